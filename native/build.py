@@ -1,0 +1,37 @@
+"""Compile the C into `flightsw._native`, taking the declarations from the headers themselves."""
+
+import re
+from pathlib import Path
+
+from cffi import FFI
+
+ROOT = Path("native")
+
+# What Python may call, each header after those that it needs.
+HEADERS = [
+    "orbit/isa.h",
+    "orbit/orbit.h",
+    "flight/network.h",
+    "flight/surrogate.h",
+    "flight/flight.h",
+    "truth/world.h",
+    "truth/fleet.h",
+]
+
+
+def declarations(header: Path) -> str:
+    """The header without the preprocessor lines that cffi cannot read."""
+    return re.sub(r"^#(?!define \w+ \d+\b).*$", "", header.read_text("utf-8"), flags=re.MULTILINE)
+
+
+builder = FFI()
+builder.cdef("\n".join(declarations(ROOT / header) for header in HEADERS))
+builder.set_source(
+    "flightsw._native",
+    "\n".join(f'#include "{header}"' for header in HEADERS),
+    sources=sorted(str(source) for source in ROOT.glob("*/*.c")),
+    depends=sorted(str(header) for header in ROOT.glob("*/*.h")),
+    include_dirs=[str(ROOT)],
+    extra_compile_args=["-std=c11", "-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"],
+    libraries=["m"],
+)
