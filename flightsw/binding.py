@@ -1,0 +1,85 @@
+"""The compiled C, with its enums as names and its structs as numpy types."""
+
+import os
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from flightsw._native import ffi, lib
+from flightsw.errors import InputError
+
+__all__ = [
+    "EVENTS",
+    "FEATURES",
+    "ISA",
+    "MODES",
+    "OUTCOMES",
+    "REASONS",
+    "SOURCES",
+    "STATUSES",
+    "dtype_of",
+    "ffi",
+    "lib",
+    "names",
+    "new_config",
+    "pointer",
+]
+
+
+def names(enum: str) -> tuple[str, ...]:
+    """The members of a C enum in order, in lower case: `AB_MODE_WALK_IN` gives `walk_in`."""
+    prefix = f"{enum.upper()}_"
+    members = sorted(ffi.typeof(enum).elements.items())
+    return tuple(name[len(prefix) :].lower() for _, name in members if name.startswith(prefix))
+
+
+EVENTS = names("ab_event")
+FEATURES = names("ab_feature")
+MODES = names("ab_mode")
+OUTCOMES = names("ab_outcome")
+REASONS = names("ab_reason")
+SOURCES = names("ab_source")
+STATUSES = names("ab_status")
+
+
+def _chosen_isa() -> int:
+    usable = names("ab_isa")[: lib.ab_isa_best() + 1]
+    wanted = os.environ.get("AEROBRAKE_ISA", usable[-1])
+    if wanted not in usable:
+        raise InputError(f"AEROBRAKE_ISA is {wanted!r}; this processor runs {', '.join(usable)}")
+    return usable.index(wanted)
+
+
+ISA = _chosen_isa()
+
+
+@cache
+def dtype_of(ctype: Any) -> np.dtype[Any]:
+    """The numpy type that is laid out as a C type is, given by name or as cffi's own."""
+    if isinstance(ctype, str):
+        return dtype_of(ffi.typeof(ctype))
+    if ctype.kind == "array":
+        return np.dtype((dtype_of(ctype.item), ctype.length))
+    if ctype.kind == "struct":
+        return np.dtype(
+            {
+                "names": [name for name, _ in ctype.fields],
+                "formats": [dtype_of(field.type) for _, field in ctype.fields],
+                "offsets": [field.offset for _, field in ctype.fields],
+                "itemsize": ffi.sizeof(ctype),
+            }
+        )
+    return np.dtype({"float": "float32"}.get(ctype.cname, ctype.cname.removesuffix("_t")))
+
+
+def pointer(ctype: str, array: np.ndarray[Any, Any]) -> Any:
+    """A contiguous array as C sees it. The result keeps the array alive."""
+    return ffi.from_buffer(f"{ctype}[]", array)
+
+
+def new_config(values: dict[str, Any]) -> Any:
+    """An `ab_flight_config *` for this processor, from plain nested values."""
+    config = ffi.new("ab_flight_config *", values)
+    config.planet.isa = ISA
+    return config

@@ -1,0 +1,1 @@
+"""What stays on Earth: scenarios, the simulated truth, training and reconstruction."""

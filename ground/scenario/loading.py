@@ -1,0 +1,128 @@
+"""Read a scenario from TOML, through `extends` and `--set`, and write one back."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, get_args
+
+import tomli_w
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from flightsw.errors import InputError
+from ground.scenario.schema import Scenario
+
+FOLDER = Path(__file__).parent / "shipped"
+SHIPPED = tuple(sorted(path.stem for path in FOLDER.glob("*.toml")))
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 20
+
+Values = dict[str, Any]
+
+
+def load_scenario(name_or_path: str | Path | Scenario, settings: Iterable[str] = ()) -> Scenario:
+    """A shipped scenario or a TOML file, with each `KEY=VALUE` of `settings` laid over it."""
+    if isinstance(name_or_path, Scenario):
+        values, source = name_or_path.model_dump(), name_or_path.name
+    else:
+        values, source = _read(_locate(str(name_or_path), Path()), ()), str(name_or_path)
+    for setting in settings:
+        values = _merged(values, _anchored(_parse_setting(setting), Path()))
+        source += f" --set {setting}"
+    return scenario_from_values(values, source)
+
+
+def scenario_from_values(values: Values, source: str) -> Scenario:
+    """Check plain values, such as a run's record of its scenario. Errors name `source`."""
+    try:
+        return Scenario.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key also leaves one missing: the misspelling is the cause.
+        first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+        raise InputError(f"{source}: {_explain(first)}") from None
+
+
+def to_toml(scenario: Scenario) -> str:
+    return tomli_w.dumps(scenario.model_dump(mode="json", exclude_none=True))
+
+
+def _locate(name: str, folder: Path) -> Path:
+    if name in SHIPPED:
+        return FOLDER / f"{name}.toml"
+    if not (folder / name).is_file():
+        raise InputError(f"{name}: no such scenario; expected a TOML file or {', '.join(SHIPPED)}")
+    return folder / name
+
+
+def _read(path: Path, extended_by: tuple[Path, ...]) -> Values:
+    if path.resolve() in extended_by:
+        raise InputError(f"{path}: the scenario extends itself")
+    if len(extended_by) > MAX_DEPTH:
+        raise InputError(f"{path}: expected at most {MAX_DEPTH} levels of `extends`")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: {path.stat().st_size:,} bytes; expected at most {MAX_BYTES:,}")
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: expected TOML in UTF-8: {error}") from None
+    values = {"name": path.stem, "description": ""} | _anchored(values, path.parent)
+    if "extends" not in values:
+        return values
+    base = _locate(str(values.pop("extends")), path.parent)
+    return _merged(_read(base, (*extended_by, path.resolve())), values)
+
+
+def _anchored(values: Any, folder: Path) -> Any:
+    """With each `file` and `model` that lies beside the scenario as an absolute path."""
+    if isinstance(values, list):
+        return [_anchored(item, folder) for item in values]
+    if not isinstance(values, dict):
+        return values
+    anchored = {key: _anchored(value, folder) for key, value in values.items()}
+    if isinstance(file := values.get("file"), str):
+        anchored["file"] = str((folder / file).resolve())
+    if isinstance(model := values.get("model"), str) and any((folder / model).glob("*.onnx")):
+        anchored["model"] = str((folder / model).resolve())
+    return anchored
+
+
+def _merged(base: Values, changes: Values) -> Values:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged
+
+
+def _parse_setting(setting: str) -> Values:
+    key, equals, text = (part.strip() for part in setting.partition("="))
+    if not equals:
+        raise InputError(f"--set {setting}: expected KEY=VALUE, such as vehicle.mass_kg=500")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text  # a word without its quotes
+    for part in reversed(key.split(".")):
+        value = {part: value}
+    return dict(value)
+
+
+def _keys(table: type[BaseModel] = Scenario) -> Iterator[str]:
+    for name, field in table.model_fields.items():
+        yield name
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, BaseModel):
+                yield from (f"{name}.{key}" for key in _keys(kind))
+
+
+def _explain(details: ErrorDetails) -> str:
+    key = ".".join(part for part in details["loc"][:3] if str(part).isidentifier())  # type: ignore[misc]
+    message = details["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    if details["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(key, list(_keys()), n=1)
+        hint = f"did you mean {close[0]}?" if close else "`aerobrake scenarios NAME` lists them"
+        return f"unknown key {key} = {details['input']!r}; {hint}"
+    if details["type"] == "missing":
+        return f'{key} is missing; give it, or begin the file with extends = "odyssey"'
+    return f"{key} = {details['input']!r}: {message}" if key else message

@@ -1,0 +1,72 @@
+"""The checks that span a scenario's tables, and name the usual slips."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ground.scenario.schema import Scenario
+
+# Beyond this the Sun, not Mars, rules the orbit.
+MAX_RADIUS_KM = 500_000.0
+
+
+def _require(holds: bool, key: str, value: object, expected: str) -> None:
+    if not holds:
+        if isinstance(value, tuple):
+            value = value[0] if value[0] == value[1] else list(value)
+        raise ValueError(f"{key} = {value}: {expected}")
+
+
+def _check_radius(key: str, span: tuple[float, float], surface_km: float) -> None:
+    altitude = "inside the planet; expected a radius from its centre, not an altitude"
+    _require(span[0] > surface_km, key, span, altitude)
+    metres = f"expected at most {MAX_RADIUS_KM:,.0f} km; is it in metres?"
+    _require(span[1] <= MAX_RADIUS_KM, key, span, metres)
+
+
+def _check_orbits(scenario: "Scenario") -> None:
+    start, target = scenario.start, scenario.target.apoapsis_radius_km
+    apoapsis, periapsis = start.apoapsis_radius_km, start.periapsis_radius_km
+    for key, span in [
+        ("start.apoapsis_radius_km", apoapsis),
+        ("start.periapsis_radius_km", periapsis),
+        ("target.apoapsis_radius_km", (target, target)),
+    ]:
+        _check_radius(key, span, scenario.planet.polar_radius_km)
+    above = f"expected above start.periapsis_radius_km, {periapsis[1]}"
+    _require(apoapsis[0] > periapsis[1], "start.apoapsis_radius_km", apoapsis, above)
+    exit_km = scenario.planet.equatorial_radius_km + scenario.target.exit_altitude_km
+    between = f"expected between the exit periapsis, {exit_km:g}, and the start, {apoapsis[0]}"
+    _require(exit_km < target < apoapsis[0], "target.apoapsis_radius_km", target, between)
+    low, high = start.inclination_deg
+    _require(low >= 0 and high < 180, "start.inclination_deg", (low, high), "expected 0 to 179.9")
+    for key, span in [("start.raan_deg", start.raan_deg), ("start.aop_deg", start.aop_deg)]:
+        _require(max(map(abs, span)) <= 720, key, span, "expected -720 to 720")
+
+
+def _check_limits(scenario: "Scenario") -> None:
+    limits, vehicle = scenario.limits, scenario.vehicle
+    floor, top = limits.corridor_w_cm2
+    _require(
+        floor < top <= limits.heat_rate_w_cm2,
+        "limits.corridor_w_cm2",
+        limits.corridor_w_cm2,
+        f"expected [floor, top], the top at most limits.heat_rate_w_cm2, {limits.heat_rate_w_cm2}",
+    )
+    for key, altitude, lower_key in [
+        ("limits.highest_altitude_km", limits.highest_altitude_km, "lowest_altitude_km"),
+        ("flight.safe_altitude_km", scenario.flight.safe_altitude_km, "highest_altitude_km"),
+        ("target.exit_altitude_km", scenario.target.exit_altitude_km, "highest_altitude_km"),
+    ]:
+        lower = getattr(limits, lower_key)
+        _require(altitude > lower, key, altitude, f"expected above limits.{lower_key}, {lower}")
+    _require(
+        vehicle.propellant_kg < vehicle.mass_kg,
+        "vehicle.propellant_kg",
+        vehicle.propellant_kg,
+        f"expected less than vehicle.mass_kg, {vehicle.mass_kg}, which includes it",
+    )
+
+
+def check_plausible(scenario: "Scenario") -> None:
+    _check_orbits(scenario)
+    _check_limits(scenario)

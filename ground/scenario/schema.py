@@ -1,0 +1,193 @@
+"""What a scenario holds. docs/scenarios.md describes each key."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from flightsw.binding import lib
+from ground.scenario.fields import (
+    NonNegative,
+    NonNegativeRange,
+    Positive,
+    PositiveRange,
+    Range,
+    Share,
+    Table,
+    UtcRange,
+)
+from ground.scenario.operations import Command, Fault
+from ground.scenario.physics import Atmosphere, Gravity, Planet
+from ground.scenario.plausibility import check_plausible
+
+MAX_PASSES = 20_000
+
+Sigma = Annotated[float, Field(ge=0, le=2, strict=True)]
+Passes = Annotated[int, Field(ge=1, le=MAX_PASSES, strict=True)]
+HeatRate = Annotated[float, Field(gt=0, le=20, strict=True)]
+Altitude = Annotated[float, Field(ge=0, le=2000, strict=True)]
+
+
+class Vehicle(Table):
+    mass_kg: Positive
+    propellant_kg: NonNegative
+    area_m2: Positive
+    isp_s: Positive
+    drag_coefficient: Annotated[float, Field(gt=0, le=10, strict=True)] | Literal["plate"]
+
+
+class Start(Table):
+    epoch_utc: UtcRange
+    apoapsis_radius_km: PositiveRange
+    periapsis_radius_km: PositiveRange
+    inclination_deg: Range
+    raan_deg: Range
+    aop_deg: Range
+
+
+class Arrival(Table):
+    excess_speed_km_s: Annotated[float, Field(gt=0, le=15, strict=True)]
+    capture_period_h: Annotated[float, Field(ge=2, le=200, strict=True)]
+    engine_isp_s: Positive
+    burn_error: Share
+
+
+class Target(Table):
+    apoapsis_radius_km: Positive
+    tolerance_km: Annotated[float, Field(gt=0, le=1000, strict=True)]
+    exit_altitude_km: Altitude
+
+
+class Limits(Table):
+    corridor_w_cm2: PositiveRange
+    heat_rate_w_cm2: HeatRate
+    dynamic_pressure_pa: NonNegative = 0
+    heat_load_j_cm2: NonNegative = 0
+    lowest_altitude_km: Altitude
+    highest_altitude_km: Altitude
+    lifetime_h: Annotated[float, Field(ge=0, le=48, strict=True)] = 0
+    lifetime_altitude_km: Altitude = 300
+    passes_between_burns: Passes = 1
+    max_passes: Passes | None = None
+
+
+class Flight(Table):
+    """How the flight software is set up."""
+
+    actions_mps: Annotated[
+        tuple[Annotated[float, Field(ge=-10, le=10, strict=True)], ...],
+        Field(min_length=3, max_length=lib.AB_MAX_ACTIONS),
+    ]
+    guard_sigmas: Annotated[float, Field(ge=0, le=10, strict=True)]
+    lifetime_density_factor: Positive
+    safe_altitude_km: Altitude
+    blind_passes: Passes
+    fix_interval_passes: Passes = 1
+    lookahead_passes: Annotated[int, Field(ge=0, le=lib.AB_LOOKAHEAD, strict=True)]
+
+    @field_validator("actions_mps")
+    @classmethod
+    def _ascending_round_zero(cls, actions: tuple[float, ...]) -> tuple[float, ...]:
+        if list(actions) != sorted(set(actions)) or 0 not in actions[1:-1]:
+            raise ValueError("expected burns in ascending order, with 0 and some on either side")
+        return actions
+
+
+class Estimator(Table):
+    initial_sigma: Sigma
+    white_sigma: Sigma
+    level_sigma: Sigma
+    trend_sigma: Sigma = 0
+    slow_sigma: Sigma = 0
+    slow_correlation: Share = 0
+    wave_amplitude: Sigma = 0
+    wave_walk_rad: Sigma = 0
+    measurement_sigma: Annotated[float, Field(gt=0, le=2, strict=True)]
+
+
+class Variation(Table):
+    white_sigma: Sigma = 0
+    high_white_sigma: Sigma = 0
+    high_above_radius_km: NonNegative = 0
+    slow_sigma: Sigma = 0
+    slow_correlation: Share = 0
+    wave_amplitude: Sigma = 0
+    wave_walk_rad: Sigma = 0
+
+
+class Errors(Table):
+    periapsis_km: Annotated[float, Field(ge=0, le=20, strict=True)] = 0
+    apoapsis_km: Annotated[float, Field(ge=0, le=50, strict=True)] = 0
+    angle_deg: Sigma = 0
+    periapsis_bias_km: Annotated[float, Field(ge=-20, le=20, strict=True)] = 0
+    apoapsis_bias_km: Annotated[float, Field(ge=-50, le=50, strict=True)] = 0
+    drag_share: Share = 0
+    burn_share: Share = 0
+    burn_mps: Sigma = 0
+    density_knowledge: Sigma = 0
+
+
+class Truth(Table):
+    """How the world differs from what is believed on board."""
+
+    density_scale: NonNegativeRange = (1, 1)
+    mass_scale: PositiveRange = (1, 1)
+    variation_scale: NonNegativeRange = (1, 1)
+    latitude_strength: NonNegativeRange = (1, 1)
+
+
+class Reward(Table):
+    """What each thing costs, to the policy in training and to the corridor law in tuning."""
+
+    day: NonNegative
+    delta_v_mps: NonNegative
+    lowering_mps: NonNegative
+    hot_pass: NonNegative
+    error_km: NonNegative
+    miss: NonNegative
+    loss: NonNegative
+
+
+class Training(Table):
+    """The flight recipe's budget, and how far its cases stray from the scenario's own."""
+
+    steps: Annotated[int, Field(ge=1, strict=True)]
+    stray_share: Share
+    mass_scale: PositiveRange
+    density_scale: PositiveRange
+    variation_scale: NonNegativeRange = (1, 1)
+    latitude_strength: NonNegativeRange = (1, 1)
+    target_offset_km: Range
+    apoapsis_offset_km: Range
+    periapsis_offset_km: Range
+    inclination_offset_deg: Range
+    aop_offset_deg: Range
+    storm_chance: Share = 0
+
+
+class Scenario(Table):
+    format: Literal[1] = 1
+    name: Annotated[str, Field(min_length=1, max_length=100)]
+    description: Annotated[str, Field(max_length=1000)] = ""
+    model: str
+    planet: Planet
+    gravity: Gravity
+    atmosphere: Atmosphere
+    variation: Variation = Variation()
+    vehicle: Vehicle
+    start: Start
+    arrival: Arrival | None = None
+    target: Target
+    limits: Limits
+    errors: Errors = Errors()
+    truth: Truth = Truth()
+    flight: Flight
+    estimator: Estimator
+    reward: Reward
+    training: Training
+    faults: Annotated[tuple[Fault, ...], Field(max_length=100)] = ()
+    commands: Annotated[tuple[Command, ...], Field(max_length=1000)] = ()
+
+    @model_validator(mode="after")
+    def _plausible(self) -> Self:
+        check_plausible(self)
+        return self

@@ -1,0 +1,234 @@
+/* The decision made at each apoapsis.
+ *
+ *     ab_flight_start      once
+ *     ab_flight_observe    sensors in; the networks' inputs out
+ *                          (the caller runs the policy and the surrogate)
+ *     ab_flight_decide     the networks' outputs in; the burn and its telemetry out
+ *
+ * All that changes is in `ab_flight_state`. It holds no pointers, so its bytes are a checkpoint. */
+#ifndef AB_FLIGHT_H
+#define AB_FLIGHT_H
+
+#include "flight/surrogate.h"
+
+#define AB_MAX_ACTIONS 21
+#define AB_LOOKAHEAD 6
+#define AB_WAVES 3
+#define AB_DENSITY_STATES 9
+
+/* What a policy may take as input; docs/training.md defines each. */
+typedef enum {
+    AB_FEATURE_APOAPSIS_RADIUS_KM,
+    AB_FEATURE_PERIAPSIS_ALTITUDE_KM,
+    AB_FEATURE_INCLINATION_DEG,
+    AB_FEATURE_AOP_DEG,
+    AB_FEATURE_RAAN_DEG,
+    AB_FEATURE_DISTANCE_KM,
+    AB_FEATURE_LOG_DISTANCE,
+    AB_FEATURE_HEAT_RATE_W_CM2,
+    AB_FEATURE_LOG_HEAT_RATIO,
+    AB_FEATURE_LOG_HEAT_MARGIN,
+    AB_FEATURE_LOG_DROP,
+    AB_FEATURE_LOG_PASSES_LEFT,
+    AB_FEATURE_PASSES_LEFT_SIN,
+    AB_FEATURE_PASSES_LEFT_COS,
+    AB_FEATURE_NEAR_DISTANCE,
+    AB_FEATURE_LOG_PERIOD,
+    AB_FEATURE_BURN_EFFECT,
+    AB_FEATURE_LOG_BALLISTIC,
+    AB_FEATURE_DENSITY_SIGMA,
+    AB_FEATURE_DENSITY_TREND,
+    AB_FEATURE_LATITUDE_DEG,
+    AB_FEATURE_HEAT_DRIFT,
+    AB_FEATURE_AHEAD_1,
+    AB_FEATURE_AHEAD_2,
+    AB_FEATURE_AHEAD_3,
+    AB_FEATURE_AHEAD_4,
+    AB_FEATURE_AHEAD_5,
+    AB_FEATURE_AHEAD_6,
+    AB_FEATURES
+} ab_feature;
+
+typedef enum {
+    AB_MODE_CAPTURE,
+    AB_MODE_WALK_IN,
+    AB_MODE_MAIN,
+    AB_MODE_WALK_OUT,
+    AB_MODE_EXIT,
+    AB_MODE_SAFE
+} ab_mode;
+
+/* Who chose the burn. */
+typedef enum {
+    AB_SOURCE_POLICY,   /* the policy's first choice */
+    AB_SOURCE_GUARD,    /* the guard changed the first choice */
+    AB_SOURCE_CORRIDOR, /* the corridor law */
+    AB_SOURCE_SEQUENCER /* capture, walk-in, safe mode, or a pass on which no burn may be made */
+} ab_source;
+
+/* Why the burn is not the policy's first choice. */
+typedef enum {
+    AB_REASON_NONE,
+    AB_REASON_TOO_HOT,
+    AB_REASON_TOO_LOW,
+    AB_REASON_TOO_SHALLOW,
+    AB_REASON_OVERSHOOT,
+    AB_REASON_LIFETIME,
+    AB_REASON_PROPELLANT,
+    AB_REASON_BURN_SPACING,
+    AB_REASON_INHIBITED,
+    AB_REASON_NO_POLICY,
+    AB_REASON_BAD_SCORES,
+    AB_REASON_DISTRUSTED,
+    AB_REASON_OUTSIDE_ENVELOPE,
+    AB_REASON_BLIND,
+    AB_REASON_COMMANDED
+} ab_reason;
+
+/* What was noticed at this apoapsis: bit numbers in `ab_decision.events`. */
+typedef enum {
+    AB_EVENT_NO_FIX,
+    AB_EVENT_ACCELEROMETER_STUCK,
+    AB_EVENT_MISSED_BURN,
+    AB_EVENT_DENSITY_SURGE,
+    AB_EVENT_SURROGATE_DISAGREES,
+    AB_EVENT_HANDOVER
+} ab_event;
+
+typedef enum {
+    AB_COMMAND_SET_CORRIDOR,  /* floor and top, W/cm2 */
+    AB_COMMAND_SET_TARGET,    /* apoapsis radius and tolerance, km */
+    AB_COMMAND_INHIBIT_BURNS, /* 1 inhibits, 0 allows */
+    AB_COMMAND_SAFE_MODE,     /* 1 forces, 0 leaves */
+    AB_COMMAND_TRUST_POLICY   /* a new model is loaded: forget the old one's record */
+} ab_command;
+
+typedef enum {
+    AB_VERDICT_ACCEPTED,
+    AB_VERDICT_UNKNOWN_COMMAND,
+    AB_VERDICT_OUT_OF_RANGE,
+    AB_VERDICT_WRONG_MODE
+} ab_verdict;
+
+typedef struct {
+    double area_m2, drag_coefficient, isp_s;
+} ab_vehicle;
+
+/* A limit of 0 on pressure, heat load or lifetime is no limit. */
+typedef struct {
+    double heat_rate_w_cm2, dynamic_pressure_pa, heat_load_j_cm2;
+    double lowest_altitude_km, highest_altitude_km;
+    double lifetime_s, lifetime_altitude_km;
+    int32_t passes_between_burns;
+} ab_limits;
+
+/* What the estimator assumes of ln(density); all are 1 sigma, and a pass where they accumulate. */
+typedef struct {
+    double initial_sigma, white_sigma, level_sigma, trend_sigma;
+    double slow_sigma, slow_correlation, wave_amplitude, wave_walk_rad;
+    double measurement_sigma;
+} ab_estimator_config;
+
+/* The corridor law's tuning. Bands and slopes are in ln(heat rate). */
+typedef struct {
+    double set_point;                /* as a share of the corridor's top */
+    double upper_band, lower_band;   /* either side of the set point */
+    double period_slope;             /* of the set point, against ln(period / 3 h) */
+    double limit_share;              /* the set point is at most this share of the guard's limit */
+    double final_drop, approach;     /* end-game: in tolerances, and as a share of the distance */
+    double end_upper_band, end_lower_band;
+} ab_corridor_config;
+
+typedef struct {
+    ab_planet planet;
+    ab_vehicle vehicle;
+    ab_limits limits;
+    ab_estimator_config estimator;
+    ab_corridor_config corridor;
+    double actions_mps[AB_MAX_ACTIONS]; /* ascending, with 0 among them */
+    int32_t action_count;
+    int32_t guard; /* 0: no screening, no check and no fallback; the policy flies as it likes */
+    double guard_sigmas, lifetime_density_factor;
+    double exit_altitude_km, safe_altitude_km;
+    double capture_period_s; /* 0: the flight starts in the main phase */
+    int32_t blind_passes, fix_interval_passes, lookahead_passes;
+    int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
+    int32_t policy_input_count;
+    float envelope_low[AB_FEATURES], envelope_high[AB_FEATURES]; /* unchecked where equal */
+    const ab_network *stand_in; /* only for training on the surrogate; NULL in flight */
+} ab_flight_config;
+
+/* What the spacecraft is told before it starts. */
+typedef struct {
+    double mass_kg, propellant_kg;
+    double target_radius_km, tolerance_km;
+    double corridor_floor_w_cm2, corridor_top_w_cm2;
+    double density_scale; /* the believed density over the on-board atmosphere's */
+} ab_briefing;
+
+/* Before capture, `orbit` is the hyperbola, with a negative apoapsis radius a(1 + e), and `time_s`
+ * is that of its periapsis. */
+typedef struct {
+    double time_s;
+    ab_orbit orbit;
+    double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
+    int32_t has_fix;
+} ab_sensors;
+
+typedef struct {
+    double delta_v_mps, proposed_delta_v_mps;
+    double predicted_heat_rate_w_cm2, heat_limit_w_cm2, predicted_apoapsis_km;
+    double density_scale, density_sigma;
+    int32_t mode, source, reason, events;
+} ab_decision;
+
+/* A Kalman filter on ln(density scale). */
+typedef struct {
+    double mean[AB_DENSITY_STATES], covariance[AB_DENSITY_STATES][AB_DENSITY_STATES];
+    double white_variance, surge;
+} ab_estimator;
+
+/* The coming pass with no burn, and the room that there is to change it. */
+typedef struct {
+    ab_pass pass;
+    ab_site site;
+    ab_drag drag;
+    double density_sigma;
+    double drop_km, gravity_drop_km; /* of the apoapsis, by drag and by gravity */
+    double km_per_mps;               /* of periapsis */
+    double heat_limit_w_cm2;
+    int32_t limit_reason; /* the ab_reason behind that limit */
+} ab_outlook;
+
+typedef struct {
+    ab_briefing briefing; /* mass and propellant are kept up to date */
+    ab_estimator estimator;
+    ab_outlook outlook;
+    ab_sensors sensors; /* as last received */
+    ab_orbit orbit;     /* as believed */
+    double time_s, burn_mps, strikes;
+    float features[AB_FEATURES];
+    int32_t mode, events, steps;
+    int32_t passes_without_fix, passes_without_drag, passes_since_burn;
+    int32_t inhibited, safe_commanded, distrusted;
+} ab_flight_state;
+
+void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
+                     ab_flight_state *state);
+
+/* Fills `policy_input_count` policy inputs, and `action_count` rows of surrogate inputs unless
+ * those are NULL. */
+void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
+                       const ab_sensors *sensors, float *policy_inputs, float *surrogate_inputs);
+
+/* With `scores` NULL the corridor law flies. With `surrogate_outputs` NULL the actions are screened
+ * by scaling the integrator's own prediction. */
+void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
+                      const float *surrogate_inputs, const float *surrogate_outputs,
+                      ab_decision *decision);
+
+/* Between decisions. A command that is not accepted changes nothing. */
+ab_verdict ab_flight_command(const ab_flight_config *config, ab_flight_state *state,
+                             int32_t command, double first, double second);
+
+#endif

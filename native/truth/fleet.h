@@ -1,0 +1,41 @@
+/* Many spacecraft stepped together, the flight side and the world joined with no link between. */
+#ifndef AB_FLEET_H
+#define AB_FLEET_H
+
+#include "truth/world.h"
+
+typedef struct {
+    ab_case truth;
+    ab_flight_state flight;
+    ab_record record; /* of the last pass */
+    uint64_t number;  /* of the case */
+} ab_member;
+
+/* What one step cost one member. */
+typedef struct {
+    double days, delta_v_mps, lowering_delta_v_mps, expected_hot_passes, expected_losses;
+    double heat_rate_w_cm2, apoapsis_km, next_apoapsis_km, target_radius_km;
+    int32_t outcome;
+} ab_transition;
+
+/* Every array has a row for each member. */
+typedef struct {
+    const ab_world *world;
+    const ab_flight_config *config;
+    uint64_t seed, stride; /* when a case ends, its member starts the one `stride` further on */
+    double storm_chance;
+    ab_member *members;
+    float *inputs;       /* the policy's, for the coming decision */
+    uint8_t *allowed;    /* the actions that the guard would pass */
+    float *final_inputs; /* the last of the case that has just ended */
+    ab_score *scores;    /* of the case that last ended */
+    ab_transition *transitions;
+} ab_fleet;
+
+/* Start member `index` on case `number`. */
+void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number);
+
+/* Step members `first` to `last` - 1 on a row of `scores` each, or on the corridor law if NULL. */
+void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *scores);
+
+#endif

@@ -1,0 +1,1 @@
+"""What joins the flight side to the ground: campaigns, reports, latency and the hand-off."""

@@ -1,0 +1,25 @@
+"""The `aerobrake` command. Each command's module imports its heavy libraries only when it runs."""
+
+import sys
+
+import typer
+
+from flightsw.errors import InputError
+from sil.cli import scenarios
+
+app = typer.Typer(
+    help="Autonomous Mars aerobraking: fly campaigns, train policies, hand them to a flight team.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(scenarios.scenarios)
+
+
+def main() -> None:
+    try:
+        app(prog_name="aerobrake")
+    except InputError as error:
+        print(f"aerobrake: {error}", file=sys.stderr)
+        sys.exit(2)
