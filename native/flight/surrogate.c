@@ -1,0 +1,176 @@
+#include "flight/surrogate.h"
+
+#include <math.h>
+
+static const double PI = 3.14159265358979323846;
+static const double RAD_PER_DEG = 3.14159265358979323846 / 180;
+static const int32_t NODE_HARMONICS = 4;
+
+static double j2_km2(const ab_planet *planet) {
+    return 1.96e-3 * planet->equatorial_radius_km * planet->equatorial_radius_km;
+}
+
+/* C_D A / m. The plate's coefficient stays within 2% of one value at these speeds. */
+static double drag_area_m2_kg(const ab_drag *drag) {
+    return (drag->drag_coefficient > 0 ? drag->drag_coefficient : 2.29) *
+           drag->area_over_mass_m2_kg;
+}
+
+/* The osculating ellipse, and the lowest point of the pass that starts on it. */
+typedef struct {
+    double axis_km, eccentricity, rectum_km;
+    double radius_km, speed_km_s, airspeed_km_s;
+} conic;
+
+static conic conic_of(const ab_planet *planet, const ab_orbit *orbit, double cos_inclination) {
+    const double radius = orbit->periapsis_radius_km;
+    const double axis = (orbit->apoapsis_radius_km + radius) / 2;
+    const double eccentricity = 1 - radius / axis;
+    const double speed = sqrt(planet->mu_km3_s2 * (1 + eccentricity) / radius);
+    const double airspeed = speed - planet->spin_rad_s * radius * cos_inclination;
+    return (conic){axis, eccentricity, radius * (1 + eccentricity), radius, speed, airspeed};
+}
+
+/* Fills the three inputs that a burn changes, from the angles that `row` already holds. */
+static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                       float *row) {
+    const double cos_i = row[AB_SURROGATE_IN_COS_INCLINATION], sin2_i = 1 - cos_i * cos_i;
+    const double cos_2aop = row[AB_SURROGATE_IN_COS_2AOP];
+    const double sin2_latitude = sin2_i * (1 - cos_2aop) / 2;
+    const conic c = conic_of(planet, orbit, cos_i);
+
+    /* J2 moves the periapsis: from the energy, and the angular momentum gained since apoapsis. */
+    const double q = c.radius_km / orbit->apoapsis_radius_km;
+    const double lift_km =
+        j2_km2(planet) * (2 * sin2_i * cos_2aop / c.rectum_km +
+                          (1.5 * sin2_latitude - 0.5) * (1 + q) * (1 + q + q * q) / c.radius_km);
+
+    /* Height over the ellipsoid is a parabola in the angle from periapsis. Its curvature is kept
+     * above 0, since even a circular orbit spends only one turn in the air. */
+    const double bulge_km = planet->equatorial_radius_km - planet->polar_radius_km;
+    const double slope_km = bulge_km * sin2_i * row[AB_SURROGATE_IN_SIN_2AOP];
+    const double curvature_km =
+        fmax(c.radius_km * (1 - q) / 2 + 2 * bulge_km * sin2_i * cos_2aop, 0) +
+        planet->scale_height_km;
+    const double altitude_km = c.radius_km + lift_km - planet->equatorial_radius_km +
+                               bulge_km * sin2_latitude - slope_km * slope_km / (2 * curvature_km);
+
+    /* Drag is then a bell curve in that angle (King-Hele's first term). */
+    const double width_rad = sqrt(planet->scale_height_km / curvature_km);
+    const double depth = (planet->reference_altitude_km - altitude_km) / planet->scale_height_km;
+    const double density = drag->density_scale * planet->density_kg_m3 * exp(fmin(depth, 20));
+    const double peak_mps2 =
+        0.5e6 * density * c.airspeed_km_s * c.airspeed_km_s * drag_area_m2_kg(drag);
+    row[AB_SURROGATE_IN_ALTITUDE_KM] = (float)altitude_km;
+    row[AB_SURROGATE_IN_WIDTH_RAD] = (float)width_rad;
+    row[AB_SURROGATE_IN_DRAG_MPS] =
+        (float)(peak_mps2 * sqrt(2 * PI) * width_rad * c.radius_km / c.speed_km_s);
+}
+
+void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                         double time_s, const double *burns_mps, int32_t count, float *inputs) {
+    float angles[AB_SURROGATE_INPUTS] = {0};
+    const double aop = orbit->aop_deg * RAD_PER_DEG, cos_aop = cos(aop), sin_aop = sin(aop);
+    angles[AB_SURROGATE_IN_COS_INCLINATION] = (float)cos(orbit->inclination_deg * RAD_PER_DEG);
+    angles[AB_SURROGATE_IN_COS_AOP] = (float)cos_aop;
+    angles[AB_SURROGATE_IN_SIN_AOP] = (float)sin_aop;
+    angles[AB_SURROGATE_IN_COS_2AOP] = (float)(cos_aop * cos_aop - sin_aop * sin_aop);
+    angles[AB_SURROGATE_IN_SIN_2AOP] = (float)(2 * cos_aop * sin_aop);
+
+    const double node = orbit->raan_deg * RAD_PER_DEG - planet->meridian_at_j2000_rad -
+                        planet->spin_rad_s * (time_s + ab_period_s(planet, orbit) / 2);
+    const double cos_node = cos(node), sin_node = sin(node);
+    double cosine = 1, sine = 0;
+    for (int32_t order = 0; order < NODE_HARMONICS; order++) {
+        const double turned = cosine * cos_node - sine * sin_node;
+        sine = sine * cos_node + cosine * sin_node;
+        cosine = turned;
+        angles[AB_SURROGATE_IN_COS_NODE + 2 * order] = (float)cosine;
+        angles[AB_SURROGATE_IN_SIN_NODE + 2 * order] = (float)sine;
+    }
+
+    for (int32_t burn = 0; burn < count; burn++) {
+        float *row = inputs + burn * AB_SURROGATE_INPUTS;
+        for (int32_t input = 0; input < AB_SURROGATE_INPUTS; input++) {
+            row[input] = angles[input];
+        }
+        const ab_orbit after = ab_burn(planet, orbit, burns_mps[burn]);
+        guess_drag(planet, drag, &after, row);
+    }
+}
+
+/* Heating and loads, from the guessed drag and the corrections to its peak and its total. */
+static void decode_loads(const ab_drag *drag, const conic *c, const float *inputs,
+                         const float *outputs, ab_pass *pass) {
+    const double guess_mps = inputs[AB_SURROGATE_IN_DRAG_MPS];
+    const double in_air_s =
+        sqrt(2 * PI) * inputs[AB_SURROGATE_IN_WIDTH_RAD] * c->radius_km / c->speed_km_s;
+    const double pa_per_mps2 = 1 / drag_area_m2_kg(drag);
+    const double w_cm2_per_pa = c->airspeed_km_s / 10;
+    pass->drag_delta_v_mps = guess_mps * exp(outputs[AB_SURROGATE_OUT_LOG_DRAG]);
+    pass->heat_load_j_cm2 = pass->drag_delta_v_mps * pa_per_mps2 * w_cm2_per_pa;
+    pass->peak_deceleration_mps2 =
+        guess_mps / in_air_s * exp(outputs[AB_SURROGATE_OUT_LOG_HEAT_RATE]);
+    pass->peak_dynamic_pressure_pa = pass->peak_deceleration_mps2 * pa_per_mps2;
+    pass->peak_heat_rate_w_cm2 = pass->peak_dynamic_pressure_pa * w_cm2_per_pa;
+    pass->periapsis_altitude_km =
+        (double)inputs[AB_SURROGATE_IN_ALTITUDE_KM] + outputs[AB_SURROGATE_OUT_ALTITUDE];
+}
+
+/* The next orbit: the drag as one impulse at periapsis, and J2's steady turning of the angles. */
+static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const conic *c,
+                         const float *inputs, const float *outputs, ab_pass *pass) {
+    const double cos_i = inputs[AB_SURROGATE_IN_COS_INCLINATION];
+    const double width_rad = inputs[AB_SURROGATE_IN_WIDTH_RAD];
+    const double loss = 2e-3 * inputs[AB_SURROGATE_IN_DRAG_MPS] * c->speed_km_s * c->axis_km /
+                        planet->mu_km3_s2; /* of energy, as a share */
+    const double drop_km = 2 * c->axis_km * loss / (1 + loss);
+    const double turn_deg = 540 * j2_km2(planet) / (c->rectum_km * c->rectum_km);
+    /* A change of energy moves the apoapsis as the square of the orbit's size. */
+    const double size = c->axis_km / c->radius_km;
+
+    ab_orbit *next = &pass->next;
+    *next = *orbit;
+    next->apoapsis_radius_km += size * size * outputs[AB_SURROGATE_OUT_APOAPSIS] -
+                                drop_km * exp(outputs[AB_SURROGATE_OUT_LOG_DROP]);
+    next->periapsis_radius_km +=
+        outputs[AB_SURROGATE_OUT_PERIAPSIS] - drop_km * width_rad * width_rad / (4 * size * size);
+    next->inclination_deg += outputs[AB_SURROGATE_OUT_INCLINATION];
+    next->raan_deg += outputs[AB_SURROGATE_OUT_RAAN] - turn_deg * cos_i;
+    next->aop_deg += outputs[AB_SURROGATE_OUT_AOP] + turn_deg * (2.5 * cos_i * cos_i - 0.5);
+    next->raan_deg -= 360 * floor(next->raan_deg / 360);
+    next->aop_deg -= 360 * floor(next->aop_deg / 360);
+    const ab_orbit halfway = {.apoapsis_radius_km = orbit->apoapsis_radius_km - drop_km / 2,
+                              .periapsis_radius_km = orbit->periapsis_radius_km};
+    pass->duration_s = ab_period_s(planet, &halfway) + size * outputs[AB_SURROGATE_OUT_DURATION];
+}
+
+static ab_status status_of(const ab_pass *pass) {
+    const ab_orbit *next = &pass->next;
+    if (!isfinite(next->apoapsis_radius_km + next->periapsis_radius_km + next->inclination_deg +
+                  next->raan_deg + next->aop_deg + pass->duration_s + pass->peak_heat_rate_w_cm2 +
+                  pass->heat_load_j_cm2 + pass->periapsis_altitude_km)) {
+        return AB_STATUS_INVALID;
+    }
+    if (pass->periapsis_altitude_km <= 0) {
+        return AB_STATUS_IMPACT;
+    }
+    return next->apoapsis_radius_km > next->periapsis_radius_km ? AB_STATUS_OK : AB_STATUS_CIRCULAR;
+}
+
+void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                         const float *inputs, const float *outputs, ab_pass *pass) {
+    const conic c = conic_of(planet, orbit, inputs[AB_SURROGATE_IN_COS_INCLINATION]);
+    decode_loads(drag, &c, inputs, outputs, pass);
+    decode_orbit(planet, orbit, &c, inputs, outputs, pass);
+    pass->status = status_of(pass);
+    if (pass->status == AB_STATUS_INVALID) {
+        *pass = (ab_pass){.status = AB_STATUS_INVALID};
+    }
+}
+
+void ab_propagate_with(const ab_network *stand_in, const ab_planet *planet, const ab_drag *drag,
+                       const ab_orbit *orbit, double time_s, ab_pass *pass) {
+    (void)stand_in;
+    ab_propagate(planet, drag, orbit, time_s, pass);
+}
