@@ -34,8 +34,8 @@ static conic conic_of(const ab_planet *planet, const ab_orbit *orbit, double cos
 /* Fills the three inputs that a burn changes, from the angles that `row` already holds. */
 static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                        float *row) {
-    const double cos_i = row[AB_SURROGATE_IN_COS_INCLINATION], sin2_i = 1 - cos_i * cos_i;
-    const double cos_2aop = row[AB_SURROGATE_IN_COS_2AOP];
+    const double cos_i = row[AB_SURROGATE_INPUT_COS_INCLINATION], sin2_i = 1 - cos_i * cos_i;
+    const double cos_2aop = row[AB_SURROGATE_INPUT_COS_2AOP];
     const double sin2_latitude = sin2_i * (1 - cos_2aop) / 2;
     const conic c = conic_of(planet, orbit, cos_i);
 
@@ -48,7 +48,7 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
     /* Height over the ellipsoid is a parabola in the angle from periapsis. Its curvature is kept
      * above 0, since even a circular orbit spends only one turn in the air. */
     const double bulge_km = planet->equatorial_radius_km - planet->polar_radius_km;
-    const double slope_km = bulge_km * sin2_i * row[AB_SURROGATE_IN_SIN_2AOP];
+    const double slope_km = bulge_km * sin2_i * row[AB_SURROGATE_INPUT_SIN_2AOP];
     const double curvature_km =
         fmax(c.radius_km * (1 - q) / 2 + 2 * bulge_km * sin2_i * cos_2aop, 0) +
         planet->scale_height_km;
@@ -61,9 +61,9 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
     const double density = drag->density_scale * planet->density_kg_m3 * exp(fmin(depth, 20));
     const double peak_mps2 =
         0.5e6 * density * c.airspeed_km_s * c.airspeed_km_s * drag_area_m2_kg(drag);
-    row[AB_SURROGATE_IN_ALTITUDE_KM] = (float)altitude_km;
-    row[AB_SURROGATE_IN_WIDTH_RAD] = (float)width_rad;
-    row[AB_SURROGATE_IN_DRAG_MPS] =
+    row[AB_SURROGATE_INPUT_ALTITUDE_KM] = (float)altitude_km;
+    row[AB_SURROGATE_INPUT_WIDTH_RAD] = (float)width_rad;
+    row[AB_SURROGATE_INPUT_DRAG_MPS] =
         (float)(peak_mps2 * sqrt(2 * PI) * width_rad * c.radius_km / c.speed_km_s);
 }
 
@@ -71,11 +71,11 @@ void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_
                          double time_s, const double *burns_mps, int32_t count, float *inputs) {
     float angles[AB_SURROGATE_INPUTS] = {0};
     const double aop = orbit->aop_deg * RAD_PER_DEG, cos_aop = cos(aop), sin_aop = sin(aop);
-    angles[AB_SURROGATE_IN_COS_INCLINATION] = (float)cos(orbit->inclination_deg * RAD_PER_DEG);
-    angles[AB_SURROGATE_IN_COS_AOP] = (float)cos_aop;
-    angles[AB_SURROGATE_IN_SIN_AOP] = (float)sin_aop;
-    angles[AB_SURROGATE_IN_COS_2AOP] = (float)(cos_aop * cos_aop - sin_aop * sin_aop);
-    angles[AB_SURROGATE_IN_SIN_2AOP] = (float)(2 * cos_aop * sin_aop);
+    angles[AB_SURROGATE_INPUT_COS_INCLINATION] = (float)cos(orbit->inclination_deg * RAD_PER_DEG);
+    angles[AB_SURROGATE_INPUT_COS_AOP] = (float)cos_aop;
+    angles[AB_SURROGATE_INPUT_SIN_AOP] = (float)sin_aop;
+    angles[AB_SURROGATE_INPUT_COS_2AOP] = (float)(cos_aop * cos_aop - sin_aop * sin_aop);
+    angles[AB_SURROGATE_INPUT_SIN_2AOP] = (float)(2 * cos_aop * sin_aop);
 
     const double node = orbit->raan_deg * RAD_PER_DEG - planet->meridian_at_j2000_rad -
                         planet->spin_rad_s * (time_s + ab_period_s(planet, orbit) / 2);
@@ -85,8 +85,8 @@ void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_
         const double turned = cosine * cos_node - sine * sin_node;
         sine = sine * cos_node + cosine * sin_node;
         cosine = turned;
-        angles[AB_SURROGATE_IN_COS_NODE + 2 * order] = (float)cosine;
-        angles[AB_SURROGATE_IN_SIN_NODE + 2 * order] = (float)sine;
+        angles[AB_SURROGATE_INPUT_COS_NODE + 2 * order] = (float)cosine;
+        angles[AB_SURROGATE_INPUT_SIN_NODE + 2 * order] = (float)sine;
     }
 
     for (int32_t burn = 0; burn < count; burn++) {
@@ -102,27 +102,27 @@ void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_
 /* Heating and loads, from the guessed drag and the corrections to its peak and its total. */
 static void decode_loads(const ab_drag *drag, const conic *c, const float *inputs,
                          const float *outputs, ab_pass *pass) {
-    const double guess_mps = inputs[AB_SURROGATE_IN_DRAG_MPS];
+    const double guess_mps = inputs[AB_SURROGATE_INPUT_DRAG_MPS];
     const double in_air_s =
-        sqrt(2 * PI) * inputs[AB_SURROGATE_IN_WIDTH_RAD] * c->radius_km / c->speed_km_s;
+        sqrt(2 * PI) * inputs[AB_SURROGATE_INPUT_WIDTH_RAD] * c->radius_km / c->speed_km_s;
     const double pa_per_mps2 = 1 / drag_area_m2_kg(drag);
     const double w_cm2_per_pa = c->airspeed_km_s / 10;
-    pass->drag_delta_v_mps = guess_mps * exp(outputs[AB_SURROGATE_OUT_LOG_DRAG]);
+    pass->drag_delta_v_mps = guess_mps * exp(outputs[AB_SURROGATE_OUTPUT_LOG_DRAG]);
     pass->heat_load_j_cm2 = pass->drag_delta_v_mps * pa_per_mps2 * w_cm2_per_pa;
     pass->peak_deceleration_mps2 =
-        guess_mps / in_air_s * exp(outputs[AB_SURROGATE_OUT_LOG_HEAT_RATE]);
+        guess_mps / in_air_s * exp(outputs[AB_SURROGATE_OUTPUT_LOG_HEAT_RATE]);
     pass->peak_dynamic_pressure_pa = pass->peak_deceleration_mps2 * pa_per_mps2;
     pass->peak_heat_rate_w_cm2 = pass->peak_dynamic_pressure_pa * w_cm2_per_pa;
     pass->periapsis_altitude_km =
-        (double)inputs[AB_SURROGATE_IN_ALTITUDE_KM] + outputs[AB_SURROGATE_OUT_ALTITUDE];
+        (double)inputs[AB_SURROGATE_INPUT_ALTITUDE_KM] + outputs[AB_SURROGATE_OUTPUT_ALTITUDE];
 }
 
 /* The next orbit: the drag as one impulse at periapsis, and J2's steady turning of the angles. */
 static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const conic *c,
                          const float *inputs, const float *outputs, ab_pass *pass) {
-    const double cos_i = inputs[AB_SURROGATE_IN_COS_INCLINATION];
-    const double width_rad = inputs[AB_SURROGATE_IN_WIDTH_RAD];
-    const double loss = 2e-3 * inputs[AB_SURROGATE_IN_DRAG_MPS] * c->speed_km_s * c->axis_km /
+    const double cos_i = inputs[AB_SURROGATE_INPUT_COS_INCLINATION];
+    const double width_rad = inputs[AB_SURROGATE_INPUT_WIDTH_RAD];
+    const double loss = 2e-3 * inputs[AB_SURROGATE_INPUT_DRAG_MPS] * c->speed_km_s * c->axis_km /
                         planet->mu_km3_s2; /* of energy, as a share */
     const double drop_km = 2 * c->axis_km * loss / (1 + loss);
     const double turn_deg = 540 * j2_km2(planet) / (c->rectum_km * c->rectum_km);
@@ -131,18 +131,18 @@ static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const c
 
     ab_orbit *next = &pass->next;
     *next = *orbit;
-    next->apoapsis_radius_km += size * size * outputs[AB_SURROGATE_OUT_APOAPSIS] -
-                                drop_km * exp(outputs[AB_SURROGATE_OUT_LOG_DROP]);
-    next->periapsis_radius_km +=
-        outputs[AB_SURROGATE_OUT_PERIAPSIS] - drop_km * width_rad * width_rad / (4 * size * size);
-    next->inclination_deg += outputs[AB_SURROGATE_OUT_INCLINATION];
-    next->raan_deg += outputs[AB_SURROGATE_OUT_RAAN] - turn_deg * cos_i;
-    next->aop_deg += outputs[AB_SURROGATE_OUT_AOP] + turn_deg * (2.5 * cos_i * cos_i - 0.5);
+    next->apoapsis_radius_km += size * size * outputs[AB_SURROGATE_OUTPUT_APOAPSIS] -
+                                drop_km * exp(outputs[AB_SURROGATE_OUTPUT_LOG_DROP]);
+    next->periapsis_radius_km += outputs[AB_SURROGATE_OUTPUT_PERIAPSIS] -
+                                 drop_km * width_rad * width_rad / (4 * size * size);
+    next->inclination_deg += outputs[AB_SURROGATE_OUTPUT_INCLINATION];
+    next->raan_deg += outputs[AB_SURROGATE_OUTPUT_RAAN] - turn_deg * cos_i;
+    next->aop_deg += outputs[AB_SURROGATE_OUTPUT_AOP] + turn_deg * (2.5 * cos_i * cos_i - 0.5);
     next->raan_deg -= 360 * floor(next->raan_deg / 360);
     next->aop_deg -= 360 * floor(next->aop_deg / 360);
     const ab_orbit halfway = {.apoapsis_radius_km = orbit->apoapsis_radius_km - drop_km / 2,
                               .periapsis_radius_km = orbit->periapsis_radius_km};
-    pass->duration_s = ab_period_s(planet, &halfway) + size * outputs[AB_SURROGATE_OUT_DURATION];
+    pass->duration_s = ab_period_s(planet, &halfway) + size * outputs[AB_SURROGATE_OUTPUT_DURATION];
 }
 
 static ab_status status_of(const ab_pass *pass) {
@@ -160,7 +160,7 @@ static ab_status status_of(const ab_pass *pass) {
 
 void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                          const float *inputs, const float *outputs, ab_pass *pass) {
-    const conic c = conic_of(planet, orbit, inputs[AB_SURROGATE_IN_COS_INCLINATION]);
+    const conic c = conic_of(planet, orbit, inputs[AB_SURROGATE_INPUT_COS_INCLINATION]);
     decode_loads(drag, &c, inputs, outputs, pass);
     decode_orbit(planet, orbit, &c, inputs, outputs, pass);
     pass->status = status_of(pass);

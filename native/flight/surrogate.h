@@ -11,40 +11,41 @@
 #define AB_SURROGATE_INPUTS 16
 #define AB_SURROGATE_OUTPUTS 10
 
-/* The first three are of the guess. The node's longitude is fixed to the planet, at periapsis. */
+/* The node's longitude is fixed to the planet and taken at periapsis. Its sines and cosines are 0
+ * where gravity is J2 alone. */
 typedef enum {
-    AB_SURROGATE_IN_ALTITUDE_KM,
-    AB_SURROGATE_IN_DRAG_MPS,
-    AB_SURROGATE_IN_WIDTH_RAD,
-    AB_SURROGATE_IN_COS_INCLINATION,
-    AB_SURROGATE_IN_COS_AOP,
-    AB_SURROGATE_IN_SIN_AOP,
-    AB_SURROGATE_IN_COS_2AOP,
-    AB_SURROGATE_IN_SIN_2AOP,
-    AB_SURROGATE_IN_COS_NODE,
-    AB_SURROGATE_IN_SIN_NODE,
-    AB_SURROGATE_IN_COS_2NODE,
-    AB_SURROGATE_IN_SIN_2NODE,
-    AB_SURROGATE_IN_COS_3NODE,
-    AB_SURROGATE_IN_SIN_3NODE,
-    AB_SURROGATE_IN_COS_4NODE,
-    AB_SURROGATE_IN_SIN_4NODE
-} ab_surrogate_in;
+    AB_SURROGATE_INPUT_ALTITUDE_KM,     /* km: the guessed periapsis altitude */
+    AB_SURROGATE_INPUT_DRAG_MPS,        /* m/s: the guessed speed lost to drag */
+    AB_SURROGATE_INPUT_WIDTH_RAD,       /* rad: the standard deviation of the drag pulse */
+    AB_SURROGATE_INPUT_COS_INCLINATION, /* 1: cosine of the inclination */
+    AB_SURROGATE_INPUT_COS_AOP,         /* 1: cosine of the argument of periapsis */
+    AB_SURROGATE_INPUT_SIN_AOP,         /* 1: its sine */
+    AB_SURROGATE_INPUT_COS_2AOP,        /* 1: cosine of twice that angle */
+    AB_SURROGATE_INPUT_SIN_2AOP,        /* 1: its sine */
+    AB_SURROGATE_INPUT_COS_NODE,        /* 1: cosine of the node's longitude */
+    AB_SURROGATE_INPUT_SIN_NODE,        /* 1: its sine */
+    AB_SURROGATE_INPUT_COS_2NODE,       /* 1: cosine of twice that angle */
+    AB_SURROGATE_INPUT_SIN_2NODE,       /* 1: its sine */
+    AB_SURROGATE_INPUT_COS_3NODE,       /* 1: cosine of three times that angle */
+    AB_SURROGATE_INPUT_SIN_3NODE,       /* 1: its sine */
+    AB_SURROGATE_INPUT_COS_4NODE,       /* 1: cosine of four times that angle */
+    AB_SURROGATE_INPUT_SIN_4NODE        /* 1: its sine */
+} ab_surrogate_input;
 
-/* Corrections to the guess: the logarithm of a factor, or else an offset. Zeros leave it as it is.
- * The apoapsis has one of each, for drag and for gravity. */
+/* Corrections to the guess, which zeros leave as it is. The orbit's size is its semi-major axis
+ * over its periapsis radius. */
 typedef enum {
-    AB_SURROGATE_OUT_LOG_DROP,
-    AB_SURROGATE_OUT_LOG_HEAT_RATE,
-    AB_SURROGATE_OUT_LOG_DRAG,
-    AB_SURROGATE_OUT_APOAPSIS,
-    AB_SURROGATE_OUT_PERIAPSIS,
-    AB_SURROGATE_OUT_INCLINATION,
-    AB_SURROGATE_OUT_RAAN,
-    AB_SURROGATE_OUT_AOP,
-    AB_SURROGATE_OUT_ALTITUDE,
-    AB_SURROGATE_OUT_DURATION
-} ab_surrogate_out;
+    AB_SURROGATE_OUTPUT_LOG_DROP,      /* 1: ln of the factor on the apoapsis lost to drag */
+    AB_SURROGATE_OUTPUT_LOG_HEAT_RATE, /* 1: ln of the factor on the peak heat rate */
+    AB_SURROGATE_OUTPUT_LOG_DRAG,      /* 1: ln of the factor on the speed lost to drag */
+    AB_SURROGATE_OUTPUT_APOAPSIS,      /* km: gravity's change of apoapsis, over size squared */
+    AB_SURROGATE_OUTPUT_PERIAPSIS,     /* km: added to the next periapsis radius */
+    AB_SURROGATE_OUTPUT_INCLINATION,   /* deg: added to the next inclination */
+    AB_SURROGATE_OUTPUT_RAAN,          /* deg: added to the next RAAN */
+    AB_SURROGATE_OUTPUT_AOP,           /* deg: added to the next argument of periapsis */
+    AB_SURROGATE_OUTPUT_ALTITUDE,      /* km: added to the periapsis altitude */
+    AB_SURROGATE_OUTPUT_DURATION       /* s: added to the orbit's duration, over its size */
+} ab_surrogate_output;
 
 /* One row of inputs for each of `count` burns made at the apoapsis of `orbit`. */
 void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
