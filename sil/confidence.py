@@ -1,0 +1,104 @@
+"""Rates and means with their 95% confidence bounds."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Z_95 = 1.959964
+
+# Student's t at 97.5% for 1 to 4 degrees of freedom, where the series below is poor.
+_FEW_DEGREES_T = (12.7062, 4.3027, 3.1824, 2.7764)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its two-sided 95% interval. One sample gives a mean no interval."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    def times(self, factor: float) -> "Estimate":
+        if self.low is None or self.high is None:
+            return Estimate(self.value * factor)
+        return Estimate(self.value * factor, self.low * factor, self.high * factor)
+
+    def not_negative(self) -> "Estimate":
+        """For a quantity that cannot be below zero, whatever the interval's formula says."""
+        return Estimate(self.value, self.low and max(self.low, 0.0), self.high)
+
+
+def rate(count: int, total: int) -> Estimate:
+    """Wilson's score interval, which stays sensible when none or all of the cases count."""
+    centre = count + Z_95**2 / 2
+    half = Z_95 * math.sqrt(count * (total - count) / total + Z_95**2 / 4)
+    low, high = ((centre + side) / (total + Z_95**2) for side in (-half, half))
+    return Estimate(count / total, low if count else 0.0, high if count < total else 1.0)
+
+
+def mean(values: ArrayLike) -> Estimate:
+    """The mean of some values, with Student's interval."""
+    return Moments(1).add(np.reshape(values, (-1, 1))).mean(0)
+
+
+def student_t(degrees: int) -> float:
+    """The 97.5% point, by the Cornish-Fisher series (Abramowitz and Stegun 26.7.5)."""
+    if degrees <= len(_FEW_DEGREES_T):
+        return _FEW_DEGREES_T[degrees - 1]
+    z = Z_95
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return sum(term / degrees**power for power, term in enumerate(terms))
+
+
+class Moments:
+    """The means, covariances and extremes of some columns, gathered a block of rows at a time."""
+
+    def __init__(self, columns: int) -> None:
+        self.count = 0
+        self.least = np.full(columns, np.inf)
+        self.most = np.full(columns, -np.inf)
+        self._means = np.zeros(columns)
+        self._products = np.zeros((columns, columns))
+
+    def add(self, rows: NDArray[np.float64]) -> Self:
+        """Chan, Golub and LeVeque's update, which does not cancel as sums of squares do."""
+        if not len(rows):
+            return self
+        means = rows.mean(axis=0)
+        centred, shift = rows - means, means - self._means
+        share = len(rows) / (self.count + len(rows))
+        self._products += centred.T @ centred + np.outer(shift, shift) * self.count * share
+        self._means += shift * share
+        self.count += len(rows)
+        self.least = np.minimum(self.least, rows.min(axis=0))
+        self.most = np.maximum(self.most, rows.max(axis=0))
+        return self
+
+    def sigma(self, column: int) -> float:
+        return math.sqrt(self._products[column, column] / (self.count - 1))
+
+    def mean(self, column: int) -> Estimate:
+        value = float(self._means[column])
+        if self.count < 2:
+            return Estimate(value)
+        half = student_t(self.count - 1) * self.sigma(column) / math.sqrt(self.count)
+        return Estimate(value, value - half, value + half)
+
+    def varies(self, column: int) -> bool:
+        return bool(self.most[column] > self.least[column])
+
+    def correlation(self, first: int, second: int) -> float | None:
+        """Pearson's coefficient, if both columns vary."""
+        scale = math.sqrt(self._products[first, first] * self._products[second, second])
+        if not (scale and self.varies(first) and self.varies(second)):
+            return None
+        return float(self._products[first, second] / scale)
