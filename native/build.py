@@ -14,6 +14,7 @@ HEADERS = [
     "flight/network.h",
     "flight/surrogate.h",
     "flight/flight.h",
+    "truth/climate.h",
     "truth/world.h",
     "truth/fleet.h",
 ]

@@ -1,34 +1,81 @@
 """The tables that describe the planet: its shape, gravity and mean atmosphere."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
-from ground.scenario.fields import NonNegative, Number, Positive, Table
+from flightsw.binding import lib
+from ground.atmosphere import UNITS
+from ground.scenario.fields import Positive, Table
+
+Radius = Annotated[float, Field(ge=1_000, le=10_000, strict=True)]
+Latitude = Annotated[float, Field(ge=0, le=90, strict=True)]
 
 
 class Planet(Table):
-    mu_km3_s2: Positive
-    equatorial_radius_km: Positive
-    polar_radius_km: Positive
-    spin_rad_s: Number
+    mu_km3_s2: Annotated[float, Field(ge=1e3, le=1e6, strict=True)]
+    equatorial_radius_km: Radius
+    polar_radius_km: Radius
+    spin_rad_s: Annotated[float, Field(ge=-2e-4, le=2e-4, strict=True)]
+
+    @model_validator(mode="after")
+    def _nearly_round(self) -> Self:
+        if not 0.98 <= self.polar_radius_km / self.equatorial_radius_km <= 1:
+            raise ValueError("expected polar_radius_km at 98 to 100% of equatorial_radius_km")
+        return self
 
 
 class Gravity(Table):
     field: Literal["j2", "gmm3"]
-    j2: Number
+    j2: Annotated[float, Field(ge=0, le=0.005, strict=True)]
     file: Path | None = None
-    degree: Annotated[int, Field(ge=2, le=120)] = 4
+    degree: Annotated[int, Field(ge=2, le=lib.AB_MAX_DEGREE, strict=True)] = 4
     sun: bool = False
+
+    @model_validator(mode="after")
+    def _degree_is_there(self) -> Self:
+        if self.file is None and self.degree > lib.AB_BUILT_IN_DEGREE:
+            raise ValueError(
+                "the built-in field ends at degree 4; give gravity.file, a SHADR table"
+            )
+        return self
 
 
 class Atmosphere(Table):
-    density_kg_m3: NonNegative
-    reference_altitude_km: Number
-    scale_height_km: Positive
-    temperature_k: Positive
-    gas_constant_j_kg_k: Positive
-    latitude_deg: tuple[Number, ...] = ()
+    density_kg_m3: Annotated[float, Field(ge=0, le=100, strict=True)]
+    reference_altitude_km: Annotated[float, Field(ge=0, le=1000, strict=True)]
+    scale_height_km: Annotated[float, Field(ge=1, le=100, strict=True)]
+    temperature_k: Annotated[float, Field(ge=20, le=5000, strict=True)]
+    gas_constant_j_kg_k: Annotated[float, Field(ge=20, le=10_000, strict=True)]
+    latitude_deg: Annotated[tuple[Latitude, ...], Field(max_length=lib.AB_MAX_LATITUDES)] = ()
     latitude_factor: tuple[Positive, ...] = ()
     file: Path | None = None
+    columns: tuple[str, ...] | None = None
+
+    @field_validator("latitude_deg")
+    @classmethod
+    def _rising(cls, latitudes: tuple[float, ...]) -> tuple[float, ...]:
+        if list(latitudes) != sorted(set(latitudes)):
+            raise ValueError("expected latitudes in ascending order")
+        return latitudes
+
+    @field_validator("columns")
+    @classmethod
+    def _known_columns(cls, columns: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if columns is None:
+            return None
+        read = [name for name in columns if name.startswith(("altitude", "density", "temperature"))]
+        quantities = sorted(UNITS[name][0] if name in UNITS else "?" for name in read)
+        if quantities not in (["altitude", "density"], ["altitude", "density", "temperature"]):
+            raise ValueError(
+                f"expected an altitude, a density and perhaps a temperature among "
+                f"{', '.join(UNITS)}; columns with other names are skipped"
+            )
+        return columns
+
+    @model_validator(mode="after")
+    def _a_factor_each(self) -> Self:
+        if len(self.latitude_deg) != len(self.latitude_factor):
+            raise ValueError("expected one latitude_factor for each latitude_deg")
+        return self

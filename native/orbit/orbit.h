@@ -12,11 +12,34 @@ typedef struct {
     double apoapsis_radius_km, periapsis_radius_km, inclination_deg, raan_deg, aop_deg;
 } ab_orbit;
 
+#define AB_BUILT_IN_DEGREE 4
+#define AB_MAX_DEGREE 120
+#define AB_TERM_SIZE 7       /* numbers in one term of a gravity field; see forces.h */
+#define AB_BUILT_IN_SIZE 105 /* the 15 terms up to degree and order 4 */
+
+/* Plain numbers but for the two pointers at the end, which are NULL on board. */
 typedef struct {
     int32_t isa; /* an ab_isa */
     double mu_km3_s2, equatorial_radius_km, polar_radius_km;
     double spin_rad_s, meridian_at_j2000_rad;
     double density_kg_m3, reference_altitude_km, scale_height_km;
+    double thermal_speed_km_s; /* sqrt(2 R T) */
+
+    double j2, gravity_radius_km;
+    int32_t gravity_degree;                 /* of the terms beyond J2; 0 for none */
+    double gravity_terms[AB_BUILT_IN_SIZE]; /* up to AB_BUILT_IN_DEGREE */
+
+    /* The Sun, on a Kepler ellipse round the planet. */
+    double sun_mu_km3_s2; /* 0 for none */
+    double sun_eccentricity, sun_anomaly_at_j2000_rad, sun_motion_rad_s;
+    double sun_major_axis_km[3], sun_minor_axis_km[3]; /* semi-axes, the major to perihelion */
+
+    const double *high_degree_terms; /* in place of gravity_terms above AB_BUILT_IN_DEGREE */
+    /* In place of the exponential: rows of ln(density in kg/m3) and thermal speed in km/s, at even
+     * steps of altitude from 0. The density must not rise with altitude. */
+    const double *air_table;
+    int32_t air_rows;
+    double air_step_km;
 } ab_planet;
 
 /* What the drag of one pass depends on, beside the orbit and the mean atmosphere. */
@@ -28,14 +51,14 @@ typedef struct {
 
 typedef enum {
     AB_STATUS_OK,
-    AB_STATUS_IMPACT,
-    AB_STATUS_ESCAPE,
-    AB_STATUS_CIRCULAR,
-    AB_STATUS_INVALID
+    AB_STATUS_IMPACT,   /* it meets the surface before the next apoapsis */
+    AB_STATUS_ESCAPE,   /* it reaches beyond 150 planet radii, where the Sun takes over */
+    AB_STATUS_CIRCULAR, /* an eccentricity under 0.006, where J2 blurs the apoapsis */
+    AB_STATUS_INVALID   /* the inputs are not an orbit, a vehicle and a planet */
 } ab_status;
 
 typedef struct {
-    ab_orbit next;
+    ab_orbit next; /* angles in [0, 360); the orbit given, if no apoapsis was reached */
     double duration_s;
     double peak_heat_rate_w_cm2, heat_load_j_cm2, peak_dynamic_pressure_pa;
     double periapsis_altitude_km; /* the lowest height above the ellipsoid */
@@ -51,7 +74,9 @@ typedef struct {
 double ab_period_s(const ab_planet *planet, const ab_orbit *orbit);
 ab_site ab_periapsis_site(const ab_planet *planet, const ab_orbit *orbit, double time_s);
 
-/* The orbit after a burn along the velocity at apoapsis, and the burn for a periapsis radius. */
+/* The orbit after a burn along the velocity at apoapsis, and the burn for a periapsis radius.
+ * A burn past circular speed leaves the "periapsis" above the apoapsis, which ab_propagate names.
+ */
 ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_mps);
 double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit, double radius_km);
 
@@ -62,5 +87,15 @@ void ab_propagate(const ab_planet *planet, const ab_drag *drag, const ab_orbit *
 /* The same in vacuum and to first order, for looking several passes ahead at a fraction of the
  * cost. It fills `next`, `duration_s`, `periapsis_altitude_km` and `status`. */
 void ab_sketch(const ab_planet *planet, const ab_orbit *orbit, double time_s, ab_pass *pass);
+
+typedef struct {
+    double elapsed_s, position_km[3], velocity_km_s[3];
+} ab_state;
+
+/* ab_propagate from any true anomaly in [-pi, pi] of the osculating `orbit`, in short steps. It
+ * keeps up to `capacity` states on the way, the first and the last among them, and counts them. */
+int32_t ab_trace(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                 double anomaly_rad, double time_s, ab_pass *pass, ab_state *states,
+                 int32_t capacity);
 
 #endif

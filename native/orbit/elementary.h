@@ -1,0 +1,63 @@
+/* Elementary functions without branches or calls, so that loops over them vectorise. */
+#ifndef AB_ELEMENTARY_H
+#define AB_ELEMENTARY_H
+
+#include <stdint.h>
+#include <string.h>
+
+#include "orbit/variants.h"
+
+#define AB_PI 3.14159265358979323846
+#define AB_RAD_PER_DEG (AB_PI / 180)
+
+/* Adding this leaves the nearest integer in the low bits of a double. */
+#define AB_ROUNDER 0x1.8p52
+
+typedef struct {
+    double cos, sin;
+} ab_angle;
+
+/* Each gives `b` if `a` is NaN. */
+AB_INLINE double ab_min(double a, double b) { return a < b ? a : b; }
+AB_INLINE double ab_max(double a, double b) { return a > b ? a : b; }
+
+/* The same angle in [-pi, pi]. */
+AB_INLINE double ab_wrap(double rad) {
+    const double shifted = rad * (0.5 / AB_PI) + AB_ROUNDER;
+    return rad - (shifted - AB_ROUNDER) * (2 * AB_PI);
+}
+
+AB_INLINE ab_angle ab_angle_sum(ab_angle a, ab_angle b) {
+    return (ab_angle){a.cos * b.cos - a.sin * b.sin, a.sin * b.cos + a.cos * b.sin};
+}
+
+/* Taylor series of a quarter of the angle, doubled twice. Good to 2e-15. */
+AB_INLINE ab_angle ab_cos_sin(double rad) {
+    const double x = 0.25 * ab_wrap(rad), x2 = x * x, x4 = x2 * x2, x8 = x4 * x4;
+    const double c =
+        (1 - x2 * (1. / 2)) + x4 * (1. / 24 - x2 * (1. / 720)) +
+        x8 * ((1. / 40320 - x2 * (1. / 3628800)) + x4 * (1. / 479001600 - x2 * (1. / 87178291200)));
+    const double s = x * ((1 - x2 * (1. / 6)) + x4 * (1. / 120 - x2 * (1. / 5040)) +
+                          x8 * ((1. / 362880 - x2 * (1. / 39916800)) +
+                                x4 * (1. / 6227020800 - x2 * (1. / 1307674368000))));
+    const double half_cos = 1 - 2 * s * s, half_sin = 2 * s * c;
+    return (ab_angle){1 - 2 * half_sin * half_sin, 2 * half_sin * half_cos};
+}
+
+/* 2^k times a Taylor series. Good to 3e-10 of its value; the argument is held to +-200. */
+AB_INLINE double ab_exp(double power) {
+    const double held = ab_min(ab_max(power, -200), 200);
+    const double shifted = held * 1.4426950408889634 + AB_ROUNDER;
+    const double x = held - (shifted - AB_ROUNDER) * 0.6931471805599453, x2 = x * x, x4 = x2 * x2;
+    const double series =
+        (1 + x) + x2 * (1. / 2 + x * (1. / 6)) +
+        x4 * ((1. / 24 + x * (1. / 120)) + x2 * (1. / 720 + x * (1. / 5040)) + x4 * (1. / 40320));
+    uint64_t bits;
+    double scale;
+    memcpy(&bits, &shifted, sizeof bits);
+    bits = (bits + 1023) << 52;
+    memcpy(&scale, &bits, sizeof scale);
+    return series * scale;
+}
+
+#endif

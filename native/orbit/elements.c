@@ -1,0 +1,100 @@
+/* Two-body arithmetic: conversions, periods and burns. */
+#include "orbit/elements.h"
+
+#include <math.h>
+
+#define UNBOUND_KM 1e12 /* stands for the far apse of an open orbit */
+
+void ab_elements_of(const ab_planet *planet, const ab_orbit *orbit, double element[AB_ELEMENTS]) {
+    const double far = orbit->apoapsis_radius_km, near = orbit->periapsis_radius_km;
+    const double half = AB_RAD_PER_DEG / 2;
+    const ab_angle tilt = ab_cos_sin(half * orbit->inclination_deg);
+    const ab_angle sum = ab_cos_sin(half * (orbit->raan_deg + orbit->aop_deg));
+    const ab_angle difference = ab_cos_sin(half * (orbit->raan_deg - orbit->aop_deg));
+    element[AB_C] = sqrt(planet->mu_km3_s2 * (far + near) / (2 * far * near));
+    element[AB_A] = element[AB_C] * ((far - near) / (far + near));
+    element[AB_B] = 0;
+    element[AB_QW] = tilt.cos * sum.cos;
+    element[AB_QX] = tilt.sin * difference.cos;
+    element[AB_QY] = tilt.sin * difference.sin;
+    element[AB_QZ] = tilt.cos * sum.sin;
+    element[AB_ELAPSED] = 0;
+}
+
+static double degrees_from_zero(double rad) {
+    const double deg = ab_wrap(rad) / AB_RAD_PER_DEG, turned = deg < 0 ? deg + 360 : deg;
+    return turned < 360 ? turned : 0;
+}
+
+/* An equatorial orbit has no node of its own, and keeps `raan_deg`. */
+ab_orbit ab_orbit_of(const ab_planet *planet, const double element[AB_ELEMENTS], double raan_deg) {
+    const double c = element[AB_C], a = element[AB_A], b = element[AB_B];
+    const double swing = sqrt(a * a + b * b);
+    const ab_axes at = ab_axes_at(element[AB_QW], element[AB_QX], element[AB_QY], element[AB_QZ],
+                                  (ab_angle){a / swing, b / swing});
+    const double sin_tilt = sqrt(at.normal.x * at.normal.x + at.normal.y * at.normal.y);
+    double raan_rad = raan_deg * AB_RAD_PER_DEG, aop_rad;
+    if (sin_tilt > 1e-9) {
+        raan_rad = atan2(at.normal.x, -at.normal.y);
+        aop_rad = atan2(at.radial.z, at.transverse.z);
+    } else {
+        aop_rad = (atan2(at.radial.y, at.radial.x) - raan_rad) * (at.normal.z > 0 ? 1 : -1);
+    }
+    return (ab_orbit){planet->mu_km3_s2 / (c * (c - swing)), planet->mu_km3_s2 / (c * (c + swing)),
+                      atan2(sin_tilt, at.normal.z) / AB_RAD_PER_DEG, degrees_from_zero(raan_rad),
+                      degrees_from_zero(aop_rad)};
+}
+
+ab_state ab_state_of(const ab_planet *planet, const double element[AB_ELEMENTS], double theta_rad) {
+    const ab_angle theta = ab_cos_sin(theta_rad);
+    const ab_axes at =
+        ab_axes_at(element[AB_QW], element[AB_QX], element[AB_QY], element[AB_QZ], theta);
+    const double up = element[AB_A] * theta.sin - element[AB_B] * theta.cos;
+    const double along = element[AB_C] + element[AB_A] * theta.cos + element[AB_B] * theta.sin;
+    const double r = planet->mu_km3_s2 / (element[AB_C] * along);
+    const ab_vector v = ab_mix(up, at.radial, along, at.transverse);
+    return (ab_state){
+        element[AB_ELAPSED], {r * at.radial.x, r * at.radial.y, r * at.radial.z}, {v.x, v.y, v.z}};
+}
+
+double ab_period_s(const ab_planet *planet, const ab_orbit *orbit) {
+    const double axis_km = (orbit->apoapsis_radius_km + orbit->periapsis_radius_km) / 2;
+    return 2 * AB_PI * axis_km * sqrt(axis_km / planet->mu_km3_s2);
+}
+
+ab_site ab_periapsis_site(const ab_planet *planet, const ab_orbit *orbit, double time_s) {
+    const ab_angle tilt = ab_cos_sin(orbit->inclination_deg * AB_RAD_PER_DEG);
+    const ab_angle aop = ab_cos_sin(orbit->aop_deg * AB_RAD_PER_DEG);
+    const double radius_km = orbit->periapsis_radius_km;
+    const double sin_latitude = ab_max(ab_min(tilt.sin * aop.sin, 1), -1);
+    const double meridian_rad = planet->meridian_at_j2000_rad +
+                                planet->spin_rad_s * (time_s + ab_period_s(planet, orbit) / 2);
+    const double from_node_rad = atan2(tilt.cos * aop.sin, aop.cos);
+    return (ab_site){ab_height_km(planet->equatorial_radius_km, ab_ellipsoid_e2(planet), radius_km,
+                                  1 / radius_km, sin_latitude),
+                     asin(sin_latitude),
+                     ab_wrap(orbit->raan_deg * AB_RAD_PER_DEG + from_node_rad - meridian_rad)};
+}
+
+/* Vis-viva at the apse `here_km`, with the other apse at `there_km`. */
+static double apse_speed_km_s(const ab_planet *planet, double here_km, double there_km) {
+    return sqrt(2 * planet->mu_km3_s2 * there_km / (here_km * (here_km + there_km)));
+}
+
+ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_mps) {
+    ab_orbit after = *orbit;
+    if (delta_v_mps == 0)
+        return after;
+    const double here_km = orbit->apoapsis_radius_km;
+    const double speed =
+        ab_max(0, apse_speed_km_s(planet, here_km, orbit->periapsis_radius_km) + delta_v_mps / 1e3);
+    const double of_escape = speed * speed * here_km / (2 * planet->mu_km3_s2);
+    after.periapsis_radius_km = of_escape >= 1 ? UNBOUND_KM : here_km * of_escape / (1 - of_escape);
+    return after;
+}
+
+double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit, double radius_km) {
+    const double here_km = orbit->apoapsis_radius_km;
+    return 1e3 * (apse_speed_km_s(planet, here_km, radius_km) -
+                  apse_speed_km_s(planet, here_km, orbit->periapsis_radius_km));
+}

@@ -1,0 +1,197 @@
+/* The forces, at all nodes of a segment. */
+#ifndef AB_FORCES_H
+#define AB_FORCES_H
+
+#include <math.h>
+
+#include "orbit/segment.h"
+
+#define EACH_NODE(i) AB_LANES for (int i = 0; i < AB_NODES; i++)
+
+#define ACCOMMODATION 0.9 /* the share of molecules that leave the surface diffusely */
+#define SQRT_PI 1.7724538509055160
+
+/* Where the spacecraft is and how it moves, in km and s. */
+typedef struct {
+    ab_lanes radius, per_radius, climb, speed, per_speed; /* `speed` is the transverse part */
+    ab_push pole;                                         /* the planet's, on the craft's axes */
+} ab_motion;
+
+AB_INLINE ab_axes node_axes(const ab_segment *s, int i) {
+    return ab_axes_at(s->element[AB_QW][i], s->element[AB_QX][i], s->element[AB_QY][i],
+                      s->element[AB_QZ][i], (ab_angle){s->cos[i], s->sin[i]});
+}
+
+AB_INLINE void set_j2(const ab_planet *planet, const ab_motion *m, const ab_push *beside,
+                      ab_push *push) {
+    const double strength = -1.5 * planet->j2 * planet->mu_km3_s2 * planet->gravity_radius_km *
+                            planet->gravity_radius_km;
+    EACH_NODE(i) {
+        const double u2 = m->per_radius[i] * m->per_radius[i], k = strength * u2 * u2;
+        const double z = m->pole.radial[i];
+        push->radial[i] = beside->radial[i] + k * (1 - 3 * z * z);
+        push->transverse[i] = beside->transverse[i] + k * (2 * z * m->pole.transverse[i]);
+        push->normal[i] = beside->normal[i] + k * (2 * z * m->pole.normal[i]);
+    }
+}
+
+/* The Sun's pull on the spacecraft less its pull on the planet. */
+AB_INLINE void set_sun(const ab_setting *setting, const ab_motion *m, ab_segment *s) {
+    const double mu = setting->planet->sun_mu_km3_s2;
+    EACH_NODE(i) {
+        const ab_axes at = node_axes(s, i);
+        const double t = s->element[AB_ELAPSED][i] - setting->sun_elapsed_s;
+        const ab_vector sun =
+            ab_mix(1, setting->sun_km, t, ab_mix(1, setting->sun_km_s, t / 2, setting->sun_km_s2));
+        const double r = m->radius[i], above = ab_dot(sun, at.radial);
+        const double per_d2 = 1 / ab_dot(sun, sun), k = mu * per_d2 * sqrt(per_d2);
+        /* (1 + q)^(-3/2) - 1, where 1 + q is the ratio of the two squared distances */
+        const double q = r * (r - 2 * above) * per_d2;
+        const double excess = q * (-3. / 2 + q * (15. / 8 - q * (35. / 16)));
+        s->field.radial[i] = k * (excess * (above - r) - r);
+        s->field.transverse[i] = k * excess * ab_dot(sun, at.transverse);
+        s->field.normal[i] = k * excess * ab_dot(sun, at.normal);
+    }
+}
+
+/* Spherical harmonics in Pines's form, which has no singularity at the poles. With (x, y, z) the
+ * unit vector to the spacecraft in the planet's frame,
+ *
+ *     U = mu / r  sum (R / r)^n  A_nm(z)  (C_nm Re + S_nm Im) (x + i y)^m.
+ *
+ * Terms are stored order by order, n from m up. A_nm is scaled to a leading coefficient of 1, so
+ * that A_n+1,m = z A_nm - beta A_n-1,m, and the seven numbers of a term are, scaled to match: beta;
+ * C and S; the same times n + 1, for dU/dr; and those of order m - 1, whose dA/dz is a multiple of
+ * A_nm. */
+typedef struct {
+    ab_lanes ratio, ratio_z, ratio2; /* R / r, times z, squared */
+    ab_lanes x, y;                   /* times R / r */
+    ab_lanes re, im;                 /* (x + i y)^(m - 1) (R / r)^m */
+    ab_lanes by_x, by_y, by_z, by_r; /* the sums that make up the gradient of U */
+} ab_harmonic_sums;
+
+AB_INLINE void add_order(const double *terms, int count, int order, ab_harmonic_sums *h) {
+    EACH_NODE(i) {
+        double a = 1, previous = 0, c = 0, s = 0, rc = 0, rs = 0, zc = 0, zs = 0;
+        for (int n = 0; n < count; n++) {
+            const double *term = terms + n * AB_TERM_SIZE;
+            const double next = h->ratio_z[i] * a - term[0] * h->ratio2[i] * previous;
+            c += term[1] * a;
+            s += term[2] * a;
+            rc += term[3] * a;
+            rs += term[4] * a;
+            zc += term[5] * a;
+            zs += term[6] * a;
+            previous = a;
+            a = next;
+        }
+        const double re = h->re[i], im = h->im[i];
+        h->by_x[i] += order * (c * re + s * im);
+        h->by_y[i] += order * (s * re - c * im);
+        h->by_z[i] += zc * re + zs * im;
+        const double next_re = re * h->x[i] - im * h->y[i], next_im = re * h->y[i] + im * h->x[i];
+        h->by_r[i] += rc * next_re + rs * next_im;
+        h->re[i] = next_re * h->ratio[i];
+        h->im[i] = next_im * h->ratio[i];
+    }
+}
+
+AB_INLINE void add_harmonics(const ab_setting *setting, const ab_motion *m, ab_segment *s) {
+    const ab_planet *planet = setting->planet;
+    const int stored = planet->gravity_degree;
+    const double *terms =
+        stored > AB_BUILT_IN_DEGREE ? planet->high_degree_terms : planet->gravity_terms;
+    _Alignas(64) ab_harmonic_sums h;
+    _Alignas(64) ab_lanes turn_cos, turn_sin;
+    EACH_NODE(i) {
+        const ab_angle turn =
+            ab_cos_sin(setting->meridian_rad + planet->spin_rad_s * s->element[AB_ELAPSED][i]);
+        const ab_vector up = node_axes(s, i).radial;
+        turn_cos[i] = turn.cos;
+        turn_sin[i] = turn.sin;
+        h.ratio[i] = planet->gravity_radius_km * m->per_radius[i];
+        h.ratio_z[i] = h.ratio[i] * up.z;
+        h.ratio2[i] = h.ratio[i] * h.ratio[i];
+        h.x[i] = turn.cos * up.x + turn.sin * up.y;
+        h.y[i] = turn.cos * up.y - turn.sin * up.x;
+        h.re[i] = h.ratio[i];
+        h.im[i] = h.by_x[i] = h.by_y[i] = h.by_z[i] = 0;
+    }
+    EACH_NODE(i) { /* order 0 adds to dU/dr alone */
+        double a = 1, previous = 0, sum = 0;
+        for (int n = 0; n <= s->degree; n++) {
+            const double *term = terms + n * AB_TERM_SIZE;
+            const double next = h.ratio_z[i] * a - term[0] * h.ratio2[i] * previous;
+            sum += term[3] * a;
+            previous = a;
+            a = next;
+        }
+        h.by_r[i] = sum;
+    }
+    for (int order = 1; order <= s->degree; order++) {
+        terms += (stored + 2 - order) * AB_TERM_SIZE;
+        add_order(terms, s->degree + 1 - order, order, &h);
+    }
+    EACH_NODE(i) {
+        const ab_axes at = node_axes(s, i);
+        const double g = planet->mu_km3_s2 * m->per_radius[i] * m->per_radius[i];
+        const ab_vector slope = {turn_cos[i] * h.by_x[i] - turn_sin[i] * h.by_y[i],
+                                 turn_cos[i] * h.by_y[i] + turn_sin[i] * h.by_x[i], h.by_z[i]};
+        s->field.radial[i] -= g * h.by_r[i];
+        s->field.transverse[i] += g * ab_dot(slope, at.transverse);
+        s->field.normal[i] += g * ab_dot(slope, at.normal);
+    }
+}
+
+AB_INLINE void find_heights(const ab_setting *setting, const ab_motion *m, ab_segment *s) {
+    EACH_NODE(i)
+    s->height_km[i] = ab_height_km(setting->planet->equatorial_radius_km, setting->ellipsoid_e2,
+                                   m->radius[i], m->per_radius[i], m->pole.radial[i]);
+}
+
+AB_INLINE void find_air(const ab_setting *setting, ab_segment *s) {
+    const ab_planet *planet = setting->planet;
+    if (!planet->air_table) {
+        const double per_km = 1 / planet->scale_height_km;
+        EACH_NODE(i) {
+            s->log_density[i] = setting->log_density - s->height_km[i] * per_km;
+            s->thermal_speed_km_s[i] = planet->thermal_speed_km_s;
+        }
+        return;
+    }
+    const double per_km = 1 / planet->air_step_km;
+    EACH_NODE(i) {
+        const double place = ab_min(ab_max(s->height_km[i] * per_km, 0), planet->air_rows - 1.001);
+        const int row = (int)place;
+        const double *at = planet->air_table + 2 * row;
+        s->log_density[i] = at[0] + (s->height_km[i] * per_km - row) * (at[2] - at[0]);
+        s->thermal_speed_km_s[i] = at[1] + (place - row) * (at[3] - at[1]);
+    }
+}
+
+/* Drag in air that turns with the planet. A free-molecular plate that faces the flow has
+ * C_D = (2 - sigma)(2 + 1 / S^2) + sigma sqrt(pi) / S, with S = airspeed / thermal speed. */
+AB_INLINE void add_drag(const ab_setting *setting, const ab_motion *m, ab_segment *s,
+                        ab_push *push) {
+    const ab_drag *drag = &setting->drag;
+    const bool plate = drag->drag_coefficient == 0;
+    const double cd0 = plate ? 2 * (2 - ACCOMMODATION) : drag->drag_coefficient;
+    const double cd1 = plate ? ACCOMMODATION * SQRT_PI : 0, cd2 = plate ? 2 - ACCOMMODATION : 0;
+    EACH_NODE(i) {
+        const double wind = setting->planet->spin_rad_s * m->radius[i];
+        const ab_vector v = {m->climb[i], m->speed[i] - wind * m->pole.normal[i],
+                             wind * m->pole.transverse[i]};
+        const double airspeed = sqrt(ab_dot(v, v)), thermal = s->thermal_speed_km_s[i];
+        const double cd_speed = cd0 * airspeed + thermal * (cd1 + cd2 * thermal / airspeed);
+        const double density = drag->density_scale * ab_exp(s->log_density[i]);
+        const double per_s = 0.5e3 * drag->area_over_mass_m2_kg * cd_speed * density;
+        s->density_kg_m3[i] = density;
+        s->airspeed_km_s[i] = airspeed;
+        s->drag_km_s2[i] = per_s * airspeed;
+        push->radial[i] -= per_s * v.x;
+        push->transverse[i] -= per_s * v.y;
+        push->normal[i] -= per_s * v.z;
+    }
+}
+
+#endif

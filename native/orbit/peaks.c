@@ -1,0 +1,81 @@
+#include "orbit/peaks.h"
+
+#define STENCIL 5
+
+static int highest_node(const ab_lanes y, double sign) {
+    int best = 0;
+    double top = sign * y[0];
+    for (int i = 1; i < AB_NODES; i++) {
+        best = sign * y[i] > top ? i : best;
+        top = ab_max(sign * y[i], top);
+    }
+    return best;
+}
+
+/* The first of the five nodes round `node`. */
+static int stencil_start(int node) {
+    const int first = node - STENCIL / 2;
+    return first < 0 ? 0 : first > AB_NODES - STENCIL ? AB_NODES - STENCIL : first;
+}
+
+/* How far above its value at `node` the quartic through `y`, on the stencil, rises near there. */
+static double rise(const double y[STENCIL], int node) {
+    const int first = stencil_start(node);
+    const double *x = RADAU_NODE + first, at = RADAU_NODE[node];
+    double c[STENCIL] = {y[0], y[1], y[2], y[3], y[4]};
+    for (int order = 1; order < STENCIL; order++) /* divided differences */
+        for (int i = STENCIL - 1; i >= order; i--)
+            c[i] = (c[i] - c[i - 1]) / (x[i] - x[i - order]);
+    for (int power = 0; power < STENCIL - 1; power++) /* into powers of x - at */
+        for (int i = STENCIL - 2; i >= power; i--)
+            c[i] += (at - x[i - power]) * c[i + 1];
+    const double low = (node > 0 ? RADAU_NODE[node - 1] : 0) - at;
+    const double high = (node < AB_LAST ? RADAU_NODE[node + 1] : 1) - at;
+    const double vertex = c[2] < 0 ? -c[1] / (2 * c[2]) : c[1] < 0 ? low : high;
+    const double step = ab_min(ab_max(vertex, low), high);
+    return ab_max(step * (c[1] + step * (c[2] + step * (c[3] + step * c[4]))), 0);
+}
+
+static double lowest_km(const ab_segment *s) {
+    const int node = highest_node(s->height_km, -1), first = stencil_start(node);
+    double depth[STENCIL];
+    for (int i = 0; i < STENCIL; i++)
+        depth[i] = -s->height_km[first + i];
+    return s->height_km[node] - rise(depth, node);
+}
+
+/* The peak of density times airspeed^power over its value at `node`. Its logarithm is nearly a
+ * parabola, where it is itself a narrow bell. */
+static double peak_factor(const ab_segment *s, int node, double power) {
+    const int first = stencil_start(node);
+    double logarithm[STENCIL];
+    for (int i = 0; i < STENCIL; i++) {
+        const double speed = s->airspeed_km_s[first + i], middle = s->airspeed_km_s[node];
+        const double z = (speed - middle) / (speed + middle);
+        logarithm[i] = s->log_density[first + i] + power * z * (2 + z * z * (2. / 3));
+    }
+    return ab_exp(rise(logarithm, node));
+}
+
+static void tally_air(const ab_segment *s, ab_pass *pass) {
+    ab_lanes heat;
+    for (int i = 0; i < AB_NODES; i++)
+        heat[i] =
+            ab_heat_rate_w_cm2(s->density_kg_m3[i], s->airspeed_km_s[i], s->thermal_speed_km_s[i]);
+    const int hottest = highest_node(heat, 1), hardest = highest_node(s->drag_km_s2, 1);
+    const double factor = peak_factor(s, hardest, 2), speed = s->airspeed_km_s[hardest];
+    pass->peak_heat_rate_w_cm2 =
+        ab_max(heat[hottest] * peak_factor(s, hottest, 3), pass->peak_heat_rate_w_cm2);
+    pass->peak_dynamic_pressure_pa = ab_max(
+        0.5e6 * s->density_kg_m3[hardest] * speed * speed * factor, pass->peak_dynamic_pressure_pa);
+    pass->peak_deceleration_mps2 =
+        ab_max(1e3 * s->drag_km_s2[hardest] * factor, pass->peak_deceleration_mps2);
+    pass->heat_load_j_cm2 += s->heat_load_j_cm2;
+    pass->drag_delta_v_mps += 1e3 * s->drag_delta_v_km_s;
+}
+
+void ab_tally(const ab_segment *segment, ab_pass *pass) {
+    pass->periapsis_altitude_km = ab_min(lowest_km(segment), pass->periapsis_altitude_km);
+    if (segment->in_air)
+        tally_air(segment, pass);
+}

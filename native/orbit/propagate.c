@@ -1,0 +1,281 @@
+/* Cuts an orbit into segments: as a rule a coast down, the pass through the air, and a coast up. */
+#include <math.h>
+#include <stddef.h>
+
+#include "orbit/peaks.h"
+#include "orbit/setting.h"
+
+#define MIN_ECCENTRICITY 0.006
+#define MAX_RADII 150
+#define MAX_ANGLE_DEG 1e6
+#define MAX_TIME_S 1e11
+#define MAX_SEGMENTS 400
+#define TOLERANCE_KM 1e-4 /* in apoapsis radius, for each segment */
+#define TRACE_WIDTH_RAD 0.1
+#define CLOSING_RAD 0.01 /* an apoapsis this near is reached by extrapolation */
+
+typedef struct {
+    ab_state *states;
+    int32_t count, capacity;
+} track;
+
+/* The osculating ellipse at the start of a segment. */
+typedef struct {
+    double e, semi_latus_km;
+    double anomaly_rad; /* from -pi, and past pi once the apoapsis is overshot */
+} conic;
+
+/* What is carried from one segment to the next. */
+typedef struct {
+    double ceiling_km;            /* the radius below which there is drag */
+    double max_width_rad;         /* cut when a segment fails */
+    bool met_air, past_periapsis; /* so far */
+} progress;
+
+static bool within(double x, double low, double high) { return x >= low && x <= high; }
+
+static bool orbit_is_valid(const ab_orbit *orbit) {
+    return within(orbit->apoapsis_radius_km, 1, 1e15) &&
+           within(orbit->periapsis_radius_km, 0, 1e15) &&
+           within(orbit->inclination_deg, -MAX_ANGLE_DEG, MAX_ANGLE_DEG) &&
+           within(orbit->raan_deg, -MAX_ANGLE_DEG, MAX_ANGLE_DEG) &&
+           within(orbit->aop_deg, -MAX_ANGLE_DEG, MAX_ANGLE_DEG);
+}
+
+static bool drag_is_valid(const ab_drag *drag) {
+    return within(drag->area_over_mass_m2_kg, 0, 1e6) && within(drag->drag_coefficient, 0, 1e6) &&
+           within(drag->density_scale, 0, 1e12);
+}
+
+/* Enough to keep every index in range. Other nonsense shows as a segment that will not converge. */
+static bool planet_is_valid(const ab_planet *planet) {
+    const int most = planet->high_degree_terms ? AB_MAX_DEGREE : AB_BUILT_IN_DEGREE;
+    return planet->mu_km3_s2 > 0 && within(planet->equatorial_radius_km, 1, 1e6) &&
+           within(planet->gravity_degree, 0, most) &&
+           (planet->air_table ? planet->air_rows >= 2 : planet->scale_height_km > 0);
+}
+
+static ab_status classify(const ab_planet *planet, const ab_orbit *orbit) {
+    const double far = orbit->apoapsis_radius_km, near = orbit->periapsis_radius_km;
+    if (ab_max(far, near) > MAX_RADII * planet->equatorial_radius_km)
+        return AB_STATUS_ESCAPE;
+    if (far < planet->polar_radius_km || near < planet->polar_radius_km / 8)
+        return AB_STATUS_IMPACT;
+    return far - near < MIN_ECCENTRICITY * (far + near) ? AB_STATUS_CIRCULAR : AB_STATUS_OK;
+}
+
+static conic conic_of(const ab_planet *planet, const ab_segment *s, double anomaly_rad) {
+    const double c = s->start[AB_C], a = s->start[AB_A], b = s->start[AB_B];
+    return (conic){sqrt(a * a + b * b) / c, planet->mu_km3_s2 / (c * c), anomaly_rad};
+}
+
+/* The true anomaly at which the ellipse climbs through a radius: 0 or pi if it never does. */
+static double crossing_rad(const conic *now, double radius_km) {
+    return acos(ab_max(ab_min((now->semi_latus_km / radius_km - 1) / now->e, 1), -1));
+}
+
+/* The ground under the ends of a pass may stand higher than under its middle, by the flattening. */
+static double ceiling_km(const ab_planet *planet, const conic *now) {
+    const double equator_km = planet->equatorial_radius_km;
+    const double lowest_km = ab_max(now->semi_latus_km / (1 + now->e), equator_km * 1.015);
+    const double depth_km = ab_air_depth_km(planet, lowest_km - planet->polar_radius_km);
+    const double reach_rad = sqrt(2 * depth_km * (1 + now->e) / (now->e * lowest_km));
+    return lowest_km + depth_km + (equator_km - planet->polar_radius_km) * ab_min(reach_rad, 1);
+}
+
+/* Sets whether the next segment has drag, and returns the true anomaly where that changes. The
+ * edge moves a little with the elements, so one that is nearly reached counts as reached. */
+static double next_edge_rad(const ab_planet *planet, const conic *now, progress *so_far,
+                            ab_segment *s) {
+    if (s->sketch)
+        return now->anomaly_rad < -0.5 ? 0 : AB_PI;
+    if (!so_far->met_air)
+        so_far->ceiling_km = ceiling_km(planet, now);
+    const double edge_rad = crossing_rad(now, so_far->ceiling_km);
+    s->in_air = edge_rad > 2.8 || within(now->anomaly_rad, -1.1 * edge_rad, 0.96 * edge_rad);
+    so_far->met_air |= s->in_air;
+    if (s->in_air)
+        return edge_rad > 2.8 ? AB_PI : edge_rad;
+    return now->anomaly_rad < 0 ? -edge_rad : AB_PI;
+}
+
+/* A long ellipse is singular at a complex anomaly near apoapsis: keep segments in proportion. */
+static double clear_of_apoapsis(const conic *now, double width_rad) {
+    const double gap_rad = sqrt(2 * ab_max(1 - now->e, 1e-4) / now->e);
+    const double from_apoapsis_rad = ab_max(AB_PI - fabs(now->anomaly_rad), 0);
+    const double reach_rad = 3.5 * (gap_rad + from_apoapsis_rad);
+    return ab_min(width_rad, now->anomaly_rad < 0 ? reach_rad : reach_rad / 4.5);
+}
+
+/* Degree n fades as (R / r)^n and has n waves in a turn: drop what has faded, resolve the rest. */
+static void fit_to_field(const ab_planet *planet, const conic *now, ab_segment *s) {
+    for (int tries = 0; tries < 32; tries++, s->width_rad *= 0.8) {
+        const double nearest_rad =
+            ab_min(ab_max(now->anomaly_rad, 0), now->anomaly_rad + s->width_rad);
+        const double radius_km = now->semi_latus_km / (1 + now->e * ab_cos_sin(nearest_rad).cos);
+        const double fading = ab_max(log(radius_km / planet->gravity_radius_km), 1e-3);
+        s->degree = (int)ab_min(AB_BUILT_IN_DEGREE + 10 / fading, planet->gravity_degree);
+        if (s->width_rad * (s->degree + 4) < 32)
+            return;
+    }
+}
+
+static void plan(const ab_planet *planet, const conic *now, progress *so_far, ab_segment *s) {
+    const double to_edge_rad = next_edge_rad(planet, now, so_far, s) - now->anomaly_rad;
+    double most_rad = so_far->max_width_rad;
+    if (!s->sketch)
+        most_rad = clear_of_apoapsis(now, most_rad);
+    if (s->in_air && planet->air_table) /* its kinks hide from the error estimate */
+        most_rad = ab_min(most_rad, 0.1 + 0.4 * fabs(now->anomaly_rad));
+    s->width_rad = ab_max(ab_min(to_edge_rad, most_rad), -most_rad);
+    s->degree = planet->gravity_degree;
+    if (s->degree > AB_BUILT_IN_DEGREE)
+        fit_to_field(planet, now, s);
+    /* d(apoapsis radius) / radius = d(speed) / speed, at apoapsis */
+    const double slowness = ab_max(1 - now->e, 0.02);
+    s->tolerance_km_s = TOLERANCE_KM * s->start[AB_C] * slowness * slowness / now->semi_latus_km;
+}
+
+/* Makes the end of a solved segment the start of the next. */
+static conic advance(const ab_planet *planet, progress *so_far, ab_segment *s) {
+    for (int k = 0; k < AB_ELEMENTS; k++)
+        s->start[k] = s->element[k][AB_LAST];
+    s->start_rad += s->width_rad;
+    const double anomaly_rad = ab_wrap(s->start_rad - atan2(s->start[AB_B], s->start[AB_A]));
+    for (int i = 3; i < AB_NODES && !so_far->past_periapsis; i += 4)
+        so_far->past_periapsis = s->element[AB_A][i] * s->sin[i] > s->element[AB_B][i] * s->cos[i];
+    const bool overshot = so_far->past_periapsis && anomaly_rad < (s->in_air ? 0 : -AB_PI / 2);
+    return conic_of(planet, s, overshot ? anomaly_rad + 2 * AB_PI : anomaly_rad);
+}
+
+/* The mean rate of an element per radian over `step_rad` beyond the segment, from a parabola
+ * through the last three nodes. */
+static double rate_beyond(const ab_segment *s, int k, double step_rad) {
+    const double *y = s->rate[k] + AB_LAST, *x = RADAU_NODE + AB_LAST;
+    const double per_width = 1 / s->width_rad, step = step_rad * per_width;
+    const double slope = (y[0] - y[-1]) * (1 / (x[0] - x[-1]));
+    const double bend = (slope - (y[-1] - y[-2]) * (1 / (x[-1] - x[-2]))) * (1 / (x[0] - x[-2]));
+    return per_width * (y[0] + step * (slope / 2 + bend * ((x[0] - x[-1]) / 2 + step * (1. / 3))));
+}
+
+/* The last step, onto an apse line that is itself still turning. */
+static void close_on_apoapsis(ab_segment *s, double to_go_rad) {
+    const double a = s->start[AB_A], b = s->start[AB_B];
+    const double turning =
+        (a * rate_beyond(s, AB_B, to_go_rad) - b * rate_beyond(s, AB_A, to_go_rad)) /
+        (a * a + b * b);
+    const double step_rad = to_go_rad / ab_max(1 - turning, 0.1);
+    for (int k = 0; k < AB_ELEMENTS; k++)
+        s->start[k] += step_rad * rate_beyond(s, k, step_rad);
+    s->start_rad += step_rad;
+}
+
+/* A state replaces any that are not earlier, which a step back from an overshoot leaves behind. */
+static void keep(track *trace, ab_state state) {
+    while (trace->count > 0 && (trace->count == trace->capacity ||
+                                trace->states[trace->count - 1].elapsed_s >= state.elapsed_s))
+        trace->count--;
+    if (trace->count < trace->capacity)
+        trace->states[trace->count++] = state;
+}
+
+static void keep_nodes(const ab_planet *planet, const ab_segment *s, track *trace) {
+    for (int i = 0; i < AB_NODES; i++) {
+        double element[AB_ELEMENTS];
+        for (int k = 0; k < AB_ELEMENTS; k++)
+            element[k] = s->element[k][i];
+        keep(trace, ab_state_of(planet, element, s->start_rad + s->width_rad * RADAU_NODE[i]));
+    }
+}
+
+static ab_status fly_segments(const ab_setting *setting, ab_segment *s, ab_pass *pass,
+                              track *trace) {
+    const ab_planet *planet = setting->planet;
+    const double widest_rad = trace ? TRACE_WIDTH_RAD : 3.5;
+    progress so_far = {.max_width_rad = widest_rad, .past_periapsis = s->start_rad > 0};
+    conic now = conic_of(planet, s, s->start_rad);
+    for (int count = 0; count < MAX_SEGMENTS; count++) {
+        plan(planet, &now, &so_far, s);
+        ab_solve_segment(setting, s);
+        so_far.max_width_rad =
+            s->accurate ? ab_min(1.5 * so_far.max_width_rad, widest_rad) : 0.5 * fabs(s->width_rad);
+        if (!s->accurate)
+            continue;
+        if (s->in_air || s->sketch)
+            ab_tally(s, pass);
+        if (trace)
+            keep_nodes(planet, s, trace);
+        now = advance(planet, &so_far, s);
+        /* At half the circular speed there is no way back up, and theta makes a poor clock. */
+        if (pass->periapsis_altitude_km <= 0 || now.semi_latus_km < planet->polar_radius_km / 4)
+            return AB_STATUS_IMPACT;
+        if (now.e >= 1 && so_far.past_periapsis)
+            return AB_STATUS_ESCAPE;
+        const double to_go_rad = AB_PI - now.anomaly_rad;
+        if (fabs(to_go_rad) <= ab_min(s->sketch ? 0.2 : CLOSING_RAD, fabs(s->width_rad))) {
+            close_on_apoapsis(s, to_go_rad);
+            return AB_STATUS_OK;
+        }
+    }
+    return now.e < 2 * MIN_ECCENTRICITY ? AB_STATUS_CIRCULAR : AB_STATUS_INVALID;
+}
+
+static bool is_finite(const ab_pass *pass) {
+    return orbit_is_valid(&pass->next) &&
+           isfinite(pass->duration_s + pass->peak_heat_rate_w_cm2 + pass->heat_load_j_cm2 +
+                    pass->peak_dynamic_pressure_pa + pass->periapsis_altitude_km +
+                    pass->drag_delta_v_mps + pass->peak_deceleration_mps2);
+}
+
+/* A NULL `drag` asks for a sketch. */
+static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                   double anomaly_rad, double time_s, track *trace) {
+    const ab_pass invalid = {.status = AB_STATUS_INVALID};
+    if (!planet_is_valid(planet) || !orbit_is_valid(orbit) || (drag && !drag_is_valid(drag)) ||
+        !within(time_s, -MAX_TIME_S, MAX_TIME_S) || !within(anomaly_rad, -AB_PI, AB_PI))
+        return invalid;
+    ab_pass pass = {.next = *orbit, .status = classify(planet, orbit)};
+    pass.periapsis_altitude_km = HUGE_VAL;
+    if (pass.status == AB_STATUS_OK) {
+        ab_setting setting;
+        ab_segment s;
+        ab_set_up(planet, drag, orbit, time_s, &setting);
+        ab_elements_of(planet, orbit, s.start);
+        s.start_rad = anomaly_rad;
+        s.sketch = !drag;
+        s.in_air = false;
+        if (trace)
+            keep(trace, ab_state_of(planet, s.start, s.start_rad));
+        pass.status = fly_segments(&setting, &s, &pass, trace);
+        pass.duration_s = s.start[AB_ELAPSED];
+        if (pass.status == AB_STATUS_OK) {
+            pass.next = ab_orbit_of(planet, s.start, orbit->raan_deg);
+            if (classify(planet, &pass.next) != AB_STATUS_IMPACT)
+                pass.status = classify(planet, &pass.next);
+            if (trace)
+                keep(trace, ab_state_of(planet, s.start, s.start_rad));
+        }
+    }
+    if (pass.status == AB_STATUS_IMPACT)
+        pass.periapsis_altitude_km = 0;
+    else if (pass.periapsis_altitude_km == HUGE_VAL) /* no pass was flown */
+        pass.periapsis_altitude_km = ab_periapsis_site(planet, orbit, time_s).altitude_km;
+    return is_finite(&pass) ? pass : invalid;
+}
+
+void ab_propagate(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                  double time_s, ab_pass *pass) {
+    *pass = fly(planet, drag, orbit, -AB_PI, time_s, NULL);
+}
+
+void ab_sketch(const ab_planet *planet, const ab_orbit *orbit, double time_s, ab_pass *pass) {
+    *pass = fly(planet, NULL, orbit, -AB_PI, time_s, NULL);
+}
+
+int32_t ab_trace(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                 double anomaly_rad, double time_s, ab_pass *pass, ab_state *states,
+                 int32_t capacity) {
+    track trace = {states, 0, capacity};
+    *pass = fly(planet, drag, orbit, anomaly_rad, time_s, &trace);
+    return trace.count;
+}

@@ -1,0 +1,174 @@
+/* Picard iteration: find the forces along the last guess, integrate them, and go round again. */
+#include "orbit/forces.h"
+
+#define MAX_SWEEPS 10
+
+/* Beside the tolerance asked for, this share of the speed that drag takes is allowed as error. */
+#define DRAG_TOLERANCE 3e-7
+
+/* An error in the elements changes the effect of the harmonics and the Sun by about this share. */
+#define FIELD_COUPLING 1e-3
+
+AB_INLINE void locate(const ab_planet *planet, const ab_segment *s, ab_motion *m) {
+    const double mu = planet->mu_km3_s2, per_mu = 1 / mu;
+    EACH_NODE(i) {
+        const double c = s->element[AB_C][i], a = s->element[AB_A][i], b = s->element[AB_B][i];
+        const double speed = c + a * s->cos[i] + b * s->sin[i], inverse = 1 / (c * speed);
+        const ab_axes at = node_axes(s, i);
+        m->radius[i] = mu * inverse;
+        m->per_radius[i] = c * speed * per_mu;
+        m->climb[i] = a * s->sin[i] - b * s->cos[i];
+        m->speed[i] = speed;
+        m->per_speed[i] = c * inverse;
+        m->pole.radial[i] = at.radial.z;
+        m->pole.transverse[i] = at.transverse.z;
+        m->pole.normal[i] = at.normal.z;
+    }
+}
+
+AB_INLINE void find_time_rate(const ab_motion *m, ab_segment *s) {
+    EACH_NODE(i) s->rate[AB_ELAPSED][i] = s->width_rad * m->radius[i] * m->per_speed[i];
+}
+
+/* Gauss's variational equations, for the elements of elements.h. */
+AB_INLINE void find_rates(const ab_motion *m, const ab_push *push, ab_segment *s) {
+    EACH_NODE(i) {
+        const double dt = s->rate[AB_ELAPSED][i], ratio = s->element[AB_C][i] * m->per_speed[i];
+        const double up = dt * push->radial[i], along = dt * push->transverse[i];
+        const double roll = 0.5 * dt * m->per_speed[i] * push->normal[i];
+        const double about_x = roll * s->cos[i], about_y = roll * s->sin[i];
+        const double w = s->element[AB_QW][i], x = s->element[AB_QX][i];
+        const double y = s->element[AB_QY][i], z = s->element[AB_QZ][i];
+        s->rate[AB_C][i] = -ratio * along;
+        s->rate[AB_A][i] = (1 + ratio) * along * s->cos[i] + up * s->sin[i];
+        s->rate[AB_B][i] = (1 + ratio) * along * s->sin[i] - up * s->cos[i];
+        s->rate[AB_QW][i] = -x * about_x - y * about_y;
+        s->rate[AB_QX][i] = w * about_x - z * about_y;
+        s->rate[AB_QY][i] = w * about_y + z * about_x;
+        s->rate[AB_QZ][i] = x * about_y - y * about_x;
+    }
+}
+
+/* Elements `first` to `first + count - 1` at every node, from their rates. */
+AB_INLINE void integrate(ab_segment *s, int first, int count) {
+    EACH_NODE(i) {
+        double sum[AB_ELEMENTS];
+        for (int k = 0; k < count; k++)
+            sum[k] = 0;
+        for (int j = 0; j < AB_NODES; j++)
+            for (int k = 0; k < count; k++)
+                sum[k] += RADAU_INTEGRAL[j][i] * s->rate[first + k][j];
+        for (int k = 0; k < count; k++)
+            s->element[first + k][i] = s->start[first + k] + sum[k];
+    }
+}
+
+/* Folded in halves, since a compiler may not reorder a running sum. */
+AB_INLINE double total(const ab_lanes x) {
+    double half[8], quarter[4];
+    for (int i = 0; i < 8; i++)
+        half[i] = x[i] + x[i + 8];
+    for (int i = 0; i < 4; i++)
+        quarter[i] = half[i] + half[i + 4];
+    return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
+}
+
+/* One sweep. It returns how far the elements moved, as a speed averaged over the nodes. */
+AB_INLINE double sweep(const ab_setting *setting, ab_segment *s, bool renew_field) {
+    const ab_planet *planet = setting->planet;
+    _Alignas(64) ab_motion m;
+    _Alignas(64) ab_push push;
+    _Alignas(64) ab_lanes before[3], moved;
+    locate(planet, s, &m);
+    find_time_rate(&m, s);
+    if (renew_field) {
+        integrate(s, AB_ELAPSED, 1);
+        if (planet->sun_mu_km3_s2 > 0)
+            set_sun(setting, &m, s);
+        else
+            EACH_NODE(i) s->field.radial[i] = s->field.transverse[i] = s->field.normal[i] = 0;
+        if (s->degree > 0)
+            add_harmonics(setting, &m, s);
+    }
+    set_j2(planet, &m, &s->field, &push);
+    if (s->in_air) {
+        find_heights(setting, &m, s);
+        find_air(setting, s);
+        add_drag(setting, &m, s, &push);
+    }
+    find_rates(&m, &push, s);
+    EACH_NODE(i) {
+        before[AB_C][i] = s->element[AB_C][i];
+        before[AB_A][i] = s->element[AB_A][i];
+        before[AB_B][i] = s->element[AB_B][i];
+    }
+    integrate(s, 0, AB_ELAPSED);
+    EACH_NODE(i)
+    moved[i] = fabs(s->element[AB_C][i] - before[AB_C][i]) +
+               fabs(s->element[AB_A][i] - before[AB_A][i]) +
+               fabs(s->element[AB_B][i] - before[AB_B][i]);
+    return total(moved) / AB_NODES;
+}
+
+/* Sums the heat and the drag, and says whether the nodes are close enough for the drag's peak. The
+ * last Legendre coefficients give the error of interpolation; that of the sum is below its square.
+ */
+AB_INLINE bool sum_drag(ab_segment *s) {
+    _Alignas(64) ab_lanes heat, drag, even, odd;
+    EACH_NODE(i) {
+        const double dt = s->rate[AB_ELAPSED][i], weight = RADAU_INTEGRAL[i][AB_LAST];
+        heat[i] =
+            weight * dt *
+            ab_heat_rate_w_cm2(s->density_kg_m3[i], s->airspeed_km_s[i], s->thermal_speed_km_s[i]);
+        drag[i] = weight * dt * s->drag_km_s2[i];
+        even[i] = RADAU_TAIL[0][i] * dt * s->drag_km_s2[i];
+        odd[i] = RADAU_TAIL[1][i] * dt * s->drag_km_s2[i];
+    }
+    s->heat_load_j_cm2 = total(heat);
+    s->drag_delta_v_km_s = total(drag);
+    const double whole = fabs(s->drag_delta_v_km_s), tail = fabs(total(even)) + fabs(total(odd));
+    return tail <= s->tolerance_km_s || (tail < 0.3 * whole && tail * tail < 3e-4 * whole);
+}
+
+AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s) {
+    const bool has_field = s->degree > 0 || setting->planet->sun_mu_km3_s2 > 0;
+    EACH_NODE(i) {
+        const ab_angle theta = ab_cos_sin(s->start_rad + s->width_rad * RADAU_NODE[i]);
+        s->cos[i] = theta.cos;
+        s->sin[i] = theta.sin;
+        s->field.radial[i] = s->field.transverse[i] = s->field.normal[i] = 0;
+        for (int k = 0; k < AB_ELEMENTS; k++)
+            s->element[k][i] = s->start[k];
+    }
+    s->accurate = false;
+    double last = 0, tolerance = s->tolerance_km_s;
+    for (int count = 0; count < MAX_SWEEPS && !s->accurate; count++) {
+        const bool stale = count == 0 || (!s->sketch && last * FIELD_COUPLING > tolerance);
+        const double change = sweep(setting, s, has_field && stale);
+        if (count > 0) {
+            if (!(change <= last))
+                return;
+            /* The changes shrink geometrically, so the next would be change^2 / last. */
+            s->accurate = s->sketch || change * change <= tolerance * last;
+        } else if (s->in_air) {
+            tolerance +=
+                DRAG_TOLERANCE * ab_min(change, fabs(s->element[AB_C][AB_LAST] - s->start[AB_C]));
+        }
+        last = change;
+    }
+    _Alignas(64) ab_motion m;
+    locate(setting->planet, s, &m);
+    find_time_rate(&m, s);
+    integrate(s, AB_ELAPSED, 1);
+    if (s->in_air)
+        s->accurate = sum_drag(s) && s->accurate;
+    else if (s->sketch)
+        find_heights(setting, &m, s);
+}
+
+AB_FUSED_VARIANTS(solve_on, solve, (const ab_setting *restrict setting, ab_segment *restrict s),
+                  (setting, s))
+
+void ab_solve_segment(const ab_setting *setting, ab_segment *segment) {
+    solve_on(setting->planet->isa, setting, segment);
+}
