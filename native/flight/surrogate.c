@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-static const double PI = 3.14159265358979323846;
-static const double RAD_PER_DEG = 3.14159265358979323846 / 180;
-static const int32_t NODE_HARMONICS = 4;
+#include "orbit/elementary.h"
+
+static const double ROOT_TWO_PI = 2.5066282746310005;
 
 static double j2_km2(const ab_planet *planet) {
-    return 1.96e-3 * planet->equatorial_radius_km * planet->equatorial_radius_km;
+    return planet->j2 * planet->gravity_radius_km * planet->gravity_radius_km;
 }
 
 /* C_D A / m. The plate's coefficient stays within 2% of one value at these speeds. */
@@ -50,7 +50,7 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
     const double bulge_km = planet->equatorial_radius_km - planet->polar_radius_km;
     const double slope_km = bulge_km * sin2_i * row[AB_SURROGATE_INPUT_SIN_2AOP];
     const double curvature_km =
-        fmax(c.radius_km * (1 - q) / 2 + 2 * bulge_km * sin2_i * cos_2aop, 0) +
+        ab_max(c.radius_km * (1 - q) / 2 + 2 * bulge_km * sin2_i * cos_2aop, 0) +
         planet->scale_height_km;
     const double altitude_km = c.radius_km + lift_km - planet->equatorial_radius_km +
                                bulge_km * sin2_latitude - slope_km * slope_km / (2 * curvature_km);
@@ -58,37 +58,38 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
     /* Drag is then a bell curve in that angle (King-Hele's first term). */
     const double width_rad = sqrt(planet->scale_height_km / curvature_km);
     const double depth = (planet->reference_altitude_km - altitude_km) / planet->scale_height_km;
-    const double density = drag->density_scale * planet->density_kg_m3 * exp(fmin(depth, 20));
+    const double density = drag->density_scale * planet->density_kg_m3 * ab_exp(ab_min(depth, 20));
     const double peak_mps2 =
         0.5e6 * density * c.airspeed_km_s * c.airspeed_km_s * drag_area_m2_kg(drag);
     row[AB_SURROGATE_INPUT_ALTITUDE_KM] = (float)altitude_km;
     row[AB_SURROGATE_INPUT_WIDTH_RAD] = (float)width_rad;
     row[AB_SURROGATE_INPUT_DRAG_MPS] =
-        (float)(peak_mps2 * sqrt(2 * PI) * width_rad * c.radius_km / c.speed_km_s);
+        (float)(peak_mps2 * ROOT_TWO_PI * width_rad * c.radius_km / c.speed_km_s);
+}
+
+/* An angle and its multiples, as pairs of cosine and sine. */
+static void put_harmonics(double rad, int32_t count, float *pairs) {
+    const ab_angle first = ab_cos_sin(rad);
+    ab_angle angle = first;
+    for (int32_t order = 0; order < count; order++) {
+        pairs[2 * order] = (float)angle.cos;
+        pairs[2 * order + 1] = (float)angle.sin;
+        angle = ab_angle_sum(angle, first);
+    }
 }
 
 void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                          double time_s, const double *burns_mps, int32_t count, float *inputs) {
     float angles[AB_SURROGATE_INPUTS] = {0};
-    const double aop = orbit->aop_deg * RAD_PER_DEG, cos_aop = cos(aop), sin_aop = sin(aop);
-    angles[AB_SURROGATE_INPUT_COS_INCLINATION] = (float)cos(orbit->inclination_deg * RAD_PER_DEG);
-    angles[AB_SURROGATE_INPUT_COS_AOP] = (float)cos_aop;
-    angles[AB_SURROGATE_INPUT_SIN_AOP] = (float)sin_aop;
-    angles[AB_SURROGATE_INPUT_COS_2AOP] = (float)(cos_aop * cos_aop - sin_aop * sin_aop);
-    angles[AB_SURROGATE_INPUT_SIN_2AOP] = (float)(2 * cos_aop * sin_aop);
-
-    const double node = orbit->raan_deg * RAD_PER_DEG - planet->meridian_at_j2000_rad -
-                        planet->spin_rad_s * (time_s + ab_period_s(planet, orbit) / 2);
-    const double cos_node = cos(node), sin_node = sin(node);
-    double cosine = 1, sine = 0;
-    for (int32_t order = 0; order < NODE_HARMONICS; order++) {
-        const double turned = cosine * cos_node - sine * sin_node;
-        sine = sine * cos_node + cosine * sin_node;
-        cosine = turned;
-        angles[AB_SURROGATE_INPUT_COS_NODE + 2 * order] = (float)cosine;
-        angles[AB_SURROGATE_INPUT_SIN_NODE + 2 * order] = (float)sine;
+    angles[AB_SURROGATE_INPUT_COS_INCLINATION] =
+        (float)ab_cos_sin(orbit->inclination_deg * AB_RAD_PER_DEG).cos;
+    put_harmonics(orbit->aop_deg * AB_RAD_PER_DEG, 2, angles + AB_SURROGATE_INPUT_COS_AOP);
+    if (planet->gravity_degree > 0) {
+        const double meridian_rad = planet->meridian_at_j2000_rad +
+                                    planet->spin_rad_s * (time_s + ab_period_s(planet, orbit) / 2);
+        put_harmonics(orbit->raan_deg * AB_RAD_PER_DEG - meridian_rad, 4,
+                      angles + AB_SURROGATE_INPUT_COS_NODE);
     }
-
     for (int32_t burn = 0; burn < count; burn++) {
         float *row = inputs + burn * AB_SURROGATE_INPUTS;
         for (int32_t input = 0; input < AB_SURROGATE_INPUTS; input++) {
@@ -104,13 +105,13 @@ static void decode_loads(const ab_drag *drag, const conic *c, const float *input
                          const float *outputs, ab_pass *pass) {
     const double guess_mps = inputs[AB_SURROGATE_INPUT_DRAG_MPS];
     const double in_air_s =
-        sqrt(2 * PI) * inputs[AB_SURROGATE_INPUT_WIDTH_RAD] * c->radius_km / c->speed_km_s;
+        ROOT_TWO_PI * inputs[AB_SURROGATE_INPUT_WIDTH_RAD] * c->radius_km / c->speed_km_s;
     const double pa_per_mps2 = 1 / drag_area_m2_kg(drag);
     const double w_cm2_per_pa = c->airspeed_km_s / 10;
-    pass->drag_delta_v_mps = guess_mps * exp(outputs[AB_SURROGATE_OUTPUT_LOG_DRAG]);
+    pass->drag_delta_v_mps = guess_mps * ab_exp(outputs[AB_SURROGATE_OUTPUT_LOG_DRAG]);
     pass->heat_load_j_cm2 = pass->drag_delta_v_mps * pa_per_mps2 * w_cm2_per_pa;
     pass->peak_deceleration_mps2 =
-        guess_mps / in_air_s * exp(outputs[AB_SURROGATE_OUTPUT_LOG_HEAT_RATE]);
+        guess_mps / in_air_s * ab_exp(outputs[AB_SURROGATE_OUTPUT_LOG_HEAT_RATE]);
     pass->peak_dynamic_pressure_pa = pass->peak_deceleration_mps2 * pa_per_mps2;
     pass->peak_heat_rate_w_cm2 = pass->peak_dynamic_pressure_pa * w_cm2_per_pa;
     pass->periapsis_altitude_km =
@@ -132,7 +133,7 @@ static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const c
     ab_orbit *next = &pass->next;
     *next = *orbit;
     next->apoapsis_radius_km += size * size * outputs[AB_SURROGATE_OUTPUT_APOAPSIS] -
-                                drop_km * exp(outputs[AB_SURROGATE_OUTPUT_LOG_DROP]);
+                                drop_km * ab_exp(outputs[AB_SURROGATE_OUTPUT_LOG_DROP]);
     next->periapsis_radius_km += outputs[AB_SURROGATE_OUTPUT_PERIAPSIS] -
                                  drop_km * width_rad * width_rad / (4 * size * size);
     next->inclination_deg += outputs[AB_SURROGATE_OUTPUT_INCLINATION];
@@ -145,11 +146,15 @@ static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const c
     pass->duration_s = ab_period_s(planet, &halfway) + size * outputs[AB_SURROGATE_OUTPUT_DURATION];
 }
 
-static ab_status status_of(const ab_pass *pass) {
+static ab_status status_of(const float *outputs, const ab_pass *pass) {
     const ab_orbit *next = &pass->next;
-    if (!isfinite(next->apoapsis_radius_km + next->periapsis_radius_km + next->inclination_deg +
-                  next->raan_deg + next->aop_deg + pass->duration_s + pass->peak_heat_rate_w_cm2 +
-                  pass->heat_load_j_cm2 + pass->periapsis_altitude_km)) {
+    double sum = next->apoapsis_radius_km + next->periapsis_radius_km + next->inclination_deg +
+                 next->raan_deg + next->aop_deg + pass->duration_s + pass->peak_heat_rate_w_cm2 +
+                 pass->heat_load_j_cm2 + pass->periapsis_altitude_km;
+    for (int32_t output = 0; output < AB_SURROGATE_OUTPUTS; output++) {
+        sum += outputs[output];
+    }
+    if (!isfinite(sum)) {
         return AB_STATUS_INVALID;
     }
     if (pass->periapsis_altitude_km <= 0) {
@@ -163,7 +168,7 @@ void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_
     const conic c = conic_of(planet, orbit, inputs[AB_SURROGATE_INPUT_COS_INCLINATION]);
     decode_loads(drag, &c, inputs, outputs, pass);
     decode_orbit(planet, orbit, &c, inputs, outputs, pass);
-    pass->status = status_of(pass);
+    pass->status = status_of(outputs, pass);
     if (pass->status == AB_STATUS_INVALID) {
         *pass = (ab_pass){.status = AB_STATUS_INVALID};
     }
@@ -171,6 +176,13 @@ void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_
 
 void ab_propagate_with(const ab_network *stand_in, const ab_planet *planet, const ab_drag *drag,
                        const ab_orbit *orbit, double time_s, ab_pass *pass) {
-    (void)stand_in;
-    ab_propagate(planet, drag, orbit, time_s, pass);
+    if (stand_in == NULL) {
+        ab_propagate(planet, drag, orbit, time_s, pass);
+        return;
+    }
+    const double no_burn_mps = 0;
+    float inputs[AB_SURROGATE_INPUTS], outputs[AB_SURROGATE_OUTPUTS];
+    ab_surrogate_encode(planet, drag, orbit, time_s, &no_burn_mps, 1, inputs);
+    ab_network_run(stand_in, inputs, 1, outputs);
+    ab_surrogate_decode(planet, drag, orbit, inputs, outputs, pass);
 }
