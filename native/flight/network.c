@@ -2,9 +2,7 @@
 
 #include <stddef.h>
 
-#include "orbit/isa.h"
-
-#define AB_INLINE static inline __attribute__((always_inline))
+#include "orbit/variants.h"
 
 /* Layers up to this wide keep their sums in registers. Wider ones are bound by memory, and gain
  * more from skipping the weights of inputs that are zero. */
@@ -24,62 +22,62 @@ AB_INLINE float hyperbolic_tangent(float value) {
     return x * p / q;
 }
 
-AB_INLINE void activate(int32_t activation, const float *restrict sums, int32_t width,
+AB_INLINE void activate(int32_t activation, const float *restrict sums, ptrdiff_t width,
                         float *restrict values) {
     if (activation == AB_ACTIVATION_TANH)
-        for (int32_t j = 0; j < width; j++)
+        for (ptrdiff_t j = 0; j < width; j++)
             values[j] = hyperbolic_tangent(sums[j]);
     else if (activation == AB_ACTIVATION_RELU)
-        for (int32_t j = 0; j < width; j++)
+        for (ptrdiff_t j = 0; j < width; j++)
             values[j] = at_least(sums[j], 0.0f);
     else
-        for (int32_t j = 0; j < width; j++)
+        for (ptrdiff_t j = 0; j < width; j++)
             values[j] = sums[j];
 }
 
 /* `width` is a constant at each call, so that the loops over it unroll into vectors. */
-AB_INLINE void narrow_layer(const ab_layer *layer, int32_t width, float *restrict values) {
+AB_INLINE void narrow_layer(const ab_layer *layer, ptrdiff_t width, float *restrict values) {
     float sums[NARROW];
-    for (int32_t j = 0; j < width; j++)
+    for (ptrdiff_t j = 0; j < width; j++)
         sums[j] = layer->biases[j];
     const float *w = layer->weights;
     for (const float *x = values; x < values + layer->inputs; x += 4, w += 4 * width)
-        for (int32_t j = 0; j < width; j++)
+        for (ptrdiff_t j = 0; j < width; j++)
             sums[j] += (x[0] * w[j] + x[1] * w[width + j]) +
                        (x[2] * w[2 * width + j] + x[3] * w[3 * width + j]);
     activate(layer->activation, sums, width, values);
 }
 
-/* Moves the values that are not zero to the front and lists where each stood. Zeros then fill the
- * last group of four. Returns the length of the list. */
-AB_INLINE int32_t drop_zeros(float *restrict values, int32_t count, uint16_t *restrict rows) {
-    int32_t kept = 0;
-    for (int32_t i = 0; i < count; i++) {
+/* Moves the values that are not zero to the front and lists where each stood. A group of four zeros
+ * ends the list. */
+AB_INLINE void drop_zeros(float *restrict values, ptrdiff_t count, uint16_t *restrict rows) {
+    ptrdiff_t kept = 0;
+    for (ptrdiff_t i = 0; i < count; i++) {
         const float value = values[i];
         values[kept] = value;
         rows[kept] = (uint16_t)i;
         kept += value != 0.0f;
     }
-    for (; kept % 4 != 0; kept++) {
-        values[kept] = 0.0f;
-        rows[kept] = 0;
+    for (ptrdiff_t i = kept; i < kept + 4; i++) {
+        values[i] = 0.0f;
+        rows[i] = 0;
     }
-    return kept;
 }
 
 AB_INLINE void wide_layer(const ab_layer *layer, float *restrict values) {
     _Alignas(64) float sums[AB_MAX_WIDTH];
-    uint16_t rows[AB_MAX_WIDTH];
-    const int32_t width = layer->outputs & -AB_WIDTH_MULTIPLE;
-    const int32_t count = drop_zeros(values, layer->inputs, rows);
-    for (int32_t j = 0; j < width; j++)
+    uint16_t rows[AB_MAX_WIDTH + 4];
+    const ptrdiff_t width = layer->outputs & -AB_WIDTH_MULTIPLE;
+    drop_zeros(values, layer->inputs, rows);
+    for (ptrdiff_t j = 0; j < width; j++)
         sums[j] = layer->biases[j];
-    for (int32_t i = 0; i < count; i += 4) {
-        const float *x = values + i, *w = layer->weights;
+    for (ptrdiff_t i = 0; i < layer->inputs && values[i] != 0.0f; i += 4) {
+        const float x0 = values[i], x1 = values[i + 1], x2 = values[i + 2], x3 = values[i + 3];
+        const float *w = layer->weights;
         const float *a = w + rows[i] * width, *b = w + rows[i + 1] * width;
         const float *c = w + rows[i + 2] * width, *d = w + rows[i + 3] * width;
-        for (int32_t j = 0; j < width; j++)
-            sums[j] += (x[0] * a[j] + x[1] * b[j]) + (x[2] * c[j] + x[3] * d[j]);
+        for (ptrdiff_t j = 0; j < width; j++)
+            sums[j] += (x0 * a[j] + x1 * b[j]) + (x2 * c[j] + x3 * d[j]);
     }
     activate(layer->activation, sums, width, values);
 }
@@ -88,7 +86,7 @@ AB_INLINE void wide_layer(const ab_layer *layer, float *restrict values) {
 AB_INLINE void quantise(const ab_layer *layer, float *restrict values) {
     const float low = (float)-layer->input_zero, high = low + 255.0f, step = layer->input_step;
     const float no_fraction = 12582912.0f; /* 1.5 * 2^23: adding it rounds half to even */
-    for (int32_t i = 0; i < layer->inputs; i++) {
+    for (ptrdiff_t i = 0; i < layer->inputs; i++) {
         const float steps = values[i] / step;
         const float shifted = at_most(steps > low ? steps : low, high) + no_fraction;
         values[i] = shifted - no_fraction;
@@ -97,24 +95,24 @@ AB_INLINE void quantise(const ab_layer *layer, float *restrict values) {
 
 AB_INLINE void int8_layer(const ab_layer *layer, float *restrict values) {
     _Alignas(64) int32_t sums[AB_MAX_WIDTH];
-    uint16_t rows[AB_MAX_WIDTH];
-    const int32_t width = layer->outputs & -AB_WIDTH_MULTIPLE;
+    uint16_t rows[AB_MAX_WIDTH + 4];
+    const ptrdiff_t width = layer->outputs & -AB_WIDTH_MULTIPLE;
     quantise(layer, values);
-    const int32_t count = drop_zeros(values, layer->inputs, rows);
-    for (int32_t j = 0; j < width; j++)
+    drop_zeros(values, layer->inputs, rows);
+    for (ptrdiff_t j = 0; j < width; j++)
         sums[j] = layer->int32_biases[j];
-    for (int32_t i = 0; i < count; i += 4) {
+    for (ptrdiff_t i = 0; i < layer->inputs && values[i] != 0.0f; i += 4) {
         const int16_t x0 = (int16_t)values[i], x1 = (int16_t)values[i + 1];
         const int16_t x2 = (int16_t)values[i + 2], x3 = (int16_t)values[i + 3];
         const int8_t *w = layer->int8_weights;
         const int8_t *a = w + rows[i] * width, *b = w + rows[i + 1] * width;
         const int8_t *c = w + rows[i + 2] * width, *d = w + rows[i + 3] * width;
-        for (int32_t j = 0; j < width; j++)
+        for (ptrdiff_t j = 0; j < width; j++)
             sums[j] += (int16_t)(x0 * a[j] + x1 * b[j]) + (int16_t)(x2 * c[j] + x3 * d[j]);
     }
-    for (int32_t j = 0; j < width; j++)
+    for (ptrdiff_t j = 0; j < width; j++)
         values[j] = (float)sums[j] * layer->output_steps[j];
-    for (int32_t j = 0; j < width; j += AB_WIDTH_MULTIPLE) {
+    for (ptrdiff_t j = 0; j < width; j += AB_WIDTH_MULTIPLE) {
         float block[AB_WIDTH_MULTIPLE];
         activate(AB_ACTIVATION_NONE, values + j, AB_WIDTH_MULTIPLE, block);
         activate(layer->activation, block, AB_WIDTH_MULTIPLE, values + j);
@@ -136,45 +134,28 @@ AB_INLINE void run_layer(const ab_layer *layer, float *restrict values) {
 
 AB_INLINE void run(const ab_network *network, const float *restrict inputs, int32_t rows,
                    float *restrict outputs) {
-    _Alignas(64) float values[AB_MAX_WIDTH];
+    _Alignas(64) float values[AB_MAX_WIDTH + 4];
     const float clip = network->clip;
-    for (int32_t row = 0; row < rows; row++) {
-        for (int32_t i = 1; i <= AB_DEPTH_MULTIPLE; i++)
+    for (ptrdiff_t row = 0; row < rows; row++) {
+        for (ptrdiff_t i = 1; i <= AB_DEPTH_MULTIPLE; i++)
             values[network->layers[0].inputs - i] = 0.0f;
-        for (int32_t i = 0; i < network->inputs; i++) {
+        for (ptrdiff_t i = 0; i < network->inputs; i++) {
             const float normalised = (inputs[i] - network->mean[i]) * network->gain[i];
             values[i] = at_most(at_least(normalised, -clip), clip);
         }
-        for (int32_t k = 0; k < network->layer_count; k++)
+        for (ptrdiff_t k = 0; k < network->layer_count; k++)
             run_layer(&network->layers[k], values);
-        for (int32_t j = 0; j < network->outputs; j++)
+        for (ptrdiff_t j = 0; j < network->outputs; j++)
             outputs[j] = values[j];
         inputs += network->inputs;
         outputs += network->outputs;
     }
 }
 
-#if defined(__x86_64__) && defined(__GNUC__)
-__attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,prefer-vector-width=512"))) static void
-run_avx512(const ab_network *network, const float *inputs, int32_t rows, float *outputs) {
-    run(network, inputs, rows, outputs);
-}
-__attribute__((target("avx2"))) static void run_avx2(const ab_network *network, const float *inputs,
-                                                     int32_t rows, float *outputs) {
-    run(network, inputs, rows, outputs);
-}
-#endif
+AB_VARIANTS(run_on, run,
+            (const ab_network *network, const float *inputs, int32_t rows, float *outputs),
+            (network, inputs, rows, outputs))
 
 void ab_network_run(const ab_network *network, const float *inputs, int32_t rows, float *outputs) {
-#if defined(__x86_64__) && defined(__GNUC__)
-    if (network->isa == AB_ISA_AVX512) {
-        run_avx512(network, inputs, rows, outputs);
-        return;
-    }
-    if (network->isa == AB_ISA_AVX2) {
-        run_avx2(network, inputs, rows, outputs);
-        return;
-    }
-#endif
-    run(network, inputs, rows, outputs);
+    run_on(network->isa, network, inputs, rows, outputs);
 }

@@ -1,0 +1,70 @@
+"""What a model file says of itself. Each field is one ONNX metadata property, holding JSON."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+from flightsw.binding import FEATURES, lib
+from flightsw.errors import InputError
+from flightsw.onnx_file import OnnxFile
+
+FORMAT = 1
+_FORMAT_KEY = "aerobrake_format"
+
+
+@dataclass(frozen=True)
+class Metadata:
+    kind: str  # "policy" or "surrogate"
+    actions_mps: list[float]
+    recipe: dict[str, Any]
+    features: list[str] = field(default_factory=list)  # a policy's inputs, in order
+    envelope: dict[str, list[float]] = field(default_factory=dict)  # some features' low and high
+    precision: str = "float"  # or "int8"
+    obstacle: str = ""  # why the C cannot run an imported graph
+    check_inputs: list[list[float]] = field(default_factory=list)
+    check_outputs: list[list[float]] = field(default_factory=list)
+
+    @property
+    def input_shape(self) -> tuple[int, int]:
+        if self.kind == "policy":
+            return 1, len(self.features)
+        return len(self.actions_mps), lib.AB_SURROGATE_INPUTS
+
+    @property
+    def output_shape(self) -> tuple[int, int]:
+        if self.kind == "policy":
+            return 1, len(self.actions_mps)
+        return len(self.actions_mps), lib.AB_SURROGATE_OUTPUTS
+
+    def properties(self, graph: bytes) -> dict[str, str]:
+        """The properties to store beside a serialised graph."""
+        texts = {key: json.dumps(value, allow_nan=False) for key, value in asdict(self).items()}
+        return {_FORMAT_KEY: str(FORMAT), **texts, "crc32": _checksum(graph, texts)}
+
+    @classmethod
+    def read(cls, file: OnnxFile, name: str) -> Self:
+        version = file.properties.get(_FORMAT_KEY)
+        if version is None:
+            raise InputError(f"{name}: it has no aerobrake metadata; `aerobrake import` adds that")
+        if version != str(FORMAT):
+            raise InputError(f"{name}: {_FORMAT_KEY} is {version[:20]!r}; expected {FORMAT}")
+        texts = {key.name: file.properties.get(key.name, "") for key in fields(cls)}
+        if file.properties.get("crc32") != _checksum(file.graph, texts):
+            raise InputError(f"{name}: damaged or edited: its contents do not match its checksum")
+        metadata = cls(**{key: json.loads(text) for key, text in texts.items()})
+        check_features(metadata.features, name)
+        check_features(list(metadata.envelope), name)
+        return metadata
+
+
+def check_features(features: list[str], name: str) -> None:
+    for feature in features:
+        if feature not in FEATURES:
+            raise InputError(f"{name}: no feature {feature!r}; expected {', '.join(FEATURES)}")
+        if features.count(feature) > 1:
+            raise InputError(f"{name}: the feature {feature!r} is named twice; expected it once")
+
+
+def _checksum(graph: bytes | memoryview, texts: dict[str, str]) -> str:
+    return f"{zlib.crc32(''.join(texts.values()).encode(), zlib.crc32(graph)):08x}"

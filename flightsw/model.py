@@ -1,0 +1,176 @@
+"""A model file, checked and loaded on one of the two back ends."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flightsw import onnx_file
+from flightsw.binding import lib, pointer
+from flightsw.errors import InputError
+from flightsw.metadata import Metadata
+from flightsw.network import Network, aligned, run_rows
+from flightsw.onnx_file import Array, OnnxFile
+
+BACKENDS = ("onnxruntime", "native")
+MAX_MODEL_BYTES = 32 * 2**20
+
+# As a share of the largest output. In int8 a rounding difference can move a byte by a whole step.
+_TOLERANCES = {"float": 1e-4, "int8": 2e-2}
+
+
+def read_model(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; expected an ONNX model")
+    _check_size(path.stat().st_size, str(path))
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def parse_model(data: bytes, name: str) -> OnnxFile:
+    """Refuses what is too big, is not ONNX, or would have its loader open another file."""
+    _check_size(len(data), name)
+    try:
+        file = onnx_file.parse(data)
+    except ValueError as error:
+        raise InputError(f"{name}: damaged, or not an ONNX model ({error})") from error
+    if file.has_outside_data:
+        raise InputError(
+            f"{name}: its weights are stored outside it; expected one self-contained file "
+            "(in torch.onnx.export, external_data=False)"
+        )
+    return file
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_MODEL_BYTES:
+        raise InputError(f"{name}: {size:,} bytes; expected at most {MAX_MODEL_BYTES:,}")
+
+
+def tolerance(expected: Array, precision: str) -> float:
+    """How far outputs may be from `expected` when another runtime computes them."""
+    return _TOLERANCES[precision] * max(1.0, float(np.abs(expected).max()))
+
+
+def open_session(data: bytes, name: str, options: Any = None) -> Any:
+    """An onnxruntime session on the calling thread alone."""
+    import onnxruntime
+
+    options = options or onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # failures come back as exceptions
+    try:
+        return onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # its own errors share no other base
+        raise InputError(f"{name}: onnxruntime cannot load it: {error}") from error
+
+
+class Model:
+    """Fill `inputs`, call `run`, read `outputs`. It has passed its self-test."""
+
+    run: Callable[[], None]
+    network: Any  # the `ab_network *`, on the native back end
+
+    def __init__(self, data: bytes, backend: str = "onnxruntime", name: str = "policy.onnx"):
+        if backend not in BACKENDS:
+            raise InputError(f"the back end is {backend!r}; expected {' or '.join(BACKENDS)}")
+        file = parse_model(data, name)
+        self.data, self.backend, self.name = data, backend, name
+        self.metadata = Metadata.read(file, name)
+        self.inputs = aligned(np.zeros(self.metadata.input_shape, np.float32))
+        self.outputs = aligned(np.zeros(self.metadata.output_shape, np.float32))
+        self._weights = self._load_native(file) if backend == "native" else self._load_session(file)
+        self._checksum = self._weights_checksum()
+        self._check_inputs = np.array(self.metadata.check_inputs, np.float32)
+        self._check_outputs = np.array(self.metadata.check_outputs, np.float32)
+        self._tolerance = tolerance(self._check_outputs, self.metadata.precision)
+        if not self.self_test():
+            raise InputError(f"{name}: it does not reproduce its own check vectors on {backend}")
+
+    def evaluate(self, rows: Array) -> Array:
+        """The outputs for any number of rows of inputs."""
+        if self.backend == "native":
+            return run_rows(self.network, rows)
+        results = np.empty((len(rows), self.outputs.shape[1]), np.float32)
+        batch = len(self.inputs)
+        for start in range(0, len(rows), batch):
+            count = min(batch, len(rows) - start)
+            self.inputs[:count] = rows[start : start + count]
+            self.run()
+            results[start : start + count] = self.outputs[:count]
+        return results
+
+    def intact(self) -> bool:
+        """Whether every bit of the loaded weights is as it was loaded."""
+        return self._weights_checksum() == self._checksum
+
+    def self_test(self) -> bool:
+        """`intact`, and the check vectors, which also try the code that runs the weights."""
+        if not self.intact():
+            return False
+        errors = np.abs(self.evaluate(self._check_inputs) - self._check_outputs)
+        return bool((errors <= self._tolerance).all())
+
+    def flip_bit(self, number: int) -> None:
+        """Upset one bit of the loaded weights, as radiation would. The count wraps round."""
+        at, bit = divmod(number, 8)
+        at %= max(1, sum(array.nbytes for array in self._weights))
+        for array in self._weights:
+            if 0 <= at < array.nbytes:
+                array.reshape(-1).view(np.uint8)[at] ^= 1 << bit
+            at -= array.nbytes
+
+    def _weights_checksum(self) -> int:
+        checksum = 0
+        for array in self._weights:
+            checksum = zlib.crc32(array.data, checksum)
+        return checksum
+
+    def _check_shapes(self, found: list[list[int]]) -> None:
+        expected = [list(self.inputs.shape), list(self.outputs.shape)]
+        if found != expected:
+            raise InputError(f"{self.name}: its input and output are {found}; expected {expected}")
+
+    def _load_native(self, file: OnnxFile) -> list[Array]:
+        if self.metadata.obstacle:
+            raise InputError(f"{self.name}: the C cannot run it: {self.metadata.obstacle}")
+        network = Network.read(file)
+        self._check_shapes([[len(self.inputs), network.widths[end]] for end in (0, -1)])
+        if not network.fits_kernel:
+            raise InputError(f"{self.name}: layers of {network.widths} are more than the C takes")
+        self.network, weights = network.to_c()
+        buffers = pointer("float", self.inputs), len(self.inputs), pointer("float", self.outputs)
+        self.run = partial(lib.ab_network_run, self.network, *buffers)
+        return weights
+
+    def _load_session(self, file: OnnxFile) -> list[Array]:
+        """onnxruntime is lent the float weights and kept from copying them, so that the memory
+        which the self-test sums is the memory which runs."""
+        import onnxruntime
+
+        wrap = onnxruntime.OrtValue.ortvalue_from_numpy
+        options = onnxruntime.SessionOptions()
+        weights = {
+            name: aligned(tensor)
+            for name, tensor in file.tensors.items()
+            if tensor.dtype == np.float32 and tensor.ndim and tensor.size
+        }
+        self._lent = {name: wrap(array) for name, array in weights.items()}
+        for name, value in self._lent.items():
+            options.add_initializer(name, value)
+        if self.metadata.precision != "int8":
+            options.add_session_config_entry("session.disable_prepacking", "1")
+        if self.metadata.obstacle:  # rewriting the graph could copy its weights
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        session = open_session(self.data, self.name, options)
+        self._check_shapes([end.shape for end in session.get_inputs() + session.get_outputs()])
+        self._binding = session.io_binding()
+        self._binding.bind_ortvalue_input(session.get_inputs()[0].name, wrap(self.inputs))
+        self._binding.bind_ortvalue_output(session.get_outputs()[0].name, wrap(self.outputs))
+        self.run = partial(session.run_with_iobinding, self._binding)
+        return list(weights.values())

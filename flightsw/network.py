@@ -1,0 +1,147 @@
+"""A network of dense layers: as a model file names its tensors, and as the C kernel takes them."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from flightsw.binding import ISA, ffi, lib, names, pointer
+from flightsw.onnx_file import Array, OnnxFile
+
+ACTIVATIONS = names("ab_activation")
+NO_CLIP = float(np.finfo(np.float32).max)
+_C_TYPES = {"float32": "float", "int8": "int8_t", "int32": "int32_t"}
+
+
+@dataclass(frozen=True)
+class Layer:
+    """In int8, the weights and biases are integers and the last three fields say of what."""
+
+    weights: Array  # [inputs, outputs]
+    biases: Array
+    activation: str
+    weight_steps: Array | None = None
+    input_step: float = 0.0
+    input_zero: int = 0
+
+    def c_values(self, inputs: int) -> dict[str, Any]:
+        """The fields of an `ab_layer`, padded to that many inputs."""
+        outputs = _rounded_up(len(self.biases), lib.AB_WIDTH_MULTIPLE)
+        weights, biases = _padded(self.weights, inputs, outputs), _padded(self.biases, outputs)
+        shape = {
+            "inputs": inputs,
+            "outputs": outputs,
+            "activation": ACTIVATIONS.index(self.activation),
+        }
+        if self.weight_steps is None:
+            return shape | {"weights": weights, "biases": biases}
+        return shape | {
+            "int8_weights": weights,
+            "int32_biases": biases,
+            "output_steps": _padded(self.weight_steps * np.float32(self.input_step), outputs),
+            "input_step": self.input_step,
+            "input_zero": self.input_zero,
+        }
+
+
+@dataclass(frozen=True)
+class Network:
+    """The first layer sees (x - mean) * gain, kept within `clip` of zero."""
+
+    mean: Array
+    gain: Array
+    layers: tuple[Layer, ...]
+    clip: float = NO_CLIP
+
+    @classmethod
+    def read(cls, file: OnnxFile) -> Self:
+        """From a graph that `ground.onnx_models` wrote."""
+        tensors, operators = file.tensors, (*file.operators, "")
+        gemms = [at for at, operator in enumerate(operators) if operator == "Gemm"]
+        layers = (
+            Layer(
+                tensors[f"weights_{k}"],
+                tensors[f"biases_{k}"],
+                {"Relu": "relu", "Tanh": "tanh"}.get(operators[at + 1], "none"),
+                tensors.get(f"weight_steps_{k}"),
+                float(tensors.get(f"input_step_{k}", 0)),
+                int(tensors.get(f"input_zero_{k}", 0)),
+            )
+            for k, at in enumerate(gemms)
+        )
+        clip = float(tensors.get("clip_high", NO_CLIP))
+        return cls(tensors["mean"], tensors["gain"], tuple(layers), clip)
+
+    @property
+    def widths(self) -> list[int]:
+        return [len(self.mean), *(len(layer.biases) for layer in self.layers)]
+
+    @property
+    def fits_kernel(self) -> bool:
+        return bool(len(self.layers) <= lib.AB_MAX_LAYERS and max(self.widths) <= lib.AB_MAX_WIDTH)
+
+    def c_values(self) -> dict[str, Any]:
+        """The fields of an `ab_network`, with a fresh array where it has a pointer."""
+        layers, inputs = [], _rounded_up(len(self.mean), lib.AB_DEPTH_MULTIPLE)
+        for layer in self.layers:
+            layers.append(layer.c_values(inputs))
+            inputs = layers[-1]["outputs"]
+        return {
+            "inputs": self.widths[0],
+            "outputs": self.widths[-1],
+            "mean": aligned(self.mean),
+            "gain": aligned(self.gain),
+            "clip": self.clip,
+            "layer_count": len(layers),
+            "layers": layers,
+        }
+
+    def to_c(self) -> tuple[Any, list[Array]]:
+        """An `ab_network *`, and the arrays that it points into, which must outlive it."""
+        arrays = []
+
+        def with_pointers(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: with_pointers(item) for key, item in value.items()}
+            if isinstance(value, list):
+                return [with_pointers(item) for item in value]
+            if isinstance(value, np.ndarray):
+                arrays.append(value)
+                return pointer(c_type(value), value)
+            return value
+
+        return ffi.new("ab_network *", with_pointers(self.c_values()) | {"isa": ISA}), arrays
+
+    def evaluate(self, rows: Array) -> Array:
+        network, _arrays = self.to_c()
+        return run_rows(network, rows)
+
+
+def run_rows(network: Any, rows: Array) -> Array:
+    """The outputs of an `ab_network *` for any number of rows of inputs."""
+    rows = np.ascontiguousarray(rows, np.float32).reshape(-1, network.inputs)
+    results = np.empty((len(rows), network.outputs), np.float32)
+    lib.ab_network_run(network, pointer("float", rows), len(rows), pointer("float", results))
+    return results
+
+
+def c_type(array: Array) -> str:
+    return _C_TYPES[array.dtype.name]
+
+
+def aligned(array: Array) -> Array:
+    """A copy that starts on a cache line, so that no vector load straddles two."""
+    return _padded(array, *array.shape)
+
+
+def _padded(array: Array, *shape: int) -> Array:
+    size = int(np.prod(shape)) * array.itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    padded = memory[start : start + size].view(array.dtype).reshape(shape)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
+
+
+def _rounded_up(count: int, multiple: int) -> int:
+    return count + -count % multiple

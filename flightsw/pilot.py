@@ -1,0 +1,129 @@
+"""One decision: observe, run the networks, decide. Every buffer is made beforehand."""
+
+import importlib
+import math
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flightsw.binding import FEATURES, ffi, lib, new_config, pointer
+from flightsw.errors import InputError
+from flightsw.metadata import Metadata
+from flightsw.model import Model
+from flightsw.onnx_file import Array
+
+# A team's own guidance: the named features in, a burn in m/s out.
+Law = Callable[[Mapping[str, float]], float]
+
+
+def import_law(name: str) -> Law:
+    """The function that `module:function` names. The module may be in the working folder."""
+    module, _, function = name.partition(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        law: Law = getattr(importlib.import_module(module), function)
+    except Exception as error:  # importing runs the team's code, which may raise anything
+        raise InputError(f"{name}: cannot import it: {type(error).__name__}: {error}") from error
+    if not callable(law):
+        raise InputError(f"{name}: it is a {type(law).__name__}; expected a function")
+    return law
+
+
+def check_fit(metadata: Metadata, name: str, kind: str, actions_mps: list[float]) -> None:
+    """Refuse a model of the wrong kind, or one made for other burns."""
+    if metadata.kind != kind:
+        raise InputError(f"{name}: it is a {metadata.kind}; expected a {kind}")
+    if metadata.actions_mps != actions_mps:
+        raise InputError(
+            f"{name}: it was made for the burns {metadata.actions_mps}, but flight.actions_mps is "
+            f"{actions_mps}; `aerobrake train ppo` makes a model for this scenario"
+        )
+
+
+def policy_values(features: list[str], envelope: dict[str, list[float]]) -> dict[str, Any]:
+    """The fields of `ab_flight_config` that belong to the policy."""
+    low, high = zip(*(envelope.get(feature, (0, 0)) for feature in FEATURES), strict=True)
+    return {
+        "policy_inputs": [FEATURES.index(feature) for feature in features],
+        "policy_input_count": len(features),
+        "envelope_low": list(low),
+        "envelope_high": list(high),
+    }
+
+
+class Pilot:
+    """Fill `sensors`, call `decide`, read `decision`. With no policy the corridor law flies."""
+
+    def __init__(self, values: dict[str, Any], policy: Model | Law | None, surrogate: Model | None):
+        self.config = new_config(values)
+        self.state = ffi.new("ab_flight_state *")
+        self.sensors = ffi.new("ab_sensors *")
+        self.decision = ffi.new("ab_decision *")
+        self.tamper: Callable[[Array], None] | None = None  # fault injection: edits the scores
+        self.law_error = ""  # why a team's law last failed
+        self._actions_mps = list(self.config.actions_mps)[: self.config.action_count]
+        if surrogate is not None:
+            check_fit(surrogate.metadata, surrogate.name, "surrogate", self._actions_mps)
+        self.surrogate = surrogate
+        self.set_policy(policy)
+
+    def start(self, briefing: Any) -> None:
+        lib.ab_flight_start(self.config, briefing, self.state)
+
+    def set_policy(self, policy: Model | Law | None) -> None:
+        """Between decisions. A policy that is refused leaves the old one flying."""
+        self._score: Callable[[], bool | None] | None  # true if it has no scores to give
+        if isinstance(policy, Model):
+            check_fit(policy.metadata, policy.name, "policy", self._actions_mps)
+            values = policy_values(policy.metadata.features, policy.metadata.envelope)
+            self._features, self._scores, self._score = policy.inputs, policy.outputs, policy.run
+        else:
+            values = policy_values(list(FEATURES) if policy else [], {})
+            self._features = np.zeros(len(FEATURES), np.float32)
+            self._scores = np.zeros(len(self._actions_mps), np.float32)
+            self._score = policy and partial(self._ask, policy)
+        for field, value in values.items():
+            setattr(self.config, field, value)
+        self.policy = policy
+        self._bind_calls()
+
+    def decide(self) -> None:
+        self._observe()
+        if self._score is None or self._score():
+            self._decide_unscored()
+            return
+        if self.tamper is not None:
+            self.tamper(self._scores.reshape(-1))
+        if self._screen is not None:
+            self._screen()
+        self._decide()
+
+    def _bind_calls(self) -> None:
+        own, null = (self.config, self.state), ffi.NULL
+        self._screen, screening = None, (null, null)
+        if self.surrogate is not None and self.policy is not None and self.config.guard:
+            self._screen = self.surrogate.run
+            buffers = self.surrogate.inputs, self.surrogate.outputs
+            screening = pointer("float", buffers[0]), pointer("float", buffers[1])
+        features, scores = pointer("float", self._features), pointer("float", self._scores)
+        self._observe = partial(lib.ab_flight_observe, *own, self.sensors, features, screening[0])
+        self._decide = partial(lib.ab_flight_decide, *own, scores, *screening, self.decision)
+        self._decide_unscored = partial(lib.ab_flight_decide, *own, null, null, null, self.decision)
+
+    def _ask(self, law: Law) -> bool:
+        """Score each action by its nearness to the law's burn. True if the law gave none."""
+        try:
+            burn_mps = float(law(dict(zip(FEATURES, self._features.tolist(), strict=True))))
+            if not math.isfinite(burn_mps):
+                raise ValueError(f"it returned {burn_mps}")
+        except Exception as error:  # whatever a team's code does, the spacecraft flies on
+            self.law_error = f"{type(error).__name__}: {error}"
+            return True
+        burn_mps = min(max(burn_mps, self._actions_mps[0]), self._actions_mps[-1])
+        self._scores[:] = [-abs(action - burn_mps) for action in self._actions_mps]
+        return False

@@ -1,0 +1,171 @@
+"""Write networks as ONNX in the plainest form, which embedded importers accept: one file, opset 13,
+static shapes, physical values in and out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from flightsw.metadata import Metadata
+from flightsw.model import BACKENDS, Model, tolerance
+from flightsw.network import NO_CLIP, Layer, Network
+from flightsw.onnx_file import Array
+
+OPSET = 13
+IR_VERSION = 7
+CHECK_ROWS = 13
+TENSOR_NAMES = {"policy": ("features", "logits"), "surrogate": ("inputs", "outputs")}
+
+Weights = Sequence[tuple[Array, Array]]  # of each layer, as torch has them: [out, in] and [out]
+
+
+def write_policy(
+    path: Path,
+    layers: Weights,
+    mean: Array,
+    scale: Array,
+    activation: str,
+    features: Sequence[str],
+    actions_mps: Sequence[float],
+    envelope: Mapping[str, Sequence[float]],
+    recipe: dict[str, Any],
+    check_inputs: Array,
+    expected: Array,
+) -> None:
+    """The layers see (features - mean) / scale. `expected` is what the trainer's own copy of the
+    network makes of `check_inputs`; the saved file must agree."""
+    ranges = {feature: [float(low), float(high)] for feature, (low, high) in envelope.items()}
+    metadata = Metadata("policy", list(actions_mps), recipe, list(features), ranges)
+    _write(path, _network(layers, mean, scale, activation), metadata, check_inputs, expected)
+
+
+def write_surrogate(
+    path: Path,
+    layers: Weights,
+    mean: Array,
+    scale: Array,
+    activation: str,
+    output_mean: Array,
+    output_scale: Array,
+    actions_mps: Sequence[float],
+    recipe: dict[str, Any],
+    check_inputs: Array,
+    expected: Array,
+) -> None:
+    """As `write_policy`. The outputs are the last layer's * output_scale + output_mean."""
+    *hidden, (weights, biases) = layers
+    last = weights * np.asarray(output_scale)[:, None], biases * output_scale + output_mean
+    metadata = Metadata("surrogate", list(actions_mps), recipe)
+    network = _network([*hidden, last], mean, scale, activation)
+    _write(path, network, metadata, check_inputs, expected)
+
+
+def with_checks(metadata: Metadata, inputs: Array, outputs: Array) -> Metadata:
+    """`metadata` with check vectors picked evenly from the rows given."""
+    rows = np.unique(np.linspace(0, len(inputs) - 1, CHECK_ROWS).astype(int))
+    inputs, outputs = (np.asarray(array, np.float32)[rows] for array in (inputs, outputs))
+    return replace(metadata, check_inputs=inputs.tolist(), check_outputs=outputs.tolist())
+
+
+def serialise(model: onnx.ModelProto, metadata: Metadata) -> bytes:
+    helper.set_model_props(model, metadata.properties(model.graph.SerializeToString()))
+    return bytes(model.SerializeToString())
+
+
+def dense_file(network: Network, metadata: Metadata) -> bytes:
+    """The tensors' names are the ones that `Network.read` looks for."""
+    source, result = TENSOR_NAMES[metadata.kind]
+    graph = _Graph()
+    value = graph.node("Sub", source, graph.tensor("mean", network.mean))
+    value = graph.node("Mul", value, graph.tensor("gain", network.gain))
+    if network.clip < NO_CLIP:
+        low, high = np.float32(-network.clip), np.float32(network.clip)
+        bounds = graph.tensor("clip_low", low), graph.tensor("clip_high", high)
+        value = graph.node("Clip", value, *bounds)
+    for k, layer in enumerate(network.layers):
+        value = graph.layer(value, layer, k)
+    graph.nodes[-1].output[0] = result
+    inputs = [helper.make_tensor_value_info(source, onnx.TensorProto.FLOAT, metadata.input_shape)]
+    outputs = [helper.make_tensor_value_info(result, onnx.TensorProto.FLOAT, metadata.output_shape)]
+    model = helper.make_model(
+        helper.make_graph(graph.nodes, metadata.kind, inputs, outputs, graph.tensors),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="aerobrake",
+    )
+    onnx.checker.check_model(model, full_check=True)
+    return serialise(model, metadata)
+
+
+def flushed(array: Array) -> Array:
+    """In single precision without denormals, which many processors take in slow microcode."""
+    single = np.asarray(array, np.float32)
+    return np.where(np.abs(single) < np.finfo(np.float32).tiny, np.float32(0), single)
+
+
+def _network(layers: Weights, mean: Array, scale: Array, activation: str) -> Network:
+    activations = [activation] * (len(layers) - 1) + ["none"]
+    dense = (
+        Layer(flushed(weights).T, flushed(biases), after)
+        for (weights, biases), after in zip(layers, activations, strict=True)
+    )
+    network = Network(flushed(mean), flushed(1 / np.asarray(scale)), tuple(dense))
+    if not network.fits_kernel:
+        raise ValueError(f"layers of {network.widths} are more than the C kernel takes")
+    return network
+
+
+def _write(
+    path: Path, network: Network, metadata: Metadata, inputs: Array, expected: Array
+) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(dense_file(network, with_checks(metadata, inputs, expected)))
+    try:
+        for backend in BACKENDS:
+            found = Model(partial.read_bytes(), backend, str(path)).evaluate(inputs)
+            if not (np.abs(found - expected) <= tolerance(expected, "float")).all():
+                raise ValueError(f"{path}: on {backend} it differs from the trained network")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.tensors: list[onnx.TensorProto] = []
+        self._numbers = count()
+
+    def tensor(self, name: str, value: Any) -> str:
+        self.tensors.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"{operator.lower()}_{next(self._numbers)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
+        return output
+
+    def layer(self, value: str, layer: Layer, k: int) -> str:
+        weights = self.tensor(f"weights_{k}", layer.weights)
+        biases = self.tensor(f"biases_{k}", layer.biases)
+        if layer.weight_steps is not None:
+            step = np.float32(layer.input_step)
+            zero = self.tensor(f"input_zero_{k}", np.uint8(layer.input_zero))
+            byte = self.tensor(f"input_step_{k}", step), zero
+            value = self.node("DequantizeLinear", self.node("QuantizeLinear", value, *byte), *byte)
+            weights = self._dequantised(weights, f"weight_steps_{k}", layer.weight_steps, np.int8)
+            biases = self._dequantised(
+                biases, f"bias_steps_{k}", layer.weight_steps * step, np.int32
+            )
+        value = self.node("Gemm", value, weights, biases)
+        return value if layer.activation == "none" else self.node(layer.activation.title(), value)
+
+    def _dequantised(self, integers: str, name: str, steps: Array, dtype: type) -> str:
+        zeros = self.tensor(f"{integers}_zero", np.zeros(len(steps), dtype))
+        axis = 1 if dtype is np.int8 else 0  # that of the outputs, in weights and in biases
+        return self.node("DequantizeLinear", integers, self.tensor(name, steps), zeros, axis=axis)
