@@ -46,7 +46,6 @@ class Start(Table):
 
 class Arrival(Table):
     excess_speed_km_s: Annotated[float, Field(gt=0, le=15, strict=True)]
-    capture_period_h: Annotated[float, Field(ge=2, le=200, strict=True)]
     engine_isp_s: Positive
     burn_error: Share
 
@@ -94,6 +93,7 @@ class Flight(Table):
 
 class Estimator(Table):
     initial_sigma: Sigma
+    initial_white_sigma: Sigma = 0
     white_sigma: Sigma
     level_sigma: Sigma
     trend_sigma: Sigma = 0

@@ -124,7 +124,7 @@ typedef struct {
 
 /* What the estimator assumes of ln(density); all are 1 sigma, and a pass where they accumulate. */
 typedef struct {
-    double initial_sigma, white_sigma, level_sigma, trend_sigma;
+    double initial_sigma, initial_white_sigma, white_sigma, level_sigma, trend_sigma;
     double slow_sigma, slow_correlation, wave_amplitude, wave_walk_rad;
     double measurement_sigma;
 } ab_estimator_config;
@@ -208,7 +208,7 @@ typedef struct {
     ab_orbit orbit;     /* as believed */
     double time_s, burn_mps, strikes;
     float features[AB_FEATURES];
-    int32_t mode, events, steps;
+    int32_t mode, events, has_outlook;
     int32_t passes_without_fix, passes_without_drag, passes_since_burn;
     int32_t inhibited, safe_commanded, distrusted;
 } ab_flight_state;

@@ -9,6 +9,7 @@ typedef struct {
     ab_flight_state flight;
     ab_record record; /* of the last pass */
     uint64_t number;  /* of the case */
+    int32_t strays;   /* whether it flies in the stray world */
 } ab_member;
 
 /* What one step cost one member. */
@@ -20,10 +21,10 @@ typedef struct {
 
 /* Every array has a row for each member. */
 typedef struct {
-    const ab_world *world;
+    const ab_world *world, *stray_world;
     const ab_flight_config *config;
     uint64_t seed, stride; /* when a case ends, its member starts the one `stride` further on */
-    double storm_chance;
+    double stray_share, storm_chance; /* of all cases, and of a stray one */
     ab_member *members;
     float *inputs;       /* the policy's, for the coming decision */
     uint8_t *allowed;    /* the actions that the guard would pass */

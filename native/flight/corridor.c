@@ -1,0 +1,43 @@
+/* The corridor law: if the predicted pass leaves a band round a set point, burn back to it.
+ *
+ * In the end-game the set point becomes the heat rate that arrives in a whole number of passes,
+ * each small enough that the last one's scatter stays inside the tolerance. */
+#include "flight/parts.h"
+
+static const double END_GAME_PASSES = 6;
+
+double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
+                             bool *end_game) {
+    const ab_corridor_config *law = &config->corridor;
+    const ab_outlook *outlook = &state->outlook;
+    const double hours = fmax(outlook->pass.duration_s, 1) / 3600;
+    const double set_point =
+        fmin(state->briefing.corridor_top_w_cm2 * law->set_point * pow(hours / 3, law->period_slope),
+             law->limit_share * outlook->heat_limit_w_cm2);
+
+    const double km_per_heat = outlook->drop_km / outlook->pass.peak_heat_rate_w_cm2;
+    const double left_km = fmax(ab_distance_km(state) - outlook->gravity_drop_km, 0.1);
+    const double gentle_km =
+        fmax(law->final_drop * state->briefing.tolerance_km, law->approach * left_km);
+    const double fewest = ceil(left_km / fmin(gentle_km, set_point * km_per_heat));
+    *end_game = fewest <= END_GAME_PASSES;
+    if (!*end_game)
+        return fmin(set_point, gentle_km / km_per_heat);
+    /* Keep the present pace if it is slower but not idle: that takes the smallest burn. */
+    const double passes = ab_clamp(round(left_km / outlook->drop_km), fewest, fewest + 1);
+    return left_km / passes / km_per_heat;
+}
+
+/* The nearer an action is to the burn that the law wants, the higher it scores. */
+void ab_corridor_scores(const ab_flight_config *config, const ab_flight_state *state,
+                        float *scores) {
+    const ab_corridor_config *law = &config->corridor;
+    bool end_game;
+    const double aim = ab_corridor_aim_w_cm2(config, state, &end_game);
+    const double offset = log(state->outlook.pass.peak_heat_rate_w_cm2 / aim);
+    const bool in_band = offset <= (end_game ? law->end_upper_band : law->upper_band) &&
+                         -offset <= (end_game ? law->end_lower_band : law->lower_band);
+    const double wanted_mps = in_band ? 0 : ab_burn_for_heat_mps(config, &state->outlook, aim);
+    for (int32_t action = 0; action < config->action_count; action++)
+        scores[action] = (float)-fabs(config->actions_mps[action] - wanted_mps);
+}

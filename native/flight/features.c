@@ -1,0 +1,72 @@
+/* What a policy is told. docs/training.md defines each feature. */
+#include "flight/parts.h"
+
+static const double NEAR_TOLERANCES = 10; /* the end-game's reach */
+static const double PHASE_PASSES = 8;     /* over which the phase of the last pass fades in */
+
+static float log_ratio(double value, double scale) {
+    return (float)ab_clamp(log(value / scale), -5, 5);
+}
+
+/* ln(heat rate) gained a pass as the line of apsides turns towards the equator's bulge. */
+static double heat_drift(const ab_planet *planet, const ab_orbit *orbit, const ab_pass *pass) {
+    const double turn_rad = remainder(pass->next.aop_deg - orbit->aop_deg, 360) * AB_RAD_PER_DEG;
+    const double tilt = sin(orbit->inclination_deg * AB_RAD_PER_DEG);
+    const double bulge_km = planet->equatorial_radius_km - planet->polar_radius_km;
+    return -bulge_km * tilt * tilt * sin(2 * orbit->aop_deg * AB_RAD_PER_DEG) * turn_rad /
+           planet->scale_height_km;
+}
+
+static void fill_progress(const ab_flight_state *state, float *features) {
+    const ab_outlook *outlook = &state->outlook;
+    const double distance_km = ab_distance_km(state), tolerance_km = state->briefing.tolerance_km;
+    const double left_km = fmax(distance_km - outlook->gravity_drop_km, 0);
+    const double passes_left = fmin(left_km / outlook->drop_km, 1e4);
+    const double fade = exp(-passes_left / PHASE_PASSES);
+    features[AB_FEATURE_DISTANCE_KM] = (float)distance_km;
+    features[AB_FEATURE_LOG_DISTANCE] = (float)log(fmax(distance_km + 30, 1));
+    features[AB_FEATURE_NEAR_DISTANCE] =
+        (float)exp(-fmax(distance_km, 0) / (NEAR_TOLERANCES * tolerance_km));
+    features[AB_FEATURE_LOG_DROP] = log_ratio(outlook->drop_km, tolerance_km);
+    features[AB_FEATURE_LOG_PASSES_LEFT] = (float)log(passes_left + 0.25);
+    features[AB_FEATURE_PASSES_LEFT_SIN] = (float)(fade * sin(AB_TURN_RAD * passes_left));
+    features[AB_FEATURE_PASSES_LEFT_COS] = (float)(fade * cos(AB_TURN_RAD * passes_left));
+}
+
+void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
+    const ab_orbit *orbit = &state->orbit;
+    const ab_outlook *outlook = &state->outlook;
+    const double heat = outlook->pass.peak_heat_rate_w_cm2;
+    float *features = state->features;
+    features[AB_FEATURE_APOAPSIS_RADIUS_KM] = (float)orbit->apoapsis_radius_km;
+    features[AB_FEATURE_PERIAPSIS_ALTITUDE_KM] = (float)outlook->pass.periapsis_altitude_km;
+    features[AB_FEATURE_INCLINATION_DEG] = (float)orbit->inclination_deg;
+    features[AB_FEATURE_AOP_DEG] = (float)orbit->aop_deg;
+    features[AB_FEATURE_RAAN_DEG] = (float)orbit->raan_deg;
+    features[AB_FEATURE_LATITUDE_DEG] = (float)(fabs(outlook->site.latitude_rad) / AB_RAD_PER_DEG);
+    features[AB_FEATURE_LOG_PERIOD] = log_ratio(outlook->pass.duration_s, 3600);
+    features[AB_FEATURE_BURN_EFFECT] = (float)(outlook->km_per_mps / config->planet.scale_height_km);
+    features[AB_FEATURE_HEAT_RATE_W_CM2] = (float)heat;
+    features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, state->briefing.corridor_top_w_cm2);
+    features[AB_FEATURE_LOG_HEAT_MARGIN] = log_ratio(heat, outlook->heat_limit_w_cm2);
+    features[AB_FEATURE_HEAT_DRIFT] = (float)heat_drift(&config->planet, orbit, &outlook->pass);
+    features[AB_FEATURE_LOG_BALLISTIC] =
+        (float)log(outlook->drag.density_scale * outlook->drag.area_over_mass_m2_kg);
+    features[AB_FEATURE_DENSITY_SIGMA] = (float)outlook->density_sigma;
+    features[AB_FEATURE_DENSITY_TREND] = (float)ab_estimator_trend(&state->estimator);
+    fill_progress(state, features);
+
+    double ahead[AB_LOOKAHEAD] = {0};
+    ab_look_ahead(config, state, config->lookahead_passes, ahead);
+    for (int pass = 0; pass < AB_LOOKAHEAD; pass++)
+        features[AB_FEATURE_AHEAD_1 + pass] = (float)ab_clamp(ahead[pass], -5, 5);
+}
+
+bool ab_inside_envelope(const ab_flight_config *config, const ab_flight_state *state) {
+    for (int i = 0; i < AB_FEATURES; i++) {
+        const float low = config->envelope_low[i], high = config->envelope_high[i];
+        if (low < high && !(state->features[i] >= low && state->features[i] <= high))
+            return false;
+    }
+    return true;
+}

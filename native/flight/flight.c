@@ -1,0 +1,150 @@
+/* The decision from top to bottom: who proposes a burn, and who may overrule whom. */
+#include "flight/parts.h"
+
+#include <string.h>
+
+/* A choice this little over the limit is overruled, but not held against the policy. */
+static const double FORGIVEN_EXCESS = 1.1;
+
+void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
+                     ab_flight_state *state) {
+    memset(state, 0, sizeof *state);
+    state->briefing = *briefing;
+    state->mode = config->capture_period_s > 0 ? AB_MODE_CAPTURE : AB_MODE_MAIN;
+    state->passes_since_burn = config->limits.passes_between_burns;
+    ab_estimator_start(&config->estimator, log(briefing->density_scale), &state->estimator);
+}
+
+void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
+                       const ab_sensors *sensors, float *policy_inputs, float *surrogate_inputs) {
+    state->events = 0;
+    ab_navigate(config, state, sensors);
+    state->has_outlook = state->orbit.apoapsis_radius_km > 0; /* captured, and with a first fix */
+    if (state->has_outlook) {
+        ab_predict(config, state);
+        ab_find_heat_limit(config, state);
+        ab_fill_features(config, state);
+    }
+    for (int32_t input = 0; input < config->policy_input_count; input++)
+        policy_inputs[input] = state->features[config->policy_inputs[input]];
+    if (surrogate_inputs != NULL && state->has_outlook)
+        ab_surrogate_encode(&config->planet, &state->outlook.drag, &state->orbit, state->time_s,
+                            config->actions_mps, config->action_count, surrogate_inputs);
+}
+
+static bool usable(const ab_flight_config *config, const float *scores) {
+    bool any_finite = false;
+    for (int32_t action = 0; action < config->action_count; action++) {
+        if (!(scores[action] < INFINITY))
+            return false;
+        any_finite |= scores[action] > -INFINITY;
+    }
+    return any_finite;
+}
+
+/* Why the corridor law must fly in place of the policy, if it must. */
+static ab_reason fallback_reason(const ab_flight_config *config, ab_flight_state *state,
+                                 const float *scores) {
+    if (scores == NULL)
+        return config->policy_input_count > 0 ? AB_REASON_NO_POLICY : AB_REASON_NONE;
+    if (!config->guard)
+        return AB_REASON_NONE;
+    if (state->distrusted)
+        return AB_REASON_DISTRUSTED;
+    if (!ab_inside_envelope(config, state))
+        return AB_REASON_OUTSIDE_ENVELOPE;
+    if (usable(config, scores))
+        return AB_REASON_NONE;
+    ab_judge_policy(state, true);
+    return AB_REASON_BAD_SCORES;
+}
+
+static void choose_action(const ab_flight_config *config, ab_flight_state *state,
+                          const float *scores, const float *surrogate_inputs,
+                          const float *surrogate_outputs, ab_decision *decision) {
+    float law_scores[AB_MAX_ACTIONS];
+    decision->reason = fallback_reason(config, state, scores);
+    const bool by_law = scores == NULL || decision->reason != AB_REASON_NONE;
+    if (by_law) {
+        ab_corridor_scores(config, state, law_scores);
+        scores = law_scores;
+        surrogate_outputs = NULL; /* the fallback rests on nothing learned */
+    }
+    decision->source = by_law ? AB_SOURCE_CORRIDOR : AB_SOURCE_POLICY;
+    const int32_t proposed = ab_best_action(config, scores, NULL);
+    decision->delta_v_mps = decision->proposed_delta_v_mps = config->actions_mps[proposed];
+    if (!config->guard)
+        return;
+
+    ab_screening screening;
+    ab_screen(config, state, surrogate_inputs, surrogate_outputs, &screening);
+    const int32_t flown = ab_check_action(config, state, ab_best_action(config, scores, &screening));
+    decision->delta_v_mps = config->actions_mps[flown];
+    const ab_reason objection = screening.objection[proposed];
+    if (flown != proposed && decision->reason == AB_REASON_NONE) {
+        decision->source = AB_SOURCE_GUARD;
+        decision->reason =
+            objection != AB_REASON_NONE ? (int32_t)objection : state->outlook.limit_reason;
+    }
+    const double excess = screening.heat_rate_w_cm2[proposed] / state->outlook.heat_limit_w_cm2;
+    if (!by_law)
+        ab_judge_policy(state, flown != proposed &&
+                                   (excess > FORGIVEN_EXCESS || objection == AB_REASON_TOO_SHALLOW));
+}
+
+static bool braking(const ab_flight_state *state) {
+    return state->mode == AB_MODE_MAIN || state->mode == AB_MODE_WALK_OUT;
+}
+
+static void choose_burn(const ab_flight_config *config, ab_flight_state *state, const float *scores,
+                        const float *surrogate_inputs, const float *surrogate_outputs,
+                        ab_decision *decision) {
+    if (state->inhibited) {
+        decision->reason = AB_REASON_INHIBITED;
+        return;
+    }
+    decision->reason = ab_choose_mode(config, state);
+    if (braking(state)) {
+        if (state->passes_since_burn < config->limits.passes_between_burns)
+            decision->reason = AB_REASON_BURN_SPACING;
+        else
+            choose_action(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
+        if (!ab_should_exit(config, state, decision->delta_v_mps))
+            return;
+        decision->source = AB_SOURCE_SEQUENCER;
+        decision->reason = ab_begin_exit(config, state);
+    }
+    decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
+}
+
+static void report_outlook(const ab_flight_config *config, const ab_flight_state *state,
+                           ab_decision *decision) {
+    const ab_outlook *outlook = &state->outlook;
+    const double burn_mps = decision->delta_v_mps;
+    decision->predicted_heat_rate_w_cm2 =
+        outlook->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(config, outlook, burn_mps);
+    decision->predicted_apoapsis_km =
+        state->orbit.apoapsis_radius_km - ab_drop_km(config, outlook, burn_mps);
+    decision->heat_limit_w_cm2 = outlook->heat_limit_w_cm2;
+    decision->density_scale = outlook->drag.density_scale;
+    decision->density_sigma = outlook->density_sigma;
+}
+
+void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
+                      const float *surrogate_inputs, const float *surrogate_outputs,
+                      ab_decision *decision) {
+    *decision = (ab_decision){.source = AB_SOURCE_SEQUENCER};
+    if (state->has_outlook)
+        choose_burn(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
+    else if (state->orbit.apoapsis_radius_km < 0)
+        decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
+    else
+        decision->reason = AB_REASON_BLIND;
+    if (!isfinite(decision->delta_v_mps))
+        decision->delta_v_mps = 0;
+    if (state->has_outlook)
+        report_outlook(config, state, decision);
+    state->burn_mps = decision->delta_v_mps;
+    decision->mode = state->mode;
+    decision->events = state->events;
+}

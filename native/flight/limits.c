@@ -1,0 +1,79 @@
+/* Every limit on the coming pass, as one ceiling on its predicted heat rate.
+ *
+ * Pressure, heat load, depth and the apoapsis drop all rise with density as the heat rate does, so
+ * each limit has a heat rate that just meets it. The margins come from the estimator's variance. */
+#include "flight/parts.h"
+
+enum { MOST_LIFETIME_PASSES = 32 };
+
+static const double ALTITUDE_MARGIN_KM = 2;
+static const double OVERSHOOT_SIGMAS = 2.5;
+static const double SIGMAS_A_STRIKE = 0.4; /* a policy that has been wrong is given less room */
+static const double WORST_DRIFT = 4;       /* how much gravity could raise a day's mean drag */
+
+static void tighten(ab_outlook *outlook, double heat_rate_w_cm2, ab_reason reason) {
+    if (heat_rate_w_cm2 < outlook->heat_limit_w_cm2) {
+        outlook->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, 1e-6);
+        outlook->limit_reason = reason;
+    }
+}
+
+/* The largest drop that keeps the lifetime rule over `passes` like the coming one. As the orbit
+ * rounds, a pass's drop grows as 1 / sqrt(x), with x the apoapsis less the periapsis radius, so
+ * x^1.5 falls evenly (King-Hele's result for small eccentricity). */
+static double lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit,
+                               double passes) {
+    const double floor_km =
+        config->planet.equatorial_radius_km + config->limits.lifetime_altitude_km;
+    const double now_km = orbit->apoapsis_radius_km - orbit->periapsis_radius_km;
+    const double end_km = fmax(floor_km - orbit->periapsis_radius_km, 0);
+    return (now_km - end_km * sqrt(end_km / now_km)) /
+           (1.5 * passes * config->lifetime_density_factor);
+}
+
+static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state) {
+    ab_outlook *outlook = &state->outlook;
+    const double heat_per_km = outlook->pass.peak_heat_rate_w_cm2 / outlook->drop_km;
+    const int32_t passes = (int32_t)ab_clamp(
+        config->limits.lifetime_s / outlook->pass.duration_s + 1, 1, MOST_LIFETIME_PASSES);
+    if (heat_per_km * lifetime_drop_km(config, &state->orbit, WORST_DRIFT * passes) >
+        outlook->heat_limit_w_cm2)
+        return;
+    double log_ratios[MOST_LIFETIME_PASSES], weight = 1;
+    ab_look_ahead(config, state, passes - 1, log_ratios);
+    for (int32_t pass = 0; pass < passes - 1; pass++)
+        weight += exp(log_ratios[pass]);
+    tighten(outlook, heat_per_km * lifetime_drop_km(config, &state->orbit, weight),
+            AB_REASON_LIFETIME);
+}
+
+void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state) {
+    const ab_limits *limits = &config->limits;
+    ab_outlook *outlook = &state->outlook;
+    const ab_pass *pass = &outlook->pass;
+    const double heat = pass->peak_heat_rate_w_cm2, sigma = outlook->density_sigma;
+    const double margin = exp(-sigma * (config->guard_sigmas + SIGMAS_A_STRIKE * state->strikes));
+
+    /* In quiet air the corridor's top is the nearer limit; in rough air, the allowable. */
+    outlook->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
+    outlook->limit_reason = AB_REASON_TOO_HOT;
+    tighten(outlook, limits->heat_rate_w_cm2 * margin, AB_REASON_TOO_HOT);
+    if (pass->status != AB_STATUS_OK || pass->drag_delta_v_mps < 1e-9)
+        return; /* nothing to scale from */
+
+    if (limits->dynamic_pressure_pa > 0)
+        tighten(outlook, heat * margin * limits->dynamic_pressure_pa / pass->peak_dynamic_pressure_pa,
+                AB_REASON_TOO_HOT);
+    if (limits->heat_load_j_cm2 > 0)
+        tighten(outlook, heat * margin * limits->heat_load_j_cm2 / pass->heat_load_j_cm2,
+                AB_REASON_TOO_HOT);
+    const double room_km =
+        pass->periapsis_altitude_km - limits->lowest_altitude_km - ALTITUDE_MARGIN_KM;
+    tighten(outlook, heat * exp(room_km / config->planet.scale_height_km), AB_REASON_TOO_LOW);
+    if (limits->lifetime_s > 0)
+        keep_lifetime(config, state);
+    const double farthest_km =
+        ab_distance_km(state) + state->briefing.tolerance_km - outlook->gravity_drop_km;
+    tighten(outlook, heat * exp(-OVERSHOOT_SIGMAS * sigma) * farthest_km / outlook->drop_km,
+            AB_REASON_OVERSHOOT);
+}

@@ -1,0 +1,77 @@
+/* The same calls that the executive and the simulator make over the link, in a loop. */
+#include "truth/fleet.h"
+
+#include "truth/parts.h"
+
+#include <string.h>
+
+static const double STORM_WINDOW_S = 14 * 86400;
+
+static const ab_world *world_of(const ab_fleet *fleet, const ab_member *member) {
+    return member->strays ? fleet->stray_world : fleet->world;
+}
+
+static float *row(float *table, const ab_fleet *fleet, int32_t index) {
+    return table + (size_t)index * (size_t)fleet->config->policy_input_count;
+}
+
+static void observe(const ab_fleet *fleet, int32_t index) {
+    const ab_flight_config *config = fleet->config;
+    ab_member *member = &fleet->members[index];
+    ab_flight_observe(config, &member->flight, &member->truth.sensors,
+                      row(fleet->inputs, fleet, index), NULL);
+    ab_screening screening = {{0}, {AB_REASON_NONE}};
+    if (member->flight.has_outlook)
+        ab_screen(config, &member->flight, NULL, NULL, &screening);
+    uint8_t *allowed = fleet->allowed + (size_t)index * (size_t)config->action_count;
+    for (int32_t action = 0; action < config->action_count; action++)
+        allowed[action] = screening.objection[action] == AB_REASON_NONE;
+}
+
+void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number) {
+    ab_member *member = &fleet->members[index];
+    const uint64_t key = ab_case_key(fleet->seed, number);
+    member->number = number;
+    member->strays = ab_uniform(key, 0, AB_CHANNEL_STRAY) < fleet->stray_share;
+    ab_world_start(world_of(fleet, member), fleet->seed, number, &member->truth);
+    if (member->strays && ab_uniform(key, 0, AB_CHANNEL_STORM) < fleet->storm_chance)
+        member->truth.faults.storm_start_s =
+            STORM_WINDOW_S * ab_uniform(key, 0, AB_CHANNEL_STORM_START);
+    ab_flight_start(fleet->config, &member->truth.briefing, &member->flight);
+    observe(fleet, index);
+}
+
+static void step(const ab_fleet *fleet, int32_t index, const float *scores) {
+    ab_member *member = &fleet->members[index];
+    ab_case *truth = &member->truth;
+    const ab_score before = truth->score, *after = &truth->score;
+    const double target_km = truth->briefing.target_radius_km;
+    ab_decision decision;
+    ab_flight_decide(fleet->config, &member->flight, scores, NULL, NULL, &decision);
+    const int32_t flew = ab_world_step(world_of(fleet, member), truth, &decision, &member->record);
+    fleet->transitions[index] = (ab_transition){
+        .days = after->days - before.days,
+        .delta_v_mps = after->delta_v_mps - before.delta_v_mps,
+        .lowering_delta_v_mps = after->lowering_delta_v_mps - before.lowering_delta_v_mps,
+        .expected_hot_passes = after->expected_hot_passes - before.expected_hot_passes,
+        .expected_losses = after->expected_losses - before.expected_losses,
+        .heat_rate_w_cm2 = flew ? member->record.pass.peak_heat_rate_w_cm2 : 0,
+        .apoapsis_km = target_km + before.apoapsis_error_km,
+        .next_apoapsis_km = target_km + after->apoapsis_error_km,
+        .target_radius_km = target_km,
+        .outcome = after->outcome};
+    if (flew || after->outcome == AB_OUTCOME_FLYING)
+        observe(fleet, index);
+    if (after->outcome == AB_OUTCOME_FLYING)
+        return;
+    fleet->scores[index] = *after;
+    memcpy(row(fleet->final_inputs, fleet, index), row(fleet->inputs, fleet, index),
+           sizeof(float) * (size_t)fleet->config->policy_input_count);
+    ab_fleet_start(fleet, index, member->number + fleet->stride);
+}
+
+void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *scores) {
+    const size_t actions = (size_t)fleet->config->action_count;
+    for (int32_t index = first; index < last; index++)
+        step(fleet, index, scores == NULL ? NULL : scores + (size_t)index * actions);
+}

@@ -1,0 +1,58 @@
+/* Random draws as pure functions of a case's key, the pass and a channel. So two guidance laws meet
+ * the same air, and a case can be flown again alone. */
+#ifndef AB_RANDOM_H
+#define AB_RANDOM_H
+
+#include "flight/parts.h"
+
+typedef enum {
+    AB_CHANNEL_WHITE,
+    AB_CHANNEL_SLOW,
+    AB_CHANNEL_WAVE,
+    AB_CHANNEL_BURN_SHARE = AB_CHANNEL_WAVE + AB_WAVES,
+    AB_CHANNEL_BURN_FIXED,
+    AB_CHANNEL_DRAG,
+    AB_CHANNEL_DECELERATION,
+    AB_CHANNEL_APOAPSIS,
+    AB_CHANNEL_PERIAPSIS,
+    AB_CHANNEL_INCLINATION,
+    AB_CHANNEL_RAAN,
+    AB_CHANNEL_AOP,
+    AB_CHANNEL_KNOWLEDGE,
+    AB_CHANNEL_STRAY,
+    AB_CHANNEL_STORM,
+    AB_CHANNEL_STORM_START,
+    AB_CHANNEL_START /* and one more for each ab_draw */
+} ab_channel;
+
+/* The output function of SplitMix64 (Steele, Lea and Flood 2014; Stafford's constants). */
+static inline uint64_t ab_mix(uint64_t bits) {
+    bits += 0x9e3779b97f4a7c15u;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9u;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebu;
+    return bits ^ bits >> 31;
+}
+
+static inline uint64_t ab_case_key(uint64_t seed, uint64_t number) {
+    return ab_mix(ab_mix(seed) + number);
+}
+
+static inline uint64_t ab_bits(uint64_t key, int32_t pass, int32_t channel) {
+    return ab_mix(key ^ ab_mix((uint64_t)pass << 8 | (uint64_t)channel));
+}
+
+/* In [0, 1). */
+static inline double ab_uniform(uint64_t key, int32_t pass, int32_t channel) {
+    return (double)(ab_bits(key, pass, channel) >> 11) * 0x1p-53;
+}
+
+/* Box and Muller, from the two halves of one draw: it reaches 6.7 sigma. */
+static inline double ab_normal(uint64_t key, int32_t pass, int32_t channel, double sigma) {
+    if (sigma == 0)
+        return 0;
+    const uint64_t bits = ab_bits(key, pass, channel);
+    const double radius = sqrt(-2 * log(((double)(bits >> 32) + 0.5) * 0x1p-32));
+    return sigma * radius * cos(AB_TURN_RAD * (double)(uint32_t)bits * 0x1p-32);
+}
+
+#endif

@@ -1,0 +1,63 @@
+/* Add one pass to a case's totals, and say whether it ended the case. */
+#include "truth/parts.h"
+
+/* The chance that a pass would go over a limit, given all but its white noise. `load` is what it
+ * met over the limit. Summed, this is a far steadier measure than a count of rare events. */
+static double chance_over(double load, const ab_air *air) {
+    if (air->white_sigma == 0)
+        return load > 1;
+    return erfc((air->white - log(load)) / (air->white_sigma * sqrt(2))) / 2;
+}
+
+/* Of the heat rate, dynamic pressure and heat load, the one nearest its limit. */
+static double worst_load(const ab_limits *limits, const ab_pass *pass) {
+    double load = pass->peak_heat_rate_w_cm2 / limits->heat_rate_w_cm2;
+    if (limits->dynamic_pressure_pa > 0)
+        load = fmax(load, pass->peak_dynamic_pressure_pa / limits->dynamic_pressure_pa);
+    if (limits->heat_load_j_cm2 > 0)
+        load = fmax(load, pass->heat_load_j_cm2 / limits->heat_load_j_cm2);
+    return load;
+}
+
+static void count_decision(ab_score *score, const ab_decision *decision) {
+    score->burns += decision->delta_v_mps != 0;
+    score->guard_overrides += decision->source == AB_SOURCE_GUARD;
+    score->fallback_passes +=
+        decision->source == AB_SOURCE_CORRIDOR && decision->reason != AB_REASON_NONE;
+    score->safe_passes += decision->mode == AB_MODE_SAFE;
+    score->left_envelope |= decision->reason == AB_REASON_OUTSIDE_ENVELOPE;
+}
+
+void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
+                   const ab_record *record) {
+    const ab_limits *limits = &world->limits;
+    const ab_pass *pass = &record->pass;
+    const int32_t mode = record->decision.mode;
+    ab_score *score = &truth->score;
+    const double heat = pass->peak_heat_rate_w_cm2 / truth->briefing.corridor_top_w_cm2;
+    const double load = worst_load(limits, pass);
+    const bool too_low = pass->status == AB_STATUS_IMPACT || pass->status == AB_STATUS_CIRCULAR ||
+                         pass->periapsis_altitude_km < limits->lowest_altitude_km;
+
+    count_decision(score, &record->decision);
+    score->passes++;
+    score->hot_passes += heat > 1;
+    score->main_passes += mode == AB_MODE_MAIN;
+    score->main_hot_passes += mode == AB_MODE_MAIN && heat > 1;
+    score->peak_heat_rate_w_cm2 = fmax(score->peak_heat_rate_w_cm2, pass->peak_heat_rate_w_cm2);
+    score->expected_hot_passes += chance_over(heat, air);
+    score->expected_losses += too_low ? 1 : chance_over(load, air);
+
+    if (pass->status == AB_STATUS_INVALID)
+        score->outcome = AB_OUTCOME_ERROR;
+    else if (too_low)
+        score->outcome = AB_OUTCOME_TOO_LOW;
+    else if (load > 1)
+        score->outcome = AB_OUTCOME_OVERHEATED;
+    else if (pass->status == AB_STATUS_ESCAPE ||
+             ((mode == AB_MODE_MAIN || mode == AB_MODE_WALK_OUT) &&
+              pass->periapsis_altitude_km > limits->highest_altitude_km))
+        score->outcome = AB_OUTCOME_TOO_HIGH;
+    else if (score->passes >= world->max_passes)
+        score->outcome = AB_OUTCOME_TIMEOUT;
+}
