@@ -58,7 +58,7 @@ void ab_estimator_start(const ab_estimator_config *config, double log_scale, ab_
 }
 
 void ab_estimator_advance(const ab_estimator_config *config, ab_estimator *filter) {
-    double(*covariance)[STATES] = filter->covariance;
+    double (*covariance)[STATES] = filter->covariance;
     double kept[STATES];
     filter->mean[LEVEL] += filter->mean[TREND];
     for (int i = 0; i < STATES; i++)

@@ -1,4 +1,4 @@
-/* What a policy is told. docs/training.md defines each feature. */
+/* What a policy is told. flight.h defines each feature. */
 #include "flight/parts.h"
 
 static const double NEAR_TOLERANCES = 10; /* the end-game's reach */
@@ -45,7 +45,8 @@ void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     features[AB_FEATURE_RAAN_DEG] = (float)orbit->raan_deg;
     features[AB_FEATURE_LATITUDE_DEG] = (float)(fabs(outlook->site.latitude_rad) / AB_RAD_PER_DEG);
     features[AB_FEATURE_LOG_PERIOD] = log_ratio(outlook->pass.duration_s, 3600);
-    features[AB_FEATURE_BURN_EFFECT] = (float)(outlook->km_per_mps / config->planet.scale_height_km);
+    features[AB_FEATURE_BURN_EFFECT] =
+        (float)(outlook->km_per_mps / config->planet.scale_height_km);
     features[AB_FEATURE_HEAT_RATE_W_CM2] = (float)heat;
     features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, state->briefing.corridor_top_w_cm2);
     features[AB_FEATURE_LOG_HEAT_MARGIN] = log_ratio(heat, outlook->heat_limit_w_cm2);

@@ -78,7 +78,8 @@ static void choose_action(const ab_flight_config *config, ab_flight_state *state
 
     ab_screening screening;
     ab_screen(config, state, surrogate_inputs, surrogate_outputs, &screening);
-    const int32_t flown = ab_check_action(config, state, ab_best_action(config, scores, &screening));
+    const int32_t flown =
+        ab_check_action(config, state, ab_best_action(config, scores, &screening));
     decision->delta_v_mps = config->actions_mps[flown];
     const ab_reason objection = screening.objection[proposed];
     if (flown != proposed && decision->reason == AB_REASON_NONE) {
@@ -88,8 +89,8 @@ static void choose_action(const ab_flight_config *config, ab_flight_state *state
     }
     const double excess = screening.heat_rate_w_cm2[proposed] / state->outlook.heat_limit_w_cm2;
     if (!by_law)
-        ab_judge_policy(state, flown != proposed &&
-                                   (excess > FORGIVEN_EXCESS || objection == AB_REASON_TOO_SHALLOW));
+        ab_judge_policy(state, flown != proposed && (excess > FORGIVEN_EXCESS ||
+                                                     objection == AB_REASON_TOO_SHALLOW));
 }
 
 static bool braking(const ab_flight_state *state) {

@@ -16,36 +16,36 @@
 #define AB_WAVES 3
 #define AB_DENSITY_STATES 9
 
-/* What a policy may take as input; docs/training.md defines each. */
+/* What a policy may take as input. Predictions are of passes with no further burn. */
 typedef enum {
-    AB_FEATURE_APOAPSIS_RADIUS_KM,
-    AB_FEATURE_PERIAPSIS_ALTITUDE_KM,
-    AB_FEATURE_INCLINATION_DEG,
-    AB_FEATURE_AOP_DEG,
-    AB_FEATURE_RAAN_DEG,
-    AB_FEATURE_DISTANCE_KM,
-    AB_FEATURE_LOG_DISTANCE,
-    AB_FEATURE_HEAT_RATE_W_CM2,
-    AB_FEATURE_LOG_HEAT_RATIO,
-    AB_FEATURE_LOG_HEAT_MARGIN,
-    AB_FEATURE_LOG_DROP,
-    AB_FEATURE_LOG_PASSES_LEFT,
-    AB_FEATURE_PASSES_LEFT_SIN,
-    AB_FEATURE_PASSES_LEFT_COS,
-    AB_FEATURE_NEAR_DISTANCE,
-    AB_FEATURE_LOG_PERIOD,
-    AB_FEATURE_BURN_EFFECT,
-    AB_FEATURE_LOG_BALLISTIC,
-    AB_FEATURE_DENSITY_SIGMA,
-    AB_FEATURE_DENSITY_TREND,
-    AB_FEATURE_LATITUDE_DEG,
-    AB_FEATURE_HEAT_DRIFT,
-    AB_FEATURE_AHEAD_1,
-    AB_FEATURE_AHEAD_2,
-    AB_FEATURE_AHEAD_3,
-    AB_FEATURE_AHEAD_4,
-    AB_FEATURE_AHEAD_5,
-    AB_FEATURE_AHEAD_6,
+    AB_FEATURE_APOAPSIS_RADIUS_KM,    /* km: osculating, at this apoapsis */
+    AB_FEATURE_PERIAPSIS_ALTITUDE_KM, /* km: the next pass's lowest height */
+    AB_FEATURE_INCLINATION_DEG,       /* deg: to the equator of Mars */
+    AB_FEATURE_AOP_DEG,               /* deg: argument of periapsis */
+    AB_FEATURE_RAAN_DEG,              /* deg: right ascension of the ascending node */
+    AB_FEATURE_DISTANCE_KM,           /* km: the apoapsis radius less the target */
+    AB_FEATURE_LOG_DISTANCE,          /* 1: ln(distance in km + 30) */
+    AB_FEATURE_HEAT_RATE_W_CM2,       /* W/cm2: the next pass's peak */
+    AB_FEATURE_LOG_HEAT_RATIO,        /* 1: ln(heat rate / top of the corridor) */
+    AB_FEATURE_LOG_HEAT_MARGIN,       /* 1: ln(heat rate / the guard's limit) */
+    AB_FEATURE_LOG_DROP,              /* 1: ln(apoapsis drop by drag / tolerance) */
+    AB_FEATURE_LOG_PASSES_LEFT,       /* 1: ln(n + 0.25), n the distance over the drop */
+    AB_FEATURE_PASSES_LEFT_SIN,       /* 1: sin(2 pi n) exp(-n / 8) */
+    AB_FEATURE_PASSES_LEFT_COS,       /* 1: cos(2 pi n) exp(-n / 8) */
+    AB_FEATURE_NEAR_DISTANCE,         /* 1: exp(-distance / 10 tolerances) */
+    AB_FEATURE_LOG_PERIOD,            /* 1: ln(period in hours) */
+    AB_FEATURE_BURN_EFFECT,           /* s/m: fall in ln(heat rate) for 1 m/s of raising burn */
+    AB_FEATURE_LOG_BALLISTIC,         /* 1: ln(density scale x area / mass in m2/kg) */
+    AB_FEATURE_DENSITY_SIGMA,         /* 1: sigma of the next pass's ln(density) */
+    AB_FEATURE_DENSITY_TREND,         /* 1: estimated gain in ln(density) a pass */
+    AB_FEATURE_LATITUDE_DEG,          /* deg: of periapsis, north or south */
+    AB_FEATURE_HEAT_DRIFT,            /* 1: gain in ln(heat rate) a pass as the apsides turn */
+    AB_FEATURE_AHEAD_1,               /* 1: ln(heat rate 1 pass after the next / the next's) */
+    AB_FEATURE_AHEAD_2,               /* 1: ln(heat rate 2 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_3,               /* 1: ln(heat rate 3 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_4,               /* 1: ln(heat rate 4 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_5,               /* 1: ln(heat rate 5 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_6,               /* 1: ln(heat rate 6 passes after the next / the next's) */
     AB_FEATURES
 } ab_feature;
 
@@ -131,11 +131,11 @@ typedef struct {
 
 /* The corridor law's tuning. Bands and slopes are in ln(heat rate). */
 typedef struct {
-    double set_point;                /* as a share of the corridor's top */
-    double upper_band, lower_band;   /* either side of the set point */
-    double period_slope;             /* of the set point, against ln(period / 3 h) */
-    double limit_share;              /* the set point is at most this share of the guard's limit */
-    double final_drop, approach;     /* end-game: in tolerances, and as a share of the distance */
+    double set_point;              /* as a share of the corridor's top */
+    double upper_band, lower_band; /* either side of the set point */
+    double period_slope;           /* of the set point, against ln(period / 3 h) */
+    double limit_share;            /* the set point is at most this share of the guard's limit */
+    double final_drop, approach;   /* end-game: in tolerances, and as a share of the distance */
     double end_upper_band, end_lower_band;
 } ab_corridor_config;
 

@@ -4,7 +4,8 @@
 
 enum { MOST_CHECKS = 2 };
 
-static const double SURROGATE_DOUBT = 1.25; /* past this factor from the integrator, it is ignored */
+static const double SURROGATE_DOUBT =
+    1.25; /* past this factor from the integrator, it is ignored */
 static const double SHALLOWEST_SHARE = 0.15; /* of the heat limit: less is only wasting time */
 static const double CEILING_MARGIN_KM = 2;
 static const double EXIT_RESERVE = 1.2;
@@ -52,12 +53,14 @@ static double affordable_mps(const ab_flight_config *config, const ab_flight_sta
 }
 
 /* Some action always passes: the highest burn is never too hot, and a burn is too shallow only if
- * the next deeper one is safe. An action that ends the campaign is never flown, so it passes too. */
+ * the next deeper one is safe. An action that ends the campaign is never flown, so it passes too.
+ */
 void ab_screen(const ab_flight_config *config, ab_flight_state *state,
                const float *surrogate_inputs, const float *surrogate_outputs,
                ab_screening *screening) {
     const ab_outlook *outlook = &state->outlook;
-    const double floor = heat_floor_w_cm2(config, outlook), most_mps = affordable_mps(config, state);
+    const double floor = heat_floor_w_cm2(config, outlook),
+                 most_mps = affordable_mps(config, state);
     bool deeper_is_safe = false;
     predict_heat(config, state, surrogate_inputs, surrogate_outputs, screening->heat_rate_w_cm2);
     for (int32_t action = 0; action < config->action_count; action++) {
@@ -104,9 +107,9 @@ int32_t ab_check_action(const ab_flight_config *config, const ab_flight_state *s
             return action;
         do
             action++;
-        while (action < highest &&
-               excess * ab_drag_ratio(config, &state->outlook,
-                                      config->actions_mps[action] - burn_mps) > 1);
+        while (action < highest && excess * ab_drag_ratio(config, &state->outlook,
+                                                          config->actions_mps[action] - burn_mps) >
+                                       1);
     }
     return highest;
 }

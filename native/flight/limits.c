@@ -62,7 +62,8 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state) 
         return; /* nothing to scale from */
 
     if (limits->dynamic_pressure_pa > 0)
-        tighten(outlook, heat * margin * limits->dynamic_pressure_pa / pass->peak_dynamic_pressure_pa,
+        tighten(outlook,
+                heat * margin * limits->dynamic_pressure_pa / pass->peak_dynamic_pressure_pa,
                 AB_REASON_TOO_HOT);
     if (limits->heat_load_j_cm2 > 0)
         tighten(outlook, heat * margin * limits->heat_load_j_cm2 / pass->heat_load_j_cm2,

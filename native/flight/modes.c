@@ -26,7 +26,8 @@ static bool beyond_the_actions(const ab_flight_config *config, const ab_flight_s
     const ab_outlook *outlook = &state->outlook;
     const bool may_trim = state->passes_since_burn >= config->limits.passes_between_burns;
     const double burn_mps = may_trim ? config->actions_mps[config->action_count - 1] : 0;
-    const double heat = outlook->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(config, outlook, burn_mps);
+    const double heat =
+        outlook->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(config, outlook, burn_mps);
     const double altitude_km = outlook->pass.periapsis_altitude_km + burn_mps * outlook->km_per_mps;
     return outlook->pass.status != AB_STATUS_OK ||
            heat * exp(POP_UP_SIGMAS * outlook->density_sigma) > config->limits.heat_rate_w_cm2 ||

@@ -87,8 +87,9 @@ void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state,
             const double longitude_rad = ab_periapsis_site(planet, &orbit, time_s).longitude_rad;
             const double deeper_km =
                 outlook->pass.periapsis_altitude_km - pass.periapsis_altitude_km;
-            log_ratio = deeper_km / planet->scale_height_km - log_scale +
-                        ab_estimator_mean(&config->estimator, &state->estimator, longitude_rad, ahead);
+            log_ratio =
+                deeper_km / planet->scale_height_km - log_scale +
+                ab_estimator_mean(&config->estimator, &state->estimator, longitude_rad, ahead);
             /* Guidance will hold the drag near today's. It shortens the second half of the orbit,
              * by Kepler's third law. */
             const double span_km = orbit.apoapsis_radius_km + orbit.periapsis_radius_km;

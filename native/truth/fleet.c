@@ -67,11 +67,13 @@ static void step(const ab_fleet *fleet, int32_t index, const float *scores) {
     fleet->scores[index] = *after;
     memcpy(row(fleet->final_inputs, fleet, index), row(fleet->inputs, fleet, index),
            sizeof(float) * (size_t)fleet->config->policy_input_count);
-    ab_fleet_start(fleet, index, member->number + fleet->stride);
+    if (fleet->stride > 0)
+        ab_fleet_start(fleet, index, member->number + fleet->stride);
 }
 
 void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *scores) {
     const size_t actions = (size_t)fleet->config->action_count;
     for (int32_t index = first; index < last; index++)
-        step(fleet, index, scores == NULL ? NULL : scores + (size_t)index * actions);
+        if (fleet->members[index].truth.score.outcome == AB_OUTCOME_FLYING)
+            step(fleet, index, scores == NULL ? NULL : scores + (size_t)index * actions);
 }

@@ -23,7 +23,8 @@ typedef struct {
 typedef struct {
     const ab_world *world, *stray_world;
     const ab_flight_config *config;
-    uint64_t seed, stride; /* when a case ends, its member starts the one `stride` further on */
+    uint64_t seed;
+    uint64_t stride; /* when a case ends, its member starts the one so far on, or with 0 rests */
     double stray_share, storm_chance; /* of all cases, and of a stray one */
     ab_member *members;
     float *inputs;       /* the policy's, for the coming decision */

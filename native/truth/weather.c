@@ -21,7 +21,8 @@ static double log_storm(const ab_case *truth, double periapsis_time_s) {
 void ab_weather_start(const ab_world *world, ab_case *truth) {
     truth->slow = ab_normal(truth->key, 0, AB_CHANNEL_SLOW, world->variation.slow_sigma);
     for (int wave = 0; wave < AB_WAVES; wave++)
-        truth->wave_phase_rad[wave] = AB_TURN_RAD * ab_uniform(truth->key, 0, AB_CHANNEL_WAVE + wave);
+        truth->wave_phase_rad[wave] =
+            AB_TURN_RAD * ab_uniform(truth->key, 0, AB_CHANNEL_WAVE + wave);
     const ab_site site = ab_periapsis_site(world->planet, &truth->orbit, truth->time_s);
     truth->briefing.density_scale =
         exp(log_climate(world, truth, &site) +
@@ -38,7 +39,8 @@ ab_air ab_weather_next(const ab_world *world, ab_case *truth, int32_t pass) {
     for (int wave = 0; wave < AB_WAVES && variation->wave_amplitude > 0; wave++) {
         double *phase_rad = &truth->wave_phase_rad[wave];
         *phase_rad += ab_normal(truth->key, pass, AB_CHANNEL_WAVE + wave, variation->wave_walk_rad);
-        foreseeable += variation->wave_amplitude * cos((wave + 1) * site.longitude_rad + *phase_rad);
+        foreseeable +=
+            variation->wave_amplitude * cos((wave + 1) * site.longitude_rad + *phase_rad);
     }
 
     const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];

@@ -13,9 +13,9 @@ static void draw_start(const ab_world *world, ab_case *truth) {
                                        ab_uniform(truth->key, 0, AB_CHANNEL_START + draw);
     }
     truth->time_s = draws[AB_DRAW_EPOCH_J2000_S];
-    truth->orbit = (ab_orbit){draws[AB_DRAW_APOAPSIS_RADIUS_KM], draws[AB_DRAW_PERIAPSIS_RADIUS_KM],
-                              draws[AB_DRAW_INCLINATION_DEG], draws[AB_DRAW_RAAN_DEG],
-                              draws[AB_DRAW_AOP_DEG]};
+    truth->orbit =
+        (ab_orbit){draws[AB_DRAW_APOAPSIS_RADIUS_KM], draws[AB_DRAW_PERIAPSIS_RADIUS_KM],
+                   draws[AB_DRAW_INCLINATION_DEG], draws[AB_DRAW_RAAN_DEG], draws[AB_DRAW_AOP_DEG]};
     truth->briefing = world->briefing;
     truth->briefing.mass_kg = draws[AB_DRAW_MASS_KG];
     truth->briefing.target_radius_km = draws[AB_DRAW_TARGET_RADIUS_KM];
@@ -42,10 +42,11 @@ void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_ca
 static void capture(const ab_world *world, ab_case *truth, double commanded_mps) {
     ab_orbit *orbit = &truth->orbit;
     const double mu = world->planet->mu_km3_s2, radius_km = orbit->periapsis_radius_km;
-    const double delivered_mps = commanded_mps * (1 + ab_normal(truth->key, 0, AB_CHANNEL_BURN_SHARE,
-                                                                world->errors.capture_share));
-    const double speed = hypot(world->excess_speed_km_s, sqrt(2 * mu / radius_km)) +
-                         delivered_mps / 1e3;
+    const double delivered_mps =
+        commanded_mps *
+        (1 + ab_normal(truth->key, 0, AB_CHANNEL_BURN_SHARE, world->errors.capture_share));
+    const double speed =
+        hypot(world->excess_speed_km_s, sqrt(2 * mu / radius_km)) + delivered_mps / 1e3;
     const double inverse_axis = 2 / radius_km - speed * speed / mu;
     truth->score.capture_delta_v_mps = fabs(delivered_mps);
     if (inverse_axis <= 0 || inverse_axis >= 1 / radius_km) {
@@ -93,7 +94,8 @@ static ab_air fly(const ab_world *world, ab_case *truth, int32_t number, ab_pass
 
 /* The lifetime rule, judged by flying a copy on with no burns, through the air it would meet. */
 static bool would_decay(const ab_world *world, const ab_case *truth, const ab_record *record) {
-    const double floor_km = world->planet->equatorial_radius_km + world->limits.lifetime_altitude_km;
+    const double floor_km =
+        world->planet->equatorial_radius_km + world->limits.lifetime_altitude_km;
     const double passes = world->limits.lifetime_s / record->pass.duration_s;
     const double drop_km = record->orbit.apoapsis_radius_km - truth->orbit.apoapsis_radius_km;
     if (truth->orbit.apoapsis_radius_km - floor_km > passes * (10 * fabs(drop_km) + 20))

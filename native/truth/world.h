@@ -83,7 +83,7 @@ typedef struct {
 
 /* One pass as it really went: a row of passes.parquet. */
 typedef struct {
-    double time_s; /* since the case began */
+    double time_s;  /* since the case began */
     ab_orbit orbit; /* before the burn */
     double delivered_delta_v_mps, true_density_scale;
     ab_pass pass;

@@ -1,0 +1,23 @@
+"""Which of the flight software's features the flight recipe gives its policy."""
+
+from ground.scenario import Scenario
+
+_ALWAYS = (
+    "log_heat_ratio",
+    "log_heat_margin",
+    "log_drop",
+    "log_passes_left",
+    "passes_left_sin",
+    "passes_left_cos",
+    "near_distance",
+    "log_distance",
+    "burn_effect",
+    "heat_drift",
+)
+_IN_ROUGH_AIR = ("density_sigma", "density_trend", "latitude_deg", "log_ballistic", "log_period")
+
+
+def flight_features(scenario: Scenario) -> tuple[str, ...]:
+    rough = _IN_ROUGH_AIR if scenario.variation.white_sigma > 0 else ()
+    ahead = (f"ahead_{number + 1}" for number in range(scenario.flight.lookahead_passes))
+    return (*_ALWAYS, *rough, *ahead)

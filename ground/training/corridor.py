@@ -1,0 +1,73 @@
+"""Tune the corridor law by the cross-entropy method, to the cost that the policy is trained to."""
+
+import json
+import time
+from typing import Any
+
+import numpy as np
+
+from ground.fleet import Fleet
+from ground.onboard import UNTUNED_CORRIDOR
+from ground.reward import Cost
+from ground.scenario import Scenario
+from ground.training.session import Session, cores, private_seed
+
+# Each setting's least and greatest value, and the spread that the search starts with.
+SEARCH = {
+    "set_point": (0.1, 2, 0.1),
+    "upper_band": (0, 1, 0.08),
+    "lower_band": (0, 3, 0.3),
+    "period_slope": (-1, 1, 0.15),
+    "limit_share": (0.2, 1, 0.1),
+    "final_drop": (0.1, 10, 0.4),
+    "approach": (0.05, 1, 0.15),
+    "end_upper_band": (0, 1, 0.1),
+    "end_lower_band": (0, 3, 0.3),
+}
+GENERATIONS, CANDIDATES, ELITE = 20, 32, 8
+SMOOTHING = 0.6  # the share of the mean and covariance that a generation replaces
+
+
+def tune_corridor(scenario: Scenario, seed: int, steps: int, session: Session) -> None:
+    """Spend about `steps` passes on the search, and write `corridor.json`.
+
+    A generation's candidates all fly the same cases, and each generation flies new ones.
+    """
+    low, high, spread = np.array(list(SEARCH.values())).T
+    cost = Cost(scenario)
+    passes = Fleet(scenario, 16, private_seed(seed, 0), guard=True).finish(None)["passes"].mean()
+    cases = max(round(steps / (GENERATIONS * CANDIDATES * max(passes, 1))), 1)
+    fleet = Fleet(scenario, cases, 0, guard=True, threads=cores())
+    first = {"mean": np.array([UNTUNED_CORRIDOR[name] for name in SEARCH]), "done": np.array(0)}
+    flown, saved = session.load()
+    state = saved or first | {"covariance": np.diag(spread**2)}
+
+    for generation in range(int(state["done"]), GENERATIONS):
+        began, flown_before = time.perf_counter(), flown
+        random = np.random.default_rng([seed, generation])
+        drawn = random.multivariate_normal(state["mean"], state["covariance"], CANDIDATES)
+        candidates, costs = drawn.clip(low, high), []
+        for candidate in candidates:
+            fleet.config.corridor = _tuning(candidate)
+            fleet.restart(private_seed(seed, generation))
+            scores = fleet.finish(None)
+            costs.append(cost.of_cases(scores).mean())
+            flown += int(scores["passes"].sum())
+        # Taken about the old mean, the covariance stretches along the way of progress.
+        moves = candidates[np.argsort(costs)[:ELITE]] - state["mean"]
+        state = {
+            "mean": state["mean"] + moves.mean(axis=0),
+            "covariance": (1 - SMOOTHING) * state["covariance"]
+            + SMOOTHING * moves.T @ moves / ELITE,
+            "done": np.array(generation + 1),
+        }
+        speed = (flown - flown_before) / (time.perf_counter() - began)
+        session.log({"steps": flown, "median_cost": float(np.median(costs)), "steps_per_s": speed})
+        session.save(flown, state)
+
+    tuned = {"format": 1, "tuning": _tuning(state["mean"]), "recipe": session.settings}
+    (session.folder / "corridor.json").write_text(json.dumps(tuned, indent=1), "utf-8")
+
+
+def _tuning(values: Any) -> dict[str, float]:
+    return {name: round(float(value), 4) for name, value in zip(SEARCH, values, strict=True)}

@@ -1,0 +1,177 @@
+"""Proximal policy optimisation (Schulman et al. 2017), with generalised advantage estimation."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ground.fleet import Fleet
+from ground.reward import Rows, Values
+from ground.training.learner import Activation, Learner, Task, mlp
+from ground.training.session import Session
+
+FORBIDDEN = -1e4  # added to the logit of a masked action
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """PPO's settings. They are stored in the model that they make."""
+
+    steps: int
+    hidden: tuple[int, ...] = (64, 64)
+    activation: Activation = "tanh"
+    critic_hidden: tuple[int, ...] = (64, 64)
+    environments: int = 512
+    horizon: int = 32  # steps of each environment in a batch
+    epochs: int = 2
+    minibatch: int = 1024
+    learning_rate: float = 3e-3  # it falls evenly to zero, and so does `entropy`
+    discount: float = 1.0
+    trace_decay: float = 0.8  # the λ of the advantage estimate
+    clip: float = 0.2
+    entropy: float = 0.01
+    gradient_norm: float = 1.0
+    burn_prior: float = 3.0  # the first logits are minus this for the largest burn
+    masked: bool = True  # explore only what the guard would pass, and learn to avoid the rest
+    mask_loss: float = 1.0
+    bfloat16: bool = False  # for the policy's products: worth it only on a wide network
+    validations: int = 10  # each is a checkpoint too
+    validation_cases: int = 256
+
+
+class Batch(NamedTuple):
+    """A row for each step."""
+
+    inputs: Tensor
+    mask: Tensor
+    actions: Tensor
+    log_chances: Tensor
+    advantages: Tensor
+    returns: Tensor
+
+
+class Ppo:
+    def __init__(
+        self, task: Task, recipe: Recipe, reward: Callable[[Rows], Values], session: Session
+    ) -> None:
+        self.recipe, self.reward, self.session = recipe, reward, session
+        self.learner = Learner(task, session, recipe.hidden, recipe.activation)
+        self.critic = mlp((len(task.features), *recipe.critic_hidden, 1), "tanh", last_gain=0.1)
+        burns = torch.tensor(task.scenario.flight.actions_mps).abs()
+        self.learner.network[-1].get_parameter("bias").data -= (
+            recipe.burn_prior * burns / burns.max()
+        )
+        weights = [*self.learner.network.parameters(), *self.critic.parameters()]
+        self.optimiser = torch.optim.Adam(weights, eps=1e-5, fused=True)
+        self.fleet: Fleet = task.fleet(recipe.environments)
+        self.running_returns = np.zeros(recipe.environments)
+
+    def train(self) -> None:
+        """Train, or go on from the session's checkpoint, and export the best policy."""
+        recipe, size = self.recipe, self.recipe.environments * self.recipe.horizon
+        rounds = max(recipe.steps // size, 1)
+        steps, saved = self.learner.resume(self.optimiser)
+        if saved:
+            self.fleet.restore(saved["fleet"])
+            self.running_returns = saved["episodes"]["returns"]
+        for done in range(steps // size, rounds):
+            began, steps = time.perf_counter(), (done + 1) * size
+            batch, episodes = self.collect()
+            row = {"steps": steps} | episodes | self.improve(batch, left=1 - done / rounds)
+            row["steps_per_s"] = size / (time.perf_counter() - began)
+            due = (done + 1) * recipe.validations // rounds > done * recipe.validations // rounds
+            if due:
+                row |= self.learner.validate(recipe.validation_cases)
+            self.session.log(row, show=due)
+            if due:
+                unfinished = {"returns": self.running_returns}
+                self.learner.save(
+                    steps, self.optimiser, fleet=self.fleet.snapshot(), episodes=unfinished
+                )
+        self.learner.export()
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.recipe.bfloat16):
+            logits: Tensor = self.learner.network(inputs)
+        return logits.float()
+
+    @torch.no_grad()
+    def collect(self) -> tuple[Batch, dict[str, float]]:
+        """Fly `horizon` steps, sampling the softmax. Also gives the means of the ended episodes."""
+        recipe, fleet = self.recipe, self.fleet
+        steps, rewards, ends, episodes = [], [], [], []
+        for chance in torch.rand(recipe.horizon, fleet.size, 1):
+            inputs = self.learner.normalised(fleet.inputs)
+            mask = torch.from_numpy(~fleet.allowed & recipe.masked) * FORBIDDEN
+            chances = (self.logits(inputs) + mask).softmax(1)
+            below = chances.cumsum(1)
+            actions = (below < chance * below[:, -1:]).sum(1, keepdim=True)
+            steps.append((inputs, mask, actions, chances.gather(1, actions)))
+            fleet.act(actions[:, 0].numpy())
+            rewards.append(self.reward(fleet.transitions))
+            ends.append(ended := fleet.ended)
+            self.running_returns += rewards[-1]
+            episodes.append((self.running_returns[ended], fleet.scores["passes"][ended]))
+            self.running_returns[ended] = 0
+
+        inputs, mask, actions, chances = map(torch.cat, zip(*steps, strict=True))
+        values = self.critic(torch.cat([inputs, self.learner.normalised(fleet.inputs)]))
+        values = values.view(recipe.horizon + 1, fleet.size)
+        advantages = self.advantages(np.stack(rewards), np.stack(ends), values.numpy())
+        returns = advantages + values[:-1].flatten()
+        totals, lengths = map(np.concatenate, zip(*episodes, strict=True))
+        means = {"return": totals.mean(), "length": lengths.mean()} if len(totals) else {}
+        log_chances = chances.clamp_min(1e-30).log()
+        return Batch(inputs, mask, actions, log_chances, advantages, returns), means
+
+    def advantages(self, rewards: Values, ends: Values, values: Values) -> Tensor:
+        """A timeout is a failure of the mission, not a cut in it, so no ending is bootstrapped."""
+        onward = self.recipe.discount * (1 - ends)
+        advantages = rewards + onward * values[1:] - values[:-1]
+        for step in reversed(range(len(rewards) - 1)):
+            advantages[step] += self.recipe.trace_decay * onward[step] * advantages[step + 1]
+        return torch.from_numpy(advantages).float().flatten()
+
+    def improve(self, batch: Batch, left: float) -> dict[str, float]:
+        """Some epochs of the clipped objective. `left` is the share of training still to come."""
+        recipe, advantages = self.recipe, batch.advantages
+        explained = 1 - advantages.var() / batch.returns.var()
+        batch = batch._replace(
+            advantages=(advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        )
+        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * left
+        ratios = []
+        for _ in range(recipe.epochs):
+            for rows in torch.randperm(len(advantages)).split(recipe.minibatch):
+                loss, ratio = self.loss(Batch(*(column[rows] for column in batch)), left)
+                self.optimiser.zero_grad()
+                loss.backward()  # type: ignore[no-untyped-call]
+                for network in (self.learner.network, self.critic):
+                    torch.nn.utils.clip_grad_norm_(network.parameters(), recipe.gradient_norm)
+                self.optimiser.step()
+                ratios.append(ratio.detach())
+        ratio = torch.cat(ratios)
+        return {
+            "kl": float((ratio - 1 - ratio.log()).mean()),
+            "clip_fraction": float(((ratio - 1).abs() > recipe.clip).float().mean()),
+            "explained_variance": float(explained),
+        }
+
+    def loss(self, batch: Batch, left: float) -> tuple[Tensor, Tensor]:
+        """The loss, and each action's chance now over its chance when it was drawn."""
+        recipe = self.recipe
+        free = self.logits(batch.inputs).log_softmax(1)
+        log_chances = (free + batch.mask).log_softmax(1)
+        taken = log_chances.gather(1, batch.actions)
+        ratio = (taken - batch.log_chances)[:, 0].exp()
+        clipped = ratio.clamp(1 - recipe.clip, 1 + recipe.clip)
+        gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
+        entropy = -(log_chances.exp() * log_chances).sum(1).mean()
+        # Masking raised every allowed action's log chance by -ln(the chance of them all).
+        unsafe = (taken - free.gather(1, batch.actions)).mean()
+        error = torch.nn.functional.huber_loss(self.critic(batch.inputs)[:, 0], batch.returns)
+        return error - gain - recipe.entropy * left * entropy + recipe.mask_loss * unsafe, ratio
