@@ -1,5 +1,6 @@
 """The simulated truth of a scenario, as the C takes it."""
 
+import math
 from typing import Any
 
 from flightsw.binding import ffi, lib, names
@@ -58,13 +59,11 @@ def stray_ranges(scenario: Scenario) -> Ranges:
     return ranges
 
 
-def _max_passes(scenario: Scenario, ranges: Ranges) -> int:
-    """By default three times the passes that the middle of the corridor would take."""
-    if scenario.limits.max_passes is not None:
-        return scenario.limits.max_passes
+def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
+    """How many the longest case would take in the middle of the corridor."""
     span = ranges["target_radius_km"][0], ranges["apoapsis_radius_km"][1]
-    expected = steady_pace(scenario, sum(scenario.limits.corridor_w_cm2) / 2, *span).passes[-1]
-    return min(max(round(TIMEOUT_FACTOR * expected), FEWEST_PASSES), MAX_PASSES)
+    pace = steady_pace(scenario, sum(scenario.limits.corridor_w_cm2) / 2, *span)
+    return math.ceil(pace.passes[-1])
 
 
 class World:
@@ -73,7 +72,10 @@ class World:
     def __init__(self, scenario: Scenario, stray: bool = False) -> None:
         ranges = stray_ranges(scenario) if stray else case_ranges(scenario)
         arrival, (floor, top) = scenario.arrival, scenario.limits.corridor_w_cm2
-        self.max_passes = _max_passes(scenario, ranges)
+        self.expected_passes = _expected_passes(scenario, ranges)
+        self.max_passes = scenario.limits.max_passes or min(
+            max(TIMEOUT_FACTOR * self.expected_passes, FEWEST_PASSES), MAX_PASSES
+        )
         self._planet = true_planet(scenario)
         self.pointer = ffi.new(
             "ab_world *",

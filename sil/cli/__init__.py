@@ -5,7 +5,7 @@ import sys
 import typer
 
 from flightsw.errors import InputError
-from sil.cli import propagate, scenarios
+from sil.cli import propagate, scenarios, train
 
 app = typer.Typer(
     help="Autonomous Mars aerobraking: fly campaigns, train policies, hand them to a flight team.",
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command()(propagate.propagate)
 app.command()(scenarios.scenarios)
+app.command()(train.train)
 
 
 def main() -> None:

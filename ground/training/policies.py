@@ -1,0 +1,54 @@
+"""The ways to train a policy, by `train`'s kind and recipe."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+
+from flightsw.model import Model, read_model
+from ground.features import flight_features
+from ground.reward import Cost, Rows, Values
+from ground.scenario import Scenario
+from ground.training.learner import Task
+from ground.training.ppo import Ppo, Recipe
+from ground.training.session import Session
+
+
+@dataclass(frozen=True)
+class Plan:
+    algorithm: Any  # a class made of (task, recipe, reward, session), with `train()`
+    recipe: Any  # that algorithm's dataclass of settings, `steps` among them
+    features: tuple[str, ...]
+    reward: Callable[[Rows], Values]
+    stray: bool = False
+    physics: str = "integrator"
+    threads: int = 1  # torch's. It is fixed, so that a seed gives one model on any number of cores
+
+    def settings(self) -> dict[str, Any]:
+        return {"steps": self.recipe.steps, "settings": asdict(self.recipe)}
+
+    def run(
+        self,
+        scenario: Scenario,
+        seed: int,
+        physics: str | None,
+        corridor: dict[str, float],
+        session: Session,
+    ) -> None:
+        torch.set_num_threads(self.threads)
+        surrogate = Model(read_model(session.folder / "surrogate.onnx"), "native", "surrogate.onnx")
+        stand_in = surrogate.network if (physics or self.physics) == "surrogate" else None
+        task = Task(scenario, seed, self.features, self.stray, corridor, stand_in)
+        self.algorithm(task, self.recipe, self.reward, session).train()
+
+
+def flight_plan(scenario: Scenario, steps: int | None) -> Plan:
+    """A small network on features of the predicted passes, trained on widely varied cases."""
+    recipe = Recipe(steps or scenario.training.steps)
+    return Plan(Ppo, recipe, flight_features(scenario), Cost(scenario).reward, stray=True)
+
+
+PLANS: dict[tuple[str, str], Callable[[Scenario, int | None], Plan]] = {
+    ("ppo", "flight"): flight_plan,
+}
