@@ -5,15 +5,15 @@
 
 #define UNBOUND_KM 1e12 /* stands for the far apse of an open orbit */
 
-void ab_elements_of(const ab_planet *planet, const ab_orbit *orbit, double element[AB_ELEMENTS]) {
+void ab_elements_of(const ab_orbit *orbit, double element[AB_ELEMENTS]) {
     const double far = orbit->apoapsis_radius_km, near = orbit->periapsis_radius_km;
     const double half = AB_RAD_PER_DEG / 2;
     const ab_angle tilt = ab_cos_sin(half * orbit->inclination_deg);
     const ab_angle sum = ab_cos_sin(half * (orbit->raan_deg + orbit->aop_deg));
     const ab_angle difference = ab_cos_sin(half * (orbit->raan_deg - orbit->aop_deg));
-    element[AB_C] = sqrt(planet->mu_km3_s2 * (far + near) / (2 * far * near));
-    element[AB_A] = element[AB_C] * ((far - near) / (far + near));
-    element[AB_B] = 0;
+    element[AB_U0] = (1 / near + 1 / far) / 2;
+    element[AB_U1] = (1 / near - 1 / far) / 2;
+    element[AB_U2] = 0;
     element[AB_QW] = tilt.cos * sum.cos;
     element[AB_QX] = tilt.sin * difference.cos;
     element[AB_QY] = tilt.sin * difference.sin;
@@ -27,8 +27,8 @@ static double degrees_from_zero(double rad) {
 }
 
 /* An equatorial orbit has no node of its own, and keeps `raan_deg`. */
-ab_orbit ab_orbit_of(const ab_planet *planet, const double element[AB_ELEMENTS], double raan_deg) {
-    const double c = element[AB_C], a = element[AB_A], b = element[AB_B];
+ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg) {
+    const double c = element[AB_U0], a = element[AB_U1], b = element[AB_U2];
     const double swing = sqrt(a * a + b * b);
     const ab_axes at = ab_axes_at(element[AB_QW], element[AB_QX], element[AB_QY], element[AB_QZ],
                                   (ab_angle){a / swing, b / swing});
@@ -40,7 +40,7 @@ ab_orbit ab_orbit_of(const ab_planet *planet, const double element[AB_ELEMENTS],
     } else {
         aop_rad = (atan2(at.radial.y, at.radial.x) - raan_rad) * (at.normal.z > 0 ? 1 : -1);
     }
-    return (ab_orbit){planet->mu_km3_s2 / (c * (c - swing)), planet->mu_km3_s2 / (c * (c + swing)),
+    return (ab_orbit){1 / (c - swing), 1 / (c + swing),
                       atan2(sin_tilt, at.normal.z) / AB_RAD_PER_DEG, degrees_from_zero(raan_rad),
                       degrees_from_zero(aop_rad)};
 }
@@ -49,10 +49,10 @@ ab_state ab_state_of(const ab_planet *planet, const double element[AB_ELEMENTS],
     const ab_angle theta = ab_cos_sin(theta_rad);
     const ab_axes at =
         ab_axes_at(element[AB_QW], element[AB_QX], element[AB_QY], element[AB_QZ], theta);
-    const double up = element[AB_A] * theta.sin - element[AB_B] * theta.cos;
-    const double along = element[AB_C] + element[AB_A] * theta.cos + element[AB_B] * theta.sin;
-    const double r = planet->mu_km3_s2 / (element[AB_C] * along);
-    const ab_vector v = ab_mix(up, at.radial, along, at.transverse);
+    const double h = sqrt(planet->mu_km3_s2 / element[AB_U0]);
+    const double r = 1 / (element[AB_U0] + element[AB_U1] * theta.cos + element[AB_U2] * theta.sin);
+    const double climb = h * (element[AB_U1] * theta.sin - element[AB_U2] * theta.cos);
+    const ab_vector v = ab_mix(climb, at.radial, h / r, at.transverse);
     return (ab_state){
         element[AB_ELAPSED], {r * at.radial.x, r * at.radial.y, r * at.radial.z}, {v.x, v.y, v.z}};
 }

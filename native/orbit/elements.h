@@ -1,19 +1,21 @@
-/* The variables that are integrated: hodograph elements in Hansen's ideal frame.
+/* The variables that are integrated: Binet's elements in Hansen's ideal frame.
  *
  * The frame lies in the orbit's plane and turns only about the radius, so the angle theta from its
  * x axis to the spacecraft obeys d theta / dt = h / r^2 whatever the forces. In it
  *
- *     radial speed = A sin theta - B cos theta,    transverse speed = C + A cos theta + B sin theta
+ *     1 / r = U0 + U1 cos theta + U2 sin theta,    dr / dt = h (U1 sin theta - U2 cos theta)
  *
- * with C = mu / h and (A, B) = C times the eccentricity vector. A unit quaternion holds the frame's
- * attitude. None of them is singular at any inclination or eccentricity. */
+ * with U0 = mu / h^2 and (U1, U2) = U0 times the eccentricity vector. A unit quaternion holds the
+ * frame's attitude. None of them is singular at any inclination or eccentricity, and 1 / r is
+ * linear in them, so a rough guess at the drag still gives a good height, and with it a good
+ * density. */
 #ifndef AB_ELEMENTS_H
 #define AB_ELEMENTS_H
 
 #include "orbit/elementary.h"
 #include "orbit/orbit.h"
 
-enum { AB_C, AB_A, AB_B, AB_QW, AB_QX, AB_QY, AB_QZ, AB_ELAPSED, AB_ELEMENTS };
+enum { AB_U0, AB_U1, AB_U2, AB_QW, AB_QX, AB_QY, AB_QZ, AB_ELAPSED, AB_ELEMENTS };
 
 typedef struct {
     double x, y, z;
@@ -57,8 +59,8 @@ AB_INLINE double ab_ellipsoid_e2(const ab_planet *planet) {
 }
 
 /* The elements of an orbit, with the frame's x axis at its periapsis, and the way back. */
-void ab_elements_of(const ab_planet *planet, const ab_orbit *orbit, double element[AB_ELEMENTS]);
-ab_orbit ab_orbit_of(const ab_planet *planet, const double element[AB_ELEMENTS], double raan_deg);
+void ab_elements_of(const ab_orbit *orbit, double element[AB_ELEMENTS]);
+ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg);
 ab_state ab_state_of(const ab_planet *planet, const double element[AB_ELEMENTS], double theta_rad);
 
 #endif

@@ -11,10 +11,10 @@
 #define ACCOMMODATION 0.9 /* the share of molecules that leave the surface diffusely */
 #define SQRT_PI 1.7724538509055160
 
-/* Where the spacecraft is and how it moves, in km and s. */
+/* Where the spacecraft is, in km. */
 typedef struct {
-    ab_lanes radius, per_radius, climb, speed, per_speed; /* `speed` is the transverse part */
-    ab_push pole;                                         /* the planet's, on the craft's axes */
+    ab_lanes radius, per_radius;
+    ab_push pole; /* the planet's, on the spacecraft's axes */
 } ab_motion;
 
 AB_INLINE ab_axes node_axes(const ab_segment *s, int i) {
@@ -65,32 +65,44 @@ AB_INLINE void set_sun(const ab_setting *setting, const ab_motion *m, ab_segment
  * A_nm. */
 typedef struct {
     ab_lanes ratio, ratio_z, ratio2; /* R / r, times z, squared */
-    ab_lanes x, y;                   /* times R / r */
+    ab_lanes x, y;                   /* of the unit vector */
     ab_lanes re, im;                 /* (x + i y)^(m - 1) (R / r)^m */
     ab_lanes by_x, by_y, by_z, by_r; /* the sums that make up the gradient of U */
 } ab_harmonic_sums;
 
 AB_INLINE void add_order(const double *terms, int count, int order, ab_harmonic_sums *h) {
+    _Alignas(64) ab_lanes a, previous, c, s, rc, rs, zc, zs;
     EACH_NODE(i) {
-        double a = 1, previous = 0, c = 0, s = 0, rc = 0, rs = 0, zc = 0, zs = 0;
-        for (int n = 0; n < count; n++) {
-            const double *term = terms + n * AB_TERM_SIZE;
-            const double next = h->ratio_z[i] * a - term[0] * h->ratio2[i] * previous;
-            c += term[1] * a;
-            s += term[2] * a;
-            rc += term[3] * a;
-            rs += term[4] * a;
-            zc += term[5] * a;
-            zs += term[6] * a;
-            previous = a;
-            a = next;
+        previous[i] = 1;
+        a[i] = h->ratio_z[i];
+        c[i] = terms[1], s[i] = terms[2], rc[i] = terms[3];
+        rs[i] = terms[4], zc[i] = terms[5], zs[i] = terms[6];
+    }
+    for (int n = 1; n < count; n++) {
+        const double *term = terms + n * AB_TERM_SIZE;
+        EACH_NODE(i) {
+            const double next = h->ratio_z[i] * a[i] - term[0] * h->ratio2[i] * previous[i];
+            c[i] += term[1] * a[i], s[i] += term[2] * a[i], rc[i] += term[3] * a[i];
+            rs[i] += term[4] * a[i], zc[i] += term[5] * a[i], zs[i] += term[6] * a[i];
+            previous[i] = a[i];
+            a[i] = next;
         }
+    }
+    if (order == 0) {
+        EACH_NODE(i) {
+            h->by_x[i] = h->by_y[i] = h->by_z[i] = h->im[i] = 0;
+            h->by_r[i] = rc[i];
+            h->re[i] = h->ratio[i];
+        }
+        return;
+    }
+    EACH_NODE(i) {
         const double re = h->re[i], im = h->im[i];
-        h->by_x[i] += order * (c * re + s * im);
-        h->by_y[i] += order * (s * re - c * im);
-        h->by_z[i] += zc * re + zs * im;
         const double next_re = re * h->x[i] - im * h->y[i], next_im = re * h->y[i] + im * h->x[i];
-        h->by_r[i] += rc * next_re + rs * next_im;
+        h->by_x[i] += order * (c[i] * re + s[i] * im);
+        h->by_y[i] += order * (s[i] * re - c[i] * im);
+        h->by_z[i] += zc[i] * re + zs[i] * im;
+        h->by_r[i] += rc[i] * next_re + rs[i] * next_im;
         h->re[i] = next_re * h->ratio[i];
         h->im[i] = next_im * h->ratio[i];
     }
@@ -114,23 +126,10 @@ AB_INLINE void add_harmonics(const ab_setting *setting, const ab_motion *m, ab_s
         h.ratio2[i] = h.ratio[i] * h.ratio[i];
         h.x[i] = turn.cos * up.x + turn.sin * up.y;
         h.y[i] = turn.cos * up.y - turn.sin * up.x;
-        h.re[i] = h.ratio[i];
-        h.im[i] = h.by_x[i] = h.by_y[i] = h.by_z[i] = 0;
     }
-    EACH_NODE(i) { /* order 0 adds to dU/dr alone */
-        double a = 1, previous = 0, sum = 0;
-        for (int n = 0; n <= s->degree; n++) {
-            const double *term = terms + n * AB_TERM_SIZE;
-            const double next = h.ratio_z[i] * a - term[0] * h.ratio2[i] * previous;
-            sum += term[3] * a;
-            previous = a;
-            a = next;
-        }
-        h.by_r[i] = sum;
-    }
-    for (int order = 1; order <= s->degree; order++) {
-        terms += (stored + 2 - order) * AB_TERM_SIZE;
+    for (int order = 0; order <= s->degree; order++) {
         add_order(terms, s->degree + 1 - order, order, &h);
+        terms += (stored + 1 - order) * AB_TERM_SIZE;
     }
     EACH_NODE(i) {
         const ab_axes at = node_axes(s, i);
@@ -179,8 +178,10 @@ AB_INLINE void add_drag(const ab_setting *setting, const ab_motion *m, ab_segmen
     const double cd1 = plate ? ACCOMMODATION * SQRT_PI : 0, cd2 = plate ? 2 - ACCOMMODATION : 0;
     EACH_NODE(i) {
         const double wind = setting->planet->spin_rad_s * m->radius[i];
-        const ab_vector v = {m->climb[i], m->speed[i] - wind * m->pole.normal[i],
-                             wind * m->pole.transverse[i]};
+        const double h = sqrt(setting->planet->mu_km3_s2 / s->element[AB_U0][i]);
+        const ab_vector v = {
+            h * (s->element[AB_U1][i] * s->sin[i] - s->element[AB_U2][i] * s->cos[i]),
+            h * m->per_radius[i] - wind * m->pole.normal[i], wind * m->pole.transverse[i]};
         const double airspeed = sqrt(ab_dot(v, v)), thermal = s->thermal_speed_km_s[i];
         const double cd_speed = cd0 * airspeed + thermal * (cd1 + cd2 * thermal / airspeed);
         const double density = drag->density_scale * ab_exp(s->log_density[i]);

@@ -11,6 +11,7 @@
 #define MAX_TIME_S 1e11
 #define MAX_SEGMENTS 400
 #define TOLERANCE_KM 1e-4 /* in apoapsis radius, for each segment */
+#define GROWTH 2.5        /* of the widest segment allowed, after one that succeeded */
 #define TRACE_WIDTH_RAD 0.1
 #define CLOSING_RAD 0.01 /* an apoapsis this near is reached by extrapolation */
 
@@ -64,9 +65,9 @@ static ab_status classify(const ab_planet *planet, const ab_orbit *orbit) {
     return far - near < MIN_ECCENTRICITY * (far + near) ? AB_STATUS_CIRCULAR : AB_STATUS_OK;
 }
 
-static conic conic_of(const ab_planet *planet, const ab_segment *s, double anomaly_rad) {
-    const double c = s->start[AB_C], a = s->start[AB_A], b = s->start[AB_B];
-    return (conic){sqrt(a * a + b * b) / c, planet->mu_km3_s2 / (c * c), anomaly_rad};
+static conic conic_of(const ab_segment *s, double anomaly_rad) {
+    const double c = s->start[AB_U0], a = s->start[AB_U1], b = s->start[AB_U2];
+    return (conic){sqrt(a * a + b * b) / c, 1 / c, anomaly_rad};
 }
 
 /* The true anomaly at which the ellipse climbs through a radius: 0 or pi if it never does. */
@@ -131,21 +132,21 @@ static void plan(const ab_planet *planet, const conic *now, progress *so_far, ab
     s->degree = planet->gravity_degree;
     if (s->degree > AB_BUILT_IN_DEGREE)
         fit_to_field(planet, now, s);
-    /* d(apoapsis radius) / radius = d(speed) / speed, at apoapsis */
-    const double slowness = ab_max(1 - now->e, 0.02);
-    s->tolerance_km_s = TOLERANCE_KM * s->start[AB_C] * slowness * slowness / now->semi_latus_km;
+    const double per_apoapsis_km = ab_max(1 - now->e, 0.02) * s->start[AB_U0];
+    s->tolerance_per_km = TOLERANCE_KM * per_apoapsis_km * per_apoapsis_km;
 }
 
 /* Makes the end of a solved segment the start of the next. */
-static conic advance(const ab_planet *planet, progress *so_far, ab_segment *s) {
+static conic advance(progress *so_far, ab_segment *s) {
     for (int k = 0; k < AB_ELEMENTS; k++)
         s->start[k] = s->element[k][AB_LAST];
     s->start_rad += s->width_rad;
-    const double anomaly_rad = ab_wrap(s->start_rad - atan2(s->start[AB_B], s->start[AB_A]));
+    const double anomaly_rad = ab_wrap(s->start_rad - atan2(s->start[AB_U2], s->start[AB_U1]));
     for (int i = 3; i < AB_NODES && !so_far->past_periapsis; i += 4)
-        so_far->past_periapsis = s->element[AB_A][i] * s->sin[i] > s->element[AB_B][i] * s->cos[i];
+        so_far->past_periapsis =
+            s->element[AB_U1][i] * s->sin[i] > s->element[AB_U2][i] * s->cos[i];
     const bool overshot = so_far->past_periapsis && anomaly_rad < (s->in_air ? 0 : -AB_PI / 2);
-    return conic_of(planet, s, overshot ? anomaly_rad + 2 * AB_PI : anomaly_rad);
+    return conic_of(s, overshot ? anomaly_rad + 2 * AB_PI : anomaly_rad);
 }
 
 /* The mean rate of an element per radian over `step_rad` beyond the segment, from a parabola
@@ -160,9 +161,9 @@ static double rate_beyond(const ab_segment *s, int k, double step_rad) {
 
 /* The last step, onto an apse line that is itself still turning. */
 static void close_on_apoapsis(ab_segment *s, double to_go_rad) {
-    const double a = s->start[AB_A], b = s->start[AB_B];
+    const double a = s->start[AB_U1], b = s->start[AB_U2];
     const double turning =
-        (a * rate_beyond(s, AB_B, to_go_rad) - b * rate_beyond(s, AB_A, to_go_rad)) /
+        (a * rate_beyond(s, AB_U2, to_go_rad) - b * rate_beyond(s, AB_U1, to_go_rad)) /
         (a * a + b * b);
     const double step_rad = to_go_rad / ab_max(1 - turning, 0.1);
     for (int k = 0; k < AB_ELEMENTS; k++)
@@ -193,19 +194,19 @@ static ab_status fly_segments(const ab_setting *setting, ab_segment *s, ab_pass 
     const ab_planet *planet = setting->planet;
     const double widest_rad = trace ? TRACE_WIDTH_RAD : 3.5;
     progress so_far = {.max_width_rad = widest_rad, .past_periapsis = s->start_rad > 0};
-    conic now = conic_of(planet, s, s->start_rad);
+    conic now = conic_of(s, s->start_rad);
     for (int count = 0; count < MAX_SEGMENTS; count++) {
         plan(planet, &now, &so_far, s);
         ab_solve_segment(setting, s);
-        so_far.max_width_rad =
-            s->accurate ? ab_min(1.5 * so_far.max_width_rad, widest_rad) : 0.5 * fabs(s->width_rad);
+        so_far.max_width_rad = s->accurate ? ab_min(GROWTH * so_far.max_width_rad, widest_rad)
+                                           : 0.5 * fabs(s->width_rad);
         if (!s->accurate)
             continue;
         if (s->in_air || s->sketch)
             ab_tally(s, pass);
         if (trace)
             keep_nodes(planet, s, trace);
-        now = advance(planet, &so_far, s);
+        now = advance(&so_far, s);
         /* At half the circular speed there is no way back up, and theta makes a poor clock. */
         if (pass->periapsis_altitude_km <= 0 || now.semi_latus_km < planet->polar_radius_km / 4)
             return AB_STATUS_IMPACT;
@@ -240,7 +241,7 @@ static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit 
         ab_setting setting;
         ab_segment s;
         ab_set_up(planet, drag, orbit, time_s, &setting);
-        ab_elements_of(planet, orbit, s.start);
+        ab_elements_of(orbit, s.start);
         s.start_rad = anomaly_rad;
         s.sketch = !drag;
         s.in_air = false;
@@ -249,7 +250,7 @@ static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit 
         pass.status = fly_segments(&setting, &s, &pass, trace);
         pass.duration_s = s.start[AB_ELAPSED];
         if (pass.status == AB_STATUS_OK) {
-            pass.next = ab_orbit_of(planet, s.start, orbit->raan_deg);
+            pass.next = ab_orbit_of(s.start, orbit->raan_deg);
             if (classify(planet, &pass.next) != AB_STATUS_IMPACT)
                 pass.status = classify(planet, &pass.next);
             if (trace)

@@ -6,42 +6,38 @@
 /* Beside the tolerance asked for, this share of the speed that drag takes is allowed as error. */
 #define DRAG_TOLERANCE 3e-7
 
+#define NO_DRAG_KM_S 2e-8
+
 /* An error in the elements changes the effect of the harmonics and the Sun by about this share. */
 #define FIELD_COUPLING 1e-3
 
-AB_INLINE void locate(const ab_planet *planet, const ab_segment *s, ab_motion *m) {
-    const double mu = planet->mu_km3_s2, per_mu = 1 / mu;
+AB_INLINE void locate(const ab_segment *s, ab_motion *m) {
     EACH_NODE(i) {
-        const double c = s->element[AB_C][i], a = s->element[AB_A][i], b = s->element[AB_B][i];
-        const double speed = c + a * s->cos[i] + b * s->sin[i], inverse = 1 / (c * speed);
         const ab_axes at = node_axes(s, i);
-        m->radius[i] = mu * inverse;
-        m->per_radius[i] = c * speed * per_mu;
-        m->climb[i] = a * s->sin[i] - b * s->cos[i];
-        m->speed[i] = speed;
-        m->per_speed[i] = c * inverse;
+        m->per_radius[i] = s->element[AB_U0][i] + s->element[AB_U1][i] * s->cos[i] +
+                           s->element[AB_U2][i] * s->sin[i];
+        m->radius[i] = 1 / m->per_radius[i];
         m->pole.radial[i] = at.radial.z;
         m->pole.transverse[i] = at.transverse.z;
         m->pole.normal[i] = at.normal.z;
     }
 }
 
-AB_INLINE void find_time_rate(const ab_motion *m, ab_segment *s) {
-    EACH_NODE(i) s->rate[AB_ELAPSED][i] = s->width_rad * m->radius[i] * m->per_speed[i];
-}
-
 /* Gauss's variational equations, for the elements of elements.h. */
-AB_INLINE void find_rates(const ab_motion *m, const ab_push *push, ab_segment *s) {
+AB_INLINE void find_rates(const ab_planet *planet, const ab_motion *m, const ab_push *push,
+                          ab_segment *s) {
+    const double width_per_mu = s->width_rad / planet->mu_km3_s2;
     EACH_NODE(i) {
-        const double dt = s->rate[AB_ELAPSED][i], ratio = s->element[AB_C][i] * m->per_speed[i];
-        const double up = dt * push->radial[i], along = dt * push->transverse[i];
-        const double roll = 0.5 * dt * m->per_speed[i] * push->normal[i];
+        const double u = m->per_radius[i], r = m->radius[i], u0 = s->element[AB_U0][i];
+        const double lag = (width_per_mu * u0 * r) * (r * r); /* dt over the transverse speed */
+        const double up = lag * u * push->radial[i], along = lag * push->transverse[i];
+        const double roll = 0.5 * lag * push->normal[i];
         const double about_x = roll * s->cos[i], about_y = roll * s->sin[i];
         const double w = s->element[AB_QW][i], x = s->element[AB_QX][i];
         const double y = s->element[AB_QY][i], z = s->element[AB_QZ][i];
-        s->rate[AB_C][i] = -ratio * along;
-        s->rate[AB_A][i] = (1 + ratio) * along * s->cos[i] + up * s->sin[i];
-        s->rate[AB_B][i] = (1 + ratio) * along * s->sin[i] - up * s->cos[i];
+        s->rate[AB_U0][i] = -2 * u0 * along;
+        s->rate[AB_U1][i] = ((u + u0) * s->cos[i] - s->element[AB_U1][i]) * along + up * s->sin[i];
+        s->rate[AB_U2][i] = ((u + u0) * s->sin[i] - s->element[AB_U2][i]) * along - up * s->cos[i];
         s->rate[AB_QW][i] = -x * about_x - y * about_y;
         s->rate[AB_QX][i] = w * about_x - z * about_y;
         s->rate[AB_QY][i] = w * about_y + z * about_x;
@@ -63,6 +59,14 @@ AB_INLINE void integrate(ab_segment *s, int first, int count) {
     }
 }
 
+AB_INLINE void find_times(const ab_planet *planet, const ab_motion *m, ab_segment *s) {
+    const double per_mu = 1 / planet->mu_km3_s2;
+    EACH_NODE(i)
+    s->rate[AB_ELAPSED][i] =
+        s->width_rad * m->radius[i] * m->radius[i] * sqrt(s->element[AB_U0][i] * per_mu);
+    integrate(s, AB_ELAPSED, 1);
+}
+
 /* Folded in halves, since a compiler may not reorder a running sum. */
 AB_INLINE double total(const ab_lanes x) {
     double half[8], quarter[4];
@@ -73,16 +77,15 @@ AB_INLINE double total(const ab_lanes x) {
     return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
 }
 
-/* One sweep. It returns how far the elements moved, as a speed averaged over the nodes. */
+/* One sweep. It returns how far the elements moved, in 1/km, averaged over the nodes. */
 AB_INLINE double sweep(const ab_setting *setting, ab_segment *s, bool renew_field) {
     const ab_planet *planet = setting->planet;
     _Alignas(64) ab_motion m;
     _Alignas(64) ab_push push;
     _Alignas(64) ab_lanes before[3], moved;
-    locate(planet, s, &m);
-    find_time_rate(&m, s);
+    locate(s, &m);
     if (renew_field) {
-        integrate(s, AB_ELAPSED, 1);
+        find_times(planet, &m, s);
         if (planet->sun_mu_km3_s2 > 0)
             set_sun(setting, &m, s);
         else
@@ -96,17 +99,17 @@ AB_INLINE double sweep(const ab_setting *setting, ab_segment *s, bool renew_fiel
         find_air(setting, s);
         add_drag(setting, &m, s, &push);
     }
-    find_rates(&m, &push, s);
+    find_rates(planet, &m, &push, s);
     EACH_NODE(i) {
-        before[AB_C][i] = s->element[AB_C][i];
-        before[AB_A][i] = s->element[AB_A][i];
-        before[AB_B][i] = s->element[AB_B][i];
+        before[AB_U0][i] = s->element[AB_U0][i];
+        before[AB_U1][i] = s->element[AB_U1][i];
+        before[AB_U2][i] = s->element[AB_U2][i];
     }
     integrate(s, 0, AB_ELAPSED);
     EACH_NODE(i)
-    moved[i] = fabs(s->element[AB_C][i] - before[AB_C][i]) +
-               fabs(s->element[AB_A][i] - before[AB_A][i]) +
-               fabs(s->element[AB_B][i] - before[AB_B][i]);
+    moved[i] = fabs(s->element[AB_U0][i] - before[AB_U0][i]) +
+               fabs(s->element[AB_U1][i] - before[AB_U1][i]) +
+               fabs(s->element[AB_U2][i] - before[AB_U2][i]);
     return total(moved) / AB_NODES;
 }
 
@@ -127,7 +130,7 @@ AB_INLINE bool sum_drag(ab_segment *s) {
     s->heat_load_j_cm2 = total(heat);
     s->drag_delta_v_km_s = total(drag);
     const double whole = fabs(s->drag_delta_v_km_s), tail = fabs(total(even)) + fabs(total(odd));
-    return tail <= s->tolerance_km_s || (tail < 0.3 * whole && tail * tail < 3e-4 * whole);
+    return tail <= NO_DRAG_KM_S || (tail < 0.33 * whole && tail * tail < 2e-3 * whole);
 }
 
 AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s) {
@@ -141,7 +144,7 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
             s->element[k][i] = s->start[k];
     }
     s->accurate = false;
-    double last = 0, tolerance = s->tolerance_km_s;
+    double last = 0, tolerance = s->tolerance_per_km;
     for (int count = 0; count < MAX_SWEEPS && !s->accurate; count++) {
         const bool stale = count == 0 || (!s->sketch && last * FIELD_COUPLING > tolerance);
         const double change = sweep(setting, s, has_field && stale);
@@ -152,14 +155,13 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
             s->accurate = s->sketch || change * change <= tolerance * last;
         } else if (s->in_air) {
             tolerance +=
-                DRAG_TOLERANCE * ab_min(change, fabs(s->element[AB_C][AB_LAST] - s->start[AB_C]));
+                DRAG_TOLERANCE * ab_min(change, fabs(s->element[AB_U0][AB_LAST] - s->start[AB_U0]));
         }
         last = change;
     }
     _Alignas(64) ab_motion m;
-    locate(setting->planet, s, &m);
-    find_time_rate(&m, s);
-    integrate(s, AB_ELAPSED, 1);
+    locate(s, &m);
+    find_times(setting->planet, &m, s);
     if (s->in_air)
         s->accurate = sum_drag(s) && s->accurate;
     else if (s->sketch)

@@ -35,7 +35,7 @@ typedef struct {
 
     /* The task. */
     double start[AB_ELEMENTS], start_rad, width_rad;
-    double tolerance_km_s;
+    double tolerance_per_km;
     int degree;
     bool in_air;
     bool sketch; /* two sweeps and no more */
