@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ground.fleet import Fleet
+from ground.guidance import CORRIDOR_FORMAT
 from ground.onboard import UNTUNED_CORRIDOR
 from ground.reward import Cost
 from ground.scenario import Scenario
@@ -65,7 +66,11 @@ def tune_corridor(scenario: Scenario, seed: int, steps: int, session: Session) -
         session.log({"steps": flown, "median_cost": float(np.median(costs)), "steps_per_s": speed})
         session.save(flown, state)
 
-    tuned = {"format": 1, "tuning": _tuning(state["mean"]), "recipe": session.settings}
+    tuned = {
+        "format": CORRIDOR_FORMAT,
+        "tuning": _tuning(state["mean"]),
+        "recipe": session.settings,
+    }
     (session.folder / "corridor.json").write_text(json.dumps(tuned, indent=1), "utf-8")
 
 

@@ -48,7 +48,6 @@ def make_model(order: Order, out: Path, resume: bool = False) -> None:
         raise InputError("a surrogate is fitted, not flown: --steps and --physics do not apply")
     if order.kind == "corridor" and order.physics:
         raise InputError("the corridor law is tuned on the integrator: --physics does not apply")
-    default = model_folder(scenario.model)
     if order.kind == "corridor":
         session = Session(out, order.settings(), resume)
         tune_corridor(scenario, order.seed, order.steps or scenario.training.steps, session)
@@ -57,6 +56,7 @@ def make_model(order: Order, out: Path, resume: bool = False) -> None:
     from ground.training.policies import PLANS
     from ground.training.surrogate import train_surrogate
 
+    default = model_folder(scenario.model)
     corridor = read_corridor(default)
     training = (
         PLANS[order.kind, order.recipe](scenario, order.steps)

@@ -81,11 +81,14 @@ static double fire(const ab_world *world, ab_case *truth, double commanded_mps) 
     return delivered_mps;
 }
 
-static ab_air fly(const ab_world *world, ab_case *truth, int32_t number, ab_pass *pass) {
+static ab_air fly(const ab_world *world, ab_case *truth, int32_t number, ab_record *record) {
+    ab_pass *pass = &record->pass;
     const ab_air air = ab_weather_next(world, truth, number);
-    const ab_drag drag = {world->vehicle.area_m2 / truth->mass_kg, world->vehicle.drag_coefficient,
-                          air.density_scale};
-    ab_propagate_with(world->stand_in, world->planet, &drag, &truth->orbit, truth->time_s, pass);
+    record->true_density_scale = air.density_scale;
+    record->drag = (ab_drag){world->vehicle.area_m2 / truth->mass_kg,
+                             world->vehicle.drag_coefficient, air.density_scale};
+    ab_propagate_with(world->stand_in, world->planet, &record->drag, &truth->orbit, truth->time_s,
+                      pass);
     truth->time_s += pass->duration_s;
     if (pass->status == AB_STATUS_OK)
         truth->orbit = pass->next;
@@ -102,11 +105,11 @@ static bool would_decay(const ab_world *world, const ab_case *truth, const ab_re
         return false; /* not even at ten times this pass's drag */
     const double end_s = truth->time_s - record->pass.duration_s + world->limits.lifetime_s;
     ab_case copy = *truth;
-    ab_pass pass = record->pass;
+    ab_record coasting = *record;
     for (int32_t ahead = 1; ahead <= MOST_LIFETIME_PASSES && copy.time_s <= end_s; ahead++) {
-        if (pass.status != AB_STATUS_OK || copy.orbit.apoapsis_radius_km < floor_km)
+        if (coasting.pass.status != AB_STATUS_OK || copy.orbit.apoapsis_radius_km < floor_km)
             return true;
-        fly(world, &copy, truth->score.passes + ahead, &pass);
+        fly(world, &copy, truth->score.passes + ahead, &coasting);
     }
     return false;
 }
@@ -134,8 +137,7 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
                           .orbit = before,
                           .delivered_delta_v_mps = delivered_mps,
                           .decision = *decision};
-    const ab_air air = fly(world, truth, score->passes + 1, &record->pass);
-    record->true_density_scale = air.density_scale;
+    const ab_air air = fly(world, truth, score->passes + 1, record);
     ab_score_pass(world, truth, &air, record);
     if (score->outcome == AB_OUTCOME_FLYING && world->limits.lifetime_s > 0 &&
         would_decay(world, truth, record))

@@ -86,6 +86,7 @@ typedef struct {
     double time_s;  /* since the case began */
     ab_orbit orbit; /* before the burn */
     double delivered_delta_v_mps, true_density_scale;
+    ab_drag drag;
     ab_pass pass;
     ab_decision decision;
 } ab_record;
