@@ -1,0 +1,115 @@
+"""Fit the surrogate to the flight side's own integrator."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ground.onnx_models import write_surrogate
+from ground.scenario import Scenario
+from ground.training.regression import TanhNetwork, fit
+from ground.training.survey import OUTPUTS, Survey, difference, surrogate_errors, survey_of
+
+HIDDEN = (32, 32)
+PASSES, HELD_OUT_PASSES, ROUNDS = 12_000, 4_000, 32
+
+# The field of `ab_pass` that each output corrects, and the RMS error that is not worth shrinking.
+# An open-loop campaign multiplies an error of periapsis by about a million, hence the millimetres.
+CORRECTS = {
+    "log_drop": ("apoapsis_radius_km", 2e-5),
+    "log_heat_rate": ("peak_heat_rate_w_cm2", 2e-4),
+    "log_drag": ("drag_delta_v_mps", 3e-4),
+    "apoapsis": ("apoapsis_radius_km", 2e-4),
+    "periapsis": ("periapsis_radius_km", 5e-6),
+    "inclination": ("inclination_deg", 3e-5),
+    "raan": ("raan_deg", 1e-4),
+    "aop": ("aop_deg", 3e-5),
+    "altitude": ("periapsis_altitude_km", 2e-3),
+    "duration": ("duration_s", 0.2),
+}
+
+
+def ideal_outputs(survey: Survey) -> NDArray[np.float64]:
+    """The outputs that would decode to the integrator's passes.
+
+    Each is read off by decoding 0 and then 1 in its place, so the C is the only statement of what
+    an output means.
+    """
+    physics, vacuum = survey.propagate(), survey.in_vacuum().propagate()
+    zeros = np.zeros((len(physics), len(OUTPUTS)), np.float32)
+    guess = survey.decode(zeros)
+    unit = survey.decode(zeros + np.float32([not name.startswith("log_") for name in OUTPUTS]))
+    start = physics.copy()
+    start["next"] = survey.orbits
+
+    def ideal(output: str) -> NDArray[np.float64]:
+        field = CORRECTS[output][0]
+        if output == "log_drop":
+            return np.log(difference(physics, vacuum, field) / difference(guess, start, field))
+        if output == "apoapsis":
+            return difference(vacuum, start, field) / difference(unit, guess, field)
+        if output.startswith("log_"):
+            return np.log(physics[field] / guess[field])
+        return difference(physics, guess, field) / difference(unit, guess, field)
+
+    return np.column_stack([ideal(output) for output in OUTPUTS])
+
+
+def _spread(values: NDArray[np.floating]) -> tuple[torch.Tensor, torch.Tensor]:
+    """The mean and scale of each column; one that never varies keeps its units."""
+    scale, mean = torch.std_mean(torch.tensor(values, dtype=torch.float32), dim=0)
+    return mean, torch.where(scale > 0, scale, 1)
+
+
+def train_surrogate(
+    scenario: Scenario, seed: int, path: Path, rounds: int = ROUNDS
+) -> dict[str, dict[str, float]]:
+    """Write the surrogate to `path`. Returns its errors on held-out, allowable passes."""
+    survey = survey_of(scenario, PASSES, seed)
+    inputs, outputs = survey.encode(), ideal_outputs(survey)
+    (mean, scale), (output_mean, output_scale) = _spread(inputs), _spread(outputs)
+    generator = torch.Generator().manual_seed(seed)
+    network = TanhNetwork((len(mean), *HIDDEN, len(OUTPUTS)), generator)
+    fit(
+        network,
+        (torch.tensor(inputs) - mean) / scale,
+        ((torch.tensor(outputs) - output_mean) / output_scale).float(),
+        torch.tensor([CORRECTS[output][1] for output in OUTPUTS]) / output_scale,
+        rounds,
+        generator,
+    )
+
+    held_out = survey_of(scenario, HELD_OUT_PASSES, seed + 1)
+    held_out = held_out.where(
+        held_out.propagate()["peak_heat_rate_w_cm2"] <= scenario.limits.heat_rate_w_cm2
+    )
+    check_inputs = held_out.encode()
+    expected = (
+        network((torch.tensor(check_inputs) - mean) / scale) * output_scale + output_mean
+    ).numpy()
+    errors = surrogate_errors(held_out.propagate(), held_out.decode(expected))
+    write_surrogate(
+        path,
+        [
+            (layer[:, :-1].numpy(), layer[:, -1].numpy())
+            for layer in network.layers(network.weights)
+        ],
+        mean.numpy(),
+        scale.numpy(),
+        "tanh",
+        output_mean.numpy(),
+        output_scale.numpy(),
+        scenario.flight.actions_mps,
+        {
+            "command": f"aerobrake train surrogate {scenario.name} --seed {seed}",
+            "scenario": scenario.model_dump(mode="json"),
+            "seed": seed,
+            "steps": rounds,
+            "passes": len(inputs),
+            "held_out_errors": errors,
+        },
+        check_inputs,
+        expected,
+    )
+    return errors

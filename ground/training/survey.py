@@ -1,0 +1,138 @@
+"""Passes like those that a scenario's flights meet, for fitting the surrogate and for judging it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flightsw.binding import STATUSES, dtype_of, ffi, lib, names, pointer
+from ground.fleet import Fleet
+from ground.scenario import Scenario
+
+OUTPUTS = names("ab_surrogate_output")
+ELEMENTS = dtype_of("ab_orbit").names or ()
+FLIGHTS = 64
+HOTTEST = 1.5  # times the allowable heat rate: the guard must see that such a pass is too hot
+
+Records = NDArray[Any]
+
+
+def column(passes: Records, name: str) -> NDArray[np.float64]:
+    """A field of `ab_pass`, or of its next orbit."""
+    return np.asarray((passes["next"] if name in ELEMENTS else passes)[name])
+
+
+def difference(passes: Records, others: Records, name: str) -> NDArray[np.float64]:
+    change = column(passes, name) - column(others, name)
+    return (change + 180) % 360 - 180 if name.endswith("_deg") else change
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Orbits just after their burns, with the flight side's own planet."""
+
+    config: Any  # an `ab_flight_config *`
+    orbits: Records
+    drags: Records
+    times_s: NDArray[np.float64]
+
+    def _rows(self) -> list[tuple[Any, Any, Any]]:
+        planet = ffi.addressof(self.config.planet)
+        drags, orbits = pointer("ab_drag", self.drags), pointer("ab_orbit", self.orbits)
+        return [(planet, drags + row, orbits + row) for row in range(len(self.orbits))]
+
+    def where(self, chosen: NDArray[Any]) -> "Survey":
+        return Survey(self.config, self.orbits[chosen], self.drags[chosen], self.times_s[chosen])
+
+    def in_vacuum(self) -> "Survey":
+        drags = self.drags.copy()
+        drags["density_scale"] = 0
+        return Survey(self.config, self.orbits, drags, self.times_s)
+
+    def propagate(self) -> Records:
+        """The integrator's `ab_pass` for each."""
+        passes = np.zeros(len(self.orbits), dtype_of("ab_pass"))
+        first = pointer("ab_pass", passes)
+        for row, arguments in enumerate(self._rows()):
+            lib.ab_propagate(*arguments, self.times_s[row], first + row)
+        return passes
+
+    def encode(self) -> NDArray[np.float32]:
+        inputs = np.zeros((len(self.orbits), lib.AB_SURROGATE_INPUTS), np.float32)
+        for row, arguments in enumerate(self._rows()):
+            row_inputs = pointer("float", inputs[row])
+            lib.ab_surrogate_encode(*arguments, self.times_s[row], [0.0], 1, row_inputs)
+        return inputs
+
+    def decode(self, outputs: NDArray[np.float32]) -> Records:
+        """The `ab_pass` that each row of the network's outputs stands for."""
+        passes = np.zeros(len(self.orbits), dtype_of("ab_pass"))
+        first, inputs = pointer("ab_pass", passes), self.encode()
+        for row, arguments in enumerate(self._rows()):
+            ends = pointer("float", inputs[row]), pointer("float", outputs[row])
+            lib.ab_surrogate_decode(*arguments, *ends, first + row)
+        return passes
+
+
+def _flown(scenario: Scenario, count: int, seed: int) -> Survey:
+    """The believed states of training cases under the corridor law, each case flown to its end."""
+    fleet = Fleet(scenario, FLIGHTS, seed, (), stray=True, guard=True)
+    flight, first_cases = fleet.members["flight"], fleet.members["number"].copy()
+    states = []
+    while len(states) * FLIGHTS < count or (fleet.members["number"] == first_cases).any():
+        states.append(
+            (flight["orbit"].copy(), flight["outlook"]["drag"].copy(), flight["time_s"].copy())
+        )
+        fleet.step(None)
+    return Survey(fleet.config, *map(np.concatenate, zip(*states, strict=True)))
+
+
+def _scatter(survey: Survey, actions_mps: tuple[float, ...], random: np.random.Generator) -> None:
+    """Spread the states to where another law, or one that is still learning, would take them."""
+    count, orbits = len(survey.orbits), survey.orbits
+    rows = survey._rows()
+
+    def altitudes_km() -> NDArray[np.float64]:
+        return np.array(
+            [lib.ab_periapsis_site(planet, orbit, 0).altitude_km for planet, _, orbit in rows]
+        )
+
+    wanted_km = altitudes_km() + random.normal(0, 1.5, count)
+    wanted_km += random.uniform(0, 40, count) * (random.random(count) < 0.15)
+    height_km = orbits["apoapsis_radius_km"] - orbits["periapsis_radius_km"]
+    orbits["apoapsis_radius_km"] += height_km * random.uniform(-0.1, 0.1, count)
+    orbits["aop_deg"] += random.normal(0, 10, count)
+    orbits["periapsis_radius_km"] += wanted_km - altitudes_km()
+    survey.drags["density_scale"] *= random.lognormal(0, 0.2, count)
+    survey.times_s[:] += random.uniform(0, 1e5, count)  # a day, so every phase of the planet
+    for (planet, _, orbit), burn_mps in zip(rows, random.choice(actions_mps, count), strict=True):
+        orbit[0] = lib.ab_burn(planet, orbit, burn_mps)
+
+
+def survey_of(scenario: Scenario, count: int, seed: int) -> Survey:
+    """About `count` passes; those that no flight would survive are left out."""
+    random = np.random.default_rng(seed)
+    flown = _flown(scenario, count, seed)
+    survey = flown.where(random.choice(len(flown.orbits), count, replace=False))
+    _scatter(survey, scenario.flight.actions_mps, random)
+    passes = survey.propagate()
+    return survey.where(
+        (passes["status"] == STATUSES.index("ok"))
+        & (passes["peak_heat_rate_w_cm2"] < HOTTEST * scenario.limits.heat_rate_w_cm2)
+        & (passes["periapsis_altitude_km"] < scenario.limits.highest_altitude_km + 10)
+    )
+
+
+def surrogate_errors(physics: Records, surrogate: Records) -> dict[str, dict[str, float]]:
+    """The RMS and the worst error of each thing that the surrogate predicts."""
+    errors = {
+        name: difference(surrogate, physics, name) for name in (*ELEMENTS, "periapsis_altitude_km")
+    }
+    errors["peak_heat_rate_share"] = (
+        surrogate["peak_heat_rate_w_cm2"] / physics["peak_heat_rate_w_cm2"] - 1
+    )
+    return {
+        name: {"rms": float(np.sqrt(np.mean(error**2))), "worst": float(np.abs(error).max())}
+        for name, error in errors.items()
+    }
