@@ -1,11 +1,85 @@
-"""The tables that schedule faults and ground commands."""
+"""The tables that schedule faults and ground commands. docs/flight-software.md describes them."""
 
-from ground.scenario.fields import Table
+from collections.abc import Collection
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from ground.scenario.fields import NonNegative, Number, Table
+
+FaultName = Literal[
+    "lossy-link",
+    "reboot",
+    "hang",
+    "bad-policy",
+    "bit-flip",
+    "nav-dropout",
+    "stuck-accelerometer",
+    "missed-burn",
+    "dust-storm",
+]
+CommandName = Literal[
+    "set-corridor",
+    "set-target",
+    "inhibit-burns",
+    "allow-burns",
+    "enter-safe-mode",
+    "leave-safe-mode",
+    "load-model",
+]
+BadScores = Literal["nan", "dive", "random"]
+Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
+
+FAULTS: tuple[FaultName, ...] = get_args(FaultName)
+
+_TAKES = {
+    "lossy-link": ["passes"],
+    "nav-dropout": ["passes"],
+    "stuck-accelerometer": ["passes"],
+    "bad-policy": ["scores"],
+    "set-corridor": ["corridor_w_cm2"],
+    "set-target": ["apoapsis_radius_km", "tolerance_km"],
+    "load-model": ["model"],
+}
+
+
+def _only_its_own_keys(name: str, given: Collection[str]) -> None:
+    for key in given:
+        if key not in ("name", "at_pass", "at_day", *_TAKES.get(name, ())):
+            raise ValueError(f"{name} takes no {key}")
 
 
 class Fault(Table):
-    name: str
+    """What is left out is drawn for each case, or takes the fault's usual length."""
+
+    name: FaultName
+    at_pass: Count | None = None
+    passes: Count | None = None
+    scores: BadScores | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _only_its_own_keys(self.name, self.model_dump(exclude_none=True))
+        return self
 
 
 class Command(Table):
-    name: str
+    """Whether the values are safe is for the flight side to judge, so they are not checked here."""
+
+    name: CommandName
+    at_pass: Count | None = None
+    at_day: NonNegative | None = None
+    corridor_w_cm2: tuple[Number, Number] | None = None
+    apoapsis_radius_km: Number | None = None
+    tolerance_km: Number | None = None
+    model: str | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        given = self.model_dump(exclude_none=True)
+        _only_its_own_keys(self.name, given)
+        if (self.at_pass is None) == (self.at_day is None):
+            raise ValueError("expected either at_pass or at_day")
+        if self.name in _TAKES and _TAKES[self.name][0] not in given:
+            raise ValueError(f"{self.name} needs {_TAKES[self.name][0]}")
+        return self

@@ -1,0 +1,78 @@
+"""`python -m flightsw`: the executive alone, for a board or for the harness."""
+
+import argparse
+import signal
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from flightsw.errors import InputError
+
+BOARD_CHECKPOINT = Path("flightsw-checkpoint")
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser("python -m flightsw", description="The flight executive.")
+    commands = top.add_subparsers(dest="command", required=True)
+    keys = commands.add_parser("keys", help="make the CURVE keys for both ends of the link")
+    keys.add_argument("folder", metavar="DIR", type=Path, help="a new folder")
+    option = commands.add_parser("serve", help="answer `aerobrake run --flight`").add_argument
+    option("address", metavar="ADDRESS", help="tcp://HOST:PORT or ipc://PATH to listen on")
+    option("--keys", metavar="DIR", type=Path, help="needed off loopback")
+    option("--checkpoint", metavar="DIR", type=Path, help=f"default: {BOARD_CHECKPOINT}")
+    option("--law", metavar="MODULE:FUNCTION", help="a Python law that the ground may ask for")
+    option("--allow-faults", action="store_true", help="let the ground plant faults")
+    option("--tethered", action="store_true", help=argparse.SUPPRESS)  # see flightsw.tether
+    return top
+
+
+def serve(options: argparse.Namespace) -> None:
+    from flightsw.ccsds import Rejection
+    from flightsw.checkpoint import Checkpoint
+    from flightsw.executive import Executive
+    from flightsw.sockets import FlightEnd, checked_address
+    from flightsw.tether import Tether
+
+    checked_address(options.address, options.keys)
+    # Checking the weights and writing the checkpoint each cost more than a decision. A board has
+    # hours to spare; a harness asks for them when it plants faults.
+    on_board = not options.tethered
+    folder = options.checkpoint or (BOARD_CHECKPOINT if on_board else None)
+    checkpoint = folder and Checkpoint(folder, durable=on_board)
+    scrub = on_board or options.allow_faults
+    executive = Executive(options.law, checkpoint, allow_faults=options.allow_faults, scrub=scrub)
+    tether = Tether(options.address, checkpoint)
+    if options.tethered:
+        import_module("onnxruntime")
+        tether.wait_for_go()
+    try:
+        executive.resume()
+    except (InputError, Rejection, OSError) as error:
+        print(f"flightsw: starting afresh: {error}", file=sys.stderr)
+    end = FlightEnd(options.address, options.keys)
+    if options.tethered:
+        tether.watch()
+    else:
+        print(f"listening on {end.address}", flush=True)
+    end.serve(executive.answer)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = parser().parse_args(arguments)
+    try:
+        if options.command == "serve":
+            serve(options)
+        else:
+            from flightsw.keys import make_keys
+
+            make_keys(options.folder)
+            print(f"{options.folder}: the board needs only flight.key_secret and ground.key")
+    except InputError as error:
+        print(f"flightsw: {error}", file=sys.stderr)
+        return 2
+    return 0
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the checkpoint is always whole: just stop
+    sys.exit(main())

@@ -1,0 +1,72 @@
+"""The executive's memory across a restart: one small file, and the uploads that it names."""
+
+import json
+import os
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from flightsw.binding import dtype_of
+from flightsw.errors import InputError
+from flightsw.packets import TABLE_CRC
+
+# The state is kept as its bytes, which only a build with the same struct can read.
+FORMAT = f"1-{TABLE_CRC:08x}-{crc32(str(dtype_of('ab_flight_state')).encode()):08x}"
+
+
+class Checkpoint:
+    """With `durable` it outlives a loss of power, not just the process, at far more cost."""
+
+    def __init__(self, folder: Path, durable: bool) -> None:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{folder}: {error.strerror}; expected a folder") from None
+        self._folder, self._durable = folder, durable
+        self._path, self._draft = folder / "flight.checkpoint", folder / "flight.draft"
+        self._stored: set[str] = set()
+
+    def save(self, values: dict[str, Any], files: dict[str, bytes]) -> None:
+        for name in files.keys() - self._stored:
+            self._write(self._folder / f"{name}.upload", files[name])
+        body = json.dumps(values).encode()
+        self._write(self._path, _heading(body) + b"\n" + body)
+        for name in self._stored - files.keys():
+            (self._folder / f"{name}.upload").unlink(missing_ok=True)
+        self._stored = set(files)
+
+    def load(self) -> tuple[dict[str, Any], dict[str, bytes]] | None:
+        """What was last saved, if anything was. A damaged upload is left out."""
+        if not self._path.exists():
+            return None
+        heading, _, body = self._path.read_bytes().partition(b"\n")
+        if heading != _heading(body):
+            raise InputError(f"{self._path}: damaged, or written by another version")
+        uploads = [path.read_bytes() for path in self._folder.glob("*.upload")]
+        files = {sha256(data).hexdigest(): data for data in uploads}
+        self._stored = set(files)
+        return json.loads(body), files
+
+    def erase(self) -> None:
+        for path in (self._path, self._draft, *self._folder.glob("*.upload")):
+            path.unlink(missing_ok=True)
+
+    def _write(self, path: Path, data: bytes) -> None:
+        """All or nothing: a reader finds the old file or the new one."""
+        with self._draft.open("wb") as draft:
+            draft.write(data)
+            if self._durable:
+                draft.flush()
+                os.fsync(draft.fileno())
+        self._draft.replace(path)
+        if self._durable:
+            folder = os.open(self._folder, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+
+def _heading(body: bytes) -> bytes:
+    return f"{FORMAT} {crc32(body):08x}".encode()

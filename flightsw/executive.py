@@ -1,0 +1,110 @@
+"""The executive: one packet in, one packet out. It never raises on input: it rejects, counts and
+says why. A step is carried out once, however often it is asked for."""
+
+from collections.abc import Callable
+from itertools import count
+
+from flightsw import packets
+from flightsw.ccsds import Kind, Rejection, decode
+from flightsw.checkpoint import Checkpoint
+from flightsw.mission import Mission, Values
+from flightsw.pilot import import_law
+
+Answer = tuple[Kind, Values, bytes]
+
+
+class Executive:
+    def __init__(
+        self,
+        law: str | None = None,
+        checkpoint: Checkpoint | None = None,
+        *,
+        allow_faults: bool = False,
+        scrub: bool = True,
+    ) -> None:
+        self.rejections = 0
+        self._mission = mission = Mission(import_law(law) if law else None, allow_faults, scrub)
+        self._checkpoint = checkpoint
+        self._identity: Answer = packets.IDENTITY, (allow_faults,), packets.text(law or "")
+        self._counts = {kind: count() for kind in packets.DOWNLINK.values()}
+        self._session: int | None = None
+        self._step = 0
+        self._request: bytes | None = None
+        self._reply = b""
+        self._acknowledged: dict[Kind, Callable[[Values, bytes], None]] = {
+            packets.UPLOAD: mission.upload,
+            packets.CONFIGURE: mission.configure,
+            packets.START: mission.start,
+            packets.COMMAND: mission.command,
+            packets.LOAD_MODEL: mission.load_model,
+            packets.INJECT: mission.inject,
+        }
+
+    def answer(self, data: bytes) -> bytes:
+        if data == self._request:
+            return self._reply
+        session = step = 0
+        try:
+            kind, session, step, values, tail = decode(data, packets.UPLINK)
+            if session != self._session or step <= self._step:
+                self._admit(kind, session, step, values)
+        except Rejection as rejection:
+            return self._encode(session, step, self._reject(rejection))
+        reply = self._encode(session, step, self._carry_out(kind, values, tail))
+        self._session, self._step, self._request, self._reply = session, step, data, reply
+        if self._checkpoint is not None:
+            self._save(self._checkpoint)  # before the reply goes, or a burn could be made twice
+        return reply
+
+    def resume(self) -> None:
+        """Carry on from the checkpoint, if there is one."""
+        if self._checkpoint is None or (saved := self._checkpoint.load()) is None:
+            return
+        values, files = saved
+        self._mission.restore(values["mission"], files)
+        self._session, self._step = values["session"], values["step"]
+        self._request, self._reply = (bytes.fromhex(values[key]) for key in ("request", "reply"))
+
+    def _admit(self, kind: Kind, session: int, step: int, values: Values) -> None:
+        """Of all packets out of turn, only a new session's `hello` is let in."""
+        if session == self._session:
+            raise Rejection("stale_step", f"step {step}; expected one after {self._step}")
+        if kind is not packets.HELLO:
+            raise Rejection("wrong_session", "another session has opened, or the executive is new")
+        if values[0] != packets.TABLE_CRC:
+            raise Rejection("wrong_version", "the packet tables differ; expected the same version")
+
+    def _carry_out(self, kind: Kind, values: Values, tail: bytes) -> Answer:
+        try:
+            if kind is packets.SENSORS:
+                return packets.DECISION, *self._mission.sensors(values, tail)
+            if kind is packets.HELLO:
+                return self._identity
+            self._acknowledged[kind](values, tail)
+        except Rejection as rejection:
+            return self._reject(rejection)
+        except Exception as error:
+            return self._reject(Rejection("failure", f"{kind.name}: {error!r}"))
+        return packets.ACKNOWLEDGEMENT, (0, self.rejections), b""
+
+    def _reject(self, rejection: Rejection) -> Answer:
+        self.rejections += 1
+        verdict = packets.VERDICTS.index(rejection.verdict)
+        return packets.ACKNOWLEDGEMENT, (verdict, self.rejections), packets.text(str(rejection))
+
+    def _encode(self, session: int, step: int, answer: Answer) -> bytes:
+        kind, values, tail = answer
+        return kind.encode(next(self._counts[kind]), session, step, values, tail)
+
+    def _save(self, checkpoint: Checkpoint) -> None:
+        values = {
+            "session": self._session,
+            "step": self._step,
+            "request": (self._request or b"").hex(),
+            "reply": self._reply.hex(),
+            "mission": self._mission.snapshot(),
+        }
+        try:
+            checkpoint.save(values, self._mission.files_in_use())
+        except OSError as error:  # a full disk is no reason to stop flying
+            self._mission.notices.append(("checkpoint_failed", str(error)))

@@ -1,0 +1,197 @@
+"""What each request does. A request that is refused raises `Rejection` and changes nothing."""
+
+import threading
+from collections import deque
+from math import isfinite
+from time import perf_counter
+from typing import Any
+
+from flightsw import injection, packets
+from flightsw.binding import MODES, ffi, lib
+from flightsw.ccsds import Rejection
+from flightsw.loadout import Loadout, build_pilot, models_of
+from flightsw.model import BACKENDS
+from flightsw.pilot import Law, Pilot
+from flightsw.uploads import Uploads
+
+Values = tuple[Any, ...]
+
+
+class Mission:
+    """With `scrub`, the loaded weights are checked before every decision."""
+
+    def __init__(self, law: Law | None, allow_faults: bool, scrub: bool) -> None:
+        self.uploads = Uploads()
+        self.notices: deque[tuple[str, str]] = deque(maxlen=8)  # one goes down with each decision
+        self._law, self._allow_faults, self._scrub = law, allow_faults, scrub
+        self._configured: Loadout | None = None
+        self._loadout: Loadout | None = None  # differs after `load_model` or a fall-back
+        self._pilot: Pilot | None = None
+        self._started = self._hang = self._law_failed = False
+        self._bad_policy: str | None = None
+
+    def upload(self, values: Values, piece: bytes) -> None:
+        digest, size, offset = values
+        self.uploads.add(digest, size, offset, piece)
+        self.uploads.prune(self.files_in_use())
+
+    def configure(self, values: Values, _: bytes) -> None:
+        config, policy, surrogate, number, fly_law = values
+        backend = _label(number, tuple(BACKENDS))
+        loadout = Loadout(config.hex(), _file(policy), _file(surrogate), backend, bool(fly_law))
+        self._equip(loadout)
+        self._configured, self._started = loadout, False
+
+    def start(self, values: Values, _: bytes) -> None:
+        if self._configured is None or self._pilot is None:
+            raise Rejection("not_ready", "expected `configure` first")
+        if not isfinite(sum(values)) or min(values) < 0:
+            raise Rejection("out_of_range", "expected a briefing of finite, non-negative numbers")
+        if self._loadout != self._configured:
+            self._equip(self._configured)
+        briefing = ffi.new("ab_briefing *")
+        packets.BRIEFING_MEMORY.pack_into(ffi.buffer(briefing), 0, *values)
+        self._pilot.start(briefing)
+        self._pilot.tamper = self._bad_policy = None
+        self._started, self._hang, self._law_failed = True, False, False
+        self.notices.clear()
+
+    def sensors(self, values: Values, _: bytes) -> tuple[Values, bytes]:
+        began = perf_counter()
+        pilot = self._flying()
+        if not isfinite(sum(values)):
+            raise Rejection("out_of_range", "expected finite numbers from the sensors")
+        if self._hang:
+            threading.Event().wait()
+        if self._scrub:
+            pilot = self._scrubbed(pilot)
+        packets.SENSORS_MEMORY.pack_into(self._sensors, 0, *values)
+        pilot.decide()
+        decision = packets.DECISION_MEMORY.unpack_from(self._decision)
+        if pilot.law_error:
+            self._note_law_error(pilot)
+        elapsed_us = (perf_counter() - began) * 1e6
+        if not self.notices:
+            return (*decision, elapsed_us, 0), b""
+        notice, remark = self.notices.popleft()
+        return (*decision, elapsed_us, packets.NOTICES.index(notice)), packets.text(remark)
+
+    def command(self, values: Values, _: bytes) -> None:
+        pilot = self._flying()
+        verdict = packets.VERDICTS[lib.ab_flight_command(pilot.config, pilot.state, *values)]
+        if verdict != "accepted":
+            raise Rejection(verdict, _refusal(verdict, values, pilot))
+
+    def load_model(self, values: Values, _: bytes) -> None:
+        self._flying()
+        assert self._loadout is not None
+        policy, surrogate = map(_file, values)
+        pilot = self._equip(
+            self._loadout._replace(policy=policy, surrogate=surrogate, fly_law=False)
+        )
+        pilot.tamper = self._bad_policy = None
+        lib.ab_flight_command(pilot.config, pilot.state, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
+
+    def inject(self, values: Values, _: bytes) -> None:
+        if not self._allow_faults:
+            raise Rejection("not_allowed", "the flight side was started without --allow-faults")
+        pilot, fault = self._flying(), _label(values[0], packets.INJECTIONS)
+        if fault == "hang":
+            self._hang = True
+        elif fault == "bit_flip":
+            injection.flip_bit(pilot)
+        else:
+            pilot.tamper, self._bad_policy = injection.bad_policy(fault, pilot), fault
+
+    def files_in_use(self) -> dict[str, bytes]:
+        named = (*(self._configured or ()), *(self._loadout or ()))
+        return {name: data for name, data in self.uploads.files.items() if name in named}
+
+    def snapshot(self) -> dict[str, Any]:
+        """All that a restart needs, beside the files in use."""
+        state = self._pilot and self._started and ffi.buffer(self._pilot.state)[:].hex()
+        return {
+            "loadouts": self._configured and (self._configured, self._loadout),
+            "state": state,
+            "bad_policy": self._bad_policy,
+        }
+
+    def restore(self, snapshot: dict[str, Any], files: dict[str, bytes]) -> None:
+        self.uploads.files = files
+        if not snapshot["loadouts"]:
+            return
+        configured, loadout = (Loadout(*values) for values in snapshot["loadouts"])
+        self._bad_policy = snapshot["bad_policy"] if self._allow_faults else None
+        pilot = self._equip_or_fall_back(loadout)
+        self._configured = configured
+        if snapshot["state"]:
+            ffi.buffer(pilot.state)[:] = bytes.fromhex(snapshot["state"])
+            self._started = True
+            self.notices.append(("restarted", "the executive restarted from its checkpoint"))
+
+    def _flying(self) -> Pilot:
+        if not self._started or self._pilot is None:
+            raise Rejection("not_ready", "expected `start` first")
+        return self._pilot
+
+    def _equip(self, loadout: Loadout) -> Pilot:
+        """Change pilots, keeping the state. The old one stays if the new cannot be built."""
+        pilot = build_pilot(loadout, self.uploads, self._law)
+        if self._pilot is not None:
+            pilot.state[0] = self._pilot.state[0]
+        if self._bad_policy is not None and pilot.policy is not None:
+            pilot.tamper = injection.bad_policy(self._bad_policy, pilot)
+        self._pilot, self._loadout = pilot, loadout
+        self._sensors, self._decision = ffi.buffer(pilot.sensors), ffi.buffer(pilot.decision)
+        return pilot
+
+    def _equip_or_fall_back(self, loadout: Loadout) -> Pilot:
+        try:
+            return self._equip(loadout)
+        except Rejection as error:
+            self.notices.append(("fell_back", f"the corridor law flies: {error}"))
+            return self._equip(loadout._replace(policy=None, surrogate=None, fly_law=False))
+
+    def _scrubbed(self, pilot: Pilot) -> Pilot:
+        if all(model.intact() for model in models_of(pilot)):
+            return pilot
+        assert self._loadout is not None
+        loadout = self._loadout
+        pilot = self._equip_or_fall_back(loadout)
+        if self._loadout == loadout:
+            self.notices.append(("reloaded", "the weights failed their check, and were reloaded"))
+        return pilot
+
+    def _note_law_error(self, pilot: Pilot) -> None:
+        if not self._law_failed:
+            self.notices.append(("law_failed", str(pilot.law_error)))
+        self._law_failed, pilot.law_error = True, ""
+
+
+def _file(digest: bytes) -> str | None:
+    return None if digest == packets.NO_FILE else digest.hex()
+
+
+def _label(number: int, labels: tuple[str, ...]) -> str:
+    if number >= len(labels):
+        raise Rejection("out_of_range", f"{number}; expected 0 to {len(labels) - 1}")
+    return labels[number]
+
+
+def _refusal(verdict: str, values: Values, pilot: Pilot) -> str:
+    command, first, second = values
+    if verdict == "unknown_command":
+        return f"command {command}; expected 0 to {len(packets.COMMANDS) - 1}"
+    if verdict == "wrong_mode":
+        return f"{packets.COMMANDS[command]} is not taken in {MODES[pilot.state.mode]} mode"
+    if command == lib.AB_COMMAND_SET_CORRIDOR:
+        return (
+            f"a corridor of {first:g} to {second:g} W/cm2; expected it rising, above 0 and "
+            f"within the allowable {pilot.config.limits.heat_rate_w_cm2:g}"
+        )
+    if command == lib.AB_COMMAND_SET_TARGET:
+        return (
+            f"a target of {first:g} km within {second:g}; expected a radius between the exit's "
+            "periapsis and the present apoapsis, and a tolerance above 0 and up to 1000"
+        )
+    return f"{first:g}; expected 1 or 0"

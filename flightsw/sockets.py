@@ -1,0 +1,102 @@
+"""The ZeroMQ sockets at the two ends of the link."""
+
+import re
+from collections.abc import Callable
+from ipaddress import ip_address
+from pathlib import Path
+from typing import NoReturn
+
+import zmq
+
+from flightsw.ccsds import MAX_BYTES
+from flightsw.errors import InputError
+from flightsw.keys import lock_flight_end, lock_ground_end
+
+WAIT_S = 0.25  # for an answer, before the request is sent again
+
+_TCP = re.compile(r"tcp://(?P<host>[\w.-]+|\*|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5}|\*)")
+
+# The Python layer of pyzmq's `send`, and its enums, would cost more than our whole codec.
+_send = zmq.backend.Socket.send
+_SNDMORE, _RCVMORE = int(zmq.SNDMORE), zmq.RCVMORE
+
+
+def checked_address(address: str, keys: Path | None) -> str:
+    """`address` as ZeroMQ takes it. Only this computer can be reached without keys."""
+    if address.startswith("ipc://"):
+        return address
+    match = _TCP.fullmatch(address.replace("//localhost:", "//127.0.0.1:"))
+    if match is None or (match["port"] != "*" and int(match["port"]) > 0xFFFF):
+        raise InputError(f"{address}: expected tcp://HOST:PORT or ipc://PATH")
+    if keys is None and not _is_loopback(match["host"]):
+        raise InputError(
+            f"{address} is off loopback, so both ends need --keys DIR; "
+            "`python -m flightsw keys DIR` makes them"
+        )
+    return match[0]
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False  # a name or an interface may stand for anything
+
+
+def _open(kind: int, address: str, keys: Path | None) -> zmq.Socket[bytes]:
+    address = checked_address(address, keys)
+    socket: zmq.Socket[bytes] = zmq.Context().socket(kind)
+    socket.linger, socket.maxmsgsize, socket.ipv6 = 0, 2 * MAX_BYTES, "[" in address
+    socket.reconnect_ivl = 5  # ms: the ground end connects while the flight end is starting
+    try:
+        if keys is not None:
+            (lock_flight_end if kind == zmq.ROUTER else lock_ground_end)(socket, keys)
+        (socket.bind if kind == zmq.ROUTER else socket.connect)(address)
+    except zmq.ZMQError as error:
+        raise InputError(f"{address}: {zmq.strerror(error.errno or 0)}") from None
+    return socket
+
+
+class FlightEnd:
+    """A ROUTER that answers every message with exactly one."""
+
+    def __init__(self, address: str, keys: Path | None) -> None:
+        self._socket = _open(zmq.ROUTER, address, keys)
+        self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
+
+    def serve(self, answer: Callable[[bytes], bytes]) -> NoReturn:
+        socket, receive, option = self._socket, self._socket.recv, self._socket.get
+        while True:
+            peer, data = receive(), receive()
+            while option(_RCVMORE):  # or the next frame would be taken for a peer's name
+                data = receive()
+            reply = answer(data)
+            _send(socket, peer, _SNDMORE)
+            _send(socket, reply)
+
+
+class GroundEnd:
+    """A DEALER. It calls `on_silence` whenever a wait runs out, which may raise to give up."""
+
+    def __init__(
+        self, address: str, keys: Path | None, on_silence: Callable[[], None] = lambda: None
+    ) -> None:
+        self._socket = _open(zmq.DEALER, address, keys)
+        self._socket.rcvtimeo, self._socket.sndtimeo = round(WAIT_S * 1000), 0
+        self._on_silence = on_silence
+
+    def send(self, data: bytes) -> None:
+        try:
+            _send(self._socket, data)
+        except zmq.Again:  # a refused handshake leaves no queue: a loss like any other
+            return
+
+    def receive(self) -> bytes | None:
+        try:
+            return self._socket.recv()
+        except zmq.Again:
+            self._on_silence()
+            return None
+
+    def close(self) -> None:
+        self._socket.context.destroy()

@@ -1,0 +1,25 @@
+"""Short ways to fly a case over the link."""
+
+from ground.guidance import resolve
+from ground.scenario import load_scenario
+from sil.harness import Harness, Setup
+
+SEED = 2027
+
+
+def setup_of(scenario="odyssey", *settings, guidance="ppo", **options):
+    scenario = load_scenario(scenario, settings)
+    return Setup(scenario, SEED, resolve(guidance, scenario), **options)
+
+
+def fly(setup, cases=(0,), log=False):
+    with Harness(setup) as harness:
+        return [harness.fly(case, log) for case in cases]
+
+
+def same_flight(one, other):
+    return one.score == other.score and one.records.tobytes() == other.records.tobytes()
+
+
+def events_of(result, kind):
+    return [(event.pass_number, event.name) for event in result.events if event.kind == kind]
