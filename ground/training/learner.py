@@ -56,6 +56,13 @@ class Task:
         )
 
 
+class Tanh(nn.Module):
+    """By way of the logistic function, which torch computes several times faster on a CPU."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return 2 * torch.sigmoid(2 * inputs) - 1
+
+
 def mlp(widths: Sequence[int], activation: Activation, last_gain: float) -> nn.Sequential:
     """Dense layers with orthogonal weights (Saxe et al. 2014) and no bias to begin with."""
     layers: list[nn.Module] = []
@@ -63,7 +70,7 @@ def mlp(widths: Sequence[int], activation: Activation, last_gain: float) -> nn.S
         dense = nn.Linear(inputs, outputs)
         nn.init.orthogonal_(dense.weight, last_gain if number == len(widths) else 2**0.5)
         nn.init.zeros_(dense.bias)
-        layers += [dense, nn.Tanh() if activation == "tanh" else nn.ReLU()]
+        layers += [dense, Tanh() if activation == "tanh" else nn.ReLU()]
     return nn.Sequential(*layers[:-1])
 
 

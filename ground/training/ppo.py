@@ -14,7 +14,7 @@ from ground.reward import Rows, Values
 from ground.training.learner import Activation, Learner, Task, mlp
 from ground.training.session import Session
 
-FORBIDDEN = -1e4  # added to the logit of a masked action
+FORBIDDEN = -50.0  # added to the logit of a masked action; much less would underflow, slowly
 
 
 @dataclass(frozen=True)
@@ -95,23 +95,24 @@ class Ppo:
         self.learner.export()
 
     def logits(self, inputs: Tensor) -> Tensor:
+        """A column for each row of inputs: torch vectorises a softmax down so short a column."""
         with torch.autocast("cpu", torch.bfloat16, enabled=self.recipe.bfloat16):
             logits: Tensor = self.learner.network(inputs)
-        return logits.float()
+        return logits.float().T.contiguous()
 
     @torch.no_grad()
     def collect(self) -> tuple[Batch, dict[str, float]]:
         """Fly `horizon` steps, sampling the softmax. Also gives the means of the ended episodes."""
         recipe, fleet = self.recipe, self.fleet
         steps, rewards, ends, episodes = [], [], [], []
-        for chance in torch.rand(recipe.horizon, fleet.size, 1):
+        for chance in torch.rand(recipe.horizon, fleet.size):
             inputs = self.learner.normalised(fleet.inputs)
             mask = torch.from_numpy(~fleet.allowed & recipe.masked) * FORBIDDEN
-            chances = (self.logits(inputs) + mask).softmax(1)
-            below = chances.cumsum(1)
-            actions = (below < chance * below[:, -1:]).sum(1, keepdim=True)
-            steps.append((inputs, mask, actions, chances.gather(1, actions)))
-            fleet.act(actions[:, 0].numpy())
+            chances = (self.logits(inputs) + mask.T).softmax(0)
+            below = chances.cumsum(0)
+            actions = (below < chance * below[-1]).sum(0)
+            steps.append((inputs, mask, actions, chances.gather(0, actions[None])[0]))
+            fleet.act(actions.numpy())
             rewards.append(self.reward(fleet.transitions))
             ends.append(ended := fleet.ended)
             self.running_returns += rewards[-1]
@@ -147,7 +148,9 @@ class Ppo:
         ratios = []
         for _ in range(recipe.epochs):
             for rows in torch.randperm(len(advantages)).split(recipe.minibatch):
-                loss, ratio = self.loss(Batch(*(column[rows] for column in batch)), left)
+                loss, ratio = self.loss(
+                    Batch(*(column.index_select(0, rows) for column in batch)), left
+                )
                 self.optimiser.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call]
                 for network in (self.learner.network, self.critic):
@@ -164,14 +167,14 @@ class Ppo:
     def loss(self, batch: Batch, left: float) -> tuple[Tensor, Tensor]:
         """The loss, and each action's chance now over its chance when it was drawn."""
         recipe = self.recipe
-        free = self.logits(batch.inputs).log_softmax(1)
-        log_chances = (free + batch.mask).log_softmax(1)
-        taken = log_chances.gather(1, batch.actions)
-        ratio = (taken - batch.log_chances)[:, 0].exp()
+        free = self.logits(batch.inputs).log_softmax(0)
+        log_chances = (free + batch.mask.T).log_softmax(0)
+        taken = log_chances.gather(0, batch.actions[None])[0]
+        ratio = (taken - batch.log_chances).exp()
         clipped = ratio.clamp(1 - recipe.clip, 1 + recipe.clip)
         gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
-        entropy = -(log_chances.exp() * log_chances).sum(1).mean()
+        entropy = -(log_chances.exp() * log_chances).sum(0).mean()
         # Masking raised every allowed action's log chance by -ln(the chance of them all).
-        unsafe = (taken - free.gather(1, batch.actions)).mean()
+        unsafe = (taken - free.gather(0, batch.actions[None])[0]).mean()
         error = torch.nn.functional.huber_loss(self.critic(batch.inputs)[:, 0], batch.returns)
         return error - gain - recipe.entropy * left * entropy + recipe.mask_loss * unsafe, ratio
