@@ -5,7 +5,7 @@ import sys
 import typer
 
 from flightsw.errors import InputError
-from sil.cli import propagate, scenarios, train
+from sil.cli import propagate, report, run, scenarios, train
 
 app = typer.Typer(
     help="Autonomous Mars aerobraking: fly campaigns, train policies, hand them to a flight team.",
@@ -14,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run.run)
+app.command()(report.report)
 app.command()(propagate.propagate)
 app.command()(scenarios.scenarios)
 app.command()(train.train)

@@ -46,7 +46,15 @@ class Note:
     style: str = ""
 
 
-Block = Chart | Table | Tile | Note
+@dataclass(frozen=True)
+class Listing:
+    """Long text, folded away under its title."""
+
+    title: str
+    text: str
+
+
+Block = Chart | Table | Tile | Note | Listing
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,87 @@
+"""From what was typed after `aerobrake run` to a finished run."""
+
+import itertools
+import re
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from flightsw.errors import InputError
+from ground.guidance import resolve
+from ground.scenario import Scenario, load_scenario
+from sil.campaign.driver import Crew, resume, start
+from sil.campaign.progress import showing_progress
+from sil.harness import Setup
+from sil.results import Run, plan_of
+
+RUNS = Path("runs")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options that decide the results."""
+
+    scenario: str
+    cases: int
+    seed: int
+    guidance: str
+    no_guard: bool
+    settings: list[str]
+    faults: list[str]
+    backend: str
+
+    def laws(self) -> list[str]:
+        names = [name.strip() for name in self.guidance.split(",")]
+        if not all(names):
+            raise InputError(f"--guidance {self.guidance!r}: expected names between commas")
+        return names
+
+
+def start_run(out: Path | None, request: Request, crew: Crew) -> Run:
+    scenario = load_scenario(request.scenario, request.settings)
+    common = not request.no_guard, tuple(request.faults), request.backend, crew.flight, crew.keys
+    setups = [
+        Setup(scenario, request.seed, resolve(name, scenario), *common) for name in request.laws()
+    ]
+    plan = plan_of(setups, request.cases)
+    for warning in plan.record.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    with showing_progress(scenario.name, request.cases * len(setups)) as progress:
+        return start(out or _fresh_folder(scenario), plan, crew, progress)
+
+
+def finish_run(out: Path | None, request: Request, typed: Collection[str], crew: Crew) -> Run:
+    """Options that were not typed are the run's own. Those that were must agree with it."""
+    if out is None:
+        raise InputError("--resume: expected --out DIR, the folder of the run to finish")
+    run = Run.open(out)
+    scenario = load_scenario(
+        request.scenario if "scenario" in typed else run.scenario, request.settings
+    )
+    changes = {
+        field: value
+        for option, field, value in [
+            ("seed", "seed", request.seed),
+            ("no_guard", "guard", not request.no_guard),
+            ("faults", "faults", tuple(request.faults)),
+            ("backend", "backend", request.backend),
+        ]
+        if option in typed
+    }
+    setups = [run.setup(name, crew.flight, crew.keys) for name in run.guidance]
+    if "guidance" in typed:
+        setups = [replace(setups[0], guidance=resolve(name, scenario)) for name in request.laws()]
+    setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
+    run.check_same(plan_of(setups, request.cases if "cases" in typed else run.cases).record)
+    with showing_progress(scenario.name, run.cases * len(setups)) as progress:
+        resume(run, crew, progress)
+    return run
+
+
+def _fresh_folder(scenario: Scenario) -> Path:
+    name = re.sub(r"[^A-Za-z0-9]+", "-", scenario.name).strip("-") or "run"
+    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    folders = (RUNS / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists())

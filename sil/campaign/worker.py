@@ -1,0 +1,39 @@
+"""A local worker process: it flies the parts that it is sent until its pipe closes.
+
+The pipe closes however the driver ends, and the worker finds out after the case in hand."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from flightsw.errors import InputError
+from sil.campaign.flyer import fly_parts
+from sil.campaign.pool import CASE_DONE, FLOWN, REFUSED
+from sil.results import Part, Run
+
+
+def _parts(pipe: Connection) -> Iterator[Part]:
+    while True:
+        yield Part(*json.loads(pipe.recv_bytes()))
+
+
+def serve(pipe: Connection, folder: Path, core: int | None) -> None:
+    try:
+        flown = fly_parts(
+            Run.open(folder), _parts(pipe), core, lambda _: pipe.send_bytes(CASE_DONE)
+        )
+        with closing(flown):
+            for _, tables in flown:
+                for message in (FLOWN, *tables):
+                    pipe.send_bytes(message)
+    except InputError as error:
+        pipe.send_bytes(REFUSED + str(error).encode())
+
+
+if __name__ == "__main__":
+    descriptor, folder, core = json.loads(sys.argv[1])
+    with suppress(EOFError, ConnectionError):
+        serve(Connection(descriptor), Path(folder), core)

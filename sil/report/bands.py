@@ -1,0 +1,98 @@
+"""Percentile bands through the campaign, from a sample of the cases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ground.mars import DAY_S
+from ground.odyssey import Span, flown_track
+from ground.trajectory import Floats
+from sil.page import Chart, Section
+from sil.report.example import heat_chart
+from sil.report.figures import counted
+from sil.results import Columns, Run
+from sil.summary import Summary
+
+MOST_CASES, MOST_PASSES = 1000, 150_000
+MOMENTS = 120
+PERCENTILES = (5, 50, 95)
+
+_DRAWN = ("apoapsis_radius_km", "peak_heat_rate_w_cm2", "periapsis_altitude_km", "delta_v_mps")
+_WANTED = ("pass", "time_s", *_DRAWN)
+
+
+@dataclass(frozen=True)
+class Bands:
+    cases: int
+    days: Floats
+    percentiles: dict[str, Floats]  # a row for each of PERCENTILES
+
+
+def bands(run: Run, summary: Summary) -> Section:
+    apoapsis = Chart("Apoapsis", "Days", "Radius, km")
+    charts = [
+        apoapsis,
+        heat_chart("Heat rate", run.scenario),
+        Chart("Periapsis", "Days", "Altitude, km"),
+        Chart("Trim ΔV spent", "Days", "Commanded so far, m/s"),
+    ]
+    laws = {index: band for index, name in enumerate(run.guidance) if (band := _bands(run, name))}
+    for index, band in laws.items():
+        for key, chart in zip(_DRAWN, charts, strict=True):
+            low, median, high = band.percentiles[key]
+            chart.band(band.days, low, high, index)
+            chart.line(band.days, median, index, run.guidance[index])
+    apoapsis.level(run.scenario.target.apoapsis_radius_km, "good", "target")
+    if summary.odyssey:
+        _add_flown(apoapsis, summary.odyssey)
+    sample = counted(min((band.cases for band in laws.values()), default=0), "case")
+    text = (
+        f"The median and the 5th to 95th percentiles of the cases still flying, from the first "
+        f"{sample}. A band stops when nine in ten have ended."
+    )
+    return Section("Through the campaign", text, charts if laws else [])
+
+
+def _bands(run: Run, guidance: str) -> Bands | None:
+    cases = _sample(run, guidance)
+    if not cases:
+        return None
+    starts_s, ends_s = np.transpose([case["time_s"][[0, -1]] for case in cases])
+    times_s = np.linspace(starts_s.min(), np.percentile(ends_s, 90, method="lower"), MOMENTS)
+    # Each moment takes one pass whole: a blend of two would hide how much they scatter.
+    latest = [np.searchsorted(case["time_s"][1:], times_s, "right") for case in cases]
+    ended = times_s > ends_s[:, None]
+    percentiles = {}
+    for key in _DRAWN:
+        rows = [case[key][index] for case, index in zip(cases, latest, strict=True)]
+        percentiles[key] = np.nanpercentile(np.where(ended, np.nan, rows), PERCENTILES, axis=0)
+    return Bands(len(cases), times_s / DAY_S, percentiles)
+
+
+def _sample(run: Run, guidance: str) -> list[Columns]:
+    """The passes of each of the first cases, which are as random a sample as any."""
+    cases: list[Columns] = []
+    rows = 0
+    for part in run.parts(guidance):
+        if part.first >= MOST_CASES or rows >= MOST_PASSES:
+            break
+        passes = run.read_part("passes", part, _WANTED)
+        rows += len(passes["pass"])
+        starts = np.flatnonzero(passes["pass"] == 1)
+        for columns in zip(*(np.split(passes[key], starts)[1:] for key in _WANTED), strict=True):
+            case = dict(zip(_WANTED, columns, strict=True))
+            cases.append(case | {"delta_v_mps": np.cumsum(np.abs(case["delta_v_mps"]))})
+    return cases
+
+
+def _add_flown(chart: Chart, span: Span) -> None:
+    """From the moment when the real orbit was as large as ours is at the start."""
+    track = flown_track()
+    days, radii = track["days"], track["apoapsis_radius_km"]
+    ends_km = np.clip([span.from_radius_km, span.to_radius_km], radii.min(), radii.max())
+    start, end = np.interp(ends_km, radii[::-1], days[::-1])
+    inside = (days > start) & (days < end)
+    line = np.r_[start, days[inside], end] - start, np.r_[ends_km[0], radii[inside], ends_km[1]]
+    chart.line(*line, "ink", "Odyssey as flown", "dashed")
+    chart.dots(days[inside] - start, radii[inside], "ink")
+    chart.caption = "Odyssey's dots are JPL's reconstructed states."

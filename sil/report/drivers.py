@@ -1,0 +1,107 @@
+"""Which dispersions go with failure."""
+
+import math
+
+import numpy as np
+
+from ground.scenario import Scenario
+from ground.trajectory import Floats
+from ground.world import DRAWS, case_ranges
+from sil.confidence import Moments, rate
+from sil.page import Cell, Note, Section, Table
+from sil.report.figures import NONE, counted, number, rate_cell
+from sil.results import Columns
+from sil.results.columns import DRAW_COLUMNS
+
+FIFTHS, MOST_ROWS, FEWEST_CASES = 5, 5, 20
+CLEAR_SIGMAS = 3  # with a dozen dispersions to try, two would often be chance
+
+_EFFECTS = {"expected_losses": "risk of loss", "hot_passes": "hot passes", "days": "days"}
+
+
+def ranges_of(scenario: Scenario) -> Floats:
+    ranges = case_ranges(scenario)
+    return np.array([ranges[name] for name in DRAWS])
+
+
+class Drivers:
+    def __init__(self, ranges: Floats) -> None:
+        self.ranges = ranges
+        self.moments = Moments(len(DRAW_COLUMNS) + 1 + len(_EFFECTS))
+        self.failed, self.flown = np.zeros((2, len(DRAW_COLUMNS), FIFTHS), int)
+
+    def add(self, cases: Columns) -> None:
+        failed, draws = cases["outcome"] != "reached", [cases[name] for name in DRAW_COLUMNS]
+        self.moments.add(np.column_stack([*draws, failed, *(cases[key] for key in _EFFECTS)]))
+        for draw, (low, high) in enumerate(self.ranges):
+            fifth = np.digitize(draws[draw], np.linspace(low, high, FIFTHS + 1)[1:-1])
+            self.flown[draw] += np.bincount(fifth, minlength=FIFTHS)
+            self.failed[draw] += np.bincount(fifth[failed], minlength=FIFTHS)
+
+    def correlations(self, draw: int) -> list[float | None]:
+        """With failure, and then with each of the effects."""
+        effects = range(len(DRAW_COLUMNS), len(DRAW_COLUMNS) + 1 + len(_EFFECTS))
+        return [self.moments.correlation(draw, effect) for effect in effects]
+
+    def is_clear(self, correlation: float | None) -> bool:
+        return abs(correlation or 0) * math.sqrt(self.moments.count) > CLEAR_SIGMAS
+
+    def strongest(self) -> list[int]:
+        """The draws that vary: first those that clearly go with failure, then by any effect."""
+
+        def strength(draw: int) -> tuple[float, float]:
+            sizes = [abs(r or 0) for r in self.correlations(draw)]
+            return sizes[0] * self.is_clear(sizes[0]), max(sizes)
+
+        varied = filter(self.moments.varies, range(len(DRAW_COLUMNS)))
+        return sorted(varied, key=strength, reverse=True)
+
+
+def drivers_section(laws: dict[str, Drivers]) -> Section:
+    blocks: list[Note | Table] = []
+    for name, law in laws.items():
+        if law.moments.count >= FEWEST_CASES and law.strongest():
+            blocks += [_finding(name, law), _table(name, law)]
+    text = (
+        "Each case draws its start and its truth once. r is the correlation of a draw with an "
+        f"effect, marked where it is over {CLEAR_SIGMAS} standard errors from zero."
+    )
+    return Section("What drives failure", text, blocks)
+
+
+def _finding(name: str, law: Drivers) -> Note:
+    if not law.failed.any():
+        return Note(f"{name}: no case failed.")
+    drivers = [
+        f"{'high' if r > 0 else 'low'} {DRAWS[draw]}"
+        for draw in law.strongest()
+        if (r := law.correlations(draw)[0]) and law.is_clear(r)
+    ]
+    if drivers:
+        return Note(f"{name}: failure goes with {', '.join(drivers)}.", style="warn")
+    return Note(
+        f"{name}: no one dispersion explains the {counted(law.failed[0].sum(), 'failure')}.",
+        "The cause may be the noise of single passes, a fault, or a setting that all cases share.",
+    )
+
+
+def _table(name: str, law: Drivers) -> Table:
+    def failures(draw: int, fifth: int) -> str | Cell:
+        failed, flown = int(law.failed[draw, fifth]), int(law.flown[draw, fifth])
+        return rate_cell(rate(failed, flown)) if flown else NONE
+
+    def coefficient(r: float | None) -> str | Cell:
+        return NONE if r is None else Cell(number(r, 2, "+"), style="warn" * law.is_clear(r))
+
+    rows = [
+        [
+            Cell(DRAWS[draw], "{:,.8g} to {:,.8g}".format(*law.ranges[draw])),
+            failures(draw, 0),
+            failures(draw, -1),
+            *map(coefficient, law.correlations(draw)),
+        ]
+        for draw in law.strongest()[:MOST_ROWS]
+    ]
+    effects = [f"r with {effect}" for effect in ("failure", *_EFFECTS.values())]
+    head = ["Dispersion", "Failed, lowest fifth", "Failed, highest fifth", *effects]
+    return Table(f"The strongest dispersions under {name}", head, rows)

@@ -1,0 +1,37 @@
+"""Where the results came from."""
+
+from ground.scenario import to_toml
+from sil.page import Cell, Listing, Section, Table
+from sil.report.figures import law_cell, words
+from sil.report.verdict import conditions
+from sil.results import Run
+
+
+def provenance(run: Run) -> Section:
+    record = run.record
+    facts = [
+        ["Run", conditions(run)],
+        ["Folder", str(run.folder)],
+        ["Started", record.started_utc],
+        ["Software", f"aerobrake {record.version}, {record.backend} back end"],
+        *([words(key), value] for key, value in record.machine.items()),
+    ]
+    hashes: list[list[str | Cell]] = [
+        [law_cell(index, law.name), name, Cell(digest, style="code")]
+        for index, law in enumerate(record.guidance)
+        for name, digest in law.hashes.items()
+    ]
+    hashes += [
+        ["scenario", path, Cell(digest, style="code")]
+        for path, digest in record.files.items()
+        if path.startswith("inputs/")
+    ]
+    return Section(
+        "Provenance",
+        "run.json holds all of this. These are simulated results from prototype software.",
+        [
+            Table("This run", [], facts, words=(0, 1), shape="half"),
+            Table("Files", ["For", "File", "SHA-256"], hashes, words=(0, 1, 2), shape="half"),
+            Listing("The scenario in full", to_toml(run.scenario)),
+        ],
+    )

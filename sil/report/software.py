@@ -1,0 +1,92 @@
+"""What the flight software did: who chose the burns, what it met, and how long it took."""
+
+import numpy as np
+
+from sil.page import Cell, Chart, Section, Table
+from sil.report.figures import law_cell, number, percent, words
+from sil.results import Run
+from sil.summary import Summary
+from sil.summary.timing import EDGES_US
+
+Row = list[str | Cell]
+
+_BINS_A_BAR = 6
+_SOURCES = {
+    "policy": "the policy's first choice",
+    "guard": "the guard, overriding",
+    "corridor": "the corridor law",
+    "sequencer": "the sequencer",
+}
+
+
+def guard(summary: Summary) -> Section:
+    choices: list[Row] = []
+    noticed: list[Row] = []
+    for index, (name, law) in enumerate(summary.laws.items()):
+        cell, total = law_cell(index, name), law.passes.count
+        choices += [
+            [
+                cell,
+                Cell(_SOURCES[choice.source], words(choice.reason) * (choice.reason != "none")),
+                f"{choice.passes:,}",
+                percent(choice.passes / total),
+            ]
+            for choice in law.passes.choices
+        ]
+        noticed += [
+            [cell, words(event), f"{passes:,}", percent(passes / total)]
+            for event, passes in law.passes.noticed.items()
+        ]
+    tables = [
+        Table(title, ["Guidance", what, "Passes", "Share"], rows, words=(0, 1), shape="half")
+        for title, what, rows in [
+            ("Who chose the burn", "Source and reason", choices),
+            ("What the flight side noticed", "Flag", noticed),
+        ]
+        if rows
+    ]
+    return Section("Guard", "Over every pass of every case.", tables)
+
+
+def events(summary: Summary) -> Section:
+    tables = [
+        Table(
+            name,
+            ["Event", "Times", "Cases", "Reached", "Lost", "The first time"],
+            [
+                [
+                    Cell(event.name, event.kind, "bad" * (event.kind == "error")),
+                    *(f"{n:,}" for n in (event.times, event.cases, event.reached, event.lost)),
+                    Cell(event.first_detail, f"case {event.first_case}, pass {event.first_pass}"),
+                ]
+                for event in law.events
+            ],
+            words=(0, 5),
+        )
+        for name, law in summary.laws.items()
+        if law.events
+    ]
+    text = "What was done to the executive, how it responded, and how those cases ended."
+    return Section("Faults and commands", text, tables)
+
+
+def latency(run: Run, summary: Summary) -> Section:
+    chart = Chart("Time for a decision", "Microseconds", "Decisions", log_x=True, log_y=True)
+    rows: list[Row] = []
+    for index, (name, law) in enumerate(summary.laws.items()):
+        for stage, timing in law.latency.items():
+            times_us = timing.p50_us, timing.p99_us, timing.p999_us, timing.max_us
+            rows.append([law_cell(index, name), words(stage), *(number(t, 0) for t in times_us)])
+            if stage == "decision":
+                bars = timing.counts.reshape(-1, _BINS_A_BAR).sum(axis=1)
+                first, last = np.flatnonzero(bars)[[0, -1]]
+                edges = EDGES_US[::_BINS_A_BAR][first : last + 2]
+                chart.histogram(edges, bars[first : last + 1], index, name)
+    head = ["Guidance", "Stage", "p50", "p99", "p99.9", "Most"]
+    where = f"at {run.record.flight}" if run.record.flight else "on the simulator's machine"
+    text = (
+        f"A decision is timed inside the executive, {where}, and a round trip from the ground. "
+        "These figures depend on the machine and its load; no result does."
+    )
+    table = Table("Microseconds", head, rows, words=(0, 1), shape="half")
+    return Section("Latency", text, [table, chart] if rows else [])

@@ -1,0 +1,97 @@
+"""Flown cases as the columns of the four tables."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flightsw.binding import EVENTS, MODES, OUTCOMES, REASONS, SOURCES
+from ground.world import DRAWS
+from sil.harness import CaseResult, Setup
+
+Columns = dict[str, NDArray[Any]]
+
+DRAW_COLUMNS = tuple(f"start_{name}" for name in DRAWS)
+
+_EVENT_SETS = tuple(
+    ",".join(name for bit, name in enumerate(EVENTS) if bits >> bit & 1)
+    for bits in range(1 << len(EVENTS))
+)
+_WORDS = {
+    "outcome": OUTCOMES,
+    "mode": MODES,
+    "source": SOURCES,
+    "reason": REASONS,
+    "events": _EVENT_SETS,
+}
+_TRUE_PASS = (
+    "peak_heat_rate_w_cm2",
+    "heat_load_j_cm2",
+    "peak_dynamic_pressure_pa",
+    "periapsis_altitude_km",
+    "duration_s",
+)
+
+
+def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns]:
+    """Each table's columns. Only `latency` differs between two flights of the same cases."""
+    cases = np.array([result.case for result in results], np.int64)
+    lengths = [len(result.records) for result in results]
+    pass_numbers = np.concatenate([np.arange(1, length + 1) for length in lengths])
+
+    def keys(rows: Sequence[int] | int) -> Columns:
+        repeated = np.repeat(cases, rows)
+        return {"case": repeated, "guidance": np.full(len(repeated), setup.guidance.name, object)}
+
+    each_pass = keys(lengths) | {"pass": pass_numbers}
+    return {
+        "cases": keys(1) | _cases(results) | {"seed": np.full(len(cases), setup.seed, np.int64)},
+        "passes": each_pass | _passes(np.concatenate([result.records for result in results])),
+        "events": keys([len(result.events) for result in results]) | _events(results),
+        "latency": each_pass | _latency(results),
+    }
+
+
+def fields_of(structs: NDArray[Any]) -> Columns:
+    """An array of C structs as a column for each field, with enums as words."""
+    return {
+        name: np.array(_WORDS[name], object)[structs[name]] if name in _WORDS else structs[name]
+        for name in structs.dtype.names or ()
+    }
+
+
+def _cases(results: Sequence[CaseResult]) -> Columns:
+    scores = fields_of(np.array([result.score for result in results]))
+    draws = np.array([result.draws for result in results]).T
+    first = {name: scores[name] for name in ("outcome", "passes")}
+    return first | scores | dict(zip(DRAW_COLUMNS, draws, strict=True))
+
+
+def _passes(records: NDArray[Any]) -> Columns:
+    telemetry = fields_of(records["decision"])
+    return {
+        "time_s": records["time_s"],
+        **fields_of(records["orbit"]),
+        "delta_v_mps": telemetry["delta_v_mps"],
+        **{f"next_{name}": column for name, column in fields_of(records["pass"]["next"]).items()},
+        **{name: records["pass"][name] for name in _TRUE_PASS},
+        "delivered_delta_v_mps": records["delivered_delta_v_mps"],
+        "true_density_scale": records["true_density_scale"],
+        **telemetry,
+    }
+
+
+def _events(results: Sequence[CaseResult]) -> Columns:
+    events = [event for result in results for event in result.events]
+    return {"pass": np.array([event.pass_number for event in events], np.int64)} | {
+        name: np.array([getattr(event, name) for event in events], object)
+        for name in ("kind", "name", "detail")
+    }
+
+
+def _latency(results: Sequence[CaseResult]) -> Columns:
+    return {
+        name: np.concatenate([getattr(result, name) for result in results], dtype=np.float32)
+        for name in ("decision_us", "round_trip_us")
+    }

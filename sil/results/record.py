@@ -1,0 +1,170 @@
+"""run.json: all that decides a run's results, and where they came from."""
+
+import hashlib
+import math
+import os
+import platform
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, PositiveInt, StringConstraints
+
+from flightsw.binding import ISA, names
+from flightsw.errors import InputError
+from flightsw.pilot import import_law
+from ground.guidance import Guidance, envelope_warnings, model_folder
+from ground.world import World
+from sil import __version__
+from sil.harness import Setup
+
+MAX_CASES = 1_000_000
+MAX_LAWS = 12
+
+# A part is the work between two writes to disk. Its size never depends on the workers.
+_PARTS, _FEWEST_CASES, _MOST_CASES, _MOST_PASSES = 50, 10, 200, 200_000
+_LIBRARIES = ("numpy", "onnxruntime", "pyzmq", "pyarrow")
+
+KeptPath = Annotated[str, StringConstraints(pattern=r"^(models|inputs)/\d+/[^/]+$")]
+
+
+class Law(BaseModel):
+    """A guidance law less its networks, which are among the run's files."""
+
+    name: str
+    corridor: dict[str, float]
+    law: str | None
+    hashes: dict[str, str]
+
+
+class Settings(BaseModel):
+    """What a resumed run must share with its first sitting."""
+
+    version: str
+    seed: int
+    cases: Annotated[int, Field(ge=1, le=MAX_CASES)]
+    guard: bool
+    faults: list[str]
+    backend: str
+    guidance: Annotated[list[Law], Field(min_length=1)]
+    scenario: dict[str, Any]
+    files: dict[KeptPath, str]  # the SHA-256 of each copy in the run's folder
+
+
+class Record(Settings):
+    format: Literal[1]
+    part_cases: PositiveInt
+    started_utc: str
+    flight: str | None
+    warnings: list[str]
+    machine: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run that has no folder yet."""
+
+    record: Record
+    files: dict[str, bytes]
+
+
+def plan_of(setups: Sequence[Setup], cases: int) -> Plan:
+    """The plan for flying the same cases on setups that differ only in their guidance."""
+    _check_size([setup.guidance.name for setup in setups], cases)
+    first = setups[0]
+    files: dict[str, bytes] = {}
+    scenario = with_paths(first.scenario.model_dump(mode="json"), lambda *key: _keep(files, *key))
+    for number, setup in enumerate(setups):
+        files |= _networks(number, setup.guidance)
+    most = min(_MOST_CASES, _MOST_PASSES // World(first.scenario).max_passes)
+    record = Record(
+        format=1,
+        version=__version__,
+        seed=first.seed,
+        cases=cases,
+        guard=first.guard,
+        faults=list(first.faults),
+        backend=first.backend,
+        guidance=[_law(setup.guidance) for setup in setups],
+        scenario=scenario,
+        files={path: hashlib.sha256(data).hexdigest() for path, data in files.items()},
+        part_cases=max(_FEWEST_CASES, min(math.ceil(cases / _PARTS), most)),
+        started_utc=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        flight=first.flight,
+        warnings=[line for s in setups for line in envelope_warnings(s.guidance, s.scenario)],
+        machine=_machine(),
+    )
+    return Plan(record, files)
+
+
+def with_paths(scenario: dict[str, Any], change: Callable[[str, str], str]) -> dict[str, Any]:
+    """A scenario's values with `change(key, path)` for each file or model read in flight."""
+
+    def walk(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: walk(name, item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [walk(key, item) for item in value]
+        return change(key, value) if key in ("file", "model") and value else value
+
+    # The default model is only a name by now: each law has its own copy.
+    return {key: value if key == "model" else walk(key, value) for key, value in scenario.items()}
+
+
+def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
+    """A sentence for each value that two nests of settings do not share."""
+    if isinstance(old, list) and isinstance(new, list) and key == "guidance":
+        if [law["name"] for law in old] == [law["name"] for law in new]:
+            old, new = ({law["name"]: law for law in laws} for laws in (old, new))
+        else:
+            old, new = (",".join(law["name"] for law in laws) for laws in (old, new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            yield from differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif old != new:
+        yield f"{key} was {old!r} and is now {new!r}"
+
+
+def _check_size(laws: list[str], cases: int) -> None:
+    if not 1 <= cases <= MAX_CASES:
+        raise InputError(f"--cases {cases}: expected 1 to {MAX_CASES:,}")
+    if not 1 <= len(set(laws)) == len(laws) <= MAX_LAWS:
+        raise InputError(f"--guidance {','.join(laws)}: expected 1 to {MAX_LAWS} laws, each once")
+
+
+def _keep(files: dict[str, bytes], key: str, path: str) -> str:
+    """Add a file, or the networks of a model, to `files`, and give the path of the copy."""
+    folder = f"inputs/{len(files)}"
+    sources = [Path(path)] if key == "file" else sorted(model_folder(path).glob("*.onnx"))
+    try:
+        files |= {f"{folder}/{source.name}": source.read_bytes() for source in sources}
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    return f"{folder}/{Path(path).name}" if key == "file" else folder
+
+
+def _law(guidance: Guidance) -> Law:
+    """A team's own law cannot be kept, but a change to its file can be noticed."""
+    law = Law.model_validate(guidance, from_attributes=True)
+    if guidance.law:
+        import_law(guidance.law)
+        if file := getattr(sys.modules[guidance.law.partition(":")[0]], "__file__", None):
+            law.hashes[Path(file).name] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
+    return law
+
+
+def _networks(number: int, guidance: Guidance) -> dict[str, bytes]:
+    networks = {"policy": guidance.policy, "surrogate": guidance.surrogate}
+    return {f"models/{number}/{name}.onnx": data for name, data in networks.items() if data}
+
+
+def _machine() -> dict[str, str]:
+    return {
+        "system": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        "instruction_set": names("ab_isa")[ISA],
+        "python": platform.python_version(),
+    } | {library: metadata.version(library) for library in _LIBRARIES}

@@ -1,0 +1,53 @@
+"""What the same change of orbit would cost by engine alone."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+
+from ground.scenario import Scenario
+
+STANDARD_GRAVITY_MPS2 = 9.80665
+
+
+@dataclass(frozen=True)
+class Saving:
+    """After any capture burn, which both ways make. Both deliver the same final mass."""
+
+    delta_v_mps: float
+    propellant_kg: float
+    engine_delta_v_mps: float
+    engine_propellant_kg: float
+    saved_kg: float
+
+
+def engine_delta_v_mps(scenario: Scenario) -> float:
+    """From the middle of the start's ranges: a burn at each apse, in the cheaper order."""
+    mu = scenario.planet.mu_km3_s2
+    low, high = fmean(scenario.start.periapsis_radius_km), fmean(scenario.start.apoapsis_radius_km)
+    if scenario.arrival:
+        mean_motion = 2 * math.pi / (3600 * scenario.arrival.capture_period_h)
+        high = 2 * math.cbrt(mu / mean_motion**2) - low
+    new_low = scenario.planet.equatorial_radius_km + scenario.target.exit_altitude_km
+    new_high = scenario.target.apoapsis_radius_km
+
+    def burn_mps(radius_km: float, opposite_km: float, new_opposite_km: float) -> float:
+        before, after = (  # vis-viva
+            math.sqrt(2 * mu * (1 / radius_km - 1 / (radius_km + other_km)))
+            for other_km in (opposite_km, new_opposite_km)
+        )
+        return 1000 * abs(after - before)
+
+    return min(
+        burn_mps(high, low, new_low) + burn_mps(new_low, high, new_high),
+        burn_mps(low, high, new_high) + burn_mps(new_high, low, new_low),
+    )
+
+
+def saving(scenario: Scenario, delta_v_mps: float) -> Saving:
+    """By the rocket equation. The engine is the main one, where the scenario has that."""
+    vehicle, by_engine_mps = scenario.vehicle, engine_delta_v_mps(scenario)
+    engine_isp_s = scenario.arrival.engine_isp_s if scenario.arrival else vehicle.isp_s
+    final_kg = vehicle.mass_kg / math.exp(delta_v_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2))
+    used_kg = vehicle.mass_kg - final_kg
+    by_engine_kg = final_kg * math.expm1(by_engine_mps / (engine_isp_s * STANDARD_GRAVITY_MPS2))
+    return Saving(delta_v_mps, used_kg, by_engine_mps, by_engine_kg, by_engine_kg - used_kg)

@@ -1,0 +1,76 @@
+"""The report's own arithmetic, on cases made up so that the answer is known."""
+
+import numpy as np
+import pytest
+
+from ground.scenario import load_scenario
+from sil.report.drivers import Drivers, drivers_section, ranges_of
+from sil.report.figures import percent
+from sil.report.worst import Worst
+from sil.results.columns import DRAW_COLUMNS
+from sil.summary.engine import engine_delta_v_mps, saving
+
+
+def drawn_cases(count):
+    ranges = ranges_of(load_scenario("odyssey", ["truth.density_scale=[0.5, 2.0]"]))
+    random = np.random.default_rng(3)
+    cases = dict(zip(DRAW_COLUMNS, random.uniform(*ranges.T, (count, len(ranges))).T, strict=True))
+    return ranges, cases | {
+        k: random.random(count) for k in ("expected_losses", "hot_passes", "days")
+    }
+
+
+def test_the_dispersion_that_causes_the_failures_is_named_and_no_other():
+    ranges, cases = drawn_cases(2000)
+    drivers = Drivers(ranges)
+    drivers.add(cases | {"outcome": np.where(cases["start_density_scale"] > 1.7, "x", "reached")})
+    note, table = drivers_section({"ppo": drivers}).blocks
+    assert note.title == "ppo: failure goes with high density_scale."
+    assert [cell.text for cell in table.rows[0][:3]] == ["density_scale", "0%", "100%"]
+
+
+def test_failures_by_chance_are_blamed_on_no_dispersion():
+    ranges, cases = drawn_cases(2000)
+    drivers = Drivers(ranges)
+    drivers.add(cases | {"outcome": np.where(np.arange(2000) % 100, "reached", "missed")})
+    note, _ = drivers_section({"ppo": drivers}).blocks
+    assert note.title == "ppo: no one dispersion explains the 20 failures."
+
+
+def test_the_worst_cases_are_kept_across_parts():
+    rows = [
+        (0, "reached", 0.44, 1.0),
+        (1, "missed", 0.40, 11.0),
+        (2, "too_low", 0.30, 900.0),
+        (3, "reached", 0.20, 9.0),
+        (4, "missed", 0.20, -30.0),
+        (5, "reached", 0.30, 0.0),
+        (6, "overheated", 0.50, 5.0),
+    ]
+    worst = Worst()
+    for part in (rows[:4], rows[4:]):
+        names = ("case", "outcome", "peak_heat_rate_w_cm2", "apoapsis_error_km")
+        columns = dict(zip(names, map(np.array, zip(*part, strict=True)), strict=True))
+        worst.add(columns | {"passes": columns["case"]})
+    assert worst.cases["case"].tolist() == [6, 2, 4, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(1, "100%"), (0, "0%"), (0.5, "50.0%"), (0.99999, "99.9990%"), (0.0003, "0.030%")],
+)
+def test_a_rate_never_rounds_to_all_or_none(share, text):
+    assert percent(share) == text
+
+
+def test_the_engines_cost_is_that_of_a_burn_at_each_apse():
+    def speed_mps(at_km, opposite_km):  # from the angular momentum, not from vis-viva
+        return 1000 * np.sqrt(2 * 42828 * at_km * opposite_km / (at_km + opposite_km)) / at_km
+
+    raising = speed_mps(10038, 3596.2) - speed_mps(10038, 3488.2)
+    braking = speed_mps(3596.2, 10038) - speed_mps(3596.2, 4906)
+    scenario = load_scenario("reference")
+    assert engine_delta_v_mps(scenario) == pytest.approx(raising + braking)
+    assert saving(scenario, raising + braking).saved_kg == pytest.approx(0, abs=1e-6)
+    free = saving(scenario, 0)
+    assert 200 * 9.80665 * np.log(1 + free.saved_kg / 461) == pytest.approx(raising + braking)
