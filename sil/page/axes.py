@@ -18,15 +18,15 @@ class Axis:
     log: bool
 
     @classmethod
-    def spanning(cls, values: ArrayLike, log: bool = False, margin: float = 0.04) -> "Axis":
+    def spanning(cls, values: ArrayLike, log: bool = False, margin: float = 0.03) -> "Axis":
         drawable = _scaled(values, log)
         drawable = drawable[np.isfinite(drawable)]
         low, high = (float(drawable.min()), float(drawable.max())) if drawable.size else (0.0, 1.0)
         if math.isclose(low, high):
             room = max(abs(high) / 10, 0.5)
-            low, high = low and low - room, high + room
+            low, high = low - room, high + room
         room = (high - low) * margin
-        return cls(low and low - room, high + room, log)  # an axis that starts at zero stays there
+        return cls(low - room, high + room, log)
 
     def share(self, values: ArrayLike) -> NDArray[np.float64]:
         """How far along the axis each value lies, from 0 to 1."""

@@ -18,7 +18,8 @@ MOMENTS = 120
 PERCENTILES = (5, 50, 95)
 
 _DRAWN = ("apoapsis_radius_km", "peak_heat_rate_w_cm2", "periapsis_altitude_km", "delta_v_mps")
-_WANTED = ("pass", "time_s", *_DRAWN)
+_KEPT = ("apoapsis_radius_km", "delta_v_mps")  # a case that has ended keeps its last value of these
+_WANTED = ("pass", "time_s", "duration_s", "next_apoapsis_radius_km", *_DRAWN)
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ def bands(run: Run, summary: Summary) -> Section:
         _add_flown(apoapsis, summary.odyssey)
     sample = counted(min((band.cases for band in laws.values()), default=0), "case")
     text = (
-        f"The median and the 5th to 95th percentiles of the cases still flying, from the first "
-        f"{sample}. A band stops when nine in ten have ended."
+        f"The median and the 5th to 95th percentiles of the first {sample}, until nine in ten have "
+        "ended. Heat rate and periapsis are of those still flying."
     )
     return Section("Through the campaign", text, charts if laws else [])
 
@@ -65,7 +66,8 @@ def _bands(run: Run, guidance: str) -> Bands | None:
     percentiles = {}
     for key in _DRAWN:
         rows = [case[key][index] for case, index in zip(cases, latest, strict=True)]
-        percentiles[key] = np.nanpercentile(np.where(ended, np.nan, rows), PERCENTILES, axis=0)
+        values = np.where(ended & (key not in _KEPT), np.nan, rows)
+        percentiles[key] = np.nanpercentile(values, PERCENTILES, axis=0)
     return Bands(len(cases), times_s / DAY_S, percentiles)
 
 
@@ -80,9 +82,17 @@ def _sample(run: Run, guidance: str) -> list[Columns]:
         rows += len(passes["pass"])
         starts = np.flatnonzero(passes["pass"] == 1)
         for columns in zip(*(np.split(passes[key], starts)[1:] for key in _WANTED), strict=True):
-            case = dict(zip(_WANTED, columns, strict=True))
-            cases.append(case | {"delta_v_mps": np.cumsum(np.abs(case["delta_v_mps"]))})
+            cases.append(_course(dict(zip(_WANTED, columns, strict=True))))
     return cases
+
+
+def _course(passes: Columns) -> Columns:
+    """One case at each apoapsis, the last included."""
+    course = {key: np.append(passes[key], passes[key][-1]) for key in ("time_s", *_DRAWN)}
+    course["time_s"][-1] += passes["duration_s"][-1]
+    course["apoapsis_radius_km"][-1] = passes["next_apoapsis_radius_km"][-1]
+    course["delta_v_mps"][-1] = 0
+    return course | {"delta_v_mps": np.cumsum(np.abs(course["delta_v_mps"]))}
 
 
 def _add_flown(chart: Chart, span: Span) -> None:

@@ -104,4 +104,6 @@ def _table(name: str, law: Drivers) -> Table:
     ]
     effects = [f"r with {effect}" for effect in ("failure", *_EFFECTS.values())]
     head = ["Dispersion", "Failed, lowest fifth", "Failed, highest fifth", *effects]
+    if not law.failed.any():
+        head, rows = [head[0], *head[4:]], [[row[0], *row[4:]] for row in rows]
     return Table(f"The strongest dispersions under {name}", head, rows)

@@ -36,7 +36,7 @@ def example(run: Run) -> Section:
 def heat_chart(title: str, scenario: Scenario) -> Chart:
     """With the corridor and the allowable drawn, and an axis that starts at zero."""
     chart = Chart(title, "Days", "Peak heat rate, W/cm²").line(np.nan, 0)
-    chart.band([-np.inf, np.inf], *scenario.limits.corridor_w_cm2, "good", "corridor")
+    chart.band([-np.inf, np.inf], *scenario.limits.corridor_w_cm2, "good", "heat corridor")
     return chart.level(scenario.limits.heat_rate_w_cm2, "bad", "allowable")
 
 
@@ -66,7 +66,7 @@ def _orbits(scenario: Scenario, passes: Columns) -> Chart:
     chart.line(*_ellipses(high[::every], low[::every]), 0, "flown", "thin")
     chart.line(*_ellipses(high[0], low[0]), "ink", "first")
     chart.line(*_ellipses(scenario.target.apoapsis_radius_km, low[-1]), "good", "target")
-    return chart.line(*_ellipses(planet_km, planet_km), "mars", style="solid")
+    return chart.line(*_ellipses(planet_km, planet_km), style="globe")
 
 
 def _heat(scenario: Scenario, passes: Columns) -> Chart:
@@ -86,7 +86,12 @@ def _burns(passes: Columns) -> Chart:
     for source, colour in _SOURCE_COLOURS.items():
         if (made := (passes["source"] == source) & (burns != 0)).any():
             chart.segments(days[made], 0, days[made], burns[made], colour)
-            chart.dots(days[made], burns[made], colour, source)
+            chart.dots(
+                days[made],
+                burns[made],
+                colour,
+                f"by the {source}" + " law" * (source == "corridor"),
+            )
     return chart
 
 

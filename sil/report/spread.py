@@ -1,5 +1,7 @@
 """A second walk through the cases, for what the report shows case by case."""
 
+import math
+
 import numpy as np
 
 from ground.trajectory import Floats
@@ -10,7 +12,7 @@ from sil.results import Columns, Run
 from sil.summary import Summary
 from sil.summary.scores import EXITS
 
-BINS = 40
+MOST_BINS = 50
 
 _ERROR, _HEAT = "apoapsis_error_km", "peak_heat_rate_w_cm2"
 _TITLES = {
@@ -24,7 +26,7 @@ _TITLES = {
 class Histograms:
     def __init__(self, edges: dict[str, Floats]) -> None:
         self.edges = edges
-        self.counts = {key: np.zeros(BINS) for key in edges}
+        self.counts = {key: np.zeros(len(edges[key]) - 1) for key in edges}
 
     def add(self, cases: Columns) -> None:
         for key, edges in self.edges.items():
@@ -47,12 +49,14 @@ def spread_sections(run: Run, summary: Summary) -> list[Section]:
 
 
 def _edges(run: Run, summary: Summary) -> dict[str, Floats]:
+    # Tens of bins put an edge on the tolerance.
+    bins = min(10 * math.ceil(math.sqrt(run.cases) / 6), MOST_BINS)
     reach_km = 1.25 * run.scenario.target.tolerance_km
-    edges = {_ERROR: np.linspace(-reach_km, reach_km, BINS + 1)}
+    edges = {_ERROR: np.linspace(-reach_km, reach_km, bins + 1)}
     for key in list(_TITLES)[1:]:
         least = min(law.scores.least[key] for law in summary.laws.values())
         most = max(law.scores.most[key] for law in summary.laws.values())
-        edges[key] = np.linspace(least, max(most, least + 0.001), BINS + 1)
+        edges[key] = np.linspace(least, max(most, least + 0.001), bins + 1)
     return edges
 
 

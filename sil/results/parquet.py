@@ -42,4 +42,4 @@ def _array(column: Any) -> NDArray[Any]:
     if column.type != pa.string():
         return np.asarray(column)
     words = column.combine_chunks().dictionary_encode()  # one Python string a word, not one a row
-    return np.array(words.dictionary.to_pylist(), object)[np.asarray(words.indices)]
+    return np.take(np.array(words.dictionary.to_pylist(), object), np.asarray(words.indices))

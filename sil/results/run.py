@@ -124,15 +124,15 @@ class Run:
             part
             for name in self.guidance
             for part in self.parts(name)
-            if not all(self._path(table, part).exists() for table in TABLES)
+            if not all(self.path(table, part).exists() for table in TABLES)
         ]
 
     def save(self, part: Part, tables: Sequence[bytes]) -> None:
         for table, data in zip(TABLES, tables, strict=True):
-            _write(self._path(table, part), data)
+            _write(self.path(table, part), data)
 
     def read_part(self, table: str, part: Part, wanted: Sequence[str] | None = None) -> Columns:
-        return decode(self._path(table, part), wanted)
+        return decode(self.path(table, part), wanted)
 
     def read(self, table: str, guidance: str, case: int | None = None) -> Columns:
         """One law's rows of a table: all of them, or those of one case."""
@@ -143,7 +143,7 @@ class Run:
         if not 0 <= case < self.cases:
             raise InputError(f"{self.folder}: no case {case}; expected 0 to {self.cases - 1}")
         part = parts[case // self.record.part_cases]
-        if not self._path(table, part).exists():
+        if not self.path(table, part).exists():
             raise InputError(f"{self.folder}: case {case} is not flown yet: {self.resume_command}")
         block = self.read_part(table, part)
         return {name: column[block["case"] == case] for name, column in block.items()}
@@ -154,7 +154,7 @@ class Run:
             raise InputError(f"{self.folder}: no guidance {guidance!r}; expected one of {flown}")
         return self.guidance.index(guidance)
 
-    def _path(self, table: str, part: Part) -> Path:
+    def path(self, table: str, part: Part) -> Path:
         return self.folder / f"{table}.parquet" / f"{part.law:02}-{part.first:07}.parquet"
 
     def _kept(self, path: str) -> bytes:

@@ -9,6 +9,7 @@ from ground.odyssey import Span, flown_span
 from ground.scenario import Scenario
 from sil.confidence import Estimate, Moments
 from sil.results import Columns, Part, Run
+from sil.results.record import Law
 from sil.summary.engine import Saving, saving
 from sil.summary.events import EventSummary, EventTally
 from sil.summary.passes import PASS_COLUMNS, Passes, PassTally
@@ -50,12 +51,12 @@ class _LawTally:
         for name, tally in self.times.items():
             tally.add(latency[f"{name}_us"])
 
-    def result(self, scenario: Scenario) -> LawSummary:
+    def result(self, scenario: Scenario, law: Law) -> LawSummary:
         scores = self.scores.result()
         spent = scores.means_of_exits.get("total_delta_v_mps")
         return LawSummary(
             scores,
-            self.passes.result(),
+            self.passes.result(has_policy=bool(law.law) or "policy.onnx" in law.hashes),
             saving(scenario, spent.value) if spent else None,
             self.events.result(),
             {name: timing for name, tally in self.times.items() if (timing := tally.result())},
@@ -81,7 +82,7 @@ def summarise(run: Run) -> Summary:
             moments.add(measures[name] - measures[run.guidance[0]])
     scenario = run.scenario
     return Summary(
-        {name: tally.result(scenario) for name, tally in tallies.items()},
+        {law.name: tallies[law.name].result(scenario, law) for law in run.record.guidance},
         {name: means_of(moments) for name, moments in pairs.items()},
         flown_span(fmean(scenario.start.apoapsis_radius_km), scenario.target.apoapsis_radius_km),
     )

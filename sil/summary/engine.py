@@ -24,9 +24,6 @@ def engine_delta_v_mps(scenario: Scenario) -> float:
     """From the middle of the start's ranges: a burn at each apse, in the cheaper order."""
     mu = scenario.planet.mu_km3_s2
     low, high = fmean(scenario.start.periapsis_radius_km), fmean(scenario.start.apoapsis_radius_km)
-    if scenario.arrival:
-        mean_motion = 2 * math.pi / (3600 * scenario.arrival.capture_period_h)
-        high = 2 * math.cbrt(mu / mean_motion**2) - low
     new_low = scenario.planet.equatorial_radius_km + scenario.target.exit_altitude_km
     new_high = scenario.target.apoapsis_radius_km
 

@@ -52,10 +52,10 @@ class PassTally:
         paired = usable[1:] & usable[:-1] & (passes["pass"][1:] > 1)
         self._steps.add(np.log(heat[1:][paired] / heat[:-1][paired])[:, None])
 
-    def result(self) -> Passes:
+    def result(self, has_policy: bool) -> Passes:
         return Passes(
             count=self._count,
-            policy_share=share(self._own, self._guided),
+            policy_share=share(self._own, self._guided) if has_policy else None,
             heat_step_sigma=self._steps.sigma(0) if self._steps.count > 1 else None,
             choices=[Choice(*key, count) for key, count in self._choices.most_common() if count],
             noticed=dict(self._noticed.most_common()),

@@ -17,7 +17,6 @@ import psutil
 import pyarrow.parquet as pq
 import pytest
 from scipy import stats
-from sil.harness import Setup
 
 from flightsw.errors import InputError
 from ground.guidance import model_folder, resolve
@@ -26,6 +25,7 @@ from sil.campaign import Crew, Stopped, fly
 from sil.campaign.cores import claimed_cores, core_count
 from sil.campaign.driver import resume, start
 from sil.campaign.request import Request, finish_run, start_run
+from sil.harness import Setup
 from sil.results import Run
 from sil.results.run import locked
 from sil.summary import summarise
@@ -130,7 +130,9 @@ def test_the_figures_are_those_of_the_whole_tables(flown):
     steps = np.concatenate([np.diff(np.log(heat)) for heat in heats])
     assert law["passes"]["heat_step_sigma"] == pytest.approx(steps.std(ddof=1))
     assert law["scores"]["main_phase_hot_share"] == pytest.approx(np.mean(np.hstack(heats) > 0.25))
-    assert law["passes"]["policy_share"] == 0
+    assert law["passes"]["policy_share"] is None
+    own = np.mean(table(folder, "passes", "ppo")["source"] == "policy")
+    assert printed["laws"]["ppo"]["passes"]["policy_share"] == pytest.approx(own)
     times_us = table(folder, "latency", "corridor")["decision_us"]
     assert law["latency"]["decision"]["p50_us"] == pytest.approx(np.median(times_us), rel=0.05)
 
