@@ -18,7 +18,9 @@ from flightsw.errors import InputError
 from flightsw.metadata import Metadata
 from flightsw.model import parse_model, read_model
 from flightsw.pilot import Pilot, check_fit, import_law
-from ground.scenario import Scenario
+from ground.onboard import flight_values
+from ground.scenario import SHIPPED, Scenario
+from ground.world import World
 
 MODELS = Path(flightsw.__file__).parent / "models"
 CORRIDOR_FORMAT = 1
@@ -101,8 +103,7 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
     if guidance.policy is None:
         return []
     metadata = metadata_of(guidance.policy)
-    mend = "To mend it: aerobrake train ppo SCENARIO --out DIR, with the same --set options"
-    mend = mend.replace("SCENARIO", _as_typed(scenario))
+    mend = f"To mend it: aerobrake train ppo {_as_typed(scenario)} --out DIR (with any --set)"
     warnings = []
     if outside := list(_outside(metadata.envelope, guidance, scenario)):
         warnings.append(
@@ -128,8 +129,6 @@ def _read(path: Path) -> tuple[bytes, Metadata]:
 
 
 def _as_typed(scenario: Scenario) -> str:
-    from ground.scenario import SHIPPED
-
     return scenario.name if scenario.name in SHIPPED else shlex.quote(f"{scenario.name}.toml")
 
 
@@ -148,15 +147,12 @@ def _outside(
 
 def _start_features(guidance: Guidance, scenario: Scenario) -> dict[str, list[float]]:
     """Each feature at the first apoapsis, at every corner of the start's ranges."""
-    from ground.onboard import flight_values
-    from ground.world import World
-
     case = World(scenario).start(0, 0)
     pilot = Pilot(flight_values(scenario, guidance.corridor, True), None, None)
     elements = [element for element, _ in ffi.typeof("ab_orbit").fields]
     rows = []
     for corner in itertools.product(*(getattr(scenario.start, element) for element in elements)):
-        pilot.start(ffi.addressof(case.briefing))
+        pilot.start(ffi.addressof(case, "briefing"))
         pilot.sensors[0] = case.sensors
         pilot.sensors.orbit = corner
         pilot.decide()

@@ -8,9 +8,21 @@ from flightsw.binding import lib
 from flightsw.model import Model, parse_model
 from flightsw.network import NO_CLIP, Layer, Network
 from flightsw.onnx_file import Array
+from ground.guidance import Guidance
 from ground.onnx_models import dense_file, flushed, with_checks
+from ground.recording import pilot_of, record
+from ground.scenario import Scenario
 
+_CALIBRATION_CASES = 32
 _SMALLEST_STEP = 1e-6  # for a layer whose inputs are all zero
+
+
+def calibrated_int8_policy(guidance: Guidance, scenario: Scenario) -> bytes:
+    """With its ranges taken from the wide cases of training, flown by the float policy."""
+    pilot = pilot_of(guidance, scenario, "native")
+    assert isinstance(pilot.policy, Model)
+    rows = record(pilot, scenario, _CALIBRATION_CASES, stray=True).inputs["policy"]
+    return int8_policy(pilot.policy, rows[:, 0])
 
 
 def int8_policy(policy: Model, rows: Array) -> bytes:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from flightsw.errors import InputError
-from sil.cli import propagate, report, run, scenarios, train
+from sil.cli import export, import_model, latency, propagate, report, run, scenarios, train, verify
 
 app = typer.Typer(
     help="Autonomous Mars aerobraking: fly campaigns, train policies, hand them to a flight team.",
@@ -19,6 +19,10 @@ app.command()(report.report)
 app.command()(propagate.propagate)
 app.command()(scenarios.scenarios)
 app.command()(train.train)
+app.command("import")(import_model.import_model)
+app.command()(latency.latency)
+app.command()(export.export)
+app.command()(verify.verify)
 
 
 def main() -> None:

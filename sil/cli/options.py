@@ -15,3 +15,6 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Of every random draw.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+ModelArgument = Annotated[
+    str, typer.Argument(metavar="MODEL", help="`ppo`, a shipped model, or a model's folder.")
+]

@@ -2,32 +2,28 @@
 
 import hashlib
 import math
-import os
-import platform
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, PositiveInt, StringConstraints
 
-from flightsw.binding import ISA, names
 from flightsw.errors import InputError
 from flightsw.pilot import import_law
 from ground.guidance import Guidance, envelope_warnings, model_folder
 from ground.world import World
 from sil import __version__
 from sil.harness import Setup
+from sil.machine import machine
 
 MAX_CASES = 1_000_000
 MAX_LAWS = 12
 
 # A part is the work between two writes to disk. Its size never depends on the workers.
 _PARTS, _FEWEST_CASES, _MOST_CASES, _MOST_PASSES = 50, 10, 200, 200_000
-_LIBRARIES = ("numpy", "onnxruntime", "pyzmq", "pyarrow")
 
 KeptPath = Annotated[str, StringConstraints(pattern=r"^(models|inputs)/\d+/[^/]+$")]
 
@@ -96,7 +92,7 @@ def plan_of(setups: Sequence[Setup], cases: int) -> Plan:
         started_utc=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         flight=first.flight,
         warnings=[line for s in setups for line in envelope_warnings(s.guidance, s.scenario)],
-        machine=_machine(),
+        machine=machine(),
     )
     return Plan(record, files)
 
@@ -160,11 +156,3 @@ def _law(guidance: Guidance) -> Law:
 def _networks(number: int, guidance: Guidance) -> dict[str, bytes]:
     networks = {"policy": guidance.policy, "surrogate": guidance.surrogate}
     return {f"models/{number}/{name}.onnx": data for name, data in networks.items() if data}
-
-
-def _machine() -> dict[str, str]:
-    return {
-        "system": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
-        "instruction_set": names("ab_isa")[ISA],
-        "python": platform.python_version(),
-    } | {library: metadata.version(library) for library in _LIBRARIES}

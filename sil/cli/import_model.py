@@ -1,0 +1,29 @@
+"""`aerobrake import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sil.cli.options import DEFAULT_SCENARIO, ScenarioOption
+
+
+def import_model(
+    model: Annotated[Path, typer.Argument(metavar="MODEL.onnx", help="It scores each action.")],
+    features: Annotated[str, typer.Option(metavar="NAME,NAME...", help="Its inputs, in order.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
+    scenario: ScenarioOption = DEFAULT_SCENARIO,
+) -> None:
+    """Make a model folder of an ONNX policy that another tool trained.
+
+    The scenario gives the action table, and its default model the surrogate and the fallback."""
+    from ground.importing import import_folder
+    from ground.scenario import load_scenario
+    from sil.folders import staged
+
+    names = [name.strip() for name in features.split(",")]
+    with staged(out) as folder:
+        obstacle = import_folder(model, names, load_scenario(scenario), folder)
+    if obstacle:
+        print(f"It flies on onnxruntime alone, and cannot be exported: {obstacle}.")
+    print(f"Wrote {out}. To fly it: aerobrake run {scenario} --guidance {out}")

@@ -1,0 +1,33 @@
+"""`aerobrake verify`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sil.cli.options import Json
+
+
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `export` wrote.")],
+    target: Annotated[
+        str, typer.Option(metavar="host|cortex-m7|ppc750", help="Where the C runs.")
+    ] = "host",
+    as_json: Json = False,
+) -> None:
+    """Check an exported folder's hashes, vectors and C. Exits 1 if a check fails.
+
+    It builds and runs the C in the folder, so verify only folders that you trust."""
+    from sil.handoff.verify import run_checks
+
+    checks = []
+    for check in run_checks(folder, target):
+        checks.append(check)
+        if not as_json:
+            line = f"{'ok' if check.passed else 'FAILED':<7}{check.name}: {check.detail}"
+            print(line.replace("\n", "\n" + " " * 9), flush=True)
+    passed = all(check.passed for check in checks)
+    if as_json:
+        print(json.dumps({"passed": passed, "checks": [check._asdict() for check in checks]}))
+    raise typer.Exit(0 if passed else 1)

@@ -1,0 +1,25 @@
+"""An output folder that is written whole or not at all."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from flightsw.errors import InputError
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """Gives a scratch folder, and copies it to `out` if the work in it succeeds."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"--out {out}: not empty; expected a new folder")
+    with tempfile.TemporaryDirectory(prefix="aerobrake-") as scratch:
+        folder = Path(scratch) / "out"  # unlike its parent, this has the user's usual permissions
+        folder.mkdir()
+        yield folder
+        try:
+            shutil.copytree(folder, out, dirs_exist_ok=True)
+        except OSError as error:
+            reason = error.strerror or "not every file could be written"
+            raise InputError(f"--out {out}: {reason}") from error

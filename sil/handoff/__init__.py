@@ -1,0 +1,1 @@
+"""The folder that an embedded team is given: writing it, and checking it."""

@@ -1,0 +1,102 @@
+"""MODEL_CARD.md: what a receiving team needs to know of the model."""
+
+import json
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from flightsw.binding import ffi
+from flightsw.model import Model, parse_model
+from flightsw.network import Network
+from flightsw.onnx_file import Array
+from ground.guidance import Guidance
+from ground.scenario import Scenario
+from sil.handoff.legend import columns
+from sil.handoff.logs import SEED, Campaign
+from sil.handoff.toolchains import SelfTest
+from sil.handoff.vectors import Vectors
+from sil.summary import Scores
+
+INT8_ALLOWANCE_POINTS = 0.5
+
+
+@dataclass(frozen=True)
+class Facts:
+    guidance: Guidance
+    scenario: Scenario
+    models: dict[str, Model]  # by the stem of the file's name, as the next two are
+    ranges: dict[str, Array]
+    vectors: dict[str, Vectors]
+    campaigns: list[Campaign]
+    closed_loop: dict[str, Scores]  # by precision
+    self_test: SelfTest | None
+    warnings: list[str]
+
+    @property
+    def int8_verdict(self) -> str:
+        exact, int8 = (100 * self.closed_loop[key].reached.value for key in ("float", "int8"))
+        allowed = round(exact - int8, 6) <= INT8_ALLOWANCE_POINTS
+        verdict = "within the" if allowed else "DO NOT FLY IT, as it loses more than the"
+        return (
+            f"The int8 policy reaches the target in {int8:.1f}% of "
+            f"{self.closed_loop['int8'].cases:,} cases and the float one in {exact:.1f}%: "
+            f"{verdict} {INT8_ALLOWANCE_POINTS} points allowed."
+        )
+
+
+def model_card(facts: Facts) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"text": _text, "figure": _figure, "flat": _flat}
+    return environment.get_template("card.md.j2").render(
+        vars(facts),
+        int8_verdict=facts.int8_verdict,
+        networks={name: _summary(model) for name, model in facts.models.items()},
+        columns=columns,
+        zip=zip,
+        seed=SEED,
+        state_bytes=ffi.sizeof("ab_flight_state"),
+    )
+
+
+def _summary(model: Model) -> dict[str, Any]:
+    file = parse_model(model.data, model.name)
+    network = Network.read(file)
+    products = sum(inputs * outputs for inputs, outputs in pairwise(network.widths))
+    return {
+        "widths": network.widths,
+        "operators": sorted(set(file.operators)),
+        "parameters": products + sum(network.widths[1:]),
+        "multiply_adds": products * len(model.inputs),
+        "weight_bytes": sum(array.nbytes for array in network.to_c()[1]),
+    }
+
+
+def _text(value: Any) -> str:
+    """On one line, with nothing that Markdown or HTML would act on."""
+    words = " ".join((value if isinstance(value, str) else json.dumps(value)).split())
+    return re.sub(r"[\\`*\[\]<>|&~#!]|\b_|_\b", r"\\\g<0>", words)
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables under dotted keys. Of the scenario, only the name and what training reads."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if key == "scenario" and isinstance(value, dict):
+            value = {part: value[part] for part in ("name", "reward", "training") if part in value}
+        nested = isinstance(value, dict)
+        flat |= _flat(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
+    return flat

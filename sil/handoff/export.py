@@ -1,0 +1,82 @@
+"""Write a hand-off."""
+
+from pathlib import Path
+
+from flightsw.errors import InputError
+from flightsw.model import Model
+from flightsw.pilot import policy_values
+from ground.fleet import Fleet
+from ground.guidance import Guidance, envelope_warnings
+from ground.quantise import calibrated_int8_policy
+from ground.recording import pilot_of, record
+from ground.scenario import Scenario, to_toml
+from sil.campaign.cores import core_count
+from sil.handoff.card import Facts, model_card
+from sil.handoff.logs import SEED, log_campaigns
+from sil.handoff.manifest import write_manifest
+from sil.handoff.sources import write_sources
+from sil.handoff.toolchains import SelfTest, missing_tools, run_self_test
+from sil.handoff.vectors import make_vectors, ranges_of, write_vectors
+from sil.summary import Scores, summarise_scores
+
+_RECORDED_CASES = 16
+
+
+def write_handoff(guidance: Guidance, scenario: Scenario, cases: int, folder: Path) -> Facts:
+    """`cases` are flown closed loop by the float policy, and again by the int8 one."""
+    pilot = pilot_of(guidance, scenario, "native")
+    policy, surrogate = pilot.policy, pilot.surrogate
+    if not isinstance(policy, Model) or surrogate is None:
+        raise InputError(f"{guidance.name}: it has no policy.onnx; expected a model to export")
+    int8 = Model(calibrated_int8_policy(guidance, scenario), "native", "policy_int8.onnx")
+    models = {"policy": policy, "policy_int8": int8, "surrogate": surrogate}
+    recording = record(pilot, scenario, _RECORDED_CASES)
+    flown = {name: recording.inputs[model.metadata.kind] for name, model in models.items()}
+    vectors = {name: make_vectors(model, flown[name]) for name, model in models.items()}
+    for name, model in models.items():
+        (folder / f"{name}.onnx").write_bytes(model.data)
+        write_vectors(folder / "vectors", name, model, vectors[name])
+    (folder / "scenario.toml").write_text(to_toml(scenario), "utf-8")
+    campaigns = log_campaigns(guidance, scenario)
+    write_sources(folder / "c", pilot, scenario, models, vectors, campaigns)
+    facts = Facts(
+        guidance=guidance,
+        scenario=scenario,
+        models=models,
+        ranges={name: ranges_of(model, flown[name]) for name, model in models.items()},
+        vectors=vectors,
+        campaigns=campaigns,
+        closed_loop={
+            model.metadata.precision: _closed_loop(model, guidance, scenario, cases)
+            for model in (policy, int8)
+        },
+        self_test=_measured(folder / "c"),
+        warnings=envelope_warnings(guidance, scenario),
+    )
+    (folder / "MODEL_CARD.md").write_text(model_card(facts), "utf-8")
+    write_manifest(folder, {"model": guidance.name, "scenario": scenario.name})
+    return facts
+
+
+def _closed_loop(policy: Model, guidance: Guidance, scenario: Scenario, cases: int) -> Scores:
+    features, envelope = policy.metadata.features, policy.metadata.envelope
+    fleet = Fleet(
+        scenario,
+        cases,
+        SEED,
+        features,
+        guard=True,
+        corridor=guidance.corridor,
+        threads=core_count(),
+    )
+    for field, value in policy_values(features, envelope).items():
+        setattr(fleet.config, field, value)
+    return summarise_scores(fleet.finish(policy.evaluate))
+
+
+def _measured(sources: Path) -> SelfTest | None:
+    """The self-test, for the card's sizes: on the Cortex-M7 if this machine has the tools."""
+    for target in ("cortex-m7", "host"):
+        if not missing_tools(target):
+            return run_self_test(sources, target)
+    return None

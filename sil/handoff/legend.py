@@ -1,0 +1,34 @@
+"""The unit and meaning of each network input and output, from the comments of the C enums."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import native
+from flightsw.metadata import Metadata
+
+NATIVE = Path(native.__file__).parent
+
+
+class Column(NamedTuple):
+    name: str
+    unit: str
+    meaning: str
+
+
+def columns(metadata: Metadata) -> tuple[list[Column], list[Column]]:
+    """A network's inputs, and its outputs."""
+    if metadata.kind == "surrogate":
+        return _enum("surrogate.h", "SURROGATE_INPUT"), _enum("surrogate.h", "SURROGATE_OUTPUT")
+    features = {column.name: column for column in _enum("flight.h", "FEATURE")}
+    scores = [
+        Column(f"logit_{action}", "1", f"the score of a burn of {burn_mps:+g} m/s")
+        for action, burn_mps in enumerate(metadata.actions_mps)
+    ]
+    return [features[name] for name in metadata.features], scores
+
+
+def _enum(header: str, prefix: str) -> list[Column]:
+    text = (NATIVE / "flight" / header).read_text("utf-8")
+    members = re.findall(rf"AB_{prefix}_(\w+),?\s+/\* (.+?): (.+?) \*/", text)
+    return [Column(name.lower(), unit, meaning) for name, unit, meaning in members]

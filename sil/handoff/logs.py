@@ -1,0 +1,94 @@
+"""Campaigns flown by the real executive over the link, as the C self-test replays them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flightsw import packets
+from flightsw.binding import MODES, REASONS, SOURCES, lib
+from flightsw.ccsds import Kind
+from flightsw.errors import InputError
+from flightsw.injection import bad_scores
+from ground.guidance import Guidance
+from ground.propagation import ORBIT
+from ground.scenario import Scenario, scenario_from_values
+from sil.harness import CaseResult, Harness, Setup
+
+Values = dict[str, Any]
+
+SEED = 2027
+
+# Each fault and command, by the share of a clean campaign that goes before it.
+_FAULTS = {
+    "sensor faults": {"missed-burn": 0.0, "nav-dropout": 0.2, "stuck-accelerometer": 0.6},
+    "dust storm and ground commands": {"dust-storm": 0.2},
+    "software faults": {"lossy-link": 0.1, "bit-flip": 0.2, "hang": 0.3, "bad-policy": 0.5},
+}
+_COMMANDS = {"dust storm and ground commands": {"enter-safe-mode": 0.6, "leave-safe-mode": 0.63}}
+
+
+@dataclass(frozen=True)
+class Campaign:
+    name: str
+    briefing: dict[str, float]
+    entries: list[Values]  # each a `log_entry` of c/test/selftest.h
+
+
+def log_campaigns(guidance: Guidance, scenario: Scenario) -> list[Campaign]:
+    """A clean campaign, and then others with faults and commands in place of the scenario's own."""
+    flown = {"clean": _fly(guidance, scenario, 0, [], [])}
+    passes = len(flown["clean"].records)
+    for case, name in enumerate(_FAULTS, 1):
+        faults, commands = (
+            [{"name": event, "at_pass": 1 + int(share * passes)} for event, share in table.items()]
+            for table in (_FAULTS[name], _COMMANDS.get(name, {}))
+        )
+        flown[name] = _fly(guidance, scenario, case, faults, commands)
+    actions = len(scenario.flight.actions_mps)
+    return [_campaign(name, result, actions) for name, result in flown.items()]
+
+
+def _fly(
+    guidance: Guidance, scenario: Scenario, case: int, faults: list[Any], commands: list[Any]
+) -> CaseResult:
+    values = scenario.model_dump() | {"faults": faults, "commands": commands}
+    with Harness(Setup(scenario_from_values(values, scenario.name), SEED, guidance)) as harness:
+        result = harness.fly(case, log=True)
+    if result.score["outcome"] == lib.AB_OUTCOME_ERROR:
+        raise InputError(f"{guidance.name}: it failed in flight: {result.events[-1].detail}")
+    return result
+
+
+def _campaign(name: str, result: CaseResult, actions: int) -> Campaign:
+    log = list(map(packets.read, result.packets))
+    briefing = next(values for kind, values in log if kind is packets.START)
+    return Campaign(name, briefing, list(_entries(log, actions)))
+
+
+def _entries(log: list[tuple[Kind, Values]], actions: int) -> Iterator[Values]:
+    """Restarts, lost packets and reloaded weights change nothing that the decision sees."""
+    sensors: Values = {}
+    fault = None
+    for kind, values in log:
+        if kind is packets.COMMAND:
+            yield values | {"command": packets.COMMANDS.index(values["command"])}
+        elif kind is packets.INJECT and values["fault"] not in ("hang", "bit_flip"):
+            fault = values["fault"]
+        elif kind is packets.SENSORS:
+            sensors = dict(values)
+            sensors["orbit"] = {element: sensors.pop(element) for element in ORBIT}
+        elif kind is packets.DECISION:
+            entry = {"command": -1, "sensors": sensors} | _decided(values)
+            if fault is not None:
+                scores = bad_scores(fault, sensors["time_s"], actions)
+                entry["bad_scores"] = np.array(scores, np.float32)
+            yield entry
+
+
+def _decided(logged: Values) -> Values:
+    figures = ("delta_v_mps", "proposed_delta_v_mps", "predicted_apoapsis_km")
+    labels = {"mode": MODES, "source": SOURCES, "reason": REASONS}
+    numbers = {key: names.index(logged[key]) for key, names in labels.items()}
+    return {key: logged[key] for key in figures} | numbers

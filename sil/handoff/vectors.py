@@ -1,0 +1,88 @@
+"""Inputs and outputs that any runtime must reproduce, in ONNX's test-data layout and as CSV."""
+
+import csv
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from flightsw.model import Model, tolerance
+from flightsw.onnx_file import Array
+from ground.onnx_models import TENSOR_NAMES
+from sil.handoff.legend import columns
+
+NETWORKS = ("policy", "policy_int8", "surrogate")
+_FLOWN_SETS = {"policy": 64, "surrogate": 8}
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Indexed by data set, row of the batch and column. The sets from campaigns come first."""
+
+    inputs: Array
+    outputs: Array
+    tolerance: float
+
+
+def ranges_of(model: Model, flown: Array) -> Array:
+    """Each input's low and high: the model's envelope where it has one, or else as flown."""
+    rows = flown.reshape(-1, flown.shape[-1])
+    ranges = np.column_stack([rows.min(axis=0), rows.max(axis=0)])
+    for at, feature in enumerate(model.metadata.features):
+        ranges[at] = model.metadata.envelope.get(feature, ranges[at])
+    return ranges
+
+
+def make_vectors(model: Model, flown: Array) -> Vectors:
+    """An even pick of the flown inputs; then each input alone at each of its edges, then all."""
+    batch, width = model.inputs.shape
+    picks = np.linspace(0, len(flown) - 1, _FLOWN_SETS[model.metadata.kind]).astype(int)
+    typical = np.median(flown.reshape(-1, width), axis=0)
+    moved = np.vstack([np.eye(width, dtype=bool), np.ones(width, bool)])
+    edges = np.vstack([np.where(moved, edge, typical) for edge in ranges_of(model, flown).T])
+    edges = np.resize(edges, (-(-len(edges) // batch), batch, width))  # repeats fill the last batch
+    inputs = np.concatenate([flown[picks], edges]).astype(np.float32)
+    outputs = model.evaluate(inputs.reshape(-1, width)).reshape(len(inputs), batch, -1)
+    return Vectors(inputs, outputs, tolerance(outputs, model.metadata.precision))
+
+
+def write_vectors(folder: Path, name: str, model: Model, vectors: Vectors) -> None:
+    for number, ends in enumerate(zip(vectors.inputs, vectors.outputs, strict=True)):
+        data_set = folder / name / f"test_data_set_{number}"
+        data_set.mkdir(parents=True)
+        tensors = map(numpy_helper.from_array, ends, TENSOR_NAMES[model.metadata.kind])
+        for tensor, file in zip(tensors, ("input_0.pb", "output_0.pb"), strict=True):
+            onnx.save_tensor(tensor, data_set / file)
+    (folder / name / "model.onnx").write_bytes(model.data)
+    tolerances = json.dumps({"atol": vectors.tolerance, "rtol": 0})
+    (folder / name / "data.json").write_text(tolerances + "\n", "utf-8")
+    _write_csv(folder / f"{name}.csv", model, vectors)
+
+
+def read_vectors(folder: Path, name: str) -> Vectors:
+    count = len(list((folder / name).glob("test_data_set_*")))
+    sets = [folder / name / f"test_data_set_{number}" for number in range(count)]
+    inputs, outputs = (
+        np.stack([numpy_helper.to_array(onnx.load_tensor(data_set / file)) for data_set in sets])
+        for file in ("input_0.pb", "output_0.pb")
+    )
+    return Vectors(inputs, outputs, json.loads((folder / name / "data.json").read_bytes())["atol"])
+
+
+def _write_csv(path: Path, model: Model, vectors: Vectors) -> None:
+    metadata = model.metadata
+    inputs, outputs = columns(metadata)
+    head = ["data_set", "origin", *(column.name for column in inputs)]
+    head += [f"expected_{column.name}" for column in outputs] + ["tolerance"]
+    is_policy = metadata.kind == "policy"
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(head + ["delta_v_mps"] * is_policy)
+        for number, ends in enumerate(zip(vectors.inputs, vectors.outputs, strict=True)):
+            origin = "campaign" if number < _FLOWN_SETS[metadata.kind] else "edge"
+            for given, expected in zip(*ends, strict=True):
+                burn = [metadata.actions_mps[expected.argmax()]] if is_policy else []
+                writer.writerow([number, origin, *given, *expected, vectors.tolerance, *burn])

@@ -1,0 +1,93 @@
+"""Check a hand-off: its hashes, and its vectors on three runtimes that share no code."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from onnx.reference import ReferenceEvaluator
+
+from flightsw.errors import InputError
+from flightsw.model import Model, open_session, read_model
+from sil.handoff.manifest import mismatches, read_hashes
+from sil.handoff.toolchains import SelfTest, require_tools, run_self_test
+from sil.handoff.vectors import NETWORKS, Vectors, read_vectors
+
+# The reference evaluator has no DequantizeLinear before this. Our other operators mean the same.
+_REFERENCE_OPSET = 19
+
+
+class Check(NamedTuple):
+    name: str
+    passed: bool
+    detail: str
+    figures: dict[str, float]
+
+
+def run_checks(folder: Path, target: str) -> Iterator[Check]:
+    """Each check as it ends. Nothing in the folder is run unless its hashes match."""
+    require_tools(target)
+    hashes = read_hashes(folder)
+    if changed := mismatches(folder, hashes):
+        yield Check("hashes", False, "; ".join(changed[:10]), {})
+        return
+    yield Check("hashes", True, f"{len(hashes)} files", {})
+    for name in NETWORKS:
+        yield from _check_network(folder, name)
+    yield _described(run_self_test(folder / "c", target))
+
+
+def _check_network(folder: Path, name: str) -> Iterator[Check]:
+    file = f"{name}.onnx"
+    try:
+        model = Model(read_model(folder / file), name=file)
+        if read_model(folder / "vectors" / name / "model.onnx") != model.data:
+            raise InputError(f"vectors/{name}/model.onnx is not a copy of it")
+        vectors = read_vectors(folder / "vectors", name)
+    except Exception as error:  # whatever is wrong with these files, the check has failed
+        yield Check(file, False, str(error), {})
+        return
+    runtimes: dict[str, Callable[[bytes], Any]] = {
+        "onnxruntime": lambda data: open_session(data, file),
+        "reference evaluator": _reference_evaluator,
+    }
+    for runtime, load in runtimes.items():
+        yield _compared(f"{file} on {runtime}", load(model.data), model, vectors)
+
+
+def _reference_evaluator(data: bytes) -> ReferenceEvaluator:
+    model = onnx.load_model_from_string(data)
+    if any(node.op_type == "DequantizeLinear" for node in model.graph.node):
+        model.opset_import[0].version = _REFERENCE_OPSET
+    return ReferenceEvaluator(model)
+
+
+def _compared(name: str, runtime: Any, model: Model, vectors: Vectors) -> Check:
+    source = onnx.load_model_from_string(model.data).graph.input[0].name
+    found = np.stack([runtime.run(None, {source: inputs})[0] for inputs in vectors.inputs])
+    error = float(np.abs(found - vectors.outputs).max())
+    figures = {"vectors": found[..., 0].size, "largest_error": error}
+    detail = f"{figures['vectors']} vectors, off by {error:.2g} of {vectors.tolerance:.2g} allowed"
+    passed = error <= vectors.tolerance
+    if passed and model.metadata.kind == "policy":
+        # With every score within tolerance, another choice can only be a near tie.
+        figures["near_ties"] = int((found.argmax(-1) != vectors.outputs.argmax(-1)).sum())
+        detail += f", {figures['near_ties']} near ties"
+    return Check(name, passed, detail, figures)
+
+
+def _described(test: SelfTest) -> Check:
+    name, figures = f"C on {test.target}", test.figures
+    if test.failures:
+        return Check(name, False, "\n".join(test.failures), {})
+    lines = [
+        "{vectors:.0f} vectors, off by {largest_error:.2g}; {campaigns:.0f} campaigns replayed, "
+        "{decisions:.0f} burns the same, {near_ties:.0f} near ties",
+        "flash {flash_bytes:,.0f} bytes; RAM {ram_bytes:,.0f}, of which stack {stack_bytes:,.0f}",
+    ]
+    if "most_instructions" in figures:
+        lines.append(
+            "instructions a decision: mean {mean_instructions:,.0f}, most {most_instructions:,.0f}"
+        )
+    return Check(name, True, "\n".join(lines).format(**figures), figures)

@@ -1,0 +1,28 @@
+"""An ONNX file as emx-onnx-cgen compiles it."""
+
+import ctypes
+import subprocess
+
+import numpy as np
+from emx_onnx_cgen.cli import main
+
+
+def generate(model_path, source_path):
+    """The weights stay in the C, and the temporaries off the heap."""
+    options = ["--large-weight-threshold", "0", "--large-temp-threshold", "0"]
+    assert main(["compile", str(model_path), str(source_path), *options]) == 0
+    return source_path
+
+
+def build(source_path, *flags):
+    """Linked apart, since -ffast-math at the link would flush denormals in this whole process."""
+    stem = source_path.with_name(source_path.stem + "".join(flags))
+    subprocess.run(["cc", *flags, "-fPIC", "-c", source_path, "-o", f"{stem}.o"], check=True)
+    subprocess.run(["cc", "-shared", f"{stem}.o", "-lm", "-o", f"{stem}.so"], check=True)
+    return ctypes.CDLL(f"{stem}.so")
+
+
+def run(library, inputs, shape):
+    outputs = np.zeros(shape, np.float32)
+    library.model(*(array.ctypes.data_as(ctypes.c_void_p) for array in (inputs, outputs)))
+    return outputs

@@ -1,0 +1,103 @@
+import math
+
+import numpy as np
+import pytest
+
+from flightsw.binding import FEATURES, REASONS, SOURCES, ffi
+from flightsw.errors import InputError
+from flightsw.model import Model
+from flightsw.pilot import Pilot, import_law
+from ground.guidance import resolve
+from ground.onboard import flight_values
+from ground.recording import pilot_of, record
+from ground.scenario import load_scenario
+from ground.world import World
+from tests.random_networks import random_policy
+
+SCENARIO = load_scenario("reference")
+
+
+def first_decision(pilot):
+    case = World(SCENARIO).start(2027, 0)
+    pilot.start(ffi.addressof(case, "briefing"))
+    pilot.sensors[0] = case.sensors
+    pilot.decide()
+    return pilot.decision
+
+
+def pilot_with(policy, guard=True):
+    guidance = resolve("ppo", SCENARIO)
+    values = flight_values(SCENARIO, guidance.corridor, guard)
+    return Pilot(values, policy, Model(guidance.surrogate, "native"))
+
+
+def test_both_back_ends_fly_the_same_burns():
+    guidance = resolve("ppo", SCENARIO)
+    one, other = (
+        record(pilot_of(guidance, SCENARIO, backend), SCENARIO, 2).burns_mps
+        for backend in ("onnxruntime", "native")
+    )
+    assert np.array_equal(one, other)
+    assert np.count_nonzero(one) > 4
+
+
+@pytest.mark.parametrize(("asked", "nearest"), [(0.27, 0.3), (-0.06, -0.05), (1e30, 1.0), (0, 0)])
+def test_a_law_is_given_every_feature_and_flies_the_nearest_burn(asked, nearest):
+    given = {}
+
+    def law(features):
+        given.update(features)
+        return asked
+
+    assert first_decision(pilot_with(law, guard=False)).delta_v_mps == nearest
+    assert tuple(given) == FEATURES
+    assert given["apoapsis_radius_km"] == pytest.approx(10_038, abs=3)
+
+
+@pytest.mark.parametrize("law", [lambda _: 1 / 0, lambda _: math.nan, lambda _: None])
+def test_a_law_that_fails_hands_the_pass_to_the_corridor_law(law):
+    pilot, corridor = pilot_with(law), pilot_with(None)
+    decision = first_decision(pilot)
+    assert SOURCES[decision.source] == "corridor"
+    assert decision.delta_v_mps == first_decision(corridor).delta_v_mps
+    assert "Error" in pilot.law_error
+
+
+@pytest.mark.parametrize(
+    ("has_law", "guard", "runs"), [(True, True, True), (True, False, False), (False, True, False)]
+)
+def test_the_surrogate_runs_only_to_screen_a_policy(has_law, guard, runs):
+    pilot = pilot_with((lambda _: 0.0) if has_law else None, guard)
+    pilot.surrogate.outputs[:] = np.nan
+    first_decision(pilot)
+    assert np.isfinite(pilot.surrogate.outputs).all() == runs
+
+
+def test_tampered_scores_reach_the_guard():
+    pilot = pilot_with(lambda _: 0.0)
+    pilot.tamper = lambda scores: scores.fill(np.nan)
+    assert REASONS[first_decision(pilot).reason] == "bad_scores"
+
+
+def test_a_refused_policy_leaves_the_old_one_flying(tmp_path):
+    pilot = pilot_with(lambda _: 0.1, guard=False)
+    with pytest.raises(InputError, match="made for the burns"):
+        pilot.set_policy(Model(random_policy(tmp_path / "policy.onnx", (4, 16, 5))[0]))
+    with pytest.raises(InputError, match="it is a surrogate; expected a policy"):
+        pilot.set_policy(pilot.surrogate)
+    assert first_decision(pilot).delta_v_mps == 0.1
+    pilot.set_policy(lambda _: 0.2)
+    assert first_decision(pilot).delta_v_mps == 0.2
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("nowhere:law", "No module"),
+        ("math:law", "no attribute"),
+        ("math:pi", "expected a function"),
+    ],
+)
+def test_a_law_that_is_not_there_is_named(name, message):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        import_law(name)

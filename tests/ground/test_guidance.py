@@ -1,0 +1,98 @@
+import hashlib
+import json
+import shutil
+
+import pytest
+
+from flightsw.errors import InputError
+from ground.guidance import envelope_warnings, model_folder, resolve
+from ground.scenario import SHIPPED, load_scenario
+
+ODYSSEY = load_scenario("odyssey")
+OTHER_BURNS = load_scenario("odyssey", ["flight.actions_mps=[-0.5, 0.0, 0.5]"])
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(model_folder("odyssey"), tmp_path / "model")
+
+
+def warnings(*settings):
+    scenario = load_scenario("odyssey", settings)
+    return envelope_warnings(resolve("ppo", scenario), scenario)
+
+
+def test_a_folder_flies_its_own_files(folder):
+    guidance = resolve(str(folder), ODYSSEY)
+    assert guidance.policy == (folder / "policy.onnx").read_bytes()
+    assert guidance.hashes == {
+        file: hashlib.sha256((folder / file).read_bytes()).hexdigest()
+        for file in ("corridor.json", "policy.onnx", "surrogate.onnx")
+    }
+
+
+def test_a_folder_with_no_networks_flies_its_corridor_law(folder):
+    for path in folder.glob("*.onnx"):
+        path.unlink()
+    assert resolve(str(folder), ODYSSEY).hashes == resolve("corridor", ODYSSEY).hashes
+
+
+@pytest.mark.parametrize("file", ["policy.onnx", "surrogate.onnx", "corridor.json"])
+def test_a_missing_or_damaged_file_is_named(folder, file):
+    (folder / file).write_bytes((folder / file).read_bytes()[:100])
+    with pytest.raises(InputError, match=f"{file}: damaged"):
+        resolve(str(folder), ODYSSEY)
+    (folder / file).unlink()
+    with pytest.raises(InputError, match=f"(?i){file}: no such file"):
+        resolve(str(folder), ODYSSEY)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda values: values.update(format=2), "format = 2; expected 1"),
+        (lambda values: values["tuning"].update(set_point="hot"), "set_point = 'hot'; expected a"),
+        (lambda values: values["tuning"].pop("set_point"), "expected set_point"),
+    ],
+)
+def test_a_bad_tuning_is_named(folder, change, message):
+    values = json.loads((folder / "corridor.json").read_text())
+    change(values)
+    (folder / "corridor.json").write_text(json.dumps(values))
+    with pytest.raises(InputError, match=message):
+        resolve(str(folder), ODYSSEY)
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(InputError, match=r"pop: no such model; .*ppo, corridor, .*odyssey"):
+        resolve("pop", ODYSSEY)
+
+
+def test_only_a_policy_needs_the_action_table_it_was_made_for():
+    with pytest.raises(InputError, match=r"flight\.actions_mps is \[-0\.5, 0\.0, 0\.5\]"):
+        resolve("ppo", OTHER_BURNS)
+    assert resolve("corridor", OTHER_BURNS).policy is None
+    assert resolve("builtins:len", OTHER_BURNS).surrogate is None
+    assert resolve("builtins:len", ODYSSEY).surrogate is not None
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_each_shipped_scenario_is_inside_its_models_envelope(name):
+    scenario = load_scenario(name)
+    assert envelope_warnings(resolve("ppo", scenario), scenario) == []
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("start.apoapsis_radius_km=[10000, 25000]", "apoapsis_radius_km reaches 25000"),
+        ("start.inclination_deg=40", "inclination_deg reaches 40"),
+        ("target.apoapsis_radius_km=3700", "apoapsis_radius_km reaches 3710"),
+        ("vehicle.area_m2=200", "log_ballistic"),
+        ("atmosphere.scale_height_km=9", "atmosphere.scale_height_km"),
+    ],
+)
+def test_a_scenario_outside_the_envelope_names_the_cause_and_the_command(setting, cause):
+    (warning,) = warnings(setting)
+    assert cause in warning
+    assert "aerobrake train ppo odyssey --out" in warning

@@ -1,0 +1,235 @@
+import csv
+import ctypes.util
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import onnx
+import pytest
+
+from flightsw.binding import FEATURES, lib
+from flightsw.errors import InputError
+from flightsw.metadata import Metadata
+from ground.guidance import metadata_of
+from sil.handoff import toolchains
+from sil.handoff.legend import NATIVE, columns
+from sil.handoff.manifest import write_manifest
+from sil.handoff.vectors import NETWORKS, read_vectors
+from sil.handoff.verify import run_checks
+from tests import emx
+
+NAME = "<b>x</b> | */ [y](z)"
+
+
+@pytest.fixture(scope="module")
+def handoff(tmp_path_factory, aerobrake):
+    """Of a short campaign, since the emulators replay it four times."""
+    folder = tmp_path_factory.mktemp("export")
+    scenario = f'extends = "odyssey"\nname = "{NAME}"\nstart.apoapsis_radius_km = 6500\n'
+    (folder / "short.toml").write_text(scenario)
+    done = aerobrake(
+        "export", "--scenario", "short.toml", "--cases", 40, "--out", "out", cwd=folder
+    )
+    assert done.returncode == 0, done.stderr
+    return folder / "out"
+
+
+@pytest.fixture
+def copy(handoff, tmp_path):
+    return shutil.copytree(handoff, tmp_path / "copy")
+
+
+@pytest.fixture(scope="module")
+def built(handoff, tmp_path_factory):
+    """A copy of the C in which `make test` has passed, as it would for the receiving team."""
+    folder = shutil.copytree(handoff / "c", tmp_path_factory.mktemp("team") / "c")
+    done = make_test(folder)
+    assert done.stdout.endswith("self-test passed\n"), done.stderr
+    return folder
+
+
+def make_test(folder):
+    command = ["make", "-s", "-j2", "--no-print-directory", "test", "CFLAGS=-O0 -Werror"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def edit(path, old, new):
+    path.write_text(re.sub(old, new, path.read_text(), count=1))
+
+
+def mend_manifest(folder):
+    (folder / "manifest.json").unlink()
+    write_manifest(folder, {})
+
+
+def first_failure(folder):
+    return next(check for check in run_checks(folder, "host") if not check.passed)
+
+
+def test_the_manifest_has_the_hash_of_every_file(handoff):
+    files = {p.relative_to(handoff).as_posix(): p for p in handoff.rglob("*") if p.is_file()}
+    manifest = json.loads(files.pop("manifest.json").read_text())
+    assert manifest["format"] == 1
+    assert manifest["files"] == {
+        name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()
+    }
+
+
+def test_the_networks_use_only_the_plain_operators(handoff):
+    plain = {"Gemm", "Relu", "Tanh", "Add", "Sub", "Mul", "Clip"}
+    extra = {
+        name: {node.op_type for node in onnx.load(handoff / f"{name}.onnx").graph.node} - plain
+        for name in NETWORKS
+    }
+    assert extra.pop("policy_int8") == {"QuantizeLinear", "DequantizeLinear"}
+    assert not any(extra.values())
+
+
+def test_the_c_is_what_flies_and_holds_no_truth(handoff):
+    for path in (*NATIVE.glob("flight/*.[ch]"), *NATIVE.glob("orbit/*.[ch]")):
+        assert (handoff / "c" / path.relative_to(NATIVE)).read_bytes() == path.read_bytes()
+    assert not (handoff / "c" / "truth").exists()
+
+
+def test_the_csv_holds_the_same_vectors_and_reaches_the_envelope(handoff):
+    metadata = metadata_of((handoff / "policy.onnx").read_bytes())
+    vectors = read_vectors(handoff / "vectors", "policy")
+    with (handoff / "vectors" / "policy.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    inputs = np.array([[row[name] for name in metadata.features] for row in rows], np.float32)
+    assert np.array_equal(inputs, vectors.inputs[:, 0])
+    burns = np.array(metadata.actions_mps)[vectors.outputs[:, 0].argmax(axis=1)]
+    assert [float(row["delta_v_mps"]) for row in rows] == burns.tolist()
+    assert {row["origin"] for row in rows} == {"campaign", "edge"}
+    bounded = [name for name in metadata.features if name in metadata.envelope]
+    assert bounded
+    for name in bounded:
+        column = inputs[:, metadata.features.index(name)]
+        assert [column.min(), column.max()] == pytest.approx(metadata.envelope[name])
+
+
+def test_the_card_describes_every_input_and_keeps_a_name_as_text(handoff):
+    card = (handoff / "MODEL_CARD.md").read_text()
+    for name in metadata_of((handoff / "policy.onnx").read_bytes()).features:
+        assert re.search(rf"^\| \d+ \| {name} \| \S+ \| \S+ \| \S+ \| .+ \|$", card, re.MULTILINE)
+    assert "| flash, bytes | RAM with the stack, bytes |" in card
+    assert r"\<b\>x\</b\> \| \*/ \[y\](z)" in card
+    assert not any(NAME in path.read_text() for path in handoff.glob("c/**/*.c"))
+
+
+def test_every_feature_and_surrogate_column_has_a_unit():
+    features, _ = columns(Metadata("policy", [], {}, list(FEATURES)))
+    inputs, outputs = columns(Metadata("surrogate", [], {}))
+    assert all(column.unit and column.meaning for column in features + inputs + outputs)
+    assert (len(inputs), len(outputs)) == (lib.AB_SURROGATE_INPUTS, lib.AB_SURROGATE_OUTPUTS)
+
+
+@pytest.mark.parametrize("target", toolchains.TARGETS)
+def test_every_target_chooses_the_same_burns(handoff, aerobrake, target):
+    if toolchains.missing_tools(target):
+        pytest.skip(f"no tools for {target}")
+    done = aerobrake("verify", handoff, "--target", target, "--json")
+    assert done.returncode == 0, done.stdout
+    checks = json.loads(done.stdout)["checks"]
+    figures = checks[-1]["figures"]
+    assert len(checks) == 8
+    assert (figures["largest_error"], figures["campaigns"]) == (0, 4)
+    assert figures["decisions"] > 100
+    if target == "cortex-m7":
+        assert 32_000 < figures["flash_bytes"] <= 128 * 1024
+        assert 4096 < figures["stack_bytes"] < figures["ram_bytes"] <= 32 * 1024
+        assert 50_000 < figures["mean_instructions"] < figures["most_instructions"] < 2_000_000
+
+
+def test_the_library_needs_no_heap_and_no_system(built):
+    listing = subprocess.check_output(["nm", built / "build/host/libaerobrake.a"], text=True)
+    needed = set(re.findall(r" U (?!_|ab_|aerobrake_)(\w+)", listing)) - {"memcpy", "memset"}
+    libm, libc = (ctypes.CDLL(ctypes.util.find_library(name)) for name in "mc")
+    assert "exp" in needed
+    assert [name for name in needed if not hasattr(libm, name) or hasattr(libc, name)] == []
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("model/policy.c", r"(array_2\[.*\n +-?\d\.\d{5})\d+", r"\g<1>", "policy: its weights"),
+        ("model/config.c", r"(\.guard_sigmas = )", r"\g<1>9 + ", "clean: entry"),
+        ("test/campaigns.c", r"(\.delta_v_mps = )", r"\g<1>0.05 + ", "clean: entry 0"),
+        ("test/campaigns.c", r"(\.command = )3", r"\g<1>4", "dust storm and ground commands"),
+    ],
+)
+def test_the_self_test_fails_on_one_changed_number(built, tmp_path, file, old, new, message):
+    folder = shutil.copytree(built, tmp_path / "c")
+    edit(folder / file, old, new)
+    done = make_test(folder)
+    assert done.returncode != 0
+    assert f"FAILED {message}" in done.stdout
+
+
+def test_another_choice_passes_only_as_a_near_tie(built, tmp_path):
+    folder = shutil.copytree(built, tmp_path / "c")
+    edit(folder / "model/config.c", r"(\.policy_inputs = \{)(\d+), (\d+)", r"\1\3, \2")
+    assert "FAILED clean: entry" in make_test(folder).stdout
+    edit(folder / "test/vectors.c", r"\.tolerance = ", ".tolerance = 1e4 + ")
+    assert re.search(r"near_ties: [1-9].*self-test passed", make_test(folder).stdout, re.DOTALL)
+
+
+def test_one_changed_weight_fails_even_with_the_manifest_mended(copy, aerobrake):
+    model = onnx.load(copy / "policy.onnx")
+    weights = bytearray(model.graph.initializer[2].raw_data)
+    weights[0] ^= 1
+    model.graph.initializer[2].raw_data = bytes(weights)
+    onnx.save(model, copy / "policy.onnx")
+    done = aerobrake("verify", copy)
+    assert (done.returncode, done.stdout) == (1, "FAILED hashes: policy.onnx has changed\n")
+    mend_manifest(copy)
+    assert "do not match its checksum" in first_failure(copy).detail
+
+
+def test_a_wrong_vector_fails(copy):
+    path = copy / "vectors/surrogate/test_data_set_1/output_0.pb"
+    outputs = onnx.numpy_helper.to_array(onnx.load_tensor(path))
+    onnx.save_tensor(onnx.numpy_helper.from_array(outputs + 0.05), path)
+    mend_manifest(copy)
+    assert first_failure(copy).name == "surrogate.onnx on onnxruntime"
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        ("{", "damaged"),
+        ('{"format": 2, "files": {}}', "format = 2; expected 1"),
+        ('{"format": 1, "files": {"../other": ""}}', "only files inside"),
+    ],
+)
+def test_a_bad_manifest_is_named(tmp_path, manifest, message):
+    (tmp_path / "manifest.json").write_text(manifest)
+    with pytest.raises(InputError, match=message):
+        first_failure(tmp_path)
+
+
+def test_a_missing_tool_names_its_package(handoff, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(InputError, match=r"apt install .*gcc-arm-none-eabi .*qemu-system-arm"):
+        next(run_checks(handoff, "cortex-m7"))
+
+
+def test_export_overwrites_nothing_and_needs_a_policy(handoff, aerobrake, tmp_path):
+    again = aerobrake("export", "--out", handoff)
+    assert (again.returncode, "not empty" in again.stderr) == (2, True)
+    corridor = aerobrake("export", "corridor", "--out", tmp_path / "out")
+    assert (corridor.returncode, "no policy.onnx" in corridor.stderr) == (2, True)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["policy", "surrogate"])
+def test_another_compiler_of_onnx_reproduces_the_vectors(handoff, tmp_path, name):
+    library = emx.build(emx.generate(handoff / f"{name}.onnx", tmp_path / "model.c"), "-O1")
+    vectors = read_vectors(handoff / "vectors", name)
+    for inputs, expected in zip(vectors.inputs, vectors.outputs, strict=True):
+        assert (
+            np.abs(emx.run(library, inputs, expected.shape) - expected).max() <= vectors.tolerance
+        )

@@ -1,0 +1,46 @@
+import json
+
+import numpy as np
+import pytest
+
+from ground.guidance import resolve
+from ground.scenario import load_scenario
+from sil.latency.stages import stages
+from sil.latency.timing import WrongOutput, durations_us
+
+QUICK = "--calls", 200, "--paced-calls", 2
+
+
+def test_every_stage_is_timed_on_both_back_ends_and_in_both_precisions(aerobrake):
+    done = aerobrake("latency", *QUICK, "--budget-us", 1e9, "--json")
+    assert done.returncode == 0, done.stderr
+    survey = json.loads(done.stdout)
+    backends = "onnxruntime", "native"
+    assert {(row["stage"], row["backend"], row["precision"]) for row in survey["results"]} == {
+        *((s, b, p) for s in ("policy", "cycle") for b in backends for p in ("float", "int8")),
+        *(("surrogate", backend, "float") for backend in backends),
+        ("predict", "native", "float"),
+    }
+    for row in survey["results"]:
+        assert min(row["load_us"], row["first_us"]) > 0
+        for part, calls in (row, 200), (row["paced"], 2):
+            assert 0 < part["p50_us"] <= part["p99_us"] <= part["p999_us"] <= part["max_us"]
+            assert sum(part["histogram"]["counts"]) == calls
+    memory = survey["memory"]["flight_process_mib"]
+    assert memory["native"] < memory["onnxruntime"] < 70
+
+
+def test_a_decision_over_budget_exits_1(aerobrake):
+    done = aerobrake("latency", "corridor", *QUICK, "--budget-us", 0.001)
+    assert done.returncode == 1
+    assert "on native; the budget is 0.001" in done.stderr
+    assert "#" in done.stdout
+
+
+def test_a_timed_call_whose_output_is_wrong_is_caught():
+    scenario = load_scenario("reference")
+    stage = next(stages(resolve("ppo", scenario), scenario, ["native"]))
+    assert len(durations_us(stage, np.arange(5), None)) == 5
+    stage.expected[3, 0, 0] += 1e-3
+    with pytest.raises(WrongOutput, match="policy on native"):
+        durations_us(stage, np.arange(5), None)
