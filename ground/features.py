@@ -10,6 +10,7 @@ _ALWAYS = (
     "passes_left_sin",
     "passes_left_cos",
     "near_distance",
+    "near_passes_left",
     "log_distance",
     "burn_effect",
     "heat_drift",

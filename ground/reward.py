@@ -48,15 +48,18 @@ class Cost:
         return self._weights.day * days
 
     def _spent(self, rows: Rows, error_km: Values) -> Values:
-        weights, outcome = self._weights, rows["outcome"]
-        error_km = np.minimum(abs(error_km), WORST_ERROR_TOLERANCES * self._target.tolerance_km)
-        ending = weights.error_km * error_km + weights.miss * (outcome != lib.AB_OUTCOME_REACHED)
+        """Overheating and overshooting are paid for by their chance, which is far less noisy."""
+        weights, outcome, tolerance_km = self._weights, rows["outcome"], self._target.tolerance_km
+        by_chance = (outcome == lib.AB_OUTCOME_OVERHEATED) | (error_km < -tolerance_km)
+        failed = (outcome > lib.AB_OUTCOME_REACHED) & ~by_chance
+        error_km = np.minimum(abs(error_km), WORST_ERROR_TOLERANCES * tolerance_km)
         spent: Values = (
             weights.day * rows["days"]
             + weights.delta_v_mps * rows["delta_v_mps"]
             + weights.lowering_mps * rows["lowering_delta_v_mps"]
             + weights.hot_pass * rows["expected_hot_passes"]
-            + weights.loss * rows["expected_losses"]
-            + ending * (outcome != lib.AB_OUTCOME_FLYING)
+            + np.minimum(weights.loss * rows["expected_losses"], weights.failure)
+            + weights.failure * (rows["expected_overshoots"] + failed)
+            + weights.error_km * error_km * (outcome != lib.AB_OUTCOME_FLYING)
         )
         return spent

@@ -143,7 +143,7 @@ class Reward(Table):
     lowering_mps: NonNegative
     hot_pass: NonNegative
     error_km: NonNegative
-    miss: NonNegative
+    failure: NonNegative
     loss: NonNegative
 
 

@@ -45,7 +45,7 @@ class Plan:
 
 def flight_plan(scenario: Scenario, steps: int | None) -> Plan:
     """A small network on features of the predicted passes, trained on widely varied cases."""
-    recipe = Recipe(steps or scenario.training.steps)
+    recipe = Recipe(steps or scenario.training.steps, local_scale=True)
     return Plan(Ppo, recipe, flight_features(scenario), Cost(scenario).reward, stray=True)
 
 

@@ -14,6 +14,7 @@ from ground.reward import Rows, Values
 from ground.training.learner import Activation, Learner, Task, mlp
 from ground.training.session import Session
 
+LEAST_SCALE = 0.01  # of an advantage, in the reward's units
 FORBIDDEN = -50.0  # added to the logit of a masked action; much less would underflow, slowly
 
 
@@ -38,6 +39,7 @@ class Recipe:
     burn_prior: float = 3.0  # the first logits are minus this for the largest burn
     masked: bool = True  # explore only what the guard would pass, and learn to avoid the rest
     mask_loss: float = 1.0
+    local_scale: bool = False  # weigh each step by the scatter of advantages in states like it
     bfloat16: bool = False  # for the policy's products: worth it only on a wide network
     validations: int = 10  # each is a checkpoint too
     validation_cases: int = 256
@@ -52,6 +54,7 @@ class Batch(NamedTuple):
     log_chances: Tensor
     advantages: Tensor
     returns: Tensor
+    scales: Tensor
 
 
 class Ppo:
@@ -60,7 +63,8 @@ class Ppo:
     ) -> None:
         self.recipe, self.reward, self.session = recipe, reward, session
         self.learner = Learner(task, session, recipe.hidden, recipe.activation)
-        self.critic = mlp((len(task.features), *recipe.critic_hidden, 1), "tanh", last_gain=0.1)
+        widths = len(task.features), *recipe.critic_hidden, 1 + recipe.local_scale
+        self.critic = mlp(widths, "tanh", last_gain=0.1)
         burns = torch.tensor(task.scenario.flight.actions_mps).abs()
         self.learner.network[-1].get_parameter("bias").data -= (
             recipe.burn_prior * burns / burns.max()
@@ -100,6 +104,17 @@ class Ppo:
             logits: Tensor = self.learner.network(inputs)
         return logits.float().T.contiguous()
 
+    def judge(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The critic's value of each state, and the size that it expects of an advantage there.
+
+        Those of the last few passes are ten times those of the hundred before. Left as they are,
+        their noise drowns what there is to learn on the way.
+        """
+        outputs = self.critic(inputs)
+        if not self.recipe.local_scale:
+            return outputs[:, 0], torch.ones(len(inputs))
+        return outputs[:, 0], outputs[:, 1].exp() + LEAST_SCALE
+
     @torch.no_grad()
     def collect(self) -> tuple[Batch, dict[str, float]]:
         """Fly `horizon` steps, sampling the softmax. Also gives the means of the ended episodes."""
@@ -120,14 +135,15 @@ class Ppo:
             self.running_returns[ended] = 0
 
         inputs, mask, actions, chances = map(torch.cat, zip(*steps, strict=True))
-        values = self.critic(torch.cat([inputs, self.learner.normalised(fleet.inputs)]))
+        values, scales = self.judge(torch.cat([inputs, self.learner.normalised(fleet.inputs)]))
         values = values.view(recipe.horizon + 1, fleet.size)
         advantages = self.advantages(np.stack(rewards), np.stack(ends), values.numpy())
         returns = advantages + values[:-1].flatten()
         totals, lengths = map(np.concatenate, zip(*episodes, strict=True))
         means = {"return": totals.mean(), "length": lengths.mean()} if len(totals) else {}
         log_chances = chances.clamp_min(1e-30).log()
-        return Batch(inputs, mask, actions, log_chances, advantages, returns), means
+        scales = scales[: len(inputs)]
+        return Batch(inputs, mask, actions, log_chances, advantages, returns, scales), means
 
     def advantages(self, rewards: Values, ends: Values, values: Values) -> Tensor:
         """A timeout is a failure of the mission, not a cut in it, so no ending is bootstrapped."""
@@ -139,8 +155,8 @@ class Ppo:
 
     def improve(self, batch: Batch, left: float) -> dict[str, float]:
         """Some epochs of the clipped objective. `left` is the share of training still to come."""
-        recipe, advantages = self.recipe, batch.advantages
-        explained = 1 - advantages.var() / batch.returns.var()
+        recipe, advantages = self.recipe, batch.advantages / batch.scales
+        explained = 1 - batch.advantages.var() / batch.returns.var()
         batch = batch._replace(
             advantages=(advantages - advantages.mean()) / (advantages.std() + 1e-8)
         )
@@ -176,5 +192,10 @@ class Ppo:
         entropy = -(log_chances.exp() * log_chances).sum(0).mean()
         # Masking raised every allowed action's log chance by -ln(the chance of them all).
         unsafe = (taken - free.gather(0, batch.actions[None])[0]).mean()
-        error = torch.nn.functional.huber_loss(self.critic(batch.inputs)[:, 0], batch.returns)
+        values, scales = self.judge(batch.inputs)
+        errors = values - batch.returns
+        # Least squares for the value, and the likelihood of a Laplace distribution for its scale.
+        error = (errors.square() / (2 * batch.scales)).mean()
+        if recipe.local_scale:
+            error += 0.1 * (scales.log() + errors.detach().abs() / scales).mean()
         return error - gain - recipe.entropy * left * entropy + recipe.mask_loss * unsafe, ratio

@@ -1,11 +1,16 @@
 /* What a policy is told. flight.h defines each feature. */
 #include "flight/parts.h"
 
-static const double NEAR_TOLERANCES = 10; /* the end-game's reach */
-static const double PHASE_PASSES = 8;     /* over which the phase of the last pass fades in */
+static const double NEAR_TOLERANCES = 10, NEAR_PASSES = 3; /* the end-game's reach */
+static const double PHASE_PASSES = 8; /* over which the phase of the last pass fades in */
 
 static float log_ratio(double value, double scale) {
     return (float)ab_clamp(log(value / scale), -5, 5);
+}
+
+/* ln(value) well below `reach`, levelling off beyond it: the detail goes to the end-game. */
+static float near_log(double value, double reach) {
+    return (float)-log(1 / (value + 0.1) + 1 / reach);
 }
 
 /* ln(heat rate) gained a pass as the line of apsides turns towards the equator's bulge. */
@@ -25,8 +30,8 @@ static void fill_progress(const ab_flight_state *state, float *features) {
     const double fade = exp(-passes_left / PHASE_PASSES);
     features[AB_FEATURE_DISTANCE_KM] = (float)distance_km;
     features[AB_FEATURE_LOG_DISTANCE] = (float)log(fmax(distance_km + 30, 1));
-    features[AB_FEATURE_NEAR_DISTANCE] =
-        (float)exp(-fmax(distance_km, 0) / (NEAR_TOLERANCES * tolerance_km));
+    features[AB_FEATURE_NEAR_DISTANCE] = near_log(left_km / tolerance_km, NEAR_TOLERANCES);
+    features[AB_FEATURE_NEAR_PASSES_LEFT] = near_log(passes_left, NEAR_PASSES);
     features[AB_FEATURE_LOG_DROP] = log_ratio(outlook->drop_km, tolerance_km);
     features[AB_FEATURE_LOG_PASSES_LEFT] = (float)log(passes_left + 0.25);
     features[AB_FEATURE_PASSES_LEFT_SIN] = (float)(fade * sin(AB_TURN_RAD * passes_left));

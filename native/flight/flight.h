@@ -32,20 +32,21 @@ typedef enum {
     AB_FEATURE_LOG_PASSES_LEFT,       /* 1: ln(n + 0.25), n the distance over the drop */
     AB_FEATURE_PASSES_LEFT_SIN,       /* 1: sin(2 pi n) exp(-n / 8) */
     AB_FEATURE_PASSES_LEFT_COS,       /* 1: cos(2 pi n) exp(-n / 8) */
-    AB_FEATURE_NEAR_DISTANCE,         /* 1: exp(-distance / 10 tolerances) */
-    AB_FEATURE_LOG_PERIOD,            /* 1: ln(period in hours) */
-    AB_FEATURE_BURN_EFFECT,           /* s/m: fall in ln(heat rate) for 1 m/s of raising burn */
-    AB_FEATURE_LOG_BALLISTIC,         /* 1: ln(density scale x area / mass in m2/kg) */
-    AB_FEATURE_DENSITY_SIGMA,         /* 1: sigma of the next pass's ln(density) */
-    AB_FEATURE_DENSITY_TREND,         /* 1: estimated gain in ln(density) a pass */
-    AB_FEATURE_LATITUDE_DEG,          /* deg: of periapsis, north or south */
-    AB_FEATURE_HEAT_DRIFT,            /* 1: gain in ln(heat rate) a pass as the apsides turn */
-    AB_FEATURE_AHEAD_1,               /* 1: ln(heat rate 1 pass after the next / the next's) */
-    AB_FEATURE_AHEAD_2,               /* 1: ln(heat rate 2 passes after the next / the next's) */
-    AB_FEATURE_AHEAD_3,               /* 1: ln(heat rate 3 passes after the next / the next's) */
-    AB_FEATURE_AHEAD_4,               /* 1: ln(heat rate 4 passes after the next / the next's) */
-    AB_FEATURE_AHEAD_5,               /* 1: ln(heat rate 5 passes after the next / the next's) */
-    AB_FEATURE_AHEAD_6,               /* 1: ln(heat rate 6 passes after the next / the next's) */
+    AB_FEATURE_NEAR_DISTANCE,    /* 1: ln(distance / tolerance), faded out from 10 tolerances on */
+    AB_FEATURE_NEAR_PASSES_LEFT, /* 1: ln(n), faded out from 3 passes on */
+    AB_FEATURE_LOG_PERIOD,       /* 1: ln(period in hours) */
+    AB_FEATURE_BURN_EFFECT,      /* s/m: fall in ln(heat rate) for 1 m/s of raising burn */
+    AB_FEATURE_LOG_BALLISTIC,    /* 1: ln(density scale x area / mass in m2/kg) */
+    AB_FEATURE_DENSITY_SIGMA,    /* 1: sigma of the next pass's ln(density) */
+    AB_FEATURE_DENSITY_TREND,    /* 1: estimated gain in ln(density) a pass */
+    AB_FEATURE_LATITUDE_DEG,     /* deg: of periapsis, north or south */
+    AB_FEATURE_HEAT_DRIFT,       /* 1: gain in ln(heat rate) a pass as the apsides turn */
+    AB_FEATURE_AHEAD_1,          /* 1: ln(heat rate 1 pass after the next / the next's) */
+    AB_FEATURE_AHEAD_2,          /* 1: ln(heat rate 2 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_3,          /* 1: ln(heat rate 3 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_4,          /* 1: ln(heat rate 4 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_5,          /* 1: ln(heat rate 5 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_6,          /* 1: ln(heat rate 6 passes after the next / the next's) */
     AB_FEATURES
 } ab_feature;
 

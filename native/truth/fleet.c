@@ -55,6 +55,7 @@ static void step(const ab_fleet *fleet, int32_t index, const float *scores) {
         .lowering_delta_v_mps = after->lowering_delta_v_mps - before.lowering_delta_v_mps,
         .expected_hot_passes = after->expected_hot_passes - before.expected_hot_passes,
         .expected_losses = after->expected_losses - before.expected_losses,
+        .expected_overshoots = after->expected_overshoots - before.expected_overshoots,
         .heat_rate_w_cm2 = flew ? member->record.pass.peak_heat_rate_w_cm2 : 0,
         .apoapsis_km = target_km + before.apoapsis_error_km,
         .next_apoapsis_km = target_km + after->apoapsis_error_km,

@@ -15,6 +15,7 @@ typedef struct {
 /* What one step cost one member. */
 typedef struct {
     double days, delta_v_mps, lowering_delta_v_mps, expected_hot_passes, expected_losses;
+    double expected_overshoots;
     double heat_rate_w_cm2, apoapsis_km, next_apoapsis_km, target_radius_km;
     int32_t outcome;
 } ab_transition;

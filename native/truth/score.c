@@ -19,6 +19,13 @@ static double worst_load(const ab_limits *limits, const ab_pass *pass) {
     return load;
 }
 
+/* The pass's drop over the most that would stay within tolerance of the target. */
+static double overshoot_load(const ab_briefing *briefing, const ab_record *record) {
+    const double apoapsis_km = record->orbit.apoapsis_radius_km;
+    const double room_km = apoapsis_km - briefing->target_radius_km + briefing->tolerance_km;
+    return room_km > 0 ? fmax(apoapsis_km - record->pass.next.apoapsis_radius_km, 0) / room_km : 0;
+}
+
 static void count_decision(ab_score *score, const ab_decision *decision) {
     score->burns += decision->delta_v_mps != 0;
     score->guard_overrides += decision->source == AB_SOURCE_GUARD;
@@ -47,6 +54,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
     score->peak_heat_rate_w_cm2 = fmax(score->peak_heat_rate_w_cm2, pass->peak_heat_rate_w_cm2);
     score->expected_hot_passes += chance_over(heat, air);
     score->expected_losses += too_low ? 1 : chance_over(load, air);
+    score->expected_overshoots += chance_over(overshoot_load(&truth->briefing, record), air);
 
     if (pass->status == AB_STATUS_INVALID)
         score->outcome = AB_OUTCOME_ERROR;

@@ -76,7 +76,8 @@ typedef struct {
 typedef struct {
     double days, delta_v_mps, lowering_delta_v_mps, exit_delta_v_mps, capture_delta_v_mps;
     double propellant_kg, peak_heat_rate_w_cm2, apoapsis_error_km;
-    double expected_hot_passes, expected_losses; /* each pass's chance, summed */
+    double expected_hot_passes, expected_losses,
+        expected_overshoots; /* each pass's chance, summed */
     int32_t outcome, passes, burns, hot_passes, main_passes, main_hot_passes;
     int32_t guard_overrides, fallback_passes, safe_passes, left_envelope;
 } ab_score;
