@@ -160,8 +160,8 @@ class Model:
             for name, tensor in file.tensors.items()
             if tensor.dtype == np.float32 and tensor.ndim and tensor.size
         }
-        self._lent = {name: wrap(array) for name, array in weights.items()}
-        for name, value in self._lent.items():
+        lent = {name: wrap(array) for name, array in weights.items()}
+        for name, value in lent.items():
             options.add_initializer(name, value)
         if self.metadata.precision != "int8":
             options.add_session_config_entry("session.disable_prepacking", "1")
@@ -169,8 +169,9 @@ class Model:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         session = open_session(self.data, self.name, options)
         self._check_shapes([end.shape for end in session.get_inputs() + session.get_outputs()])
-        self._binding = session.io_binding()
-        self._binding.bind_ortvalue_input(session.get_inputs()[0].name, wrap(self.inputs))
-        self._binding.bind_ortvalue_output(session.get_outputs()[0].name, wrap(self.outputs))
-        self.run = partial(session.run_with_iobinding, self._binding)
+        session.lent = lent  # it does not keep them alive by itself
+        binding = session.io_binding()
+        binding.bind_ortvalue_input(session.get_inputs()[0].name, wrap(self.inputs))
+        binding.bind_ortvalue_output(session.get_outputs()[0].name, wrap(self.outputs))
+        self.run = partial(session.run_with_iobinding, binding)
         return list(weights.values())

@@ -97,7 +97,7 @@ class Network:
         }
 
     def to_c(self) -> tuple[Any, list[Array]]:
-        """An `ab_network *`, and the arrays that it points into, which must outlive it."""
+        """An `ab_network *`, and the arrays that it points into and keeps alive."""
         arrays = []
 
         def with_pointers(value: Any) -> Any:
@@ -110,11 +110,11 @@ class Network:
                 return pointer(c_type(value), value)
             return value
 
-        return ffi.new("ab_network *", with_pointers(self.c_values()) | {"isa": ISA}), arrays
+        network = ffi.new("ab_network *", with_pointers(self.c_values()) | {"isa": ISA})
+        return ffi.gc(network, lambda _: arrays), arrays
 
     def evaluate(self, rows: Array) -> Array:
-        network, _arrays = self.to_c()
-        return run_rows(network, rows)
+        return run_rows(self.to_c()[0], rows)
 
 
 def run_rows(network: Any, rows: Array) -> Array:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import onnx
@@ -21,9 +22,13 @@ def policy(tmp_path_factory):
 def test_run_turns_the_input_buffer_into_the_output_buffer(policy, backend):
     data, rows, expected = policy
     model = Model(data, backend)
-    model.inputs[:] = rows[5]
-    model.run()
-    assert model.outputs[0] == pytest.approx(expected[5], abs=1e-5)
+    run, inputs, outputs = model.run, model.inputs, model.outputs
+    weights = weakref.ref(model._weights[2])
+    del model
+    assert weights() is not None  # `run` alone keeps them alive
+    inputs[:] = rows[5]
+    run()
+    assert outputs[0] == pytest.approx(expected[5], abs=1e-5)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -88,7 +88,7 @@ def test_each_shipped_scenario_is_inside_its_models_envelope(name):
         ("start.apoapsis_radius_km=[10000, 25000]", "apoapsis_radius_km reaches 25000"),
         ("start.inclination_deg=40", "inclination_deg reaches 40"),
         ("target.apoapsis_radius_km=3700", "apoapsis_radius_km reaches 3710"),
-        ("vehicle.area_m2=200", "log_ballistic"),
+        ("vehicle.area_m2=1000", "log_ballistic"),
         ("atmosphere.scale_height_km=9", "atmosphere.scale_height_km"),
     ],
 )
