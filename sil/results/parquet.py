@@ -1,4 +1,4 @@
-"""Columns to Parquet and back."""
+"""Columns to Parquet and back. Words are strings in the file, and objects in an array."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,7 +28,14 @@ def encode(columns: Columns) -> bytes:
 
 def decode(path: Path, wanted: Sequence[str] | None) -> Columns:
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pa.OSFile(str(path)) as source:
+            metadata = pq.read_metadata(source)
+            words = [
+                column.name for column in metadata.schema if column.physical_type == "BYTE_ARRAY"
+            ]
+            file = pq.ParquetFile(
+                source, metadata=metadata, read_dictionary=words, page_checksum_verification=True
+            )
             table = file.read(wanted, use_threads=False)
         return {name: _array(table[name]) for name in wanted or table.column_names}
     except (OSError, KeyError, pa.ArrowException) as error:
@@ -39,7 +46,7 @@ def decode(path: Path, wanted: Sequence[str] | None) -> Columns:
 
 
 def _array(column: Any) -> NDArray[Any]:
-    if column.type != pa.string():
+    if not pa.types.is_dictionary(column.type):
         return np.asarray(column)
-    words = column.combine_chunks().dictionary_encode()  # one Python string a word, not one a row
+    words = column.combine_chunks()  # one Python string for each word, not for each row
     return np.take(np.array(words.dictionary.to_pylist(), object), np.asarray(words.indices))

@@ -9,7 +9,8 @@ from sil.confidence import Moments
 from sil.results import Columns
 from sil.summary.scores import share
 
-PASS_COLUMNS = ("pass", "mode", "source", "reason", "events", "peak_heat_rate_w_cm2")
+_TELEMETRY = ("mode", "source", "reason", "events")
+PASS_COLUMNS = ("pass", "peak_heat_rate_w_cm2", *_TELEMETRY)
 
 
 @dataclass(frozen=True)
@@ -32,31 +33,35 @@ class Passes:
 
 class PassTally:
     def __init__(self) -> None:
-        self._count = self._guided = self._own = 0
+        self._telemetry = Counter[tuple[str, ...]]()
         self._steps = Moments(1)
-        self._choices, self._noticed = Counter[tuple[str, str]](), Counter[str]()
 
     def add(self, passes: Columns) -> None:
-        main, own = passes["mode"] == "main", passes["source"] == "policy"
-        guided = main | (passes["mode"] == "walk_out")
-        self._count += len(main)
-        self._guided += int(guided.sum())
-        self._own += int((guided & own).sum())
-        self._choices["policy", "none"] += int(own.sum())
-        self._choices.update(zip(passes["source"][~own], passes["reason"][~own], strict=True))
-        for events in passes["events"][passes["events"] != ""]:
-            self._noticed.update(events.split(","))
-
         heat = passes["peak_heat_rate_w_cm2"]
-        usable = main & (heat > 0)
+        if not heat.size:
+            return
+        # The telemetry seldom changes from pass to pass, so count stretches and not rows.
+        changes = np.any([passes[key][1:] != passes[key][:-1] for key in _TELEMETRY], axis=0)
+        starts = np.flatnonzero(np.r_[True, changes])
+        lengths = np.diff(starts, append=heat.size)
+        stretches = zip(*(passes[key][starts] for key in _TELEMETRY), strict=True)
+        for telemetry, length in zip(stretches, lengths.tolist(), strict=True):
+            self._telemetry[telemetry] += length
+
+        usable = np.repeat(passes["mode"][starts] == "main", lengths) & (heat > 0)
         paired = usable[1:] & usable[:-1] & (passes["pass"][1:] > 1)
         self._steps.add(np.log(heat[1:][paired] / heat[:-1][paired])[:, None])
 
     def result(self, has_policy: bool) -> Passes:
+        guided, noticed, choices = Counter[str](), Counter[str](), Counter[tuple[str, str]]()
+        for (mode, source, reason, events), count in self._telemetry.items():
+            guided[source] += count * (mode in ("main", "walk_out"))
+            choices[source, reason] += count
+            noticed.update({event: count for event in events.split(",") if event})
         return Passes(
-            count=self._count,
-            policy_share=share(self._own, self._guided) if has_policy else None,
+            count=choices.total(),
+            policy_share=share(guided["policy"], guided.total()) if has_policy else None,
             heat_step_sigma=self._steps.sigma(0) if self._steps.count > 1 else None,
-            choices=[Choice(*key, count) for key, count in self._choices.most_common() if count],
-            noticed=dict(self._noticed.most_common()),
+            choices=[Choice(*key, count) for key, count in choices.most_common()],
+            noticed=dict(noticed.most_common()),
         )
