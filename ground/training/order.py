@@ -29,7 +29,7 @@ class Order:
     def settings(self) -> dict[str, Any]:
         """The record that goes into the model: enough to make it again."""
         words = ["aerobrake", "train", self.kind, self.scenario.name]
-        recipe = self.recipe if self.kind == "ppo" else None
+        recipe = self.recipe if self.kind in ("ppo", "ddqn") else None
         options = {
             "recipe": recipe,
             "physics": self.physics,

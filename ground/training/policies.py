@@ -1,7 +1,7 @@
 """The ways to train a policy, by `train`'s kind and recipe."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import torch
@@ -10,6 +10,7 @@ from flightsw.model import Model, read_model
 from ground.features import flight_features
 from ground.reward import Cost, Rows, Values
 from ground.scenario import Scenario
+from ground.training import ddqn, study
 from ground.training.learner import Task
 from ground.training.ppo import Ppo, Recipe
 from ground.training.session import Session
@@ -23,10 +24,11 @@ class Plan:
     reward: Callable[[Rows], Values]
     stray: bool = False
     physics: str = "integrator"
+    own_weights: dict[str, Any] = field(default_factory=dict)  # those not in the scenario
     threads: int = 1  # torch's. It is fixed, so that a seed gives one model on any number of cores
 
     def settings(self) -> dict[str, Any]:
-        return {"steps": self.recipe.steps, "settings": asdict(self.recipe)}
+        return {"steps": self.recipe.steps, "settings": asdict(self.recipe) | self.own_weights}
 
     def run(
         self,
@@ -49,6 +51,32 @@ def flight_plan(scenario: Scenario, steps: int | None) -> Plan:
     return Plan(Ppo, recipe, flight_features(scenario), Cost(scenario).reward, stray=True)
 
 
+def ddqn_flight_plan(scenario: Scenario, steps: int | None) -> Plan:
+    recipe = ddqn.Recipe(steps or study.STEPS)
+    return replace(flight_plan(scenario, steps), algorithm=ddqn.DoubleDqn, recipe=recipe)
+
+
+def study_plan(scenario: Scenario, steps: int | None) -> Plan:
+    """The published method: a wide network on the five state values, trained on the surrogate."""
+    weights = study.Weights()
+    return Plan(
+        Ppo,
+        study.recipe(steps or study.STEPS),
+        study.STATE,
+        study.StudyReward(scenario, weights),
+        physics="surrogate",
+        own_weights={"reward": asdict(weights)},
+    )
+
+
+def ddqn_study_plan(scenario: Scenario, steps: int | None) -> Plan:
+    recipe = ddqn.Recipe(steps or study.STEPS)
+    return replace(study_plan(scenario, steps), algorithm=ddqn.DoubleDqn, recipe=recipe)
+
+
 PLANS: dict[tuple[str, str], Callable[[Scenario, int | None], Plan]] = {
     ("ppo", "flight"): flight_plan,
+    ("ppo", "study"): study_plan,
+    ("ddqn", "flight"): ddqn_flight_plan,
+    ("ddqn", "study"): ddqn_study_plan,
 }

@@ -1,6 +1,5 @@
 """Proximal policy optimisation (Schulman et al. 2017), with generalised advantage estimation."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ground.fleet import Fleet
 from ground.reward import Rows, Values
-from ground.training.learner import Activation, Learner, Task, mlp
+from ground.training.algorithm import Algorithm
+from ground.training.learner import Activation, Task, mlp
 from ground.training.session import Session
 
 LEAST_SCALE = 0.01  # of an advantage, in the reward's units
@@ -57,12 +56,13 @@ class Batch(NamedTuple):
     scales: Tensor
 
 
-class Ppo:
+class Ppo(Algorithm):
+    recipe: Recipe
+
     def __init__(
         self, task: Task, recipe: Recipe, reward: Callable[[Rows], Values], session: Session
     ) -> None:
-        self.recipe, self.reward, self.session = recipe, reward, session
-        self.learner = Learner(task, session, recipe.hidden, recipe.activation)
+        super().__init__(task, recipe, reward, session)
         widths = len(task.features), *recipe.critic_hidden, 1 + recipe.local_scale
         self.critic = mlp(widths, "tanh", last_gain=0.1)
         burns = torch.tensor(task.scenario.flight.actions_mps).abs()
@@ -71,32 +71,9 @@ class Ppo:
         )
         weights = [*self.learner.network.parameters(), *self.critic.parameters()]
         self.optimiser = torch.optim.Adam(weights, eps=1e-5, fused=True)
-        self.fleet: Fleet = task.fleet(recipe.environments)
-        self.running_returns = np.zeros(recipe.environments)
 
-    def train(self) -> None:
-        """Train, or go on from the session's checkpoint, and export the best policy."""
-        recipe, size = self.recipe, self.recipe.environments * self.recipe.horizon
-        rounds = max(recipe.steps // size, 1)
-        steps, saved = self.learner.resume(self.optimiser)
-        if saved:
-            self.fleet.restore(saved["fleet"])
-            self.running_returns = saved["episodes"]["returns"]
-        for done in range(steps // size, rounds):
-            began, steps = time.perf_counter(), (done + 1) * size
-            batch, episodes = self.collect()
-            row = {"steps": steps} | episodes | self.improve(batch, left=1 - done / rounds)
-            row["steps_per_s"] = size / (time.perf_counter() - began)
-            due = (done + 1) * recipe.validations // rounds > done * recipe.validations // rounds
-            if due:
-                row |= self.learner.validate(recipe.validation_cases)
-            self.session.log(row, show=due)
-            if due:
-                unfinished = {"returns": self.running_returns}
-                self.learner.save(
-                    steps, self.optimiser, fleet=self.fleet.snapshot(), episodes=unfinished
-                )
-        self.learner.export()
+    def learn(self, left: float) -> dict[str, float]:
+        return self.improve(self.collect(), left)
 
     def logits(self, inputs: Tensor) -> Tensor:
         """A column for each row of inputs: torch vectorises a softmax down so short a column."""
@@ -116,10 +93,10 @@ class Ppo:
         return outputs[:, 0], outputs[:, 1].exp() + LEAST_SCALE
 
     @torch.no_grad()
-    def collect(self) -> tuple[Batch, dict[str, float]]:
-        """Fly `horizon` steps, sampling the softmax. Also gives the means of the ended episodes."""
+    def collect(self) -> Batch:
+        """Fly `horizon` steps, sampling the softmax."""
         recipe, fleet = self.recipe, self.fleet
-        steps, rewards, ends, episodes = [], [], [], []
+        steps, results = [], []
         for chance in torch.rand(recipe.horizon, fleet.size):
             inputs = self.learner.normalised(fleet.inputs)
             mask = torch.from_numpy(~fleet.allowed & recipe.masked) * FORBIDDEN
@@ -127,23 +104,17 @@ class Ppo:
             below = chances.cumsum(0)
             actions = (below < chance * below[-1]).sum(0)
             steps.append((inputs, mask, actions, chances.gather(0, actions[None])[0]))
-            fleet.act(actions.numpy())
-            rewards.append(self.reward(fleet.transitions))
-            ends.append(ended := fleet.ended)
-            self.running_returns += rewards[-1]
-            episodes.append((self.running_returns[ended], fleet.scores["passes"][ended]))
-            self.running_returns[ended] = 0
+            results.append(self.act(actions))
 
         inputs, mask, actions, chances = map(torch.cat, zip(*steps, strict=True))
         values, scales = self.judge(torch.cat([inputs, self.learner.normalised(fleet.inputs)]))
         values = values.view(recipe.horizon + 1, fleet.size)
-        advantages = self.advantages(np.stack(rewards), np.stack(ends), values.numpy())
+        rewards, ends = map(np.stack, zip(*results, strict=True))
+        advantages = self.advantages(rewards, ends, values.numpy())
         returns = advantages + values[:-1].flatten()
-        totals, lengths = map(np.concatenate, zip(*episodes, strict=True))
-        means = {"return": totals.mean(), "length": lengths.mean()} if len(totals) else {}
         log_chances = chances.clamp_min(1e-30).log()
         scales = scales[: len(inputs)]
-        return Batch(inputs, mask, actions, log_chances, advantages, returns, scales), means
+        return Batch(inputs, mask, actions, log_chances, advantages, returns, scales)
 
     def advantages(self, rewards: Values, ends: Values, values: Values) -> Tensor:
         """A timeout is a failure of the mission, not a cut in it, so no ending is bootstrapped."""
@@ -160,7 +131,6 @@ class Ppo:
         batch = batch._replace(
             advantages=(advantages - advantages.mean()) / (advantages.std() + 1e-8)
         )
-        self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * left
         ratios = []
         for _ in range(recipe.epochs):
             for rows in torch.randperm(len(advantages)).split(recipe.minibatch):

@@ -1,4 +1,4 @@
-"""Passes like those that a scenario's flights meet, for fitting the surrogate and for judging it."""
+"""Passes like those that a scenario's flights meet, to fit the surrogate to and to judge it by."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,0 +1,72 @@
+"""The task as Karumanchi et al. (2024) set it: the five state values in, and their kind of reward.
+
+They did not publish the reward's weights and had no heating limit, so the numbers are ours.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from flightsw.binding import lib
+from ground.reward import Rows, Values
+from ground.scenario import Scenario
+from ground.training.ppo import Recipe
+
+STATE = ("log_distance", "periapsis_altitude_km", "inclination_deg", "aop_deg", "raan_deg")
+STEPS = 1_100_000
+
+
+def recipe(steps: int) -> Recipe:
+    """The network, the clip and the batch of 512 steps are the study's; the rest is our tuning."""
+    processor = torch.cpu.get_capabilities()
+    return Recipe(
+        steps,
+        hidden=(512, 512, 512, 512),
+        activation="relu",
+        clip=0.2,
+        environments=32,
+        horizon=16,
+        epochs=2,
+        minibatch=256,
+        learning_rate=2e-4,
+        discount=0.99,
+        trace_decay=0.8,
+        entropy=0.1,  # with much less, large burns die out before the end-game finds their use
+        burn_prior=1.0,
+        masked=False,
+        bfloat16=bool(processor.get("avx512_bf16") or processor.get("amx_bf16")),
+    )
+
+
+@dataclass(frozen=True)
+class Weights:
+    distance: float = 0.07  # a pass, at the start's distance from the target
+    burn_mps: float = 0.08
+    heat: float = 1.0  # a pass, for each corridor top of heat rate above `heat_onset`
+    heat_onset: float = 0.88  # as a share of the corridor's top
+    arrival: float = 4.0  # for ending on the target; it halves every `error_halving`
+    error_halving: float = 1.5  # in tolerances
+    loss: float = 5.0  # for any ending but the exit burn
+
+
+class StudyReward:
+    def __init__(self, scenario: Scenario, weights: Weights) -> None:
+        self._weights, self._tolerance_km = weights, scenario.target.tolerance_km
+        self._span_km = scenario.start.apoapsis_radius_km[1] - scenario.target.apoapsis_radius_km
+        self._top_w_cm2 = scenario.limits.corridor_w_cm2[1]
+
+    def __call__(self, transitions: Rows) -> Values:
+        weights, outcome = self._weights, transitions["outcome"]
+        distance_km = abs(transitions["next_apoapsis_km"] - transitions["target_radius_km"])
+        excess = transitions["heat_rate_w_cm2"] / self._top_w_cm2 - weights.heat_onset
+        penalty = (
+            weights.distance * distance_km / self._span_km
+            + weights.burn_mps * transitions["delta_v_mps"]
+            + weights.heat * excess.clip(0, 1)
+        )
+        exited = (outcome == lib.AB_OUTCOME_REACHED) | (outcome == lib.AB_OUTCOME_MISSED)
+        nearness = np.exp2(-distance_km / (weights.error_halving * self._tolerance_km))
+        ending = np.where(exited, weights.arrival * nearness, -weights.loss)
+        reward: Values = ending * (outcome != lib.AB_OUTCOME_FLYING) - penalty
+        return reward
