@@ -57,6 +57,9 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], crew:
     if out is None:
         raise InputError("--resume: expected --out DIR, the folder of the run to finish")
     run = Run.open(out)
+    if bool(crew.flight) != bool(run.record.flight):  # or its latency would be that of neither
+        flew = f"with --flight {run.record.flight}" if run.record.flight else "without --flight"
+        raise InputError(f"{out}: it was flown {flew}; expected the same to finish it")
     scenario = load_scenario(
         request.scenario if "scenario" in typed else run.scenario, request.settings
     )

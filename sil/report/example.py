@@ -29,7 +29,12 @@ def example(run: Run) -> Section:
     if not count:
         return Section("One case", text, [])
     passes["days"] = passes["time_s"] / DAY_S
-    charts = _orbits(scenario, passes), _heat(scenario, passes), _burns(passes), _density(passes)
+    heat = _heat(scenario, passes)
+    events = run.read("events", name, 0)
+    for kind, fault, number in zip(events["kind"], events["name"], events["pass"], strict=True):
+        if kind == "fault" and number <= count:
+            heat.upright(passes["days"][number - 1], len(heat.marks) % 4 + 1, fault)
+    charts = _orbits(scenario, passes), heat, _burns(passes), _density(passes)
     return Section("One case", text, charts)
 
 

@@ -54,7 +54,11 @@ def rate_cell(rate: Estimate) -> Cell:
 
 def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
     places = 2 if abs(mean.value) < 100 else 0
-    half = "" if mean.high is None else f"±{number(mean.high - mean.value, places)}"
+    half = (
+        ""
+        if mean.high is None or mean.high == mean.value
+        else f"±{number(mean.high - mean.value, places)}"
+    )
     return Cell(number(mean.value, places, sign), half, style)
 
 

@@ -55,7 +55,7 @@ def events(summary: Summary) -> Section:
             ["Event", "Times", "Cases", "Reached", "Lost", "The first time"],
             [
                 [
-                    Cell(event.name, event.kind, "bad" * (event.kind == "error")),
+                    Cell(words(event.name), event.kind, "bad" * (event.kind == "error")),
                     *(f"{n:,}" for n in (event.times, event.cases, event.reached, event.lost)),
                     Cell(event.first_detail, f"case {event.first_case}, pass {event.first_pass}"),
                 ]
@@ -66,7 +66,10 @@ def events(summary: Summary) -> Section:
         for name, law in summary.laws.items()
         if law.events
     ]
-    text = "What was done to the executive, how it responded, and how those cases ended."
+    text = (
+        "What was done to the executive, all that it did from a case's first fault or command on, "
+        "and how those cases ended."
+    )
     return Section("Faults and commands", text, tables)
 
 

@@ -17,7 +17,7 @@ def conditions(run: Run) -> str:
         f"seed {run.seed}",
         "guard on" if record.guard else "guard off",
     ]
-    return ", ".join(said + [f"fault {name}" for name in dict.fromkeys(faults)])
+    return ", ".join(said) + f"; faults: {', '.join(dict.fromkeys(faults))}" * bool(faults)
 
 
 def remarks(run: Run, law: LawSummary) -> Iterator[str]:
@@ -35,8 +35,11 @@ def remarks(run: Run, law: LawSummary) -> Iterator[str]:
         if event.kind == "error":
             yield f"The software failed in case {event.first_case}: {event.first_detail}"
     if scores.left_envelope:
-        left = counted(scores.left_envelope, "case")
-        yield f"{left} left the model's envelope."
+        yield f"{counted(scores.left_envelope, 'case')} left the model's envelope."
+    fallbacks = [choice for choice in law.passes.choices if choice.source == "corridor"]
+    if fallbacks and law.passes.policy_share is not None:
+        share = percent(sum(choice.passes for choice in fallbacks) / law.passes.count)
+        yield f"The corridor law flew {share} of the passes (mostly: {words(fallbacks[0].reason)})."
     if run.record.flight and (timing := law.latency.get("decision")):
         yield f"A decision on board took {timing.p50_us:.0f} µs, and {timing.p99_us:.0f} µs at p99."
 
@@ -63,11 +66,10 @@ def _note(run: Run, name: str, law: LawSummary) -> Note:
     scores = law.scores
     reached = scores.outcomes["reached"]
     grave = scores.lost or scores.outcomes["error"]
-    lost = counted(scores.lost, "spacecraft was", "spacecraft were")
     return Note(
         f"{name}: {reached:,} of {counted(scores.cases, 'case')} reached the target.",
         f"With 95% confidence the rate is {bounds(scores.reached)}. "
-        f"{lost if scores.lost else 'No spacecraft was'} lost, against "
+        f"Spacecraft lost: {scores.lost:,}, against "
         f"{small(scores.expected_losses.value)} expected from the risk of each pass. "
         + " ".join(remarks(run, law)),
         "bad" if grave else "good" if reached == scores.cases else "warn",
@@ -76,7 +78,9 @@ def _note(run: Run, name: str, law: LawSummary) -> Note:
 
 def _tiles(law: LawSummary) -> Iterator[Tile]:
     yield Tile("Reached", percent(law.scores.reached.value), bounds(law.scores.reached))
-    for key in ("abs_error_km", "days", "delta_v_mps", "hot_passes"):
+    if error := law.scores.means_of_exits.get("abs_error_km"):
+        yield Tile("Error at exit, km", mean_cell(error).text, mean_cell(error).detail)
+    for key in ("days", "delta_v_mps", "hot_passes"):
         cell = mean_cell(law.scores.means[key])
         yield Tile(TITLES[key], cell.text, cell.detail)
     if law.saving:

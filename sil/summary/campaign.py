@@ -45,8 +45,9 @@ class _LawTally:
 
     def add(self, run: Run, part: Part, cases: Columns) -> None:
         self.scores.add(cases)
-        self.passes.add(run.read_part("passes", part, PASS_COLUMNS))
-        self.events.add(run.read_part("events", part), cases)
+        passes = run.read_part("passes", part, PASS_COLUMNS)
+        self.passes.add(passes)
+        self.events.add(run.read_part("events", part), passes, cases)
         latency = run.read_part("latency", part, [f"{name}_us" for name in TIMES])
         for name, tally in self.times.items():
             tally.add(latency[f"{name}_us"])

@@ -10,7 +10,7 @@ from sil.results import Columns
 from sil.summary.scores import share
 
 _TELEMETRY = ("mode", "source", "reason", "events")
-PASS_COLUMNS = ("pass", "peak_heat_rate_w_cm2", *_TELEMETRY)
+PASS_COLUMNS = ("case", "pass", "peak_heat_rate_w_cm2", *_TELEMETRY)
 
 
 @dataclass(frozen=True)

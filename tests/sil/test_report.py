@@ -9,6 +9,7 @@ from sil.report.figures import percent
 from sil.report.worst import Worst
 from sil.results.columns import DRAW_COLUMNS
 from sil.summary.engine import engine_delta_v_mps, saving
+from sil.summary.events import EventTally
 
 
 def drawn_cases(count):
@@ -74,3 +75,18 @@ def test_the_engines_cost_is_that_of_a_burn_at_each_apse():
     assert saving(scenario, raising + braking).saved_kg == pytest.approx(0, abs=1e-6)
     free = saving(scenario, 0)
     assert 200 * 9.80665 * np.log(1 + free.saved_kg / 461) == pytest.approx(raising + braking)
+
+
+def test_a_response_counts_once_each_time_that_it_begins_after_a_fault():
+    modes = ["safe", "main", "safe", "safe", "main", "safe"] + ["safe"] * 2
+    passes = {"case": np.repeat([0, 1], [6, 2]), "pass": np.array([1, 2, 3, 4, 5, 6, 1, 2])}
+    passes |= dict.fromkeys(("events", "reason", "source"), np.full(8, "", object))
+    logged = {"case": [0], "pass": [2], "kind": ["fault"], "name": ["hang"], "detail": [""]}
+    tally = EventTally()
+    tally.add(
+        {name: np.array(column) for name, column in logged.items()},
+        passes | {"mode": np.array(modes, object)},
+        {"case": np.arange(2), "outcome": np.array(["overheated", "reached"])},
+    )
+    found = [(e.name, e.first_pass, e.times, e.cases, e.reached, e.lost) for e in tally.result()]
+    assert found == [("hang", 2, 1, 1, 0, 1), ("safe", 3, 2, 1, 0, 1)]
