@@ -70,18 +70,22 @@ def drivers_section(laws: dict[str, Drivers]) -> Section:
 
 
 def _finding(name: str, law: Drivers) -> Note:
+    failure, risk = (
+        ", ".join(
+            f"{'high' if r > 0 else 'low'} {DRAWS[draw]}"
+            for draw in law.strongest()
+            if (r := law.correlations(draw)[effect]) and law.is_clear(r)
+        )
+        for effect in (0, 1)
+    )
+    of_risk = f"The risk of loss goes with {risk}." if risk else ""
+    if failure:
+        return Note(f"{name}: failure goes with {failure}.", of_risk, "warn")
     if not law.failed.any():
-        return Note(f"{name}: no case failed.")
-    drivers = [
-        f"{'high' if r > 0 else 'low'} {DRAWS[draw]}"
-        for draw in law.strongest()
-        if (r := law.correlations(draw)[0]) and law.is_clear(r)
-    ]
-    if drivers:
-        return Note(f"{name}: failure goes with {', '.join(drivers)}.", style="warn")
+        return Note(f"{name}: no case failed.", of_risk)
     return Note(
         f"{name}: no one dispersion explains the {counted(law.failed[0].sum(), 'failure')}.",
-        "The cause may be the noise of single passes, a fault, or a setting that all cases share.",
+        of_risk or "The cause may be the noise of single passes, a fault, or a shared setting.",
     )
 
 

@@ -34,6 +34,8 @@ def remarks(run: Run, law: LawSummary) -> Iterator[str]:
     for event in law.events:
         if event.kind == "error":
             yield f"The software failed in case {event.first_case}: {event.first_detail}"
+        if event.name == "law_failed":
+            yield f"The law failed in {counted(event.cases, 'case')}: {event.first_detail}"
     if scores.left_envelope:
         yield f"{counted(scores.left_envelope, 'case')} left the model's envelope."
     fallbacks = [choice for choice in law.passes.choices if choice.source == "corridor"]

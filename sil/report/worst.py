@@ -33,7 +33,7 @@ def worst_section(run: Run, laws: dict[str, Worst]) -> Section:
             name,
             ["Case", "Outcome", "Passes", "Hottest pass, W/cm²", "Error, km", "To fly it again"],
             [_row(run, name, *case) for case in zip(*worst.cases.values(), strict=True)],
-            words=(0, 1, 5),
+            words=(5,),
         )
         for name, worst in laws.items()
     ]

@@ -65,9 +65,10 @@ class EventTally:
 
 def _responses(logged: list[Event], passes: Columns) -> Iterator[Event]:
     """What began in each case's telemetry, from its first fault or command on."""
-    if not logged:
+    causes = [event for event in logged if event[2] in ("fault", "command")]
+    if not causes:
         return
-    first_pass = {case: number for case, number, *_ in reversed(logged)}
+    first_pass = {case: number for case, number, *_ in reversed(causes)}
     cases, numbers = passes["case"].tolist(), passes["pass"].tolist()
     since = np.array([first_pass.get(case, np.inf) for case in cases])
     for column, word, detail in _RESPONSES:
