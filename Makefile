@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+BUILD := pyproject.toml constraints.txt native/build.py $(wildcard native/*/*.[ch])
+C_FILES = $(shell git ls-files '*.c' '*.h')
+BENCHMARKS := integrator link networks training commands
+
+.PHONY: run test lint bench
+
+run: .venv/installed
+	$(BIN)/aerobrake run --cases 100
+
+test: .venv/installed-dev
+	$(BIN)/pytest -q
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr \
+		--std=c11 -I native native
+
+bench: .venv/installed-dev
+	for name in $(BENCHMARKS); do $(BIN)/python -m tests.benchmarks.$$name || exit; done
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(BUILD) | $(BIN)/pip
+	$(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: $(BUILD) | $(BIN)/pip
+	$(PIP) --editable '.[dev]'
+	touch $@ .venv/installed

@@ -1,0 +1,61 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import ground.env  # noqa: F401
+from flightsw.errors import InputError
+from ground import load_scenario
+from ground.fleet import fly
+from ground.reward import Cost
+
+
+@pytest.mark.parametrize("scenario", ["reference", "odyssey"])
+@pytest.mark.filterwarnings("error")
+def test_it_passes_gymnasiums_checker(scenario):
+    check_env(gymnasium.make("Aerobrake-v0", scenario=scenario).unwrapped, skip_render_check=True)
+
+
+def test_the_single_and_vector_forms_fly_the_same_case():
+    options = {"scenario": "odyssey", "guard": True}
+    single = gymnasium.make("Aerobrake-v0", **options)
+    vector = gymnasium.make_vec("Aerobrake-v0", 3, **options)
+    assert (single.reset(seed=4)[0] == vector.reset(seed=4)[0][0]).all()
+    ended = False
+    while not ended:
+        observation, reward, ended, _, totals = single.step(6)
+        _, rewards, all_ended, _, info = vector.step(np.full(3, 6))
+        assert (reward, ended) == (rewards[0], all_ended[0])
+    assert (observation == info["final_obs"][0]).all()
+    assert totals["outcome"] == info["final_info"]["outcome"][0] == "reached"
+
+
+def test_the_rewards_of_an_episode_add_up_to_the_cost_that_tuning_uses():
+    scenario = load_scenario("reference")
+    coast = np.eye(13, dtype=np.float32)[6]
+    costs = Cost(scenario).of_cases(fly(scenario, 2, 4, policy=lambda _: [coast] * 2, guard=True))
+    vector = gymnasium.make_vec("Aerobrake-v0", 2, scenario="reference", guard=True)
+    vector.reset(seed=4)
+    returns, flying = np.zeros(2), np.ones(2, bool)
+    while flying.any():
+        _, rewards, ended, _, _ = vector.step(np.full(2, 6))
+        returns += rewards * flying
+        flying &= ~ended
+    assert abs(costs[0] - costs[1]) > 0.1
+    assert returns[0] - returns[1] == pytest.approx(costs[1] - costs[0], abs=0.02)
+
+
+def test_a_timeout_truncates():
+    env = gymnasium.make(
+        "Aerobrake-v0", scenario=load_scenario("reference", ["limits.max_passes=1"])
+    )
+    env.reset(seed=0)
+    assert env.step(6)[2:4] == (False, True)
+
+
+def test_a_wrong_action_or_feature_is_refused():
+    vector = gymnasium.make_vec("Aerobrake-v0", 1, scenario="reference")
+    with pytest.raises(InputError, match="expected 0 to 12"):
+        vector.step(np.array([-1]))
+    with pytest.raises(InputError, match="unknown feature 'speed'"):
+        gymnasium.make_vec("Aerobrake-v0", 1, features=["speed"])

@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from flightsw.errors import InputError
+from ground.onboard import UNTUNED_CORRIDOR, flight_values
+from ground.scenario import SHIPPED, load_scenario, scenario_from_values, to_toml
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_printed_or_recorded_scenario_reads_back_the_same(name, tmp_path):
+    scenario = load_scenario(name)
+    (tmp_path / "copy.toml").write_text(to_toml(scenario))
+    assert load_scenario(tmp_path / "copy.toml") == scenario
+    assert scenario_from_values(json.loads(scenario.model_dump_json()), "run.json") == scenario
+
+
+def test_a_file_extends_another_as_windows_saves_it(tmp_path):
+    (tmp_path / "base.toml").write_text('extends = "odyssey"\n[vehicle]\nmass_kg = 500\n')
+    text = 'extends = "base.toml"\n[start]\naop_deg = 80\nepoch_utc = "18 Dec 2001 17:00"\n'
+    (tmp_path / "mine.toml").write_text(text, "utf-8-sig", newline="\r\n")
+    scenario = load_scenario(tmp_path / "mine.toml", ["vehicle.area_m2=12"])
+    assert (scenario.name, scenario.start.aop_deg) == ("mine", (80, 80))
+    assert (scenario.vehicle.mass_kg, scenario.vehicle.area_m2) == (500, 12)
+    assert scenario.start.epoch_utc[0].isoformat() == "2001-12-18T17:00:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("setting", "words"),
+    [
+        ("vehicle.mas_kg=5", "unknown key vehicle.mas_kg = 5; did you mean vehicle.mass_kg?"),
+        ("vehicle.mass_kg=nan", "vehicle.mass_kg = nan: expected a finite number"),
+        ("vehicle.mass_kg=true", "vehicle.mass_kg = True"),
+        ("vehicle.mass_kg=40", "expected less than vehicle.mass_kg"),
+        ("vehicle.drag_coefficient=-1", "vehicle.drag_coefficient = -1"),
+        ("start.apoapsis_radius_km=10038000", "is it in metres?"),
+        ("start.periapsis_radius_km=110", "not an altitude"),
+        ("start.apoapsis_radius_km=3400", "expected above start.periapsis_radius_km"),
+        ("start.aop_deg=[90, 70]", "start.aop_deg = [90, 70]: the range is reversed"),
+        ("start.aop_deg=[1, 2, 3]", "one value or a [low, high] range"),
+        ("start.inclination_deg=200", "expected 0 to 179.9"),
+        ("target.apoapsis_radius_km=12000", "expected between the exit periapsis"),
+        ("limits.corridor_w_cm2=[0.1, 0.5]", "at most limits.heat_rate_w_cm2"),
+        ("flight.actions_mps=[1, 0, -1]", "ascending order"),
+        ("format=2", "format = 2: expected 1"),
+        ("vehicle.mass_kg", "expected KEY=VALUE"),
+    ],
+)
+def test_a_slip_is_named(setting, words):
+    with pytest.raises(InputError) as caught:
+        load_scenario("odyssey", [setting])
+    assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('extends = "mine.toml"', "extends itself"),
+        ('extends = "odysey"', "no such scenario"),
+        ("[vehicle]\nmass_kg = 5", "begin the file with extends"),
+        ("mass = 1,4", "line 1"),
+        ("#" * (1 << 21), "expected at most 1,048,576"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_file_exits_2(text, words, tmp_path, aerobrake):
+    (tmp_path / "mine.toml").write_text(text)
+    result = aerobrake("scenarios", tmp_path / "mine.toml")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+def test_nothing_of_the_truth_goes_on_board():
+    hidden = ["truth.density_scale=2", "truth.mass_scale=1.2", "variation.white_sigma=0.5"]
+    hidden += ["errors.periapsis_bias_km=1", "atmosphere.latitude_factor=[1,1,1,1,1,1,1,1,2]"]
+    plain, changed = (
+        flight_values(load_scenario("odyssey", changes), UNTUNED_CORRIDOR, True)
+        for changes in ([], hidden)
+    )
+    assert plain == changed

@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from flightsw.binding import lib
+from flightsw.errors import InputError
+from flightsw.model import Model
+from ground import load_scenario
+from ground.fleet import fly
+from ground.guidance import read_corridor
+from ground.onboard import UNTUNED_CORRIDOR
+from ground.reward import Cost
+from ground.training.order import Order, make_model
+from ground.training.session import Session, read_log
+
+REFERENCE = load_scenario("reference")
+SHORT = Order("ppo", REFERENCE, steps=70_000, seed=1)
+
+
+def interrupt_after(monkeypatch, checkpoints):
+    save, saved = Session.save, []
+
+    def save_then_stop(*arguments):
+        saved.append(save(*arguments))
+        if len(saved) == checkpoints:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Session, "save", save_then_stop)
+
+
+def test_ppo_learns_to_fly(tmp_path):
+    make_model(Order("ppo", REFERENCE, steps=500_000), tmp_path)
+    policy = Model((tmp_path / "policy.onnx").read_bytes())
+    scores = fly(REFERENCE, 100, 9, policy.metadata.features, policy.evaluate)
+    assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).mean() >= 0.98
+    assert abs(scores["apoapsis_error_km"]).mean() < 2
+    wanted = {"return", "kl", "clip_fraction", "explained_variance", "steps_per_s", "reached"}
+    assert wanted <= read_log(tmp_path)[-1].keys()
+
+
+@pytest.mark.parametrize(
+    ("order", "product"),
+    [(SHORT, "policy.onnx"), (Order("corridor", REFERENCE, steps=50_000), "corridor.json")],
+)
+def test_a_resumed_training_makes_the_same_model(order, product, tmp_path, monkeypatch):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    make_model(order, whole)
+    interrupt_after(monkeypatch, 2)
+    with pytest.raises(KeyboardInterrupt):
+        make_model(order, broken)
+    make_model(order, broken, resume=True)
+    assert (broken / product).read_bytes() == (whole / product).read_bytes()
+    assert [row["steps"] for row in read_log(broken)] == [row["steps"] for row in read_log(whole)]
+
+
+def test_tuning_improves_the_corridor_law(tmp_path):
+    make_model(Order("corridor", REFERENCE, steps=200_000), tmp_path)
+    before, after = (
+        Cost(REFERENCE).of_cases(fly(REFERENCE, 50, 9, guard=True, corridor=tuning)).mean()
+        for tuning in (UNTUNED_CORRIDOR, read_corridor(tmp_path))
+    )
+    assert after < before - 1
+
+
+def test_a_folder_is_neither_overwritten_nor_resumed_with_other_settings(tmp_path):
+    (tmp_path / "training.json").write_text(json.dumps(SHORT.settings() | {"format": 1, "seed": 2}))
+    with pytest.raises(InputError, match="not empty"):
+        make_model(SHORT, tmp_path)
+    with pytest.raises(InputError, match="cannot resume with another seed"):
+        make_model(SHORT, tmp_path, resume=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["training.json"]

@@ -1,0 +1,266 @@
+"""The flight C, called as the executive calls it, against the simulated truth."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from flightsw.binding import EVENTS, FEATURES, MODES, OUTCOMES, REASONS, SOURCES
+from flightsw.binding import ffi, lib, new_config, pointer
+from ground import load_scenario
+from ground.guidance import model_folder, read_corridor
+from ground.onboard import flight_values
+from ground.world import World
+
+DIVE, CLIMB, COAST = np.eye(13, dtype=np.float32)[[0, 12, 6]]
+
+
+class Flight:
+    """One case, a decision at a time."""
+
+    def __init__(self, name, *changes, guard=True, case=0):
+        self.scenario = load_scenario(name, changes)
+        tuning = read_corridor(model_folder(self.scenario.model))
+        self.config = new_config(flight_values(self.scenario, tuning, guard))
+        self.world = World(self.scenario)
+        self.truth = self.world.start(11, case)
+        self.state, self.decision = ffi.new("ab_flight_state *"), ffi.new("ab_decision *")
+        self.record = ffi.new("ab_record *")
+        lib.ab_flight_start(self.config, ffi.addressof(self.truth, "briefing"), self.state)
+
+    def decide(self, scores=None):
+        sensors = ffi.addressof(self.truth, "sensors")
+        lib.ab_flight_observe(self.config, self.state, sensors, ffi.NULL, ffi.NULL)
+        rows = ffi.NULL if scores is None else pointer("float", scores)
+        lib.ab_flight_decide(self.config, self.state, rows, ffi.NULL, ffi.NULL, self.decision)
+        return self.decision
+
+    def step(self, scores=None, passes=1):
+        for _ in range(passes):
+            assert self.outcome == "flying"
+            lib.ab_world_step(self.world.pointer, self.truth, self.decide(scores), self.record)
+        return self
+
+    def steps(self, scores=None):
+        while self.outcome == "flying":
+            yield self.step(scores)
+
+    def finish(self, scores=None):
+        for _ in self.steps(scores):
+            pass
+        return self.outcome
+
+    def command(self, command, first=0, second=0):
+        return lib.ab_flight_command(self.config, self.state, command, first, second)
+
+    def feature(self, name):
+        return self.state.features[FEATURES.index(name)]
+
+    outcome = property(lambda self: OUTCOMES[self.truth.score.outcome])
+    mode = property(lambda self: MODES[self.decision.mode])
+    source = property(lambda self: SOURCES[self.decision.source])
+    reason = property(lambda self: REASONS[self.decision.reason])
+    flown = property(lambda self: getattr(self.record, "pass"))
+    events = property(
+        lambda self: {e for i, e in enumerate(EVENTS) if self.decision.events >> i & 1}
+    )
+
+
+def test_the_estimator_learns_a_wrong_density_from_one_pass():
+    flight = Flight("reference", "truth.density_scale=1.4").step(passes=2)
+    assert flight.decision.density_scale == pytest.approx(1.4, rel=0.005)
+
+
+def test_the_estimator_knows_its_own_error():
+    scores = [
+        math.log(flight.flown.peak_heat_rate_w_cm2 / flight.decision.predicted_heat_rate_w_cm2)
+        / flight.decision.density_sigma
+        for case in range(20)
+        for flight in Flight("odyssey", case=case).steps()
+        if flight.mode == "main"
+    ]
+    assert 0.85 < np.std(scores) < 1.05
+    assert abs(np.mean(scores)) < 0.2
+
+
+def test_the_margin_widens_by_itself_in_rough_air():
+    usual = Flight("odyssey").step(passes=60).decision.heat_limit_w_cm2
+    rough = Flight("odyssey", "variation.white_sigma=0.3", "limits.corridor_w_cm2=[0.05, 0.15]")
+    assert rough.step(passes=60).decision.density_sigma > 0.27
+    assert rough.decision.heat_limit_w_cm2 < 0.75 * usual
+
+
+def test_looking_ahead_foretells_the_heat_rate_of_passes_with_no_burn():
+    still = ["truth.variation_scale=0", "truth.latitude_strength=0", "errors.periapsis_km=0"]
+    blinkered = ["estimator.wave_amplitude=0", "estimator.slow_sigma=0", "estimator.trend_sigma=0"]
+    flight = Flight("odyssey", *still, *blinkered).step(passes=20)
+    flight.config.guard = 0
+    first = flight.step(COAST).flown.peak_heat_rate_w_cm2
+    foretold = [flight.feature(f"ahead_{number}") for number in range(1, 7)]
+    met = [math.log(flight.step(COAST).flown.peak_heat_rate_w_cm2 / first) for _ in range(6)]
+    assert np.ptp(met) > 0.15
+    assert foretold == pytest.approx(met, abs=0.03)
+
+
+@pytest.mark.parametrize(("share", "source"), [(0.97, "policy"), (1.03, "guard")])
+def test_the_guard_acts_only_past_the_corridor(share, source):
+    heat = Flight("reference").step(COAST).flown.peak_heat_rate_w_cm2
+    flight = Flight("reference", f"limits.corridor_w_cm2=[0.001, {heat / share}]").step(COAST)
+    assert flight.source == source
+    assert flight.truth.score.hot_passes == 0
+
+
+def test_a_diving_policy_is_overruled_and_then_relieved():
+    flight = Flight("reference")
+    seen = [(step.source, step.reason) for step in flight.steps(DIVE)]
+    assert list(dict.fromkeys(seen))[-3:-1] == [("guard", "too_hot"), ("corridor", "distrusted")]
+    assert (flight.outcome, flight.truth.score.hot_passes) == ("reached", 0)
+
+
+@pytest.mark.parametrize(("scores", "outcome"), [(DIVE, "overheated"), (CLIMB, "too_high")])
+def test_with_no_guard_a_bad_policy_loses_the_case(scores, outcome):
+    assert Flight("reference", guard=False).finish(scores) == outcome
+    assert Flight("reference").finish(scores) == "reached"
+
+
+def test_scores_that_are_not_numbers_go_to_the_corridor_law():
+    flight = Flight("odyssey").step(np.full(13, np.nan, np.float32))
+    assert (flight.source, flight.reason) == ("corridor", "bad_scores")
+
+
+def test_outside_its_envelope_a_policy_does_not_fly_and_the_case_is_marked():
+    flight, apoapsis = Flight("reference"), FEATURES.index("apoapsis_radius_km")
+    flight.config.envelope_low[apoapsis], flight.config.envelope_high[apoapsis] = 4000, 9000
+    assert flight.step(COAST).reason == "outside_envelope"
+    assert (flight.truth.score.left_envelope, flight.truth.score.fallback_passes) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("key", "field", "limit"),
+    [
+        ("dynamic_pressure_pa", "peak_dynamic_pressure_pa", 0.3),
+        ("heat_load_j_cm2", "heat_load_j_cm2", 25),
+    ],
+)
+def test_optional_limits_are_kept_and_judged(key, field, limit):
+    flight = Flight("reference", f"limits.{key}={limit}")
+    assert 0.9 * limit < max(getattr(step.flown, field) for step in flight.steps()) <= limit
+    assert flight.outcome == "reached"
+    assert Flight("reference", f"limits.{key}=0.01", guard=False).finish(COAST) == "overheated"
+
+
+def test_the_lowest_altitude_is_kept():
+    flight = Flight("reference", "limits.lowest_altitude_km=108")
+    assert 108 < min(step.flown.periapsis_altitude_km for step in flight.steps()) < 111
+
+
+def test_burns_keep_their_spacing():
+    flight = Flight("odyssey", "limits.passes_between_burns=4")
+    burns = [
+        s.truth.score.passes for s in flight.steps() if s.mode == "main" and s.decision.delta_v_mps
+    ]
+    assert np.diff(burns).min() == 4
+
+
+def test_lowering_stops_while_the_exit_can_still_be_paid_for():
+    flight = Flight("reference", "vehicle.propellant_kg=3").step(DIVE)
+    assert (flight.reason, flight.decision.delta_v_mps) == ("propellant", 0)
+    assert flight.finish() == "out_of_propellant"
+
+
+def test_the_exit_burn_lifts_periapsis_to_200_km():
+    flight = Flight("reference")
+    assert flight.finish() == "reached"
+    orbit = lib.ab_burn(
+        flight.world.pointer.planet,
+        ffi.addressof(flight.truth, "orbit"),
+        flight.decision.delta_v_mps,
+    )
+    after = ffi.new("ab_pass *")
+    drag = ffi.addressof(flight.record, "drag")
+    lib.ab_propagate(flight.world.pointer.planet, drag, ffi.new("ab_orbit *", orbit), 0, after)
+    assert after.periapsis_altitude_km == pytest.approx(200, abs=0.5)
+
+
+def test_a_mission_goes_through_every_mode_in_order():
+    flight = Flight("arrival")
+    modes = list(dict.fromkeys(step.mode for step in flight.steps()))
+    assert modes == ["capture", "walk_in", "main", "walk_out", "exit"]
+    assert flight.outcome == "reached"
+    assert flight.truth.score.capture_delta_v_mps == pytest.approx(1405, abs=6)  # by vis-viva
+
+
+def test_the_lifetime_rule_is_judged_on_the_truth():
+    assert Flight("odyssey-full", "flight.lifetime_density_factor=0.5").finish() == "lifetime"
+
+
+@pytest.mark.parametrize(
+    ("fault", "event"), [("nav_dropout", "no_fix"), ("stuck_accelerometer", "accelerometer_stuck")]
+)
+def test_blind_it_flies_four_passes_then_waits_in_safe_mode(fault, event):
+    flight = Flight("odyssey").step(passes=30)
+    setattr(flight.truth.faults, fault, 1)
+    assert [flight.step().mode for _ in range(7)] == ["main"] * 5 + ["safe"] * 2
+    assert event in flight.events
+    assert flight.flown.periapsis_altitude_km > 150
+    setattr(flight.truth.faults, fault, 0)
+    assert flight.step(passes=2).mode == "walk_in"
+    assert flight.finish() == "reached"
+
+
+def test_blind_it_never_exits():
+    flight = Flight("reference")
+    while flight.truth.score.apoapsis_error_km > 50:
+        flight.step()
+    flight.truth.faults.nav_dropout = 1
+    assert flight.step(passes=20).mode == "safe"
+    flight.truth.faults.nav_dropout = 0
+    assert flight.finish() == "reached"
+
+
+def test_between_fixes_it_propagates_its_own_state():
+    flight = Flight("odyssey", "flight.fix_interval_passes=6").step(passes=12)
+    assert (flight.state.passes_without_fix, flight.mode) == (5, "main")
+    believed, true = flight.state.orbit, flight.record.orbit
+    assert believed.apoapsis_radius_km == pytest.approx(true.apoapsis_radius_km, abs=6)
+    assert believed.periapsis_radius_km == pytest.approx(true.periapsis_radius_km, abs=0.5)
+
+
+def test_a_missed_burn_is_noticed_and_made_up():
+    flight = Flight("reference")
+    flight.truth.faults.miss_next_burn = 1
+    assert flight.step().decision.delta_v_mps < 0
+    assert "missed_burn" in flight.step().events
+    assert flight.decision.delta_v_mps < 0
+
+
+def test_a_rejected_command_changes_nothing():
+    flight = Flight("reference").step()
+    before = bytes(ffi.buffer(flight.state))
+    assert flight.command(lib.AB_COMMAND_SET_CORRIDOR, 0.1, 0.46) == lib.AB_VERDICT_OUT_OF_RANGE
+    assert flight.command(lib.AB_COMMAND_SET_TARGET, 20000, 10) == lib.AB_VERDICT_OUT_OF_RANGE
+    assert flight.command(lib.AB_COMMAND_SAFE_MODE, math.nan) == lib.AB_VERDICT_OUT_OF_RANGE
+    assert flight.command(99) == lib.AB_VERDICT_UNKNOWN_COMMAND
+    assert bytes(ffi.buffer(flight.state)) == before
+    assert flight.command(lib.AB_COMMAND_SET_CORRIDOR, 0.1, 0.45) == lib.AB_VERDICT_ACCEPTED
+
+
+WILD = st.floats() | st.floats(-4e4, 4e4) | st.floats(3300, 3600)
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["odyssey", "arrival"]),
+    st.integers(0, 3),
+    st.lists(st.dictionaries(st.integers(0, 8), WILD, max_size=4), min_size=1, max_size=4),
+    st.lists(st.floats(width=32), min_size=13, max_size=13),
+)
+def test_any_sensor_values_and_scores_give_a_finite_decision(name, passes, damages, scores):
+    flight = Flight(name).step(passes=passes)
+    numbers = np.frombuffer(ffi.buffer(ffi.addressof(flight.truth, "sensors")), np.float64, 9)
+    for damage in damages:
+        numbers[list(damage)] = list(damage.values())
+        decision = flight.decide(np.array(scores, np.float32))
+        assert np.isfinite(np.frombuffer(ffi.buffer(decision), np.float64, 7)).all()
