@@ -38,7 +38,7 @@ def serve(options: argparse.Namespace) -> None:
     # hours to spare; a harness asks for them when it plants faults.
     on_board = not options.tethered
     folder = options.checkpoint or (BOARD_CHECKPOINT if on_board else None)
-    checkpoint = folder and Checkpoint(folder, durable=on_board)
+    checkpoint = Checkpoint(folder, durable=on_board) if folder else None
     scrub = on_board or options.allow_faults
     executive = Executive(options.law, checkpoint, allow_faults=options.allow_faults, scrub=scrub)
     tether = Tether(options.address, checkpoint)

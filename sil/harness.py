@@ -49,7 +49,8 @@ class Harness:
         """A failure of the software gives the outcome `error`, and the next case a new process."""
         setup = self._setup
         flight = self.flight = self.flight or FlightSide(setup)
-        flight.link.log = logged = [] if log else None
+        logged: list[bytes] = []
+        flight.link.log = logged if log else None
         truth = self._world.start(setup.seed, case)
         script = Script(setup, list(self._cues.of(case)), flight, truth)
         timings: list[tuple[float, float]] = []
@@ -69,7 +70,7 @@ class Harness:
             decision_us,
             round_trip_us,
             tuple(script.events),
-            tuple(logged or ()),
+            tuple(logged),
         )
 
     def _run(

@@ -5,7 +5,19 @@ import sys
 import typer
 
 from flightsw.errors import InputError
-from sil.cli import export, import_model, latency, propagate, report, run, scenarios, train, verify
+from sil.cli import (
+    dictionary,
+    export,
+    import_model,
+    latency,
+    propagate,
+    replay,
+    report,
+    run,
+    scenarios,
+    train,
+    verify,
+)
 
 app = typer.Typer(
     help="Autonomous Mars aerobraking: fly campaigns, train policies, hand them to a flight team.",
@@ -16,6 +28,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(report.report)
+app.command()(replay.replay)
 app.command()(propagate.propagate)
 app.command()(scenarios.scenarios)
 app.command()(train.train)
@@ -23,6 +36,7 @@ app.command("import")(import_model.import_model)
 app.command()(latency.latency)
 app.command()(export.export)
 app.command()(verify.verify)
+app.command()(dictionary.dictionary)
 
 
 def main() -> None:

@@ -1,0 +1,66 @@
+"""A case's true trajectory as a CCSDS Orbit Ephemeris Message, version 2.0, in key-value text."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from flightsw.binding import ffi, lib
+from ground.planet import TruePlanet, true_planet
+from ground.trajectory import Floats, sample_pass
+from sil.case import CaseResult, Setup
+
+STEP_S = 60.0
+MOST_STATES = 500_000  # a longer mission is sampled less often
+
+_J2000_TT = datetime(2000, 1, 1, 12)
+
+
+def oem(setup: Setup, result: CaseResult) -> str:
+    """A segment for each orbit, as a burn breaks the velocity. Empty if no orbit was flown."""
+    planet, epoch_s = true_planet(setup.scenario), result.draws[lib.AB_DRAW_EPOCH_J2000_S]
+    step_s = max(STEP_S, result.records["pass"]["duration_s"].sum() / MOST_STATES)
+    samples = (_sample(planet, record, epoch_s, step_s) for record in result.records)
+    segments = [
+        _segment(result.case, times_s, states) for times_s, states in samples if len(states)
+    ]
+    if not segments:
+        return ""
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S")
+    header = f"CCSDS_OEM_VERS = 2.0\nCREATION_DATE = {now}\nORIGINATOR = AEROBRAKE\n"
+    return "\n".join([header, *segments])
+
+
+def _sample(
+    planet: TruePlanet, record: Any, epoch_s: float, step_s: float
+) -> tuple[Floats, Floats]:
+    before = ffi.new("ab_orbit *", record["orbit"].item())
+    after = lib.ab_burn(planet.pointer, before, record["delivered_delta_v_mps"])
+    orbit = np.frombuffer(ffi.buffer(ffi.addressof(after))).tolist()
+    drag = dict(zip(record["drag"].dtype.names, record["drag"].item(), strict=True))
+    return sample_pass(planet, drag, orbit, epoch_s + record["time_s"], step_s)
+
+
+def _segment(case: int, times_s: Floats, states: Floats) -> str:
+    epochs = [_epoch(time_s) for time_s in times_s]
+    metadata = {
+        "OBJECT_NAME": "AEROBRAKE",
+        "OBJECT_ID": f"CASE-{case}",
+        "CENTER_NAME": "MARS",
+        "REF_FRAME": "EME2000",
+        "TIME_SYSTEM": "TT",
+        "START_TIME": epochs[0],
+        "STOP_TIME": epochs[-1],
+        "INTERPOLATION": "HERMITE",
+        "INTERPOLATION_DEGREE": 3,
+    }
+    rows = (
+        "{} {:.6f} {:.6f} {:.6f} {:.9f} {:.9f} {:.9f}".format(epoch, *state)
+        for epoch, state in zip(epochs, states.tolist(), strict=True)
+    )
+    keys = (f"{key} = {value}" for key, value in metadata.items())
+    return "\n".join(["META_START", *keys, "META_STOP", "", *rows, ""])
+
+
+def _epoch(time_s: float) -> str:
+    return (_J2000_TT + timedelta(seconds=time_s)).isoformat(timespec="microseconds")
