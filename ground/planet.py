@@ -18,6 +18,14 @@ class TruePlanet:
     latitude_profile: dict[str, Any]  # the values of an `ab_latitude_profile`
     tables: tuple[Any, ...]  # what `pointer` points into
 
+    def density_kg_m3(self, altitude_km: float) -> float:
+        """Before the latitude factor; from a table, at its nearest step."""
+        planet = self.pointer
+        if planet.air_table:
+            return math.exp(planet.air_table[2 * round(altitude_km / planet.air_step_km)])
+        folds = (planet.reference_altitude_km - altitude_km) / planet.scale_height_km
+        return float(planet.density_kg_m3 * math.exp(folds))
+
 
 def epoch_s(scenario: Scenario) -> float:
     """The middle of the scenario's start dates, in seconds since J2000."""

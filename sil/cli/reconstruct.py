@@ -1,0 +1,90 @@
+"""`aerobrake reconstruct`."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from statistics import median
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from flightsw.errors import InputError
+from sil.cli.options import DEFAULT_SCENARIO, Json, ScenarioOption
+
+if TYPE_CHECKING:
+    from ground.reconstruction import Arc
+
+FILE_DEGREE = 20
+
+_STATES = (
+    "Columns after_periapsis, elapsed_s, x_m, y_m, z_m, vx_mps, vy_mps and vz_mps, Mars-centred on "
+    "Earth-equator J2000 axes. Without the two files, Mars Odyssey's are used."
+)
+_BURNS = "Columns after_periapsis and dv_mps: burns at apoapsis, positive to raise periapsis."
+
+
+def reconstruct(
+    states: Annotated[Path | None, typer.Argument(metavar="[STATES.csv", help=_STATES)] = None,
+    burns: Annotated[Path | None, typer.Argument(metavar="BURNS.csv]", help=_BURNS)] = None,
+    scenario: ScenarioOption = DEFAULT_SCENARIO,
+    epoch: Annotated[
+        str | None, typer.Option(metavar="UTC", help="When elapsed_s is 0; by default Odyssey's.")
+    ] = None,
+    gravity: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A gravity field in PDS SHADR format.")
+    ] = None,
+    degree: Annotated[
+        int | None,
+        typer.Option(metavar="N", help=f"Of the field; {FILE_DEGREE} by default with --gravity."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Fit the density to a flown mission's states and burns, and print what is left over."""
+    from ground import odyssey, reconstruction
+    from ground.epoch import parse_utc, seconds_since_j2000
+    from ground.scenario import load_scenario
+
+    if states and not burns:
+        raise InputError(f"{states}: expected BURNS.csv after it; a header alone means no burns")
+    try:
+        epoch_s = seconds_since_j2000(parse_utc(epoch or odyssey.EPOCH_UTC))
+    except ValueError as error:
+        raise InputError(f"--epoch {epoch}: {error}") from None
+    chosen = load_scenario(scenario, _gravity_settings(gravity, degree))
+    arcs = reconstruction.reconstruct(
+        chosen, states or odyssey.STATES, burns or odyssey.BURNS, epoch_s
+    )
+    if states and not epoch:
+        print(f"No --epoch: elapsed_s counts from Odyssey's, {odyssey.EPOCH_UTC}.", file=sys.stderr)
+    summary = {
+        "median_periapsis_error_km": median(abs(arc.periapsis_error_km) for arc in arcs),
+        "worst_inclination_error_deg": max(abs(arc.inclination_error_deg) for arc in arcs),
+    }
+    if as_json:
+        print(json.dumps({"arcs": [asdict(arc) for arc in arcs], **summary}, indent=1))
+    else:
+        _print_table(arcs, *summary.values())
+
+
+def _gravity_settings(file: Path | None, degree: int | None) -> list[str]:
+    if file:
+        degree = FILE_DEGREE if degree is None else degree
+        return [f"gravity.file={json.dumps(str(file), ensure_ascii=False)}", f"gravity.degree={degree}"]
+    return [] if degree is None else ["gravity.field=gmm3", f"gravity.degree={degree}"]
+
+
+def _print_table(arcs: list["Arc"], periapsis_km: float, inclination_deg: float) -> None:
+    print("      periapsis   density at 100 km   trend in   periapsis   inclination")
+    print("   from      to              kg/km3   ln, /arc   error, km    error, deg")
+    for arc in arcs:
+        left = f"{arc.apoapsis_error_km:+.2f} km in apoapsis, {arc.time_error_s:+.0f} s"
+        print(
+            f"{arc.from_periapsis:7}{arc.to_periapsis:8}{arc.density_kg_km3:20.1f}"
+            f"{arc.density_trend:+11.2f}{arc.periapsis_error_km:+12.3f}"
+            f"{arc.inclination_error_deg:+14.4f}" + ("" if arc.fitted else f"   no fit: {left}")
+        )
+    print(
+        f"\nModel less flight: a median of {periapsis_km:.2f} km in periapsis radius, "
+        f"and at worst {inclination_deg:.3f} deg in inclination."
+    )
