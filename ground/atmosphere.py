@@ -34,10 +34,9 @@ class Profile:
     temperature_k: NDArray[np.float64]
 
     def exponential(self, low_km: float, high_km: float) -> tuple[float, float, float, float]:
-        """The fit between two altitudes: its middle, the density there, scale height, temperature."""
-        band = abs(self.altitude_km - (middle_km := (low_km + high_km) / 2)) <= (
-            max(high_km - middle_km, 1.0)
-        )
+        """The fit between two altitudes: the middle, density there, scale height, temperature."""
+        middle_km = (low_km + high_km) / 2
+        band = abs(self.altitude_km - middle_km) <= max(high_km - middle_km, 1.0)
         slope, level = np.polyfit(self.altitude_km[band] - middle_km, self.log_density[band], 1)
         return middle_km, float(np.exp(level)), float(-1 / slope), self.temperature_k[band].mean()
 
@@ -67,7 +66,7 @@ def read_profile(
             f"{path}: {names['altitude']} spans {altitude[0]:g} to {altitude[-1]:g} km; "
             f"expected it to include the passes, near {pass_altitude_km:g} km"
         )
-    grid = np.arange(round(TOP_KM / STEP_KM) + 1) * STEP_KM
+    grid = np.linspace(0, TOP_KM, round(TOP_KM / STEP_KM) + 1, dtype=np.float64)
     profile = Profile(
         grid,
         _extended(grid, altitude, log_density),

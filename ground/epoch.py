@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from datetime import UTC, datetime, timedelta
+from typing import cast
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 
@@ -59,7 +60,7 @@ def _parse_freely(text: str) -> datetime:
         if day.year != int(ordinal[1]):
             raise ValueError(f"{ordinal[1]} has no day {ordinal[2]}")
         text = f"{day.date()}{ordinal[3] or ''}"
-    if not re.search(r"\d{4}", text) or re.fullmatch(r"[\d.,]+", text) and text.count(".") != 2:
+    if not re.search(r"\d{4}", text) or re.fullmatch(r"\d+[.,]?\d*", text):
         raise ValueError(f"{_EXPECTED}, with its year in four digits")
     # Whatever the text leaves open comes out differently in two readings with opposite habits.
     dotted, year_first = re.match(r"\d\d?\.\d\d?\.", text), re.match(r"\d{4}", text)
@@ -77,7 +78,7 @@ def _parse_freely(text: str) -> datetime:
         raise ValueError(_EXPECTED) from None
     if first != second:
         raise ValueError(f"ambiguous: {first.date()} or {second.date()}; {_EXPECTED}")
-    return first
+        return cast(datetime, first)
 
 
 def _zone(name: str | None, offset_s: int | None) -> int:

@@ -109,7 +109,7 @@ def _values(
         if profile
         else (air.reference_altitude_km, air.density_kg_m3, air.scale_height_km, air.temperature_k)
     )
-    values = planet.model_dump() | {
+    values: dict[str, Any] = planet.model_dump() | {
         # Right at the epoch, whatever spin the scenario gives.
         "meridian_at_j2000_rad": (mars.meridian_rad(time_s) - planet.spin_rad_s * time_s)
         % math.tau,

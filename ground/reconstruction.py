@@ -1,8 +1,9 @@
 """Fit the air to a flown mission, arc by arc, and see how well the rest of the orbit follows.
 
-An arc runs from one navigation state to the next. Two numbers are fitted, the density and its
-trend, to two that were flown: the apoapsis radius and the mean anomaly at the end of the arc.
-Periapsis radius and inclination are left free, and so test the model.
+An arc runs from one navigation state to the next. Like all orbits here, the model's and the flown
+one are compared at apoapsis: the first after the end of the arc. Two numbers are fitted, the
+density and its trend, to the radius and the time of that apoapsis. Periapsis radius and inclination
+are left free, and so test the model.
 """
 
 import math
@@ -18,7 +19,7 @@ from flightsw.errors import InputError
 from ground.flown import Fix, read_burns, read_fixes
 from ground.planet import drag_values, true_planet
 from ground.scenario import Scenario
-from ground.trajectory import Floats, interpolate, osculating, trace
+from ground.trajectory import Floats, trace
 
 DENSITY_ALTITUDE_KM = 100.0
 MAX_STEPS = 40
@@ -30,7 +31,7 @@ _GOOD_FIT = np.array([0.01, 0.1])  # km, s
 
 @dataclass(frozen=True)
 class Arc:
-    """Errors are the model less the flight, at the end of the arc."""
+    """Errors are the model less the flight."""
 
     from_periapsis: int
     to_periapsis: int
@@ -69,7 +70,7 @@ class _Model:
         if not 0.95 * (orbits - 1) * short_s < took_s < 1.05 * (orbits + 1) * long_s:
             raise InputError(
                 f"{path}: from periapsis {start.after_periapsis} to {end.after_periapsis}, "
-                f"elapsed_s grows by {took_s:g}; expected about {orbits * (short_s + long_s) / 2:.0f}"
+                f"elapsed_s grows by {took_s:g}; expected about {orbits * long_s:.0f}"
             )
 
     def fit(self, path: Path, start: Fix, end: Fix) -> Arc:
@@ -77,14 +78,14 @@ class _Model:
         unknowns = min(orbits, 2)  # one pass has no trend
 
         def misfit(air: Floats) -> Floats:
-            return (self.errors(start, end, *air)[_FITTED] / _GOOD_FIT)[:unknowns]
+            return np.asarray(self.errors(start, end, *air)[_FITTED] / _GOOD_FIT)[:unknowns]
 
         # Thin air gets through any arc. From there, the level first and then its trend as well.
         air = np.array([-4.0, 0.0])
         if not np.isfinite(misfit(air)).all():
             raise InputError(
-                f"{path}: the state after periapsis {start.after_periapsis} does not stay in orbit "
-                f"until periapsis {end.after_periapsis}, even in thin air; check it and the burns"
+                f"{path}: from periapsis {start.after_periapsis} to {end.after_periapsis} it "
+                "hits the ground or has no clear apoapsis, even in thin air"
             )
         air = _solve(misfit, _solve(misfit, air, 1), unknowns)
         apoapsis, periapsis, inclination, _, _, time_s = self.errors(start, end, *air).tolist()
@@ -101,52 +102,37 @@ class _Model:
         )
 
     def errors(self, start: Fix, end: Fix, level: float, trend: float) -> Floats:
-        """In the five elements and in time; NaN if the flight does not get there."""
-        orbit, anomaly_rad, time_s = list(start.orbit), start.anomaly_rad, start.time_s
+        """In the five elements and in time; NaN if either does not get to its apoapsis."""
         middle = (start.after_periapsis + 1 + end.after_periapsis) / 2
         slope = trend / max(end.after_periapsis - start.after_periapsis - 1, 1)
-        planet, flown = self.planet.pointer, ffi.new("ab_pass *")
-        for leg in range(_leg(start), _leg(end) + 1):
-            drag = self.drag | {"density_scale": math.exp(level + slope * (leg - middle))}
-            if leg == _leg(end):
-                break
-            if anomaly_rad == -math.pi:
-                at = ffi.new("ab_orbit *", orbit)
-                lib.ab_propagate(planet, ffi.new("ab_drag *", drag), at, time_s, flown)
+        scales = {
+            leg: math.exp(level + slope * (leg - middle))
+            for leg in range(_leg(start), _leg(end) + 1)
+        }
+        return self.fly(start, scales) - self.fly(end, {_leg(end): scales[_leg(end)]})
+
+    def fly(self, fix: Fix, density_scales: dict[int, float]) -> Floats:
+        """The orbit and the time at the end of the last leg, with the burns between the legs."""
+        planet, drag, time_s = self.planet.pointer, ffi.new("ab_drag *", self.drag), fix.time_s
+        for leg, scale in density_scales.items():
+            drag.density_scale = scale
+            if leg == _leg(fix):
+                values = self.drag | {"density_scale": scale}
+                flown, _ = trace(self.planet, values, list(fix.orbit), fix.anomaly_rad, time_s)
             else:
-                flown, _ = trace(self.planet, drag, orbit, anomaly_rad, time_s)
+                flown.next = lib.ab_burn(
+                    planet, ffi.addressof(flown.next), self.burns_mps.get(leg - 1, 0.0)
+                )
+                lib.ab_propagate(planet, drag, ffi.addressof(flown.next), time_s, flown)
             if flown.status != lib.AB_STATUS_OK:
                 return np.full(6, np.nan)
-            burnt = lib.ab_burn(planet, ffi.addressof(flown.next), self.burns_mps.get(leg, 0.0))
-            orbit = np.frombuffer(ffi.buffer(ffi.addressof(burnt))).tolist()
-            anomaly_rad, time_s = -math.pi, time_s + flown.duration_s
-        _, nodes = trace(self.planet, drag, orbit, anomaly_rad, time_s)
-        return self.errors_on_leg(nodes, time_s, end)
-
-    def errors_on_leg(self, nodes: np.ndarray, time_s: float, end: Fix) -> Floats:
-        """Compared at the same place in the orbit, since J2 makes the elements vary along it."""
-        if len(nodes) < 2:
-            return np.full(6, np.nan)
-        period_s, phase = self.period_s(end.orbit), _phase(end.orbit, end.anomaly_rad)
-        duration_s = nodes["elapsed_s"][-1]
-        elapsed_s = phase * period_s if phase < 0.5 else duration_s - (1 - phase) * period_s
-        elapsed_s = min(max(elapsed_s, 0), duration_s)
-        state = interpolate(nodes, np.array([elapsed_s]))[0]
-        orbit, anomaly_rad = osculating(state, self.planet.pointer.mu_km3_s2)
-        ahead_s = math.remainder(_phase(orbit, anomaly_rad) - phase, 1) * period_s
-        return np.append(orbit - end.orbit, time_s + elapsed_s - ahead_s - end.time_s)
+            time_s += flown.duration_s
+        return np.append(np.frombuffer(ffi.buffer(ffi.addressof(flown.next))), time_s)
 
 
 def _leg(fix: Fix) -> int:
     """The number of the periapsis between the two apoapses that lie round a state."""
     return fix.after_periapsis + (fix.anomaly_rad < 0)
-
-
-def _phase(orbit: Floats, anomaly_rad: float) -> float:
-    """The share of a period since apoapsis, by Kepler's equation."""
-    far, near = orbit[:2]
-    eccentric = 2 * math.atan(math.sqrt(near / far) * math.tan(anomaly_rad / 2))
-    return float(0.5 + (eccentric - (far - near) / (far + near) * math.sin(eccentric)) / math.tau)
 
 
 def _solve(misfit: Callable[[Floats], Floats], air: Floats, unknowns: int) -> Floats:
@@ -160,12 +146,12 @@ def _solve(misfit: Callable[[Floats], Floats], air: Floats, unknowns: int) -> Fl
         if not np.isfinite(slopes).all():
             break
         inverse = np.linalg.pinv(slopes)
-        size = np.linalg.norm(inverse @ now)
+        size = math.hypot(*inverse @ now)
         step = np.pad(-inverse @ now, (0, 2 - unknowns)) / max(size, 1)
         for halvings in range(10):
             tried = np.clip(air + step / 2**halvings, -_BOUNDS, _BOUNDS)
             then = misfit(tried)[:unknowns]
-            if np.linalg.norm(inverse @ then) < size:  # a measure that has no units to weigh
+            if math.hypot(*inverse @ then) < size:  # a measure that has no units to weigh
                 air, now = tried, then
                 break
         else:

@@ -1,4 +1,4 @@
-"""Positions and velocities along an orbit, in km and km/s, Mars-centred on Earth-equator J2000 axes."""
+"""Positions and velocities along an orbit, in km and km/s."""
 
 import math
 from collections.abc import Sequence
@@ -23,13 +23,16 @@ def sample_pass(
     time_s: float,
     step_s: float = 60.0,
 ) -> tuple[Floats, Floats]:
-    """Times and (n, 6) states at even steps of at most `step_s`, from one apoapsis to the next."""
+    """Times and (n, 6) states at even steps of at most `step_s`, from one apoapsis to the next.
+
+    They are Mars-centred, on Earth-equator J2000 axes.
+    """
     _, nodes = trace(planet, drag, orbit, -math.pi, time_s)
     duration_s = nodes["elapsed_s"][-1] if len(nodes) > 1 else 0.0
     if not duration_s:
         return np.empty(0), np.empty((0, 6))
     elapsed_s = np.linspace(0, duration_s, math.ceil(duration_s / step_s) + 1)
-    states = interpolate(nodes, elapsed_s).reshape(-1, 3) @ to_earth_equator(time_s).T
+    states = _interpolate(nodes, elapsed_s).reshape(-1, 3) @ to_earth_equator(time_s).T
     return time_s + elapsed_s, states.reshape(-1, 6)
 
 
@@ -55,7 +58,7 @@ def trace(
     return flown, nodes[:count]
 
 
-def interpolate(nodes: NDArray[np.void], elapsed_s: Floats) -> Floats:
+def _interpolate(nodes: NDArray[np.void], elapsed_s: Floats) -> Floats:
     """Cubic Hermite interpolation between the states of a trace, in the frame of the trace."""
     times = nodes["elapsed_s"]
     row = np.clip(np.searchsorted(times, elapsed_s) - 1, 0, len(times) - 2)

@@ -11,6 +11,7 @@ from sil.cli import (
     import_model,
     latency,
     propagate,
+    reconstruct,
     replay,
     report,
     run,
@@ -30,6 +31,7 @@ app.command()(run.run)
 app.command()(report.report)
 app.command()(replay.replay)
 app.command()(propagate.propagate)
+app.command()(reconstruct.reconstruct)
 app.command()(scenarios.scenarios)
 app.command()(train.train)
 app.command("import")(import_model.import_model)

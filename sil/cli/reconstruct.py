@@ -25,8 +25,8 @@ _BURNS = "Columns after_periapsis and dv_mps: burns at apoapsis, positive to rai
 
 
 def reconstruct(
-    states: Annotated[Path | None, typer.Argument(metavar="[STATES.csv", help=_STATES)] = None,
-    burns: Annotated[Path | None, typer.Argument(metavar="BURNS.csv]", help=_BURNS)] = None,
+    states: Annotated[Path | None, typer.Argument(metavar="STATES.csv", help=_STATES)] = None,
+    burns: Annotated[Path | None, typer.Argument(metavar="BURNS.csv", help=_BURNS)] = None,
     scenario: ScenarioOption = DEFAULT_SCENARIO,
     epoch: Annotated[
         str | None, typer.Option(metavar="UTC", help="When elapsed_s is 0; by default Odyssey's.")
@@ -70,7 +70,10 @@ def reconstruct(
 def _gravity_settings(file: Path | None, degree: int | None) -> list[str]:
     if file:
         degree = FILE_DEGREE if degree is None else degree
-        return [f"gravity.file={json.dumps(str(file), ensure_ascii=False)}", f"gravity.degree={degree}"]
+        return [
+            f"gravity.file={json.dumps(str(file), ensure_ascii=False)}",
+            f"gravity.degree={degree}",
+        ]
     return [] if degree is None else ["gravity.field=gmm3", f"gravity.degree={degree}"]
 
 

@@ -41,7 +41,7 @@ def best_us(works, seconds=3.0):
 
 
 def harmonics(x, y, z, r2):
-    """Cunningham's recursion for the 4x4 field, in the planet's frame and in units of its radius."""
+    """Cunningham's recursion for the 4x4 field, in the planet's frame and its radii."""
     xs, ys, zs, per_r2 = x / r2, y / r2, z / r2, 1 / r2
     v, w = {(0, 0): r2**-0.5}, {(0, 0): hy.expression(0.0)}
     for m in range(6):
@@ -110,10 +110,18 @@ class Peer:
         height_km = self.km * (r - (k[0] + s * (k[1] + s * (k[2] + s * k[3]))))
         folds = (values["reference_altitude_km"] - height_km) / values["scale_height_km"]
         wind = np.array([vx + spin * y, vy - spin * x, vz])
-        speed, thermal = hy.sqrt(hy.sum(list(wind * wind))), values["thermal_speed_km_s"] / self.km_s
+        speed, thermal = (
+            hy.sqrt(hy.sum(list(wind * wind))),
+            values["thermal_speed_km_s"] / self.km_s,
+        )
         cd = scenario.vehicle.drag_coefficient
         plate = 2.2 * speed + 0.9 * math.sqrt(math.pi) * thermal + 1.1 * thermal**2 / speed
-        scale = 0.5e3 * self.km * values["density_kg_m3"] * drag_values(scenario)["area_over_mass_m2_kg"]
+        scale = (
+            0.5e3
+            * self.km
+            * values["density_kg_m3"]
+            * drag_values(scenario)["area_over_mass_m2_kg"]
+        )
         return wind * (-scale * hy.exp(folds) * (plate if cd == "plate" else cd * speed))
 
     def sun(self):
@@ -201,7 +209,9 @@ def compare(title, scenario, orbits, batch_sizes, scalar_goal=None):
     us = best_us(works)
     size = min(batches, key=us.get)
     theirs_m = peer.error_m(batches[size](), exact_km)
-    print(f"{title}: worst error {ours_m:.2f} m; heyoka {theirs_m:.2f} m at tolerance {tolerance:.0e}")
+    print(
+        f"{title}: worst error {ours_m:.2f} m; heyoka {theirs_m:.2f} m at tolerance {tolerance:.0e}"
+    )
     print(
         f"  ground.propagate {us['many']:.2f} us, heyoka in batches of {size} {us[size]:.2f} us: "
         f"{us[size] / us['many']:.1f}x (goal 3x)"
@@ -226,7 +236,9 @@ def costs(orbits):
         title: one_at_a_time(ground.load_scenario("odyssey", settings), orbits)
         for title, settings in changes.items()
     }
-    works["ab_sketch, 4x4 and the Sun"] = one_at_a_time(ground.load_scenario("odyssey"), orbits, True)
+    works["ab_sketch, 4x4 and the Sun"] = one_at_a_time(
+        ground.load_scenario("odyssey"), orbits, True
+    )
     print("One orbit through the binding:")
     for title, us in best_us(works).items():
         print(f"  {title}: {us:.2f} us")
