@@ -61,7 +61,7 @@ def resume(run: Run, crew: Crew, progress: Progress) -> None:
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
-    """Hold an empty folder. If the run is refused before it has results, leave it as it was."""
+    """Hold an empty folder. If the run is refused or never begins, leave it as it was."""
     try:
         existed = folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
@@ -74,8 +74,9 @@ def _claimed(folder: Path) -> Iterator[None]:
             raise InputError(f"{folder}: holds other files; expected a new or empty folder")
         try:
             yield
-        except InputError:
-            if not (folder / "cases.parquet").exists():
+        except BaseException as error:
+            refused = isinstance(error, InputError) and not (folder / "cases.parquet").exists()
+            if refused or not (folder / "run.json").exists():
                 for name in ("models", "inputs"):
                     shutil.rmtree(folder / name, ignore_errors=True)
                 (folder / "run.json").unlink(missing_ok=True)

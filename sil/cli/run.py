@@ -1,6 +1,7 @@
 """`aerobrake run`."""
 
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -68,13 +69,18 @@ def run(
         scenario, cases, seed, guidance, no_guard, settings or [], faults or [], backend
     )
     try:
-        if resume:
-            sources = {name: context.get_parameter_source(name) for name in context.params}
-            typed = {name for name, by in sources.items() if by and by.name != "DEFAULT"}
-            flown = finish_run(out, request, typed, crew)
-        else:
-            flown = start_run(out, request, crew)
+        with redirect_stdout(sys.stderr):  # a team's law may print as it is imported
+            if resume:
+                flown = finish_run(out, request, _typed(context), crew)
+            else:
+                flown = start_run(out, request, crew)
     except Stopped as stop:
         print(f"aerobrake: {stop}", file=sys.stderr)
         raise typer.Exit(130 if isinstance(stop.__cause__, KeyboardInterrupt) else 1) from None
     conclude(flown, as_json)
+
+
+def _typed(context: typer.Context) -> set[str]:
+    """The parameters that were not left to their defaults."""
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    return {name for name, source in sources.items() if source and source.name != "DEFAULT"}

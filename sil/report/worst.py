@@ -1,7 +1,5 @@
 """The worst cases, each with the command that flies it again."""
 
-import shlex
-
 import numpy as np
 
 from sil.page import Cell, Section, Table
@@ -44,13 +42,11 @@ def worst_section(run: Run, laws: dict[str, Worst]) -> Section:
 def _row(
     run: Run, name: str, case: int, outcome: str, passes: int, heat: float, error_km: float
 ) -> list[str | Cell]:
-    command = ["aerobrake", "replay", str(run.folder), "--case", str(case)]
-    command += ["--guidance", name] * (len(run.guidance) > 1)
     return [
         str(case),
         Cell(words(outcome), style="good" if outcome == "reached" else "bad"),
         str(passes),
         number(heat, 3),
         number(error_km, 1, "+"),
-        Cell(shlex.join(command), style="code"),
+        Cell(run.replay_command(name, case), style="code"),
     ]

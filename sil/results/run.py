@@ -79,6 +79,11 @@ class Run:
     def resume_command(self) -> str:
         return f"aerobrake run --resume --out {shlex.quote(str(self.folder))}"
 
+    def replay_command(self, guidance: str, case: int) -> str:
+        folder = "./" * str(self.folder).startswith("-") + str(self.folder)  # or it is an option
+        which = ["--guidance", guidance] * (len(self.guidance) > 1)
+        return shlex.join(["aerobrake", "replay", folder, "--case", str(case), *which])
+
     @cached_property
     def scenario(self) -> Scenario:
         """As flown, with the run's own copies of the files that it names."""

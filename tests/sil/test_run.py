@@ -326,11 +326,12 @@ def test_a_run_outlives_its_model_and_its_atmosphere_file(tmp_path):
 
 
 def test_a_software_failure_is_a_case_like_any_other(aerobrake, tmp_path):
-    (tmp_path / "crash.py").write_text("import os\ndef law(_):\n    os._exit(3)\n")
+    (tmp_path / "crash.py").write_text("import os\nprint('hello')\ndef law(_):\n    os._exit(3)\n")
     (tmp_path / "s.toml").write_text('extends = "reference"\nname = "<i>[red]../x"')
     done = aerobrake("run", "s.toml", "--cases", 2, "--guidance", "crash:law", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert "<i>[red]../x: 2 cases" in done.stdout and "Not reached: 2 error" in done.stdout
+    assert done.stdout.startswith("<i>[red]../x: 2 cases")
+    assert "Not reached: 2 error" in done.stdout
     (folder,) = (tmp_path / "runs").iterdir()
     cases = table(folder, "cases", "crash:law")
     assert cases["outcome"].tolist() == ["error"] * 2 and cases["seed"].tolist() == [2027] * 2
