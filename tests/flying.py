@@ -1,5 +1,7 @@
 """Short ways to fly a case over the link."""
 
+import numpy as np
+
 from ground.guidance import resolve
 from ground.scenario import load_scenario
 from sil.harness import Harness, Setup
@@ -18,7 +20,7 @@ def fly(setup, cases=(0,), log=False):
 
 
 def same_flight(one, other):
-    return one.score == other.score and one.records.tobytes() == other.records.tobytes()
+    return one.score == other.score and np.array_equal(one.records, other.records)
 
 
 def events_of(result, kind):

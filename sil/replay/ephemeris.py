@@ -38,7 +38,10 @@ def _sample(
     after = lib.ab_burn(planet.pointer, before, record["delivered_delta_v_mps"])
     orbit = np.frombuffer(ffi.buffer(ffi.addressof(after))).tolist()
     drag = dict(zip(record["drag"].dtype.names, record["drag"].item(), strict=True))
-    return sample_pass(planet, drag, orbit, epoch_s + record["time_s"], step_s)
+    start_s = epoch_s + record["time_s"]
+    _, states = sample_pass(planet, drag, orbit, start_s, step_s)
+    # The trace's own end is some microseconds off the flight's, and segments may not overlap.
+    return np.linspace(start_s, start_s + record["pass"]["duration_s"], len(states)), states
 
 
 def _segment(case: int, times_s: Floats, states: Floats) -> str:

@@ -1,0 +1,160 @@
+import os
+import signal
+import struct
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from flightsw import packets
+from flightsw.binding import OUTCOMES
+from flightsw.errors import InputError
+from flightsw.model import Model
+from ground.fleet import Fleet
+from sil.harness import Harness
+from tests.flying import SEED, events_of, fly, same_flight, setup_of
+
+FLY_FOR_EVER = """
+from sil.harness import Harness
+from tests.flying import setup_of
+with Harness(setup_of("reference", 'faults=[{name="reboot", at_pass=999}]')) as harness:
+    print(harness.flight.process.address, flush=True)
+    while True:
+        harness.fly(0)
+"""
+
+
+def wait_until(condition):
+    for _ in range(3000):
+        if condition():
+            return
+        time.sleep(0.01)
+    pytest.fail("it never happened")
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("scenario", ["reference", "odyssey"])
+def test_the_link_and_the_training_fleet_choose_the_same_burns(scenario):
+    setup = setup_of(scenario, backend="native")
+    (linked,) = fly(setup)
+    policy = Model(setup.guidance.policy, "native")
+    fleet = Fleet(
+        setup.scenario,
+        1,
+        SEED,
+        policy.metadata.features,
+        guard=True,
+        corridor=setup.guidance.corridor,
+    )
+    burns = []
+    for _ in linked.records:
+        fleet.step(policy.evaluate(fleet.inputs))
+        burns.append(fleet.members["record"]["decision"]["delta_v_mps"][0])
+    fleet.step(policy.evaluate(fleet.inputs))
+    assert np.count_nonzero(burns) > 3
+    assert burns == linked.records["decision"]["delta_v_mps"].tolist()
+    assert fleet.scores["apoapsis_error_km"][0] == linked.score["apoapsis_error_km"]
+    assert OUTCOMES[linked.score["outcome"]] == "reached"
+
+
+def test_a_case_does_not_depend_on_those_before_it():
+    commands = 'commands=[{name="load-model", at_pass=50, model="reference"}]'
+    setup = setup_of("odyssey", commands, faults=("bad-policy", "lossy-link", "dust-storm"))
+    first, other, again = fly(setup, [3, 4, 3])
+    assert same_flight(first, again)
+    assert first.events == again.events
+    assert not same_flight(first, other)
+
+
+def test_the_flight_side_is_told_nothing_of_the_truth():
+    """Two seeds and two truths send the same bytes up, but for what the sensors make of them."""
+
+    def sent(setup):
+        with Harness(setup) as harness:
+            harness.flight.link.log = log = []
+            harness.flight._configure()
+            process = psutil.Process(harness.flight.process.pid)
+            started_with = process.cmdline()[:5], process.cmdline()[6:], process.environ()
+            flight = harness.fly(0, log=True)
+        kinds = {packets.read(data)[0] for data in flight.packets[::2]}
+        assert kinds == {packets.START, packets.SENSORS}
+        true_apoapsis = struct.pack(">d", flight.records["orbit"]["apoapsis_radius_km"][1])
+        assert true_apoapsis not in b"".join(flight.packets)
+        return log, started_with
+
+    other = setup_of("odyssey", "truth.density_scale=1.3", "truth.mass_scale=0.9")
+    assert sent(setup_of("odyssey")) == sent(replace(other, seed=99))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_real_crash_or_hang_is_an_error_and_the_next_case_flies(stop):
+    with Harness(setup_of("reference")) as harness:
+        process = psutil.Process(harness.flight.process.pid)
+        process.send_signal(stop)
+        harness.flight.link.tries = 2
+        failed, next_one = harness.fly(0), harness.fly(0)
+        assert has_ended(process)
+    assert OUTCOMES[failed.score["outcome"]] == "error"
+    assert events_of(failed, "error") == [(1, "software")]
+    assert OUTCOMES[next_one.score["outcome"]] == "reached"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_or_socket_outlives_the_harness(stop):
+    command, pipe = [sys.executable, "-c", FLY_FOR_EVER], subprocess.PIPE
+    with subprocess.Popen(command, cwd=Path(__file__).parents[2], stdout=pipe, text=True) as parent:
+        socket = Path(parent.stdout.readline().strip().removeprefix("ipc://"))
+        children = psutil.Process(parent.pid).children()
+        was_there = socket.is_socket()
+        parent.send_signal(stop)
+    assert was_there
+    assert len(children) == 2  # the one that flies, and the spare
+    wait_until(lambda: all(map(has_ended, children)))
+    assert not socket.parent.exists()
+
+
+def test_the_pair_shares_one_core():
+    cores = os.sched_getaffinity(0)
+    with Harness(setup_of("reference"), max(cores)) as harness:
+        pair = os.getpid(), harness.flight.process.pid
+        assert [os.sched_getaffinity(pid) for pid in pair] == [{max(cores)}] * 2
+    assert os.sched_getaffinity(0) == cores
+
+
+def test_a_teams_law_flies_under_the_guard_and_its_failure_is_told(tmp_path, monkeypatch, capfd):
+    (tmp_path / "their_law.py").write_text(
+        "def burn(features):\n"
+        "    print('thinking')\n"
+        "    return 0.0 if features['distance_km'] > 4000 else features['typo']\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    (result,) = fly(setup_of("reference", guidance="their_law:burn"))
+    assert OUTCOMES[result.score["outcome"]] == "reached"
+    assert 0 < result.score["fallback_passes"] < result.score["passes"]
+    assert [event[2:] for event in result.events] == [("law_failed", "KeyError: 'typo'")]
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"faults": ("lossy",)}, "--fault lossy: expected one of lossy-link"),
+        ({"backend": "gpu"}, "--backend gpu"),
+        ({"faults": ("reboot",), "flight": "tcp://127.0.0.1:1"}, "expected no --flight"),
+        ({"keys": Path("keys")}, "expected --flight"),
+    ],
+)
+def test_a_bad_setup_is_refused_as_it_is_made(options, words):
+    with pytest.raises(InputError, match=words):
+        setup_of("reference", **options)
