@@ -10,6 +10,7 @@ from flightsw.onnx_file import Array, OnnxFile
 
 ACTIVATIONS = names("ab_activation")
 NO_CLIP = float(np.finfo(np.float32).max)
+_DEPTH, _WIDTH = lib.AB_DEPTH_MULTIPLE, lib.AB_WIDTH_MULTIPLE
 _C_TYPES = {"float32": "float", "int8": "int8_t", "int32": "int32_t"}
 
 
@@ -26,7 +27,7 @@ class Layer:
 
     def c_values(self, inputs: int) -> dict[str, Any]:
         """The fields of an `ab_layer`, padded to that many inputs."""
-        outputs = _rounded_up(len(self.biases), lib.AB_WIDTH_MULTIPLE)
+        outputs = _rounded_up(len(self.biases), _WIDTH)
         weights, biases = _padded(self.weights, inputs, outputs), _padded(self.biases, outputs)
         shape = {
             "inputs": inputs,
@@ -35,8 +36,10 @@ class Layer:
         }
         if self.weight_steps is None:
             return shape | {"weights": weights, "biases": biases}
+        tiles = weights.reshape(-1, _DEPTH, outputs // _WIDTH, _WIDTH).transpose(2, 0, 3, 1)
+        biases -= self.input_zero * weights.sum(axis=0, dtype=np.int32)
         return shape | {
-            "int8_weights": weights,
+            "int8_weights": aligned(tiles),
             "int32_biases": biases,
             "output_steps": _padded(self.weight_steps * np.float32(self.input_step), outputs),
             "input_step": self.input_step,
@@ -82,7 +85,7 @@ class Network:
 
     def c_values(self) -> dict[str, Any]:
         """The fields of an `ab_network`, with a fresh array where it has a pointer."""
-        layers, inputs = [], _rounded_up(len(self.mean), lib.AB_DEPTH_MULTIPLE)
+        layers, inputs = [], _rounded_up(len(self.mean), _DEPTH)
         for layer in self.layers:
             layers.append(layer.c_values(inputs))
             inputs = layers[-1]["outputs"]

@@ -1,8 +1,21 @@
 #include "flight/network.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #include "orbit/variants.h"
+
+#if defined(__x86_64__) && defined(__GNUC__)
+#include <immintrin.h>
+#define X86
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define PREFETCH(address) (void)(address)
+#endif
+
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF /* GCC has it off in ISO C, and does not know the pragma */
+#endif
 
 /* Layers up to this wide keep their sums in registers. Wider ones are bound by memory, and gain
  * more from skipping the weights of inputs that are zero. */
@@ -22,8 +35,7 @@ AB_INLINE float hyperbolic_tangent(float value) {
     return x * p / q;
 }
 
-AB_INLINE void activate(int32_t activation, const float *restrict sums, ptrdiff_t width,
-                        float *restrict values) {
+AB_INLINE void activate(int32_t activation, const float *sums, ptrdiff_t width, float *values) {
     if (activation == AB_ACTIVATION_TANH)
         for (ptrdiff_t j = 0; j < width; j++)
             values[j] = hyperbolic_tangent(sums[j]);
@@ -48,8 +60,8 @@ AB_INLINE void narrow_layer(const ab_layer *layer, ptrdiff_t width, float *restr
     activate(layer->activation, sums, width, values);
 }
 
-/* Moves the values that are not zero to the front and lists where each stood. A group of four zeros
- * ends the list. */
+/* Moves the values that are not zero to the front and lists where each stood. Zeros end the list.
+ */
 AB_INLINE void drop_zeros(float *restrict values, ptrdiff_t count, uint16_t *restrict rows) {
     ptrdiff_t kept = 0;
     for (ptrdiff_t i = 0; i < count; i++) {
@@ -58,7 +70,7 @@ AB_INLINE void drop_zeros(float *restrict values, ptrdiff_t count, uint16_t *res
         rows[kept] = (uint16_t)i;
         kept += value != 0.0f;
     }
-    for (ptrdiff_t i = kept; i < kept + 4; i++) {
+    for (ptrdiff_t i = kept; i < kept + 8; i++) {
         values[i] = 0.0f;
         rows[i] = 0;
     }
@@ -66,7 +78,7 @@ AB_INLINE void drop_zeros(float *restrict values, ptrdiff_t count, uint16_t *res
 
 AB_INLINE void wide_layer(const ab_layer *layer, float *restrict values) {
     _Alignas(64) float sums[AB_MAX_WIDTH];
-    uint16_t rows[AB_MAX_WIDTH + 4];
+    uint16_t rows[AB_MAX_WIDTH + 8];
     const ptrdiff_t width = layer->outputs & -AB_WIDTH_MULTIPLE;
     drop_zeros(values, layer->inputs, rows);
     for (ptrdiff_t j = 0; j < width; j++)
@@ -76,52 +88,83 @@ AB_INLINE void wide_layer(const ab_layer *layer, float *restrict values) {
         const float *w = layer->weights;
         const float *a = w + rows[i] * width, *b = w + rows[i + 1] * width;
         const float *c = w + rows[i + 2] * width, *d = w + rows[i + 3] * width;
-        for (ptrdiff_t j = 0; j < width; j++)
-            sums[j] += (x0 * a[j] + x1 * b[j]) + (x2 * c[j] + x3 * d[j]);
+        for (ptrdiff_t line = 0; line < width; line += 16) {
+            for (ptrdiff_t next = i + 4; next < i + 8; next++)
+                PREFETCH(w + rows[next] * width + line);
+            float *s = sums + line;
+            AB_LANES
+            for (ptrdiff_t j = 0; j < 16; j++)
+                s[j] +=
+                    (x0 * a[line + j] + x1 * b[line + j]) + (x2 * c[line + j] + x3 * d[line + j]);
+        }
     }
     activate(layer->activation, sums, width, values);
 }
 
-/* ONNX's QuantizeLinear, less the zero point. NaN becomes the lowest byte. */
-AB_INLINE void quantise(const ab_layer *layer, float *restrict values) {
-    const float low = (float)-layer->input_zero, high = low + 255.0f, step = layer->input_step;
+/* ONNX's QuantizeLinear. NaN becomes the lowest byte. */
+AB_INLINE void quantise(const ab_layer *layer, const float *restrict values,
+                        uint8_t *restrict bytes) {
+    const int32_t zero = layer->input_zero;
+    const float low = (float)-zero, high = low + 255.0f, step = layer->input_step;
     const float no_fraction = 12582912.0f; /* 1.5 * 2^23: adding it rounds half to even */
     for (ptrdiff_t i = 0; i < layer->inputs; i++) {
         const float steps = values[i] / step;
         const float shifted = at_most(steps > low ? steps : low, high) + no_fraction;
-        values[i] = shifted - no_fraction;
+        bytes[i] = (uint8_t)((int32_t)(shifted - no_fraction) + zero);
     }
 }
 
-AB_INLINE void int8_layer(const ab_layer *layer, float *restrict values) {
+static void add_products(const ab_layer *layer, const uint8_t *restrict bytes,
+                         int32_t *restrict sums) {
+    const int8_t *w = layer->int8_weights;
+    for (int32_t *block = sums; block < sums + layer->outputs; block += 16)
+        for (const uint8_t *x = bytes; x < bytes + layer->inputs; x += 4)
+            for (ptrdiff_t j = 0; j < 16; j++, w += 4)
+                block[j] += x[0] * w[0] + x[1] * w[1] + x[2] * w[2] + x[3] * w[3];
+}
+
+#ifdef X86
+/* The same. No compiler finds these instructions by itself, and they are several times as fast. */
+__attribute__((target("avx2"))) static void add_products_avx2(const ab_layer *layer,
+                                                              const uint8_t *bytes, int32_t *sums) {
+    const __m256i ones = _mm256_set1_epi16(1), *w = (const __m256i *)layer->int8_weights;
+    for (int32_t *block = sums; block < sums + layer->outputs; block += 16) {
+        __m256i *stored = (__m256i *)block, halves[2] = {stored[0], stored[1]};
+        for (ptrdiff_t i = 0; i < layer->inputs; i += 4) {
+            int32_t four;
+            memcpy(&four, bytes + i, sizeof four);
+            for (int half = 0; half < 2; half++, w++) {
+                const __m256i pairs =
+                    _mm256_maddubs_epi16(_mm256_set1_epi32(four), _mm256_loadu_si256(w));
+                halves[half] = _mm256_add_epi32(halves[half], _mm256_madd_epi16(pairs, ones));
+            }
+        }
+        stored[0] = halves[0];
+        stored[1] = halves[1];
+    }
+}
+#endif
+
+AB_INLINE void int8_layer(const ab_layer *layer, int32_t isa, float *restrict values) {
+    _Alignas(64) uint8_t bytes[AB_MAX_WIDTH];
     _Alignas(64) int32_t sums[AB_MAX_WIDTH];
-    uint16_t rows[AB_MAX_WIDTH + 4];
-    const ptrdiff_t width = layer->outputs & -AB_WIDTH_MULTIPLE;
-    quantise(layer, values);
-    drop_zeros(values, layer->inputs, rows);
-    for (ptrdiff_t j = 0; j < width; j++)
-        sums[j] = layer->int32_biases[j];
-    for (ptrdiff_t i = 0; i < layer->inputs && values[i] != 0.0f; i += 4) {
-        const int16_t x0 = (int16_t)values[i], x1 = (int16_t)values[i + 1];
-        const int16_t x2 = (int16_t)values[i + 2], x3 = (int16_t)values[i + 3];
-        const int8_t *w = layer->int8_weights;
-        const int8_t *a = w + rows[i] * width, *b = w + rows[i + 1] * width;
-        const int8_t *c = w + rows[i + 2] * width, *d = w + rows[i + 3] * width;
-        for (ptrdiff_t j = 0; j < width; j++)
-            sums[j] += (int16_t)(x0 * a[j] + x1 * b[j]) + (int16_t)(x2 * c[j] + x3 * d[j]);
-    }
-    for (ptrdiff_t j = 0; j < width; j++)
+    quantise(layer, values, bytes);
+    memcpy(sums, layer->int32_biases, (size_t)layer->outputs * sizeof *sums);
+#ifdef X86
+    if (isa >= AB_ISA_AVX2 && ab_isa_best() >= AB_ISA_AVX2)
+        add_products_avx2(layer, bytes, sums);
+    else
+#endif
+        add_products(layer, bytes, sums);
+    (void)isa;
+    for (ptrdiff_t j = 0; j < layer->outputs; j++)
         values[j] = (float)sums[j] * layer->output_steps[j];
-    for (ptrdiff_t j = 0; j < width; j += AB_WIDTH_MULTIPLE) {
-        float block[AB_WIDTH_MULTIPLE];
-        activate(AB_ACTIVATION_NONE, values + j, AB_WIDTH_MULTIPLE, block);
-        activate(layer->activation, block, AB_WIDTH_MULTIPLE, values + j);
-    }
+    activate(layer->activation, values, layer->outputs, values);
 }
 
-AB_INLINE void run_layer(const ab_layer *layer, float *restrict values) {
+AB_INLINE void run_layer(const ab_layer *layer, int32_t isa, float *restrict values) {
     if (layer->weights == NULL)
-        int8_layer(layer, values);
+        int8_layer(layer, isa, values);
     else if (layer->outputs == 16)
         narrow_layer(layer, 16, values);
     else if (layer->outputs == 32)
@@ -134,7 +177,7 @@ AB_INLINE void run_layer(const ab_layer *layer, float *restrict values) {
 
 AB_INLINE void run(const ab_network *network, const float *restrict inputs, int32_t rows,
                    float *restrict outputs) {
-    _Alignas(64) float values[AB_MAX_WIDTH + 4];
+    _Alignas(64) float values[AB_MAX_WIDTH + 8];
     const float clip = network->clip;
     for (ptrdiff_t row = 0; row < rows; row++) {
         for (ptrdiff_t i = 1; i <= AB_DEPTH_MULTIPLE; i++)
@@ -144,7 +187,7 @@ AB_INLINE void run(const ab_network *network, const float *restrict inputs, int3
             values[i] = at_most(at_least(normalised, -clip), clip);
         }
         for (ptrdiff_t k = 0; k < network->layer_count; k++)
-            run_layer(&network->layers[k], values);
+            run_layer(&network->layers[k], network->isa, values);
         for (ptrdiff_t j = 0; j < network->outputs; j++)
             outputs[j] = values[j];
         inputs += network->inputs;

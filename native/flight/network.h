@@ -22,7 +22,8 @@ typedef struct {
     const float *weights, *biases;
 
     /* With `weights` NULL: an input x becomes the byte round(x / input_step) + input_zero, and
-     * each output is an integer sum times its own step. */
+     * each output is an integer sum times its own step. These weights are in tiles,
+     * [outputs / 16][inputs / 4][16][4], and the biases take away what `input_zero` adds. */
     const int8_t *int8_weights;
     const int32_t *int32_biases;
     const float *output_steps;
