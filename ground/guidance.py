@@ -82,7 +82,9 @@ def read_corridor(folder: Path) -> dict[str, float]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; expected it in a model's folder") from error
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: damaged; expected JSON with `format` and `tuning`") from error
+        raise InputError(
+            f"{path}: damaged ({error}); expected JSON with `format` and `tuning`"
+        ) from error
     if version != CORRIDOR_FORMAT:
         raise InputError(f"{path}: format = {version!r}; expected {CORRIDOR_FORMAT}")
     keys = [key for key, _ in ffi.typeof("ab_corridor_config").fields]
@@ -119,8 +121,11 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
 
 
 def _holds_a_policy(folder: Path) -> bool:
-    """Or has lost one: `train corridor` leaves no surrogate."""
-    return (folder / "policy.onnx").exists() or (folder / "surrogate.onnx").exists()
+    """Or should: a lost policy, or an unfinished training, must not pass for the corridor law."""
+    settings = folder / "training.json"
+    only_fitted = settings.is_file() and b"aerobrake train surrogate " in settings.read_bytes()
+    has_surrogate = (folder / "surrogate.onnx").exists()
+    return (folder / "policy.onnx").exists() or (has_surrogate and not only_fitted)
 
 
 def _read(path: Path) -> tuple[bytes, Metadata]:

@@ -30,13 +30,17 @@ def latency(
     from ground.scenario import load_scenario
     from sil.latency import survey
     from sil.latency.text import lines
+    from sil.latency.timing import WrongOutput
 
     if budget_us is not None and not 0 < budget_us < float("inf"):
         raise InputError(f"--budget-us {budget_us}: expected a time above 0")
     if backend not in (None, *BACKENDS):
         raise InputError(f"--backend {backend}: expected {' or '.join(BACKENDS)}")
     loaded, backends = load_scenario(scenario), [backend] if backend else list(BACKENDS)
-    found = survey(resolve(model, loaded), loaded, backends, calls, paced_calls)
+    try:
+        found = survey(resolve(model, loaded), loaded, backends, calls, paced_calls)
+    except WrongOutput as error:
+        sys.exit(f"aerobrake: {model}: {error}")
     over = [
         f"p99 is {result['p99_us']:.1f} us on {result['backend']}; the budget is {budget_us:g}"
         for result in found["results"]

@@ -13,7 +13,6 @@ from flightsw.binding import ffi
 from flightsw.model import Model, parse_model
 from flightsw.network import Network
 from flightsw.onnx_file import Array
-from ground.guidance import Guidance
 from ground.scenario import Scenario
 from sil.handoff.legend import columns
 from sil.handoff.logs import SEED, Campaign
@@ -26,7 +25,7 @@ INT8_ALLOWANCE_POINTS = 0.5
 
 @dataclass(frozen=True)
 class Facts:
-    guidance: Guidance
+    name: str
     scenario: Scenario
     models: dict[str, Model]  # by the stem of the file's name, as the next two are
     ranges: dict[str, Array]
@@ -83,6 +82,8 @@ def _summary(model: Model) -> dict[str, Any]:
 
 def _text(value: Any) -> str:
     """On one line, with nothing that Markdown or HTML would act on."""
+    if isinstance(value, float):
+        return f"{value:.6g}"
     words = " ".join((value if isinstance(value, str) else json.dumps(value)).split())
     return re.sub(r"[\\`*\[\]<>|&~#!]|\b_|_\b", r"\\\g<0>", words)
 

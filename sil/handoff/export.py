@@ -1,12 +1,13 @@
 """Write a hand-off."""
 
+import json
 from pathlib import Path
 
 from flightsw.errors import InputError
 from flightsw.model import Model
 from flightsw.pilot import policy_values
 from ground.fleet import Fleet
-from ground.guidance import Guidance, envelope_warnings
+from ground.guidance import CORRIDOR_FORMAT, Guidance, envelope_warnings
 from ground.quantise import calibrated_int8_policy
 from ground.recording import pilot_of, record
 from ground.scenario import Scenario, to_toml
@@ -37,10 +38,12 @@ def write_handoff(guidance: Guidance, scenario: Scenario, cases: int, folder: Pa
         (folder / f"{name}.onnx").write_bytes(model.data)
         write_vectors(folder / "vectors", name, model, vectors[name])
     (folder / "scenario.toml").write_text(to_toml(scenario), "utf-8")
+    corridor = json.dumps({"format": CORRIDOR_FORMAT, "tuning": guidance.corridor}, indent=1)
+    (folder / "corridor.json").write_text(corridor + "\n", "utf-8")
     campaigns = log_campaigns(guidance, scenario)
     write_sources(folder / "c", pilot, scenario, models, vectors, campaigns)
     facts = Facts(
-        guidance=guidance,
+        name=Path(scenario.model if guidance.name == "ppo" else guidance.name).resolve().name,
         scenario=scenario,
         models=models,
         ranges={name: ranges_of(model, flown[name]) for name, model in models.items()},
@@ -54,7 +57,7 @@ def write_handoff(guidance: Guidance, scenario: Scenario, cases: int, folder: Pa
         warnings=envelope_warnings(guidance, scenario),
     )
     (folder / "MODEL_CARD.md").write_text(model_card(facts), "utf-8")
-    write_manifest(folder, {"model": guidance.name, "scenario": scenario.name})
+    write_manifest(folder, {"model": facts.name, "scenario": scenario.name})
     return facts
 
 

@@ -13,7 +13,7 @@ from sil.campaign.cores import core_count
 
 # Each target's programs, and the Debian packages that bring them.
 TARGETS = {
-    "host": {"cc": "gcc", "size": "binutils"},
+    "host": {"cc": "gcc libc6-dev", "size": "binutils"},
     "cortex-m7": {
         "arm-none-eabi-gcc": "gcc-arm-none-eabi libnewlib-arm-none-eabi",
         "qemu-system-arm": "qemu-system-arm",
@@ -57,8 +57,10 @@ def run_self_test(sources: Path, target: str) -> SelfTest:
         if failures:
             return SelfTest(target, failures, {})
         errors = (sized.stderr if sized.returncode else tested.stderr).strip()
-        packages = " ".join(TARGETS[target].values())
-        return SelfTest(target, [f"make failed (it needs {packages}):\n{errors[-2000:]}"], {})
+        hint = (
+            f"If a header or library is missing: apt install {' '.join(TARGETS[target].values())}"
+        )
+        return SelfTest(target, ["it did not build or run:", errors[-2000:], hint], {})
     printed = re.findall(r"^(\w+): (\S+)$", tested.stdout, re.MULTILINE)
     figures = {name: float(value) for name, value in printed}
     text, data, bss = map(int, sized.stdout.splitlines()[-1].split()[:3])

@@ -12,8 +12,9 @@ def lines(survey: dict[str, Any]) -> Iterator[str]:
     yield f"{survey['model']} on {survey['scenario']}, called from Python. Times in microseconds."
     yield ", ".join(f"{key.replace('_', ' ')} {text}" for key, text in survey["machine"].items())
     yield ""
-    calls = f"back to back, {results[0]['calls']:,} calls"
-    yield f"{'':45}{calls:^36}{'paced, cold, {:,} calls'.format(results[0]['paced']['calls']):^36}"
+    warm = f" back to back, {results[0]['calls']:,} calls "
+    cold = f" paced and cold, {results[0]['paced']['calls']:,} calls "
+    yield f"{'':47}{warm:-^34}  {cold:-^34}"
     heads = ["load", "first", *_PERCENTILES.values(), *_PERCENTILES.values()]
     yield f"{'stage':<10}{'back end':<12}{'type':<5}" + "".join(f"{head:>9}" for head in heads)
     for result in results:

@@ -7,6 +7,7 @@ import pytest
 from flightsw.errors import InputError
 from ground.guidance import envelope_warnings, model_folder, resolve
 from ground.scenario import SHIPPED, load_scenario
+from ground.training.order import Order
 
 ODYSSEY = load_scenario("odyssey")
 OTHER_BURNS = load_scenario("odyssey", ["flight.actions_mps=[-0.5, 0.0, 0.5]"])
@@ -31,10 +32,14 @@ def test_a_folder_flies_its_own_files(folder):
     }
 
 
-def test_a_folder_with_no_networks_flies_its_corridor_law(folder):
-    for path in folder.glob("*.onnx"):
-        path.unlink()
-    assert resolve(str(folder), ODYSSEY).hashes == resolve("corridor", ODYSSEY).hashes
+def test_a_folder_that_never_had_a_policy_flies_its_corridor_law(folder):
+    corridor = resolve("corridor", ODYSSEY)
+    (folder / "policy.onnx").unlink()
+    (folder / "training.json").write_text(json.dumps(Order("surrogate", ODYSSEY).settings()))
+    assert resolve(str(folder), ODYSSEY).hashes == corridor.hashes
+    for file in ("training.json", "surrogate.onnx"):
+        (folder / file).unlink()
+    assert resolve(str(folder), ODYSSEY).hashes == corridor.hashes
 
 
 @pytest.mark.parametrize("file", ["policy.onnx", "surrogate.onnx", "corridor.json"])

@@ -28,7 +28,7 @@ NAME = "<b>x</b> | */ [y](z)"
 def handoff(tmp_path_factory, aerobrake):
     """Of a short campaign, since the emulators replay it four times."""
     folder = tmp_path_factory.mktemp("export")
-    scenario = f'extends = "odyssey"\nname = "{NAME}"\nstart.apoapsis_radius_km = 6500\n'
+    scenario = f'extends = "odyssey"\nname = "{NAME}"\nstart.apoapsis_radius_km = 5800\n'
     (folder / "short.toml").write_text(scenario)
     done = aerobrake(
         "export", "--scenario", "short.toml", "--cases", 40, "--out", "out", cwd=folder
@@ -137,7 +137,7 @@ def test_every_target_chooses_the_same_burns(handoff, aerobrake, target):
     figures = checks[-1]["figures"]
     assert len(checks) == 8
     assert (figures["largest_error"], figures["campaigns"]) == (0, 4)
-    assert figures["decisions"] > 100
+    assert figures["decisions"] > 80
     if target == "cortex-m7":
         assert 32_000 < figures["flash_bytes"] <= 128 * 1024
         assert 4096 < figures["stack_bytes"] < figures["ram_bytes"] <= 32 * 1024

@@ -123,6 +123,7 @@ __attribute__((noinline)) static unsigned long sweep_stack(bool paint) {
     unsigned long untouched = 0;
     for (unsigned long at = 0; paint && at < PAINTED_BYTES; at++)
         bytes[at] = PAINT;
+    /* cppcheck-suppress uninitvar ; it holds what the calls since the painting left there */
     while (untouched < PAINTED_BYTES && bytes[untouched] == PAINT)
         untouched++;
     return PAINTED_BYTES - untouched;
