@@ -67,7 +67,7 @@ def _gather(
             top_up()
             progress(part.size)
             yield part, tables
-    except (KilledWorker, CancelledError, OSError) as error:
+    except (KilledWorker, CancelledError, ImportError, OSError) as error:
         raise ConnectionError(f"the cluster failed: {error}") from None
 
 

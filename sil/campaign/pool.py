@@ -35,7 +35,7 @@ class Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=sys.__stderr__,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is the driver's to handle
+                process_group=0,  # Ctrl-C is the driver's to handle
             )
 
     def give(self, part: Part) -> None:

@@ -53,7 +53,7 @@ def rate_cell(rate: Estimate) -> Cell:
 
 
 def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
-    places = 2 if abs(mean.value) < 100 else 0
+    places = 2 if abs(mean.value) < 100 else 1
     half = (
         ""
         if mean.high is None or mean.high == mean.value
