@@ -23,5 +23,5 @@ with TemporaryDirectory() as folder:
     write_page(page, "", "", [Section("", "", [orbits, heat, apoapsis, burns])])
     page.write_text(page.read_text("utf-8") + CHARTS_ONLY, "utf-8")
     picture = Path(__file__).with_name("campaign.png")
-    options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,815"]
+    options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,785"]
     subprocess.run(["chromium", *options, f"--screenshot={picture}", page.as_uri()], check=True)
