@@ -21,6 +21,7 @@ from ground.guidance import resolve
 from ground.quantise import calibrated_int8_policy
 from ground.recording import pilot_of, record
 from ground.scenario import load_scenario
+from sil.campaign.cores import claimed_cores
 from sil.handoff.export import write_handoff
 from sil.harness import Harness, Setup
 from tests import emx
@@ -144,11 +145,12 @@ def whole_decision(scenario, folder):
     guidance = resolve("ppo", scenario)
     print(f"The whole {scenario.name} decision, guard on:")
     for backend in ("onnxruntime", "native"):
-        with Harness(Setup(scenario, 2027, guidance, backend=backend)) as harness:
+        setup = Setup(scenario, 2027, guidance, backend=backend)
+        with claimed_cores(1) as (core,), Harness(setup, core) as harness:
             times_us = np.concatenate([harness.fly(case).decision_us for case in range(100)])
         show_percentiles(f"the Python executive on {backend}", times_us, 100)
     folder.mkdir()
-    facts = write_handoff(guidance, scenario, 4000, folder)
+    facts = write_handoff(guidance, scenario, 2000, folder)
     subprocess.run(["make", "-s", "-j2"], cwd=folder / "c", check=True)
     parts = [HERE.resolve() / "decisions.c", "test/campaigns.c", "build/host/libaerobrake.a"]
     subprocess.run(["cc", "-O2", "-I.", *parts, "-lm"], cwd=folder / "c", check=True)
