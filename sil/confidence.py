@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Z_95 = 1.959964
 
@@ -37,11 +37,6 @@ def rate(count: int, total: int) -> Estimate:
     half = Z_95 * math.sqrt(count * (total - count) / total + Z_95**2 / 4)
     low, high = ((centre + side) / (total + Z_95**2) for side in (-half, half))
     return Estimate(count / total, low if count else 0.0, high if count < total else 1.0)
-
-
-def mean(values: ArrayLike) -> Estimate:
-    """The mean of some values, with Student's interval."""
-    return Moments(1).add(np.reshape(values, (-1, 1))).mean(0)
 
 
 def student_t(degrees: int) -> float:
@@ -87,6 +82,7 @@ class Moments:
         return math.sqrt(self._products[column, column] / (self.count - 1))
 
     def mean(self, column: int) -> Estimate:
+        """With Student's interval."""
         value = float(self._means[column])
         if self.count < 2:
             return Estimate(value)

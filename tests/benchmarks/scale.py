@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.scale 10000 100000
 
-The tables go to the temporary folder, and take about 25 kB a case.
+The tables go to the temporary folder, and take about 23 kB a case.
 """
 
 import json

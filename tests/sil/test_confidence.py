@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sil.confidence import Moments, mean, rate
+from sil.confidence import Moments, rate
 
 
 @pytest.mark.parametrize(
@@ -22,12 +22,12 @@ def test_a_rate_has_wilsons_interval(count, total):
 def test_a_mean_has_students_interval(count):
     values = np.random.default_rng(count).normal(size=count)
     expected = stats.t.interval(0.95, count - 1, values.mean(), stats.sem(values))
-    found = mean(values)
+    found = Moments(1).add(values[:, None]).mean(0)
     assert (found.low, found.high) == pytest.approx(expected, abs=1e-3 * stats.sem(values))
 
 
 def test_one_value_gives_no_interval():
-    found = mean([4.0])
+    found = Moments(1).add(np.array([[4.0]])).mean(0)
     assert (found.value, found.low, found.high) == (4.0, None, None)
 
 

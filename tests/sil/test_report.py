@@ -3,11 +3,17 @@
 import numpy as np
 import pytest
 
+from ground.guidance import resolve
 from ground.scenario import load_scenario
+from sil.campaign import fly
+from sil.harness import Setup
+from sil.report.bands import bands
+from sil.report.comparison import comparison_table
 from sil.report.drivers import Drivers, drivers_section, ranges_of
 from sil.report.figures import percent
 from sil.report.worst import Worst
 from sil.results.columns import DRAW_COLUMNS
+from sil.summary import summarise
 from sil.summary.engine import engine_delta_v_mps, saving
 from sil.summary.events import EventTally
 
@@ -90,3 +96,17 @@ def test_a_response_counts_once_each_time_that_it_begins_after_a_fault():
     )
     found = [(e.name, e.first_pass, e.times, e.cases, e.reached, e.lost) for e in tally.result()]
     assert found == [("hang", 2, 1, 1, 0, 1), ("safe", 3, 2, 1, 0, 1)]
+
+
+def test_the_flown_track_starts_with_ours_and_takes_the_flown_days(tmp_path):
+    scenario = load_scenario("reference")
+    run = fly(tmp_path, [Setup(scenario, 1, resolve("corridor", scenario))], 1)
+    summary = summarise(run)
+    lines = {mark.label: mark for mark in bands(run, summary).blocks[0].marks}
+    flown, ours = lines["Odyssey as flown"], lines["corridor"]
+    assert (flown.x[0], flown.y[0]) == (0, 10_038)
+    assert (flown.x[-1], flown.y[-1]) == pytest.approx((15.9, 4_904), abs=0.3)
+    assert ours.y[[0, -1]] == pytest.approx([10_038, 4_906], abs=10)
+    table = comparison_table(summary)
+    row = dict(zip(table.head, table.rows[-1], strict=True))
+    assert (row["Days"], row["Trim ΔV, m/s"], row["Hot passes"]) == ("15.9", "4.63", "9")
