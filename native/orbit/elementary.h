@@ -1,7 +1,8 @@
-/* Elementary functions without branches or calls, so that loops over them vectorise. */
+/* Elementary functions without calls, so that they are quick and loops over them vectorise. */
 #ifndef AB_ELEMENTARY_H
 #define AB_ELEMENTARY_H
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -42,6 +43,25 @@ AB_INLINE ab_angle ab_cos_sin(double rad) {
                                 x4 * (1. / 6227020800 - x2 * (1. / 1307674368000))));
     const double half_cos = 1 - 2 * s * s, half_sin = 2 * s * c;
     return (ab_angle){1 - 2 * half_sin * half_sin, 2 * half_sin * half_cos};
+}
+
+/* A Chebyshev fit to atan(t) / t for |t| up to tan(pi / 8), after folding the circle onto that.
+ * Good to 1e-15. */
+AB_INLINE double ab_atan2(double y, double x) {
+    static const double c[] = {0.999999999999999,    -0.33333333333221343, 0.1999999997837687,
+                               -0.14285712660659053, 0.11111048820585145,  -0.09089529357362555,
+                               0.07673529098467827,  -0.06505944155503311, 0.050246342455960435,
+                               -0.02531472973194233};
+    const double low = ab_min(fabs(x), fabs(y)), high = ab_max(ab_max(fabs(x), fabs(y)), 1e-300);
+    const double turn = low > 0.41421356 * high; /* whether to measure from the diagonal */
+    const double t = (low - turn * high) / (high + turn * low), t2 = t * t, t4 = t2 * t2;
+    const double octant =
+        turn * (AB_PI / 4) +
+        t * ((c[0] + c[1] * t2) + t4 * (c[2] + c[3] * t2) +
+             t4 * t4 *
+                 ((c[4] + c[5] * t2) + t4 * (c[6] + c[7] * t2) + t4 * t4 * (c[8] + c[9] * t2)));
+    const double quadrant = fabs(y) > fabs(x) ? AB_PI / 2 - octant : octant;
+    return copysign(x < 0 ? AB_PI - quadrant : quadrant, y);
 }
 
 /* 2^k times a Taylor series. Good to 3e-10 of its value; the argument is held to +-200. */

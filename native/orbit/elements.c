@@ -35,13 +35,13 @@ ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg) {
     const double sin_tilt = sqrt(at.normal.x * at.normal.x + at.normal.y * at.normal.y);
     double raan_rad = raan_deg * AB_RAD_PER_DEG, aop_rad;
     if (sin_tilt > 1e-9) {
-        raan_rad = atan2(at.normal.x, -at.normal.y);
-        aop_rad = atan2(at.radial.z, at.transverse.z);
+        raan_rad = ab_atan2(at.normal.x, -at.normal.y);
+        aop_rad = ab_atan2(at.radial.z, at.transverse.z);
     } else {
-        aop_rad = (atan2(at.radial.y, at.radial.x) - raan_rad) * (at.normal.z > 0 ? 1 : -1);
+        aop_rad = (ab_atan2(at.radial.y, at.radial.x) - raan_rad) * (at.normal.z > 0 ? 1 : -1);
     }
     return (ab_orbit){1 / (c - swing), 1 / (c + swing),
-                      atan2(sin_tilt, at.normal.z) / AB_RAD_PER_DEG, degrees_from_zero(raan_rad),
+                      ab_atan2(sin_tilt, at.normal.z) / AB_RAD_PER_DEG, degrees_from_zero(raan_rad),
                       degrees_from_zero(aop_rad)};
 }
 
@@ -69,10 +69,10 @@ ab_site ab_periapsis_site(const ab_planet *planet, const ab_orbit *orbit, double
     const double sin_latitude = ab_max(ab_min(tilt.sin * aop.sin, 1), -1);
     const double meridian_rad = planet->meridian_at_j2000_rad +
                                 planet->spin_rad_s * (time_s + ab_period_s(planet, orbit) / 2);
-    const double from_node_rad = atan2(tilt.cos * aop.sin, aop.cos);
+    const double from_node_rad = ab_atan2(tilt.cos * aop.sin, aop.cos);
     return (ab_site){ab_height_km(planet->equatorial_radius_km, ab_ellipsoid_e2(planet), radius_km,
                                   1 / radius_km, sin_latitude),
-                     asin(sin_latitude),
+                     ab_atan2(sin_latitude, sqrt(1 - sin_latitude * sin_latitude)),
                      ab_wrap(orbit->raan_deg * AB_RAD_PER_DEG + from_node_rad - meridian_rad)};
 }
 

@@ -20,20 +20,23 @@ static int stencil_start(int node) {
 
 /* How far above its value at `node` the quartic through `y`, on the stencil, rises near there. */
 static double rise(const double y[STENCIL], int node) {
-    const int first = stencil_start(node);
-    const double *x = RADAU_NODE + first, at = RADAU_NODE[node];
-    double c[STENCIL] = {y[0], y[1], y[2], y[3], y[4]};
-    for (int order = 1; order < STENCIL; order++) /* divided differences */
-        for (int i = STENCIL - 1; i >= order; i--)
-            c[i] = (c[i] - c[i - 1]) / (x[i] - x[i - order]);
-    for (int power = 0; power < STENCIL - 1; power++) /* into powers of x - at */
-        for (int i = STENCIL - 2; i >= power; i--)
-            c[i] += (at - x[i - power]) * c[i + 1];
+    const double *x = RADAU_NODE + stencil_start(node), at = RADAU_NODE[node];
+    /* Newton's divided differences, and from them the coefficients of the powers of x - at. */
+    const double d01 = (y[1] - y[0]) / (x[1] - x[0]), d12 = (y[2] - y[1]) / (x[2] - x[1]);
+    const double d23 = (y[3] - y[2]) / (x[3] - x[2]), d34 = (y[4] - y[3]) / (x[4] - x[3]);
+    const double d02 = (d12 - d01) / (x[2] - x[0]), d13 = (d23 - d12) / (x[3] - x[1]);
+    const double d24 = (d34 - d23) / (x[4] - x[2]);
+    const double d03 = (d13 - d02) / (x[3] - x[0]), d14 = (d24 - d13) / (x[4] - x[1]);
+    const double c4 = (d14 - d03) / (x[4] - x[0]);
+    const double u0 = at - x[0], u1 = at - x[1], u2 = at - x[2];
+    const double e3 = d03 + (at - x[3]) * c4, e2 = d02 + u2 * e3, e1 = d01 + u1 * e2;
+    const double f3 = e3 + u2 * c4, f2 = e2 + u1 * f3, g3 = f3 + u1 * c4;
+    const double c1 = e1 + u0 * f2, c2 = f2 + u0 * g3, c3 = g3 + u0 * c4;
     const double low = (node > 0 ? RADAU_NODE[node - 1] : 0) - at;
     const double high = (node < AB_LAST ? RADAU_NODE[node + 1] : 1) - at;
-    const double vertex = c[2] < 0 ? -c[1] / (2 * c[2]) : c[1] < 0 ? low : high;
+    const double vertex = c2 < 0 ? -c1 / (2 * c2) : c1 < 0 ? low : high;
     const double step = ab_min(ab_max(vertex, low), high);
-    return ab_max(step * (c[1] + step * (c[2] + step * (c[3] + step * c[4]))), 0);
+    return ab_max(step * (c1 + step * (c2 + step * (c3 + step * c4))), 0);
 }
 
 static double lowest_km(const ab_segment *s) {

@@ -10,10 +10,12 @@
 #define MAX_ANGLE_DEG 1e6
 #define MAX_TIME_S 1e11
 #define MAX_SEGMENTS 400
-#define TOLERANCE_KM 1e-4 /* in apoapsis radius, for each segment */
-#define GROWTH 2.5        /* of the widest segment allowed, after one that succeeded */
+/* For each segment. A centimetre at periapsis is already 2e-6 of the drag. */
+#define APOAPSIS_TOLERANCE_KM 2e-4
+#define PERIAPSIS_TOLERANCE_KM 1.5e-5
+#define GROWTH 2.5 /* of the widest segment allowed, after one that succeeded */
 #define TRACE_WIDTH_RAD 0.1
-#define CLOSING_RAD 0.01 /* an apoapsis this near is reached by extrapolation */
+#define AIR_WIDTH_RAD 1.45 /* over more, the density is too unlike a bell for one segment */
 
 typedef struct {
     ab_state *states;
@@ -72,7 +74,8 @@ static conic conic_of(const ab_segment *s, double anomaly_rad) {
 
 /* The true anomaly at which the ellipse climbs through a radius: 0 or pi if it never does. */
 static double crossing_rad(const conic *now, double radius_km) {
-    return acos(ab_max(ab_min((now->semi_latus_km / radius_km - 1) / now->e, 1), -1));
+    const double e_cos = now->semi_latus_km / radius_km - 1;
+    return ab_atan2(sqrt(ab_max(now->e * now->e - e_cos * e_cos, 0)), e_cos);
 }
 
 /* The ground under the ends of a pass may stand higher than under its middle, by the flattening. */
@@ -126,27 +129,47 @@ static void plan(const ab_planet *planet, const conic *now, progress *so_far, ab
     double most_rad = so_far->max_width_rad;
     if (!s->sketch)
         most_rad = clear_of_apoapsis(now, most_rad);
+    if (s->in_air && to_edge_rad > AIR_WIDTH_RAD)
+        most_rad = ab_min(most_rad, ab_min(0.501 * to_edge_rad, AIR_WIDTH_RAD));
     if (s->in_air && planet->air_table) /* its kinks hide from the error estimate */
         most_rad = ab_min(most_rad, 0.1 + 0.4 * fabs(now->anomaly_rad));
     s->width_rad = ab_max(ab_min(to_edge_rad, most_rad), -most_rad);
     s->degree = planet->gravity_degree;
     if (s->degree > AB_BUILT_IN_DEGREE)
         fit_to_field(planet, now, s);
+    const double per_periapsis_km = (1 + now->e) * s->start[AB_U0];
     const double per_apoapsis_km = ab_max(1 - now->e, 0.02) * s->start[AB_U0];
-    s->tolerance_per_km = TOLERANCE_KM * per_apoapsis_km * per_apoapsis_km;
+    s->tolerance_per_km = ab_min(APOAPSIS_TOLERANCE_KM * per_apoapsis_km * per_apoapsis_km,
+                                 PERIAPSIS_TOLERANCE_KM * per_periapsis_km * per_periapsis_km);
+}
+
+static bool climbs(const ab_segment *s, int node) {
+    return s->element[AB_U1][node] * s->sin[node] > s->element[AB_U2][node] * s->cos[node];
+}
+
+/* The true anomaly at the end of a solved segment. */
+static double end_anomaly_rad(const ab_segment *s, bool *past_periapsis) {
+    const double apse_rad = ab_atan2(s->element[AB_U2][AB_LAST], s->element[AB_U1][AB_LAST]);
+    const double anomaly_rad = ab_wrap(s->start_rad + s->width_rad - apse_rad);
+    if (anomaly_rad > 0)
+        *past_periapsis = true;
+    for (int i = 1; i < AB_LAST && (s->in_air || s->sketch) && !*past_periapsis; i++)
+        *past_periapsis = climbs(s, i); /* the climb may be over before the segment is */
+    const bool overshot = *past_periapsis && anomaly_rad < (s->in_air ? 0 : -AB_PI / 2);
+    return overshot ? anomaly_rad + 2 * AB_PI : anomaly_rad;
 }
 
 /* Makes the end of a solved segment the start of the next. */
-static conic advance(progress *so_far, ab_segment *s) {
+static void advance(ab_segment *s) {
     for (int k = 0; k < AB_ELEMENTS; k++)
         s->start[k] = s->element[k][AB_LAST];
     s->start_rad += s->width_rad;
-    const double anomaly_rad = ab_wrap(s->start_rad - atan2(s->start[AB_U2], s->start[AB_U1]));
-    for (int i = 3; i < AB_NODES && !so_far->past_periapsis; i += 4)
-        so_far->past_periapsis =
-            s->element[AB_U1][i] * s->sin[i] > s->element[AB_U2][i] * s->cos[i];
-    const bool overshot = so_far->past_periapsis && anomaly_rad < (s->in_air ? 0 : -AB_PI / 2);
-    return conic_of(s, overshot ? anomaly_rad + 2 * AB_PI : anomaly_rad);
+}
+
+/* How near the apoapsis a segment must end, for the rest to be left to extrapolation. */
+static double closing_rad(const ab_segment *s) {
+    const bool thick_air = s->in_air && s->drag_km_s2[AB_LAST] > 1e-7;
+    return ab_min(s->sketch ? 0.2 : thick_air ? 1e-4 : 0.01, fabs(s->width_rad));
 }
 
 /* The mean rate of an element per radian over `step_rad` beyond the segment, from a parabola
@@ -198,22 +221,28 @@ static ab_status fly_segments(const ab_setting *setting, ab_segment *s, ab_pass 
     for (int count = 0; count < MAX_SEGMENTS; count++) {
         plan(planet, &now, &so_far, s);
         ab_solve_segment(setting, s);
-        so_far.max_width_rad = s->accurate ? ab_min(GROWTH * so_far.max_width_rad, widest_rad)
-                                           : 0.5 * fabs(s->width_rad);
-        if (!s->accurate)
+        bool past_periapsis = so_far.past_periapsis;
+        const double anomaly_rad = end_anomaly_rad(s, &past_periapsis);
+        /* A step back from an overshoot would undo the elements, but not the peaks met there. */
+        if (!s->accurate || (s->in_air && anomaly_rad > AB_PI + closing_rad(s))) {
+            so_far.max_width_rad = 0.5 * fabs(s->width_rad);
             continue;
+        }
+        so_far.max_width_rad = ab_min(GROWTH * so_far.max_width_rad, widest_rad);
+        so_far.past_periapsis = past_periapsis;
         if (s->in_air || s->sketch)
             ab_tally(s, pass);
         if (trace)
             keep_nodes(planet, s, trace);
-        now = advance(&so_far, s);
+        advance(s);
+        now = conic_of(s, anomaly_rad);
         /* At half the circular speed there is no way back up, and theta makes a poor clock. */
         if (pass->periapsis_altitude_km <= 0 || now.semi_latus_km < planet->polar_radius_km / 4)
             return AB_STATUS_IMPACT;
         if (now.e >= 1 && so_far.past_periapsis)
             return AB_STATUS_ESCAPE;
         const double to_go_rad = AB_PI - now.anomaly_rad;
-        if (fabs(to_go_rad) <= ab_min(s->sketch ? 0.2 : CLOSING_RAD, fabs(s->width_rad))) {
+        if (fabs(to_go_rad) <= closing_rad(s)) {
             close_on_apoapsis(s, to_go_rad);
             return AB_STATUS_OK;
         }

@@ -130,7 +130,7 @@ AB_INLINE bool sum_drag(ab_segment *s) {
     s->heat_load_j_cm2 = total(heat);
     s->drag_delta_v_km_s = total(drag);
     const double whole = fabs(s->drag_delta_v_km_s), tail = fabs(total(even)) + fabs(total(odd));
-    return tail <= NO_DRAG_KM_S || (tail < 0.33 * whole && tail * tail < 2e-3 * whole);
+    return tail <= NO_DRAG_KM_S || (tail < 0.33 * whole && tail * tail < 7e-4 * whole);
 }
 
 AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s) {
@@ -151,8 +151,9 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
         if (count > 0) {
             if (!(change <= last))
                 return;
-            /* The changes shrink geometrically, so the next would be change^2 / last. */
-            s->accurate = s->sketch || change * change <= tolerance * last;
+            /* The changes shrink geometrically, but a lucky first guess can flatter their ratio. */
+            const double least = s->in_air && count == 1 ? 0.02 : 0.001;
+            s->accurate = s->sketch || change * ab_max(change, least * last) <= tolerance * last;
         } else if (s->in_air) {
             tolerance +=
                 DRAG_TOLERANCE * ab_min(change, fabs(s->element[AB_U0][AB_LAST] - s->start[AB_U0]));

@@ -59,7 +59,7 @@
     AB_STAMP(name, kernel, parameters, arguments, AB_FUSE)
 
 /* Put before a short loop over lanes: unrolled first, GCC would no longer vectorise it. */
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__GNUC__) && !defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define AB_LANES _Pragma("GCC unroll 4")
 #else
 #define AB_LANES

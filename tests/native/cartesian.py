@@ -135,14 +135,16 @@ class Model:
         return np.array([p / (1 - e), p / (1 + e), *np.degrees([inclination, raan, aop]) % 360])
 
     def fly(self, orbit, time_s=0.0, delta_v_mps=0.0):
-        """From apoapsis to apoapsis, or to the ground."""
+        """From apoapsis to apoapsis, or until it is bound to hit the ground."""
         period_s = math.tau * math.sqrt(((orbit[0] + orbit[1]) / 2) ** 3 / self.mu)
 
         def apoapsis(elapsed_s, state, _):
             return state[:3] @ state[3:6] if elapsed_s > 10 else -1
 
         def ground(_, state, __):
-            return self.height_km(*state[:3])
+            """Low and slow counts too: the fall from there is certain, and stiff to integrate."""
+            height_km = self.height_km(*state[:3])
+            return min(height_km, max(height_km - 100, math.hypot(*state[3:6]) - 2))
 
         apoapsis.terminal, apoapsis.direction, ground.terminal = True, -1, True
         path = solve_ivp(
