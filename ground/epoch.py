@@ -78,7 +78,7 @@ def _parse_freely(text: str) -> datetime:
         raise ValueError(_EXPECTED) from None
     if first != second:
         raise ValueError(f"ambiguous: {first.date()} or {second.date()}; {_EXPECTED}")
-        return cast(datetime, first)
+    return cast(datetime, first)
 
 
 def _zone(name: str | None, offset_s: int | None) -> int:

@@ -1,5 +1,6 @@
 """Many single orbits at once, in a scenario's mean atmosphere."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, pointer
 from flightsw.errors import InputError
 from ground.epoch import parse_utc, seconds_since_j2000
-from ground.planet import drag_values, epoch_s, true_planet
+from ground.planet import TruePlanet, drag_values, epoch_s, true_planet
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.plausibility import MAX_RADIUS_KM
 from ground.tables import Column, read_table
@@ -35,7 +36,7 @@ def propagate(
     starts = _floats("orbits", orbits)
     if starts.ndim != 2 or starts.shape[1] != len(ORBIT):
         raise InputError(f"orbits has shape {starts.shape}; expected (n, 5): {', '.join(ORBIT)}")
-    count, planet = len(starts), true_planet(scenario)
+    count, planet = len(starts), _planet(scenario)
     burns = _one_each("delta_v_mps", delta_v_mps, count)
     times = _one_each("time_s", epoch_s(scenario) if time_s is None else time_s, count)
     passes = np.empty(count, dtype_of("ab_pass"))
@@ -79,6 +80,21 @@ def read_orbits(path: Path, scenario: Scenario) -> tuple[Floats, Floats, Floats]
         table.require(name, abs(table[name]) <= 720, "expected -720 to 720")
     orbits = np.column_stack([table[name] for name in ORBIT])
     return orbits, table["delta_v_mps"], table["epoch_utc"]
+
+
+def _planet(scenario: Scenario) -> TruePlanet:
+    """Kept from call to call, for as long as its files stay as they were."""
+    files = [
+        path for path in (scenario.gravity.file, scenario.atmosphere.file) if path and path.exists()
+    ]
+    return _planet_as_of(
+        scenario, tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in files)
+    )
+
+
+@lru_cache(maxsize=8)
+def _planet_as_of(scenario: Scenario, _stamps: tuple[tuple[int, int], ...]) -> TruePlanet:
+    return true_planet(scenario)
 
 
 def _floats(name: str, values: ArrayLike) -> Floats:

@@ -151,13 +151,18 @@ class _Reader:
                     return skipped, delimiter
         raise InputError(f"{self.path}: no rows of numbers found; expected {width} columns of them")
 
+    def _is_remark(self, cells: list[str]) -> bool:
+        """Not so a row that is named `#2`, or one that begins with a spreadsheet's `#N/A`."""
+        named_row = len(cells) == len(self.headings) and 0 not in self.places.values()
+        return not named_row and bool(re.match(r"#(?![A-Z/0]+[!?]?$)", cells[0]))
+
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         reader, width = _split(self.body, self.delimiter), len(self.headings)
         for count, cells in enumerate(reader, start=1):
             line = self.skipped + getattr(reader, "line_num", count)
             if len(cells) == width and cells[0][:1].isdigit():
                 yield line, cells
-            elif "".join(cells).strip() and not cells[0].startswith("#"):
+            elif "".join(cells).strip() and not self._is_remark(cells):
                 if self.has_header and "".join(cells[width:]).strip():
                     found = f"{self.path}, line {line}: {len(cells)} cells under {width} headings"
                     raise InputError(f"{found}; are there commas in the numbers?")

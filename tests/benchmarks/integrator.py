@@ -17,10 +17,10 @@ from ground.gravity import GMM3
 from ground.planet import drag_values, epoch_s, true_planet
 from tests.conftest import SHARED
 from tests.native.cartesian import Model
+from tests.native.comparisons import MCD_COLUMNS, level
 
 ORBITS = 512
 CHECKED = 32
-LEVEL_AIR = ["atmosphere.latitude_deg=[]", "atmosphere.latitude_factor=[]"]
 
 
 def campaign_orbits(periapsis_radius_km):
@@ -230,7 +230,7 @@ def costs(orbits):
         changes |= {f"degree {n}": [field, f"gravity.degree={n}"] for n in (20, 80, 120)}
         changes["4x4, the Sun and an atmosphere table"] = [
             f"atmosphere.file={SHARED / 'MCDMeanAtmosphere.dat'}",
-            "atmosphere.columns=['altitude_m', 'density_kg_m3', 'pressure', 'temperature_k']",
+            MCD_COLUMNS,
         ]
     works = {
         title: one_at_a_time(ground.load_scenario("odyssey", settings), orbits)
@@ -247,7 +247,7 @@ def costs(orbits):
 def main():
     print(f"Kernel: {names('ab_isa')[ISA]}; heyoka {hy.__version__}")
     compare("J2", ground.load_scenario("reference"), campaign_orbits(3483), (8, 16), scalar_goal=10)
-    odyssey = ground.load_scenario("odyssey", LEVEL_AIR)
+    odyssey = level("odyssey")
     compare("4x4 and the Sun", odyssey, campaign_orbits(3479), (8,))
     costs(campaign_orbits(3479))
 

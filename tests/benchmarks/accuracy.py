@@ -1,0 +1,66 @@
+"""The integrator's errors against ABTS and against the Cartesian model in scipy's DOP853."""
+
+import numpy as np
+
+import ground
+from ground.planet import epoch_s
+from tests.conftest import SHARED
+from tests.native.cartesian import Model
+from tests.native.comparisons import allowed_km, fly, level, open_loop_error_km
+
+
+def abts():
+    theirs = np.genfromtxt(SHARED / "abts_orbits.csv", delimiter=",", names=True)
+    ours = ground.propagate("reference", [row.tolist()[:5] for row in theirs])
+    apoapsis_m = (
+        1e3 * abs(ours["next_apoapsis_radius_km"] - theirs["next_apoapsis_radius_km"]).max()
+    )
+    rate, load = (
+        abs(ours[n] / theirs[n] - 1).max() for n in ("peak_heat_rate_w_cm2", "heat_load_j_cm2")
+    )
+    print(
+        f"ABTS, {len(theirs)} orbits, worst: apoapsis {apoapsis_m:.2f} m (goal 5), "
+        f"peak heat rate {rate:.3%}, heat load {load:.3%} (goal 0.1%)"
+    )
+
+
+def single_orbits(name, count):
+    """Most have periapsis in the air; the rest run from impact to vacuum."""
+    scenario, draw = level(name), np.random.default_rng(2027).uniform
+    model, shares, heat, impacts, disputed = Model(scenario), [], [], 0, 0
+    for case in range(count):
+        periapsis_km = draw(3465, 3520) if case % 4 else draw(3350, 3620)
+        orbit = (
+            3700 * (50_000 / 3700) ** draw(),
+            periapsis_km,
+            draw(0, 179),
+            draw(0, 360),
+            draw(0, 360),
+        )
+        exact, flown = model.fly(orbit, epoch_s(scenario)), fly(scenario, orbit)
+        if bool(flown["status"]) != (exact.status == "impact"):
+            disputed += 1
+        elif flown["status"]:
+            impacts += 1
+        else:
+            shares.append(abs(flown["next"][0] - exact.next[0]) / allowed_km(orbit, exact))
+            heat.append(abs(flown["peak_heat_rate_w_cm2"] / exact.heat_rate - 1))
+    print(
+        f"{name}, {count} orbits ({impacts} impacts, {disputed} with another status): error "
+        f"over the 2 m or 2e-5 of the drop allowed: median {np.median(shares):.2f}, "
+        f"worst {max(shares):.2f} (goal 1); peak heat rate at worst {max(heat):.3%}"
+    )
+
+
+def main():
+    if SHARED.is_dir():
+        abts()
+    single_orbits("reference", 300)
+    single_orbits("odyssey", 60)
+    for name, seed in [("reference", 2027), ("reference", 2028), ("odyssey", 2027)]:
+        error_km, passes = open_loop_error_km(name, seed)
+        print(f"{name}, seed {seed}, {passes} passes open loop: {error_km:+.3f} km (goal 1)")
+
+
+if __name__ == "__main__":
+    main()

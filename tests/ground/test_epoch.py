@@ -1,0 +1,66 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from ground.epoch import parse_utc, seconds_since_j2000, utc_at
+
+MOMENT = datetime(2001, 12, 18, 17, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2001-12-18T17:00:00",
+        "2001-12-18T17:00:00.000Z",
+        " 2001-12-18 17:00 UTC ",
+        "2001-12-18T09:00:00-08:00",
+        "20011218T170000",
+        "2001-352T17:00:00",
+        "2001/12/18 17:00",
+        "2001 DEC 18 17:00:00",
+        "18-Dec-2001 17:00",
+        "December 18, 2001 5:00 PM",
+        "18.12.2001 17:00",
+        "18/12/2001 17:00",
+        "12/18/2001 17:00",
+    ],
+)
+def test_spellings_of_one_moment(text):
+    assert parse_utc(text) == MOMENT
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("01/02/2002 10:00", "ambiguous"),
+        ("December 2001", "ambiguous"),
+        ("18/12/01", "four digits"),
+        ("37243.7083", "four digits"),
+        ("2001-12-18 17:00 TDB", "TDB"),
+        ("2001-366", "no day 366"),
+        ("2001-02-30", "expected a UTC date"),
+        ("0001-01-01", "1900"),
+        ("", "expected a UTC date"),
+    ],
+)
+def test_doubtful_dates_are_refused(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_utc(text)
+
+
+def test_j2000_is_noon_in_terrestrial_time():
+    assert seconds_since_j2000(datetime(2000, 1, 1, 11, 58, 55, 816_000)) == pytest.approx(
+        0, abs=1e-6
+    )
+
+
+def test_the_last_leap_second_is_counted_and_undone():
+    after = datetime(2017, 1, 1, tzinfo=UTC)
+    before = after - timedelta(seconds=1)
+    assert seconds_since_j2000(after) - seconds_since_j2000(before) == pytest.approx(2)
+    assert seconds_since_j2000(after) == pytest.approx(6209.5 * 86400 + 69.184, abs=1e-6)
+    assert [utc_at(seconds_since_j2000(m)) for m in (before, after, MOMENT)] == [
+        before,
+        after,
+        MOMENT,
+    ]

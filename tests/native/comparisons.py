@@ -1,0 +1,58 @@
+"""Cases on which the integrator is set beside the Cartesian model, in tests and at greater length
+in tests/benchmarks/accuracy.py."""
+
+import numpy as np
+
+import ground
+from flightsw.binding import dtype_of, ffi, lib
+from ground.fleet import Fleet
+from ground.planet import drag_values, epoch_s, true_planet
+from tests.native.cartesian import Model
+
+MCD_COLUMNS = "atmosphere.columns=['altitude_m', 'density_kg_m3', 'pressure', 'temperature_k']"
+
+
+def level(name, *settings):
+    """A scenario whose air is the same at every latitude."""
+    no_latitudes = ["atmosphere.latitude_deg=[]", "atmosphere.latitude_factor=[]"]
+    return ground.load_scenario(name, [*no_latitudes, *settings])
+
+
+def fly(scenario, orbit, isa=None, sketch=False, **drag):
+    """The `ab_pass` as a numpy record."""
+    planet, flown = true_planet(scenario), ffi.new("ab_pass *")
+    if isa is not None:
+        planet.pointer.isa = isa
+    start = ffi.new("ab_orbit *", list(orbit)), epoch_s(scenario), flown
+    if sketch:
+        lib.ab_sketch(planet.pointer, *start)
+    else:
+        lib.ab_propagate(planet.pointer, ffi.new("ab_drag *", drag_values(scenario) | drag), *start)
+    return np.frombuffer(ffi.buffer(flown), dtype_of("ab_pass"))[0]
+
+
+def allowed_km(orbit, exact):
+    """2 m, or 2e-5 of the drop in apoapsis where that is more."""
+    return max(2e-3, 2e-5 * (orbit[0] - exact.next[0]))
+
+
+def open_loop_error_km(name, seed):
+    """Fly a whole campaign, then its burns and its air again in the Cartesian model. The result is
+    the difference in the final apoapsis, with the number of passes."""
+    scenario = ground.load_scenario(name)
+    fleet, records = Fleet(scenario, 1, seed, guard=True), []
+    start_s = fleet.members["truth"]["time_s"][0]
+    fleet._fleet.stride = 0
+    while not fleet.members["truth"]["score"]["outcome"][0]:
+        fleet.step(None)
+        if fleet.members["truth"]["score"]["passes"][0] > len(records):
+            records.append(fleet.members["record"][0].copy())
+    model, orbit, time_s = Model(scenario), records[0]["orbit"].tolist(), start_s
+    for record in records:
+        lighter = (
+            record["drag"]["area_over_mass_m2_kg"] / drag_values(scenario)["area_over_mass_m2_kg"]
+        )
+        model.density_scale = record["drag"]["density_scale"] * lighter
+        flown = model.fly(orbit, time_s, record["delivered_delta_v_mps"])
+        orbit, time_s = flown.next, time_s + flown.duration_s
+    return records[-1]["pass"]["next"]["apoapsis_radius_km"] - orbit[0], len(records)

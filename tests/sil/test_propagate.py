@@ -1,0 +1,80 @@
+import csv
+import io
+import math
+
+import numpy as np
+import pytest
+
+import ground
+from flightsw.errors import InputError
+from ground.propagation import read_orbits
+from tests.native.cartesian import Model
+from tests.native.comparisons import level
+
+HEADER = "apoapsis_radius_km,periapsis_radius_km,inclination_deg,raan_deg,aop_deg"
+
+
+def test_burns_and_dates_reach_the_physics(aerobrake, tmp_path):
+    (tmp_path / "orbits.csv").write_text(
+        f"name,{HEADER},delta_v_mps,epoch_utc\n"
+        "a,9000,3560,93,30,80,-0.5,2002-01-01T06:00:00\n"
+        "b,9000,3300,93,30,80,,\n"
+    )
+    done = aerobrake("propagate", "odyssey", tmp_path / "orbits.csv")
+    flown, crashed = csv.DictReader(io.StringIO(done.stdout))
+    exact = Model(level("odyssey")).fly((9000, 3560, 93, 30, 80), 730.75 * 86400 + 64.184, -0.5)
+    assert float(flown["periapsis_altitude_km"]) == pytest.approx(exact.altitude_km, abs=0.002)
+    assert float(flown["next_apoapsis_radius_km"]) == pytest.approx(exact.next[0], abs=0.005)
+    assert (flown["periapsis_radius_km"], flown["status"], crashed["status"]) == (
+        "3560",
+        "ok",
+        "impact",
+    )
+
+
+def test_the_columns_are_those_of_abts_and_two_more(aerobrake, shared):
+    lines = aerobrake("propagate", "reference", shared / "abts_orbits.csv").stdout.splitlines()
+    header = (shared / "abts_orbits.csv").read_text().splitlines()[0]
+    assert lines[0] == f"{header},duration_s,status" and len(lines) == 13
+
+
+def test_bad_input_prints_no_results(aerobrake, tmp_path):
+    done = aerobrake("propagate", "reference", tmp_path / "absent.csv")
+    assert (done.returncode, done.stdout) == (2, "") and "absent.csv" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("9000000,3480000,93,30,80,", "apoapsis_radius_km = 9000000.0: .* in metres"),
+        ("9000,110,93,30,80,", "periapsis_radius_km = 110.0: .* not an altitude"),
+        ("3480,9000,93,30,80,", "expected at least periapsis_radius_km"),
+        ("9000,3480,-93,30,80,", "inclination_deg = -93.0: expected 0 to 180"),
+        ("9000,3480,93,30,80,01/02/2002", "epoch_utc = '01/02/2002': ambiguous"),
+    ],
+)
+def test_slips_are_named(tmp_path, row, cause):
+    (tmp_path / "orbits.csv").write_text(f"{HEADER},epoch_utc\n9000,3480,93,30,80,\n{row}\n")
+    with pytest.raises(InputError, match=f"line 3: .*{cause}"):
+        read_orbits(tmp_path / "orbits.csv", ground.load_scenario("reference"))
+
+
+@pytest.mark.parametrize(
+    ("orbits", "burns", "cause"),
+    [
+        (np.ones((3, 4)), 0, r"shape \(3, 4\)"),
+        ([[9000, math.nan, 0, 0, 0]], 0, r"orbits\[0, 1\] is NaN"),
+        (np.ones((3, 5)), [1, 2], "expected one number, or 3"),
+        ("orbits.csv", 0, "expected numbers"),
+    ],
+)
+def test_the_python_call_checks_its_arrays(orbits, burns, cause):
+    with pytest.raises(InputError, match=cause):
+        ground.propagate("reference", orbits, burns)
+
+
+def test_large_burns_end_in_a_named_status():
+    orbits = np.asfortranarray([[9000, 3480, 93, 30, 80]] * 4)
+    status = ground.propagate("reference", orbits, [-5000, -30, 600, 5000])["status"]
+    assert status.tolist() == ["impact", "impact", "circular", "escape"]
+    assert ground.propagate("reference", orbits[:0])["status"].shape == (0,)
