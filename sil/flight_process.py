@@ -60,7 +60,7 @@ class FlightProcess:
             stdin=subprocess.PIPE,
             stdout=STANDARD_ERROR,  # what a team's law prints must not spoil --json
             env=os.environ | {"PYTHONPATH": same_modules, "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C is for us to act on
+            process_group=0,  # Ctrl-C is for us to act on
         )
 
 

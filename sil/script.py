@@ -136,8 +136,18 @@ class Script:
         self._plant("hang")
         self._flight.end.send(link.number(packets.SENSORS, sensors))
         self._flight.restart()
-        self.note("response", "watchdog", "the deadline passed: no burn, and a restart")
-        link.request(packets.COMMAND, (lib.AB_COMMAND_INHIBIT_BURNS, 1, 0))
+        inhibited = self._inhibit(True)
         decision = link.request(packets.SENSORS, sensors)
-        link.request(packets.COMMAND, (lib.AB_COMMAND_INHIBIT_BURNS, self._inhibited, 0))
+        if inhibited:
+            self._inhibit(self._inhibited)
+        burn = "a capture or exit burn cannot be inhibited" if decision[3][0] else "no burn"
+        self.note("response", "watchdog", f"a restart after the deadline; {burn}")
         return decision
+
+    def _inhibit(self, on: bool) -> bool:
+        """False once the exit has begun, when no command is taken."""
+        try:
+            self._flight.link.request(packets.COMMAND, (lib.AB_COMMAND_INHIBIT_BURNS, on, 0))
+        except Rejection:
+            return False
+        return True

@@ -60,7 +60,7 @@ def _decisions(log: tuple[bytes, ...]) -> Iterator[tuple[dict[str, Any], dict[st
 def _on_board(sensors: dict[str, Any], decision: dict[str, Any]) -> str:
     fix = f"{sensors['apoapsis_radius_km']:.1f}" if sensors["has_fix"] else "none"
     return (
-        "{fix:>8}   {mode:<9} {source:<9}{proposed_delta_v_mps:+6.2f}{delta_v_mps:+8.2f}"
+        "{fix:>8}   {mode:<9} {source:<9}{proposed_delta_v_mps:+6.2f} {delta_v_mps:+7.2f}"
         "{predicted_heat_rate_w_cm2:11.3f}{heat_limit_w_cm2:8.3f}{density_scale:9.2f}"
     ).format(fix=fix, **decision)
 

@@ -82,6 +82,14 @@ def test_a_hang_costs_that_orbits_burn_and_then_a_restart(clean):
     assert reached(result)
 
 
+def test_a_hang_after_a_missed_exit_burn_still_exits(clean):
+    last = len(clean.records) + 1
+    faults = f'faults=[{{name="missed-burn", at_pass={last}}}, {{name="hang", at_pass={last + 1}}}]'
+    (result,) = fly(setup_of("odyssey", faults))
+    assert (last + 1, "watchdog") in events_of(result, "response")
+    assert result.score["exit_delta_v_mps"] > 10
+
+
 @pytest.mark.parametrize("scores", ["nan", "dive", "random"])
 def test_a_bad_policy_is_overridden_and_then_replaced(scores):
     (result,) = fly(scheduled(f'"bad-policy", scores="{scores}"'))
