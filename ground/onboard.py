@@ -13,8 +13,8 @@ UNTUNED_CORRIDOR = {
     "lower_band": 0.4,
     "period_slope": 0.0,
     "limit_share": 0.8,
-    "final_drop": 1.0,
-    "approach": 0.4,
+    "final_drop": 0.8,
+    "approach": 0.3,
     "end_upper_band": 0.15,
     "end_lower_band": 0.4,
 }

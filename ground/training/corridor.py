@@ -20,8 +20,8 @@ SEARCH = {
     "lower_band": (0, 3, 0.3),
     "period_slope": (-1, 1, 0.15),
     "limit_share": (0.2, 1, 0.1),
-    "final_drop": (0.1, 10, 0.4),
-    "approach": (0.05, 1, 0.15),
+    "final_drop": (0.1, 10, 0.25),
+    "approach": (0, 1, 0.1),
     "end_upper_band": (0, 1, 0.1),
     "end_lower_band": (0, 3, 0.3),
 }
@@ -39,6 +39,7 @@ def tune_corridor(scenario: Scenario, seed: int, steps: int, session: Session) -
     passes = Fleet(scenario, 16, private_seed(seed, 0), guard=True).finish(None)["passes"].mean()
     cases = max(round(steps / (GENERATIONS * CANDIDATES * max(passes, 1))), 1)
     fleet = Fleet(scenario, cases, 0, guard=True, threads=cores())
+    fleet.config.lookahead_passes = 0  # only a policy reads those, and they are half the work
     first = {"mean": np.array([UNTUNED_CORRIDOR[name] for name in SEARCH]), "done": np.array(0)}
     flown, saved = session.load()
     state = saved or first | {"covariance": np.diag(spread**2)}

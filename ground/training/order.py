@@ -53,6 +53,8 @@ def make_model(order: Order, out: Path, resume: bool = False) -> None:
         tune_corridor(scenario, order.seed, order.steps or scenario.training.steps, session)
         return
 
+    import torch
+
     from ground.training.policies import PLANS
     from ground.training.surrogate import train_surrogate
 
@@ -70,6 +72,7 @@ def make_model(order: Order, out: Path, resume: bool = False) -> None:
         shutil.copyfile(default / surrogate.name, surrogate)
     elif not surrogate.exists():
         print("Fitting the surrogate", flush=True)
+        torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
         train_surrogate(scenario, order.seed, surrogate)
     if training:
         training.run(scenario, order.seed, order.physics, corridor, session)

@@ -1,10 +1,12 @@
 /* The corridor law: if the predicted pass leaves a band round a set point, burn back to it.
  *
- * In the end-game the set point becomes the heat rate that arrives in a whole number of passes,
- * each small enough that the last one's scatter stays inside the tolerance. */
+ * In the end-game each drop is held to a base and a share of the distance left, so that the last
+ * one's scatter stays inside the tolerance. Where the air is steady enough to plan on, the set
+ * point becomes the heat rate that arrives in a whole number of passes. */
 #include "flight/parts.h"
 
-static const double END_GAME_PASSES = 6;
+static const double MOST_PLANNED_PASSES = 6;
+static const double MOST_PLANNED_SCATTER = 0.1; /* of where they end, in passes */
 
 double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
                              bool *end_game) {
@@ -18,11 +20,14 @@ double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_sta
     const double km_per_heat = outlook->drop_km / outlook->pass.peak_heat_rate_w_cm2;
     const double left_km = fmax(ab_distance_km(state) - outlook->gravity_drop_km, 0.1);
     const double gentle_km =
-        fmax(law->final_drop * state->briefing.tolerance_km, law->approach * left_km);
-    const double fewest = ceil(left_km / fmin(gentle_km, set_point * km_per_heat));
-    *end_game = fewest <= END_GAME_PASSES;
-    if (!*end_game)
-        return fmin(set_point, gentle_km / km_per_heat);
+        law->final_drop * state->briefing.tolerance_km + law->approach * left_km;
+    const double full_km = set_point * km_per_heat, most_km = fmin(gentle_km, full_km);
+    const double fewest = ceil(left_km / most_km);
+    const bool foreseeable = fewest <= MOST_PLANNED_PASSES &&
+                             outlook->density_sigma * sqrt(fewest) < MOST_PLANNED_SCATTER;
+    *end_game = foreseeable || gentle_km < full_km;
+    if (!foreseeable)
+        return fmin(most_km, left_km) / km_per_heat;
     /* Keep the present pace if it is slower but not idle: that takes the smallest burn. */
     const double passes = ab_clamp(round(left_km / outlook->drop_km), fewest, fewest + 1);
     return left_km / passes / km_per_heat;

@@ -6,7 +6,7 @@
 
 enum { LEVEL, TREND, SLOW, WAVES, STATES = AB_DENSITY_STATES };
 
-static const double TREND_MEMORY = 0.95;
+static const double TREND_MEMORY = 0.98;
 static const double ROUGHNESS_GAIN = 0.03;  /* the white noise is learned over some 30 passes */
 static const double SURGE_ALLOWANCE = 0.5;  /* of Page's cumulative sum, in sigmas a pass */
 static const double SURGE_THRESHOLD = 2.0;  /* past this sum, the level is believed to be moving */

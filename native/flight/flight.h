@@ -136,7 +136,7 @@ typedef struct {
     double upper_band, lower_band; /* either side of the set point */
     double period_slope;           /* of the set point, against ln(period / 3 h) */
     double limit_share;            /* the set point is at most this share of the guard's limit */
-    double final_drop, approach;   /* end-game: in tolerances, and as a share of the distance */
+    double final_drop, approach;   /* end-game drop: tolerances, plus a share of the distance */
     double end_upper_band, end_lower_band;
 } ab_corridor_config;
 

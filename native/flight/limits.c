@@ -73,8 +73,7 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state) 
     tighten(outlook, heat * exp(room_km / config->planet.scale_height_km), AB_REASON_TOO_LOW);
     if (limits->lifetime_s > 0)
         keep_lifetime(config, state);
-    const double farthest_km =
-        ab_distance_km(state) + state->briefing.tolerance_km - outlook->gravity_drop_km;
-    tighten(outlook, heat * exp(-OVERSHOOT_SIGMAS * sigma) * farthest_km / outlook->drop_km,
+    tighten(outlook,
+            heat * exp(-OVERSHOOT_SIGMAS * sigma) * ab_overshoot_km(state) / outlook->drop_km,
             AB_REASON_OVERSHOOT);
 }

@@ -4,7 +4,7 @@
 static const double EXIT_SHARE = 0.9;  /* of the tolerance; the rest is for navigation error */
 static const double WALK_IN_STEP = 4;  /* the most that a step may multiply the heat rate by */
 static const double WALK_IN_END = 0.6; /* of the set point */
-static const double POP_UP_SIGMAS = 2;
+static const double POP_UP_SIGMAS = 1.5;
 static const double ALTITUDE_SLACK_KM = 10;
 
 /* At or below the target; or within tolerance, and nearer than the next pass would leave it. */
@@ -21,17 +21,21 @@ ab_reason ab_begin_exit(const ab_flight_config *config, ab_flight_state *state) 
     return blind ? AB_REASON_BLIND : AB_REASON_NONE;
 }
 
-/* Whether even the highest action would leave the spacecraft in danger. */
-static bool beyond_the_actions(const ab_flight_config *config, const ab_flight_state *state) {
+/* The danger, if any, that even the highest action would leave. */
+static ab_reason beyond_the_actions(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_outlook *outlook = &state->outlook;
     const bool may_trim = state->passes_since_burn >= config->limits.passes_between_burns;
     const double burn_mps = may_trim ? config->actions_mps[config->action_count - 1] : 0;
-    const double heat =
-        outlook->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(config, outlook, burn_mps);
+    const double worst =
+        ab_drag_ratio(config, outlook, burn_mps) * exp(POP_UP_SIGMAS * outlook->density_sigma);
     const double altitude_km = outlook->pass.periapsis_altitude_km + burn_mps * outlook->km_per_mps;
-    return outlook->pass.status != AB_STATUS_OK ||
-           heat * exp(POP_UP_SIGMAS * outlook->density_sigma) > config->limits.heat_rate_w_cm2 ||
-           altitude_km < config->limits.lowest_altitude_km;
+    if (outlook->pass.status != AB_STATUS_OK || altitude_km < config->limits.lowest_altitude_km)
+        return AB_REASON_TOO_LOW;
+    if (worst * outlook->pass.peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
+        return AB_REASON_TOO_HOT;
+    if (worst * outlook->drop_km > ab_overshoot_km(state) && !ab_should_exit(config, state, 0))
+        return AB_REASON_OVERSHOOT;
+    return AB_REASON_NONE;
 }
 
 static ab_reason need_for_safety(const ab_flight_config *config, const ab_flight_state *state) {
@@ -40,9 +44,7 @@ static ab_reason need_for_safety(const ab_flight_config *config, const ab_flight
         return AB_REASON_COMMANDED;
     if (ab_missed_fixes(config, state) > patience || state->passes_without_drag > patience)
         return AB_REASON_BLIND;
-    if (config->guard && beyond_the_actions(config, state))
-        return AB_REASON_TOO_HOT;
-    return AB_REASON_NONE;
+    return config->guard ? beyond_the_actions(config, state) : AB_REASON_NONE;
 }
 
 static double walk_in_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {

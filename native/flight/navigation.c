@@ -1,8 +1,8 @@
 /* Take in one sensor packet: what the last burn and pass did, and where the spacecraft now is. */
 #include "flight/parts.h"
 
-static const double LEAST_DRAG_MPS = 0.02;    /* less says nothing of the air where passes fly */
-static const double LARGEST_SCALED_MPS = 1.5; /* past this a burn's effect is integrated afresh */
+static const double LEAST_DRAG_MPS = 0.02; /* less says nothing of the air where passes fly */
+static const double SCALING_ERROR = 0.005; /* of a scaled prediction, for each scale height */
 static const int32_t MOST_SKIPPED_ORBITS = 4;
 
 static bool within(double value, double low, double high) { return value >= low && value <= high; }
@@ -32,11 +32,11 @@ static bool accelerometer_works(const ab_flight_state *state, const ab_sensors *
 static double measured_ratio(const ab_flight_config *config, const ab_flight_state *state,
                              const ab_sensors *sensors, double burn_mps) {
     ab_pass expected = state->outlook.pass;
-    double scale = 1;
-    if (fabs(burn_mps) > LARGEST_SCALED_MPS)
+    double scale = ab_drag_ratio(config, &state->outlook, burn_mps);
+    if (SCALING_ERROR * fabs(log(scale)) > config->estimator.measurement_sigma) {
         ab_predict_burn(config, state, burn_mps, &expected);
-    else
-        scale = ab_drag_ratio(config, &state->outlook, burn_mps);
+        scale = 1;
+    }
     if (expected.status != AB_STATUS_OK || scale * expected.drag_delta_v_mps < LEAST_DRAG_MPS)
         return 0;
     const double both = sensors->drag_delta_v_mps / expected.drag_delta_v_mps *

@@ -23,6 +23,11 @@ static inline double ab_distance_km(const ab_flight_state *state) {
     return state->orbit.apoapsis_radius_km - state->briefing.target_radius_km;
 }
 
+/* The most that drag may take off the apoapsis in the coming pass, to stay within tolerance. */
+static inline double ab_overshoot_km(const ab_flight_state *state) {
+    return ab_distance_km(state) + state->briefing.tolerance_km - state->outlook.gravity_drop_km;
+}
+
 /* The rocket equation. */
 static inline double ab_propellant_kg(double mass_kg, double delta_v_mps, double isp_s) {
     return -mass_kg * expm1(-fabs(delta_v_mps) / (isp_s * AB_STANDARD_GRAVITY_MPS2));

@@ -54,7 +54,9 @@ def test_a_case_depends_on_its_seed_and_number_alone():
 
 
 def test_summed_chances_agree_with_the_counts():
-    scores = fly(load_scenario("odyssey", ["limits.heat_rate_w_cm2=0.33"]), 400, 1)
+    scores = fly(
+        load_scenario("odyssey", ["limits.heat_rate_w_cm2=0.36", "flight.guard_sigmas=0"]), 400, 1
+    )
     lost = np.sum(scores["outcome"] == OUTCOMES.index("overheated"))
     assert lost > 20
     assert scores["expected_losses"].sum() == pytest.approx(lost, abs=3 * lost**0.5)
@@ -87,7 +89,12 @@ def test_outcomes(change, burn_mps, outcome):
 
 def test_a_dust_storm_rises_in_a_day_and_fades_in_two_weeks():
     calm = "truth.variation_scale=0", "truth.latitude_strength=0"
-    fleet = Fleet(load_scenario("odyssey-full", calm), 1, 0, guard=True)
+    fleet = Fleet(
+        load_scenario("odyssey-full", [*calm, "limits.corridor_w_cm2=[0.05, 0.2]"]),
+        1,
+        0,
+        guard=True,
+    )
     fleet.members["truth"]["faults"]["storm_start_s"] = 60 * 86400
     days, scales = [0], [1]
     while days[-1] < 77:
