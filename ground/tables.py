@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,7 +104,7 @@ class _Reader:
         self.has_header = order is None
         self.places = {c.name: places[0] for c in columns if (places := self._places(c))}
         self.body = chain(head[self.skipped :], file)
-        self.decimal_comma: bool | None = None
+        self.decimal_comma = True if self.delimiter == ";" else None
 
     def _places(self, column: Column, headings: list[str] | None = None) -> list[int]:
         keys = {_key(name) for name in (column.name, *column.aliases)}
@@ -143,11 +143,12 @@ class _Reader:
 
     def _find_numbers(self, head: list[str], width: int) -> tuple[int, str]:
         """How many lines stand above the first row of numbers, and its delimiter."""
-        number = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*([eEdD][-+]?\d+)?\s*")
+        number = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*(?<!,)([eEdD][-+]?\d+)?\s*")
         for skipped, line in enumerate(head):
-            for delimiter in "\t;| ,":
-                cells = _cells(line, delimiter)
-                if len(cells) > 1 and number.fullmatch(cells[0]) and cells[0][-1] != ",":
+            for delimiter in "" if line.startswith("# ") else "\t;| ,":
+                numeric = [bool(number.fullmatch(cell)) for cell in _cells(line, delimiter)]
+                # One bad cell must not make the first row pass for a title.
+                if sum(numeric) >= max(2, len(numeric) / 2):
                     return skipped, delimiter
         raise InputError(f"{self.path}: no rows of numbers found; expected {width} columns of them")
 
@@ -169,19 +170,62 @@ class _Reader:
                 yield line, cells + [""] * (width - len(cells))
 
     def read(self) -> Table:
-        rows, parts, count = self._rows(), [np.empty((1 + len(self.columns), 0))], 0
-        while chunk := list(islice(rows, _CHUNK_ROWS)):
-            if (count := count + len(chunk)) > MAX_ROWS:
+        blocks, count = [np.empty((1 + len(self.columns), 0))], 0
+        for block in chain(self._tidy_blocks(), self._untidy_blocks()):
+            if (count := count + block.shape[1]) > MAX_ROWS:
                 raise InputError(f"{self.path}: expected at most {MAX_ROWS:,} rows")
+            blocks.append(block)
+        lines, *values = np.concatenate(blocks, axis=1)
+        columns = dict(zip((column.name for column in self.columns), values, strict=True))
+        return Table(self.path, lines.astype(np.int64), columns)
+
+    def _tidy_blocks(self) -> Iterator[NDArray[np.float64]]:
+        """Line numbers and columns, by numpy's far quicker parser for as long as it will do."""
+        while lines := list(islice(self.body, _CHUNK_ROWS)):
+            if (found := self._parse_tidy(lines)) is None:
+                self.body = chain(lines, self.body)
+                return
+            numbers = self.skipped + 1 + np.arange(len(lines))
+            self.skipped += len(lines)
+            values = [
+                found.get(c.name, np.full(len(lines), c.default, float)) for c in self.columns
+            ]
+            yield np.array([numbers, *values])
+
+    def _parse_tidy(self, lines: list[str]) -> dict[str, NDArray[np.float64]] | None:
+        text, gaps = "".join(lines), len(lines) * (len(self.headings) - 1)
+        if (
+            self.delimiter == " "
+            or '"' in text
+            or "#" in text
+            or text.count(self.delimiter) != gaps
+        ):
+            return None
+        parsers: dict[Any, Any] = {
+            self.places[c.name]: c.parse for c in self.columns if c.parse and c.name in self.places
+        }
+        try:
+            values = np.loadtxt(
+                lines,
+                delimiter=self.delimiter,
+                usecols=list(self.places.values()),
+                converters=parsers,
+                ndmin=2,
+            )
+        except ValueError:
+            return None
+        whole = len(values) == len(lines) and np.isfinite(values).all()
+        return dict(zip(self.places, values.T, strict=True)) if whole else None
+
+    def _untidy_blocks(self) -> Iterator[NDArray[np.float64]]:
+        rows = self._rows()
+        while chunk := list(islice(rows, _CHUNK_ROWS)):
             lines, cells = zip(*chunk, strict=True)
             texts = list(zip(*cells, strict=False))
             if self.decimal_comma is None:
                 numeric = [c.name for c in self.columns if c.name in self.places and not c.parse]
                 self.decimal_comma = all("." not in "".join(texts[self.places[n]]) for n in numeric)
-            parts.append(np.array([lines, *(self._values(c, lines, texts) for c in self.columns)]))
-        line_numbers, *values = np.concatenate(parts, axis=1)
-        columns = dict(zip((column.name for column in self.columns), values, strict=True))
-        return Table(self.path, line_numbers.astype(np.int64), columns)
+            yield np.array([lines, *(self._values(c, lines, texts) for c in self.columns)])
 
     def _values(
         self, column: Column, lines: Sequence[int], texts: list[tuple[str, ...]]

@@ -1,8 +1,9 @@
-/* Cuts an orbit into segments: as a rule a coast down, the pass through the air, and a coast up. */
+/* Flies an orbit segment by segment, onto the apoapsis or a named failure. */
 #include <math.h>
 #include <stddef.h>
 
 #include "orbit/peaks.h"
+#include "orbit/plan.h"
 #include "orbit/setting.h"
 
 #define MIN_ECCENTRICITY 0.006
@@ -10,30 +11,13 @@
 #define MAX_ANGLE_DEG 1e6
 #define MAX_TIME_S 1e11
 #define MAX_SEGMENTS 400
-/* For each segment. A centimetre at periapsis is already 2e-6 of the drag. */
-#define APOAPSIS_TOLERANCE_KM 2e-4
-#define PERIAPSIS_TOLERANCE_KM 1.5e-5
 #define GROWTH 2.5 /* of the widest segment allowed, after one that succeeded */
 #define TRACE_WIDTH_RAD 0.1
-#define AIR_WIDTH_RAD 1.45 /* over more, the density is too unlike a bell for one segment */
 
 typedef struct {
     ab_state *states;
     int32_t count, capacity;
 } track;
-
-/* The osculating ellipse at the start of a segment. */
-typedef struct {
-    double e, semi_latus_km;
-    double anomaly_rad; /* from -pi, and past pi once the apoapsis is overshot */
-} conic;
-
-/* What is carried from one segment to the next. */
-typedef struct {
-    double ceiling_km;            /* the radius below which there is drag */
-    double max_width_rad;         /* cut when a segment fails */
-    bool met_air, past_periapsis; /* so far */
-} progress;
 
 static bool within(double x, double low, double high) { return x >= low && x <= high; }
 
@@ -67,80 +51,9 @@ static ab_status classify(const ab_planet *planet, const ab_orbit *orbit) {
     return far - near < MIN_ECCENTRICITY * (far + near) ? AB_STATUS_CIRCULAR : AB_STATUS_OK;
 }
 
-static conic conic_of(const ab_segment *s, double anomaly_rad) {
+static ab_conic conic_of(const ab_segment *s, double anomaly_rad) {
     const double c = s->start[AB_U0], a = s->start[AB_U1], b = s->start[AB_U2];
-    return (conic){sqrt(a * a + b * b) / c, 1 / c, anomaly_rad};
-}
-
-/* The true anomaly at which the ellipse climbs through a radius: 0 or pi if it never does. */
-static double crossing_rad(const conic *now, double radius_km) {
-    const double e_cos = now->semi_latus_km / radius_km - 1;
-    return ab_atan2(sqrt(ab_max(now->e * now->e - e_cos * e_cos, 0)), e_cos);
-}
-
-/* The ground under the ends of a pass may stand higher than under its middle, by the flattening. */
-static double ceiling_km(const ab_planet *planet, const conic *now) {
-    const double equator_km = planet->equatorial_radius_km;
-    const double lowest_km = ab_max(now->semi_latus_km / (1 + now->e), equator_km * 1.015);
-    const double depth_km = ab_air_depth_km(planet, lowest_km - planet->polar_radius_km);
-    const double reach_rad = sqrt(2 * depth_km * (1 + now->e) / (now->e * lowest_km));
-    return lowest_km + depth_km + (equator_km - planet->polar_radius_km) * ab_min(reach_rad, 1);
-}
-
-/* Sets whether the next segment has drag, and returns the true anomaly where that changes. The
- * edge moves a little with the elements, so one that is nearly reached counts as reached. */
-static double next_edge_rad(const ab_planet *planet, const conic *now, progress *so_far,
-                            ab_segment *s) {
-    if (s->sketch)
-        return now->anomaly_rad < -0.5 ? 0 : AB_PI;
-    if (!so_far->met_air)
-        so_far->ceiling_km = ceiling_km(planet, now);
-    const double edge_rad = crossing_rad(now, so_far->ceiling_km);
-    s->in_air = edge_rad > 2.8 || within(now->anomaly_rad, -1.1 * edge_rad, 0.96 * edge_rad);
-    so_far->met_air |= s->in_air;
-    if (s->in_air)
-        return edge_rad > 2.8 ? AB_PI : edge_rad;
-    return now->anomaly_rad < 0 ? -edge_rad : AB_PI;
-}
-
-/* A long ellipse is singular at a complex anomaly near apoapsis: keep segments in proportion. */
-static double clear_of_apoapsis(const conic *now, double width_rad) {
-    const double gap_rad = sqrt(2 * ab_max(1 - now->e, 1e-4) / now->e);
-    const double from_apoapsis_rad = ab_max(AB_PI - fabs(now->anomaly_rad), 0);
-    const double reach_rad = 3.5 * (gap_rad + from_apoapsis_rad);
-    return ab_min(width_rad, now->anomaly_rad < 0 ? reach_rad : reach_rad / 4.5);
-}
-
-/* Degree n fades as (R / r)^n and has n waves in a turn: drop what has faded, resolve the rest. */
-static void fit_to_field(const ab_planet *planet, const conic *now, ab_segment *s) {
-    for (int tries = 0; tries < 32; tries++, s->width_rad *= 0.8) {
-        const double nearest_rad =
-            ab_min(ab_max(now->anomaly_rad, 0), now->anomaly_rad + s->width_rad);
-        const double radius_km = now->semi_latus_km / (1 + now->e * ab_cos_sin(nearest_rad).cos);
-        const double fading = ab_max(log(radius_km / planet->gravity_radius_km), 1e-3);
-        s->degree = (int)ab_min(AB_BUILT_IN_DEGREE + 10 / fading, planet->gravity_degree);
-        if (s->width_rad * (s->degree + 4) < 32)
-            return;
-    }
-}
-
-static void plan(const ab_planet *planet, const conic *now, progress *so_far, ab_segment *s) {
-    const double to_edge_rad = next_edge_rad(planet, now, so_far, s) - now->anomaly_rad;
-    double most_rad = so_far->max_width_rad;
-    if (!s->sketch)
-        most_rad = clear_of_apoapsis(now, most_rad);
-    if (s->in_air && to_edge_rad > AIR_WIDTH_RAD)
-        most_rad = ab_min(most_rad, ab_min(0.501 * to_edge_rad, AIR_WIDTH_RAD));
-    if (s->in_air && planet->air_table) /* its kinks hide from the error estimate */
-        most_rad = ab_min(most_rad, 0.1 + 0.4 * fabs(now->anomaly_rad));
-    s->width_rad = ab_max(ab_min(to_edge_rad, most_rad), -most_rad);
-    s->degree = planet->gravity_degree;
-    if (s->degree > AB_BUILT_IN_DEGREE)
-        fit_to_field(planet, now, s);
-    const double per_periapsis_km = (1 + now->e) * s->start[AB_U0];
-    const double per_apoapsis_km = ab_max(1 - now->e, 0.02) * s->start[AB_U0];
-    s->tolerance_per_km = ab_min(APOAPSIS_TOLERANCE_KM * per_apoapsis_km * per_apoapsis_km,
-                                 PERIAPSIS_TOLERANCE_KM * per_periapsis_km * per_periapsis_km);
+    return (ab_conic){sqrt(a * a + b * b) / c, 1 / c, anomaly_rad};
 }
 
 static bool climbs(const ab_segment *s, int node) {
@@ -216,10 +129,10 @@ static ab_status fly_segments(const ab_setting *setting, ab_segment *s, ab_pass 
                               track *trace) {
     const ab_planet *planet = setting->planet;
     const double widest_rad = trace ? TRACE_WIDTH_RAD : 3.5;
-    progress so_far = {.max_width_rad = widest_rad, .past_periapsis = s->start_rad > 0};
-    conic now = conic_of(s, s->start_rad);
+    ab_progress so_far = {.max_width_rad = widest_rad, .past_periapsis = s->start_rad > 0};
+    ab_conic now = conic_of(s, s->start_rad);
     for (int count = 0; count < MAX_SEGMENTS; count++) {
-        plan(planet, &now, &so_far, s);
+        ab_plan(planet, &now, &so_far, s);
         ab_solve_segment(setting, s);
         bool past_periapsis = so_far.past_periapsis;
         const double anomaly_rad = end_anomaly_rad(s, &past_periapsis);
@@ -257,6 +170,33 @@ static bool is_finite(const ab_pass *pass) {
                     pass->drag_delta_v_mps + pass->peak_deceleration_mps2);
 }
 
+static void begin(const ab_orbit *orbit, double anomaly_rad, bool sketch, ab_segment *s) {
+    ab_elements_of(orbit, s->start);
+    s->start_rad = anomaly_rad;
+    s->sketch = sketch;
+    s->in_air = false;
+}
+
+static void fly_ellipse(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                        double anomaly_rad, double time_s, ab_pass *pass, track *trace) {
+    ab_setting setting;
+    ab_segment s;
+    ab_set_up(planet, drag, orbit, time_s, &setting);
+    begin(orbit, anomaly_rad, !drag, &s);
+    if (trace)
+        keep(trace, ab_state_of(planet, s.start, s.start_rad));
+    pass->status = fly_segments(&setting, &s, pass, trace);
+    pass->duration_s = s.start[AB_ELAPSED];
+    if (pass->status != AB_STATUS_OK)
+        return;
+    if (trace)
+        keep(trace, ab_state_of(planet, s.start, s.start_rad));
+    pass->next = ab_orbit_of(s.start, orbit->raan_deg);
+    const ab_status next = classify(planet, &pass->next);
+    if (next != AB_STATUS_IMPACT) /* that is for the next orbit to meet */
+        pass->status = next;
+}
+
 /* A NULL `drag` asks for a sketch. */
 static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                    double anomaly_rad, double time_s, track *trace) {
@@ -264,28 +204,10 @@ static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit 
     if (!planet_is_valid(planet) || !orbit_is_valid(orbit) || (drag && !drag_is_valid(drag)) ||
         !within(time_s, -MAX_TIME_S, MAX_TIME_S) || !within(anomaly_rad, -AB_PI, AB_PI))
         return invalid;
-    ab_pass pass = {.next = *orbit, .status = classify(planet, orbit)};
-    pass.periapsis_altitude_km = HUGE_VAL;
-    if (pass.status == AB_STATUS_OK) {
-        ab_setting setting;
-        ab_segment s;
-        ab_set_up(planet, drag, orbit, time_s, &setting);
-        ab_elements_of(orbit, s.start);
-        s.start_rad = anomaly_rad;
-        s.sketch = !drag;
-        s.in_air = false;
-        if (trace)
-            keep(trace, ab_state_of(planet, s.start, s.start_rad));
-        pass.status = fly_segments(&setting, &s, &pass, trace);
-        pass.duration_s = s.start[AB_ELAPSED];
-        if (pass.status == AB_STATUS_OK) {
-            pass.next = ab_orbit_of(s.start, orbit->raan_deg);
-            if (classify(planet, &pass.next) != AB_STATUS_IMPACT)
-                pass.status = classify(planet, &pass.next);
-            if (trace)
-                keep(trace, ab_state_of(planet, s.start, s.start_rad));
-        }
-    }
+    ab_pass pass = {
+        .next = *orbit, .periapsis_altitude_km = HUGE_VAL, .status = classify(planet, orbit)};
+    if (pass.status == AB_STATUS_OK)
+        fly_ellipse(planet, drag, orbit, anomaly_rad, time_s, &pass, trace);
     if (pass.status == AB_STATUS_IMPACT)
         pass.periapsis_altitude_km = 0;
     else if (pass.periapsis_altitude_km == HUGE_VAL) /* no pass was flown */

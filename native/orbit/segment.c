@@ -3,10 +3,10 @@
 
 #define MAX_SWEEPS 10
 
-/* Beside the tolerance asked for, this share of the speed that drag takes is allowed as error. */
+/* Beside the tolerance asked for, this share of what drag does to U0 is allowed as error. */
 #define DRAG_TOLERANCE 3e-7
 
-#define NO_DRAG_KM_S 2e-8
+#define NO_DRAG_KM_S 2e-8 /* too little to move any apoapsis by a centimetre */
 
 /* An error in the elements changes the effect of the harmonics and the Sun by about this share. */
 #define FIELD_COUPLING 1e-3

@@ -1,10 +1,6 @@
-/* What is worked out once for an orbit. */
 #include "orbit/setting.h"
 
 #include <math.h>
-
-/* Drag is left out where the air is this many e-foldings thinner than at periapsis. */
-#define AIR_DEPTH 13.5
 
 static ab_vector vector_of(const double v[3]) { return (ab_vector){v[0], v[1], v[2]}; }
 
@@ -40,17 +36,4 @@ void ab_set_up(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orb
         setting->sun_elapsed_s = ab_period_s(planet, orbit) / 2;
         place_sun(planet, time_s + setting->sun_elapsed_s, setting);
     }
-}
-
-double ab_air_depth_km(const ab_planet *planet, double height_km) {
-    if (!planet->air_table)
-        return AIR_DEPTH * planet->scale_height_km;
-    const int last = planet->air_rows - 1;
-    const int from = (int)ab_min(ab_max(height_km / planet->air_step_km, 0), last);
-    const double thin = planet->air_table[2 * from] - AIR_DEPTH;
-    int row = from;
-    for (int stride = 1 << 20; stride > 0; stride /= 2)
-        if (stride <= last - row && planet->air_table[2 * (row + stride)] > thin)
-            row += stride;
-    return row == last ? HUGE_VAL : (row + 1 - from) * planet->air_step_km;
 }

@@ -1,3 +1,4 @@
+/* What is worked out once for an orbit. */
 #ifndef AB_SETTING_H
 #define AB_SETTING_H
 
@@ -6,8 +7,5 @@
 /* `drag` is NULL in vacuum. */
 void ab_set_up(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit, double time_s,
                ab_setting *setting);
-
-/* How far above `height_km` the air still matters to a pass at that height. */
-double ab_air_depth_km(const ab_planet *planet, double height_km);
 
 #endif

@@ -16,7 +16,7 @@
 #define AB_INLINE static inline __attribute__((always_inline))
 
 #ifdef __clang__
-#define AB_FUSE
+#define AB_FUSE min_vector_width(512)
 #else
 #define AB_FUSE optimize("fp-contract=fast")
 #endif
@@ -58,8 +58,12 @@
 #define AB_FUSED_VARIANTS(name, kernel, parameters, arguments)                                     \
     AB_STAMP(name, kernel, parameters, arguments, AB_FUSE)
 
-/* Put before a short loop over lanes: unrolled first, GCC would no longer vectorise it. */
-#if defined(__GNUC__) && !defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+/* Put before a short loop over independent lanes: unrolled first, it would no longer be vectorised.
+ */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed" /* as under the sanitizers */
+#define AB_LANES _Pragma("clang loop unroll(disable) vectorize(assume_safety)")
+#elif defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__))
 #define AB_LANES _Pragma("GCC unroll 4")
 #else
 #define AB_LANES

@@ -8,6 +8,8 @@ import typer
 
 from sil.cli.options import ScenarioArgument, Settings
 
+CHUNK_ROWS = 20_000
+
 
 def propagate(
     scenario: ScenarioArgument,
@@ -29,7 +31,11 @@ def propagate(
     from ground.scenario import load_scenario
 
     chosen = load_scenario(scenario, settings or ())
-    results = pa.table(propagation.propagate(chosen, *propagation.read_orbits(orbits, chosen)))
-    print(",".join(results.column_names), flush=True)
+    inputs = propagation.read_orbits(orbits, chosen)
     options = csv.WriteOptions(include_header=False, quoting_style="none")
-    csv.write_csv(results, sys.stdout.buffer, options)
+    for first in range(0, len(inputs[0]), CHUNK_ROWS):
+        chunk = (values[first : first + CHUNK_ROWS] for values in inputs)
+        results = pa.table(propagation.propagate(chosen, *chunk))
+        if first == 0:
+            print(",".join(results.column_names), flush=True)
+        csv.write_csv(results, sys.stdout.buffer, options)

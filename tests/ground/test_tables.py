@@ -44,6 +44,18 @@ def test_a_table_without_a_header(tmp_path, gap):
     assert table["aop_deg"].tolist() == [-80, 10] and table.lines.tolist() == [3, 4]
 
 
+def test_a_long_table_that_turns_untidy_keeps_its_rows_and_lines(tmp_path):
+    rows = [f"{number},1.5\n" for number in range(5000)]
+    table = read(tmp_path, "".join(["radius_km,aop_deg\n", *rows[:4500], "\n", *rows[4500:]]))
+    assert table["radius_km"].tolist() == list(range(5000))
+    assert table.lines.tolist() == [*range(2, 4502), *range(4503, 5003)]
+
+
+def test_a_bad_first_row_is_no_title(tmp_path):
+    with pytest.raises(InputError, match="line 1: radius_km = 'NaN'"):
+        read(tmp_path, "NaN 7 -80\n4000 7 10\n", ["radius_km", "other", "aop_deg"])
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

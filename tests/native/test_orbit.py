@@ -176,13 +176,14 @@ PLANET_NUMBERS = [name for name, f in ffi.typeof("ab_planet").fields if f.type.c
 
 @settings(max_examples=300)
 @given(
-    st.tuples(*(st.just(value) | st.floats() | ODD for value in (*TYPICAL, 0.024, 2.2, 1, 6e7, 0))),
+    st.dictionaries(st.integers(0, 9), ODD | st.floats(), max_size=2),
     st.dictionaries(st.sampled_from(PLANET_NUMBERS), ODD | st.floats(), max_size=2),
     st.sampled_from([4, 4, 4, 0, 1, -1, 5, 2**31 - 1]),
     st.integers(-1, 40),
 )
-def test_any_numbers_give_a_status_and_finite_results(numbers, changes, degree, capacity):
-    """With all but one or two inputs sound, most cases get past the checks at the door."""
+def test_any_numbers_give_a_status_and_finite_results(odd, changes, degree, capacity):
+    """Only a few inputs are odd at a time, so that some get past the checks at the door."""
+    numbers = [odd.get(i, x) for i, x in enumerate([*TYPICAL, 0.024, 2.2, 1, 6e7, 0])]
     planet, flown = true_planet(ODYSSEY), ffi.new("ab_pass[3]")
     for name, value in (changes | {"gravity_degree": degree}).items():
         setattr(planet.pointer, name, value)
