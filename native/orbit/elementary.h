@@ -61,7 +61,8 @@ AB_INLINE double ab_atan2(double y, double x) {
              t4 * t4 *
                  ((c[4] + c[5] * t2) + t4 * (c[6] + c[7] * t2) + t4 * t4 * (c[8] + c[9] * t2)));
     const double quadrant = fabs(y) > fabs(x) ? AB_PI / 2 - octant : octant;
-    return copysign(x < 0 ? AB_PI - quadrant : quadrant, y);
+    const double half = x < 0 ? AB_PI - quadrant : quadrant;
+    return y < 0 ? -half : half;
 }
 
 /* 2^k times a Taylor series. Good to 3e-10 of its value; the argument is held to +-200. */
