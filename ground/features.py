@@ -9,13 +9,12 @@ _ALWAYS = (
     "log_passes_left",
     "passes_left_sin",
     "passes_left_cos",
-    "near_distance",
-    "near_passes_left",
     "log_distance",
     "burn_effect",
     "heat_drift",
 )
-_IN_ROUGH_AIR = ("density_sigma", "density_trend", "latitude_deg", "log_ballistic", "log_period")
+# In steady air the near_ features only tempt a policy to brake late, where it could plan ahead.
+_IN_ROUGH_AIR = ("near_distance", "near_passes_left", "density_sigma", "density_trend", "latitude_deg", "log_ballistic", "log_period")
 
 
 def flight_features(scenario: Scenario) -> tuple[str, ...]:

@@ -15,6 +15,8 @@ from ground.training.learner import Task
 from ground.training.ppo import Ppo, Recipe
 from ground.training.session import Session
 
+LONG_TRAINING = 8_000_000  # steps; from here on, larger batches pay
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -47,7 +49,15 @@ class Plan:
 
 def flight_plan(scenario: Scenario, steps: int | None) -> Plan:
     """A small network on features of the predicted passes, trained on widely varied cases."""
-    recipe = Recipe(steps or scenario.training.steps, local_scale=True)
+    steps = steps or scenario.training.steps
+    size = 1 if steps < LONG_TRAINING else 2
+    recipe = Recipe(
+        steps,
+        environments=512 * size,
+        minibatch=1024 * size,
+        entropy=0.03,
+        validation_cases=256 * size**2,
+    )
     return Plan(Ppo, recipe, flight_features(scenario), Cost(scenario).reward, stray=True)
 
 

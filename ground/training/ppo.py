@@ -13,7 +13,6 @@ from ground.training.algorithm import Algorithm
 from ground.training.learner import Activation, Task, mlp
 from ground.training.session import Session
 
-LEAST_SCALE = 0.01  # of an advantage, in the reward's units
 FORBIDDEN = -50.0  # added to the logit of a masked action; much less would underflow, slowly
 
 
@@ -38,7 +37,6 @@ class Recipe:
     burn_prior: float = 3.0  # the first logits are minus this for the largest burn
     masked: bool = True  # explore only what the guard would pass, and learn to avoid the rest
     mask_loss: float = 1.0
-    local_scale: bool = False  # weigh each step by the scatter of advantages in states like it
     bfloat16: bool = False  # for the policy's products: worth it only on a wide network
     validations: int = 10  # each is a checkpoint too
     validation_cases: int = 256
@@ -53,7 +51,6 @@ class Batch(NamedTuple):
     log_chances: Tensor
     advantages: Tensor
     returns: Tensor
-    scales: Tensor
 
 
 class Ppo(Algorithm):
@@ -63,7 +60,7 @@ class Ppo(Algorithm):
         self, task: Task, recipe: Recipe, reward: Callable[[Rows], Values], session: Session
     ) -> None:
         super().__init__(task, recipe, reward, session)
-        widths = len(task.features), *recipe.critic_hidden, 1 + recipe.local_scale
+        widths = len(task.features), *recipe.critic_hidden, 1
         self.critic = mlp(widths, "tanh", last_gain=0.1)
         burns = torch.tensor(task.scenario.flight.actions_mps).abs()
         self.learner.network[-1].get_parameter("bias").data -= (
@@ -81,17 +78,6 @@ class Ppo(Algorithm):
             logits: Tensor = self.learner.network(inputs)
         return logits.float().T.contiguous()
 
-    def judge(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The critic's value of each state, and the size that it expects of an advantage there.
-
-        Those of the last few passes are ten times those of the hundred before. Left as they are,
-        their noise drowns what there is to learn on the way.
-        """
-        outputs = self.critic(inputs)
-        if not self.recipe.local_scale:
-            return outputs[:, 0], torch.ones(len(inputs))
-        return outputs[:, 0], outputs[:, 1].exp() + LEAST_SCALE
-
     @torch.no_grad()
     def collect(self) -> Batch:
         """Fly `horizon` steps, sampling the softmax."""
@@ -107,14 +93,13 @@ class Ppo(Algorithm):
             results.append(self.act(actions))
 
         inputs, mask, actions, chances = map(torch.cat, zip(*steps, strict=True))
-        values, scales = self.judge(torch.cat([inputs, self.learner.normalised(fleet.inputs)]))
+        values = self.critic(torch.cat([inputs, self.learner.normalised(fleet.inputs)]))
         values = values.view(recipe.horizon + 1, fleet.size)
         rewards, ends = map(np.stack, zip(*results, strict=True))
         advantages = self.advantages(rewards, ends, values.numpy())
         returns = advantages + values[:-1].flatten()
         log_chances = chances.clamp_min(1e-30).log()
-        scales = scales[: len(inputs)]
-        return Batch(inputs, mask, actions, log_chances, advantages, returns, scales)
+        return Batch(inputs, mask, actions, log_chances, advantages, returns)
 
     def advantages(self, rewards: Values, ends: Values, values: Values) -> Tensor:
         """A timeout is a failure of the mission, not a cut in it, so no ending is bootstrapped."""
@@ -126,8 +111,8 @@ class Ppo(Algorithm):
 
     def improve(self, batch: Batch, left: float) -> dict[str, float]:
         """Some epochs of the clipped objective. `left` is the share of training still to come."""
-        recipe, advantages = self.recipe, batch.advantages / batch.scales
-        explained = 1 - batch.advantages.var() / batch.returns.var()
+        recipe, advantages = self.recipe, batch.advantages
+        explained = 1 - advantages.var() / batch.returns.var()
         batch = batch._replace(
             advantages=(advantages - advantages.mean()) / (advantages.std() + 1e-8)
         )
@@ -162,10 +147,5 @@ class Ppo(Algorithm):
         entropy = -(log_chances.exp() * log_chances).sum(0).mean()
         # Masking raised every allowed action's log chance by -ln(the chance of them all).
         unsafe = (taken - free.gather(0, batch.actions[None])[0]).mean()
-        values, scales = self.judge(batch.inputs)
-        errors = values - batch.returns
-        # Least squares for the value, and the likelihood of a Laplace distribution for its scale.
-        error = (errors.square() / (2 * batch.scales)).mean()
-        if recipe.local_scale:
-            error += 0.1 * (scales.log() + errors.detach().abs() / scales).mean()
+        error = (self.critic(batch.inputs)[:, 0] - batch.returns).square().mean() / 2
         return error - gain - recipe.entropy * left * entropy + recipe.mask_loss * unsafe, ratio

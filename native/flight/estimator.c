@@ -8,10 +8,13 @@ enum { LEVEL, TREND, SLOW, WAVES, STATES = AB_DENSITY_STATES };
 
 static const double TREND_MEMORY = 0.98;
 static const double ROUGHNESS_GAIN = 0.03;  /* the white noise is learned over some 30 passes */
-static const double SURGE_ALLOWANCE = 0.5;  /* of Page's cumulative sum, in sigmas a pass */
-static const double SURGE_THRESHOLD = 2.0;  /* past this sum, the level is believed to be moving */
-static const double SURGE_CEILING = 5.0;    /* so that a surge is forgotten once it is tracked */
-static const double SURGE_INFLATION = 0.25; /* of the innovation's variance, for each sigma past */
+
+/* Page's cumulative sum of high readings, in sigmas. The level's variance grows with it from the
+ * first: a late, sharp alarm lets a storm through, and each false one costs a burn. */
+static const double SURGE_ALLOWANCE = 1;    /* taken off each reading */
+static const double SURGE_CEILING = 5;      /* so that a surge is forgotten once it is tracked */
+static const double SURGE_INFLATION = 0.08; /* of the innovation's variance, for each sigma */
+static const double SURGE_REPORTED = 2.5;
 
 /* What each state adds to the density at a longitude. */
 static void sensitivity(double longitude_rad, double row[STATES]) {
@@ -88,7 +91,7 @@ bool ab_estimator_measure(const ab_estimator_config *config, ab_estimator *filte
 
     filter->surge =
         ab_clamp(filter->surge + innovation / sqrt(expected) - SURGE_ALLOWANCE, 0, SURGE_CEILING);
-    const double inflation = SURGE_INFLATION * expected * fmax(filter->surge - SURGE_THRESHOLD, 0);
+    const double inflation = SURGE_INFLATION * expected * filter->surge;
     filter->covariance[LEVEL][LEVEL] += inflation;
 
     for (int i = 0; i < STATES; i++)
@@ -106,7 +109,7 @@ bool ab_estimator_measure(const ab_estimator_config *config, ab_estimator *filte
     filter->white_variance =
         fmax(filter->white_variance + ROUGHNESS_GAIN * share * (innovation * innovation - expected),
              config->white_sigma * config->white_sigma);
-    return inflation > 0;
+    return filter->surge > SURGE_REPORTED;
 }
 
 double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *filter,

@@ -26,14 +26,14 @@ static ab_reason beyond_the_actions(const ab_flight_config *config, const ab_fli
     const ab_outlook *outlook = &state->outlook;
     const bool may_trim = state->passes_since_burn >= config->limits.passes_between_burns;
     const double burn_mps = may_trim ? config->actions_mps[config->action_count - 1] : 0;
-    const double worst =
-        ab_drag_ratio(config, outlook, burn_mps) * exp(POP_UP_SIGMAS * outlook->density_sigma);
+    const double least = ab_drag_ratio(config, outlook, burn_mps);
+    const double worst = least * exp(POP_UP_SIGMAS * outlook->density_sigma);
     const double altitude_km = outlook->pass.periapsis_altitude_km + burn_mps * outlook->km_per_mps;
     if (outlook->pass.status != AB_STATUS_OK || altitude_km < config->limits.lowest_altitude_km)
         return AB_REASON_TOO_LOW;
     if (worst * outlook->pass.peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
         return AB_REASON_TOO_HOT;
-    if (worst * outlook->drop_km > ab_overshoot_km(state) && !ab_should_exit(config, state, 0))
+    if (least * outlook->drop_km > ab_overshoot_km(state) && !ab_should_exit(config, state, 0))
         return AB_REASON_OVERSHOOT;
     return AB_REASON_NONE;
 }
