@@ -88,9 +88,12 @@ AB_INLINE void wide_layer(const ab_layer *layer, float *restrict values) {
         const float *w = layer->weights;
         const float *a = w + rows[i] * width, *b = w + rows[i + 1] * width;
         const float *c = w + rows[i + 2] * width, *d = w + rows[i + 3] * width;
+        const float *next[4];
+        for (int k = 0; k < 4; k++)
+            next[k] = w + rows[i + 4 + k] * width;
         for (ptrdiff_t line = 0; line < width; line += 16) {
-            for (ptrdiff_t next = i + 4; next < i + 8; next++)
-                PREFETCH(w + rows[next] * width + line);
+            for (int k = 0; k < 4; k++)
+                PREFETCH(next[k] + line);
             float *s = sums + line;
             AB_LANES
             for (ptrdiff_t j = 0; j < 16; j++)
