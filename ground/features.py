@@ -14,7 +14,15 @@ _ALWAYS = (
     "heat_drift",
 )
 # In steady air the near_ features only tempt a policy to brake late, where it could plan ahead.
-_IN_ROUGH_AIR = ("near_distance", "near_passes_left", "density_sigma", "density_trend", "latitude_deg", "log_ballistic", "log_period")
+_IN_ROUGH_AIR = (
+    "near_distance",
+    "near_passes_left",
+    "density_sigma",
+    "density_trend",
+    "latitude_deg",
+    "log_ballistic",
+    "log_period",
+)
 
 
 def flight_features(scenario: Scenario) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from flightsw.errors import InputError
+from ground.scenario.plausibility import check_plausible
 from ground.scenario.schema import Scenario
 
 FOLDER = Path(__file__).parent / "shipped"
@@ -36,11 +37,15 @@ def load_scenario(name_or_path: str | Path | Scenario, settings: Iterable[str] =
 def scenario_from_values(values: Values, source: str) -> Scenario:
     """Check plain values, such as a run's record of its scenario. Errors name `source`."""
     try:
-        return Scenario.model_validate(values)
+        scenario = Scenario.model_validate(values)
+        check_plausible(scenario)
     except ValidationError as error:
         # A misspelt key also leaves one missing: the misspelling is the cause.
         first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise InputError(f"{source}: {_explain(first)}") from None
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from None
+    return scenario
 
 
 def to_toml(scenario: Scenario) -> str:

@@ -1,9 +1,6 @@
 """The checks that span a scenario's tables, and name the usual slips."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from ground.scenario.schema import Scenario
+from ground.scenario.schema import Scenario
 
 # Beyond this the Sun, not Mars, rules the orbit.
 MAX_RADIUS_KM = 500_000.0
@@ -23,7 +20,7 @@ def _check_radius(key: str, span: tuple[float, float], surface_km: float) -> Non
     _require(span[1] <= MAX_RADIUS_KM, key, span, metres)
 
 
-def _check_orbits(scenario: "Scenario") -> None:
+def _check_orbits(scenario: Scenario) -> None:
     start, target = scenario.start, scenario.target.apoapsis_radius_km
     apoapsis, periapsis = start.apoapsis_radius_km, start.periapsis_radius_km
     for key, span in [
@@ -43,7 +40,7 @@ def _check_orbits(scenario: "Scenario") -> None:
         _require(max(map(abs, span)) <= 720, key, span, "expected -720 to 720")
 
 
-def _check_limits(scenario: "Scenario") -> None:
+def _check_limits(scenario: Scenario) -> None:
     limits, vehicle = scenario.limits, scenario.vehicle
     floor, top = limits.corridor_w_cm2
     _require(
@@ -67,6 +64,6 @@ def _check_limits(scenario: "Scenario") -> None:
     )
 
 
-def check_plausible(scenario: "Scenario") -> None:
+def check_plausible(scenario: Scenario) -> None:
     _check_orbits(scenario)
     _check_limits(scenario)

@@ -1,8 +1,8 @@
 """What a scenario holds. docs/scenarios.md describes each key."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from flightsw.binding import lib
 from ground.scenario.fields import (
@@ -17,7 +17,6 @@ from ground.scenario.fields import (
 )
 from ground.scenario.operations import Command, Fault
 from ground.scenario.physics import Atmosphere, Gravity, Planet
-from ground.scenario.plausibility import check_plausible
 
 MAX_PASSES = 20_000
 
@@ -186,8 +185,3 @@ class Scenario(Table):
     training: Training
     faults: Annotated[tuple[Fault, ...], Field(max_length=100)] = ()
     commands: Annotated[tuple[Command, ...], Field(max_length=1000)] = ()
-
-    @model_validator(mode="after")
-    def _plausible(self) -> Self:
-        check_plausible(self)
-        return self

@@ -8,10 +8,11 @@ import numpy as np
 
 from ground.fleet import Fleet
 from ground.guidance import CORRIDOR_FORMAT
+from ground.machine import core_count
 from ground.onboard import UNTUNED_CORRIDOR
 from ground.reward import Cost
 from ground.scenario import Scenario
-from ground.training.session import Session, cores, private_seed
+from ground.training.session import Session, private_seed
 
 # Each setting's least and greatest value, and the spread that the search starts with.
 SEARCH = {
@@ -38,7 +39,7 @@ def tune_corridor(scenario: Scenario, seed: int, steps: int, session: Session) -
     cost = Cost(scenario)
     passes = Fleet(scenario, 16, private_seed(seed, 0), guard=True).finish(None)["passes"].mean()
     cases = max(round(steps / (GENERATIONS * CANDIDATES * max(passes, 1))), 1)
-    fleet = Fleet(scenario, cases, 0, guard=True, threads=cores())
+    fleet = Fleet(scenario, cases, 0, guard=True, threads=core_count())
     fleet.config.lookahead_passes = 0  # only a policy reads those, and they are half the work
     first = {"mean": np.array([UNTUNED_CORRIDOR[name] for name in SEARCH]), "done": np.array(0)}
     flown, saved = session.load()

@@ -12,10 +12,11 @@ from torch import Tensor, nn
 
 from flightsw.binding import FEATURES, lib
 from ground.fleet import Fleet, Floats
+from ground.machine import core_count
 from ground.onnx_models import write_policy
 from ground.reward import Cost
 from ground.scenario import Scenario
-from ground.training.session import Arrays, Session, cores, private_seed
+from ground.training.session import Arrays, Session, private_seed
 
 Activation = Literal["tanh", "relu"]
 
@@ -40,7 +41,6 @@ class Task:
     seed: int
     features: tuple[str, ...]
     stray: bool
-    corridor: dict[str, float]  # the tuning of the law that flies the survey and sequences walk-in
     stand_in: Any = None  # an `ab_network *`: the surrogate, in place of the physics
 
     def fleet(self, size: int, purpose: int = TRAINING) -> Fleet:
@@ -50,9 +50,8 @@ class Task:
             private_seed(self.seed, purpose),
             self.features,
             stray=self.stray and purpose != VALIDATION,
-            corridor=self.corridor,
             stand_in=self.stand_in,
-            threads=cores(),
+            threads=core_count(),
         )
 
 
@@ -75,7 +74,7 @@ def mlp(widths: Sequence[int], activation: Activation, last_gain: float) -> nn.S
 
 
 def survey(task: Task) -> Floats:
-    """Every feature at every decision, as the corridor law flies some training cases."""
+    """Every feature at every decision, as the untuned corridor law flies some training cases."""
     fleet, rows = task.fleet(SURVEY_CASES, SURVEY), []
     while (first := fleet.members["number"] < SURVEY_CASES).any():
         flight = fleet.members["flight"]

@@ -59,7 +59,7 @@ def make_model(order: Order, out: Path, resume: bool = False) -> None:
     from ground.training.surrogate import train_surrogate
 
     default = model_folder(scenario.model)
-    corridor = read_corridor(default)
+    read_corridor(default)  # refuse a damaged one before anything is written
     training = (
         PLANS[order.kind, order.recipe](scenario, order.steps)
         if order.kind != "surrogate"
@@ -75,7 +75,7 @@ def make_model(order: Order, out: Path, resume: bool = False) -> None:
         torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
         train_surrogate(scenario, order.seed, surrogate)
     if training:
-        training.run(scenario, order.seed, order.physics, corridor, session)
+        training.run(scenario, order.seed, order.physics, session)
 
 
 def _serves(surrogate: Path, scenario: Scenario) -> bool:

@@ -37,13 +37,12 @@ class Plan:
         scenario: Scenario,
         seed: int,
         physics: str | None,
-        corridor: dict[str, float],
         session: Session,
     ) -> None:
         torch.set_num_threads(self.threads)
         surrogate = Model(read_model(session.folder / "surrogate.onnx"), "native", "surrogate.onnx")
         stand_in = surrogate.network if (physics or self.physics) == "surrogate" else None
-        task = Task(scenario, seed, self.features, self.stray, corridor, stand_in)
+        task = Task(scenario, seed, self.features, self.stray, stand_in)
         self.algorithm(task, self.recipe, self.reward, session).train()
 
 

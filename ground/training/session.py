@@ -1,7 +1,6 @@
 """A training's folder: its settings, its log and its checkpoint."""
 
 import json
-import os
 import time
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,6 @@ SETTINGS, LOG, CHECKPOINT = "training.json", "training.jsonl", "checkpoint.npz"
 PRINT_EVERY_S = 2.0
 
 Arrays = dict[str, NDArray[Any]]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def private_seed(seed: int, purpose: int) -> int:

@@ -5,6 +5,7 @@
  * point becomes the heat rate that arrives in a whole number of passes. */
 #include "flight/parts.h"
 
+static const double UNSAFE_MPS = 100;
 static const double MOST_PLANNED_PASSES = 6;
 static const double MOST_PLANNED_SCATTER = 0.1; /* of where they end, in passes */
 
@@ -33,7 +34,8 @@ double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_sta
     return left_km / passes / km_per_heat;
 }
 
-/* The nearer an action is to the burn that the law wants, the higher it scores. */
+/* The nearer an action is to the burn that the law wants, the higher it scores; but any that
+ * would pass the heat limit scores below all that would not. */
 void ab_corridor_scores(const ab_flight_config *config, const ab_flight_state *state,
                         float *scores) {
     const ab_corridor_config *law = &config->corridor;
@@ -43,6 +45,11 @@ void ab_corridor_scores(const ab_flight_config *config, const ab_flight_state *s
     const bool in_band = offset <= (end_game ? law->end_upper_band : law->upper_band) &&
                          -offset <= (end_game ? law->end_lower_band : law->lower_band);
     const double wanted_mps = in_band ? 0 : ab_burn_for_heat_mps(config, &state->outlook, aim);
-    for (int32_t action = 0; action < config->action_count; action++)
-        scores[action] = (float)-fabs(config->actions_mps[action] - wanted_mps);
+    const double least_mps =
+        ab_burn_for_heat_mps(config, &state->outlook, state->outlook.heat_limit_w_cm2);
+    for (int32_t action = 0; action < config->action_count; action++) {
+        const double burn_mps = config->actions_mps[action];
+        const double unsafe = burn_mps < least_mps ? UNSAFE_MPS * (1 + least_mps - burn_mps) : 0;
+        scores[action] = (float)(-fabs(burn_mps - wanted_mps) - unsafe);
+    }
 }

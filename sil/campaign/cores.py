@@ -7,13 +7,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from flightsw.errors import InputError
+from ground.machine import CAN_PIN
 from sil.results.run import locked
-
-_CAN_PIN = hasattr(os, "sched_getaffinity")
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if _CAN_PIN else os.cpu_count() or 1
 
 
 @contextmanager
@@ -21,7 +16,7 @@ def claimed_cores(count: int) -> Iterator[list[int | None]]:
     """A core for each of `count` workers, first those that no other run has claimed.
 
     The claim is a lock on the kernel's own folder for the core, so it leaves nothing behind."""
-    if not _CAN_PIN:
+    if not CAN_PIN:
         yield [None] * count
         return
     usable = sorted(os.sched_getaffinity(0))

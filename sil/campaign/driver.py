@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flightsw.errors import InputError
+from ground.machine import core_count
 from sil.campaign.cluster import fly_on_cluster
-from sil.campaign.cores import claimed_cores, core_count
+from sil.campaign.cores import claimed_cores
 from sil.campaign.flyer import Flown, Progress, fly_parts
 from sil.campaign.pool import fly_in_pool
 from sil.harness import Setup

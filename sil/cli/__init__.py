@@ -42,6 +42,7 @@ app.command()(dictionary.dictionary)
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="aerobrake")
     except InputError as error:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flightsw.errors import InputError
-from sil.campaign.cores import core_count
+from ground.machine import core_count
 
 # Each target's programs, and the Debian packages that bring them.
 TARGETS = {

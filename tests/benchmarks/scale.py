@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sil.campaign.cores import core_count
+from ground.machine import core_count
 from tests.benchmarks.processes import measure
 
 GOAL_S_A_CASE = 120 / 10_000  # on two cores

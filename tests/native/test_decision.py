@@ -7,8 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flightsw.binding import EVENTS, FEATURES, MODES, OUTCOMES, REASONS, SOURCES
-from flightsw.binding import ffi, lib, new_config, pointer
+from flightsw.binding import (
+    EVENTS,
+    FEATURES,
+    MODES,
+    OUTCOMES,
+    REASONS,
+    SOURCES,
+    ffi,
+    lib,
+    new_config,
+    pointer,
+)
 from ground import load_scenario
 from ground.guidance import model_folder, read_corridor
 from ground.onboard import flight_values
