@@ -13,15 +13,6 @@ void sincos(double rad, double *sine, double *cosine) {
 double sin(double rad) { return ab_cos_sin(rad).sin; }
 double cos(double rad) { return ab_cos_sin(rad).cos; }
 
-double atan2(double y, double x) {
-    const double radius = sqrt(x * x + y * y);
-    if (radius == 0)
-        return 0;
-    if (fabs(y) > fabs(x))
-        return copysign(acos(x / radius), y);
-    return x > 0 ? asin(y / radius) : copysign(AB_PI, y) - asin(y / radius);
-}
-
 static double round_down(double x) {
     const double nearest = (x + AB_ROUNDER) - AB_ROUNDER;
     return nearest > x ? nearest - 1 : nearest;
