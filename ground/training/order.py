@@ -25,6 +25,7 @@ class Order:
     physics: str | None = None  # integrator or surrogate; None leaves it to the recipe
     steps: int | None = None
     seed: int = 0
+    changes: tuple[str, ...] = ()  # the `--set`s that made the scenario, for the record
 
     def settings(self) -> dict[str, Any]:
         """The record that goes into the model: enough to make it again."""
@@ -38,6 +39,7 @@ class Order:
         }
         for option, value in options.items():
             words += [f"--{option}", str(value)] if value is not None else []
+        words += [word for change in self.changes for word in ("--set", change)]
         scenario = self.scenario.model_dump(mode="json")
         return {"command": shlex.join(words), "seed": self.seed, "scenario": scenario}
 

@@ -56,6 +56,7 @@ def train(
     from ground.scenario import load_scenario
     from ground.training.order import Order, make_model
 
-    loaded = load_scenario(scenario, settings or ())
-    make_model(Order(kind, loaded, recipe, physics, steps, seed), out, resume)
+    changes = tuple(settings or ())
+    loaded = load_scenario(scenario, changes)
+    make_model(Order(kind, loaded, recipe, physics, steps, seed, changes), out, resume)
     print(f"Wrote {out}")
