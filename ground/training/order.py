@@ -44,7 +44,8 @@ class Order:
         return {"command": shlex.join(words), "seed": self.seed, "scenario": scenario}
 
 
-def make_model(order: Order, out: Path, resume: bool = False) -> None:
+def make_model(order: Order, out: Path, resume: bool = False, lender: Path | None = None) -> None:
+    """The surrogate is that of the folder `lender`, or else of the default model, if it serves."""
     scenario = order.scenario
     if order.kind == "surrogate" and (order.steps or order.physics):
         raise InputError("a surrogate is fitted, not flown: --steps and --physics do not apply")
@@ -69,9 +70,9 @@ def make_model(order: Order, out: Path, resume: bool = False) -> None:
     )
     session = Session(out, order.settings() | (training.settings() if training else {}), resume)
     shutil.copyfile(default / "corridor.json", out / "corridor.json")
-    surrogate = out / "surrogate.onnx"
-    if training and _serves(default / surrogate.name, scenario):
-        shutil.copyfile(default / surrogate.name, surrogate)
+    surrogate, lent = out / "surrogate.onnx", (lender or default) / "surrogate.onnx"
+    if training and _serves(lent, scenario):
+        shutil.copyfile(lent, surrogate)
     elif not surrogate.exists():
         print("Fitting the surrogate", flush=True)
         torch.set_num_threads(1)  # so that a seed gives one model on any number of cores

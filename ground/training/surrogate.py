@@ -9,10 +9,17 @@ from numpy.typing import NDArray
 from ground.onnx_models import write_surrogate
 from ground.scenario import Scenario
 from ground.training.regression import TanhNetwork, fit
-from ground.training.survey import OUTPUTS, Survey, difference, surrogate_errors, survey_of
+from ground.training.survey import (
+    OUTPUTS,
+    Survey,
+    allowable_survey,
+    difference,
+    surrogate_errors,
+    survey_of,
+)
 
 HIDDEN = (32, 32)
-PASSES, HELD_OUT_PASSES, ROUNDS = 12_000, 4_000, 32
+PASSES, HELD_OUT_PASSES, ROUNDS = 12_000, 4_000, 20
 
 # The field of `ab_pass` that each output corrects, and the RMS error that is not worth shrinking.
 # An open-loop campaign multiplies an error of periapsis by about a million, hence the millimetres.
@@ -62,10 +69,9 @@ def _spread(values: NDArray[np.floating]) -> tuple[torch.Tensor, torch.Tensor]:
     return mean, torch.where(scale > 0, scale, 1)
 
 
-def train_surrogate(
-    scenario: Scenario, seed: int, path: Path, rounds: int = ROUNDS
-) -> dict[str, dict[str, float]]:
-    """Write the surrogate to `path`. Returns its errors on held-out, allowable passes."""
+def train_surrogate(scenario: Scenario, seed: int, path: Path) -> None:
+    """Write the surrogate to `path`, with its errors on held-out passes in its recipe."""
+    torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     survey = survey_of(scenario, PASSES, seed)
     inputs, outputs = survey.encode(), ideal_outputs(survey)
     (mean, scale), (output_mean, output_scale) = _spread(inputs), _spread(outputs)
@@ -76,14 +82,11 @@ def train_surrogate(
         (torch.tensor(inputs) - mean) / scale,
         ((torch.tensor(outputs) - output_mean) / output_scale).float(),
         torch.tensor([CORRECTS[output][1] for output in OUTPUTS]) / output_scale,
-        rounds,
+        ROUNDS,
         generator,
     )
 
-    held_out = survey_of(scenario, HELD_OUT_PASSES, seed + 1)
-    held_out = held_out.where(
-        held_out.propagate()["peak_heat_rate_w_cm2"] <= scenario.limits.heat_rate_w_cm2
-    )
+    held_out = allowable_survey(scenario, HELD_OUT_PASSES, seed + 1)
     check_inputs = held_out.encode()
     expected = (
         network((torch.tensor(check_inputs) - mean) / scale) * output_scale + output_mean
@@ -105,11 +108,10 @@ def train_surrogate(
             "command": f"aerobrake train surrogate {scenario.name} --seed {seed}",
             "scenario": scenario.model_dump(mode="json"),
             "seed": seed,
-            "steps": rounds,
+            "rounds": ROUNDS,
             "passes": len(inputs),
             "held_out_errors": errors,
         },
         check_inputs,
         expected,
     )
-    return errors

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, names, pointer
 from ground.fleet import Fleet
 from ground.scenario import Scenario
+from ground.training.session import private_seed
 
 OUTPUTS = names("ab_surrogate_output")
 ELEMENTS = dtype_of("ab_orbit").names or ()
@@ -77,7 +78,7 @@ class Survey:
 
 def _flown(scenario: Scenario, count: int, seed: int) -> Survey:
     """The believed states of training cases under the corridor law, each case flown to its end."""
-    fleet = Fleet(scenario, FLIGHTS, seed, (), stray=True, guard=True)
+    fleet = Fleet(scenario, FLIGHTS, private_seed(seed, 0), (), stray=True, guard=True)
     flight, first_cases = fleet.members["flight"], fleet.members["number"].copy()
     states = []
     while len(states) * FLIGHTS < count or (fleet.members["number"] == first_cases).any():
@@ -121,6 +122,14 @@ def survey_of(scenario: Scenario, count: int, seed: int) -> Survey:
         (passes["status"] == STATUSES.index("ok"))
         & (passes["peak_heat_rate_w_cm2"] < HOTTEST * scenario.limits.heat_rate_w_cm2)
         & (passes["periapsis_altitude_km"] < scenario.limits.highest_altitude_km + 10)
+    )
+
+
+def allowable_survey(scenario: Scenario, count: int, seed: int) -> Survey:
+    """The passes of a survey that are inside the allowable heat rate."""
+    survey = survey_of(scenario, count, seed)
+    return survey.where(
+        survey.propagate()["peak_heat_rate_w_cm2"] <= scenario.limits.heat_rate_w_cm2
     )
 
 

@@ -16,6 +16,7 @@ from sil.cli import (
     report,
     run,
     scenarios,
+    study,
     train,
     verify,
 )
@@ -34,6 +35,7 @@ app.command()(propagate.propagate)
 app.command()(reconstruct.reconstruct)
 app.command()(scenarios.scenarios)
 app.command()(train.train)
+app.command()(study.study)
 app.command("import")(import_model.import_model)
 app.command()(latency.latency)
 app.command()(export.export)

@@ -1,0 +1,30 @@
+"""`aerobrake study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sil.cli.train import require_torch
+
+
+def study(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
+    seeds: Annotated[int, typer.Option(min=1, max=10, help="Trainings of the study's PPO.")] = 3,
+    steps: Annotated[
+        int | None, typer.Option(min=1, max=10**8, help="Of each training. Default: its recipe's.")
+    ] = None,
+    cases: Annotated[int, typer.Option(min=1, max=10_000, help="For each law.")] = 1000,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from where DIR stopped.")] = False,
+) -> None:
+    """Redo the published study from nothing: fit, train, verify, fly, and draw its figures."""
+    require_torch()
+    from sil.report.terminal import conclude
+    from sil.study.experiment import redo_study
+    from sil.study.page import write_study_page
+
+    findings = redo_study(out, seeds, steps, cases, resume)
+    for run in (findings.run, findings.unguarded):
+        conclude(run, as_json=False)
+    write_study_page(out / "study.html", findings)
+    print(f"The study's figures: {out / 'study.html'}")

@@ -1,0 +1,1 @@
+"""The published study (Karumanchi et al. 2024), redone: training, checks and figures."""
