@@ -16,6 +16,8 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import ground.env  # noqa: F401 (registers Aerobrake-v0)
 
+STEPS = 3_000_000
+
 
 class Spacecraft(VecEnv):
     """Our vector environment, which steps in C, behind Stable-Baselines3's own interface."""
@@ -95,7 +97,7 @@ def aerobrake(*arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scenario", default="reference")
-    parser.add_argument("--steps", type=int, default=3_000_000)
+    parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--cases", type=int, default=100)
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     options = parser.parse_args()

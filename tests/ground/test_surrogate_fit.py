@@ -1,0 +1,93 @@
+"""The fit of the surrogate, and the accuracy of the shipped ones."""
+
+import numpy as np
+import pytest
+import torch
+
+from flightsw.model import Model, read_model
+from ground.guidance import model_folder
+from ground.open_loop import replay_open_loop
+from ground.scenario import load_scenario
+from ground.training import surrogate
+from ground.training.regression import TanhNetwork, fit, gauss_newton_matrix
+from ground.training.survey import allowable_survey, surrogate_errors, survey_of
+
+UNSEEN_SEED = 2027
+
+
+def shipped(name):
+    return Model(read_model(model_folder(name) / "surrogate.onnx"), "native", name)
+
+
+def held_out(name):
+    """The integrator's passes and the shipped surrogate's."""
+    survey = allowable_survey(load_scenario(name), 3000, UNSEEN_SEED)
+    return survey.propagate(), survey.decode(shipped(name).evaluate(survey.encode()))
+
+
+def test_the_reference_surrogate_has_the_apoapsis_to_50_metres():
+    error = surrogate_errors(*held_out("reference"))["apoapsis_radius_km"]
+    assert error["rms"] <= 0.05
+    assert error["worst"] <= 0.5
+
+
+@pytest.mark.parametrize("name", ["reference", "odyssey", "odyssey-full"])
+def test_a_shipped_surrogate_has_every_load_to_3_percent(name):
+    physics, predicted = held_out(name)
+    loads = [field for field in physics.dtype.names if field.startswith(("peak", "heat", "drag"))]
+    for field in [*loads, "duration_s"]:
+        assert np.sqrt(np.mean((predicted[field] / physics[field] - 1) ** 2)) <= 0.03, field
+
+
+def test_a_whole_campaign_open_loop_ends_within_a_kilometre():
+    replays = replay_open_loop(load_scenario("reference"), shipped("reference"), None, 50, 2027)
+    assert min(len(replay.records) for replay in replays) > 60
+    assert 0 < np.median([abs(replay.final_gap_km) for replay in replays]) <= 1
+
+
+def test_the_replay_shows_up_a_surrogate_of_another_planet():
+    replays = replay_open_loop(load_scenario("reference"), shipped("odyssey"), None, 10, 2027)
+    assert np.median([abs(replay.final_gap_km) for replay in replays]) > 10
+
+
+def test_the_targets_of_the_fit_decode_to_the_integrator():
+    survey = survey_of(load_scenario("odyssey"), 200, seed=1)
+    decoded = survey.decode(surrogate.ideal_outputs(survey).astype(np.float32))
+    assert (
+        max(error["worst"] for error in surrogate_errors(survey.propagate(), decoded).values())
+        < 1e-4
+    )
+
+
+def test_the_gauss_newton_matrix_is_that_of_autograd():
+    generator = torch.Generator().manual_seed(0)
+    network, inputs = TanhNetwork((3, 5, 4, 2), generator), torch.randn(7, 3, generator=generator)
+    emphasis = torch.tensor([1.0, 3.0])
+    jacobian = torch.autograd.functional.jacobian(
+        lambda weights: (network.activations(weights, inputs)[-1] * emphasis).flatten(),
+        network.weights,
+    )
+    matrix = gauss_newton_matrix(network, inputs, emphasis).float()
+    torch.testing.assert_close(matrix, jacobian.T @ jacobian / len(inputs))
+
+
+def test_a_smooth_function_is_fitted_to_three_digits():
+    generator = torch.Generator().manual_seed(0)
+    inputs = 2 * torch.rand(400, 2, generator=generator) - 1
+    targets = torch.sin(2 * inputs[:, :1]) * inputs[:, 1:]
+    network = TanhNetwork((2, 8, 8, 1), generator)
+    fit(network, inputs, targets, torch.tensor([1e-6]), 8, generator)
+    assert (network(inputs) - targets).square().mean().sqrt() < 1e-3
+
+
+def test_a_seed_gives_one_surrogate(tmp_path, monkeypatch):
+    for name, value in {
+        "HIDDEN": (8, 8),
+        "PASSES": 500,
+        "HELD_OUT_PASSES": 100,
+        "ROUNDS": 2,
+    }.items():
+        monkeypatch.setattr(surrogate, name, value)
+    for name in ("first", "again"):
+        surrogate.train_surrogate(load_scenario("reference"), 1, tmp_path / name)
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "again").read_bytes()

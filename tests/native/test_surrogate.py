@@ -1,0 +1,69 @@
+"""The arithmetic round the surrogate network."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from flightsw.binding import STATUSES, dtype_of, ffi, lib, pointer
+from ground.planet import drag_values, true_planet
+from ground.scenario import load_scenario
+from ground.training.survey import OUTPUTS, allowable_survey, surrogate_errors
+
+ODYSSEY = load_scenario("odyssey")
+PLANET = true_planet(ODYSSEY)
+DRAG = ffi.new("ab_drag *", drag_values(ODYSSEY))
+ORBIT = (9000.0, 3480.0, 93.0, 30.0, 70.0)
+
+
+def encode(orbit, burns_mps):
+    inputs = np.zeros((len(burns_mps), lib.AB_SURROGATE_INPUTS), np.float32)
+    start, rows = ffi.new("ab_orbit *", orbit), pointer("float", inputs)
+    lib.ab_surrogate_encode(PLANET.pointer, DRAG, start, 6e7, burns_mps, len(burns_mps), rows)
+    return inputs
+
+
+def decode(orbit, outputs):
+    passes, start = np.zeros(1, dtype_of("ab_pass")), ffi.new("ab_orbit *", orbit)
+    ends = pointer("float", encode(orbit, [0.0])), pointer("float", np.float32(outputs))
+    lib.ab_surrogate_decode(PLANET.pointer, DRAG, start, *ends, pointer("ab_pass", passes))
+    return passes[0]
+
+
+def test_the_guess_alone_is_within_a_few_percent_of_the_integrator():
+    survey = allowable_survey(load_scenario("reference"), 300, seed=1)
+    guess = survey.decode(np.zeros((len(survey.orbits), len(OUTPUTS)), np.float32))
+    errors = surrogate_errors(survey.propagate(), guess)
+    assert errors["peak_heat_rate_share"]["worst"] < 0.05
+    assert errors["periapsis_altitude_km"]["worst"] < 0.3
+    assert errors["aop_deg"]["worst"] < 0.1
+
+
+def test_each_row_is_the_encoding_of_the_orbit_after_its_burn():
+    burns_mps = list(ODYSSEY.flight.actions_mps)
+    for burn_mps, row in zip(burns_mps, encode(ORBIT, burns_mps), strict=True):
+        after = lib.ab_burn(PLANET.pointer, ffi.new("ab_orbit *", ORBIT), burn_mps)
+        # The rows share the planet's phase, which a burn moves by a few seconds of its turning.
+        assert row == pytest.approx(encode(after, [0.0])[0], rel=1e-6, abs=2e-3)
+
+
+@settings(max_examples=300)
+@given(
+    st.tuples(*(st.just(value) | st.floats() for value in ORBIT)),
+    st.tuples(*[st.just(0.0) | st.floats(width=32)] * len(OUTPUTS)),
+)
+def test_any_numbers_decode_to_finite_ones(orbit, outputs):
+    *numbers, _ = decode(orbit, outputs).tolist()
+    assert np.isfinite(np.hstack(numbers)).all()
+
+
+@pytest.mark.parametrize("output", range(len(OUTPUTS)))
+def test_a_nan_from_the_network_is_named(output):
+    outputs = np.zeros(len(OUTPUTS))
+    assert STATUSES[decode(ORBIT, outputs)["status"]] == "ok"
+    outputs[output] = np.nan
+    assert STATUSES[decode(ORBIT, outputs)["status"]] == "invalid"
+
+
+def test_a_periapsis_underground_is_an_impact():
+    assert STATUSES[decode((9000, 3300, 93, 30, 70), np.zeros(len(OUTPUTS)))["status"]] == "impact"
