@@ -29,10 +29,10 @@ def recipe(steps: int) -> Recipe:
         horizon=16,
         epochs=2,
         minibatch=256,
-        learning_rate=2e-4,
+        learning_rate=4e-4,
         discount=0.99,
         trace_decay=0.8,
-        entropy=0.1,  # with much less, large burns die out before the end-game finds their use
+        entropy=0.2,  # with much less, large burns die out before the end-game finds their use
         burn_prior=1.0,
         masked=False,
         bfloat16=bool(processor.get("avx512_bf16") or processor.get("amx_bf16")),
@@ -42,11 +42,11 @@ def recipe(steps: int) -> Recipe:
 @dataclass(frozen=True)
 class Weights:
     distance: float = 0.07  # a pass, at the start's distance from the target
-    burn_mps: float = 0.08
+    burn_mps: float = 0.035
     heat: float = 1.0  # a pass, for each corridor top of heat rate above `heat_onset`
     heat_onset: float = 0.88  # as a share of the corridor's top
     arrival: float = 4.0  # for ending on the target; it halves every `error_halving`
-    error_halving: float = 1.5  # in tolerances
+    error_halving: float = 1.2  # in tolerances
     loss: float = 5.0  # for any ending but the exit burn
 
 
