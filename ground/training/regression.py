@@ -28,7 +28,7 @@ class TanhNetwork:
         self.weights = 0.5 * torch.cat([layer.flatten() for layer in layers])
 
     def layers(self, weights: Tensor) -> list[Tensor]:
-        parts = weights.split([rows * columns for rows, columns in self.shapes])
+        parts = torch.split(weights, [rows * columns for rows, columns in self.shapes])
         return [part.view(shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
     def activations(self, weights: Tensor, inputs: Tensor) -> list[Tensor]:

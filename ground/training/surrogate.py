@@ -13,6 +13,7 @@ from ground.training.survey import (
     OUTPUTS,
     Survey,
     allowable_survey,
+    column,
     difference,
     surrogate_errors,
     survey_of,
@@ -46,7 +47,8 @@ def ideal_outputs(survey: Survey) -> NDArray[np.float64]:
     physics, vacuum = survey.propagate(), survey.in_vacuum().propagate()
     zeros = np.zeros((len(physics), len(OUTPUTS)), np.float32)
     guess = survey.decode(zeros)
-    unit = survey.decode(zeros + np.float32([not name.startswith("log_") for name in OUTPUTS]))
+    offsets = np.array([not name.startswith("log_") for name in OUTPUTS], np.float32)
+    unit = survey.decode(zeros + offsets)
     start = physics.copy()
     start["next"] = survey.orbits
 
@@ -57,7 +59,7 @@ def ideal_outputs(survey: Survey) -> NDArray[np.float64]:
         if output == "apoapsis":
             return difference(vacuum, start, field) / difference(unit, guess, field)
         if output.startswith("log_"):
-            return np.log(physics[field] / guess[field])
+            return np.log(column(physics, field) / column(guess, field))
         return difference(physics, guess, field) / difference(unit, guess, field)
 
     return np.column_stack([ideal(output) for output in OUTPUTS])

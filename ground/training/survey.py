@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, names, pointer
+from flightsw.errors import InputError
 from ground.fleet import Fleet
 from ground.scenario import Scenario
 from ground.training.session import private_seed
@@ -15,6 +16,8 @@ OUTPUTS = names("ab_surrogate_output")
 ELEMENTS = dtype_of("ab_orbit").names or ()
 FLIGHTS = 64
 HOTTEST = 1.5  # times the allowable heat rate: the guard must see that such a pass is too hot
+LEAST_DRAG_MPS = 1e-3  # with less, the logarithm of the drop is the integrator's noise
+LEAST_USABLE = 0.1  # as a share of the passes
 
 Records = NDArray[Any]
 
@@ -80,7 +83,7 @@ def _flown(scenario: Scenario, count: int, seed: int) -> Survey:
     """The believed states of training cases under the corridor law, each case flown to its end."""
     fleet = Fleet(scenario, FLIGHTS, private_seed(seed, 0), (), stray=True, guard=True)
     flight, first_cases = fleet.members["flight"], fleet.members["number"].copy()
-    states = []
+    states: list[tuple[Records, ...]] = []
     while len(states) * FLIGHTS < count or (fleet.members["number"] == first_cases).any():
         states.append(
             (flight["orbit"].copy(), flight["outlook"]["drag"].copy(), flight["time_s"].copy())
@@ -118,11 +121,19 @@ def survey_of(scenario: Scenario, count: int, seed: int) -> Survey:
     survey = flown.where(random.choice(len(flown.orbits), count, replace=False))
     _scatter(survey, scenario.flight.actions_mps, random)
     passes = survey.propagate()
-    return survey.where(
+    limits = scenario.limits
+    usable = (
         (passes["status"] == STATUSES.index("ok"))
-        & (passes["peak_heat_rate_w_cm2"] < HOTTEST * scenario.limits.heat_rate_w_cm2)
-        & (passes["periapsis_altitude_km"] < scenario.limits.highest_altitude_km + 10)
+        & (passes["peak_heat_rate_w_cm2"] < HOTTEST * limits.heat_rate_w_cm2)
+        & (passes["periapsis_altitude_km"] < limits.highest_altitude_km + 10)
+        & (passes["drag_delta_v_mps"] > LEAST_DRAG_MPS)
     )
+    if usable.mean() < LEAST_USABLE:
+        raise InputError(
+            f"{scenario.name}: under the corridor law {usable.mean():.0%} of the passes are in the "
+            "air and near the limits; expected a [start] from which it can aerobrake"
+        )
+    return survey.where(usable)
 
 
 def allowable_survey(scenario: Scenario, count: int, seed: int) -> Survey:

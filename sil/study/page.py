@@ -30,7 +30,7 @@ PREDICTED = {
 
 def write_study_page(path: Path, findings: Findings) -> None:
     summary, unguarded = summarise(findings.run), summarise(findings.unguarded)
-    results = [
+    results: list[Table | Tile] = [
         *_headlines(findings, unguarded),
         replace(comparison_table(summary), title="With the guard"),
         replace(comparison_table(unguarded), title="With no guard", caption=""),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from flightsw.errors import InputError
 from flightsw.model import Model, read_model
 from ground.guidance import model_folder
 from ground.open_loop import replay_open_loop
@@ -57,6 +58,11 @@ def test_the_targets_of_the_fit_decode_to_the_integrator():
         max(error["worst"] for error in surrogate_errors(survey.propagate(), decoded).values())
         < 1e-4
     )
+
+
+def test_a_start_above_the_air_is_refused():
+    with pytest.raises(InputError, match="0% of the passes are in the air"):
+        survey_of(load_scenario("reference", ["start.periapsis_radius_km=3560"]), 200, seed=1)
 
 
 def test_the_gauss_newton_matrix_is_that_of_autograd():
