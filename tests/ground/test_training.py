@@ -40,7 +40,11 @@ def test_ppo_learns_to_fly(tmp_path):
 
 @pytest.mark.parametrize(
     ("order", "product"),
-    [(SHORT, "policy.onnx"), (Order("corridor", REFERENCE, steps=50_000), "corridor.json")],
+    [
+        (SHORT, "policy.onnx"),
+        (Order("ddqn", REFERENCE, "study", steps=13_000), "policy.onnx"),
+        (Order("corridor", REFERENCE, steps=50_000), "corridor.json"),
+    ],
 )
 def test_a_resumed_training_makes_the_same_model(order, product, tmp_path, monkeypatch):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
