@@ -10,6 +10,7 @@ from ground.scenario import Scenario
 
 PLATE_DRAG_COEFFICIENT = 2.3  # near enough at orbital speeds
 PASS_ALTITUDE_KM = 100
+LIMIT_SHARE = 0.4  # of a limit on pressure or heat load, where the guard's margin leaves a pass
 
 
 class Pace(NamedTuple):
@@ -31,11 +32,16 @@ def steady_pace(scenario: Scenario, heat_rate_w_cm2: float, low_km: float, high_
     # Density is a Gaussian along the track, this long; its peak follows from q = ρV³/2.
     scale_height = planet_values(scenario)["scale_height_km"]
     length_km = np.sqrt(2 * np.pi * scale_height * periapsis * (1 + 1 / eccentricity))
+    heat = np.full_like(speed, heat_rate_w_cm2)
+    if pressure := scenario.limits.dynamic_pressure_pa:
+        heat = np.minimum(heat, LIMIT_SHARE * pressure * speed / 10)
+    if load := scenario.limits.heat_load_j_cm2:
+        heat = np.minimum(heat, LIMIT_SHARE * load * speed / length_km)
     coefficient = vehicle.drag_coefficient
     drag_area = vehicle.area_m2 * (
         PLATE_DRAG_COEFFICIENT if coefficient == "plate" else coefficient
     )
-    slowing_km_s = 1e-2 * heat_rate_w_cm2 * drag_area / vehicle.mass_kg * length_km / speed**2
+    slowing_km_s = 1e-2 * heat * drag_area / vehicle.mass_kg * length_km / speed**2
 
     passes = np.diff(apoapsis, prepend=low_km) * mu / (4 * axis**2 * speed * slowing_km_s)
     period_days = 2 * np.pi * np.sqrt(axis**3 / mu) / 86400

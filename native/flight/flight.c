@@ -17,6 +17,7 @@ void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing
 
 void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
                        const ab_sensors *sensors, float *policy_inputs, float *surrogate_inputs) {
+    const bool first = !state->has_outlook;
     state->events = 0;
     ab_navigate(config, state, sensors);
     state->has_outlook = state->orbit.apoapsis_radius_km > 0; /* captured, and with a first fix */
@@ -24,6 +25,8 @@ void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
         ab_predict(config, state);
         ab_find_heat_limit(config, state);
         ab_fill_features(config, state);
+        if (first && state->outlook.pass.periapsis_altitude_km > config->limits.highest_altitude_km)
+            state->mode = AB_MODE_WALK_IN; /* it starts above the air */
     }
     for (int32_t input = 0; input < config->policy_input_count; input++)
         policy_inputs[input] = state->features[config->policy_inputs[input]];

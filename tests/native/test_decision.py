@@ -202,6 +202,16 @@ def test_a_mission_goes_through_every_mode_in_order():
     assert flight.truth.score.capture_delta_v_mps == pytest.approx(1405, abs=6)  # by vis-viva
 
 
+def test_a_start_above_the_air_walks_in():
+    flight = Flight("odyssey", "start.periapsis_radius_km=3700")
+    assert flight.step().mode == "walk_in"
+    assert flight.finish() == "reached"
+
+
+def test_the_timeout_allows_for_a_limit_that_slows_the_campaign():
+    assert Flight("odyssey", "limits.heat_load_j_cm2=25").finish() == "reached"
+
+
 def test_the_lifetime_rule_is_judged_on_the_truth():
     assert Flight("odyssey-full", "flight.lifetime_density_factor=0.5").finish() == "lifetime"
 
