@@ -1,7 +1,7 @@
-"""Days, ΔV and hot passes, for both laws at several weightings: `trade_off FOLDER [CASES]`.
+"""What pace costs, for both laws at several weightings: `trade_off FOLDER`.
 
 At each weighting the policy and the corridor law are trained for the same steps and flown on the
-same cases over the link. Models already in FOLDER are used as they are. It writes trade-off.html.
+same cases over the link. What is already in FOLDER is used as it is. It writes trade-off.html.
 """
 
 import sys
@@ -16,81 +16,96 @@ from sil.page import Chart, Section, Table, write_page
 from sil.results import Run
 from sil.summary import summarise
 
-STEPS = 5_000_000
+STEPS = 4_000_000
 SEED = 2027
 LAWS = {"ppo": "policy", "corridor": "corridor law"}
-SHIPPED = {"shipped": "odyssey", "cautious": "odyssey-cautious"}
-WEIGHTINGS = {
-    "quick": ["reward.hot_pass=0.2", "reward.loss=100"],
-    "thrifty": [
-        "reward.delta_v_mps=2",
-        "reward.hot_pass=0.25",
-        "reward.error_km=0.1",
-        "reward.failure=10",
-        "reward.loss=100",
-    ],
+CASES = {"odyssey": 2000, "odyssey-full": 1000}
+
+# A point is a shipped scenario, or the settings to train with.
+POINTS = {
+    "odyssey": {
+        "thrifty": (
+            "reward.delta_v_mps=2",
+            "reward.hot_pass=0.35",
+            "reward.error_km=0.1",
+            "reward.failure=10",
+            "reward.loss=100",
+        ),
+        "shipped": "odyssey",
+        "cautious": "odyssey-cautious",
+    },
+    "odyssey-full": {
+        "flown pace": ("flight.guard_sigmas=2.2", "reward.hot_pass=0.02", "reward.loss=20"),
+        "shipped": "odyssey-full",
+    },
 }
+LABELS = {
+    "days": "days",
+    "delta_v_mps": "trim ΔV, m/s",
+    "hot_passes": "hot passes",
+    "abs_error_km": "error, km",
+    "losses": "expected losses in 10,000",
+}
+CHARTS = {"odyssey": ("hot_passes", "delta_v_mps"), "odyssey-full": ("hot_passes", "losses")}
 
 
-def trained(folder, kind, scenario):
-    if not (folder / ("policy.onnx" if kind == "ppo" else "corridor.json")).exists():
-        physics = "surrogate" if kind == "ppo" else None
-        make_model(Order(kind, scenario, physics=physics, steps=STEPS), folder)
-    return str(folder)
+def prepared(folder, task, point):
+    """A point's scenario, and the names of its two laws."""
+    if isinstance(changes := POINTS[task][point], str):
+        return load_scenario(changes), list(LAWS)
+    scenario, models = load_scenario(task, changes), []
+    for kind, product, physics in [
+        ("ppo", "policy.onnx", "surrogate"),
+        ("corridor", "corridor.json", None),
+    ]:
+        models.append(out := folder / f"{task} {point} {kind}")
+        if not (out / product).exists():
+            make_model(Order(kind, scenario, physics=physics, steps=STEPS, changes=changes), out)
+    return scenario, list(map(str, models))
 
 
-def flown(folder, point, cases):
-    """The summary of both laws at one point."""
-    if point in SHIPPED:
-        scenario, names = load_scenario(SHIPPED[point]), list(LAWS)
-    else:
-        scenario = load_scenario("odyssey", WEIGHTINGS[point])
-        names = [trained(folder / f"{point}-{kind}", kind, scenario) for kind in LAWS]
+def flown(folder, task, point):
+    scenario, names = prepared(folder, task, point)
     setups = [Setup(scenario, SEED, resolve(name, scenario)) for name in names]
-    out = folder / f"{point}-{cases}"
-    return summarise(Run.open(out) if out.exists() else fly(out, setups, cases))
+    out = folder / f"{task} {point}"
+    return summarise(Run.open(out) if out.exists() else fly(out, setups, CASES[task]))
 
 
-def chart(points, flight, measure, label):
-    drawn = Chart(f"{label} against days", "days", label)
+def figures(scores):
+    """Means are of the cases that got to their exit burn: a loss would pass for a quick campaign."""
+    means = {name: mean.value for name, mean in scores.means_of_exits.items()}
+    losses = scores.expected_losses.value * 1e4 / scores.cases
+    return means | {"losses": losses, "reached": scores.reached.value}
+
+
+def chart(task, results, flight, measure):
+    drawn = Chart(f"{task}: {LABELS[measure]}", "days", LABELS[measure], log_y=measure == "losses")
     for colour, law in enumerate(LAWS.values()):
-        track = sorted(
-            (means["days"].value, means[measure].value, point)
-            for (point, name), scores in points.items()
-            if name == law and (means := scores.means)
-        )
-        days, values, _ = zip(*track, strict=True)
+        places = [(laws[law]["days"], laws[law][measure], name) for name, laws in results.items()]
+        days, values, _ = zip(*places, strict=True)
         drawn.line(days, values, colour, law).dots(days, values, colour, big=True)
-        for place in track if law == "policy" else ():
+        for place in places if law == "policy" else ():
             drawn.text(*place)
-    return drawn.dots(flight.days, getattr(flight, measure), "ink", "Odyssey as flown", big=True)
+    if task == "odyssey":
+        return drawn.dots(flight.days, getattr(flight, measure), "ink", "as flown", big=True)
+    return drawn.upright(flight.days, "ink", "as flown")
 
 
-def row(point, law, scores):
-    means = (scores.means[name].value for name in ("days", "delta_v_mps", "hot_passes"))
-    return [
-        f"{point}, {law}",
-        f"{scores.reached.value:.1%}",
-        *(f"{mean:.2f}" for mean in means),
-        f"{scores.means_of_exits['abs_error_km'].value:.2f}",
-        f"{scores.expected_losses.value * 1e4 / scores.cases:.2f}",
-    ]
-
-
-def main(folder, cases="2000"):
-    folder, points = Path(folder), {}
-    for point in (*WEIGHTINGS, *SHIPPED):
-        summary = flown(folder, point, int(cases))
-        for law, result in zip(LAWS.values(), summary.laws.values(), strict=True):
-            points[point, law] = result.scores
-    head = ["", "reached", "days", "trim ΔV, m/s", "hot passes", "error, km", "losses in 10,000"]
-    rows = [row(*key, scores) for key, scores in points.items()]
-    charts = [
-        chart(points, summary.odyssey, measure, label)
-        for measure, label in [("hot_passes", "Hot passes"), ("delta_v_mps", "Trim ΔV, m/s")]
-    ]
-    section = Section("", "", [*charts, Table("", head, rows)])
-    write_page(folder / "trade-off.html", "What pace costs", f"{cases} odyssey cases", [section])
+def main(folder):
+    charts, rows = [], []
+    for task, points in POINTS.items():
+        results = {}
+        for point in points:
+            summary = flown(Path(folder), task, point)
+            scores = (figures(law.scores) for law in summary.laws.values())
+            results[point] = dict(zip(LAWS.values(), scores, strict=True))
+            for law, found in results[point].items():
+                cells = (f"{found[name]:.2f}" for name in LABELS)
+                rows.append([f"{task}, {point}", law, f"{found['reached']:.1%}", *cells])
+        charts += [chart(task, results, summary.odyssey, measure) for measure in CHARTS[task]]
+    head = ["weighting", "law", "reached", *LABELS.values()]
+    sections = [Section("The trade", "", [*charts, Table("Each point", head, rows)])]
+    write_page(Path(folder) / "trade-off.html", "What pace costs", f"seed {SEED}", sections)
     for cells in (head, *rows):
         print(f"| {' | '.join(cells)} |")
 
