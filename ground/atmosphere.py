@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.errors import InputError
-from ground.tables import Column, Table, read_table
+from ground.tables import Column, NoHeader, Table, read_table
 
 STEP_KM = 0.05
 TOP_KM = 1000.0
@@ -53,7 +53,10 @@ def read_profile(
         ]
     else:
         columns = [Column(name) for name in order if name in UNITS]
-    table = read_table(path, columns, order)
+    try:
+        table = read_table(path, columns, order)
+    except NoHeader as error:
+        raise InputError(f"{error}, or atmosphere.columns to name them in order") from None
     names = {UNITS[column.name][0]: column.name for column in columns}
     table = table.rows(np.argsort(table[names["altitude"]], kind="stable"))
     values = {quantity: table[name] * UNITS[name][1] for quantity, name in names.items()}

@@ -22,10 +22,6 @@ _LEAPS_S = sorted(
 _EXPECTED = "expected a UTC date such as 2001-12-18T17:00:00"
 
 
-def _offset_s(utc_s: float) -> float:
-    return _FIRST_OFFSET_S + bisect_right(_LEAPS_S, utc_s)
-
-
 def _in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
@@ -33,12 +29,7 @@ def _in_utc(moment: datetime) -> datetime:
 def seconds_since_j2000(moment: datetime) -> float:
     """A datetime without a zone is in UTC."""
     utc_s = (_in_utc(moment) - _NOON_2000).total_seconds()
-    return utc_s + _offset_s(utc_s)
-
-
-def utc_at(time_s: float) -> datetime:
-    """The inverse of `seconds_since_j2000`."""
-    return _NOON_2000 + timedelta(seconds=time_s - _offset_s(time_s - _offset_s(time_s)))
+    return utc_s + (_FIRST_OFFSET_S + bisect_right(_LEAPS_S, utc_s))
 
 
 def parse_utc(text: str) -> datetime:

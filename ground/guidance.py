@@ -23,8 +23,11 @@ from ground.scenario import SHIPPED, Scenario
 from ground.world import World
 
 MODELS = Path(flightsw.__file__).parent / "models"
+_SHIPPED_MODELS = sorted(folder.name for folder in MODELS.glob("*/"))
+BUILT_IN_NAMES = ("ppo", "corridor", *_SHIPPED_MODELS)
 CORRIDOR_FORMAT = 1
 _PHYSICS = ("planet", "gravity", "atmosphere")
+_OPTIONAL_LIMITS = ("dynamic_pressure_pa", "heat_load_j_cm2", "passes_between_burns")
 
 
 @dataclass(frozen=True)
@@ -62,13 +65,12 @@ def resolve(name: str, scenario: Scenario) -> Guidance:
 
 
 def model_folder(name_or_path: str | Path) -> Path:
-    shipped = sorted(folder.name for folder in MODELS.glob("*/"))
-    if name_or_path in shipped:
+    if name_or_path in _SHIPPED_MODELS:
         return MODELS / name_or_path
     if not Path(name_or_path).is_dir():
         raise InputError(
             f"{name_or_path}: no such model; expected a folder that `train` or `import` wrote, "
-            f"or one of {', '.join(['ppo', 'corridor', *shipped])}"
+            f"or one of {', '.join(BUILT_IN_NAMES)}"
         )
     return Path(name_or_path)
 
@@ -112,7 +114,11 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
             f"{guidance.name}: the scenario lies outside the model's envelope, where the corridor "
             f"law flies: {'; '.join(outside)}. {mend}"
         )
-    if changed := list(_changed_physics(metadata.recipe.get("scenario", {}), scenario)):
+    trained = metadata.recipe.get("scenario", {})
+    changed = list(_changed_keys(trained, scenario))
+    if not outside and _is_another_vehicle(trained, scenario):
+        changed.append("vehicle.area_m2 over vehicle.mass_kg")
+    if changed:
         warnings.append(
             f"{guidance.name}: the model was trained with other values of {', '.join(changed)}, "
             f"so this scenario may lie outside its envelope. {mend}"
@@ -165,9 +171,19 @@ def _start_features(guidance: Guidance, scenario: Scenario) -> dict[str, list[fl
     return dict(zip(FEATURES, np.transpose(rows).tolist(), strict=True))
 
 
-def _changed_physics(trained: dict[str, Any], scenario: Scenario) -> Iterator[str]:
+def _changed_keys(trained: dict[str, Any], scenario: Scenario) -> Iterator[str]:
     values = scenario.model_dump(mode="json")
-    for table in _PHYSICS:
+    for table in (*_PHYSICS, "limits"):
         for key, value in trained.get(table, {}).items():
-            if values[table].get(key) != value:
+            if (table in _PHYSICS or key in _OPTIONAL_LIMITS) and values[table].get(key) != value:
                 yield f"{table}.{key}"
+
+
+def _is_another_vehicle(trained: dict[str, Any], scenario: Scenario) -> bool:
+    """Whether its mass for each square metre lies outside the range that training drew from."""
+    if not {"vehicle", "training"} <= trained.keys():
+        return False
+    theirs, ours = trained["vehicle"], scenario.vehicle
+    ratio = (ours.mass_kg / ours.area_m2) / (theirs["mass_kg"] / theirs["area_m2"])
+    low, high = trained["training"]["mass_scale"]
+    return not low <= ratio <= high

@@ -21,6 +21,10 @@ _CHUNK_ROWS = 2_000
 _DELIMITERS = "\t;,| "
 
 
+class NoHeader(InputError):
+    """No line of the file names any of the columns."""
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -126,7 +130,7 @@ class _Reader:
                 return best
         names = ", ".join(column.name for column in missing)
         if not best[0]:
-            raise InputError(f"{self.path}: no header found; expected the columns {names}")
+            raise NoHeader(f"{self.path}: no header found; expected the columns {names}")
         found = ", ".join(best[2])[:300]
         raise InputError(f"{self.path}, line {best[0]}: no column {names}; found {found}")
 

@@ -9,11 +9,15 @@ from pathlib import Path
 from flightsw.errors import InputError
 
 
+def require_empty(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"--out {out}: not empty; expected a new folder")
+
+
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
     """Gives a scratch folder, and copies it to `out` if the work in it succeeds."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"--out {out}: not empty; expected a new folder")
+    require_empty(out)
     with tempfile.TemporaryDirectory(prefix="aerobrake-") as scratch:
         folder = Path(scratch) / "out"  # unlike its parent, this has the user's usual permissions
         folder.mkdir()

@@ -12,6 +12,7 @@ from flightsw.binding import dtype_of, ffi, lib, pointer
 from flightsw.ccsds import Rejection
 from flightsw.errors import InputError
 from flightsw.link import LinkError
+from ground.machine import CAN_PIN
 from ground.world import World
 from sil.case import CaseResult, Event, Setup
 from sil.cues import Cues
@@ -34,7 +35,7 @@ class Harness:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            if self._core is not None and hasattr(os, "sched_setaffinity"):
+            if self._core is not None and CAN_PIN:
                 stack.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
                 os.sched_setaffinity(0, {self._core})
             self.flight = FlightSide(self._setup)

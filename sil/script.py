@@ -8,6 +8,7 @@ from typing import Any, get_args
 from flightsw import packets
 from flightsw.binding import lib
 from flightsw.ccsds import Packet, Rejection
+from ground.mars import DAY_S
 from ground.scenario.operations import BadScores
 from sil import commands
 from sil.case import RESTARTING_FAULTS, Event, Setup
@@ -16,7 +17,6 @@ from sil.flight_side import FlightSide
 from sil.lossy import FATES
 
 OUTAGE_PASSES = 20
-SECONDS_A_DAY = 86_400
 
 _OUTAGES = {"nav-dropout": "nav_dropout", "stuck-accelerometer": "stuck_accelerometer"}
 _DETAILS = {
@@ -101,7 +101,7 @@ class Script:
         if name == "missed-burn":
             faults.miss_next_burn = 1
         elif name == "dust-storm":
-            faults.storm_start_s = self._truth.score.days * SECONDS_A_DAY
+            faults.storm_start_s = self._truth.score.days * DAY_S
         elif name == "lossy-link":
             self._flight.spoil_link(cue.random)
         if name in _OUTAGES or name == "lossy-link":

@@ -3,6 +3,7 @@
 import difflib
 import tomllib
 from collections.abc import Iterable, Iterator
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, get_args
 
@@ -86,10 +87,15 @@ def _anchored(values: Any, folder: Path) -> Any:
         return values
     anchored = {key: _anchored(value, folder) for key, value in values.items()}
     if isinstance(file := values.get("file"), str):
+        file = expanduser(file)  # noqa: PTH111 (Path's own raises on a name such as ~air.csv)
         anchored["file"] = str((folder / file).resolve())
-    if isinstance(model := values.get("model"), str) and any((folder / model).glob("*.onnx")):
+    if isinstance(model := values.get("model"), str) and _holds_a_model(folder / model):
         anchored["model"] = str((folder / model).resolve())
     return anchored
+
+
+def _holds_a_model(folder: Path) -> bool:
+    return any(folder.glob("*.onnx")) or (folder / "corridor.json").exists()
 
 
 def _merged(base: Values, changes: Values) -> Values:
@@ -130,4 +136,10 @@ def _explain(details: ErrorDetails) -> str:
         return f"unknown key {key} = {details['input']!r}; {hint}"
     if details["type"] == "missing":
         return f'{key} is missing; give it, or begin the file with extends = "odyssey"'
+    if details["type"] == "model_type":
+        message = f"expected a table, with keys such as {key}.NAME"
+    elif details["type"] == "value_error" and isinstance(details["input"], dict):
+        return f"[{key}]: {message}"  # a rule over a whole table, which names its own keys
+    elif details["type"] == "float_type" and "," in str(details["input"]):
+        message += ", with a decimal point; a range is written [low, high]"
     return f"{key} = {details['input']!r}: {message}" if key else message

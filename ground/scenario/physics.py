@@ -37,7 +37,8 @@ class Gravity(Table):
     def _degree_is_there(self) -> Self:
         if self.file is None and self.degree > lib.AB_BUILT_IN_DEGREE:
             raise ValueError(
-                "the built-in field ends at degree 4; give gravity.file, a SHADR table"
+                f"degree = {self.degree}, but the built-in field ends at degree "
+                f"{lib.AB_BUILT_IN_DEGREE}; give gravity.file, a SHADR table"
             )
         return self
 

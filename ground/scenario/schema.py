@@ -27,9 +27,9 @@ Altitude = Annotated[float, Field(ge=0, le=2000, strict=True)]
 
 
 class Vehicle(Table):
-    mass_kg: Positive
+    mass_kg: Annotated[float, Field(ge=0.1, le=100_000, strict=True)]
     propellant_kg: NonNegative
-    area_m2: Positive
+    area_m2: Annotated[float, Field(ge=0.001, le=10_000, strict=True)]
     isp_s: Positive
     drag_coefficient: Annotated[float, Field(gt=0, le=10, strict=True)] | Literal["plate"]
 

@@ -1,10 +1,12 @@
 """The `aerobrake` command. Each command's module imports its heavy libraries only when it runs."""
 
 import sys
+from typing import Annotated
 
 import typer
 
 from flightsw.errors import InputError
+from sil import __version__
 from sil.cli import (
     dictionary,
     export,
@@ -22,7 +24,6 @@ from sil.cli import (
 )
 
 app = typer.Typer(
-    help="Autonomous Mars aerobraking: fly campaigns, train policies, hand them to a flight team.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -43,10 +44,30 @@ app.command()(verify.verify)
 app.command()(dictionary.dictionary)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"aerobrake {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Autonomous Mars aerobraking: fly campaigns, train policies, hand them to a flight team."""
+
+
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="aerobrake")
     except InputError as error:
         print(f"aerobrake: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"aerobrake: {error.filename}: {error.strerror}", file=sys.stderr)
         sys.exit(2)

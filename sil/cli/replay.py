@@ -16,14 +16,17 @@ def replay(
         str | None, typer.Option(metavar="G", help="Which of the run's laws; by default its first.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default a folder inside the run's.")
+        Path | None, typer.Option(metavar="DIR", help="A new folder; by default one in the run's.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Fly one case again, check that it matches, and write its packets, timeline and trajectory."""
+    from sil.folders import require_empty
     from sil.replay import replay
     from sil.results import Run
 
+    if out:
+        require_empty(out)
     run = Run.open(folder)
     guidance = guidance or run.guidance[0]
     law = f"-law-{run.guidance.index(guidance) + 1}" if guidance in run.guidance[1:] else ""

@@ -53,10 +53,12 @@ def train(
     """Fit a surrogate, train a policy or tune the corridor law, into a folder that can fly."""
     if kind != Kind.CORRIDOR:
         require_torch()
+    from ground.planet import true_planet
     from ground.scenario import load_scenario
     from ground.training.order import Order, make_model
 
     changes = tuple(settings or ())
     loaded = load_scenario(scenario, changes)
+    true_planet(loaded)  # refuse a bad table before anything is written
     make_model(Order(kind, loaded, recipe, physics, steps, seed, changes), out, resume)
     print(f"Wrote {out}")

@@ -5,8 +5,8 @@ from typing import Any
 
 from flightsw import packets
 from flightsw.binding import EVENTS, OUTCOMES, lib
+from ground.mars import DAY_S
 from sil.case import CaseResult, Setup
-from sil.script import SECONDS_A_DAY
 
 _HEADING = """\
 Left of the bar is what the flight side knew and did; right of it, what truly came of that.
@@ -27,7 +27,7 @@ def timeline(setup: Setup, result: CaseResult) -> str:
     for sensors, decision in _decisions(result.packets):
         while events and events[0].pass_number <= flown + 1:
             lines.append("      >> {1} {2}: {3}".format(*events.pop(0)))
-        day = (sensors["time_s"] - result.draws[lib.AB_DRAW_EPOCH_J2000_S]) / SECONDS_A_DAY
+        day = (sensors["time_s"] - result.draws[lib.AB_DRAW_EPOCH_J2000_S]) / DAY_S
         number, truth = "", f"{'':17}"
         if decision["mode"] != "capture" and flown < len(result.records):
             drag_pass = result.records[flown]["pass"]

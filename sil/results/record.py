@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field, PositiveInt, StringConstraints
 
 from flightsw.errors import InputError
 from flightsw.pilot import import_law
-from ground.guidance import Guidance, envelope_warnings, model_folder
+from ground.cautions import cautions
+from ground.guidance import Guidance, model_folder
 from ground.world import World
 from sil import __version__
 from sil.harness import Setup
@@ -91,7 +92,7 @@ def plan_of(setups: Sequence[Setup], cases: int) -> Plan:
         part_cases=max(_FEWEST_CASES, min(math.ceil(cases / _PARTS), most)),
         started_utc=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         flight=first.flight,
-        warnings=[line for s in setups for line in envelope_warnings(s.guidance, s.scenario)],
+        warnings=list(cautions([setup.guidance for setup in setups], first.scenario)),
         machine=machine(),
     )
     return Plan(record, files)

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ground.epoch import parse_utc, seconds_since_j2000, utc_at
+from ground.epoch import parse_utc, seconds_since_j2000
 
 MOMENT = datetime(2001, 12, 18, 17, tzinfo=UTC)
 
@@ -54,13 +54,8 @@ def test_j2000_is_noon_in_terrestrial_time():
     )
 
 
-def test_the_last_leap_second_is_counted_and_undone():
+def test_the_last_leap_second_is_counted():
     after = datetime(2017, 1, 1, tzinfo=UTC)
     before = after - timedelta(seconds=1)
     assert seconds_since_j2000(after) - seconds_since_j2000(before) == pytest.approx(2)
     assert seconds_since_j2000(after) == pytest.approx(6209.5 * 86400 + 69.184, abs=1e-6)
-    assert [utc_at(seconds_since_j2000(m)) for m in (before, after, MOMENT)] == [
-        before,
-        after,
-        MOMENT,
-    ]

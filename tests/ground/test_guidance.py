@@ -94,6 +94,8 @@ def test_each_shipped_scenario_is_inside_its_models_envelope(name):
         ("start.inclination_deg=40", "inclination_deg reaches 40"),
         ("target.apoapsis_radius_km=3700", "apoapsis_radius_km reaches 3710"),
         ("vehicle.area_m2=1000", "log_ballistic"),
+        ("vehicle.area_m2=30", "vehicle.area_m2 over vehicle.mass_kg"),
+        ("limits.heat_load_j_cm2=25", "limits.heat_load_j_cm2"),
         ("atmosphere.scale_height_km=9", "atmosphere.scale_height_km"),
     ],
 )

@@ -42,6 +42,10 @@ def test_a_file_extends_another_as_windows_saves_it(tmp_path):
         ("target.apoapsis_radius_km=12000", "expected between the exit periapsis"),
         ("limits.corridor_w_cm2=[0.1, 0.5]", "at most limits.heat_rate_w_cm2"),
         ("flight.actions_mps=[1, 0, -1]", "ascending order"),
+        ("vehicle.area_m2=1e-320", "vehicle.area_m2 = 1e-320: expected greater than"),
+        ("start.aop_deg=70,90", "a range is written [low, high]"),
+        ("start=3", "start = 3: expected a table"),
+        ("gravity.degree=20", "[gravity]: degree = 20, but the built-in field ends at degree 4"),
         ("format=2", "format = 2: expected 1"),
         ("vehicle.mass_kg", "expected KEY=VALUE"),
     ],
@@ -68,6 +72,17 @@ def test_a_bad_file_exits_2(text, words, tmp_path, aerobrake):
     result = aerobrake("scenarios", tmp_path / "mine.toml")
     assert (result.returncode, result.stdout) == (2, "")
     assert words in result.stderr
+
+
+def test_paths_are_found_beside_the_scenario_or_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "tuned").mkdir()
+    (tmp_path / "tuned" / "corridor.json").touch()
+    text = 'extends = "odyssey"\nmodel = "tuned"\natmosphere.file = "~/air.csv"'
+    (tmp_path / "mine.toml").write_text(text)
+    scenario = load_scenario(tmp_path / "mine.toml")
+    assert scenario.model == str(tmp_path / "tuned")
+    assert scenario.atmosphere.file == tmp_path / "home" / "air.csv"
 
 
 def test_nothing_of_the_truth_goes_on_board():

@@ -70,3 +70,9 @@ def test_a_case_that_is_not_in_the_run_is_refused(run, aerobrake):
     done = aerobrake("replay", run.folder, "--case", 3)
     assert (done.returncode, done.stdout) == (2, "")
     assert "no case 3; expected 0 to 2" in done.stderr
+
+
+def test_a_folder_of_the_users_is_not_written_over(run, aerobrake, tmp_path):
+    (tmp_path / "timeline.txt").write_text("mine")
+    done = aerobrake("replay", run.folder, "--case", 0, "--out", tmp_path)
+    assert (done.returncode, (tmp_path / "timeline.txt").read_text()) == (2, "mine")
