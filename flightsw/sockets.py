@@ -24,6 +24,8 @@ _SNDMORE, _RCVMORE = int(zmq.SNDMORE), zmq.RCVMORE
 def checked_address(address: str, keys: Path | None) -> str:
     """`address` as ZeroMQ takes it. Only this computer can be reached without keys."""
     if address.startswith("ipc://"):
+        if Path(address.removeprefix("ipc://")).is_file():  # ZeroMQ would delete it to listen
+            raise InputError(f"{address}: a file is there; expected a socket's path")
         return address
     match = _TCP.fullmatch(address.replace("//localhost:", "//127.0.0.1:"))
     if match is None or (match["port"] != "*" and int(match["port"]) > 0xFFFF):

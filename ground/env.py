@@ -36,7 +36,10 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
         features: Sequence[str] | None = None,
         guard: bool = False,
         stray: bool = False,
+        render_mode: None = None,  # libraries pass it; there is nothing to draw
     ) -> None:
+        if render_mode is not None:
+            raise TypeError(f"render_mode = {render_mode!r}; expected None")
         loaded = load_scenario(scenario)
         self.num_envs = num_envs
         self.features = tuple(features or flight_features(loaded))
@@ -58,6 +61,8 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
 
     def step(self, actions: Array) -> tuple[Floats, Array, Array, Array, Info]:
         fleet, actions = self._fleet, np.asarray(actions)
+        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
+            raise InputError(f"actions {actions}; expected {self.num_envs} integers")
         if actions.min() < 0 or actions.max() >= fleet.action_count:
             raise InputError(f"actions {actions}; expected 0 to {fleet.action_count - 1}")
         fleet.act(actions)

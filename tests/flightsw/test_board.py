@@ -16,7 +16,7 @@ from flightsw.__main__ import main
 from flightsw.errors import InputError
 from flightsw.keys import make_keys, read_keys
 from flightsw.link import Link, LinkError
-from flightsw.sockets import GroundEnd, checked_address
+from flightsw.sockets import FlightEnd, GroundEnd, checked_address
 from tests.flying import fly, same_flight, setup_of
 
 
@@ -117,3 +117,10 @@ def test_keys_are_private_never_overwritten_and_checked(tmp_path):
     (keys / "flight.key").write_text('public-key = "short"')
     with pytest.raises(InputError, match=r"flight\.key: missing or damaged"):
         read_keys(keys, "ground")
+
+
+def test_listening_never_replaces_a_file(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(InputError, match="a file is there"):
+        FlightEnd(f"ipc://{tmp_path}/notes", None)
+    assert (tmp_path / "notes").read_text() == "mine"

@@ -59,3 +59,11 @@ def test_a_wrong_action_or_feature_is_refused():
         vector.step(np.array([-1]))
     with pytest.raises(InputError, match="unknown feature 'speed'"):
         gymnasium.make_vec("Aerobrake-v0", 1, features=["speed"])
+
+
+@pytest.mark.parametrize("actions", [[6], [6.0, 6.5], [6, 13]])
+def test_actions_of_the_wrong_number_or_kind_are_named(actions):
+    vector = gymnasium.make_vec("Aerobrake-v0", 2, scenario="reference", render_mode=None)
+    vector.reset(seed=1)
+    with pytest.raises(InputError, match="expected"):
+        vector.step(actions)

@@ -140,6 +140,6 @@ def test_a_wrong_setting_is_named(setting, cause):
 
 def test_a_table_with_no_header_points_to_the_key_that_names_its_columns(tmp_path):
     (tmp_path / "air.dat").write_text("90000 1e-6\n130000 1e-9\n")
-    scenario = load_scenario("reference", [f"atmosphere.file={tmp_path / 'air.dat'}"])
+    scenario = ground.load_scenario("reference", [f"atmosphere.file={tmp_path / 'air.dat'}"])
     with pytest.raises(InputError, match=r"no header found.*atmosphere\.columns"):
         true_planet(scenario)
