@@ -128,7 +128,10 @@ def test_the_figures_are_those_of_the_whole_tables(flown):
     assert expected == pytest.approx(cases["expected_losses"].sum())
     main = passes["mode"] == "main"
     heats = [passes["peak_heat_rate_w_cm2"][main & (passes["case"] == k)] for k in range(CASES)]
-    steps = np.concatenate([np.diff(np.log(heat)) for heat in heats])
+    numbers = [passes["pass"][main & (passes["case"] == k)] for k in range(CASES)]
+    steps = np.concatenate(  # a spell in safe mode breaks the sequence
+        [np.diff(np.log(heat))[np.diff(n) == 1] for heat, n in zip(heats, numbers, strict=True)]
+    )
     assert law["passes"]["heat_step_sigma"] == pytest.approx(steps.std(ddof=1))
     assert law["scores"]["main_phase_hot_share"] == pytest.approx(np.mean(np.hstack(heats) > 0.25))
     assert law["passes"]["policy_share"] is None
