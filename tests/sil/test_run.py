@@ -32,7 +32,7 @@ from sil.results.run import locked
 from sil.summary import summarise
 
 # A short campaign with so tight a tolerance that some cases miss.
-SETTINGS = ["target.apoapsis_radius_km=8500", "target.tolerance_km=3"]
+SETTINGS = ["target.apoapsis_radius_km=8500", "target.tolerance_km=0.5"]
 OPTIONS = [word for setting in SETTINGS for word in ("--set", setting)]
 CASES = 40
 REQUEST = Request("odyssey", CASES, 5, "ppo,corridor", False, SETTINGS, [], "onnxruntime")
@@ -135,7 +135,8 @@ def test_the_figures_are_those_of_the_whole_tables(flown):
     assert law["passes"]["heat_step_sigma"] == pytest.approx(steps.std(ddof=1))
     assert law["scores"]["main_phase_hot_share"] == pytest.approx(np.mean(np.hstack(heats) > 0.25))
     assert law["passes"]["policy_share"] is None
-    own = np.mean(table(folder, "passes", "ppo")["source"] == "policy")
+    learned = table(folder, "passes", "ppo")
+    own = np.mean(learned["source"][learned["mode"] == "main"] == "policy")
     assert printed["laws"]["ppo"]["passes"]["policy_share"] == pytest.approx(own)
     times_us = table(folder, "latency", "corridor")["decision_us"]
     assert law["latency"]["decision"]["p50_us"] == pytest.approx(np.median(times_us), rel=0.05)
