@@ -14,9 +14,9 @@ double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_sta
     const ab_corridor_config *law = &config->corridor;
     const ab_outlook *outlook = &state->outlook;
     const double hours = fmax(outlook->pass.duration_s, 1) / 3600;
-    const double set_point = fmin(state->briefing.corridor_top_w_cm2 * law->set_point *
-                                      pow(hours / 3, law->period_slope),
-                                  law->limit_share * outlook->heat_limit_w_cm2);
+    const double set_point =
+        fmin(outlook->corridor_top_w_cm2 * law->set_point * pow(hours / 3, law->period_slope),
+             law->limit_share * outlook->heat_limit_w_cm2);
 
     const double km_per_heat = outlook->drop_km / outlook->pass.peak_heat_rate_w_cm2;
     const double left_km = fmax(ab_distance_km(state) - outlook->gravity_drop_km, 0.1);

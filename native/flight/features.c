@@ -53,7 +53,7 @@ void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     features[AB_FEATURE_BURN_EFFECT] =
         (float)(outlook->km_per_mps / config->planet.scale_height_km);
     features[AB_FEATURE_HEAT_RATE_W_CM2] = (float)heat;
-    features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, state->briefing.corridor_top_w_cm2);
+    features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, outlook->corridor_top_w_cm2);
     features[AB_FEATURE_LOG_HEAT_MARGIN] = log_ratio(heat, outlook->heat_limit_w_cm2);
     features[AB_FEATURE_HEAT_DRIFT] = (float)heat_drift(&config->planet, orbit, &outlook->pass);
     features[AB_FEATURE_LOG_BALLISTIC] =

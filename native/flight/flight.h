@@ -197,6 +197,7 @@ typedef struct {
     double density_sigma;
     double drop_km, gravity_drop_km; /* of the apoapsis, by drag and by gravity */
     double km_per_mps;               /* of periapsis */
+    double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
     double heat_limit_w_cm2;
     int32_t limit_reason; /* the ab_reason behind that limit */
 } ab_outlook;

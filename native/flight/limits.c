@@ -8,6 +8,8 @@ enum { MOST_LIFETIME_PASSES = 32 };
 
 static const double ALTITUDE_MARGIN_KM = 2;
 static const double OVERSHOOT_SIGMAS = 2.5;
+static const double OPTIONAL_SIGMAS = 0.5;
+static const double CORRIDOR_SIGMAS = 0.7; /* Odyssey's corridor top, over the guard's limit */
 static const double SIGMAS_A_STRIKE = 0.4; /* a policy that has been wrong is given less room */
 static const double WORST_DRIFT = 4;       /* how much gravity could raise a day's mean drag */
 
@@ -16,6 +18,16 @@ static void tighten(ab_outlook *outlook, double heat_rate_w_cm2, ab_reason reaso
         outlook->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, 1e-6);
         outlook->limit_reason = reason;
     }
+}
+
+/* An optional limit that binds makes for many passes close under it, and their risks add up. So it
+ * is given a wider margin, and the corridor comes down with it. */
+static void keep_under(ab_outlook *outlook, double heat_rate_w_cm2) {
+    const double sigma = outlook->density_sigma;
+    const double limit = heat_rate_w_cm2 * exp(-OPTIONAL_SIGMAS * sigma);
+    tighten(outlook, limit, AB_REASON_TOO_HOT);
+    outlook->corridor_top_w_cm2 =
+        fmin(outlook->corridor_top_w_cm2, limit * exp(CORRIDOR_SIGMAS * sigma));
 }
 
 /* The largest drop that keeps the lifetime rule over `passes` like the coming one. As the orbit
@@ -54,6 +66,7 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state) 
     const double heat = pass->peak_heat_rate_w_cm2, sigma = outlook->density_sigma;
     const double margin = exp(-sigma * (config->guard_sigmas + SIGMAS_A_STRIKE * state->strikes));
 
+    outlook->corridor_top_w_cm2 = state->briefing.corridor_top_w_cm2;
     /* In quiet air the corridor's top is the nearer limit; in rough air, the allowable. */
     outlook->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
     outlook->limit_reason = AB_REASON_TOO_HOT;
@@ -62,12 +75,10 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state) 
         return; /* nothing to scale from */
 
     if (limits->dynamic_pressure_pa > 0)
-        tighten(outlook,
-                heat * margin * limits->dynamic_pressure_pa / pass->peak_dynamic_pressure_pa,
-                AB_REASON_TOO_HOT);
+        keep_under(outlook,
+                   heat * margin * limits->dynamic_pressure_pa / pass->peak_dynamic_pressure_pa);
     if (limits->heat_load_j_cm2 > 0)
-        tighten(outlook, heat * margin * limits->heat_load_j_cm2 / pass->heat_load_j_cm2,
-                AB_REASON_TOO_HOT);
+        keep_under(outlook, heat * margin * limits->heat_load_j_cm2 / pass->heat_load_j_cm2);
     const double room_km =
         pass->periapsis_altitude_km - limits->lowest_altitude_km - ALTITUDE_MARGIN_KM;
     tighten(outlook, heat * exp(room_km / config->planet.scale_height_km), AB_REASON_TOO_LOW);

@@ -72,7 +72,7 @@ def flown(folder, task, point):
 
 
 def figures(scores):
-    """Means are of the cases that got to their exit burn: a loss would pass for a quick campaign."""
+    """Means are of the cases that made their exit burn: a loss would pass for a quick one."""
     means = {name: mean.value for name, mean in scores.means_of_exits.items()}
     losses = scores.expected_losses.value * 1e4 / scores.cases
     return means | {"losses": losses, "reached": scores.reached.value}
