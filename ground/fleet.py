@@ -120,7 +120,7 @@ class Fleet:
             lib.ab_fleet_start(self._fleet, index, number)
         for age, actions in enumerate(history):
             rows = pointer("float", self._one_hot[actions])
-            for index in np.flatnonzero(self._ages > age):
+            for index in np.flatnonzero(self._ages > age).tolist():
                 lib.ab_fleet_step(self._fleet, index, index + 1, rows)
 
     def finish(self, policy: Policy | None) -> NDArray[np.void]:

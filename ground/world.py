@@ -63,7 +63,7 @@ def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
     """How many the longest case would take in the middle of the corridor."""
     span = ranges["target_radius_km"][0], ranges["apoapsis_radius_km"][1]
     pace = steady_pace(scenario, sum(scenario.limits.corridor_w_cm2) / 2, *span)
-    return math.ceil(pace.passes[-1])
+    return math.ceil(float(pace.passes[-1]))
 
 
 class World:

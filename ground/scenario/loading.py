@@ -72,7 +72,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Values:
         values = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: expected TOML in UTF-8: {error}") from None
-    values = {"name": path.stem, "description": ""} | _anchored(values, path.parent)
+    values = {"name": path.stem, "description": "", **_anchored(values, path.parent)}
     if "extends" not in values:
         return values
     base = _locate(str(values.pop("extends")), path.parent)

@@ -118,7 +118,7 @@ class Ppo(Algorithm):
         )
         ratios = []
         for _ in range(recipe.epochs):
-            for rows in torch.randperm(len(advantages)).split(recipe.minibatch):
+            for rows in torch.split(torch.randperm(len(advantages)), recipe.minibatch):
                 loss, ratio = self.loss(
                     Batch(*(column.index_select(0, rows) for column in batch)), left
                 )

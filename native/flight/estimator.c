@@ -7,7 +7,7 @@
 enum { LEVEL, TREND, SLOW, WAVES, STATES = AB_DENSITY_STATES };
 
 static const double TREND_MEMORY = 0.98;
-static const double ROUGHNESS_GAIN = 0.03;  /* the white noise is learned over some 30 passes */
+static const double ROUGHNESS_GAIN = 0.03; /* the white noise is learned over some 30 passes */
 
 /* Page's cumulative sum of high readings, in sigmas. The level's variance grows with it from the
  * first: a late, sharp alarm lets a storm through, and each false one costs a burn. */
