@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecNormalize
 
 import ground.env  # noqa: F401 (registers Aerobrake-v0)
 
-STEPS = 3_000_000
+STEPS = 400_000
 
 
 class Spacecraft(VecEnv):
@@ -71,10 +71,10 @@ class Logits(torch.nn.Module):
         return self.network((features - self.mean) / self.scale)
 
 
-def make_learner(scenario, seed, count=256, learning_rate=3e-3, burn_prior=3.0, **settings):
+def make_learner(scenario, seed, count=128, learning_rate=3e-3, burn_prior=3.0, **settings):
     """The defaults are the best that a search on `reference` found; docs/study.md has the rest."""
     spacecraft = Spacecraft(scenario, count)
-    tuned = {"n_steps": 32, "batch_size": 1024, "n_epochs": 3, "gae_lambda": 0.8, "ent_coef": 0.005}
+    tuned = {"n_steps": 16, "batch_size": 512, "n_epochs": 2, "gae_lambda": 0.8, "ent_coef": 0.005}
     model = PPO(
         "MlpPolicy",
         VecNormalize(spacecraft, norm_reward=False, clip_obs=1e6),

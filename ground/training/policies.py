@@ -15,6 +15,7 @@ from ground.training.learner import Task
 from ground.training.ppo import Ppo, Recipe
 from ground.training.session import Session
 
+SHORT_TRAINING = 500_000  # below this, small batches learn more from each step
 LONG_TRAINING = 8_000_000  # steps; from here on, larger batches pay
 
 
@@ -57,6 +58,8 @@ def flight_plan(scenario: Scenario, steps: int | None) -> Plan:
         entropy=0.03,
         validation_cases=256 * size**2,
     )
+    if steps < SHORT_TRAINING:
+        recipe = replace(recipe, environments=128, horizon=16, minibatch=512)
     return Plan(Ppo, recipe, flight_features(scenario), Cost(scenario).reward, stray=True)
 
 
