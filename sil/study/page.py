@@ -76,7 +76,7 @@ def _stop_rules(findings: Findings, summary: Summary) -> Table:
         for scores in (summary.laws[name].scores, trained.study_stop):
             rows[-1] += [rate_cell(scores.reached), mean_cell(scores.means["abs_error_km"])]
         rows[-1] += [str(trained.study_stop.lost), number(_median_gap_km(trained.replays), 3)]
-    theirs = [f"{title}, study's stop" for title in ("Reached", "Error km", "Lost")]
+    theirs = [f"Study's rule: {title}" for title in ("reached", "error, km", "lost")]
     return Table(
         "Under each stop rule, with no guard",
         ["Guidance", "Reached", "Error, km", *theirs, "Open-loop gap, km"],
