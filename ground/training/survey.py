@@ -131,7 +131,7 @@ def survey_of(scenario: Scenario, count: int, seed: int) -> Survey:
     if usable.mean() < LEAST_USABLE:
         raise InputError(
             f"{scenario.name}: under the corridor law {usable.mean():.0%} of the passes are in the "
-            "air and near the limits; expected a [start] from which it can aerobrake"
+            "air and near the limits; expected a [start] and [vehicle] that can aerobrake"
         )
     return survey.where(usable)
 

@@ -60,9 +60,10 @@ def test_the_targets_of_the_fit_decode_to_the_integrator():
     )
 
 
-def test_a_start_above_the_air_is_refused():
+def test_a_spacecraft_that_cannot_reach_the_air_is_refused():
+    stranded = ["start.periapsis_radius_km=3560", "vehicle.propellant_kg=0"]
     with pytest.raises(InputError, match="0% of the passes are in the air"):
-        survey_of(load_scenario("reference", ["start.periapsis_radius_km=3560"]), 200, seed=1)
+        survey_of(load_scenario("reference", stranded), 200, seed=1)
 
 
 def test_the_gauss_newton_matrix_is_that_of_autograd():
