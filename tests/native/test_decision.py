@@ -96,10 +96,16 @@ def test_the_estimator_knows_its_own_error():
 
 
 def test_the_margin_widens_by_itself_in_rough_air():
-    usual = Flight("odyssey").step(passes=60).decision.heat_limit_w_cm2
-    rough = Flight("odyssey", "variation.white_sigma=0.3", "limits.corridor_w_cm2=[0.05, 0.15]")
-    assert rough.step(passes=60).decision.density_sigma > 0.27
-    assert rough.decision.heat_limit_w_cm2 < 0.75 * usual
+    def medians(*changes):
+        flights = [Flight("odyssey", *changes, case=case) for case in range(9)]
+        for flight in flights:
+            flight.world.pointer.limits.heat_rate_w_cm2 = 10  # so that every case lives to tell
+        decisions = [flight.step(passes=80).decision for flight in flights]
+        return np.median([(d.density_sigma, d.heat_limit_w_cm2) for d in decisions], axis=0)
+
+    (_, usual_limit), (sigma, limit) = medians(), medians("variation.white_sigma=0.3")
+    assert sigma > 0.27
+    assert limit < 0.75 * usual_limit
 
 
 def test_looking_ahead_foretells_the_heat_rate_of_passes_with_no_burn():
@@ -111,7 +117,7 @@ def test_looking_ahead_foretells_the_heat_rate_of_passes_with_no_burn():
     foretold = [flight.feature(f"ahead_{number}") for number in range(1, 7)]
     met = [math.log(flight.step(COAST).flown.peak_heat_rate_w_cm2 / first) for _ in range(6)]
     assert np.ptp(met) > 0.15
-    assert foretold == pytest.approx(met, abs=0.03)
+    assert (abs(np.subtract(foretold, met)) < 0.01 * np.arange(1, 7)).all()  # 1% for each pass
 
 
 @pytest.mark.parametrize(("share", "source"), [(0.97, "policy"), (1.03, "guard")])
