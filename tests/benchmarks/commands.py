@@ -1,4 +1,4 @@
-"""What a user waits for: the help, one case with its report, and the report of a large run.
+"""What a user waits for: each command, from the help to the report of a large run.
 
 The large runs are one part of 200 real cases, linked into the folder again and again. So their
 tables have their true size, but come from the page cache and not from the disk.
@@ -8,7 +8,10 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from ground.guidance import resolve
+from ground.propagation import ORBIT
 from ground.scenario import load_scenario
 from sil.campaign.flyer import fly_parts
 from sil.harness import Setup
@@ -31,6 +34,29 @@ def large_run(folder, cases):
     return folder
 
 
+def orbit_list(path, count):
+    low, high = [4000, 3490, 0, 0, 0], [30000, 3530, 179, 360, 360]
+    orbits = np.random.default_rng(0).uniform(low, high, (count, 5))
+    np.savetxt(path, orbits, "%.3f", ",", header=",".join(ORBIT), comments="")
+    return path
+
+
+def other_commands(folder):
+    for label, arguments in {
+        "propagate, one orbit": ("propagate", "odyssey", orbit_list(folder / "one.csv", 1)),
+        "propagate, a million": ("propagate", "odyssey", orbit_list(folder / "many.csv", 10**6)),
+        "run, 100 cases": ("run", "--out", folder / "hundred"),
+        "run odyssey-full, 100 cases": ("run", "odyssey-full", "--out", folder / "full"),
+        "replay": ("replay", folder / "hundred", "--case", 7),
+        "reconstruct": ("reconstruct",),
+        "export": ("export", "--out", folder / "hand-off"),
+        "verify": ("verify", folder / "hand-off"),
+        "latency": ("latency",),
+    }.items():
+        cost = measure(*arguments)
+        print(f"{label:<30}{cost.seconds:5.2f} s, {cost.peak_mib:.0f} MiB")
+
+
 def main():
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -42,6 +68,7 @@ def main():
                 measure(*one_case, folder / f"{name}{n}").seconds for n in range(REPEATS)
             )
             print(f"run {name:<9} with one case   {seconds:5.2f} s  (goal: under 2)")
+        other_commands(folder)
         peaks = []
         for cases in (10_000, 100_000):
             cost = measure("report", large_run(folder / str(cases), cases))
