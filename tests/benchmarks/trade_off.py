@@ -26,9 +26,9 @@ POINTS = {
     "odyssey": {
         "thrifty": (
             "reward.delta_v_mps=2",
-            "reward.hot_pass=0.35",
-            "reward.error_km=0.1",
-            "reward.failure=10",
+            "reward.hot_pass=0.2",
+            "reward.error_km=0.03",
+            "reward.failure=25",
             "reward.loss=100",
         ),
         "shipped": "odyssey",
