@@ -4,8 +4,6 @@
 
 #include "test/selftest.h"
 
-#define ROUNDS 40
-
 static int replay(const campaign *log) {
     static double times_us[100000];
     ab_flight_state state;

@@ -26,6 +26,7 @@ from sil.handoff.export import write_handoff
 from sil.harness import Harness, Setup
 from tests import emx
 
+ROUNDS = 40  # of the logged campaigns, in C. A median over them leaves out the system's interrupts
 HERE = Path(__file__).parent
 ROUNDS = 15
 EMX_FLAGS = {"-O3 -march=native": [], "-ffast-math": ["-ffast-math"]}
@@ -153,9 +154,13 @@ def whole_decision(scenario, folder):
     facts = write_handoff(guidance, scenario, 2000, folder)
     subprocess.run(["make", "-s", "-j2"], cwd=folder / "c", check=True)
     parts = [HERE.resolve() / "decisions.c", "test/campaigns.c", "build/host/libaerobrake.a"]
-    subprocess.run(["cc", "-O2", "-I.", *parts, "-lm"], cwd=folder / "c", check=True)
+    subprocess.run(
+        ["cc", "-O2", "-I.", f"-DROUNDS={ROUNDS}", *parts, "-lm"], cwd=folder / "c", check=True
+    )
     printed = subprocess.check_output([folder / "c" / "a.out"])
-    show_percentiles("the handed-off C", np.array(printed.split(), float), 25)
+    rounds_us = np.array(printed.split(), float).reshape(ROUNDS, -1)
+    show_percentiles("the handed-off C", rounds_us, 25)
+    show_percentiles("the same, by each decision's median", np.median(rounds_us, axis=0), 25)
     print(f"  {facts.int8_verdict}")
     if facts.self_test.target == "cortex-m7":
         figures = facts.self_test.figures
