@@ -72,9 +72,8 @@ class World:
     def __init__(self, scenario: Scenario, stray: bool = False) -> None:
         ranges = stray_ranges(scenario) if stray else case_ranges(scenario)
         arrival, (floor, top) = scenario.arrival, scenario.limits.corridor_w_cm2
-        self.expected_passes = _expected_passes(scenario, ranges)
         self.max_passes = scenario.limits.max_passes or min(
-            max(TIMEOUT_FACTOR * self.expected_passes, FEWEST_PASSES), MAX_PASSES
+            max(TIMEOUT_FACTOR * _expected_passes(scenario, ranges), FEWEST_PASSES), MAX_PASSES
         )
         self._planet = true_planet(scenario)
         self.pointer = ffi.new(

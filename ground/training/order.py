@@ -61,6 +61,7 @@ def make_model(order: Order, out: Path, resume: bool = False, lender: Path | Non
     from ground.training.policies import PLANS
     from ground.training.surrogate import train_surrogate
 
+    torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     default = model_folder(scenario.model)
     read_corridor(default)  # refuse a damaged one before anything is written
     training = (
@@ -75,7 +76,6 @@ def make_model(order: Order, out: Path, resume: bool = False, lender: Path | Non
         shutil.copyfile(lent, surrogate)
     elif not surrogate.exists():
         print("Fitting the surrogate", flush=True)
-        torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
         train_surrogate(scenario, order.seed, surrogate)
     if training:
         training.run(scenario, order.seed, order.physics, session)

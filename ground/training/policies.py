@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-import torch
-
 from flightsw.model import Model, read_model
 from ground.features import flight_features
 from ground.reward import Cost, Rows, Values
@@ -28,7 +26,6 @@ class Plan:
     stray: bool = False
     physics: str = "integrator"
     own_weights: dict[str, Any] = field(default_factory=dict)  # those not in the scenario
-    threads: int = 1  # torch's. It is fixed, so that a seed gives one model on any number of cores
 
     def settings(self) -> dict[str, Any]:
         return {"steps": self.recipe.steps, "settings": asdict(self.recipe) | self.own_weights}
@@ -40,7 +37,6 @@ class Plan:
         physics: str | None,
         session: Session,
     ) -> None:
-        torch.set_num_threads(self.threads)
         surrogate = Model(read_model(session.folder / "surrogate.onnx"), "native", "surrogate.onnx")
         stand_in = surrogate.network if (physics or self.physics) == "surrogate" else None
         task = Task(scenario, seed, self.features, self.stray, stand_in)
