@@ -44,12 +44,6 @@ def _read(path: Path) -> tuple[bytes, bytes | None]:
     raise InputError(f"{path}: missing or damaged; `python -m flightsw keys DIR` makes keys")
 
 
-def lock_ground_end(socket: zmq.Socket[bytes], folder: Path) -> None:
-    socket.curve_publickey, socket.curve_secretkey, socket.curve_serverkey = read_keys(
-        folder, "ground"
-    )
-
-
 def lock_flight_end(socket: zmq.Socket[bytes], folder: Path) -> None:
     """Encrypt, and admit the one ground key: CURVE alone admits all who know our public key."""
     from zmq.auth.thread import ThreadAuthenticator

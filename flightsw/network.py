@@ -58,7 +58,7 @@ class Network:
 
     @classmethod
     def read(cls, file: OnnxFile) -> Self:
-        """From a graph that `ground.onnx_models` wrote."""
+        """From a graph that `ground.models.writing` wrote."""
         tensors, operators = file.tensors, (*file.operators, "")
         gemms = [at for at, operator in enumerate(operators) if operator == "Gemm"]
         layers = (

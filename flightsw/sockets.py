@@ -1,4 +1,4 @@
-"""The ZeroMQ sockets at the two ends of the link."""
+"""ZeroMQ addresses and sockets, and the flight end of the link."""
 
 import re
 from collections.abc import Callable
@@ -10,14 +10,12 @@ import zmq
 
 from flightsw.ccsds import MAX_BYTES
 from flightsw.errors import InputError
-from flightsw.keys import lock_flight_end, lock_ground_end
-
-WAIT_S = 0.25  # for an answer, before the request is sent again
+from flightsw.keys import lock_flight_end
 
 _TCP = re.compile(r"tcp://(?P<host>[\w.-]+|\*|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5}|\*)")
 
 # The Python layer of pyzmq's `send`, and its enums, would cost more than our whole codec.
-_send = zmq.backend.Socket.send
+send_frame = zmq.backend.Socket.send
 _SNDMORE, _RCVMORE = int(zmq.SNDMORE), zmq.RCVMORE
 
 
@@ -45,14 +43,17 @@ def _is_loopback(host: str) -> bool:
         return False  # a name or an interface may stand for anything
 
 
-def _open(kind: int, address: str, keys: Path | None) -> zmq.Socket[bytes]:
+def open_socket(
+    kind: int, address: str, keys: Path | None, lock: Callable[[zmq.Socket[bytes], Path], None]
+) -> zmq.Socket[bytes]:
+    """A ROUTER listens and a DEALER connects. With `keys`, `lock` encrypts it first."""
     address = checked_address(address, keys)
     socket: zmq.Socket[bytes] = zmq.Context().socket(kind)
     socket.linger, socket.maxmsgsize, socket.ipv6 = 0, 2 * MAX_BYTES, "[" in address
     socket.reconnect_ivl = 5  # ms: the ground end connects while the flight end is starting
     try:
         if keys is not None:
-            (lock_flight_end if kind == zmq.ROUTER else lock_ground_end)(socket, keys)
+            lock(socket, keys)
         (socket.bind if kind == zmq.ROUTER else socket.connect)(address)
     except zmq.ZMQError as error:
         raise InputError(f"{address}: {zmq.strerror(error.errno or 0)}") from None
@@ -63,7 +64,7 @@ class FlightEnd:
     """A ROUTER that answers every message with exactly one."""
 
     def __init__(self, address: str, keys: Path | None) -> None:
-        self._socket = _open(zmq.ROUTER, address, keys)
+        self._socket = open_socket(zmq.ROUTER, address, keys, lock_flight_end)
         self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def serve(self, answer: Callable[[bytes], bytes]) -> NoReturn:
@@ -73,32 +74,5 @@ class FlightEnd:
             while option(_RCVMORE):  # or the next frame would be taken for a peer's name
                 data = receive()
             reply = answer(data)
-            _send(socket, peer, _SNDMORE)
-            _send(socket, reply)
-
-
-class GroundEnd:
-    """A DEALER. It calls `on_silence` whenever a wait runs out, which may raise to give up."""
-
-    def __init__(
-        self, address: str, keys: Path | None, on_silence: Callable[[], None] = lambda: None
-    ) -> None:
-        self._socket = _open(zmq.DEALER, address, keys)
-        self._socket.rcvtimeo, self._socket.sndtimeo = round(WAIT_S * 1000), 0
-        self._on_silence = on_silence
-
-    def send(self, data: bytes) -> None:
-        try:
-            _send(self._socket, data)
-        except zmq.Again:  # a refused handshake leaves no queue: a loss like any other
-            return
-
-    def receive(self) -> bytes | None:
-        try:
-            return self._socket.recv()
-        except zmq.Again:
-            self._on_silence()
-            return None
-
-    def close(self) -> None:
-        self._socket.context.destroy()
+            send_frame(socket, peer, _SNDMORE)
+            send_frame(socket, reply)

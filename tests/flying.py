@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ground.guidance import resolve
+from ground.models.guidance import resolve
 from ground.scenario import load_scenario
-from sil.harness import Harness, Setup
+from sil.bench.harness import Harness, Setup
 
 SEED = 2027
 

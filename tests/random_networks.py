@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from flightsw.binding import FEATURES
-from ground.onnx_models import write_policy
+from ground.models.writing import write_policy
 
 ACTIONS_MPS = [-1.0, -0.5, -0.3, -0.2, -0.1, -0.05, 0.0, 0.05, 0.1, 0.2, 0.3, 0.5, 1.0]
 MEAN, SCALE = 3.0, 2.0

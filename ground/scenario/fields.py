@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from ground.epoch import parse_utc
+from ground.physics.epoch import parse_utc
 
 
 class Table(BaseModel):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from flightsw.binding import lib
-from ground.atmosphere import UNITS
+from ground.physics.atmosphere import UNITS
 from ground.scenario.fields import Positive, Table
 
 Radius = Annotated[float, Field(ge=1_000, le=10_000, strict=True)]

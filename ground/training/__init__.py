@@ -1,1 +1,1 @@
-"""Making models. Only this package needs torch."""
+"""Making models. Only its learners need torch."""

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ground.reward import Rows, Values
+from ground.sim.reward import Rows, Values
 from ground.training.learner import Learner, Task
 from ground.training.session import Arrays, Session
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ground.fleet import Fleet
-from ground.guidance import CORRIDOR_FORMAT
 from ground.machine import core_count
-from ground.onboard import UNTUNED_CORRIDOR
-from ground.reward import Cost
+from ground.models.guidance import CORRIDOR_FORMAT
 from ground.scenario import Scenario
+from ground.sim.fleet import Fleet
+from ground.sim.onboard import UNTUNED_CORRIDOR
+from ground.sim.reward import Cost
 from ground.training.session import Session, private_seed
 
 # Each setting's least and greatest value, and the spread that the search starts with.

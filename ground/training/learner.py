@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from flightsw.binding import FEATURES, lib
-from ground.fleet import Fleet, Floats
 from ground.machine import core_count
-from ground.onnx_models import write_policy
-from ground.reward import Cost
+from ground.models.writing import write_policy
 from ground.scenario import Scenario
+from ground.sim.fleet import Fleet, Floats
+from ground.sim.reward import Cost
 from ground.training.session import Arrays, Session, private_seed
 
 Activation = Literal["tanh", "relu"]

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from flightsw.model import Model, read_model
-from ground.features import flight_features
-from ground.reward import Cost, Rows, Values
 from ground.scenario import Scenario
+from ground.sim.reward import Cost, Rows, Values
 from ground.training import ddqn, study
+from ground.training.features import flight_features
 from ground.training.learner import Task
 from ground.training.ppo import Ppo, Recipe
 from ground.training.session import Session

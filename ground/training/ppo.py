@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ground.reward import Rows, Values
+from ground.sim.reward import Rows, Values
 from ground.training.algorithm import Algorithm
 from ground.training.learner import Activation, Task, mlp
 from ground.training.session import Session

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from flightsw.binding import lib
-from ground.reward import Rows, Values
 from ground.scenario import Scenario
+from ground.sim.reward import Rows, Values
 from ground.training.ppo import Recipe
 
 STATE = ("log_distance", "periapsis_altitude_km", "inclination_deg", "aop_deg", "raan_deg")

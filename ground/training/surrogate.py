@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ground.onnx_models import write_surrogate
+from ground.models.writing import write_surrogate
 from ground.scenario import Scenario
 from ground.training.regression import TanhNetwork, fit
 from ground.training.survey import (

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, names, pointer
 from flightsw.errors import InputError
-from ground.fleet import Fleet
 from ground.scenario import Scenario
+from ground.sim.fleet import Fleet
 from ground.training.session import private_seed
 
 OUTPUTS = names("ab_surrogate_output")

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from flightsw.errors import InputError
 from ground.machine import core_count
+from sil.bench.harness import Setup
 from sil.campaign.cluster import fly_on_cluster
 from sil.campaign.cores import claimed_cores
 from sil.campaign.flyer import Flown, Progress, fly_parts
 from sil.campaign.pool import fly_in_pool
-from sil.harness import Setup
 from sil.results import Part, Plan, Run, plan_of
 from sil.results.run import locked
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable
 from itertools import groupby
 from pathlib import Path
 
-from sil.harness import Harness
+from sil.bench.harness import Harness
 from sil.results import Part, Run, columns_of
 from sil.results.parquet import encode
 from sil.results.run import TABLES

@@ -9,11 +9,11 @@ from datetime import datetime
 from pathlib import Path
 
 from flightsw.errors import InputError
-from ground.guidance import resolve
+from ground.models.guidance import resolve
 from ground.scenario import Scenario, load_scenario
+from sil.bench.harness import Setup
 from sil.campaign.driver import Crew, resume, start
 from sil.campaign.progress import showing_progress
-from sil.harness import Setup
 from sil.results import Run, plan_of
 
 RUNS = Path("runs")

@@ -9,6 +9,6 @@ def dictionary(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print tables instead.")] = False,
 ) -> None:
     """Print the link's packets as an XTCE 1.2 dictionary."""
-    from sil import dictionary
+    from sil.bench import dictionary
 
     print(dictionary.markdown() if markdown else dictionary.xtce(), end="")

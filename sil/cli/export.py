@@ -18,7 +18,7 @@ def export(
     ] = 1000,
 ) -> None:
     """Write a folder for an embedded team: ONNX, C, test vectors and a model card."""
-    from ground.guidance import resolve
+    from ground.models.guidance import resolve
     from ground.scenario import load_scenario
     from sil.folders import staged
     from sil.handoff.export import write_handoff

@@ -17,7 +17,7 @@ def import_model(
     """Make a model folder of an ONNX policy that another tool trained.
 
     The scenario gives the action table, and its default model the surrogate and the fallback."""
-    from ground.importing import import_folder
+    from ground.models.importing import import_folder
     from ground.scenario import load_scenario
     from sil.folders import staged
 

@@ -26,7 +26,7 @@ def latency(
 ) -> None:
     """Time the policy, the surrogate, the prediction and the whole decision on this machine."""
     from flightsw.model import BACKENDS
-    from ground.guidance import resolve
+    from ground.models.guidance import resolve
     from ground.scenario import load_scenario
     from sil.latency import survey
     from sil.latency.text import lines

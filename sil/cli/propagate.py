@@ -27,7 +27,7 @@ def propagate(
     import pyarrow as pa
     from pyarrow import csv
 
-    from ground import propagation
+    from ground.physics import propagation
     from ground.scenario import load_scenario
 
     chosen = load_scenario(scenario, settings or ())

@@ -13,7 +13,7 @@ from flightsw.errors import InputError
 from sil.cli.options import DEFAULT_SCENARIO, Json, ScenarioOption
 
 if TYPE_CHECKING:
-    from ground.reconstruction import Arc
+    from ground.flown.reconstruction import Arc
 
 FILE_DEGREE = 20
 
@@ -41,8 +41,8 @@ def reconstruct(
     as_json: Json = False,
 ) -> None:
     """Fit the density to a flown mission's states and burns, and print what is left over."""
-    from ground import odyssey, reconstruction
-    from ground.epoch import parse_utc, seconds_since_j2000
+    from ground.flown import odyssey, reconstruction
+    from ground.physics.epoch import parse_utc, seconds_since_j2000
     from ground.scenario import load_scenario
 
     if states and not burns:

@@ -53,9 +53,9 @@ def train(
     """Fit a surrogate, train a policy or tune the corridor law, into a folder that can fly."""
     if kind != Kind.CORRIDOR:
         require_torch()
-    from ground.planet import true_planet
+    from ground.physics.planet import true_planet
     from ground.scenario import load_scenario
-    from ground.training.order import Order, make_model
+    from ground.training.request import Order, make_model
 
     changes = tuple(settings or ())
     loaded = load_scenario(scenario, changes)

@@ -6,12 +6,12 @@ from pathlib import Path
 from flightsw.errors import InputError
 from flightsw.model import Model
 from flightsw.pilot import policy_values
-from ground.fleet import Fleet
-from ground.guidance import CORRIDOR_FORMAT, Guidance, envelope_warnings
 from ground.machine import core_count
-from ground.quantise import calibrated_int8_policy
-from ground.recording import pilot_of, record
+from ground.models.guidance import CORRIDOR_FORMAT, Guidance, envelope_warnings
+from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import Scenario, to_toml
+from ground.sim.fleet import Fleet
+from ground.sim.recording import pilot_of, record
 from sil.handoff.card import Facts, model_card
 from sil.handoff.logs import SEED, log_campaigns
 from sil.handoff.manifest import write_manifest

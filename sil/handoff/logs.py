@@ -11,10 +11,10 @@ from flightsw.binding import MODES, REASONS, SOURCES, lib
 from flightsw.ccsds import Kind
 from flightsw.errors import InputError
 from flightsw.injection import bad_scores
-from ground.guidance import Guidance
-from ground.propagation import ORBIT
+from ground.models.guidance import Guidance
+from ground.physics.propagation import ORBIT
 from ground.scenario import Scenario, scenario_from_values
-from sil.harness import CaseResult, Harness, Setup
+from sil.bench.harness import CaseResult, Harness, Setup
 
 Values = dict[str, Any]
 

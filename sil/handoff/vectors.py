@@ -11,7 +11,7 @@ from onnx import numpy_helper
 
 from flightsw.model import Model, tolerance
 from flightsw.onnx_file import Array
-from ground.onnx_models import TENSOR_NAMES
+from ground.models.writing import TENSOR_NAMES
 from sil.handoff.legend import columns
 
 NETWORKS = ("policy", "policy_int8", "surrogate")

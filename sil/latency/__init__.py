@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from flightsw.binding import ffi
-from ground.guidance import Guidance
-from ground.recording import SEED
+from ground.models.guidance import Guidance
 from ground.scenario import Scenario
-from sil.harness import Harness, Setup
+from ground.sim.recording import SEED
+from sil.bench.harness import Harness, Setup
 from sil.latency.stages import obstacle_of, stages
 from sil.latency.timing import measure
 from sil.machine import machine

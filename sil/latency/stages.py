@@ -12,10 +12,10 @@ from flightsw.binding import ffi, lib, pointer
 from flightsw.model import Model
 from flightsw.onnx_file import Array
 from flightsw.pilot import Pilot
-from ground.guidance import Guidance, metadata_of
-from ground.quantise import calibrated_int8_policy
-from ground.recording import Recording, pilot_of, record
+from ground.models.guidance import Guidance, metadata_of
+from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import Scenario
+from ground.sim.recording import Recording, pilot_of, record
 
 _CASES = 8
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flightsw.errors import InputError
-from sil.dictionary import xtce
-from sil.harness import Harness
+from sil.bench.dictionary import xtce
+from sil.bench.harness import Harness
 from sil.replay.ephemeris import oem
 from sil.replay.timeline import timeline
 from sil.results import Columns, Run, columns_of

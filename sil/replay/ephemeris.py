@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from flightsw.binding import ffi, lib
-from ground.planet import TruePlanet, true_planet
-from ground.trajectory import Floats, sample_pass
-from sil.case import CaseResult, Setup
+from ground.physics.planet import TruePlanet, true_planet
+from ground.physics.trajectory import Floats, sample_pass
+from sil.bench.case import CaseResult, Setup
 
 STEP_S = 60.0
 MOST_STATES = 500_000  # a longer mission is sampled less often

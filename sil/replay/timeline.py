@@ -5,8 +5,8 @@ from typing import Any
 
 from flightsw import packets
 from flightsw.binding import EVENTS, OUTCOMES, lib
-from ground.mars import DAY_S
-from sil.case import CaseResult, Setup
+from ground.physics.mars import DAY_S
+from sil.bench.case import CaseResult, Setup
 
 _HEADING = """\
 Left of the bar is what the flight side knew and did; right of it, what truly came of that.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ground.mars import DAY_S
-from ground.odyssey import Span, flown_track
-from ground.trajectory import Floats
+from ground.flown.odyssey import Span, flown_track
+from ground.physics.mars import DAY_S
+from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
 from sil.report.example import heat_chart
 from sil.report.figures import counted

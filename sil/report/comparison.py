@@ -1,7 +1,6 @@
 """The laws beside each other, beside the flown Odyssey, and beside the engine."""
 
-from ground.odyssey import Span
-from sil.confidence import Estimate
+from ground.flown.odyssey import Span
 from sil.page import Cell, Table
 from sil.report.figures import (
     NONE,
@@ -15,6 +14,7 @@ from sil.report.figures import (
     words,
 )
 from sil.summary import LawSummary, Summary
+from sil.summary.confidence import Estimate
 
 Row = list[str | Cell]
 

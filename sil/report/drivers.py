@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
+from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
-from ground.trajectory import Floats
-from ground.world import DRAWS, case_ranges
-from sil.confidence import Moments, rate
+from ground.sim.world import DRAWS, case_ranges
 from sil.page import Cell, Note, Section, Table
 from sil.report.figures import NONE, counted, number, rate_cell
 from sil.results import Columns
 from sil.results.columns import DRAW_COLUMNS
+from sil.summary.confidence import Moments, rate
 
 FIFTHS, MOST_ROWS, FEWEST_CASES = 5, 5, 20
 CLEAR_SIGMAS = 3  # with a dozen dispersions to try, two would often be chance

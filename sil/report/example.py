@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ground.mars import DAY_S
+from ground.physics.mars import DAY_S
+from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
-from ground.trajectory import Floats
 from sil.page import Chart, Section
 from sil.page.chart import Colour
 from sil.report.figures import counted, words

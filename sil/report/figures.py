@@ -2,9 +2,9 @@
 
 import math
 
-from sil.confidence import Estimate
 from sil.page import Cell
 from sil.page.chart import SERIES_COLOURS
+from sil.summary.confidence import Estimate
 
 NONE = "–"
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ground.trajectory import Floats
+from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
 from sil.report.drivers import Drivers, drivers_section, ranges_of
 from sil.report.worst import Worst, worst_section

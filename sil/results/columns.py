@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import EVENTS, MODES, OUTCOMES, REASONS, SOURCES
-from ground.world import DRAWS
-from sil.harness import CaseResult, Setup
+from ground.sim.world import DRAWS
+from sil.bench.harness import CaseResult, Setup
 
 Columns = dict[str, NDArray[Any]]
 

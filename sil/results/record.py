@@ -13,11 +13,11 @@ from pydantic import BaseModel, Field, PositiveInt, StringConstraints
 
 from flightsw.errors import InputError
 from flightsw.pilot import import_law
-from ground.cautions import cautions
-from ground.guidance import Guidance, model_folder
-from ground.world import World
+from ground.models.cautions import cautions
+from ground.models.guidance import Guidance, model_folder
+from ground.sim.world import World
 from sil import __version__
-from sil.harness import Setup
+from sil.bench.harness import Setup
 from sil.machine import machine
 
 MAX_CASES = 1_000_000

@@ -15,10 +15,10 @@ import numpy as np
 from pydantic import ValidationError
 
 from flightsw.errors import InputError
-from ground.guidance import Guidance
+from ground.models.guidance import Guidance
 from ground.scenario import Scenario, scenario_from_values
 from sil import __version__
-from sil.harness import Setup
+from sil.bench.harness import Setup
 from sil.results.columns import Columns
 from sil.results.parquet import decode
 from sil.results.record import Plan, Record, Settings, differences, with_paths

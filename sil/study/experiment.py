@@ -7,15 +7,15 @@ import numpy as np
 
 from flightsw.binding import lib
 from flightsw.model import Model, read_model
-from ground.fleet import fly
-from ground.guidance import resolve
-from ground.open_loop import Replay, replay_open_loop
+from ground.models.guidance import resolve
 from ground.scenario import Scenario, load_scenario
-from ground.training.order import Order, make_model
+from ground.sim.fleet import fly
+from ground.sim.open_loop import Replay, replay_open_loop
+from ground.training.request import Order, make_model
 from ground.training.session import Session, read_log
+from sil.bench.harness import Setup
 from sil.campaign.driver import Crew, resume, start
 from sil.campaign.progress import showing_progress
-from sil.harness import Setup
 from sil.results import Run, plan_of
 from sil.summary import Scores, summarise_scores
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ground.open_loop import Replay
+from ground.sim.open_loop import Replay
 from ground.training.survey import column
 from sil.page import Cell, Chart, Section, Table, Tile, write_page
 from sil.report.bands import bands

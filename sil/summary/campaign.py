@@ -5,11 +5,11 @@ from statistics import fmean
 from typing import Any
 
 from flightsw.errors import InputError
-from ground.odyssey import Span, flown_span
+from ground.flown.odyssey import Span, flown_span
 from ground.scenario import Scenario
-from sil.confidence import Estimate, Moments
 from sil.results import Columns, Part, Run
 from sil.results.record import Law
+from sil.summary.confidence import Estimate, Moments
 from sil.summary.engine import Saving, saving
 from sil.summary.events import EventSummary, EventTally
 from sil.summary.passes import PASS_COLUMNS, Passes, PassTally

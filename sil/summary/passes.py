@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sil.confidence import Moments
 from sil.results import Columns
+from sil.summary.confidence import Moments
 from sil.summary.scores import share
 
 _TELEMETRY = ("mode", "source", "reason", "events")

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import OUTCOMES
-from sil.confidence import Estimate, Moments, rate
 from sil.results.columns import Columns, fields_of
+from sil.summary.confidence import Estimate, Moments, rate
 
 LOSSES = ("overheated", "too_low")
 EXITS = ("reached", "missed")  # the outcomes that end with the exit burn

@@ -3,7 +3,7 @@
 import numpy as np
 
 import ground
-from ground.planet import epoch_s
+from ground.physics.planet import epoch_s
 from tests.conftest import SHARED
 from tests.native.cartesian import Model
 from tests.native.comparisons import allowed_km, fly, level, open_loop_error_km

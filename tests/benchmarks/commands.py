@@ -10,11 +10,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ground.guidance import resolve
-from ground.propagation import ORBIT
+from ground.models.guidance import resolve
+from ground.physics.propagation import ORBIT
 from ground.scenario import load_scenario
+from sil.bench.harness import Setup
 from sil.campaign.flyer import fly_parts
-from sil.harness import Setup
 from sil.results import Run, plan_of
 from sil.results.run import TABLES
 from tests.benchmarks.processes import measure

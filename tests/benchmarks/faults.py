@@ -12,7 +12,7 @@ import numpy as np
 
 from flightsw.binding import OUTCOMES
 from ground.scenario.operations import FAULTS
-from sil.harness import Harness
+from sil.bench.harness import Harness
 from tests.flying import setup_of
 
 LOST = ("overheated", "too_low", "lifetime")

@@ -13,8 +13,8 @@ import numpy as np
 
 import ground
 from flightsw.binding import ISA, ffi, lib, names
-from ground.gravity import GMM3
-from ground.planet import drag_values, epoch_s, true_planet
+from ground.physics.gravity import GMM3
+from ground.physics.planet import drag_values, epoch_s, true_planet
 from tests.conftest import SHARED
 from tests.native.cartesian import Model
 from tests.native.comparisons import MCD_COLUMNS, level

@@ -12,7 +12,7 @@ import psutil
 import zmq
 
 from flightsw import packets
-from sil.harness import Harness
+from sil.bench.harness import Harness
 from tests.flying import setup_of
 
 ROUNDS, CASES, TRIPS = 15, 20, 2000

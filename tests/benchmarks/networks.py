@@ -17,13 +17,13 @@ import onnx
 
 from flightsw.binding import ffi, lib
 from flightsw.model import Model, open_session, tolerance
-from ground.guidance import resolve
-from ground.quantise import calibrated_int8_policy
-from ground.recording import pilot_of, record
+from ground.models.guidance import resolve
+from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import load_scenario
+from ground.sim.recording import pilot_of, record
+from sil.bench.harness import Harness, Setup
 from sil.campaign.cores import claimed_cores
 from sil.handoff.export import write_handoff
-from sil.harness import Harness, Setup
 from tests import emx
 
 ROUNDS = 40  # of the logged campaigns, in C. A median over them leaves out the system's interrupts

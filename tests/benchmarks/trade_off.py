@@ -7,11 +7,11 @@ same cases over the link. What is already in FOLDER is used as it is. It writes 
 import sys
 from pathlib import Path
 
-from ground.guidance import resolve
+from ground.models.guidance import resolve
 from ground.scenario import load_scenario
-from ground.training.order import Order, make_model
+from ground.training.request import Order, make_model
+from sil.bench.harness import Setup
 from sil.campaign import fly
-from sil.harness import Setup
 from sil.page import Chart, Section, Table, write_page
 from sil.results import Run
 from sil.summary import summarise

@@ -20,11 +20,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from examples.stable_baselines import Logits, make_learner
 from flightsw.binding import lib
-from ground.fleet import fly
 from ground.scenario import load_scenario
+from ground.sim.fleet import fly
 from ground.training.learner import VALIDATION
-from ground.training.order import Order, make_model
 from ground.training.ppo import Recipe
+from ground.training.request import Order, make_model
 from ground.training.session import private_seed, read_log
 
 REFERENCE = load_scenario("reference")

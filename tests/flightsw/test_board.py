@@ -15,8 +15,9 @@ from flightsw import packets
 from flightsw.__main__ import main
 from flightsw.errors import InputError
 from flightsw.keys import make_keys, read_keys
-from flightsw.link import Link, LinkError
-from flightsw.sockets import FlightEnd, GroundEnd, checked_address
+from flightsw.sockets import FlightEnd, checked_address
+from sil.bench.ground_end import GroundEnd
+from sil.bench.link import Link, LinkError
 from tests.flying import fly, same_flight, setup_of
 
 

@@ -14,9 +14,9 @@ from flightsw.ccsds import COUNTS, Rejection, decode
 from flightsw.checkpoint import Checkpoint
 from flightsw.errors import InputError
 from flightsw.executive import Executive
-from flightsw.link import Link
-from ground.onboard import flight_values
-from ground.world import World
+from ground.sim.onboard import flight_values
+from ground.sim.world import World
+from sil.bench.link import Link
 from tests.flying import setup_of
 
 SETUP = setup_of("odyssey")

@@ -7,11 +7,11 @@ from flightsw.binding import FEATURES, REASONS, SOURCES, ffi
 from flightsw.errors import InputError
 from flightsw.model import Model
 from flightsw.pilot import Pilot, import_law
-from ground.guidance import resolve
-from ground.onboard import flight_values
-from ground.recording import pilot_of, record
+from ground.models.guidance import resolve
 from ground.scenario import load_scenario
-from ground.world import World
+from ground.sim.onboard import flight_values
+from ground.sim.recording import pilot_of, record
+from ground.sim.world import World
 from tests.random_networks import random_policy
 
 SCENARIO = load_scenario("reference")

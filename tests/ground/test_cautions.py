@@ -1,7 +1,7 @@
 import shutil
 
-from ground.cautions import cautions
-from ground.guidance import model_folder, resolve
+from ground.models.cautions import cautions
+from ground.models.guidance import model_folder, resolve
 from ground.scenario import load_scenario
 
 

@@ -6,8 +6,8 @@ from gymnasium.utils.env_checker import check_env
 import ground.env  # noqa: F401
 from flightsw.errors import InputError
 from ground import load_scenario
-from ground.fleet import fly
-from ground.reward import Cost
+from ground.sim.fleet import fly
+from ground.sim.reward import Cost
 
 
 @pytest.mark.parametrize("scenario", ["reference", "odyssey"])

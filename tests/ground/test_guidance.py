@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from flightsw.errors import InputError
-from ground.guidance import envelope_warnings, model_folder, resolve
+from ground.models.guidance import envelope_warnings, model_folder, resolve
 from ground.scenario import SHIPPED, load_scenario
-from ground.training.order import Order
+from ground.training.request import Order
 
 ODYSSEY = load_scenario("odyssey")
 OTHER_BURNS = load_scenario("odyssey", ["flight.actions_mps=[-0.5, 0.0, 0.5]"])

@@ -5,7 +5,7 @@ from onnx import helper, numpy_helper
 
 from flightsw.errors import InputError
 from flightsw.model import Model
-from ground.importing.policy import import_policy
+from ground.models.importing.policy import import_policy
 from tests.flying import fly, setup_of
 from tests.random_networks import ACTIONS_MPS, MEAN, SCALE, forward, random_layers
 

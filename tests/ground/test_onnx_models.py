@@ -4,7 +4,7 @@ import pytest
 
 from flightsw.binding import lib
 from flightsw.model import Model
-from ground.onnx_models import write_surrogate
+from ground.models.writing import write_surrogate
 from tests.random_networks import ACTIONS_MPS, MEAN, SCALE, forward, random_layers, random_policy
 
 INPUTS, OUTPUTS = lib.AB_SURROGATE_INPUTS, lib.AB_SURROGATE_OUTPUTS

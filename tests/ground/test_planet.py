@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 import ground
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
-from ground import mars
-from ground.gravity import GMM3, read_shadr
-from ground.planet import epoch_s, planet_values, true_planet
+from ground.physics import mars
+from ground.physics.gravity import GMM3, read_shadr
+from ground.physics.planet import epoch_s, planet_values, true_planet
 from tests.native.cartesian import Model
 from tests.native.comparisons import MCD_COLUMNS
 

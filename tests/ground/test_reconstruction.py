@@ -7,11 +7,11 @@ import pytest
 
 import ground
 from flightsw.errors import InputError
-from ground import odyssey
-from ground.epoch import parse_utc, seconds_since_j2000
-from ground.flown import read_burns
-from ground.mars import to_earth_equator
-from ground.reconstruction import reconstruct
+from ground.flown import odyssey
+from ground.flown.mission import read_burns
+from ground.flown.reconstruction import reconstruct
+from ground.physics.epoch import parse_utc, seconds_since_j2000
+from ground.physics.mars import to_earth_equator
 from tests.native.cartesian import Model
 
 EPOCH_S = seconds_since_j2000(parse_utc(odyssey.EPOCH_UTC))

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from flightsw.errors import InputError
-from ground.onboard import UNTUNED_CORRIDOR, flight_values
 from ground.scenario import SHIPPED, load_scenario, scenario_from_values, to_toml
+from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -6,9 +6,9 @@ import torch
 
 from flightsw.errors import InputError
 from flightsw.model import Model, read_model
-from ground.guidance import model_folder
-from ground.open_loop import replay_open_loop
+from ground.models.guidance import model_folder
 from ground.scenario import load_scenario
+from ground.sim.open_loop import replay_open_loop
 from ground.training import surrogate
 from ground.training.regression import TanhNetwork, fit, gauss_newton_matrix
 from ground.training.survey import allowable_survey, surrogate_errors, survey_of

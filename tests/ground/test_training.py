@@ -6,11 +6,11 @@ from flightsw.binding import lib
 from flightsw.errors import InputError
 from flightsw.model import Model
 from ground import load_scenario
-from ground.fleet import fly
-from ground.guidance import read_corridor
-from ground.onboard import UNTUNED_CORRIDOR
-from ground.reward import Cost
-from ground.training.order import Order, make_model
+from ground.models.guidance import read_corridor
+from ground.sim.fleet import fly
+from ground.sim.onboard import UNTUNED_CORRIDOR
+from ground.sim.reward import Cost
+from ground.training.request import Order, make_model
 from ground.training.session import Session, read_log
 
 REFERENCE = load_scenario("reference")

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ground.mars import to_earth_equator
-from ground.planet import drag_values, epoch_s, true_planet
-from ground.trajectory import sample_pass
+from ground.physics.mars import to_earth_equator
+from ground.physics.planet import drag_values, epoch_s, true_planet
+from ground.physics.trajectory import sample_pass
 from tests.native.cartesian import Model
 from tests.native.comparisons import level
 

@@ -13,8 +13,8 @@ from scipy.optimize import minimize_scalar
 from scipy.spatial.transform import Rotation
 from scipy.special import sph_legendre_p_all
 
-from ground.gravity import GMM3
-from ground.planet import planet_values
+from ground.physics.gravity import GMM3
+from ground.physics.planet import planet_values
 
 
 class Flown(NamedTuple):

@@ -5,8 +5,8 @@ import numpy as np
 
 import ground
 from flightsw.binding import dtype_of, ffi, lib
-from ground.fleet import Fleet
-from ground.planet import drag_values, epoch_s, true_planet
+from ground.physics.planet import drag_values, epoch_s, true_planet
+from ground.sim.fleet import Fleet
 from tests.native.cartesian import Model
 
 MCD_COLUMNS = "atmosphere.columns=['altitude_m', 'density_kg_m3', 'pressure', 'temperature_k']"

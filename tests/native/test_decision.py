@@ -20,9 +20,9 @@ from flightsw.binding import (
     pointer,
 )
 from ground import load_scenario
-from ground.guidance import model_folder, read_corridor
-from ground.onboard import flight_values
-from ground.world import World
+from ground.models.guidance import model_folder, read_corridor
+from ground.sim.onboard import flight_values
+from ground.sim.world import World
 
 DIVE, CLIMB, COAST = np.eye(13, dtype=np.float32)[[0, 12, 6]]
 

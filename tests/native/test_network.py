@@ -4,7 +4,7 @@ import pytest
 from flightsw.binding import lib
 from flightsw.model import Model
 from flightsw.network import Layer, Network, run_rows
-from ground.quantise import int8_policy
+from ground.models.quantise import int8_policy
 from tests.random_networks import random_policy
 
 SHAPES = [

@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose
 import ground
 import native
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, names
-from ground.gravity import read_shadr
-from ground.planet import drag_values, epoch_s, true_planet
+from ground.physics.gravity import read_shadr
+from ground.physics.planet import drag_values, epoch_s, true_planet
 from tests.native.cartesian import Model
 from tests.native.comparisons import MCD_COLUMNS, allowed_km, fly, level, open_loop_error_km
 

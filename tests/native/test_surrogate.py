@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, pointer
-from ground.planet import drag_values, true_planet
+from ground.physics.planet import drag_values, true_planet
 from ground.scenario import load_scenario
 from ground.training.survey import OUTPUTS, allowable_survey, surrogate_errors
 

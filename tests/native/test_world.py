@@ -5,8 +5,8 @@ import pytest
 
 from flightsw.binding import OUTCOMES, ffi, lib
 from ground import load_scenario
-from ground.fleet import Fleet, fly
-from ground.world import World
+from ground.sim.fleet import Fleet, fly
+from ground.sim.world import World
 
 
 def flown(*changes, passes=40, cases=200):

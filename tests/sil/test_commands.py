@@ -7,7 +7,7 @@ import pytest
 
 from flightsw.binding import MODES, OUTCOMES, SOURCES
 from flightsw.errors import InputError
-from ground.guidance import model_folder
+from ground.models.guidance import model_folder
 from tests.flying import fly, same_flight, setup_of
 
 

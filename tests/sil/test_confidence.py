@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sil.confidence import Moments, rate
+from sil.summary.confidence import Moments, rate
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from spacepackets.ccsds import PacketType, SequenceFlags, SpacePacketHeader
 from spacepackets.ecss import check_pus_crc
 
 from flightsw import packets
-from sil.dictionary import markdown, xtce
-from sil.harness import Harness
+from sil.bench.dictionary import markdown, xtce
+from sil.bench.harness import Harness
 from tests.flying import setup_of
 
 TESTS = Path(__file__).parents[1]

@@ -7,8 +7,8 @@ import pytest
 from flightsw.binding import EVENTS, MODES, OUTCOMES, REASONS, SOURCES
 from flightsw.errors import InputError
 from ground.scenario.operations import FAULTS
-from sil.cues import Cues
-from sil.harness import Harness
+from sil.bench.cues import Cues
+from sil.bench.harness import Harness
 from tests.flying import events_of, fly, same_flight, setup_of
 
 AT = 30  # the pass; its row in the records is one less

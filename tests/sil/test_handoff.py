@@ -13,7 +13,7 @@ import pytest
 from flightsw.binding import FEATURES, lib
 from flightsw.errors import InputError
 from flightsw.metadata import Metadata
-from ground.guidance import metadata_of
+from ground.models.guidance import metadata_of
 from sil.handoff import toolchains
 from sil.handoff.legend import NATIVE, columns
 from sil.handoff.manifest import write_manifest

@@ -15,12 +15,12 @@ from flightsw import packets
 from flightsw.binding import OUTCOMES
 from flightsw.errors import InputError
 from flightsw.model import Model
-from ground.fleet import Fleet
-from sil.harness import Harness
+from ground.sim.fleet import Fleet
+from sil.bench.harness import Harness
 from tests.flying import SEED, events_of, fly, same_flight, setup_of
 
 FLY_FOR_EVER = """
-from sil.harness import Harness
+from sil.bench.harness import Harness
 from tests.flying import setup_of
 with Harness(setup_of("reference", 'faults=[{name="reboot", at_pass=999}]')) as harness:
     print(harness.flight.process.address, flush=True)

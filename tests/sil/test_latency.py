@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from ground.guidance import resolve
+from ground.models.guidance import resolve
 from ground.scenario import load_scenario
 from sil.latency.stages import stages
 from sil.latency.timing import WrongOutput, durations_us

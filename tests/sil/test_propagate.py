@@ -7,7 +7,7 @@ import pytest
 
 import ground
 from flightsw.errors import InputError
-from ground.propagation import read_orbits
+from ground.physics.propagation import read_orbits
 from tests.native.cartesian import Model
 from tests.native.comparisons import level
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from ground.guidance import resolve
+from ground.models.guidance import resolve
 from ground.scenario import load_scenario
+from sil.bench.harness import Setup
 from sil.campaign import fly
-from sil.harness import Setup
 from sil.report.bands import bands
 from sil.report.comparison import comparison_table
 from sil.report.drivers import Drivers, drivers_section, ranges_of

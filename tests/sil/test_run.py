@@ -19,14 +19,14 @@ import pytest
 from scipy import stats
 
 from flightsw.errors import InputError
-from ground.guidance import model_folder, resolve
 from ground.machine import core_count
+from ground.models.guidance import model_folder, resolve
 from ground.scenario import load_scenario
+from sil.bench.harness import Setup
 from sil.campaign import Crew, Stopped, fly
 from sil.campaign.cores import claimed_cores
 from sil.campaign.driver import resume, start
 from sil.campaign.request import Request, finish_run, start_run
-from sil.harness import Setup
 from sil.results import Run
 from sil.results.run import locked
 from sil.summary import summarise

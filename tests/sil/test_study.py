@@ -7,9 +7,9 @@ from typer.testing import CliRunner
 from flightsw.binding import OUTCOMES, dtype_of
 from flightsw.errors import InputError
 from flightsw.model import Model, read_model
-from ground.fleet import fly
-from ground.guidance import model_folder
+from ground.models.guidance import model_folder
 from ground.scenario import load_scenario
+from ground.sim.fleet import fly
 from ground.training import learner, surrogate
 from ground.training.study import STATE, StudyReward, Weights
 from sil.cli import app

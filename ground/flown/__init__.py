@@ -1,0 +1,1 @@
+"""Missions as they were flown, and the air that fits them."""

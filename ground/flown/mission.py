@@ -1,0 +1,71 @@
+"""The record of a flown mission: navigation states and burns, read from their two tables."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ground.physics.mars import to_earth_equator
+from ground.physics.trajectory import Floats, osculating
+from ground.scenario.plausibility import MAX_RADIUS_KM
+from ground.tables import Column, Table, read_table
+
+MAX_PERIAPSES = 20_000
+MAX_BURN_MPS = 1_000
+
+_STATE = ("x_m", "y_m", "z_m", "vx_mps", "vy_mps", "vz_mps")
+
+
+@dataclass(frozen=True)
+class Fix:
+    """One navigation state, as the osculating ellipse in Mars's frame."""
+
+    after_periapsis: int
+    time_s: float
+    orbit: Floats
+    anomaly_rad: float
+
+
+def read_fixes(path: Path, epoch_s: float, mu_km3_s2: float, surface_km: float) -> list[Fix]:
+    columns = [Column(name, aliases=(name.replace("mps", "m_s"),)) for name in _STATE]
+    table = read_table(path, [Column("after_periapsis"), Column("elapsed_s"), *columns])
+    table = _in_order(table)
+    later = np.diff(table["elapsed_s"], prepend=-np.inf) > 0
+    table.require("elapsed_s", later, "expected later than the state of the periapsis before")
+    table.require("elapsed_s", abs(table["elapsed_s"]) < 3e9, "expected seconds from the epoch")
+    states = np.column_stack([table[name] for name in _STATE]) / 1e3
+    radius, speed = np.linalg.norm(states.reshape(-1, 2, 3), axis=2).T
+    in_range = (radius > surface_km) & (radius < MAX_RADIUS_KM)
+    table.require(
+        "x_m", in_range, "expected a position in orbit, in metres from the planet's centre"
+    )
+    of_circular = speed / np.sqrt(mu_km3_s2 / radius)
+    in_orbit = (of_circular > 0.05) & (of_circular < np.sqrt(2))
+    table.require("vx_mps", in_orbit, "expected the velocity of a closed orbit, in metres a second")
+    return [
+        Fix(int(number), time_s, *osculating((state @ to_earth_equator(time_s)).ravel(), mu_km3_s2))
+        for number, time_s, state in zip(
+            table["after_periapsis"],
+            epoch_s + table["elapsed_s"],
+            states.reshape(-1, 2, 3),
+            strict=True,
+        )
+    ]
+
+
+def read_burns(path: Path) -> dict[int, float]:
+    """In m/s, by the number of the periapsis that each follows."""
+    columns = [Column("after_periapsis"), Column("dv_mps", aliases=("delta_v_mps", "dv_m_s"))]
+    table = _in_order(read_table(path, columns, empty=True))
+    small = abs(table["dv_mps"]) <= MAX_BURN_MPS
+    table.require("dv_mps", small, f"expected at most {MAX_BURN_MPS:,} m/s")
+    return dict(zip(map(int, table["after_periapsis"]), table["dv_mps"].tolist(), strict=True))
+
+
+def _in_order(table: Table) -> Table:
+    table = table.rows(np.argsort(table["after_periapsis"], kind="stable"))
+    number = table["after_periapsis"]
+    whole = (number == number.round()) & (number >= 0) & (number <= MAX_PERIAPSES)
+    table.require("after_periapsis", whole, f"expected a whole number from 0 to {MAX_PERIAPSES:,}")
+    table.require("after_periapsis", np.diff(number, prepend=-1) > 0, "given twice")
+    return table

@@ -1,0 +1,1 @@
+"""Finding, writing, quantising and importing models."""

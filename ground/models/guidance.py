@@ -1,0 +1,189 @@
+"""What a guidance name stands for, and whether it suits a scenario."""
+
+import hashlib
+import itertools
+import json
+import math
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import flightsw
+from flightsw.binding import FEATURES, ffi
+from flightsw.errors import InputError
+from flightsw.metadata import Metadata
+from flightsw.model import parse_model, read_model
+from flightsw.pilot import Pilot, check_fit, import_law
+from ground.scenario import SHIPPED, Scenario
+from ground.sim.onboard import flight_values
+from ground.sim.world import World
+
+MODELS = Path(flightsw.__file__).parent / "models"
+_SHIPPED_MODELS = sorted(folder.name for folder in MODELS.glob("*/"))
+BUILT_IN_NAMES = ("ppo", "corridor", *_SHIPPED_MODELS)
+CORRIDOR_FORMAT = 1
+_PHYSICS = ("planet", "gravity", "atmosphere")
+_OPTIONAL_LIMITS = ("dynamic_pressure_pa", "heat_load_j_cm2", "passes_between_burns")
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """With neither a policy nor a law, the corridor law flies."""
+
+    name: str
+    policy: bytes | None
+    surrogate: bytes | None
+    corridor: dict[str, float]  # the fields of ab_corridor_config
+    law: str | None  # "module:function"
+    hashes: dict[str, str]  # the SHA-256 of each file that flies
+
+
+def resolve(name: str, scenario: Scenario) -> Guidance:
+    """`ppo`, `corridor`, a shipped model, a model's folder, or `module:function`."""
+    law = name if ":" in name and not Path(name).is_dir() else None
+    folder = model_folder(scenario.model if law or name in ("ppo", "corridor") else name)
+    corridor = read_corridor(folder)
+    files = {"corridor.json": (folder / "corridor.json").read_bytes()}
+    actions_mps = list(scenario.flight.actions_mps)
+    if law:
+        import_law(law)
+        surrogate, metadata = _read(folder / "surrogate.onnx")
+        if metadata.actions_mps == actions_mps:  # or else the guard screens without it
+            files["surrogate.onnx"] = surrogate
+    elif name == "ppo" or (name != "corridor" and _holds_a_policy(folder)):
+        for kind in ("policy", "surrogate"):
+            path = folder / f"{kind}.onnx"
+            files[path.name], metadata = _read(path)
+            check_fit(metadata, str(path), kind, actions_mps)
+    hashes = {file: hashlib.sha256(data).hexdigest() for file, data in sorted(files.items())}
+    policy = files.get("policy.onnx")
+    return Guidance(name, policy, files.get("surrogate.onnx"), corridor, law, hashes)
+
+
+def model_folder(name_or_path: str | Path) -> Path:
+    if name_or_path in _SHIPPED_MODELS:
+        return MODELS / name_or_path
+    if not Path(name_or_path).is_dir():
+        raise InputError(
+            f"{name_or_path}: no such model; expected a folder that `train` or `import` wrote, "
+            f"or one of {', '.join(BUILT_IN_NAMES)}"
+        )
+    return Path(name_or_path)
+
+
+def read_corridor(folder: Path) -> dict[str, float]:
+    """The corridor law's tuning, from the folder's corridor.json."""
+    path = folder / "corridor.json"
+    try:
+        values = json.loads(path.read_text("utf-8-sig"))
+        version, tuning = values["format"], dict(values["tuning"])
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; expected it in a model's folder") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path}: damaged ({error}); expected JSON with `format` and `tuning`"
+        ) from error
+    if version != CORRIDOR_FORMAT:
+        raise InputError(f"{path}: format = {version!r}; expected {CORRIDOR_FORMAT}")
+    keys = [key for key, _ in ffi.typeof("ab_corridor_config").fields]
+    if set(tuning) != set(keys):
+        raise InputError(f"{path}: tuning has {', '.join(tuning)}; expected {', '.join(keys)}")
+    for key, value in tuning.items():
+        if not isinstance(value, int | float) or not math.isfinite(value):
+            raise InputError(f"{path}: tuning.{key} = {value!r}; expected a number")
+    return tuning
+
+
+def metadata_of(data: bytes, name: str = "policy.onnx") -> Metadata:
+    return Metadata.read(parse_model(data, name), name)
+
+
+def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
+    """One line for each way in which the scenario is not what the policy was trained for."""
+    if guidance.policy is None:
+        return []
+    metadata = metadata_of(guidance.policy)
+    mend = f"To mend it: aerobrake train ppo {_as_typed(scenario)} --out DIR (with any --set)"
+    warnings = []
+    if outside := list(_outside(metadata.envelope, guidance, scenario)):
+        warnings.append(
+            f"{guidance.name}: the scenario lies outside the model's envelope, where the corridor "
+            f"law flies: {'; '.join(outside)}. {mend}"
+        )
+    trained = metadata.recipe.get("scenario", {})
+    changed = list(_changed_keys(trained, scenario))
+    if not outside and _is_another_vehicle(trained, scenario):
+        changed.append("vehicle.area_m2 over vehicle.mass_kg")
+    if changed:
+        warnings.append(
+            f"{guidance.name}: the model was trained with other values of {', '.join(changed)}, "
+            f"so this scenario may lie outside its envelope. {mend}"
+        )
+    return warnings
+
+
+def _holds_a_policy(folder: Path) -> bool:
+    """Or should: a lost policy, or an unfinished training, must not pass for the corridor law."""
+    settings = folder / "training.json"
+    only_fitted = settings.is_file() and b"aerobrake train surrogate " in settings.read_bytes()
+    has_surrogate = (folder / "surrogate.onnx").exists()
+    return (folder / "policy.onnx").exists() or (has_surrogate and not only_fitted)
+
+
+def _read(path: Path) -> tuple[bytes, Metadata]:
+    data = read_model(path)
+    return data, metadata_of(data, str(path))
+
+
+def _as_typed(scenario: Scenario) -> str:
+    return scenario.name if scenario.name in SHIPPED else shlex.quote(f"{scenario.name}.toml")
+
+
+def _outside(
+    envelope: dict[str, list[float]], guidance: Guidance, scenario: Scenario
+) -> Iterator[str]:
+    met = {} if scenario.arrival else _start_features(guidance, scenario)
+    last_km = scenario.target.apoapsis_radius_km + scenario.target.tolerance_km
+    met["apoapsis_radius_km"] = [*met.get("apoapsis_radius_km", []), last_km]
+    for feature, (low, high) in envelope.items():
+        strays = [value for value in met.get(feature, []) if not low <= value <= high]
+        if strays and low != high:
+            worst = max(strays, key=lambda value: max(low - value, value - high))
+            yield f"{feature} reaches {worst:.5g}, trained on {low:.5g} to {high:.5g}"
+
+
+def _start_features(guidance: Guidance, scenario: Scenario) -> dict[str, list[float]]:
+    """Each feature at the first apoapsis, at every corner of the start's ranges."""
+    case = World(scenario).start(0, 0)
+    pilot = Pilot(flight_values(scenario, guidance.corridor, True), None, None)
+    elements = [element for element, _ in ffi.typeof("ab_orbit").fields]
+    rows = []
+    for corner in itertools.product(*(getattr(scenario.start, element) for element in elements)):
+        pilot.start(ffi.addressof(case, "briefing"))
+        pilot.sensors[0] = case.sensors
+        pilot.sensors.orbit = corner
+        pilot.decide()
+        rows.append(list(pilot.state.features))
+    return dict(zip(FEATURES, np.transpose(rows).tolist(), strict=True))
+
+
+def _changed_keys(trained: dict[str, Any], scenario: Scenario) -> Iterator[str]:
+    values = scenario.model_dump(mode="json")
+    for table in (*_PHYSICS, "limits"):
+        for key, value in trained.get(table, {}).items():
+            if (table in _PHYSICS or key in _OPTIONAL_LIMITS) and values[table].get(key) != value:
+                yield f"{table}.{key}"
+
+
+def _is_another_vehicle(trained: dict[str, Any], scenario: Scenario) -> bool:
+    """Whether its mass for each square metre lies outside the range that training drew from."""
+    if not {"vehicle", "training"} <= trained.keys():
+        return False
+    theirs, ours = trained["vehicle"], scenario.vehicle
+    ratio = (ours.mass_kg / ours.area_m2) / (theirs["mass_kg"] / theirs["area_m2"])
+    low, high = trained["training"]["mass_scale"]
+    return not low <= ratio <= high

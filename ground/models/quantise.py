@@ -1,0 +1,70 @@
+"""An int8 copy of a policy: bytes between the layers, and a step for each column of weights."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from flightsw.binding import lib
+from flightsw.model import Model, parse_model
+from flightsw.network import NO_CLIP, Layer, Network
+from flightsw.onnx_file import Array
+from ground.models.guidance import Guidance
+from ground.models.writing import dense_file, flushed, with_checks
+from ground.scenario import Scenario
+from ground.sim.recording import pilot_of, record
+
+_CALIBRATION_CASES = 32
+_SMALLEST_STEP = 1e-6  # for a layer whose inputs are all zero
+
+
+def calibrated_int8_policy(guidance: Guidance, scenario: Scenario) -> bytes:
+    """With its ranges taken from the wide cases of training, flown by the float policy."""
+    pilot = pilot_of(guidance, scenario, "native")
+    assert isinstance(pilot.policy, Model)
+    rows = record(pilot, scenario, _CALIBRATION_CASES, stray=True).inputs["policy"]
+    return int8_policy(pilot.policy, rows[:, 0])
+
+
+def int8_policy(policy: Model, rows: Array) -> bytes:
+    """`rows` are inputs met in flight. They set the range that each byte has to span."""
+    network = Network.read(parse_model(policy.data, policy.name))
+    values = np.clip((rows - network.mean) * network.gain, -network.clip, network.clip)
+    # Each input fills the byte by itself, so that a wild feature does not blunt a quiet one.
+    spans = np.maximum(np.abs(values).max(axis=0), 1)
+    if network.clip < NO_CLIP:
+        spans = np.full_like(spans, spans.max())  # the graph clips all inputs alike
+    first, *others = network.layers
+    values = values / spans
+    layers = []
+    for layer in replace(first, weights=first.weights * spans[:, None]), *others:
+        layers.append(_quantised(layer, values))
+        values = _activated(values @ layer.weights + layer.biases, layer.activation)
+    clip = network.clip / float(spans[0]) if network.clip < NO_CLIP else NO_CLIP
+    int8 = Network(network.mean, flushed(network.gain / spans), tuple(layers), clip)
+    metadata = replace(policy.metadata, precision="int8")
+    checks = np.array(metadata.check_inputs, np.float32)
+    return dense_file(int8, with_checks(metadata, checks, int8.evaluate(checks)))
+
+
+def _quantised(layer: Layer, inputs: Array) -> Layer:
+    signed = bool(inputs.min() < 0)
+    step = np.float32(max(np.abs(inputs).max() / (127 if signed else 255), _SMALLEST_STEP))
+    steps = np.abs(layer.weights).max(axis=0) / lib.AB_MAX_INT8_WEIGHT
+    steps = np.maximum(steps, np.maximum(np.abs(layer.biases) / step / 2**30, 1e-12))
+    weights = np.rint(layer.weights / steps)
+    # The bias takes up what rounding the weights shifts on average.
+    biases = layer.biases + inputs.mean(axis=0) @ (layer.weights - weights * steps)
+    return Layer(
+        weights.astype(np.int8),
+        np.rint(biases / (steps * step)).astype(np.int32),
+        layer.activation,
+        steps.astype(np.float32),
+        float(step),
+        128 if signed else 0,
+    )
+
+
+def _activated(sums: Array, activation: str) -> Array:
+    if activation == "none":
+        return sums
+    return np.asarray(np.tanh(sums) if activation == "tanh" else np.maximum(sums, 0))

@@ -1,0 +1,48 @@
+"""How long a campaign takes at a steady heat rate, by the closed form for a short drag pass."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ground.physics.planet import planet_values
+from ground.scenario import Scenario
+
+PLATE_DRAG_COEFFICIENT = 2.3  # near enough at orbital speeds
+PASS_ALTITUDE_KM = 100
+LIMIT_SHARE = 0.4  # of a limit on pressure or heat load, where the guard's margin leaves a pass
+
+
+class Pace(NamedTuple):
+    """The passes and days from each apoapsis radius down to the first."""
+
+    apoapsis_radius_km: NDArray[np.float64]
+    passes: NDArray[np.float64]
+    days: NDArray[np.float64]
+
+
+def steady_pace(scenario: Scenario, heat_rate_w_cm2: float, low_km: float, high_km: float) -> Pace:
+    mu, vehicle = scenario.planet.mu_km3_s2, scenario.vehicle
+    periapsis = scenario.planet.polar_radius_km + PASS_ALTITUDE_KM
+    apoapsis = np.geomspace(low_km, high_km, 512)
+    axis = (apoapsis + periapsis) / 2
+    eccentricity = 1 - periapsis / axis
+    speed = np.sqrt(mu * (1 + eccentricity) / periapsis)
+
+    # Density is a Gaussian along the track, this long; its peak follows from q = ρV³/2.
+    scale_height = planet_values(scenario)["scale_height_km"]
+    length_km = np.sqrt(2 * np.pi * scale_height * periapsis * (1 + 1 / eccentricity))
+    heat = np.full_like(speed, heat_rate_w_cm2)
+    if pressure := scenario.limits.dynamic_pressure_pa:
+        heat = np.minimum(heat, LIMIT_SHARE * pressure * speed / 10)
+    if load := scenario.limits.heat_load_j_cm2:
+        heat = np.minimum(heat, LIMIT_SHARE * load * speed / length_km)
+    coefficient = vehicle.drag_coefficient
+    drag_area = vehicle.area_m2 * (
+        PLATE_DRAG_COEFFICIENT if coefficient == "plate" else coefficient
+    )
+    slowing_km_s = 1e-2 * heat * drag_area / vehicle.mass_kg * length_km / speed**2
+
+    passes = np.diff(apoapsis, prepend=low_km) * mu / (4 * axis**2 * speed * slowing_km_s)
+    period_days = 2 * np.pi * np.sqrt(axis**3 / mu) / 86400
+    return Pace(apoapsis, passes.cumsum(), (passes * period_days).cumsum())

@@ -1,0 +1,126 @@
+"""A scenario's planet as the C wants it: whole for the truth, and cut down for flight."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flightsw.binding import ISA, ffi, lib, pointer
+from ground.physics import atmosphere, gravity, mars
+from ground.physics.epoch import seconds_since_j2000
+from ground.scenario import Scenario
+
+
+@dataclass(frozen=True)
+class TruePlanet:
+    pointer: Any  # an `ab_planet *`, good for as long as this object lives
+    latitude_profile: dict[str, Any]  # the values of an `ab_latitude_profile`
+    tables: tuple[Any, ...]  # what `pointer` points into
+
+    def density_kg_m3(self, altitude_km: float) -> float:
+        """Before the latitude factor; from a table, at its nearest step."""
+        planet = self.pointer
+        if planet.air_table:
+            return math.exp(planet.air_table[2 * round(altitude_km / planet.air_step_km)])
+        folds = (planet.reference_altitude_km - altitude_km) / planet.scale_height_km
+        return float(planet.density_kg_m3 * math.exp(folds))
+
+
+def epoch_s(scenario: Scenario) -> float:
+    """The middle of the scenario's start dates, in seconds since J2000."""
+    return sum(map(seconds_since_j2000, scenario.start.epoch_utc)) / 2
+
+
+def planet_values(scenario: Scenario) -> dict[str, Any]:
+    """The `ab_planet` that is known on board, as plain values and without its `isa`."""
+    return _values(scenario, _field(scenario), _profile(scenario))
+
+
+def drag_values(scenario: Scenario) -> dict[str, float]:
+    """The `ab_drag` of the scenario's vehicle, fully fuelled, in the mean air."""
+    vehicle = scenario.vehicle
+    return {
+        "area_over_mass_m2_kg": vehicle.area_m2 / vehicle.mass_kg,
+        "drag_coefficient": 0 if vehicle.drag_coefficient == "plate" else vehicle.drag_coefficient,
+        "density_scale": 1.0,
+    }
+
+
+def true_planet(scenario: Scenario) -> TruePlanet:
+    """The planet with its whole gravity field and its mean atmosphere."""
+    field, profile, tables = _field(scenario), _profile(scenario), []
+    planet = ffi.new("ab_planet *", _values(scenario, field, profile) | {"isa": ISA})
+    if field and scenario.gravity.degree > lib.AB_BUILT_IN_DEGREE:
+        tables.append(pointer("double", gravity.terms(field, scenario.gravity.degree)))
+        planet.high_degree_terms, planet.gravity_degree = tables[-1], scenario.gravity.degree
+    if profile:
+        thermal_km_s = _thermal_speed_km_s(scenario, profile.temperature_k)
+        tables.append(pointer("double", np.column_stack([profile.log_density, thermal_km_s])))
+        planet.air_table, planet.air_rows = tables[-1], len(thermal_km_s)
+        planet.air_step_km = atmosphere.STEP_KM
+    return TruePlanet(planet, _latitude_profile(scenario), tuple(tables))
+
+
+def _field(scenario: Scenario) -> gravity.Field | None:
+    settings, planet = scenario.gravity, scenario.planet
+    if settings.file is None:
+        return gravity.GMM3 if settings.field == "gmm3" else None
+    return gravity.read_shadr(
+        settings.file, settings.degree, planet.equatorial_radius_km, planet.mu_km3_s2
+    )
+
+
+def _pass_band_km(scenario: Scenario) -> tuple[float, float]:
+    """The middle half of the altitudes that are allowed, where the passes are flown."""
+    low, high = scenario.limits.lowest_altitude_km, scenario.limits.highest_altitude_km
+    return (3 * low + high) / 4, (low + 3 * high) / 4
+
+
+def _profile(scenario: Scenario) -> atmosphere.Profile | None:
+    air = scenario.atmosphere
+    if air.file is None:
+        return None
+    middle_km = sum(_pass_band_km(scenario)) / 2
+    return atmosphere.read_profile(air.file, air.columns, air.temperature_k, middle_km)
+
+
+def _latitude_profile(scenario: Scenario) -> dict[str, Any]:
+    air = scenario.atmosphere
+    if air.file is not None:  # a table is the whole mean atmosphere
+        return {"count": 0, "latitude_rad": [], "factor": []}
+    return {
+        "count": len(air.latitude_deg),
+        "latitude_rad": [math.radians(latitude) for latitude in air.latitude_deg],
+        "factor": list(air.latitude_factor),
+    }
+
+
+def _thermal_speed_km_s(scenario: Scenario, temperature_k: Any) -> Any:
+    return (2 * scenario.atmosphere.gas_constant_j_kg_k * temperature_k) ** 0.5 / 1e3
+
+
+def _values(
+    scenario: Scenario, field: gravity.Field | None, profile: atmosphere.Profile | None
+) -> dict[str, Any]:
+    planet, air, time_s = scenario.planet, scenario.atmosphere, epoch_s(scenario)
+    altitude_km, density_kg_m3, scale_height_km, temperature_k = (
+        profile.exponential(*_pass_band_km(scenario))
+        if profile
+        else (air.reference_altitude_km, air.density_kg_m3, air.scale_height_km, air.temperature_k)
+    )
+    values: dict[str, Any] = planet.model_dump() | {
+        # Right at the epoch, whatever spin the scenario gives.
+        "meridian_at_j2000_rad": (mars.meridian_rad(time_s) - planet.spin_rad_s * time_s)
+        % math.tau,
+        "density_kg_m3": density_kg_m3,
+        "reference_altitude_km": altitude_km,
+        "scale_height_km": scale_height_km,
+        "thermal_speed_km_s": float(_thermal_speed_km_s(scenario, temperature_k)),
+        "j2": field.j2 if field else scenario.gravity.j2,
+        "gravity_radius_km": field.radius_km if field else planet.equatorial_radius_km,
+        "gravity_degree": min(scenario.gravity.degree, lib.AB_BUILT_IN_DEGREE) if field else 0,
+    }
+    if field:
+        values["gravity_terms"] = gravity.terms(field, values["gravity_degree"]).tolist()
+    return values | (mars.sun_values(time_s) if scenario.gravity.sun else {})

@@ -1,0 +1,115 @@
+"""Many single orbits at once, in a scenario's mean atmosphere."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flightsw.binding import STATUSES, dtype_of, ffi, lib, pointer
+from flightsw.errors import InputError
+from ground.physics.epoch import parse_utc, seconds_since_j2000
+from ground.physics.planet import TruePlanet, drag_values, epoch_s, true_planet
+from ground.scenario import Scenario, load_scenario
+from ground.scenario.plausibility import MAX_RADIUS_KM
+from ground.tables import Column, read_table
+
+ORBIT = tuple(name for name, _ in ffi.typeof("ab_orbit").fields)
+RESULTS = ("peak_heat_rate_w_cm2", "heat_load_j_cm2", "periapsis_altitude_km", "duration_s")
+
+Floats = NDArray[np.float64]
+
+
+def propagate(
+    scenario: Scenario | str | Path,
+    orbits: ArrayLike,
+    delta_v_mps: ArrayLike = 0.0,
+    time_s: ArrayLike | None = None,
+) -> dict[str, NDArray[Any]]:
+    """Burn at apoapsis and fly to the next, for each row of an (n, 5) array of orbits.
+
+    `time_s` is in seconds since J2000, by default the middle of the scenario's start dates. Where
+    `status` is not `ok`, the other results say how far the flight got.
+    """
+    scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
+    starts = _floats("orbits", orbits)
+    if starts.ndim != 2 or starts.shape[1] != len(ORBIT):
+        raise InputError(f"orbits has shape {starts.shape}; expected (n, 5): {', '.join(ORBIT)}")
+    count, planet = len(starts), _planet(scenario)
+    burns = _one_each("delta_v_mps", delta_v_mps, count)
+    times = _one_each("time_s", epoch_s(scenario) if time_s is None else time_s, count)
+    passes = np.empty(count, dtype_of("ab_pass"))
+    lib.ab_propagate_in_climate(
+        planet.pointer,
+        ffi.new("ab_latitude_profile *", planet.latitude_profile),
+        ffi.new("ab_drag *", drag_values(scenario)),
+        count,
+        pointer("ab_orbit", starts),
+        pointer("double", burns),
+        pointer("double", times),
+        pointer("ab_pass", passes),
+    )
+    return (
+        dict(zip(ORBIT, starts.T, strict=True))
+        | {f"next_{name}": passes["next"][name] for name in ORBIT}
+        | {name: passes[name] for name in RESULTS}
+        | {"status": np.array(STATUSES).take(passes["status"])}
+    )
+
+
+def read_orbits(path: Path, scenario: Scenario) -> tuple[Floats, Floats, Floats]:
+    """The orbits, burns and times of a user's list."""
+    columns = [
+        *map(Column, ORBIT),
+        Column("delta_v_mps", 0.0, aliases=("dv_mps", "delta_v_m_s")),
+        Column("epoch_utc", epoch_s(scenario), parse=lambda t: seconds_since_j2000(parse_utc(t))),
+    ]
+    table = read_table(path, columns)
+    surface_km = scenario.planet.polar_radius_km
+    metres = f"expected at most {MAX_RADIUS_KM:,.0f} km; is it in metres?"
+    altitude = "deep inside the planet; expected a radius from its centre, not an altitude"
+    # A periapsis a little under the ground is an impact, and no slip of the pen.
+    for name, least_km in zip(ORBIT, (surface_km, surface_km / 2), strict=False):
+        table.require(name, table[name] <= MAX_RADIUS_KM, metres)
+        table.require(name, table[name] > least_km, altitude)
+    apoapsis, periapsis, inclination, *angles = ORBIT
+    table.require(apoapsis, table[apoapsis] >= table[periapsis], f"expected at least {periapsis}")
+    table.require(inclination, abs(table[inclination] - 90) <= 90, "expected 0 to 180")
+    for name in angles:
+        table.require(name, abs(table[name]) <= 720, "expected -720 to 720")
+    orbits = np.column_stack([table[name] for name in ORBIT])
+    return orbits, table["delta_v_mps"], table["epoch_utc"]
+
+
+def _planet(scenario: Scenario) -> TruePlanet:
+    """Kept from call to call, for as long as its files stay as they were."""
+    files = [
+        path for path in (scenario.gravity.file, scenario.atmosphere.file) if path and path.exists()
+    ]
+    return _planet_as_of(
+        scenario, tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in files)
+    )
+
+
+@lru_cache(maxsize=8)
+def _planet_as_of(scenario: Scenario, _stamps: tuple[tuple[int, int], ...]) -> TruePlanet:
+    return true_planet(scenario)
+
+
+def _floats(name: str, values: ArrayLike) -> Floats:
+    try:
+        array = np.array(values, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: expected numbers: {error}") from None
+    if not np.isfinite(array).all():
+        place = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
+        raise InputError(f"{name}{place} is NaN or infinite; expected a finite number")
+    return array
+
+
+def _one_each(name: str, values: ArrayLike, count: int) -> Floats:
+    array = _floats(name, values)
+    if array.shape not in ((), (1,), (count,)):
+        raise InputError(f"{name} has shape {array.shape}; expected one number, or {count}")
+    return np.full(count, array)

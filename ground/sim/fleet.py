@@ -1,0 +1,143 @@
+"""Many spacecraft flown together in C, with no link: what training and tuning step."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flightsw.binding import FEATURES, dtype_of, ffi, lib, new_config, pointer
+from flightsw.errors import InputError
+from ground.scenario import Scenario
+from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
+from ground.sim.world import World
+
+Floats = NDArray[np.float32]
+Policy = Callable[[Floats], Floats]  # rows of inputs to rows of scores
+
+MEMBERS_A_THREAD = 64  # fewer are not worth waking a thread for
+
+
+class Fleet:
+    """Member `i` flies cases `i`, `i + size`, ... of `seed`, each as soon as the last has ended.
+
+    The arrays are the C's own, with a row for each member; every step overwrites them.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        size: int,
+        seed: int,
+        features: Sequence[str] = (),
+        *,
+        guard: bool = False,
+        stray: bool = False,
+        corridor: dict[str, float] | None = None,
+        stand_in: Any = None,
+        threads: int = 1,
+    ) -> None:
+        if unknown := [name for name in features if name not in FEATURES]:
+            raise InputError(f"unknown feature {unknown[0]!r}; expected {', '.join(FEATURES)}")
+        self.size, self.action_count = size, len(scenario.flight.actions_mps)
+        self.config = new_config(flight_values(scenario, corridor or UNTUNED_CORRIDOR, guard))
+        self.config.policy_inputs = [FEATURES.index(name) for name in features]
+        self.config.policy_input_count = len(features)
+        self._worlds = World(scenario), World(scenario, stray)
+        for target in (self.config, *(world.pointer for world in self._worlds)):
+            target.stand_in = stand_in or ffi.NULL
+
+        self.members = np.zeros(size, dtype_of("ab_member"))
+        self.inputs = np.zeros((size, len(features)), np.float32)
+        self.allowed = np.zeros((size, self.action_count), np.bool_)
+        self.final_inputs = np.zeros_like(self.inputs)
+        self.scores = np.zeros(size, dtype_of("ab_score"))
+        self.transitions = np.zeros(size, dtype_of("ab_transition"))
+        self._fleet = ffi.new(
+            "ab_fleet *",
+            {
+                "world": self._worlds[0].pointer,
+                "stray_world": self._worlds[1].pointer,
+                "config": self.config,
+                "stray_share": scenario.training.stray_share if stray else 0,
+                "storm_chance": scenario.training.storm_chance,
+                "members": pointer("ab_member", self.members),
+                "inputs": pointer("float", self.inputs),
+                "allowed": pointer("uint8_t", self.allowed),
+                "final_inputs": pointer("float", self.final_inputs),
+                "scores": pointer("ab_score", self.scores),
+                "transitions": pointer("ab_transition", self.transitions),
+            },
+        )
+        threads = max(min(threads, size // MEMBERS_A_THREAD), 1)
+        self._spans = list(pairwise(size * part // threads for part in range(threads + 1)))
+        self._pool = ThreadPoolExecutor(threads)
+        self._one_hot = np.eye(self.action_count, dtype=np.float32)
+        self._history = np.zeros((self._worlds[1].max_passes + 2, size), np.int8)
+        self.restart(seed)
+
+    @property
+    def ended(self) -> NDArray[np.bool_]:
+        """The members whose case ended in the last step, and whose `scores` are new."""
+        return self.transitions["outcome"].astype(np.bool_)
+
+    def restart(self, seed: int) -> None:
+        self._fleet.seed, self._fleet.stride = seed, self.size
+        self._ages = np.zeros(self.size, np.intp)
+        for index in range(self.size):
+            lib.ab_fleet_start(self._fleet, index, index)
+
+    def step(self, scores: ArrayLike | None) -> None:
+        """One decision and pass each, from a row of scores each, or by the corridor law."""
+        rows = ffi.NULL
+        if scores is not None:
+            shaped = np.ascontiguousarray(scores, np.float32).reshape(self.allowed.shape)
+            rows = pointer("float", shaped)
+        own, *others = self._spans
+        jobs = [self._pool.submit(lib.ab_fleet_step, self._fleet, *span, rows) for span in others]
+        lib.ab_fleet_step(self._fleet, *own, rows)
+        for job in jobs:
+            job.result()
+
+    def act(self, actions: NDArray[np.integer[Any]]) -> None:
+        """A step by an action's number for each member."""
+        self.step(self._one_hot[actions])
+        self._history[self._ages, np.arange(self.size)] = actions
+        self._ages = np.where(self.ended, 0, self._ages + 1)
+
+    def snapshot(self) -> dict[str, NDArray[Any]]:
+        """The cases in flight and what `act` did to them: all that `restore` needs."""
+        history = self._history[: self._ages.max()]
+        return {"cases": self.members["number"], "ages": self._ages, "actions": history}
+
+    def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
+        """Fly each member back to where it was."""
+        history, self._ages = snapshot["actions"], snapshot["ages"]
+        self._history[: len(history)] = history
+        for index, number in enumerate(snapshot["cases"]):
+            lib.ab_fleet_start(self._fleet, index, number)
+        for age, actions in enumerate(history):
+            rows = pointer("float", self._one_hot[actions])
+            for index in np.flatnonzero(self._ages > age).tolist():
+                lib.ab_fleet_step(self._fleet, index, index + 1, rows)
+
+    def finish(self, policy: Policy | None) -> NDArray[np.void]:
+        """Fly each member to the end of its present case and no further, and give the scores."""
+        self._fleet.stride = 0
+        while not self.members["truth"]["score"]["outcome"].all():
+            self.step(None if policy is None else policy(self.inputs))
+        return self.scores.copy()
+
+
+def fly(
+    scenario: Scenario,
+    cases: int,
+    seed: int,
+    features: Sequence[str] = (),
+    policy: Policy | None = None,
+    **options: Any,
+) -> NDArray[np.void]:
+    """The `ab_score` of each of the first `cases` of a seed. `options` are `Fleet`'s."""
+    return Fleet(scenario, cases, seed, features, **options).finish(policy)

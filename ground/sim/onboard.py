@@ -1,0 +1,57 @@
+"""What the flight side is told of a scenario. Nothing here comes from its truth."""
+
+import math
+from typing import Any
+
+from ground.physics.planet import planet_values
+from ground.scenario import Scenario
+
+# The corridor law before any tuning: `train corridor` searches from here.
+UNTUNED_CORRIDOR = {
+    "set_point": 0.8,
+    "upper_band": 0.15,
+    "lower_band": 0.4,
+    "period_slope": 0.0,
+    "limit_share": 0.8,
+    "final_drop": 0.8,
+    "approach": 0.3,
+    "end_upper_band": 0.15,
+    "end_lower_band": 0.4,
+}
+
+
+def vehicle_values(scenario: Scenario) -> dict[str, float]:
+    """An `ab_vehicle`."""
+    vehicle = scenario.vehicle
+    coefficient = 0 if vehicle.drag_coefficient == "plate" else vehicle.drag_coefficient
+    return {"area_m2": vehicle.area_m2, "drag_coefficient": coefficient, "isp_s": vehicle.isp_s}
+
+
+def limit_values(scenario: Scenario) -> dict[str, float]:
+    """An `ab_limits`."""
+    limits = scenario.limits
+    values = limits.model_dump(exclude={"corridor_w_cm2", "lifetime_h", "max_passes"})
+    return values | {"lifetime_s": limits.lifetime_h * 3600}
+
+
+def capture_period_s(scenario: Scenario) -> float:
+    """The period that the capture burn aims at, or 0 if the flight starts in orbit."""
+    if scenario.arrival is None:
+        return 0
+    axis_km = (sum(scenario.start.apoapsis_radius_km) + sum(scenario.start.periapsis_radius_km)) / 4
+    return math.tau * math.sqrt(axis_km**3 / scenario.planet.mu_km3_s2)
+
+
+def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -> dict[str, Any]:
+    """An `ab_flight_config` as plain values, but for the parts that a policy's file gives."""
+    return scenario.flight.model_dump(mode="json") | {
+        "planet": planet_values(scenario),
+        "vehicle": vehicle_values(scenario),
+        "limits": limit_values(scenario),
+        "estimator": scenario.estimator.model_dump(),
+        "corridor": corridor,
+        "action_count": len(scenario.flight.actions_mps),
+        "guard": int(guard),
+        "exit_altitude_km": scenario.target.exit_altitude_km,
+        "capture_period_s": capture_period_s(scenario),
+    }

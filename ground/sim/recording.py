@@ -1,0 +1,70 @@
+"""Fly a pilot in this process, and keep all that went into and came out of each decision."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flightsw.binding import dtype_of, ffi, lib
+from flightsw.errors import InputError
+from flightsw.model import Model
+from flightsw.onnx_file import Array
+from flightsw.pilot import Pilot, import_law
+from ground.models.guidance import Guidance
+from ground.scenario import Scenario
+from ground.sim.onboard import flight_values
+from ground.sim.world import World
+
+SEED = 2**63  # one past the last that a run takes
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A row for each decision in which a guidance law had a say."""
+
+    states: Array  # the bytes of the ab_flight_state before it
+    sensors: Array  # and of the ab_sensors
+    burns_mps: Array
+    features: Array  # all of them
+    inputs: dict[str, Array]  # of the "policy" and the "surrogate", where one ran
+    outputs: dict[str, Array]
+
+
+def pilot_of(guidance: Guidance, scenario: Scenario, backend: str) -> Pilot:
+    """With the guard on."""
+    policy, surrogate = (
+        None if data is None else Model(data, backend, f"{guidance.name}: {file}")
+        for data, file in ((guidance.policy, "policy.onnx"), (guidance.surrogate, "surrogate.onnx"))
+    )
+    values = flight_values(scenario, guidance.corridor, guard=True)
+    return Pilot(values, import_law(guidance.law) if guidance.law else policy, surrogate)
+
+
+def record(pilot: Pilot, scenario: Scenario, cases: int, stray: bool = False) -> Recording:
+    """`stray` draws the wider cases of training."""
+    world, scratch = World(scenario, stray), ffi.new("ab_record *")
+    models = {m.metadata.kind: m for m in (pilot.policy, pilot.surrogate) if isinstance(m, Model)}
+    buffers = [
+        np.frombuffer(ffi.buffer(pilot.sensors), np.uint8),
+        np.frombuffer(ffi.buffer(pilot.decision), dtype_of("ab_decision"))["delta_v_mps"],
+        np.frombuffer(ffi.buffer(pilot.state.features), np.float32),
+        *(model.inputs for model in models.values()),
+        *(model.outputs for model in models.values()),
+    ]
+    state = np.frombuffer(ffi.buffer(pilot.state), np.uint8)
+    rows: list[list[Any]] = []
+    for case in range(cases):
+        truth = world.start(SEED, case)
+        pilot.start(ffi.addressof(truth, "briefing"))
+        while truth.score.outcome == lib.AB_OUTCOME_FLYING:
+            before = state.copy()
+            pilot.sensors[0] = truth.sensors
+            pilot.decide()
+            if pilot.decision.source != lib.AB_SOURCE_SEQUENCER:
+                rows.append([before, *(buffer.copy() for buffer in buffers)])
+            lib.ab_world_step(world.pointer, truth, pilot.decision, scratch)
+    if not rows:
+        raise InputError(f"{scenario.name}: its flights end before guidance has chosen any burn")
+    states, sensors, burns_mps, features, *ends = map(np.array, zip(*rows, strict=True))
+    inputs, outputs = (dict(zip(models, ends[at:], strict=False)) for at in (0, len(models)))
+    return Recording(states, sensors, burns_mps[:, 0], features, inputs, outputs)

@@ -1,0 +1,65 @@
+"""What a campaign costs, by the scenario's `[reward]` weights: for a step, and for a whole case."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flightsw.binding import lib
+from ground.physics.pace import steady_pace
+from ground.scenario import Scenario
+from ground.sim.world import stray_ranges
+
+Rows = NDArray[np.void]
+Values = NDArray[np.floating[Any]]
+
+TYPICAL_HEAT_SHARE = 0.7  # of the corridor's top
+WORST_ERROR_TOLERANCES = 3  # beyond this a miss is just a miss
+
+
+class Cost:
+    """Both the policy and the corridor law are tuned to this, so neither has an easier judge."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._weights, self._target = scenario.reward, scenario.target
+        ranges = stray_ranges(scenario)
+        self._pace = steady_pace(
+            scenario,
+            TYPICAL_HEAT_SHARE * scenario.limits.corridor_w_cm2[1],
+            ranges["target_radius_km"][0] - 100,
+            ranges["apoapsis_radius_km"][1] * 1.1,
+        )
+
+    def of_cases(self, scores: Rows) -> Values:
+        """Of each `ab_score`. A case cut short still pays for the days that it did not fly."""
+        error_km = scores["apoapsis_error_km"]
+        target_km = self._target.apoapsis_radius_km
+        unflown = self._days_cost(target_km + error_km) - self._days_cost(target_km)
+        return self._spent(scores, error_km) + unflown
+
+    def reward(self, transitions: Rows) -> Values:
+        """Of each `ab_transition`: minus its cost, plus the days that its progress is worth."""
+        after_km = transitions["next_apoapsis_km"]
+        progress = self._days_cost(transitions["apoapsis_km"]) - self._days_cost(after_km)
+        return progress - self._spent(transitions, after_km - transitions["target_radius_km"])
+
+    def _days_cost(self, apoapsis_km: Any) -> Values:
+        days: Values = np.interp(apoapsis_km, self._pace.apoapsis_radius_km, self._pace.days)
+        return self._weights.day * days
+
+    def _spent(self, rows: Rows, error_km: Values) -> Values:
+        """Overheating and overshooting are paid for by their chance, which is far less noisy."""
+        weights, outcome, tolerance_km = self._weights, rows["outcome"], self._target.tolerance_km
+        by_chance = (outcome == lib.AB_OUTCOME_OVERHEATED) | (error_km < -tolerance_km)
+        failed = (outcome > lib.AB_OUTCOME_REACHED) & ~by_chance
+        error_km = np.minimum(abs(error_km), WORST_ERROR_TOLERANCES * tolerance_km)
+        spent: Values = (
+            weights.day * rows["days"]
+            + weights.delta_v_mps * rows["delta_v_mps"]
+            + weights.lowering_mps * rows["lowering_delta_v_mps"]
+            + weights.hot_pass * rows["expected_hot_passes"]
+            + np.minimum(weights.loss * rows["expected_losses"], weights.failure)
+            + weights.failure * (rows["expected_overshoots"] + failed)
+            + weights.error_km * error_km * (outcome != lib.AB_OUTCOME_FLYING)
+        )
+        return spent

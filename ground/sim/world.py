@@ -1,0 +1,105 @@
+"""The simulated truth of a scenario, as the C takes it."""
+
+import math
+from typing import Any
+
+from flightsw.binding import ffi, lib, names
+from ground.physics.epoch import seconds_since_j2000
+from ground.physics.pace import steady_pace
+from ground.physics.planet import true_planet
+from ground.scenario import Scenario
+from ground.scenario.schema import MAX_PASSES
+from ground.sim.onboard import limit_values, vehicle_values
+
+DRAWS = names("ab_draw")
+TIMEOUT_FACTOR = 3
+FEWEST_PASSES = 100  # so that even a short campaign has room for walk-in and safe mode
+
+Ranges = dict[str, tuple[float, float]]
+
+
+def case_ranges(scenario: Scenario) -> Ranges:
+    """The range of each thing that a case draws."""
+    start = dict(scenario.start)
+    first, last = map(seconds_since_j2000, start.pop("epoch_utc"))
+    target, mass = scenario.target.apoapsis_radius_km, scenario.vehicle.mass_kg
+    fixed = {"target_radius_km": (target, target), "mass_kg": (mass, mass)}
+    return start | dict(scenario.truth) | fixed | {"epoch_j2000_s": (first, last)}
+
+
+def stray_ranges(scenario: Scenario) -> Ranges:
+    """The wider ranges of training: other starts, targets, vehicles and atmospheres."""
+    ranges, training = case_ranges(scenario), scenario.training
+    for name, (less, more) in {
+        "target_radius_km": training.target_offset_km,
+        "apoapsis_radius_km": training.apoapsis_offset_km,
+        "periapsis_radius_km": training.periapsis_offset_km,
+        "inclination_deg": training.inclination_offset_deg,
+        "aop_deg": training.aop_offset_deg,
+    }.items():
+        ranges[name] = (ranges[name][0] + less, ranges[name][1] + more)
+    for name, (less, more) in {
+        "mass_kg": training.mass_scale,
+        "density_scale": training.density_scale,
+        "variation_scale": training.variation_scale,
+        "latitude_strength": training.latitude_strength,
+    }.items():
+        ranges[name] = (ranges[name][0] * less, ranges[name][1] * more)
+
+    # Every case must still be a campaign, whatever the offsets.
+    target, start = scenario.target.apoapsis_radius_km, scenario.start.apoapsis_radius_km[0]
+    exit_km = scenario.planet.equatorial_radius_km + scenario.target.exit_altitude_km
+    for name, (low, high) in {
+        "target_radius_km": (min(target, exit_km + 250), (2 * target + start) / 3),
+        "apoapsis_radius_km": ((target + 2 * start) / 3, float("inf")),
+        "inclination_deg": (0, 179.9),
+    }.items():
+        least, most = (min(max(end, low), high) for end in ranges[name])
+        ranges[name] = (least, most)
+    return ranges
+
+
+def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
+    """How many the longest case would take in the middle of the corridor."""
+    span = ranges["target_radius_km"][0], ranges["apoapsis_radius_km"][1]
+    pace = steady_pace(scenario, sum(scenario.limits.corridor_w_cm2) / 2, *span)
+    return math.ceil(float(pace.passes[-1]))
+
+
+class World:
+    """Owns an `ab_world`, which `lib.ab_world_step` takes as `pointer`."""
+
+    def __init__(self, scenario: Scenario, stray: bool = False) -> None:
+        ranges = stray_ranges(scenario) if stray else case_ranges(scenario)
+        arrival, (floor, top) = scenario.arrival, scenario.limits.corridor_w_cm2
+        self.max_passes = scenario.limits.max_passes or min(
+            max(TIMEOUT_FACTOR * _expected_passes(scenario, ranges), FEWEST_PASSES), MAX_PASSES
+        )
+        self._planet = true_planet(scenario)
+        self.pointer = ffi.new(
+            "ab_world *",
+            {
+                "planet": self._planet.pointer,
+                "latitude_profile": self._planet.latitude_profile,
+                "vehicle": vehicle_values(scenario),
+                "limits": limit_values(scenario),
+                "briefing": {
+                    "propellant_kg": scenario.vehicle.propellant_kg,
+                    "tolerance_km": scenario.target.tolerance_km,
+                    "corridor_floor_w_cm2": floor,
+                    "corridor_top_w_cm2": top,
+                },
+                "ranges": [ranges[name] for name in DRAWS],
+                "variation": dict(scenario.variation),
+                "errors": dict(scenario.errors, capture_share=arrival.burn_error if arrival else 0),
+                "excess_speed_km_s": arrival.excess_speed_km_s if arrival else 0,
+                "fix_interval_passes": scenario.flight.fix_interval_passes,
+                "max_passes": self.max_passes,
+            },
+        )
+
+    def start(self, seed: int, case: int) -> Any:
+        """A new `ab_case *`. It depends on the seed and the case's number alone."""
+        truth = ffi.new("ab_case *")
+        lib.ab_world_start(self.pointer, seed, case, truth)
+        return truth

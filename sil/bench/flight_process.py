@@ -1,0 +1,69 @@
+"""A flight process of our own, on a socket in a private folder."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+
+from sil.bench.link import LinkError
+
+STANDARD_ERROR = 2
+
+
+class FlightProcess:
+    """If `restartable`, it keeps a checkpoint, and a spare stands by with its imports done."""
+
+    def __init__(self, law: str | None, allow_faults: bool, restartable: bool) -> None:
+        # Not TMPDIR: a socket's path may be only about 100 bytes long.
+        self._folder = tempfile.mkdtemp(prefix="aerobrake-", dir="/tmp")
+        self.address = f"ipc://{self._folder}/link"
+        self._options = [
+            *([f"--law={law}"] if law else []),
+            *(["--allow-faults"] if allow_faults else []),
+            *([f"--checkpoint={self._folder}"] if restartable else []),
+        ]
+        self._standing = 2 if restartable else 1
+        self._processes: list[subprocess.Popen[bytes]] = []  # the first is the one that flies
+
+    @property
+    def pid(self) -> int:
+        return self._processes[0].pid
+
+    def start(self) -> None:
+        """Kill the process that flies, if one does, and set the next going."""
+        if self._processes:
+            _kill(self._processes.pop(0))
+        while len(self._processes) < self._standing:
+            self._processes.append(self._spawn())
+        tether = self._processes[0].stdin
+        assert tether is not None
+        with suppress(BrokenPipeError):  # `check` will tell
+            tether.write(b"\n")
+
+    def check(self) -> None:
+        if (status := self._processes[0].poll()) is not None:
+            raise LinkError(f"the flight process ended with status {status}")
+
+    def close(self) -> None:
+        while self._processes:
+            _kill(self._processes.pop())
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        command = [sys.executable, "-P", "-m", "flightsw", "serve", self.address, "--tethered"]
+        same_modules = os.pathsep.join(path or "." for path in sys.path)
+        return subprocess.Popen(
+            [*command, *self._options],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=STANDARD_ERROR,  # what a team's law prints must not spoil --json
+            env=os.environ | {"PYTHONPATH": same_modules, "OPENBLAS_NUM_THREADS": "1"},
+            process_group=0,  # Ctrl-C is for us to act on
+        )
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()

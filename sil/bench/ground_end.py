@@ -1,0 +1,44 @@
+"""The ground's ZeroMQ socket."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import zmq
+
+from flightsw.keys import read_keys
+from flightsw.sockets import open_socket, send_frame
+
+WAIT_S = 0.25  # for an answer, before the request is sent again
+
+
+def _lock(socket: zmq.Socket[bytes], folder: Path) -> None:
+    socket.curve_publickey, socket.curve_secretkey, socket.curve_serverkey = read_keys(
+        folder, "ground"
+    )
+
+
+class GroundEnd:
+    """A DEALER. It calls `on_silence` whenever a wait runs out, which may raise to give up."""
+
+    def __init__(
+        self, address: str, keys: Path | None, on_silence: Callable[[], None] = lambda: None
+    ) -> None:
+        self._socket = open_socket(zmq.DEALER, address, keys, _lock)
+        self._socket.rcvtimeo, self._socket.sndtimeo = round(WAIT_S * 1000), 0
+        self._on_silence = on_silence
+
+    def send(self, data: bytes) -> None:
+        try:
+            send_frame(self._socket, data)
+        except zmq.Again:  # a refused handshake leaves no queue: a loss like any other
+            return
+
+    def receive(self) -> bytes | None:
+        try:
+            return self._socket.recv()
+        except zmq.Again:
+            self._on_silence()
+            return None
+
+    def close(self) -> None:
+        self._socket.context.destroy()

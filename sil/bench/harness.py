@@ -1,0 +1,106 @@
+"""Fly cases: the simulated world at one end of the link, a flight process at the other."""
+
+import os
+from contextlib import ExitStack
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+
+from flightsw import packets
+from flightsw.binding import dtype_of, ffi, lib, pointer
+from flightsw.ccsds import Rejection
+from flightsw.errors import InputError
+from ground.machine import CAN_PIN
+from ground.sim.world import World
+from sil.bench.case import CaseResult, Event, Setup
+from sil.bench.cues import Cues
+from sil.bench.flight_side import FlightSide
+from sil.bench.link import LinkError
+from sil.bench.script import Script
+
+__all__ = ["CaseResult", "Event", "Harness", "Setup"]
+
+
+class Harness:
+    """A context manager. The two ends take turns, and hand over several times faster on one
+    `core` than across two; the flight process inherits the core from the calling thread."""
+
+    def __init__(self, setup: Setup, core: int | None = None) -> None:
+        self._setup, self._core = setup, core
+        self._world, self._cues = World(setup.scenario), Cues(setup)
+        self._records = np.zeros(self._world.max_passes + 1, dtype_of("ab_record"))
+        self._exits = ExitStack()
+        self.flight: FlightSide | None = None
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            if self._core is not None and CAN_PIN:
+                stack.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+                os.sched_setaffinity(0, {self._core})
+            self.flight = FlightSide(self._setup)
+            stack.callback(self._drop_flight)
+            self._exits = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def fly(self, case: int, log: bool = False) -> CaseResult:
+        """A failure of the software gives the outcome `error`, and the next case a new process."""
+        setup = self._setup
+        flight = self.flight = self.flight or FlightSide(setup)
+        logged: list[bytes] = []
+        flight.link.log = logged if log else None
+        truth = self._world.start(setup.seed, case)
+        script = Script(setup, list(self._cues.of(case)), flight, truth)
+        timings: list[tuple[float, float]] = []
+        try:
+            self._run(flight, truth, script, timings)
+            script.finish()
+        except (LinkError, Rejection, InputError) as error:
+            truth.score.outcome = lib.AB_OUTCOME_ERROR
+            script.note("error", "software", str(error))
+            self._drop_flight()
+        decision_us, round_trip_us = np.array(timings, np.float32).reshape(-1, 2).T
+        return CaseResult(
+            case,
+            np.frombuffer(ffi.buffer(ffi.addressof(truth, "score"))[:], dtype_of("ab_score"))[0],
+            np.array(list(truth.draws)),
+            self._records[: len(timings)].copy(),
+            decision_us,
+            round_trip_us,
+            tuple(script.events),
+            tuple(logged),
+        )
+
+    def _run(
+        self, flight: FlightSide, truth: Any, script: Script, timings: list[tuple[float, float]]
+    ) -> None:
+        """The loop that every pass of every campaign goes through: hence the local names."""
+        request, step, world = flight.link.request, lib.ab_world_step, self._world.pointer
+        unpack, pack = packets.SENSORS_MEMORY.unpack_from, packets.DECISION_MEMORY.pack_into
+        decision, records = ffi.new("ab_decision *"), pointer("ab_record", self._records)
+        sensors_bytes = ffi.buffer(ffi.addressof(truth, "sensors"))
+        decision_bytes, score, flying = ffi.buffer(decision), truth.score, lib.AB_OUTCOME_FLYING
+        briefing = ffi.buffer(ffi.addressof(truth, "briefing"))
+        request(packets.START, packets.BRIEFING_MEMORY.unpack_from(briefing))
+        passes = 0
+        while score.outcome == flying:
+            began = perf_counter()
+            if passes < script.quiet_passes:
+                _, _, _, values, remark = request(packets.SENSORS, unpack(sensors_bytes))
+            else:
+                _, _, _, values, remark = script.exchange(unpack(sensors_bytes))
+            round_trip_us = (perf_counter() - began) * 1e6
+            if values[-1]:
+                script.note("response", packets.NOTICES[values[-1]], remark.decode())
+            pack(decision_bytes, 0, *values[:-2])
+            if step(world, truth, decision, records + passes):
+                timings.append((values[-2], round_trip_us))
+                passes += 1
+
+    def _drop_flight(self) -> None:
+        flight, self.flight = self.flight, None
+        if flight is not None:
+            flight.close()

@@ -1,0 +1,153 @@
+"""What befalls one case: its faults and ground commands, each at its pass."""
+
+import math
+from collections.abc import Sequence
+from random import Random
+from typing import Any, get_args
+
+from flightsw import packets
+from flightsw.binding import lib
+from flightsw.ccsds import Packet, Rejection
+from ground.physics.mars import DAY_S
+from ground.scenario.operations import BadScores
+from sil.bench import commands
+from sil.bench.case import RESTARTING_FAULTS, Event, Setup
+from sil.bench.cues import Cue
+from sil.bench.flight_side import FlightSide
+from sil.bench.lossy import FATES
+
+OUTAGE_PASSES = 20
+
+_OUTAGES = {"nav-dropout": "nav_dropout", "stuck-accelerometer": "stuck_accelerometer"}
+_DETAILS = {
+    "lossy-link": "one packet in ten is dropped, repeated, reordered or corrupted",
+    "reboot": "the flight process is killed",
+    "hang": "the executive stops answering",
+    "bit-flip": "one bit of the loaded weights is flipped",
+    "nav-dropout": "no navigation fixes",
+    "stuck-accelerometer": "the accelerometer repeats its last reading",
+    "missed-burn": "the next burn will not be delivered",
+    "dust-storm": "the density starts to rise",
+}
+
+
+class Script:
+    """While fewer than `quiet_passes` have been flown, the harness need not call `exchange`."""
+
+    def __init__(self, setup: Setup, cues: list[Cue], flight: FlightSide, truth: Any) -> None:
+        self.events: list[Event] = []
+        self._flight, self._truth = flight, truth
+        self._waiting = cues
+        self._ends: dict[str, float] = {}  # the first pass after each fault that lasts
+        self._commands = list(setup.scenario.commands)
+        self._inhibited = False
+        self._look_ahead()
+
+    def exchange(self, sensors: Sequence[Any]) -> Packet:
+        """Do what is due, then get the decision for these sensors."""
+        now = self._truth.score.passes + 1
+        self._send_commands()
+        starting = [cue for cue in self._waiting if cue.is_due(self._truth)]
+        for cue in starting:
+            self._waiting.remove(cue)
+            self._begin(cue, now)
+        self._keep_up(now)
+        self._look_ahead()
+        restarts = {cue.fault.name: cue for cue in starting if cue.fault.name in RESTARTING_FAULTS}
+        if "hang" in restarts:
+            return self._after_hang(sensors)
+        request = self._flight.link.number(packets.SENSORS, sensors)
+        if "reboot" in restarts:
+            self._reboot(request, restarts["reboot"].random)
+        return self._flight.link.ask(request)
+
+    def finish(self) -> None:
+        """Leave the link clean for the next case."""
+        if fates := self._flight.mend_link():
+            counts = ", ".join(f"{fates.get(fate, 0)} {fate}" for fate in FATES)
+            self.note("response", "lossy-link", f"of {sum(fates.values())} packets: {counts}")
+
+    def note(self, kind: Any, name: str, detail: str) -> None:
+        self.events.append(Event(self._truth.score.passes + 1, kind, name, detail))
+
+    def _look_ahead(self) -> None:
+        coming = [
+            *(cue.fault.at_pass or 1 for cue in self._waiting),
+            *self._ends.values(),
+            *(command.at_pass or 1 for command in self._commands),
+        ]
+        self.quiet_passes = min(coming, default=math.inf) - 1
+
+    def _send_commands(self) -> None:
+        for command in [c for c in self._commands if commands.is_due(c, self._truth.score)]:
+            self._commands.remove(command)
+            answer = commands.send(command, self._flight.link, self._truth.briefing)
+            self.note("command", command.name, answer)
+            if answer == "accepted" and command.name in ("inhibit-burns", "allow-burns"):
+                self._inhibited = command.name == "inhibit-burns"
+
+    def _begin(self, cue: Cue, now: int) -> None:
+        name, faults = cue.fault.name, self._truth.faults
+        detail = _DETAILS.get(name, "")
+        try:
+            if name == "bad-policy":
+                scores = cue.fault.scores or cue.random.choice(get_args(BadScores))
+                detail = f"the policy's scores are replaced: {scores}"
+                self._plant(scores)
+            elif name == "bit-flip":
+                self._plant("bit_flip")
+        except Rejection as rejection:
+            detail = f"no effect: {rejection}"
+        if name == "missed-burn":
+            faults.miss_next_burn = 1
+        elif name == "dust-storm":
+            faults.storm_start_s = self._truth.score.days * DAY_S
+        elif name == "lossy-link":
+            self._flight.spoil_link(cue.random)
+        if name in _OUTAGES or name == "lossy-link":
+            passes = cue.fault.passes or (OUTAGE_PASSES if name in _OUTAGES else math.inf)
+            self._ends[name] = max(now + passes, self._ends.get(name, 0))
+            detail += f", for {passes} passes" if passes < math.inf else ""
+        self.note("fault", name, detail)
+
+    def _keep_up(self, now: int) -> None:
+        self._ends = {name: end for name, end in self._ends.items() if now < end}
+        for name, flag in _OUTAGES.items():
+            setattr(self._truth.faults, flag, name in self._ends)
+        if "lossy-link" not in self._ends:
+            self.finish()
+
+    def _plant(self, injection: str) -> None:
+        self._flight.link.request(packets.INJECT, [packets.INJECTIONS.index(injection)])
+
+    def _reboot(self, request: bytes, random: Random) -> None:
+        """Half the time the decision is made first, and its answer dies with the process."""
+        link = self._flight.link
+        if random.random() < 0.5:
+            log, link.log = link.log, None
+            link.ask(request)
+            link.log = log
+        self._flight.restart()
+
+    def _after_hang(self, sensors: Sequence[Any]) -> Packet:
+        """The deadline passes in simulated time. The watchdog restarts the executive, which then
+        reads this orbit's sensors with burns inhibited, as the moment for one has gone."""
+        link = self._flight.link
+        self._plant("hang")
+        self._flight.end.send(link.number(packets.SENSORS, sensors))
+        self._flight.restart()
+        inhibited = self._inhibit(True)
+        decision = link.request(packets.SENSORS, sensors)
+        if inhibited:
+            self._inhibit(self._inhibited)
+        burn = "a capture or exit burn cannot be inhibited" if decision[3][0] else "no burn"
+        self.note("response", "watchdog", f"a restart after the deadline; {burn}")
+        return decision
+
+    def _inhibit(self, on: bool) -> bool:
+        """False once the exit has begun, when no command is taken."""
+        try:
+            self._flight.link.request(packets.COMMAND, (lib.AB_COMMAND_INHIBIT_BURNS, on, 0))
+        except Rejection:
+            return False
+        return True
