@@ -32,6 +32,7 @@ builder.set_source(
     "\n".join(f'#include "{header}"' for header in HEADERS),
     sources=sorted(str(source) for source in ROOT.glob("*/*.c")),
     depends=sorted(str(header) for header in ROOT.glob("*/*.h")),
+    define_macros=[("AB_HOST_KERNELS", None)],
     include_dirs=[str(ROOT)],
     extra_compile_args=["-std=c11", "-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"],
     libraries=["m"],

@@ -150,9 +150,9 @@ def _outside(
     last_km = scenario.target.apoapsis_radius_km + scenario.target.tolerance_km
     met["apoapsis_radius_km"] = [*met.get("apoapsis_radius_km", []), last_km]
     for feature, (low, high) in envelope.items():
-        strays = [value for value in met.get(feature, []) if not low <= value <= high]
-        if strays and low != high:
-            worst = max(strays, key=lambda value: max(low - value, value - high))
+        beyond = [value for value in met.get(feature, []) if not low <= value <= high]
+        if beyond and low != high:
+            worst = max(beyond, key=lambda value: max(low - value, value - high))
             yield f"{feature} reaches {worst:.5g}, trained on {low:.5g} to {high:.5g}"
 
 

@@ -21,7 +21,7 @@ def calibrated_int8_policy(guidance: Guidance, scenario: Scenario) -> bytes:
     """With its ranges taken from the wide cases of training, flown by the float policy."""
     pilot = pilot_of(guidance, scenario, "native")
     assert isinstance(pilot.policy, Model)
-    rows = record(pilot, scenario, _CALIBRATION_CASES, stray=True).inputs["policy"]
+    rows = record(pilot, scenario, _CALIBRATION_CASES, randomised=True).inputs["policy"]
     return int8_policy(pilot.policy, rows[:, 0])
 
 

@@ -147,7 +147,7 @@ class Reward(Table):
 
 
 class Training(Table):
-    """The flight recipe's budget, and how far its cases stray from the scenario's own."""
+    """The flight recipe's budget, and how widely its cases are randomised."""
 
     steps: Annotated[int, Field(ge=1, strict=True)]
     stray_share: Share

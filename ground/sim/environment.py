@@ -50,7 +50,7 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
         self.single_action_space = Discrete(len(self.actions_mps))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._fleet = Fleet(loaded, num_envs, 0, self.features, guard=guard, stray=stray)
+        self._fleet = Fleet(loaded, num_envs, 0, self.features, guard=guard, randomised=stray)
         self._cost = Cost(loaded)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:

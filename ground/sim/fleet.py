@@ -34,9 +34,9 @@ class Fleet:
         features: Sequence[str] = (),
         *,
         guard: bool = False,
-        stray: bool = False,
+        randomised: bool = False,
         corridor: dict[str, float] | None = None,
-        stand_in: Any = None,
+        surrogate: Any = None,
         threads: int = 1,
     ) -> None:
         if unknown := [name for name in features if name not in FEATURES]:
@@ -45,9 +45,9 @@ class Fleet:
         self.config = new_config(flight_values(scenario, corridor or UNTUNED_CORRIDOR, guard))
         self.config.policy_inputs = [FEATURES.index(name) for name in features]
         self.config.policy_input_count = len(features)
-        self._worlds = World(scenario), World(scenario, stray)
+        self._worlds = World(scenario), World(scenario, randomised)
         for target in (self.config, *(world.pointer for world in self._worlds)):
-            target.stand_in = stand_in or ffi.NULL
+            target.surrogate = surrogate or ffi.NULL
 
         self.members = np.zeros(size, dtype_of("ab_member"))
         self.inputs = np.zeros((size, len(features)), np.float32)
@@ -59,9 +59,9 @@ class Fleet:
             "ab_fleet *",
             {
                 "world": self._worlds[0].pointer,
-                "stray_world": self._worlds[1].pointer,
+                "randomised_world": self._worlds[1].pointer,
                 "config": self.config,
-                "stray_share": scenario.training.stray_share if stray else 0,
+                "randomised_share": scenario.training.stray_share if randomised else 0,
                 "storm_chance": scenario.training.storm_chance,
                 "members": pointer("ab_member", self.members),
                 "inputs": pointer("float", self.inputs),

@@ -31,7 +31,7 @@ def replay_open_loop(
 ) -> list[Replay]:
     """The first cases of a seed, under `policy` with no guard, or else under the corridor law."""
     features = policy.metadata.features if policy else ()
-    fleet = Fleet(scenario, cases, seed, features, guard=not policy, stand_in=surrogate.network)
+    fleet = Fleet(scenario, cases, seed, features, guard=not policy, surrogate=surrogate.network)
     epochs_s = fleet.members["truth"]["time_s"].copy()
     steps = []
 

@@ -40,9 +40,9 @@ def pilot_of(guidance: Guidance, scenario: Scenario, backend: str) -> Pilot:
     return Pilot(values, import_law(guidance.law) if guidance.law else policy, surrogate)
 
 
-def record(pilot: Pilot, scenario: Scenario, cases: int, stray: bool = False) -> Recording:
-    """`stray` draws the wider cases of training."""
-    world, scratch = World(scenario, stray), ffi.new("ab_record *")
+def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = False) -> Recording:
+    """`randomised` draws the wider cases of training."""
+    world, scratch = World(scenario, randomised), ffi.new("ab_record *")
     models = {m.metadata.kind: m for m in (pilot.policy, pilot.surrogate) if isinstance(m, Model)}
     buffers = [
         np.frombuffer(ffi.buffer(pilot.sensors), np.uint8),

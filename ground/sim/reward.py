@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from flightsw.binding import lib
 from ground.physics.pace import steady_pace
 from ground.scenario import Scenario
-from ground.sim.world import stray_ranges
+from ground.sim.world import randomised_ranges
 
 Rows = NDArray[np.void]
 Values = NDArray[np.floating[Any]]
@@ -22,7 +22,7 @@ class Cost:
 
     def __init__(self, scenario: Scenario) -> None:
         self._weights, self._target = scenario.reward, scenario.target
-        ranges = stray_ranges(scenario)
+        ranges = randomised_ranges(scenario)
         self._pace = steady_pace(
             scenario,
             TYPICAL_HEAT_SHARE * scenario.limits.corridor_w_cm2[1],

@@ -27,7 +27,7 @@ def case_ranges(scenario: Scenario) -> Ranges:
     return start | dict(scenario.truth) | fixed | {"epoch_j2000_s": (first, last)}
 
 
-def stray_ranges(scenario: Scenario) -> Ranges:
+def randomised_ranges(scenario: Scenario) -> Ranges:
     """The wider ranges of training: other starts, targets, vehicles and atmospheres."""
     ranges, training = case_ranges(scenario), scenario.training
     for name, (less, more) in {
@@ -69,8 +69,8 @@ def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
 class World:
     """Owns an `ab_world`, which `lib.ab_world_step` takes as `pointer`."""
 
-    def __init__(self, scenario: Scenario, stray: bool = False) -> None:
-        ranges = stray_ranges(scenario) if stray else case_ranges(scenario)
+    def __init__(self, scenario: Scenario, randomised: bool = False) -> None:
+        ranges = randomised_ranges(scenario) if randomised else case_ranges(scenario)
         arrival, (floor, top) = scenario.arrival, scenario.limits.corridor_w_cm2
         self.max_passes = scenario.limits.max_passes or min(
             max(TIMEOUT_FACTOR * _expected_passes(scenario, ranges), FEWEST_PASSES), MAX_PASSES

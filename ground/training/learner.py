@@ -40,8 +40,8 @@ class Task:
     scenario: Scenario
     seed: int
     features: tuple[str, ...]
-    stray: bool
-    stand_in: Any = None  # an `ab_network *`: the surrogate, in place of the physics
+    randomised: bool
+    surrogate: Any = None  # an `ab_network *`: the surrogate, in place of the physics
 
     def fleet(self, size: int, purpose: int = TRAINING) -> Fleet:
         return Fleet(
@@ -49,8 +49,8 @@ class Task:
             size,
             private_seed(self.seed, purpose),
             self.features,
-            stray=self.stray and purpose != VALIDATION,
-            stand_in=self.stand_in,
+            randomised=self.randomised and purpose != VALIDATION,
+            surrogate=self.surrogate,
             threads=core_count(),
         )
 

@@ -23,7 +23,7 @@ class Plan:
     recipe: Any  # that algorithm's dataclass of settings, `steps` among them
     features: tuple[str, ...]
     reward: Callable[[Rows], Values]
-    stray: bool = False
+    randomised: bool = False
     physics: str = "integrator"
     own_weights: dict[str, Any] = field(default_factory=dict)  # those not in the scenario
 
@@ -38,8 +38,8 @@ class Plan:
         session: Session,
     ) -> None:
         surrogate = Model(read_model(session.folder / "surrogate.onnx"), "native", "surrogate.onnx")
-        stand_in = surrogate.network if (physics or self.physics) == "surrogate" else None
-        task = Task(scenario, seed, self.features, self.stray, stand_in)
+        network = surrogate.network if (physics or self.physics) == "surrogate" else None
+        task = Task(scenario, seed, self.features, self.randomised, network)
         self.algorithm(task, self.recipe, self.reward, session).train()
 
 
@@ -56,7 +56,7 @@ def flight_plan(scenario: Scenario, steps: int | None) -> Plan:
     )
     if steps < SHORT_TRAINING:
         recipe = replace(recipe, environments=128, horizon=16, minibatch=512)
-    return Plan(Ppo, recipe, flight_features(scenario), Cost(scenario).reward, stray=True)
+    return Plan(Ppo, recipe, flight_features(scenario), Cost(scenario).reward, randomised=True)
 
 
 def ddqn_flight_plan(scenario: Scenario, steps: int | None) -> Plan:

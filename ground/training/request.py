@@ -18,7 +18,7 @@ SURROGATE_TABLES = ("planet", "gravity", "atmosphere", "vehicle", "start", "targ
 
 
 @dataclass(frozen=True)
-class Order:
+class Request:
     kind: str  # surrogate, ppo, ddqn or corridor
     scenario: Scenario
     recipe: str = "flight"
@@ -44,16 +44,18 @@ class Order:
         return {"command": shlex.join(words), "seed": self.seed, "scenario": scenario}
 
 
-def make_model(order: Order, out: Path, resume: bool = False, lender: Path | None = None) -> None:
+def make_model(
+    request: Request, out: Path, resume: bool = False, lender: Path | None = None
+) -> None:
     """The surrogate is that of the folder `lender`, or else of the default model, if it serves."""
-    scenario = order.scenario
-    if order.kind == "surrogate" and (order.steps or order.physics):
+    scenario = request.scenario
+    if request.kind == "surrogate" and (request.steps or request.physics):
         raise InputError("a surrogate is fitted, not flown: --steps and --physics do not apply")
-    if order.kind == "corridor" and order.physics:
+    if request.kind == "corridor" and request.physics:
         raise InputError("the corridor law is tuned on the integrator: --physics does not apply")
-    if order.kind == "corridor":
-        session = Session(out, order.settings(), resume)
-        tune_corridor(scenario, order.seed, order.steps or scenario.training.steps, session)
+    if request.kind == "corridor":
+        session = Session(out, request.settings(), resume)
+        tune_corridor(scenario, request.seed, request.steps or scenario.training.steps, session)
         return
 
     import torch
@@ -65,20 +67,20 @@ def make_model(order: Order, out: Path, resume: bool = False, lender: Path | Non
     default = model_folder(scenario.model)
     read_corridor(default)  # refuse a damaged one before anything is written
     training = (
-        PLANS[order.kind, order.recipe](scenario, order.steps)
-        if order.kind != "surrogate"
+        PLANS[request.kind, request.recipe](scenario, request.steps)
+        if request.kind != "surrogate"
         else None
     )
-    session = Session(out, order.settings() | (training.settings() if training else {}), resume)
+    session = Session(out, request.settings() | (training.settings() if training else {}), resume)
     shutil.copyfile(default / "corridor.json", out / "corridor.json")
     surrogate, lent = out / "surrogate.onnx", (lender or default) / "surrogate.onnx"
     if training and _serves(lent, scenario):
         shutil.copyfile(lent, surrogate)
     elif not surrogate.exists():
         print("Fitting the surrogate", flush=True)
-        train_surrogate(scenario, order.seed, surrogate)
+        train_surrogate(scenario, request.seed, surrogate)
     if training:
-        training.run(scenario, order.seed, order.physics, session)
+        training.run(scenario, request.seed, request.physics, session)
 
 
 def _serves(surrogate: Path, scenario: Scenario) -> bool:

@@ -81,12 +81,12 @@ class Survey:
 
 def _flown(scenario: Scenario, count: int, seed: int) -> Survey:
     """The believed states of training cases under the corridor law, each case flown to its end."""
-    fleet = Fleet(scenario, FLIGHTS, private_seed(seed, 0), (), stray=True, guard=True)
+    fleet = Fleet(scenario, FLIGHTS, private_seed(seed, 0), (), randomised=True, guard=True)
     flight, first_cases = fleet.members["flight"], fleet.members["number"].copy()
     states: list[tuple[Records, ...]] = []
     while len(states) * FLIGHTS < count or (fleet.members["number"] == first_cases).any():
         states.append(
-            (flight["orbit"].copy(), flight["outlook"]["drag"].copy(), flight["time_s"].copy())
+            (flight["orbit"].copy(), flight["prediction"]["drag"].copy(), flight["time_s"].copy())
         )
         fleet.step(None)
     return Survey(fleet.config, *map(np.concatenate, zip(*states, strict=True)))

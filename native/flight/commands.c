@@ -21,7 +21,7 @@ static ab_verdict set_corridor(const ab_flight_config *config, ab_briefing *brie
 static ab_verdict set_target(const ab_flight_config *config, ab_flight_state *state,
                              double radius_km, double tolerance_km) {
     const double lowest_km = config->planet.equatorial_radius_km + config->exit_altitude_km;
-    const double highest_km = state->has_outlook ? state->orbit.apoapsis_radius_km : 1e6;
+    const double highest_km = state->has_prediction ? state->orbit.apoapsis_radius_km : 1e6;
     if (!(radius_km > lowest_km && radius_km < highest_km && tolerance_km > 0 &&
           tolerance_km <= 1e3))
         return AB_VERDICT_OUT_OF_RANGE;
@@ -45,7 +45,7 @@ ab_verdict ab_flight_command(const ab_flight_config *config, ab_flight_state *st
         return set_flag(&state->safe_commanded, first);
     case AB_COMMAND_TRUST_POLICY:
         state->distrusted = 0;
-        state->strikes = 0;
+        state->fault_count = 0;
         return AB_VERDICT_ACCEPTED;
     default:
         return AB_VERDICT_UNKNOWN_COMMAND;

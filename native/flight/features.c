@@ -23,16 +23,16 @@ static double heat_drift(const ab_planet *planet, const ab_orbit *orbit, const a
 }
 
 static void fill_progress(const ab_flight_state *state, float *features) {
-    const ab_outlook *outlook = &state->outlook;
+    const ab_prediction *prediction = &state->prediction;
     const double distance_km = ab_distance_km(state), tolerance_km = state->briefing.tolerance_km;
-    const double left_km = fmax(distance_km - outlook->gravity_drop_km, 0);
-    const double passes_left = fmin(left_km / outlook->drop_km, 1e4);
+    const double left_km = fmax(distance_km - prediction->gravity_drop_km, 0);
+    const double passes_left = fmin(left_km / prediction->drop_km, 1e4);
     const double fade = exp(-passes_left / PHASE_PASSES);
     features[AB_FEATURE_DISTANCE_KM] = (float)distance_km;
     features[AB_FEATURE_LOG_DISTANCE] = (float)log(fmax(distance_km + 30, 1));
     features[AB_FEATURE_NEAR_DISTANCE] = near_log(left_km / tolerance_km, NEAR_TOLERANCES);
     features[AB_FEATURE_NEAR_PASSES_LEFT] = near_log(passes_left, NEAR_PASSES);
-    features[AB_FEATURE_LOG_DROP] = log_ratio(outlook->drop_km, tolerance_km);
+    features[AB_FEATURE_LOG_DROP] = log_ratio(prediction->drop_km, tolerance_km);
     features[AB_FEATURE_LOG_PASSES_LEFT] = (float)log(passes_left + 0.25);
     features[AB_FEATURE_PASSES_LEFT_SIN] = (float)(fade * sin(AB_TURN_RAD * passes_left));
     features[AB_FEATURE_PASSES_LEFT_COS] = (float)(fade * cos(AB_TURN_RAD * passes_left));
@@ -40,25 +40,26 @@ static void fill_progress(const ab_flight_state *state, float *features) {
 
 void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     const ab_orbit *orbit = &state->orbit;
-    const ab_outlook *outlook = &state->outlook;
-    const double heat = outlook->pass.peak_heat_rate_w_cm2;
+    const ab_prediction *prediction = &state->prediction;
+    const double heat = prediction->pass.peak_heat_rate_w_cm2;
     float *features = state->features;
     features[AB_FEATURE_APOAPSIS_RADIUS_KM] = (float)orbit->apoapsis_radius_km;
-    features[AB_FEATURE_PERIAPSIS_ALTITUDE_KM] = (float)outlook->pass.periapsis_altitude_km;
+    features[AB_FEATURE_PERIAPSIS_ALTITUDE_KM] = (float)prediction->pass.periapsis_altitude_km;
     features[AB_FEATURE_INCLINATION_DEG] = (float)orbit->inclination_deg;
     features[AB_FEATURE_AOP_DEG] = (float)orbit->aop_deg;
     features[AB_FEATURE_RAAN_DEG] = (float)orbit->raan_deg;
-    features[AB_FEATURE_LATITUDE_DEG] = (float)(fabs(outlook->site.latitude_rad) / AB_RAD_PER_DEG);
-    features[AB_FEATURE_LOG_PERIOD] = log_ratio(outlook->pass.duration_s, 3600);
+    features[AB_FEATURE_LATITUDE_DEG] =
+        (float)(fabs(prediction->site.latitude_rad) / AB_RAD_PER_DEG);
+    features[AB_FEATURE_LOG_PERIOD] = log_ratio(prediction->pass.duration_s, 3600);
     features[AB_FEATURE_BURN_EFFECT] =
-        (float)(outlook->km_per_mps / config->planet.scale_height_km);
+        (float)(prediction->km_per_mps / config->planet.scale_height_km);
     features[AB_FEATURE_HEAT_RATE_W_CM2] = (float)heat;
-    features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, outlook->corridor_top_w_cm2);
-    features[AB_FEATURE_LOG_HEAT_MARGIN] = log_ratio(heat, outlook->heat_limit_w_cm2);
-    features[AB_FEATURE_HEAT_DRIFT] = (float)heat_drift(&config->planet, orbit, &outlook->pass);
+    features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, prediction->corridor_top_w_cm2);
+    features[AB_FEATURE_LOG_HEAT_MARGIN] = log_ratio(heat, prediction->heat_limit_w_cm2);
+    features[AB_FEATURE_HEAT_DRIFT] = (float)heat_drift(&config->planet, orbit, &prediction->pass);
     features[AB_FEATURE_LOG_BALLISTIC] =
-        (float)log(outlook->drag.density_scale * outlook->drag.area_over_mass_m2_kg);
-    features[AB_FEATURE_DENSITY_SIGMA] = (float)outlook->density_sigma;
+        (float)log(prediction->drag.density_scale * prediction->drag.area_over_mass_m2_kg);
+    features[AB_FEATURE_DENSITY_SIGMA] = (float)prediction->density_sigma;
     features[AB_FEATURE_DENSITY_TREND] = (float)ab_estimator_trend(&state->estimator);
     fill_progress(state, features);
 

@@ -17,21 +17,23 @@ void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing
 
 void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
                        const ab_sensors *sensors, float *policy_inputs, float *surrogate_inputs) {
-    const bool first = !state->has_outlook;
+    const bool first = !state->has_prediction;
     state->events = 0;
     ab_navigate(config, state, sensors);
-    state->has_outlook = state->orbit.apoapsis_radius_km > 0; /* captured, and with a first fix */
-    if (state->has_outlook) {
+    state->has_prediction =
+        state->orbit.apoapsis_radius_km > 0; /* captured, and with a first fix */
+    if (state->has_prediction) {
         ab_predict(config, state);
         ab_find_heat_limit(config, state);
         ab_fill_features(config, state);
-        if (first && state->outlook.pass.periapsis_altitude_km > config->limits.highest_altitude_km)
+        if (first &&
+            state->prediction.pass.periapsis_altitude_km > config->limits.highest_altitude_km)
             state->mode = AB_MODE_WALK_IN; /* it starts above the air */
     }
     for (int32_t input = 0; input < config->policy_input_count; input++)
         policy_inputs[input] = state->features[config->policy_inputs[input]];
-    if (surrogate_inputs != NULL && state->has_outlook)
-        ab_surrogate_encode(&config->planet, &state->outlook.drag, &state->orbit, state->time_s,
+    if (surrogate_inputs != NULL && state->has_prediction)
+        ab_surrogate_encode(&config->planet, &state->prediction.drag, &state->orbit, state->time_s,
                             config->actions_mps, config->action_count, surrogate_inputs);
 }
 
@@ -88,9 +90,9 @@ static void choose_action(const ab_flight_config *config, ab_flight_state *state
     if (flown != proposed && decision->reason == AB_REASON_NONE) {
         decision->source = AB_SOURCE_GUARD;
         decision->reason =
-            objection != AB_REASON_NONE ? (int32_t)objection : state->outlook.limit_reason;
+            objection != AB_REASON_NONE ? (int32_t)objection : state->prediction.limit_reason;
     }
-    const double excess = screening.heat_rate_w_cm2[proposed] / state->outlook.heat_limit_w_cm2;
+    const double excess = screening.heat_rate_w_cm2[proposed] / state->prediction.heat_limit_w_cm2;
     if (!by_law)
         ab_judge_policy(state, flown != proposed && (excess > FORGIVEN_EXCESS ||
                                                      objection == AB_REASON_TOO_SHALLOW));
@@ -121,24 +123,24 @@ static void choose_burn(const ab_flight_config *config, ab_flight_state *state, 
     decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
 }
 
-static void report_outlook(const ab_flight_config *config, const ab_flight_state *state,
-                           ab_decision *decision) {
-    const ab_outlook *outlook = &state->outlook;
+static void report_prediction(const ab_flight_config *config, const ab_flight_state *state,
+                              ab_decision *decision) {
+    const ab_prediction *prediction = &state->prediction;
     const double burn_mps = decision->delta_v_mps;
     decision->predicted_heat_rate_w_cm2 =
-        outlook->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(config, outlook, burn_mps);
+        prediction->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(config, prediction, burn_mps);
     decision->predicted_apoapsis_km =
-        state->orbit.apoapsis_radius_km - ab_drop_km(config, outlook, burn_mps);
-    decision->heat_limit_w_cm2 = outlook->heat_limit_w_cm2;
-    decision->density_scale = outlook->drag.density_scale;
-    decision->density_sigma = outlook->density_sigma;
+        state->orbit.apoapsis_radius_km - ab_drop_km(config, prediction, burn_mps);
+    decision->heat_limit_w_cm2 = prediction->heat_limit_w_cm2;
+    decision->density_scale = prediction->drag.density_scale;
+    decision->density_sigma = prediction->density_sigma;
 }
 
 void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
                       const float *surrogate_inputs, const float *surrogate_outputs,
                       ab_decision *decision) {
     *decision = (ab_decision){.source = AB_SOURCE_SEQUENCER};
-    if (state->has_outlook)
+    if (state->has_prediction)
         choose_burn(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
     else if (state->orbit.apoapsis_radius_km < 0)
         decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
@@ -146,8 +148,8 @@ void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, co
         decision->reason = AB_REASON_BLIND;
     if (!isfinite(decision->delta_v_mps))
         decision->delta_v_mps = 0;
-    if (state->has_outlook)
-        report_outlook(config, state, decision);
+    if (state->has_prediction)
+        report_prediction(config, state, decision);
     state->burn_mps = decision->delta_v_mps;
     decision->mode = state->mode;
     decision->events = state->events;

@@ -156,7 +156,7 @@ typedef struct {
     int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
     int32_t policy_input_count;
     float envelope_low[AB_FEATURES], envelope_high[AB_FEATURES]; /* unchecked where equal */
-    const ab_network *stand_in; /* only for training on the surrogate; NULL in flight */
+    const ab_network *surrogate; /* only for training on the surrogate; NULL in flight */
 } ab_flight_config;
 
 /* What the spacecraft is told before it starts. */
@@ -200,17 +200,17 @@ typedef struct {
     double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
     double heat_limit_w_cm2;
     int32_t limit_reason; /* the ab_reason behind that limit */
-} ab_outlook;
+} ab_prediction;
 
 typedef struct {
     ab_briefing briefing; /* mass and propellant are kept up to date */
     ab_estimator estimator;
-    ab_outlook outlook;
+    ab_prediction prediction;
     ab_sensors sensors; /* as last received */
     ab_orbit orbit;     /* as believed */
-    double time_s, burn_mps, strikes;
+    double time_s, burn_mps, fault_count;
     float features[AB_FEATURES];
-    int32_t mode, events, has_outlook;
+    int32_t mode, events, has_prediction;
     int32_t passes_without_fix, passes_without_drag, passes_since_burn;
     int32_t inhibited, safe_commanded, distrusted;
 } ab_flight_state;

@@ -10,24 +10,24 @@ static const double ALTITUDE_MARGIN_KM = 2;
 static const double OVERSHOOT_SIGMAS = 2.5;
 static const double OPTIONAL_SIGMAS = 0.5;
 static const double CORRIDOR_SIGMAS = 0.7; /* Odyssey's corridor top, over the guard's limit */
-static const double SIGMAS_A_STRIKE = 0.4; /* a policy that has been wrong is given less room */
+static const double SIGMAS_A_FAULT = 0.4;  /* a policy that has been wrong is given less room */
 static const double WORST_DRIFT = 4;       /* how much gravity could raise a day's mean drag */
 
-static void tighten(ab_outlook *outlook, double heat_rate_w_cm2, ab_reason reason) {
-    if (heat_rate_w_cm2 < outlook->heat_limit_w_cm2) {
-        outlook->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, 1e-6);
-        outlook->limit_reason = reason;
+static void tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
+    if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
+        prediction->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, 1e-6);
+        prediction->limit_reason = reason;
     }
 }
 
 /* An optional limit that binds makes for many passes close under it, and their risks add up. So it
  * is given a wider margin, and the corridor comes down with it. */
-static void keep_under(ab_outlook *outlook, double heat_rate_w_cm2) {
-    const double sigma = outlook->density_sigma;
+static void keep_under(ab_prediction *prediction, double heat_rate_w_cm2) {
+    const double sigma = prediction->density_sigma;
     const double limit = heat_rate_w_cm2 * exp(-OPTIONAL_SIGMAS * sigma);
-    tighten(outlook, limit, AB_REASON_TOO_HOT);
-    outlook->corridor_top_w_cm2 =
-        fmin(outlook->corridor_top_w_cm2, limit * exp(CORRIDOR_SIGMAS * sigma));
+    tighten(prediction, limit, AB_REASON_TOO_HOT);
+    prediction->corridor_top_w_cm2 =
+        fmin(prediction->corridor_top_w_cm2, limit * exp(CORRIDOR_SIGMAS * sigma));
 }
 
 /* The largest drop that keeps the lifetime rule over `passes` like the coming one. As the orbit
@@ -44,47 +44,48 @@ static double lifetime_drop_km(const ab_flight_config *config, const ab_orbit *o
 }
 
 static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state) {
-    ab_outlook *outlook = &state->outlook;
-    const double heat_per_km = outlook->pass.peak_heat_rate_w_cm2 / outlook->drop_km;
+    ab_prediction *prediction = &state->prediction;
+    const double heat_per_km = prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km;
     const int32_t passes = (int32_t)ab_clamp(
-        config->limits.lifetime_s / outlook->pass.duration_s + 1, 1, MOST_LIFETIME_PASSES);
+        config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, MOST_LIFETIME_PASSES);
     if (heat_per_km * lifetime_drop_km(config, &state->orbit, WORST_DRIFT * passes) >
-        outlook->heat_limit_w_cm2)
+        prediction->heat_limit_w_cm2)
         return;
     double log_ratios[MOST_LIFETIME_PASSES], weight = 1;
     ab_look_ahead(config, state, passes - 1, log_ratios);
     for (int32_t pass = 0; pass < passes - 1; pass++)
         weight += exp(log_ratios[pass]);
-    tighten(outlook, heat_per_km * lifetime_drop_km(config, &state->orbit, weight),
+    tighten(prediction, heat_per_km * lifetime_drop_km(config, &state->orbit, weight),
             AB_REASON_LIFETIME);
 }
 
 void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state) {
     const ab_limits *limits = &config->limits;
-    ab_outlook *outlook = &state->outlook;
-    const ab_pass *pass = &outlook->pass;
-    const double heat = pass->peak_heat_rate_w_cm2, sigma = outlook->density_sigma;
-    const double margin = exp(-sigma * (config->guard_sigmas + SIGMAS_A_STRIKE * state->strikes));
+    ab_prediction *prediction = &state->prediction;
+    const ab_pass *pass = &prediction->pass;
+    const double heat = pass->peak_heat_rate_w_cm2, sigma = prediction->density_sigma;
+    const double margin =
+        exp(-sigma * (config->guard_sigmas + SIGMAS_A_FAULT * state->fault_count));
 
-    outlook->corridor_top_w_cm2 = state->briefing.corridor_top_w_cm2;
+    prediction->corridor_top_w_cm2 = state->briefing.corridor_top_w_cm2;
     /* In quiet air the corridor's top is the nearer limit; in rough air, the allowable. */
-    outlook->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
-    outlook->limit_reason = AB_REASON_TOO_HOT;
-    tighten(outlook, limits->heat_rate_w_cm2 * margin, AB_REASON_TOO_HOT);
+    prediction->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
+    prediction->limit_reason = AB_REASON_TOO_HOT;
+    tighten(prediction, limits->heat_rate_w_cm2 * margin, AB_REASON_TOO_HOT);
     if (pass->status != AB_STATUS_OK || pass->drag_delta_v_mps < 1e-9)
         return; /* nothing to scale from */
 
     if (limits->dynamic_pressure_pa > 0)
-        keep_under(outlook,
+        keep_under(prediction,
                    heat * margin * limits->dynamic_pressure_pa / pass->peak_dynamic_pressure_pa);
     if (limits->heat_load_j_cm2 > 0)
-        keep_under(outlook, heat * margin * limits->heat_load_j_cm2 / pass->heat_load_j_cm2);
+        keep_under(prediction, heat * margin * limits->heat_load_j_cm2 / pass->heat_load_j_cm2);
     const double room_km =
         pass->periapsis_altitude_km - limits->lowest_altitude_km - ALTITUDE_MARGIN_KM;
-    tighten(outlook, heat * exp(room_km / config->planet.scale_height_km), AB_REASON_TOO_LOW);
+    tighten(prediction, heat * exp(room_km / config->planet.scale_height_km), AB_REASON_TOO_LOW);
     if (limits->lifetime_s > 0)
         keep_lifetime(config, state);
-    tighten(outlook,
-            heat * exp(-OVERSHOOT_SIGMAS * sigma) * ab_overshoot_km(state) / outlook->drop_km,
+    tighten(prediction,
+            heat * exp(-OVERSHOOT_SIGMAS * sigma) * ab_overshoot_km(state) / prediction->drop_km,
             AB_REASON_OVERSHOOT);
 }

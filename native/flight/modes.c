@@ -11,7 +11,7 @@ static const double ALTITUDE_SLACK_KM = 10;
 bool ab_should_exit(const ab_flight_config *config, const ab_flight_state *state, double burn_mps) {
     const double distance_km = ab_distance_km(state);
     return distance_km <= 0 || (distance_km <= EXIT_SHARE * state->briefing.tolerance_km &&
-                                2 * distance_km < ab_drop_km(config, &state->outlook, burn_mps));
+                                2 * distance_km < ab_drop_km(config, &state->prediction, burn_mps));
 }
 
 /* An exit cannot be undone, so with a fix overdue it waits in safe mode. */
@@ -23,17 +23,18 @@ ab_reason ab_begin_exit(const ab_flight_config *config, ab_flight_state *state) 
 
 /* The danger, if any, that even the highest action would leave. */
 static ab_reason beyond_the_actions(const ab_flight_config *config, const ab_flight_state *state) {
-    const ab_outlook *outlook = &state->outlook;
+    const ab_prediction *prediction = &state->prediction;
     const bool may_trim = state->passes_since_burn >= config->limits.passes_between_burns;
     const double burn_mps = may_trim ? config->actions_mps[config->action_count - 1] : 0;
-    const double least = ab_drag_ratio(config, outlook, burn_mps);
-    const double worst = least * exp(POP_UP_SIGMAS * outlook->density_sigma);
-    const double altitude_km = outlook->pass.periapsis_altitude_km + burn_mps * outlook->km_per_mps;
-    if (outlook->pass.status != AB_STATUS_OK || altitude_km < config->limits.lowest_altitude_km)
+    const double least = ab_drag_ratio(config, prediction, burn_mps);
+    const double worst = least * exp(POP_UP_SIGMAS * prediction->density_sigma);
+    const double altitude_km =
+        prediction->pass.periapsis_altitude_km + burn_mps * prediction->km_per_mps;
+    if (prediction->pass.status != AB_STATUS_OK || altitude_km < config->limits.lowest_altitude_km)
         return AB_REASON_TOO_LOW;
-    if (worst * outlook->pass.peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
+    if (worst * prediction->pass.peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
         return AB_REASON_TOO_HOT;
-    if (least * outlook->drop_km > ab_overshoot_km(state) && !ab_should_exit(config, state, 0))
+    if (least * prediction->drop_km > ab_overshoot_km(state) && !ab_should_exit(config, state, 0))
         return AB_REASON_OVERSHOOT;
     return AB_REASON_NONE;
 }
@@ -54,7 +55,7 @@ static double walk_in_aim_w_cm2(const ab_flight_config *config, const ab_flight_
 
 /* Settle the mode for this apoapsis. Returns the reason for safe mode, if that is the one. */
 ab_reason ab_choose_mode(const ab_flight_config *config, ab_flight_state *state) {
-    const ab_outlook *outlook = &state->outlook;
+    const ab_prediction *prediction = &state->prediction;
     if (state->mode == AB_MODE_EXIT)
         return AB_REASON_NONE; /* still here, so the exit burn was missed */
     const bool in_the_air = state->mode == AB_MODE_MAIN || state->mode == AB_MODE_WALK_OUT;
@@ -67,11 +68,11 @@ ab_reason ab_choose_mode(const ab_flight_config *config, ab_flight_state *state)
         state->mode = AB_MODE_SAFE;
     else if (!in_the_air) {
         const bool arrived =
-            outlook->pass.periapsis_altitude_km < config->limits.highest_altitude_km &&
-            outlook->pass.peak_heat_rate_w_cm2 >= WALK_IN_END * walk_in_aim_w_cm2(config, state);
+            prediction->pass.periapsis_altitude_km < config->limits.highest_altitude_km &&
+            prediction->pass.peak_heat_rate_w_cm2 >= WALK_IN_END * walk_in_aim_w_cm2(config, state);
         state->mode = arrived ? AB_MODE_MAIN : AB_MODE_WALK_IN;
     }
-    if (state->mode == AB_MODE_MAIN && outlook->limit_reason == AB_REASON_LIFETIME)
+    if (state->mode == AB_MODE_MAIN && prediction->limit_reason == AB_REASON_LIFETIME)
         state->mode = AB_MODE_WALK_OUT;
     return danger;
 }
@@ -87,16 +88,16 @@ static double capture_burn_mps(const ab_flight_config *config, const ab_orbit *h
 
 /* First to the top of the air, then down in steps, each measured before the next. */
 static double walk_in_burn_mps(const ab_flight_config *config, const ab_flight_state *state) {
-    const ab_outlook *outlook = &state->outlook;
+    const ab_prediction *prediction = &state->prediction;
     const double top_km = config->limits.highest_altitude_km;
-    if (outlook->pass.periapsis_altitude_km > top_km + ALTITUDE_SLACK_KM)
+    if (prediction->pass.periapsis_altitude_km > top_km + ALTITUDE_SLACK_KM)
         return ab_burn_for_altitude_mps(config, state, top_km);
-    const double step = WALK_IN_STEP * outlook->pass.peak_heat_rate_w_cm2;
-    return ab_burn_for_heat_mps(config, outlook, fmin(step, walk_in_aim_w_cm2(config, state)));
+    const double step = WALK_IN_STEP * prediction->pass.peak_heat_rate_w_cm2;
+    return ab_burn_for_heat_mps(config, prediction, fmin(step, walk_in_aim_w_cm2(config, state)));
 }
 
 double ab_sequenced_burn_mps(const ab_flight_config *config, const ab_flight_state *state) {
-    const ab_pass *pass = &state->outlook.pass;
+    const ab_pass *pass = &state->prediction.pass;
     switch (state->mode) {
     case AB_MODE_CAPTURE:
         return capture_burn_mps(config, &state->orbit);

@@ -31,8 +31,8 @@ static bool accelerometer_works(const ab_flight_state *state, const ab_sensors *
 /* The true density over the predicted, or 0 where the pass was too high to tell. */
 static double measured_ratio(const ab_flight_config *config, const ab_flight_state *state,
                              const ab_sensors *sensors, double burn_mps) {
-    ab_pass expected = state->outlook.pass;
-    double scale = ab_drag_ratio(config, &state->outlook, burn_mps);
+    ab_pass expected = state->prediction.pass;
+    double scale = ab_drag_ratio(config, &state->prediction, burn_mps);
     if (SCALING_ERROR * fabs(log(scale)) > config->estimator.measurement_sigma) {
         ab_predict_burn(config, state, burn_mps, &expected);
         scale = 1;
@@ -65,7 +65,7 @@ static void spend(const ab_flight_config *config, ab_briefing *briefing, double 
 
 static void review_pass(const ab_flight_config *config, ab_flight_state *state,
                         const ab_sensors *sensors, bool fixed) {
-    const double elapsed = (sensors->time_s - state->time_s) / state->outlook.pass.duration_s;
+    const double elapsed = (sensors->time_s - state->time_s) / state->prediction.pass.duration_s;
     const int32_t orbits = (int32_t)ab_clamp(elapsed + 0.5, 1, MOST_SKIPPED_ORBITS);
     const bool works = accelerometer_works(state, sensors);
     /* After a skipped orbit the readings are of a pass that was never predicted. */
@@ -85,10 +85,10 @@ static void review_pass(const ab_flight_config *config, ab_flight_state *state,
 
     const double ratio = readable ? measured_ratio(config, state, sensors, burn_mps) : 0;
     if (ratio > 0) {
-        state->outlook.drag.density_scale *= ratio;
+        state->prediction.drag.density_scale *= ratio;
         if (ab_estimator_measure(&config->estimator, &state->estimator,
-                                 state->outlook.site.longitude_rad,
-                                 log(state->outlook.drag.density_scale)))
+                                 state->prediction.site.longitude_rad,
+                                 log(state->prediction.drag.density_scale)))
             ab_note(state, AB_EVENT_DENSITY_SURGE);
     }
     for (int32_t orbit = 0; orbit < orbits; orbit++)
@@ -106,7 +106,7 @@ int32_t ab_missed_fixes(const ab_flight_config *config, const ab_flight_state *s
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
                  const ab_sensors *sensors) {
     const bool fixed = has_fix(config, state, sensors);
-    if (state->has_outlook)
+    if (state->has_prediction)
         review_pass(config, state, sensors, fixed);
     state->sensors = *sensors;
     state->passes_without_fix = fixed ? 0 : state->passes_without_fix + 1;

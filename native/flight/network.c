@@ -5,10 +5,8 @@
 
 #include "orbit/variants.h"
 
-#if defined(__x86_64__) && defined(__GNUC__)
-#include <immintrin.h>
-#define X86
-#define PREFETCH(address) __builtin_prefetch(address)
+#ifdef AB_X86_H
+#include "flight/x86.h"
 #else
 #define PREFETCH(address) (void)(address)
 #endif
@@ -126,34 +124,12 @@ static void add_products(const ab_layer *layer, const uint8_t *restrict bytes,
                 block[j] += x[0] * w[0] + x[1] * w[1] + x[2] * w[2] + x[3] * w[3];
 }
 
-#ifdef X86
-/* The same. No compiler finds these instructions by itself, and they are several times as fast. */
-__attribute__((target("avx2"))) static void add_products_avx2(const ab_layer *layer,
-                                                              const uint8_t *bytes, int32_t *sums) {
-    const __m256i ones = _mm256_set1_epi16(1), *w = (const __m256i *)layer->int8_weights;
-    for (int32_t *block = sums; block < sums + layer->outputs; block += 16) {
-        __m256i *stored = (__m256i *)block, halves[2] = {stored[0], stored[1]};
-        for (ptrdiff_t i = 0; i < layer->inputs; i += 4) {
-            int32_t four;
-            memcpy(&four, bytes + i, sizeof four);
-            for (int half = 0; half < 2; half++, w++) {
-                const __m256i pairs =
-                    _mm256_maddubs_epi16(_mm256_set1_epi32(four), _mm256_loadu_si256(w));
-                halves[half] = _mm256_add_epi32(halves[half], _mm256_madd_epi16(pairs, ones));
-            }
-        }
-        stored[0] = halves[0];
-        stored[1] = halves[1];
-    }
-}
-#endif
-
 AB_INLINE void int8_layer(const ab_layer *layer, int32_t isa, float *restrict values) {
     _Alignas(64) uint8_t bytes[AB_MAX_WIDTH];
     _Alignas(64) int32_t sums[AB_MAX_WIDTH];
     quantise(layer, values, bytes);
     memcpy(sums, layer->int32_biases, (size_t)layer->outputs * sizeof *sums);
-#ifdef X86
+#ifdef AB_X86_H
     if (isa >= AB_ISA_AVX2 && ab_isa_best() >= AB_ISA_AVX2)
         add_products_avx2(layer, bytes, sums);
     else

@@ -25,7 +25,7 @@ static inline double ab_distance_km(const ab_flight_state *state) {
 
 /* The most that drag may take off the apoapsis in the coming pass, to stay within tolerance. */
 static inline double ab_overshoot_km(const ab_flight_state *state) {
-    return ab_distance_km(state) + state->briefing.tolerance_km - state->outlook.gravity_drop_km;
+    return ab_distance_km(state) + state->briefing.tolerance_km - state->prediction.gravity_drop_km;
 }
 
 /* The rocket equation. */
@@ -47,13 +47,14 @@ double ab_estimator_trend(const ab_estimator *filter);
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors);
 int32_t ab_missed_fixes(const ab_flight_config *config, const ab_flight_state *state);
 
-/* outlook.c */
+/* prediction.c */
 void ab_predict(const ab_flight_config *config, ab_flight_state *state);
 void ab_predict_burn(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
                      ab_pass *pass);
-double ab_drag_ratio(const ab_flight_config *config, const ab_outlook *outlook, double burn_mps);
-double ab_drop_km(const ab_flight_config *config, const ab_outlook *outlook, double burn_mps);
-double ab_burn_for_heat_mps(const ab_flight_config *config, const ab_outlook *outlook,
+double ab_drag_ratio(const ab_flight_config *config, const ab_prediction *prediction,
+                     double burn_mps);
+double ab_drop_km(const ab_flight_config *config, const ab_prediction *prediction, double burn_mps);
+double ab_burn_for_heat_mps(const ab_flight_config *config, const ab_prediction *prediction,
                             double heat_rate_w_cm2);
 double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_flight_state *state,
                                 double altitude_km);

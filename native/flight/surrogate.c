@@ -174,15 +174,15 @@ void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_
     }
 }
 
-void ab_propagate_with(const ab_network *stand_in, const ab_planet *planet, const ab_drag *drag,
+void ab_propagate_with(const ab_network *surrogate, const ab_planet *planet, const ab_drag *drag,
                        const ab_orbit *orbit, double time_s, ab_pass *pass) {
-    if (stand_in == NULL) {
+    if (surrogate == NULL) {
         ab_propagate(planet, drag, orbit, time_s, pass);
         return;
     }
     const double no_burn_mps = 0;
     float inputs[AB_SURROGATE_INPUTS], outputs[AB_SURROGATE_OUTPUTS];
     ab_surrogate_encode(planet, drag, orbit, time_s, &no_burn_mps, 1, inputs);
-    ab_network_run(stand_in, inputs, 1, outputs);
+    ab_network_run(surrogate, inputs, 1, outputs);
     ab_surrogate_decode(planet, drag, orbit, inputs, outputs, pass);
 }

@@ -86,7 +86,8 @@ void ab_propagate(const ab_planet *planet, const ab_drag *drag, const ab_orbit *
 
 /* The same in vacuum and to first order, for looking several passes ahead at a fraction of the
  * cost. It fills `next`, `duration_s`, `periapsis_altitude_km` and `status`. */
-void ab_sketch(const ab_planet *planet, const ab_orbit *orbit, double time_s, ab_pass *pass);
+void ab_propagate_coarse(const ab_planet *planet, const ab_orbit *orbit, double time_s,
+                         ab_pass *pass);
 
 typedef struct {
     double elapsed_s, position_km[3], velocity_km_s[3];

@@ -39,7 +39,7 @@ static double ceiling_km(const ab_planet *planet, const ab_conic *now) {
  * edge moves a little with the elements, so one that is nearly reached counts as reached. */
 static double next_edge_rad(const ab_planet *planet, const ab_conic *now, ab_progress *so_far,
                             ab_segment *s) {
-    if (s->sketch)
+    if (s->coarse)
         return now->anomaly_rad < -0.5 ? 0 : AB_PI;
     if (!so_far->met_air)
         so_far->ceiling_km = ceiling_km(planet, now);
@@ -76,7 +76,7 @@ static void fit_to_field(const ab_planet *planet, const ab_conic *now, ab_segmen
 void ab_plan(const ab_planet *planet, const ab_conic *now, ab_progress *so_far, ab_segment *s) {
     const double to_edge_rad = next_edge_rad(planet, now, so_far, s) - now->anomaly_rad;
     double most_rad = so_far->max_width_rad;
-    if (!s->sketch)
+    if (!s->coarse)
         most_rad = clear_of_apoapsis(now, most_rad);
     if (s->in_air && to_edge_rad > AIR_WIDTH_RAD)
         most_rad = ab_min(most_rad, ab_min(0.501 * to_edge_rad, AIR_WIDTH_RAD));

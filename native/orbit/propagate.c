@@ -66,7 +66,7 @@ static double end_anomaly_rad(const ab_segment *s, bool *past_periapsis) {
     const double anomaly_rad = ab_wrap(s->start_rad + s->width_rad - apse_rad);
     if (anomaly_rad > 0)
         *past_periapsis = true;
-    for (int i = 1; i < AB_LAST && (s->in_air || s->sketch) && !*past_periapsis; i++)
+    for (int i = 1; i < AB_LAST && (s->in_air || s->coarse) && !*past_periapsis; i++)
         *past_periapsis = climbs(s, i); /* the climb may be over before the segment is */
     const bool overshot = *past_periapsis && anomaly_rad < (s->in_air ? 0 : -AB_PI / 2);
     return overshot ? anomaly_rad + 2 * AB_PI : anomaly_rad;
@@ -82,7 +82,7 @@ static void advance(ab_segment *s) {
 /* How near the apoapsis a segment must end, for the rest to be left to extrapolation. */
 static double closing_rad(const ab_segment *s) {
     const bool thick_air = s->in_air && s->drag_km_s2[AB_LAST] > 1e-7;
-    return ab_min(s->sketch ? 0.2 : thick_air ? 1e-4 : 0.01, fabs(s->width_rad));
+    return ab_min(s->coarse ? 0.2 : thick_air ? 1e-4 : 0.01, fabs(s->width_rad));
 }
 
 /* The mean rate of an element per radian over `step_rad` beyond the segment, from a parabola
@@ -143,7 +143,7 @@ static ab_status fly_segments(const ab_setting *setting, ab_segment *s, ab_pass 
         }
         so_far.max_width_rad = ab_min(GROWTH * so_far.max_width_rad, widest_rad);
         so_far.past_periapsis = past_periapsis;
-        if (s->in_air || s->sketch)
+        if (s->in_air || s->coarse)
             ab_tally(s, pass);
         if (trace)
             keep_nodes(planet, s, trace);
@@ -170,10 +170,10 @@ static bool is_finite(const ab_pass *pass) {
                     pass->drag_delta_v_mps + pass->peak_deceleration_mps2);
 }
 
-static void begin(const ab_orbit *orbit, double anomaly_rad, bool sketch, ab_segment *s) {
+static void begin(const ab_orbit *orbit, double anomaly_rad, bool coarse, ab_segment *s) {
     ab_elements_of(orbit, s->start);
     s->start_rad = anomaly_rad;
-    s->sketch = sketch;
+    s->coarse = coarse;
     s->in_air = false;
 }
 
@@ -197,7 +197,7 @@ static void fly_ellipse(const ab_planet *planet, const ab_drag *drag, const ab_o
         pass->status = next;
 }
 
-/* A NULL `drag` asks for a sketch. */
+/* A NULL `drag` asks for a coarse pass. */
 static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                    double anomaly_rad, double time_s, track *trace) {
     const ab_pass invalid = {.status = AB_STATUS_INVALID};
@@ -220,7 +220,8 @@ void ab_propagate(const ab_planet *planet, const ab_drag *drag, const ab_orbit *
     *pass = fly(planet, drag, orbit, -AB_PI, time_s, NULL);
 }
 
-void ab_sketch(const ab_planet *planet, const ab_orbit *orbit, double time_s, ab_pass *pass) {
+void ab_propagate_coarse(const ab_planet *planet, const ab_orbit *orbit, double time_s,
+                         ab_pass *pass) {
     *pass = fly(planet, NULL, orbit, -AB_PI, time_s, NULL);
 }
 

@@ -146,14 +146,14 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
     s->accurate = false;
     double last = 0, tolerance = s->tolerance_per_km;
     for (int count = 0; count < MAX_SWEEPS && !s->accurate; count++) {
-        const bool stale = count == 0 || (!s->sketch && last * FIELD_COUPLING > tolerance);
+        const bool stale = count == 0 || (!s->coarse && last * FIELD_COUPLING > tolerance);
         const double change = sweep(setting, s, has_field && stale);
         if (count > 0) {
             if (!(change <= last))
                 return;
             /* The changes shrink geometrically, but a lucky first guess can flatter their ratio. */
             const double least = s->in_air && count == 1 ? 0.02 : 0.001;
-            s->accurate = s->sketch || change * ab_max(change, least * last) <= tolerance * last;
+            s->accurate = s->coarse || change * ab_max(change, least * last) <= tolerance * last;
         } else if (s->in_air) {
             tolerance +=
                 DRAG_TOLERANCE * ab_min(change, fabs(s->element[AB_U0][AB_LAST] - s->start[AB_U0]));
@@ -165,7 +165,7 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
     find_times(setting->planet, &m, s);
     if (s->in_air)
         s->accurate = sum_drag(s) && s->accurate;
-    else if (s->sketch)
+    else if (s->coarse)
         find_heights(setting, &m, s);
 }
 

@@ -30,7 +30,7 @@ typedef struct {
     ab_lanes element[AB_ELEMENTS];
     ab_lanes rate[AB_ELEMENTS]; /* of the elements, in a whole segment's width of theta */
     ab_push field;              /* of the harmonics beyond J2 and of the Sun */
-    ab_lanes height_km;         /* in the air or in a sketch */
+    ab_lanes height_km;         /* in the air or when coarse */
     ab_lanes log_density, density_kg_m3, thermal_speed_km_s, airspeed_km_s, drag_km_s2; /* in air */
 
     /* The task. */
@@ -38,7 +38,7 @@ typedef struct {
     double tolerance_per_km;
     int degree;
     bool in_air;
-    bool sketch; /* two sweeps and no more */
+    bool coarse; /* two sweeps and no more */
 
     /* The result. */
     bool accurate;

@@ -8,7 +8,7 @@
 static const double STORM_WINDOW_S = 14 * 86400;
 
 static const ab_world *world_of(const ab_fleet *fleet, const ab_member *member) {
-    return member->strays ? fleet->stray_world : fleet->world;
+    return member->randomised ? fleet->randomised_world : fleet->world;
 }
 
 static float *row(float *table, const ab_fleet *fleet, int32_t index) {
@@ -21,7 +21,7 @@ static void observe(const ab_fleet *fleet, int32_t index) {
     ab_flight_observe(config, &member->flight, &member->truth.sensors,
                       row(fleet->inputs, fleet, index), NULL);
     ab_screening screening = {{0}, {AB_REASON_NONE}};
-    if (member->flight.has_outlook)
+    if (member->flight.has_prediction)
         ab_screen(config, &member->flight, NULL, NULL, &screening);
     uint8_t *allowed = fleet->allowed + (size_t)index * (size_t)config->action_count;
     for (int32_t action = 0; action < config->action_count; action++)
@@ -32,9 +32,9 @@ void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number) {
     ab_member *member = &fleet->members[index];
     const uint64_t key = ab_case_key(fleet->seed, number);
     member->number = number;
-    member->strays = ab_uniform(key, 0, AB_CHANNEL_STRAY) < fleet->stray_share;
+    member->randomised = ab_uniform(key, 0, AB_CHANNEL_RANDOMISED) < fleet->randomised_share;
     ab_world_start(world_of(fleet, member), fleet->seed, number, &member->truth);
-    if (member->strays && ab_uniform(key, 0, AB_CHANNEL_STORM) < fleet->storm_chance)
+    if (member->randomised && ab_uniform(key, 0, AB_CHANNEL_STORM) < fleet->storm_chance)
         member->truth.faults.storm_start_s =
             STORM_WINDOW_S * ab_uniform(key, 0, AB_CHANNEL_STORM_START);
     ab_flight_start(fleet->config, &member->truth.briefing, &member->flight);

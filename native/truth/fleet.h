@@ -7,9 +7,9 @@
 typedef struct {
     ab_case truth;
     ab_flight_state flight;
-    ab_record record; /* of the last pass */
-    uint64_t number;  /* of the case */
-    int32_t strays;   /* whether it flies in the stray world */
+    ab_record record;   /* of the last pass */
+    uint64_t number;    /* of the case */
+    int32_t randomised; /* whether it flies in the randomised world */
 } ab_member;
 
 /* What one step cost one member. */
@@ -22,11 +22,11 @@ typedef struct {
 
 /* Every array has a row for each member. */
 typedef struct {
-    const ab_world *world, *stray_world;
+    const ab_world *world, *randomised_world;
     const ab_flight_config *config;
     uint64_t seed;
     uint64_t stride; /* when a case ends, its member starts the one so far on, or with 0 rests */
-    double stray_share, storm_chance; /* of all cases, and of a stray one */
+    double randomised_share, storm_chance; /* of all cases, and of a randomised one */
     ab_member *members;
     float *inputs;       /* the policy's, for the coming decision */
     uint8_t *allowed;    /* the actions that the guard would pass */

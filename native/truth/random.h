@@ -19,7 +19,7 @@ typedef enum {
     AB_CHANNEL_RAAN,
     AB_CHANNEL_AOP,
     AB_CHANNEL_KNOWLEDGE,
-    AB_CHANNEL_STRAY,
+    AB_CHANNEL_RANDOMISED,
     AB_CHANNEL_STORM,
     AB_CHANNEL_STORM_START,
     AB_CHANNEL_START /* and one more for each ab_draw */

@@ -87,7 +87,7 @@ static ab_air fly(const ab_world *world, ab_case *truth, int32_t number, ab_reco
     record->true_density_scale = air.density_scale;
     record->drag = (ab_drag){world->vehicle.area_m2 / truth->mass_kg,
                              world->vehicle.drag_coefficient, air.density_scale};
-    ab_propagate_with(world->stand_in, world->planet, &record->drag, &truth->orbit, truth->time_s,
+    ab_propagate_with(world->surrogate, world->planet, &record->drag, &truth->orbit, truth->time_s,
                       pass);
     truth->time_s += pass->duration_s;
     if (pass->status == AB_STATUS_OK)

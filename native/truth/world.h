@@ -53,7 +53,7 @@ typedef struct {
 
 typedef struct {
     const ab_planet *planet;
-    const ab_network *stand_in; /* a surrogate in place of the integrator, or NULL */
+    const ab_network *surrogate; /* a surrogate in place of the integrator, or NULL */
     ab_latitude_profile latitude_profile;
     ab_vehicle vehicle;
     ab_limits limits;

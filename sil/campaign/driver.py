@@ -26,38 +26,38 @@ class Stopped(RuntimeError):
 
 
 @dataclass(frozen=True)
-class Crew:
+class Workers:
     """Where the cases are flown, which never changes their results."""
 
-    workers: int | None = None  # one for each core
+    count: int | None = None  # one for each core
     scheduler: str | None = None
     flight: str | None = None
     keys: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.flight and (self.scheduler or (self.workers or 1) > 1):
+        if self.flight and (self.scheduler or (self.count or 1) > 1):
             raise InputError("--flight is one computer; expected no --scheduler, and one worker")
 
 
 def fly(folder: Path, setups: Sequence[Setup], cases: int, workers: int | None = None) -> Run:
     """Fly cases 0 to `cases` - 1 on each setup, into a folder that is new or empty."""
-    crew = Crew(workers, flight=setups[0].flight, keys=setups[0].keys)
-    return start(folder, plan_of(setups, cases), crew, lambda _: None)
+    pool = Workers(workers, flight=setups[0].flight, keys=setups[0].keys)
+    return start(folder, plan_of(setups, cases), pool, lambda _: None)
 
 
-def start(folder: Path, plan: Plan, crew: Crew, progress: Progress) -> Run:
+def start(folder: Path, plan: Plan, workers: Workers, progress: Progress) -> Run:
     with _claimed(folder):
         try:
             run = Run.create(folder, plan)
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}; expected room for a run") from None
-        _fly_missing(run, crew, progress)
+        _fly_missing(run, workers, progress)
     return run
 
 
-def resume(run: Run, crew: Crew, progress: Progress) -> None:
+def resume(run: Run, workers: Workers, progress: Progress) -> None:
     with locked(run.folder):
-        _fly_missing(run, crew, progress)
+        _fly_missing(run, workers, progress)
 
 
 @contextmanager
@@ -86,11 +86,11 @@ def _claimed(folder: Path) -> Iterator[None]:
             raise
 
 
-def _fly_missing(run: Run, crew: Crew, progress: Progress) -> None:
+def _fly_missing(run: Run, workers: Workers, progress: Progress) -> None:
     parts = run.missing()
     progress(run.cases * len(run.guidance) - sum(part.size for part in parts))
     try:
-        with closing(_flights(run, parts, crew, progress)) as flights:
+        with closing(_flights(run, parts, workers, progress)) as flights:
             for part, tables in flights:
                 run.save(part, tables)
     except (OSError, KeyboardInterrupt) as error:
@@ -99,15 +99,15 @@ def _fly_missing(run: Run, crew: Crew, progress: Progress) -> None:
 
 
 def _flights(
-    run: Run, parts: Sequence[Part], crew: Crew, progress: Progress
+    run: Run, parts: Sequence[Part], workers: Workers, progress: Progress
 ) -> Generator[Flown, None, None]:
-    if crew.scheduler:
-        yield from fly_on_cluster(run, parts, crew.scheduler, progress)
+    if workers.scheduler:
+        yield from fly_on_cluster(run, parts, workers.scheduler, progress)
         return
     worthwhile = math.ceil(sum(part.size for part in parts) / CASES_WORTH_A_WORKER)
-    count = 1 if crew.flight else min(crew.workers or core_count(), len(parts), worthwhile)
+    count = 1 if workers.flight else min(workers.count or core_count(), len(parts), worthwhile)
     with claimed_cores(max(count, 1)) as cores:
         if count > 1:
             yield from fly_in_pool(run, parts, cores, progress)
         else:
-            yield from fly_parts(run, parts, cores[0], progress, crew.flight, crew.keys)
+            yield from fly_parts(run, parts, cores[0], progress, workers.flight, workers.keys)

@@ -12,7 +12,7 @@ from flightsw.errors import InputError
 from ground.models.guidance import resolve
 from ground.scenario import Scenario, load_scenario
 from sil.bench.harness import Setup
-from sil.campaign.driver import Crew, resume, start
+from sil.campaign.driver import Workers, resume, start
 from sil.campaign.progress import showing_progress
 from sil.results import Run, plan_of
 
@@ -39,9 +39,15 @@ class Request:
         return names
 
 
-def start_run(out: Path | None, request: Request, crew: Crew) -> Run:
+def start_run(out: Path | None, request: Request, workers: Workers) -> Run:
     scenario = load_scenario(request.scenario, request.settings)
-    common = not request.no_guard, tuple(request.faults), request.backend, crew.flight, crew.keys
+    common = (
+        not request.no_guard,
+        tuple(request.faults),
+        request.backend,
+        workers.flight,
+        workers.keys,
+    )
     setups = [
         Setup(scenario, request.seed, resolve(name, scenario), *common) for name in request.laws()
     ]
@@ -49,15 +55,15 @@ def start_run(out: Path | None, request: Request, crew: Crew) -> Run:
     for warning in plan.record.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     with showing_progress(scenario.name, request.cases * len(setups)) as progress:
-        return start(out or _fresh_folder(scenario), plan, crew, progress)
+        return start(out or _fresh_folder(scenario), plan, workers, progress)
 
 
-def finish_run(out: Path | None, request: Request, typed: Collection[str], crew: Crew) -> Run:
+def finish_run(out: Path | None, request: Request, typed: Collection[str], workers: Workers) -> Run:
     """Options that were not typed are the run's own. Those that were must agree with it."""
     if out is None:
         raise InputError("--resume: expected --out DIR, the folder of the run to finish")
     run = Run.open(out)
-    if bool(crew.flight) != bool(run.record.flight):  # or its latency would be that of neither
+    if bool(workers.flight) != bool(run.record.flight):  # or its latency would be that of neither
         flew = f"with --flight {run.record.flight}" if run.record.flight else "without --flight"
         raise InputError(f"{out}: it was flown {flew}; expected the same to finish it")
     scenario = load_scenario(
@@ -73,13 +79,13 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], crew:
         ]
         if option in typed
     }
-    setups = [run.setup(name, crew.flight, crew.keys) for name in run.guidance]
+    setups = [run.setup(name, workers.flight, workers.keys) for name in run.guidance]
     if "guidance" in typed:
         setups = [replace(setups[0], guidance=resolve(name, scenario)) for name in request.laws()]
     setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
     run.check_same(plan_of(setups, request.cases if "cases" in typed else run.cases).record)
     with showing_progress(scenario.name, run.cases * len(setups)) as progress:
-        resume(run, crew, progress)
+        resume(run, workers, progress)
     return run
 
 

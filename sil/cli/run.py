@@ -60,20 +60,20 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Fly a Monte Carlo campaign through the flight software, and report on it."""
-    from sil.campaign import Crew, Stopped
+    from sil.campaign import Stopped, Workers
     from sil.campaign.request import Request, finish_run, start_run
     from sil.report.terminal import conclude
 
-    crew = Crew(workers, scheduler, flight, keys)
+    pool = Workers(workers, scheduler, flight, keys)
     request = Request(
         scenario, cases, seed, guidance, no_guard, settings or [], faults or [], backend
     )
     try:
         with redirect_stdout(sys.stderr):  # a team's law may print as it is imported
             if resume:
-                flown = finish_run(out, request, _typed(context), crew)
+                flown = finish_run(out, request, _typed(context), pool)
             else:
-                flown = start_run(out, request, crew)
+                flown = start_run(out, request, pool)
     except Stopped as stop:
         print(f"aerobrake: {stop}", file=sys.stderr)
         raise typer.Exit(130 if isinstance(stop.__cause__, KeyboardInterrupt) else 1) from None

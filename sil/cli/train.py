@@ -55,10 +55,10 @@ def train(
         require_torch()
     from ground.physics.planet import true_planet
     from ground.scenario import load_scenario
-    from ground.training.request import Order, make_model
+    from ground.training.request import Request, make_model
 
     changes = tuple(settings or ())
     loaded = load_scenario(scenario, changes)
     true_planet(loaded)  # refuse a bad table before anything is written
-    make_model(Order(kind, loaded, recipe, physics, steps, seed, changes), out, resume)
+    make_model(Request(kind, loaded, recipe, physics, steps, seed, changes), out, resume)
     print(f"Wrote {out}")

@@ -16,7 +16,6 @@ from sil.handoff.logs import Campaign
 from sil.handoff.vectors import Vectors
 
 _FIXED = Path(__file__).parent / "c"
-_WIDEST_ISA = lib.AB_ISA_AVX512  # the kernels step down to what the processor has
 
 
 def write_sources(
@@ -28,10 +27,13 @@ def write_sources(
     campaigns: list[Campaign],
 ) -> None:
     for source, target in (_FIXED, ""), (NATIVE / "orbit", "orbit"), (NATIVE / "flight", "flight"):
-        for path in filter(Path.is_file, source.rglob("*")):
-            copy = folder / target / path.relative_to(source)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, copy)
+        shutil.copytree(
+            source,
+            folder / target,
+            ignore=shutil.ignore_patterns("x86.*"),
+            copy_function=shutil.copyfile,
+            dirs_exist_ok=True,
+        )
     (folder / "model").mkdir()
     generated = {
         "model/config.c": _config(pilot, scenario),
@@ -53,7 +55,7 @@ def _listed(folder: Path, patterns: Iterable[str]) -> str:
 
 def _config(pilot: Pilot, scenario: Scenario) -> Source:
     config = plain(pilot.config[0])
-    config["planet"]["isa"] = _WIDEST_ISA
+    config["planet"]["isa"] = lib.AB_ISA_PORTABLE
     floor, top = scenario.limits.corridor_w_cm2
     briefing = {
         "mass_kg": scenario.vehicle.mass_kg,
@@ -74,7 +76,10 @@ def _weights(name: str, model: Model) -> Source:
     network = Network.read(parse_model(model.data, model.name))
     _, arrays = network.to_c()
     crc32 = zlib.crc32(b"".join(array.tobytes() for array in arrays))
-    values = {"network": network.c_values() | {"isa": _WIDEST_ISA}, "crc32": f"{crc32:#010x}u"}
+    values = {
+        "network": network.c_values() | {"isa": lib.AB_ISA_PORTABLE},
+        "crc32": f"{crc32:#010x}u",
+    }
     source = Source(f"The weights of {name}.onnx.", "aerobrake.h")
     source.define(f"const aerobrake_model aerobrake_{name}", values)
     return source

@@ -11,10 +11,10 @@ from ground.models.guidance import resolve
 from ground.scenario import Scenario, load_scenario
 from ground.sim.fleet import fly
 from ground.sim.open_loop import Replay, replay_open_loop
-from ground.training.request import Order, make_model
+from ground.training.request import Request, make_model
 from ground.training.session import Session, read_log
 from sil.bench.harness import Setup
-from sil.campaign.driver import Crew, resume, start
+from sil.campaign.driver import Workers, resume, start
 from sil.campaign.progress import showing_progress
 from sil.results import Run, plan_of
 from sil.summary import Scores, summarise_scores
@@ -43,30 +43,30 @@ class Findings:
 def redo_study(out: Path, seeds: int, steps: int | None, cases: int, resuming: bool) -> Findings:
     scenario = load_scenario(SCENARIO)
     Session(out, {"seeds": seeds, "steps": steps, "cases": cases}, resuming)
-    orders = {
-        "ppo-study": Order("ppo", scenario, "study", steps=steps),
-        "ddqn": Order("ddqn", scenario, "study", steps=steps),
-        "ppo-flight": Order("ppo", scenario, "flight", steps=steps),
+    requests = {
+        "ppo-study": Request("ppo", scenario, "study", steps=steps),
+        "ddqn": Request("ddqn", scenario, "study", steps=steps),
+        "ppo-flight": Request("ppo", scenario, "flight", steps=steps),
     }
-    orders |= {
-        f"ppo-study-{seed}": replace(orders["ppo-study"], seed=seed) for seed in range(1, seeds)
+    requests |= {
+        f"ppo-study-{seed}": replace(requests["ppo-study"], seed=seed) for seed in range(1, seeds)
     }
-    for name, order in ({"surrogate": Order("surrogate", scenario)} | orders).items():
+    for name, request in ({"surrogate": Request("surrogate", scenario)} | requests).items():
         print(f"Training {name}", flush=True)
-        make_model(order, out / name, (out / name).exists(), lender=out / "surrogate")
+        make_model(request, out / name, (out / name).exists(), lender=out / "surrogate")
 
     surrogate = _model(out / "surrogate" / "surrogate.onnx")
-    policies = {name: str(out / name) for name in orders}
-    laws = {name: policies[name] for name, order in orders.items() if order.seed == 0}
+    policies = {name: str(out / name) for name in requests}
+    laws = {name: policies[name] for name, request in requests.items() if request.seed == 0}
     return Findings(
         _fly(out / "run", scenario, laws | {"corridor": "corridor"}, cases, guard=True),
         _fly(out / "run-no-guard", scenario, policies, cases, guard=False),
         surrogate,
-        {name: read_log(out / name) for name in orders},
+        {name: read_log(out / name) for name in requests},
         {
             name: _check(scenario, surrogate, _model(out / name / "policy.onnx"), cases)
-            for name, order in orders.items()
-            if order.recipe == "study"
+            for name, request in requests.items()
+            if request.recipe == "study"
         },
     )
 
@@ -82,8 +82,8 @@ def _fly(folder: Path, scenario: Scenario, laws: dict[str, str], cases: int, gua
     ]
     with showing_progress(scenario.name, cases * len(setups)) as progress:
         if not (folder / "run.json").exists():
-            return start(folder, plan_of(setups, cases), Crew(), progress)
-        resume(run := Run.open(folder), Crew(), progress)
+            return start(folder, plan_of(setups, cases), Workers(), progress)
+        resume(run := Run.open(folder), Workers(), progress)
         return run
 
 

@@ -177,15 +177,15 @@ class Peer:
         return 1e3 * abs(np.linalg.norm(ends[:CHECKED, :3], axis=1) * self.km - exact_km).max()
 
 
-def one_at_a_time(scenario, orbits, sketch=False):
+def one_at_a_time(scenario, orbits, coarse=False):
     planet, drag = true_planet(scenario), ffi.new("ab_drag *", drag_values(scenario))
     each, flown = [ffi.new("ab_orbit *", list(orbit)) for orbit in orbits], ffi.new("ab_pass *")
     time_s = epoch_s(scenario)
 
     def fly():
         for orbit in each:
-            if sketch:
-                lib.ab_sketch(planet.pointer, orbit, time_s, flown)
+            if coarse:
+                lib.ab_propagate_coarse(planet.pointer, orbit, time_s, flown)
             else:
                 lib.ab_propagate(planet.pointer, drag, orbit, time_s, flown)
 
@@ -236,7 +236,7 @@ def costs(orbits):
         title: one_at_a_time(ground.load_scenario("odyssey", settings), orbits)
         for title, settings in changes.items()
     }
-    works["ab_sketch, 4x4 and the Sun"] = one_at_a_time(
+    works["ab_propagate_coarse, 4x4 and the Sun"] = one_at_a_time(
         ground.load_scenario("odyssey"), orbits, True
     )
     print("One orbit through the binding:")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ground.models.guidance import resolve
 from ground.scenario import load_scenario
-from ground.training.request import Order, make_model
+from ground.training.request import Request, make_model
 from sil.bench.harness import Setup
 from sil.campaign import fly
 from sil.page import Chart, Section, Table, write_page
@@ -60,7 +60,7 @@ def prepared(folder, task, point):
     ]:
         models.append(out := folder / f"{task} {point} {kind}")
         if not (out / product).exists():
-            make_model(Order(kind, scenario, physics=physics, steps=STEPS, changes=changes), out)
+            make_model(Request(kind, scenario, physics=physics, steps=STEPS, changes=changes), out)
     return scenario, list(map(str, models))
 
 

@@ -24,7 +24,7 @@ from ground.scenario import load_scenario
 from ground.sim.fleet import fly
 from ground.training.learner import VALIDATION
 from ground.training.ppo import Recipe
-from ground.training.request import Order, make_model
+from ground.training.request import Request, make_model
 from ground.training.session import private_seed, read_log
 
 REFERENCE = load_scenario("reference")
@@ -42,7 +42,7 @@ def first_good(rows):
 def ours(seed, steps=None):
     """The log, with the seconds spent learning so far in each row."""
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        make_model(Order("ppo", REFERENCE, steps=steps, seed=seed), Path(folder))
+        make_model(Request("ppo", REFERENCE, steps=steps, seed=seed), Path(folder))
         rows = read_log(Path(folder))
     spent = np.cumsum([rows[0]["steps"] / row["steps_per_s"] for row in rows])
     return [row | {"learning_s": seconds} for row, seconds in zip(rows, spent, strict=True)]

@@ -154,7 +154,7 @@ def test_an_upload_must_be_whole_and_in_order():
 
 
 @pytest.mark.parametrize(
-    "change", [{"action_count": 1000}, {"lookahead_passes": -1}, {"stand_in": 1}, {"typo": 1}]
+    "change", [{"action_count": 1000}, {"lookahead_passes": -1}, {"surrogate": 1}, {"typo": 1}]
 )
 def test_a_configuration_that_would_harm_the_c_is_rejected(change):
     assert rejection_of(Bench, CONFIG | change)[0] == "bad_file"

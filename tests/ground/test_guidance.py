@@ -7,7 +7,7 @@ import pytest
 from flightsw.errors import InputError
 from ground.models.guidance import envelope_warnings, model_folder, resolve
 from ground.scenario import SHIPPED, load_scenario
-from ground.training.request import Order
+from ground.training.request import Request
 
 ODYSSEY = load_scenario("odyssey")
 OTHER_BURNS = load_scenario("odyssey", ["flight.actions_mps=[-0.5, 0.0, 0.5]"])
@@ -35,7 +35,7 @@ def test_a_folder_flies_its_own_files(folder):
 def test_a_folder_that_never_had_a_policy_flies_its_corridor_law(folder):
     corridor = resolve("corridor", ODYSSEY)
     (folder / "policy.onnx").unlink()
-    (folder / "training.json").write_text(json.dumps(Order("surrogate", ODYSSEY).settings()))
+    (folder / "training.json").write_text(json.dumps(Request("surrogate", ODYSSEY).settings()))
     assert resolve(str(folder), ODYSSEY).hashes == corridor.hashes
     for file in ("training.json", "surrogate.onnx"):
         (folder / file).unlink()

@@ -10,11 +10,11 @@ from ground.models.guidance import read_corridor
 from ground.sim.fleet import fly
 from ground.sim.onboard import UNTUNED_CORRIDOR
 from ground.sim.reward import Cost
-from ground.training.request import Order, make_model
+from ground.training.request import Request, make_model
 from ground.training.session import Session, read_log
 
 REFERENCE = load_scenario("reference")
-SHORT = Order("ppo", REFERENCE, steps=70_000, seed=1)
+SHORT = Request("ppo", REFERENCE, steps=70_000, seed=1)
 
 
 def interrupt_after(monkeypatch, checkpoints):
@@ -29,7 +29,7 @@ def interrupt_after(monkeypatch, checkpoints):
 
 
 def test_ppo_learns_to_fly(tmp_path):
-    make_model(Order("ppo", REFERENCE, steps=500_000), tmp_path)
+    make_model(Request("ppo", REFERENCE, steps=500_000), tmp_path)
     policy = Model((tmp_path / "policy.onnx").read_bytes())
     scores = fly(REFERENCE, 100, 9, policy.metadata.features, policy.evaluate)
     assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).mean() >= 0.98
@@ -39,26 +39,26 @@ def test_ppo_learns_to_fly(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("order", "product"),
+    ("asked", "product"),
     [
         (SHORT, "policy.onnx"),
-        (Order("ddqn", REFERENCE, "study", steps=13_000), "policy.onnx"),
-        (Order("corridor", REFERENCE, steps=50_000), "corridor.json"),
+        (Request("ddqn", REFERENCE, "study", steps=13_000), "policy.onnx"),
+        (Request("corridor", REFERENCE, steps=50_000), "corridor.json"),
     ],
 )
-def test_a_resumed_training_makes_the_same_model(order, product, tmp_path, monkeypatch):
+def test_a_resumed_training_makes_the_same_model(asked, product, tmp_path, monkeypatch):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    make_model(order, whole)
+    make_model(asked, whole)
     interrupt_after(monkeypatch, 2)
     with pytest.raises(KeyboardInterrupt):
-        make_model(order, broken)
-    make_model(order, broken, resume=True)
+        make_model(asked, broken)
+    make_model(asked, broken, resume=True)
     assert (broken / product).read_bytes() == (whole / product).read_bytes()
     assert [row["steps"] for row in read_log(broken)] == [row["steps"] for row in read_log(whole)]
 
 
 def test_tuning_improves_the_corridor_law(tmp_path):
-    make_model(Order("corridor", REFERENCE, steps=200_000), tmp_path)
+    make_model(Request("corridor", REFERENCE, steps=200_000), tmp_path)
     before, after = (
         Cost(REFERENCE).of_cases(fly(REFERENCE, 50, 9, guard=True, corridor=tuning)).mean()
         for tuning in (UNTUNED_CORRIDOR, read_corridor(tmp_path))

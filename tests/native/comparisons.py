@@ -18,14 +18,14 @@ def level(name, *settings):
     return ground.load_scenario(name, [*no_latitudes, *settings])
 
 
-def fly(scenario, orbit, isa=None, sketch=False, **drag):
+def fly(scenario, orbit, isa=None, coarse=False, **drag):
     """The `ab_pass` as a numpy record."""
     planet, flown = true_planet(scenario), ffi.new("ab_pass *")
     if isa is not None:
         planet.pointer.isa = isa
     start = ffi.new("ab_orbit *", list(orbit)), epoch_s(scenario), flown
-    if sketch:
-        lib.ab_sketch(planet.pointer, *start)
+    if coarse:
+        lib.ab_propagate_coarse(planet.pointer, *start)
     else:
         lib.ab_propagate(planet.pointer, ffi.new("ab_drag *", drag_values(scenario) | drag), *start)
     return np.frombuffer(ffi.buffer(flown), dtype_of("ab_pass"))[0]

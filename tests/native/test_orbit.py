@@ -135,14 +135,14 @@ def test_every_instruction_set(scenario, isa):
 
 
 @given(orbits(3470, 3620).filter(lambda orbit: orbit[0] > 3900))
-def test_a_sketch_is_the_orbit_in_vacuum(orbit):
-    sketch, exact = fly(ODYSSEY, orbit, sketch=True), fly(ODYSSEY, orbit, density_scale=0)
-    assert sketch["status"] == lib.AB_STATUS_OK
-    assert sketch["periapsis_altitude_km"] == pytest.approx(
+def test_a_coarse_pass_is_the_orbit_in_vacuum(orbit):
+    coarse, exact = fly(ODYSSEY, orbit, coarse=True), fly(ODYSSEY, orbit, density_scale=0)
+    assert coarse["status"] == lib.AB_STATUS_OK
+    assert coarse["periapsis_altitude_km"] == pytest.approx(
         exact["periapsis_altitude_km"], abs=0.05
     )
-    assert sketch["next"][1] == pytest.approx(exact["next"][1], abs=0.08)
-    assert sketch["duration_s"] == pytest.approx(exact["duration_s"], rel=1e-4)
+    assert coarse["next"][1] == pytest.approx(exact["next"][1], abs=0.08)
+    assert coarse["duration_s"] == pytest.approx(exact["duration_s"], rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_any_numbers_give_a_status_and_finite_results(odd, changes, degree, capa
     orbit, drag = ffi.new("ab_orbit *", numbers[:5]), ffi.new("ab_drag *", numbers[5:8])
     time_s, anomaly_rad = numbers[8:]
     lib.ab_propagate(planet.pointer, drag, orbit, time_s, flown)
-    lib.ab_sketch(planet.pointer, orbit, time_s, flown + 1)
+    lib.ab_propagate_coarse(planet.pointer, orbit, time_s, flown + 1)
     states = ffi.new("ab_state[]", max(capacity, 0))
     count = lib.ab_trace(
         planet.pointer, drag, orbit, anomaly_rad, time_s, flown + 2, states, capacity

@@ -90,7 +90,8 @@ def test_the_networks_use_only_the_plain_operators(handoff):
 
 def test_the_c_is_what_flies_and_holds_no_truth(handoff):
     for path in (*NATIVE.glob("flight/*.[ch]"), *NATIVE.glob("orbit/*.[ch]")):
-        assert (handoff / "c" / path.relative_to(NATIVE)).read_bytes() == path.read_bytes()
+        copy = handoff / "c" / path.relative_to(NATIVE)
+        assert not copy.exists() if path.stem == "x86" else copy.read_bytes() == path.read_bytes()
     assert not (handoff / "c" / "truth").exists()
 
 

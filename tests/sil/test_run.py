@@ -23,7 +23,7 @@ from ground.machine import core_count
 from ground.models.guidance import model_folder, resolve
 from ground.scenario import load_scenario
 from sil.bench.harness import Setup
-from sil.campaign import Crew, Stopped, fly
+from sil.campaign import Stopped, Workers, fly
 from sil.campaign.cores import claimed_cores
 from sil.campaign.driver import resume, start
 from sil.campaign.request import Request, finish_run, start_run
@@ -208,7 +208,7 @@ def test_a_killed_worker_is_replaced(flown, unfinished):
             for worker in killed:
                 worker.kill()
 
-    resume(Run.open(unfinished), Crew(workers=2), kill_once)
+    resume(Run.open(unfinished), Workers(count=2), kill_once)
     assert len(killed) == 2
     assert_same_results(unfinished, flown[0])
 
@@ -217,9 +217,9 @@ def test_a_killed_worker_is_replaced(flown, unfinished):
 def test_a_full_disk_stops_the_run_and_resume_finishes(flown, unfinished):
     (unfinished / "passes.parquet" / ".00-0000030.parquet").symlink_to("/dev/full")
     with pytest.raises(Stopped, match=r"No space left.*--resume"):
-        finish_run(unfinished, REQUEST, [], Crew(workers=1))
+        finish_run(unfinished, REQUEST, [], Workers(count=1))
     assert len(Run.open(unfinished).missing()) == 1
-    finish_run(unfinished, REQUEST, vars(REQUEST), Crew(workers=1))
+    finish_run(unfinished, REQUEST, vars(REQUEST), Workers(count=1))
     assert_same_results(unfinished, flown[0])
 
 
@@ -237,8 +237,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(flown, tmp_path):
             if cases and victims:
                 os.kill(victims.pop(), signal.SIGKILL)
 
-        crew = Crew(scheduler=cluster.scheduler_address)
-        start(tmp_path / "run", Run.open(flown[0]).plan(), crew, kill_once)
+        workers = Workers(scheduler=cluster.scheduler_address)
+        start(tmp_path / "run", Run.open(flown[0]).plan(), workers, kill_once)
     assert not victims
     assert_same_results(tmp_path / "run", flown[0])
 
@@ -257,7 +257,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(flown, tmp_path):
 )
 def test_resume_refuses_other_settings(unfinished, option, value, said):
     with pytest.raises(InputError, match=said):
-        finish_run(unfinished, Request(**vars(REQUEST) | {option: value}), [option], Crew())
+        finish_run(unfinished, Request(**vars(REQUEST) | {option: value}), [option], Workers())
     assert len(Run.open(unfinished).missing()) == 2
 
 
@@ -273,7 +273,7 @@ def test_resume_refuses_other_settings(unfinished, option, value, said):
 def test_a_damaged_run_is_refused(unfinished, file, old, new, said):
     (unfinished / file).write_bytes((unfinished / file).read_bytes().replace(old, new))
     with pytest.raises(InputError, match=said):
-        finish_run(unfinished, REQUEST, [], Crew())
+        finish_run(unfinished, REQUEST, [], Workers())
 
 
 def test_a_damaged_table_is_named(flown, tmp_path):
@@ -286,21 +286,21 @@ def test_a_damaged_table_is_named(flown, tmp_path):
 
 def test_two_runs_cannot_write_to_one_folder(unfinished):
     with locked(unfinished), pytest.raises(InputError, match="another run"):
-        finish_run(unfinished, REQUEST, [], Crew())
+        finish_run(unfinished, REQUEST, [], Workers())
 
 
 @pytest.mark.parametrize(("name", "said"), [("run.json", "holds a run"), ("notes", "other files")])
 def test_nothing_is_overwritten(tmp_path, name, said):
     (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match=said):
-        start_run(tmp_path, REQUEST, Crew())
+        start_run(tmp_path, REQUEST, Workers())
     with pytest.raises(InputError, match="expected a new or empty folder"):
-        start_run(tmp_path / name, REQUEST, Crew())
+        start_run(tmp_path / name, REQUEST, Workers())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 @pytest.mark.parametrize(
-    ("change", "crew", "said"),
+    ("change", "workers", "said"),
     [
         ({"cases": 0}, {}, "expected 1 to 1,000,000"),
         ({"cases": 1_000_001}, {}, "expected 1 to 1,000,000"),
@@ -309,9 +309,9 @@ def test_nothing_is_overwritten(tmp_path, name, said):
         ({}, {"scheduler": "nonsense://127.0.0.1"}, "--scheduler"),
     ],
 )
-def test_a_refused_run_leaves_no_folder(tmp_path, change, crew, said):
+def test_a_refused_run_leaves_no_folder(tmp_path, change, workers, said):
     with pytest.raises(InputError, match=said):
-        start_run(tmp_path / "run", Request(**vars(REQUEST) | change), Crew(**crew))
+        start_run(tmp_path / "run", Request(**vars(REQUEST) | change), Workers(**workers))
     assert not any(tmp_path.iterdir())
 
 
@@ -326,7 +326,7 @@ def test_a_run_outlives_its_model_and_its_atmosphere_file(tmp_path):
     moved = shutil.copytree(first.folder, tmp_path / "moved")
     shutil.rmtree(moved / "cases.parquet")
     shutil.rmtree(first.folder / "inputs")
-    finish_run(moved, REQUEST, [], Crew())
+    finish_run(moved, REQUEST, [], Workers())
     assert_same_results(moved, first.folder)
 
 

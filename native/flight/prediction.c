@@ -8,27 +8,28 @@ static const double LEAST_HEAT_W_CM2 = 1e-12, LEAST_DROP_KM = 1e-10;
 void ab_predict_burn(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
                      ab_pass *pass) {
     const ab_orbit orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
-    ab_propagate_with(config->stand_in, &config->planet, &state->outlook.drag, &orbit,
+    ab_propagate_with(config->surrogate, &config->planet, &state->prediction.drag, &orbit,
                       state->time_s, pass);
 }
 
 static double density_sigma(const ab_flight_config *config, const ab_flight_state *state) {
     const double reckoning = RECKONING_KM / config->planet.scale_height_km;
     const double blind = BLIND_SIGMA * state->passes_without_drag;
-    return sqrt(ab_estimator_variance(&state->estimator, state->outlook.site.longitude_rad) +
+    return sqrt(ab_estimator_variance(&state->estimator, state->prediction.site.longitude_rad) +
                 reckoning * reckoning * state->passes_without_fix + blind * blind);
 }
 
 void ab_predict(const ab_flight_config *config, ab_flight_state *state) {
     const ab_orbit *orbit = &state->orbit;
-    ab_outlook *outlook = &state->outlook;
-    ab_pass *pass = &outlook->pass;
-    outlook->site = ab_periapsis_site(&config->planet, orbit, state->time_s);
+    ab_prediction *prediction = &state->prediction;
+    ab_pass *pass = &prediction->pass;
+    prediction->site = ab_periapsis_site(&config->planet, orbit, state->time_s);
     const double log_scale =
-        ab_estimator_mean(&config->estimator, &state->estimator, outlook->site.longitude_rad, 0);
-    outlook->drag = (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
-                              config->vehicle.drag_coefficient, exp(ab_clamp(log_scale, -12, 12))};
-    outlook->density_sigma = density_sigma(config, state);
+        ab_estimator_mean(&config->estimator, &state->estimator, prediction->site.longitude_rad, 0);
+    prediction->drag =
+        (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
+                  config->vehicle.drag_coefficient, exp(ab_clamp(log_scale, -12, 12))};
+    prediction->density_sigma = density_sigma(config, state);
     ab_predict_burn(config, state, 0, pass);
     pass->peak_heat_rate_w_cm2 = fmax(pass->peak_heat_rate_w_cm2, LEAST_HEAT_W_CM2);
 
@@ -36,35 +37,39 @@ void ab_predict(const ab_flight_config *config, ab_flight_state *state) {
     const double axis_km = (orbit->apoapsis_radius_km + orbit->periapsis_radius_km) / 2;
     const double lever = 4e-3 * axis_km * sqrt(axis_km / config->planet.mu_km3_s2);
     const double speed_ratio = sqrt(orbit->apoapsis_radius_km / orbit->periapsis_radius_km);
-    outlook->km_per_mps = lever / speed_ratio;
-    outlook->drop_km = fmax(lever * speed_ratio * pass->drag_delta_v_mps, LEAST_DROP_KM);
-    outlook->gravity_drop_km =
+    prediction->km_per_mps = lever / speed_ratio;
+    prediction->drop_km = fmax(lever * speed_ratio * pass->drag_delta_v_mps, LEAST_DROP_KM);
+    prediction->gravity_drop_km =
         pass->status == AB_STATUS_OK
-            ? orbit->apoapsis_radius_km - pass->next.apoapsis_radius_km - outlook->drop_km
+            ? orbit->apoapsis_radius_km - pass->next.apoapsis_radius_km - prediction->drop_km
             : 0;
 }
 
 /* Drag and heating after a burn, over what they would be without: exp(-height gained / H). */
-double ab_drag_ratio(const ab_flight_config *config, const ab_outlook *outlook, double burn_mps) {
-    const double heights = outlook->km_per_mps * burn_mps / config->planet.scale_height_km;
+double ab_drag_ratio(const ab_flight_config *config, const ab_prediction *prediction,
+                     double burn_mps) {
+    const double heights = prediction->km_per_mps * burn_mps / config->planet.scale_height_km;
     return exp(ab_clamp(-heights, -50, 50));
 }
 
-double ab_drop_km(const ab_flight_config *config, const ab_outlook *outlook, double burn_mps) {
-    return outlook->gravity_drop_km + outlook->drop_km * ab_drag_ratio(config, outlook, burn_mps);
+double ab_drop_km(const ab_flight_config *config, const ab_prediction *prediction,
+                  double burn_mps) {
+    return prediction->gravity_drop_km +
+           prediction->drop_km * ab_drag_ratio(config, prediction, burn_mps);
 }
 
-double ab_burn_for_heat_mps(const ab_flight_config *config, const ab_outlook *outlook,
+double ab_burn_for_heat_mps(const ab_flight_config *config, const ab_prediction *prediction,
                             double heat_rate_w_cm2) {
-    return log(outlook->pass.peak_heat_rate_w_cm2 / heat_rate_w_cm2) *
-           config->planet.scale_height_km / outlook->km_per_mps;
+    return log(prediction->pass.peak_heat_rate_w_cm2 / heat_rate_w_cm2) *
+           config->planet.scale_height_km / prediction->km_per_mps;
 }
 
 double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_flight_state *state,
                                 double altitude_km) {
-    const ab_outlook *outlook = &state->outlook;
-    const double now_km = outlook->pass.status == AB_STATUS_OK ? outlook->pass.periapsis_altitude_km
-                                                               : outlook->site.altitude_km;
+    const ab_prediction *prediction = &state->prediction;
+    const double now_km = prediction->pass.status == AB_STATUS_OK
+                              ? prediction->pass.periapsis_altitude_km
+                              : prediction->site.altitude_km;
     return ab_burn_for_periapsis_mps(&config->planet, &state->orbit,
                                      state->orbit.periapsis_radius_km + altitude_km - now_km);
 }
@@ -74,26 +79,27 @@ double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_flight_
 void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state, int32_t passes,
                    double *log_heat_ratios) {
     const ab_planet *planet = &config->planet;
-    const ab_outlook *outlook = &state->outlook;
-    const double log_scale = log(outlook->drag.density_scale);
-    ab_pass pass = outlook->pass;
+    const ab_prediction *prediction = &state->prediction;
+    const double log_scale = log(prediction->drag.density_scale);
+    ab_pass pass = prediction->pass;
     double time_s = state->time_s, log_ratio = 0;
     for (int32_t ahead = 1; ahead <= passes; ahead++) {
         const ab_orbit orbit = pass.next;
         time_s += pass.duration_s;
         if (pass.status == AB_STATUS_OK)
-            ab_sketch(planet, &orbit, time_s, &pass);
+            ab_propagate_coarse(planet, &orbit, time_s, &pass);
         if (pass.status == AB_STATUS_OK) {
             const double longitude_rad = ab_periapsis_site(planet, &orbit, time_s).longitude_rad;
             const double deeper_km =
-                outlook->pass.periapsis_altitude_km - pass.periapsis_altitude_km;
+                prediction->pass.periapsis_altitude_km - pass.periapsis_altitude_km;
             log_ratio =
                 deeper_km / planet->scale_height_km - log_scale +
                 ab_estimator_mean(&config->estimator, &state->estimator, longitude_rad, ahead);
             /* Guidance will hold the drag near today's. It shortens the second half of the orbit,
              * by Kepler's third law. */
             const double span_km = orbit.apoapsis_radius_km + orbit.periapsis_radius_km;
-            const double drop_km = fmin(outlook->drop_km, span_km / 2 - orbit.periapsis_radius_km);
+            const double drop_km =
+                fmin(prediction->drop_km, span_km / 2 - orbit.periapsis_radius_km);
             pass.next.apoapsis_radius_km -= drop_km;
             pass.duration_s *= 1 - 0.75 * drop_km / span_km;
         }
