@@ -92,6 +92,7 @@ class World:
                 "ranges": [ranges[name] for name in DRAWS],
                 "variation": dict(scenario.variation),
                 "errors": dict(scenario.errors, capture_share=arrival.burn_error if arrival else 0),
+                "exit_altitude_km": scenario.target.exit_altitude_km,
                 "excess_speed_km_s": arrival.excess_speed_km_s if arrival else 0,
                 "fix_interval_passes": scenario.flight.fix_interval_passes,
                 "max_passes": self.max_passes,

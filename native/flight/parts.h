@@ -33,6 +33,10 @@ static inline double ab_propellant_kg(double mass_kg, double delta_v_mps, double
     return -mass_kg * expm1(-fabs(delta_v_mps) / (isp_s * AB_STANDARD_GRAVITY_MPS2));
 }
 
+static inline double ab_delta_v_mps(double mass_kg, double propellant_kg, double isp_s) {
+    return -isp_s * AB_STANDARD_GRAVITY_MPS2 * log1p(-propellant_kg / mass_kg);
+}
+
 /* estimator.c: everything is ln(density scale), at a periapsis longitude. */
 void ab_estimator_start(const ab_estimator_config *config, double log_scale, ab_estimator *filter);
 void ab_estimator_advance(const ab_estimator_config *config, ab_estimator *filter);

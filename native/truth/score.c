@@ -1,6 +1,9 @@
 /* Add one pass to a case's totals, and say whether it ended the case. */
 #include "truth/parts.h"
 
+/* Of the way from the top of the air to the exit's altitude. The rest allows for burn errors. */
+static const double EXIT_LIFT_SHARE = 0.7;
+
 /* The chance that a pass would go over a limit, given all but its white noise. `load` is what it
  * met over the limit. Summed, this is a far steadier measure than a count of rare events. */
 static double chance_over(double load, const ab_air *air) {
@@ -53,7 +56,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
     score->main_hot_passes += mode == AB_MODE_MAIN && heat > 1;
     score->peak_heat_rate_w_cm2 = fmax(score->peak_heat_rate_w_cm2, pass->peak_heat_rate_w_cm2);
     score->expected_hot_passes += chance_over(heat, air);
-    score->expected_losses += too_low ? 1 : chance_over(load, air);
+    score->expected_losses += too_low ? 0 : chance_over(load, air);
     score->expected_overshoots += chance_over(overshoot_load(&truth->briefing, record), air);
 
     if (pass->status == AB_STATUS_INVALID)
@@ -68,4 +71,38 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
         score->outcome = AB_OUTCOME_TOO_HIGH;
     else if (score->passes >= world->max_passes)
         score->outcome = AB_OUTCOME_TIMEOUT;
+}
+
+/* The burn that would take periapsis out of the air; 0 or less if it is out. */
+double ab_lift_to_go_mps(const ab_world *world, const ab_case *truth) {
+    const double top_km = world->limits.highest_altitude_km;
+    const double clear_km = top_km + EXIT_LIFT_SHARE * (world->exit_altitude_km - top_km);
+    ab_pass pass;
+    ab_propagate_coarse(world->planet, &truth->orbit, truth->time_s, &pass);
+    return ab_burn_for_periapsis_mps(world->planet, &truth->orbit,
+                                     truth->orbit.periapsis_radius_km + clear_km -
+                                         pass.periapsis_altitude_km);
+}
+
+static bool is_lost(const ab_world *world, const ab_case *truth) {
+    switch (truth->score.outcome) {
+    case AB_OUTCOME_REACHED:
+    case AB_OUTCOME_MISSED:
+        return false;
+    case AB_OUTCOME_OVERHEATED:
+    case AB_OUTCOME_TOO_LOW:
+    case AB_OUTCOME_LIFETIME:
+        return true;
+    default: /* never captured, or with too little propellant to leave the air */
+        return truth->orbit.apoapsis_radius_km < 0 ||
+               ab_lift_to_go_mps(world, truth) >
+                   ab_delta_v_mps(truth->mass_kg, truth->propellant_kg, world->vehicle.isp_s);
+    }
+}
+
+/* Overheating has been counted by its chance on each pass. Any other loss counts whole. */
+void ab_score_end(const ab_world *world, ab_case *truth) {
+    ab_score *score = &truth->score;
+    score->lost = is_lost(world, truth);
+    score->expected_losses += score->lost && score->outcome != AB_OUTCOME_OVERHEATED;
 }

@@ -65,15 +65,15 @@ static double fire(const ab_world *world, ab_case *truth, double commanded_mps) 
         return 0;
     }
     const int32_t pass = truth->score.passes + 1;
-    const double delivered_mps =
+    const double isp_s = world->vehicle.isp_s;
+    const double asked_mps =
         commanded_mps *
             (1 + ab_normal(truth->key, pass, AB_CHANNEL_BURN_SHARE, world->errors.burn_share)) +
         ab_normal(truth->key, pass, AB_CHANNEL_BURN_FIXED, world->errors.burn_mps);
-    const double used_kg = ab_propellant_kg(truth->mass_kg, delivered_mps, world->vehicle.isp_s);
-    if (used_kg > truth->propellant_kg) {
-        truth->score.outcome = AB_OUTCOME_OUT_OF_PROPELLANT;
-        return 0;
-    }
+    const double most_mps = ab_delta_v_mps(truth->mass_kg, truth->propellant_kg, isp_s);
+    const double delivered_mps = ab_clamp(asked_mps, -most_mps, most_mps);
+    const double used_kg =
+        fmin(ab_propellant_kg(truth->mass_kg, asked_mps, isp_s), truth->propellant_kg);
     truth->mass_kg -= used_kg;
     truth->propellant_kg -= used_kg;
     truth->score.propellant_kg += used_kg;
@@ -119,19 +119,23 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
     ab_score *score = &truth->score;
     const ab_orbit before = truth->orbit;
     const double delivered_mps = fire(world, truth, decision->delta_v_mps);
-    if (score->outcome != AB_OUTCOME_FLYING)
-        return 0;
-    if (decision->mode == AB_MODE_EXIT && (delivered_mps != 0 || decision->delta_v_mps == 0)) {
-        const double error_km = before.apoapsis_radius_km - truth->briefing.target_radius_km;
-        score->exit_delta_v_mps = fabs(delivered_mps);
-        score->outcome =
-            fabs(error_km) <= truth->briefing.tolerance_km ? AB_OUTCOME_REACHED : AB_OUTCOME_MISSED;
-        truth->orbit = before; /* a burn at apoapsis may swap the apses: score the one flown to */
-        return 0;
-    }
-    if (delivered_mps != 0) {
+    if (decision->mode == AB_MODE_EXIT) {
+        score->exit_delta_v_mps += fabs(delivered_mps);
+        if (ab_lift_to_go_mps(world, truth) <=
+            0) { /* or else it is still in the air, and flies on */
+            const double error_km = before.apoapsis_radius_km - truth->briefing.target_radius_km;
+            const bool near = fabs(error_km) <= truth->briefing.tolerance_km;
+            score->outcome = near ? AB_OUTCOME_REACHED : AB_OUTCOME_MISSED;
+            truth->orbit = before; /* a burn may swap the apses: score the one flown to */
+            return 0;
+        }
+    } else if (delivered_mps != 0) {
         score->delta_v_mps += fabs(decision->delta_v_mps);
         score->lowering_delta_v_mps += fmax(-decision->delta_v_mps, 0);
+    }
+    if (truth->propellant_kg <= 0) {
+        score->outcome = AB_OUTCOME_OUT_OF_PROPELLANT;
+        return 0;
     }
     *record = (ab_record){.time_s = truth->time_s - truth->draws[AB_DRAW_EPOCH_J2000_S],
                           .orbit = before,
@@ -155,6 +159,8 @@ int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *
         capture(world, truth, decision->delta_v_mps);
     else
         flew = burn_and_fly(world, truth, decision, record);
+    if (truth->score.outcome != AB_OUTCOME_FLYING)
+        ab_score_end(world, truth);
     truth->score.days = (truth->time_s - truth->draws[AB_DRAW_EPOCH_J2000_S]) / 86400;
     if (truth->orbit.apoapsis_radius_km > 0)
         truth->score.apoapsis_error_km =

@@ -61,6 +61,7 @@ typedef struct {
     ab_range ranges[AB_DRAWS];
     ab_variation variation;
     ab_errors errors;
+    double exit_altitude_km;
     double excess_speed_km_s; /* above 0, a case starts on a hyperbola */
     int32_t fix_interval_passes, max_passes;
 } ab_world;
@@ -78,7 +79,8 @@ typedef struct {
     double propellant_kg, peak_heat_rate_w_cm2, apoapsis_error_km;
     double expected_hot_passes, expected_losses,
         expected_overshoots; /* each pass's chance, summed */
-    int32_t outcome, passes, burns, hot_passes, main_passes, main_hot_passes;
+    int32_t outcome, lost;   /* lost: destroyed, or left where it will be */
+    int32_t passes, burns, hot_passes, main_passes, main_hot_passes;
     int32_t guard_overrides, fallback_passes, safe_passes, left_envelope;
 } ab_score;
 

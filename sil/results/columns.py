@@ -64,7 +64,8 @@ def fields_of(structs: NDArray[Any]) -> Columns:
 def _cases(results: Sequence[CaseResult]) -> Columns:
     scores = fields_of(np.array([result.score for result in results]))
     draws = np.array([result.draws for result in results]).T
-    first = {name: scores[name] for name in ("outcome", "passes")}
+    scores["lost"] = scores["lost"].astype(np.bool_)
+    first = {name: scores[name] for name in ("outcome", "lost", "passes")}
     return first | scores | dict(zip(DRAW_COLUMNS, draws, strict=True))
 
 
