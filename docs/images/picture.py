@@ -16,8 +16,9 @@ header, h2, .lead, figcaption { display: none } main { padding: 14px } .sky .plo
 </style>"""
 
 run = Run.open(Path(sys.argv[1]))
-orbits, heat, burns, _ = example(run).blocks
-apoapsis, *_ = bands(run, summarise(run)).blocks
+summary = summarise(run)
+orbits, heat, burns, _ = example(run, summary).blocks
+apoapsis, *_ = bands(run, summary).blocks
 with TemporaryDirectory() as folder:
     page = Path(folder) / "page.html"
     write_page(page, "", "", [Section("", "", [orbits, heat, apoapsis, burns])])

@@ -31,10 +31,6 @@ class Span:
     lowering_delta_v_mps: float
     burns: int
     exit_delta_v_mps: float | None
-    hot_passes: int
-    hot_above_w_cm2: float
-    hot_among_passes: int
-    peak_heat_rate_w_cm2: float | None
 
     @property
     def passes(self) -> int:
@@ -42,11 +38,29 @@ class Span:
 
 
 FLOWN = (
-    # The hot passes are Falcone and Putnam's count, from 10,038 km to the end of aerobraking.
-    Span(10_038, 4_904, 127, 248, 15.9, 4.63, 0.0, 7, None, 9, 0.25, 210, None),
-    # The heating is that of the main phase.
-    Span(28_533, 3_900, 20, 336, 65.5, 14.2, 1.194, 25, 19.82, 18, 0.32, 153, 0.514),
+    Span(10_038, 4_904, 127, 248, 15.9, 4.63, 0.0, 7, None),
+    Span(28_533, 3_900, 20, 336, 65.5, 14.2, 1.194, 25, 19.82),
 )
+
+
+@dataclass(frozen=True)
+class Heating:
+    """What one spacecraft met between the apoapsis radii of HEATING_RADII_KM."""
+
+    passes: float
+    days: float
+    burns: float
+    delta_v_mps: float
+    mean_heat_rate_w_cm2: float  # of each pass's peak
+    peak_heat_rate_w_cm2: float
+    passes_above: tuple[float, ...]  # each of HEAT_LEVELS_W_CM2
+
+
+# Periapses 19 to 171 are the only stretch for which we have the heating. The radii are those
+# before the first and after the last, interpolated in the flown track, so good to about 100 km.
+HEATING_RADII_KM = (28_900, 7_300)
+HEAT_LEVELS_W_CM2 = (0.25, 0.32, 0.45)
+FLOWN_HEATING = Heating(153, 49.0, 13, 2.92, 0.224, 0.514, (50, 18, 2))
 
 
 def flown_span(start_radius_km: float, target_radius_km: float) -> Span | None:
@@ -56,6 +70,13 @@ def flown_span(start_radius_km: float, target_radius_km: float) -> Span | None:
         if all(abs(ratio - 1) < 0.02 for ratio in ratios):
             return span
     return None
+
+
+def flown_heating(start_radius_km: float, target_radius_km: float) -> Heating | None:
+    """For a task that covers the stretch, from no higher than Odyssey's capture orbit."""
+    high_km, low_km = HEATING_RADII_KM
+    covered = 0.98 < start_radius_km / high_km < 1.05 and target_radius_km <= low_km
+    return FLOWN_HEATING if covered else None
 
 
 def flown_track() -> dict[str, Floats]:

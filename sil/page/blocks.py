@@ -1,6 +1,6 @@
 """What a page is made of. Every string in these is written as text, never as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,11 +64,18 @@ class Section:
     blocks: Sequence[Block]
 
 
-def write_page(path: Path, title: str, subtitle: str, sections: Sequence[Section]) -> None:
-    """Write the sections that have blocks, with a list of contents."""
+def write_page(
+    path: Path,
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section],
+    edit: Callable[[str], str] = str,
+) -> None:
+    """Write the sections that have blocks, with a list of contents. All text passes `edit`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
+        finalize=lambda value: edit(value) if type(value) is str else value,  # not a macro's markup
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -9,17 +9,21 @@ from ground.physics.mars import DAY_S
 from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
 from sil.report.example import heat_chart
-from sil.report.figures import counted
+from sil.report.figures import counted, law_label
 from sil.results import Columns, Run
 from sil.summary import Summary
+from sil.summary.scores import finished
 
 MOST_CASES, MOST_PASSES = 1000, 150_000
 MOMENTS = 120
 PERCENTILES = (5, 50, 95)
 
 _DRAWN = ("apoapsis_radius_km", "peak_heat_rate_w_cm2", "periapsis_altitude_km", "delta_v_mps")
-_KEPT = ("apoapsis_radius_km", "delta_v_mps")  # a case that has ended keeps its last value of these
-_WANTED = ("pass", "time_s", "duration_s", "next_apoapsis_radius_km", *_DRAWN)
+_KEPT = (
+    "apoapsis_radius_km",
+    "delta_v_mps",
+)  # a case that has finished keeps its last value of these
+_WANTED = ("case", "pass", "time_s", "duration_s", "next_apoapsis_radius_km", *_DRAWN)
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,15 @@ def bands(run: Run, summary: Summary) -> Section:
         for key, chart in zip(_DRAWN, charts, strict=True):
             low, median, high = band.percentiles[key]
             chart.band(band.days, low, high, index)
-            chart.line(band.days, median, index, run.guidance[index])
+            chart.line(band.days, median, index, law_label(summary, run.guidance[index]))
     apoapsis.level(run.scenario.target.apoapsis_radius_km, "good", "target")
     if summary.odyssey:
         _add_flown(apoapsis, summary.odyssey)
     sample = counted(min((band.cases for band in laws.values()), default=0), "case")
     text = (
         f"The median and the 5th to 95th percentiles of the first {sample}, until nine in ten have "
-        "ended. Heat rate and periapsis are of those still flying."
+        "ended. Heat rate and periapsis are of those still flying; apoapsis and ΔV are also of "
+        "those that have finished."
     )
     return Section("Through the campaign", text, charts if laws else [])
 
@@ -63,10 +68,11 @@ def _bands(run: Run, guidance: str) -> Bands | None:
     # Each moment takes one pass whole: a blend of two would hide how much they scatter.
     latest = [np.searchsorted(case["time_s"][1:], times_s, "right") for case in cases]
     ended = times_s > ends_s[:, None]
+    unfinished = np.array([~case["finished"] for case in cases])
     percentiles = {}
     for key in _DRAWN:
         rows = [case[key][index] for case, index in zip(cases, latest, strict=True)]
-        values = np.where(ended & (key not in _KEPT), np.nan, rows)
+        values = np.where(ended & (unfinished | (key not in _KEPT)), np.nan, rows)
         percentiles[key] = np.nanpercentile(values, PERCENTILES, axis=0)
     return Bands(len(cases), times_s / DAY_S, percentiles)
 
@@ -79,10 +85,13 @@ def _sample(run: Run, guidance: str) -> list[Columns]:
         if part.first >= MOST_CASES or rows >= MOST_PASSES:
             break
         passes = run.read_part("passes", part, _WANTED)
+        scores = run.read_part("cases", part, ("outcome", "case"))
+        exits = scores["case"][finished(scores)]
         rows += len(passes["pass"])
         starts = np.flatnonzero(passes["pass"] == 1)
         for columns in zip(*(np.split(passes[key], starts)[1:] for key in _WANTED), strict=True):
-            cases.append(_course(dict(zip(_WANTED, columns, strict=True))))
+            case = dict(zip(_WANTED, columns, strict=True))
+            cases.append(_course(case) | {"finished": np.isin(case["case"][:1], exits)})
     return cases
 
 

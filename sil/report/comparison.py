@@ -1,63 +1,57 @@
 """The laws beside each other, beside the flown Odyssey, and beside the engine."""
 
-from ground.flown.odyssey import Span
+from ground.flown.odyssey import HEAT_LEVELS_W_CM2, HEATING_RADII_KM, Heating, Span
 from sil.page import Cell, Table
 from sil.report.figures import (
     NONE,
     TITLES,
+    chance,
+    chance_cell,
+    finished_cell,
     law_cell,
     mean_cell,
     number,
     percent,
     rate_cell,
-    small,
     words,
 )
-from sil.summary import LawSummary, Summary
+from sil.summary import LawSummary, Scores, Summary
 from sil.summary.confidence import Estimate
 
 Row = list[str | Cell]
 
+SCORE_TITLES = ("Reached", "Lost", "Loss chance", "Finished")
+_ODYSSEY = Cell("Odyssey", "as flown")
+
 
 def comparison_table(summary: Summary) -> Table:
-    rows = [
-        [law_cell(index, name), *_results(law)]
-        for index, (name, law) in enumerate(summary.laws.items())
-    ]
+    rows = [[law_cell(summary, name), *_results(law)] for name, law in summary.laws.items()]
     caption = (
-        "Rates and means are over every case, with 95% intervals. Expected losses sum each pass's "
-        "chance of a loss. Total ΔV is trim and exit. Own choice is the share of main-phase and "
-        "walk-out passes on which the policy's first choice flew."
+        "Intervals are at 95%. Loss chance is that of one mission. The means are over the cases "
+        "that finished, by making their exit burn. Total ΔV is trim and exit. Own choice is the "
+        "share of main-phase and walk-out passes on which the policy's first choice flew."
     )
     if flown := summary.odyssey:
         rows.append(_flown(flown))
         caption += (
             f" Odyssey flew {flown.passes} passes from {flown.from_radius_km:,} to "
-            f"{flown.to_radius_km:,} km in the real atmosphere. Its hot passes are those above "
-            f"{flown.hot_above_w_cm2} W/cm² among the {flown.hot_among_passes} that were counted."
+            f"{flown.to_radius_km:,} km in the real atmosphere."
         )
-    head = ["Guidance", "Reached", "Lost", "Expected losses", *TITLES.values(), "Own choice"]
-    return Table("Rates and means", head, rows, caption)
+    head = [*SCORE_TITLES, *TITLES.values(), "Own choice"]
+    return Table("Rates and means", ["Guidance", *head], rows, caption)
 
 
 def paired_table(summary: Summary) -> Table:
     first, *_ = summary.laws
-    cases = summary.laws[first].scores.cases
-    rows: list[Row] = [
-        [
-            law_cell(index, name),
-            _difference(differences["reached"].times(100), better=1),
-            _difference(differences["expected_losses"].times(cases)),
-            *(_difference(differences[key]) for key in TITLES),
-        ]
-        for index, (name, differences) in enumerate(summary.paired.items(), 1)
-    ]
+    head = ["Reached, points", "Lost", "Loss chance", "Both finished", *TITLES.values()]
     return Table(
         f"Difference from {first}, case by case",
-        ["Guidance", "Reached, points", "Expected losses", *TITLES.values()],
-        rows,
-        f"Each case has the same start and the same random draws under every law. Green is better "
-        f"than {first} and red is worse, where the 95% interval leaves out zero.",
+        ["Guidance", *head],
+        [[law_cell(summary, name), *_differences(summary, name)] for name in summary.paired],
+        "Each case has the same start and the same random draws under every law. The means are "
+        f"over the cases that both finished. Green is better than {first} and red is worse, where "
+        "the 95% interval leaves out zero. A law is never green if it lost a spacecraft, clearly "
+        "reached the target less often, or was mostly flown by the fallback or the guard.",
     )
 
 
@@ -66,73 +60,139 @@ def outcomes_table(summary: Summary) -> Table:
     seen = [outcome for outcome in counts[0] if any(count[outcome] for count in counts)]
     rows: list[Row] = [
         [
-            law_cell(index, name),
+            law_cell(summary, name),
             *(f"{law.scores.outcomes[outcome]:,}" for outcome in seen),
-            mean_cell(error) if (error := law.scores.means_of_exits.get("abs_error_km")) else NONE,
             number(law.scores.most["peak_heat_rate_w_cm2"], 3),
             percent(law.scores.main_phase_hot_share),
             NONE if (sigma := law.passes.heat_step_sigma) is None else number(sigma, 3),
         ]
-        for index, (name, law) in enumerate(summary.laws.items())
+        for name, law in summary.laws.items()
     ]
-    head = ["Error at exit, km", "Highest heat rate, W/cm²", "Main-phase passes hot", "Roughness"]
+    head = ["Highest heat rate, W/cm²", "Main-phase passes hot", "Roughness"]
     return Table(
         "Outcomes",
         ["Guidance", *(words(outcome).capitalize() for outcome in seen), *head],
         rows,
-        "Error at exit leaves out the cases that never made their exit burn. Roughness is the σ of "
-        "the logarithm of the ratio of heat rates on consecutive main-phase passes.",
+        "Of every case. Roughness is the σ of the logarithm of the ratio of heat rates on "
+        "consecutive main-phase passes.",
+    )
+
+
+def heating_table(summary: Summary) -> Table:
+    rows: list[Row] = [
+        [law_cell(summary, name), f"{law.heating.cases:,}", *_heating(law.heating)]
+        for name, law in summary.laws.items()
+        if law.heating
+    ]
+    if rows and summary.odyssey_heating:
+        rows.append([_ODYSSEY, "1", *_heating(summary.odyssey_heating)])
+    head = ["Cases", "Passes", "Days", "Burns", "Trim ΔV, m/s", "Mean, W/cm²", "Hottest, W/cm²"]
+    return Table(
+        "Heating against Odyssey's",
+        ["Guidance", *head, *(f"Passes above {level}" for level in HEAT_LEVELS_W_CM2)],
+        rows,
+        "From an apoapsis radius of {:,} to {:,} km, which is Odyssey's periapses 19 to 171. Means "
+        "of the cases that flew to the end of that stretch.".format(*HEATING_RADII_KM),
     )
 
 
 def saving_table(summary: Summary) -> Table:
     rows: list[Row] = [
         [
-            law_cell(index, name),
+            law_cell(summary, name),
+            f"{law.scores.finished:,}",
             Cell(number(saved.propellant_kg, 1), f"{number(saved.delta_v_mps, 1)} m/s"),
-            Cell(number(saved.engine_propellant_kg, 1), f"{saved.engine_delta_v_mps:,.0f} m/s"),
-            Cell(number(saved.saved_kg, 1), style="good" if saved.saved_kg > 0 else "bad"),
+            Cell(
+                number(saved.engine_propellant_as_given_kg, 1),
+                f"{saved.engine_delta_v_mps:,.0f} m/s",
+            ),
+            Cell(
+                number(saved.saved_as_given_kg, 1),
+                style="good" * _may_be_green(law) if saved.saved_as_given_kg > 0 else "bad",
+            ),
         ]
-        for index, (name, law) in enumerate(summary.laws.items())
+        for name, law in summary.laws.items()
         if (saved := law.saving)
     ]
     return Table(
         "Propellant saved against the engine alone",
-        ["Guidance", "Aerobraking, kg", "By engine, kg", "Saved, kg"],
+        ["Guidance", "Finished", "Aerobraking, kg", "By engine, kg", "Saved, kg"],
         rows,
-        "For the cases that made their exit burn. By engine: two impulsive burns that bring the "
-        "same final mass from the mean start to the same orbit. Both leave out any capture burn.",
+        "For the cases that finished. By engine: two impulsive burns that take the same starting "
+        "mass from the mean start to the same orbit. Both leave out any capture burn.",
     )
 
 
-def _results(law: LawSummary) -> Row:
-    scores, expected = law.scores, law.scores.expected_losses
-    half = small(0 if expected.high is None else expected.high - expected.value)
+def score_cells(scores: Scores) -> Row:
+    """Under SCORE_TITLES."""
     return [
         rate_cell(scores.reached),
-        Cell(f"{scores.lost:,}", f"≤{percent(scores.lost_rate.high)}", "bad" * bool(scores.lost)),
-        Cell(small(expected.value), "" if half in ("0.00", "<0.001") else f"±{half}"),
-        *(mean_cell(scores.means[key]) for key in TITLES),
-        percent(law.passes.policy_share),
+        Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),
+        chance_cell(scores.loss_chance),
+        f"{scores.finished:,}",
+    ]
+
+
+def _results(law: LawSummary) -> Row:
+    return [
+        *score_cells(law.scores),
+        *(finished_cell(law.scores, key) for key in TITLES),
+        Cell(percent(law.passes.policy_share), style="warn" * bool(law.passes.mostly_flown_by)),
     ]
 
 
 def _flown(flown: Span) -> Row:
     total = flown.exit_delta_v_mps and flown.exit_delta_v_mps + flown.delta_v_mps
     return [
-        Cell("Odyssey", "as flown"),
-        *[NONE] * 4,
+        _ODYSSEY,
+        *[NONE] * 5,
         number(flown.days, 1),
         number(flown.delta_v_mps, 2),
         number(flown.lowering_delta_v_mps, 2),
         number(total, 2) if total else NONE,
-        str(flown.hot_passes),
-        NONE,
+        *[NONE] * 2,
     ]
 
 
-def _difference(difference: Estimate, better: int = -1) -> Cell:
-    low, high = difference.low, difference.high
-    clear = low is not None and high is not None and low * high > 0
-    style = ("good" if difference.value * better > 0 else "bad") if clear else ""
-    return mean_cell(difference, "+", style)
+def _heating(met: Heating) -> Row:
+    return [
+        *(number(value, 1) for value in (met.passes, met.days, met.burns)),
+        number(met.delta_v_mps, 2),
+        *(number(value, 3) for value in (met.mean_heat_rate_w_cm2, met.peak_heat_rate_w_cm2)),
+        *(number(count, 1) for count in met.passes_above),
+    ]
+
+
+def _may_be_green(law: LawSummary) -> bool:
+    return not (law.scores.lost or law.passes.mostly_flown_by)
+
+
+def _clear_sign(difference: Estimate) -> int:
+    """1 or -1 if the interval leaves out zero."""
+    if difference.low is None or difference.high is None:
+        return 0
+    return (difference.low > 0) - (difference.high < 0)
+
+
+def _differences(summary: Summary, name: str) -> Row:
+    first, *_ = summary.laws.values()
+    law, of_all, exits = summary.laws[name], summary.paired[name], summary.paired_exits[name]
+    reached, risk = of_all["reached"].times(100), of_all["loss_chance"]
+    green = "good" * (_may_be_green(law) and _clear_sign(reached) >= 0)
+
+    def style(excess: Estimate) -> str:
+        return {-1: green, 0: "", 1: "bad"}[_clear_sign(excess)]
+
+    more_lost = law.scores.lost - first.scores.lost
+    means = (exits.means.get(key) for key in TITLES)
+    return [
+        mean_cell(reached, "+", {-1: "bad", 0: "", 1: green}[_clear_sign(reached)]),
+        number(more_lost, 0, "+"),
+        Cell(
+            chance(risk.value, "+"),
+            f"{chance(risk.low, '+')} to {chance(risk.high, '+')}",
+            style(risk),
+        ),
+        f"{exits.finished:,}",
+        *(mean_cell(mean, "+", style(mean)) if mean else NONE for mean in means),
+    ]

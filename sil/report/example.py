@@ -10,21 +10,22 @@ from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from sil.page import Chart, Section
 from sil.page.chart import Colour
-from sil.report.figures import counted, words
+from sil.report.figures import counted, law_label, words
 from sil.results import Columns, Run
+from sil.summary import Summary
 
 MOST_ORBITS = 36
 
 _SOURCE_COLOURS: dict[str, Colour] = {"policy": 0, "guard": "bad", "corridor": 1, "sequencer": 3}
 
 
-def example(run: Run) -> Section:
+def example(run: Run, summary: Summary) -> Section:
     name, scenario = run.guidance[0], run.scenario
     passes, score = run.read("passes", name, 0), run.read("cases", name, 0)
     count = len(passes["pass"])
     text = (
-        f"Case 0 under {name}: {counted(count, 'pass', 'passes')} in {score['days'][0]:.1f} days. "
-        f"Outcome: {words(score['outcome'][0])}."
+        f"Case 0 under {law_label(summary, name)}: {counted(count, 'pass', 'passes')} in "
+        f"{score['days'][0]:.1f} days. Outcome: {words(score['outcome'][0])}."
     )
     if not count:
         return Section("One case", text, [])

@@ -4,11 +4,13 @@ import math
 
 from sil.page import Cell
 from sil.page.chart import SERIES_COLOURS
+from sil.summary import Scores, Summary
 from sil.summary.confidence import Estimate
 
 NONE = "–"
+SMALLEST_CHANCE = 1e-6
 
-# The measures by which laws are compared.
+# The measures by which laws are compared, over the cases that finished.
 TITLES = {
     "abs_error_km": "Error, km",
     "days": "Days",
@@ -33,11 +35,15 @@ def percent(share: float | None) -> str:
     return f"{share:.{max(1, -1 - math.floor(math.log10(nearest_end) + 1e-9))}%}"
 
 
-def small(value: float) -> str:
-    """For an expected count, which may be far below one."""
-    if 0 < value < 0.0005:
-        return "<0.001"
-    return number(value, 3 if 0 < value < 0.1 else 2 if value < 10 else 1)
+def chance(share: float | None, sign: str = "") -> str:
+    """To two figures or so, as it may be far below one in a hundred."""
+    if share is None:
+        return NONE
+    size = abs(share)
+    if 0 < size < SMALLEST_CHANCE:
+        return "≈0%" if sign else f"<{SMALLEST_CHANCE:.4%}"
+    figure = f"{100 * size:#.2g}%" if 0 < size < 0.0995 else percent(size)
+    return ("−" if share < 0 else sign) + figure
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -52,6 +58,11 @@ def rate_cell(rate: Estimate) -> Cell:
     return Cell(percent(rate.value), bounds(rate))
 
 
+def chance_cell(risk: Estimate) -> Cell:
+    low = chance(risk.low).removesuffix("%") if (risk.low or 0) >= SMALLEST_CHANCE else "0"
+    return Cell(chance(risk.value), f"{low}–{chance(risk.high)}")
+
+
 def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
     places = 2 if abs(mean.value) < 100 else 1
     half = (
@@ -62,8 +73,20 @@ def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
     return Cell(number(mean.value, places, sign), half, style)
 
 
-def law_cell(index: int, name: str) -> Cell:
-    return Cell(name, style=f"s{index % SERIES_COLOURS}")
+def finished_cell(scores: Scores, measure: str) -> Cell:
+    """Over the cases that finished: one that is lost early would pass for quick and thrifty."""
+    return mean_cell(scores.means_of_exits[measure]) if scores.finished else Cell(NONE)
+
+
+def law_cell(summary: Summary, name: str) -> Cell:
+    other = summary.laws[name].passes.mostly_flown_by
+    swatch = f"s{list(summary.laws).index(name) % SERIES_COLOURS}"
+    return Cell(name, f"mostly {other}" if other else "", swatch)
+
+
+def law_label(summary: Summary, name: str) -> str:
+    cell = law_cell(summary, name)
+    return f"{name} ({cell.detail})" if cell.detail else name
 
 
 def words(name: str) -> str:

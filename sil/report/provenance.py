@@ -5,20 +5,20 @@ from sil.page import Cell, Listing, Section, Table
 from sil.report.figures import law_cell, words
 from sil.report.verdict import conditions
 from sil.results import Run
+from sil.summary import Summary
 
 
-def provenance(run: Run) -> Section:
+def provenance(run: Run, summary: Summary) -> Section:
     record = run.record
     facts = [
         ["Run", conditions(run)],
-        ["Folder", str(run.folder)],
         ["Started", record.started_utc],
         ["Software", f"aerobrake {record.version}, {record.backend} back end"],
         *([words(key), value] for key, value in record.machine.items()),
     ]
     hashes: list[list[str | Cell]] = [
-        [law_cell(index, law.name), name, Cell(digest, style="code")]
-        for index, law in enumerate(record.guidance)
+        [law_cell(summary, law.name), name, Cell(digest, style="code")]
+        for law in record.guidance
         for name, digest in law.hashes.items()
     ]
     hashes += [

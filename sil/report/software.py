@@ -3,7 +3,7 @@
 import numpy as np
 
 from sil.page import Cell, Chart, Section, Table
-from sil.report.figures import law_cell, number, percent, words
+from sil.report.figures import law_cell, law_label, number, percent, words
 from sil.results import Run
 from sil.summary import Summary
 from sil.summary.timing import EDGES_US
@@ -22,8 +22,8 @@ _SOURCES = {
 def guard(summary: Summary) -> Section:
     choices: list[Row] = []
     noticed: list[Row] = []
-    for index, (name, law) in enumerate(summary.laws.items()):
-        cell, total = law_cell(index, name), law.passes.count
+    for name, law in summary.laws.items():
+        cell, total = law_cell(summary, name), law.passes.count
         choices += [
             [
                 cell,
@@ -51,7 +51,7 @@ def guard(summary: Summary) -> Section:
 def events(summary: Summary) -> Section:
     tables = [
         Table(
-            name,
+            law_label(summary, name),
             ["Event", "Times", "Cases", "Reached", "Lost", "The first time"],
             [
                 [
@@ -66,6 +66,16 @@ def events(summary: Summary) -> Section:
         for name, law in summary.laws.items()
         if law.events
     ]
+    unfired: list[Row] = [
+        [law_cell(summary, name), Cell(cue.name, cue.kind, "warn"), f"{cue.cases:,}"]
+        for name, law in summary.laws.items()
+        for cue in law.never_fired
+    ]
+    if unfired:
+        caption = "These cases ended before it was due, or had nothing for it to act on."
+        tables.append(
+            Table("Never fired", ["Guidance", "Event", "Cases"], unfired, caption, (0, 1))
+        )
     text = (
         "What was done to the executive, all that it did from a case's first fault or command on, "
         "and how those cases ended."
@@ -79,14 +89,14 @@ def latency(run: Run, summary: Summary) -> Section:
     for index, (name, law) in enumerate(summary.laws.items()):
         for stage, timing in law.latency.items():
             times_us = timing.p50_us, timing.p99_us, timing.p999_us, timing.max_us
-            rows.append([law_cell(index, name), words(stage), *(number(t, 0) for t in times_us)])
+            rows.append([law_cell(summary, name), words(stage), *(number(t, 0) for t in times_us)])
             if stage == "decision":
                 bars = timing.counts.reshape(-1, _BINS_A_BAR).sum(axis=1)
                 first, last = np.flatnonzero(bars)[[0, -1]]
                 edges = EDGES_US[::_BINS_A_BAR][first : last + 2]
                 chart.histogram(edges, bars[first : last + 1], index, name)
     head = ["Guidance", "Stage", "p50", "p99", "p99.9", "Most"]
-    where = f"at {run.record.flight}" if run.record.flight else "on the simulator's machine"
+    where = "which was started on its own" if run.record.flight else "on the simulator's machine"
     text = (
         f"A decision is timed inside the executive, {where}, and a round trip from the ground. "
         "These figures depend on the machine and its load; no result does."

@@ -1,22 +1,25 @@
 """A second walk through the cases, for what the report shows case by case."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
 from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
 from sil.report.drivers import Drivers, drivers_section, ranges_of
+from sil.report.figures import law_label
 from sil.report.worst import Worst, worst_section
 from sil.results import Columns, Run
 from sil.summary import Summary
-from sil.summary.scores import EXITS
+from sil.summary.scores import finished
 
 MOST_BINS = 50
 
+_Tally = TypeVar("_Tally")
 _ERROR, _HEAT = "apoapsis_error_km", "peak_heat_rate_w_cm2"
 _TITLES = {
-    _ERROR: ("Error at exit", "Apoapsis radius less the target, km"),
+    _ERROR: ("Error", "Apoapsis radius less the target, km"),
     "days": ("Duration", "Days"),
     "delta_v_mps": ("Trim ΔV", "m/s"),
     _HEAT: ("Hottest pass of each case", "W/cm²"),
@@ -30,7 +33,7 @@ class Histograms:
 
     def add(self, cases: Columns) -> None:
         for key, edges in self.edges.items():
-            values = cases[key][np.isin(cases["outcome"], EXITS)] if key == _ERROR else cases[key]
+            values = cases[key] if key == _HEAT else cases[key][finished(cases)]
             self.counts[key] += np.histogram(np.clip(values, edges[0], edges[-1]), edges)[0]
 
 
@@ -44,8 +47,13 @@ def spread_sections(run: Run, summary: Summary) -> list[Section]:
             cases = run.read_part("cases", part)
             for tally in (histograms[name], drivers[name], worst[name]):
                 tally.add(cases)
-    spread = Section("Spread", "Of all the cases.", _charts(run, histograms) * (run.cases > 1))
-    return [spread, drivers_section(drivers), worst_section(run, worst)]
+
+    def labelled(tallies: dict[str, _Tally]) -> dict[str, _Tally]:
+        return {law_label(summary, name): tally for name, tally in tallies.items()}
+
+    text = "The hottest pass is of every case. The others are of the cases that finished."
+    spread = Section("Spread", text, _charts(run, labelled(histograms)) * (run.cases > 1))
+    return [spread, drivers_section(labelled(drivers)), worst_section(run, summary, worst)]
 
 
 def _edges(run: Run, summary: Summary) -> dict[str, Floats]:
@@ -67,7 +75,7 @@ def _charts(run: Run, laws: dict[str, Histograms]) -> list[Chart]:
             chart.histogram(law.edges[key], law.counts[key], index, name)
     for side in (-1, 1):
         charts[_ERROR].upright(side * run.scenario.target.tolerance_km, "bad", "tolerance")
-    charts[_ERROR].caption = "Cases that made their exit burn. The end bins take in all beyond."
+    charts[_ERROR].caption = "The end bins take in all beyond."
     charts[_HEAT].upright(run.scenario.limits.corridor_w_cm2[1], "good", "top of the corridor")
     charts[_HEAT].upright(run.scenario.limits.heat_rate_w_cm2, "bad", "allowable")
     return list(charts.values())

@@ -10,14 +10,21 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from sil.page import Cell, Table
-from sil.report.comparison import comparison_table, paired_table
+from sil.report.comparison import comparison_table, heating_table, paired_table
 from sil.report.page import write_report
 from sil.report.verdict import conditions, remarks
 from sil.results import Run
 from sil.summary import Summary, summarise
 
 _COLOURS = {"good": "green", "warn": "yellow", "bad": "red"}
-_SHORT = {"Expected": "Exp.", "Lowering": "Lower", ", m/s": " m/s", ",": "", " ": "\n"}
+_SHORT = {
+    "Finished": "Fin.",
+    "finished": "fin.",
+    "Lowering": "Lower",
+    ", m/s": " m/s",
+    ",": "",
+    " ": "\n",
+}
 
 
 def conclude(run: Run, as_json: bool) -> None:
@@ -28,9 +35,9 @@ def conclude(run: Run, as_json: bool) -> None:
         return
     width = None if sys.stdout.isatty() else 1000  # a log has no edge to fold at
     console = Console(markup=False, emoji=False, highlight=False, width=width)
-    console.print(Text(f"{run.scenario.name}: {conditions(run)}", "bold"))
+    console.print(Text(printable(f"{run.scenario.name}: {conditions(run)}"), "bold"))
     _print_results(console, run, summary)
-    print(f"\nReport: {page}")
+    print(f"\nReport: {printable(str(page))}")
 
 
 def _about(run: Run) -> dict[str, Any]:
@@ -41,12 +48,12 @@ def _about(run: Run) -> dict[str, Any]:
 
 def _print_results(console: Console, run: Run, summary: Summary) -> None:
     console.print(_rich(comparison_table(summary)))
-    if summary.paired:
-        paired = paired_table(summary)
-        console.print(f"\n{paired.title}", _rich(paired))
+    for table in (paired_table(summary), heating_table(summary)):
+        if table.rows:
+            console.print(f"\n{printable(table.title)}", _rich(table))
     lines = [f"{name}: {line}" for name, law in summary.laws.items() for line in remarks(run, law)]
     if lines:
-        console.print("", *lines, sep="\n")
+        console.print("", *map(printable, lines), sep="\n")
 
 
 def _rich(table: Table) -> RichTable:
@@ -63,4 +70,9 @@ def _rich(table: Table) -> RichTable:
 
 def _text(cell: Cell) -> Text:
     detail = f"\n{cell.detail}" if cell.detail else ""
-    return Text.assemble((cell.text, _COLOURS.get(cell.style, "")), (detail, "dim"))
+    return Text.assemble((printable(cell.text), _COLOURS.get(cell.style, "")), (detail, "dim"))
+
+
+def printable(text: str) -> str:
+    """With control characters as escapes: a name may come from a stranger's run."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -3,10 +3,18 @@
 from collections.abc import Iterator
 
 from sil.page import Note, Section, Tile
-from sil.report.figures import TITLES, bounds, counted, mean_cell, percent, small, words
+from sil.report.figures import (
+    TITLES,
+    bounds,
+    chance_cell,
+    counted,
+    finished_cell,
+    law_label,
+    percent,
+    words,
+)
 from sil.results import Run
 from sil.summary import LawSummary, Summary
-from sil.summary.scores import EXITS
 
 
 def conditions(run: Run) -> str:
@@ -27,10 +35,15 @@ def remarks(run: Run, law: LawSummary) -> Iterator[str]:
     if failed:
         listed = ", ".join(f"{count:,} {words(name)}" for name, count in failed.items())
         yield f"Not reached: {listed}."
-    exits = sum(scores.outcomes[name] for name in EXITS)
-    if 0 < exits < scores.cases:
-        error_km = scores.means_of_exits["abs_error_km"].value
-        yield f"The mean error is {error_km:.2f} km over the {exits:,} that made their exit burn."
+    if 0 < scores.finished < scores.cases:
+        yield f"The means are of the {counted(scores.finished, 'case')} that finished."
+    if other := law.passes.mostly_flown_by:
+        yield f"These figures are mostly the {other}'s, and not the policy's."
+    for cue in law.never_fired:
+        what = f"The {cue.kind} {cue.name}"
+        if cue.scheduled > 1:
+            what = f"At least one of the {cue.scheduled} {cue.name} {cue.kind}s"
+        yield f"{what} never fired in {cue.cases:,} of {counted(scores.cases, 'case')}."
     for event in law.events:
         if event.kind == "error":
             yield f"The software failed in case {event.first_case}: {event.first_detail}"
@@ -55,9 +68,9 @@ def verdict(run: Run, summary: Summary) -> Section:
     )
     return Section(
         "Verdict",
-        text + f" The headline figures are those of {first}." * bool(others),
+        text + f" The headline figures are those of {law_label(summary, first)}." * bool(others),
         [
-            *(_note(run, name, law) for name, law in summary.laws.items()),
+            *(_note(run, law_label(summary, name), law) for name, law in summary.laws.items()),
             *(Note("Warning.", warning, "warn") for warning in run.record.warnings),
             *_tiles(law),
         ],
@@ -68,22 +81,29 @@ def _note(run: Run, name: str, law: LawSummary) -> Note:
     scores = law.scores
     reached = scores.outcomes["reached"]
     grave = scores.lost or scores.outcomes["error"]
+    clean = reached == scores.cases and not (law.passes.mostly_flown_by or law.never_fired)
+    risk = chance_cell(scores.loss_chance)
     return Note(
         f"{name}: {reached:,} of {counted(scores.cases, 'case')} reached the target.",
         f"With 95% confidence the rate is {bounds(scores.reached)}. "
-        f"Spacecraft lost: {scores.lost:,}, against "
-        f"{small(scores.expected_losses.value)} expected from the risk of each pass. "
-        + " ".join(remarks(run, law)),
-        "bad" if grave else "good" if reached == scores.cases else "warn",
+        f"Spacecraft lost: {scores.lost:,}. The chance of a loss in one mission is {risk.text} "
+        f"({risk.detail}). " + " ".join(remarks(run, law)),
+        "bad" if grave else "good" if clean else "warn",
     )
 
 
 def _tiles(law: LawSummary) -> Iterator[Tile]:
-    yield Tile("Reached", percent(law.scores.reached.value), bounds(law.scores.reached))
-    if error := law.scores.means_of_exits.get("abs_error_km"):
-        yield Tile("Error at exit, km", mean_cell(error).text, mean_cell(error).detail)
-    for key in ("days", "delta_v_mps", "hot_passes"):
-        cell = mean_cell(law.scores.means[key])
-        yield Tile(TITLES[key], cell.text, cell.detail)
+    scores, passes = law.scores, law.passes
+    if passes.mostly_flown_by:
+        own = f"the policy's own choice: {percent(passes.policy_share)}"
+        yield Tile("Mostly flown by", f"the {passes.mostly_flown_by}", own)
+    yield Tile("Reached", percent(scores.reached.value), bounds(scores.reached))
+    risk = chance_cell(scores.loss_chance)
+    yield Tile("Loss chance, one mission", risk.text, f"{risk.detail}; {scores.lost:,} lost")
+    finished = f"{scores.finished:,} finished"
+    for key in ("abs_error_km", "days", "delta_v_mps", "hot_passes"):
+        cell = finished_cell(scores, key)
+        yield Tile(TITLES[key], cell.text, "; ".join(filter(None, [cell.detail, finished])))
     if law.saving:
-        yield Tile("Propellant saved, kg", f"{law.saving.saved_kg:,.0f}", "against the engine")
+        saved_kg = law.saving.saved_as_given_kg
+        yield Tile("Propellant saved, kg", f"{saved_kg:,.0f}", "against the engine")

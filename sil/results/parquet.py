@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from flightsw.errors import InputError
 from sil.results.columns import Columns
+from sil.results.upgrades import upgrades_for
 
 
 def encode(columns: Columns) -> bytes:
@@ -27,6 +28,7 @@ def encode(columns: Columns) -> bytes:
 
 
 def decode(path: Path, wanted: Sequence[str] | None) -> Columns:
+    """A file in a table's folder, with today's columns whichever release wrote it."""
     try:
         with pa.OSFile(str(path)) as source:
             metadata = pq.read_metadata(source)
@@ -36,8 +38,12 @@ def decode(path: Path, wanted: Sequence[str] | None) -> Columns:
             file = pq.ParquetFile(
                 source, metadata=metadata, read_dictionary=words, page_checksum_verification=True
             )
-            table = file.read(wanted, use_threads=False)
-        return {name: _array(table[name]) for name in wanted or table.column_names}
+            upgrades = upgrades_for(path.parent.stem, metadata.schema.names)
+            table = file.read(None if upgrades else wanted, use_threads=False)
+        columns = {name: _array(table[name]) for name in table.column_names}
+        for upgrade in upgrades:
+            columns |= upgrade(columns)
+        return {name: columns[name] for name in wanted or columns}
     except (OSError, KeyError, pa.ArrowException) as error:
         raise InputError(
             f"{path}: expected a table as `run` wrote it ({error}); "

@@ -9,10 +9,11 @@ from ground.sim.open_loop import Replay
 from ground.training.survey import column
 from sil.page import Cell, Chart, Section, Table, Tile, write_page
 from sil.report.bands import bands
-from sil.report.comparison import comparison_table
-from sil.report.figures import counted, law_cell, mean_cell, number, rate_cell
+from sil.report.comparison import SCORE_TITLES, comparison_table, score_cells
+from sil.report.figures import counted, finished_cell, law_cell, number
 from sil.study.experiment import Findings
 from sil.summary import Summary, summarise
+from sil.summary.scores import finished
 
 PUBLISHED_ERROR_KM, PUBLISHED_GAP_KM = 8.4, 1
 CURVE_POINTS, REPLAYS_DRAWN = 100, 20
@@ -57,13 +58,15 @@ def _median_gap_km(replays: list[Replay]) -> float:
 def _headlines(findings: Findings, summary: Summary) -> list[Tile]:
     name, trained = next(iter(findings.trained.items()))
     ours, theirs = (
-        f"{number(scores.means['abs_error_km'].value, 2)} km"
+        f"{finished_cell(scores, 'abs_error_km').text} km"
         for scores in (summary.laws[name].scores, trained.study_stop)
     )
+    among = f"{summary.laws[name].scores.finished:,} finished"
+    published = f"{trained.study_stop.finished:,} finished; published: {PUBLISHED_ERROR_KM} km"
     gap = f"{number(_median_gap_km(trained.replays), 3)} km"
     return [
-        Tile("Mean error", ours, f"{name}, no guard, our stop rule"),
-        Tile("By the study's stop rule", theirs, f"published: {PUBLISHED_ERROR_KM} km"),
+        Tile("Mean error", ours, f"{name}, no guard, our stop rule; {among}"),
+        Tile("By the study's stop rule", theirs, published),
         Tile("Surrogate after a campaign", gap, f"median; published: {PUBLISHED_GAP_KM} km"),
         Tile("Training", f"{findings.logs[name][-1]['steps']:,} steps", "on the surrogate"),
     ]
@@ -72,18 +75,27 @@ def _headlines(findings: Findings, summary: Summary) -> list[Tile]:
 def _stop_rules(findings: Findings, summary: Summary) -> Table:
     rows: list[list[str | Cell]] = []
     for name, trained in findings.trained.items():
-        rows.append([law_cell(list(summary.laws).index(name), name)])
-        for scores in (summary.laws[name].scores, trained.study_stop):
-            rows[-1] += [rate_cell(scores.reached), mean_cell(scores.means["abs_error_km"])]
-        rows[-1] += [str(trained.study_stop.lost), number(_median_gap_km(trained.replays), 3)]
-    theirs = [f"Study's rule: {title}" for title in ("reached", "error, km", "lost")]
+        rules = {"ours": summary.laws[name].scores, "the study's": trained.study_stop}
+        gap = number(_median_gap_km(trained.replays), 3)
+        rows += [
+            [
+                law_cell(summary, name),
+                rule,
+                *score_cells(scores),
+                finished_cell(scores, "abs_error_km"),
+                gap,
+            ]
+            for rule, scores in rules.items()
+        ]
     return Table(
         "Under each stop rule, with no guard",
-        ["Guidance", "Reached", "Error, km", *theirs, "Open-loop gap, km"],
+        ["Guidance", "Stop rule", *SCORE_TITLES, "Error, km", "Open-loop gap, km"],
         rows,
         "The study stops at the first apoapsis at or below the target. We also stop above it, "
-        "within tolerance, if the next pass would end further away. The gap is the median "
-        "difference of the last apoapsis between the surrogate and the integrator.",
+        "within tolerance, if the next pass would end further away. The error is over the cases "
+        "that finished. The gap is the median difference of the last apoapsis between the "
+        "surrogate and the integrator.",
+        words=(0, 1),
     )
 
 
@@ -153,9 +165,10 @@ def _open_loop(findings: Findings) -> Section:
     ends_km = np.array(
         [replay.physics[-1]["next"]["apoapsis_radius_km"] for replay in trained.replays]
     )
+    cases = findings.unguarded.read("cases", name)
     errors_km = {
         "Replayed open loop": ends_km - findings.run.scenario.target.apoapsis_radius_km,
-        "Closed loop, over the link": findings.unguarded.read("cases", name)["apoapsis_error_km"],
+        "Closed loop, over the link": cases["apoapsis_error_km"][finished(cases)],
     }
     edges = np.histogram_bin_edges(np.concatenate(list(errors_km.values())), 40)
     errors = Chart("Error at the end, in the integrator", "km", "Cases", shape="wide")

@@ -5,16 +5,18 @@ from statistics import fmean
 from typing import Any
 
 from flightsw.errors import InputError
-from ground.flown.odyssey import Span, flown_span
-from ground.scenario import Scenario
+from ground.flown.odyssey import Heating, Span, flown_heating, flown_span
 from sil.results import Columns, Part, Run
 from sil.results.record import Law
-from sil.summary.confidence import Estimate, Moments
+from sil.summary.confidence import Estimate
 from sil.summary.engine import Saving, saving
 from sil.summary.events import EventSummary, EventTally
+from sil.summary.heating import HEATING_COLUMNS, HeatingTally, MeanHeating
+from sil.summary.paired import PairedExits, PairTally
 from sil.summary.passes import PASS_COLUMNS, Passes, PassTally
-from sil.summary.scores import MEASURES, Scores, ScoreTally, means_of, measures_of
+from sil.summary.scores import Scores, ScoreTally
 from sil.summary.timing import Timing, TimingTally
+from sil.summary.unfired import Unfired, UnfiredTally
 
 TIMES = ("decision", "round_trip")
 
@@ -25,6 +27,8 @@ class LawSummary:
     passes: Passes
     saving: Saving | None  # if any case made its exit burn
     events: list[EventSummary]
+    never_fired: list[Unfired]
+    heating: MeanHeating | None  # over the stretch of `Summary.odyssey_heating`
     latency: dict[str, Timing]
 
 
@@ -32,34 +36,46 @@ class LawSummary:
 class Summary:
     laws: dict[str, LawSummary]
     paired: dict[str, dict[str, Estimate]]  # each later law less the first, case by case
+    paired_exits: dict[str, PairedExits]  # the same, over the cases that both finished
     odyssey: Span | None  # the part of the real flight that did the same task
+    odyssey_heating: Heating | None  # if the task covers the stretch for which it is known
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self, dict_factory=lambda items: {k: v for k, v in items if k != "counts"})
 
 
 class _LawTally:
-    def __init__(self) -> None:
+    def __init__(self, run: Run, with_heating: bool) -> None:
+        self.run = run
         self.scores, self.passes, self.events = ScoreTally(), PassTally(), EventTally()
+        self.unfired = UnfiredTally(run)
+        self.heating = HeatingTally() if with_heating else None
         self.times = {name: TimingTally() for name in TIMES}
 
-    def add(self, run: Run, part: Part, cases: Columns) -> None:
-        self.scores.add(cases)
+    def add(self, part: Part, cases: Columns) -> None:
+        run = self.run
         passes = run.read_part("passes", part, PASS_COLUMNS)
+        events = run.read_part("events", part)
+        self.scores.add(cases)
         self.passes.add(passes)
-        self.events.add(run.read_part("events", part), passes, cases)
+        self.events.add(events, passes, cases)
+        self.unfired.add(events, cases)
+        if self.heating:
+            self.heating.add(passes | run.read_part("passes", part, HEATING_COLUMNS))
         latency = run.read_part("latency", part, [f"{name}_us" for name in TIMES])
         for name, tally in self.times.items():
             tally.add(latency[f"{name}_us"])
 
-    def result(self, scenario: Scenario, law: Law) -> LawSummary:
+    def result(self, law: Law) -> LawSummary:
         scores = self.scores.result()
         spent = scores.means_of_exits.get("total_delta_v_mps")
         return LawSummary(
             scores,
             self.passes.result(has_policy=bool(law.law) or "policy.onnx" in law.hashes),
-            saving(scenario, spent.value) if spent else None,
+            saving(self.run.scenario, spent.value) if spent else None,
             self.events.result(),
+            self.unfired.result(),
+            self.heating.result() if self.heating else None,
             {name: timing for name, tally in self.times.items() if (timing := tally.result())},
         )
 
@@ -71,19 +87,21 @@ def summarise(run: Run) -> Summary:
             f"{run.folder}: {missing:,} cases are not flown yet; expected a finished run: "
             f"{run.resume_command}"
         )
-    tallies = {name: _LawTally() for name in run.guidance}
-    pairs = {name: Moments(len(MEASURES)) for name in run.guidance[1:]}
+    task = fmean(run.scenario.start.apoapsis_radius_km), run.scenario.target.apoapsis_radius_km
+    heating = flown_heating(*task)
+    tallies = {name: _LawTally(run, with_heating=bool(heating)) for name in run.guidance}
+    pairs = {name: PairTally() for name in run.guidance[1:]}
     for same_cases in zip(*map(run.parts, run.guidance), strict=True):
-        measures = {}
+        cases = {}
         for name, part in zip(run.guidance, same_cases, strict=True):
-            cases = run.read_part("cases", part)
-            tallies[name].add(run, part, cases)
-            measures[name] = measures_of(cases)
-        for name, moments in pairs.items():
-            moments.add(measures[name] - measures[run.guidance[0]])
-    scenario = run.scenario
+            cases[name] = run.read_part("cases", part)
+            tallies[name].add(part, cases[name])
+        for name, pair in pairs.items():
+            pair.add(cases[name], cases[run.guidance[0]])
     return Summary(
-        {law.name: tallies[law.name].result(scenario, law) for law in run.record.guidance},
-        {name: means_of(moments) for name, moments in pairs.items()},
-        flown_span(fmean(scenario.start.apoapsis_radius_km), scenario.target.apoapsis_radius_km),
+        {law.name: tallies[law.name].result(law) for law in run.record.guidance},
+        {name: pair.of_all() for name, pair in pairs.items()},
+        {name: pair.of_exits() for name, pair in pairs.items()},
+        flown_span(*task),
+        heating,
     )

@@ -54,6 +54,24 @@ def student_t(degrees: int) -> float:
     return sum(term / degrees**power for power, term in enumerate(terms))
 
 
+def _gamma_point(mean: float, variance: float, z: float) -> float:
+    """The point of a gamma distribution that is `z` on a normal one, by Wilson and Hilferty."""
+    if not variance:
+        return mean
+    spread = math.sqrt(variance) / mean / 3
+    return mean * (1 - spread**2 + z * spread) ** 3
+
+
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """Of two estimates with lopsided intervals, by Newcombe's square-and-add."""
+    value = first.value - second.value
+    if first.low is None or first.high is None or second.low is None or second.high is None:
+        return Estimate(value)
+    below = math.hypot(first.value - first.low, second.high - second.value)
+    above = math.hypot(first.high - first.value, second.value - second.low)
+    return Estimate(value, value - below, value + above)
+
+
 class Moments:
     """The means, covariances and extremes of some columns, gathered a block of rows at a time."""
 
@@ -61,7 +79,7 @@ class Moments:
         self.count = 0
         self.least = np.full(columns, np.inf)
         self.most = np.full(columns, -np.inf)
-        self._means = np.zeros(columns)
+        self.means = np.zeros(columns)
         self._products = np.zeros((columns, columns))
 
     def add(self, rows: NDArray[np.float64]) -> Self:
@@ -69,10 +87,10 @@ class Moments:
         if not len(rows):
             return self
         means = rows.mean(axis=0)
-        centred, shift = rows - means, means - self._means
+        centred, shift = rows - means, means - self.means
         share = len(rows) / (self.count + len(rows))
         self._products += centred.T @ centred + np.outer(shift, shift) * self.count * share
-        self._means += shift * share
+        self.means += shift * share
         self.count += len(rows)
         self.least = np.minimum(self.least, rows.min(axis=0))
         self.most = np.maximum(self.most, rows.max(axis=0))
@@ -83,11 +101,22 @@ class Moments:
 
     def mean(self, column: int) -> Estimate:
         """With Student's interval."""
-        value = float(self._means[column])
+        value = float(self.means[column])
         if self.count < 2:
             return Estimate(value)
         half = student_t(self.count - 1) * self.sigma(column) / math.sqrt(self.count)
         return Estimate(value, value - half, value + half)
+
+    def chance(self, column: int) -> Estimate:
+        """The mean of each case's chance of a rare event, with Fay and Feuer's gamma interval.
+
+        A few cases hold most of the sum, and a sample that lacks them looks safe and steady. So
+        the upper bound allows for one more case, in which the event is certain."""
+        total = float(self.means[column]) * self.count
+        squares = float(self._products[column, column]) + total**2 / self.count
+        low = _gamma_point(total, squares, -Z_95)
+        high = _gamma_point(total + 1, squares + 1, Z_95)
+        return Estimate(*(min(events / self.count, 1.0) for events in (total, low, high)))
 
     def varies(self, column: int) -> bool:
         return bool(self.most[column] > self.least[column])

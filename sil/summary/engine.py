@@ -11,13 +11,15 @@ STANDARD_GRAVITY_MPS2 = 9.80665
 
 @dataclass(frozen=True)
 class Saving:
-    """After any capture burn, which both ways make. Both deliver the same final mass."""
+    """After any capture burn, which both ways make."""
 
     delta_v_mps: float
     propellant_kg: float
     engine_delta_v_mps: float
-    engine_propellant_kg: float
+    engine_propellant_kg: float  # to deliver the same final mass, which takes a heavier vehicle
     saved_kg: float
+    engine_propellant_as_given_kg: float  # from the same starting mass
+    saved_as_given_kg: float
 
 
 def engine_delta_v_mps(scenario: Scenario) -> float:
@@ -46,5 +48,15 @@ def saving(scenario: Scenario, delta_v_mps: float) -> Saving:
     engine_isp_s = scenario.arrival.engine_isp_s if scenario.arrival else vehicle.isp_s
     final_kg = vehicle.mass_kg / math.exp(delta_v_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2))
     used_kg = vehicle.mass_kg - final_kg
-    by_engine_kg = final_kg * math.expm1(by_engine_mps / (engine_isp_s * STANDARD_GRAVITY_MPS2))
-    return Saving(delta_v_mps, used_kg, by_engine_mps, by_engine_kg, by_engine_kg - used_kg)
+    log_mass_ratio = by_engine_mps / (engine_isp_s * STANDARD_GRAVITY_MPS2)
+    heavier_kg = final_kg * math.expm1(log_mass_ratio)
+    as_given_kg = -vehicle.mass_kg * math.expm1(-log_mass_ratio)
+    return Saving(
+        delta_v_mps,
+        used_kg,
+        by_engine_mps,
+        engine_propellant_kg=heavier_kg,
+        saved_kg=heavier_kg - used_kg,
+        engine_propellant_as_given_kg=as_given_kg,
+        saved_as_given_kg=as_given_kg - used_kg,
+    )

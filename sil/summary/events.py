@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sil.results import Columns
-from sil.summary.scores import LOSSES
 
 # The responses that are in the telemetry: a column, the word that begins to show in it, and why.
 _RESPONSES = (
@@ -44,6 +43,7 @@ class EventTally:
 
     def add(self, events: Columns, passes: Columns, cases: Columns) -> None:
         outcomes = dict(zip(cases["case"].tolist(), cases["outcome"], strict=True))
+        lost = set(cases["case"][cases["lost"]].tolist())
         columns = (events[name].tolist() for name in ("case", "pass", "kind", "name", "detail"))
         logged: list[Event] = list(zip(*columns, strict=True))
         counted = set()
@@ -57,7 +57,7 @@ class EventTally:
                 counted.add((key, case))
                 summary.cases += 1
                 summary.reached += outcomes[case] == "reached"
-                summary.lost += outcomes[case] in LOSSES
+                summary.lost += case in lost
 
     def result(self) -> list[EventSummary]:
         return sorted(self._seen.values(), key=lambda seen: (seen.first_case, seen.first_pass))

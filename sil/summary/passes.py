@@ -26,9 +26,18 @@ class Choice:
 class Passes:
     count: int
     policy_share: float | None  # of main-phase and walk-out passes, where its first choice flew
+    fallback_share: float | None  # of the same, where the corridor law flew in its place
+    mostly_flown_by: str | None  # "fallback" or "guard", if a policy made under half the choices
     heat_step_sigma: float | None  # of ln(q_k / q_k-1) between main-phase passes; q is heat rate
     choices: list[Choice]
     noticed: dict[str, int]  # the passes on which the flight side flagged each event
+
+
+def _in_place_of_the_policy(sources: Counter[str]) -> str | None:
+    """The sequencer's passes are left out: on those there was nothing to choose."""
+    if sources["policy"] >= sources["corridor"] + sources["guard"]:
+        return None
+    return "fallback" if sources["corridor"] >= sources["guard"] else "guard"
 
 
 class PassTally:
@@ -61,6 +70,8 @@ class PassTally:
         return Passes(
             count=choices.total(),
             policy_share=share(guided["policy"], guided.total()) if has_policy else None,
+            fallback_share=share(guided["corridor"], guided.total()) if has_policy else None,
+            mostly_flown_by=_in_place_of_the_policy(guided) if has_policy else None,
             heat_step_sigma=self._steps.sigma(0) if self._steps.count > 1 else None,
             choices=[Choice(*key, count) for key, count in choices.most_common()],
             noticed=dict(noticed.most_common()),

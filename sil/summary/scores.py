@@ -11,7 +11,6 @@ from flightsw.binding import OUTCOMES
 from sil.results.columns import Columns, fields_of
 from sil.summary.confidence import Estimate, Moments, rate
 
-LOSSES = ("overheated", "too_low")
 EXITS = ("reached", "missed")  # the outcomes that end with the exit burn
 
 _STORED = (
@@ -36,24 +35,30 @@ MEASURES = ("reached", "lost", "abs_error_km", "total_delta_v_mps", *_STORED)
 @dataclass(frozen=True)
 class Scores:
     cases: int
+    finished: int  # the cases that made their exit burn
     outcomes: dict[str, int]
     reached: Estimate  # a rate
     lost: int
     lost_rate: Estimate
+    loss_chance: Estimate  # in one mission
     expected_losses: Estimate  # each pass's chance of a loss, summed over all the cases
     means: dict[str, Estimate]  # over every case
-    means_of_exits: dict[str, Estimate]  # over those that made their exit burn
+    means_of_exits: dict[str, Estimate]  # over those that finished, which is how laws are compared
     least: dict[str, float]
     most: dict[str, float]
     main_phase_hot_share: float | None
     left_envelope: int  # cases
 
 
+def finished(cases: Columns) -> NDArray[np.bool_]:
+    return np.isin(cases["outcome"], EXITS)
+
+
 def measures_of(cases: Columns) -> NDArray[np.float64]:
     """A row for each case, and a column for each of MEASURES."""
     derived = [
         cases["outcome"] == "reached",
-        np.isin(cases["outcome"], LOSSES),
+        cases["lost"],
         np.abs(cases["apoapsis_error_km"]),
         cases["delta_v_mps"] + cases["exit_delta_v_mps"],
     ]
@@ -72,15 +77,14 @@ class ScoreTally:
     def add(self, cases: Columns) -> None:
         measures = measures_of(cases)
         self._all.add(measures)
-        self._exits.add(measures[np.isin(cases["outcome"], EXITS)])
+        self._exits.add(measures[finished(cases)])
         self._outcomes.update(cases["outcome"].tolist())
-        for name in ("main_passes", "main_hot_passes"):
+        for name in ("lost", "main_passes", "main_hot_passes"):
             self._sums[name] += int(cases[name].sum())
         self._sums["left_envelope"] += int(np.count_nonzero(cases["left_envelope"]))
 
     def result(self) -> Scores:
         cases, sums = self._all.count, self._sums
-        lost = sum(self._outcomes[name] for name in LOSSES)
         means, means_of_exits = (
             {
                 name: mean.not_negative()
@@ -91,10 +95,12 @@ class ScoreTally:
         )
         return Scores(
             cases=cases,
+            finished=self._exits.count,
             outcomes={name: self._outcomes[name] for name in OUTCOMES if name != "flying"},
             reached=rate(self._outcomes["reached"], cases),
-            lost=lost,
-            lost_rate=rate(lost, cases),
+            lost=sums["lost"],
+            lost_rate=rate(sums["lost"], cases),
+            loss_chance=self._all.chance(MEASURES.index("expected_losses")),
             expected_losses=means["expected_losses"].times(cases),
             means=means,
             means_of_exits=means_of_exits,

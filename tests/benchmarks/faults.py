@@ -13,9 +13,10 @@ import numpy as np
 from flightsw.binding import OUTCOMES
 from ground.scenario.operations import FAULTS
 from sil.bench.harness import Harness
+from sil.report.figures import chance_cell, finished_cell
+from sil.summary import summarise_scores
 from tests.flying import setup_of
 
-LOST = ("overheated", "too_low", "lifetime")
 HARMLESS = ("lossy-link", "reboot", "bit-flip")  # these must leave every result as it was
 
 
@@ -40,7 +41,8 @@ def fly(pool, cores, fault, guard, cases):
 
 def row(fault, guard, scores, struck, clean):
     outcomes = np.array(OUTCOMES)[scores["outcome"]]
-    reached, lost = np.mean(outcomes == "reached"), np.isin(outcomes, LOST).sum()
+    summary = summarise_scores(scores)
+    reached, lost, risk = summary.reached.value, summary.lost, chance_cell(summary.loss_chance)
     least, most = (0.98, 10) if fault == "dust-storm" else (0.99, 2)
     met = reached >= least and lost <= most * len(scores) / 1000
     same = np.sum(scores == clean)
@@ -51,7 +53,8 @@ def row(fault, guard, scores, struck, clean):
     others = ", ".join(f"{count} {name}" for name, count in zip(names, counts, strict=True))
     return (
         f"{fault or 'none':<21}{'on' if guard else 'off':<5}{struck:7}{reached:9.1%}{lost:6}"
-        f"{scores['expected_losses'].sum():10.2f}{scores['days'].mean():7.2f}{same:10}"
+        f"{risk.text:>10} {risk.detail:<15}{summary.finished:9}"
+        f"{finished_cell(summary, 'days').text:>7}{same:10}"
         f"  {goal:<26}{others}"
     )
 
@@ -59,7 +62,10 @@ def row(fault, guard, scores, struck, clean):
 def main(cases="1000", *faults):
     cases, cores = int(cases), sorted(os.sched_getaffinity(0))
     print(f"{cases:,} odyssey cases of each fault")
-    print("fault                guard struck  reached  lost  expected   days  as clean  goal")
+    print(
+        f"{'fault':<21}guard struck  reached  lost{'loss chance':^26}"
+        " finished   days  as clean  goal"
+    )
     with ProcessPoolExecutor(len(cores), multiprocessing.get_context("spawn")) as pool:
         clean = {}
         for fault in (None, *(faults or FAULTS)):

@@ -13,6 +13,7 @@ from ground.training.request import Request, make_model
 from sil.bench.harness import Setup
 from sil.campaign import fly
 from sil.page import Chart, Section, Table, write_page
+from sil.report.figures import chance_cell
 from sil.results import Run
 from sil.summary import summarise
 
@@ -39,13 +40,13 @@ POINTS = {
         "shipped": "odyssey-full",
     },
 }
-LABELS = {
+MEANS = {
     "days": "days",
     "delta_v_mps": "trim ΔV, m/s",
     "hot_passes": "hot passes",
     "abs_error_km": "error, km",
-    "losses": "expected losses in 10,000",
 }
+LABELS = MEANS | {"losses": "loss chance, %"}
 CHARTS = {"odyssey": ("hot_passes", "delta_v_mps"), "odyssey-full": ("hot_passes", "losses")}
 
 
@@ -74,8 +75,7 @@ def flown(folder, task, point):
 def figures(scores):
     """Means are of the cases that made their exit burn: a loss would pass for a quick one."""
     means = {name: mean.value for name, mean in scores.means_of_exits.items()}
-    losses = scores.expected_losses.value * 1e4 / scores.cases
-    return means | {"losses": losses, "reached": scores.reached.value}
+    return means | {"losses": 100 * scores.loss_chance.value, "scores": scores}
 
 
 def chart(task, results, flight, measure):
@@ -86,7 +86,7 @@ def chart(task, results, flight, measure):
         drawn.line(days, values, colour, law).dots(days, values, colour, big=True)
         for place in places if law == "policy" else ():
             drawn.text(*place)
-    if task == "odyssey":
+    if hasattr(flight, measure):
         return drawn.dots(flight.days, getattr(flight, measure), "ink", "as flown", big=True)
     return drawn.upright(flight.days, "ink", "as flown")
 
@@ -97,13 +97,17 @@ def main(folder):
         results = {}
         for point in points:
             summary = flown(Path(folder), task, point)
-            scores = (figures(law.scores) for law in summary.laws.values())
-            results[point] = dict(zip(LAWS.values(), scores, strict=True))
+            each = (figures(law.scores) for law in summary.laws.values())
+            results[point] = dict(zip(LAWS.values(), each, strict=True))
             for law, found in results[point].items():
-                cells = (f"{found[name]:.2f}" for name in LABELS)
-                rows.append([f"{task}, {point}", law, f"{found['reached']:.1%}", *cells])
+                scores, risk = found["scores"], chance_cell(found["scores"].loss_chance)
+                counts = f"{scores.reached.value:.1%}", f"{scores.lost:,}", f"{scores.finished:,}"
+                means = (f"{found[name]:.2f}" for name in MEANS)
+                rows.append(
+                    [f"{task}, {point}", law, *counts, *means, f"{risk.text} ({risk.detail})"]
+                )
         charts += [chart(task, results, summary.odyssey, measure) for measure in CHARTS[task]]
-    head = ["weighting", "law", "reached", *LABELS.values()]
+    head = ["weighting", "law", "reached", "lost", "finished", *MEANS.values(), "loss chance"]
     sections = [Section("The trade", "", [*charts, Table("Each point", head, rows)])]
     write_page(Path(folder) / "trade-off.html", "What pace costs", f"seed {SEED}", sections)
     for cells in (head, *rows):

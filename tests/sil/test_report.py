@@ -10,7 +10,7 @@ from sil.campaign import fly
 from sil.report.bands import bands
 from sil.report.comparison import comparison_table
 from sil.report.drivers import Drivers, drivers_section, ranges_of
-from sil.report.figures import percent
+from sil.report.figures import chance, percent
 from sil.report.worst import Worst
 from sil.results.columns import DRAW_COLUMNS
 from sil.summary import summarise
@@ -53,13 +53,16 @@ def test_the_worst_cases_are_kept_across_parts():
         (4, "missed", 0.20, -30.0),
         (5, "reached", 0.30, 0.0),
         (6, "overheated", 0.50, 5.0),
+        (7, "timeout", 0.10, 700.0),
     ]
     worst = Worst()
     for part in (rows[:4], rows[4:]):
         names = ("case", "outcome", "peak_heat_rate_w_cm2", "apoapsis_error_km")
         columns = dict(zip(names, map(np.array, zip(*part, strict=True)), strict=True))
-        worst.add(columns | {"passes": columns["case"]})
-    assert worst.cases["case"].tolist() == [6, 2, 4, 1, 0]
+        worst.add(
+            columns | {"passes": columns["case"], "lost": np.isin(columns["case"], (2, 6, 7))}
+        )
+    assert worst.cases["case"].tolist() == [6, 2, 7, 4, 1]
 
 
 @pytest.mark.parametrize(
@@ -68,6 +71,14 @@ def test_the_worst_cases_are_kept_across_parts():
 )
 def test_a_rate_never_rounds_to_all_or_none(share, text):
     assert percent(share) == text
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(0, "0%"), (1e-12, "<0.0001%"), (1.5e-6, "0.00015%"), (0.002, "0.20%"), (0.65, "65.0%")],
+)
+def test_a_small_chance_keeps_two_figures(share, text):
+    assert chance(share) == text
 
 
 def test_the_engines_cost_is_that_of_a_burn_at_each_apse():
@@ -80,6 +91,8 @@ def test_the_engines_cost_is_that_of_a_burn_at_each_apse():
     assert engine_delta_v_mps(scenario) == pytest.approx(raising + braking)
     assert saving(scenario, raising + braking).saved_kg == pytest.approx(0, abs=1e-6)
     free = saving(scenario, 0)
+    burnt_kg = free.saved_as_given_kg
+    assert 200 * 9.80665 * np.log(461 / (461 - burnt_kg)) == pytest.approx(raising + braking)
     assert 200 * 9.80665 * np.log(1 + free.saved_kg / 461) == pytest.approx(raising + braking)
 
 
@@ -92,7 +105,11 @@ def test_a_response_counts_once_each_time_that_it_begins_after_a_fault():
     tally.add(
         {name: np.array(column) for name, column in logged.items()},
         passes | {"mode": np.array(modes, object)},
-        {"case": np.arange(2), "outcome": np.array(["overheated", "reached"])},
+        {
+            "case": np.arange(2),
+            "outcome": np.array(["lifetime", "reached"]),
+            "lost": np.arange(2) == 0,
+        },
     )
     found = [(e.name, e.first_pass, e.times, e.cases, e.reached, e.lost) for e in tally.result()]
     assert found == [("hang", 2, 1, 1, 0, 1), ("safe", 3, 2, 1, 0, 1)]
@@ -109,4 +126,4 @@ def test_the_flown_track_starts_with_ours_and_takes_the_flown_days(tmp_path):
     assert ours.y[[0, -1]] == pytest.approx([10_038, 4_906], abs=10)
     table = comparison_table(summary)
     row = dict(zip(table.head, table.rows[-1], strict=True))
-    assert (row["Days"], row["Trim ΔV, m/s"], row["Hot passes"]) == ("15.9", "4.63", "9")
+    assert (row["Days"], row["Trim ΔV, m/s"], row["Hot passes"]) == ("15.9", "4.63", "–")

@@ -167,7 +167,7 @@ def test_report_prints_the_table_and_its_replay_commands_work(aerobrake, flown):
     page = (flown[0] / "report.html").read_text("utf-8")
     assert not re.search(r"https?:|src=|<script|\bnan\b", page)
     command = html.unescape(re.findall(r">(aerobrake replay .*?)<", page)[-1])
-    replayed = aerobrake(*shlex.split(command)[1:], "--json")
+    replayed = aerobrake(*shlex.split(command)[1:], "--json", cwd=flown[0])
     assert replayed.returncode == 0, replayed.stderr
     assert json.loads(replayed.stdout)["guidance"] == "corridor"
 
