@@ -69,7 +69,8 @@ def _rich(table: Table) -> RichTable:
 
 
 def _text(cell: Cell) -> Text:
-    detail = f"\n{cell.detail}" if cell.detail else ""
+    """An interval's ends are stacked, so that neither is folded in the middle."""
+    detail = f"\n{cell.detail}".replace("–", "–\n").replace(" to ", "\nto ") * bool(cell.detail)
     return Text.assemble((printable(cell.text), _COLOURS.get(cell.style, "")), (detail, "dim"))
 
 

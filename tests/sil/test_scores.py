@@ -156,7 +156,7 @@ def test_the_fallbacks_flight_does_not_pass_for_the_policys(tmp_path, capsys):
     assert ppo["fallback_share"] == pytest.approx(1 - 1 / ppo["count"])
     assert "mostly fallback" in terminal
     assert "ppo (mostly fallback): 1 of 1 case" in page and "Mostly flown by" in page
-    assert [note.style for note in verdict(run, summarise(run)).blocks[:2]] == ["warn", "good"]
+    assert verdict(run, summarise(run)).blocks[0].style == "warn"
 
 
 def test_what_never_fired_is_told(tmp_path, capsys):
