@@ -1,13 +1,19 @@
-"""The one reader of users' tables of numbers, as people and spreadsheets save them."""
+"""The one reader of users' tables of numbers, as people and spreadsheets save them.
+
+`csv.reader` cuts the rows. This module finds the columns by name and checks their values.
+"""
 
 import csv
 import difflib
+import math
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import textwrap
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +22,11 @@ from flightsw.errors import InputError
 
 MAX_BYTES = 1 << 30
 MAX_ROWS = 5_000_000
+MAX_LINE_CHARACTERS = 100_000
 MAX_TITLE_LINES = 200
-_CHUNK_ROWS = 2_000
-_DELIMITERS = "\t;,| "
+_CHUNK_ROWS = 500
+_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*(?<!,)([eEdD][-+]?\d+)?\s*")
+_REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A
 
 
 class NoHeader(InputError):
@@ -31,6 +39,14 @@ class Column:
     default: float | None = None  # for a blank cell or no such column; None makes it required
     aliases: tuple[str, ...] = ()
     parse: Callable[[str], float] | None = None  # for cells that are not numbers
+    ranked: bool = False  # the aliases are all its names; of several in a file, the first is read
+    resembles: str = ""  # with the column absent, a heading that has this pattern is refused
+
+    def places(self, keys: Sequence[str]) -> list[tuple[int, str]]:
+        """Where each of its names stands among the headings' `_key`s, best first."""
+        names = {_key(name): name for name in (self.name,) * (not self.ranked) + self.aliases}
+        found = [(keys.index(key), name) for key, name in names.items() if key in keys]
+        return found[:1] if self.ranked else found
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,8 @@ class Table:
     path: Path
     lines: NDArray[np.int64]  # where each row stands in the file
     columns: dict[str, NDArray[np.float64]]
+    found: dict[str, str]  # for each column that the file has, by which of its names
+    unused: tuple[str, ...]  # the file's other headings
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
         return self.columns[name]
@@ -46,30 +64,31 @@ class Table:
         """Refuse the first row where `holds` is false."""
         if not holds.all():
             row = holds.argmin()
-            value = self[name][row]
-            raise InputError(f"{self.path}, line {self.lines[row]}: {name} = {value}: {expected}")
+            cell = f"{self.found.get(name, name)} = {self[name][row]}"
+            raise InputError(f"{self.path}, line {self.lines[row]}: {cell}: {expected}")
 
     def rows(self, chosen: NDArray[np.intp] | slice) -> "Table":
         columns = {name: values[chosen] for name, values in self.columns.items()}
-        return Table(self.path, self.lines[chosen], columns)
+        return replace(self, lines=self.lines[chosen], columns=columns)
 
 
 def read_table(
-    path: Path, columns: Sequence[Column], order: Sequence[str] | None = None, empty: bool = False
+    path: Path,
+    columns: Sequence[Column],
+    order: Sequence[str] | None = None,
+    empty: bool = False,
+    lines: Iterator[str] | None = None,
 ) -> Table:
-    """The named columns of a file; others are ignored.
+    """The named columns of a file.
 
     `order` names the leading columns of a file that has no header. `empty` allows no rows.
+    `lines` stands in for the file's own, line for line.
     """
+    lines = lines or read_lines(path)
+    head = list(islice(lines, MAX_TITLE_LINES))
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(
-                f"{path}: {path.stat().st_size:,} bytes; expected at most {MAX_BYTES:,}"
-            )
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            table = _Reader(path, file, columns, order).read()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        layout = _header(path, head, columns) if order is None else _no_header(path, head, order)
+        table = _Reader(path, columns, *layout).read(chain(head[layout[0] :], lines))
     except csv.Error as error:
         raise InputError(f"{path}: expected a table in CSV: {error}") from None
     if not empty and not len(table.lines):
@@ -77,159 +96,174 @@ def read_table(
     return table
 
 
+def read_lines(path: Path) -> Iterator[str]:
+    """A text file's lines. One that is too large is refused before any is read."""
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise InputError(f"{path}: {size:,} bytes; expected at most {MAX_BYTES:,}")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            for line in iter(partial(file.readline, MAX_LINE_CHARACTERS), ""):
+                if "\0" in line:
+                    raise InputError(f"{path}: not plain text in UTF-8; save it as CSV (UTF-8)")
+                if len(line) == MAX_LINE_CHARACTERS:
+                    raise InputError(f"{path}: expected lines under {len(line):,} characters")
+                yield line
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def rows_of_numbers(lines: Iterable[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each line that is mostly numbers: its index, its delimiter and its filled cells."""
+    for index, line in enumerate(lines):
+        for delimiter in "" if line.startswith("# ") else "\t;| ,":
+            cells = [cell for cell in _cells(line, delimiter) if cell.strip()]
+            # One bad cell must not make the first row pass for a title.
+            if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(2, len(cells) / 2):
+                yield index, delimiter, cells
+                break
+
+
+def number(text: str, decimal_comma: bool) -> float:
+    """A finite number, perhaps with a typeset minus or Fortran's D. Raises ValueError."""
+    plain = text.replace("−", "-").upper().replace("D", "E")
+    try:
+        value = float(plain.replace(",", ".") if decimal_comma else plain)
+    except ValueError:
+        raise ValueError("expected a number, without units or thousands separators") from None
+    if not math.isfinite(value):
+        raise ValueError("expected a finite number")
+    return value
+
+
+def listed(headings: Iterable[str]) -> str:
+    """A file's headings, short and printable enough for a message."""
+    text = ", ".join(repr(heading.strip()[:40])[1:-1] for heading in islice(headings, 100))
+    return textwrap.shorten(text, 200, placeholder=" ...")
+
+
 def _key(heading: str) -> str:
-    """`Apoapsis Radius (km)` and `apoapsis_radius_km` are the same heading."""
-    return re.sub(r"[^a-z0-9]", "", heading.lower())
+    """`Density (kg/m³)` and `density_kg_m3` are the same heading."""
+    plain = unicodedata.normalize("NFKC", heading).lower()
+    return re.sub(r"[^a-z0-9]", "", re.sub("[δ∆]", "delta", plain))
 
 
-def _split(lines: Iterator[str], delimiter: str) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     if delimiter == " ":
-        return map(str.split, lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        lines = (" ".join(line.split()).partition(" # ")[0] for line in lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return next(_split(iter([line]), delimiter), [])
+    return next(_split([line], delimiter), [])
+
+
+def _header(path: Path, head: list[str], columns: Sequence[Column]) -> tuple[int, str, list[str]]:
+    """The first line that names the required columns, from 1, its delimiter and its cells."""
+    missing = required = [column for column in columns if column.default is None]
+    nearest = None
+    for count, line in enumerate(head, start=1):
+        for delimiter in "\t;,| ":
+            # A unit in brackets belongs to the word before it.
+            cells = _cells(re.sub(r" +(?=[(\[])", "_", line.lstrip("#%")), delimiter)
+            keys = [_key(cell) for cell in cells]
+            absent = [column for column in required if not column.places(keys)]
+            if not absent:
+                return count, delimiter, [re.sub(r"_(?=[(\[])", " ", cell) for cell in cells]
+            if len(absent) < len(missing):
+                missing, nearest = absent, (count, _cells(line, delimiter))
+    names = ", ".join(column.name for column in missing)
+    if nearest is None:
+        raise NoHeader(f"{path}: no header found; expected the columns {names}")
+    raise InputError(f"{path}, line {nearest[0]}: no column {names}; found {listed(nearest[1])}")
+
+
+def _no_header(path: Path, head: list[str], order: Sequence[str]) -> tuple[int, str, list[str]]:
+    """How many lines stand above the numbers, their delimiter, and a heading for each column."""
+    if not (rows := list(rows_of_numbers(head))):
+        raise InputError(f"{path}: no rows of numbers found; expected {len(order)} columns of them")
+    width = max(len(cells) for _, _, cells in rows)
+    return *rows[0][:2], [name or "?" for name in order] + ["?"] * (width - len(order))
 
 
 class _Reader:
     def __init__(
-        self, path: Path, file: TextIO, columns: Sequence[Column], order: Sequence[str] | None
+        self, path: Path, columns: Sequence[Column], above: int, delimiter: str, headings: list[str]
     ) -> None:
-        self.path, self.columns = path, columns
-        head = list(islice(file, MAX_TITLE_LINES))
-        if any("\0" in line for line in head):
-            raise InputError(f"{path}: not plain text in UTF-8; save it as CSV (UTF-8)")
-        if order is None:
-            self.skipped, self.delimiter, self.headings = self._find_header(head)
-        else:
-            self.skipped, self.delimiter = self._find_numbers(head, len(order))
-            self.headings = list(order)
-        self.has_header = order is None
-        self.places = {c.name: places[0] for c in columns if (places := self._places(c))}
-        self.body = chain(head[self.skipped :], file)
-        self.decimal_comma = True if self.delimiter == ";" else None
+        self.path, self.columns, self.above = path, columns, above
+        self.delimiter, self.headings = delimiter, headings
+        self.decimal_comma = True if delimiter == ";" else None
+        self.keys = [_key(heading) for heading in headings]
+        self.places: dict[str, int] = {}
+        self.found: dict[str, str] = {}
+        for column in columns:
+            for place, name in column.places(self.keys):
+                if column.name in self.places or self.keys.count(self.keys[place]) > 1:
+                    raise InputError(f"{path}, line {above}: two columns give {column.name}")
+                self.places[column.name], self.found[column.name] = place, name
+        read = self.places.values()
+        self.unused = tuple(h for i, h in enumerate(headings) if self.keys[i] and i not in read)
+        for column in columns:
+            if column.resembles and column.name not in self.places:
+                self._refuse_lookalikes(column)
 
-    def _places(self, column: Column, headings: list[str] | None = None) -> list[int]:
-        keys = {_key(name) for name in (column.name, *column.aliases)}
-        return [i for i, heading in enumerate(headings or self.headings) if _key(heading) in keys]
+    def _refuse_lookalikes(self, column: Column) -> None:
+        """An optional column under another heading would otherwise be ignored in silence."""
+        for heading in self.unused:
+            misspelt = difflib.get_close_matches(_key(heading), [_key(column.name)], cutoff=0.75)
+            if misspelt or re.search(column.resembles, _key(heading)):
+                raise InputError(
+                    f"{self.path}: unknown column '{listed([heading])}'; did you mean "
+                    f"{column.name}? If not, remove it or add that column too"
+                )
 
-    def _find_header(self, head: list[str]) -> tuple[int, str, list[str]]:
-        """The line that names the most columns, counted from 1, its delimiter and its cells."""
-        required = [column for column in self.columns if column.default is None]
-        best: tuple[int, str, list[str]] = (0, ",", [""])
-        missing = required
-        for number, line in enumerate(head, start=1):
-            for delimiter in _DELIMITERS:
-                cells = _cells(line.lstrip("#%"), delimiter) or [""]
-                absent = [column for column in required if not self._places(column, cells)]
-                if len(absent) < len(missing):
-                    best, missing = (number, delimiter, cells), absent
-            if not missing:
-                self._check_headings(best[0], best[2])
-                return best
-        names = ", ".join(column.name for column in missing)
-        if not best[0]:
-            raise NoHeader(f"{self.path}: no header found; expected the columns {names}")
-        found = ", ".join(best[2])[:300]
-        raise InputError(f"{self.path}, line {best[0]}: no column {names}; found {found}")
-
-    def _check_headings(self, line: int, headings: list[str]) -> None:
-        """A misspelt optional column would otherwise be ignored in silence."""
-        for column in self.columns:
-            places = self._places(column, headings)
-            if len(places) > 1:
-                raise InputError(f"{self.path}, line {line}: two columns give {column.name}")
-            for heading in [] if places else headings:
-                if difflib.get_close_matches(_key(heading), [_key(column.name)], cutoff=0.75):
-                    found = f"{self.path}, line {line}: unknown column {heading!r}"
-                    raise InputError(f"{found}; did you mean {column.name}?")
-
-    def _find_numbers(self, head: list[str], width: int) -> tuple[int, str]:
-        """How many lines stand above the first row of numbers, and its delimiter."""
-        number = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*(?<!,)([eEdD][-+]?\d+)?\s*")
-        for skipped, line in enumerate(head):
-            for delimiter in "" if line.startswith("# ") else "\t;| ,":
-                numeric = [bool(number.fullmatch(cell)) for cell in _cells(line, delimiter)]
-                # One bad cell must not make the first row pass for a title.
-                if sum(numeric) >= max(2, len(numeric) / 2):
-                    return skipped, delimiter
-        raise InputError(f"{self.path}: no rows of numbers found; expected {width} columns of them")
-
-    def _is_remark(self, cells: list[str]) -> bool:
-        """Not so a row that is named `#2`, or one that begins with a spreadsheet's `#N/A`."""
-        named_row = len(cells) == len(self.headings) and 0 not in self.places.values()
-        return not named_row and bool(re.match(r"#(?![A-Z/0]+[!?]?$)", cells[0]))
-
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
-        reader, width = _split(self.body, self.delimiter), len(self.headings)
-        for count, cells in enumerate(reader, start=1):
-            line = self.skipped + getattr(reader, "line_num", count)
-            if len(cells) == width and cells[0][:1].isdigit():
-                yield line, cells
-            elif "".join(cells).strip() and not self._is_remark(cells):
-                if self.has_header and "".join(cells[width:]).strip():
-                    found = f"{self.path}, line {line}: {len(cells)} cells under {width} headings"
-                    raise InputError(f"{found}; are there commas in the numbers?")
-                yield line, cells + [""] * (width - len(cells))
-
-    def read(self) -> Table:
-        blocks, count = [np.empty((1 + len(self.columns), 0))], 0
-        for block in chain(self._tidy_blocks(), self._untidy_blocks()):
-            if (count := count + block.shape[1]) > MAX_ROWS:
-                raise InputError(f"{self.path}: expected at most {MAX_ROWS:,} rows")
-            blocks.append(block)
-        lines, *values = np.concatenate(blocks, axis=1)
-        columns = dict(zip((column.name for column in self.columns), values, strict=True))
-        return Table(self.path, lines.astype(np.int64), columns)
-
-    def _tidy_blocks(self) -> Iterator[NDArray[np.float64]]:
-        """Line numbers and columns, by numpy's far quicker parser for as long as it will do."""
-        while lines := list(islice(self.body, _CHUNK_ROWS)):
-            if (found := self._parse_tidy(lines)) is None:
-                self.body = chain(lines, self.body)
-                return
-            numbers = self.skipped + 1 + np.arange(len(lines))
-            self.skipped += len(lines)
-            values = [
-                found.get(c.name, np.full(len(lines), c.default, float)) for c in self.columns
-            ]
-            yield np.array([numbers, *values])
-
-    def _parse_tidy(self, lines: list[str]) -> dict[str, NDArray[np.float64]] | None:
-        text, gaps = "".join(lines), len(lines) * (len(self.headings) - 1)
-        if (
-            self.delimiter == " "
-            or '"' in text
-            or "#" in text
-            or text.count(self.delimiter) != gaps
-        ):
-            return None
-        parsers: dict[Any, Any] = {
-            self.places[c.name]: c.parse for c in self.columns if c.parse and c.name in self.places
-        }
-        try:
-            values = np.loadtxt(
-                lines,
-                delimiter=self.delimiter,
-                usecols=list(self.places.values()),
-                converters=parsers,
-                ndmin=2,
-            )
-        except ValueError:
-            return None
-        whole = len(values) == len(lines) and np.isfinite(values).all()
-        return dict(zip(self.places, values.T, strict=True)) if whole else None
-
-    def _untidy_blocks(self) -> Iterator[NDArray[np.float64]]:
-        rows = self._rows()
+    def read(self, body: Iterator[str]) -> Table:
+        rows, blocks = self._rows(body), [np.empty((1 + len(self.columns), 0))]
         while chunk := list(islice(rows, _CHUNK_ROWS)):
+            if (len(blocks) - 1) * _CHUNK_ROWS + len(chunk) > MAX_ROWS:
+                raise InputError(f"{self.path}: expected at most {MAX_ROWS:,} rows")
             lines, cells = zip(*chunk, strict=True)
-            texts = list(zip(*cells, strict=False))
+            texts = list(zip(*cells, strict=True))
             if self.decimal_comma is None:
                 numeric = [c.name for c in self.columns if c.name in self.places and not c.parse]
                 self.decimal_comma = all("." not in "".join(texts[self.places[n]]) for n in numeric)
-            yield np.array([lines, *(self._values(c, lines, texts) for c in self.columns)])
+            blocks.append(np.array([lines, *(self._values(c, lines, texts) for c in self.columns)]))
+        numbers, *values = np.concatenate(blocks, axis=1)
+        columns = dict(zip((column.name for column in self.columns), values, strict=True))
+        return Table(self.path, numbers.astype(np.int64), columns, self.found, self.unused)
+
+    def _rows(self, body: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number, and a cell for each heading."""
+        reader, width = _split(body, self.delimiter), len(self.headings)
+        for cells in reader:
+            line = self.above + reader.line_num  # type: ignore[attr-defined]
+            if len(cells) == width and all(cells) and cells[0][0].isdigit():
+                yield line, cells
+            elif self._is_data(cells):
+                yield line, self._aligned(line, cells)
+
+    def _is_data(self, cells: list[str]) -> bool:
+        """Not blank, a remark, or the header again. A row may be named `#2`, though."""
+        text = "".join(cells).strip()
+        if not text or (text[0] not in "-." and _key(text) == "".join(self.keys)):
+            return False
+        named = len(cells) == len(self.headings) and 0 not in self.places.values()
+        return named or not _REMARK.match(cells[0])
+
+    def _aligned(self, line: int, cells: list[str]) -> list[str]:
+        width = len(self.headings)
+        if self.delimiter == "\t":  # typed tabs are doubled to line the columns up
+            filled = [cell for cell in cells if cell.strip()]
+            titled = [i for i, heading in enumerate(self.headings) if heading.strip() or i == 0]
+            if len(filled) == len(titled):
+                placed = dict(zip(titled, filled, strict=True))
+                return [placed.get(i, "") for i in range(width)]
+        found = f"{self.path}, line {line}: {len(cells)} cells under {width} headings"
+        if "".join(cells[width:]).strip():
+            cause = "are there commas in the numbers" if self.delimiter == "," else "is one extra"
+            raise InputError(f"{found}; {cause}?")
+        if self.delimiter == " " and len(cells) < width and width - 1 not in self.places.values():
+            raise InputError(f"{found}; with spaces between them, none can be left out")
+        return cells[:width] + [""] * (width - len(cells))
 
     def _values(
         self, column: Column, lines: Sequence[int], texts: list[tuple[str, ...]]
@@ -249,17 +283,7 @@ class _Reader:
         try:
             if not text.strip() and column.default is not None:
                 return column.default
-            return (column.parse or self._number)(text)
+            return column.parse(text) if column.parse else number(text, bool(self.decimal_comma))
         except ValueError as error:
-            found = f"{column.name} = {text[:40]!r}"
+            found = f"{self.found[column.name]} = {text[:40]!r}"
             raise InputError(f"{self.path}, line {line}: {found}: {error}") from None
-
-    def _number(self, text: str) -> float:
-        plain = text.replace("−", "-").upper().replace("D", "E")  # D is Fortran's exponent
-        try:
-            value = float(plain.replace(",", ".") if self.decimal_comma else plain)
-        except ValueError:
-            raise ValueError("expected a number, without units or thousands separators") from None
-        if not np.isfinite(value):
-            raise ValueError("expected a finite number")
-        return value

@@ -1,11 +1,14 @@
-"""A user's atmosphere by altitude: reading it, resampling it for the C, fitting it for flight."""
+"""A user's atmosphere by altitude: one profile or a Monte Carlo set, read and checked."""
 
+import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from flightsw.errors import InputError
 from ground.tables import Column, NoHeader, Table, read_table
@@ -13,25 +16,78 @@ from ground.tables import Column, NoHeader, Table, read_table
 STEP_KM = 0.05
 TOP_KM = 1000.0
 MAX_ALTITUDE_KM = 20_000.0
+MAX_RUNS = 10_000
 
-# What a headerless table's columns may be called, with the quantity and its size in our units.
-UNITS = {
-    "altitude_km": ("altitude", 1.0),
-    "altitude_m": ("altitude", 1e-3),
-    "density_kg_m3": ("density", 1.0),
-    "density_kg_km3": ("density", 1e-9),
-    "density_g_cm3": ("density", 1e3),
-    "temperature_k": ("temperature", 1.0),
+# How many times the thinnest air below it a density may be, before it is taken for a slip. In a
+# Monte Carlo run Mars-GRAM lets it fall to a tenth of the mean, and rise to over twice.
+MAX_BUMP, MAX_PERTURBED_BUMP = 5.0, 50.0
+
+# Mars's areoid, averaged over longitude: MOLA's mean equatorial radius, and the polar one that a
+# flattening of 3 J2 / 2 + w^2 a^3 / 2 mu gives it.
+AREOID_RADII_KM = 3396.0, 3378.2
+
+Floats = NDArray[np.float64]
+
+# Each quantity's headings, the preferred first, with their sizes in km, kg/m3 and K.
+_ABOVE_ELLIPSOID = {
+    "PlanetoGraphicHeight_km": 1.0,  # the GRAM Suite
+    "ReferenceHeight_km": 1.0,
+    "HgtGRPH": 1.0,  # Mars-GRAM 2010
+    "HgtELPS": 1.0,
+    "altitude_km": 1.0,
+    "altitude_m": 1e-3,
+}
+_HEIGHTS = _ABOVE_ELLIPSOID | {
+    "Height_km": 1.0,
+    "Height_m": 1e-3,
+    "HgtMOLA": 1.0,
+    "Var_X": 1.0,  # GRAM's plot files
+    "z_km": 1.0,
+    "z_m": 1e-3,
+}
+MEAN_DENSITIES = {
+    "density_kg_m3": 1.0,
+    "density_kg_km3": 1e-9,
+    "density_g_cm3": 1e3,
+    "Denkgm3": 1.0,
+    "Denkgkm3": 1e-9,
+    "DENSAV": 1.0,
+    "rho_kg_m3": 1.0,
+}
+_PERTURBED_DENSITIES = {"PerturbedDensity_kgm3": 1.0, "DENSTOT": 1.0}
+_TEMPERATURES = {"temperature_k": 1.0, "Temp_K": 1.0, "Temp": 1.0, "T_K": 1.0}
+
+# The names that `atmosphere.columns` reads, and the quantity that each gives.
+QUANTITIES = {
+    name: name.partition("_")[0]
+    for name in (*_HEIGHTS, *MEAN_DENSITIES, *_TEMPERATURES)
+    if name.startswith(("altitude_", "density_", "temperature_"))
 }
 
 
 @dataclass(frozen=True)
 class Profile:
-    """The air at even steps of altitude from 0."""
+    """The air at rising heights above the ellipsoid."""
 
-    altitude_km: NDArray[np.float64]
-    log_density: NDArray[np.float64]  # of kg/m3
-    temperature_k: NDArray[np.float64]
+    altitude_km: Floats
+    log_density: Floats  # of kg/m3
+    temperature_k: Floats
+
+    def at(self, altitude_km: ArrayLike) -> "Profile":
+        """At other heights: straight between the rows, and on beyond the ends at their slopes."""
+        grid, x, y = np.asarray(altitude_km, np.float64), self.altitude_km, self.log_density
+        low, high = self.end_slopes()
+        beyond = low * np.minimum(grid - x[0], 0) + high * np.maximum(grid - x[-1], 0)
+        return Profile(grid, np.interp(grid, x, y) + beyond, np.interp(grid, x, self.temperature_k))
+
+    def end_slopes(self) -> tuple[float, float]:
+        """Of log density, per km, across 5 km at each end; with bumps, fitted over 40 km."""
+        x, y = self.altitude_km, self.log_density
+        reach_km, points = (40.0, 41) if (np.diff(y) > 0).any() else (5.0, 2)
+        steps = np.linspace(0, min(reach_km, x[-1] - x[0]), points)
+        ends = np.interp([x[0] + steps, x[-1] - steps[::-1]], x, y)
+        low, high = np.polyfit(steps, ends.T, 1)[0]
+        return low, high
 
     def exponential(self, low_km: float, high_km: float) -> tuple[float, float, float, float]:
         """The fit between two altitudes: the middle, density there, scale height, temperature."""
@@ -42,76 +98,143 @@ class Profile:
 
 
 def read_profile(
-    path: Path, order: Sequence[str] | None, temperature_k: float, pass_altitude_km: float
+    path: Path,
+    order: Sequence[str] | None,
+    temperature_k: float,
+    pass_altitude_km: float,
+    radii_km: tuple[float, float],
 ) -> Profile:
-    """A Mars-GRAM table, or with `order` a headerless one. It must span `pass_altitude_km`."""
-    if order is None:
-        columns = [
-            Column("altitude_km", aliases=("height_km",)),
-            Column("density_kg_m3"),
-            Column("temperature_k", temperature_k),
-        ]
-    else:
-        columns = [Column(name) for name in order if name in UNITS]
+    """A file's mean air, at every `STEP_KM` from 0. The arguments are those of `read_profiles`."""
+    table = _read(path, order, MEAN_DENSITIES | _PERTURBED_DENSITIES, temperature_k)
+    first, *others = _profiles(table, pass_altitude_km, radii_km)
+    if not all(np.array_equal(first.log_density, run.log_density) for run in others):
+        raise InputError(
+            f"{path}: {table.found['density_kg_m3']} differs among its {1 + len(others)} runs; "
+            "expected one mean profile"
+        )
+    return first.at(np.linspace(0, TOP_KM, round(TOP_KM / STEP_KM) + 1))
+
+
+def read_profiles(
+    path: Path,
+    order: Sequence[str] | None,
+    temperature_k: float,
+    pass_altitude_km: float,
+    radii_km: tuple[float, float],
+) -> list[Profile]:
+    """The rows of each run in a file, with the perturbed density where it has one.
+
+    `order` names the columns of a file with no header, and `temperature_k` serves one that gives
+    none. Each run must span `pass_altitude_km`. `radii_km` are the ellipsoid's, equatorial and
+    polar. A run begins wherever the file's first height comes again.
+    """
+    table = _read(path, order, _PERTURBED_DENSITIES | MEAN_DENSITIES, temperature_k)
+    first, *others = runs = _profiles(table, pass_altitude_km, radii_km)
+    if others and all(np.array_equal(first.log_density, run.log_density) for run in others):
+        raise InputError(
+            f"{path}: {table.found['density_kg_m3']} is the same in all {len(runs)} runs; expected "
+            f"a perturbed density, headed {' or '.join(_PERTURBED_DENSITIES)}"
+        )
+    return runs
+
+
+def gives_temperature(path: Path, order: Sequence[str] | None) -> bool:
+    table = _read(path, order, MEAN_DENSITIES | _PERTURBED_DENSITIES, math.nan)
+    return bool(np.isfinite(table["temperature_k"]).all())
+
+
+def _read(
+    path: Path, order: Sequence[str] | None, densities: dict[str, float], temperature_k: float
+) -> Table:
+    """The file's rows, in its own units."""
+    columns = [
+        Column("height_km", aliases=(*_HEIGHTS,), ranked=True),
+        Column("density_kg_m3", aliases=(*densities,), ranked=True),
+        Column("temperature_k", temperature_k, (*_TEMPERATURES,), ranked=True, resembles="^temp"),
+        Column("radius_km", math.nan, ("TotalRadius_km", "Radius"), ranked=True),
+        Column("latitude_deg", math.nan, ("Latitude_deg", "LatPC"), ranked=True),
+        Column("LOGSCALE", 0.0),
+    ]
     try:
-        table = read_table(path, columns, order)
+        table = read_table(path, columns, order and [n if n in QUANTITIES else "" for n in order])
     except NoHeader as error:
         raise InputError(f"{error}, or atmosphere.columns to name them in order") from None
-    names = {UNITS[column.name][0]: column.name for column in columns}
-    table = table.rows(np.argsort(table[names["altitude"]], kind="stable"))
-    values = {quantity: table[name] * UNITS[name][1] for quantity, name in names.items()}
-    values.setdefault("temperature", np.full(len(table.lines), temperature_k))
-    _check_rows(table, names, values)
-
-    altitude, log_density = values["altitude"], np.log(values["density"])
-    if not altitude[0] < pass_altitude_km < altitude[-1]:
-        raise InputError(
-            f"{path}: {names['altitude']} spans {altitude[0]:g} to {altitude[-1]:g} km; "
-            f"expected it to include the passes, near {pass_altitude_km:g} km"
-        )
-    grid = np.linspace(0, TOP_KM, round(TOP_KM / STEP_KM) + 1, dtype=np.float64)
-    profile = Profile(
-        grid,
-        _extended(grid, altitude, log_density),
-        np.interp(grid, altitude, values["temperature"]),
-    )
-    _check_units(path, profile, pass_altitude_km)
-    return profile
+    table.require("LOGSCALE", table["LOGSCALE"] == 0, "expected 0, for densities in kg/m3")
+    return table
 
 
-def _check_rows(
-    table: Table, names: dict[str, str], values: dict[str, NDArray[np.float64]]
-) -> None:
-    altitude, density, temperature = (values[q] for q in ("altitude", "density", "temperature"))
-    metres = f"expected -20 to {MAX_ALTITUDE_KM:,.0f} km; is it in metres?"
-    table.require(names["altitude"], (altitude >= -20) & (altitude <= MAX_ALTITUDE_KM), metres)
-    once = "given twice; expected one profile, with each altitude once"
-    table.require(names["altitude"], np.diff(altitude, prepend=-np.inf) > 0, once)
-    table.require(names["density"], density > 0, "expected above 0")
-    falling = "more than in the row below it in altitude; expected the air to thin with height"
-    table.require(names["density"], np.diff(density, prepend=np.inf) <= 0, falling)
-    if "temperature" in names:
-        kelvin = (temperature >= 20) & (temperature <= 5000)
-        table.require(names["temperature"], kelvin, "expected 20 to 5,000 kelvin")
-
-
-def _check_units(path: Path, profile: Profile, altitude_km: float) -> None:
-    below, here, above = np.interp(
-        altitude_km + np.array([-5, 0, 5]), profile.altitude_km, profile.log_density
-    )
+def _profiles(table: Table, pass_km: float, radii_km: tuple[float, float]) -> list[Profile]:
+    height = table["height_km"]
+    # A first height that is merely repeated, or comes again last, begins no run.
+    starts = 1 + np.flatnonzero((height[1:-1] == height[0]) & (height[:-2] != height[0]))
+    if len(starts) >= MAX_RUNS:
+        raise InputError(f"{table.path}: {len(starts) + 1:,} runs; expected at most {MAX_RUNS:,}")
+    perturbed = len(starts) or table.found["density_kg_m3"] in _PERTURBED_DENSITIES
+    bump = MAX_PERTURBED_BUMP if perturbed else MAX_BUMP
+    runs = [
+        _profile(table.rows(rows[np.argsort(height[rows], kind="stable")]), pass_km, radii_km, bump)
+        for rows in np.split(np.arange(len(height)), starts)
+    ]
+    around = [pass_km - 5, pass_km, pass_km + 5]
+    below, here, above = np.mean([run.at(around).log_density for run in runs], axis=0)
     if not 1e-12 < np.exp(here) < 1e-4 or not 0.1 < below - above < 10:
         raise InputError(
-            f"{path}: the density at {altitude_km:g} km is {np.exp(here):.3g} kg/m3 and falls "
+            f"{table.path}: the density at {pass_km:g} km is {np.exp(here):.3g} kg/m3 and falls "
             f"{np.exp(below - above):.3g}-fold in 10 km; expected 1e-12 to 1e-4 kg/m3 and a scale "
             "height of 1 to 100 km. Are the units right?"
         )
+    return runs
 
 
-def _extended(
-    grid: NDArray[np.float64], x: NDArray[np.float64], y: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """Straight between the points, and on beyond the ends with the slope of their last 5 km."""
-    reach = min(5.0, x[-1] - x[0])
-    low, high = (np.interp([x[0] + reach, x[-1] - reach], x, y) - y[[0, -1]]) / reach
-    beyond = low * np.minimum(grid - x[0], 0) - high * np.maximum(grid - x[-1], 0)
-    return np.asarray(np.interp(grid, x, y) + beyond)
+def _profile(run: Table, pass_km: float, radii_km: tuple[float, float], bump: float) -> Profile:
+    altitude, kelvin = _altitude_km(run, radii_km), run["temperature_k"]
+    once = "given twice; expected each altitude once in a profile"
+    run.require("height_km", np.diff(altitude, prepend=-np.inf) > 0, once)
+    run.require("temperature_k", (kelvin >= 20) & (kelvin <= 5000), "expected 20 to 5,000 kelvin")
+    unit = (MEAN_DENSITIES | _PERTURBED_DENSITIES)[run.found["density_kg_m3"]]
+    density = run["density_kg_m3"] * unit
+    run.require("density_kg_m3", density > 0, "expected above 0")
+    thinning = "expected the air to thin with height"
+    bumps = density <= bump * np.minimum.accumulate(density)
+    run.require("density_kg_m3", bumps, f"over {bump:g} times a density below it; {thinning}")
+    where = f"{run.path}, lines {run.lines.min()} to {run.lines.max()}"
+    if not altitude[0] < pass_km < altitude[-1]:
+        raise InputError(
+            f"{where}: {run.found['height_km']} spans {altitude[0]:g} to {altitude[-1]:g} km; "
+            f"expected it to include the passes, near {pass_km:g} km"
+        )
+    profile = Profile(altitude, np.log(density), kelvin)
+    if max(profile.end_slopes()) > 1e-9:
+        raise InputError(f"{where}: the density rises at an end of the profile; {thinning}")
+    return profile
+
+
+def _altitude_km(run: Table, radii_km: tuple[float, float]) -> Floats:
+    """Above our ellipsoid. GRAM's plain heights are above its own datum: at Mars, the areoid."""
+    heading = run.found["height_km"]
+    height, radius = run["height_km"] * _HEIGHTS[heading], run["radius_km"]
+    metres = f"expected -20 to {MAX_ALTITUDE_KM:,.0f} km; is it in metres?"
+    run.require("height_km", (height >= -20) & (height <= MAX_ALTITUDE_KM), metres)
+    if heading in _ABOVE_ELLIPSOID or "radius_km" not in run.found:
+        if heading == "HgtMOLA":
+            _say_areoid(run.path)
+        return height
+    if "latitude_deg" in run.found:
+        sine_squared = np.sin(np.radians(run["latitude_deg"])) ** 2
+    else:  # the areoid's radius tells the latitude; on a round planet none is needed
+        equator_km, pole_km = AREOID_RADII_KM
+        sine_squared = np.clip((equator_km - (radius - height)) / (equator_km - pole_km), 0, 1)
+    a, b = radii_km
+    altitude: Floats = radius - a * b / np.sqrt(b * b + (a * a - b * b) * sine_squared)
+    this_planet = f"expected about {a:g} km more than {heading}; is the table of this planet?"
+    run.require("radius_km", abs(altitude - height) < 30, this_planet)
+    return altitude
+
+
+@cache  # once, however often the file is read
+def _say_areoid(path: Path) -> None:
+    print(
+        f"warning: {path.name}: HgtMOLA is above the areoid, up to 2 km from the ellipsoid, and no "
+        "radius is given to correct it by; run Mars-GRAM with MOLAhgts = 0",
+        file=sys.stderr,
+    )

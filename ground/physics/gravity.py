@@ -1,6 +1,10 @@
-"""Gravity fields: the built-in one, PDS SHADR files, and the terms that the C sums."""
+"""Gravity fields: the built-in one, users' files, and the terms that the C sums."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice, permutations, product
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +12,19 @@ from numpy.typing import NDArray
 
 from flightsw.binding import lib
 from flightsw.errors import InputError
-from ground.tables import Column, read_table
+from ground.tables import (
+    MAX_TITLE_LINES,
+    Column,
+    Table,
+    listed,
+    number,
+    read_lines,
+    read_table,
+    rows_of_numbers,
+)
+
+# Of a file: its radius and GM, its normalisation, and its lines with all but n, m, C, S blanked.
+Parts = tuple[list[str], str, Iterator[str]]
 
 
 @dataclass(frozen=True)
@@ -17,8 +33,16 @@ class Field:
     coefficients: NDArray[np.complex128]  # [n, m] is C + iS, fully normalised
 
     @property
+    def degree(self) -> int:
+        return len(self.coefficients) - 1
+
+    @property
     def j2(self) -> float:
         return float(-np.sqrt(5) * self.coefficients[2, 0].real)
+
+    def cut(self, degree: int | None) -> "Field":
+        size = (degree or self.degree) + 1
+        return Field(self.radius_km, self.coefficients[:size, :size])
 
 
 # GMM-3 (NASA GSFC; Genova et al. 2016) to degree and order 4.
@@ -50,33 +74,77 @@ GMM3 = Field(
 )
 
 
-def read_shadr(path: Path, degree: int, planet_radius_km: float, planet_mu_km3_s2: float) -> Field:
-    """A PDS spherical-harmonics table, cut to `degree`."""
-    names = ["degree", "order", "C", "S"]
-    columns = [*map(Column, names), Column("sigma_C", 0), Column("sigma_S", 0)]
-    table = read_table(path, columns, [column.name for column in columns])
-    radius_km, mu_km3_s2, _, _, _, normalised = (table[column.name][0] for column in columns)
-    header = f"{path}, line {table.lines[0]}"
-    for what, found, expected in [
-        ("radius", radius_km, planet_radius_km),
-        ("GM", mu_km3_s2, planet_mu_km3_s2),
-    ]:
-        if abs(found / expected - 1) > 0.02:
-            hint = "is it a SHADR file of this planet, in km?"
-            raise InputError(
-                f"{header}: the {what} is {found:g}; expected about {expected:g}: {hint}"
-            )
-    if normalised != 1:
-        raise InputError(f"{header}: the normalisation flag is {normalised:g}; expected 1")
+def read_field(path: Path, degree: int | None, radius_km: float, mu_km3_s2: float) -> Field:
+    """A PDS, Tudat, GMAT or ICGEM file of the planet with that radius and mu, cut to `degree`.
 
-    rows = table.rows(slice(1, None))
+    With no `degree`, as much of it as the C can sum.
+    """
+    lines = read_lines(path)
+    head = list(islice(lines, MAX_TITLE_LINES))
+    text = "".join(head)
+    dialect = _gmat if "RECOEF" in text else _icgem if "end_of_head" in text else _shadr
+    constants, normalised, body = dialect(head, lines)
+    field_radius_km = _radius_km(path, constants, radius_km, mu_km3_s2)
+    if normalised not in ("1", "fully_normalized"):
+        raise InputError(
+            f"{path}: the normalisation flag is {normalised[:20]}; expected fully normalised terms"
+        )
+    names = ["degree", "order", "C", "S"]
+    rows = read_table(path, [*map(Column, names)], names, lines=body)
+    return Field(field_radius_km, _coefficients(rows, degree))
+
+
+def _shadr(head: list[str], rest: Iterator[str]) -> Parts:
+    """The first row of numbers holds the constants. Tudat's files have only the first two."""
+    index, _, cells = next(rows_of_numbers(head), (0, "", []))
+    flag = re.sub(r"[.,]0*$", "", cells[5].strip()) if len(cells) > 5 else "1"
+    return cells[:2], flag, chain([""] * (index + 1), head[index + 1 :], rest)
+
+
+def _gmat(head: list[str], rest: Iterator[str]) -> Parts:
+    """A .cof file: its columns are of fixed width and may touch, and zonal terms have no S."""
+
+    def row(line: str) -> str:
+        if not line.startswith("RECOEF"):
+            return ""
+        values = re.sub(r"(?<=\d)(?=[-+])", " ", line[14:]).split()
+        return ",".join([line[6:11], line[11:14], *values, "0"][:4])
+
+    header = next((line for line in head if line.startswith("POTFIELD")), "")
+    return header[14:].split()[1:3], "1", map(row, chain(head, rest))
+
+
+def _icgem(head: list[str], rest: Iterator[str]) -> Parts:
+    """A .gfc file: keywords, then rows that begin with `gfc`."""
+    keywords = dict(re.findall(r"^(?:\w+_(?=gravity))?(\w+)[ \t]+(\S+)", "".join(head), re.M))
+    rows = (line.split() for line in chain(head, rest))
+    return (
+        [keywords.get(key, "") for key in ("gravity_constant", "radius")],
+        keywords.get("norm", "fully_normalized"),
+        (",".join(row[1:5]) if row[:1] == ["gfc"] else "" for row in rows),
+    )
+
+
+def _radius_km(path: Path, constants: list[str], radius_km: float, mu_km3_s2: float) -> float:
+    """The field's radius, from it and GM in either order, each in km or in m."""
+    with suppress(ValueError):
+        values = [number(text, decimal_comma=True) for text in constants]
+        for (radius, mu), length, volume in product(permutations(values, 2), (1, 1e3), (1, 1e9)):
+            if np.allclose([radius / length, mu / volume], [radius_km, mu_km3_s2], rtol=0.02):
+                return radius / length
+    raise InputError(
+        f"{path}: expected a header with the radius and GM of this planet, about {radius_km:g} km "
+        f"and {mu_km3_s2:g} km3/s2 or the same in metres; found {listed(constants) or 'none'}"
+    )
+
+
+def _coefficients(rows: Table, degree: int | None) -> NDArray[np.complex128]:
     n, m = rows["degree"], rows["order"]
     rows.require("degree", (n >= 0) & (n == n.round()), "expected a whole number")
     rows.require("order", (m >= 0) & (m <= n) & (m == m.round()), "expected 0 to the degree")
-    if degree > n.max(initial=0):
-        raise InputError(
-            f"{path}: it goes to degree {n.max(initial=0):g}; degree {degree} is asked"
-        )
+    degree = degree or int(np.clip(n.max(), 2, lib.AB_MAX_DEGREE))
+    if degree > n.max():
+        raise InputError(f"{rows.path}: it goes to degree {n.max():g}; degree {degree} is asked")
     rows = rows.rows(np.flatnonzero((n >= 2) & (n <= degree)))
     for name in "CS":
         rows.require(name, abs(rows[name]) < 0.01, "expected a normalised coefficient, under 0.01")
@@ -85,10 +153,10 @@ def read_shadr(path: Path, degree: int, planet_radius_km: float, planet_mu_km3_s
     np.add.at(counts, place, 1)
     if len(wrong := np.argwhere((counts != np.tri(degree + 1))[2:])):
         n, m = wrong[0] + (2, 0)
-        raise InputError(f"{path}: {counts[n, m]} rows of degree {n}, order {m}; expected one")
+        raise InputError(f"{rows.path}: {counts[n, m]} rows of degree {n}, order {m}; expected one")
     coefficients = np.zeros(counts.shape, complex)
     coefficients[place] = rows["C"] + 1j * rows["S"]
-    return Field(float(radius_km), coefficients)
+    return coefficients
 
 
 def terms(field: Field, degree: int) -> NDArray[np.float64]:

@@ -51,9 +51,9 @@ def true_planet(scenario: Scenario) -> TruePlanet:
     """The planet with its whole gravity field and its mean atmosphere."""
     field, profile, tables = _field(scenario), _profile(scenario), []
     planet = ffi.new("ab_planet *", _values(scenario, field, profile) | {"isa": ISA})
-    if field and scenario.gravity.degree > lib.AB_BUILT_IN_DEGREE:
-        tables.append(pointer("double", gravity.terms(field, scenario.gravity.degree)))
-        planet.high_degree_terms, planet.gravity_degree = tables[-1], scenario.gravity.degree
+    if field and field.degree > lib.AB_BUILT_IN_DEGREE:
+        tables.append(pointer("double", gravity.terms(field, field.degree)))
+        planet.high_degree_terms, planet.gravity_degree = tables[-1], field.degree
     if profile:
         thermal_km_s = _thermal_speed_km_s(scenario, profile.temperature_k)
         tables.append(pointer("double", np.column_stack([profile.log_density, thermal_km_s])))
@@ -65,8 +65,8 @@ def true_planet(scenario: Scenario) -> TruePlanet:
 def _field(scenario: Scenario) -> gravity.Field | None:
     settings, planet = scenario.gravity, scenario.planet
     if settings.file is None:
-        return gravity.GMM3 if settings.field == "gmm3" else None
-    return gravity.read_shadr(
+        return gravity.GMM3.cut(settings.degree) if settings.field == "gmm3" else None
+    return gravity.read_field(
         settings.file, settings.degree, planet.equatorial_radius_km, planet.mu_km3_s2
     )
 
@@ -82,7 +82,8 @@ def _profile(scenario: Scenario) -> atmosphere.Profile | None:
     if air.file is None:
         return None
     middle_km = sum(_pass_band_km(scenario)) / 2
-    return atmosphere.read_profile(air.file, air.columns, air.temperature_k, middle_km)
+    radii_km = scenario.planet.equatorial_radius_km, scenario.planet.polar_radius_km
+    return atmosphere.read_profile(air.file, air.columns, air.temperature_k, middle_km, radii_km)
 
 
 def _latitude_profile(scenario: Scenario) -> dict[str, Any]:
@@ -119,7 +120,7 @@ def _values(
         "thermal_speed_km_s": float(_thermal_speed_km_s(scenario, temperature_k)),
         "j2": field.j2 if field else scenario.gravity.j2,
         "gravity_radius_km": field.radius_km if field else planet.equatorial_radius_km,
-        "gravity_degree": min(scenario.gravity.degree, lib.AB_BUILT_IN_DEGREE) if field else 0,
+        "gravity_degree": min(field.degree, lib.AB_BUILT_IN_DEGREE) if field else 0,
     }
     if field:
         values["gravity_terms"] = gravity.terms(field, values["gravity_degree"]).tolist()

@@ -29,10 +29,11 @@ def load_scenario(name_or_path: str | Path | Scenario, settings: Iterable[str] =
         values, source = name_or_path.model_dump(), name_or_path.name
     else:
         values, source = _read(_locate(str(name_or_path), Path()), ()), str(name_or_path)
+    changes: Values = {}
     for setting in settings:
-        values = _merged(values, _anchored(_parse_setting(setting), Path()))
+        changes = _merged(changes, _anchored(_parse_setting(setting), Path()))
         source += f" --set {setting}"
-    return scenario_from_values(values, source)
+    return scenario_from_values(_laid_over(values, changes), source)
 
 
 def scenario_from_values(values: Values, source: str) -> Scenario:
@@ -76,7 +77,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Values:
     if "extends" not in values:
         return values
     base = _locate(str(values.pop("extends")), path.parent)
-    return _merged(_read(base, (*extended_by, path.resolve())), values)
+    return _laid_over(_read(base, (*extended_by, path.resolve())), values)
 
 
 def _anchored(values: Any, folder: Path) -> Any:
@@ -96,6 +97,15 @@ def _anchored(values: Any, folder: Path) -> Any:
 
 def _holds_a_model(folder: Path) -> bool:
     return any(folder.glob("*.onnx")) or (folder / "corridor.json").exists()
+
+
+def _laid_over(base: Values, changes: Values) -> Values:
+    """Merged, but a gravity file does not inherit the degree of the built-in field."""
+    merged = _merged(base, changes)
+    match base.get("gravity"), changes.get("gravity"):
+        case dict(old), {"file": _, **new} if not old.get("file") and "degree" not in new:
+            merged["gravity"].pop("degree", None)
+    return merged
 
 
 def _merged(base: Values, changes: Values) -> Values:

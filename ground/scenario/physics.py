@@ -1,12 +1,12 @@
 """The tables that describe the planet: its shape, gravity and mean atmosphere."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from flightsw.binding import lib
-from ground.physics.atmosphere import UNITS
+from ground.physics.atmosphere import QUANTITIES
 from ground.scenario.fields import Positive, Table
 
 Radius = Annotated[float, Field(ge=1_000, le=10_000, strict=True)]
@@ -30,15 +30,22 @@ class Gravity(Table):
     field: Literal["j2", "gmm3"]
     j2: Annotated[float, Field(ge=0, le=0.005, strict=True)]
     file: Path | None = None
-    degree: Annotated[int, Field(ge=2, le=lib.AB_MAX_DEGREE, strict=True)] = 4
+    degree: Annotated[int, Field(ge=2, le=lib.AB_MAX_DEGREE, strict=True)] | None = None
     sun: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _whole_by_default(cls, values: Any) -> Any:
+        """A file's own degree is known only once it is read, so there it stays None."""
+        built_in = isinstance(values, dict) and values.get("file") is None
+        return {"degree": lib.AB_BUILT_IN_DEGREE} | values if built_in else values
 
     @model_validator(mode="after")
     def _degree_is_there(self) -> Self:
-        if self.file is None and self.degree > lib.AB_BUILT_IN_DEGREE:
+        if self.file is None and (self.degree or 0) > lib.AB_BUILT_IN_DEGREE:
             raise ValueError(
                 f"degree = {self.degree}, but the built-in field ends at degree "
-                f"{lib.AB_BUILT_IN_DEGREE}; give gravity.file, a SHADR table"
+                f"{lib.AB_BUILT_IN_DEGREE}; give gravity.file"
             )
         return self
 
@@ -66,12 +73,11 @@ class Atmosphere(Table):
     def _known_columns(cls, columns: tuple[str, ...] | None) -> tuple[str, ...] | None:
         if columns is None:
             return None
-        read = [name for name in columns if name.startswith(("altitude", "density", "temperature"))]
-        quantities = sorted(UNITS[name][0] if name in UNITS else "?" for name in read)
+        quantities = sorted(QUANTITIES[name] for name in columns if name in QUANTITIES)
         if quantities not in (["altitude", "density"], ["altitude", "density", "temperature"]):
             raise ValueError(
                 f"expected an altitude, a density and perhaps a temperature among "
-                f"{', '.join(UNITS)}; columns with other names are skipped"
+                f"{', '.join(QUANTITIES)}; columns with other names are skipped"
             )
         return columns
 

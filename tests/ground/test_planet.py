@@ -9,7 +9,7 @@ import ground
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from ground.physics import mars
-from ground.physics.gravity import GMM3, read_shadr
+from ground.physics.gravity import GMM3, read_field
 from ground.physics.planet import epoch_s, planet_values, true_planet
 from tests.native.cartesian import Model
 from tests.native.comparisons import MCD_COLUMNS
@@ -32,7 +32,7 @@ def gram_table(path, altitudes_km=range(150, 79, -2), altitude_unit=1, density_u
 
 
 def test_the_built_in_field_is_gmm3(shared):
-    field = read_shadr(shared / "gmm3_120_sha.tab", 4, 3396.2, 42828)
+    field = read_field(shared / "gmm3_120_sha.tab", 4, 3396.2, 42828)
     assert_allclose(GMM3.coefficients, field.coefficients, rtol=1e-7)
     assert field.radius_km == GMM3.radius_km
 
@@ -97,7 +97,7 @@ def test_a_table_of_the_exponential_flies_as_the_exponential(tmp_path):
         ({"density_unit": 1e9}, "Are the units right"),
         ({"density_unit": 0}, "expected above 0"),
         ({"altitudes_km": range(0, 60, 5)}, "spans 0 to 55 km"),
-        ({"altitudes_km": [100, 120, 120]}, "line 4: altitude_km = 120.0: given twice"),
+        ({"altitudes_km": [100, 120, 120]}, "line 4: Height_km = 120.0: given twice"),
     ],
 )
 def test_a_wrong_atmosphere_table_is_named(tmp_path, changes, cause):
@@ -109,7 +109,6 @@ def test_a_wrong_atmosphere_table_is_named(tmp_path, changes, cause):
     ("text", "degree", "cause"),
     [
         (SHADR, 3, "goes to degree 2"),
-        (SHADR.replace("3396.0", "3396000.0"), 2, "in km"),
         (SHADR.replace("42828.37", "4902.8"), 2, "of this planet"),
         (SHADR.replace("2, 2, 1,", "2, 2, 0,"), 2, "normalisation flag is 0"),
         (SHADR.replace("\n2, 1,", "\n2, 2,"), 2, "0 rows of degree 2, order 1"),
@@ -119,7 +118,7 @@ def test_a_wrong_atmosphere_table_is_named(tmp_path, changes, cause):
 def test_a_wrong_gravity_file_is_named(tmp_path, text, degree, cause):
     (tmp_path / "field.tab").write_text(text)
     with pytest.raises(InputError, match=cause):
-        read_shadr(tmp_path / "field.tab", degree, 3396.2, 42828)
+        read_field(tmp_path / "field.tab", degree, 3396.2, 42828)
 
 
 @pytest.mark.parametrize(

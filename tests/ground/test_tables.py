@@ -4,7 +4,7 @@ from flightsw.errors import InputError
 from ground import tables
 from ground.tables import Column, read_table
 
-COLUMNS = [Column("radius_km"), Column("aop_deg"), Column("delta_v_mps", 0.0)]
+COLUMNS = [Column("radius_km"), Column("aop_deg"), Column("delta_v_mps", 0.0, resembles="burn")]
 
 
 def read(tmp_path, text, order=None):
@@ -25,6 +25,10 @@ def read(tmp_path, text, order=None):
         "# radius_km  aop_deg\n  3500.5   -80\n# a remark\n  4.0D+03   10\n",
         "Orbits, for the review\n\nradius_km, aop_deg,\n\n3500.5, -80,\n,,\n4000, 10,\n\n",
         'note,aop_deg,radius_km\n"two\nlines, quoted",-80,3500.5\n#2,10,4000\n',
+        "radius_km\taop_deg\n3500.5\t\t-80\n4000\t10\n",
+        "radius_km\t\taop_deg\tx\n3500.5\t-80\t7\n4000\t10\t\t7\n",
+        "\tradius_km\tdelta_v_mps\taop_deg\n0\t3500.5\t\t-80\n1\t4000\t0\t10\n",
+        "radius_km,aop_deg\n3500.5,-80\nradius_km,aop_deg\n4000,10\n",
         "radius_km,aop_deg,note\n3500.5,-80,80°\n4000,10\n".encode("cp1252"),
     ],
 )
@@ -44,7 +48,7 @@ def test_a_table_without_a_header(tmp_path, gap):
     assert table["aop_deg"].tolist() == [-80, 10] and table.lines.tolist() == [3, 4]
 
 
-def test_a_long_table_that_turns_untidy_keeps_its_rows_and_lines(tmp_path):
+def test_a_long_table_with_a_gap_keeps_its_rows_and_lines(tmp_path):
     rows = [f"{number},1.5\n" for number in range(5000)]
     table = read(tmp_path, "".join(["radius_km,aop_deg\n", *rows[:4500], "\n", *rows[4500:]]))
     assert table["radius_km"].tolist() == list(range(5000))
@@ -63,6 +67,7 @@ def test_a_bad_first_row_is_no_title(tmp_path):
         ("radius_km,aop_deg\n", "no rows"),
         ("radius_m,aop_deg\n1,2\n", "line 1: no column radius_km; found radius_m, aop_deg"),
         ("radius_km,aop_deg,delta_v_ms\n1,2,3\n", "did you mean delta_v_mps"),
+        ("radius_km,aop_deg,Burn\n1,2,3\n", "'Burn'; did you mean delta_v_mps"),
         ("radius_km,aop_deg,AOP deg\n1,2,3\n", "two columns give aop_deg"),
         ("radius_km,aop_deg\n1,2\n\n1,NaN\n", "line 4: aop_deg = 'NaN': expected a finite"),
         ("radius_km,aop_deg\n#N/A,2\n", "line 2: radius_km = '#N/A'"),
@@ -77,7 +82,10 @@ def test_the_cause_is_named(tmp_path, text, cause):
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize(("limit", "unit"), [("MAX_ROWS", "rows"), ("MAX_BYTES", "bytes")])
+@pytest.mark.parametrize(
+    ("limit", "unit"),
+    [("MAX_ROWS", "rows"), ("MAX_BYTES", "bytes"), ("MAX_LINE_CHARACTERS", "characters")],
+)
 def test_limits(tmp_path, monkeypatch, limit, unit):
     monkeypatch.setattr(tables, limit, 2)
     with pytest.raises(InputError, match=unit):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import ground
 import native
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, names
-from ground.physics.gravity import read_shadr
+from ground.physics.gravity import read_field
 from ground.physics.planet import drag_values, epoch_s, true_planet
 from tests.native.cartesian import Model
 from tests.native.comparisons import MCD_COLUMNS, allowed_km, fly, level, open_loop_error_km
@@ -102,7 +102,7 @@ def test_harmonics_and_the_sun_agree_with_dop853(orbit):
 def test_a_field_from_a_file_agrees_with_dop853(shared, degree, orbit):
     path = shared / "gmm3_120_sha.tab"
     scenario = level("odyssey", f"gravity.file={path}", f"gravity.degree={degree}")
-    check(Model(scenario, read_shadr(path, degree, 3396, 42828)), orbit)
+    check(Model(scenario, read_field(path, degree, 3396, 42828)), orbit)
 
 
 @pytest.mark.parametrize("orbit", [TYPICAL, (3900, 3505, 40, 0, 30), (25_000, 3470, 120, 0, 250)])
