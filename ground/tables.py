@@ -203,7 +203,9 @@ class _Reader:
         read = self.places.values()
         self.unused = tuple(h for i, h in enumerate(headings) if self.keys[i] and i not in read)
         for column in columns:
-            if column.resembles and column.name not in self.places:
+            given = self.found.get(column.name)
+            # Text under another name may be half of it, as a date is with its time beside it.
+            if column.resembles and (given is None or (column.parse and given != column.name)):
                 self._refuse_lookalikes(column)
 
     def _refuse_lookalikes(self, column: Column) -> None:

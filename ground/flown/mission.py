@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ground.physics.mars import to_earth_equator
+from ground.physics.propagation import BURN, DATE
 from ground.physics.trajectory import Floats, osculating
 from ground.scenario.plausibility import MAX_RADIUS_KM
 from ground.tables import Column, Table, read_table
@@ -53,9 +54,19 @@ def read_fixes(path: Path, epoch_s: float, mu_km3_s2: float, surface_km: float) 
     ]
 
 
+def read_epoch_s(path: Path) -> float | None:
+    """When `elapsed_s` is 0, if the states have dates."""
+    table = read_table(path, [Column("elapsed_s"), DATE])
+    table = table.rows(np.flatnonzero(np.isfinite(table[DATE.name])))
+    epochs_s = table[DATE.name] - table["elapsed_s"]
+    agreed = abs(epochs_s - epochs_s[:1]) <= 60  # dates may be cut to the minute
+    table.require("elapsed_s", agreed, "expected to keep step with the dates beside it")
+    return float(epochs_s[0]) if len(epochs_s) else None
+
+
 def read_burns(path: Path) -> dict[int, float]:
     """In m/s, by the number of the periapsis that each follows."""
-    columns = [Column("after_periapsis"), Column("dv_mps", aliases=("delta_v_mps", "dv_m_s"))]
+    columns = [Column("after_periapsis"), Column("dv_mps", aliases=(BURN.name, *BURN.aliases))]
     table = _in_order(read_table(path, columns, empty=True))
     small = abs(table["dv_mps"]) <= MAX_BURN_MPS
     table.require("dv_mps", small, f"expected at most {MAX_BURN_MPS:,} m/s")

@@ -2,8 +2,10 @@
 
 import re
 from bisect import bisect_right
-from datetime import UTC, datetime, timedelta
-from typing import cast
+from calendar import isleap
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
+from functools import lru_cache
 
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 
@@ -21,6 +23,14 @@ _LEAPS_S = sorted(
 
 _EXPECTED = "expected a UTC date such as 2001-12-18T17:00:00"
 
+_CLOCK = re.compile(
+    r"T?(?<![\d+])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>[0-5]\d(?:[.,]\d+)?))?"
+    r" *(?P<half>[AP]M)? *(?:Z|UTCG?|UT|GMT)?"
+    r"(?: *(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?\b"
+)
+_IDLE_WORDS = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=\d)(ST|ND|RD|TH)\b|UTC$")
+_MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%Y %B %d")
+
 
 def _in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -34,45 +44,56 @@ def seconds_since_j2000(moment: datetime) -> float:
 
 def parse_utc(text: str) -> datetime:
     """The moment that `text` names, in UTC unless it gives an offset. Raises ValueError."""
+    text = text.strip().upper().replace("−", "-")
     try:
-        moment = datetime.fromisoformat(text)
+        # Python takes any character between date and time, even the sign of an offset.
+        moment = datetime.fromisoformat(text if text[10:11] not in ("+", "-") else "")
     except ValueError:
-        moment = _parse_freely(text.strip())
+        moment = _spelt_out(text)
     if not FIRST_YEAR <= moment.year <= LAST_YEAR:
         raise ValueError(f"expected a year from {FIRST_YEAR} to {LAST_YEAR}")
     return _in_utc(moment)
 
 
-def _parse_freely(text: str) -> datetime:
-    from dateutil import parser
-
-    if ordinal := re.fullmatch(r"(\d{4})-(\d{3})([T ].*)?", text):  # CCSDS's day of the year
-        day = datetime(int(ordinal[1]), 1, 1) + timedelta(days=int(ordinal[2]) - 1)
-        if day.year != int(ordinal[1]):
-            raise ValueError(f"{ordinal[1]} has no day {ordinal[2]}")
-        text = f"{day.date()}{ordinal[3] or ''}"
-    if not re.search(r"\d{4}", text) or re.fullmatch(r"\d+[.,]?\d*", text):
-        raise ValueError(f"{_EXPECTED}, with its year in four digits")
-    # Whatever the text leaves open comes out differently in two readings with opposite habits.
-    dotted, year_first = re.match(r"\d\d?\.\d\d?\.", text), re.match(r"\d{4}", text)
-    try:
-        first, second = (
-            parser.parse(
-                text,
-                default=datetime(2000 + 4 * habit, 1 + 2 * habit, 1 + habit),
-                dayfirst=bool(dotted or (habit and not year_first)),
-                tzinfos=_zone,
-            )
-            for habit in (0, 1)
-        )
-    except (parser.ParserError, OverflowError):
-        raise ValueError(_EXPECTED) from None
-    if first != second:
-        raise ValueError(f"ambiguous: {first.date()} or {second.date()}; {_EXPECTED}")
-    return cast(datetime, first)
+def _spelt_out(text: str) -> datetime:
+    """A day and a time of day, in either order. `UTC+2` is two hours ahead of UTC."""
+    if not (clock := _CLOCK.search(text)):
+        return _day(text)
+    day = _day(f"{text[: clock.start()]} {text[clock.end() :]}".strip())
+    hour = int(clock["hour"])
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (clock["half"] == "PM")
+    ahead = timedelta(hours=int(clock["hours"] or 0), minutes=int(clock["minutes"] or 0))
+    zone = timezone(-ahead if clock["sign"] == "-" else ahead)
+    seconds = timedelta(seconds=float((clock["second"] or "0").replace(",", ".")))
+    return day.replace(hour=hour, minute=int(clock["minute"]), tzinfo=zone) + seconds
 
 
-def _zone(name: str | None, offset_s: int | None) -> int:
-    if name and offset_s is None:
-        raise ValueError(f"the time zone or scale {name} is not supported; {_EXPECTED}")
-    return offset_s or 0
+@lru_cache(maxsize=1024)
+def _day(text: str) -> datetime:
+    """By every layout that fits: they must agree."""
+    words = " ".join(re.findall(r"\d+|[^\W\d_]+", _IDLE_WORDS.sub("", text)))
+    if ordinal := re.fullmatch(r"(\d{4}) (\d{3})", words):  # CCSDS's day of the year
+        year, number = map(int, ordinal.groups())
+        if not 1 <= number <= 365 + isleap(year):
+            raise ValueError(f"{year} has no day {number}")
+        return datetime(year, 1, 1) + timedelta(days=number - 1)
+    month_first = [] if re.match(r"\d+\.", text) else ["%m %d %Y"]  # never written with dots
+    days = set()
+    for layout in ["%Y %m %d", "%d %m %Y", *month_first, *_MONTH_NAMED]:
+        with suppress(ValueError):
+            days.add(datetime.strptime(words.replace("SEPT ", "SEP "), layout))
+    if len(days) > 1:
+        raise ValueError(f"ambiguous: {min(days).date()} or {max(days).date()}; {_EXPECTED}")
+    if days:
+        return days.pop()
+    if zone := re.search(r" ([A-Z]{2,5})$", words):
+        raise ValueError(f"the time zone or scale {zone[1]} is not supported; {_EXPECTED}")
+    raise ValueError(f"{_EXPECTED}, with its day, its month and its year in four digits")
+
+
+def utc_of(time_s: float) -> datetime:
+    """The inverse of `seconds_since_j2000`."""
+    utc_s = time_s - _FIRST_OFFSET_S
+    leaps = bisect_right(_LEAPS_S, utc_s - bisect_right(_LEAPS_S, utc_s))
+    return _NOON_2000 + timedelta(seconds=utc_s - leaps)

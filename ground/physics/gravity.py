@@ -46,6 +46,7 @@ class Field:
 
 
 # GMM-3 (NASA GSFC; Genova et al. 2016) to degree and order 4.
+GMM3_MU_KM3_S2 = 42828.37285
 GMM3 = Field(
     3396.0,
     np.array(

@@ -1,5 +1,7 @@
 """Many single orbits at once, in a scenario's mean atmosphere."""
 
+import math
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,12 +15,28 @@ from ground.physics.epoch import parse_utc, seconds_since_j2000
 from ground.physics.planet import TruePlanet, drag_values, epoch_s, true_planet
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.plausibility import MAX_RADIUS_KM
-from ground.tables import Column, read_table
+from ground.tables import Column, Table, read_table
 
 ORBIT = tuple(name for name, _ in ffi.typeof("ab_orbit").fields)
 RESULTS = ("peak_heat_rate_w_cm2", "heat_load_j_cm2", "periapsis_altitude_km", "duration_s")
 
 Floats = NDArray[np.float64]
+
+# The burn and the date, wherever a table gives them.
+BURN = Column(
+    "delta_v_mps",
+    0.0,
+    ("dv_mps", "delta_v_m_s", "dv_m_s", "burn_mps", "burn_m_s"),
+    resembles="^dv|deltav|^burn(k?m|cm|$)|^man(o?e)?uv(er|re)(k?m|cm|$)|^impulse",
+)
+DATE = Column(
+    "epoch_utc",
+    math.nan,
+    ("epoch_utc", "epoch", "utc", "date", "date_utc", "time_utc", "datetime", "timestamp"),
+    ranked=True,
+    parse=lambda text: seconds_since_j2000(parse_utc(text)),
+    resembles="epoch|^date|date$|utc$|^utc|^time(s|$)|^m?jd",
+)
 
 
 def propagate(
@@ -58,14 +76,9 @@ def propagate(
     )
 
 
-def read_orbits(path: Path, scenario: Scenario) -> tuple[Floats, Floats, Floats]:
-    """The orbits, burns and times of a user's list."""
-    columns = [
-        *map(Column, ORBIT),
-        Column("delta_v_mps", 0.0, aliases=("dv_mps", "delta_v_m_s")),
-        Column("epoch_utc", epoch_s(scenario), parse=lambda t: seconds_since_j2000(parse_utc(t))),
-    ]
-    table = read_table(path, columns)
+def read_orbits(path: Path, scenario: Scenario) -> Table:
+    """A user's list: the columns of `ORBIT`, `BURN` and `DATE`, the last in seconds since J2000."""
+    table = read_table(path, [*map(Column, ORBIT), BURN, replace(DATE, default=epoch_s(scenario))])
     surface_km = scenario.planet.polar_radius_km
     metres = f"expected at most {MAX_RADIUS_KM:,.0f} km; is it in metres?"
     altitude = "deep inside the planet; expected a radius from its centre, not an altitude"
@@ -78,8 +91,7 @@ def read_orbits(path: Path, scenario: Scenario) -> tuple[Floats, Floats, Floats]
     table.require(inclination, abs(table[inclination] - 90) <= 90, "expected 0 to 180")
     for name in angles:
         table.require(name, abs(table[name]) <= 720, "expected -720 to 720")
-    orbits = np.column_stack([table[name] for name in ORBIT])
-    return orbits, table["delta_v_mps"], table["epoch_utc"]
+    return table
 
 
 def _planet(scenario: Scenario) -> TruePlanet:

@@ -3,7 +3,8 @@
 import difflib
 import tomllib
 from collections.abc import Iterable, Iterator
-from os.path import expanduser
+from contextlib import suppress
+from os.path import expanduser, isfile
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +13,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from flightsw.errors import InputError
+from ground.scenario.idle import field_of, idle_keys
+from ground.scenario.physics import borrowed_from_mars
 from ground.scenario.plausibility import check_plausible
 from ground.scenario.schema import Scenario
 
@@ -25,15 +28,34 @@ Values = dict[str, Any]
 
 def load_scenario(name_or_path: str | Path | Scenario, settings: Iterable[str] = ()) -> Scenario:
     """A shipped scenario or a TOML file, with each `KEY=VALUE` of `settings` laid over it."""
-    if isinstance(name_or_path, Scenario):
-        values, source = name_or_path.model_dump(), name_or_path.name
+    name = name_or_path.name if isinstance(name_or_path, Scenario) else str(name_or_path)
+    try:
+        return _load(name_or_path, name, list(settings))
+    except RecursionError:
+        raise InputError(f"{name}: arrays or tables are nested too deeply") from None
+
+
+def _load(given: str | Path | Scenario, name: str, settings: list[str]) -> Scenario:
+    if isinstance(given, Scenario):
+        values, own = given.model_dump(), dict[str, Any]()
     else:
-        values, source = _read(_locate(str(name_or_path), Path()), ()), str(name_or_path)
+        values, own = _read(_locate(name, Path()), ())
     changes: Values = {}
     for setting in settings:
         changes = _merged(changes, _anchored(_parse_setting(setting), Path()))
-        source += f" --set {setting}"
-    return scenario_from_values(_laid_over(values, changes), source)
+    source = " --set ".join([name, *map(_short, settings)])
+    scenario = scenario_from_values(_laid_over(values, changes), source)
+
+    written = [] if name in SHIPPED else _chosen_keys(own)
+    idle = idle_keys(scenario, written)
+    if idle and changes:  # a setting may switch off what the file's keys tune
+        with suppress(InputError):
+            idle = idle_keys(scenario_from_values(values, name), idle)
+    for key, cause in (idle | idle_keys(scenario, _dotted(changes))).items():
+        raise InputError(f"{source}: {key} does nothing {cause}; leave it out")
+    if not isinstance(given, Scenario) or "planet" in changes or "gravity" in changes:
+        _refuse_borrowed_physics(scenario, source)
+    return scenario
 
 
 def scenario_from_values(values: Values, source: str) -> Scenario:
@@ -54,15 +76,42 @@ def to_toml(scenario: Scenario) -> str:
     return tomli_w.dumps(scenario.model_dump(mode="json", exclude_none=True))
 
 
+def _dotted(values: Values) -> list[str]:
+    tables = {name: table for name, table in values.items() if isinstance(table, dict)}
+    return [f"{name}.{key}" for name, table in tables.items() for key in table]
+
+
+def _chosen_keys(own: Values) -> list[str]:
+    """Those that a file's author chose to give. A scenario printed in full gives them all."""
+    required = {name for name, field in Scenario.model_fields.items() if field.is_required()}
+    if own.keys() >= {"format", *required}:
+        return []
+    return [key for key in _dotted(own) if "extends" in own or not field_of(key).is_required()]
+
+
+def _refuse_borrowed_physics(scenario: Scenario, source: str) -> None:
+    if borrowed := borrowed_from_mars(scenario.planet, scenario.gravity):
+        raise InputError(
+            f"{source}: [planet] is not Mars, but would be flown with Mars's {borrowed}; another "
+            'body needs gravity.field = "j2", its own gravity.j2 and gravity.sun = false'
+        )
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= 120 else f"{text[:70]} ... {text[-45:]}"
+
+
 def _locate(name: str, folder: Path) -> Path:
     if name in SHIPPED:
         return FOLDER / f"{name}.toml"
-    if not (folder / name).is_file():
-        raise InputError(f"{name}: no such scenario; expected a TOML file or {', '.join(SHIPPED)}")
+    if not isfile(folder / name):  # noqa: PTH113 (Path's own raises on a name that is too long)
+        expected = f"expected a TOML file or {', '.join(SHIPPED)}"
+        raise InputError(f"{_short(name)}: no such scenario; {expected}")
     return folder / name
 
 
-def _read(path: Path, extended_by: tuple[Path, ...]) -> Values:
+def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
+    """A file's values with all that it inherits, and as it gives them itself."""
     if path.resolve() in extended_by:
         raise InputError(f"{path}: the scenario extends itself")
     if len(extended_by) > MAX_DEPTH:
@@ -70,14 +119,14 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Values:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: {path.stat().st_size:,} bytes; expected at most {MAX_BYTES:,}")
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig"))
+        own = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
-        raise InputError(f"{path}: expected TOML in UTF-8: {error}") from None
-    values = {"name": path.stem, "description": "", **_anchored(values, path.parent)}
+        raise InputError(f"{path}: expected TOML in UTF-8: {_short(str(error))}") from None
+    values = {"name": path.stem, "description": "", **_anchored(own, path.parent)}
     if "extends" not in values:
-        return values
+        return values, own
     base = _locate(str(values.pop("extends")), path.parent)
-    return _laid_over(_read(base, (*extended_by, path.resolve())), values)
+    return _laid_over(_read(base, (*extended_by, path.resolve()))[0], values), own
 
 
 def _anchored(values: Any, folder: Path) -> Any:
@@ -119,7 +168,9 @@ def _merged(base: Values, changes: Values) -> Values:
 def _parse_setting(setting: str) -> Values:
     key, equals, text = (part.strip() for part in setting.partition("="))
     if not equals:
-        raise InputError(f"--set {setting}: expected KEY=VALUE, such as vehicle.mass_kg=500")
+        raise InputError(
+            f"--set {_short(setting)}: expected KEY=VALUE, such as vehicle.mass_kg=500"
+        )
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
@@ -139,11 +190,12 @@ def _keys(table: type[BaseModel] = Scenario) -> Iterator[str]:
 
 def _explain(details: ErrorDetails) -> str:
     key = ".".join(part for part in details["loc"][:3] if str(part).isidentifier())  # type: ignore[misc]
+    key, value = _short(key), _short(repr(details["input"]))
     message = details["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     if details["type"] == "extra_forbidden":
         close = difflib.get_close_matches(key, list(_keys()), n=1)
         hint = f"did you mean {close[0]}?" if close else "`aerobrake scenarios NAME` lists them"
-        return f"unknown key {key} = {details['input']!r}; {hint}"
+        return f"unknown key {key} = {value}; {hint}"
     if details["type"] == "missing":
         return f'{key} is missing; give it, or begin the file with extends = "odyssey"'
     if details["type"] == "model_type":
@@ -152,4 +204,4 @@ def _explain(details: ErrorDetails) -> str:
         return f"[{key}]: {message}"  # a rule over a whole table, which names its own keys
     elif details["type"] == "float_type" and "," in str(details["input"]):
         message += ", with a decimal point; a range is written [low, high]"
-    return f"{key} = {details['input']!r}: {message}" if key else message
+    return f"{key} = {value}: {message}" if key else message

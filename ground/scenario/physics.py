@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from flightsw.binding import lib
 from ground.physics.atmosphere import QUANTITIES
+from ground.physics.gravity import GMM3, GMM3_MU_KM3_S2
 from ground.scenario.fields import Positive, Table
 
 Radius = Annotated[float, Field(ge=1_000, le=10_000, strict=True)]
@@ -48,6 +50,20 @@ class Gravity(Table):
                 f"{lib.AB_BUILT_IN_DEGREE}; give gravity.file"
             )
         return self
+
+
+def borrowed_from_mars(planet: Planet, gravity: Gravity) -> str:
+    """What of Mars's another body would be flown with; empty for Mars, or if nothing."""
+    own = [planet.mu_km3_s2, planet.equatorial_radius_km]
+    if np.allclose(own, [GMM3_MU_KM3_S2, GMM3.radius_km], rtol=0.02):
+        return ""
+    mars_field = gravity.field == "gmm3" or np.isclose(gravity.j2, GMM3.j2, rtol=0.02)
+    borrowed = {
+        "prime meridian": gravity.file is not None,
+        "gravity field": gravity.file is None and mars_field,
+        "Sun": gravity.sun,
+    }
+    return " and ".join(name for name, taken in borrowed.items() if taken)
 
 
 class Atmosphere(Table):

@@ -15,8 +15,6 @@ from sil.cli.options import DEFAULT_SCENARIO, Json, ScenarioOption
 if TYPE_CHECKING:
     from ground.flown.reconstruction import Arc
 
-FILE_DEGREE = 20
-
 _STATES = (
     "Columns after_periapsis, elapsed_s, x_m, y_m, z_m, vx_mps, vy_mps and vz_mps, Mars-centred on "
     "Earth-equator J2000 axes. Without the two files, Mars Odyssey's are used."
@@ -29,19 +27,21 @@ def reconstruct(
     burns: Annotated[Path | None, typer.Argument(metavar="BURNS.csv", help=_BURNS)] = None,
     scenario: ScenarioOption = DEFAULT_SCENARIO,
     epoch: Annotated[
-        str | None, typer.Option(metavar="UTC", help="When elapsed_s is 0; by default Odyssey's.")
+        str | None,
+        typer.Option(metavar="UTC", help="When elapsed_s is 0; by default from the states."),
     ] = None,
     gravity: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A gravity field in PDS SHADR format.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A gravity field: PDS, Tudat, GMAT or ICGEM."),
     ] = None,
     degree: Annotated[
         int | None,
-        typer.Option(metavar="N", help=f"Of the field; {FILE_DEGREE} by default with --gravity."),
+        typer.Option(metavar="N", help="Of the field; by default the whole of it."),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Fit the density to a flown mission's states and burns, and print what is left over."""
-    from ground.flown import odyssey, reconstruction
+    from ground.flown import mission, odyssey, reconstruction
     from ground.physics.epoch import parse_utc, seconds_since_j2000
     from ground.scenario import load_scenario
 
@@ -51,11 +51,14 @@ def reconstruct(
         epoch_s = seconds_since_j2000(parse_utc(epoch or odyssey.EPOCH_UTC))
     except ValueError as error:
         raise InputError(f"--epoch {epoch}: {error}") from None
-    chosen = load_scenario(scenario, _gravity_settings(gravity, degree))
+    dated_s = mission.read_epoch_s(states) if states and not epoch else None
+    epoch_s = epoch_s if dated_s is None else dated_s
+    chosen = load_scenario(scenario)
+    chosen = load_scenario(chosen, _gravity_settings(chosen.gravity.file, gravity, degree))
     arcs = reconstruction.reconstruct(
         chosen, states or odyssey.STATES, burns or odyssey.BURNS, epoch_s
     )
-    if states and not epoch:
+    if states and not epoch and dated_s is None:
         print(f"No --epoch: elapsed_s counts from Odyssey's, {odyssey.EPOCH_UTC}.", file=sys.stderr)
     summary = {
         "median_periapsis_error_km": median(abs(arc.periapsis_error_km) for arc in arcs),
@@ -67,14 +70,11 @@ def reconstruct(
         _print_table(arcs, *summary.values())
 
 
-def _gravity_settings(file: Path | None, degree: int | None) -> list[str]:
+def _gravity_settings(own_file: Path | None, file: Path | None, degree: int | None) -> list[str]:
+    cut = [] if degree is None else [f"gravity.degree={degree}"]
     if file:
-        degree = FILE_DEGREE if degree is None else degree
-        return [
-            f"gravity.file={json.dumps(str(file), ensure_ascii=False)}",
-            f"gravity.degree={degree}",
-        ]
-    return [] if degree is None else ["gravity.field=gmm3", f"gravity.degree={degree}"]
+        return [f"gravity.file={json.dumps(str(file), ensure_ascii=False)}", *cut]
+    return ["gravity.field=gmm3", *cut] if cut and not own_file else cut
 
 
 def _print_table(arcs: list["Arc"], periapsis_km: float, inclination_deg: float) -> None:

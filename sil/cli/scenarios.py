@@ -10,9 +10,13 @@ def scenarios(
 ) -> None:
     """List the shipped scenarios, or print one in full as TOML."""
     from ground.scenario import SHIPPED, load_scenario, to_toml
+    from ground.scenario.idle import idle_keys
 
     if name is not None:
-        print(to_toml(load_scenario(name)), end="")
+        scenario = load_scenario(name)
+        for key, cause in idle_keys(scenario).items():
+            print(f"# {key} does nothing {cause}.")
+        print(to_toml(scenario), end="")
         return
     for shipped in SHIPPED:
         print(f"{shipped:<18}{load_scenario(shipped).description}")

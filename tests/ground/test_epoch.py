@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ground.physics.epoch import parse_utc, seconds_since_j2000
+from ground.physics.epoch import parse_utc, seconds_since_j2000, utc_of
 
 MOMENT = datetime(2001, 12, 18, 17, tzinfo=UTC)
 
@@ -23,6 +23,15 @@ MOMENT = datetime(2001, 12, 18, 17, tzinfo=UTC)
         "18.12.2001 17:00",
         "18/12/2001 17:00",
         "12/18/2001 17:00",
+        "2001-12-18 19:00 UTC+2",
+        "2001-12-18 12:00 GMT-5",
+        "18 Dec 2001 22:30 UTC+05:30",
+        "Tue, 18 Dec 2001 09:00:00 -0800",
+        "Tue Dec 18 17:00:00 2001",
+        "18th December 2001, 17:00",
+        "18 Dec 2001 17:00:00.000 UTCG",
+        "19 Dec 2001 12:00 am +7",
+        "2001-352T17:00:00Z",
     ],
 )
 def test_spellings_of_one_moment(text):
@@ -33,7 +42,10 @@ def test_spellings_of_one_moment(text):
     ("text", "cause"),
     [
         ("01/02/2002 10:00", "ambiguous"),
-        ("December 2001", "ambiguous"),
+        ("December 2001", "its day"),
+        ("2001-12", "its day"),
+        ("2001-12-18+02:00", "expected a UTC date"),
+        ("2001-12-18 17:00 CET+1", "expected a UTC date"),
         ("18/12/01", "four digits"),
         ("37243.7083", "four digits"),
         ("2001-12-18 17:00 TDB", "TDB"),
@@ -59,3 +71,4 @@ def test_the_last_leap_second_is_counted():
     before = after - timedelta(seconds=1)
     assert seconds_since_j2000(after) - seconds_since_j2000(before) == pytest.approx(2)
     assert seconds_since_j2000(after) == pytest.approx(6209.5 * 86400 + 69.184, abs=1e-6)
+    assert [utc_of(seconds_since_j2000(moment)) for moment in (before, after)] == [before, after]

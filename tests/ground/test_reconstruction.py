@@ -24,7 +24,9 @@ def test_odyssey_with_the_built_in_field(aerobrake):
 
 
 def test_odyssey_with_degree_20(aerobrake, shared):
-    done = aerobrake("reconstruct", "--gravity", shared / "gmm3_120_sha.tab", "--json")
+    done = aerobrake(
+        "reconstruct", "--gravity", shared / "gmm3_120_sha.tab", "--degree", 20, "--json"
+    )
     late = [arc for arc in json.loads(done.stdout)["arcs"] if arc["from_periapsis"] >= 129]
     assert len(late) == 13
     assert max(abs(arc["periapsis_error_km"]) for arc in late) <= 0.3

@@ -7,6 +7,7 @@ import pytest
 
 import ground
 from flightsw.errors import InputError
+from ground.flown.mission import read_epoch_s
 from ground.physics.propagation import read_orbits
 from tests.native.cartesian import Model
 from tests.native.comparisons import level
@@ -78,3 +79,37 @@ def test_large_burns_end_in_a_named_status():
     status = ground.propagate("reference", orbits, [-5000, -30, 600, 5000])["status"]
     assert status.tolist() == ["impact", "impact", "circular", "escape"]
     assert ground.propagate("reference", orbits[:0])["status"].shape == (0,)
+
+
+def test_a_burn_and_a_date_under_other_headings_are_flown_and_shown(aerobrake, tmp_path):
+    path, orbit = tmp_path / "orbits.csv", [10038, 3478, 93, 115, 80]
+    path.write_text(f"{HEADER},dV (m/s),date\n10038,3478,93,115,80,1,2035-01-01 02:00 UTC+2\n")
+    (row,) = csv.DictReader(io.StringIO(aerobrake("propagate", "odyssey", path).stdout))
+    assert (row["delta_v_mps"], row["epoch_utc"]) == ("1", "2035-01-01T00:00:00.000Z")
+    flown = ground.propagate("odyssey", [orbit], 1, 12783.5 * 86400 + 69.184)
+    assert float(row["heat_load_j_cm2"]) == pytest.approx(flown["heat_load_j_cm2"][0])
+    path.write_text(f"{HEADER},kick,when\n10038,3478,93,115,80,1,2035-01-01\n")
+    note = "no burn and the date 2001-12-18T17:00:00.000Z; not read: kick, when"
+    assert note in aerobrake("propagate", "odyssey", path).stderr
+
+
+@pytest.mark.parametrize("heading", ["dv", "Δv (km/s)", "burn", "detla_v_mps", "time_s", "MJD"])
+def test_a_burn_or_date_in_doubtful_units_is_refused(tmp_path, heading):
+    (tmp_path / "orbits.csv").write_text(f"{HEADER},{heading}\n9000,3480,93,30,80,1\n", "utf-8")
+    with pytest.raises(InputError, match=r"did you mean (delta_v_mps|epoch_utc)"):
+        read_orbits(tmp_path / "orbits.csv", ground.load_scenario("reference"))
+
+
+def test_the_dates_of_flown_states_give_their_epoch(tmp_path):
+    path = tmp_path / "states.csv"
+    path.write_text("elapsed_s,Date\n0,\n3600,2000-01-01T13:00\n7200,2000-01-01T14:00\n")
+    assert read_epoch_s(path) == pytest.approx(64.184)
+    path.write_text("elapsed_s,Date\n3600,2000-01-01T13:00\n7200,2000-01-01T15:00\n")
+    with pytest.raises(InputError, match=r"line 3.*keep step"):
+        read_epoch_s(path)
+
+
+def test_a_time_beside_a_date_is_not_dropped(tmp_path):
+    (tmp_path / "orbits.csv").write_text(f"{HEADER},date,time\n9000,3480,93,30,80,2002-01-01,6:00")
+    with pytest.raises(InputError, match="'time'; did you mean epoch_utc"):
+        read_orbits(tmp_path / "orbits.csv", ground.load_scenario("reference"))

@@ -1,0 +1,173 @@
+"""Every key of a scenario either changes a result or is refused."""
+
+import math
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cache, reduce
+from typing import get_args
+
+import pytest
+import tomli_w
+from pydantic import BaseModel
+
+from flightsw.binding import FEATURES
+from flightsw.errors import InputError
+from ground.scenario import Scenario, load_scenario, scenario_from_values, to_toml
+from ground.scenario.idle import RULES
+from ground.sim.fleet import Fleet
+from ground.sim.reward import Cost
+
+# These act outside a fleet: on the file, the report, the choice of law, the bench or the training.
+ELSEWHERE = {"format", "name", "description", "model", "faults", "commands"}
+ELSEWHERE |= {"arrival.engine_isp_s", "training.steps"}
+
+SHORT = ["target.apoapsis_radius_km=9700", "training.stray_share=0.5"]
+SHORT += ["training.target_offset_km=[-50, 0]", "training.apoapsis_offset_km=[0, 50]"]
+ARRIVAL = ["arrival={excess_speed_km_s=3.5, engine_isp_s=317, burn_error=0.001}"]
+LIFETIME = ["limits.lifetime_h=24", "limits.lifetime_altitude_km=2000"]
+LIFETIME += ["start.apoapsis_radius_km=5800", "target.apoapsis_radius_km=5500"]
+LATITUDES = ["atmosphere={latitude_deg=[0, 89], latitude_factor=[1, 0.9]}"]
+CONTEXTS = {
+    "smooth": ["reference"],
+    "rough": ["odyssey", "variation.high_above_radius_km=9900", "variation.high_white_sigma=0.2"],
+    "files": ["odyssey", "gravity.file=field.tab", "atmosphere.file=air.csv"],
+}
+
+# A key is changed by a tenth. Where that cannot be, or would not show: its new value, and after it
+# any settings without which the flight would not come to depend on it.
+CHANGES = {
+    "planet.mu_km3_s2": [42900],
+    "planet.equatorial_radius_km": [3397],
+    "planet.polar_radius_km": [3377],
+    "gravity.field": [lambda old: {"j2": "gmm3", "gmm3": "j2"}[old]],
+    "gravity.file": ["other.tab"],
+    "gravity.degree": [2],
+    "atmosphere.reference_altitude_km": [95],
+    "atmosphere.latitude_deg": [lambda old: [0.9 * x for x in old], *LATITUDES],
+    "atmosphere.latitude_factor": [lambda old: [0.9 * x for x in old], *LATITUDES],
+    "atmosphere.file": ["other.csv"],
+    "atmosphere.columns": [["altitude_km", "", "", "density_kg_m3"]],
+    "variation.high_above_radius_km": [9800],
+    "vehicle.propellant_kg": [0.001],
+    "vehicle.drag_coefficient": [2.0],
+    "start.apoapsis_radius_km": [10100],
+    "start.periapsis_radius_km": [3480],
+    "target.apoapsis_radius_km": [9750],
+    "limits.dynamic_pressure_pa": [0.1],
+    "limits.heat_load_j_cm2": [5],
+    "limits.lowest_altitude_km": [115],
+    "limits.highest_altitude_km": [95],
+    "limits.lifetime_h": [48, *LIFETIME],
+    "limits.passes_between_burns": [4],
+    "limits.max_passes": [3],
+    "limits.lifetime_altitude_km": [1900, *LIFETIME],
+    "flight.lifetime_density_factor": [4, *LIFETIME],
+    "flight.guard_sigmas": [1, "estimator.white_sigma=0.3"],
+    "flight.fix_interval_passes": [3, "errors.periapsis_km=0.1"],
+    "flight.lookahead_passes": [3],
+    "training.storm_chance": [1],
+    "training.stray_share": [1],
+    "training.target_offset_km": [-20],
+    "reward.failure": [5, "limits.max_passes=3"],
+    "reward.loss": [0, "variation.white_sigma=0.5"],
+    "arrival.excess_speed_km_s": [3, *ARRIVAL],
+    "arrival.burn_error": [0.002, *ARRIVAL],
+}
+
+
+def keys(table=Scenario):
+    for name, field in table.model_fields.items():
+        kinds = [field.annotation, *get_args(field.annotation)]
+        inner = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
+        if inner and name not in ELSEWHERE:
+            yield from (f"{name}.{key}" for key in keys(inner[0]))
+        else:
+            yield name
+
+
+def nudged(value):
+    match value:
+        case bool():
+            return not value
+        case int() if value > 1:
+            return value - 1
+        case datetime():
+            return value + timedelta(hours=5)
+        case tuple():
+            return [item and nudged(item) if len(value) > 2 else nudged(item) for item in value]
+    return 0.9 * value or 0.1
+
+
+def setting(key, value):
+    return f"{key}={tomli_w.dumps({'value': value}).partition('=')[2]}"
+
+
+@pytest.fixture(autouse=True, scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("files")
+    for air, field, scale in [("air.csv", "field.tab", 1), ("other.csv", "other.tab", 1.1)]:
+        rows = [(h, scale * 1e-7 * math.exp((100 - h) / 7)) for h in (60, 200)]
+        text = "".join(f"{h},{rho},150,{1.2 * rho}\n" for h, rho in rows)
+        (folder / air).write_text(f"altitude_km,density_kg_m3,temperature_k,high\n{text}")
+        terms = "".join(f"{n},{m},{scale * 1e-5},0\n" for n in (2, 3) for m in range(n + 1))
+        (folder / field).write_text(f"3396,42828,0,3,3,1\n{terms}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        yield
+
+
+@cache
+def results(scenario):
+    """Some short campaigns: what the policy saw on each pass, how they ended, and their cost."""
+    fleet, cost = Fleet(scenario, 6, 0, FEATURES, guard=True, randomised=True), Cost(scenario)
+    truth = fleet.members["truth"]
+    seen = [truth["time_s"].tobytes(), truth["faults"]["storm_start_s"].tobytes()]
+    truth["faults"]["nav_dropout"][0] = 1  # so that one goes into safe mode
+    for _ in range(14):
+        fleet.step(None)
+        seen += [fleet.inputs.tobytes(), cost.reward(fleet.transitions).tobytes()]
+    return hash((*seen, fleet.scores.tobytes()))
+
+
+def forced(scenario, key, value):
+    """With the key changed behind the back of the check."""
+    values, (table, name) = scenario.model_dump(), key.split(".")
+    values[table][name] = value
+    return scenario_from_values(values, key)
+
+
+@pytest.mark.parametrize("key", [key for key in keys() if key not in ELSEWHERE])
+def test_a_key_changes_a_result_or_is_refused(key):
+    new, *needed = CHANGES.get(key, [nudged])
+    acted = False
+    for context, (name, *settings) in CONTEXTS.items():
+        before = load_scenario(name, [*SHORT, *settings])
+        with suppress(InputError):  # they may be refused here too, as the key then must be
+            before = load_scenario(before, needed)
+        value = new(reduce(getattr, key.split("."), before)) if callable(new) else new
+        try:
+            after = load_scenario(before, [setting(key, value)])
+        except InputError as error:
+            assert f"{key} does nothing" in str(error)
+            assert results(forced(before, key, value)) == results(before), f"acts in {context}"
+        else:
+            assert results(after) != results(before), f"ignored in {context}"
+            acted = True
+    assert acted
+
+
+def test_each_rule_names_real_keys():
+    assert {key for rule in RULES for key in rule.keys.split()} <= set(keys())
+
+
+def test_only_the_users_own_idle_keys_are_refused(tmp_path):
+    base, mine, copy = (tmp_path / f"{name}.toml" for name in ("base", "mine", "copy"))
+    base.write_text('extends = "odyssey"\ngravity.j2 = 0.001')
+    with pytest.raises(InputError, match=r'gravity\.j2 does nothing with gravity\.field = "gmm3"'):
+        load_scenario(base)
+    assert load_scenario(base, ["gravity.field=j2"]).gravity.j2 == 0.001
+
+    mine.write_text('extends = "base.toml"\nvariation.slow_correlation = 0.5')
+    switched_off = load_scenario(mine, ["variation.slow_sigma=0", "gravity.file=field.tab"])
+    copy.write_text(to_toml(switched_off))
+    assert load_scenario(copy) == switched_off
