@@ -1,13 +1,20 @@
 """What a user should hear before a run: things that are allowed, but seldom meant."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ground.models.guidance import BUILT_IN_NAMES, Guidance, envelope_warnings
+from ground.physics.pace import pass_radius_km
+from ground.physics.rocket import STANDARD_GRAVITY_MPS2, apse_burn_mps
 from ground.scenario import Scenario
+
+EXIT_RESERVE = 1.2  # the flight software's own factor on the exit burn
 
 
 def cautions(laws: Sequence[Guidance], scenario: Scenario) -> Iterator[str]:
+    yield from _cannot_afford_the_exit(scenario)
+    yield from _target_breaks_the_lifetime_rule(scenario)
     for guidance in laws:
         yield from _hides_a_folder(guidance.name)
         yield from envelope_warnings(guidance, scenario)
@@ -16,3 +23,30 @@ def cautions(laws: Sequence[Guidance], scenario: Scenario) -> Iterator[str]:
 def _hides_a_folder(name: str) -> Iterator[str]:
     if name in BUILT_IN_NAMES and (Path(name) / "corridor.json").exists():
         yield f"{name}: this is the built-in name; to fly the folder of that name, give ./{name}"
+
+
+def _cannot_afford_the_exit(scenario: Scenario) -> Iterator[str]:
+    vehicle, start, mu = scenario.vehicle, scenario.start, scenario.planet.mu_km3_s2
+    in_km = pass_radius_km(scenario)
+    out_km = scenario.planet.polar_radius_km + scenario.target.exit_altitude_km
+    from_km = max(start.periapsis_radius_km[1], in_km)
+    walk_in_mps = apse_burn_mps(mu, start.apoapsis_radius_km[0], from_km, in_km)
+    exit_mps = apse_burn_mps(mu, scenario.target.apoapsis_radius_km, in_km, out_km)
+    exponent = (walk_in_mps + EXIT_RESERVE * exit_mps) / (vehicle.isp_s * STANDARD_GRAVITY_MPS2)
+    needed_kg = -vehicle.mass_kg * scenario.truth.mass_scale[1] * math.expm1(-exponent)
+    if vehicle.propellant_kg < needed_kg:
+        yield (
+            f"vehicle.propellant_kg = {vehicle.propellant_kg:g} cannot afford the exit at the "
+            f"target, which takes about {needed_kg:.3g} kg with its reserve. The spacecraft will "
+            "exit early if it can, and is lost if it cannot"
+        )
+
+
+def _target_breaks_the_lifetime_rule(scenario: Scenario) -> Iterator[str]:
+    limits = scenario.limits
+    altitude_km = scenario.target.apoapsis_radius_km - scenario.planet.equatorial_radius_km
+    if limits.lifetime_h and altitude_km <= limits.lifetime_altitude_km:
+        yield (
+            f"the target is {altitude_km:g} km high, so it cannot be reached without breaking "
+            f"limits.lifetime_altitude_km = {limits.lifetime_altitude_km:g}"
+        )

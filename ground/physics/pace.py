@@ -21,9 +21,14 @@ class Pace(NamedTuple):
     days: NDArray[np.float64]
 
 
+def pass_radius_km(scenario: Scenario) -> float:
+    """About where the passes are flown."""
+    return scenario.planet.polar_radius_km + PASS_ALTITUDE_KM
+
+
 def steady_pace(scenario: Scenario, heat_rate_w_cm2: float, low_km: float, high_km: float) -> Pace:
     mu, vehicle = scenario.planet.mu_km3_s2, scenario.vehicle
-    periapsis = scenario.planet.polar_radius_km + PASS_ALTITUDE_KM
+    periapsis = pass_radius_km(scenario)
     apoapsis = np.geomspace(low_km, high_km, 512)
     axis = (apoapsis + periapsis) / 2
     eccentricity = 1 - periapsis / axis

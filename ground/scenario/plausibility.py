@@ -56,6 +56,8 @@ def _check_limits(scenario: Scenario) -> None:
     ]:
         lower = getattr(limits, lower_key)
         _require(altitude > lower, key, altitude, f"expected above limits.{lower_key}, {lower}")
+    largest, cap = max(map(abs, scenario.flight.actions_mps)), scenario.flight.max_burn_mps
+    _require(cap >= largest, "flight.max_burn_mps", cap, f"expected the largest action, {largest}")
     _require(
         vehicle.propellant_kg < vehicle.mass_kg,
         "vehicle.propellant_kg",

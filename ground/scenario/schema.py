@@ -75,6 +75,7 @@ class Flight(Table):
         tuple[Annotated[float, Field(ge=-10, le=10, strict=True)], ...],
         Field(min_length=3, max_length=lib.AB_MAX_ACTIONS),
     ]
+    max_burn_mps: Annotated[float, Field(gt=0, le=1000, strict=True)] = 50
     guard_sigmas: Annotated[float, Field(ge=0, le=10, strict=True)]
     lifetime_density_factor: Positive
     safe_altitude_km: Altitude

@@ -6,6 +6,8 @@ from typing import Any
 from ground.physics.planet import planet_values
 from ground.scenario import Scenario
 
+CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off its mark
+
 # The corridor law before any tuning: `train corridor` searches from here.
 UNTUNED_CORRIDOR = {
     "set_point": 0.8,
@@ -42,6 +44,17 @@ def capture_period_s(scenario: Scenario) -> float:
     return math.tau * math.sqrt(axis_km**3 / scenario.planet.mu_km3_s2)
 
 
+def max_capture_mps(scenario: Scenario) -> float:
+    """The largest burn that the main engine may be asked for, by vis-viva."""
+    if scenario.arrival is None:
+        return 0
+    mu, start = scenario.planet.mu_km3_s2, scenario.start
+    near_km, far_km = start.periapsis_radius_km[1], start.apoapsis_radius_km[0]
+    before = math.sqrt(scenario.arrival.excess_speed_km_s**2 + 2 * mu / near_km)
+    after = math.sqrt(2 * mu * (1 / near_km - 1 / (near_km + far_km)))
+    return CAPTURE_ALLOWANCE * 1e3 * (before - after)
+
+
 def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -> dict[str, Any]:
     """An `ab_flight_config` as plain values, but for the parts that a policy's file gives."""
     return scenario.flight.model_dump(mode="json") | {
@@ -53,5 +66,6 @@ def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -
         "action_count": len(scenario.flight.actions_mps),
         "guard": int(guard),
         "exit_altitude_km": scenario.target.exit_altitude_km,
+        "max_capture_mps": max_capture_mps(scenario),
         "capture_period_s": capture_period_s(scenario),
     }

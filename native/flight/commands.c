@@ -17,23 +17,30 @@ static ab_verdict set_corridor(const ab_flight_config *config, ab_briefing *brie
     return AB_VERDICT_ACCEPTED;
 }
 
+static void abort_exit(ab_flight_state *state) {
+    if (state->mode == AB_MODE_EXIT)
+        state->mode = AB_MODE_WALK_IN;
+}
+
 /* Drag only lowers the apoapsis, so a target above it cannot be reached. */
 static ab_verdict set_target(const ab_flight_config *config, ab_flight_state *state,
                              double radius_km, double tolerance_km) {
-    const double lowest_km = config->planet.equatorial_radius_km + config->exit_altitude_km;
+    const ab_limits *limits = &config->limits;
+    const double lowest_km =
+        config->planet.equatorial_radius_km +
+        fmax(config->exit_altitude_km, limits->lifetime_s > 0 ? limits->lifetime_altitude_km : 0);
     const double highest_km = state->has_prediction ? state->orbit.apoapsis_radius_km : 1e6;
     if (!(radius_km > lowest_km && radius_km < highest_km && tolerance_km > 0 &&
           tolerance_km <= 1e3))
         return AB_VERDICT_OUT_OF_RANGE;
     state->briefing.target_radius_km = radius_km;
     state->briefing.tolerance_km = tolerance_km;
+    abort_exit(state);
     return AB_VERDICT_ACCEPTED;
 }
 
 ab_verdict ab_flight_command(const ab_flight_config *config, ab_flight_state *state,
                              int32_t command, double first, double second) {
-    if (state->mode == AB_MODE_EXIT)
-        return AB_VERDICT_WRONG_MODE;
     switch (command) {
     case AB_COMMAND_SET_CORRIDOR:
         return set_corridor(config, &state->briefing, first, second);
@@ -46,6 +53,11 @@ ab_verdict ab_flight_command(const ab_flight_config *config, ab_flight_state *st
     case AB_COMMAND_TRUST_POLICY:
         state->distrusted = 0;
         state->fault_count = 0;
+        return AB_VERDICT_ACCEPTED;
+    case AB_COMMAND_SKIP_BURN:
+        if (state->mode == AB_MODE_CAPTURE || state->mode == AB_MODE_EXIT)
+            return AB_VERDICT_WRONG_MODE;
+        state->skip_burn = 1;
         return AB_VERDICT_ACCEPTED;
     default:
         return AB_VERDICT_UNKNOWN_COMMAND;

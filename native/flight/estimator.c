@@ -132,4 +132,9 @@ double ab_estimator_variance(const ab_estimator *filter, double longitude_rad) {
     return variance;
 }
 
+/* Of the part that the passes after the next will share with it. */
+double ab_estimator_lasting_sigma(const ab_estimator *filter, double longitude_rad) {
+    return sqrt(fmax(ab_estimator_variance(filter, longitude_rad) - filter->white_variance, 0));
+}
+
 double ab_estimator_trend(const ab_estimator *filter) { return filter->mean[TREND]; }

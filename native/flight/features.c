@@ -64,7 +64,7 @@ void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     fill_progress(state, features);
 
     double ahead[AB_LOOKAHEAD] = {0};
-    ab_look_ahead(config, state, config->lookahead_passes, ahead);
+    ab_look_ahead(config, state, prediction, config->lookahead_passes, ahead);
     for (int pass = 0; pass < AB_LOOKAHEAD; pass++)
         features[AB_FEATURE_AHEAD_1 + pass] = (float)ab_clamp(ahead[pass], -5, 5);
 }

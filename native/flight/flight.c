@@ -23,8 +23,9 @@ void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
     state->has_prediction =
         state->orbit.apoapsis_radius_km > 0; /* captured, and with a first fix */
     if (state->has_prediction) {
-        ab_predict(config, state);
-        ab_find_heat_limit(config, state);
+        ab_predict(config, state, 0, &state->prediction);
+        state->flown = state->prediction;
+        ab_allow_for_spacing(config, state);
         ab_fill_features(config, state);
         if (first &&
             state->prediction.pass.periapsis_altitude_km > config->limits.highest_altitude_km)
@@ -83,38 +84,33 @@ static void choose_action(const ab_flight_config *config, ab_flight_state *state
 
     ab_screening screening;
     ab_screen(config, state, surrogate_inputs, surrogate_outputs, &screening);
-    const int32_t flown =
-        ab_check_action(config, state, ab_best_action(config, scores, &screening));
+    const int32_t flown = ab_best_action(config, scores, &screening);
     decision->delta_v_mps = config->actions_mps[flown];
     const ab_reason objection = screening.objection[proposed];
     if (flown != proposed && decision->reason == AB_REASON_NONE) {
         decision->source = AB_SOURCE_GUARD;
-        decision->reason =
-            objection != AB_REASON_NONE ? (int32_t)objection : state->prediction.limit_reason;
+        decision->reason = objection;
     }
     const double excess = screening.heat_rate_w_cm2[proposed] / state->prediction.heat_limit_w_cm2;
     if (!by_law)
-        ab_judge_policy(state, flown != proposed && (excess > FORGIVEN_EXCESS ||
-                                                     objection == AB_REASON_TOO_SHALLOW));
+        ab_judge_policy(state, flown != proposed &&
+                                   (excess > FORGIVEN_EXCESS || excess < AB_SHALLOWEST_SHARE));
 }
 
-static bool braking(const ab_flight_state *state) {
-    return state->mode == AB_MODE_MAIN || state->mode == AB_MODE_WALK_OUT;
-}
-
-static void choose_burn(const ab_flight_config *config, ab_flight_state *state, const float *scores,
-                        const float *surrogate_inputs, const float *surrogate_outputs,
-                        ab_decision *decision) {
-    if (state->inhibited) {
+/* Safe mode wins over an inhibit, which holds every other burn. */
+static void propose_burn(const ab_flight_config *config, ab_flight_state *state,
+                         const float *scores, const float *surrogate_inputs,
+                         const float *surrogate_outputs, ab_decision *decision) {
+    decision->reason = ab_choose_mode(config, state);
+    if (state->inhibited && state->mode != AB_MODE_SAFE) {
         decision->reason = AB_REASON_INHIBITED;
         return;
     }
-    decision->reason = ab_choose_mode(config, state);
-    if (braking(state)) {
-        if (state->passes_since_burn < config->limits.passes_between_burns)
-            decision->reason = AB_REASON_BURN_SPACING;
-        else
+    if (ab_braking(state)) {
+        if (ab_may_trim(config, state))
             choose_action(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
+        else
+            decision->reason = AB_REASON_BURN_SPACING;
         if (!ab_should_exit(config, state, decision->delta_v_mps))
             return;
         decision->source = AB_SOURCE_SEQUENCER;
@@ -123,34 +119,33 @@ static void choose_burn(const ab_flight_config *config, ab_flight_state *state, 
     decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
 }
 
-static void report_prediction(const ab_flight_config *config, const ab_flight_state *state,
-                              ab_decision *decision) {
-    const ab_prediction *prediction = &state->prediction;
-    const double burn_mps = decision->delta_v_mps;
-    decision->predicted_heat_rate_w_cm2 =
-        prediction->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(config, prediction, burn_mps);
-    decision->predicted_apoapsis_km =
-        state->orbit.apoapsis_radius_km - ab_drop_km(config, prediction, burn_mps);
-    decision->heat_limit_w_cm2 = prediction->heat_limit_w_cm2;
-    decision->density_scale = prediction->drag.density_scale;
-    decision->density_sigma = prediction->density_sigma;
+static void report_prediction(const ab_prediction *flown, ab_decision *decision) {
+    decision->predicted_heat_rate_w_cm2 = flown->pass.peak_heat_rate_w_cm2;
+    decision->predicted_apoapsis_km = flown->pass.next.apoapsis_radius_km;
+    decision->heat_limit_w_cm2 = flown->heat_limit_w_cm2;
+    decision->density_scale = flown->drag.density_scale;
+    decision->density_sigma = flown->density_sigma;
 }
 
 void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
                       const float *surrogate_inputs, const float *surrogate_outputs,
                       ab_decision *decision) {
-    *decision = (ab_decision){.source = AB_SOURCE_SEQUENCER};
-    if (state->has_prediction)
-        choose_burn(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
-    else if (state->orbit.apoapsis_radius_km < 0)
+    *decision = (ab_decision){.source = AB_SOURCE_SEQUENCER, .mode = state->mode};
+    if (state->has_prediction) {
+        if (state->skip_burn)
+            decision->reason = AB_REASON_INHIBITED;
+        else {
+            propose_burn(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
+            ab_check_burn(config, state, decision);
+        }
+        decision->mode = state->mode;
+        report_prediction(&state->flown, decision);
+    } else if (state->orbit.apoapsis_radius_km < 0) {
         decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
-    else
+        state->mode = AB_MODE_WALK_IN; /* the main engine fires once; then it waits for a fix */
+        state->orbit = (ab_orbit){0};
+    } else
         decision->reason = AB_REASON_BLIND;
-    if (!isfinite(decision->delta_v_mps))
-        decision->delta_v_mps = 0;
-    if (state->has_prediction)
-        report_prediction(config, state, decision);
-    state->burn_mps = decision->delta_v_mps;
-    decision->mode = state->mode;
+    state->skip_burn = 0;
     decision->events = state->events;
 }

@@ -101,7 +101,8 @@ typedef enum {
     AB_COMMAND_SET_TARGET,    /* apoapsis radius and tolerance, km */
     AB_COMMAND_INHIBIT_BURNS, /* 1 inhibits, 0 allows */
     AB_COMMAND_SAFE_MODE,     /* 1 forces, 0 leaves */
-    AB_COMMAND_TRUST_POLICY   /* a new model is loaded: forget the old one's record */
+    AB_COMMAND_TRUST_POLICY,  /* a new model is loaded: forget the old one's record */
+    AB_COMMAND_SKIP_BURN      /* the moment for this orbit's burn has gone */
 } ab_command;
 
 typedef enum {
@@ -151,7 +152,8 @@ typedef struct {
     int32_t guard; /* 0: no screening, no check and no fallback; the policy flies as it likes */
     double guard_sigmas, lifetime_density_factor;
     double exit_altitude_km, safe_altitude_km;
-    double capture_period_s; /* 0: the flight starts in the main phase */
+    double max_burn_mps, max_capture_mps; /* of the trim engines, and of the main engine */
+    double capture_period_s;              /* 0: the flight starts in the main phase */
     int32_t blind_passes, fix_interval_passes, lookahead_passes;
     int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
     int32_t policy_input_count;
@@ -173,6 +175,7 @@ typedef struct {
     double time_s;
     ab_orbit orbit;
     double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
+    double propellant_kg; /* by the gauge */
     int32_t has_fix;
 } ab_sensors;
 
@@ -189,8 +192,10 @@ typedef struct {
     double white_variance, surge;
 } ab_estimator;
 
-/* The coming pass with no burn, and the room that there is to change it. */
+/* The coming pass after a burn, and the room that there is to change it. */
 typedef struct {
+    double burn_mps;
+    ab_orbit orbit;
     ab_pass pass;
     ab_site site;
     ab_drag drag;
@@ -205,14 +210,16 @@ typedef struct {
 typedef struct {
     ab_briefing briefing; /* mass and propellant are kept up to date */
     ab_estimator estimator;
-    ab_prediction prediction;
-    ab_sensors sensors; /* as last received */
-    ab_orbit orbit;     /* as believed */
-    double time_s, burn_mps, fault_count;
+    ab_prediction prediction; /* with no burn */
+    ab_prediction flown;      /* with the burn that was commanded */
+    ab_sensors sensors;       /* as last received */
+    ab_orbit orbit;           /* as believed */
+    double time_s, fault_count;
+    double used_kg, expected_use_kg; /* of propellant: by the gauge, and by the rocket equation */
     float features[AB_FEATURES];
     int32_t mode, events, has_prediction;
     int32_t passes_without_fix, passes_without_drag, passes_since_burn;
-    int32_t inhibited, safe_commanded, distrusted;
+    int32_t inhibited, skip_burn, safe_commanded, distrusted;
 } ab_flight_state;
 
 void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,

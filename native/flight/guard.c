@@ -2,13 +2,10 @@
  * often the policy had to be overruled. */
 #include "flight/parts.h"
 
-enum { MOST_CHECKS = 2 };
+enum { MOST_CHECKS = 4 };
 
-static const double SURROGATE_DOUBT =
-    1.25; /* past this factor from the integrator, it is ignored */
-static const double SHALLOWEST_SHARE = 0.15; /* of the heat limit: less is only wasting time */
-static const double CEILING_MARGIN_KM = 2;
-static const double EXIT_RESERVE = 1.2;
+static const double SURROGATE_DOUBT = 1.25; /* past this factor from the integrator: ignored */
+static const double END_GAME_PASSES = 6;    /* at the top of the corridor */
 static const double FAULT_MEMORY = 0.9, FAULT_PERSISTENCE = 2.5;
 
 static void predict_heat(const ab_flight_config *config, ab_flight_state *state,
@@ -34,23 +31,17 @@ static void predict_heat(const ab_flight_config *config, ab_flight_state *state,
     }
 }
 
-static double heat_floor_w_cm2(const ab_flight_config *config, const ab_prediction *prediction) {
-    const double above_ceiling_km = prediction->pass.periapsis_altitude_km + CEILING_MARGIN_KM -
-                                    config->limits.highest_altitude_km;
-    return fmax(SHALLOWEST_SHARE * prediction->heat_limit_w_cm2,
-                prediction->pass.peak_heat_rate_w_cm2 *
-                    exp(above_ceiling_km / config->planet.scale_height_km));
-}
-
-/* The largest lowering burn that leaves enough to undo it, and to exit. */
-static double affordable_mps(const ab_flight_config *config, const ab_flight_state *state) {
-    const ab_briefing *briefing = &state->briefing;
-    const double left_mps = -config->vehicle.isp_s * AB_STANDARD_GRAVITY_MPS2 *
-                            log1p(-briefing->propellant_kg / briefing->mass_kg);
-    const double exit_mps =
-        (config->exit_altitude_km - state->prediction.pass.periapsis_altitude_km) /
-        state->prediction.km_per_mps;
-    return fmax(left_mps - EXIT_RESERVE * exit_mps, 0) / 2;
+/* The corridor's floor holds until the end-game. It comes down with the limit, in proportion. */
+static double heat_floor_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_prediction *prediction = &state->prediction;
+    const double limit = prediction->heat_limit_w_cm2, top = state->briefing.corridor_top_w_cm2;
+    const double full_drop_km = prediction->drop_km * top / prediction->pass.peak_heat_rate_w_cm2;
+    const bool end_game =
+        state->mode == AB_MODE_WALK_OUT || ab_distance_km(state) < END_GAME_PASSES * full_drop_km;
+    const double share = end_game ? 0 : state->briefing.corridor_floor_w_cm2 / top;
+    const double highest_km = config->limits.highest_altitude_km - AB_CEILING_MARGIN_KM;
+    return fmax(fmax(share, AB_SHALLOWEST_SHARE) * limit,
+                ab_heat_at_altitude_w_cm2(config, prediction, highest_km));
 }
 
 /* Some action always passes: the highest burn is never too hot, and a burn is too shallow only if
@@ -60,8 +51,8 @@ void ab_screen(const ab_flight_config *config, ab_flight_state *state,
                const float *surrogate_inputs, const float *surrogate_outputs,
                ab_screening *screening) {
     const ab_prediction *prediction = &state->prediction;
-    const double floor = heat_floor_w_cm2(config, prediction),
-                 most_mps = affordable_mps(config, state);
+    const double floor = heat_floor_w_cm2(config, state),
+                 most_mps = ab_affordable_mps(config, state);
     bool deeper_is_safe = false;
     predict_heat(config, state, surrogate_inputs, surrogate_outputs, screening->heat_rate_w_cm2);
     for (int32_t action = 0; action < config->action_count; action++) {
@@ -92,27 +83,76 @@ int32_t ab_best_action(const ab_flight_config *config, const float *scores,
     return best;
 }
 
-/* The last word: `action` if the integrator agrees that it is safe, or else a higher burn. */
-int32_t ab_check_action(const ab_flight_config *config, const ab_flight_state *state,
-                        int32_t action) {
-    const int32_t highest = config->action_count - 1;
-    for (int check = 0; check < MOST_CHECKS && action < highest; check++) {
-        const double burn_mps = config->actions_mps[action];
-        if (ab_should_exit(config, state, burn_mps))
-            return action;
-        ab_pass pass = state->prediction.pass;
-        if (burn_mps != 0)
-            ab_predict_burn(config, state, burn_mps, &pass);
-        const double excess = pass.peak_heat_rate_w_cm2 / state->prediction.heat_limit_w_cm2;
-        if (pass.status == AB_STATUS_OK && excess <= 1)
-            return action;
-        do
-            action++;
-        while (action < highest && excess * ab_drag_ratio(config, &state->prediction,
-                                                          config->actions_mps[action] - burn_mps) >
-                                       1);
+/* The limit, if any, that the pass after the decision's burn is predicted to break. */
+static ab_reason broken_limit(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_pass *pass = &state->flown.pass;
+    if (pass->status != AB_STATUS_OK)
+        return AB_REASON_TOO_LOW;
+    if (pass->peak_heat_rate_w_cm2 > state->flown.heat_limit_w_cm2)
+        return (ab_reason)state->flown.limit_reason;
+    const double highest_km = config->limits.highest_altitude_km - AB_CEILING_MARGIN_KM / 2;
+    return ab_braking(state) && pass->periapsis_altitude_km > highest_km ? AB_REASON_TOO_SHALLOW
+                                                                         : AB_REASON_NONE;
+}
+
+/* The least action that would keep the heat limit; `action_count` if there is none. */
+static int32_t next_safe_action(const ab_flight_config *config, const ab_prediction *flown) {
+    const double least_mps =
+        flown->burn_mps + ab_burn_for_heat_mps(config, flown, flown->heat_limit_w_cm2);
+    int32_t action = 0;
+    while (action < config->action_count && !(config->actions_mps[action] > least_mps))
+        action++;
+    return action;
+}
+
+/* Another burn for one that breaks a limit: a higher action if one will do, or else a pop-up. That
+ * goes only as far as the corridor, unless nothing more can be done or nothing less has worked. */
+static double remedy_mps(const ab_flight_config *config, ab_flight_state *state, ab_reason broken,
+                         int32_t checks_left) {
+    const ab_prediction *flown = &state->flown;
+    const double to_aim_mps =
+        flown->burn_mps + ab_burn_for_heat_mps(config, flown, ab_aim_w_cm2(config, state));
+    if (broken == AB_REASON_TOO_SHALLOW) { /* one reading never buys more than an action could */
+        state->mode = AB_MODE_WALK_IN;
+        return state->inhibited ? 0 : fmax(to_aim_mps, config->actions_mps[0]);
     }
-    return highest;
+    const bool scalable = flown->pass.status == AB_STATUS_OK;
+    if (scalable && ab_braking(state) && ab_may_trim(config, state) && checks_left > 1) {
+        const int32_t action = next_safe_action(config, flown);
+        if (action < config->action_count)
+            return config->actions_mps[action];
+    }
+    const bool sized = scalable && !state->inhibited && checks_left > 0;
+    if (!sized || state->mode != AB_MODE_WALK_IN)
+        state->mode = AB_MODE_SAFE;
+    if (sized)
+        return to_aim_mps;
+    return fmax(ab_burn_for_altitude_mps(config, &state->prediction, config->safe_altitude_km),
+                scalable ? to_aim_mps : 0);
+}
+
+static void predict_flown(const ab_flight_config *config, ab_flight_state *state, double burn_mps) {
+    const double capped_mps = ab_capped_mps(config, state, burn_mps);
+    if (capped_mps != state->flown.burn_mps)
+        ab_predict(config, state, capped_mps, &state->flown);
+}
+
+/* The last word on every burn, whoever chose it: cap it, fly its pass in the integrator, and change
+ * it until that pass keeps every limit. */
+void ab_check_burn(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision) {
+    predict_flown(config, state, decision->delta_v_mps);
+    const bool checked = config->guard && state->mode != AB_MODE_EXIT;
+    for (int32_t checks_left = checked ? MOST_CHECKS : 0; checks_left-- > 0;) {
+        const ab_reason broken = broken_limit(config, state);
+        if (broken == AB_REASON_NONE)
+            break;
+        predict_flown(config, state, remedy_mps(config, state, broken, checks_left));
+        if (!ab_braking(state) || decision->reason == AB_REASON_NONE) {
+            decision->source = ab_braking(state) ? AB_SOURCE_GUARD : AB_SOURCE_SEQUENCER;
+            decision->reason = broken;
+        }
+    }
+    decision->delta_v_mps = state->flown.burn_mps;
 }
 
 /* About three bad choices close together, and the corridor law flies from then on. */

@@ -28,13 +28,22 @@ static bool accelerometer_works(const ab_flight_state *state, const ab_sensors *
            !(repeats && sensors->drag_delta_v_mps > 0);
 }
 
+static ab_pass fly_again(const ab_flight_config *config, const ab_flight_state *state,
+                         double burn_mps) {
+    const ab_orbit orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
+    ab_pass pass;
+    ab_propagate_with(config->surrogate, &config->planet, &state->flown.drag, &orbit, state->time_s,
+                      &pass);
+    return pass;
+}
+
 /* The true density over the predicted, or 0 where the pass was too high to tell. */
 static double measured_ratio(const ab_flight_config *config, const ab_flight_state *state,
                              const ab_sensors *sensors, double burn_mps) {
-    ab_pass expected = state->prediction.pass;
-    double scale = ab_drag_ratio(config, &state->prediction, burn_mps);
+    ab_pass expected = state->flown.pass;
+    double scale = ab_drag_ratio(config, &state->flown, burn_mps - state->flown.burn_mps);
     if (SCALING_ERROR * fabs(log(scale)) > config->estimator.measurement_sigma) {
-        ab_predict_burn(config, state, burn_mps, &expected);
+        expected = fly_again(config, state, burn_mps);
         scale = 1;
     }
     if (expected.status != AB_STATUS_OK || scale * expected.drag_delta_v_mps < LEAST_DRAG_MPS)
@@ -48,8 +57,7 @@ static double measured_ratio(const ab_flight_config *config, const ab_flight_sta
 static void reckon(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                    int32_t orbits) {
     for (int32_t orbit = 0; orbit < orbits; orbit++) {
-        ab_pass pass;
-        ab_predict_burn(config, state, orbit == 0 ? burn_mps : 0, &pass);
+        const ab_pass pass = fly_again(config, state, orbit == 0 ? burn_mps : 0);
         if (pass.status != AB_STATUS_OK)
             return;
         state->orbit = pass.next;
@@ -57,38 +65,32 @@ static void reckon(const ab_flight_config *config, ab_flight_state *state, doubl
     }
 }
 
-static void spend(const ab_flight_config *config, ab_briefing *briefing, double burn_mps) {
-    const double used_kg = ab_propellant_kg(briefing->mass_kg, burn_mps, config->vehicle.isp_s);
-    briefing->mass_kg -= fmin(used_kg, briefing->propellant_kg);
-    briefing->propellant_kg -= fmin(used_kg, briefing->propellant_kg);
-}
-
 static void review_pass(const ab_flight_config *config, ab_flight_state *state,
                         const ab_sensors *sensors, bool fixed) {
-    const double elapsed = (sensors->time_s - state->time_s) / state->prediction.pass.duration_s;
+    const double elapsed = (sensors->time_s - state->time_s) / state->flown.pass.duration_s;
     const int32_t orbits = (int32_t)ab_clamp(elapsed + 0.5, 1, MOST_SKIPPED_ORBITS);
     const bool works = accelerometer_works(state, sensors);
     /* After a skipped orbit the readings are of a pass that was never predicted. */
     const bool readable = works && orbits == 1;
-    const double burn_mps = readable ? sensors->delivered_delta_v_mps : state->burn_mps;
+    const double burn_mps = readable ? sensors->delivered_delta_v_mps : state->flown.burn_mps;
 
     state->passes_without_drag = works ? 0 : state->passes_without_drag + 1;
     if (!works)
         ab_note(state, AB_EVENT_ACCELEROMETER_STUCK);
-    if (fabs(burn_mps) < fabs(state->burn_mps) / 2)
+    if (fabs(burn_mps) < fabs(state->flown.burn_mps) / 2)
         ab_note(state, AB_EVENT_MISSED_BURN);
-    else if (state->burn_mps != 0)
+    else if (state->flown.burn_mps != 0)
         state->passes_since_burn = 0;
     if (state->passes_since_burn < config->limits.passes_between_burns)
         state->passes_since_burn += orbits;
-    spend(config, &state->briefing, burn_mps);
+    ab_read_gauge(config, state, sensors->propellant_kg, burn_mps);
 
     const double ratio = readable ? measured_ratio(config, state, sensors, burn_mps) : 0;
     if (ratio > 0) {
-        state->prediction.drag.density_scale *= ratio;
+        state->flown.drag.density_scale *= ratio;
         if (ab_estimator_measure(&config->estimator, &state->estimator,
-                                 state->prediction.site.longitude_rad,
-                                 log(state->prediction.drag.density_scale)))
+                                 state->flown.site.longitude_rad,
+                                 log(state->flown.drag.density_scale)))
             ab_note(state, AB_EVENT_DENSITY_SURGE);
     }
     for (int32_t orbit = 0; orbit < orbits; orbit++)

@@ -12,6 +12,10 @@
 #define AB_RAD_PER_DEG 0.017453292519943295
 #define AB_TURN_RAD 6.283185307179586
 
+#define AB_MOST_PASSES_AHEAD 32
+#define AB_CEILING_MARGIN_KM 2.0 /* under the highest altitude, for navigation and burn errors */
+#define AB_SHALLOWEST_SHARE 0.15 /* of the heat limit: less is only wasting time */
+
 static inline double ab_clamp(double value, double low, double high) {
     return value > low ? (value < high ? value : high) : low; /* NaN gives `low` */
 }
@@ -23,9 +27,12 @@ static inline double ab_distance_km(const ab_flight_state *state) {
     return state->orbit.apoapsis_radius_km - state->briefing.target_radius_km;
 }
 
-/* The most that drag may take off the apoapsis in the coming pass, to stay within tolerance. */
-static inline double ab_overshoot_km(const ab_flight_state *state) {
-    return ab_distance_km(state) + state->briefing.tolerance_km - state->prediction.gravity_drop_km;
+static inline bool ab_braking(const ab_flight_state *state) {
+    return state->mode == AB_MODE_MAIN || state->mode == AB_MODE_WALK_OUT;
+}
+
+static inline bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state) {
+    return !state->inhibited && state->passes_since_burn >= config->limits.passes_between_burns;
 }
 
 /* The rocket equation. */
@@ -45,28 +52,39 @@ bool ab_estimator_measure(const ab_estimator_config *config, ab_estimator *filte
 double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *filter,
                          double longitude_rad, int32_t passes_ahead);
 double ab_estimator_variance(const ab_estimator *filter, double longitude_rad);
+double ab_estimator_lasting_sigma(const ab_estimator *filter, double longitude_rad);
 double ab_estimator_trend(const ab_estimator *filter);
 
 /* navigation.c */
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors);
 int32_t ab_missed_fixes(const ab_flight_config *config, const ab_flight_state *state);
 
-/* prediction.c */
-void ab_predict(const ab_flight_config *config, ab_flight_state *state);
-void ab_predict_burn(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
-                     ab_pass *pass);
+/* prediction.c. The burns that scale a prediction, or are found from it, add to its own. */
+void ab_predict(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+                ab_prediction *prediction);
 double ab_drag_ratio(const ab_flight_config *config, const ab_prediction *prediction,
                      double burn_mps);
 double ab_drop_km(const ab_flight_config *config, const ab_prediction *prediction, double burn_mps);
 double ab_burn_for_heat_mps(const ab_flight_config *config, const ab_prediction *prediction,
                             double heat_rate_w_cm2);
-double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_flight_state *state,
+double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_prediction *prediction,
                                 double altitude_km);
-void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state, int32_t passes,
-                   double *log_heat_ratios);
+double ab_heat_at_altitude_w_cm2(const ab_flight_config *config, const ab_prediction *prediction,
+                                 double altitude_km);
+void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state,
+                   const ab_prediction *prediction, int32_t passes, double *log_heat_ratios);
 
 /* limits.c */
-void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state);
+void ab_find_heat_limit(const ab_flight_config *config, const ab_flight_state *state,
+                        ab_prediction *prediction);
+void ab_allow_for_spacing(const ab_flight_config *config, ab_flight_state *state);
+
+/* propellant.c */
+void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, double gauge_kg,
+                   double burn_mps);
+double ab_affordable_mps(const ab_flight_config *config, const ab_flight_state *state);
+bool ab_exit_at_risk(const ab_flight_config *config, const ab_flight_state *state);
+double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *state, double burn_mps);
 
 /* features.c */
 void ab_fill_features(const ab_flight_config *config, ab_flight_state *state);
@@ -83,8 +101,7 @@ void ab_screen(const ab_flight_config *config, ab_flight_state *state,
                ab_screening *screening);
 int32_t ab_best_action(const ab_flight_config *config, const float *scores,
                        const ab_screening *screening);
-int32_t ab_check_action(const ab_flight_config *config, const ab_flight_state *state,
-                        int32_t action);
+void ab_check_burn(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision);
 void ab_judge_policy(ab_flight_state *state, bool at_fault);
 
 /* corridor.c */
@@ -97,6 +114,7 @@ void ab_corridor_scores(const ab_flight_config *config, const ab_flight_state *s
 bool ab_should_exit(const ab_flight_config *config, const ab_flight_state *state, double burn_mps);
 ab_reason ab_choose_mode(const ab_flight_config *config, ab_flight_state *state);
 ab_reason ab_begin_exit(const ab_flight_config *config, ab_flight_state *state);
+double ab_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state);
 double ab_sequenced_burn_mps(const ab_flight_config *config, const ab_flight_state *state);
 
 #endif

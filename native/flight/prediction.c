@@ -5,32 +5,30 @@ static const double RECKONING_KM = 0.15; /* periapsis error gained in a pass wit
 static const double BLIND_SIGMA = 0.05;  /* ln(density) that could change unseen in a pass */
 static const double LEAST_HEAT_W_CM2 = 1e-12, LEAST_DROP_KM = 1e-10;
 
-void ab_predict_burn(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
-                     ab_pass *pass) {
-    const ab_orbit orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
-    ab_propagate_with(config->surrogate, &config->planet, &state->prediction.drag, &orbit,
-                      state->time_s, pass);
-}
-
-static double density_sigma(const ab_flight_config *config, const ab_flight_state *state) {
+static double density_sigma(const ab_flight_config *config, const ab_flight_state *state,
+                            double longitude_rad) {
     const double reckoning = RECKONING_KM / config->planet.scale_height_km;
     const double blind = BLIND_SIGMA * state->passes_without_drag;
-    return sqrt(ab_estimator_variance(&state->estimator, state->prediction.site.longitude_rad) +
+    return sqrt(ab_estimator_variance(&state->estimator, longitude_rad) +
                 reckoning * reckoning * state->passes_without_fix + blind * blind);
 }
 
-void ab_predict(const ab_flight_config *config, ab_flight_state *state) {
-    const ab_orbit *orbit = &state->orbit;
-    ab_prediction *prediction = &state->prediction;
+void ab_predict(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+                ab_prediction *prediction) {
+    const ab_orbit *orbit = &prediction->orbit;
     ab_pass *pass = &prediction->pass;
+    prediction->burn_mps = burn_mps;
+    prediction->orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
     prediction->site = ab_periapsis_site(&config->planet, orbit, state->time_s);
+    const double longitude_rad = prediction->site.longitude_rad;
     const double log_scale =
-        ab_estimator_mean(&config->estimator, &state->estimator, prediction->site.longitude_rad, 0);
+        ab_estimator_mean(&config->estimator, &state->estimator, longitude_rad, 0);
     prediction->drag =
         (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
                   config->vehicle.drag_coefficient, exp(ab_clamp(log_scale, -12, 12))};
-    prediction->density_sigma = density_sigma(config, state);
-    ab_predict_burn(config, state, 0, pass);
+    prediction->density_sigma = density_sigma(config, state, longitude_rad);
+    ab_propagate_with(config->surrogate, &config->planet, &prediction->drag, orbit, state->time_s,
+                      pass);
     pass->peak_heat_rate_w_cm2 = fmax(pass->peak_heat_rate_w_cm2, LEAST_HEAT_W_CM2);
 
     /* Vis-viva: a speed change at one apse moves the other by 4 a^2 v / mu. */
@@ -43,6 +41,7 @@ void ab_predict(const ab_flight_config *config, ab_flight_state *state) {
         pass->status == AB_STATUS_OK
             ? orbit->apoapsis_radius_km - pass->next.apoapsis_radius_km - prediction->drop_km
             : 0;
+    ab_find_heat_limit(config, state, prediction);
 }
 
 /* Drag and heating after a burn, over what they would be without: exp(-height gained / H). */
@@ -64,22 +63,27 @@ double ab_burn_for_heat_mps(const ab_flight_config *config, const ab_prediction 
            config->planet.scale_height_km / prediction->km_per_mps;
 }
 
-double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_flight_state *state,
+double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_prediction *prediction,
                                 double altitude_km) {
-    const ab_prediction *prediction = &state->prediction;
     const double now_km = prediction->pass.status == AB_STATUS_OK
                               ? prediction->pass.periapsis_altitude_km
                               : prediction->site.altitude_km;
-    return ab_burn_for_periapsis_mps(&config->planet, &state->orbit,
-                                     state->orbit.periapsis_radius_km + altitude_km - now_km);
+    return ab_burn_for_periapsis_mps(&config->planet, &prediction->orbit,
+                                     prediction->orbit.periapsis_radius_km + altitude_km - now_km);
+}
+
+double ab_heat_at_altitude_w_cm2(const ab_flight_config *config, const ab_prediction *prediction,
+                                 double altitude_km) {
+    const double higher_km = altitude_km - prediction->pass.periapsis_altitude_km;
+    return prediction->pass.peak_heat_rate_w_cm2 *
+           ab_drag_ratio(config, prediction, higher_km / prediction->km_per_mps);
 }
 
 /* ln(heat rate / the coming pass's) for each pass after it, if no burn is made: gravity moves the
  * periapsis, and each pass meets the waves at another longitude. */
-void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state, int32_t passes,
-                   double *log_heat_ratios) {
+void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state,
+                   const ab_prediction *prediction, int32_t passes, double *log_heat_ratios) {
     const ab_planet *planet = &config->planet;
-    const ab_prediction *prediction = &state->prediction;
     const double log_scale = log(prediction->drag.density_scale);
     ab_pass pass = prediction->pass;
     double time_s = state->time_s, log_ratio = 0;

@@ -10,6 +10,7 @@ void ab_sense_orbit(const ab_world *world, ab_case *truth) {
     const int32_t passes = truth->score.passes;
     ab_sensors *sensors = &truth->sensors;
     sensors->time_s = truth->time_s;
+    sensors->propellant_kg = truth->propellant_kg;
     sensors->has_fix =
         passes == 0 || (passes % world->fix_interval_passes == 0 && !truth->faults.nav_dropout);
     if (!sensors->has_fix) {

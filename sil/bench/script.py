@@ -40,7 +40,6 @@ class Script:
         self._waiting = cues
         self._ends: dict[str, float] = {}  # the first pass after each fault that lasts
         self._commands = list(setup.scenario.commands)
-        self._inhibited = False
         self._look_ahead()
 
     def exchange(self, sensors: Sequence[Any]) -> Packet:
@@ -83,8 +82,6 @@ class Script:
             self._commands.remove(command)
             answer = commands.send(command, self._flight.link, self._truth.briefing)
             self.note("command", command.name, answer)
-            if answer == "accepted" and command.name in ("inhibit-burns", "allow-burns"):
-                self._inhibited = command.name == "inhibit-burns"
 
     def _begin(self, cue: Cue, now: int) -> None:
         name, faults = cue.fault.name, self._truth.faults
@@ -131,23 +128,15 @@ class Script:
 
     def _after_hang(self, sensors: Sequence[Any]) -> Packet:
         """The deadline passes in simulated time. The watchdog restarts the executive, which then
-        reads this orbit's sensors with burns inhibited, as the moment for one has gone."""
+        reads this orbit's sensors but makes no burn, as the moment for one has gone."""
         link = self._flight.link
         self._plant("hang")
         self._flight.end.send(link.number(packets.SENSORS, sensors))
         self._flight.restart()
-        inhibited = self._inhibit(True)
-        decision = link.request(packets.SENSORS, sensors)
-        if inhibited:
-            self._inhibit(self._inhibited)
-        burn = "a capture or exit burn cannot be inhibited" if decision[3][0] else "no burn"
-        self.note("response", "watchdog", f"a restart after the deadline; {burn}")
-        return decision
-
-    def _inhibit(self, on: bool) -> bool:
-        """False once the exit has begun, when no command is taken."""
         try:
-            self._flight.link.request(packets.COMMAND, (lib.AB_COMMAND_INHIBIT_BURNS, on, 0))
+            link.request(packets.COMMAND, (lib.AB_COMMAND_SKIP_BURN, 0, 0))
+            burn = "no burn"
         except Rejection:
-            return False
-        return True
+            burn = "the capture or exit burn goes ahead"
+        self.note("response", "watchdog", f"a restart after the deadline; {burn}")
+        return link.request(packets.SENSORS, sensors)

@@ -1,4 +1,4 @@
-"""The flight C, called as the executive calls it, against the simulated truth."""
+"""The decision: its estimator, its modes and its commands."""
 
 import math
 
@@ -8,74 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flightsw.binding import (
-    EVENTS,
     FEATURES,
-    MODES,
-    OUTCOMES,
-    REASONS,
-    SOURCES,
     ffi,
     lib,
-    new_config,
-    pointer,
 )
-from ground import load_scenario
-from ground.models.guidance import model_folder, read_corridor
-from ground.sim.onboard import flight_values
-from ground.sim.world import World
-
-DIVE, CLIMB, COAST = np.eye(13, dtype=np.float32)[[0, 12, 6]]
-
-
-class Flight:
-    """One case, a decision at a time."""
-
-    def __init__(self, name, *changes, guard=True, case=0):
-        self.scenario = load_scenario(name, changes)
-        tuning = read_corridor(model_folder(self.scenario.model))
-        self.config = new_config(flight_values(self.scenario, tuning, guard))
-        self.world = World(self.scenario)
-        self.truth = self.world.start(11, case)
-        self.state, self.decision = ffi.new("ab_flight_state *"), ffi.new("ab_decision *")
-        self.record = ffi.new("ab_record *")
-        lib.ab_flight_start(self.config, ffi.addressof(self.truth, "briefing"), self.state)
-
-    def decide(self, scores=None):
-        sensors = ffi.addressof(self.truth, "sensors")
-        lib.ab_flight_observe(self.config, self.state, sensors, ffi.NULL, ffi.NULL)
-        rows = ffi.NULL if scores is None else pointer("float", scores)
-        lib.ab_flight_decide(self.config, self.state, rows, ffi.NULL, ffi.NULL, self.decision)
-        return self.decision
-
-    def step(self, scores=None, passes=1):
-        for _ in range(passes):
-            assert self.outcome == "flying"
-            lib.ab_world_step(self.world.pointer, self.truth, self.decide(scores), self.record)
-        return self
-
-    def steps(self, scores=None):
-        while self.outcome == "flying":
-            yield self.step(scores)
-
-    def finish(self, scores=None):
-        for _ in self.steps(scores):
-            pass
-        return self.outcome
-
-    def command(self, command, first=0, second=0):
-        return lib.ab_flight_command(self.config, self.state, command, first, second)
-
-    def feature(self, name):
-        return self.state.features[FEATURES.index(name)]
-
-    outcome = property(lambda self: OUTCOMES[self.truth.score.outcome])
-    mode = property(lambda self: MODES[self.decision.mode])
-    source = property(lambda self: SOURCES[self.decision.source])
-    reason = property(lambda self: REASONS[self.decision.reason])
-    flown = property(lambda self: getattr(self.record, "pass"))
-    events = property(
-        lambda self: {e for i, e in enumerate(EVENTS) if self.decision.events >> i & 1}
-    )
+from tests.native.flight import CLIMB, COAST, DIVE, Flight
 
 
 def test_the_estimator_learns_a_wrong_density_from_one_pass():
@@ -122,7 +59,7 @@ def test_looking_ahead_foretells_the_heat_rate_of_passes_with_no_burn():
 
 @pytest.mark.parametrize(("share", "source"), [(0.97, "policy"), (1.03, "guard")])
 def test_the_guard_acts_only_past_the_corridor(share, source):
-    heat = Flight("reference").step(COAST).flown.peak_heat_rate_w_cm2
+    heat = Flight("reference", guard=False).step(COAST).flown.peak_heat_rate_w_cm2
     flight = Flight("reference", f"limits.corridor_w_cm2=[0.001, {heat / share}]").step(COAST)
     assert flight.source == source
     assert flight.truth.score.hot_passes == 0
@@ -178,12 +115,6 @@ def test_burns_keep_their_spacing():
         s.truth.score.passes for s in flight.steps() if s.mode == "main" and s.decision.delta_v_mps
     ]
     assert np.diff(burns).min() == 4
-
-
-def test_lowering_stops_while_the_exit_can_still_be_paid_for():
-    flight = Flight("reference", "vehicle.propellant_kg=3").step(DIVE)
-    assert (flight.reason, flight.decision.delta_v_mps) == ("propellant", 0)
-    assert flight.finish() == "out_of_propellant"
 
 
 def test_the_exit_burn_lifts_periapsis_to_200_km():
@@ -280,13 +211,30 @@ WILD = st.floats() | st.floats(-4e4, 4e4) | st.floats(3300, 3600)
 @given(
     st.sampled_from(["odyssey", "arrival"]),
     st.integers(0, 3),
-    st.lists(st.dictionaries(st.integers(0, 8), WILD, max_size=4), min_size=1, max_size=4),
+    st.lists(st.dictionaries(st.integers(0, 9), WILD, max_size=4), min_size=1, max_size=4),
     st.lists(st.floats(width=32), min_size=13, max_size=13),
 )
 def test_any_sensor_values_and_scores_give_a_finite_decision(name, passes, damages, scores):
     flight = Flight(name).step(passes=passes)
-    numbers = np.frombuffer(ffi.buffer(ffi.addressof(flight.truth, "sensors")), np.float64, 9)
+    numbers = np.frombuffer(ffi.buffer(ffi.addressof(flight.truth, "sensors")), np.float64, 10)
     for damage in damages:
         numbers[list(damage)] = list(damage.values())
         decision = flight.decide(np.array(scores, np.float32))
         assert np.isfinite(np.frombuffer(ffi.buffer(decision), np.float64, 7)).all()
+        assert abs(decision.delta_v_mps) <= (1500 if flight.mode == "capture" else 50)
+
+
+@pytest.mark.parametrize("periapsis_km", [1800, 4200])
+@pytest.mark.parametrize("cap_mps", [50, 5])
+def test_one_bad_fix_cannot_command_more_than_the_cap(periapsis_km, cap_mps):
+    flight = Flight("odyssey", f"flight.max_burn_mps={cap_mps}")
+    flight.truth.sensors.orbit.periapsis_radius_km = periapsis_km
+    assert 0 < abs(flight.decide().delta_v_mps) <= cap_mps
+
+
+def test_the_capture_burn_is_commanded_once():
+    flight = Flight("arrival")
+    assert flight.decide().delta_v_mps == pytest.approx(-1405, abs=6)
+    assert flight.decide().delta_v_mps == 0  # the same hyperbola again
+    flight.truth.sensors.has_fix = 0
+    assert flight.decide().delta_v_mps == 0

@@ -102,3 +102,31 @@ def test_a_dust_storm_rises_in_a_day_and_fades_in_two_weeks():
         days.append(fleet.members["record"]["time_s"][0] / 86400)
         scales.append(fleet.members["record"]["true_density_scale"][0])
     assert np.interp([59.5, 61, 76], days, scales) == pytest.approx([1, 2.3, 1], rel=0.05)
+
+
+def ended_by(burn_mps, mode, *changes):
+    world = World(load_scenario("reference", ["start.apoapsis_radius_km=4910", *changes]))
+    truth = world.start(0, 0)
+    decision = ffi.new("ab_decision *", {"delta_v_mps": burn_mps, "mode": mode})
+    lib.ab_world_step(world.pointer, truth, decision, ffi.new("ab_record *"))
+    return OUTCOMES[truth.score.outcome], truth.score.lost, round(truth.score.expected_losses)
+
+
+@pytest.mark.parametrize(
+    ("burn_mps", "outcome"), [(20, "reached"), (5, "flying"), (0, "flying"), (-5, "flying")]
+)
+def test_only_a_burn_that_lifts_periapsis_is_an_exit(burn_mps, outcome):
+    assert ended_by(burn_mps, lib.AB_MODE_EXIT)[0] == outcome
+
+
+@pytest.mark.parametrize(
+    ("burn_mps", "changes", "ending"),
+    [
+        (20, ["vehicle.propellant_kg=1"], ("out_of_propellant", 1, 1)),
+        (0, ["vehicle.propellant_kg=1", "limits.max_passes=1"], ("timeout", 1, 1)),
+        (0, ["limits.max_passes=1"], ("timeout", 0, 0)),
+        (0, ["limits.lifetime_h=48", "limits.lifetime_altitude_km=1500"], ("lifetime", 1, 1)),
+    ],
+)
+def test_a_doomed_spacecraft_is_lost_and_counts_in_the_risk(burn_mps, changes, ending):
+    assert ended_by(burn_mps, lib.AB_MODE_MAIN, *changes) == ending
