@@ -19,6 +19,7 @@ from flightsw.metadata import Metadata
 from flightsw.model import parse_model, read_model
 from flightsw.pilot import Pilot, check_fit, import_law
 from ground.scenario import SHIPPED, Scenario
+from ground.scenario.stored import changed_keys
 from ground.sim.onboard import flight_values
 from ground.sim.world import World
 
@@ -27,7 +28,11 @@ _SHIPPED_MODELS = sorted(folder.name for folder in MODELS.glob("*/"))
 BUILT_IN_NAMES = ("ppo", "corridor", *_SHIPPED_MODELS)
 CORRIDOR_FORMAT = 1
 _PHYSICS = ("planet", "gravity", "atmosphere")
-_OPTIONAL_LIMITS = ("dynamic_pressure_pa", "heat_load_j_cm2", "passes_between_burns")
+_OPTIONAL_LIMITS = (
+    "limits.dynamic_pressure_pa",
+    "limits.heat_load_j_cm2",
+    "limits.passes_between_burns",
+)
 
 
 @dataclass(frozen=True)
@@ -114,9 +119,8 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
             f"{guidance.name}: the scenario lies outside the model's envelope, where the corridor "
             f"law flies: {'; '.join(outside)}. {mend}"
         )
-    trained = metadata.recipe.get("scenario", {})
-    changed = list(_changed_keys(trained, scenario))
-    if not outside and _is_another_vehicle(trained, scenario):
+    changed = _changed_keys(metadata.recipe, scenario, guidance.name)
+    if not outside and _is_another_vehicle(metadata.recipe.get("scenario", {}), scenario):
         changed.append("vehicle.area_m2 over vehicle.mass_kg")
     if changed:
         warnings.append(
@@ -171,12 +175,11 @@ def _start_features(guidance: Guidance, scenario: Scenario) -> dict[str, list[fl
     return dict(zip(FEATURES, np.transpose(rows).tolist(), strict=True))
 
 
-def _changed_keys(trained: dict[str, Any], scenario: Scenario) -> Iterator[str]:
-    values = scenario.model_dump(mode="json")
-    for table in (*_PHYSICS, "limits"):
-        for key, value in trained.get(table, {}).items():
-            if (table in _PHYSICS or key in _OPTIONAL_LIMITS) and values[table].get(key) != value:
-                yield f"{table}.{key}"
+def _changed_keys(recipe: dict[str, Any], scenario: Scenario, name: str) -> list[str]:
+    if "scenario" not in recipe:  # it was imported
+        return []
+    changed = changed_keys(recipe["scenario"], scenario, f"{name}: the scenario of its training")
+    return [key for key in changed if key.partition(".")[0] in _PHYSICS or key in _OPTIONAL_LIMITS]
 
 
 def _is_another_vehicle(trained: dict[str, Any], scenario: Scenario) -> bool:

@@ -15,6 +15,7 @@ from flightsw.metadata import Metadata
 from flightsw.model import BACKENDS, Model, tolerance
 from flightsw.network import NO_CLIP, Layer, Network
 from flightsw.onnx_file import Array
+from ground.folders import write_inside
 
 OPSET = 13
 IR_VERSION = 7
@@ -123,16 +124,12 @@ def _network(layers: Weights, mean: Array, scale: Array, activation: str) -> Net
 def _write(
     path: Path, network: Network, metadata: Metadata, inputs: Array, expected: Array
 ) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(dense_file(network, with_checks(metadata, inputs, expected)))
-    try:
-        for backend in BACKENDS:
-            found = Model(partial.read_bytes(), backend, str(path)).evaluate(inputs)
-            if not (np.abs(found - expected) <= tolerance(expected, "float")).all():
-                raise ValueError(f"{path}: on {backend} it differs from the trained network")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    data = dense_file(network, with_checks(metadata, inputs, expected))
+    for backend in BACKENDS:
+        found = Model(data, backend, str(path)).evaluate(inputs)
+        if not (np.abs(found - expected) <= tolerance(expected, "float")).all():
+            raise ValueError(f"{path}: on {backend} it differs from the trained network")
+    write_inside(path.parent, path.name, data)
 
 
 class _Graph:

@@ -73,7 +73,7 @@ def tune_corridor(scenario: Scenario, seed: int, steps: int, session: Session) -
         "tuning": _tuning(state["mean"]),
         "recipe": session.settings,
     }
-    (session.folder / "corridor.json").write_text(json.dumps(tuned, indent=1), "utf-8")
+    session.write("corridor.json", json.dumps(tuned, indent=1).encode())
 
 
 def _tuning(values: Any) -> dict[str, float]:

@@ -1,16 +1,13 @@
 """Double DQN (van Hasselt et al. 2016): replay, a target network, and returns over a few steps."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ground.sim.reward import Rows, Values
-from ground.training.algorithm import Algorithm
-from ground.training.learner import Activation, Task
+from ground.training.learner import Activation, Learner, Task
 from ground.training.session import Session
 
 
@@ -66,61 +63,58 @@ class Replay:
         return inputs[0], actions[0], earned, inputs[-1], weights[-1]
 
 
+def train(task: Task, recipe: Recipe, session: Session) -> None:
+    """Act, remember, and move the online network toward the double estimate of a sample."""
+    learner = Learner(task, recipe, session)
+    online = learner.network
+    target = copy.deepcopy(online).requires_grad_(False)
+    optimiser = torch.optim.Adam(online.parameters(), fused=True)
+    rows = recipe.replay_steps // recipe.environments
+    replay = Replay(rows, recipe.environments, len(learner.task.features))
+    epsilons = recipe.first_epsilon, recipe.last_epsilon
+
+    lasting = replay.columns | target.state_dict() | {"added": replay.added}
+    for left, log in learner.rounds(optimiser, lasting):
+        epsilon, losses = float(np.interp(1 - left, (0, recipe.exploring), epsilons)), []
+        for _ in range(recipe.horizon):
+            explore(learner, replay, epsilon)
+            if replay.added <= recipe.return_steps:
+                continue
+            loss = temporal_difference_loss(online, target, replay, recipe)
+            optimiser.zero_grad()
+            loss.backward()  # type: ignore[no-untyped-call]
+            nn.utils.clip_grad_norm_(online.parameters(), recipe.gradient_norm)
+            optimiser.step()
+            for following, leading in zip(target.parameters(), online.parameters(), strict=True):
+                following.lerp_(leading.detach(), recipe.target_rate)
+            losses.append(loss.item())
+        log |= {"loss": float(np.mean(losses)), "epsilon": epsilon}
+    learner.export()
+
+
+@torch.no_grad()
+def explore(learner: Learner, replay: Replay, epsilon: float) -> None:
+    """One epsilon-greedy step of the fleet, into the replay buffer."""
+    fleet = learner.fleet
+    inputs = learner.normalised(fleet.inputs)
+    best = learner.network(inputs).argmax(1)
+    random = torch.randint(fleet.action_count, (fleet.size,))
+    actions = torch.where(torch.rand(fleet.size) < epsilon, random, best)
+    rewards, ended = map(torch.from_numpy, learner.act(actions))
+    replay.add(inputs=inputs, actions=actions, rewards=rewards, ended=ended)
+
+
+def temporal_difference_loss(
+    online: nn.Module, target: nn.Module, replay: Replay, recipe: Recipe
+) -> Tensor:
+    batch = replay.sample(recipe.minibatch, recipe.return_steps, recipe.discount)
+    inputs, actions, earned, later, weight = batch
+    with torch.no_grad():
+        goal = earned + weight * double_q(online(later), target(later))
+    value = online(inputs).gather(1, actions[:, None])[:, 0]
+    return nn.functional.huber_loss(value, goal)
+
+
 def double_q(online: Tensor, target: Tensor) -> Tensor:
     """One network picks the action and the other values it, so that noise is not taken for gain."""
     return target.gather(1, online.argmax(1, keepdim=True))[:, 0]
-
-
-class DoubleDqn(Algorithm):
-    recipe: Recipe
-
-    def __init__(
-        self, task: Task, recipe: Recipe, reward: Callable[[Rows], Values], session: Session
-    ) -> None:
-        super().__init__(task, recipe, reward, session)
-        self.online = self.learner.network
-        self.target = copy.deepcopy(self.online).requires_grad_(False)
-        self.optimiser = torch.optim.Adam(self.online.parameters(), fused=True)
-        rows = recipe.replay_steps // recipe.environments
-        self.replay = Replay(rows, recipe.environments, len(task.features))
-        lasting = self.replay.columns | self.target.state_dict() | {"added": self.replay.added}
-        self.memory |= {name: tensor.numpy() for name, tensor in lasting.items()}
-
-    def learn(self, left: float) -> dict[str, float]:
-        recipe, losses = self.recipe, []
-        epsilons = recipe.first_epsilon, recipe.last_epsilon
-        epsilon = float(np.interp(1 - left, (0, recipe.exploring), epsilons))
-        for _ in range(recipe.horizon):
-            self.explore(epsilon)
-            if self.replay.added > recipe.return_steps:
-                losses.append(self.update())
-        return {"loss": float(np.mean(losses)), "epsilon": epsilon}
-
-    @torch.no_grad()
-    def explore(self, epsilon: float) -> None:
-        """One epsilon-greedy step of the fleet, into the replay buffer."""
-        fleet = self.fleet
-        inputs = self.learner.normalised(fleet.inputs)
-        best = self.online(inputs).argmax(1)
-        random = torch.randint(fleet.action_count, (fleet.size,))
-        actions = torch.where(torch.rand(fleet.size) < epsilon, random, best)
-        rewards, ended = map(torch.from_numpy, self.act(actions))
-        self.replay.add(inputs=inputs, actions=actions, rewards=rewards, ended=ended)
-
-    def update(self) -> float:
-        recipe = self.recipe
-        batch = self.replay.sample(recipe.minibatch, recipe.return_steps, recipe.discount)
-        inputs, actions, earned, later, weight = batch
-        with torch.no_grad():
-            goal = earned + weight * double_q(self.online(later), self.target(later))
-        value = self.online(inputs).gather(1, actions[:, None])[:, 0]
-        loss = torch.nn.functional.huber_loss(value, goal)
-        self.optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(self.online.parameters(), recipe.gradient_norm)
-        self.optimiser.step()
-        for following, leading in zip(
-            self.target.parameters(), self.online.parameters(), strict=True
-        ):
-            following.lerp_(leading.detach(), recipe.target_rate)
-        return loss.item()

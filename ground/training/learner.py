@@ -1,25 +1,31 @@
-"""What PPO and Double DQN share: the network, its validation, its checkpoints and its export."""
+"""What surrounds PPO and Double DQN: the cases, validation, checkpoints and the exported model."""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from flightsw.binding import FEATURES, lib
+from flightsw.metadata import Metadata
+from flightsw.model import parse_model
+from flightsw.network import Network
 from ground.machine import core_count
 from ground.models.writing import write_policy
 from ground.scenario import Scenario
 from ground.sim.fleet import Fleet, Floats
-from ground.sim.reward import Cost
+from ground.sim.reward import Cost, Rows, Values
 from ground.training.session import Arrays, Session, private_seed
 
 Activation = Literal["tanh", "relu"]
 
+POLICY = "policy.onnx"
 TRAINING, VALIDATION, SURVEY = range(3)  # each has cases of its own
 SURVEY_CASES = 128
 CHECK_ROWS = 64
@@ -40,6 +46,7 @@ class Task:
     scenario: Scenario
     seed: int
     features: tuple[str, ...]
+    reward: Callable[[Rows], Values]
     randomised: bool
     surrogate: Any = None  # an `ab_network *`: the surrogate, in place of the physics
 
@@ -73,44 +80,119 @@ def mlp(widths: Sequence[int], activation: Activation, last_gain: float) -> nn.S
     return nn.Sequential(*layers[:-1])
 
 
-def survey(task: Task) -> Floats:
-    """Every feature at every decision, as the untuned corridor law flies some training cases."""
+def survey(task: Task) -> Arrays:
+    """The normaliser, check vectors and envelope, from cases on the untuned corridor law."""
     fleet, rows = task.fleet(SURVEY_CASES, SURVEY), []
     while (first := fleet.members["number"] < SURVEY_CASES).any():
         flight = fleet.members["flight"]
         braking = np.isin(flight["mode"], (lib.AB_MODE_MAIN, lib.AB_MODE_WALK_OUT))
         rows.append(flight["features"][first & braking])
         fleet.step(None)
-    return np.concatenate(rows)
+    seen, envelope = np.concatenate(rows), {}
+    for name, margin in ENVELOPE_MARGINS.items():
+        values = seen[:, FEATURES.index(name)]
+        envelope[name] = [float(values.min()) - margin, float(values.max()) + margin]
+    sample = seen[:, [FEATURES.index(name) for name in task.features]]
+    mean, spread = sample.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64)
+    checks = sample[np.linspace(0, len(sample) - 1, CHECK_ROWS, dtype=int)]
+    return _as_survey(task.features, mean, np.where(spread > 1e-6, spread, 1), checks, envelope)
+
+
+def survey_in(policy: bytes, name: str) -> Arrays:
+    """The survey that a policy was trained with, which a version 1 checkpoint left out."""
+    file = parse_model(policy, name)
+    metadata, network = Metadata.read(file, name), Network.read(file)
+    scale = 1 / network.gain
+    return _as_survey(
+        metadata.features, network.mean, scale, metadata.check_inputs, metadata.envelope
+    )
+
+
+def _as_survey(
+    features: Sequence[str], mean: Any, scale: Any, checks: Any, envelope: dict[str, list[float]]
+) -> Arrays:
+    return {
+        "features": np.array(features),
+        "mean": np.asarray(mean, np.float32),
+        "scale": np.asarray(scale, np.float32),
+        "checks": np.asarray(checks, np.float32),
+        "bounded": np.array(list(envelope)),
+        "bounds": np.array(list(envelope.values())),
+    }
 
 
 class Learner:
-    """A network that scores the actions, with the best version of it seen so far."""
+    """A network that scores the actions, the fleet that it flies, and its best version so far.
 
-    def __init__(
-        self, task: Task, session: Session, hidden: Sequence[int], activation: Activation
-    ) -> None:
+    `recipe` is either algorithm's. If the session has a checkpoint, it all goes on from there.
+    """
+
+    def __init__(self, task: Task, recipe: Any, session: Session) -> None:
         torch.manual_seed(task.seed)
-        self.task, self.session, self.activation = task, session, activation
-        widths = len(task.features), *hidden, len(task.scenario.flight.actions_mps)
-        self.network = mlp(widths, activation, last_gain=0.01)
+        self._recipe, self._session = recipe, session
+        self._steps, arrays = session.load()
+        self._saved: dict[str, Arrays] = {}
+        for path, array in arrays.items():
+            group, _, key = path.partition("/")
+            self._saved.setdefault(group, {})[key] = array
+        if self._saved and "survey" not in self._saved and session.holds(POLICY):
+            self._saved["survey"] = survey_in(session.read(POLICY), str(session.folder / POLICY))
+            session.save(self._steps, _flat(self._saved))
+        self._survey = self._saved.get("survey") or survey(task)
+        self.task = replace(task, features=tuple(self._survey["features"].tolist()))
+        widths = len(self.task.features), *recipe.hidden, len(task.scenario.flight.actions_mps)
+        self.network = mlp(widths, recipe.activation, last_gain=0.01)
         self._best, self._best_cost = copy.deepcopy(self.network), np.inf
-        self._cost = Cost(task.scenario)
-        self._surveyed = survey(task)
-        self._sample = self._surveyed[:, [FEATURES.index(name) for name in task.features]]
-        spread = self._sample.std(axis=0, dtype=np.float64)
-        self._mean = self._sample.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self._scale = np.where(spread > 1e-6, spread, 1).astype(np.float32)
+        self.fleet = self.task.fleet(recipe.environments)
+        self._returns = np.zeros(recipe.environments)
+        self._episodes: list[tuple[Values, NDArray[np.int32]]] = []
+        self._learned = False
 
     def normalised(self, inputs: Floats) -> Tensor:
-        return torch.from_numpy((inputs - self._mean) / self._scale)
+        return torch.from_numpy((inputs - self._survey["mean"]) / self._survey["scale"])
+
+    def act(self, actions: Tensor) -> tuple[Values, NDArray[np.bool_]]:
+        """Step the fleet. Gives each member's reward, and whether its episode has ended."""
+        self.fleet.act(actions.numpy())
+        rewards, ended = self.task.reward(self.fleet.transitions), self.fleet.ended
+        self._returns += rewards
+        self._episodes.append((self._returns[ended], self.fleet.scores["passes"][ended]))
+        self._returns[ended] = 0
+        return rewards, ended
+
+    def rounds(
+        self, optimiser: torch.optim.Optimizer, lasting: Mapping[str, Tensor] | None = None
+    ) -> Iterator[tuple[float, dict[str, float]]]:
+        """For each round of `horizon` steps: the share of training left, and a row of the log to
+        fill. The learning rate falls with that share. Some rounds end in a validation and a
+        checkpoint, which holds `optimiser`, its weights, and the tensors of `lasting`."""
+        recipe, size = self._recipe, self._recipe.environments * self._recipe.horizon
+        rounds = max(recipe.steps // size, 1)
+        memory = {name: tensor.numpy() for name, tensor in (lasting or {}).items()}
+        memory["returns"] = self._returns
+        if self._saved:
+            self._restore(optimiser, memory, flying=self._steps < rounds * size)
+        for done in range(self._steps // size, rounds):
+            began, left = time.perf_counter(), 1 - done / rounds
+            optimiser.param_groups[0]["lr"] = recipe.learning_rate * left
+            learned: dict[str, float] = {}
+            yield left, learned
+            self._steps, self._learned = (done + 1) * size, True
+            row = {"steps": self._steps} | self._episode_means() | learned
+            row["steps_per_s"] = size / (time.perf_counter() - began)
+            due = (done + 1) * recipe.validations // rounds > done * recipe.validations // rounds
+            if due:
+                row |= self.validate(recipe.validation_cases)
+            self._session.log(row, show=due)
+            if due:
+                self._save(optimiser, memory)
 
     @torch.no_grad()
     def validate(self, cases: int) -> dict[str, float]:
         """Fly the largest score with no guard, on cases that training never sees."""
         fleet = self.task.fleet(cases, VALIDATION)
         scores = fleet.finish(lambda inputs: self.network(self.normalised(inputs)).numpy())
-        cost = float(self._cost.of_cases(scores).mean())
+        cost = float(Cost(self.task.scenario).of_cases(scores).mean())
         if cost < self._best_cost:
             self._best_cost = cost
             self._best.load_state_dict(self.network.state_dict())
@@ -123,62 +205,68 @@ class Learner:
             "hot_passes": float(scores["expected_hot_passes"].mean()),
         }
 
-    def save(self, steps: int, optimiser: torch.optim.Optimizer, **others: Arrays) -> None:
-        """A checkpoint of this, of every weight that `optimiser` moves, and of `others`."""
-        weights = optimiser.param_groups[0]["params"]
-        groups: dict[str, dict[str, Any]] = {
-            "weights": {str(number): weight.detach() for number, weight in enumerate(weights)},
-            **{
-                f"moments{number}": optimiser.state[weight] for number, weight in enumerate(weights)
-            },
-            "best": self._best.state_dict(),
-            "learner": {"best_cost": self._best_cost, "random": torch.get_rng_state()},
-            **others,
-        }
-        flat = {f"{name}/{key}": group[key] for name, group in groups.items() for key in group}
-        self.session.save(steps, {key: np.asarray(value) for key, value in flat.items()})
-
-    def resume(self, optimiser: torch.optim.Optimizer) -> tuple[int, dict[str, Arrays]]:
-        """Undo `save`: the steps done and the `others`. With no checkpoint, 0 and none."""
-        steps, arrays = self.session.load()
-        groups: dict[str, Arrays] = {}
-        for path, array in arrays.items():
-            name, key = path.split("/")
-            groups.setdefault(name, {})[key] = array
-        if not groups:
-            return steps, groups
-
-        def tensors(name: str) -> dict[str, Tensor]:
-            return {key: torch.from_numpy(array) for key, array in groups.pop(name).items()}
-
-        weights, own = tensors("weights"), tensors("learner")
-        for number, weight in enumerate(optimiser.param_groups[0]["params"]):
-            weight.data.copy_(weights[str(number)])
-            optimiser.state[weight] = tensors(f"moments{number}")
-        self._best.load_state_dict(tensors("best"))
-        self._best_cost = float(own["best_cost"])
-        torch.set_rng_state(own["random"])
-        return steps, groups
-
     @torch.no_grad()
     def export(self) -> None:
-        """Write the best network as `policy.onnx`, checked against torch from the saved file."""
+        """Write the best network as `policy.onnx`, checked against torch from the saved file.
+
+        A training that had already finished keeps its file, and so its hash."""
+        path, surveyed = self._session.folder / POLICY, self._survey
+        if not self._learned and self._session.holds(POLICY):
+            survey_in(self._session.read(POLICY), str(path))  # refuses a damaged one
+            return
         dense = [layer for layer in self._best if isinstance(layer, nn.Linear)]
-        checks = self._sample[np.linspace(0, len(self._sample) - 1, CHECK_ROWS, dtype=int)]
-        envelope = {}
-        for name, margin in ENVELOPE_MARGINS.items():
-            seen = self._surveyed[:, FEATURES.index(name)]
-            envelope[name] = [float(seen.min()) - margin, float(seen.max()) + margin]
         write_policy(
-            self.session.folder / "policy.onnx",
+            path,
             [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in dense],
-            self._mean,
-            self._scale,
-            self.activation,
+            surveyed["mean"],
+            surveyed["scale"],
+            self._recipe.activation,
             self.task.features,
             self.task.scenario.flight.actions_mps,
-            envelope,
-            self.session.settings,
-            checks,
-            self._best(self.normalised(checks)).numpy(),
+            dict(zip(surveyed["bounded"].tolist(), surveyed["bounds"], strict=True)),
+            self._session.settings,
+            surveyed["checks"],
+            self._best(self.normalised(surveyed["checks"])).numpy(),
         )
+
+    def _episode_means(self) -> dict[str, float]:
+        """Of the episodes that have ended since the last call."""
+        returns, lengths = map(np.concatenate, zip(*self._episodes, strict=True))
+        self._episodes.clear()
+        return {"return": returns.mean(), "length": lengths.mean()} if len(returns) else {}
+
+    def _save(self, optimiser: torch.optim.Optimizer, memory: Arrays) -> None:
+        weights = list(enumerate(optimiser.param_groups[0]["params"]))
+        groups: dict[str, dict[str, Any]] = {
+            "weights": {str(number): weight.detach() for number, weight in weights},
+            **{f"moments{number}": optimiser.state[weight] for number, weight in weights},
+            "best": self._best.state_dict(),
+            "learner": {"best_cost": self._best_cost, "random": torch.get_rng_state()},
+            "survey": self._survey,
+            "fleet": self.fleet.snapshot(),
+            "memory": memory,
+        }
+        self._session.save(self._steps, _flat(groups))
+
+    def _restore(self, optimiser: torch.optim.Optimizer, memory: Arrays, flying: bool) -> None:
+        def tensors(group: str) -> dict[str, Tensor]:
+            return {key: torch.from_numpy(array) for key, array in self._saved[group].items()}
+
+        with self._session.reading_checkpoint():
+            weights, own = tensors("weights"), tensors("learner")
+            for number, weight in enumerate(optimiser.param_groups[0]["params"]):
+                weight.data.copy_(weights[str(number)])
+                optimiser.state[weight] = tensors(f"moments{number}")
+            self._best.load_state_dict(tensors("best"))
+            self._best_cost = float(own["best_cost"])
+            torch.set_rng_state(own["random"])
+            for name, array in memory.items():
+                array[...] = self._saved["memory"][name]
+            if flying:
+                self.fleet.restore(self._saved["fleet"])
+
+
+def _flat(groups: Mapping[str, Mapping[str, Any]]) -> Arrays:
+    return {
+        f"{name}/{key}": np.asarray(group[key]) for name, group in groups.items() for key in group
+    }

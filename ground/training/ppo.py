@@ -1,18 +1,18 @@
 """Proximal policy optimisation (Schulman et al. 2017), with generalised advantage estimation."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from ground.sim.reward import Rows, Values
-from ground.training.algorithm import Algorithm
-from ground.training.learner import Activation, Task, mlp
+from ground.sim.reward import Values
+from ground.training.learner import Activation, Learner, Task, mlp
 from ground.training.session import Session
 
+SHORT_TRAINING = 500_000  # steps; below this, small batches learn more from each step
+LONG_TRAINING = 8_000_000  # from here on, larger batches pay
 FORBIDDEN = -50.0  # added to the logit of a masked action; much less would underflow, slowly
 
 
@@ -42,6 +42,21 @@ class Recipe:
     validation_cases: int = 256
 
 
+def flight_recipe(steps: int) -> Recipe:
+    """A small network, in batches that suit the length of the training."""
+    size = 1 if steps < LONG_TRAINING else 2
+    recipe = Recipe(
+        steps,
+        environments=512 * size,
+        minibatch=1024 * size,
+        entropy=0.03,
+        validation_cases=256 * size**2,
+    )
+    if steps < SHORT_TRAINING:
+        return replace(recipe, environments=128, horizon=16, minibatch=512)
+    return recipe
+
+
 class Batch(NamedTuple):
     """A row for each step."""
 
@@ -53,99 +68,87 @@ class Batch(NamedTuple):
     returns: Tensor
 
 
-class Ppo(Algorithm):
-    recipe: Recipe
+def train(task: Task, recipe: Recipe, session: Session) -> None:
+    """The paper's Algorithm 1: fly the policy, estimate advantages, and climb the objective."""
+    learner = Learner(task, recipe, session)
+    actor = learner.network
+    critic = mlp((len(learner.task.features), *recipe.critic_hidden, 1), "tanh", last_gain=0.1)
+    burns = torch.tensor(task.scenario.flight.actions_mps).abs()
+    actor[-1].get_parameter("bias").data -= recipe.burn_prior * burns / burns.max()
+    optimiser = torch.optim.Adam([*actor.parameters(), *critic.parameters()], eps=1e-5, fused=True)
 
-    def __init__(
-        self, task: Task, recipe: Recipe, reward: Callable[[Rows], Values], session: Session
-    ) -> None:
-        super().__init__(task, recipe, reward, session)
-        widths = len(task.features), *recipe.critic_hidden, 1
-        self.critic = mlp(widths, "tanh", last_gain=0.1)
-        burns = torch.tensor(task.scenario.flight.actions_mps).abs()
-        self.learner.network[-1].get_parameter("bias").data -= (
-            recipe.burn_prior * burns / burns.max()
-        )
-        weights = [*self.learner.network.parameters(), *self.critic.parameters()]
-        self.optimiser = torch.optim.Adam(weights, eps=1e-5, fused=True)
-
-    def learn(self, left: float) -> dict[str, float]:
-        return self.improve(self.collect(), left)
-
-    def logits(self, inputs: Tensor) -> Tensor:
-        """A column for each row of inputs: torch vectorises a softmax down so short a column."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.recipe.bfloat16):
-            logits: Tensor = self.learner.network(inputs)
-        return logits.float().T.contiguous()
-
-    @torch.no_grad()
-    def collect(self) -> Batch:
-        """Fly `horizon` steps, sampling the softmax."""
-        recipe, fleet = self.recipe, self.fleet
-        steps, results = [], []
-        for chance in torch.rand(recipe.horizon, fleet.size):
-            inputs = self.learner.normalised(fleet.inputs)
-            mask = torch.from_numpy(~fleet.allowed & recipe.masked) * FORBIDDEN
-            chances = (self.logits(inputs) + mask.T).softmax(0)
-            below = chances.cumsum(0)
-            actions = (below < chance * below[-1]).sum(0)
-            steps.append((inputs, mask, actions, chances.gather(0, actions[None])[0]))
-            results.append(self.act(actions))
-
-        inputs, mask, actions, chances = map(torch.cat, zip(*steps, strict=True))
-        values = self.critic(torch.cat([inputs, self.learner.normalised(fleet.inputs)]))
-        values = values.view(recipe.horizon + 1, fleet.size)
-        rewards, ends = map(np.stack, zip(*results, strict=True))
-        advantages = self.advantages(rewards, ends, values.numpy())
-        returns = advantages + values[:-1].flatten()
-        log_chances = chances.clamp_min(1e-30).log()
-        return Batch(inputs, mask, actions, log_chances, advantages, returns)
-
-    def advantages(self, rewards: Values, ends: Values, values: Values) -> Tensor:
-        """A timeout is a failure of the mission, not a cut in it, so no ending is bootstrapped."""
-        onward = self.recipe.discount * (1 - ends)
-        advantages = rewards + onward * values[1:] - values[:-1]
-        for step in reversed(range(len(rewards) - 1)):
-            advantages[step] += self.recipe.trace_decay * onward[step] * advantages[step + 1]
-        return torch.from_numpy(advantages).float().flatten()
-
-    def improve(self, batch: Batch, left: float) -> dict[str, float]:
-        """Some epochs of the clipped objective. `left` is the share of training still to come."""
-        recipe, advantages = self.recipe, batch.advantages
-        explained = 1 - advantages.var() / batch.returns.var()
-        batch = batch._replace(
-            advantages=(advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        )
-        ratios = []
+    for left, log in learner.rounds(optimiser):
+        batch = collect(learner, critic, recipe)
+        advantages = batch.advantages
+        standard = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+        batch, ratios = batch._replace(advantages=standard), []
         for _ in range(recipe.epochs):
             for rows in torch.split(torch.randperm(len(advantages)), recipe.minibatch):
-                loss, ratio = self.loss(
-                    Batch(*(column.index_select(0, rows) for column in batch)), left
-                )
-                self.optimiser.zero_grad()
+                minibatch = Batch(*(column.index_select(0, rows) for column in batch))
+                loss, ratio = clipped_loss(actor, critic, minibatch, recipe, left)
+                optimiser.zero_grad()
                 loss.backward()  # type: ignore[no-untyped-call]
-                for network in (self.learner.network, self.critic):
-                    torch.nn.utils.clip_grad_norm_(network.parameters(), recipe.gradient_norm)
-                self.optimiser.step()
+                for network in (actor, critic):
+                    nn.utils.clip_grad_norm_(network.parameters(), recipe.gradient_norm)
+                optimiser.step()
                 ratios.append(ratio.detach())
         ratio = torch.cat(ratios)
-        return {
-            "kl": float((ratio - 1 - ratio.log()).mean()),
-            "clip_fraction": float(((ratio - 1).abs() > recipe.clip).float().mean()),
-            "explained_variance": float(explained),
-        }
+        log["kl"] = float((ratio - 1 - ratio.log()).mean())
+        log["clip_fraction"] = float(((ratio - 1).abs() > recipe.clip).float().mean())
+        log["explained_variance"] = float(1 - advantages.var() / batch.returns.var())
+    learner.export()
 
-    def loss(self, batch: Batch, left: float) -> tuple[Tensor, Tensor]:
-        """The loss, and each action's chance now over its chance when it was drawn."""
-        recipe = self.recipe
-        free = self.logits(batch.inputs).log_softmax(0)
-        log_chances = (free + batch.mask.T).log_softmax(0)
-        taken = log_chances.gather(0, batch.actions[None])[0]
-        ratio = (taken - batch.log_chances).exp()
-        clipped = ratio.clamp(1 - recipe.clip, 1 + recipe.clip)
-        gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
-        entropy = -(log_chances.exp() * log_chances).sum(0).mean()
-        # Masking raised every allowed action's log chance by -ln(the chance of them all).
-        unsafe = (taken - free.gather(0, batch.actions[None])[0]).mean()
-        error = (self.critic(batch.inputs)[:, 0] - batch.returns).square().mean() / 2
-        return error - gain - recipe.entropy * left * entropy + recipe.mask_loss * unsafe, ratio
+
+@torch.no_grad()
+def collect(learner: Learner, critic: nn.Module, recipe: Recipe) -> Batch:
+    """Fly `horizon` steps, sampling the softmax."""
+    fleet, steps, results = learner.fleet, [], []
+    for chance in torch.rand(recipe.horizon, fleet.size):
+        inputs = learner.normalised(fleet.inputs)
+        mask = torch.from_numpy(~fleet.allowed & recipe.masked) * FORBIDDEN
+        chances = (logits(learner.network, inputs, recipe) + mask.T).softmax(0)
+        below = chances.cumsum(0)
+        actions = (below < chance * below[-1]).sum(0)
+        steps.append((inputs, mask, actions, chances.gather(0, actions[None])[0]))
+        results.append(learner.act(actions))
+
+    inputs, mask, actions, chances = map(torch.cat, zip(*steps, strict=True))
+    values = critic(torch.cat([inputs, learner.normalised(fleet.inputs)]))
+    values = values.view(recipe.horizon + 1, fleet.size)
+    rewards, ends = map(np.stack, zip(*results, strict=True))
+    advantages = generalised_advantages(rewards, ends, values.numpy(), recipe)
+    returns = advantages + values[:-1].flatten()
+    return Batch(inputs, mask, actions, chances.clamp_min(1e-30).log(), advantages, returns)
+
+
+def generalised_advantages(rewards: Values, ends: Values, values: Values, recipe: Recipe) -> Tensor:
+    """A timeout is a failure of the mission, not a cut in it, so no ending is bootstrapped."""
+    onward = recipe.discount * (1 - ends)
+    advantages = rewards + onward * values[1:] - values[:-1]
+    for step in reversed(range(len(rewards) - 1)):
+        advantages[step] += recipe.trace_decay * onward[step] * advantages[step + 1]
+    return torch.from_numpy(advantages).float().flatten()
+
+
+def clipped_loss(
+    actor: nn.Module, critic: nn.Module, batch: Batch, recipe: Recipe, left: float
+) -> tuple[Tensor, Tensor]:
+    """The loss, and each action's chance now over its chance when it was drawn."""
+    free = logits(actor, batch.inputs, recipe).log_softmax(0)
+    log_chances = (free + batch.mask.T).log_softmax(0)
+    taken = log_chances.gather(0, batch.actions[None])[0]
+    ratio = (taken - batch.log_chances).exp()
+    clipped = ratio.clamp(1 - recipe.clip, 1 + recipe.clip)
+    gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
+    entropy = -(log_chances.exp() * log_chances).sum(0).mean()
+    # Masking raised every allowed action's log chance by -ln(the chance of them all).
+    unsafe = (taken - free.gather(0, batch.actions[None])[0]).mean()
+    error = (critic(batch.inputs)[:, 0] - batch.returns).square().mean() / 2
+    return error - gain - recipe.entropy * left * entropy + recipe.mask_loss * unsafe, ratio
+
+
+def logits(actor: nn.Module, inputs: Tensor, recipe: Recipe) -> Tensor:
+    """A column for each row of inputs: torch vectorises a softmax down so short a column."""
+    with torch.autocast("cpu", torch.bfloat16, enabled=recipe.bfloat16):
+        rows: Tensor = actor(inputs)
+    return rows.float().T.contiguous()

@@ -1,18 +1,25 @@
 """From what `train` was asked for to a folder that holds all that it needs to fly."""
 
 import shlex
-import shutil
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from flightsw.errors import InputError
 from flightsw.model import Model, read_model
 from ground.models.guidance import model_folder, read_corridor
 from ground.scenario import Scenario
+from ground.scenario.stored import as_typed, changed_keys, stored, without_paths
+from ground.sim.reward import Cost
 from ground.training.corridor import tune_corridor
-from ground.training.session import Session
+from ground.training.features import flight_features
+from ground.training.session import SETTINGS, Session, Settings, unequal
 
+SURROGATE = "surrogate.onnx"
 # A surrogate serves any scenario that agrees with its own in these tables.
 SURROGATE_TABLES = ("planet", "gravity", "atmosphere", "vehicle", "start", "target", "limits")
 
@@ -26,10 +33,12 @@ class Request:
     steps: int | None = None
     seed: int = 0
     changes: tuple[str, ...] = ()  # the `--set`s that made the scenario, for the record
+    source: str | None = None  # the scenario as it was typed, if that is not its name
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         """The record that goes into the model: enough to make it again."""
-        words = ["aerobrake", "train", self.kind, self.scenario.name]
+        name, *changes = without_paths(as_typed(self.source or self.scenario.name, self.changes))
+        words = ["aerobrake", "train", self.kind, name]
         recipe = self.recipe if self.kind in ("ppo", "ddqn") else None
         options = {
             "recipe": recipe,
@@ -39,9 +48,19 @@ class Request:
         }
         for option, value in options.items():
             words += [f"--{option}", str(value)] if value is not None else []
-        words += [word for change in self.changes for word in ("--set", change)]
-        scenario = self.scenario.model_dump(mode="json")
-        return {"command": shlex.join(words), "seed": self.seed, "scenario": scenario}
+        command = shlex.join(words + changes)
+        return {"command": command, "seed": self.seed, "scenario": stored(self.scenario)}
+
+    def session(self, out: Path, resume: bool, recipe: Settings | None = None) -> Session:
+        """Only what can be typed must agree to resume: the `recipe` is then the folder's own."""
+
+        def changes(before: Settings, now: Settings) -> Iterator[str]:
+            yield from unequal(before, {key: now[key] for key in ("format", "seed")})
+            if _options(before["command"]) != _options(now["command"]):
+                yield f"command than `{before['command']}`"
+            yield from changed_keys(before["scenario"], self.scenario, str(out / SETTINGS))
+
+        return Session(out, self.settings() | (recipe or {}), resume, changes)
 
 
 def make_model(
@@ -54,39 +73,87 @@ def make_model(
     if request.kind == "corridor" and request.physics:
         raise InputError("the corridor law is tuned on the integrator: --physics does not apply")
     if request.kind == "corridor":
-        session = Session(out, request.settings(), resume)
-        tune_corridor(scenario, request.seed, request.steps or scenario.training.steps, session)
+        steps = request.steps or scenario.training.steps
+        tune_corridor(scenario, request.seed, steps, request.session(out, resume))
         return
 
     import torch
 
-    from ground.training.policies import PLANS
     from ground.training.surrogate import train_surrogate
 
     torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     default = model_folder(scenario.model)
     read_corridor(default)  # refuse a damaged one before anything is written
-    training = (
-        PLANS[request.kind, request.recipe](scenario, request.steps)
-        if request.kind != "surrogate"
-        else None
+    learns = request.kind != "surrogate"
+    session = request.session(out, resume, _recipe(request) if learns else None)
+    if not session.holds("corridor.json"):
+        session.write("corridor.json", (default / "corridor.json").read_bytes())
+    if not session.holds(SURROGATE):
+        if learns and _serves(lent := (lender or default) / SURROGATE, scenario):
+            session.write(SURROGATE, lent.read_bytes())
+        else:
+            print("Fitting the surrogate", flush=True)
+            alone = replace(request, kind="surrogate", physics=None, steps=None)
+            command = alone.settings()["command"]
+            train_surrogate(scenario, request.seed, out / SURROGATE, command)
+    if learns:
+        _train_policy(request, session)
+
+
+def _recipe(request: Request) -> Settings:
+    """The algorithm's settings, and any weights of the reward that are not in the scenario."""
+    from ground.training import ddqn, ppo, study
+
+    published = request.recipe == "study"
+    recipe: Any
+    if request.kind == "ddqn":
+        recipe = ddqn.Recipe(request.steps or study.STEPS)
+    elif published:
+        recipe = study.recipe(request.steps or study.STEPS)
+    else:
+        recipe = ppo.flight_recipe(request.steps or request.scenario.training.steps)
+    weights = {"reward": asdict(study.Weights())} if published else {}
+    return {"steps": recipe.steps, "settings": asdict(recipe) | weights}
+
+
+def _train_policy(request: Request, session: Session) -> None:
+    """The flight recipe learns on features of the predicted passes, over widely varied cases. The
+    published one learns on the five state values, in the surrogate."""
+    from ground.training import ddqn, ppo, study
+    from ground.training.learner import Task
+
+    scenario, published = request.scenario, request.recipe == "study"
+    algorithm: Any = {"ppo": ppo, "ddqn": ddqn}[request.kind]
+    try:
+        settings = session.settings["settings"]
+        recipe = TypeAdapter(algorithm.Recipe).validate_python(settings)
+        weights = TypeAdapter(study.Weights).validate_python(settings.get("reward", {}))
+    except (KeyError, ValidationError):
+        raise InputError(f"{session.folder / SETTINGS}: its `settings` are damaged") from None
+    surrogate = Model(read_model(session.folder / SURROGATE), "native", SURROGATE)
+    physics = request.physics or ("surrogate" if published else "integrator")
+    task = Task(
+        scenario,
+        request.seed,
+        study.STATE if published else flight_features(scenario),
+        study.StudyReward(scenario, weights) if published else Cost(scenario).reward,
+        randomised=not published,
+        surrogate=surrogate.network if physics == "surrogate" else None,
     )
-    session = Session(out, request.settings() | (training.settings() if training else {}), resume)
-    shutil.copyfile(default / "corridor.json", out / "corridor.json")
-    surrogate, lent = out / "surrogate.onnx", (lender or default) / "surrogate.onnx"
-    if training and _serves(lent, scenario):
-        shutil.copyfile(lent, surrogate)
-    elif not surrogate.exists():
-        print("Fitting the surrogate", flush=True)
-        train_surrogate(scenario, request.seed, surrogate)
-    if training:
-        training.run(scenario, request.seed, request.physics, session)
+    algorithm.train(task, recipe, session)
+
+
+def _options(command: str) -> list[str]:
+    """A recorded command less its scenario, which is compared by its values."""
+    _, _, kind, _, *options = shlex.split(command)
+    return [kind, *takewhile(lambda word: word != "--set", options)]
 
 
 def _serves(surrogate: Path, scenario: Scenario) -> bool:
     if not surrogate.exists():
         return False
     metadata = Model(read_model(surrogate), "native", str(surrogate)).metadata
-    fitted, wanted = metadata.recipe.get("scenario", {}), scenario.model_dump(mode="json")
-    same_actions = tuple(metadata.actions_mps) == scenario.flight.actions_mps
-    return same_actions and all(fitted.get(table) == wanted[table] for table in SURROGATE_TABLES)
+    if tuple(metadata.actions_mps) != scenario.flight.actions_mps:
+        return False
+    changed = changed_keys(metadata.recipe.get("scenario", {}), scenario, str(surrogate))
+    return not any(key.partition(".")[0] in SURROGATE_TABLES for key in changed)

@@ -1,7 +1,10 @@
 """A training's folder: its settings, its log and its checkpoint."""
 
+import io
 import json
 import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.errors import InputError
+from ground.folders import inside, write_inside
 
 FORMAT = 1
+CHECKPOINT_FORMAT = 2  # version 1 has no `format`, and leaves out a policy's survey
 SETTINGS, LOG, CHECKPOINT = "training.json", "training.jsonl", "checkpoint.npz"
 PRINT_EVERY_S = 2.0
 
 Arrays = dict[str, NDArray[Any]]
+Settings = dict[str, Any]
 
 
 def private_seed(seed: int, purpose: int) -> int:
@@ -24,29 +30,55 @@ def private_seed(seed: int, purpose: int) -> int:
 
 def read_log(folder: Path) -> list[dict[str, float]]:
     """Every whole line of a training's log."""
-    return [json.loads(line) for line in (folder / LOG).read_text("utf-8").split("\n")[:-1]]
+    path = inside(folder, LOG)
+    try:
+        rows = [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]]
+        return [dict(row, steps=int(row["steps"])) for row in rows]
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{path}: damaged; expected a JSON object a line, with `steps`") from None
+
+
+def unequal(before: Settings, now: Settings) -> list[str]:
+    return [key for key, value in now.items() if before.get(key) != value]
 
 
 class Session:
-    """Claims a new or empty folder, or with `resume` one that the same settings began."""
+    """Claims a new or empty folder, or with `resume` one that the same settings began.
 
-    def __init__(self, folder: Path, settings: dict[str, Any], resume: bool = False) -> None:
+    `changes` names what differs from those. A resumed session's `settings` are the folder's own.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings,
+        resume: bool = False,
+        changes: Callable[[Settings, Settings], Iterable[str]] = unequal,
+    ) -> None:
         self.folder = folder
-        self.settings: dict[str, Any] = json.loads(json.dumps({"format": FORMAT} | settings))
+        self.settings: Settings = json.loads(json.dumps({"format": FORMAT} | settings))
         self._started = self._printed = time.monotonic()
         if resume:
-            self._check_unchanged()
+            self._adopt_settings(changes)
             return
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise InputError(f"--out {folder}: not empty; expected a new folder, or --resume")
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / SETTINGS).write_text(json.dumps(self.settings, indent=1), "utf-8")
+        self.write(SETTINGS, json.dumps(self.settings, indent=1).encode())
+
+    def holds(self, name: str) -> bool:
+        return inside(self.folder, name).exists()
+
+    def read(self, name: str) -> bytes:
+        return inside(self.folder, name).read_bytes()
+
+    def write(self, name: str, data: bytes) -> None:
+        write_inside(self.folder, name, data)
 
     def log(self, row: dict[str, float], show: bool = False) -> None:
         """Add a row, which has `steps`, to the log, and print it if it is time to."""
         now = time.monotonic()
         row = row | {"seconds": now - self._started}
-        with (self.folder / LOG).open("a", encoding="utf-8") as file:
+        with inside(self.folder, LOG).open("a", encoding="utf-8") as file:
             file.write(json.dumps(row) + "\n")
         if show or now - self._printed > PRINT_EVERY_S:
             self._printed = now
@@ -54,34 +86,47 @@ class Session:
 
     def save(self, steps: int, arrays: Arrays) -> None:
         """Replace the checkpoint in one move, so that a kill leaves the old one or the new."""
-        partial = self.folder / f"partial-{CHECKPOINT}"
-        np.savez(partial, allow_pickle=False, steps=steps, **arrays)
-        partial.replace(self.folder / CHECKPOINT)
+        file = io.BytesIO()
+        np.savez(file, allow_pickle=False, format=CHECKPOINT_FORMAT, steps=steps, **arrays)
+        self.write(CHECKPOINT, file.getvalue())
 
     def load(self) -> tuple[int, Arrays]:
         """The checkpoint's steps and arrays, or 0 and none. The log is cut back to match."""
         steps, arrays = 0, {}
-        if (path := self.folder / CHECKPOINT).exists():
-            try:
-                with np.load(path) as saved:
-                    arrays = dict(saved)
-                steps = int(arrays.pop("steps"))
-            except Exception as error:
-                raise InputError(f"{path}: damaged ({error}); delete it to start over") from None
-        if (self.folder / LOG).exists():
+        if self.holds(CHECKPOINT):
+            with self.reading_checkpoint(), np.load(self.folder / CHECKPOINT) as saved:
+                arrays = dict(saved)
+                steps, version = int(arrays.pop("steps")), int(arrays.pop("format", 1))
+            if not 1 <= version <= CHECKPOINT_FORMAT:
+                raise InputError(
+                    f"{self.folder / CHECKPOINT}: format = {version}; "
+                    f"expected 1 to {CHECKPOINT_FORMAT}"
+                )
+        if self.holds(LOG):
             kept = [row for row in read_log(self.folder) if row["steps"] <= steps]
-            (self.folder / LOG).write_text("".join(f"{json.dumps(row)}\n" for row in kept), "utf-8")
-            self._started -= kept[-1]["seconds"] if kept else 0
+            self.write(LOG, "".join(f"{json.dumps(row)}\n" for row in kept).encode())
         return steps, arrays
 
-    def _check_unchanged(self) -> None:
-        path = self.folder / SETTINGS
+    @contextmanager
+    def reading_checkpoint(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # numpy, zipfile and torch each have their own
+            path = self.folder / CHECKPOINT
+            raise InputError(f"{path}: damaged ({error}); delete it to start over") from None
+
+    def _adopt_settings(self, changes: Callable[[Settings, Settings], Iterable[str]]) -> None:
+        path = inside(self.folder, SETTINGS)
         try:
             before = dict(json.loads(path.read_text("utf-8")))
-        except (OSError, ValueError, TypeError):
+            changed = ", ".join(changes(before, self.settings))
+        except InputError:
+            raise
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
             raise InputError(f"{path}: missing or damaged; expected a training to resume") from None
-        if changed := [key for key, value in self.settings.items() if before.get(key) != value]:
-            raise InputError(f"{path}: cannot resume with another {', '.join(changed)}")
+        if changed:
+            raise InputError(f"{path}: cannot resume with another {changed}")
+        self.settings = before
 
 
 def _short(value: float) -> str:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ground.models.writing import write_surrogate
 from ground.scenario import Scenario
+from ground.scenario.stored import stored
 from ground.training.regression import TanhNetwork, fit
 from ground.training.survey import (
     OUTPUTS,
@@ -71,7 +72,7 @@ def _spread(values: NDArray[np.floating]) -> tuple[torch.Tensor, torch.Tensor]:
     return mean, torch.where(scale > 0, scale, 1)
 
 
-def train_surrogate(scenario: Scenario, seed: int, path: Path) -> None:
+def train_surrogate(scenario: Scenario, seed: int, path: Path, command: str = "") -> None:
     """Write the surrogate to `path`, with its errors on held-out passes in its recipe."""
     torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     survey = survey_of(scenario, PASSES, seed)
@@ -107,8 +108,8 @@ def train_surrogate(scenario: Scenario, seed: int, path: Path) -> None:
         output_scale.numpy(),
         scenario.flight.actions_mps,
         {
-            "command": f"aerobrake train surrogate {scenario.name} --seed {seed}",
-            "scenario": scenario.model_dump(mode="json"),
+            "command": command,
+            "scenario": stored(scenario),
             "seed": seed,
             "rounds": ROUNDS,
             "passes": len(inputs),

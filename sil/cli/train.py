@@ -60,5 +60,6 @@ def train(
     changes = tuple(settings or ())
     loaded = load_scenario(scenario, changes)
     true_planet(loaded)  # refuse a bad table before anything is written
-    make_model(Request(kind, loaded, recipe, physics, steps, seed, changes), out, resume)
+    request = Request(kind, loaded, recipe, physics, steps, seed, changes, scenario)
+    make_model(request, out, resume)
     print(f"Wrote {out}")

@@ -1,0 +1,33 @@
+"""Read and write in a folder that may be someone else's, and so may hold links to anywhere."""
+
+import os
+from pathlib import Path
+
+from flightsw.errors import InputError
+
+
+def inside(folder: Path, name: str | Path) -> Path:
+    """The path of a file in `folder`, which need not exist yet."""
+    path = folder / name
+    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
+        raise InputError(f"{path}: it leads out of {folder}; expected a file inside it")
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: expected a plain file")
+    return path
+
+
+def write_inside(folder: Path, name: str | Path, data: bytes) -> Path:
+    """Whole or not at all. Parquet readers pass over the draft, as its name starts with a dot."""
+    path = inside(folder, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}")
+    draft.unlink(missing_ok=True)
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return path
