@@ -65,9 +65,11 @@ CHANGES = {
     "flight.guard_sigmas": [1, "estimator.white_sigma=0.3"],
     "flight.fix_interval_passes": [3, "errors.periapsis_km=0.1"],
     "flight.lookahead_passes": [3],
+    "flight.max_burn_mps": [1],
     "training.storm_chance": [1],
     "training.stray_share": [1],
     "training.target_offset_km": [-20],
+    "reward.lowering_mps": [1, "start.periapsis_radius_km=3500"],
     "reward.failure": [5, "limits.max_passes=3"],
     "reward.loss": [0, "variation.white_sigma=0.5"],
     "arrival.excess_speed_km_s": [3, *ARRIVAL],
@@ -106,7 +108,7 @@ def setting(key, value):
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("files")
     for air, field, scale in [("air.csv", "field.tab", 1), ("other.csv", "other.tab", 1.1)]:
-        rows = [(h, scale * 1e-7 * math.exp((100 - h) / 7)) for h in (60, 200)]
+        rows = [(h, scale * 4e-8 * math.exp((100 - h) / 7)) for h in (60, 200)]
         text = "".join(f"{h},{rho},150,{1.2 * rho}\n" for h, rho in rows)
         (folder / air).write_text(f"altitude_km,density_kg_m3,temperature_k,high\n{text}")
         terms = "".join(f"{n},{m},{scale * 1e-5},0\n" for n in (2, 3) for m in range(n + 1))
