@@ -1,6 +1,23 @@
-"""Pages that stand alone: one HTML file with its charts as inline SVG, no script and no network."""
+"""Pages that stand alone: one HTML file that holds Plotly's script, and asks for no network.
 
-from sil.page.blocks import Cell, Listing, Note, Section, Table, Tile, write_page
+days = Chart("By mass", "Mass, kg", "Days").error_bars(mass, mean, low, high, 0, "ppo")
+write_page(path, "A trade", "", [Section("Days", "Intervals are at 95%.", [days])])
+"""
+
+from sil.page.blocks import Block, Cell, Group, Listing, Note, Row, Section, Table, Tile
 from sil.page.chart import Chart
+from sil.page.writing import write_page
 
-__all__ = ["Cell", "Chart", "Listing", "Note", "Section", "Table", "Tile", "write_page"]
+__all__ = [
+    "Block",
+    "Cell",
+    "Chart",
+    "Group",
+    "Listing",
+    "Note",
+    "Row",
+    "Section",
+    "Table",
+    "Tile",
+    "write_page",
+]

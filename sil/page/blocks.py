@@ -1,12 +1,9 @@
 """What a page is made of. Every string in these is written as text, never as markup."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import jinja2
-
-from sil.page.chart import GRID, Chart, path_of
+from sil.page.chart import Chart
 
 
 @dataclass(frozen=True)
@@ -16,6 +13,9 @@ class Cell:
     text: str
     detail: str = ""  # smaller, underneath: an interval, say
     style: str = ""
+
+
+Row = list[str | Cell]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,16 @@ class Listing:
     text: str
 
 
-Block = Chart | Table | Tile | Note | Listing
+@dataclass(frozen=True)
+class Group:
+    """Blocks that fold away under a paragraph."""
+
+    note: Note
+    blocks: Sequence["Block"]
+    folded: bool = False
+
+
+Block = Chart | Table | Tile | Note | Listing | Group
 
 
 @dataclass(frozen=True)
@@ -62,30 +71,3 @@ class Section:
     title: str
     text: str
     blocks: Sequence[Block]
-
-
-def write_page(
-    path: Path,
-    title: str,
-    subtitle: str,
-    sections: Sequence[Section],
-    edit: Callable[[str], str] = str,
-) -> None:
-    """Write the sections that have blocks, with a list of contents. All text passes `edit`."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        finalize=lambda value: edit(value) if type(value) is str else value,  # not a macro's markup
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["kind"] = lambda block: type(block).__name__
-    page = environment.get_template("page.html.j2").render(
-        title=title,
-        subtitle=subtitle,
-        sections=[section for section in sections if section.blocks],
-        path_of=path_of,
-        grid=GRID,
-    )
-    path.write_text(page, "utf-8")

@@ -1,34 +1,33 @@
-"""A chart, built up mark by mark and laid out as SVG paths.
+"""A chart, built up mark by mark. charts.js hands the marks to Plotly in the reader's browser."""
 
-The paths stretch with the page while strokes and text keep their size, so that one drawing is
-legible on a phone and on a wall."""
-
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sil.page.axes import Axis
-
 # A colour is the number of a series, or "ink", "grey", "good", "warn" or "bad".
 Colour = int | str
 SERIES_COLOURS = 6
-GRID = 2000  # paths are whole numbers on a square of this side
+DIGITS = 7  # significant, of each value on the page
 
 
 @dataclass(frozen=True)
 class Mark:
     style: str
-    x: NDArray[np.float64]  # a NaN lifts the pen
-    y: NDArray[np.float64]
     colour: str
     label: str
+    values: dict[str, NDArray[Any]]  # some of x, y, low and high, all of one length
 
 
 @dataclass
 class Chart:
-    """Each method adds a mark and returns the chart. A mark with a `label` is in the legend."""
+    """Each method adds a mark and returns the chart. A mark with a `label` is in the legend, and
+    marks that share one are shown and hidden together.
+
+    `x` may be numbers, words, or numpy's dates. A NaN is a gap."""
 
     title: str
     x_label: str
@@ -36,94 +35,95 @@ class Chart:
     caption: str = ""
     log_x: bool = False
     log_y: bool = False
-    x_span: tuple[float, float] | None = None
-    y_span: tuple[float, float] | None = None
-    shape: str = "half"  # of the page's width; or "wide", or "sky" for a dark square with no axes
+    from_zero: bool = False  # whether the y axis takes in 0
+    shape: str = "half"  # of the page's width; or "wide", or "sky" for a dark map with no axes
     marks: list[Mark] = field(default_factory=list)
-    texts: list[tuple[float, float, str]] = field(default_factory=list)
 
     def line(
         self, x: ArrayLike, y: ArrayLike, colour: Colour = 0, label: str = "", style: str = "line"
     ) -> Self:
-        """`style` is "line", "dashed" or "thin"."""
-        name = f"s{colour % SERIES_COLOURS}" if isinstance(colour, int) else colour
-        xs, ys = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
-        self.marks.append(Mark(style, xs.ravel(), ys.ravel(), name, label))
-        return self
+        """`style` is "line", "dashed", "thin" or "filled"."""
+        return self._add(style, colour, label, x=x, y=y)
 
     def dots(
         self, x: ArrayLike, y: ArrayLike, colour: Colour = 0, label: str = "", big: bool = False
     ) -> Self:
-        return self.segments(x, y, x, y, colour, label, "big-dots" if big else "dots")
+        return self._add("big-dots" if big else "dots", colour, label, x=x, y=y)
 
-    def segments(
+    def stems(self, x: ArrayLike, y: ArrayLike, colour: Colour = 0, label: str = "") -> Self:
+        """Dots on strokes that rise from zero."""
+        return self._add("stems", colour, label, x=x, y=y)
+
+    def error_bars(
         self,
-        x0: ArrayLike,
-        y0: ArrayLike,
-        x1: ArrayLike,
-        y1: ArrayLike,
+        x: ArrayLike,
+        y: ArrayLike,
+        low: ArrayLike,
+        high: ArrayLike,
         colour: Colour = 0,
         label: str = "",
-        style: str = "line",
     ) -> Self:
-        """Separate strokes, such as stems or error bars."""
-        ends = np.stack(np.broadcast_arrays(x0, x1, np.nan, y0, y1, np.nan), axis=-1)
-        return self.line(ends[..., :3], ends[..., 3:], colour, label, style)
+        """Dots, each with its interval. A `line` of the same label joins them."""
+        return self._add("error-bars", colour, label, x=x, y=y, low=low, high=high)
 
     def band(
         self, x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: Colour = 0, label: str = ""
     ) -> Self:
-        xs, lows, highs = np.broadcast_arrays(x, low, high)
-        return self.line(np.r_[xs, xs[::-1]], np.r_[lows, highs[::-1]], colour, label, "band")
+        return self._add("band", colour, label, x=x, low=low, high=high)
 
     def histogram(
         self, edges: ArrayLike, heights: ArrayLike, colour: Colour = 0, label: str = ""
     ) -> Self:
-        """With `log_y`, the bars stand on half the lowest that is not empty."""
-        tops = np.asarray(heights, float)
-        base = tops[tops > 0].min(initial=1.0) / 2 if self.log_y else 0.0
-        outline = np.r_[base, np.repeat(np.maximum(tops, base), 2), base]
-        return self.line(np.repeat(edges, 2), outline, colour, label, "bars")
+        ends = np.asarray(edges)
+        return self._add("bars", colour, label, y=heights, low=ends[:-1], high=ends[1:])
 
     def level(self, y: float, colour: Colour = "grey", label: str = "") -> Self:
         """A dashed line across the whole chart."""
-        return self.line([-np.inf, np.inf], y, colour, label, "dashed")
+        return self._add("level", colour, label, y=y)
 
-    def upright(self, x: float, colour: Colour = "grey", label: str = "") -> Self:
-        """A dashed line up the whole chart."""
-        return self.line(x, [-np.inf, np.inf], colour, label, "dashed")
+    def zone(self, low: float, high: float, colour: Colour = "grey", label: str = "") -> Self:
+        """A band across the whole chart."""
+        return self._add("zone", colour, label, low=low, high=high)
 
-    def text(self, x: float, y: float, words: str) -> Self:
+    def upright(self, x: ArrayLike, colour: Colour = "grey", label: str = "") -> Self:
+        """A dashed line up the whole chart, at each `x`."""
+        return self._add("upright", colour, label, x=x)
+
+    def text(self, x: ArrayLike, y: float, words: str) -> Self:
         """A few words beside a point."""
-        self.texts.append((x, y, words))
+        return self._add("text", "ink", words, x=x, y=y)
+
+    def to_json(self, edit: Callable[[str], str]) -> dict[str, Any]:
+        """What charts.js draws. All text passes `edit`."""
+        kinds = {mark.values["x"].dtype.kind for mark in self.marks if "x" in mark.values}
+        x_type = "date" if "M" in kinds else "category" if kinds & set("OU") else "linear"
+        return {
+            "title": edit(self.title),
+            "x": {"label": edit(self.x_label), "type": "log" if self.log_x else x_type},
+            "y": {"label": edit(self.y_label), "type": "log" if self.log_y else "linear"},
+            "fromZero": self.from_zero,
+            "sky": self.shape == "sky",
+            "marks": [
+                {"style": mark.style, "colour": mark.colour, "label": edit(mark.label)}
+                | {name: _plain(values, edit) for name, values in mark.values.items()}
+                for mark in self.marks
+            ],
+        }
+
+    def _add(self, style: str, colour: Colour, label: str, **values: ArrayLike) -> Self:
+        name = f"s{colour % SERIES_COLOURS}" if isinstance(colour, int) else colour
+        arrays = (array.ravel() for array in np.broadcast_arrays(*values.values()))
+        self.marks.append(Mark(style, name, label, dict(zip(values, arrays, strict=True))))
         return self
 
-    def axes(self) -> tuple[Axis, Axis]:
-        return (
-            _axis(self.x_span, [mark.x for mark in self.marks], self.log_x),
-            _axis(self.y_span, [mark.y for mark in self.marks], self.log_y),
-        )
 
-    def legend(self) -> list[Mark]:
-        return list({mark.label: mark for mark in self.marks if mark.label}.values())
+def _plain(values: NDArray[Any], edit: Callable[[str], str]) -> list[Any]:
+    if values.dtype.kind == "M":
+        return list(np.datetime_as_string(values, "s").tolist())
+    return [edit(value) if isinstance(value, str) else _short(value) for value in values.tolist()]
 
 
-def _axis(span: tuple[float, float] | None, values: list[NDArray[np.float64]], log: bool) -> Axis:
-    if span is not None:
-        return Axis.spanning(span, log, margin=0)
-    return Axis.spanning(np.concatenate([[], *values]), log)
-
-
-def path_of(mark: Mark, x_axis: Axis, y_axis: Axis) -> str:
-    """The mark as an SVG path's `d`, with what lies far outside the chart drawn just outside."""
-    shares = [
-        np.where(np.isinf(values), values, axis.share(values))
-        for values, axis in ((mark.x, x_axis), (mark.y, y_axis))
-    ]
-    points = np.rint(np.clip([shares[0], 1 - shares[1]], -10, 10) * GRID).T
-    drawn = np.isfinite(points).all(axis=1)
-    pens = np.where(np.r_[False, drawn][:-1], " ", "M")[drawn].tolist()
-    return "".join(
-        f"{pen}{x} {y}"
-        for pen, (x, y) in zip(pens, points[drawn].astype(int).tolist(), strict=True)
-    )
+def _short(value: float | None) -> float | None:
+    if value is None or not math.isfinite(value):
+        return None
+    return value if isinstance(value, int) else float(f"{value:.{DIGITS}g}")

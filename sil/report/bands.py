@@ -45,8 +45,8 @@ def bands(run: Run, summary: Summary) -> Section:
     for index, band in laws.items():
         for key, chart in zip(_DRAWN, charts, strict=True):
             low, median, high = band.percentiles[key]
-            chart.band(band.days, low, high, index)
-            chart.line(band.days, median, index, law_label(summary, run.guidance[index]))
+            label = law_label(summary, run.guidance[index])
+            chart.band(band.days, low, high, index, label).line(band.days, median, index, label)
     apoapsis.level(run.scenario.target.apoapsis_radius_km, "good", "target")
     if summary.odyssey:
         _add_flown(apoapsis, summary.odyssey)

@@ -41,8 +41,8 @@ def example(run: Run, summary: Summary) -> Section:
 
 def heat_chart(title: str, scenario: Scenario) -> Chart:
     """With the corridor and the allowable drawn, and an axis that starts at zero."""
-    chart = Chart(title, "Days", "Peak heat rate, W/cm²").line(np.nan, 0)
-    chart.band([-np.inf, np.inf], *scenario.limits.corridor_w_cm2, "good", "heat corridor")
+    chart = Chart(title, "Days", "Peak heat rate, W/cm²", from_zero=True)
+    chart.zone(*scenario.limits.corridor_w_cm2, "good", "heat corridor")
     return chart.level(scenario.limits.heat_rate_w_cm2, "bad", "allowable")
 
 
@@ -57,7 +57,6 @@ def _ellipses(apoapsis_km: ArrayLike, periapsis_km: ArrayLike) -> tuple[Floats, 
 def _orbits(scenario: Scenario, passes: Columns) -> Chart:
     high, low = passes["apoapsis_radius_km"], passes["periapsis_radius_km"]
     every, planet_km = math.ceil(len(high) / MOST_ORBITS), scenario.planet.polar_radius_km
-    middle, half = (high.max() - low.max()) / 2, 0.52 * (high.max() + low.max())
     which = "Every orbit" if every == 1 else f"One orbit in {every}"
     chart = Chart(
         "The orbit shrinks",
@@ -65,14 +64,12 @@ def _orbits(scenario: Scenario, passes: Columns) -> Chart:
         "",
         f"{which}, to scale and turned to share a line of apsides. The apoapsis radius falls from "
         f"{high[0]:,.0f} to {passes['next_apoapsis_radius_km'][-1]:,.0f} km.",
-        x_span=(middle - half, middle + half),
-        y_span=(-half, half),
         shape="sky",
     )
     chart.line(*_ellipses(high[::every], low[::every]), 0, "flown", "thin")
     chart.line(*_ellipses(high[0], low[0]), "ink", "first")
     chart.line(*_ellipses(scenario.target.apoapsis_radius_km, low[-1]), "good", "target")
-    return chart.line(*_ellipses(planet_km, planet_km), style="globe")
+    return chart.line(*_ellipses(planet_km, planet_km), "planet", style="filled")
 
 
 def _heat(scenario: Scenario, passes: Columns) -> Chart:
@@ -91,8 +88,7 @@ def _burns(passes: Columns) -> Chart:
     chart.line(days[[0, -1]], 0, "grey", style="thin")
     for source, colour in _SOURCE_COLOURS.items():
         if (made := (passes["source"] == source) & (burns != 0)).any():
-            chart.segments(days[made], 0, days[made], burns[made], colour)
-            chart.dots(
+            chart.stems(
                 days[made],
                 burns[made],
                 colour,

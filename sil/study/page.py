@@ -160,7 +160,7 @@ def _open_loop(findings: Findings) -> Section:
 
     burns_mps = trained.replays[0].records["delivered_delta_v_mps"]
     passes = np.arange(len(burns_mps)) + 1
-    burns = Chart("Burns of the first case", "Pass", "m/s").segments(passes, 0, passes, burns_mps)
+    burns = Chart("Burns of the first case", "Pass", "m/s").stems(passes, burns_mps)
 
     ends_km = np.array(
         [replay.physics[-1]["next"]["apoapsis_radius_km"] for replay in trained.replays]

@@ -120,10 +120,10 @@ def test_the_flown_track_starts_with_ours_and_takes_the_flown_days(tmp_path):
     run = fly(tmp_path, [Setup(scenario, 1, resolve("corridor", scenario))], 1)
     summary = summarise(run)
     lines = {mark.label: mark for mark in bands(run, summary).blocks[0].marks}
-    flown, ours = lines["Odyssey as flown"], lines["corridor"]
-    assert (flown.x[0], flown.y[0]) == (0, 10_038)
-    assert (flown.x[-1], flown.y[-1]) == pytest.approx((15.9, 4_904), abs=0.3)
-    assert ours.y[[0, -1]] == pytest.approx([10_038, 4_906], abs=10)
+    flown, ours = lines["Odyssey as flown"].values, lines["corridor"].values
+    assert (flown["x"][0], flown["y"][0]) == (0, 10_038)
+    assert (flown["x"][-1], flown["y"][-1]) == pytest.approx((15.9, 4_904), abs=0.3)
+    assert ours["y"][[0, -1]] == pytest.approx([10_038, 4_906], abs=10)
     table = comparison_table(summary)
     row = dict(zip(table.head, table.rows[-1], strict=True))
     assert (row["Days"], row["Trim ΔV, m/s"], row["Hot passes"]) == ("15.9", "4.63", "–")

@@ -1,6 +1,5 @@
 """`aerobrake run` as a user meets it: its tables, its figures, and what it survives."""
 
-import html
 import json
 import os
 import re
@@ -30,6 +29,7 @@ from sil.campaign.request import Request, finish_run, start_run
 from sil.results import Run
 from sil.results.run import locked
 from sil.summary import summarise
+from tests.pages import commands_of, text_of
 
 # A short campaign with so tight a tolerance that some cases miss.
 SETTINGS = ["target.apoapsis_radius_km=8500", "target.tolerance_km=0.5"]
@@ -164,9 +164,8 @@ def test_report_prints_the_table_and_its_replay_commands_work(aerobrake, flown):
     done = aerobrake("report", flown[0])
     reached = flown[1]["laws"]["corridor"]["scores"]["reached"]["value"]
     assert re.search(rf"corridor +{reached:.1%}", done.stdout)
-    page = (flown[0] / "report.html").read_text("utf-8")
-    assert not re.search(r"https?:|src=|<script|\bnan\b", page)
-    command = html.unescape(re.findall(r">(aerobrake replay .*?)<", page)[-1])
+    assert not re.search(r"\bnan\b", text_of(flown[0] / "report.html"))
+    command = commands_of(flown[0] / "report.html")[-1]
     replayed = aerobrake(*shlex.split(command)[1:], "--json", cwd=flown[0])
     assert replayed.returncode == 0, replayed.stderr
     assert json.loads(replayed.stdout)["guidance"] == "corridor"

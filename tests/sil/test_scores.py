@@ -1,6 +1,5 @@
 """Scores must not flatter: short real runs, some with their stored outcomes then rewritten."""
 
-import html
 import json
 import re
 import shutil
@@ -24,6 +23,7 @@ from sil.results import Run
 from sil.results.parquet import encode
 from sil.summary import summarise
 from sil.summary.heating import HeatingTally
+from tests.pages import charts_of, text_of
 
 SHORT = ["target.apoapsis_radius_km=9000"]
 CASES = 5
@@ -79,7 +79,8 @@ def told(run, capsys):
     conclude(run, as_json=False)
     terminal = capsys.readouterr().out
     conclude(run, as_json=True)
-    page = html.unescape((run.folder / "report.html").read_text("utf-8"))
+    path = run.folder / "report.html"
+    page = text_of(path) + json.dumps(charts_of(path))
     return terminal, json.loads(capsys.readouterr().out), page
 
 
