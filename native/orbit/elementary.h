@@ -32,7 +32,8 @@ AB_INLINE ab_angle ab_angle_sum(ab_angle a, ab_angle b) {
     return (ab_angle){a.cos * b.cos - a.sin * b.sin, a.sin * b.cos + a.cos * b.sin};
 }
 
-/* Taylor series of a quarter of the angle, doubled twice. Good to 2e-15. */
+/* Taylor series of a quarter of the angle, doubled twice. Good to 2e-15 in the sine, and to 1e-14
+ * in the cosine, which is worst near pi. */
 AB_INLINE ab_angle ab_cos_sin(double rad) {
     const double x = 0.25 * ab_wrap(rad), x2 = x * x, x4 = x2 * x2, x8 = x4 * x4;
     const double c =

@@ -1,10 +1,44 @@
 #include "orbit/plan.h"
 
+/* A value marked "by trial" has no derivation. What supports it is the comparison of whole orbits
+ * with independent integrators, in docs/physics.md. */
+
 /* For each segment. A centimetre at periapsis is already 2e-6 of the drag. */
 #define APOAPSIS_TOLERANCE_KM 2e-4
 #define PERIAPSIS_TOLERANCE_KM 1.5e-5
+/* An error in 1/r moves an apsis by r^2 times as much. Nearer a parabola than this 1 - e, the
+ * apoapsis's tolerance is tightened no further. By trial. */
+#define LEAST_TOLERANCE_GAP 0.02
+
+/* The air. */
+#define AIR_DEPTH 13.5 /* no drag in air this many e-foldings (1.4e-6) thinner than at periapsis   \
+                        */
+#define LOWEST_PASS_RADII 1.015 /* a deeper pass has the ceiling of one here: 51 km up at Mars */
+#define FIRST_STRIDE_ROWS (1 << 20) /* of the bisection: more than any table has */
+#define ALL_AIR_RAD 2.8    /* with its edge past this anomaly, all the orbit is in air. By trial. */
+#define ENTERED_SHARE 1.1  /* of the edge's anomaly, from which the air counts as entered */
+#define LEFT_SHARE 0.96    /* and as left. Both by trial. */
 #define AIR_WIDTH_RAD 1.45 /* over more, the density is too unlike a bell for one segment */
-#define AIR_DEPTH 13.5     /* no drag in air this many e-foldings thinner than at periapsis */
+#define OVER_HALF 0.501    /* so that two segments cover a wide pass and leave no sliver */
+/* In a table's air, the widest segment at periapsis, and its growth with the anomaly. By trial. */
+#define TABLE_WIDTH_RAD 0.1
+#define TABLE_WIDENING 0.4
+
+/* A coarse orbit is cut at periapsis, unless that is nearer than this. By trial. */
+#define COARSE_LEAST_RAD 0.5
+
+/* A segment is at most this many times as wide as it is far from the singularity at
+ * apoapsis, adding the real and imaginary parts of that distance. By trial. */
+#define SINGULARITY_WIDTHS 3.5
+#define LEAST_SINGULARITY_GAP 1e-4 /* of 1 - e, so that an open orbit's segments have a width */
+
+/* The gravity field. */
+#define FADED_E_FOLDINGS 10 /* a degree is dropped once (R / r)^n is e^-10, or 5e-5. By trial. */
+#define LEAST_FADING 1e-3   /* keeps ln(r / R) positive at and below the field's radius */
+#define ELLIPSE_WAVES 4     /* allowed in a turn for the ellipse's own shape. By trial. */
+#define MOST_PHASE_RAD 32   /* in a segment: two for each node, or pi nodes a wave. By trial. */
+#define NARROWING 0.8       /* of a segment that holds more */
+#define MOST_NARROWINGS 32  /* they leave 8e-4 of its width */
 
 /* How far above `height_km` the air still matters to a pass at that height. */
 static double air_depth_km(const ab_planet *planet, double height_km) {
@@ -14,7 +48,7 @@ static double air_depth_km(const ab_planet *planet, double height_km) {
     const int from = (int)ab_min(ab_max(height_km / planet->air_step_km, 0), last);
     const double thin = planet->air_table[2 * from] - AIR_DEPTH;
     int row = from;
-    for (int stride = 1 << 20; stride > 0; stride /= 2)
+    for (int stride = FIRST_STRIDE_ROWS; stride > 0; stride /= 2)
         if (stride <= last - row && planet->air_table[2 * (row + stride)] > thin)
             row += stride;
     return row == last ? HUGE_VAL : (row + 1 - from) * planet->air_step_km;
@@ -29,7 +63,8 @@ static double crossing_rad(const ab_conic *now, double radius_km) {
 /* The ground under the ends of a pass may stand higher than under its middle, by the flattening. */
 static double ceiling_km(const ab_planet *planet, const ab_conic *now) {
     const double equator_km = planet->equatorial_radius_km;
-    const double lowest_km = ab_max(now->semi_latus_km / (1 + now->e), equator_km * 1.015);
+    const double lowest_km =
+        ab_max(now->semi_latus_km / (1 + now->e), equator_km * LOWEST_PASS_RADII);
     const double depth_km = air_depth_km(planet, lowest_km - planet->polar_radius_km);
     const double reach_rad = sqrt(2 * depth_km * (1 + now->e) / (now->e * lowest_km));
     return lowest_km + depth_km + (equator_km - planet->polar_radius_km) * ab_min(reach_rad, 1);
@@ -40,35 +75,38 @@ static double ceiling_km(const ab_planet *planet, const ab_conic *now) {
 static double next_edge_rad(const ab_planet *planet, const ab_conic *now, ab_progress *so_far,
                             ab_segment *s) {
     if (s->coarse)
-        return now->anomaly_rad < -0.5 ? 0 : AB_PI;
+        return now->anomaly_rad < -COARSE_LEAST_RAD ? 0 : AB_PI;
     if (!so_far->met_air)
         so_far->ceiling_km = ceiling_km(planet, now);
     const double edge_rad = crossing_rad(now, so_far->ceiling_km);
-    s->in_air = edge_rad > 2.8 ||
-                (now->anomaly_rad >= -1.1 * edge_rad && now->anomaly_rad <= 0.96 * edge_rad);
+    s->in_air = edge_rad > ALL_AIR_RAD || (now->anomaly_rad >= -ENTERED_SHARE * edge_rad &&
+                                           now->anomaly_rad <= LEFT_SHARE * edge_rad);
     so_far->met_air |= s->in_air;
     if (s->in_air)
-        return edge_rad > 2.8 ? AB_PI : edge_rad;
+        return edge_rad > ALL_AIR_RAD ? AB_PI : edge_rad;
     return now->anomaly_rad < 0 ? -edge_rad : AB_PI;
 }
 
-/* A long ellipse is singular at a complex anomaly near apoapsis: keep segments in proportion. */
+/* A long ellipse is singular at a complex anomaly near apoapsis: keep segments in proportion.
+ * There 1 + e cos(anomaly) = 0, which is about sqrt(2 (1 - e) / e) off the real axis. */
 static double clear_of_apoapsis(const ab_conic *now, double width_rad) {
-    const double gap_rad = sqrt(2 * ab_max(1 - now->e, 1e-4) / now->e);
+    const double gap_rad = sqrt(2 * ab_max(1 - now->e, LEAST_SINGULARITY_GAP) / now->e);
     const double from_apoapsis_rad = ab_max(AB_PI - fabs(now->anomaly_rad), 0);
-    const double reach_rad = 3.5 * (gap_rad + from_apoapsis_rad);
-    return ab_min(width_rad, now->anomaly_rad < 0 ? reach_rad : reach_rad / 4.5);
+    const double reach_rad = SINGULARITY_WIDTHS * (gap_rad + from_apoapsis_rad);
+    return ab_min(width_rad,
+                  now->anomaly_rad < 0 ? reach_rad : reach_rad / (1 + SINGULARITY_WIDTHS));
 }
 
 /* Degree n fades as (R / r)^n and has n waves in a turn: drop what has faded, resolve the rest. */
 static void fit_to_field(const ab_planet *planet, const ab_conic *now, ab_segment *s) {
-    for (int tries = 0; tries < 32; tries++, s->width_rad *= 0.8) {
+    for (int tries = 0; tries < MOST_NARROWINGS; tries++, s->width_rad *= NARROWING) {
         const double nearest_rad =
             ab_min(ab_max(now->anomaly_rad, 0), now->anomaly_rad + s->width_rad);
         const double radius_km = now->semi_latus_km / (1 + now->e * ab_cos_sin(nearest_rad).cos);
-        const double fading = ab_max(log(radius_km / planet->gravity_radius_km), 1e-3);
-        s->degree = (int)ab_min(AB_BUILT_IN_DEGREE + 10 / fading, planet->gravity_degree);
-        if (s->width_rad * (s->degree + 4) < 32)
+        const double fading = ab_max(log(radius_km / planet->gravity_radius_km), LEAST_FADING);
+        s->degree =
+            (int)ab_min(AB_BUILT_IN_DEGREE + FADED_E_FOLDINGS / fading, planet->gravity_degree);
+        if (s->width_rad * (s->degree + ELLIPSE_WAVES) < MOST_PHASE_RAD)
             return;
     }
 }
@@ -79,15 +117,15 @@ void ab_plan(const ab_planet *planet, const ab_conic *now, ab_progress *so_far, 
     if (!s->coarse)
         most_rad = clear_of_apoapsis(now, most_rad);
     if (s->in_air && to_edge_rad > AIR_WIDTH_RAD)
-        most_rad = ab_min(most_rad, ab_min(0.501 * to_edge_rad, AIR_WIDTH_RAD));
+        most_rad = ab_min(most_rad, ab_min(OVER_HALF * to_edge_rad, AIR_WIDTH_RAD));
     if (s->in_air && planet->air_table) /* its kinks hide from the error estimate */
-        most_rad = ab_min(most_rad, 0.1 + 0.4 * fabs(now->anomaly_rad));
+        most_rad = ab_min(most_rad, TABLE_WIDTH_RAD + TABLE_WIDENING * fabs(now->anomaly_rad));
     s->width_rad = ab_max(ab_min(to_edge_rad, most_rad), -most_rad);
     s->degree = planet->gravity_degree;
     if (s->degree > AB_BUILT_IN_DEGREE)
         fit_to_field(planet, now, s);
     const double per_periapsis_km = (1 + now->e) * s->start[AB_U0];
-    const double per_apoapsis_km = ab_max(1 - now->e, 0.02) * s->start[AB_U0];
+    const double per_apoapsis_km = ab_max(1 - now->e, LEAST_TOLERANCE_GAP) * s->start[AB_U0];
     s->tolerance_per_km = ab_min(APOAPSIS_TOLERANCE_KM * per_apoapsis_km * per_apoapsis_km,
                                  PERIAPSIS_TOLERANCE_KM * per_periapsis_km * per_periapsis_km);
 }

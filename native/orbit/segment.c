@@ -1,7 +1,19 @@
 /* Picard iteration: find the forces along the last guess, integrate them, and go round again. */
 #include "orbit/forces.h"
 
-#define MAX_SWEEPS 10
+/* As in plan.c, a value marked "by trial" rests on the comparisons in docs/physics.md. */
+
+#define MAX_SWEEPS 10 /* a segment that needs more is cut shorter */
+
+/* The changes from sweep to sweep shrink geometrically, but a lucky first guess can flatter their
+ * ratio. So it is taken as no less than these: on the second sweep in air, and on any. By trial. */
+#define LEAST_FIRST_AIR_RATIO 0.02
+#define LEAST_RATIO 0.001
+
+/* The nodes resolve the drag if its last two Legendre coefficients are under this share of its sum,
+ * and their square over the sum is under this. Both by trial. */
+#define MOST_TAIL_SHARE 0.33
+#define MOST_SQUARED_TAIL_KM_S 7e-4
 
 /* Beside the tolerance asked for, this share of what drag does to U0 is allowed as error. */
 #define DRAG_TOLERANCE 3e-7
@@ -69,6 +81,7 @@ AB_INLINE void find_times(const ab_planet *planet, const ab_motion *m, ab_segmen
 
 /* Folded in halves, since a compiler may not reorder a running sum. */
 AB_INLINE double total(const ab_lanes x) {
+    _Static_assert(AB_NODES == 16, "the folds below are for 16 nodes");
     double half[8], quarter[4];
     for (int i = 0; i < 8; i++)
         half[i] = x[i] + x[i + 8];
@@ -130,7 +143,8 @@ AB_INLINE bool sum_drag(ab_segment *s) {
     s->heat_load_j_cm2 = total(heat);
     s->drag_delta_v_km_s = total(drag);
     const double whole = fabs(s->drag_delta_v_km_s), tail = fabs(total(even)) + fabs(total(odd));
-    return tail <= NO_DRAG_KM_S || (tail < 0.33 * whole && tail * tail < 7e-4 * whole);
+    return tail <= NO_DRAG_KM_S ||
+           (tail < MOST_TAIL_SHARE * whole && tail * tail < MOST_SQUARED_TAIL_KM_S * whole);
 }
 
 AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s) {
@@ -151,8 +165,7 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
         if (count > 0) {
             if (!(change <= last))
                 return;
-            /* The changes shrink geometrically, but a lucky first guess can flatter their ratio. */
-            const double least = s->in_air && count == 1 ? 0.02 : 0.001;
+            const double least = s->in_air && count == 1 ? LEAST_FIRST_AIR_RATIO : LEAST_RATIO;
             s->accurate = s->coarse || change * ab_max(change, least * last) <= tolerance * last;
         } else if (s->in_air) {
             tolerance +=
