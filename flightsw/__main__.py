@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from flightsw.errors import InputError
+from flightsw.errors import InputError, printable
 
 BOARD_CHECKPOINT = Path("flightsw-checkpoint")
 
@@ -48,7 +48,7 @@ def serve(options: argparse.Namespace) -> None:
     try:
         executive.resume()
     except (InputError, Rejection, OSError) as error:
-        print(f"flightsw: starting afresh: {error}", file=sys.stderr)
+        print(f"flightsw: starting afresh: {printable(str(error))}", file=sys.stderr)
     end = FlightEnd(options.address, options.keys)
     if options.tethered:
         tether.watch()

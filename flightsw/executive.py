@@ -7,8 +7,8 @@ from itertools import count
 from flightsw import packets
 from flightsw.ccsds import Kind, Rejection, decode
 from flightsw.checkpoint import Checkpoint
+from flightsw.law import TeamLaw
 from flightsw.mission import Mission, Values
-from flightsw.pilot import import_law
 
 Answer = tuple[Kind, Values, bytes]
 
@@ -23,7 +23,7 @@ class Executive:
         scrub: bool = True,
     ) -> None:
         self.rejections = 0
-        self._mission = mission = Mission(import_law(law) if law else None, allow_faults, scrub)
+        self._mission = mission = Mission(TeamLaw(law) if law else None, allow_faults, scrub)
         self._checkpoint = checkpoint
         self._identity: Answer = packets.IDENTITY, (allow_faults,), packets.text(law or "")
         self._counts = {kind: count() for kind in packets.DOWNLINK.values()}

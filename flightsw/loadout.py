@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from flightsw.binding import lib
 from flightsw.ccsds import Rejection
+from flightsw.law import Law
 from flightsw.model import Model
-from flightsw.pilot import Law, Pilot
+from flightsw.pilot import Pilot
 from flightsw.uploads import Uploads
 
 

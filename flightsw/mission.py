@@ -9,9 +9,10 @@ from typing import Any
 from flightsw import injection, packets
 from flightsw.binding import MODES, ffi, lib
 from flightsw.ccsds import Rejection
+from flightsw.law import TeamLaw
 from flightsw.loadout import Loadout, build_pilot, models_of
 from flightsw.model import BACKENDS
-from flightsw.pilot import Law, Pilot
+from flightsw.pilot import Pilot
 from flightsw.uploads import Uploads
 
 Values = tuple[Any, ...]
@@ -20,7 +21,7 @@ Values = tuple[Any, ...]
 class Mission:
     """With `scrub`, the loaded weights are checked before every decision."""
 
-    def __init__(self, law: Law | None, allow_faults: bool, scrub: bool) -> None:
+    def __init__(self, law: TeamLaw | None, allow_faults: bool, scrub: bool) -> None:
         self.uploads = Uploads()
         self.notices: deque[tuple[str, str]] = deque(maxlen=8)  # one goes down with each decision
         self._law, self._allow_faults, self._scrub = law, allow_faults, scrub
@@ -49,6 +50,8 @@ class Mission:
             raise Rejection("out_of_range", "expected a briefing of finite, non-negative numbers")
         if self._loadout != self._configured:
             self._equip(self._configured)
+        if self._law is not None:
+            self._law.forget()
         briefing = ffi.new("ab_briefing *")
         packets.BRIEFING_MEMORY.pack_into(ffi.buffer(briefing), 0, *values)
         self._pilot.start(briefing)

@@ -1,37 +1,18 @@
 """One decision: observe, run the networks, decide. Every buffer is made beforehand."""
 
-import importlib
 import math
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from flightsw.binding import FEATURES, ffi, lib, new_config, pointer
 from flightsw.errors import InputError
+from flightsw.law import Law
 from flightsw.metadata import Metadata
 from flightsw.model import Model
 from flightsw.onnx_file import Array
-
-# A team's own guidance: the named features in, a burn in m/s out.
-Law = Callable[[Mapping[str, float]], float]
-
-
-def import_law(name: str) -> Law:
-    """The function that `module:function` names. The module may be in the working folder."""
-    module, _, function = name.partition(":")
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        law: Law = getattr(importlib.import_module(module), function)
-    except Exception as error:  # importing runs the team's code, which may raise anything
-        raise InputError(f"{name}: cannot import it: {type(error).__name__}: {error}") from error
-    if not callable(law):
-        raise InputError(f"{name}: it is a {type(law).__name__}; expected a function")
-    return law
 
 
 def check_fit(metadata: Metadata, name: str, kind: str, actions_mps: list[float]) -> None:

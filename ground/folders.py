@@ -6,19 +6,26 @@ from pathlib import Path
 from flightsw.errors import InputError
 
 
+def require_inside(folder: Path, name: str | Path) -> None:
+    if not Path(os.path.realpath(folder / name)).is_relative_to(os.path.realpath(folder)):
+        raise InputError(f"{folder / name}: it leads out of {folder}; expected no such link")
+
+
 def inside(folder: Path, name: str | Path) -> Path:
     """The path of a file in `folder`, which need not exist yet."""
+    require_inside(folder, name)
     path = folder / name
-    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
-        raise InputError(f"{path}: it leads out of {folder}; expected a file inside it")
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: expected a plain file")
     return path
 
 
 def write_inside(folder: Path, name: str | Path, data: bytes) -> Path:
-    """Whole or not at all. Parquet readers pass over the draft, as its name starts with a dot."""
-    path = inside(folder, name)
+    """Whole or not at all. A link of that name is replaced, not followed.
+
+    Parquet readers pass over the draft, as its name starts with a dot."""
+    require_inside(folder, Path(name).parent)
+    path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}")
     draft.unlink(missing_ok=True)

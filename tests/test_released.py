@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from flightsw.errors import InputError
 from flightsw.model import Model, parse_model
 from ground.training import learner
 from sil.cli import app
@@ -54,6 +55,20 @@ def test_the_run_gives_its_figures_and_keeps_its_tables(released):
     del then["folder",], then["report",]
     assert {key: now.get(key) for key in then} == then
     assert contents(released, "run/*.parquet/*") == tables
+
+
+def test_a_replay_says_which_version_flew_the_run():
+    done = CliRunner().invoke(app, ["replay", "run", "--case", "1"], catch_exceptions=False)
+    assert "flown by another version, 0.1.0" in done.stdout
+    assert done.exit_code == ("differs from the run" in done.stdout)
+
+
+@pytest.mark.parametrize("table", ["cases", "passes"])
+def test_a_part_copied_over_another_is_noticed_without_a_stamp(released, table):
+    first, second = sorted(released.glob(f"run/{table}.parquet/*"))
+    second.write_bytes(first.read_bytes())
+    with pytest.raises(InputError, match=r"01-0000000\.parquet.*another law"):
+        typed("report run")
 
 
 def test_the_model_flies_exports_and_is_timed():

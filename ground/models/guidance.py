@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ import numpy as np
 
 import flightsw
 from flightsw.binding import FEATURES, ffi
-from flightsw.errors import InputError
+from flightsw.errors import InputError, printable
+from flightsw.law import import_law
 from flightsw.metadata import Metadata
 from flightsw.model import parse_model, read_model
-from flightsw.pilot import Pilot, check_fit, import_law
-from ground.scenario import SHIPPED, Scenario
-from ground.scenario.stored import changed_keys
+from flightsw.pilot import Pilot, check_fit
+from ground.scenario import Scenario
+from ground.scenario.stored import changed_keys, short_name
 from ground.sim.onboard import flight_values
 from ground.sim.world import World
 
@@ -27,6 +28,7 @@ MODELS = Path(flightsw.__file__).parent / "models"
 _SHIPPED_MODELS = sorted(folder.name for folder in MODELS.glob("*/"))
 BUILT_IN_NAMES = ("ppo", "corridor", *_SHIPPED_MODELS)
 CORRIDOR_FORMAT = 1
+_MEND = "To mend it, train a policy for this scenario"
 _PHYSICS = ("planet", "gravity", "atmosphere")
 _OPTIONAL_LIMITS = (
     "limits.dynamic_pressure_pa",
@@ -112,12 +114,11 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
     if guidance.policy is None:
         return []
     metadata = metadata_of(guidance.policy)
-    mend = f"To mend it: aerobrake train ppo {_as_typed(scenario)} --out DIR (with any --set)"
     warnings = []
     if outside := list(_outside(metadata.envelope, guidance, scenario)):
         warnings.append(
             f"{guidance.name}: the scenario lies outside the model's envelope, where the corridor "
-            f"law flies: {'; '.join(outside)}. {mend}"
+            f"law flies: {'; '.join(outside)}. {_MEND}"
         )
     changed = _changed_keys(metadata.recipe, scenario, guidance.name)
     if not outside and _is_another_vehicle(metadata.recipe.get("scenario", {}), scenario):
@@ -125,9 +126,25 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
     if changed:
         warnings.append(
             f"{guidance.name}: the model was trained with other values of {', '.join(changed)}, "
-            f"so this scenario may lie outside its envelope. {mend}"
+            f"so this scenario may lie outside its envelope. {_MEND}"
         )
     return warnings
+
+
+def with_command(warning: str, typed: Sequence[str]) -> str:
+    """A warning that calls for training, with the command for the scenario as it was `typed`."""
+    if not (typed and warning.endswith(_MEND)):
+        return warning
+    return f"{warning}: aerobrake train ppo {shlex.join(typed)} --out DIR"
+
+
+def short_names(names: Sequence[str]) -> list[str]:
+    """What to call each law in what is stored: a folder elsewhere goes by its last part."""
+    shorts = [printable(short_name(name)) for name in names]
+    return [
+        f"{short}-{names.index(name) + 1}" if short != name and shorts.count(short) > 1 else short
+        for name, short in zip(names, shorts, strict=True)
+    ]
 
 
 def _holds_a_policy(folder: Path) -> bool:
@@ -141,10 +158,6 @@ def _holds_a_policy(folder: Path) -> bool:
 def _read(path: Path) -> tuple[bytes, Metadata]:
     data = read_model(path)
     return data, metadata_of(data, str(path))
-
-
-def _as_typed(scenario: Scenario) -> str:
-    return scenario.name if scenario.name in SHIPPED else shlex.quote(f"{scenario.name}.toml")
 
 
 def _outside(

@@ -7,9 +7,10 @@ import numpy as np
 
 from flightsw.binding import dtype_of, ffi, lib
 from flightsw.errors import InputError
+from flightsw.law import import_law
 from flightsw.model import Model
 from flightsw.onnx_file import Array
-from flightsw.pilot import Pilot, import_law
+from flightsw.pilot import Pilot
 from ground.models.guidance import Guidance
 from ground.scenario import Scenario
 from ground.sim.onboard import flight_values

@@ -256,12 +256,16 @@ class Learner:
             weights, own = tensors("weights"), tensors("learner")
             for number, weight in enumerate(optimiser.param_groups[0]["params"]):
                 weight.data.copy_(weights[str(number)])
-                optimiser.state[weight] = tensors(f"moments{number}")
+                optimiser.state[weight] = moments = tensors(f"moments{number}")
+                if not moments["exp_avg"].shape == moments["exp_avg_sq"].shape == weight.shape:
+                    raise ValueError("it is of another network")
             self._best.load_state_dict(tensors("best"))
             self._best_cost = float(own["best_cost"])
             torch.set_rng_state(own["random"])
             for name, array in memory.items():
                 array[...] = self._saved["memory"][name]
+            if len(self._saved["fleet"]["cases"]) != self.fleet.size:
+                raise ValueError("it is of another fleet")
             if flying:
                 self.fleet.restore(self._saved["fleet"])
 

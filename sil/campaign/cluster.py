@@ -12,7 +12,7 @@ from flightsw.errors import InputError
 from sil.campaign.cores import claimed_cores
 from sil.campaign.flyer import Flown, Progress, fly_parts
 from sil.results import Part, Plan, Run
-from sil.results.record import Record
+from sil.results.record import Record, law_of
 
 CONNECT_WAIT_S = 10
 
@@ -74,6 +74,8 @@ def _gather(
 def _fly_part(record: str, files: dict[str, bytes], part: list[int]) -> Flown:
     with TemporaryDirectory() as folder, claimed_cores(1) as (core,):
         run = Run.create(Path(folder), Plan(Record.model_validate_json(record), files))
-        run.check_same(run.record)  # that is, that this worker has the same version
+        laws = [law_of(run.setup(name).guidance) for name in run.guidance]
+        # That is, that this worker has the same version, and the same file of a team's law.
+        run.check_same(run.record.model_copy(update={"guidance": laws}))
         (flown,) = fly_parts(run, [Part(*part)], core, lambda _: None)
         return flown

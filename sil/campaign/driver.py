@@ -56,6 +56,8 @@ def start(folder: Path, plan: Plan, workers: Workers, progress: Progress) -> Run
 
 
 def resume(run: Run, workers: Workers, progress: Progress) -> None:
+    for name in run.guidance:
+        run.setup(name)  # refuses a law that was not named, before any worker is sent it
     with locked(run.folder):
         _fly_missing(run, workers, progress)
 

@@ -31,4 +31,4 @@ def fly_parts(
                     results.append(harness.fly(case))
                     progress(1)
                 tables = columns_of(setup, results)
-                yield part, [encode(tables[name]) for name in TABLES]
+                yield part, [encode(tables[name], run.stamp(name, part)) for name in TABLES]

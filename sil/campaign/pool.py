@@ -27,7 +27,7 @@ class Worker:
     def __init__(self, run: Run, core: int | None) -> None:
         self.core = core
         self.pipe, theirs = Pipe()
-        arguments = json.dumps([theirs.fileno(), str(run.folder), core])
+        arguments = json.dumps([theirs.fileno(), str(run.folder), list(run.named), core])
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "sil.campaign.worker", arguments],

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from flightsw.errors import printable
 from sil.campaign.flyer import Progress
 
 LINE_EVERY_S = 10
@@ -12,6 +13,7 @@ LINE_EVERY_S = 10
 
 @contextmanager
 def showing_progress(title: str, total: int) -> Iterator[Progress]:
+    title = printable(title)
     if not sys.stderr.isatty():
         yield _lines(title, total)
         return

@@ -3,14 +3,15 @@
 import itertools
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from flightsw.errors import InputError
-from ground.models.guidance import resolve
+from flightsw.errors import InputError, printable
+from ground.models.guidance import Guidance, resolve, short_names
 from ground.scenario import Scenario, load_scenario
+from ground.scenario.stored import as_typed
 from sil.bench.harness import Setup
 from sil.campaign.driver import Workers, resume, start
 from sil.campaign.progress import showing_progress
@@ -36,6 +37,8 @@ class Request:
         names = [name.strip() for name in self.guidance.split(",")]
         if not all(names):
             raise InputError(f"--guidance {self.guidance!r}: expected names between commas")
+        if len(set(names)) < len(names):
+            raise InputError(f"--guidance {self.guidance}: expected laws, each once")
         return names
 
 
@@ -48,21 +51,31 @@ def start_run(out: Path | None, request: Request, workers: Workers) -> Run:
         workers.flight,
         workers.keys,
     )
+    names = request.laws()
     setups = [
-        Setup(scenario, request.seed, resolve(name, scenario), *common) for name in request.laws()
+        Setup(scenario, request.seed, replace(resolve(name, scenario), name=short), *common)
+        for name, short in zip(names, short_names(names), strict=True)
     ]
-    plan = plan_of(setups, request.cases)
-    for warning in plan.record.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+    plan = plan_of(setups, request.cases, as_typed(request.scenario, request.settings))
+    for warning in plan.warnings:
+        print(f"warning: {printable(warning)}", file=sys.stderr)
     with showing_progress(scenario.name, request.cases * len(setups)) as progress:
         return start(out or _fresh_folder(scenario), plan, workers, progress)
 
 
 def finish_run(out: Path | None, request: Request, typed: Collection[str], workers: Workers) -> Run:
-    """Options that were not typed are the run's own. Those that were must agree with it."""
+    """Options that were not typed are the run's own. Those that were must agree with it.
+
+    A team's law must be typed, alone or among the run's other laws."""
     if out is None:
         raise InputError("--resume: expected --out DIR, the folder of the run to finish")
-    run = Run.open(out)
+    names = request.laws() if "guidance" in typed else []
+    run = Run.open(out, names)
+    if set(run.team_laws) - set(names):
+        raise InputError(
+            f"{out}: it is flown by Python code, which runs only if you name it. "
+            f"If you trust that code: {run.resume_command}"
+        )
     if bool(workers.flight) != bool(run.record.flight):  # or its latency would be that of neither
         flew = f"with --flight {run.record.flight}" if run.record.flight else "without --flight"
         raise InputError(f"{out}: it was flown {flew}; expected the same to finish it")
@@ -80,13 +93,22 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], worke
         if option in typed
     }
     setups = [run.setup(name, workers.flight, workers.keys) for name in run.guidance]
-    if "guidance" in typed:
-        setups = [replace(setups[0], guidance=resolve(name, scenario)) for name in request.laws()]
+    if set(names) - set(run.team_laws):
+        setups = [replace(setups[0], guidance=law) for law in _laws_again(run, names, scenario)]
     setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
     run.check_same(plan_of(setups, request.cases if "cases" in typed else run.cases).record)
     with showing_progress(scenario.name, run.cases * len(setups)) as progress:
         resume(run, workers, progress)
     return run
+
+
+def _laws_again(run: Run, names: list[str], scenario: Scenario) -> Iterator[Guidance]:
+    """A folder is read afresh, to be compared with the run's copy."""
+    for name, short in zip(names, short_names(names), strict=True):
+        if short in run.guidance and not Path(name).is_dir():
+            yield run.setup(short).guidance
+        else:
+            yield replace(resolve(name, scenario), name=short)
 
 
 def _fresh_folder(scenario: Scenario) -> Path:

@@ -20,10 +20,10 @@ def _parts(pipe: Connection) -> Iterator[Part]:
         yield Part(*json.loads(pipe.recv_bytes()))
 
 
-def serve(pipe: Connection, folder: Path, core: int | None) -> None:
+def serve(pipe: Connection, folder: Path, named: list[str], core: int | None) -> None:
     try:
         flown = fly_parts(
-            Run.open(folder), _parts(pipe), core, lambda _: pipe.send_bytes(CASE_DONE)
+            Run.open(folder, named), _parts(pipe), core, lambda _: pipe.send_bytes(CASE_DONE)
         )
         with closing(flown):
             for _, tables in flown:
@@ -34,6 +34,6 @@ def serve(pipe: Connection, folder: Path, core: int | None) -> None:
 
 
 if __name__ == "__main__":
-    descriptor, folder, core = json.loads(sys.argv[1])
+    descriptor, folder, named, core = json.loads(sys.argv[1])
     with suppress(EOFError, ConnectionError):
-        serve(Connection(descriptor), Path(folder), core)
+        serve(Connection(descriptor), Path(folder), named, core)

@@ -22,6 +22,7 @@ from sil.cli import (
     train,
     verify,
 )
+from sil.cli.output import complain
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -64,10 +65,10 @@ def main() -> None:
     try:
         app(prog_name="aerobrake")
     except InputError as error:
-        print(f"aerobrake: {error}", file=sys.stderr)
+        complain(f"aerobrake: {error}")
         sys.exit(2)
     except OSError as error:
         if error.filename is None:
             raise
-        print(f"aerobrake: {error.filename}: {error.strerror}", file=sys.stderr)
+        complain(f"aerobrake: {error.filename}: {error.strerror}")
         sys.exit(2)

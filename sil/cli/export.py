@@ -1,12 +1,13 @@
 """`aerobrake export`."""
 
-import sys
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sil.cli.options import DEFAULT_SCENARIO, ModelArgument, ScenarioOption
+from sil.cli.output import complain, say
 
 
 def export(
@@ -18,18 +19,21 @@ def export(
     ] = 1000,
 ) -> None:
     """Write a folder for an embedded team: ONNX, C, test vectors and a model card."""
-    from ground.models.guidance import resolve
+    from ground.models.guidance import resolve, with_command
     from ground.scenario import load_scenario
+    from ground.scenario.stored import as_typed
     from sil.folders import staged
     from sil.handoff.export import write_handoff
 
     loaded = load_scenario(scenario)
+    guidance, typed = resolve(model, loaded), as_typed(scenario, ())
     with staged(out) as folder:
-        facts = write_handoff(resolve(model, loaded), loaded, cases, folder)
+        facts = write_handoff(guidance, loaded, cases, folder, typed)
     for warning in facts.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        complain(f"warning: {with_command(warning, typed)}")
     print(facts.int8_verdict)
     if facts.self_test and facts.self_test.failures:
-        failures = "\n".join(facts.self_test.failures)
-        print(f"warning: no sizes from {facts.self_test.target}: {failures}", file=sys.stderr)
-    print(f"Wrote {out}: start at MODEL_CARD.md. To check it: aerobrake verify {out}")
+        failures = " ".join(facts.self_test.failures)
+        complain(f"warning: no sizes from {facts.self_test.target}: {failures}")
+    check = shlex.join(["aerobrake", "verify", str(out)])
+    say(f"Wrote {out}: start at MODEL_CARD.md. To check it: {check}")

@@ -1,11 +1,13 @@
 """`aerobrake import`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sil.cli.options import DEFAULT_SCENARIO, ScenarioOption
+from sil.cli.output import say
 
 
 def import_model(
@@ -25,5 +27,6 @@ def import_model(
     with staged(out) as folder:
         obstacle = import_folder(model, names, load_scenario(scenario), folder)
     if obstacle:
-        print(f"It flies on onnxruntime alone, and cannot be exported: {obstacle}.")
-    print(f"Wrote {out}. To fly it: aerobrake run {scenario} --guidance {out}")
+        say(f"It flies on onnxruntime alone, and cannot be exported: {obstacle}.")
+    command = shlex.join(["aerobrake", "run", scenario, "--guidance", str(out)])
+    say(f"Wrote {out}. To fly it: {command}")

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from flightsw.errors import InputError
+from flightsw.errors import InputError, printable
 from sil.cli.options import DEFAULT_SCENARIO, Json, ModelArgument, ScenarioOption
+from sil.cli.output import say
 
 
 def latency(
@@ -40,7 +41,7 @@ def latency(
     try:
         found = survey(resolve(model, loaded), loaded, backends, calls, paced_calls)
     except WrongOutput as error:
-        sys.exit(f"aerobrake: {model}: {error}")
+        sys.exit(printable(f"aerobrake: {model}: {error}"))
     over = [
         f"p99 is {result['p99_us']:.1f} us on {result['backend']}; the budget is {budget_us:g}"
         for result in found["results"]
@@ -48,7 +49,7 @@ def latency(
         if budget_us is not None and result["p99_us"] > budget_us
     ]
     found |= {"budget_us": budget_us, "over_budget": bool(over)}
-    print(json.dumps(found) if as_json else "\n".join(lines(found)))
+    say(*([json.dumps(found)] if as_json else "\n".join(lines(found)).split("\n")))
     if over:
         print("\n".join(over), file=sys.stderr)
         raise typer.Exit(1)

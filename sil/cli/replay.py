@@ -6,14 +6,21 @@ from typing import Annotated
 
 import typer
 
+from flightsw.errors import InputError
+from sil import __version__
 from sil.cli.options import Json
+from sil.cli.output import say
 
 
 def replay(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote.")],
     case: Annotated[int, typer.Option(metavar="K", help="The case's number, from 0.")],
     guidance: Annotated[
-        str | None, typer.Option(metavar="G", help="Which of the run's laws; by default its first.")
+        str | None,
+        typer.Option(
+            metavar="G",
+            help="Which of the run's laws; by default its first. A module:function must be named.",
+        ),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder; by default one in the run's.")
@@ -21,22 +28,33 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Fly one case again, check that it matches, and write its packets, timeline and trajectory."""
+    from ground.models.guidance import short_names
     from sil.folders import require_empty
     from sil.replay import replay
     from sil.results import Run
 
     if out:
         require_empty(out)
-    run = Run.open(folder)
-    guidance = guidance or run.guidance[0]
-    law = f"-law-{run.guidance.index(guidance) + 1}" if guidance in run.guidance[1:] else ""
-    flown = replay(run, guidance, case, out or folder / "replay" / f"case-{case}{law}")
+    run = Run.open(folder, [guidance] if guidance else [])
+    if guidance not in run.guidance:
+        guidance = short_names([guidance])[0] if guidance else run.guidance[0]
+    version = run.record.version
+    other = f"The run was flown by another version, {version}, and this is {__version__}"
+    try:
+        flown = replay(run, guidance, case, out)
+    except InputError as error:
+        if version == __version__:
+            raise
+        raise InputError(f"{error}. {other}") from None
     if as_json:
         facts = {"case": case, "guidance": guidance, "matches": not flown.differences}
-        print(json.dumps(facts | flown._asdict(), default=str))
+        versions = {"flown_by": version, "replayed_by": __version__}
+        print(json.dumps(facts | versions | flown._asdict(), default=str))
     else:
         verdict = "differs from the run:" if flown.differences else "matches the run, bit for bit."
-        print(f"Case {case}, {guidance}: {flown.outcome} after {flown.passes} passes. It {verdict}")
-        print(*(f"  {line}" for line in (*flown.differences[:5], *flown.files)), sep="\n")
+        say(f"Case {case}, {guidance}: {flown.outcome} after {flown.passes} passes. It {verdict}")
+        say(*(f"  {line}" for line in (*flown.differences[:5], *flown.files)))
+        if version != __version__:
+            say(f"{other}. These files show how this version flies the case.")
     if flown.differences:
         raise typer.Exit(1)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from sil.cli.options import DEFAULT_SCENARIO, Json, ScenarioArgument, Seed, Settings
+from sil.cli.output import complain
 
 MAX_WORKERS = 1024
 
@@ -75,7 +76,7 @@ def run(
             else:
                 flown = start_run(out, request, pool)
     except Stopped as stop:
-        print(f"aerobrake: {stop}", file=sys.stderr)
+        complain(f"aerobrake: {stop}")
         raise typer.Exit(130 if isinstance(stop.__cause__, KeyboardInterrupt) else 1) from None
     conclude(flown, as_json)
 

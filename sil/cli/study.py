@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from sil.cli.output import say
 from sil.cli.train import require_torch
 
 
@@ -27,4 +28,4 @@ def study(
     for run in (findings.run, findings.unguarded):
         conclude(run, as_json=False)
     write_study_page(out / "study.html", findings)
-    print(f"The study's figures: {out / 'study.html'}")
+    say(f"The study's figures: {out / 'study.html'}")

@@ -9,6 +9,7 @@ import typer
 
 from flightsw.errors import InputError
 from sil.cli.options import DEFAULT_SCENARIO, ScenarioArgument, Seed, Settings
+from sil.cli.output import say
 
 
 class Kind(StrEnum):
@@ -62,4 +63,4 @@ def train(
     true_planet(loaded)  # refuse a bad table before anything is written
     request = Request(kind, loaded, recipe, physics, steps, seed, changes, scenario)
     make_model(request, out, resume)
-    print(f"Wrote {out}")
+    say(f"Wrote {out}")

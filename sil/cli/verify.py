@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from sil.cli.options import Json
+from sil.cli.output import say
 
 
 def verify(
@@ -14,19 +15,22 @@ def verify(
     target: Annotated[
         str, typer.Option(metavar="host|cortex-m7|ppc750", help="Where the C runs.")
     ] = "host",
+    run_its_code: Annotated[
+        bool, typer.Option("--run-its-code", help="Even if its C or Makefile is not aerobrake's.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Check an exported folder's hashes, vectors and C. Exits 1 if a check fails.
 
-    It builds and runs the C in the folder, so verify only folders that you trust."""
+    The C is built and run only if it is as this or an earlier release exports it."""
     from sil.handoff.verify import run_checks
 
     checks = []
-    for check in run_checks(folder, target):
+    for check in run_checks(folder, target, run_its_code):
         checks.append(check)
         if not as_json:
             line = f"{'ok' if check.passed else 'FAILED':<7}{check.name}: {check.detail}"
-            print(line.replace("\n", "\n" + " " * 9), flush=True)
+            say(*line.replace("\n", "\n" + " " * 9).split("\n"))
     passed = all(check.passed for check in checks)
     if as_json:
         print(json.dumps({"passed": passed, "checks": [check._asdict() for check in checks]}))

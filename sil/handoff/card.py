@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 
 from flightsw.binding import ffi
+from flightsw.errors import printable
 from flightsw.model import Model, parse_model
 from flightsw.network import Network
 from flightsw.onnx_file import Array
@@ -85,6 +86,7 @@ def _text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     words = " ".join((value if isinstance(value, str) else json.dumps(value)).split())
+    words = printable(words)
     return re.sub(r"[\\`*\[\]<>|&~#!]|\b_|_\b", r"\\\g<0>", words)
 
 

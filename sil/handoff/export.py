@@ -1,15 +1,19 @@
 """Write a hand-off."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from flightsw.errors import InputError
 from flightsw.model import Model
 from flightsw.pilot import policy_values
+from ground.folders import write_inside
 from ground.machine import core_count
-from ground.models.guidance import CORRIDOR_FORMAT, Guidance, envelope_warnings
+from ground.models.guidance import CORRIDOR_FORMAT, Guidance, envelope_warnings, with_command
 from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import Scenario, to_toml
+from ground.scenario.stored import is_model, short_name, with_paths, without_paths
 from ground.sim.fleet import Fleet
 from ground.sim.recording import pilot_of, record
 from sil.handoff.card import Facts, model_card
@@ -23,8 +27,12 @@ from sil.summary import Scores, summarise_scores
 _RECORDED_CASES = 16
 
 
-def write_handoff(guidance: Guidance, scenario: Scenario, cases: int, folder: Path) -> Facts:
-    """`cases` are flown closed loop by the float policy, and again by the int8 one."""
+def write_handoff(
+    guidance: Guidance, scenario: Scenario, cases: int, folder: Path, typed: Sequence[str] = ()
+) -> Facts:
+    """`cases` are flown closed loop by the float policy, and again by the int8 one.
+
+    `typed` are the words that gave the scenario, for the commands in warnings."""
     pilot = pilot_of(guidance, scenario, "native")
     policy, surrogate = pilot.policy, pilot.surrogate
     if not isinstance(policy, Model) or surrogate is None:
@@ -37,7 +45,7 @@ def write_handoff(guidance: Guidance, scenario: Scenario, cases: int, folder: Pa
     for name, model in models.items():
         (folder / f"{name}.onnx").write_bytes(model.data)
         write_vectors(folder / "vectors", name, model, vectors[name])
-    (folder / "scenario.toml").write_text(to_toml(scenario), "utf-8")
+    _write_scenario(scenario, folder)
     corridor = json.dumps({"format": CORRIDOR_FORMAT, "tuning": guidance.corridor}, indent=1)
     (folder / "corridor.json").write_text(corridor + "\n", "utf-8")
     campaigns = log_campaigns(guidance, scenario)
@@ -54,11 +62,26 @@ def write_handoff(guidance: Guidance, scenario: Scenario, cases: int, folder: Pa
             for model in (policy, int8)
         },
         self_test=_measured(folder / "c"),
-        warnings=envelope_warnings(guidance, scenario),
+        warnings=envelope_warnings(replace(guidance, name=short_name(guidance.name)), scenario),
     )
-    (folder / "MODEL_CARD.md").write_text(model_card(facts), "utf-8")
+    warnings = [with_command(line, typed and without_paths(typed)) for line in facts.warnings]
+    (folder / "MODEL_CARD.md").write_text(model_card(replace(facts, warnings=warnings)), "utf-8")
     write_manifest(folder, {"model": facts.name, "scenario": scenario.name})
     return facts
+
+
+def _write_scenario(scenario: Scenario, folder: Path) -> None:
+    """With a copy of each table that it names. A model goes by its name alone."""
+
+    def copied(key: str, path: str) -> str:
+        if is_model(key):
+            return short_name(path)
+        name = f"inputs/{key}/{Path(path).name}"
+        write_inside(folder, name, Path(path).read_bytes())
+        return name
+
+    values = with_paths(scenario.model_dump(mode="json"), copied)
+    (folder / "scenario.toml").write_text(to_toml(Scenario.model_validate(values)), "utf-8")
 
 
 def _closed_loop(policy: Model, guidance: Guidance, scenario: Scenario, cases: int) -> Scores:

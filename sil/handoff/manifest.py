@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flightsw.errors import InputError
+from ground.folders import inside
 from sil import __version__
 
 FORMAT = 1
@@ -20,7 +21,7 @@ def write_manifest(folder: Path, facts: dict[str, Any]) -> None:
 
 
 def read_hashes(folder: Path) -> dict[str, str]:
-    path = folder / NAME
+    path = inside(folder, NAME)
     try:
         manifest = json.loads(path.read_text("utf-8-sig"))
         found, files = manifest["format"], dict(manifest["files"])
@@ -31,7 +32,8 @@ def read_hashes(folder: Path) -> dict[str, str]:
     if found != FORMAT:
         raise InputError(f"{path}: format = {found!r}; expected {FORMAT}")
     for name in files:
-        if not (folder / name).resolve().is_relative_to(folder.resolve()):
+        plain = name.isprintable() and not {"", ".", ".."} & set(name.split("/"))
+        if not plain or not (folder / name).resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{path}: it lists {name!r}; expected only files inside the folder")
     return files
 

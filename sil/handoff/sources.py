@@ -1,8 +1,7 @@
 """The hand-off's c/ folder: the sources that we fly, and the constants made for them."""
 
-import shutil
+import fnmatch
 import zlib
-from collections.abc import Iterable
 from pathlib import Path
 
 from flightsw.binding import lib
@@ -13,9 +12,15 @@ from ground.scenario import Scenario
 from sil.handoff.legend import NATIVE
 from sil.handoff.literals import Source, plain
 from sil.handoff.logs import Campaign
-from sil.handoff.vectors import Vectors
+from sil.handoff.vectors import NETWORKS, Vectors
 
 _FIXED = Path(__file__).parent / "c"
+# The files that are made for each hand-off.
+CONSTANTS = (
+    *(f"model/{name}.c" for name in ("config", *NETWORKS)),
+    "test/vectors.c",
+    "test/campaigns.c",
+)
 
 
 def write_sources(
@@ -26,31 +31,36 @@ def write_sources(
     vectors: dict[str, Vectors],
     campaigns: list[Campaign],
 ) -> None:
-    for source, target in (_FIXED, ""), (NATIVE / "orbit", "orbit"), (NATIVE / "flight", "flight"):
-        shutil.copytree(
-            source,
-            folder / target,
-            ignore=shutil.ignore_patterns("x86.*"),
-            copy_function=shutil.copyfile,
-            dirs_exist_ok=True,
-        )
-    (folder / "model").mkdir()
     generated = {
         "model/config.c": _config(pilot, scenario),
         **{f"model/{name}.c": _weights(name, model) for name, model in models.items()},
         "test/vectors.c": _vectors(vectors),
         "test/campaigns.c": _campaigns(campaigns),
     }
-    for name, constants in generated.items():
-        (folder / name).write_text(constants.text(), "utf-8")
-    library = _listed(folder, ("aerobrake.c", "model/*.c", "flight/*.c", "orbit/*.c"))
-    lists = f"SOURCES = {library}\nTESTS = {_listed(folder, ['test/*.c'])}\n"
-    (folder / "sources.mk").write_text(lists, "utf-8")
+    texts = {name: constants.text().encode() for name, constants in generated.items()}
+    write_files(folder, code_files() | texts)
 
 
-def _listed(folder: Path, patterns: Iterable[str]) -> str:
-    paths = (path for pattern in patterns for path in sorted(folder.glob(pattern)))
-    return " \\\n\t".join(path.relative_to(folder).as_posix() for path in paths)
+def code_files() -> dict[str, bytes]:
+    """All of c/ but the constants: the same in every hand-off of one version."""
+    files = {}
+    for source, target in (_FIXED, ""), (NATIVE / "orbit", "orbit"), (NATIVE / "flight", "flight"):
+        for path in source.rglob("*"):
+            if path.is_file() and path.stem != "x86":
+                files[(target / path.relative_to(source)).as_posix()] = path.read_bytes()
+
+    def listed(*patterns: str) -> str:
+        names = sorted([*files, *CONSTANTS])
+        return " \\\n\t".join(name for each in patterns for name in fnmatch.filter(names, each))
+
+    library = listed("aerobrake.c", "model/*.c", "flight/*.c", "orbit/*.c")
+    return files | {"sources.mk": f"SOURCES = {library}\nTESTS = {listed('test/*.c')}\n".encode()}
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
 
 
 def _config(pilot: Pilot, scenario: Scenario) -> Source:

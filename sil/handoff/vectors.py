@@ -9,8 +9,10 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from flightsw.errors import InputError
 from flightsw.model import Model, tolerance
 from flightsw.onnx_file import Array
+from ground.folders import inside
 from ground.models.writing import TENSOR_NAMES
 from sil.handoff.legend import columns
 
@@ -64,12 +66,21 @@ def write_vectors(folder: Path, name: str, model: Model, vectors: Vectors) -> No
 
 def read_vectors(folder: Path, name: str) -> Vectors:
     count = len(list((folder / name).glob("test_data_set_*")))
-    sets = [folder / name / f"test_data_set_{number}" for number in range(count)]
     inputs, outputs = (
-        np.stack([numpy_helper.to_array(onnx.load_tensor(data_set / file)) for data_set in sets])
+        np.stack(
+            [_tensor(inside(folder, f"{name}/test_data_set_{k}/{file}")) for k in range(count)]
+        )
         for file in ("input_0.pb", "output_0.pb")
     )
-    return Vectors(inputs, outputs, json.loads((folder / name / "data.json").read_bytes())["atol"])
+    tolerances = json.loads(inside(folder, f"{name}/data.json").read_bytes())
+    return Vectors(inputs, outputs, tolerances["atol"])
+
+
+def _tensor(path: Path) -> Array:
+    tensor = onnx.load_tensor(path)
+    if tensor.data_location == onnx.TensorProto.EXTERNAL:
+        raise InputError(f"{path}: it points to outside data; expected the values themselves")
+    return numpy_helper.to_array(tensor)
 
 
 def _write_csv(path: Path, model: Model, vectors: Vectors) -> None:

@@ -1,7 +1,8 @@
 """Check a hand-off: its hashes, and its vectors on three runtimes that share no code."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,10 @@ from onnx.reference import ReferenceEvaluator
 
 from flightsw.errors import InputError
 from flightsw.model import Model, open_session, read_model
+from ground.folders import inside, require_inside
+from sil.handoff.audit import foreign_code
 from sil.handoff.manifest import mismatches, read_hashes
+from sil.handoff.sources import write_files
 from sil.handoff.toolchains import SelfTest, require_tools, run_self_test
 from sil.handoff.vectors import NETWORKS, Vectors, read_vectors
 
@@ -25,8 +29,8 @@ class Check(NamedTuple):
     figures: dict[str, float]
 
 
-def run_checks(folder: Path, target: str) -> Iterator[Check]:
-    """Each check as it ends. Nothing in the folder is run unless its hashes match."""
+def run_checks(folder: Path, target: str, trusted: bool = False) -> Iterator[Check]:
+    """Each check as it ends. The C is run only if it is aerobrake's own, or `trusted`."""
     require_tools(target)
     hashes = read_hashes(folder)
     if changed := mismatches(folder, hashes):
@@ -35,15 +39,27 @@ def run_checks(folder: Path, target: str) -> Iterator[Check]:
     yield Check("hashes", True, f"{len(hashes)} files", {})
     for name in NETWORKS:
         yield from _check_network(folder, name)
-    yield _described(run_self_test(folder / "c", target))
+    yield _check_c(folder, hashes, target, trusted)
+
+
+def _check_c(folder: Path, listed: Iterable[str], target: str, trusted: bool) -> Check:
+    """It is built from a copy, so that no file outside the manifest can take part."""
+    files = {name[2:]: (folder / name).read_bytes() for name in listed if name.startswith("c/")}
+    if not trusted and (reason := foreign_code(files)):
+        advice = "If you trust whoever wrote it, --run-its-code builds and runs it."
+        return Check(f"C on {target}", False, f"not run, as {reason}.\n{advice}", {})
+    with TemporaryDirectory(prefix="aerobrake-") as copy:
+        write_files(Path(copy), files)
+        return _described(run_self_test(Path(copy), target))
 
 
 def _check_network(folder: Path, name: str) -> Iterator[Check]:
     file = f"{name}.onnx"
     try:
-        model = Model(read_model(folder / file), name=file)
-        if read_model(folder / "vectors" / name / "model.onnx") != model.data:
+        model = Model(read_model(inside(folder, file)), name=file)
+        if read_model(inside(folder, f"vectors/{name}/model.onnx")) != model.data:
             raise InputError(f"vectors/{name}/model.onnx is not a copy of it")
+        require_inside(folder, "vectors")
         vectors = read_vectors(folder / "vectors", name)
     except Exception as error:  # whatever is wrong with these files, the check has failed
         yield Check(file, False, str(error), {})

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flightsw.errors import InputError
+from ground.folders import write_inside
 from sil.bench.dictionary import xtce
 from sil.bench.harness import Harness
 from sil.replay.ephemeris import oem
@@ -21,7 +22,8 @@ class Replay(NamedTuple):
     files: list[Path]
 
 
-def replay(run: Run, guidance: str, case: int, out: Path) -> Replay:
+def replay(run: Run, guidance: str, case: int, out: Path | None = None) -> Replay:
+    """The files go to `out`, or else to a folder in the run's."""
     stored = {table: run.read(table, guidance, case) for table in ("cases", "passes")}
     setup = run.setup(guidance)
     with Harness(setup) as harness:
@@ -34,28 +36,29 @@ def replay(run: Run, guidance: str, case: int, out: Path) -> Replay:
     }
     if ephemeris := oem(setup, result):
         contents["trajectory.oem"] = ephemeris.encode()
+    number = run.guidance.index(guidance)
+    own = Path("replay", f"case-{case}" + f"-law-{number + 1}" * (number > 0))
+    root, folder = (out, Path()) if out else (run.folder, own)
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        for name, data in contents.items():
-            (out / name).write_bytes(data)
+        files = [write_inside(root, folder / name, data) for name, data in contents.items()]
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}; see --out") from None
     return Replay(
         flown["cases"]["outcome"][0],
         len(result.records),
         [line for table in stored for line in _differences(table, stored[table], flown[table])],
-        [out / name for name in contents],
+        files,
     )
 
 
 def _differences(table: str, stored: Columns, flown: Columns) -> Iterator[str]:
-    """The first row that differs in each column."""
+    """The first row that differs in each column. An earlier version stored fewer columns."""
     if len(stored["case"]) != len(flown["case"]):
         yield f"{table}: the run has {len(stored['case'])} rows, the replay {len(flown['case'])}"
         return
-    for name, now in flown.items():
-        if (then := stored.get(name)) is None:
-            yield f"{table}: the run has no column {name}"
+    for name, then in stored.items():
+        if (now := flown.get(name)) is None:
+            yield f"{table}: the replay has no column {name}"
         elif (rows := np.flatnonzero((then != now) & ((then == then) | (now == now)))).size:
             row = rows[0]  # of those that differ and are not both NaN
             yield f"{table}, row {row + 1}: {name} was {then[row]} and is now {now[row]}"

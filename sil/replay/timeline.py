@@ -5,6 +5,7 @@ from typing import Any
 
 from flightsw import packets
 from flightsw.binding import EVENTS, OUTCOMES, lib
+from flightsw.errors import printable
 from ground.physics.mars import DAY_S
 from sil.bench.case import CaseResult, Setup
 
@@ -19,7 +20,7 @@ Left of the bar is what the flight side knew and did; right of it, what truly ca
 def timeline(setup: Setup, result: CaseResult) -> str:
     score, events = result.score, list(result.events)
     lines = [
-        f"Case {result.case} of {setup.scenario.name}, seed {setup.seed}, "
+        f"Case {result.case} of {printable(setup.scenario.name)}, seed {setup.seed}, "
         f"flown by {setup.guidance.name}{'' if setup.guard else ' with no guard'}.",
         _HEADING,
     ]

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from flightsw.errors import printable
 from sil.page import Cell, Table
 from sil.report.comparison import comparison_table, heating_table, paired_table
 from sil.report.page import write_report
@@ -72,8 +73,3 @@ def _text(cell: Cell) -> Text:
     """An interval's ends are stacked, so that neither is folded in the middle."""
     detail = f"\n{cell.detail}".replace("–", "–\n").replace(" to ", "\nto ") * bool(cell.detail)
     return Text.assemble((printable(cell.text), _COLOURS.get(cell.style, "")), (detail, "dim"))
-
-
-def printable(text: str) -> str:
-    """With control characters as escapes: a name may come from a stranger's run."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -13,13 +13,16 @@ from flightsw.errors import InputError
 from sil.results.columns import Columns
 from sil.results.upgrades import upgrades_for
 
+_STAMP = b"aerobrake_part"
 
-def encode(columns: Columns) -> bytes:
+
+def encode(columns: Columns, stamp: str = "") -> bytes:
     table = pa.table(
         {
             name: pa.array(column, pa.string() if column.dtype == object else None)
             for name, column in columns.items()
-        }
+        },
+        metadata={_STAMP: stamp},
     )
     repetitive = [name for name, column in columns.items() if column.dtype.kind != "f"]
     sink = pa.BufferOutputStream()
@@ -27,11 +30,15 @@ def encode(columns: Columns) -> bytes:
     return bytes(sink.getvalue())
 
 
-def decode(path: Path, wanted: Sequence[str] | None) -> Columns:
-    """A file in a table's folder, with today's columns whichever release wrote it."""
+def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns:
+    """A file in a table's folder, with today's columns whichever release wrote it.
+
+    It must bear the `stamp` that it was encoded with."""
     try:
         with pa.OSFile(str(path)) as source:
             metadata = pq.read_metadata(source)
+            if (metadata.metadata or {}).get(_STAMP, b"") != stamp.encode():
+                raise damaged(path, "it is another part, or another run's")
             words = [
                 column.name for column in metadata.schema if column.physical_type == "BYTE_ARRAY"
             ]
@@ -45,10 +52,14 @@ def decode(path: Path, wanted: Sequence[str] | None) -> Columns:
             columns |= upgrade(columns)
         return {name: columns[name] for name in wanted or columns}
     except (OSError, KeyError, pa.ArrowException) as error:
-        raise InputError(
-            f"{path}: expected a table as `run` wrote it ({error}); "
-            "delete this file, and `run --resume` flies its cases again"
-        ) from None
+        raise damaged(path, str(error)) from None
+
+
+def damaged(path: Path, why: str) -> InputError:
+    return InputError(
+        f"{path}: expected a table as `run` wrote it ({why}); "
+        "delete this file, and `run --resume` flies its cases again"
+    )
 
 
 def _array(column: Any) -> NDArray[Any]:

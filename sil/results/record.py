@@ -2,19 +2,21 @@
 
 import hashlib
 import math
+import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, PositiveInt, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, PositiveInt, StringConstraints
 
-from flightsw.errors import InputError
-from flightsw.pilot import import_law
+from flightsw.errors import InputError, printable
+from flightsw.law import import_law
 from ground.models.cautions import cautions
-from ground.models.guidance import Guidance, model_folder
+from ground.models.guidance import Guidance, model_folder, with_command
+from ground.scenario.stored import is_model, short_name, with_paths, without_paths
 from ground.sim.world import World
 from sil import __version__
 from sil.bench.harness import Setup
@@ -26,13 +28,14 @@ MAX_LAWS = 12
 # A part is the work between two writes to disk. Its size never depends on the workers.
 _PARTS, _FEWEST_CASES, _MOST_CASES, _MOST_PASSES = 50, 10, 200, 200_000
 
+Name = Annotated[str, AfterValidator(printable)]
 KeptPath = Annotated[str, StringConstraints(pattern=r"^(models|inputs)/\d+/[^/]+$")]
 
 
 class Law(BaseModel):
     """A guidance law less its networks, which are among the run's files."""
 
-    name: str
+    name: Name
     corridor: dict[str, float]
     law: str | None
     hashes: dict[str, str]
@@ -41,12 +44,12 @@ class Law(BaseModel):
 class Settings(BaseModel):
     """What a resumed run must share with its first sitting."""
 
-    version: str
+    version: Name
     seed: int
     cases: Annotated[int, Field(ge=1, le=MAX_CASES)]
     guard: bool
-    faults: list[str]
-    backend: str
+    faults: list[Name]
+    backend: Name
     guidance: Annotated[list[Law], Field(min_length=1)]
     scenario: dict[str, Any]
     files: dict[KeptPath, str]  # the SHA-256 of each copy in the run's folder
@@ -56,9 +59,10 @@ class Record(Settings):
     format: Literal[1]
     part_cases: PositiveInt
     started_utc: str
-    flight: str | None
-    warnings: list[str]
+    flight: Name | None
+    warnings: list[Name]
     machine: dict[str, str]
+    fingerprint: str = ""  # of the settings; each part bears it. Version 0.1.0 wrote none.
 
 
 @dataclass(frozen=True)
@@ -67,16 +71,20 @@ class Plan:
 
     record: Record
     files: dict[str, bytes]
+    warnings: Sequence[str] = ()  # the record's, but with paths as they were typed
 
 
-def plan_of(setups: Sequence[Setup], cases: int) -> Plan:
-    """The plan for flying the same cases on setups that differ only in their guidance."""
+def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> Plan:
+    """The plan for flying the same cases on setups that differ only in their guidance.
+
+    `typed` are the words that gave the scenario, for the commands in warnings."""
     _check_size([setup.guidance.name for setup in setups], cases)
     first = setups[0]
     files: dict[str, bytes] = {}
     scenario = with_paths(first.scenario.model_dump(mode="json"), lambda *key: _keep(files, *key))
     for number, setup in enumerate(setups):
         files |= _networks(number, setup.guidance)
+    warnings = list(cautions([setup.guidance for setup in setups], first.scenario))
     most = min(_MOST_CASES, _MOST_PASSES // World(first.scenario).max_passes)
     record = Record(
         format=1,
@@ -86,30 +94,18 @@ def plan_of(setups: Sequence[Setup], cases: int) -> Plan:
         guard=first.guard,
         faults=list(first.faults),
         backend=first.backend,
-        guidance=[_law(setup.guidance) for setup in setups],
+        guidance=[law_of(setup.guidance) for setup in setups],
         scenario=scenario,
         files={path: hashlib.sha256(data).hexdigest() for path, data in files.items()},
         part_cases=max(_FEWEST_CASES, min(math.ceil(cases / _PARTS), most)),
         started_utc=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        flight=first.flight,
-        warnings=list(cautions([setup.guidance for setup in setups], first.scenario)),
+        flight=first.flight and re.sub(r"(?<=^ipc://).*/", "", first.flight),
+        warnings=[with_command(warning, typed and without_paths(typed)) for warning in warnings],
         machine=machine(),
     )
-    return Plan(record, files)
-
-
-def with_paths(scenario: dict[str, Any], change: Callable[[str, str], str]) -> dict[str, Any]:
-    """A scenario's values with `change(key, path)` for each file or model read in flight."""
-
-    def walk(key: str, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: walk(name, item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [walk(key, item) for item in value]
-        return change(key, value) if key in ("file", "model") and value else value
-
-    # The default model is only a name by now: each law has its own copy.
-    return {key: value if key == "model" else walk(key, value) for key, value in scenario.items()}
+    settings = record.model_dump_json(include=set(Settings.model_fields))
+    record.fingerprint = hashlib.sha256(settings.encode()).hexdigest()
+    return Plan(record, files, [with_command(warning, typed) for warning in warnings])
 
 
 def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
@@ -135,16 +131,18 @@ def _check_size(laws: list[str], cases: int) -> None:
 
 def _keep(files: dict[str, bytes], key: str, path: str) -> str:
     """Add a file, or the networks of a model, to `files`, and give the path of the copy."""
+    if key == "model":  # the default is only a name by now: each law has its own copy
+        return short_name(path)
     folder = f"inputs/{len(files)}"
-    sources = [Path(path)] if key == "file" else sorted(model_folder(path).glob("*.onnx"))
+    sources = sorted(model_folder(path).glob("*.onnx")) if is_model(key) else [Path(path)]
     try:
         files |= {f"{folder}/{source.name}": source.read_bytes() for source in sources}
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
-    return f"{folder}/{Path(path).name}" if key == "file" else folder
+    return folder if is_model(key) else f"{folder}/{Path(path).name}"
 
 
-def _law(guidance: Guidance) -> Law:
+def law_of(guidance: Guidance) -> Law:
     """A team's own law cannot be kept, but a change to its file can be noticed."""
     law = Law.model_validate(guidance, from_attributes=True)
     if guidance.law:

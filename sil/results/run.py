@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,13 +15,15 @@ import numpy as np
 from pydantic import ValidationError
 
 from flightsw.errors import InputError
+from ground.folders import inside, write_inside
 from ground.models.guidance import Guidance
 from ground.scenario import Scenario, scenario_from_values
+from ground.scenario.stored import is_model, with_paths
 from sil import __version__
 from sil.bench.harness import Setup
 from sil.results.columns import Columns
-from sil.results.parquet import decode
-from sil.results.record import Plan, Record, Settings, differences, with_paths
+from sil.results.parquet import damaged, decode
+from sil.results.record import Plan, Record, Settings, differences
 
 # In the order of writing, so that a row of `cases` vouches for its rows in the others.
 TABLES = ("latency", "events", "passes", "cases")
@@ -37,22 +39,26 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
+    """The folder may be a stranger's, so it is only data: nothing outside it is read or written,
+    and of the `module:function` laws in its record, only those in `named` by the user are run."""
+
     folder: Path
     record: Record
+    named: Collection[str] = ()
 
     @classmethod
     def create(cls, folder: Path, plan: Plan) -> "Run":
         """Start a run in an empty folder."""
         for path, data in plan.files.items():
-            _write(folder / path, data)
-        _write(folder / "run.json", plan.record.model_dump_json(indent=2).encode())
-        return cls(folder, plan.record)
+            write_inside(folder, path, data)
+        write_inside(folder, "run.json", plan.record.model_dump_json(indent=2).encode())
+        return cls(folder, plan.record, [law.law for law in plan.record.guidance if law.law])
 
     @classmethod
-    def open(cls, folder: Path) -> "Run":
-        path = folder / "run.json"
+    def open(cls, folder: Path, named: Collection[str] = ()) -> "Run":
+        path = inside(folder, "run.json")
         try:
-            return cls(folder, Record.model_validate_json(path.read_bytes()))
+            return cls(folder, Record.model_validate_json(path.read_bytes()), named)
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}; expected the folder of a run") from None
         except ValidationError as error:
@@ -76,18 +82,23 @@ class Run:
         return [law.name for law in self.record.guidance]
 
     @property
+    def team_laws(self) -> list[str]:
+        return [law.law for law in self.record.guidance if law.law]
+
+    @property
     def resume_command(self) -> str:
-        return f"aerobrake run --resume --out {shlex.quote(str(self.folder))}"
+        laws = ["--guidance", ",".join(self.team_laws)] * bool(self.team_laws)
+        return shlex.join(["aerobrake", "run", "--resume", "--out", str(self.folder), *laws])
 
     def replay_command(self, guidance: str, case: int) -> str:
         folder = "./" * str(self.folder).startswith("-") + str(self.folder)  # or it is an option
-        which = ["--guidance", guidance] * (len(self.guidance) > 1)
+        which = ["--guidance", guidance] * (len(self.guidance) > 1 or bool(self.team_laws))
         return shlex.join(["aerobrake", "replay", folder, "--case", str(case), *which])
 
     @cached_property
     def scenario(self) -> Scenario:
         """As flown, with the run's own copies of the files that it names."""
-        values = with_paths(self.record.scenario, lambda _, path: str(self.folder.resolve() / path))
+        values = with_paths(self.record.scenario, self._copy_of)
         return scenario_from_values(values, str(self.folder / "run.json"))
 
     def plan(self) -> Plan:
@@ -96,6 +107,11 @@ class Run:
 
     def setup(self, guidance: str, flight: str | None = None, keys: Path | None = None) -> Setup:
         record, number, files = self.record, self._number(guidance), self.plan().files
+        if (law := record.guidance[number].law) and law not in self.named:
+            raise InputError(
+                f"{self.folder}: it was flown by the Python function {law}, which runs only if you "
+                f"name it. If you trust that code, add --guidance {shlex.quote(law)}"
+            )
         return Setup(
             self.scenario,
             record.seed,
@@ -134,10 +150,17 @@ class Run:
 
     def save(self, part: Part, tables: Sequence[bytes]) -> None:
         for table, data in zip(TABLES, tables, strict=True):
-            _write(self.path(table, part), data)
+            write_inside(self.folder, _file(table, part), data)
 
     def read_part(self, table: str, part: Part, wanted: Sequence[str] | None = None) -> Columns:
-        return decode(self.path(table, part), wanted)
+        path, stamp = inside(self.folder, _file(table, part)), self.stamp(table, part)
+        if not stamp and not self._holds(table, part, decode(path, None)):
+            raise damaged(path, "it holds other cases, or another law's")
+        return decode(path, wanted, stamp)
+
+    def stamp(self, table: str, part: Part) -> str:
+        """What a part's file says of itself, so that one copied over another is noticed."""
+        return self.record.fingerprint and f"{self.record.fingerprint} {_file(table, part)}"
 
     def read(self, table: str, guidance: str, case: int | None = None) -> Columns:
         """One law's rows of a table: all of them, or those of one case."""
@@ -160,16 +183,41 @@ class Run:
         return self.guidance.index(guidance)
 
     def path(self, table: str, part: Part) -> Path:
-        return self.folder / f"{table}.parquet" / f"{part.law:02}-{part.first:07}.parquet"
+        return self.folder / _file(table, part)
+
+    def _holds(self, table: str, part: Part, rows: Columns) -> bool:
+        """All that can be told of a part with no stamp."""
+        cases, found = list(range(part.first, part.first + part.size)), rows.get("case")
+        if found is None or not set(rows.get("guidance", [None])) <= {self.guidance[part.law]}:
+            return False
+        if table == "cases":
+            return found.tolist() == cases and set(rows.get("seed", ())) == {self.seed}
+        return bool(np.isin(found, cases).all())
+
+    def _copy_of(self, key: str, path: str) -> str:
+        if key == "model":  # only a name: each law has its own copy
+            return path
+        kept = (str(Path(file).parent) if is_model(key) else file for file in self.record.files)
+        if path not in kept:
+            raise InputError(
+                f"{self.folder / 'run.json'}: {key} = {path!r}; expected one of the run's own files"
+            )
+        for name in ("policy.onnx", "surrogate.onnx") if is_model(key) else ("",):
+            inside(self.folder, Path(path, name))
+        return str(self.folder.resolve() / path)
 
     def _kept(self, path: str) -> bytes:
         try:
-            data = (self.folder / path).read_bytes()
+            data = inside(self.folder, path).read_bytes()
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}; run.json names it") from None
         if hashlib.sha256(data).hexdigest() != self.record.files[path]:
             raise InputError(f"{self.folder / path}: changed; expected the SHA-256 in run.json")
         return data
+
+
+def _file(table: str, part: Part) -> str:
+    return f"{table}.parquet/{part.law:02}-{part.first:07}.parquet"
 
 
 @contextmanager
@@ -184,17 +232,3 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         os.close(descriptor)
-
-
-def _write(path: Path, data: bytes) -> None:
-    """Whole or not at all. Parquet readers pass over the draft, as its name starts with a dot."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

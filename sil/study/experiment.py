@@ -7,6 +7,7 @@ import numpy as np
 
 from flightsw.binding import lib
 from flightsw.model import Model, read_model
+from ground.folders import require_inside
 from ground.models.guidance import resolve
 from ground.scenario import Scenario, load_scenario
 from ground.sim.fleet import fly
@@ -51,6 +52,8 @@ def redo_study(out: Path, seeds: int, steps: int | None, cases: int, resuming: b
     requests |= {
         f"ppo-study-{seed}": replace(requests["ppo-study"], seed=seed) for seed in range(1, seeds)
     }
+    for name in ("surrogate", *requests, "run", "run-no-guard"):
+        require_inside(out, name)
     for name, request in ({"surrogate": Request("surrogate", scenario)} | requests).items():
         print(f"Training {name}", flush=True)
         make_model(request, out / name, (out / name).exists(), lender=out / "surrogate")
@@ -81,9 +84,12 @@ def _fly(folder: Path, scenario: Scenario, laws: dict[str, str], cases: int, gua
         for name, law in laws.items()
     ]
     with showing_progress(scenario.name, cases * len(setups)) as progress:
+        plan = plan_of(setups, cases)
         if not (folder / "run.json").exists():
-            return start(folder, plan_of(setups, cases), Workers(), progress)
-        resume(run := Run.open(folder), Workers(), progress)
+            return start(folder, plan, Workers(), progress)
+        if (run := Run.open(folder)).missing():
+            run.check_same(plan.record)
+            resume(run, Workers(), progress)
         return run
 
 

@@ -5,8 +5,9 @@ import pytest
 
 from flightsw.binding import FEATURES, REASONS, SOURCES, ffi
 from flightsw.errors import InputError
+from flightsw.law import import_law
 from flightsw.model import Model
-from flightsw.pilot import Pilot, import_law
+from flightsw.pilot import Pilot
 from ground.models.guidance import resolve
 from ground.scenario import load_scenario
 from ground.sim.onboard import flight_values

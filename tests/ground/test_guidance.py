@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from flightsw.errors import InputError
-from ground.models.guidance import envelope_warnings, model_folder, resolve
+from ground.models.guidance import envelope_warnings, model_folder, resolve, with_command
 from ground.scenario import SHIPPED, load_scenario
 from ground.training.request import Request
 
@@ -102,4 +102,4 @@ def test_each_shipped_scenario_is_inside_its_models_envelope(name):
 def test_a_scenario_outside_the_envelope_names_the_cause_and_the_command(setting, cause):
     (warning,) = warnings(setting)
     assert cause in warning
-    assert "aerobrake train ppo odyssey --out" in warning
+    assert with_command(warning, ["a b.toml"]).endswith("train ppo 'a b.toml' --out DIR")

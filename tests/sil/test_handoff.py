@@ -190,6 +190,33 @@ def test_one_changed_weight_fails_even_with_the_manifest_mended(copy, aerobrake)
     assert "do not match its checksum" in first_failure(copy).detail
 
 
+@pytest.mark.parametrize(
+    ("file", "added"),
+    [
+        ("Makefile", "$(shell touch {ran})"),
+        ("GNUmakefile", "$(shell touch {ran})"),
+        ("flight/guard.c", "int added;"),
+        ("model/policy.c", "void added(void) {{}}"),
+        ("model/config.c", '#include "{ran}"'),
+    ],
+)
+def test_code_that_export_did_not_write_is_not_run(copy, tmp_path, file, added):
+    with (copy / "c" / file).open("a") as text:
+        text.write(added.format(ran=tmp_path / "ran") + "\n")
+    mend_manifest(copy)
+    assert re.match("not run.*--run-its-code", first_failure(copy).detail, re.DOTALL)
+    assert not (tmp_path / "ran").exists()
+    if file == "GNUmakefile":
+        list(run_checks(copy, "host", trusted=True))
+        assert (tmp_path / "ran").exists()
+
+
+def test_a_file_outside_the_manifest_takes_no_part_in_the_build(copy, tmp_path):
+    (copy / "c" / "GNUmakefile").write_text(f"$(shell touch {tmp_path / 'ran'})\n")
+    assert all(check.passed for check in run_checks(copy, "host"))
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_wrong_vector_fails(copy):
     path = copy / "vectors/surrogate/test_data_set_1/output_0.pb"
     outputs = onnx.numpy_helper.to_array(onnx.load_tensor(path))

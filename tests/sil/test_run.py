@@ -1,5 +1,6 @@
 """`aerobrake run` as a user meets it: its tables, its figures, and what it survives."""
 
+import errno
 import json
 import os
 import re
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -212,9 +214,9 @@ def test_a_killed_worker_is_replaced(flown, unfinished):
     assert_same_results(unfinished, flown[0])
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
-def test_a_full_disk_stops_the_run_and_resume_finishes(flown, unfinished):
-    (unfinished / "passes.parquet" / ".00-0000030.parquet").symlink_to("/dev/full")
+def test_a_full_disk_stops_the_run_and_resume_finishes(flown, unfinished, monkeypatch):
+    full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    monkeypatch.setattr(os, "fsync", Mock(side_effect=[None] * 6 + [full] + [None] * 4))
     with pytest.raises(Stopped, match=r"No space left.*--resume"):
         finish_run(unfinished, REQUEST, [], Workers(count=1))
     assert len(Run.open(unfinished).missing()) == 1
@@ -342,7 +344,7 @@ def test_a_software_failure_is_a_case_like_any_other(aerobrake, tmp_path):
     assert "<i>[red]" not in (folder / "report.html").read_text("utf-8")
 
     (tmp_path / "crash.py").write_text("def law(_):\n    return 0.0\n")
-    changed = aerobrake("run", "--resume", "--out", folder, cwd=tmp_path)
+    changed = aerobrake("run", "--resume", "--out", folder, "--guidance", "crash:law", cwd=tmp_path)
     assert changed.returncode == 2 and "crash.py" in changed.stderr
 
 

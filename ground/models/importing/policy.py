@@ -50,7 +50,18 @@ def _load(data: bytes, path: Path) -> onnx.ModelProto:
     except Exception as error:  # protobuf's own error
         raise InputError(f"{path}: damaged, or not an ONNX model ({error})") from error
     model.ir_version = min(model.ir_version, _SAFE_IR_VERSION)
+    _strip_notes(model)
     return model
+
+
+def _strip_notes(message: Any) -> None:
+    """Exporters note each node's stack trace, which holds the paths of the machine they ran on."""
+    for field, value in message.ListFields():
+        if field.name in ("doc_string", "metadata_props"):
+            message.ClearField(field.name)
+        elif field.message_type:
+            for part in [value] if hasattr(value, "ListFields") else value:
+                _strip_notes(part)
 
 
 def _described(values: list[Any]) -> str:

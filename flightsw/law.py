@@ -1,0 +1,77 @@
+"""A team's own guidance, written in Python and named `module:function`."""
+
+import importlib
+import site
+import sys
+import sysconfig
+from collections.abc import Callable, Mapping
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+
+from flightsw.errors import InputError
+
+# The named features in, a burn in m/s out.
+Law = Callable[[Mapping[str, float]], float]
+
+_OURS = ("flightsw", "ground", "sil")
+_COMPILED = tuple(EXTENSION_SUFFIXES)
+_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+
+
+def import_law(name: str) -> Law:
+    """The function that `module:function` names. The module may be in the working folder."""
+    module, _, function = name.partition(":")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        law: Law = getattr(importlib.import_module(module), function)
+    except Exception as error:  # importing runs the team's code, which may raise anything
+        raise InputError(f"{name}: cannot import it: {type(error).__name__}: {error}") from error
+    if not callable(law):
+        raise InputError(f"{name}: it is a {type(law).__name__}; expected a function")
+    return law
+
+
+class TeamLaw:
+    """A law that can forget one mission before the next.
+
+    To forget, the team's modules are run again: those of the law's own package, and any other
+    that it brought in from outside the installed libraries. The libraries stay loaded, and so
+    does a package with compiled code, which may not survive being loaded twice."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self._module = name, name.partition(":")[0]
+        self._staying = set(sys.modules)
+        self._law, self._used = import_law(name), False
+
+    def __call__(self, features: Mapping[str, float]) -> float:
+        self._used = True
+        return self._law(features)
+
+    def forget(self) -> None:
+        if not self._used:
+            return
+        places = {module: _place(module) for module in sys.modules.keys() - self._staying}
+        compiled = {_package(name) for name, place in places.items() if place.endswith(_COMPILED)}
+        for module, place in places.items():
+            own = _package(module) == _package(self._module) or not place.startswith(_LIBRARIES)
+            kept = _package(module) in (*_OURS, *compiled) and module != self._module
+            if place and own and not kept and not place.endswith(_COMPILED):
+                del sys.modules[module]
+            else:
+                self._staying.add(module)
+        self._law, self._used = import_law(self._name), False
+
+
+def _package(module: str) -> str:
+    return module.partition(".")[0]
+
+
+def _place(module: str) -> str:
+    """Its file or its folder. Empty if it has neither."""
+    spec = getattr(sys.modules[module], "__spec__", None)
+    if spec is None:
+        return ""
+    return str(
+        spec.origin if spec.has_location else next(iter(spec.submodule_search_locations or ()), "")
+    )
