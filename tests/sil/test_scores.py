@@ -52,7 +52,7 @@ def rewrite(run, law, **columns):
     for name, values in columns.items():
         cases[name] = values and np.array(values, cases[name].dtype)
     kept = {name: column for name, column in cases.items() if column is not None}
-    run.path("cases", part).write_bytes(encode(kept))
+    run.path("cases", part).write_bytes(encode(kept, run.stamp("cases", part)))
 
 
 def destroy(run, law, lost):
