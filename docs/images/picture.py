@@ -1,28 +1,33 @@
 """Photograph four of a run's charts for the README: `python docs/images/picture.py RUN`."""
 
-import subprocess
+import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sil.page import Section, write_page
+from playwright.sync_api import sync_playwright
+
+from sil.page import Chart, Section, write_page
 from sil.report.bands import bands
-from sil.report.example import example
+from sil.report.limits import limits_of
+from sil.report.story import Story
 from sil.results import Run
 from sil.summary import summarise
 
-CHARTS_ONLY = """<style>
-header, h2, .lead, figcaption { display: none } main { padding: 14px } .sky .plot { width: 300px }
-</style>"""
+CHARTS_ONLY = "header, h2, .lead, figcaption, .modebar { display: none } main { padding: 14px }"
+OFFLINE = ["--disable-background-networking"]
 
 run = Run.open(Path(sys.argv[1]))
-summary = summarise(run)
-orbits, heat, burns, _ = example(run, summary).blocks
-apoapsis, *_ = bands(run, summary).blocks
-with TemporaryDirectory() as folder:
-    page = Path(folder) / "page.html"
-    write_page(page, "", "", [Section("", "", [orbits, heat, apoapsis, burns])])
-    page.write_text(page.read_text("utf-8") + CHARTS_ONLY, "utf-8")
-    picture = Path(__file__).with_name("campaign.png")
-    options = ["--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1100,785"]
-    subprocess.run(["chromium", *options, f"--screenshot={picture}", page.as_uri()], check=True)
+story = Story.stored(run, limits_of(run), run.guidance[0], 0)
+own = {block.title: block for block in story.blocks() if isinstance(block, Chart)}
+apoapsis, *_ = bands(run, summarise(run)).blocks
+last = own.get("Time of periapsis: error", own["Burns at apoapsis"])
+charts = [own["The orbit shrinks"], own["Heat rate"], apoapsis, last]
+with TemporaryDirectory() as folder, sync_playwright() as playwright:
+    write_page(path := Path(folder) / "page.html", "", "", [Section("", "", charts)])
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+    page = browser.new_page(viewport={"width": 1100, "height": 1000})
+    page.goto(path.as_uri())
+    page.add_style_tag(content=CHARTS_ONLY)
+    page.evaluate("Promise.all(plots.map(draw)).then(() => null)")
+    page.locator("main").screenshot(path=Path(__file__).with_name("campaign.png"))

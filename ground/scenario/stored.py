@@ -86,14 +86,15 @@ def as_of_today(values: Values, source: str) -> Values:
 
 def changed_keys(values: Values, scenario: Scenario, source: str) -> list[str]:
     """The dotted keys in which `scenario` differs from one that was stored."""
-    then, now = _flat(as_of_today(values, source)), _flat(stored(scenario))
-    whole_paths = _flat(scenario.model_dump(mode="json"))  # as version 0.1.0 stored them
+    then, now = flat(as_of_today(values, source)), flat(stored(scenario))
+    whole_paths = flat(scenario.model_dump(mode="json"))  # as version 0.1.0 stored them
     return [key for key in then | now if then.get(key) not in (now.get(key), whole_paths.get(key))]
 
 
-def _flat(values: Values) -> Values:
-    flat: Values = {}
+def flat(values: Values) -> Values:
+    """With the keys of each table dotted."""
+    dotted: Values = {}
     for name, value in values.items():
         table = isinstance(value, dict)
-        flat |= {f"{name}.{key}": item for key, item in value.items()} if table else {name: value}
-    return flat
+        dotted |= {f"{name}.{key}": item for key, item in value.items()} if table else {name: value}
+    return dotted

@@ -46,14 +46,17 @@ class Harness:
     def __exit__(self, *_: object) -> None:
         self._exits.close()
 
-    def fly(self, case: int, log: bool = False) -> CaseResult:
-        """A failure of the software gives the outcome `error`, and the next case a new process."""
+    def fly(self, case: int, log: bool = False, without: str = "") -> CaseResult:
+        """A failure of the software gives the outcome `error`, and the next case a new process.
+
+        `without` names a fault to leave out. Every other draw stays as it is."""
         setup = self._setup
         flight = self.flight = self.flight or FlightSide(setup)
         logged: list[bytes] = []
         flight.link.log = logged if log else None
         truth = self._world.start(setup.seed, case)
-        script = Script(setup, list(self._cues.of(case)), flight, truth)
+        cues = [cue for cue in self._cues.of(case) if cue.fault.name != without]
+        script = Script(setup, cues, flight, truth)
         timings: list[tuple[float, float]] = []
         try:
             self._run(flight, truth, script, timings)

@@ -5,9 +5,9 @@ from itertools import groupby
 from pathlib import Path
 
 from sil.bench.harness import Harness
+from sil.campaign.baselines import baselines
 from sil.results import Part, Run, columns_of
 from sil.results.parquet import encode
-from sil.results.run import TABLES
 
 Flown = tuple[Part, list[bytes]]  # a part, and its file of each table
 Progress = Callable[[int], None]  # told how many more cases are done
@@ -31,4 +31,6 @@ def fly_parts(
                     results.append(harness.fly(case))
                     progress(1)
                 tables = columns_of(setup, results)
-                yield part, [encode(tables[name], run.stamp(name, part)) for name in TABLES]
+                if "baselines" in run.tables:
+                    tables["baselines"] = baselines(run, harness, setup, tables)
+                yield part, [encode(tables[name], run.stamp(name, part)) for name in run.tables]

@@ -12,7 +12,6 @@ from multiprocessing.connection import Pipe, wait
 from flightsw.errors import InputError
 from sil.campaign.flyer import Flown, Progress
 from sil.results import Part, Run
-from sil.results.run import TABLES
 
 MOST_TRIES = 3
 STOP_WAIT_S = 5
@@ -25,7 +24,7 @@ class Worker:
     """The driver's end of one worker process."""
 
     def __init__(self, run: Run, core: int | None) -> None:
-        self.core = core
+        self.core, self._tables = core, run.tables
         self.pipe, theirs = Pipe()
         arguments = json.dumps([theirs.fileno(), str(run.folder), list(run.named), core])
         with theirs:
@@ -49,7 +48,7 @@ class Worker:
         if message.startswith(REFUSED):
             raise InputError(message.removeprefix(REFUSED).decode())
         if message != CASE_DONE:
-            return [self.pipe.recv_bytes() for _ in TABLES]
+            return [self.pipe.recv_bytes() for _ in self._tables]
         self.cases_done += 1
         progress(1)
         return None

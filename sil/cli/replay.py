@@ -27,7 +27,7 @@ def replay(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Fly one case again, check that it matches, and write its packets, timeline and trajectory."""
+    """Fly one case again, check that it matches, and write its story, packets and trajectory."""
     from ground.models.guidance import short_names
     from sil.folders import require_empty
     from sil.replay import replay
@@ -37,7 +37,9 @@ def replay(
         require_empty(out)
     run = Run.open(folder, [guidance] if guidance else [])
     if guidance not in run.guidance:
-        guidance = short_names([guidance])[0] if guidance else run.guidance[0]
+        short = short_names([guidance])[0] if guidance else run.guidance[0]
+        # Version 0.1.0 stored a folder's whole path, which the report cuts short.
+        guidance = dict(zip(short_names(run.guidance), run.guidance, strict=True)).get(short, short)
     version = run.record.version
     other = f"The run was flown by another version, {version}, and this is {__version__}"
     try:

@@ -6,7 +6,7 @@ write_page(path, "A trade", "", [Section("Days", "Intervals are at 95%.", [days]
 
 from sil.page.blocks import Block, Cell, Group, Listing, Note, Row, Section, Table, Tile
 from sil.page.chart import Chart
-from sil.page.writing import write_page
+from sil.page.writing import render, write_page
 
 __all__ = [
     "Block",
@@ -19,5 +19,6 @@ __all__ = [
     "Section",
     "Table",
     "Tile",
+    "render",
     "write_page",
 ]

@@ -21,7 +21,13 @@ def write_page(
     sections: Sequence[Section],
     edit: Callable[[str], str] = str,
 ) -> None:
-    """Write the sections that have blocks, with a list of contents. All text passes `edit`."""
+    write_inside(path.parent, path.name, render(title, subtitle, sections, edit))
+
+
+def render(
+    title: str, subtitle: str, sections: Sequence[Section], edit: Callable[[str], str] = str
+) -> bytes:
+    """The sections that have blocks, with a list of contents. All text passes `edit`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         autoescape=True,
@@ -44,7 +50,7 @@ def write_page(
         scripts=scripts,
         allowed_scripts=" ".join(map(_fingerprint, scripts)),
     )
-    write_inside(path.parent, path.name, page.encode(errors="replace"))
+    return page.encode(errors="replace")
 
 
 def _fingerprint(script: str) -> str:

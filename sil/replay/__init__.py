@@ -10,8 +10,10 @@ from flightsw.errors import InputError
 from ground.folders import write_inside
 from sil.bench.dictionary import xtce
 from sil.bench.harness import Harness
+from sil.page import Note
 from sil.replay.ephemeris import oem
 from sil.replay.timeline import timeline
+from sil.report.page import story_page
 from sil.results import Columns, Run, columns_of
 
 
@@ -29,7 +31,11 @@ def replay(run: Run, guidance: str, case: int, out: Path | None = None) -> Repla
     with Harness(setup) as harness:
         result = harness.fly(case, log=True)
     flown = columns_of(setup, [result])
+    differences = [
+        line for name in stored for line in _differences(name, stored[name], flown[name])
+    ]
     contents = {
+        "story.html": story_page(run, guidance, flown, _remark(differences)),
         "timeline.txt": timeline(setup, result).encode(),
         "packets.bin": b"".join(result.packets),
         "packets.xtce.xml": xtce().encode(),
@@ -46,9 +52,15 @@ def replay(run: Run, guidance: str, case: int, out: Path | None = None) -> Repla
     return Replay(
         flown["cases"]["outcome"][0],
         len(result.records),
-        [line for table in stored for line in _differences(table, stored[table], flown[table])],
+        differences,
         files,
     )
+
+
+def _remark(differences: list[str]) -> Note:
+    if differences:
+        return Note("This is not the flight that the run stored.", f"In {differences[0]}.", "bad")
+    return Note("Flown again, this case matches the run bit for bit.")
 
 
 def _differences(table: str, stored: Columns, flown: Columns) -> Iterator[str]:

@@ -8,7 +8,6 @@ from ground.flown.odyssey import Span, flown_track
 from ground.physics.mars import DAY_S
 from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
-from sil.report.example import heat_chart
 from sil.report.figures import counted, law_label
 from sil.results import Columns, Run
 from sil.summary import Summary
@@ -37,7 +36,9 @@ def bands(run: Run, summary: Summary) -> Section:
     apoapsis = Chart("Apoapsis", "Days", "Radius, km")
     charts = [
         apoapsis,
-        heat_chart("Heat rate", run.scenario),
+        Chart("Heat rate", "Days", "Peak heat rate, W/cm²", from_zero=True)
+        .zone(*run.scenario.limits.corridor_w_cm2, "good", "corridor of heating")
+        .level(run.scenario.limits.heat_rate_w_cm2, "bad", "allowable"),
         Chart("Periapsis", "Days", "Altitude, km"),
         Chart("Trim ΔV spent", "Days", "Commanded so far, m/s"),
     ]
@@ -48,7 +49,7 @@ def bands(run: Run, summary: Summary) -> Section:
             label = law_label(summary, run.guidance[index])
             chart.band(band.days, low, high, index, label).line(band.days, median, index, label)
     apoapsis.level(run.scenario.target.apoapsis_radius_km, "good", "target")
-    if summary.odyssey:
+    if summary.odyssey and not summary.smooth_air:
         _add_flown(apoapsis, summary.odyssey)
     sample = counted(min((band.cases for band in laws.values()), default=0), "case")
     text = (
@@ -113,5 +114,5 @@ def _add_flown(chart: Chart, span: Span) -> None:
     inside = (days > start) & (days < end)
     line = np.r_[start, days[inside], end] - start, np.r_[ends_km[0], radii[inside], ends_km[1]]
     chart.line(*line, "ink", "Odyssey as flown", "dashed")
-    chart.dots(days[inside] - start, radii[inside], "ink")
+    chart.dots(days[inside] - start, radii[inside], "ink", "Odyssey as flown")
     chart.caption = "Odyssey's dots are JPL's reconstructed states."

@@ -1,12 +1,13 @@
 """The laws beside each other, beside the flown Odyssey, and beside the engine."""
 
 from ground.flown.odyssey import HEAT_LEVELS_W_CM2, HEATING_RADII_KM, Heating, Span
-from sil.page import Cell, Table
+from sil.page import Cell, Row, Table
 from sil.report.figures import (
     NONE,
     TITLES,
-    chance,
     chance_cell,
+    chance_change_cell,
+    clear_sign,
     finished_cell,
     law_cell,
     mean_cell,
@@ -18,8 +19,6 @@ from sil.report.figures import (
 from sil.summary import LawSummary, Scores, Summary
 from sil.summary.confidence import Estimate
 
-Row = list[str | Cell]
-
 SCORE_TITLES = ("Reached", "Lost", "Loss chance", "Finished")
 _ODYSSEY = Cell("Odyssey", "as flown")
 
@@ -28,10 +27,11 @@ def comparison_table(summary: Summary) -> Table:
     rows = [[law_cell(summary, name), *_results(law)] for name, law in summary.laws.items()]
     caption = (
         "Intervals are at 95%. Loss chance is that of one mission. The means are over the cases "
-        "that finished, by making their exit burn. Total ΔV is trim and exit. Own choice is the "
-        "share of main-phase and walk-out passes on which the policy's first choice flew."
+        "that finished, by making the exit burn that lifts periapsis out of the air. Lowering ΔV "
+        "is the part of the trim that lowered periapsis, and total ΔV is trim and exit. Own choice "
+        "is the share of guided passes on which the policy's first choice of burn was flown."
     )
-    if flown := summary.odyssey:
+    if (flown := summary.odyssey) and not summary.smooth_air:
         rows.append(_flown(flown))
         caption += (
             f" Odyssey flew {flown.passes} passes from {flown.from_radius_km:,} to "
@@ -39,6 +39,30 @@ def comparison_table(summary: Summary) -> Table:
         )
     head = [*SCORE_TITLES, *TITLES.values(), "Own choice"]
     return Table("Rates and means", ["Guidance", *head], rows, caption)
+
+
+def flights_table(summary: Summary) -> Table:
+    """For a run of one case, which has no rates and no intervals."""
+    rows: list[Row] = []
+    for name, law in summary.laws.items():
+        outcome = next(outcome for outcome, count in law.scores.outcomes.items() if count)
+        rows.append(
+            [
+                law_cell(summary, name),
+                Cell(words(outcome), "lost" * law.scores.lost, "bad" * (outcome != "reached")),
+                *(number(law.scores.most[key], 0 if key == "hot_passes" else 2) for key in TITLES),
+                percent(law.passes.policy_share),
+            ]
+        )
+    caption = (
+        "The error is that of the last apoapsis. Trim burns steer periapsis, and the total adds "
+        "the exit burn. A hot pass is one above the corridor, the band of heating that is aimed "
+        "for. Own choice is the share of guided passes on which the policy's first choice was "
+        "flown."
+    )
+    return Table(
+        "In figures", ["Guidance", "Outcome", *TITLES.values(), "Own choice"], rows, caption
+    )
 
 
 def paired_table(summary: Summary) -> Table:
@@ -73,8 +97,9 @@ def outcomes_table(summary: Summary) -> Table:
         "Outcomes",
         ["Guidance", *(words(outcome).capitalize() for outcome in seen), *head],
         rows,
-        "Of every case. Roughness is the σ of the logarithm of the ratio of heat rates on "
-        "consecutive main-phase passes.",
+        "Of every case. The main phase is all but the walk-in, the walk-out and safe mode, in "
+        "which the spacecraft enters, leaves and keeps out of the air. Roughness is the σ of the "
+        "logarithm of the ratio of heat rates on consecutive main-phase passes.",
     )
 
 
@@ -82,7 +107,7 @@ def heating_table(summary: Summary) -> Table:
     rows: list[Row] = [
         [law_cell(summary, name), f"{law.heating.cases:,}", *_heating(law.heating)]
         for name, law in summary.laws.items()
-        if law.heating
+        if law.heating and not summary.smooth_air
     ]
     if rows and summary.odyssey_heating:
         rows.append([_ODYSSEY, "1", *_heating(summary.odyssey_heating)])
@@ -167,32 +192,21 @@ def _may_be_green(law: LawSummary) -> bool:
     return not (law.scores.lost or law.passes.mostly_flown_by)
 
 
-def _clear_sign(difference: Estimate) -> int:
-    """1 or -1 if the interval leaves out zero."""
-    if difference.low is None or difference.high is None:
-        return 0
-    return (difference.low > 0) - (difference.high < 0)
-
-
 def _differences(summary: Summary, name: str) -> Row:
     first, *_ = summary.laws.values()
     law, of_all, exits = summary.laws[name], summary.paired[name], summary.paired_exits[name]
     reached, risk = of_all["reached"].times(100), of_all["loss_chance"]
-    green = "good" * (_may_be_green(law) and _clear_sign(reached) >= 0)
+    green = "good" * (_may_be_green(law) and clear_sign(reached) >= 0)
 
     def style(excess: Estimate) -> str:
-        return {-1: green, 0: "", 1: "bad"}[_clear_sign(excess)]
+        return {-1: green, 0: "", 1: "bad"}[clear_sign(excess)]
 
     more_lost = law.scores.lost - first.scores.lost
     means = (exits.means.get(key) for key in TITLES)
     return [
-        mean_cell(reached, "+", {-1: "bad", 0: "", 1: green}[_clear_sign(reached)]),
+        mean_cell(reached, "+", {-1: "bad", 0: "", 1: green}[clear_sign(reached)]),
         number(more_lost, 0, "+"),
-        Cell(
-            chance(risk.value, "+"),
-            f"{chance(risk.low, '+')} to {chance(risk.high, '+')}",
-            style(risk),
-        ),
+        chance_change_cell(risk, style(risk)),
         f"{exits.finished:,}",
         *(mean_cell(mean, "+", style(mean)) if mean else NONE for mean in means),
     ]

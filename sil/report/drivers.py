@@ -4,46 +4,75 @@ import math
 
 import numpy as np
 
+from ground.physics.epoch import utc_of
 from ground.physics.trajectory import Floats
-from ground.scenario import Scenario
-from ground.sim.world import DRAWS, case_ranges
 from sil.page import Cell, Note, Section, Table
-from sil.report.figures import NONE, counted, number, rate_cell
-from sil.results import Columns
-from sil.results.columns import DRAW_COLUMNS
+from sil.report.figures import NONE, counted, date, figure, number, rate_cell, words
+from sil.results import Columns, Run
 from sil.summary.confidence import Moments, rate
 from sil.summary.scores import finished
 
-FIFTHS, MOST_ROWS, FEWEST_CASES = 5, 5, 20
+FIFTHS, MOST_ROWS, FEWEST_CASES, SAMPLE_CASES = 5, 5, 20, 2000
 CLEAR_SIGMAS = 3  # with a dozen dispersions to try, two would often be chance
 
 _EFFECTS = ("failure", "risk of loss", "hot passes", "days")
 
+# Each draw in words, with its unit.
+_DRAWS = {
+    "epoch_j2000_s": ("start date", ""),
+    "apoapsis_radius_km": ("starting apoapsis radius", " km"),
+    "periapsis_radius_km": ("starting periapsis radius", " km"),
+    "inclination_deg": ("inclination", "°"),
+    "raan_deg": ("ascending node", "°"),
+    "aop_deg": ("argument of periapsis", "°"),
+    "mass_scale": ("true mass", " times the believed"),
+    "density_scale": ("true density", " times the believed"),
+    "variation_scale": ("roughness of the air", " times the usual"),
+    "latitude_strength": ("change of density with latitude", " times the usual"),
+    "scale_height_km": ("scale height", " km"),
+    "drag_scale": ("true drag coefficient", " times the believed"),
+}
+_SIDES = {"epoch_j2000_s": ("an early", "a late")}
 
-def ranges_of(scenario: Scenario) -> Floats:
-    ranges = case_ranges(scenario)
-    return np.array([ranges[name] for name in DRAWS])
+
+def fifths_of(run: Run) -> dict[str, Floats]:
+    """For each draw's column, the values that cut the run's first cases into fifths."""
+    parts = [part for part in run.parts(run.guidance[0]) if part.first < SAMPLE_CASES]
+    sample = [run.read_part("cases", part) for part in parts]
+    cuts = np.arange(1, FIFTHS) / FIFTHS
+    return {
+        name: np.quantile(np.concatenate([cases[name] for cases in sample]), cuts)
+        for name in sample[0]
+        if name.startswith("start_")
+    }
 
 
 class Drivers:
-    def __init__(self, ranges: Floats) -> None:
-        self.ranges = ranges
-        self.moments, self.exits = (Moments(len(DRAW_COLUMNS) + 2) for _ in range(2))
-        self.failed, self.flown = np.zeros((2, len(DRAW_COLUMNS), FIFTHS), int)
+    def __init__(self, fifths: dict[str, Floats]) -> None:
+        self.fifths, self.names = fifths, [name.removeprefix("start_") for name in fifths]
+        self.moments, self.exits = (Moments(len(fifths) + 2) for _ in range(2))
+        self.failed, self.flown = np.zeros((2, len(fifths), FIFTHS), int)
 
     def add(self, cases: Columns) -> None:
-        failed, draws = cases["outcome"] != "reached", [cases[name] for name in DRAW_COLUMNS]
+        failed, draws = cases["outcome"] != "reached", [cases[name] for name in self.fifths]
         self.moments.add(np.column_stack([*draws, failed, cases["expected_losses"]]))
         costs = np.column_stack([*draws, cases["hot_passes"], cases["days"]])
         self.exits.add(costs[finished(cases)])
-        for draw, (low, high) in enumerate(self.ranges):
-            fifth = np.digitize(draws[draw], np.linspace(low, high, FIFTHS + 1)[1:-1])
+        for draw, cuts in enumerate(self.fifths.values()):
+            fifth = np.digitize(draws[draw], cuts)
             self.flown[draw] += np.bincount(fifth, minlength=FIFTHS)
             self.failed[draw] += np.bincount(fifth[failed], minlength=FIFTHS)
 
+    def cell(self, draw: int) -> Cell:
+        """The draw in words, over the range that the cases met."""
+        name, ends = self.names[draw], (self.moments.least[draw], self.moments.most[draw])
+        what, unit = _DRAWS.get(name, (words(name), ""))
+        shown = (date(utc_of(end)) if name == "epoch_j2000_s" else figure(end, 5) for end in ends)
+        return Cell(what, " to ".join(shown) + unit)
+
     def correlations(self, draw: int) -> list[float | None]:
         """With each of the effects. The last two are over the cases that finished."""
-        columns = len(DRAW_COLUMNS), len(DRAW_COLUMNS) + 1
+        columns = len(self.fifths), len(self.fifths) + 1
         return [of.correlation(draw, n) for of in (self.moments, self.exits) for n in columns]
 
     def is_clear(self, draw: int, effect: int) -> bool:
@@ -57,7 +86,7 @@ class Drivers:
             sizes = [abs(r or 0) for r in self.correlations(draw)]
             return sizes[0] * self.is_clear(draw, 0), max(sizes)
 
-        varied = filter(self.moments.varies, range(len(DRAW_COLUMNS)))
+        varied = filter(self.moments.varies, range(len(self.fifths)))
         return sorted(varied, key=strength, reverse=True)
 
 
@@ -67,7 +96,7 @@ def drivers_section(laws: dict[str, Drivers]) -> Section:
         if law.moments.count >= FEWEST_CASES and law.strongest():
             blocks += [_finding(name, law), _table(name, law)]
     text = (
-        "Each case draws its start and its truth once. r is the correlation of a draw with an "
+        "A dispersion is something that each case draws once. r is the correlation of one with an "
         f"effect, marked where it is over {CLEAR_SIGMAS} standard errors from zero. Hot passes "
         "and days are of the cases that finished."
     )
@@ -77,7 +106,7 @@ def drivers_section(laws: dict[str, Drivers]) -> Section:
 def _finding(name: str, law: Drivers) -> Note:
     failure, risk = (
         ", ".join(
-            f"{'high' if r > 0 else 'low'} {DRAWS[draw]}"
+            f"{_SIDES.get(law.names[draw], ('low', 'high'))[r > 0]} {law.cell(draw).text}"
             for draw in law.strongest()
             if (r := law.correlations(draw)[effect]) and law.is_clear(draw, effect)
         )
@@ -105,7 +134,7 @@ def _table(name: str, law: Drivers) -> Table:
 
     rows = [
         [
-            Cell(DRAWS[draw], "{:,.8g} to {:,.8g}".format(*law.ranges[draw])),
+            law.cell(draw),
             failures(draw, 0),
             failures(draw, -1),
             *(coefficient(draw, effect) for effect in range(len(_EFFECTS))),

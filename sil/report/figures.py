@@ -1,6 +1,7 @@
 """Numbers as a reader wants them."""
 
 import math
+from datetime import UTC, datetime
 
 from sil.page import Cell
 from sil.page.chart import SERIES_COLOURS
@@ -23,6 +24,24 @@ TITLES = {
 
 def number(value: float, places: int, sign: str = "") -> str:
     return f"{value:{sign}z,.{places}f}".replace("-", "−")
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """To so many significant digits, but with all that stand before the point."""
+    return (
+        number(value, 0) if abs(value) >= 10**digits else f"{value:,.{digits}g}".replace("-", "−")
+    )
+
+
+def date(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%b %Y %H:%M} UTC"
+
+
+def odds(share: float) -> str:
+    if share < SMALLEST_CHANCE:
+        return f"under 1 in {1 / SMALLEST_CHANCE:,.0f}"
+    return percent(share) if share > 0.5 else f"1 in {figure(float(f'{1 / share:.2g}'))}"
 
 
 def percent(share: float | None) -> str:
@@ -63,6 +82,18 @@ def chance_cell(risk: Estimate) -> Cell:
     return Cell(chance(risk.value), f"{low}–{chance(risk.high)}")
 
 
+def chance_change_cell(change: Estimate, style: str) -> Cell:
+    ends = f"{chance(change.low, '+')} to {chance(change.high, '+')}"
+    return Cell(chance(change.value, "+"), ends, style)
+
+
+def clear_sign(difference: Estimate) -> int:
+    """1 or -1 if the interval leaves out zero."""
+    if difference.low is None or difference.high is None:
+        return 0
+    return (difference.low > 0) - (difference.high < 0)
+
+
 def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
     places = 2 if abs(mean.value) < 100 else 1
     half = (
@@ -90,4 +121,12 @@ def law_label(summary: Summary, name: str) -> str:
 
 
 def words(name: str) -> str:
-    return name.replace("_", " ")
+    return name.replace("_", " ").replace("-", " ")
+
+
+def sentence(text: str) -> str:
+    return text and f"{text[0].upper()}{text[1:].removesuffix('.')}."
+
+
+def listed(items: list[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,28 +1,31 @@
 """A report is passed on, so it does not say where anything lay on the machine that wrote it."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
+from ground.models.guidance import short_names
+from ground.scenario.stored import short_name
+from sil.page import Cell
 from sil.results import Run
 
 _FOLDERS = re.compile(r"""(?<![^\s"'(=])/(?:[^/\s"']+/)+""")  # of an absolute path in a message
 
 
-def is_local(path: Path) -> bool:
-    return path.is_absolute() or ".." in path.parts
+def replay_cell(run: Run, guidance: str, case: int) -> Cell:
+    """The command for the report's own folder, wherever that has been moved."""
+    return Cell(replace(run, folder=Path()).replay_command(guidance, case), style="code")
 
 
 class PathFilter:
     """Cuts each path in a text to its last part. The run's own files keep their place in it."""
 
     def __init__(self, run: Run) -> None:
-        self._known = {f"{run.folder.resolve()}/": ""}
-        last_parts = [Path(name).name for name in run.guidance]
-        for number, (name, last) in enumerate(zip(run.guidance, last_parts, strict=True), 1):
-            if is_local(Path(name)):
-                self._known[name] = last if last_parts.count(last) == 1 else f"{last}-{number}"
-        if is_local(model := Path(run.scenario.model)):
-            self._known.setdefault(run.scenario.model, model.name)
+        self._known = {
+            f"{run.folder.resolve()}/": "",
+            run.scenario.model: short_name(run.scenario.model),
+            **dict(zip(run.guidance, short_names(run.guidance), strict=True)),
+        }
 
     def __call__(self, text: str) -> str:
         for path in sorted(self._known, key=len, reverse=True):

@@ -1,8 +1,9 @@
 """Where the results came from."""
 
+from ground.physics.epoch import parse_utc
 from ground.scenario import to_toml
 from sil.page import Cell, Listing, Section, Table
-from sil.report.figures import law_cell, words
+from sil.report.figures import date, law_cell, words
 from sil.report.verdict import conditions
 from sil.results import Run
 from sil.summary import Summary
@@ -12,9 +13,9 @@ def provenance(run: Run, summary: Summary) -> Section:
     record = run.record
     facts = [
         ["Run", conditions(run)],
-        ["Started", record.started_utc],
+        ["Started", date(parse_utc(record.started_utc))],
         ["Software", f"aerobrake {record.version}, {record.backend} back end"],
-        *([words(key), value] for key, value in record.machine.items()),
+        *([words(key).capitalize(), value] for key, value in record.machine.items()),
     ]
     hashes: list[list[str | Cell]] = [
         [law_cell(summary, law.name), name, Cell(digest, style="code")]

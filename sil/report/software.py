@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from sil.page import Cell, Chart, Section, Table
+from sil.page import Cell, Chart, Row, Section, Table
 from sil.report.figures import law_cell, law_label, number, percent, words
 from sil.results import Run
 from sil.summary import Summary
 from sil.summary.timing import EDGES_US
-
-Row = list[str | Cell]
 
 _BINS_A_BAR = 6
 _SOURCES = {
@@ -64,7 +62,7 @@ def events(summary: Summary) -> Section:
             words=(0, 5),
         )
         for name, law in summary.laws.items()
-        if law.events
+        if law.events and not (law.faults and {e.kind for e in law.events} <= {"fault", "response"})
     ]
     unfired: list[Row] = [
         [law_cell(summary, name), Cell(cue.name, cue.kind, "warn"), f"{cue.cases:,}"]
@@ -77,10 +75,10 @@ def events(summary: Summary) -> Section:
             Table("Never fired", ["Guidance", "Event", "Cases"], unfired, caption, (0, 1))
         )
     text = (
-        "What was done to the executive, all that it did from a case's first fault or command on, "
-        "and how those cases ended."
+        "Where there were commands from the ground or errors of the software: all that happened "
+        "from a case's first fault or command on, and how those cases ended. Also what never fired."
     )
-    return Section("Faults and commands", text, tables)
+    return Section("Events", text, tables)
 
 
 def latency(run: Run, summary: Summary) -> Section:
@@ -98,7 +96,8 @@ def latency(run: Run, summary: Summary) -> Section:
     head = ["Guidance", "Stage", "p50", "p99", "p99.9", "Most"]
     where = "which was started on its own" if run.record.flight else "on the simulator's machine"
     text = (
-        f"A decision is timed inside the executive, {where}, and a round trip from the ground. "
+        f"A decision is timed inside the flight process, {where}, and a round trip from the "
+        "ground. Half took less than p50, and 99 in 100 less than p99. "
         "These figures depend on the machine and its load; no result does."
     )
     table = Table("Microseconds", head, rows, words=(0, 1), shape="half")

@@ -11,9 +11,9 @@ from rich.text import Text
 
 from flightsw.errors import printable
 from sil.page import Cell, Table
-from sil.report.comparison import comparison_table, heating_table, paired_table
+from sil.report.comparison import comparison_table, flights_table, heating_table, paired_table
 from sil.report.page import write_report
-from sil.report.verdict import conditions, remarks
+from sil.report.verdict import conditions, remarks, safety_words
 from sil.results import Run
 from sil.summary import Summary, summarise
 
@@ -48,11 +48,15 @@ def _about(run: Run) -> dict[str, Any]:
 
 
 def _print_results(console: Console, run: Run, summary: Summary) -> None:
-    console.print(_rich(comparison_table(summary)))
+    many = run.cases > 1
+    console.print(_rich(comparison_table(summary) if many else flights_table(summary)))
     for table in (paired_table(summary), heating_table(summary)):
-        if table.rows:
+        if table.rows and many:
             console.print(f"\n{printable(table.title)}", _rich(table))
-    lines = [f"{name}: {line}" for name, law in summary.laws.items() for line in remarks(run, law)]
+    lines = []
+    for name, law in summary.laws.items():
+        answer = [". ".join(safety_words(law))] * (many and bool(law.safety))
+        lines += [f"{name}: {line}" for line in (*answer, *remarks(run, law))]
     if lines:
         console.print("", *map(printable, lines), sep="\n")
 

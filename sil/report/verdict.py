@@ -1,40 +1,56 @@
-"""The top of the report: what was flown, and how it went, in words."""
+"""The top of the report: the answer, in plain words."""
 
 from collections.abc import Iterator
 
-from sil.page import Note, Section, Tile
+from sil.page import Block, Note, Section, Tile
 from sil.report.figures import (
     TITLES,
     bounds,
     chance_cell,
+    clear_sign,
     counted,
     finished_cell,
     law_label,
+    listed,
+    odds,
     percent,
     words,
 )
 from sil.results import Run
 from sil.summary import LawSummary, Summary
+from sil.summary.confidence import Estimate
+
+_TILES = {
+    "days": "from the start to the exit burn",
+    "delta_v_mps": "the small burns that steer periapsis",
+    "hot_passes": "above the corridor, the band of heating that is aimed for",
+    "abs_error_km": "the last apoapsis against the target",
+}
+# What is better when less, with its unit.
+_MERITS = {
+    "days": ("time", " days"),
+    "delta_v_mps": ("trim ΔV", " m/s"),
+    "hot_passes": ("hot passes", ""),
+    "abs_error_km": ("accuracy", " km"),
+}
 
 
 def conditions(run: Run) -> str:
-    record = run.record
-    faults = [*record.faults, *(fault.name for fault in run.scenario.faults)]
     said = [
         counted(run.cases, "case") + " for each law" * (len(run.guidance) > 1),
         f"seed {run.seed}",
-        "guard on" if record.guard else "guard off",
+        "guard on" if run.record.guard else "guard off",
     ]
-    return ", ".join(said) + f"; faults: {', '.join(dict.fromkeys(faults))}" * bool(faults)
+    return ", ".join(said) + f"; faults: {', '.join(run.faults)}" * bool(run.faults)
 
 
 def remarks(run: Run, law: LawSummary) -> Iterator[str]:
     """What the table of results does not show, if there is any such thing."""
     scores = law.scores
     failed = {name: n for name, n in scores.outcomes.items() if n and name != "reached"}
-    if failed:
-        listed = ", ".join(f"{count:,} {words(name)}" for name, count in failed.items())
-        yield f"Not reached: {listed}."
+    if failed and scores.cases > 1:
+        counts = ", ".join(f"{count:,} {words(name)}" for name, count in failed.items())
+        yield f"Not reached: {counts}."
     if 0 < scores.finished < scores.cases:
         yield f"The means are of the {counted(scores.finished, 'case')} that finished."
     if other := law.passes.mostly_flown_by:
@@ -59,51 +75,120 @@ def remarks(run: Run, law: LawSummary) -> Iterator[str]:
         yield f"A decision on board took {timing.p50_us:.0f} µs, and {timing.p99_us:.0f} µs at p99."
 
 
-def verdict(run: Run, summary: Summary) -> Section:
+def terms(run: Run) -> Note:
     target = run.scenario.target
+    return Note(
+        "The task.",
+        "Each pass through the air, at periapsis, lowers the orbit's far point, or apoapsis. To "
+        f"reach the target is to leave the air within {target.tolerance_km:g} km of an apoapsis "
+        f"radius of {target.apoapsis_radius_km:,g} km, with no limit broken on the way. A "
+        "spacecraft is lost if it is destroyed, or left in an orbit that will destroy it. The "
+        f"burns are chosen by a law: {'; '.join(_laws(run))}.",
+    )
+
+
+def _laws(run: Run) -> Iterator[str]:
+    for law in run.record.guidance:
+        trained = "policy.onnx" in law.hashes
+        kind = "a trained network, or policy" if trained else "the classic heat-corridor rule"
+        yield f"{law.name} is {'your own function' if law.law else kind}"
+
+
+def warnings(run: Run) -> list[Note]:
+    unguarded = ["The guard, which overrules unsafe burns, was off."] * (not run.record.guard)
+    return [Note("Warning.", text, "warn") for text in [*unguarded, *run.record.warnings]]
+
+
+def verdict(run: Run, summary: Summary) -> Section:
     (first, law), *others = summary.laws.items()
     text = (
-        f"A case succeeds if it ends within {target.tolerance_km:g} km of an apoapsis radius of "
-        f"{target.apoapsis_radius_km:,g} km and breaks no limit on the way."
+        "A case is one simulated mission, with its own start, air and errors. Each range is a 95% "
+        "interval: about one in twenty such ranges misses the true figure."
     )
-    return Section(
-        "Verdict",
-        text + f" The headline figures are those of {law_label(summary, first)}." * bool(others),
-        [
-            *(_note(run, law_label(summary, name), law) for name, law in summary.laws.items()),
-            *(Note("Warning.", warning, "warn") for warning in run.record.warnings),
-            *_tiles(law),
-        ],
+    blocks: list[Block] = [
+        *(_note(run, law_label(summary, name), law) for name, law in summary.laws.items()),
+        *warnings(run),
+        terms(run),
+        *_tiles(law, f"{first}; " * bool(others)),
+        *(_against_the_first(summary, name) for name, _ in others),
+    ]
+    return Section("The answer", text, blocks)
+
+
+def safety_words(law: LawSummary) -> tuple[str, str]:
+    """A heading, and the reason for it."""
+    risk, safety = law.scores.loss_chance, law.safety
+    chance = (
+        f"The chance of losing the spacecraft in one mission is {odds(risk.value)}, and may be "
+        f"from {odds(risk.low or 0)} to {odds(risk.high or 1)}."
     )
+    if not safety:
+        return "not judged", f"{chance} The run states no accepted chance to judge it by."
+    chance += f" The accepted chance is {odds(safety.accepted)}."
+    if safety.safe_enough is not None:
+        return "safe enough" if safety.safe_enough else "not safe enough", chance
+    few = law.scores.cases < safety.fewest_cases
+    needed = f"at least {safety.fewest_cases:,} cases" if few else "more cases"
+    if risk.value <= safety.accepted:
+        return "looks safe enough, but not yet shown", f"{chance} To show it takes {needed}."
+    return "looks too risky, but not yet shown", f"{chance} More cases would tell."
 
 
 def _note(run: Run, name: str, law: LawSummary) -> Note:
-    scores = law.scores
+    scores, safe = law.scores, law.safety and law.safety.safe_enough
     reached = scores.outcomes["reached"]
-    grave = scores.lost or scores.outcomes["error"]
-    clean = reached == scores.cases and not (law.passes.mostly_flown_by or law.never_fired)
-    risk = chance_cell(scores.loss_chance)
+    grave = safe is False or scores.outcomes["error"] or (scores.lost and not safe)
+    doubts = law.passes.mostly_flown_by or law.never_fired or scores.reached.value < 0.99
+    heading, why = safety_words(law)
     return Note(
-        f"{name}: {reached:,} of {counted(scores.cases, 'case')} reached the target.",
-        f"With 95% confidence the rate is {bounds(scores.reached)}. "
-        f"Spacecraft lost: {scores.lost:,}. The chance of a loss in one mission is {risk.text} "
-        f"({risk.detail}). " + " ".join(remarks(run, law)),
-        "bad" if grave else "good" if clean else "warn",
+        f"{name}: {heading}.",
+        f"{why} {reached:,} of {counted(scores.cases, 'case')} reached the target and "
+        f"{scores.lost:,} {'was' if scores.lost == 1 else 'were'} lost, so the chance of success "
+        f"is {percent(scores.reached.value)} ({bounds(scores.reached)}). "
+        + " ".join(remarks(run, law)),
+        "bad" if grave else "good" if safe and not doubts else "warn",
     )
 
 
-def _tiles(law: LawSummary) -> Iterator[Tile]:
+def _against_the_first(summary: Summary, name: str) -> Note:
+    first, *_ = summary.laws
+    of_all, exits = summary.paired[name], summary.paired_exits[name]
+    merits: dict[str, tuple[Estimate, str]] = {
+        "risk": (of_all["loss_chance"].times(1000), " in 1,000"),
+        "success": (of_all["reached"].times(-100), " points"),
+    }
+    merits |= {what: (exits.means[k], unit) for k, (what, unit) in _MERITS.items() if exits.means}
+    sides: dict[int, list[str]] = {-1: [], 0: [], 1: []}
+    for what, (excess, unit) in merits.items():
+        sign = clear_sign(excess)
+        low, high = sorted(abs(end or 0) for end in (excess.low, excess.high))
+        sides[sign].append(f"{what} (by {low:.2g} to {high:.2g}{unit})" if sign else what)
+    said = [
+        f"{law_label(summary, winner)} is better at {listed(sides[sign])}."
+        for sign, winner in ((1, first), (-1, name))
+        if sides[sign]
+    ]
+    if sides[0]:
+        said.append(f"These cases cannot tell them apart in {listed(sides[0], 'or')}.")
+    if exits.finished < summary.laws[name].scores.cases:
+        said.append(f"All but risk and success are of the {exits.finished:,} that both finished.")
+    return Note(f"{first} against {name}, on the same cases.", " ".join(said))
+
+
+def _tiles(law: LawSummary, whose: str) -> Iterator[Tile]:
     scores, passes = law.scores, law.passes
     if passes.mostly_flown_by:
         own = f"the policy's own choice: {percent(passes.policy_share)}"
         yield Tile("Mostly flown by", f"the {passes.mostly_flown_by}", own)
-    yield Tile("Reached", percent(scores.reached.value), bounds(scores.reached))
     risk = chance_cell(scores.loss_chance)
-    yield Tile("Loss chance, one mission", risk.text, f"{risk.detail}; {scores.lost:,} lost")
-    finished = f"{scores.finished:,} finished"
-    for key in ("abs_error_km", "days", "delta_v_mps", "hot_passes"):
+    yield Tile("Chance of a loss", risk.text, whose + risk.detail)
+    yield Tile("Chance of success", percent(scores.reached.value), whose + bounds(scores.reached))
+    for key, meaning in _TILES.items():
         cell = finished_cell(scores, key)
-        yield Tile(TITLES[key], cell.text, "; ".join(filter(None, [cell.detail, finished])))
+        yield Tile(TITLES[key], cell.text, "; ".join(filter(None, [cell.detail, meaning])))
+    if law.navigation and law.navigation.errors:
+        alone = f"{law.navigation.days_alone['mean']:.1f}"
+        yield Tile("Days alone", alone, "the longest time with no word from Earth")
     if law.saving:
         saved_kg = law.saving.saved_as_given_kg
-        yield Tile("Propellant saved, kg", f"{saved_kg:,.0f}", "against the engine")
+        yield Tile("Propellant saved, kg", f"{saved_kg:,.0f}", "against braking by engine")

@@ -53,6 +53,14 @@ def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns
     }
 
 
+def rows_of(table: Columns, chosen: NDArray[Any] | slice) -> Columns:
+    return {name: column[chosen] for name, column in table.items()}
+
+
+def joined(blocks: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
 def fields_of(structs: NDArray[Any]) -> Columns:
     """An array of C structs as a column for each field, with enums as words."""
     return {

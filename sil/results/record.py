@@ -28,6 +28,9 @@ MAX_LAWS = 12
 # A part is the work between two writes to disk. Its size never depends on the workers.
 _PARTS, _FEWEST_CASES, _MOST_CASES, _MOST_PASSES = 50, 10, 200, 200_000
 
+# With n faults a case has n baselines, each about n times as slow as a flight with one.
+_BASELINES, _FEWEST_BASELINES = 200, 3
+
 Name = Annotated[str, AfterValidator(printable)]
 KeptPath = Annotated[str, StringConstraints(pattern=r"^(models|inputs)/\d+/[^/]+$")]
 
@@ -63,6 +66,7 @@ class Record(Settings):
     warnings: list[Name]
     machine: dict[str, str]
     fingerprint: str = ""  # of the settings; each part bears it. Version 0.1.0 wrote none.
+    baseline_cases: int = 0  # the first so many are also flown without each fault
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,7 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
         files |= _networks(number, setup.guidance)
     warnings = list(cautions([setup.guidance for setup in setups], first.scenario))
     most = min(_MOST_CASES, _MOST_PASSES // World(first.scenario).max_passes)
+    faults = len(first.fault_names)
     record = Record(
         format=1,
         version=__version__,
@@ -98,6 +103,7 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
         scenario=scenario,
         files={path: hashlib.sha256(data).hexdigest() for path, data in files.items()},
         part_cases=max(_FEWEST_CASES, min(math.ceil(cases / _PARTS), most)),
+        baseline_cases=faults and max(_BASELINES // faults**2, _FEWEST_BASELINES),
         started_utc=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         flight=first.flight and re.sub(r"(?<=^ipc://).*/", "", first.flight),
         warnings=[with_command(warning, typed and without_paths(typed)) for warning in warnings],

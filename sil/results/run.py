@@ -21,7 +21,7 @@ from ground.scenario import Scenario, scenario_from_values
 from ground.scenario.stored import is_model, with_paths
 from sil import __version__
 from sil.bench.harness import Setup
-from sil.results.columns import Columns
+from sil.results.columns import Columns, joined, rows_of
 from sil.results.parquet import damaged, decode
 from sil.results.record import Plan, Record, Settings, differences
 
@@ -80,6 +80,15 @@ class Run:
     @property
     def guidance(self) -> list[str]:
         return [law.name for law in self.record.guidance]
+
+    @property
+    def faults(self) -> list[str]:
+        scheduled = (fault.name for fault in self.scenario.faults)
+        return list(dict.fromkeys([*self.record.faults, *scheduled]))
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return ("baselines", *TABLES) if self.record.baseline_cases else TABLES
 
     @property
     def team_laws(self) -> list[str]:
@@ -145,11 +154,11 @@ class Run:
             part
             for name in self.guidance
             for part in self.parts(name)
-            if not all(self.path(table, part).exists() for table in TABLES)
+            if not all(self.path(table, part).exists() for table in self.tables)
         ]
 
     def save(self, part: Part, tables: Sequence[bytes]) -> None:
-        for table, data in zip(TABLES, tables, strict=True):
+        for table, data in zip(self.tables, tables, strict=True):
             write_inside(self.folder, _file(table, part), data)
 
     def read_part(self, table: str, part: Part, wanted: Sequence[str] | None = None) -> Columns:
@@ -166,15 +175,14 @@ class Run:
         """One law's rows of a table: all of them, or those of one case."""
         parts = self.parts(guidance)
         if case is None:
-            blocks = [self.read_part(table, part) for part in parts]
-            return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+            return joined([self.read_part(table, part) for part in parts])
         if not 0 <= case < self.cases:
             raise InputError(f"{self.folder}: no case {case}; expected 0 to {self.cases - 1}")
         part = parts[case // self.record.part_cases]
         if not self.path(table, part).exists():
             raise InputError(f"{self.folder}: case {case} is not flown yet: {self.resume_command}")
         block = self.read_part(table, part)
-        return {name: column[block["case"] == case] for name, column in block.items()}
+        return rows_of(block, block["case"] == case)
 
     def _number(self, guidance: str) -> int:
         if guidance not in self.guidance:

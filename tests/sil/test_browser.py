@@ -5,13 +5,17 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+from sil.campaign import fly
 from sil.page import Chart, Section, write_page
+from sil.report import write_report
+from tests.flying import setup_of
 
 CHROMIUM = shutil.which("chromium")
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 NAME = '=1+1 <a href="x">b</a> %{y} &amp; $x$'
+A4_WIDTH_PX = 703  # between margins of 12 mm; Letter is wider
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="chromium is not installed")
 
@@ -65,3 +69,31 @@ def test_a_chart_shows_exact_values_zooms_and_is_saved_with_text_as_text(browser
         low, high = page.evaluate("plots[0].layout.xaxis.range")
         assert 1 < low < 2 < high < 3
         assert page.locator(".modebar-btn").count() == 5  # and none that uploads
+
+
+# How far the page, a table or a drawn chart sticks out of its room.
+OVERFLOW = """() => Math.max(
+    ...[...document.querySelectorAll("html, .scroll, .js-plotly-plot")]
+        .map((box) => box.scrollWidth - box.clientWidth))"""
+
+
+def test_the_report_fits_each_screen_and_the_paper_and_follows_dark_mode(browser, tmp_path):
+    settings = "target.apoapsis_radius_km=9000", 'faults=[{name="dust-storm", at_pass=2}]'
+    setups = [setup_of("odyssey", *settings, guidance=law) for law in ("ppo", "corridor")]
+    with opened(browser, write_report(fly(tmp_path, setups, 3, workers=1))) as page:
+        for width in (1280, 768, 390):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate(OVERFLOW) == 0, width
+
+        page.emulate_media(color_scheme="dark")
+        page.locator(".plot").first.scroll_into_view_if_needed()
+        paper = page.locator(".main-svg").first
+        expect(paper).to_have_css("background-color", "rgb(28, 33, 45)")
+
+        page.emulate_media(media="print")
+        page.set_viewport_size({"width": A4_WIDTH_PX, "height": 800})
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert page.evaluate(OVERFLOW) == 0
+        assert paper.evaluate("svg => svg.style.background") == "rgb(255, 255, 255)"
+        undrawn = page.locator(".plot:not(.js-plotly-plot, details:not([open]) *)")
+        assert undrawn.count() == 0 < page.locator(".js-plotly-plot").count()

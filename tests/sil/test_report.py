@@ -1,5 +1,7 @@
 """The report's own arithmetic, on cases made up so that the answer is known."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -9,36 +11,42 @@ from sil.bench.harness import Setup
 from sil.campaign import fly
 from sil.report.bands import bands
 from sil.report.comparison import comparison_table
-from sil.report.drivers import Drivers, drivers_section, ranges_of
+from sil.report.drivers import Drivers, drivers_section
 from sil.report.figures import chance, percent
 from sil.report.worst import Worst
-from sil.results.columns import DRAW_COLUMNS
 from sil.summary import summarise
 from sil.summary.engine import engine_delta_v_mps, saving
 from sil.summary.events import EventTally
 
 
 def drawn_cases(count):
-    ranges = ranges_of(load_scenario("odyssey", ["truth.density_scale=[0.5, 2.0]"]))
+    ranges = {
+        "start_epoch_j2000_s": (0, 86_400),
+        "start_aop_deg": (88, 92),
+        "start_density_scale": (0.5, 2),
+    }
     random = np.random.default_rng(3)
-    cases = dict(zip(DRAW_COLUMNS, random.uniform(*ranges.T, (count, len(ranges))).T, strict=True))
-    return ranges, cases | {
+    cases = {name: random.uniform(*ends, count) for name, ends in ranges.items()}
+    fifths = {name: np.linspace(*ends, 6)[1:-1] for name, ends in ranges.items()}
+    return fifths, cases | {
         k: random.random(count) for k in ("expected_losses", "hot_passes", "days")
     }
 
 
 def test_the_dispersion_that_causes_the_failures_is_named_and_no_other():
-    ranges, cases = drawn_cases(2000)
-    drivers = Drivers(ranges)
+    fifths, cases = drawn_cases(2000)
+    drivers = Drivers(fifths)
     drivers.add(cases | {"outcome": np.where(cases["start_density_scale"] > 1.7, "x", "reached")})
     note, table = drivers_section({"ppo": drivers}).blocks
-    assert note.title == "ppo: failure goes with high density_scale."
-    assert [cell.text for cell in table.rows[0][:3]] == ["density_scale", "0%", "100%"]
+    assert note.title == "ppo: failure goes with high true density."
+    assert [cell.text for cell in table.rows[0][:3]] == ["true density", "0%", "100%"]
+    spans = {row[0].text: row[0].detail for row in table.rows}
+    assert re.fullmatch(r"1 Jan 2000 1\d:\d\d UTC to 2 Jan 2000 11:\d\d UTC", spans["start date"])
 
 
 def test_failures_by_chance_are_blamed_on_no_dispersion():
-    ranges, cases = drawn_cases(2000)
-    drivers = Drivers(ranges)
+    fifths, cases = drawn_cases(2000)
+    drivers = Drivers(fifths)
     drivers.add(cases | {"outcome": np.where(np.arange(2000) % 100, "reached", "missed")})
     note, _ = drivers_section({"ppo": drivers}).blocks
     assert note.title == "ppo: no one dispersion explains the 20 failures."
@@ -116,10 +124,11 @@ def test_a_response_counts_once_each_time_that_it_begins_after_a_fault():
 
 
 def test_the_flown_track_starts_with_ours_and_takes_the_flown_days(tmp_path):
-    scenario = load_scenario("reference")
+    scenario = load_scenario("odyssey")
     run = fly(tmp_path, [Setup(scenario, 1, resolve("corridor", scenario))], 1)
     summary = summarise(run)
-    lines = {mark.label: mark for mark in bands(run, summary).blocks[0].marks}
+    marks = bands(run, summary).blocks[0].marks
+    lines = {mark.label: mark for mark in marks if mark.style in ("line", "dashed")}
     flown, ours = lines["Odyssey as flown"].values, lines["corridor"].values
     assert (flown["x"][0], flown["y"][0]) == (0, 10_038)
     assert (flown["x"][-1], flown["y"][-1]) == pytest.approx((15.9, 4_904), abs=0.3)

@@ -156,7 +156,7 @@ def test_the_fallbacks_flight_does_not_pass_for_the_policys(tmp_path, capsys):
     assert (ppo["mostly_flown_by"], corridor["mostly_flown_by"]) == ("fallback", None)
     assert ppo["fallback_share"] == pytest.approx(1 - 1 / ppo["count"])
     assert "mostly fallback" in terminal
-    assert "ppo (mostly fallback): 1 of 1 case" in page and "Mostly flown by" in page
+    assert "ppo (mostly fallback): reached" in page and "mostly the fallback's" in page
     assert verdict(run, summarise(run)).blocks[0].style == "warn"
 
 

@@ -1,0 +1,157 @@
+"""The limits that were in force, and each pass's value against each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ground.physics.rocket import STANDARD_GRAVITY_MPS2
+from ground.physics.trajectory import Floats
+from ground.scenario import Scenario
+from ground.sim.world import World
+from sil import __version__
+from sil.report.figures import figure
+from sil.results import Columns, Run
+
+DECAY_PASSES = 5
+
+
+@dataclass(frozen=True)
+class Limit:
+    what: str
+    unit: str
+    outcome: str  # if it is broken
+    columns: tuple[str, ...]  # of the passes: what `measure` reads. Without one, the values.
+    measure: Callable[[Scenario, Columns], Floats] | None = None  # NaN where it does not hold
+    is_floor: bool = False
+    caption: str = ""
+    bound: float = 0
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [self.what.capitalize(), self.unit]))
+
+    @property
+    def rule(self) -> str:
+        return f"{'at least' if self.is_floor else 'at most'} {self.amount(self.bound)}"
+
+    def amount(self, value: float) -> str:
+        return f"{figure(value)} {self.unit}".strip()
+
+    def values(self, scenario: Scenario, passes: Columns) -> Floats:
+        return self.measure(scenario, passes) if self.measure else passes[self.columns[0]]
+
+    def excess(self, values: Floats) -> Floats:
+        """Above 0 where the limit is broken."""
+        return self.bound - values if self.is_floor else values - self.bound
+
+
+def _timing_s(_: Scenario, passes: Columns) -> Floats:
+    return np.asarray(np.abs(passes["timing_error_s"]))
+
+
+def _is_guided(passes: Columns) -> NDArray[np.bool_]:
+    return np.asarray((passes["mode"] == "main") | (passes["mode"] == "walk_out"))
+
+
+def _guided_altitude_km(_: Scenario, passes: Columns) -> Floats:
+    return np.where(_is_guided(passes), passes["periapsis_altitude_km"], np.nan)
+
+
+def _lifetime_h(scenario: Scenario, passes: Columns) -> Floats:
+    floor_km = scenario.planet.equatorial_radius_km + scenario.limits.lifetime_altitude_km
+    first = np.arange(len(passes["pass"])) - np.minimum(passes["pass"], DECAY_PASSES) + 1
+    now_km = passes["next_apoapsis_radius_km"]
+    drop_km = passes["apoapsis_radius_km"][first] - now_km
+    hours = (passes["time_s"] + passes["duration_s"] - passes["time_s"][first]) / 3600
+    left_h = np.maximum(now_km - floor_km, 0) * hours / np.maximum(drop_km, 1e-9)
+    return np.asarray(np.minimum(left_h, 10 * scenario.limits.lifetime_h))
+
+
+def _passes_since_a_burn(_: Scenario, passes: Columns) -> Floats:
+    burns = np.flatnonzero(_is_guided(passes) & (passes["delta_v_mps"] != 0))
+    same_case = passes["case"][burns[1:]] == passes["case"][burns[:-1]]
+    gaps = np.full(len(passes["pass"]), np.nan)
+    gaps[burns[1:][same_case]] = np.diff(burns)[same_case]
+    return gaps
+
+
+def _propellant_kg(scenario: Scenario, passes: Columns) -> Floats:
+    burns_mps = np.abs(passes["delivered_delta_v_mps"])
+    total_mps, first = np.cumsum(burns_mps), np.arange(len(burns_mps)) - passes["pass"] + 1
+    so_far_mps, vehicle = total_mps - (total_mps - burns_mps)[first], scenario.vehicle
+    exhaust_mps = vehicle.isp_s * STANDARD_GRAVITY_MPS2
+    return np.asarray(-vehicle.mass_kg * np.expm1(-so_far_mps / exhaust_mps))
+
+
+_ALTITUDE = "periapsis altitude", "km"
+
+# By the scenario's key.
+_LIMITS = {
+    "heat_rate_w_cm2": Limit("heat rate", "W/cm²", "overheated", ("peak_heat_rate_w_cm2",)),
+    "panel_temperature_c": Limit(
+        "panel temperature", "°C", "overheated", ("peak_panel_temperature_c",)
+    ),
+    "dynamic_pressure_pa": Limit(
+        "dynamic pressure", "Pa", "overheated", ("peak_dynamic_pressure_pa",)
+    ),
+    "heat_load_j_cm2": Limit("heat load", "J/cm²", "overheated", ("heat_load_j_cm2",)),
+    "timing_s": Limit(
+        "timing error",
+        "s",
+        "mistimed",
+        ("timing_error_s",),
+        _timing_s,
+        caption="How far a pass was from the time for which the spacecraft had planned it.",
+    ),
+    "lowest_altitude_km": Limit(*_ALTITUDE, "too_low", ("periapsis_altitude_km",), is_floor=True),
+    "highest_altitude_km": Limit(
+        *_ALTITUDE,
+        "too_high",
+        ("periapsis_altitude_km", "mode"),
+        _guided_altitude_km,
+        caption="The upper limit does not hold in walk-in or safe mode.",
+    ),
+    "lifetime_h": Limit(
+        "estimated lifetime",
+        "h",
+        "lifetime",
+        ("apoapsis_radius_km", "next_apoapsis_radius_km", "time_s", "duration_s"),
+        _lifetime_h,
+        is_floor=True,
+        caption=f"Until apoapsis would fall too low with no burn, at the rate of the last "
+        f"{DECAY_PASSES} passes; cut off at ten times the limit. The rule itself is judged by "
+        "flying a copy of the spacecraft on, so it may be broken just above the line, or kept "
+        "below.",
+    ),
+    "passes_between_burns": Limit(
+        "passes between burns",
+        "",
+        "",
+        ("case", "mode", "delta_v_mps"),
+        _passes_since_a_burn,
+        is_floor=True,
+        caption="Walk-in, safe mode and the exit are exempt.",
+    ),
+    "propellant_kg": Limit(
+        "propellant used",
+        "kg",
+        "out_of_propellant",
+        ("delivered_delta_v_mps",),
+        _propellant_kg,
+        caption="Before the exit burn, by the rocket equation from the stated mass.",
+    ),
+    "max_passes": Limit("passes flown", "", "timeout", ("pass",)),
+}
+
+
+def limits_of(run: Run) -> list[Limit]:
+    """By the run's own record, as today's defaults did not bind an earlier version."""
+    scenario = run.scenario
+    bounds = run.record.scenario["limits"] | {"propellant_kg": scenario.vehicle.propellant_kg}
+    if run.record.version == __version__:
+        bounds["max_passes"] = World(scenario).max_passes
+    if bounds["passes_between_burns"] == 1:
+        del bounds["passes_between_burns"]
+    return [replace(limit, bound=bounds[key]) for key, limit in _LIMITS.items() if bounds.get(key)]

@@ -1,0 +1,54 @@
+"""What the flight software did about things, as far as its telemetry shows."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from sil.results import Columns
+
+# A column, the word that begins to show in it, and what that means.
+_RESPONSES = (
+    ("events", "no_fix", "noticed the missing fix, and flew on prediction"),
+    ("events", "fix_rejected", "set aside a fix that disagreed with its filter"),
+    ("events", "fix_believed", "believed several fixes that agreed, against its filter"),
+    ("events", "accelerometer_stuck", "noticed the stuck accelerometer, and set it aside"),
+    ("events", "accelerometer_dead", "noticed the dead accelerometer, and set it aside"),
+    ("events", "missed_burn", "noticed that a burn was not made"),
+    ("events", "bad_burn", "noticed that a burn was not the one commanded"),
+    ("events", "density_surge", "noticed a surge in density, and widened its margin"),
+    ("events", "surrogate_disagrees", "noticed that the surrogate and the integrator disagree"),
+    ("events", "handover", "handed over from the policy to the corridor law"),
+    ("reason", "bad_scores", "refused the policy's scores"),
+    ("reason", "awaiting_earth", "waited for Earth"),
+    ("source", "guard", "the guard overrode the first choice"),
+    ("mode", "safe", "entered safe mode"),
+    ("mode", "walk_in", "walked in to the corridor"),
+)
+
+
+class Event(NamedTuple):
+    case: int
+    pass_number: int
+    kind: str
+    name: str
+    detail: str
+
+
+def logged(events: Columns) -> list[Event]:
+    columns = (events[name].tolist() for name in ("case", "pass", "kind", "name", "detail"))
+    return list(map(Event, *columns))
+
+
+def responses(passes: Columns, since: Mapping[int, int]) -> Iterator[Event]:
+    """Each time that one began in a case of `since`, from that case's pass on."""
+    if not since:
+        return
+    cases, numbers = passes["case"].tolist(), passes["pass"].tolist()
+    counts = passes["pass"] >= np.array([since.get(case, np.inf) for case in cases])
+    for column, word, detail in _RESPONSES:
+        matches = [value for value in set(passes[column]) if word in value.split(",")]
+        shown = np.isin(passes[column], matches) & counts
+        continued = np.roll(shown, 1) & (passes["pass"] > 1)
+        for row in np.flatnonzero(shown & ~continued):
+            yield Event(cases[row], numbers[row], "response", word, detail)

@@ -1,0 +1,211 @@
+"""What the report tells an engineer, from short real runs."""
+
+import json
+import shlex
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from ground.scenario import load_scenario
+from sil.campaign import fly
+from sil.cli import app
+from sil.report import write_report
+from sil.report.changes import changes_of
+from sil.report.limits import limits_of
+from sil.report.verdict import safety_words
+from sil.report.worst import Odd
+from sil.results import Run
+from sil.summary import summarise
+from sil.summary.confidence import Estimate, rate
+from sil.summary.safety import safety
+from tests.flying import setup_of
+from tests.pages import charts_of, commands_of, text_of
+
+SHORT = "target.apoapsis_radius_km=9000"
+CASES = 4
+
+# A spacecraft three times as heavy as it believes meets three times the heat that it expects.
+HEAVY = (SHORT, "truth.mass_scale=3", "limits.heat_load_j_cm2=45", "limits.dynamic_pressure_pa=3")
+STORM, MISS = '{name="dust-storm", at_pass=2}', '{name="missed-burn", at_pass=3}'
+
+
+def flown(folder, *settings, scenario="odyssey", cases=CASES, laws=("corridor",), workers=1):
+    setups = [setup_of(scenario, *settings, guidance=law) for law in laws]
+    return fly(folder, setups, cases, workers)
+
+
+@pytest.fixture(scope="module")
+def heavy(tmp_path_factory):
+    run = flown(tmp_path_factory.mktemp("heavy"), *HEAVY, laws=("corridor", "ppo"))
+    write_report(run)
+    return run
+
+
+def marks_of(page, title):
+    chart = next(chart for chart in charts_of(page) if chart["title"] == title)
+    return {(mark["style"], mark["label"]): mark for mark in chart["marks"]}
+
+
+@pytest.mark.parametrize(
+    ("risk", "lost", "heading", "more"),
+    [
+        ((2e-4, 1e-4, 9e-4), 1, "safe enough", "is 1 in 5,000, and may be from 1 in 10,000"),
+        ((3e-3, 2e-3, 5e-3), 3, "not safe enough", "accepted chance is 1 in 1,000."),
+        ((2e-4, 1e-4, 9e-4), 9, "not safe enough", ""),  # the count gives the sum the lie
+        ((2e-4, 1e-4, 4e-3), 0, "looks safe enough, but not yet shown", "at least 3,700 cases"),
+        ((2e-3, 5e-4, 6e-3), 2, "looks too risky, but not yet shown", ""),
+    ],
+)
+def test_a_law_is_safe_only_if_its_whole_interval_is_accepted(heavy, risk, lost, heading, more):
+    law = summarise(heavy).laws["ppo"]
+    scores = replace(
+        law.scores, cases=1000, loss_chance=Estimate(*risk), lost_rate=rate(lost, 1000)
+    )
+    said = safety_words(replace(law, scores=scores, safety=safety(scores, 0.001)))
+    assert said[0] == heading and more in said[1]
+
+
+def test_the_header_and_the_changes_are_those_of_what_was_flown(heavy):
+    text = text_of(heavy.folder / "report.html")
+    assert "4,906" not in text.partition("What it rests on These")[0]
+    assert "from 10,038 to 9,000 km · 4 values changed from odyssey" in text
+    assert "truth.mass_scale 1 3" in text and "target.apoapsis_radius_km 4906 9000" in text
+
+
+def test_a_file_is_set_against_the_shipped_scenario_that_it_extends(tmp_path):
+    (path := tmp_path / "odyssey.toml").write_text(
+        'extends = "arrival"\ndescription = "mine"\nstart.epoch_utc = "2001-10-24T06:00:00+02:00"'
+    )
+    changes = changes_of(load_scenario(path).model_dump(mode="json"))
+    assert (changes.shipped, changes.description) == ("arrival", "mine")
+    assert {key: now for key, (_, now) in changes.values.items()} == {
+        "start.epoch_utc": "24 Oct 2001 04:00 UTC"
+    }
+
+
+def test_each_limit_in_force_has_a_chart_that_counts_every_case(heavy):
+    page, passes = heavy.folder / "report.html", heavy.read("passes", "ppo")
+    marks = marks_of(page, "Greatest heat load")
+    assert marks["upright", "at most 45 J/cm²"]["x"] == [45]
+    bars = marks["bars", next(label for style, label in marks if label.startswith("ppo"))]
+    over = sum(count for count, low in zip(bars["y"], bars["low"], strict=True) if low >= 45)
+    assert sum(bars["y"]) == CASES
+    assert over == len(set(passes["case"][passes["heat_load_j_cm2"] > 45])) > 0
+    titles = {chart["title"] for chart in charts_of(page)}
+    assert {"Greatest dynamic pressure", "Least periapsis altitude"} <= titles
+    assert "Least estimated lifetime" not in titles
+
+
+def test_the_limits_that_are_worked_out_begin_afresh_in_each_case(tmp_path):
+    settings = SHORT, "limits.lifetime_h=24", "limits.passes_between_burns=2"
+    run = flown(tmp_path, *settings, cases=1)
+    floor_km = 3396.2 + 300
+    passes = {
+        "case": np.array([0, 0, 0, 1, 1]),
+        "pass": np.array([1, 2, 3, 1, 2]),
+        "mode": np.full(5, "main", object),
+        "time_s": 3600.0 * np.array([0, 2, 4, 0, 2]),
+        "duration_s": np.full(5, 7200.0),
+        "apoapsis_radius_km": floor_km + np.array([100, 90, 80, 60, 40]),
+        "next_apoapsis_radius_km": floor_km + np.array([90, 80, 70, 40, 20]),
+        "delta_v_mps": np.array([1, 0, 1, 1, 0]),
+        "delivered_delta_v_mps": np.array([1, 0, -1, 1, 0]),
+    }
+    limits = {limit.what: limit for limit in limits_of(run)}
+
+    def values(what):
+        return limits[what].values(run.scenario, passes)
+
+    assert values("estimated lifetime") == pytest.approx([18, 16, 14, 4, 2])
+    assert np.nan_to_num(values("passes between burns")).tolist() == [0, 0, 2, 0, 0]
+    kg_a_mps = 461 / (200 * 9.80665)
+    assert values("propellant used") / kg_a_mps == pytest.approx([1, 1, 2, 1, 1], rel=1e-3)
+
+
+def test_the_worst_case_has_its_story_and_replay_tells_the_same(heavy, tmp_path, monkeypatch):
+    moved = shutil.copytree(heavy.folder, tmp_path / "moved")
+    monkeypatch.chdir(moved)
+    command = shlex.split(commands_of(moved / "report.html")[0])
+    case = int(command[command.index("--case") + 1])
+    passes = heavy.read("passes", "corridor", case)
+    last, load = len(passes["pass"]), passes["heat_load_j_cm2"][-1]
+    assert load > 45
+    assert CliRunner().invoke(app, command[1:]).exit_code == 0
+    for page in (moved / "report.html", moved / "replay" / f"case-{case}" / "story.html"):
+        marks = marks_of(page, "Heat load")
+        failing = marks["big-dots", f"pass {last}: overheated"]
+        assert (failing["x"], failing["y"]) == ([last], [pytest.approx(load)])
+        assert marks["level", "at most 45 J/cm²"]["y"] == [45]
+        assert "overheated, and the spacecraft was lost. It began on 1" in text_of(page)
+
+
+def test_replay_takes_a_stored_path_by_the_name_that_the_page_shows(tmp_path, monkeypatch):
+    setups = [setup_of("odyssey", SHORT, guidance="corridor")] * 2
+    named = [
+        replace(setup, guidance=replace(setup.guidance, name=f"/home/{who}/model"))
+        for setup, who in zip(setups, "ab", strict=True)
+    ]
+    write_report(fly(tmp_path, named, 2, workers=1))
+    monkeypatch.chdir(tmp_path)
+    command = commands_of(tmp_path / "report.html")[-1]
+    assert command.endswith("--guidance model-2")
+    done = CliRunner().invoke(app, [*shlex.split(command)[1:], "--json"])
+    assert json.loads(done.stdout)["guidance"] == "/home/b/model"
+
+
+def test_a_fault_costs_what_a_run_without_it_saves(tmp_path):
+    both = flown(tmp_path / "both", SHORT, f"faults=[{STORM}, {MISS}]", cases=12, workers=2)
+    other = flown(tmp_path / "other", SHORT, f"faults=[{MISS}]", cases=12)
+    stormy, calm = (run.read("cases", "corridor") for run in (both, other))
+    finished = np.isin(stormy["outcome"], ["reached", "missed"]) & (calm["outcome"] == "reached")
+    faults = summarise(Run.open(both.folder)).laws["corridor"].faults
+    cost = faults["dust-storm"].cost
+    assert (cost.cases, cost.reached_without) == (12, np.sum(calm["outcome"] == "reached"))
+    for key in ("days", "delta_v_mps"):
+        assert cost.exits.means[key].value == pytest.approx(
+            (stormy[key] - calm[key])[finished].mean()
+        )
+        assert cost.exits.means[key].value != 0
+    noticed = next(each for each in faults["missed-burn"].responses if each.name == "missed_burn")
+    assert noticed.with_fault > noticed.without_fault == 0
+    text = text_of(write_report(both))
+    assert text.count("What it cost") == 2 and "Dust storm. The density starts to rise." in text
+
+
+def test_a_failure_says_whether_the_fault_was_to_blame(tmp_path):
+    dive = 'faults=[{name="bad-policy", at_pass=2, scores="dive"}]'
+    run = fly(tmp_path, [setup_of("odyssey", SHORT, dive, guard=False)], 2, workers=1)
+    failures = summarise(run).laws["ppo"].faults["bad-policy"].failures
+    assert [(f.case, f.fault_pass, f.outcome_without) for f in failures] == [
+        (0, 2, "reached"),
+        (1, 2, "reached"),
+    ]
+
+
+def test_odd_cases_are_those_far_from_the_rest_and_each_kind_of_failure():
+    odd, random = Odd(), np.random.default_rng(1)
+    for first in (0, 100):
+        keys = ("days", "delta_v_mps", "hot_passes", "guard_overrides", "safe_passes")
+        cases = {key: random.random(100) for key in keys}
+        cases |= {"case": first + np.arange(100), "outcome": np.full(100, "reached", object)}
+        cases["days"][[7, 8]] = 5 + first / 100, 99
+        cases["outcome"][[8, 9]] = "timeout", "overheated"
+        odd.add(cases)
+    found = odd.cases(outcomes_shown={"overheated"})
+    assert list(found) == [8, 107]
+    assert "timeout" in found[8] and found[107].startswith("days: 6, against a mean of 0.5")
+
+
+def test_one_smooth_case_reads_as_one_flight_and_is_not_set_against_odyssey(tmp_path):
+    run = flown(tmp_path, scenario="reference", cases=1)
+    page = write_report(run)
+    text, charts = text_of(page), json.dumps(charts_of(page))
+    assert "corridor: reached the target. It began on 18 Dec 2001 17:00 UTC" in text
+    assert not [word for word in ("95%", "chance of", "percentile") if word in text]
+    assert "Odyssey" not in text + charts
+    assert "Odyssey" not in text_of(
+        write_report(flown(tmp_path / "2", scenario="reference", cases=2))
+    )
