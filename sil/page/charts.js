@@ -1,4 +1,4 @@
-// Hands each chart's marks (see chart.py) to Plotly as it comes into view.
+// Hands each chart's marks (see chart.py) to Plotly.
 "use strict";
 
 const plots = [...document.querySelectorAll(".plot")];
@@ -95,6 +95,13 @@ function pointer(chart, mark) {
   };
 }
 
+// Plotly's own choice for a decade or two is a label at every digit, and they collide.
+function logStep(values) {
+  const logs = values.filter((value) => value > 0).map(Math.log10).sort((a, b) => a - b);
+  const decades = logs.at(-1) - logs[0];
+  return decades > 2.5 ? Math.ceil(decades / 8) : decades > 0.7 ? "D2" : undefined;
+}
+
 function figureOf(plot) {
   const chart = chartOf(plot);
   const style = getComputedStyle(plot);
@@ -118,16 +125,17 @@ function figureOf(plot) {
       data.push(...TRACES[mark.style](mark, colour(mark.colour), at));
     }
   }
-  const axis = ({ label, type }) => ({
+  const size = 0.75 * parseFloat(style.fontSize);
+  const axis = ({ label, type }, key) => ({
     type,
-    title: { text: plain(label), standoff: 6, font: { size: 12 } },
+    title: { text: plain(label), standoff: 6, font: { size } },
     visible: !chart.sky,
     automargin: true,
     gridcolor: colour("rule"),
     zerolinecolor: colour("rule"),
     hoverformat: type === "date" ? "%Y-%m-%d %H:%M:%S" : EXACT,
     tickformat: type === "date" ? "" : EXACT,
-    nticks: type === "log" ? 5 : 0,
+    dtick: type === "log" ? logStep(data.flatMap((trace) => trace[key] ?? [])) : undefined,
     minorloglabels: "complete",
   });
   const layout = {
@@ -135,12 +143,12 @@ function figureOf(plot) {
     width: plot.clientWidth,
     height: plot.clientHeight,
     margin: { l: 8, r: 12, t: 8, b: 8 },
-    font: { family: style.fontFamily, size: 11.5, color: colour("grey") },
+    font: { family: style.fontFamily, size, color: colour("grey") },
     paper_bgcolor: colour("card"),
     plot_bgcolor: colour("card"),
-    xaxis: axis(chart.x),
+    xaxis: axis(chart.x, "x"),
     yaxis: {
-      ...axis(chart.y),
+      ...axis(chart.y, "y"),
       rangemode: chart.fromZero ? "tozero" : "normal",
       scaleanchor: chart.sky && "x",
     },
@@ -188,7 +196,7 @@ function saveImage(plot) {
 }
 
 // The buttons are listed, as Plotly's own choice has one that uploads the chart.
-const CONFIG = {
+const config = () => ({
   displaylogo: false,
   displayModeBar: true,
   showTips: false,
@@ -199,20 +207,37 @@ const CONFIG = {
     { name: "image", title: "Save as an image", icon: Plotly.Icons.camera, click: saveImage },
     { name: "csv", title: "Save as CSV", icon: Plotly.Icons.disk, click: saveCsv },
   ]],
-};
+});
 
-const draw = (plot) => Plotly.react(plot, { ...figureOf(plot), config: CONFIG });
-
-// A chart is drawn when it comes near the screen, and again once the page's look has changed.
-const stale = new IntersectionObserver((entries) => {
-  for (const { target, isIntersecting } of entries) {
-    if (isIntersecting) {
-      stale.unobserve(target);
-      draw(target);
-    }
+// Plotly takes a second to start, so the page opens without it.
+function draw(plot) {
+  if (!window.Plotly) {
+    const text = document.querySelector("script#plotly").text;
+    document.head.append(Object.assign(document.createElement("script"), { text }));
   }
-}, { rootMargin: "300px" });
-const drawAgain = () => plots.forEach((plot) => stale.observe(plot));
+  return Plotly.react(plot, { ...figureOf(plot), config: config() });
+}
+
+// One chart at a time, the nearest to the screen first, so that the page answers meanwhile.
+const stale = new Set();
+const isUnfolded = (plot) => !plot.closest("details:not([open])");
+const distance = (plot) => Math.abs(plot.getBoundingClientRect().top);
+let timer;
+
+function drawNext() {
+  clearTimeout(timer);
+  timer = setTimeout(() => {
+    const [plot] = [...stale].filter(isUnfolded).sort((a, b) => distance(a) - distance(b));
+    if (!stale.delete(plot)) return;
+    drawNext();
+    draw(plot);
+  });
+}
+
+function drawAgain() {
+  plots.forEach((plot) => stale.add(plot));
+  drawNext();
+}
 
 let width = innerWidth; // a phone changes its height as it scrolls
 addEventListener("resize", () => {
@@ -222,10 +247,11 @@ addEventListener("resize", () => {
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAgain);
 addEventListener("beforeprint", () => {
   root.classList.add("paper");
-  plots.filter((plot) => !plot.closest("details:not([open])")).forEach(draw);
+  plots.filter(isUnfolded).forEach(draw);
 });
 addEventListener("afterprint", () => {
   root.classList.remove("paper");
   drawAgain();
 });
-drawAgain();
+addEventListener("toggle", drawNext, true);
+addEventListener("pageshow", drawAgain);

@@ -30,8 +30,8 @@ def basis(run: Run, summary: Summary, changes: Changes) -> Section:
         Note("Left out.", "; ".join(_left_out(values)).capitalize() + "."),
     ]
     text = (
-        "These are simulated results, and the intervals cover the luck of the draw only. If the "
-        "real air or spacecraft is not as assumed here, the real chances are not these. σ is a "
+        "These are simulated results, and any interval covers only the luck of the draw. If the "
+        "real air or spacecraft is not as assumed here, the real results are not these. σ is a "
         "standard deviation."
     )
     return Section("What it rests on", text, blocks)

@@ -25,7 +25,6 @@ from sil.summary.scores import EXITS
 MOST_ORBITS, MOST_EVENTS = 36, 40
 
 _SOURCE_COLOURS: dict[str, Colour] = {"policy": 0, "guard": "bad", "corridor": 1, "sequencer": 3}
-_SELDOM_NEAR = ("timeout", "out_of_propellant")  # limits that are charted only if they ended it
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ class Story:
         critical, row = self._critical or (self.limits[0], 0)
         charts: dict[str, Chart] = {}
         for limit in self.limits:
-            if limit.outcome in _SELDOM_NEAR and limit.outcome != outcome:
+            if limit.outcome == "timeout" != outcome:  # it would chart the pass against itself
                 continue
             values = limit.values(self.scenario, passes)
             if limit.what not in charts:

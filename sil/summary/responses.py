@@ -44,11 +44,20 @@ def responses(passes: Columns, since: Mapping[int, int]) -> Iterator[Event]:
     """Each time that one began in a case of `since`, from that case's pass on."""
     if not since:
         return
-    cases, numbers = passes["case"].tolist(), passes["pass"].tolist()
-    counts = passes["pass"] >= np.array([since.get(case, np.inf) for case in cases])
+    cases, numbers = passes["case"], passes["pass"]
+    starts = np.flatnonzero(numbers == 1)
+    firsts = [since.get(case, np.inf) for case in cases[starts].tolist()]
+    counts = numbers >= np.repeat(firsts, np.diff(starts, append=len(numbers)))
+    # The telemetry seldom changes from pass to pass, so only the rows where it does are read.
+    changes = {
+        column: np.flatnonzero((passes[column] != np.roll(passes[column], 1)) | (numbers == 1))
+        for column in {column for column, *_ in _RESPONSES}
+    }
     for column, word, detail in _RESPONSES:
-        matches = [value for value in set(passes[column]) if word in value.split(",")]
-        shown = np.isin(passes[column], matches) & counts
-        continued = np.roll(shown, 1) & (passes["pass"] > 1)
-        for row in np.flatnonzero(shown & ~continued):
-            yield Event(cases[row], numbers[row], "response", word, detail)
+        values = passes[column][changes[column]]
+        if matches := [value for value in set(values) if word in value.split(",")]:
+            lengths = np.diff(changes[column], append=len(numbers))
+            shown = np.repeat(np.isin(values, matches), lengths) & counts
+            continued = np.roll(shown, 1) & (numbers > 1)
+            for row in np.flatnonzero(shown & ~continued):
+                yield Event(int(cases[row]), int(numbers[row]), "response", word, detail)

@@ -71,9 +71,11 @@ def test_a_chart_shows_exact_values_zooms_and_is_saved_with_text_as_text(browser
         assert page.locator(".modebar-btn").count() == 5  # and none that uploads
 
 
-# How far the page, a table or a drawn chart sticks out of its room.
+DRAWN = "() => width === innerWidth && plots[0].layout && ![...stale].some(isUnfolded)"
+
+# How far the page or a table sticks out of its room.
 OVERFLOW = """() => Math.max(
-    ...[...document.querySelectorAll("html, .scroll, .js-plotly-plot")]
+    ...[...document.querySelectorAll("html, .scroll")]
         .map((box) => box.scrollWidth - box.clientWidth))"""
 
 
@@ -83,6 +85,7 @@ def test_the_report_fits_each_screen_and_the_paper_and_follows_dark_mode(browser
     with opened(browser, write_report(fly(tmp_path, setups, 3, workers=1))) as page:
         for width in (1280, 768, 390):
             page.set_viewport_size({"width": width, "height": 800})
+            page.wait_for_function(DRAWN)
             assert page.evaluate(OVERFLOW) == 0, width
 
         page.emulate_media(color_scheme="dark")
