@@ -59,6 +59,8 @@ def dtype_of(ctype: Any) -> np.dtype[Any]:
     """The numpy type that is laid out as a C type is, given by name or as cffi's own."""
     if isinstance(ctype, str):
         return dtype_of(ffi.typeof(ctype))
+    if ctype.kind == "pointer":
+        return np.dtype(np.uintp)
     if ctype.kind == "array":
         return np.dtype((dtype_of(ctype.item), ctype.length))
     if ctype.kind == "struct":

@@ -91,7 +91,7 @@ def _members(ctype: Any, start: int = 0) -> Iterator[tuple[str, str, int]]:
     for name, member in ctype.fields:
         if member.type.kind == "struct":
             yield from _members(member.type, start + member.offset)
-        else:
+        elif member.type.kind != "pointer":
             yield name, _C_CODES[member.type.cname], start + member.offset
 
 

@@ -48,7 +48,7 @@ def _check_counts(config: Any) -> None:
         ("lookahead_passes", config.lookahead_passes, 0, lib.AB_LOOKAHEAD),
         ("gravity_degree", config.planet.gravity_degree, 0, lib.AB_BUILT_IN_DEGREE),
         ("air_rows", config.planet.air_rows, 0, 0),
-        ("fix_interval_passes", config.fix_interval_passes, 1, 1_000_000),
+        ("fix_interval_passes", config.fix_interval_passes, 0, 1_000_000),
     ):
         if not low <= value <= high:
             raise Rejection("bad_file", f"{name} = {value}; expected {low} to {high}")

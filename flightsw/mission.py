@@ -6,6 +6,8 @@ from math import isfinite
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from flightsw import injection, packets
 from flightsw.binding import MODES, ffi, lib
 from flightsw.ccsds import Rejection
@@ -59,16 +61,21 @@ class Mission:
         self._started, self._hang, self._law_failed = True, False, False
         self.notices.clear()
 
-    def sensors(self, values: Values, _: bytes) -> tuple[Values, bytes]:
+    def sensors(self, values: Values, record: bytes) -> tuple[Values, bytes]:
         began = perf_counter()
         pilot = self._flying()
         if not isfinite(sum(values)):
             raise Rejection("out_of_range", "expected finite numbers from the sensors")
+        seconds = values[-1]
+        if len(record) != 2 * seconds or seconds > lib.AB_RECORD_SAMPLES:
+            raise Rejection("bad_length", f"{len(record)} bytes of counts for {seconds} seconds")
         if self._hang:
             threading.Event().wait()
         if self._scrub:
             pilot = self._scrubbed(pilot)
         packets.SENSORS_MEMORY.pack_into(self._sensors, 0, *values)
+        if seconds:
+            pilot.counts[:seconds] = np.frombuffer(record, packets.COUNT)
         pilot.decide()
         decision = packets.DECISION_MEMORY.unpack_from(self._decision)
         if pilot.law_error:

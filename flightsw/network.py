@@ -11,7 +11,7 @@ from flightsw.onnx_file import Array, OnnxFile
 ACTIVATIONS = names("ab_activation")
 NO_CLIP = float(np.finfo(np.float32).max)
 _DEPTH, _WIDTH = lib.AB_DEPTH_MULTIPLE, lib.AB_WIDTH_MULTIPLE
-_C_TYPES = {"float32": "float", "int8": "int8_t", "int32": "int32_t"}
+_C_TYPES = {"int16": "int16_t", "float32": "float", "int8": "int8_t", "int32": "int32_t"}
 
 
 @dataclass(frozen=True)

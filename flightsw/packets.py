@@ -1,9 +1,12 @@
 """The packet table. The codec, the XTCE dictionary and the interface page all come from it."""
 
+from collections.abc import Callable
 from typing import Any
 from zlib import crc32
 
-from flightsw.binding import MODES, REASONS, SOURCES, names
+import numpy as np
+
+from flightsw.binding import MODES, REASONS, SOURCES, ffi, lib, names
 from flightsw.ccsds import Field, Kind, decode, fields_of, memory_layout
 from flightsw.model import BACKENDS
 
@@ -69,9 +72,10 @@ START = Kind(
 SENSORS = Kind(
     "sensors",
     0x14,
-    "The `ab_sensors` of one apoapsis. Answered by `decision`.",
-    fields_of("ab_sensors"),
+    "The `ab_sensors` of one waking. Answered by `decision`.",
+    fields_of("ab_sensors", fix_kind=names("ab_fix_kind")),
     uplink=True,
+    tail=Field("counts", "bytes", "the accelerometer's record: an int16 for each `record_seconds`"),
 )
 COMMAND = Kind(
     "command",
@@ -145,6 +149,19 @@ TABLE_CRC = crc32(
 BRIEFING_MEMORY = memory_layout("ab_briefing")
 SENSORS_MEMORY = memory_layout("ab_sensors")
 DECISION_MEMORY = memory_layout("ab_decision")
+COUNT = np.dtype(">i2")  # on the wire
+
+
+def sensors_reader(sensors: Any) -> Callable[[], tuple[tuple[Any, ...], bytes]]:
+    """What gives a packet's values and tail from that `ab_sensors *`, as it then stands."""
+    memory, unpack = ffi.buffer(sensors), SENSORS_MEMORY.unpack_from
+    counts = np.frombuffer(ffi.buffer(sensors.counts, 2 * lib.AB_RECORD_SAMPLES), np.int16)
+
+    def read() -> tuple[tuple[Any, ...], bytes]:
+        values = unpack(memory)
+        return values, counts[: values[-1]].astype(COUNT).tobytes()
+
+    return read
 
 
 def read(data: bytes) -> tuple[Kind, dict[str, Any]]:

@@ -38,12 +38,16 @@ def policy_values(features: list[str], envelope: dict[str, list[float]]) -> dict
 
 
 class Pilot:
-    """Fill `sensors`, call `decide`, read `decision`. With no policy the corridor law flies."""
+    """Fill `sensors` and `counts`, call `decide`, read `decision`.
+
+    With no policy the corridor law flies.
+    """
 
     def __init__(self, values: dict[str, Any], policy: Model | Law | None, surrogate: Model | None):
         self.config = new_config(values)
         self.state = ffi.new("ab_flight_state *")
-        self.sensors = ffi.new("ab_sensors *")
+        self.counts = np.zeros(lib.AB_RECORD_SAMPLES, np.int16)
+        self.sensors = ffi.new("ab_sensors *", {"counts": pointer("int16_t", self.counts)})
         self.decision = ffi.new("ab_decision *")
         self.tamper: Callable[[Array], None] | None = None  # fault injection: edits the scores
         self.law_error = ""  # why a team's law last failed

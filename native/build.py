@@ -11,10 +11,12 @@ ROOT = Path("native")
 HEADERS = [
     "orbit/isa.h",
     "orbit/orbit.h",
+    "orbit/panel.h",
     "flight/network.h",
     "flight/surrogate.h",
     "flight/flight.h",
     "truth/climate.h",
+    "truth/pass.h",
     "truth/world.h",
     "truth/fleet.h",
 ]

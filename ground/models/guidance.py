@@ -182,7 +182,7 @@ def _start_features(guidance: Guidance, scenario: Scenario) -> dict[str, list[fl
     for corner in itertools.product(*(getattr(scenario.start, element) for element in elements)):
         pilot.start(ffi.addressof(case, "briefing"))
         pilot.sensors[0] = case.sensors
-        pilot.sensors.orbit = corner
+        pilot.sensors.fix.orbit = corner
         pilot.decide()
         rows.append(list(pilot.state.features))
     return dict(zip(FEATURES, np.transpose(rows).tolist(), strict=True))

@@ -15,6 +15,7 @@ from ground.tables import Column, NoHeader, Table, read_table
 
 STEP_KM = 0.05
 TOP_KM = 1000.0
+GRID_KM = np.linspace(0, TOP_KM, round(TOP_KM / STEP_KM) + 1)
 MAX_ALTITUDE_KM = 20_000.0
 MAX_RUNS = 10_000
 
@@ -112,7 +113,7 @@ def read_profile(
             f"{path}: {table.found['density_kg_m3']} differs among its {1 + len(others)} runs; "
             "expected one mean profile"
         )
-    return first.at(np.linspace(0, TOP_KM, round(TOP_KM / STEP_KM) + 1))
+    return first.at(GRID_KM)
 
 
 def read_profiles(

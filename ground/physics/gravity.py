@@ -75,6 +75,13 @@ GMM3 = Field(
 )
 
 
+def oblate(radius_km: float, j2: float) -> Field:
+    """The field of J2 alone."""
+    coefficients = np.zeros((3, 3), complex)
+    coefficients[2, 0] = -j2 / np.sqrt(5)
+    return Field(radius_km, coefficients)
+
+
 def read_field(path: Path, degree: int | None, radius_km: float, mu_km3_s2: float) -> Field:
     """A PDS, Tudat, GMAT or ICGEM file of the planet with that radius and mu, cut to `degree`.
 

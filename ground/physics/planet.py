@@ -34,7 +34,7 @@ def epoch_s(scenario: Scenario) -> float:
 
 def planet_values(scenario: Scenario) -> dict[str, Any]:
     """The `ab_planet` that is known on board, as plain values and without its `isa`."""
-    return _values(scenario, _field(scenario), _profile(scenario))
+    return _values(scenario, known_field(scenario), _profile(scenario))
 
 
 def drag_values(scenario: Scenario) -> dict[str, float]:
@@ -47,9 +47,13 @@ def drag_values(scenario: Scenario) -> dict[str, float]:
     }
 
 
-def true_planet(scenario: Scenario) -> TruePlanet:
-    """The planet with its whole gravity field and its mean atmosphere."""
-    field, profile, tables = _field(scenario), _profile(scenario), []
+def true_planet(
+    scenario: Scenario,
+    field: gravity.Field | None = None,
+    profile: atmosphere.Profile | None = None,
+) -> TruePlanet:
+    """The planet with its whole gravity field and its mean atmosphere, or with these instead."""
+    field, profile, tables = field or known_field(scenario), profile or _profile(scenario), []
     planet = ffi.new("ab_planet *", _values(scenario, field, profile) | {"isa": ISA})
     if field and field.degree > lib.AB_BUILT_IN_DEGREE:
         tables.append(pointer("double", gravity.terms(field, field.degree)))
@@ -62,7 +66,7 @@ def true_planet(scenario: Scenario) -> TruePlanet:
     return TruePlanet(planet, _latitude_profile(scenario), tuple(tables))
 
 
-def _field(scenario: Scenario) -> gravity.Field | None:
+def known_field(scenario: Scenario) -> gravity.Field | None:
     settings, planet = scenario.gravity, scenario.planet
     if settings.file is None:
         return gravity.GMM3.cut(settings.degree) if settings.field == "gmm3" else None
@@ -77,13 +81,18 @@ def _pass_band_km(scenario: Scenario) -> tuple[float, float]:
     return (3 * low + high) / 4, (low + 3 * high) / 4
 
 
+def middle_km(scenario: Scenario) -> float:
+    return sum(_pass_band_km(scenario)) / 2
+
+
 def _profile(scenario: Scenario) -> atmosphere.Profile | None:
     air = scenario.atmosphere
     if air.file is None:
         return None
-    middle_km = sum(_pass_band_km(scenario)) / 2
     radii_km = scenario.planet.equatorial_radius_km, scenario.planet.polar_radius_km
-    return atmosphere.read_profile(air.file, air.columns, air.temperature_k, middle_km, radii_km)
+    return atmosphere.read_profile(
+        air.file, air.columns, air.temperature_k, middle_km(scenario), radii_km
+    )
 
 
 def _latitude_profile(scenario: Scenario) -> dict[str, Any]:

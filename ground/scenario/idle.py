@@ -29,7 +29,8 @@ def _with(switch: str, keys: str) -> Rule:
 def _steady_air(scenario: Scenario) -> bool:
     air = scenario.variation
     high = air.high_above_radius_km and air.high_white_sigma
-    return not (air.white_sigma or high or air.slow_sigma or air.wave_amplitude)
+    parts = air.white_sigma, air.slow_sigma, air.wave_amplitude, air.record
+    return not any((*parts, high, air.gradient_per_1000_km, air.pass_wave_share))
 
 
 def _temperature_in_file(scenario: Scenario) -> bool:
@@ -39,7 +40,57 @@ def _temperature_in_file(scenario: Scenario) -> bool:
     return False
 
 
+def _in_table(table: str, keys: str) -> str:
+    return " ".join(f"{table}.{key}" for key in keys.split())
+
+
+def _no_white_noise(scenario: Scenario) -> bool:
+    air = scenario.variation
+    return not (air.white_sigma or (air.high_above_radius_km and air.high_white_sigma))
+
+
+def _no_fixes(scenario: Scenario) -> bool:
+    return not (scenario.flight.fix_interval_passes or scenario.flight.fix_interval_days)
+
+
+_OF_WHITE_NOISE = "roughness_sigma roughness_correlation student_degrees doubling_pass"
+_RANDOM_AIR = _in_table(
+    "variation",
+    "white_sigma high_white_sigma high_above_radius_km slow_sigma slow_correlation "
+    f"wave_amplitude wave_walk_rad {_OF_WHITE_NOISE}",
+)
+
 RULES = (
+    _with("variation.record", _RANDOM_AIR),
+    Rule(_in_table("variation", _OF_WHITE_NOISE), "without variation.white_sigma", _no_white_noise),
+    _without("variation.roughness_sigma", "variation.roughness_correlation"),
+    _with("atmosphere.file", "truth.scale_height_km"),
+    _with(
+        "truth.atmosphere_file",
+        "truth.scale_height_km truth.latitude_strength training.latitude_strength",
+    ),
+    _with("truth.gravity_file", "truth.gravity_rms"),
+    Rule(
+        "truth.gravity_degree",
+        "without truth.gravity_file or truth.gravity_rms",
+        lambda s: not (s.truth.gravity_file or any(s.truth.gravity_rms)),
+    ),
+    _without(
+        "accelerometer.count_mm_s",
+        _in_table("accelerometer", "noise_mm_s2 bias_mm_s2 scale_share thruster_share")
+        + " accelerometer.thruster_sigma limits.timing_s",
+    ),
+    Rule("errors.late_fix", "with no fix after the first", _no_fixes),
+    Rule(
+        "flight.fix_interval_days",
+        "while flight.fix_interval_passes is 1",
+        lambda s: s.flight.fix_interval_passes == 1,
+    ),
+    Rule(
+        "limits.loss_chance",
+        'unless flight.guard_sigmas is "risk"',
+        lambda s: s.flight.guard_sigmas != "risk",
+    ),
     _with("gravity.file", "gravity.field gravity.j2"),
     Rule("gravity.j2", 'with gravity.field = "gmm3"', lambda s: s.gravity.field == "gmm3"),
     Rule(

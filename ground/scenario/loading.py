@@ -26,6 +26,19 @@ MAX_DEPTH = 20
 Values = dict[str, Any]
 
 
+def _file_keys(kind: Any, key: str = "") -> Iterator[str]:
+    if kind is Path:
+        yield key
+    elif isinstance(kind, type) and issubclass(kind, BaseModel):
+        for name, field in kind.model_fields.items():
+            yield from _file_keys(field.annotation, name)
+    for part in get_args(kind):
+        yield from _file_keys(part, key)
+
+
+FILE_KEYS = frozenset(_file_keys(Scenario))
+
+
 def load_scenario(name_or_path: str | Path | Scenario, settings: Iterable[str] = ()) -> Scenario:
     """A shipped scenario or a TOML file, with each `KEY=VALUE` of `settings` laid over it."""
     name = name_or_path.name if isinstance(name_or_path, Scenario) else str(name_or_path)
@@ -130,15 +143,16 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
 
 
 def _anchored(values: Any, folder: Path) -> Any:
-    """With each `file` and `model` that lies beside the scenario as an absolute path."""
+    """With each file, and each `model` that lies beside the scenario, as an absolute path."""
     if isinstance(values, list):
         return [_anchored(item, folder) for item in values]
     if not isinstance(values, dict):
         return values
     anchored = {key: _anchored(value, folder) for key, value in values.items()}
-    if isinstance(file := values.get("file"), str):
-        file = expanduser(file)  # noqa: PTH111 (Path's own raises on a name such as ~air.csv)
-        anchored["file"] = str((folder / file).resolve())
+    for key in FILE_KEYS:
+        if isinstance(file := values.get(key), str):
+            file = expanduser(file)  # noqa: PTH111 (Path's own raises on a name such as ~air.csv)
+            anchored[key] = str((folder / file).resolve())
     if isinstance(model := values.get("model"), str) and _holds_a_model(folder / model):
         anchored["model"] = str((folder / model).resolve())
     return anchored

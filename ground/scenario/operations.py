@@ -17,6 +17,10 @@ FaultName = Literal[
     "stuck-accelerometer",
     "missed-burn",
     "dust-storm",
+    "bad-fix",
+    "frozen-fix",
+    "dead-accelerometer",
+    "bad-burn",
 ]
 CommandName = Literal[
     "set-corridor",
@@ -36,6 +40,9 @@ _TAKES = {
     "lossy-link": ["passes"],
     "nav-dropout": ["passes"],
     "stuck-accelerometer": ["passes"],
+    "frozen-fix": ["passes"],
+    "dead-accelerometer": ["passes"],
+    "dust-storm": ["factor", "days"],
     "bad-policy": ["scores"],
     "set-corridor": ["corridor_w_cm2"],
     "set-target": ["apoapsis_radius_km", "tolerance_km"],
@@ -56,6 +63,8 @@ class Fault(Table):
     at_pass: Count | None = None
     passes: Count | None = None
     scores: BadScores | None = None
+    factor: Annotated[float, Field(gt=1, le=20, strict=True)] | None = None
+    days: Annotated[float, Field(ge=0.1, le=1000, strict=True)] | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

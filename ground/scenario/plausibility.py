@@ -1,9 +1,13 @@
 """The checks that span a scenario's tables, and name the usual slips."""
 
+import math
+
+from flightsw.binding import lib
 from ground.scenario.schema import Scenario
 
 # Beyond this the Sun, not Mars, rules the orbit.
 MAX_RADIUS_KM = 500_000.0
+MOST_COUNTS = 2**15
 
 
 def _require(holds: bool, key: str, value: object, expected: str) -> None:
@@ -66,6 +70,37 @@ def _check_limits(scenario: Scenario) -> None:
     )
 
 
+def _check_truth(scenario: Scenario) -> None:
+    truth, limit_c = scenario.truth, scenario.limits.panel_temperature_c
+    low, high = span = truth.scale_height_km
+    _require(
+        high == 0 or 1 <= low <= high <= 100, "truth.scale_height_km", span, "expected 1 to 100"
+    )
+    _require(
+        truth.gravity_file is not None or (truth.gravity_degree or 0) <= lib.AB_MAX_DRAWN_DEGREE,
+        "truth.gravity_degree",
+        truth.gravity_degree,
+        f"terms are drawn to degree {lib.AB_MAX_DRAWN_DEGREE} at most; give truth.gravity_file",
+    )
+    rest_c = scenario.panel.rest_temperature_k - 273.15
+    warmer = f"expected above panel.rest_temperature_k, which is {rest_c:.4g} °C"
+    _require(not limit_c or limit_c > rest_c + 1, "limits.panel_temperature_c", limit_c, warmer)
+
+
+def _check_accelerometer(scenario: Scenario) -> None:
+    """Its counts must not overflow in the hottest pass that can be survived, at the least speed."""
+    count, vehicle, planet = scenario.accelerometer.count_mm_s, scenario.vehicle, scenario.planet
+    pressure_pa = (
+        10 * scenario.limits.heat_rate_w_cm2 / math.sqrt(planet.mu_km3_s2 / planet.polar_radius_km)
+    )
+    coefficient = 2.3 if vehicle.drag_coefficient == "plate" else vehicle.drag_coefficient
+    least = 1e3 * pressure_pa * coefficient * vehicle.area_m2 / vehicle.mass_kg / MOST_COUNTS
+    overflow = f"a second's counts would overflow; expected at least {least:.2g}"
+    _require(not count or count >= least, "accelerometer.count_mm_s", count, overflow)
+
+
 def check_plausible(scenario: Scenario) -> None:
     _check_orbits(scenario)
     _check_limits(scenario)
+    _check_truth(scenario)
+    _check_accelerometer(scenario)

@@ -1,5 +1,6 @@
 """What a scenario holds. docs/scenarios.md describes each key."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
@@ -23,6 +24,7 @@ MAX_PASSES = 20_000
 Sigma = Annotated[float, Field(ge=0, le=2, strict=True)]
 Passes = Annotated[int, Field(ge=1, le=MAX_PASSES, strict=True)]
 HeatRate = Annotated[float, Field(gt=0, le=20, strict=True)]
+GravityRms = Annotated[float, Field(ge=0, le=0.01, strict=True)]
 Altitude = Annotated[float, Field(ge=0, le=2000, strict=True)]
 
 
@@ -32,6 +34,15 @@ class Vehicle(Table):
     area_m2: Annotated[float, Field(ge=0.001, le=10_000, strict=True)]
     isp_s: Positive
     drag_coefficient: Annotated[float, Field(gt=0, le=10, strict=True)] | Literal["plate"]
+
+
+class Panel(Table):
+    """A solar panel as one thermal node. The defaults are our assumptions."""
+
+    heat_capacity_j_m2_k: Annotated[float, Field(ge=10, le=1e6, strict=True)] = 1800
+    accommodation: Annotated[float, Field(gt=0, le=1, strict=True)] = 0.9
+    emissivity: Share = 0.8
+    rest_temperature_k: Annotated[float, Field(ge=20, le=1000, strict=True)] = 230
 
 
 class Start(Table):
@@ -60,6 +71,9 @@ class Limits(Table):
     heat_rate_w_cm2: HeatRate
     dynamic_pressure_pa: NonNegative = 0
     heat_load_j_cm2: NonNegative = 0
+    panel_temperature_c: Annotated[float, Field(ge=-200, le=3000, strict=True)] = 0
+    loss_chance: Annotated[float, Field(ge=1e-7, le=0.5, strict=True)] = 0.001
+    timing_s: Annotated[float, Field(ge=0, le=1500, strict=True)] = 225
     lowest_altitude_km: Altitude
     highest_altitude_km: Altitude
     lifetime_h: Annotated[float, Field(ge=0, le=48, strict=True)] = 0
@@ -76,11 +90,12 @@ class Flight(Table):
         Field(min_length=3, max_length=lib.AB_MAX_ACTIONS),
     ]
     max_burn_mps: Annotated[float, Field(gt=0, le=1000, strict=True)] = 50
-    guard_sigmas: Annotated[float, Field(ge=0, le=10, strict=True)]
+    guard_sigmas: Annotated[float, Field(ge=0, le=10, strict=True)] | Literal["risk"] = "risk"
     lifetime_density_factor: Positive
     safe_altitude_km: Altitude
     blind_passes: Passes
-    fix_interval_passes: Passes = 1
+    fix_interval_passes: Annotated[int, Field(ge=0, le=MAX_PASSES, strict=True)] = 1
+    fix_interval_days: NonNegative = 0
     lookahead_passes: Annotated[int, Field(ge=0, le=lib.AB_LOOKAHEAD, strict=True)]
 
     @field_validator("actions_mps")
@@ -102,6 +117,10 @@ class Estimator(Table):
     wave_amplitude: Sigma = 0
     wave_walk_rad: Sigma = 0
     measurement_sigma: Annotated[float, Field(gt=0, le=2, strict=True)]
+    roughness_walk: Share = 0.05
+    scale_height_share: Share = 0
+    heating_share: Share = 0
+    burn_share: Share = 0
 
 
 class Variation(Table):
@@ -112,6 +131,15 @@ class Variation(Table):
     slow_correlation: Share = 0
     wave_amplitude: Sigma = 0
     wave_walk_rad: Sigma = 0
+    roughness_sigma: Share = 0
+    roughness_correlation: Share = 0
+    student_degrees: Annotated[int, Field(ge=3, le=50, strict=True)] | None = None
+    doubling_pass: Passes | None = None
+    record: Path | None = None
+    scale_height_share: Annotated[float, Field(ge=0, le=0.3, strict=True)] = 0
+    gradient_per_1000_km: Sigma = 0
+    pass_wave_share: Annotated[float, Field(ge=0, le=0.5, strict=True)] = 0
+    wind_mps: Annotated[float, Field(ge=0, le=500, strict=True)] = 0
 
 
 class Errors(Table):
@@ -124,6 +152,19 @@ class Errors(Table):
     burn_share: Share = 0
     burn_mps: Sigma = 0
     density_knowledge: Sigma = 0
+    fix_time_s: Annotated[float, Field(ge=0, le=1000, strict=True)] = 0
+    late_fix: bool = False
+
+
+class Accelerometer(Table):
+    """With no count there is no record: the flight side is handed sums, and woken at apoapsis."""
+
+    count_mm_s: Annotated[float, Field(ge=0, le=100, strict=True)] = 0
+    noise_mm_s2: Annotated[float, Field(ge=0, le=100, strict=True)] = 0
+    bias_mm_s2: Annotated[float, Field(ge=0, le=100, strict=True)] = 0
+    scale_share: Annotated[float, Field(ge=0, le=0.1, strict=True)] = 0
+    thruster_share: Annotated[float, Field(ge=0, le=0.1, strict=True)] = 0
+    thruster_sigma: Annotated[float, Field(ge=0, le=0.1, strict=True)] = 0
 
 
 class Truth(Table):
@@ -133,6 +174,12 @@ class Truth(Table):
     mass_scale: PositiveRange = (1, 1)
     variation_scale: NonNegativeRange = (1, 1)
     latitude_strength: NonNegativeRange = (1, 1)
+    scale_height_km: NonNegativeRange = (0, 0)
+    drag_coefficient_sigma: Share = 0
+    atmosphere_file: Path | None = None
+    gravity_rms: tuple[GravityRms, GravityRms] = (0, 0)
+    gravity_file: Path | None = None
+    gravity_degree: Annotated[int, Field(ge=2, le=lib.AB_MAX_DEGREE, strict=True)] | None = None
 
 
 class Reward(Table):
@@ -174,11 +221,13 @@ class Scenario(Table):
     atmosphere: Atmosphere
     variation: Variation = Variation()
     vehicle: Vehicle
+    panel: Panel = Panel()
     start: Start
     arrival: Arrival | None = None
     target: Target
     limits: Limits
     errors: Errors = Errors()
+    accelerometer: Accelerometer = Accelerometer()
     truth: Truth = Truth()
     flight: Flight
     estimator: Estimator

@@ -2,29 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel
-
-from ground.scenario.loading import scenario_from_values
+from ground.scenario.loading import FILE_KEYS, scenario_from_values
 from ground.scenario.schema import Scenario
 
 Values = dict[str, Any]
 
 
-def _file_keys(kind: Any, key: str = "") -> Iterator[str]:
-    if kind is Path:
-        yield key
-    elif isinstance(kind, type) and issubclass(kind, BaseModel):
-        for name, field in kind.model_fields.items():
-            yield from _file_keys(field.annotation, name)
-    for part in get_args(kind):
-        yield from _file_keys(part, key)
-
-
-_PATH_KEYS = {"model", *_file_keys(Scenario)}
+_PATH_KEYS = {"model", *FILE_KEYS}
 
 
 def with_paths(values: Values, change: Callable[[str, str], str]) -> Values:

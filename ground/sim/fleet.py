@@ -12,11 +12,12 @@ from flightsw.binding import FEATURES, dtype_of, ffi, lib, new_config, pointer
 from flightsw.errors import InputError
 from ground.scenario import Scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
-from ground.sim.world import World
+from ground.sim.world import World, as_the_surrogate_knows_it
 
 Floats = NDArray[np.float32]
 Policy = Callable[[Floats], Floats]  # rows of inputs to rows of scores
 
+DECISIONS_A_PASS = 3  # at most: a burn that raises the alarm is decided again
 MEMBERS_A_THREAD = 64  # fewer are not worth waking a thread for
 
 
@@ -41,6 +42,8 @@ class Fleet:
     ) -> None:
         if unknown := [name for name in features if name not in FEATURES]:
             raise InputError(f"unknown feature {unknown[0]!r}; expected {', '.join(FEATURES)}")
+        if surrogate is not None:
+            scenario = as_the_surrogate_knows_it(scenario)
         self.size, self.action_count = size, len(scenario.flight.actions_mps)
         self.config = new_config(flight_values(scenario, corridor or UNTUNED_CORRIDOR, guard))
         self.config.policy_inputs = [FEATURES.index(name) for name in features]
@@ -75,7 +78,8 @@ class Fleet:
         self._spans = list(pairwise(size * part // threads for part in range(threads + 1)))
         self._pool = ThreadPoolExecutor(threads)
         self._one_hot = np.eye(self.action_count, dtype=np.float32)
-        self._history = np.zeros((self._worlds[1].max_passes + 2, size), np.int8)
+        decisions = DECISIONS_A_PASS * self._worlds[1].max_passes + 2
+        self._history = np.zeros((decisions, size), np.int8)
         self.restart(seed)
 
     @property

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from ground.physics.mars import DAY_S
 from ground.physics.planet import planet_values
 from ground.scenario import Scenario
 
@@ -22,11 +23,16 @@ UNTUNED_CORRIDOR = {
 }
 
 
-def vehicle_values(scenario: Scenario) -> dict[str, float]:
+def vehicle_values(scenario: Scenario) -> dict[str, Any]:
     """An `ab_vehicle`."""
     vehicle = scenario.vehicle
     coefficient = 0 if vehicle.drag_coefficient == "plate" else vehicle.drag_coefficient
-    return {"area_m2": vehicle.area_m2, "drag_coefficient": coefficient, "isp_s": vehicle.isp_s}
+    return {
+        "area_m2": vehicle.area_m2,
+        "drag_coefficient": coefficient,
+        "isp_s": vehicle.isp_s,
+        "panel": dict(scenario.panel),
+    }
 
 
 def limit_values(scenario: Scenario) -> dict[str, float]:
@@ -57,7 +63,11 @@ def max_capture_mps(scenario: Scenario) -> float:
 
 def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -> dict[str, Any]:
     """An `ab_flight_config` as plain values, but for the parts that a policy's file gives."""
-    return scenario.flight.model_dump(mode="json") | {
+    flight = scenario.flight
+    return flight.model_dump(mode="json", exclude={"fix_interval_days"}) | {
+        "guard_sigmas": -1 if flight.guard_sigmas == "risk" else flight.guard_sigmas,
+        "fix_interval_s": flight.fix_interval_days * DAY_S,
+        "count_mps": scenario.accelerometer.count_mm_s / 1000,
         "planet": planet_values(scenario),
         "vehicle": vehicle_values(scenario),
         "limits": limit_values(scenario),

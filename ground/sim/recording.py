@@ -24,7 +24,8 @@ class Recording:
     """A row for each decision in which a guidance law had a say."""
 
     states: Array  # the bytes of the ab_flight_state before it
-    sensors: Array  # and of the ab_sensors
+    sensors: Array  # and of the ab_sensors, each of which points to its row of `counts`
+    counts: Array
     burns_mps: Array
     features: Array  # all of them
     inputs: dict[str, Array]  # of the "policy" and the "surrogate", where one ran
@@ -47,6 +48,7 @@ def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = Fals
     models = {m.metadata.kind: m for m in (pilot.policy, pilot.surrogate) if isinstance(m, Model)}
     buffers = [
         np.frombuffer(ffi.buffer(pilot.sensors), np.uint8),
+        pilot.counts,
         np.frombuffer(ffi.buffer(pilot.decision), dtype_of("ab_decision"))["delta_v_mps"],
         np.frombuffer(ffi.buffer(pilot.state.features), np.float32),
         *(model.inputs for model in models.values()),
@@ -60,12 +62,14 @@ def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = Fals
         while truth.score.outcome == lib.AB_OUTCOME_FLYING:
             before = state.copy()
             pilot.sensors[0] = truth.sensors
+            ffi.memmove(pilot.counts, truth.counts, pilot.counts.nbytes)
             pilot.decide()
             if pilot.decision.source != lib.AB_SOURCE_SEQUENCER:
                 rows.append([before, *(buffer.copy() for buffer in buffers)])
             lib.ab_world_step(world.pointer, truth, pilot.decision, scratch)
     if not rows:
         raise InputError(f"{scenario.name}: its flights end before guidance has chosen any burn")
-    states, sensors, burns_mps, features, *ends = map(np.array, zip(*rows, strict=True))
+    states, sensors, counts, burns_mps, features, *ends = map(np.array, zip(*rows, strict=True))
+    sensors.view(dtype_of("ab_sensors"))["counts"][:, 0] = [row.ctypes.data for row in counts]
     inputs, outputs = (dict(zip(models, ends[at:], strict=False)) for at in (0, len(models)))
-    return Recording(states, sensors, burns_mps[:, 0], features, inputs, outputs)
+    return Recording(states, sensors, counts, burns_mps[:, 0], features, inputs, outputs)

@@ -5,15 +5,20 @@ from typing import Any
 
 from flightsw.binding import ffi, lib, names
 from ground.physics.epoch import seconds_since_j2000
+from ground.physics.mars import DAY_S
 from ground.physics.pace import steady_pace
-from ground.physics.planet import true_planet
+from ground.physics.planet import TruePlanet
 from ground.scenario import Scenario
 from ground.scenario.schema import MAX_PASSES
 from ground.sim.onboard import limit_values, vehicle_values
+from ground.sim.unknowns import unknowns
 
 DRAWS = names("ab_draw")
-TIMEOUT_FACTOR = 3
+# On the passes that the middle of the corridor would take. Rough air is flown far more slowly.
+TIMEOUT_FACTOR, ROUGH_TIMEOUT_FACTOR = 3, 12
 FEWEST_PASSES = 100  # so that even a short campaign has room for walk-in and safe mode
+
+_STRUCTURE = "scale_height_share", "gradient_per_1000_km", "pass_wave_share", "wind_mps"
 
 Ranges = dict[str, tuple[float, float]]
 
@@ -24,7 +29,11 @@ def case_ranges(scenario: Scenario) -> Ranges:
     first, last = map(seconds_since_j2000, start.pop("epoch_utc"))
     target, mass = scenario.target.apoapsis_radius_km, scenario.vehicle.mass_kg
     fixed = {"target_radius_km": (target, target), "mass_kg": (mass, mass)}
-    return start | dict(scenario.truth) | fixed | {"epoch_j2000_s": (first, last)}
+    ranges = start | dict(scenario.truth) | fixed | {"epoch_j2000_s": (first, last)}
+    ranges["drag_scale"] = 1, 1
+    if scenario.truth.atmosphere_file or scenario.atmosphere.file:  # a table is the whole mean air
+        ranges["scale_height_km"] = ranges["latitude_strength"] = 0, 0
+    return {name: ranges[name] for name in DRAWS}
 
 
 def randomised_ranges(scenario: Scenario) -> Ranges:
@@ -66,21 +75,47 @@ def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
     return math.ceil(float(pace.passes[-1]))
 
 
+def _max_passes(scenario: Scenario, ranges: Ranges) -> int:
+    factor = ROUGH_TIMEOUT_FACTOR if scenario.flight.guard_sigmas == "risk" else TIMEOUT_FACTOR
+    usual = max(factor * _expected_passes(scenario, ranges), FEWEST_PASSES)
+    return scenario.limits.max_passes or min(usual, MAX_PASSES)
+
+
+def is_sampled(scenario: Scenario) -> bool:
+    """Whether anything changes, or is felt, from second to second of a pass."""
+    structure = (getattr(scenario.variation, key) for key in _STRUCTURE)
+    return any((*structure, scenario.accelerometer.count_mm_s, scenario.truth.atmosphere_file))
+
+
+def as_the_surrogate_knows_it(scenario: Scenario) -> Scenario:
+    """A surrogate stands for smooth passes through the on-board air and gravity, and has no path
+    for an accelerometer to feel. So there the flight side gets sums, and a fix on every orbit."""
+    changes: dict[str, dict[str, Any]] = {
+        "variation": dict.fromkeys(_STRUCTURE, 0),
+        "truth": {"scale_height_km": (0, 0), "gravity_rms": (0, 0)}
+        | dict.fromkeys(("atmosphere_file", "gravity_file")),
+        "accelerometer": {"count_mm_s": 0},
+        "errors": {"late_fix": False},
+        "flight": {"fix_interval_passes": 1},
+    }
+    tables = {name: getattr(scenario, name).model_copy(update=changes[name]) for name in changes}
+    return scenario.model_copy(update=tables)
+
+
 class World:
     """Owns an `ab_world`, which `lib.ab_world_step` takes as `pointer`."""
 
     def __init__(self, scenario: Scenario, randomised: bool = False) -> None:
         ranges = randomised_ranges(scenario) if randomised else case_ranges(scenario)
         arrival, (floor, top) = scenario.arrival, scenario.limits.corridor_w_cm2
-        self.max_passes = scenario.limits.max_passes or min(
-            max(TIMEOUT_FACTOR * _expected_passes(scenario, ranges), FEWEST_PASSES), MAX_PASSES
-        )
-        self._planet = true_planet(scenario)
+        self.max_passes = _max_passes(scenario, ranges)
+        self.unknowns = unknowns(scenario)
         self.pointer = ffi.new(
             "ab_world *",
-            {
-                "planet": self._planet.pointer,
-                "latitude_profile": self._planet.latitude_profile,
+            self.unknowns.values
+            | {
+                "latitude_profile": self.unknowns.planet.latitude_profile,
+                "sampled": is_sampled(scenario),
                 "vehicle": vehicle_values(scenario),
                 "limits": limit_values(scenario),
                 "briefing": {
@@ -90,10 +125,13 @@ class World:
                     "corridor_top_w_cm2": top,
                 },
                 "ranges": [ranges[name] for name in DRAWS],
-                "variation": dict(scenario.variation),
+                "variation": scenario.variation.model_dump(exclude={"record"}, exclude_none=True),
                 "errors": dict(scenario.errors, capture_share=arrival.burn_error if arrival else 0),
+                "accelerometer": dict(scenario.accelerometer),
+                "drag_scale_sigma": scenario.truth.drag_coefficient_sigma,
                 "exit_altitude_km": scenario.target.exit_altitude_km,
                 "excess_speed_km_s": arrival.excess_speed_km_s if arrival else 0,
+                "fix_interval_s": scenario.flight.fix_interval_days * DAY_S,
                 "fix_interval_passes": scenario.flight.fix_interval_passes,
                 "max_passes": self.max_passes,
             },
@@ -104,3 +142,9 @@ class World:
         truth = ffi.new("ab_case *")
         lib.ab_world_start(self.pointer, seed, case, truth)
         return truth
+
+    def planet_of(self, seed: int, case: int) -> TruePlanet:
+        """With that case's own gravity and scale height."""
+        truth = self.start(seed, case)
+        planet = ffi.new("ab_planet *", lib.ab_case_planet(self.pointer, truth))
+        return TruePlanet(planet, self.unknowns.planet.latitude_profile, (self, truth))

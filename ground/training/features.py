@@ -26,6 +26,7 @@ _IN_ROUGH_AIR = (
 
 
 def flight_features(scenario: Scenario) -> tuple[str, ...]:
-    rough = _IN_ROUGH_AIR if scenario.variation.white_sigma > 0 else ()
+    air = scenario.variation
+    rough = _IN_ROUGH_AIR if air.white_sigma or air.record or scenario.truth.atmosphere_file else ()
     ahead = (f"ahead_{number + 1}" for number in range(scenario.flight.lookahead_passes))
     return (*_ALWAYS, *rough, *ahead)

@@ -44,9 +44,9 @@ void ab_corridor_scores(const ab_flight_config *config, const ab_flight_state *s
     const double offset = log(state->prediction.pass.peak_heat_rate_w_cm2 / aim);
     const bool in_band = offset <= (end_game ? law->end_upper_band : law->upper_band) &&
                          -offset <= (end_game ? law->end_lower_band : law->lower_band);
-    const double wanted_mps = in_band ? 0 : ab_burn_for_heat_mps(config, &state->prediction, aim);
+    const double wanted_mps = in_band ? 0 : ab_burn_for_heat_mps(&state->prediction, aim);
     const double least_mps =
-        ab_burn_for_heat_mps(config, &state->prediction, state->prediction.heat_limit_w_cm2);
+        ab_burn_for_heat_mps(&state->prediction, state->prediction.heat_limit_w_cm2);
     for (int32_t action = 0; action < config->action_count; action++) {
         const double burn_mps = config->actions_mps[action];
         const double unsafe = burn_mps < least_mps ? UNSAFE_MPS * (1 + least_mps - burn_mps) : 0;

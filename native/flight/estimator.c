@@ -1,13 +1,22 @@
-/* The density estimator: a Kalman filter on ln(true density / on-board density).
+/* The density estimator: a Kalman filter on ln(a pass's peak density / the on-board density).
  *
  * The states are a level with its trend (latitude, season, storms), a part that fades from pass to
- * pass, and the cosine and sine terms of each wave in longitude. */
+ * pass, a slope with depth (the error in 1 / scale height), and the cosine and sine terms of each
+ * wave in longitude. The fading part and the waves are taken to grow with the air's roughness. */
+#include "flight/kalman.h"
 #include "flight/parts.h"
 
-enum { LEVEL, TREND, SLOW, WAVES, STATES = AB_DENSITY_STATES };
+enum { LEVEL, TREND, SLOW, SLOPE, WAVES, STATES = AB_DENSITY_STATES };
 
-static const double TREND_MEMORY = 0.98;
-static const double ROUGHNESS_GAIN = 0.03; /* the white noise is learned over some 30 passes */
+static const double TREND_MEMORY = 0.98, SLOPE_MEMORY = 0.99;
+static const double UNMEASURED_TREND_MEMORY = 0.9, MOST_LEVEL_SIGMA = 0.5;
+
+/* A pulse's width goes as the root of the scale height. But the air also changes along the track,
+ * in ways that last for weeks, so one pulse is trusted far less than its own scatter would say. */
+static const double WIDTH_DOUBT = 0.6; /* of the scale height */
+
+static const double AVERAGE_GAIN = 0.1;
+static const double FIRST_SPIKE = 0.3; /* of ln(pressure), until the record has shown it */
 
 /* Page's cumulative sum of high readings, in sigmas. The level's variance grows with it from the
  * first: a late, sharp alarm lets a storm through, and each false one costs a burn. */
@@ -16,11 +25,14 @@ static const double SURGE_CEILING = 5;      /* so that a surge is forgotten once
 static const double SURGE_INFLATION = 0.08; /* of the innovation's variance, for each sigma */
 static const double SURGE_REPORTED = 2.5;
 
-/* What each state adds to the density at a longitude. */
-static void sensitivity(double longitude_rad, double row[STATES]) {
-    const double cosine = cos(longitude_rad), sine = sin(longitude_rad);
+static double square(double x) { return x * x; }
+
+/* What each state adds to the density at a place. */
+static void sensitivity(const ab_estimator *filter, const ab_site *site, double row[STATES]) {
+    const double cosine = cos(site->longitude_rad), sine = sin(site->longitude_rad);
     row[LEVEL] = row[SLOW] = 1;
     row[TREND] = 0;
+    row[SLOPE] = filter->anchor_km - site->altitude_km;
     row[WAVES] = cosine;
     row[WAVES + 1] = sine;
     for (int i = WAVES + 2; i < STATES; i += 2) {
@@ -29,112 +41,139 @@ static void sensitivity(double longitude_rad, double row[STATES]) {
     }
 }
 
-static double dot(const double a[STATES], const double b[STATES]) {
-    double sum = 0;
-    for (int i = 0; i < STATES; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
 /* The share of a state that is left after a pass. */
 static double memory(const ab_estimator_config *config, int state) {
     if (state >= WAVES)
-        return 1 - config->wave_walk_rad * config->wave_walk_rad / 2;
-    return state == LEVEL ? 1 : state == TREND ? TREND_MEMORY : config->slow_correlation;
+        return 1 - square(config->wave_walk_rad) / 2;
+    return state == TREND ? TREND_MEMORY : state == SLOPE ? SLOPE_MEMORY : config->slow_correlation;
 }
 
 /* The variance at which a fading state settles. */
-static double settled_variance(const ab_estimator_config *config, int state) {
-    if (state >= WAVES)
-        return config->wave_amplitude * config->wave_amplitude / 2;
-    const double sigma = state == TREND ? config->trend_sigma : config->slow_sigma;
-    return sigma * sigma;
+static double settled_variance(const ab_flight_config *flight, const ab_estimator *filter,
+                               int state) {
+    const ab_estimator_config *config = &flight->estimator;
+    if (state == TREND)
+        return square(config->trend_sigma);
+    if (state == SLOPE)
+        return square(config->scale_height_share / flight->planet.scale_height_km);
+    const double first = fmax(square(config->initial_white_sigma), filter->roughness.variance[0]);
+    return filter->white_variance / first *
+           (state == SLOW ? square(config->slow_sigma) : square(config->wave_amplitude) / 2);
 }
 
-void ab_estimator_start(const ab_estimator_config *config, double log_scale, ab_estimator *filter) {
-    const double white = fmax(config->initial_white_sigma, config->white_sigma);
-    *filter = (ab_estimator){.white_variance = white * white};
+void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_estimator *filter) {
+    const ab_estimator_config *config = &flight->estimator;
+    const double spike = flight->count_mps > 0 ? FIRST_SPIKE : 0;
+    *filter = (ab_estimator){.anchor_km = ab_clamp(flight->planet.reference_altitude_km,
+                                                   flight->limits.lowest_altitude_km,
+                                                   flight->limits.highest_altitude_km),
+                             .shape = {0, square(config->scale_height_share / 2)},
+                             .spike = {spike, square(spike / 2)}};
+    ab_roughness_start(config, &filter->roughness);
+    filter->white_variance = ab_roughness_variance(&filter->roughness);
     filter->mean[LEVEL] = log_scale;
-    filter->covariance[LEVEL][LEVEL] = config->initial_sigma * config->initial_sigma;
+    filter->covariance[LEVEL] = square(config->initial_sigma);
     for (int i = TREND; i < STATES; i++)
-        filter->covariance[i][i] = settled_variance(config, i);
+        filter->covariance[i * STATES + i] = settled_variance(flight, filter, i);
 }
 
-void ab_estimator_advance(const ab_estimator_config *config, ab_estimator *filter) {
-    double (*covariance)[STATES] = filter->covariance;
-    double kept[STATES];
-    filter->mean[LEVEL] += filter->mean[TREND];
-    for (int i = 0; i < STATES; i++)
-        covariance[LEVEL][i] += covariance[TREND][i];
-    for (int i = 0; i < STATES; i++) {
-        covariance[i][LEVEL] += covariance[i][TREND];
-        kept[i] = memory(config, i);
+/* A trend that is not measured is soon no guide, and the level is never in more doubt than a limit.
+ */
+void ab_estimator_advance(const ab_flight_config *flight, ab_estimator *filter, bool measured) {
+    const ab_estimator_config *config = &flight->estimator;
+    ab_roughness_advance(config, &filter->roughness);
+    filter->white_variance = ab_roughness_variance(&filter->roughness);
+    if (!measured)
+        filter->mean[TREND] *= UNMEASURED_TREND_MEMORY;
+    if (measured || filter->covariance[LEVEL] < square(MOST_LEVEL_SIGMA)) {
+        ab_shear(STATES, filter->mean, filter->covariance, LEVEL, TREND, 1);
+        filter->covariance[LEVEL] += square(config->level_sigma);
     }
-    for (int i = 0; i < STATES; i++) {
-        filter->mean[i] *= kept[i];
-        for (int j = 0; j < STATES; j++)
-            covariance[i][j] *= kept[i] * kept[j];
-    }
-    covariance[LEVEL][LEVEL] += config->level_sigma * config->level_sigma;
     for (int i = TREND; i < STATES; i++)
-        covariance[i][i] += settled_variance(config, i) * (1 - kept[i] * kept[i]);
+        ab_fade(STATES, filter->mean, filter->covariance, i, memory(config, i),
+                settled_variance(flight, filter, i));
+}
+
+/* The first few values count for more, beside the first guess. */
+static void add_to_average(ab_average *average, double value, int32_t count) {
+    const double gain = fmax(1.0 / (count + 1), AVERAGE_GAIN), away = value - average->mean;
+    average->mean += gain * away;
+    average->variance += AVERAGE_GAIN * (away * away - average->variance);
+}
+
+static void measure_shape(const ab_flight_config *flight, ab_estimator *filter,
+                          const ab_air_reading *reading) {
+    const double per_km = 1 / flight->planet.scale_height_km, row[STATES] = {[SLOPE] = 1};
+    const double slope = per_km * expm1(-2 * ab_clamp(reading->shape, -0.5, 0.5));
+    ab_update(STATES, filter->mean, filter->covariance, row, slope,
+              square(per_km) * (square(WIDTH_DOUBT) + 4 * reading->variance));
+    filter->passes++;
+    add_to_average(&filter->shape, reading->shape, filter->passes);
+    add_to_average(&filter->spike, reading->spike, filter->passes);
 }
 
 /* Returns whether the density is surging: a run of high readings, as when a dust storm begins. */
-bool ab_estimator_measure(const ab_estimator_config *config, ab_estimator *filter,
-                          double longitude_rad, double log_scale) {
-    double row[STATES], shared[STATES];
-    sensitivity(longitude_rad, row);
-    const double innovation = log_scale - dot(row, filter->mean);
-    const double noise = config->measurement_sigma * config->measurement_sigma;
-    const double expected = ab_estimator_variance(filter, longitude_rad) + noise;
+bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, const ab_site *site,
+                          const ab_air_reading *reading) {
+    ab_shear(STATES, filter->mean, filter->covariance, LEVEL, SLOPE,
+             filter->anchor_km - site->altitude_km);
+    filter->anchor_km = site->altitude_km;
+    double row[STATES];
+    sensitivity(filter, site, row);
+    const double innovation = reading->log_scale - ab_inner(STATES, row, filter->mean);
+    const double noise = square(flight->estimator.measurement_sigma) + reading->variance;
+    const double lasting = ab_variance_of(STATES, filter->covariance, row);
+    const double expected = lasting + filter->white_variance + noise;
 
     filter->surge =
         ab_clamp(filter->surge + innovation / sqrt(expected) - SURGE_ALLOWANCE, 0, SURGE_CEILING);
     const double inflation = SURGE_INFLATION * expected * filter->surge;
-    filter->covariance[LEVEL][LEVEL] += inflation;
-
-    for (int i = 0; i < STATES; i++)
-        shared[i] = dot(filter->covariance[i], row);
-    for (int i = 0; i < STATES; i++) {
-        const double gain = shared[i] / (expected + inflation);
-        filter->mean[i] += gain * innovation;
-        for (int j = 0; j < STATES; j++)
-            filter->covariance[i][j] -= gain * shared[j];
-    }
-    filter->covariance[LEVEL][LEVEL] += inflation; /* a surge goes on */
-
-    /* Only the white noise's share of a surprise is laid at its door. */
-    const double share = (filter->white_variance + noise) / expected;
-    filter->white_variance =
-        fmax(filter->white_variance + ROUGHNESS_GAIN * share * (innovation * innovation - expected),
-             config->white_sigma * config->white_sigma);
+    filter->covariance[LEVEL] += inflation;
+    ab_update(STATES, filter->mean, filter->covariance, row, reading->log_scale,
+              filter->white_variance + noise);
+    filter->covariance[LEVEL] += inflation; /* a surge goes on */
+    ab_roughness_measure(&filter->roughness, innovation, lasting + noise);
+    measure_shape(flight, filter, reading);
     return filter->surge > SURGE_REPORTED;
 }
 
+/* The passes that were measured were `higher_km` above where they were believed to be. */
+void ab_estimator_lift(const ab_flight_config *flight, ab_estimator *filter, double higher_km) {
+    filter->anchor_km += higher_km;
+    filter->mean[LEVEL] += higher_km / flight->planet.scale_height_km;
+}
+
 double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *filter,
-                         double longitude_rad, int32_t passes_ahead) {
+                         const ab_site *site, int32_t passes_ahead) {
     double row[STATES];
-    sensitivity(longitude_rad, row);
+    sensitivity(filter, site, row);
     for (int32_t pass = 0; pass < passes_ahead; pass++) {
         row[TREND] = 1 + TREND_MEMORY * row[TREND];
         row[SLOW] *= config->slow_correlation;
     }
-    return dot(row, filter->mean);
+    return ab_inner(STATES, row, filter->mean);
 }
 
-/* Of the density that the next pass will meet, its white noise included. */
-double ab_estimator_variance(const ab_estimator *filter, double longitude_rad) {
-    double row[STATES], variance = filter->white_variance;
-    sensitivity(longitude_rad, row);
-    for (int i = 0; i < STATES; i++)
-        variance += row[i] * dot(filter->covariance[i], row);
-    return variance;
+/* Of the density that the next pass will meet, but for its white noise. However wrong the scale
+ * height, the air thins upward, so the doubt in it counts for at most one scale height of climb. */
+double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter,
+                             const ab_site *site) {
+    double row[STATES];
+    sensitivity(filter, site, row);
+    row[SLOPE] /= 1 + fmax(-row[SLOPE], 0) / planet->scale_height_km;
+    return fmax(ab_variance_of(STATES, filter->covariance, row), 0);
 }
 
-/* Of the part that the passes after the next will share with it. */
-double ab_estimator_lasting_sigma(const ab_estimator *filter, double longitude_rad) {
-    return sqrt(fmax(ab_estimator_variance(filter, longitude_rad) - filter->white_variance, 0));
+/* Of the mean over some passes, in which the waves cancel. */
+double ab_estimator_mean_sigma(const ab_estimator *filter, int32_t passes) {
+    const double row[STATES] = {[LEVEL] = 1, [SLOW] = 1};
+    return sqrt(fmax(ab_variance_of(STATES, filter->covariance, row), 0) +
+                filter->white_variance / passes);
+}
+
+double ab_estimator_scale_height_km(const ab_planet *planet, const ab_estimator *filter) {
+    return planet->scale_height_km /
+           ab_clamp(1 + filter->mean[SLOPE] * planet->scale_height_km, 1 / 3.0, 3);
 }
 
 double ab_estimator_trend(const ab_estimator *filter) { return filter->mean[TREND]; }

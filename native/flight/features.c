@@ -52,13 +52,13 @@ void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
         (float)(fabs(prediction->site.latitude_rad) / AB_RAD_PER_DEG);
     features[AB_FEATURE_LOG_PERIOD] = log_ratio(prediction->pass.duration_s, 3600);
     features[AB_FEATURE_BURN_EFFECT] =
-        (float)(prediction->km_per_mps / config->planet.scale_height_km);
+        (float)(prediction->km_per_mps / prediction->scale_height_km);
     features[AB_FEATURE_HEAT_RATE_W_CM2] = (float)heat;
     features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, prediction->corridor_top_w_cm2);
     features[AB_FEATURE_LOG_HEAT_MARGIN] = log_ratio(heat, prediction->heat_limit_w_cm2);
     features[AB_FEATURE_HEAT_DRIFT] = (float)heat_drift(&config->planet, orbit, &prediction->pass);
     features[AB_FEATURE_LOG_BALLISTIC] =
-        (float)log(prediction->drag.density_scale * prediction->drag.area_over_mass_m2_kg);
+        (float)log(prediction->density_scale * prediction->drag.area_over_mass_m2_kg);
     features[AB_FEATURE_DENSITY_SIGMA] = (float)prediction->density_sigma;
     features[AB_FEATURE_DENSITY_TREND] = (float)ab_estimator_trend(&state->estimator);
     fill_progress(state, features);

@@ -6,13 +6,15 @@
 /* A choice this little over the limit is overruled, but not held against the policy. */
 static const double FORGIVEN_EXCESS = 1.1;
 
+static const double WAITING_S = 3600; /* between looks for the first fix */
+
 void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
                      ab_flight_state *state) {
     memset(state, 0, sizeof *state);
     state->briefing = *briefing;
     state->mode = config->capture_period_s > 0 ? AB_MODE_CAPTURE : AB_MODE_MAIN;
     state->passes_since_burn = config->limits.passes_between_burns;
-    ab_estimator_start(&config->estimator, log(briefing->density_scale), &state->estimator);
+    ab_estimator_start(config, log(briefing->density_scale), &state->estimator);
 }
 
 void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
@@ -111,20 +113,34 @@ static void propose_burn(const ab_flight_config *config, ab_flight_state *state,
             choose_action(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
         else
             decision->reason = AB_REASON_BURN_SPACING;
-        if (!ab_should_exit(config, state, decision->delta_v_mps))
+        if (!ab_should_exit(state, decision->delta_v_mps))
             return;
         decision->source = AB_SOURCE_SEQUENCER;
-        decision->reason = ab_begin_exit(config, state);
+        decision->reason = ab_begin_exit(state);
     }
     decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
 }
 
-static void report_prediction(const ab_prediction *flown, ab_decision *decision) {
+static void report(const ab_flight_config *config, const ab_flight_state *state,
+                   ab_decision *decision) {
+    const ab_prediction *flown = &state->flown;
+    decision->mode = state->mode;
     decision->predicted_heat_rate_w_cm2 = flown->pass.peak_heat_rate_w_cm2;
     decision->predicted_apoapsis_km = flown->pass.next.apoapsis_radius_km;
     decision->heat_limit_w_cm2 = flown->heat_limit_w_cm2;
-    decision->density_scale = flown->drag.density_scale;
+    decision->loss_chance = ab_loss_chance(config, state, flown);
+    decision->density_scale = flown->density_scale;
     decision->density_sigma = flown->density_sigma;
+    decision->roughness = sqrt(state->estimator.white_variance);
+    decision->scale_height_km = flown->scale_height_km;
+    decision->believed_apoapsis_radius_km = state->orbit.apoapsis_radius_km;
+    decision->believed_periapsis_radius_km = state->orbit.periapsis_radius_km;
+    decision->believed_inclination_deg = state->orbit.inclination_deg;
+    decision->believed_raan_deg = state->orbit.raan_deg;
+    decision->believed_aop_deg = state->orbit.aop_deg;
+    decision->timing_sigma_s = flown->timing_sigma_s;
+    decision->apoapsis_sigma_km = ab_apoapsis_sigma_km(state);
+    decision->periapsis_sigma_km = ab_periapsis_sigma_km(state);
 }
 
 void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
@@ -134,18 +150,25 @@ void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, co
     if (state->has_prediction) {
         if (state->skip_burn)
             decision->reason = AB_REASON_INHIBITED;
-        else {
+        else if (!ab_can_time_a_burn(config, state)) {
+            state->mode = AB_MODE_SAFE;
+            decision->reason = AB_REASON_AWAITING_EARTH;
+        } else {
             propose_burn(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
             ab_check_burn(config, state, decision);
         }
-        decision->mode = state->mode;
-        report_prediction(&state->flown, decision);
+        ab_schedule_pass(config, state, decision);
+        report(config, state, decision);
+        state->pass_risk = decision->loss_chance;
     } else if (state->orbit.apoapsis_radius_km < 0) {
         decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
+        ab_schedule_capture(config, state, decision);
         state->mode = AB_MODE_WALK_IN; /* the main engine fires once; then it waits for a fix */
         state->orbit = (ab_orbit){0};
-    } else
-        decision->reason = AB_REASON_BLIND;
+    } else {
+        decision->reason = AB_REASON_AWAITING_EARTH;
+        decision->wake_time_s = state->now_s + WAITING_S;
+    }
     state->skip_burn = 0;
     decision->events = state->events;
 }

@@ -10,11 +10,17 @@
 #define AB_FLIGHT_H
 
 #include "flight/surrogate.h"
+#include "orbit/panel.h"
 
 #define AB_MAX_ACTIONS 21
 #define AB_LOOKAHEAD 6
 #define AB_WAVES 3
-#define AB_DENSITY_STATES 9
+#define AB_DENSITY_STATES 10
+#define AB_ROUGHNESSES 24
+#define AB_ORBIT_STATES 5
+#define AB_RECORD_SAMPLES 4096 /* seconds in the longest record of a pass */
+#define AB_BURN_WINDOW_S 10    /* for which the accelerometer is read over a burn */
+#define AB_SMOOTHING_S 39      /* a shorter spike does not heat a panel */
 
 /* What a policy may take as input. Predictions are of passes with no further burn. */
 typedef enum {
@@ -83,7 +89,8 @@ typedef enum {
     AB_REASON_DISTRUSTED,
     AB_REASON_OUTSIDE_ENVELOPE,
     AB_REASON_BLIND,
-    AB_REASON_COMMANDED
+    AB_REASON_COMMANDED,
+    AB_REASON_AWAITING_EARTH /* it cannot go on without a fix */
 } ab_reason;
 
 /* What was noticed at this apoapsis: bit numbers in `ab_decision.events`. */
@@ -93,7 +100,11 @@ typedef enum {
     AB_EVENT_MISSED_BURN,
     AB_EVENT_DENSITY_SURGE,
     AB_EVENT_SURROGATE_DISAGREES,
-    AB_EVENT_HANDOVER
+    AB_EVENT_HANDOVER,
+    AB_EVENT_FIX_REJECTED,
+    AB_EVENT_FIX_BELIEVED, /* over the filter, since several agree */
+    AB_EVENT_BAD_BURN,
+    AB_EVENT_ACCELEROMETER_DEAD
 } ab_event;
 
 typedef enum {
@@ -114,11 +125,13 @@ typedef enum {
 
 typedef struct {
     double area_m2, drag_coefficient, isp_s;
+    ab_panel panel;
 } ab_vehicle;
 
-/* A limit of 0 on pressure, heat load or lifetime is no limit. */
+/* A limit of 0 on pressure, heat load, temperature, timing or lifetime is no limit. */
 typedef struct {
-    double heat_rate_w_cm2, dynamic_pressure_pa, heat_load_j_cm2;
+    double heat_rate_w_cm2, dynamic_pressure_pa, heat_load_j_cm2, panel_temperature_c;
+    double loss_chance, timing_s;
     double lowest_altitude_km, highest_altitude_km;
     double lifetime_s, lifetime_altitude_km;
     int32_t passes_between_burns;
@@ -129,6 +142,7 @@ typedef struct {
     double initial_sigma, initial_white_sigma, white_sigma, level_sigma, trend_sigma;
     double slow_sigma, slow_correlation, wave_amplitude, wave_walk_rad;
     double measurement_sigma;
+    double roughness_walk, scale_height_share, heating_share, burn_share;
 } ab_estimator_config;
 
 /* The corridor law's tuning. Bands and slopes are in ln(heat rate). */
@@ -150,7 +164,10 @@ typedef struct {
     double actions_mps[AB_MAX_ACTIONS]; /* ascending, with 0 among them */
     int32_t action_count;
     int32_t guard; /* 0: no screening, no check and no fallback; the policy flies as it likes */
-    double guard_sigmas, lifetime_density_factor;
+    double guard_sigmas; /* a fixed margin; if negative, the guard spends `limits.loss_chance` */
+    double lifetime_density_factor;
+    double count_mps;      /* of the accelerometer; 0 if it gives sums and no record */
+    double fix_interval_s; /* with `fix_interval_passes`, when a fix is due; 0 is never */
     double exit_altitude_km, safe_altitude_km;
     double max_burn_mps, max_capture_mps; /* of the trim engines, and of the main engine */
     double capture_period_s;              /* 0: the flight starts in the main phase */
@@ -169,28 +186,88 @@ typedef struct {
     double density_scale; /* the believed density over the on-board atmosphere's */
 } ab_briefing;
 
-/* Before capture, `orbit` is the hyperbola, with a negative apoapsis radius a(1 + e), and `time_s`
- * is that of its periapsis. */
+/* The ground's solution for one apoapsis, and the accuracy that it claims. Before capture, `orbit`
+ * is the hyperbola, with a negative apoapsis radius a(1 + e), and the time is its periapsis's. */
 typedef struct {
-    double time_s;
+    double apoapsis_time_s;
     ab_orbit orbit;
-    double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
+    double time_sigma_s, apoapsis_sigma_km, periapsis_sigma_km, angle_sigma_deg;
+} ab_fix;
+
+typedef enum {
+    AB_FIX_KIND_NONE,
+    AB_FIX_KIND_CURRENT, /* of the apoapsis that is to be decided on */
+    AB_FIX_KIND_LATE     /* of the one before, ahead of its burn */
+} ab_fix_kind;
+
+typedef struct {
+    double time_s; /* now */
+    ab_fix fix;
     double propellant_kg; /* by the gauge */
-    int32_t has_fix;
+    /* The last pass and burn, from an accelerometer that keeps no record. */
+    double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
+    double record_start_s;
+    int32_t fix_kind;
+    int32_t burn_alarm;  /* woken before the pass, by a burn that was not as commanded */
+    int32_t burn_counts; /* over the last burn; forward is positive */
+    int32_t record_seconds;
+    const int16_t *counts; /* in each second of the last pass; drag is positive */
 } ab_sensors;
 
 typedef struct {
     double delta_v_mps, proposed_delta_v_mps;
-    double predicted_heat_rate_w_cm2, heat_limit_w_cm2, predicted_apoapsis_km;
-    double density_scale, density_sigma;
+    /* The schedule. If the burn is felt to be off by more than its tolerance, wake at once. */
+    double burn_time_s, burn_tolerance_mps;
+    double drag_start_s, periapsis_time_s, drag_end_s, wake_time_s;
+    double predicted_heat_rate_w_cm2, heat_limit_w_cm2, predicted_apoapsis_km, loss_chance;
+    double density_scale, density_sigma, roughness, scale_height_km;
+    double believed_apoapsis_radius_km, believed_periapsis_radius_km; /* before the burn */
+    double believed_inclination_deg, believed_raan_deg, believed_aop_deg;
+    double timing_sigma_s, apoapsis_sigma_km, periapsis_sigma_km;
     int32_t mode, source, reason, events;
 } ab_decision;
 
-/* A Kalman filter on ln(density scale). */
+/* A running mean, and the variance about it. */
 typedef struct {
-    double mean[AB_DENSITY_STATES], covariance[AB_DENSITY_STATES][AB_DENSITY_STATES];
+    double mean, variance;
+} ab_average;
+
+/* How likely each of some values is for the sigma of the white noise in ln(density). */
+typedef struct {
+    double variance[AB_ROUGHNESSES], weight[AB_ROUGHNESSES];
+    double log_step; /* of sigma, from one to the next */
+} ab_roughness;
+
+/* A Kalman filter on ln(peak density over the on-board atmosphere's). */
+typedef struct {
+    double mean[AB_DENSITY_STATES], covariance[AB_DENSITY_STATES * AB_DENSITY_STATES];
+    double anchor_km; /* the altitude at which the level holds */
+    ab_roughness roughness;
     double white_variance, surge;
+    ab_average shape; /* ln(the pulse's drag over its peak), against the on-board atmosphere's */
+    ab_average spike; /* ln(its highest second over that peak) */
+    int32_t passes;   /* measured */
 } ab_estimator;
+
+/* A Kalman filter on the errors of the believed orbit. */
+typedef struct {
+    double mean[AB_ORBIT_STATES], covariance[AB_ORBIT_STATES * AB_ORBIT_STATES];
+} ab_orbit_filter;
+
+typedef struct {
+    ab_orbit_filter filter;
+    ab_orbit_filter rival; /* what the fixes that were set aside would have made of it */
+    int32_t rival_fixes;   /* that agree with each other */
+    int32_t confirmed;     /* whether the believed orbit rests on more than one reading */
+    int32_t passes_since_fix;
+    double fix_time_s; /* when the last was taken */
+} ab_navigator;
+
+/* What is remembered of the accelerometer. */
+typedef struct {
+    double bias_mps2, last_burn_mps;
+    uint32_t last_checksum; /* of its reading of a pass */
+} ab_calibration;
 
 /* The coming pass after a burn, and the room that there is to change it. */
 typedef struct {
@@ -199,10 +276,15 @@ typedef struct {
     ab_pass pass;
     ab_site site;
     ab_drag drag;
-    double density_sigma;
+    double density_scale, density_sigma; /* of its peak */
+    double scale_height_km;
+    double timing_sigma_s;
     double drop_km, gravity_drop_km; /* of the apoapsis, by drag and by gravity */
-    double km_per_mps;               /* of periapsis */
+    double drop_km_per_mps;          /* of the apoapsis, for drag */
+    double km_per_mps;               /* of periapsis, for a burn */
     double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
+    double allowable_w_cm2;          /* the heat rate at which the first fatal limit is met */
+    double load_variance;            /* of ln(its load on that limit), but for the white noise */
     double heat_limit_w_cm2;
     int32_t limit_reason; /* the ab_reason behind that limit */
 } ab_prediction;
@@ -212,13 +294,17 @@ typedef struct {
     ab_estimator estimator;
     ab_prediction prediction; /* with no burn */
     ab_prediction flown;      /* with the burn that was commanded */
-    ab_sensors sensors;       /* as last received */
-    ab_orbit orbit;           /* as believed */
-    double time_s, fault_count;
+    ab_navigator navigator;
+    ab_calibration calibration;
+    ab_orbit orbit;       /* as believed */
+    double time_s, now_s; /* of the apoapsis, as believed, and of the last packet */
+    double fault_count;
+    double pass_risk, risk_spent; /* the chance of a loss: in the coming pass, and in all before */
     double used_kg, expected_use_kg; /* of propellant: by the gauge, and by the rocket equation */
     float features[AB_FEATURES];
     int32_t mode, events, has_prediction;
-    int32_t passes_without_fix, passes_without_drag, passes_since_burn;
+    int32_t passes_without_drag, passes_since_burn;
+    int32_t burn_alarms; /* at this apoapsis */
     int32_t inhibited, skip_burn, safe_commanded, distrusted;
 } ab_flight_state;
 

@@ -8,13 +8,17 @@ static const double SURROGATE_DOUBT = 1.25; /* past this factor from the integra
 static const double END_GAME_PASSES = 6;    /* at the top of the corridor */
 static const double FAULT_MEMORY = 0.9, FAULT_PERSISTENCE = 2.5;
 
+/* The surrogate knows only the on-board atmosphere, so the estimate's departure from that is added.
+ */
 static void predict_heat(const ab_flight_config *config, ab_flight_state *state,
                          const float *inputs, const float *outputs, double *heat_rates) {
     const ab_prediction *prediction = &state->prediction;
+    const double level = prediction->density_scale / prediction->drag.density_scale;
+    const double slope = 1 / config->planet.scale_height_km - 1 / prediction->scale_height_km;
     for (int32_t action = 0; action < config->action_count; action++) {
         const double burn_mps = config->actions_mps[action];
         const double scaled =
-            prediction->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(config, prediction, burn_mps);
+            prediction->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(prediction, burn_mps);
         heat_rates[action] = scaled;
         if (outputs == NULL)
             continue;
@@ -23,9 +27,10 @@ static void predict_heat(const ab_flight_config *config, ab_flight_state *state,
         ab_surrogate_decode(&config->planet, &prediction->drag, &orbit,
                             inputs + action * AB_SURROGATE_INPUTS,
                             outputs + action * AB_SURROGATE_OUTPUTS, &pass);
-        const double ratio = pass.peak_heat_rate_w_cm2 / scaled;
-        if (ratio < SURROGATE_DOUBT && ratio > 1 / SURROGATE_DOUBT)
-            heat_rates[action] = pass.peak_heat_rate_w_cm2;
+        const double learned =
+            pass.peak_heat_rate_w_cm2 * level * exp(slope * burn_mps * prediction->km_per_mps);
+        if (learned < scaled * SURROGATE_DOUBT && learned > scaled / SURROGATE_DOUBT)
+            heat_rates[action] = learned;
         else if (burn_mps == 0)
             ab_note(state, AB_EVENT_SURROGATE_DISAGREES);
     }
@@ -39,9 +44,9 @@ static double heat_floor_w_cm2(const ab_flight_config *config, const ab_flight_s
     const bool end_game =
         state->mode == AB_MODE_WALK_OUT || ab_distance_km(state) < END_GAME_PASSES * full_drop_km;
     const double share = end_game ? 0 : state->briefing.corridor_floor_w_cm2 / top;
-    const double highest_km = config->limits.highest_altitude_km - AB_CEILING_MARGIN_KM;
+    const double highest_km = ab_highest_km(config, state, 1);
     return fmax(fmax(share, AB_SHALLOWEST_SHARE) * limit,
-                ab_heat_at_altitude_w_cm2(config, prediction, highest_km));
+                ab_heat_at_altitude_w_cm2(prediction, highest_km));
 }
 
 /* Some action always passes: the highest burn is never too hot, and a burn is too shallow only if
@@ -66,8 +71,7 @@ void ab_screen(const ab_flight_config *config, ab_flight_state *state,
             objection = AB_REASON_TOO_SHALLOW;
         else
             deeper_is_safe = true;
-        screening->objection[action] =
-            ab_should_exit(config, state, burn) ? AB_REASON_NONE : objection;
+        screening->objection[action] = ab_should_exit(state, burn) ? AB_REASON_NONE : objection;
     }
 }
 
@@ -90,15 +94,14 @@ static ab_reason broken_limit(const ab_flight_config *config, const ab_flight_st
         return AB_REASON_TOO_LOW;
     if (pass->peak_heat_rate_w_cm2 > state->flown.heat_limit_w_cm2)
         return (ab_reason)state->flown.limit_reason;
-    const double highest_km = config->limits.highest_altitude_km - AB_CEILING_MARGIN_KM / 2;
+    const double highest_km = ab_highest_km(config, state, 0.5);
     return ab_braking(state) && pass->periapsis_altitude_km > highest_km ? AB_REASON_TOO_SHALLOW
                                                                          : AB_REASON_NONE;
 }
 
 /* The least action that would keep the heat limit; `action_count` if there is none. */
 static int32_t next_safe_action(const ab_flight_config *config, const ab_prediction *flown) {
-    const double least_mps =
-        flown->burn_mps + ab_burn_for_heat_mps(config, flown, flown->heat_limit_w_cm2);
+    const double least_mps = flown->burn_mps + ab_burn_for_heat_mps(flown, flown->heat_limit_w_cm2);
     int32_t action = 0;
     while (action < config->action_count && !(config->actions_mps[action] > least_mps))
         action++;
@@ -111,7 +114,7 @@ static double remedy_mps(const ab_flight_config *config, ab_flight_state *state,
                          int32_t checks_left) {
     const ab_prediction *flown = &state->flown;
     const double to_aim_mps =
-        flown->burn_mps + ab_burn_for_heat_mps(config, flown, ab_aim_w_cm2(config, state));
+        flown->burn_mps + ab_burn_for_heat_mps(flown, ab_aim_w_cm2(config, state));
     if (broken == AB_REASON_TOO_SHALLOW) { /* one reading never buys more than an action could */
         state->mode = AB_MODE_WALK_IN;
         return state->inhibited ? 0 : fmax(to_aim_mps, config->actions_mps[0]);

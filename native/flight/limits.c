@@ -1,16 +1,24 @@
 /* Every limit on the coming pass, as one ceiling on its predicted heat rate.
  *
- * Pressure, heat load, depth and the apoapsis drop all rise with density as the heat rate does, so
- * each limit has a heat rate that just meets it. The margins come from the estimator's variance. */
+ * Temperature, pressure, heat load, depth and the apoapsis drop all rise with density as the heat
+ * rate does, so each limit has a heat rate that just meets it. The margin under the fatal ones is
+ * bought with the accepted chance of a loss. */
 #include "flight/parts.h"
 
-static const double ALTITUDE_MARGIN_KM = 2;
+static const double ALTITUDE_MARGIN_KM = 2; /* for navigation and burn errors */
 static const double OVERSHOOT_SIGMAS = 2.5;
 static const double LEAST_ROOM = 0.1; /* of the tolerance, where gravity alone would overshoot */
-static const double OPTIONAL_SIGMAS = 0.5;
-static const double CORRIDOR_SIGMAS = 0.7; /* Odyssey's corridor top, over the guard's limit */
+static const double CORRIDOR_SIGMAS = 1.2; /* Odyssey's corridor top, over the guard's limit */
 static const double SIGMAS_A_FAULT = 0.4;  /* a policy that has been wrong is given less room */
-static const double WORST_DRIFT = 4;       /* how much gravity could raise a day's mean drag */
+static const double LIFETIME_SIGMAS = 2.5;
+static const double WORST_DRIFT = 4; /* how much gravity could raise a day's mean drag */
+
+/* Of the accepted chance, this much is spent on the air. The rest is for what is not foreseen. */
+static const double SPENT_SHARE = 0.9;
+/* Guidance flies under the ceiling, so a pass at it may spend this many times an even share. */
+static const double CEILING_SHARES = 3;
+static const double USUAL_SIGMAS = 4.5; /* a first guess at the margin, to count the passes left */
+static const double LEAST_PASSES_LEFT = 12, LEAST_LEFT = 0.01;
 
 static void tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
@@ -19,14 +27,89 @@ static void tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason
     }
 }
 
-/* An optional limit that binds makes for many passes close under it, and their risks add up. So it
- * is given a wider margin, and the corridor comes down with it. */
-static void keep_under(ab_prediction *prediction, double heat_rate_w_cm2) {
+/* `load` is the predicted value over its limit, and `variance` what it adds to the heat rate's. */
+static void add_fatal_limit(ab_prediction *prediction, double load, double variance,
+                            double *nearest, double *its_variance) {
+    const double allowable = prediction->pass.peak_heat_rate_w_cm2 / load;
+    const double sigma = sqrt(prediction->density_sigma * prediction->density_sigma + variance);
+    const double ceiling = allowable * exp(-USUAL_SIGMAS * sigma);
+    if (ceiling < *nearest) {
+        *nearest = ceiling;
+        *its_variance = variance;
+        prediction->allowable_w_cm2 = allowable;
+    }
+}
+
+/* They are all met in the same dense pass, so only the nearest counts. */
+static void find_allowable(const ab_flight_config *config, const ab_estimator *estimator,
+                           ab_prediction *prediction) {
+    const ab_limits *limits = &config->limits;
+    const ab_pass *pass = &prediction->pass;
+    double nearest = INFINITY, variance = 0;
+    prediction->allowable_w_cm2 = limits->heat_rate_w_cm2;
+    add_fatal_limit(prediction, pass->peak_heat_rate_w_cm2 / limits->heat_rate_w_cm2, 0, &nearest,
+                    &variance);
+    if (pass->status == AB_STATUS_OK && pass->drag_delta_v_mps > AB_NO_DRAG_MPS) {
+        if (limits->dynamic_pressure_pa > 0)
+            add_fatal_limit(prediction,
+                            pass->peak_dynamic_pressure_pa / limits->dynamic_pressure_pa,
+                            estimator->spike.variance, &nearest, &variance);
+        if (limits->heat_load_j_cm2 > 0)
+            add_fatal_limit(prediction, pass->heat_load_j_cm2 / limits->heat_load_j_cm2,
+                            estimator->shape.variance, &nearest, &variance);
+        if (limits->panel_temperature_c != 0) {
+            ab_heating heating;
+            ab_bell_heating(pass, &heating);
+            add_fatal_limit(
+                prediction,
+                ab_panel_load(&config->vehicle.panel, &heating, limits->panel_temperature_c),
+                estimator->shape.variance, &nearest, &variance);
+        }
+    }
+    /* The accelerometer cannot tell a drag coefficient from density, so heating stays in doubt. */
+    const double sigma = prediction->density_sigma, heating = config->estimator.heating_share;
+    prediction->load_variance =
+        fmax(sigma * sigma - estimator->white_variance, 0) + variance + heating * heating;
+}
+
+double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
+                      const ab_prediction *prediction) {
+    return ab_chance_over(config->planet.isa, &state->estimator.roughness,
+                          prediction->load_variance,
+                          log(prediction->allowable_w_cm2 / prediction->pass.peak_heat_rate_w_cm2));
+}
+
+/* Days are fewest if risk is spent evenly in time, and at a steady heat rate the apoapsis falls
+ * nearly evenly in time. So a pass gets the share of what is left that it takes of the distance.
+ * Whatever is flown under the ceiling, the chances never add up to more than was accepted. */
+static double allowed_chance(const ab_flight_config *config, const ab_flight_state *state,
+                             const ab_prediction *prediction) {
+    const double accepted = config->limits.loss_chance;
+    const double left = fmax(SPENT_SHARE * accepted - state->risk_spent, LEAST_LEFT * accepted);
+    const double heat =
+        fmin(prediction->allowable_w_cm2 * exp(-USUAL_SIGMAS * prediction->density_sigma),
+             prediction->heat_limit_w_cm2);
+    const double drop_km = prediction->drop_km * heat / prediction->pass.peak_heat_rate_w_cm2;
+    const double passes = ab_clamp(ab_distance_km(state) / drop_km, 0, 1e6);
+    return left * CEILING_SHARES / (passes + LEAST_PASSES_LEFT);
+}
+
+static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_state *state,
+                              ab_prediction *prediction) {
     const double sigma = prediction->density_sigma;
-    const double limit = heat_rate_w_cm2 * exp(-OPTIONAL_SIGMAS * sigma);
-    tighten(prediction, limit, AB_REASON_TOO_HOT);
-    prediction->corridor_top_w_cm2 =
-        fmin(prediction->corridor_top_w_cm2, limit * exp(CORRIDOR_SIGMAS * sigma));
+    find_allowable(config, &state->estimator, prediction);
+    const double margin =
+        config->guard_sigmas >= 0
+            ? config->guard_sigmas *
+                  sqrt(prediction->load_variance + state->estimator.white_variance)
+            : ab_excess_for(config->planet.isa, &state->estimator.roughness,
+                            prediction->load_variance, allowed_chance(config, state, prediction));
+    const double ceiling =
+        prediction->allowable_w_cm2 * exp(-margin - sigma * SIGMAS_A_FAULT * state->fault_count);
+    tighten(prediction, ceiling, AB_REASON_TOO_HOT);
+    if (prediction->allowable_w_cm2 < config->limits.heat_rate_w_cm2 * 0.999)
+        prediction->corridor_top_w_cm2 =
+            fmin(prediction->corridor_top_w_cm2, ceiling * exp(CORRIDOR_SIGMAS * sigma));
 }
 
 /* The largest drop that keeps the lifetime rule over `passes` like the coming one. As the orbit
@@ -42,18 +125,15 @@ static double lifetime_drop_km(const ab_flight_config *config, const ab_orbit *o
            (1.5 * passes * config->lifetime_density_factor);
 }
 
-static double lasting_sigma(const ab_flight_state *state, const ab_prediction *prediction) {
-    return ab_estimator_lasting_sigma(&state->estimator, prediction->site.longitude_rad);
-}
-
 /* The configured factor is for a storm that has not shown itself yet. The doubt in the estimate,
  * which grows as one does, comes on top. */
 static void keep_lifetime(const ab_flight_config *config, const ab_flight_state *state,
                           ab_prediction *prediction) {
-    const double heat_per_km = prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km *
-                               exp(-config->guard_sigmas * lasting_sigma(state, prediction));
     const int32_t passes = (int32_t)ab_clamp(
         config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
+    const double heat_per_km =
+        prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km *
+        exp(-LIFETIME_SIGMAS * ab_estimator_mean_sigma(&state->estimator, passes));
     if (heat_per_km * lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes) >
         prediction->heat_limit_w_cm2)
         return;
@@ -67,42 +147,38 @@ static void keep_lifetime(const ab_flight_config *config, const ab_flight_state 
 
 /* The most that drag may take off the apoapsis in the coming pass, to stay within tolerance. */
 static double overshoot_km(const ab_flight_state *state, const ab_prediction *prediction) {
-    const double tolerance_km = state->briefing.tolerance_km;
-    return fmax(ab_distance_km(state) + tolerance_km - prediction->gravity_drop_km,
-                LEAST_ROOM * tolerance_km);
+    return fmax(ab_distance_km(state) + ab_sure_tolerance_km(state) - prediction->gravity_drop_km,
+                LEAST_ROOM * state->briefing.tolerance_km);
 }
 
 void ab_find_heat_limit(const ab_flight_config *config, const ab_flight_state *state,
                         ab_prediction *prediction) {
-    const ab_limits *limits = &config->limits;
     const ab_pass *pass = &prediction->pass;
-    const double heat = pass->peak_heat_rate_w_cm2, sigma = prediction->density_sigma;
-    const double margin =
-        exp(-sigma * (config->guard_sigmas + SIGMAS_A_FAULT * state->fault_count));
-
+    const double sigma = prediction->density_sigma;
     prediction->corridor_top_w_cm2 = state->briefing.corridor_top_w_cm2;
     /* In quiet air the corridor's top is the nearer limit; in rough air, the allowable. */
     prediction->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
     prediction->limit_reason = AB_REASON_TOO_HOT;
-    tighten(prediction, limits->heat_rate_w_cm2 * margin, AB_REASON_TOO_HOT);
-    if (pass->status != AB_STATUS_OK || pass->drag_delta_v_mps < 1e-9)
+    keep_fatal_limits(config, state, prediction);
+    if (pass->status != AB_STATUS_OK || pass->drag_delta_v_mps <= AB_NO_DRAG_MPS)
         return; /* nothing to scale from */
 
-    if (limits->dynamic_pressure_pa > 0)
-        keep_under(prediction,
-                   heat * margin * limits->dynamic_pressure_pa / pass->peak_dynamic_pressure_pa);
-    if (limits->heat_load_j_cm2 > 0)
-        keep_under(prediction, heat * margin * limits->heat_load_j_cm2 / pass->heat_load_j_cm2);
-    tighten(prediction,
-            ab_heat_at_altitude_w_cm2(config, prediction,
-                                      limits->lowest_altitude_km + ALTITUDE_MARGIN_KM),
-            AB_REASON_TOO_LOW);
-    if (limits->lifetime_s > 0)
+    const double lowest_km = config->limits.lowest_altitude_km + ALTITUDE_MARGIN_KM +
+                             AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);
+    tighten(prediction, ab_heat_at_altitude_w_cm2(prediction, lowest_km), AB_REASON_TOO_LOW);
+    if (config->limits.lifetime_s > 0)
         keep_lifetime(config, state, prediction);
+    const double drop_sigma = sqrt(sigma * sigma + state->estimator.shape.variance);
     tighten(prediction,
-            heat * exp(-OVERSHOOT_SIGMAS * sigma) * overshoot_km(state, prediction) /
-                prediction->drop_km,
+            pass->peak_heat_rate_w_cm2 * exp(-OVERSHOOT_SIGMAS * drop_sigma) *
+                overshoot_km(state, prediction) / prediction->drop_km,
             AB_REASON_OVERSHOOT);
+}
+
+/* The highest altitude allowed, less that share of the margin under it. */
+double ab_highest_km(const ab_flight_config *config, const ab_flight_state *state, double share) {
+    return config->limits.highest_altitude_km - share * ALTITUDE_MARGIN_KM -
+           AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);
 }
 
 /* A burn made now must do for every pass until the next is allowed, so the limit that it is chosen
@@ -113,10 +189,11 @@ void ab_allow_for_spacing(const ab_flight_config *config, ab_flight_state *state
         (int32_t)ab_clamp(config->limits.passes_between_burns - 1, 0, AB_MOST_PASSES_AHEAD);
     if (passes == 0)
         return;
+    const double doubt = ab_estimator_mean_sigma(&state->estimator, AB_MOST_PASSES_AHEAD);
     double log_ratios[AB_MOST_PASSES_AHEAD], rise = 0;
     ab_look_ahead(config, state, prediction, passes, log_ratios);
     for (int32_t pass = 0; pass < passes; pass++)
-        rise = fmax(rise, log_ratios[pass] + lasting_sigma(state, prediction));
+        rise = fmax(rise, log_ratios[pass] + doubt);
     tighten(prediction, prediction->heat_limit_w_cm2 * exp(-rise),
             (ab_reason)prediction->limit_reason);
 }

@@ -1,31 +1,58 @@
 /* The mission's modes, and the burns that are sequenced rather than chosen among the actions. */
 #include "flight/parts.h"
 
-static const double EXIT_SHARE = 0.9;  /* of the tolerance; the rest is for navigation error */
+static const double EXIT_SHARE = 0.9;  /* of the tolerance, however well the orbit is known */
 static const double WALK_IN_STEP = 4;  /* the most that a step may multiply the heat rate by */
 static const double WALK_IN_END = 0.6; /* of the set point */
 static const double AIM_SHARE = 0.9;   /* of the heat limit: the most that a sized burn aims at */
 static const double ALTITUDE_SLACK_KM = 10;
+static const double WAITING_DRIFT_KM =
+    60; /* what flattening and J3 take off periapsis as it turns */
 
-/* At or below the target; or within tolerance, and nearer than the next pass would leave it. */
-bool ab_should_exit(const ab_flight_config *config, const ab_flight_state *state, double burn_mps) {
-    const double distance_km = ab_distance_km(state);
-    return distance_km <= 0 || (distance_km <= EXIT_SHARE * state->briefing.tolerance_km &&
-                                2 * distance_km < ab_drop_km(config, &state->prediction, burn_mps));
+/* Of the timing limit, in sigmas. Walking in takes some passes on which nothing can be felt. */
+static const double TIMING_SIGMAS = 3.5, WALK_IN_TIMING_SIGMAS = 4.5;
+
+/* The part of the tolerance that navigation leaves. */
+double ab_sure_tolerance_km(const ab_flight_state *state) {
+    return fmax(state->briefing.tolerance_km - AB_NAVIGATION_SIGMAS * ab_apoapsis_sigma_km(state),
+                0);
 }
 
-/* An exit cannot be undone, so with a fix overdue it waits in safe mode. */
-ab_reason ab_begin_exit(const ab_flight_config *config, ab_flight_state *state) {
-    const bool blind = ab_missed_fixes(config, state) > 0;
-    state->mode = blind ? AB_MODE_SAFE : AB_MODE_EXIT;
-    return blind ? AB_REASON_BLIND : AB_REASON_NONE;
+/* At or below the target; or within tolerance, and nearer than the next pass would leave it. */
+bool ab_should_exit(const ab_flight_state *state, double burn_mps) {
+    const double distance_km = ab_distance_km(state);
+    return distance_km <= 0 || (state->navigator.confirmed &&
+                                distance_km <= EXIT_SHARE * state->briefing.tolerance_km &&
+                                distance_km <= ab_sure_tolerance_km(state) &&
+                                2 * distance_km < ab_drop_km(&state->prediction, burn_mps));
+}
+
+/* An exit cannot be undone. So it waits in safe mode if the apoapsis rests on one reading, is in
+ * dispute, or is less sure than the tolerance and than a fix would make it. */
+ab_reason ab_begin_exit(ab_flight_state *state) {
+    const bool sure =
+        state->navigator.confirmed && (ab_apoapsis_sigma_km(state) < state->briefing.tolerance_km ||
+                                       state->navigator.passes_since_fix <= 1);
+    state->mode = sure ? AB_MODE_EXIT : AB_MODE_SAFE;
+    return sure ? AB_REASON_NONE : AB_REASON_AWAITING_EARTH;
+}
+
+static bool knows_the_time(const ab_flight_config *config, const ab_flight_state *state) {
+    const bool waiting =
+        state->mode == AB_MODE_SAFE &&
+        state->prediction.pass.periapsis_altitude_km > config->limits.highest_altitude_km;
+    const double sigmas = waiting ? WALK_IN_TIMING_SIGMAS : TIMING_SIGMAS;
+    return config->count_mps == 0 || config->limits.timing_s == 0 ||
+           sigmas * state->prediction.timing_sigma_s < config->limits.timing_s;
 }
 
 static ab_reason need_for_safety(const ab_flight_config *config, const ab_flight_state *state) {
     const int32_t patience = state->mode == AB_MODE_SAFE ? 0 : config->blind_passes;
+    if (!knows_the_time(config, state))
+        return AB_REASON_AWAITING_EARTH;
     if (state->safe_commanded)
         return AB_REASON_COMMANDED;
-    if (ab_missed_fixes(config, state) > patience || state->passes_without_drag > patience)
+    if (state->passes_without_drag > patience)
         return AB_REASON_BLIND;
     return ab_exit_at_risk(config, state) ? AB_REASON_PROPELLANT : AB_REASON_NONE;
 }
@@ -34,9 +61,9 @@ static ab_reason need_for_safety(const ab_flight_config *config, const ab_flight
  * allowed if it is more, but never the limit. */
 double ab_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {
     bool end_game;
-    const double highest_km = config->limits.highest_altitude_km - AB_CEILING_MARGIN_KM;
+    const double highest_km = ab_highest_km(config, state, 1);
     const double wanted = fmax(ab_corridor_aim_w_cm2(config, state, &end_game),
-                               ab_heat_at_altitude_w_cm2(config, &state->prediction, highest_km));
+                               ab_heat_at_altitude_w_cm2(&state->prediction, highest_km));
     return fmin(wanted, AIM_SHARE * fmin(state->prediction.heat_limit_w_cm2,
                                          state->flown.heat_limit_w_cm2));
 }
@@ -48,14 +75,13 @@ static bool cannot_walk_in(const ab_flight_config *config, const ab_flight_state
         fmin(AB_SHALLOWEST_SHARE * prediction->heat_limit_w_cm2, ab_aim_w_cm2(config, state));
     const double burn_mps =
         fmin(ab_burn_for_altitude_mps(config, prediction, config->limits.highest_altitude_km),
-             ab_burn_for_heat_mps(config, prediction, useful));
+             ab_burn_for_heat_mps(prediction, useful));
     return -burn_mps > ab_affordable_mps(config, state);
 }
 
 static bool walked_in(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_pass *pass = &state->prediction.pass;
-    return pass->periapsis_altitude_km <
-               config->limits.highest_altitude_km - AB_CEILING_MARGIN_KM / 2 &&
+    return pass->periapsis_altitude_km < ab_highest_km(config, state, 0.5) &&
            pass->peak_heat_rate_w_cm2 >= WALK_IN_END * ab_aim_w_cm2(config, state);
 }
 
@@ -65,11 +91,12 @@ ab_reason ab_choose_mode(const ab_flight_config *config, ab_flight_state *state)
     if (!held) {
         if (state->mode == AB_MODE_EXIT)
             return AB_REASON_NONE; /* still here, so the exit burn fell short or was missed */
-        if (ab_distance_km(state) <= (braking ? 0 : state->briefing.tolerance_km / 2))
-            return ab_begin_exit(config, state);
+        const bool sure = state->navigator.confirmed && !braking;
+        if (ab_distance_km(state) <= (sure ? ab_sure_tolerance_km(state) / 2 : 0))
+            return ab_begin_exit(state);
         if (!braking && cannot_walk_in(config, state))
-            return ab_begin_exit(config, state) == AB_REASON_NONE ? AB_REASON_PROPELLANT
-                                                                  : AB_REASON_BLIND;
+            return ab_begin_exit(state) == AB_REASON_NONE ? AB_REASON_PROPELLANT
+                                                          : AB_REASON_AWAITING_EARTH;
     }
     const ab_reason danger = need_for_safety(config, state);
     if (danger != AB_REASON_NONE)
@@ -98,11 +125,23 @@ static double walk_in_burn_mps(const ab_flight_config *config, const ab_flight_s
     if (prediction->pass.periapsis_altitude_km > top_km + ALTITUDE_SLACK_KM)
         return ab_burn_for_altitude_mps(config, &state->prediction, top_km);
     const double step = WALK_IN_STEP * prediction->pass.peak_heat_rate_w_cm2;
-    return ab_burn_for_heat_mps(config, prediction, fmin(step, ab_aim_w_cm2(config, state)));
+    return ab_burn_for_heat_mps(prediction, fmin(step, ab_aim_w_cm2(config, state)));
+}
+
+/* Before it loses the time altogether, and can burn no more, it climbs to where it can wait. */
+static double safe_burn_mps(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_pass *pass = &state->prediction.pass;
+    const double altitude_km =
+        ab_losing_the_time(config, state)
+            ? fmax(config->safe_altitude_km, config->exit_altitude_km) + WAITING_DRIFT_KM
+            : config->safe_altitude_km;
+    if (pass->status == AB_STATUS_OK &&
+        pass->periapsis_altitude_km > altitude_km - ALTITUDE_SLACK_KM)
+        return 0;
+    return fmax(ab_burn_for_altitude_mps(config, &state->prediction, altitude_km), 0);
 }
 
 double ab_sequenced_burn_mps(const ab_flight_config *config, const ab_flight_state *state) {
-    const ab_pass *pass = &state->prediction.pass;
     switch (state->mode) {
     case AB_MODE_CAPTURE:
         return capture_burn_mps(config, &state->orbit);
@@ -112,11 +151,7 @@ double ab_sequenced_burn_mps(const ab_flight_config *config, const ab_flight_sta
         return fmax(ab_burn_for_altitude_mps(config, &state->prediction, config->exit_altitude_km),
                     0);
     case AB_MODE_SAFE:
-        if (pass->status == AB_STATUS_OK &&
-            pass->periapsis_altitude_km > config->safe_altitude_km - ALTITUDE_SLACK_KM)
-            return 0;
-        return fmax(ab_burn_for_altitude_mps(config, &state->prediction, config->safe_altitude_km),
-                    0);
+        return safe_burn_mps(config, state);
     default:
         return 0;
     }

@@ -1,121 +1,139 @@
 /* Take in one sensor packet: what the last burn and pass did, and where the spacecraft now is. */
 #include "flight/parts.h"
 
-static const double LEAST_DRAG_MPS = 0.02; /* less says nothing of the air where passes fly */
-static const double SCALING_ERROR = 0.005; /* of a scaled prediction, for each scale height */
-static const int32_t MOST_SKIPPED_ORBITS = 4;
+enum { MOST_SKIPPED_ORBITS = 3 };
 
-static bool within(double value, double low, double high) { return value >= low && value <= high; }
+/* Drag that was not felt is doubted by this many times its sigma, as its tail is long. */
+static const double UNFELT_SIGMAS = 2;
+static const double LEARNING_PASSES = 3; /* in which the estimator takes up a change of level */
 
 static bool has_fix(const ab_flight_config *config, const ab_flight_state *state,
-                    const ab_sensors *sensors) {
-    const ab_orbit *orbit = &sensors->orbit;
+                    const ab_sensors *sensors, ab_fix_kind kind) {
+    const ab_fix *fix = &sensors->fix;
+    const ab_orbit *orbit = &fix->orbit;
     const bool hyperbola = state->mode == AB_MODE_CAPTURE && orbit->apoapsis_radius_km < 0;
     const double apoapsis_km = hyperbola ? -orbit->apoapsis_radius_km : orbit->apoapsis_radius_km;
-    return sensors->has_fix && within(sensors->time_s, -1e11, 1e11) &&
-           within(orbit->periapsis_radius_km, config->planet.polar_radius_km / 2, apoapsis_km) &&
-           apoapsis_km < 1e9 && within(orbit->inclination_deg, -1, 181) &&
-           within(orbit->raan_deg, -1e3, 1e3) && within(orbit->aop_deg, -1e3, 1e3);
+    return sensors->fix_kind == (int32_t)kind && ab_within(fix->apoapsis_time_s, -1e11, 1e11) &&
+           ab_within(orbit->periapsis_radius_km, config->planet.polar_radius_km / 2, apoapsis_km) &&
+           apoapsis_km < 1e9 && ab_within(orbit->inclination_deg, -1, 189) &&
+           ab_within(orbit->raan_deg, -1e3, 1e3) && ab_within(orbit->aop_deg, -1e3, 1e3) &&
+           ab_within(fix->time_sigma_s, 0, 1e4) && ab_within(fix->apoapsis_sigma_km, 0, 1e3) &&
+           ab_within(fix->periapsis_sigma_km, 0, 1e3) && ab_within(fix->angle_sigma_deg, 0, 90);
 }
 
-/* No two passes are alike to the last bit, unless both were in vacuum. */
-static bool accelerometer_works(const ab_flight_state *state, const ab_sensors *sensors) {
-    const bool repeats = sensors->drag_delta_v_mps == state->sensors.drag_delta_v_mps &&
-                         sensors->peak_deceleration_mps2 == state->sensors.peak_deceleration_mps2;
-    return within(sensors->drag_delta_v_mps, 0, 1e4) &&
-           within(sensors->peak_deceleration_mps2, 0, 1e3) &&
-           within(sensors->delivered_delta_v_mps, -1e3, 1e3) &&
-           !(repeats && sensors->drag_delta_v_mps > 0);
+/* An error in periapsis that has stood for some passes is in the estimator's level by now. */
+static bool take_fix(const ab_flight_config *config, ab_flight_state *state,
+                     const ab_sensors *sensors, ab_fix_kind kind) {
+    const double before_km = state->orbit.periapsis_radius_km;
+    const double passes = fmax(state->navigator.passes_since_fix - 1, 0);
+    if (!has_fix(config, state, sensors, kind) || !ab_take_fix(state, &sensors->fix))
+        return false;
+    if (state->estimator.passes > 0)
+        ab_estimator_lift(config, &state->estimator,
+                          (state->orbit.periapsis_radius_km - before_km) * passes /
+                              (passes + LEARNING_PASSES));
+    return true;
 }
 
-static ab_pass fly_again(const ab_flight_config *config, const ab_flight_state *state,
-                         double burn_mps) {
-    const ab_orbit orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
-    ab_pass pass;
-    ab_propagate_with(config->surrogate, &config->planet, &state->flown.drag, &orbit, state->time_s,
-                      &pass);
-    return pass;
+/* A burn at the wrong time does less than it should. */
+static double review_burn(const ab_flight_config *config, ab_flight_state *state,
+                          const ab_sensors *sensors, bool works) {
+    const ab_felt_burn burn = ab_read_burn(config, state, sensors, works);
+    const double off_rad =
+        AB_TURN_RAD * state->flown.timing_sigma_s / ab_period_s(&config->planet, &state->orbit);
+    ab_filter_burn(state,
+                   state->flown.km_per_mps *
+                       (burn.sigma_mps + fabs(burn.delta_v_mps) * fmin(off_rad * off_rad, 1)));
+    return burn.delta_v_mps;
 }
 
-/* The true density over the predicted, or 0 where the pass was too high to tell. */
-static double measured_ratio(const ab_flight_config *config, const ab_flight_state *state,
-                             const ab_sensors *sensors, double burn_mps) {
-    ab_pass expected = state->flown.pass;
-    double scale = ab_drag_ratio(config, &state->flown, burn_mps - state->flown.burn_mps);
-    if (SCALING_ERROR * fabs(log(scale)) > config->estimator.measurement_sigma) {
-        expected = fly_again(config, state, burn_mps);
-        scale = 1;
-    }
-    if (expected.status != AB_STATUS_OK || scale * expected.drag_delta_v_mps < LEAST_DRAG_MPS)
-        return 0;
-    const double both = sensors->drag_delta_v_mps / expected.drag_delta_v_mps *
-                        sensors->peak_deceleration_mps2 / expected.peak_deceleration_mps2;
-    return ab_clamp(sqrt(both) / scale, 1e-2, 1e2);
+static void measure_air(const ab_flight_config *config, ab_flight_state *state,
+                        const ab_pulse *pulse) {
+    const ab_prediction *flown = &state->flown;
+    const ab_pass *pass = &flown->pass;
+    const double peak = log(ab_clamp(pulse->peak_mps2 / pass->peak_deceleration_mps2, 1e-2, 1e2));
+    const double drag = log(ab_clamp(pulse->drag_mps / pass->drag_delta_v_mps, 1e-2, 1e2));
+    const double noise = pulse->peak_sigma_mps2 / pulse->peak_mps2;
+    const ab_air_reading reading = {
+        .log_scale = log(flown->density_scale) + peak,
+        .variance = noise * noise,
+        .shape = ab_clamp(state->estimator.shape.mean + drag - peak, -1, 1),
+        .spike = log(ab_clamp(pulse->highest_mps2 / pulse->peak_mps2, 1, 3))};
+    if (ab_estimator_measure(config, &state->estimator, &flown->site, &reading))
+        ab_note(state, AB_EVENT_DENSITY_SURGE);
 }
 
-/* With no fix, fly the last pass again with the drag that was felt, and any that were skipped. */
-static void reckon(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
-                   int32_t orbits) {
-    for (int32_t orbit = 0; orbit < orbits; orbit++) {
-        const ab_pass pass = fly_again(config, state, orbit == 0 ? burn_mps : 0);
-        if (pass.status != AB_STATUS_OK)
-            return;
-        state->orbit = pass.next;
-        state->time_s += pass.duration_s;
-    }
+/* On to the next apoapsis, with the drag that was felt, or else with the predicted. */
+static void fly_over(const ab_flight_config *config, ab_flight_state *state, const ab_pulse *pulse,
+                     bool works) {
+    ab_pass *pass = &state->flown.pass;
+    double sigma_mps = UNFELT_SIGMAS * state->flown.density_sigma * pass->drag_delta_v_mps;
+    if (pass->status == AB_STATUS_OK && pulse->seen) {
+        measure_air(config, state, pulse);
+        ab_add_drag(&config->planet, pulse->drag_mps - pass->drag_delta_v_mps, pass);
+        sigma_mps = pulse->drag_sigma_mps;
+    } else if (works) /* whatever there was, it was too little to see */
+        sigma_mps = fmin(sigma_mps, pass->drag_delta_v_mps);
+    if (pass->status == AB_STATUS_OK)
+        ab_filter_pass(&config->planet, state, pulse, sigma_mps);
+    else
+        state->navigator.confirmed = 0; /* it is still here, so it was not where it thought */
+    ab_estimator_advance(config, &state->estimator, pulse->seen);
+    if (state->passes_since_burn < config->limits.passes_between_burns)
+        state->passes_since_burn++;
 }
 
 static void review_pass(const ab_flight_config *config, ab_flight_state *state,
-                        const ab_sensors *sensors, bool fixed) {
-    const double elapsed = (sensors->time_s - state->time_s) / state->flown.pass.duration_s;
-    const int32_t orbits = (int32_t)ab_clamp(elapsed + 0.5, 1, MOST_SKIPPED_ORBITS);
-    const bool works = accelerometer_works(state, sensors);
+                        const ab_sensors *sensors) {
+    const double orbits = (state->now_s - state->time_s) / state->flown.pass.duration_s;
+    const int32_t skipped = (int32_t)ab_clamp(orbits - 0.5, 0, MOST_SKIPPED_ORBITS);
+    ab_pulse pulse;
+    const bool works = ab_read_pass(config, state, sensors, &pulse);
     /* After a skipped orbit the readings are of a pass that was never predicted. */
-    const bool readable = works && orbits == 1;
-    const double burn_mps = readable ? sensors->delivered_delta_v_mps : state->flown.burn_mps;
-
+    const bool readable = works && skipped == 0;
+    pulse.seen &= readable;
     state->passes_without_drag = works ? 0 : state->passes_without_drag + 1;
-    if (!works)
-        ab_note(state, AB_EVENT_ACCELEROMETER_STUCK);
-    if (fabs(burn_mps) < fabs(state->flown.burn_mps) / 2)
-        ab_note(state, AB_EVENT_MISSED_BURN);
-    else if (state->flown.burn_mps != 0)
-        state->passes_since_burn = 0;
-    if (state->passes_since_burn < config->limits.passes_between_burns)
-        state->passes_since_burn += orbits;
-    ab_read_gauge(config, state, sensors->propellant_kg, burn_mps);
+    state->risk_spent += state->pass_risk;
 
-    const double ratio = readable ? measured_ratio(config, state, sensors, burn_mps) : 0;
-    if (ratio > 0) {
-        state->flown.drag.density_scale *= ratio;
-        if (ab_estimator_measure(&config->estimator, &state->estimator,
-                                 state->flown.site.longitude_rad,
-                                 log(state->flown.drag.density_scale)))
-            ab_note(state, AB_EVENT_DENSITY_SURGE);
+    const bool fixed = skipped == 0 && take_fix(config, state, sensors, AB_FIX_KIND_LATE);
+    const double burn_mps = review_burn(config, state, sensors, readable);
+    if (burn_mps != 0 || state->burn_alarms > 0)
+        state->passes_since_burn = 0;
+    state->burn_alarms = 0;
+    if (fixed || burn_mps != state->flown.burn_mps)
+        ab_predict_pass(config, state, burn_mps, &state->flown);
+    fly_over(config, state, &pulse, readable);
+    for (int32_t orbit = 0; orbit < skipped; orbit++) {
+        ab_predict_pass(config, state, 0, &state->flown);
+        fly_over(config, state, &pulse, false);
     }
-    for (int32_t orbit = 0; orbit < orbits; orbit++)
-        ab_estimator_advance(&config->estimator, &state->estimator);
-    if (!fixed)
-        reckon(config, state, burn_mps, orbits);
 }
 
-/* The fixes that were due and did not come. */
-int32_t ab_missed_fixes(const ab_flight_config *config, const ab_flight_state *state) {
-    const int32_t missed = state->passes_without_fix - (config->fix_interval_passes - 1);
-    return missed > 0 ? missed : 0;
+static bool fix_is_overdue(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_navigator *navigator = &state->navigator;
+    const double late_s = ab_period_s(&config->planet, &state->orbit);
+    return (config->fix_interval_passes > 0 &&
+            navigator->passes_since_fix >= config->fix_interval_passes) ||
+           (config->fix_interval_s > 0 &&
+            state->now_s - navigator->fix_time_s > config->fix_interval_s + late_s);
 }
 
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
                  const ab_sensors *sensors) {
-    const bool fixed = has_fix(config, state, sensors);
-    if (state->has_prediction)
-        review_pass(config, state, sensors, fixed);
-    state->sensors = *sensors;
-    state->passes_without_fix = fixed ? 0 : state->passes_without_fix + 1;
-    if (ab_missed_fixes(config, state) > 0)
-        ab_note(state, AB_EVENT_NO_FIX);
-    if (fixed) {
-        state->orbit = sensors->orbit;
-        state->time_s = sensors->time_s;
+    if (ab_within(sensors->time_s, -1e11, 1e11))
+        state->now_s = sensors->time_s;
+    if (!state->has_prediction) {
+        if (has_fix(config, state, sensors, AB_FIX_KIND_CURRENT))
+            ab_take_first_fix(state, &sensors->fix);
+    } else if (sensors->burn_alarm) { /* still at the same apoapsis, to decide again */
+        const double burn_mps =
+            review_burn(config, state, sensors, state->passes_without_drag == 0);
+        state->orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
+        state->burn_alarms++;
+    } else {
+        review_pass(config, state, sensors);
+        take_fix(config, state, sensors, AB_FIX_KIND_CURRENT);
+        if (sensors->fix_kind == AB_FIX_KIND_NONE && fix_is_overdue(config, state))
+            ab_note(state, AB_EVENT_NO_FIX);
     }
 }

@@ -3,21 +3,28 @@
 #define AB_PARTS_H
 
 #include "flight/flight.h"
+#include "orbit/elementary.h"
 
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 #define AB_STANDARD_GRAVITY_MPS2 9.80665
-#define AB_RAD_PER_DEG 0.017453292519943295
-#define AB_TURN_RAD 6.283185307179586
+#define AB_TURN_RAD (2 * AB_PI)
 
 #define AB_MOST_PASSES_AHEAD 32
-#define AB_CEILING_MARGIN_KM 2.0 /* under the highest altitude, for navigation and burn errors */
+#define AB_NO_DRAG_MPS 1e-9
+#define AB_PULSE_WIDTHS 4.5      /* either side of its peak, beyond which a pulse is nothing */
+#define AB_WORST_BURN 4          /* the most that a burn may deliver, over what was commanded */
+#define AB_NAVIGATION_SIGMAS 2   /* of a radius, that are added to a margin on it */
 #define AB_SHALLOWEST_SHARE 0.15 /* of the heat limit: less is only wasting time */
 
 static inline double ab_clamp(double value, double low, double high) {
     return value > low ? (value < high ? value : high) : low; /* NaN gives `low` */
+}
+
+static inline bool ab_within(double value, double low, double high) {
+    return value >= low && value <= high;
 }
 
 static inline void ab_note(ab_flight_state *state, ab_event event) { state->events |= 1 << event; }
@@ -44,39 +51,93 @@ static inline double ab_delta_v_mps(double mass_kg, double propellant_kg, double
     return -isp_s * AB_STANDARD_GRAVITY_MPS2 * log1p(-propellant_kg / mass_kg);
 }
 
-/* estimator.c: everything is ln(density scale), at a periapsis longitude. */
-void ab_estimator_start(const ab_estimator_config *config, double log_scale, ab_estimator *filter);
-void ab_estimator_advance(const ab_estimator_config *config, ab_estimator *filter);
-bool ab_estimator_measure(const ab_estimator_config *config, ab_estimator *filter,
-                          double longitude_rad, double log_scale);
+/* roughness.c */
+void ab_roughness_start(const ab_estimator_config *config, ab_roughness *beliefs);
+void ab_roughness_advance(const ab_estimator_config *config, ab_roughness *beliefs);
+void ab_roughness_measure(ab_roughness *beliefs, double surprise, double variance);
+double ab_roughness_variance(const ab_roughness *beliefs);
+double ab_chance_over(int32_t isa, const ab_roughness *beliefs, double variance, double excess);
+double ab_excess_for(int32_t isa, const ab_roughness *beliefs, double variance, double chance);
+
+/* estimator.c: everything is ln(density scale), at the lowest point of a pass. */
+typedef struct {
+    double log_scale, variance; /* of the peak, and of the noise in that */
+    double shape, spike;        /* as in ab_estimator */
+} ab_air_reading;
+
+void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_estimator *filter);
+void ab_estimator_advance(const ab_flight_config *flight, ab_estimator *filter, bool measured);
+bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, const ab_site *site,
+                          const ab_air_reading *reading);
+void ab_estimator_lift(const ab_flight_config *flight, ab_estimator *filter, double higher_km);
 double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *filter,
-                         double longitude_rad, int32_t passes_ahead);
-double ab_estimator_variance(const ab_estimator *filter, double longitude_rad);
-double ab_estimator_lasting_sigma(const ab_estimator *filter, double longitude_rad);
+                         const ab_site *site, int32_t passes_ahead);
+double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter,
+                             const ab_site *site);
+double ab_estimator_mean_sigma(const ab_estimator *filter, int32_t passes);
+double ab_estimator_scale_height_km(const ab_planet *planet, const ab_estimator *filter);
 double ab_estimator_trend(const ab_estimator *filter);
+
+/* accelerometer.c */
+typedef struct {
+    double drag_mps, drag_sigma_mps;
+    double peak_mps2, peak_sigma_mps2, highest_mps2; /* by the running mean, and in one second */
+    double centroid_s, centroid_sigma_s;
+    bool seen, timed;
+} ab_pulse;
+
+typedef struct {
+    double delta_v_mps, sigma_mps;
+} ab_felt_burn;
+
+bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors,
+                  ab_pulse *pulse);
+ab_felt_burn ab_read_burn(const ab_flight_config *config, ab_flight_state *state,
+                          const ab_sensors *sensors, bool works);
+
+/* orbit_filter.c */
+void ab_take_first_fix(ab_flight_state *state, const ab_fix *fix);
+bool ab_take_fix(ab_flight_state *state, const ab_fix *fix);
+void ab_filter_burn(ab_flight_state *state, double sigma_km);
+void ab_filter_pass(const ab_planet *planet, ab_flight_state *state, const ab_pulse *pulse,
+                    double drag_sigma_mps);
+double ab_apoapsis_sigma_km(const ab_flight_state *state);
+double ab_periapsis_sigma_km(const ab_flight_state *state);
+double ab_timing_sigma_s(const ab_planet *planet, const ab_flight_state *state,
+                         double burn_sigma_km);
 
 /* navigation.c */
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors);
-int32_t ab_missed_fixes(const ab_flight_config *config, const ab_flight_state *state);
+
+/* schedule.c */
+double ab_burn_tolerance_mps(double burn_mps);
+bool ab_losing_the_time(const ab_flight_config *config, const ab_flight_state *state);
+bool ab_can_time_a_burn(const ab_flight_config *config, const ab_flight_state *state);
+void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *state,
+                      ab_decision *decision);
+void ab_schedule_capture(const ab_flight_config *config, const ab_flight_state *state,
+                         ab_decision *decision);
 
 /* prediction.c. The burns that scale a prediction, or are found from it, add to its own. */
+void ab_predict_pass(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+                     ab_prediction *prediction);
 void ab_predict(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
                 ab_prediction *prediction);
-double ab_drag_ratio(const ab_flight_config *config, const ab_prediction *prediction,
-                     double burn_mps);
-double ab_drop_km(const ab_flight_config *config, const ab_prediction *prediction, double burn_mps);
-double ab_burn_for_heat_mps(const ab_flight_config *config, const ab_prediction *prediction,
-                            double heat_rate_w_cm2);
+double ab_drag_ratio(const ab_prediction *prediction, double burn_mps);
+double ab_drop_km(const ab_prediction *prediction, double burn_mps);
+double ab_burn_for_heat_mps(const ab_prediction *prediction, double heat_rate_w_cm2);
 double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_prediction *prediction,
                                 double altitude_km);
-double ab_heat_at_altitude_w_cm2(const ab_flight_config *config, const ab_prediction *prediction,
-                                 double altitude_km);
+double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitude_km);
 void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state,
                    const ab_prediction *prediction, int32_t passes, double *log_heat_ratios);
 
 /* limits.c */
 void ab_find_heat_limit(const ab_flight_config *config, const ab_flight_state *state,
                         ab_prediction *prediction);
+double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
+                      const ab_prediction *prediction);
+double ab_highest_km(const ab_flight_config *config, const ab_flight_state *state, double share);
 void ab_allow_for_spacing(const ab_flight_config *config, ab_flight_state *state);
 
 /* propellant.c */
@@ -111,9 +172,10 @@ void ab_corridor_scores(const ab_flight_config *config, const ab_flight_state *s
                         float *scores);
 
 /* modes.c */
-bool ab_should_exit(const ab_flight_config *config, const ab_flight_state *state, double burn_mps);
+double ab_sure_tolerance_km(const ab_flight_state *state);
+bool ab_should_exit(const ab_flight_state *state, double burn_mps);
 ab_reason ab_choose_mode(const ab_flight_config *config, ab_flight_state *state);
-ab_reason ab_begin_exit(const ab_flight_config *config, ab_flight_state *state);
+ab_reason ab_begin_exit(ab_flight_state *state);
 double ab_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state);
 double ab_sequenced_burn_mps(const ab_flight_config *config, const ab_flight_state *state);
 

@@ -1,66 +1,89 @@
 /* Predict the coming pass with the integrator, and scale that prediction to any small burn. */
 #include "flight/parts.h"
 
-static const double RECKONING_KM = 0.15; /* periapsis error gained in a pass with no fix */
-static const double BLIND_SIGMA = 0.05;  /* ln(density) that could change unseen in a pass */
+static const double BLIND_SIGMA = 0.05; /* ln(density) that could change unseen in a pass */
 static const double LEAST_HEAT_W_CM2 = 1e-12, LEAST_DROP_KM = 1e-10;
 
-static double density_sigma(const ab_flight_config *config, const ab_flight_state *state,
-                            double longitude_rad) {
-    const double reckoning = RECKONING_KM / config->planet.scale_height_km;
-    const double blind = BLIND_SIGMA * state->passes_without_drag;
-    return sqrt(ab_estimator_variance(&state->estimator, longitude_rad) +
-                reckoning * reckoning * state->passes_without_fix + blind * blind);
+static double scale_at(const ab_flight_config *config, const ab_estimator *estimator,
+                       const ab_site *site) {
+    return exp(ab_clamp(ab_estimator_mean(&config->estimator, estimator, site, 0), -12, 12));
 }
 
-void ab_predict(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+/* The integrator flies the on-board atmosphere, scaled to about the right drag. Once it has found
+ * the lowest point, the pass is given the drag, the peaks and the width that are expected there. */
+static void fly(const ab_flight_config *config, const ab_flight_state *state,
                 ab_prediction *prediction) {
-    const ab_orbit *orbit = &prediction->orbit;
+    const ab_estimator *estimator = &state->estimator;
+    const double widening = exp(estimator->shape.mean);
     ab_pass *pass = &prediction->pass;
+    prediction->site = ab_periapsis_site(&config->planet, &prediction->orbit, state->time_s);
+    prediction->drag = (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
+                                 config->vehicle.drag_coefficient,
+                                 widening * scale_at(config, estimator, &prediction->site)};
+    ab_propagate_with(config->surrogate, &config->planet, &prediction->drag, &prediction->orbit,
+                      state->time_s, pass);
+    if (pass->status == AB_STATUS_OK)
+        prediction->site.altitude_km = pass->periapsis_altitude_km;
+    prediction->density_scale = scale_at(config, estimator, &prediction->site);
+    const double peak = prediction->density_scale / prediction->drag.density_scale;
+    if (pass->status == AB_STATUS_OK)
+        ab_add_drag(&config->planet, (peak * widening - 1) * pass->drag_delta_v_mps, pass);
+    pass->peak_heat_rate_w_cm2 = fmax(peak * pass->peak_heat_rate_w_cm2, LEAST_HEAT_W_CM2);
+    pass->peak_deceleration_mps2 *= peak;
+    pass->peak_dynamic_pressure_pa *= peak * exp(estimator->spike.mean);
+    pass->heat_load_j_cm2 *= peak * widening;
+    pass->width_s *= widening;
+}
+
+void ab_predict_pass(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+                     ab_prediction *prediction) {
+    const ab_orbit *orbit = &prediction->orbit;
+    const ab_pass *pass = &prediction->pass;
     prediction->burn_mps = burn_mps;
     prediction->orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
-    prediction->site = ab_periapsis_site(&config->planet, orbit, state->time_s);
-    const double longitude_rad = prediction->site.longitude_rad;
-    const double log_scale =
-        ab_estimator_mean(&config->estimator, &state->estimator, longitude_rad, 0);
-    prediction->drag =
-        (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
-                  config->vehicle.drag_coefficient, exp(ab_clamp(log_scale, -12, 12))};
-    prediction->density_sigma = density_sigma(config, state, longitude_rad);
-    ab_propagate_with(config->surrogate, &config->planet, &prediction->drag, orbit, state->time_s,
-                      pass);
-    pass->peak_heat_rate_w_cm2 = fmax(pass->peak_heat_rate_w_cm2, LEAST_HEAT_W_CM2);
+    prediction->scale_height_km = ab_estimator_scale_height_km(&config->planet, &state->estimator);
+    fly(config, state, prediction);
 
     /* Vis-viva: a speed change at one apse moves the other by 4 a^2 v / mu. */
     const double axis_km = (orbit->apoapsis_radius_km + orbit->periapsis_radius_km) / 2;
     const double lever = 4e-3 * axis_km * sqrt(axis_km / config->planet.mu_km3_s2);
     const double speed_ratio = sqrt(orbit->apoapsis_radius_km / orbit->periapsis_radius_km);
     prediction->km_per_mps = lever / speed_ratio;
-    prediction->drop_km = fmax(lever * speed_ratio * pass->drag_delta_v_mps, LEAST_DROP_KM);
+    prediction->drop_km_per_mps = lever * speed_ratio;
+    prediction->drop_km = fmax(prediction->drop_km_per_mps * pass->drag_delta_v_mps, LEAST_DROP_KM);
     prediction->gravity_drop_km =
         pass->status == AB_STATUS_OK
             ? orbit->apoapsis_radius_km - pass->next.apoapsis_radius_km - prediction->drop_km
             : 0;
+
+    const double burn_sigma_km = config->estimator.burn_share * burn_mps * prediction->km_per_mps;
+    const double missed = burn_sigma_km / prediction->scale_height_km;
+    const double blind = BLIND_SIGMA * state->passes_without_drag;
+    prediction->timing_sigma_s = ab_timing_sigma_s(&config->planet, state, burn_sigma_km);
+    prediction->density_sigma =
+        sqrt(ab_estimator_variance(&config->planet, &state->estimator, &prediction->site) +
+             state->estimator.white_variance + missed * missed + blind * blind);
+}
+
+void ab_predict(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+                ab_prediction *prediction) {
+    ab_predict_pass(config, state, burn_mps, prediction);
     ab_find_heat_limit(config, state, prediction);
 }
 
 /* Drag and heating after a burn, over what they would be without: exp(-height gained / H). */
-double ab_drag_ratio(const ab_flight_config *config, const ab_prediction *prediction,
-                     double burn_mps) {
-    const double heights = prediction->km_per_mps * burn_mps / config->planet.scale_height_km;
+double ab_drag_ratio(const ab_prediction *prediction, double burn_mps) {
+    const double heights = prediction->km_per_mps * burn_mps / prediction->scale_height_km;
     return exp(ab_clamp(-heights, -50, 50));
 }
 
-double ab_drop_km(const ab_flight_config *config, const ab_prediction *prediction,
-                  double burn_mps) {
-    return prediction->gravity_drop_km +
-           prediction->drop_km * ab_drag_ratio(config, prediction, burn_mps);
+double ab_drop_km(const ab_prediction *prediction, double burn_mps) {
+    return prediction->gravity_drop_km + prediction->drop_km * ab_drag_ratio(prediction, burn_mps);
 }
 
-double ab_burn_for_heat_mps(const ab_flight_config *config, const ab_prediction *prediction,
-                            double heat_rate_w_cm2) {
+double ab_burn_for_heat_mps(const ab_prediction *prediction, double heat_rate_w_cm2) {
     return log(prediction->pass.peak_heat_rate_w_cm2 / heat_rate_w_cm2) *
-           config->planet.scale_height_km / prediction->km_per_mps;
+           prediction->scale_height_km / prediction->km_per_mps;
 }
 
 double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_prediction *prediction,
@@ -72,11 +95,10 @@ double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_predict
                                      prediction->orbit.periapsis_radius_km + altitude_km - now_km);
 }
 
-double ab_heat_at_altitude_w_cm2(const ab_flight_config *config, const ab_prediction *prediction,
-                                 double altitude_km) {
+double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitude_km) {
     const double higher_km = altitude_km - prediction->pass.periapsis_altitude_km;
     return prediction->pass.peak_heat_rate_w_cm2 *
-           ab_drag_ratio(config, prediction, higher_km / prediction->km_per_mps);
+           ab_drag_ratio(prediction, higher_km / prediction->km_per_mps);
 }
 
 /* ln(heat rate / the coming pass's) for each pass after it, if no burn is made: gravity moves the
@@ -84,7 +106,7 @@ double ab_heat_at_altitude_w_cm2(const ab_flight_config *config, const ab_predic
 void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state,
                    const ab_prediction *prediction, int32_t passes, double *log_heat_ratios) {
     const ab_planet *planet = &config->planet;
-    const double log_scale = log(prediction->drag.density_scale);
+    const double log_scale = log(prediction->density_scale);
     ab_pass pass = prediction->pass;
     double time_s = state->time_s, log_ratio = 0;
     for (int32_t ahead = 1; ahead <= passes; ahead++) {
@@ -93,12 +115,12 @@ void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state,
         if (pass.status == AB_STATUS_OK)
             ab_propagate_coarse(planet, &orbit, time_s, &pass);
         if (pass.status == AB_STATUS_OK) {
-            const double longitude_rad = ab_periapsis_site(planet, &orbit, time_s).longitude_rad;
+            const ab_site site = {pass.periapsis_altitude_km, 0,
+                                  ab_periapsis_site(planet, &orbit, time_s).longitude_rad};
             const double deeper_km =
                 prediction->pass.periapsis_altitude_km - pass.periapsis_altitude_km;
-            log_ratio =
-                deeper_km / planet->scale_height_km - log_scale +
-                ab_estimator_mean(&config->estimator, &state->estimator, longitude_rad, ahead);
+            log_ratio = deeper_km / planet->scale_height_km - log_scale +
+                        ab_estimator_mean(&config->estimator, &state->estimator, &site, ahead);
             /* Guidance will hold the drag near today's. It shortens the second half of the orbit,
              * by Kepler's third law. */
             const double span_km = orbit.apoapsis_radius_km + orbit.periapsis_radius_km;

@@ -4,7 +4,6 @@
 /* Factors on the exit burn. Lowering stops at the first, and aerobraking at the second. */
 static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
 static const double WORST_DROPS = 3;  /* the most that one pass may take, over its prediction */
-static const double WORST_USE = 4;    /* the most that a burn may use, over what it should */
 static const double LAST_SHARE = 0.9; /* of what is left, so that a burn's error fits too */
 
 /* The gauge is believed as far as the last burn can explain it. */
@@ -13,7 +12,7 @@ void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, doubl
     ab_briefing *briefing = &state->briefing;
     const double isp_s = config->vehicle.isp_s;
     const double most_kg =
-        WORST_USE * ab_propellant_kg(briefing->mass_kg, state->flown.burn_mps, isp_s);
+        AB_WORST_BURN * ab_propellant_kg(briefing->mass_kg, state->flown.burn_mps, isp_s);
     const double used_kg =
         ab_clamp(briefing->propellant_kg - gauge_kg, 0, fmin(most_kg, briefing->propellant_kg));
     state->used_kg += used_kg;
@@ -24,7 +23,7 @@ void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, doubl
 
 /* A spacecraft that is heavier than it was told gets less from each kilogram. */
 static double left_mps(const ab_flight_config *config, const ab_flight_state *state) {
-    const double thirst = ab_clamp(state->used_kg / state->expected_use_kg, 1, WORST_USE);
+    const double thirst = ab_clamp(state->used_kg / state->expected_use_kg, 1, AB_WORST_BURN);
     return ab_delta_v_mps(state->briefing.mass_kg, state->briefing.propellant_kg,
                           config->vehicle.isp_s) /
            thirst;

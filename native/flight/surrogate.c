@@ -114,6 +114,7 @@ static void decode_loads(const ab_drag *drag, const conic *c, const float *input
         guess_mps / in_air_s * ab_exp(outputs[AB_SURROGATE_OUTPUT_LOG_HEAT_RATE]);
     pass->peak_dynamic_pressure_pa = pass->peak_deceleration_mps2 * pa_per_mps2;
     pass->peak_heat_rate_w_cm2 = pass->peak_dynamic_pressure_pa * w_cm2_per_pa;
+    pass->width_s = in_air_s / ROOT_TWO_PI;
     pass->periapsis_altitude_km =
         (double)inputs[AB_SURROGATE_INPUT_ALTITUDE_KM] + outputs[AB_SURROGATE_OUTPUT_ALTITUDE];
 }
@@ -141,6 +142,7 @@ static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const c
     next->aop_deg += outputs[AB_SURROGATE_OUTPUT_AOP] + turn_deg * (2.5 * cos_i * cos_i - 0.5);
     next->raan_deg -= 360 * floor(next->raan_deg / 360);
     next->aop_deg -= 360 * floor(next->aop_deg / 360);
+    pass->periapsis_s = pass->centroid_s = ab_period_s(planet, orbit) / 2;
     const ab_orbit halfway = {.apoapsis_radius_km = orbit->apoapsis_radius_km - drop_km / 2,
                               .periapsis_radius_km = orbit->periapsis_radius_km};
     pass->duration_s = ab_period_s(planet, &halfway) + size * outputs[AB_SURROGATE_OUTPUT_DURATION];

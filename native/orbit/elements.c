@@ -93,6 +93,23 @@ ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_
     return after;
 }
 
+/* The energy falls by v dv. Periapsis falls too, as the pulse has a width (King-Hele). */
+void ab_add_drag(const ab_planet *planet, double delta_v_mps, ab_pass *pass) {
+    ab_orbit *next = &pass->next;
+    const double near_km = next->periapsis_radius_km, span_km = next->apoapsis_radius_km + near_km;
+    const double before_s = ab_period_s(planet, next);
+    const double speed = apse_speed_km_s(planet, near_km, next->apoapsis_radius_km);
+    const double loss = 1e-3 * delta_v_mps * speed * span_km / planet->mu_km3_s2;
+    const double drop_km = span_km * loss / (1 + loss);
+    const double spread = pass->width_s * speed / span_km, sag_km = drop_km * spread * spread;
+    next->apoapsis_radius_km -= drop_km - sag_km;
+    next->periapsis_radius_km -= sag_km;
+    pass->duration_s += (ab_period_s(planet, next) - before_s) / 2;
+    pass->drag_delta_v_mps += delta_v_mps;
+    if (!(next->apoapsis_radius_km > next->periapsis_radius_km))
+        pass->status = AB_STATUS_CIRCULAR;
+}
+
 double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit, double radius_km) {
     const double here_km = orbit->apoapsis_radius_km;
     return 1e3 * (apse_speed_km_s(planet, here_km, radius_km) -

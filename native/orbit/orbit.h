@@ -63,7 +63,9 @@ typedef struct {
     double peak_heat_rate_w_cm2, heat_load_j_cm2, peak_dynamic_pressure_pa;
     double periapsis_altitude_km; /* the lowest height above the ellipsoid */
     double drag_delta_v_mps, peak_deceleration_mps2;
-    int32_t status; /* an ab_status */
+    double periapsis_s;         /* from the start to that lowest height */
+    double centroid_s, width_s; /* of the drag pulse: its mean time, and its RMS about that */
+    int32_t status;             /* an ab_status */
 } ab_pass;
 
 /* Where the osculating ellipse has its periapsis, half a period after `time_s`. */
@@ -84,7 +86,23 @@ double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit,
 void ab_propagate(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                   double time_s, ab_pass *pass);
 
-/* The same in vacuum and to first order, for looking several passes ahead at a fraction of the
+#define AB_PATH_NODES 512
+
+/* The part of a pass that is in the air, at the integrator's own nodes. */
+typedef struct {
+    int32_t count;
+    double elapsed_s[AB_PATH_NODES], height_km[AB_PATH_NODES];
+    double airspeed_km_s[AB_PATH_NODES], sin_latitude[AB_PATH_NODES];
+} ab_path;
+
+/* ab_propagate, keeping that path. */
+void ab_propagate_path(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                       double time_s, ab_pass *pass, ab_path *path);
+
+/* Amend a flown pass for more drag (or less), taken as an impulse at periapsis. */
+void ab_add_drag(const ab_planet *planet, double delta_v_mps, ab_pass *pass);
+
+/* ab_propagate in vacuum and to first order, for looking several passes ahead at a fraction of the
  * cost. It fills `next`, `duration_s`, `periapsis_altitude_km` and `status`. */
 void ab_propagate_coarse(const ab_planet *planet, const ab_orbit *orbit, double time_s,
                          ab_pass *pass);

@@ -18,8 +18,12 @@ static int stencil_start(int node) {
     return first < 0 ? 0 : first > AB_NODES - STENCIL ? AB_NODES - STENCIL : first;
 }
 
-/* How far above its value at `node` the quartic through `y`, on the stencil, rises near there. */
-static double rise(const double y[STENCIL], int node) {
+typedef struct {
+    double rise, step; /* from the node: in value, and as a share of the segment */
+} summit;
+
+/* The top, near `node`, of the quartic through `y` on the stencil. */
+static summit summit_near(const double y[STENCIL], int node) {
     const double *x = RADAU_NODE + stencil_start(node), at = RADAU_NODE[node];
     /* Newton's divided differences, and from them the coefficients of the powers of x - at. */
     const double d01 = (y[1] - y[0]) / (x[1] - x[0]), d12 = (y[2] - y[1]) / (x[2] - x[1]);
@@ -36,15 +40,19 @@ static double rise(const double y[STENCIL], int node) {
     const double high = (node < AB_LAST ? RADAU_NODE[node + 1] : 1) - at;
     const double vertex = c2 < 0 ? -c1 / (2 * c2) : c1 < 0 ? low : high;
     const double step = ab_min(ab_max(vertex, low), high);
-    return ab_max(step * (c1 + step * (c2 + step * (c3 + step * c4))), 0);
+    return (summit){ab_max(step * (c1 + step * (c2 + step * (c3 + step * c4))), 0), step};
 }
 
-static double lowest_km(const ab_segment *s) {
+static void tally_lowest(const ab_segment *s, ab_pass *pass) {
     const int node = highest_node(s->height_km, -1), first = stencil_start(node);
     double depth[STENCIL];
     for (int i = 0; i < STENCIL; i++)
         depth[i] = -s->height_km[first + i];
-    return s->height_km[node] - rise(depth, node);
+    const summit deepest = summit_near(depth, node);
+    if (s->height_km[node] - deepest.rise < pass->periapsis_altitude_km) {
+        pass->periapsis_altitude_km = s->height_km[node] - deepest.rise;
+        pass->periapsis_s = s->element[AB_ELAPSED][node] + deepest.step * s->rate[AB_ELAPSED][node];
+    }
 }
 
 /* The peak of density times airspeed^power over its value at `node`. Its logarithm is nearly a
@@ -57,7 +65,7 @@ static double peak_factor(const ab_segment *s, int node, double power) {
         const double z = (speed - middle) / (speed + middle);
         logarithm[i] = s->log_density[first + i] + power * z * (2 + z * z * (2. / 3));
     }
-    return ab_exp(rise(logarithm, node));
+    return ab_exp(summit_near(logarithm, node).rise);
 }
 
 static void tally_air(const ab_segment *s, ab_pass *pass) {
@@ -75,10 +83,24 @@ static void tally_air(const ab_segment *s, ab_pass *pass) {
         ab_max(1e3 * s->drag_km_s2[hardest] * factor, pass->peak_deceleration_mps2);
     pass->heat_load_j_cm2 += s->heat_load_j_cm2;
     pass->drag_delta_v_mps += 1e3 * s->drag_delta_v_km_s;
+    for (int i = 0; i < AB_NODES; i++) {
+        const double time_s = s->element[AB_ELAPSED][i];
+        const double mps =
+            1e3 * RADAU_INTEGRAL[i][AB_LAST] * s->rate[AB_ELAPSED][i] * s->drag_km_s2[i];
+        pass->centroid_s += mps * time_s;
+        pass->width_s += mps * time_s * time_s;
+    }
 }
 
 void ab_tally(const ab_segment *segment, ab_pass *pass) {
-    pass->periapsis_altitude_km = ab_min(lowest_km(segment), pass->periapsis_altitude_km);
+    tally_lowest(segment, pass);
     if (segment->in_air)
         tally_air(segment, pass);
+}
+
+void ab_finish_tally(ab_pass *pass) {
+    const double drag_mps = pass->drag_delta_v_mps;
+    pass->centroid_s = drag_mps > 0 ? pass->centroid_s / drag_mps : pass->periapsis_s;
+    const double square = drag_mps > 0 ? pass->width_s / drag_mps : 0;
+    pass->width_s = sqrt(ab_max(square - pass->centroid_s * pass->centroid_s, 0));
 }

@@ -11,8 +11,9 @@
 #define LEAST_TOLERANCE_GAP 0.02
 
 /* The air. */
-#define AIR_DEPTH 13.5 /* no drag in air this many e-foldings (1.4e-6) thinner than at periapsis   \
-                        */
+#define AIR_DEPTH                                                                                  \
+    13.5 /* no drag in air this many e-foldings (1.4e-6) thinner than at periapsis                 \
+          */
 #define LOWEST_PASS_RADII 1.015 /* a deeper pass has the ceiling of one here: 51 km up at Mars */
 #define FIRST_STRIDE_ROWS (1 << 20) /* of the bisection: more than any table has */
 #define ALL_AIR_RAD 2.8    /* with its edge past this anomaly, all the orbit is in air. By trial. */

@@ -14,9 +14,11 @@
 #define GROWTH 2.5 /* of the widest segment allowed, after one that succeeded */
 #define TRACE_WIDTH_RAD 0.1
 
+/* What to keep on the way; either pointer may be NULL. */
 typedef struct {
     ab_state *states;
     int32_t count, capacity;
+    ab_path *path;
 } track;
 
 static bool within(double x, double low, double high) { return x >= low && x <= high; }
@@ -125,10 +127,24 @@ static void keep_nodes(const ab_planet *planet, const ab_segment *s, track *trac
     }
 }
 
+static void keep_path(const ab_segment *s, ab_path *path) {
+    if (s->width_rad <= 0 || path->count + AB_NODES > AB_PATH_NODES)
+        return;
+    for (int i = 0; i < AB_NODES; i++, path->count++) {
+        const ab_axes at =
+            ab_axes_at(s->element[AB_QW][i], s->element[AB_QX][i], s->element[AB_QY][i],
+                       s->element[AB_QZ][i], (ab_angle){s->cos[i], s->sin[i]});
+        path->elapsed_s[path->count] = s->element[AB_ELAPSED][i];
+        path->height_km[path->count] = s->height_km[i];
+        path->airspeed_km_s[path->count] = s->airspeed_km_s[i];
+        path->sin_latitude[path->count] = at.radial.z;
+    }
+}
+
 static ab_status fly_segments(const ab_setting *setting, ab_segment *s, ab_pass *pass,
                               track *trace) {
     const ab_planet *planet = setting->planet;
-    const double widest_rad = trace ? TRACE_WIDTH_RAD : 3.5;
+    const double widest_rad = trace->states ? TRACE_WIDTH_RAD : 3.5;
     ab_progress so_far = {.max_width_rad = widest_rad, .past_periapsis = s->start_rad > 0};
     ab_conic now = conic_of(s, s->start_rad);
     for (int count = 0; count < MAX_SEGMENTS; count++) {
@@ -145,8 +161,10 @@ static ab_status fly_segments(const ab_setting *setting, ab_segment *s, ab_pass 
         so_far.past_periapsis = past_periapsis;
         if (s->in_air || s->coarse)
             ab_tally(s, pass);
-        if (trace)
+        if (trace->states)
             keep_nodes(planet, s, trace);
+        if (trace->path && s->in_air)
+            keep_path(s, trace->path);
         advance(s);
         now = conic_of(s, anomaly_rad);
         /* At half the circular speed there is no way back up, and theta makes a poor clock. */
@@ -167,7 +185,8 @@ static bool is_finite(const ab_pass *pass) {
     return orbit_is_valid(&pass->next) &&
            isfinite(pass->duration_s + pass->peak_heat_rate_w_cm2 + pass->heat_load_j_cm2 +
                     pass->peak_dynamic_pressure_pa + pass->periapsis_altitude_km +
-                    pass->drag_delta_v_mps + pass->peak_deceleration_mps2);
+                    pass->drag_delta_v_mps + pass->peak_deceleration_mps2 + pass->periapsis_s +
+                    pass->centroid_s + pass->width_s);
 }
 
 static void begin(const ab_orbit *orbit, double anomaly_rad, bool coarse, ab_segment *s) {
@@ -183,13 +202,14 @@ static void fly_ellipse(const ab_planet *planet, const ab_drag *drag, const ab_o
     ab_segment s;
     ab_set_up(planet, drag, orbit, time_s, &setting);
     begin(orbit, anomaly_rad, !drag, &s);
-    if (trace)
+    if (trace->states)
         keep(trace, ab_state_of(planet, s.start, s.start_rad));
     pass->status = fly_segments(&setting, &s, pass, trace);
     pass->duration_s = s.start[AB_ELAPSED];
+    ab_finish_tally(pass);
     if (pass->status != AB_STATUS_OK)
         return;
-    if (trace)
+    if (trace->states)
         keep(trace, ab_state_of(planet, s.start, s.start_rad));
     pass->next = ab_orbit_of(s.start, orbit->raan_deg);
     const ab_status next = classify(planet, &pass->next);
@@ -217,18 +237,24 @@ static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit 
 
 void ab_propagate(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                   double time_s, ab_pass *pass) {
-    *pass = fly(planet, drag, orbit, -AB_PI, time_s, NULL);
+    *pass = fly(planet, drag, orbit, -AB_PI, time_s, &(track){0});
+}
+
+void ab_propagate_path(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                       double time_s, ab_pass *pass, ab_path *path) {
+    path->count = 0;
+    *pass = fly(planet, drag, orbit, -AB_PI, time_s, &(track){.path = path});
 }
 
 void ab_propagate_coarse(const ab_planet *planet, const ab_orbit *orbit, double time_s,
                          ab_pass *pass) {
-    *pass = fly(planet, NULL, orbit, -AB_PI, time_s, NULL);
+    *pass = fly(planet, NULL, orbit, -AB_PI, time_s, &(track){0});
 }
 
 int32_t ab_trace(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                  double anomaly_rad, double time_s, ab_pass *pass, ab_state *states,
                  int32_t capacity) {
-    track trace = {states, 0, capacity};
+    track trace = {states, 0, capacity, NULL};
     *pass = fly(planet, drag, orbit, anomaly_rad, time_s, &trace);
     return trace.count;
 }

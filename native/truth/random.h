@@ -22,11 +22,28 @@ typedef enum {
     AB_CHANNEL_RANDOMISED,
     AB_CHANNEL_STORM,
     AB_CHANNEL_STORM_START,
-    AB_CHANNEL_START /* and one more for each ab_draw */
+    AB_CHANNEL_START, /* and one more for each ab_draw */
+    AB_CHANNEL_ROUGHNESS = 64,
+    AB_CHANNEL_ROW,
+    AB_CHANNEL_STRETCH,
+    AB_CHANNEL_GRADIENT,
+    AB_CHANNEL_WIND,
+    AB_CHANNEL_DRAG_SCALE,
+    AB_CHANNEL_BIAS,
+    AB_CHANNEL_SCALE_FACTOR,
+    AB_CHANNEL_THRUSTERS,
+    AB_CHANNEL_NOISE,
+    AB_CHANNEL_BURN_NOISE,
+    AB_CHANNEL_FIX_TIME,
+    AB_CHANNEL_BAD_FIX,
+    AB_CHANNEL_BAD_BURN,
+    AB_CHANNEL_PASS_WAVE = 96, /* and one more for each wave */
+    AB_CHANNEL_STUDENT = 128,  /* and for each degree of freedom */
+    AB_CHANNEL_GRAVITY = 192   /* and two for each order; the degree stands for the pass */
 } ab_channel;
 
 /* The output function of SplitMix64 (Steele, Lea and Flood 2014; Stafford's constants). */
-static inline uint64_t ab_mix(uint64_t bits) {
+static inline uint64_t ab_hash(uint64_t bits) {
     bits += 0x9e3779b97f4a7c15u;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111ebu;
@@ -34,11 +51,11 @@ static inline uint64_t ab_mix(uint64_t bits) {
 }
 
 static inline uint64_t ab_case_key(uint64_t seed, uint64_t number) {
-    return ab_mix(ab_mix(seed) + number);
+    return ab_hash(ab_hash(seed) + number);
 }
 
 static inline uint64_t ab_bits(uint64_t key, int32_t pass, int32_t channel) {
-    return ab_mix(key ^ ab_mix((uint64_t)pass << 8 | (uint64_t)channel));
+    return ab_hash(key ^ ab_hash((uint64_t)pass << 8 | (uint64_t)channel));
 }
 
 /* In [0, 1). */

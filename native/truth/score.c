@@ -4,6 +4,11 @@
 /* Of the way from the top of the air to the exit's altitude. The rest allows for burn errors. */
 static const double EXIT_LIFT_SHARE = 0.7;
 
+/* Of the allowable heat rate. With less, a pass may be flown in any attitude. */
+static const double HARMLESS_SHARE = 0.01;
+
+enum { PANEL_STEP_S = 8 };
+
 /* The chance that a pass would go over a limit, given all but its white noise. `load` is what it
  * met over the limit. Summed, this is a far steadier measure than a count of rare events. */
 static double chance_over(double load, const ab_air *air) {
@@ -12,9 +17,28 @@ static double chance_over(double load, const ab_air *air) {
     return erfc((air->white - log(load)) / (air->white_sigma * sqrt(2))) / 2;
 }
 
-/* Of the heat rate, dynamic pressure and heat load, the one nearest its limit. */
-static double worst_load(const ab_limits *limits, const ab_pass *pass) {
+static void find_heating(const ab_pass *pass, const ab_samples *samples, ab_heating *heating) {
+    if (samples->count == 0) {
+        ab_bell_heating(pass, heating);
+        return;
+    }
+    heating->count = samples->count / PANEL_STEP_S;
+    heating->step_s = PANEL_STEP_S;
+    for (int32_t step = 0; step < heating->count; step++) {
+        float sum = 0;
+        for (int second = 0; second < PANEL_STEP_S; second++)
+            sum += samples->heat_rate_w_cm2[step * PANEL_STEP_S + second];
+        heating->heat_rate_w_cm2[step] = sum / PANEL_STEP_S;
+    }
+}
+
+/* Of the heat rate, temperature, dynamic pressure and heat load, the one nearest its limit. */
+static double worst_load(const ab_world *world, const ab_pass *pass, const ab_heating *heating) {
+    const ab_limits *limits = &world->limits;
     double load = pass->peak_heat_rate_w_cm2 / limits->heat_rate_w_cm2;
+    if (limits->panel_temperature_c != 0)
+        load =
+            fmax(load, ab_panel_load(&world->vehicle.panel, heating, limits->panel_temperature_c));
     if (limits->dynamic_pressure_pa > 0)
         load = fmax(load, pass->peak_dynamic_pressure_pa / limits->dynamic_pressure_pa);
     if (limits->heat_load_j_cm2 > 0)
@@ -29,6 +53,16 @@ static double overshoot_load(const ab_briefing *briefing, const ab_record *recor
     return room_km > 0 ? fmax(apoapsis_km - record->pass.next.apoapsis_radius_km, 0) / room_km : 0;
 }
 
+/* Too far from its predicted time, or outside the drag attitude altogether. */
+static bool is_mistimed(const ab_world *world, const ab_record *record) {
+    const ab_decision *decision = &record->decision;
+    const double periapsis_s = decision->periapsis_time_s + record->timing_error_s;
+    return ab_keeps_own_schedule(world) && world->limits.timing_s > 0 &&
+           (fabs(record->timing_error_s) > world->limits.timing_s ||
+            periapsis_s - record->pass.width_s < decision->drag_start_s ||
+            periapsis_s + record->pass.width_s > decision->drag_end_s);
+}
+
 static void count_decision(ab_score *score, const ab_decision *decision) {
     score->burns += decision->delta_v_mps != 0;
     score->guard_overrides += decision->source == AB_SOURCE_GUARD;
@@ -39,13 +73,16 @@ static void count_decision(ab_score *score, const ab_decision *decision) {
 }
 
 void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
-                   const ab_record *record) {
+                   const ab_samples *samples, ab_record *record) {
     const ab_limits *limits = &world->limits;
     const ab_pass *pass = &record->pass;
     const int32_t mode = record->decision.mode;
     ab_score *score = &truth->score;
     const double heat = pass->peak_heat_rate_w_cm2 / truth->briefing.corridor_top_w_cm2;
-    const double load = worst_load(limits, pass);
+    ab_heating heating;
+    find_heating(pass, samples, &heating);
+    const double load = worst_load(world, pass, &heating);
+    const bool in_the_air = pass->peak_heat_rate_w_cm2 > HARMLESS_SHARE * limits->heat_rate_w_cm2;
     const bool too_low = pass->status == AB_STATUS_IMPACT || pass->status == AB_STATUS_CIRCULAR ||
                          pass->periapsis_altitude_km < limits->lowest_altitude_km;
 
@@ -55,6 +92,12 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
     score->main_passes += mode == AB_MODE_MAIN;
     score->main_hot_passes += mode == AB_MODE_MAIN && heat > 1;
     score->peak_heat_rate_w_cm2 = fmax(score->peak_heat_rate_w_cm2, pass->peak_heat_rate_w_cm2);
+    record->peak_panel_temperature_c = ab_panel_peak_c(&world->vehicle.panel, &heating, 1);
+    score->peak_panel_temperature_c =
+        fmax(score->peak_panel_temperature_c, record->peak_panel_temperature_c);
+    if (in_the_air)
+        score->worst_timing_error_s =
+            fmax(score->worst_timing_error_s, fabs(record->timing_error_s));
     score->expected_hot_passes += chance_over(heat, air);
     score->expected_losses += too_low ? 0 : chance_over(load, air);
     score->expected_overshoots += chance_over(overshoot_load(&truth->briefing, record), air);
@@ -65,6 +108,8 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
         score->outcome = AB_OUTCOME_TOO_LOW;
     else if (load > 1)
         score->outcome = AB_OUTCOME_OVERHEATED;
+    else if (in_the_air && is_mistimed(world, record))
+        score->outcome = AB_OUTCOME_MISTIMED;
     else if (pass->status == AB_STATUS_ESCAPE ||
              ((mode == AB_MODE_MAIN || mode == AB_MODE_WALK_OUT) &&
               pass->periapsis_altitude_km > limits->highest_altitude_km))
@@ -78,7 +123,8 @@ double ab_lift_to_go_mps(const ab_world *world, const ab_case *truth) {
     const double top_km = world->limits.highest_altitude_km;
     const double clear_km = top_km + EXIT_LIFT_SHARE * (world->exit_altitude_km - top_km);
     ab_pass pass;
-    ab_propagate_coarse(world->planet, &truth->orbit, truth->time_s, &pass);
+    const ab_planet planet = ab_case_planet(world, truth);
+    ab_propagate_coarse(&planet, &truth->orbit, truth->time_s, &pass);
     return ab_burn_for_periapsis_mps(world->planet, &truth->orbit,
                                      truth->orbit.periapsis_radius_km + clear_km -
                                          pass.periapsis_altitude_km);
@@ -92,6 +138,7 @@ static bool is_lost(const ab_world *world, const ab_case *truth) {
     case AB_OUTCOME_OVERHEATED:
     case AB_OUTCOME_TOO_LOW:
     case AB_OUTCOME_LIFETIME:
+    case AB_OUTCOME_MISTIMED:
         return true;
     default: /* never captured, or with too little propellant to leave the air */
         return truth->orbit.apoapsis_radius_km < 0 ||

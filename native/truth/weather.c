@@ -1,57 +1,153 @@
-/* The true density of each pass: the latitude's mean, its random variation, and dust storms. */
+/* The true air of each pass: the latitude's mean, its variation, its structure, and dust storms. */
 #include "truth/parts.h"
 
 /* Mars Global Surveyor saw the density rise by 133% in a regional storm. */
-static const double STORM_FACTOR = 2.3, STORM_RISE_S = 86400, STORM_DECAY_S = 14 * 86400;
+static const double STORM_FACTOR = 2.3, STORM_RISE_DAYS = 1, STORM_DAYS = 14;
 
-static double log_climate(const ab_world *world, const ab_case *truth, const ab_site *site) {
-    return truth->draws[AB_DRAW_LATITUDE_STRENGTH] *
-           log(ab_latitude_factor(&world->latitude_profile, site->latitude_rad));
-}
+/* The waves that MAVEN's accelerometer sees along a pass are of about these lengths. */
+static const double SHORTEST_WAVE_KM = 20, LONGEST_WAVE_KM = 400;
 
 static double log_storm(const ab_case *truth, double periapsis_time_s) {
-    const double start_s = truth->faults.storm_start_s;
-    if (start_s < 0)
+    const ab_faults *faults = &truth->faults;
+    if (faults->storm_start_s < 0)
         return 0;
-    const double age_s = periapsis_time_s - truth->draws[AB_DRAW_EPOCH_J2000_S] - start_s;
-    const double risen = age_s / STORM_RISE_S, left = 1 - (age_s - STORM_RISE_S) / STORM_DECAY_S;
-    return log(STORM_FACTOR) * fmax(fmin(risen, left), 0);
+    const double days =
+        (periapsis_time_s - truth->draws[AB_DRAW_EPOCH_J2000_S] - faults->storm_start_s) / 86400;
+    const double risen = days / STORM_RISE_DAYS;
+    const double left =
+        1 - (days - STORM_RISE_DAYS) / (faults->storm_days > 0 ? faults->storm_days : STORM_DAYS);
+    return log(faults->storm_factor > 0 ? faults->storm_factor : STORM_FACTOR) *
+           fmax(fmin(risen, left), 0);
+}
+
+static int32_t drawn_index(const ab_case *truth, int32_t pass, int32_t count) {
+    return (int32_t)(count * ab_uniform(truth->key, pass, AB_CHANNEL_ROW));
 }
 
 void ab_weather_start(const ab_world *world, ab_case *truth) {
-    truth->slow = ab_normal(truth->key, 0, AB_CHANNEL_SLOW, world->variation.slow_sigma);
+    const ab_outside_air *outside = &world->outside_air;
+    ab_weather *weather = &truth->weather;
+    weather->slow = ab_normal(truth->key, 0, AB_CHANNEL_SLOW, world->variation.slow_sigma);
+    weather->log_roughness =
+        ab_normal(truth->key, 0, AB_CHANNEL_ROUGHNESS, world->variation.roughness_sigma);
     for (int wave = 0; wave < AB_WAVES; wave++)
-        truth->wave_phase_rad[wave] =
+        weather->wave_phase_rad[wave] =
             AB_TURN_RAD * ab_uniform(truth->key, 0, AB_CHANNEL_WAVE + wave);
+    if (outside->series > 0) {
+        weather->record_row = drawn_index(truth, 0, outside->series_starts[outside->series]);
+        for (int32_t series = 1; weather->series_end <= weather->record_row; series++)
+            weather->series_end = outside->series_starts[series];
+    }
+    /* The briefing knows the climate as the scenario gives it, and nothing of this case's. */
     const ab_site site = ab_periapsis_site(world->planet, &truth->orbit, truth->time_s);
     truth->briefing.density_scale =
-        exp(log_climate(world, truth, &site) +
-            ab_normal(truth->key, 0, AB_CHANNEL_KNOWLEDGE, world->errors.density_knowledge));
+        ab_latitude_factor(&world->latitude_profile, site.latitude_rad) *
+        exp(ab_normal(truth->key, 0, AB_CHANNEL_KNOWLEDGE, world->errors.density_knowledge));
 }
 
-ab_air ab_weather_next(const ab_world *world, ab_case *truth, int32_t pass) {
-    const ab_variation *variation = &world->variation;
-    const ab_site site = ab_periapsis_site(world->planet, &truth->orbit, truth->time_s);
-    const double kept = variation->slow_correlation;
-    truth->slow = kept * truth->slow + ab_normal(truth->key, pass, AB_CHANNEL_SLOW,
-                                                 variation->slow_sigma * sqrt(1 - kept * kept));
-    double foreseeable = truth->slow;
-    for (int wave = 0; wave < AB_WAVES && variation->wave_amplitude > 0; wave++) {
-        double *phase_rad = &truth->wave_phase_rad[wave];
-        *phase_rad += ab_normal(truth->key, pass, AB_CHANNEL_WAVE + wave, variation->wave_walk_rad);
-        foreseeable +=
-            variation->wave_amplitude * cos((wave + 1) * site.longitude_rad + *phase_rad);
-    }
+/* One step of a first-order Gauss-Markov process. */
+static double wander(const ab_case *truth, int32_t pass, ab_channel channel, double last,
+                     double sigma, double kept) {
+    return kept * last + ab_normal(truth->key, pass, channel, sigma * sqrt(1 - kept * kept));
+}
 
-    const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
+/* Wandering and Student's tails both leave its RMS as it is. Student's noise is normal, with a
+ * variance that is drawn anew each time. */
+static double white_sigma(const ab_variation *variation, const ab_case *truth,
+                          const ab_orbit *orbit, int32_t pass, ab_weather *weather) {
     const bool high = variation->high_above_radius_km > 0 &&
-                      truth->orbit.apoapsis_radius_km > variation->high_above_radius_km;
-    ab_air air = {.white_sigma =
-                      strength * (high ? variation->high_white_sigma : variation->white_sigma)};
-    air.white = ab_normal(truth->key, pass, AB_CHANNEL_WHITE, air.white_sigma);
-    const double periapsis_time_s = truth->time_s + ab_period_s(world->planet, &truth->orbit) / 2;
-    air.density_scale = truth->draws[AB_DRAW_DENSITY_SCALE] *
-                        exp(log_climate(world, truth, &site) + strength * foreseeable + air.white +
-                            log_storm(truth, periapsis_time_s));
-    return air;
+                      orbit->apoapsis_radius_km > variation->high_above_radius_km;
+    const double spread = variation->roughness_sigma;
+    weather->log_roughness = wander(truth, pass, AB_CHANNEL_ROUGHNESS, weather->log_roughness,
+                                    spread, variation->roughness_correlation);
+    double sigma = (high ? variation->high_white_sigma : variation->white_sigma) *
+                   exp(weather->log_roughness - spread * spread);
+    double chi_square = 0;
+    for (int32_t degree = 0; degree < variation->student_degrees; degree++)
+        chi_square += pow(ab_normal(truth->key, pass, AB_CHANNEL_STUDENT + degree, 1), 2);
+    if (variation->student_degrees > 0)
+        sigma *= sqrt((variation->student_degrees - 2) / chi_square);
+    return variation->doubling_pass > 0 && pass >= variation->doubling_pass ? 2 * sigma : sigma;
+}
+
+/* The part of ln(density) that persists, or follows the longitude. */
+static double foreseeable(const ab_variation *variation, const ab_case *truth, double longitude_rad,
+                          int32_t pass, ab_weather *weather) {
+    double sum = weather->slow = wander(truth, pass, AB_CHANNEL_SLOW, weather->slow,
+                                        variation->slow_sigma, variation->slow_correlation);
+    for (int wave = 0; wave < AB_WAVES && variation->wave_amplitude > 0; wave++) {
+        double *phase_rad = &weather->wave_phase_rad[wave];
+        *phase_rad += ab_normal(truth->key, pass, AB_CHANNEL_WAVE + wave, variation->wave_walk_rad);
+        sum += variation->wave_amplitude * cos((wave + 1) * longitude_rad + *phase_rad);
+    }
+    return sum;
+}
+
+static double recorded(const ab_outside_air *outside, const ab_case *truth, int32_t pass,
+                       ab_weather *weather) {
+    if (weather->record_row == weather->series_end) {
+        const int32_t series = drawn_index(truth, pass, outside->series);
+        weather->record_row = outside->series_starts[series];
+        weather->series_end = outside->series_starts[series + 1];
+    }
+    return outside->record[weather->record_row++];
+}
+
+/* `climate` is the latitude's factor that the smooth pass is flown with. */
+static void draw_structure(const ab_world *world, const ab_case *truth, int32_t pass,
+                           double climate, ab_structure *structure) {
+    const ab_variation *variation = &world->variation;
+    const ab_outside_air *outside = &world->outside_air;
+    const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
+    const double latitude_strength = truth->draws[AB_DRAW_LATITUDE_STRENGTH];
+    /* A Monte Carlo set has scale heights of its own. */
+    const double stretching = outside->profile_count > 1 ? 0 : variation->scale_height_share;
+    *structure = (ab_structure){
+        .stretch = exp(ab_normal(truth->key, pass, AB_CHANNEL_STRETCH, stretching)),
+        .gradient_per_km = strength * ab_normal(truth->key, pass, AB_CHANNEL_GRADIENT,
+                                                variation->gradient_per_1000_km / 1e3),
+        .wind_km_s = ab_normal(truth->key, pass, AB_CHANNEL_WIND, variation->wind_mps / 1e3),
+        .wave_amplitude = strength * variation->pass_wave_share * sqrt(2.0 / AB_PASS_WAVES),
+        .latitudes = world->latitude_profile,
+        .profile_rows = outside->profile_rows,
+        .profile_step_km = outside->profile_step_km};
+    for (int32_t k = 0; k < structure->latitudes.count; k++) {
+        double *factor = &structure->latitudes.factor[k];
+        *factor = (latitude_strength == 1 ? *factor : pow(*factor, latitude_strength)) / climate;
+    }
+    /* One wave in each of some bands that are even in the logarithm of wavelength. */
+    const double band = log(LONGEST_WAVE_KM / SHORTEST_WAVE_KM) / AB_PASS_WAVES;
+    for (int k = 0; k < AB_PASS_WAVES; k++) {
+        const uint64_t bits = ab_bits(truth->key, pass, AB_CHANNEL_PASS_WAVE + k);
+        structure->wavelength_km[k] =
+            SHORTEST_WAVE_KM * exp(band * (k + (double)(bits >> 32) * 0x1p-32));
+        structure->wave_phase_rad[k] = AB_TURN_RAD * (double)(uint32_t)bits * 0x1p-32;
+    }
+    if (outside->profile_count > 0)
+        structure->profile =
+            outside->profiles + (size_t)outside->profile_rows *
+                                    (size_t)drawn_index(truth, pass, outside->profile_count);
+}
+
+void ab_weather_next(const ab_world *world, const ab_case *truth, const ab_orbit *orbit,
+                     double time_s, int32_t pass, ab_weather *weather, ab_air *air) {
+    const ab_site site = ab_periapsis_site(world->planet, orbit, time_s);
+    const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
+    const double log_climate = truth->draws[AB_DRAW_LATITUDE_STRENGTH] *
+                               log(ab_latitude_factor(&world->latitude_profile, site.latitude_rad));
+    double lasting = 0;
+    air->white = air->white_sigma = 0;
+    if (world->outside_air.series > 0)
+        lasting = recorded(&world->outside_air, truth, pass, weather);
+    else if (world->outside_air.profile_count < 2) {
+        lasting = foreseeable(&world->variation, truth, site.longitude_rad, pass, weather);
+        air->white_sigma = strength * white_sigma(&world->variation, truth, orbit, pass, weather);
+        air->white = ab_normal(truth->key, pass, AB_CHANNEL_WHITE, air->white_sigma);
+    }
+    const double periapsis_time_s = time_s + ab_period_s(world->planet, orbit) / 2;
+    air->density_scale =
+        truth->draws[AB_DRAW_DENSITY_SCALE] *
+        exp(log_climate + strength * lasting + air->white + log_storm(truth, periapsis_time_s));
+    if (world->sampled)
+        draw_structure(world, truth, pass, exp(log_climate), &air->structure);
 }

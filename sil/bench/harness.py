@@ -82,9 +82,9 @@ class Harness:
     ) -> None:
         """The loop that every pass of every campaign goes through: hence the local names."""
         request, step, world = flight.link.request, lib.ab_world_step, self._world.pointer
-        unpack, pack = packets.SENSORS_MEMORY.unpack_from, packets.DECISION_MEMORY.pack_into
+        read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
+        pack = packets.DECISION_MEMORY.pack_into
         decision, records = ffi.new("ab_decision *"), pointer("ab_record", self._records)
-        sensors_bytes = ffi.buffer(ffi.addressof(truth, "sensors"))
         decision_bytes, score, flying = ffi.buffer(decision), truth.score, lib.AB_OUTCOME_FLYING
         briefing = ffi.buffer(ffi.addressof(truth, "briefing"))
         request(packets.START, packets.BRIEFING_MEMORY.unpack_from(briefing))
@@ -92,9 +92,9 @@ class Harness:
         while score.outcome == flying:
             began = perf_counter()
             if passes < script.quiet_passes:
-                _, _, _, values, remark = request(packets.SENSORS, unpack(sensors_bytes))
+                _, _, _, values, remark = request(packets.SENSORS, *read())
             else:
-                _, _, _, values, remark = script.exchange(unpack(sensors_bytes))
+                _, _, _, values, remark = script.exchange(*read())
             round_trip_us = (perf_counter() - began) * 1e6
             if values[-1]:
                 script.note("response", packets.NOTICES[values[-1]], remark.decode())

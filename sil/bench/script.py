@@ -18,7 +18,17 @@ from sil.bench.lossy import FATES
 
 OUTAGE_PASSES = 20
 
-_OUTAGES = {"nav-dropout": "nav_dropout", "stuck-accelerometer": "stuck_accelerometer"}
+# Faults that hold a flag of `ab_faults` for some passes, and for how many unless the scenario says.
+_LASTING = {
+    "nav-dropout": ("nav_dropout", OUTAGE_PASSES),
+    "frozen-fix": ("frozen_fix", math.inf),
+    "stuck-accelerometer": ("stuck_accelerometer", OUTAGE_PASSES),
+    "dead-accelerometer": ("dead_accelerometer", OUTAGE_PASSES),
+    "lossy-link": ("", math.inf),
+}
+# And those that raise one, which the next burn or fix clears.
+_ONCE = {"missed-burn": "miss_next_burn", "bad-burn": "bad_burn", "bad-fix": "bad_fix"}
+_OF_FIXES = ("nav-dropout", "frozen-fix", "bad-fix")
 _DETAILS = {
     "lossy-link": "one packet in ten is dropped, repeated, reordered or corrupted",
     "reboot": "the flight process is killed",
@@ -26,6 +36,10 @@ _DETAILS = {
     "bit-flip": "one bit of the loaded weights is flipped",
     "nav-dropout": "no navigation fixes",
     "stuck-accelerometer": "the accelerometer repeats its last reading",
+    "dead-accelerometer": "the accelerometer reads zero",
+    "frozen-fix": "each fix repeats the last",
+    "bad-fix": "the next fix will be grossly wrong",
+    "bad-burn": "the next burn will be three times too large, or reversed",
     "missed-burn": "the next burn will not be delivered",
     "dust-storm": "the density starts to rise",
 }
@@ -38,11 +52,13 @@ class Script:
         self.events: list[Event] = []
         self._flight, self._truth = flight, truth
         self._waiting = cues
+        fixes = setup.scenario.flight
+        self._has_fixes = bool(fixes.fix_interval_passes or fixes.fix_interval_days)
         self._ends: dict[str, float] = {}  # the first pass after each fault that lasts
         self._commands = list(setup.scenario.commands)
         self._look_ahead()
 
-    def exchange(self, sensors: Sequence[Any]) -> Packet:
+    def exchange(self, sensors: Sequence[Any], record: bytes) -> Packet:
         """Do what is due, then get the decision for these sensors."""
         now = self._truth.score.passes + 1
         self._send_commands()
@@ -54,14 +70,30 @@ class Script:
         self._look_ahead()
         restarts = {cue.fault.name: cue for cue in starting if cue.fault.name in RESTARTING_FAULTS}
         if "hang" in restarts:
-            return self._after_hang(sensors)
-        request = self._flight.link.number(packets.SENSORS, sensors)
+            return self._after_hang(sensors, record)
+        request = self._flight.link.number(packets.SENSORS, sensors, record)
         if "reboot" in restarts:
             self._reboot(request, restarts["reboot"].random)
         return self._flight.link.ask(request)
 
     def finish(self) -> None:
-        """Leave the link clean for the next case."""
+        """Leave the link clean for the next case, and own up to faults that found no victim."""
+        self._mend_link()
+        for number, event in enumerate(self.events):
+            if event.kind == "fault" and (why := self._in_vain(event)):
+                self.events[number] = event._replace(detail=f"no effect: {why}")
+
+    def _in_vain(self, fault: Event) -> str:
+        if fault.name in _OF_FIXES and not self._has_fixes:
+            return "the scenario has no fix after the first"
+        waiting = fault.name in _ONCE and getattr(self._truth.faults, _ONCE[fault.name])
+        if waiting or (
+            fault.name == "frozen-fix" and self._truth.last_fix_pass < fault.pass_number
+        ):
+            return f"no {'fix' if fault.name in _OF_FIXES else 'burn'} came after it"
+        return ""
+
+    def _mend_link(self) -> None:
         if fates := self._flight.mend_link():
             counts = ", ".join(f"{fates.get(fate, 0)} {fate}" for fate in FATES)
             self.note("response", "lossy-link", f"of {sum(fates.values())} packets: {counts}")
@@ -95,24 +127,26 @@ class Script:
                 self._plant("bit_flip")
         except Rejection as rejection:
             detail = f"no effect: {rejection}"
-        if name == "missed-burn":
-            faults.miss_next_burn = 1
+        if name in _ONCE:
+            setattr(faults, _ONCE[name], 1)
         elif name == "dust-storm":
             faults.storm_start_s = self._truth.score.days * DAY_S
+            faults.storm_factor, faults.storm_days = cue.fault.factor or 0, cue.fault.days or 0
         elif name == "lossy-link":
             self._flight.spoil_link(cue.random)
-        if name in _OUTAGES or name == "lossy-link":
-            passes = cue.fault.passes or (OUTAGE_PASSES if name in _OUTAGES else math.inf)
+        if name in _LASTING:
+            passes = cue.fault.passes or _LASTING[name][1]
             self._ends[name] = max(now + passes, self._ends.get(name, 0))
             detail += f", for {passes} passes" if passes < math.inf else ""
         self.note("fault", name, detail)
 
     def _keep_up(self, now: int) -> None:
         self._ends = {name: end for name, end in self._ends.items() if now < end}
-        for name, flag in _OUTAGES.items():
-            setattr(self._truth.faults, flag, name in self._ends)
+        for name, (flag, _) in _LASTING.items():
+            if flag:
+                setattr(self._truth.faults, flag, name in self._ends)
         if "lossy-link" not in self._ends:
-            self.finish()
+            self._mend_link()
 
     def _plant(self, injection: str) -> None:
         self._flight.link.request(packets.INJECT, [packets.INJECTIONS.index(injection)])
@@ -126,12 +160,12 @@ class Script:
             link.log = log
         self._flight.restart()
 
-    def _after_hang(self, sensors: Sequence[Any]) -> Packet:
+    def _after_hang(self, sensors: Sequence[Any], record: bytes) -> Packet:
         """The deadline passes in simulated time. The watchdog restarts the executive, which then
         reads this orbit's sensors but makes no burn, as the moment for one has gone."""
         link = self._flight.link
         self._plant("hang")
-        self._flight.end.send(link.number(packets.SENSORS, sensors))
+        self._flight.end.send(link.number(packets.SENSORS, sensors, record))
         self._flight.restart()
         try:
             link.request(packets.COMMAND, (lib.AB_COMMAND_SKIP_BURN, 0, 0))
@@ -139,4 +173,4 @@ class Script:
         except Rejection:
             burn = "the capture or exit burn goes ahead"
         self.note("response", "watchdog", f"a restart after the deadline; {burn}")
-        return link.request(packets.SENSORS, sensors)
+        return link.request(packets.SENSORS, sensors, record)

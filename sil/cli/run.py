@@ -18,7 +18,8 @@ _GUIDANCE_HELP = (
 )
 _FAULT_HELP = (
     "Start a fault at a random pass of each case: lossy-link, reboot, hang, bad-policy, bit-flip, "
-    "nav-dropout, stuck-accelerometer, missed-burn or dust-storm."
+    "nav-dropout, bad-fix, frozen-fix, stuck-accelerometer, dead-accelerometer, missed-burn, "
+    "bad-burn or dust-storm."
 )
 
 

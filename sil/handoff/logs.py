@@ -7,22 +7,28 @@ from typing import Any
 import numpy as np
 
 from flightsw import packets
-from flightsw.binding import MODES, REASONS, SOURCES, lib
+from flightsw.binding import MODES, REASONS, SOURCES, ffi, lib, names
 from flightsw.ccsds import Kind
 from flightsw.errors import InputError
 from flightsw.injection import bad_scores
 from ground.models.guidance import Guidance
-from ground.physics.propagation import ORBIT
 from ground.scenario import Scenario, scenario_from_values
 from sil.bench.harness import CaseResult, Harness, Setup
 
 Values = dict[str, Any]
 
 SEED = 2027
+FIX_PASSES = 10
 
 # Each fault and command, by the share of a clean campaign that goes before it.
 _FAULTS = {
-    "sensor faults": {"missed-burn": 0.0, "nav-dropout": 0.2, "stuck-accelerometer": 0.6},
+    "sensor faults": {
+        "missed-burn": 0.0,
+        "bad-burn": 0.1,
+        "bad-fix": 0.2,
+        "nav-dropout": 0.4,
+        "stuck-accelerometer": 0.6,
+    },
     "dust storm and ground commands": {"dust-storm": 0.2},
     "software faults": {"lossy-link": 0.1, "bit-flip": 0.2, "hang": 0.3, "bad-policy": 0.5},
 }
@@ -53,7 +59,9 @@ def log_campaigns(guidance: Guidance, scenario: Scenario) -> list[Campaign]:
 def _fly(
     guidance: Guidance, scenario: Scenario, case: int, faults: list[Any], commands: list[Any]
 ) -> CaseResult:
-    values = scenario.model_dump() | {"faults": faults, "commands": commands}
+    values: Values = scenario.model_dump() | {"faults": faults, "commands": commands}
+    if faults:  # or it would wait for Earth for ever
+        values["flight"]["fix_interval_passes"] = scenario.flight.fix_interval_passes or FIX_PASSES
     with Harness(Setup(scenario_from_values(values, scenario.name), SEED, guidance)) as harness:
         result = harness.fly(case, log=True)
     if result.score["outcome"] == lib.AB_OUTCOME_ERROR:
@@ -77,8 +85,7 @@ def _entries(log: list[tuple[Kind, Values]], actions: int) -> Iterator[Values]:
         elif kind is packets.INJECT and values["fault"] not in ("hang", "bit_flip"):
             fault = values["fault"]
         elif kind is packets.SENSORS:
-            sensors = dict(values)
-            sensors["orbit"] = {element: sensors.pop(element) for element in ORBIT}
+            sensors = _nested("ab_sensors", values)
         elif kind is packets.DECISION:
             entry = {"command": -1, "sensors": sensors} | _decided(values)
             if fault is not None:
@@ -87,8 +94,23 @@ def _entries(log: list[tuple[Kind, Values]], actions: int) -> Iterator[Values]:
             yield entry
 
 
+def _nested(ctype: Any, logged: Values) -> Values:
+    """A packet's values as the members of the struct that it carries."""
+    values: Values = {}
+    for name, member in (ffi.typeof(ctype) if isinstance(ctype, str) else ctype).fields:
+        if member.type.kind == "struct":
+            values[name] = _nested(member.type, logged)
+        elif name == "fix_kind":
+            values[name] = names("ab_fix_kind").index(logged[name])
+        elif name != "counts":
+            values[name] = logged[name]
+        elif logged[name]:
+            values[name] = np.frombuffer(logged[name], packets.COUNT).astype(np.int16)
+    return values
+
+
 def _decided(logged: Values) -> Values:
     figures = ("delta_v_mps", "proposed_delta_v_mps", "predicted_apoapsis_km")
     labels = {"mode": MODES, "source": SOURCES, "reason": REASONS}
-    numbers = {key: names.index(logged[key]) for key, names in labels.items()}
+    numbers = {key: words.index(logged[key]) for key, words in labels.items()}
     return {key: logged[key] for key in figures} | numbers

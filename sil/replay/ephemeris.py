@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from flightsw.binding import ffi, lib
-from ground.physics.planet import TruePlanet, true_planet
+from ground.physics.planet import TruePlanet
 from ground.physics.trajectory import Floats, sample_pass
+from ground.sim.world import World
 from sil.bench.case import CaseResult, Setup
 
 STEP_S = 60.0
@@ -18,7 +19,8 @@ _J2000_TT = datetime(2000, 1, 1, 12)
 
 def oem(setup: Setup, result: CaseResult) -> str:
     """A segment for each orbit, as a burn breaks the velocity. Empty if no orbit was flown."""
-    planet, epoch_s = true_planet(setup.scenario), result.draws[lib.AB_DRAW_EPOCH_J2000_S]
+    planet = World(setup.scenario).planet_of(setup.seed, result.case)
+    epoch_s = result.draws[lib.AB_DRAW_EPOCH_J2000_S]
     step_s = max(STEP_S, result.records["pass"]["duration_s"].sum() / MOST_STATES)
     samples = (_sample(planet, record, epoch_s, step_s) for record in result.records)
     segments = [

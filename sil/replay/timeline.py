@@ -1,6 +1,7 @@
 """A case's decisions as a text that reads from top to bottom."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 from flightsw import packets
@@ -11,9 +12,10 @@ from sil.bench.case import CaseResult, Setup
 
 _HEADING = """\
 Left of the bar is what the flight side knew and did; right of it, what truly came of that.
+A star marks a waking at which a fix came.
 
                 apoapsis                        burn, m/s     heat rate, W/cm2  density |  heat  periapsis
- pass      day  fix, km   mode      source    asked   flown   foreseen   limit    scale |  rate  altitude, km\
+ pass      day      km    mode      source    asked   flown   foreseen   limit    scale |  rate  altitude, km\
 """  # noqa: E501
 
 
@@ -25,12 +27,14 @@ def timeline(setup: Setup, result: CaseResult) -> str:
         _HEADING,
     ]
     flown = 0
-    for sensors, decision in _decisions(result.packets):
+    decisions = list(_decisions(result.packets))
+    alarms = [sensors["burn_alarm"] for sensors, _ in decisions[1:]]
+    for (sensors, decision), alarm in zip_longest(decisions, alarms):
         while events and events[0].pass_number <= flown + 1:
             lines.append("      >> {1} {2}: {3}".format(*events.pop(0)))
-        day = (sensors["time_s"] - result.draws[lib.AB_DRAW_EPOCH_J2000_S]) / DAY_S
+        day = (decision["burn_time_s"] - result.draws[lib.AB_DRAW_EPOCH_J2000_S]) / DAY_S
         number, truth = "", f"{'':17}"
-        if decision["mode"] != "capture" and flown < len(result.records):
+        if decision["mode"] != "capture" and not alarm and flown < len(result.records):
             drag_pass = result.records[flown]["pass"]
             flown += 1
             number = str(flown)
@@ -59,9 +63,9 @@ def _decisions(log: tuple[bytes, ...]) -> Iterator[tuple[dict[str, Any], dict[st
 
 
 def _on_board(sensors: dict[str, Any], decision: dict[str, Any]) -> str:
-    fix = f"{sensors['apoapsis_radius_km']:.1f}" if sensors["has_fix"] else "none"
+    fix = f"{decision['believed_apoapsis_radius_km']:.1f}" + " *"[sensors["fix_kind"] != "none"]
     return (
-        "{fix:>8}   {mode:<9} {source:<9}{proposed_delta_v_mps:+6.2f} {delta_v_mps:+7.2f}"
+        "{fix:>9}  {mode:<9} {source:<9}{proposed_delta_v_mps:+6.2f} {delta_v_mps:+7.2f}"
         "{predicted_heat_rate_w_cm2:11.3f}{heat_limit_w_cm2:8.3f}{density_scale:9.2f}"
     ).format(fix=fix, **decision)
 

@@ -32,6 +32,7 @@ _TRUE_PASS = (
     "periapsis_altitude_km",
     "duration_s",
 )
+_TRUE_BESIDE = "true_density_scale", "peak_panel_temperature_c", "timing_error_s"
 
 
 def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns]:
@@ -86,7 +87,7 @@ def _passes(records: NDArray[Any]) -> Columns:
         **{f"next_{name}": column for name, column in fields_of(records["pass"]["next"]).items()},
         **{name: records["pass"][name] for name in _TRUE_PASS},
         "delivered_delta_v_mps": records["delivered_delta_v_mps"],
-        "true_density_scale": records["true_density_scale"],
+        **{name: records[name] for name in _TRUE_BESIDE},
         **telemetry,
     }
 

@@ -1,0 +1,236 @@
+/* The orbit filter: how wrong the believed orbit may be, and what corrects it.
+ *
+ * The drag that is felt gives the change in period, and the centroid of its pulse gives the time of
+ * periapsis, so that the period is observable. The radius of periapsis is not, and hardly matters,
+ * since drag is measured directly. The states are the errors in
+ *
+ *     TIME       of this apoapsis, in s
+ *     AXIS       the semi-major axis, in km
+ *     PERIAPSIS  its radius, in km
+ *     LEAD       of the centroid over periapsis, in widths: air that thickens along the track
+ *     GAIN       of the measured drag, as a share: scale factor and attitude thrusters
+ *
+ * The first three are moved into the believed orbit as they are found. */
+#include "flight/kalman.h"
+#include "flight/parts.h"
+
+#include "orbit/elements.h"
+
+enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, STATES };
+
+enum { AGREEING_FIXES = 3 }; /* that are believed over the filter */
+
+/* What a field of degree 4 misses in a pass, rounded up. Against GMM-3 to degree 80 it is 0.14 to
+ * 0.45 km of apoapsis on Odyssey's orbits, and up to 0.12 km of periapsis. */
+static const double GRAVITY_PER_KM = 5e-9; /* in 1 / semi-major axis */
+static const double GRAVITY_PERIAPSIS_KM = 0.15;
+
+/* Our assumptions, one sigma. */
+static const double GAIN_SIGMA = 0.015, GAIN_MEMORY = 0.999, DRAG_SHARE = 0.007;
+static const double LEAD_SIGMA = 0.35, LEAD_MEMORY = 0.98, LEAD_NOISE = 0.15;
+
+/* Squares of a surprise in sigmas. The gate on a fix's three numbers is wide, since the errors of
+ * gravity are not quite random; a gross error is far beyond it all the same. */
+static const double FIX_GATE = 50, CENTROID_GATE = 16;
+static const double ANGLE_GATE_DEG = 5, ANGLE_SIGMAS = 6;
+static const double LEAST_VARIANCE = 1e-10; /* of a perfect fix, so that rounding stays harmless */
+
+static double square(double x) { return x * x; }
+
+static double axis_km(const ab_orbit *orbit) {
+    return (orbit->apoapsis_radius_km + orbit->periapsis_radius_km) / 2;
+}
+
+/* Kepler's third law: of half an orbit, for each km of semi-major axis. */
+static double half_s_per_km(const ab_planet *planet, const ab_orbit *orbit) {
+    return 0.75 * ab_period_s(planet, orbit) / axis_km(orbit);
+}
+
+static double sigma_of(const ab_orbit_filter *filter, const double row[STATES]) {
+    return sqrt(fmax(ab_variance_of(STATES, filter->covariance, row), 0));
+}
+
+static const double TIME_ROW[STATES] = {[TIME] = 1}, PERIAPSIS_ROW[STATES] = {[PERIAPSIS] = 1};
+static const double APOAPSIS_ROW[STATES] = {[AXIS] = 2, [PERIAPSIS] = -1};
+
+double ab_apoapsis_sigma_km(const ab_flight_state *state) {
+    return sigma_of(&state->navigator.filter, APOAPSIS_ROW);
+}
+
+double ab_periapsis_sigma_km(const ab_flight_state *state) {
+    return sigma_of(&state->navigator.filter, PERIAPSIS_ROW);
+}
+
+/* Of the coming periapsis, if the burn before it may move its radius by `burn_sigma_km`. */
+double ab_timing_sigma_s(const ab_planet *planet, const ab_flight_state *state,
+                         double burn_sigma_km) {
+    const double s_per_km = half_s_per_km(planet, &state->orbit);
+    const double row[STATES] = {[TIME] = 1, [AXIS] = s_per_km};
+    return sqrt(square(sigma_of(&state->navigator.filter, row)) +
+                square(s_per_km * burn_sigma_km / 2));
+}
+
+/* Move the errors that have been found into the believed orbit. */
+static void correct(ab_flight_state *state) {
+    ab_navigator *navigator = &state->navigator;
+    double *found = navigator->filter.mean;
+    state->time_s += found[TIME];
+    state->orbit.apoapsis_radius_km += ab_inner(STATES, APOAPSIS_ROW, found);
+    state->orbit.periapsis_radius_km += found[PERIAPSIS];
+    for (int i = TIME; i <= PERIAPSIS; i++) {
+        navigator->rival.mean[i] -= found[i];
+        found[i] = 0;
+    }
+}
+
+/* Noise that moves periapsis by so much, and the axis by so much with it. */
+static void add_noise(ab_orbit_filter *filter, double periapsis_km, double axis_km) {
+    double *covariance = filter->covariance;
+    covariance[AXIS * STATES + AXIS] += axis_km * axis_km;
+    covariance[AXIS * STATES + PERIAPSIS] += axis_km * periapsis_km;
+    covariance[PERIAPSIS * STATES + AXIS] += axis_km * periapsis_km;
+    covariance[PERIAPSIS * STATES + PERIAPSIS] += periapsis_km * periapsis_km;
+}
+
+/* A filter that knows the orbit from this fix alone, and the sensors as `like` does. */
+static ab_orbit_filter filter_of(const ab_flight_state *state, const ab_fix *fix,
+                                 const ab_orbit_filter *like) {
+    ab_orbit_filter filter = {
+        .mean = {[TIME] = fix->apoapsis_time_s - state->time_s,
+                 [AXIS] = axis_km(&fix->orbit) - axis_km(&state->orbit),
+                 [PERIAPSIS] = fix->orbit.periapsis_radius_km - state->orbit.periapsis_radius_km,
+                 [GAIN] = like->mean[GAIN]},
+        .covariance = {[TIME] = square(fix->time_sigma_s),
+                       [LEAD * STATES + LEAD] = square(LEAD_SIGMA),
+                       [GAIN * STATES + GAIN] = square(GAIN_SIGMA)}};
+    add_noise(&filter, 0, fix->apoapsis_sigma_km / 2);
+    add_noise(&filter, fix->periapsis_sigma_km, fix->periapsis_sigma_km / 2);
+    return filter;
+}
+
+/* Takes the fix into `filter` if it agrees with it. */
+static bool agrees(const ab_flight_state *state, const ab_fix *fix, ab_orbit_filter *filter) {
+    const struct {
+        const double *row;
+        double error, sigma;
+    } parts[] = {{PERIAPSIS_ROW, fix->orbit.periapsis_radius_km - state->orbit.periapsis_radius_km,
+                  fix->periapsis_sigma_km},
+                 {APOAPSIS_ROW, fix->orbit.apoapsis_radius_km - state->orbit.apoapsis_radius_km,
+                  fix->apoapsis_sigma_km},
+                 {TIME_ROW, fix->apoapsis_time_s - state->time_s, fix->time_sigma_s}};
+    ab_orbit_filter updated = *filter;
+    double surprise = 0;
+    for (int part = 0; part < 3; part++)
+        surprise += ab_update(STATES, updated.mean, updated.covariance, parts[part].row,
+                              parts[part].error, square(parts[part].sigma) + LEAST_VARIANCE);
+    if (ab_within(surprise, 0, FIX_GATE))
+        *filter = updated;
+    return ab_within(surprise, 0, FIX_GATE);
+}
+
+/* The turn that takes one orbit's axes to the other's, from their quaternions. */
+static bool angles_agree(const ab_orbit *believed, const ab_fix *fix) {
+    double one[AB_ELEMENTS], other[AB_ELEMENTS];
+    ab_elements_of(believed, one);
+    ab_elements_of(&fix->orbit, other);
+    const double gate_deg = fmin(ANGLE_GATE_DEG + ANGLE_SIGMAS * fix->angle_sigma_deg, 180);
+    return fabs(ab_inner(4, one + AB_QW, other + AB_QW)) >= cos(gate_deg * AB_RAD_PER_DEG / 2);
+}
+
+static void adopt(ab_flight_state *state, const ab_fix *fix) {
+    correct(state);
+    state->orbit.inclination_deg = fix->orbit.inclination_deg;
+    state->orbit.raan_deg = fix->orbit.raan_deg;
+    state->orbit.aop_deg = fix->orbit.aop_deg;
+    state->navigator.rival_fixes = state->navigator.passes_since_fix = 0;
+    state->navigator.fix_time_s = state->now_s;
+}
+
+void ab_take_first_fix(ab_flight_state *state, const ab_fix *fix) {
+    state->orbit = fix->orbit;
+    state->time_s = fix->apoapsis_time_s;
+    state->navigator =
+        (ab_navigator){.filter = filter_of(state, fix, &(ab_orbit_filter){{0}, {0}})};
+    adopt(state, fix);
+}
+
+/* A fix is one more measurement. Returns whether it was taken. */
+bool ab_take_fix(ab_flight_state *state, const ab_fix *fix) {
+    ab_navigator *navigator = &state->navigator;
+    const bool knew = ab_apoapsis_sigma_km(state) <
+                      fmax(state->briefing.tolerance_km / 2, 2 * fix->apoapsis_sigma_km);
+    if (angles_agree(&state->orbit, fix) && agrees(state, fix, &navigator->filter))
+        navigator->confirmed = knew;
+    else {
+        if (navigator->rival_fixes == 0 || !agrees(state, fix, &navigator->rival)) {
+            navigator->rival = filter_of(state, fix, &navigator->filter);
+            navigator->rival_fixes = 0;
+        }
+        if (++navigator->rival_fixes < AGREEING_FIXES) {
+            navigator->confirmed &= navigator->rival_fixes == 1;
+            ab_note(state, AB_EVENT_FIX_REJECTED);
+            return false;
+        }
+        navigator->filter = navigator->rival;
+        navigator->confirmed = 1;
+        ab_note(state, AB_EVENT_FIX_BELIEVED);
+    }
+    adopt(state, fix);
+    return true;
+}
+
+void ab_filter_burn(ab_flight_state *state, double sigma_km) {
+    add_noise(&state->navigator.filter, sigma_km, sigma_km / 2);
+    add_noise(&state->navigator.rival, sigma_km, sigma_km / 2);
+}
+
+/* The clock cannot be wrong, so a centroid far from its prediction means that the filter is. */
+static bool measure_centroid(ab_orbit_filter *filter, double late_s, double width_s, double sigma_s,
+                             double s_per_km) {
+    const double row[STATES] = {[TIME] = 1, [LEAD] = width_s};
+    const double noise = square(sigma_s) + square(LEAD_NOISE * width_s);
+    const double surprise_s = late_s - ab_inner(STATES, row, filter->mean);
+    const bool expected =
+        square(surprise_s) < CENTROID_GATE * (square(sigma_of(filter, row)) + noise);
+    if (!expected) {
+        filter->covariance[TIME] += square(surprise_s);
+        add_noise(filter, 0, surprise_s / s_per_km / 2);
+    }
+    ab_update(STATES, filter->mean, filter->covariance, row, late_s, noise);
+    return expected;
+}
+
+/* Carry the believed orbit over the pass that `state->flown` holds, to the next apoapsis. The
+ * pulse's drag has gone into that pass, and is good to `drag_sigma_mps`. */
+void ab_filter_pass(const ab_planet *planet, ab_flight_state *state, const ab_pulse *pulse,
+                    double drag_sigma_mps) {
+    const ab_prediction *flown = &state->flown;
+    const ab_pass *pass = &flown->pass;
+    const double axis = axis_km(&pass->next), before = half_s_per_km(planet, &flown->orbit);
+    const double km_per_mps = flown->drop_km_per_mps / 2,
+                 lost_km = km_per_mps * pass->drag_delta_v_mps;
+    ab_navigator *navigator = &state->navigator;
+    for (int which = 0; which <= (navigator->rival_fixes > 0); which++) {
+        ab_orbit_filter *filter = which == 0 ? &navigator->filter : &navigator->rival;
+        double *mean = filter->mean, *covariance = filter->covariance;
+        ab_shear(STATES, mean, covariance, TIME, AXIS, before);
+        if (pulse->seen && pulse->timed && which == 0)
+            navigator->confirmed =
+                measure_centroid(filter, pulse->centroid_s - state->time_s - pass->centroid_s,
+                                 pass->width_s, pulse->centroid_sigma_s, before) &&
+                navigator->rival_fixes < 2;
+        if (pulse->seen)
+            ab_shear(STATES, mean, covariance, AXIS, GAIN, lost_km);
+        add_noise(filter, 0,
+                  sqrt(square(km_per_mps * drag_sigma_mps) + square(DRAG_SHARE * lost_km) +
+                       square(GRAVITY_PER_KM * axis * axis)));
+        add_noise(filter, GRAVITY_PERIAPSIS_KM, 0);
+        ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(planet, &pass->next));
+        ab_fade(STATES, mean, covariance, LEAD, LEAD_MEMORY, square(LEAD_SIGMA));
+        ab_fade(STATES, mean, covariance, GAIN, GAIN_MEMORY, square(GAIN_SIGMA));
+    }
+    state->orbit = pass->next;
+    state->time_s += pass->duration_s;
+    navigator->passes_since_fix++;
+    correct(state);
+}

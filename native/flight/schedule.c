@@ -1,0 +1,54 @@
+/* When to burn, when to turn to the drag attitude and back, and when to wake. */
+#include "flight/parts.h"
+
+enum { MOST_BURN_ALARMS = 2 }; /* at one apoapsis */
+
+static const double BURN_TOLERANCE_SHARE = 0.25, BURN_TOLERANCE_MPS = 0.025;
+static const double WINDOW_SIGMAS = 4, LEAST_MARGIN_S = 100;
+
+/* As shares of the period. A burn further from apoapsis than this would do more harm than good. */
+static const double LATEST_BURN = 1 / 20.0, MOST_TIMING_SIGMA = 1 / 10.0;
+static const double WAKING_LEAD = 1 / 4.0; /* ahead of apoapsis, whose time the pass will change */
+
+double ab_burn_tolerance_mps(double burn_mps) {
+    return BURN_TOLERANCE_MPS + BURN_TOLERANCE_SHARE * fabs(burn_mps);
+}
+
+bool ab_losing_the_time(const ab_flight_config *config, const ab_flight_state *state) {
+    return config->count_mps > 0 &&
+           state->prediction.timing_sigma_s >
+               MOST_TIMING_SIGMA / 2 * ab_period_s(&config->planet, &state->orbit);
+}
+
+bool ab_can_time_a_burn(const ab_flight_config *config, const ab_flight_state *state) {
+    const double period_s = ab_period_s(&config->planet, &state->orbit);
+    return config->count_mps == 0 ||
+           (state->now_s - state->time_s < LATEST_BURN * period_s &&
+            state->prediction.timing_sigma_s < MOST_TIMING_SIGMA * period_s);
+}
+
+/* The drag attitude covers the pulse and the error that is allowed in its time. That leaves vacuum
+ * at both ends of the accelerometer's record. */
+void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *state,
+                      ab_decision *decision) {
+    const ab_pass *pass = &state->flown.pass;
+    const double period_s = fmax(pass->duration_s, 0);
+    const double margin_s = fmax(fmax(config->limits.timing_s, LEAST_MARGIN_S),
+                                 WINDOW_SIGMAS * state->flown.timing_sigma_s);
+    const double half_s = ab_clamp(AB_PULSE_WIDTHS * pass->width_s + margin_s, 0,
+                                   fmin(AB_RECORD_SAMPLES / 2 - 1, (0.5 - LATEST_BURN) * period_s));
+    decision->burn_time_s = fmax(state->time_s, state->now_s);
+    if (decision->delta_v_mps != 0 && state->burn_alarms < MOST_BURN_ALARMS)
+        decision->burn_tolerance_mps = ab_burn_tolerance_mps(decision->delta_v_mps);
+    decision->periapsis_time_s = state->time_s + pass->periapsis_s;
+    decision->drag_start_s = floor(decision->periapsis_time_s - half_s);
+    decision->drag_end_s = floor(decision->periapsis_time_s + half_s);
+    decision->wake_time_s = fmax(
+        fmax(state->time_s + (1 - WAKING_LEAD) * period_s, decision->drag_end_s), state->now_s + 1);
+}
+
+void ab_schedule_capture(const ab_flight_config *config, const ab_flight_state *state,
+                         ab_decision *decision) {
+    decision->burn_time_s = state->time_s;
+    decision->wake_time_s = state->time_s + (0.5 - WAKING_LEAD) * config->capture_period_s;
+}

@@ -1,0 +1,289 @@
+/* The integrator need not resolve the waves: they hardly move the path. So the path is fitted with
+ * polynomials in time, and the air is sampled along it, sixteen seconds to a vector. */
+#include "truth/pass.h"
+
+#include "orbit/segment.h"
+
+enum { LANES = 16, TERMS = 9, STENCIL = 6 };
+
+#define EACH_LANE(i) AB_LANES for (int i = 0; i < LANES; i++)
+
+typedef float lanes[LANES];
+
+/* The path, as Chebyshev series in u, which runs from -1 to 1 over the samples. */
+typedef struct {
+    float height_km[TERMS]; /* above the lowest point */
+    float airspeed_km_s[TERMS], sin_latitude[TERMS];
+} fitted_path;
+
+/* All that the loop needs, in single precision. */
+typedef struct {
+    fitted_path path;
+    const ab_planet *planet;
+    const ab_structure *structure;
+    double lowest_km, log_density; /* of the lowest point, and of the smooth air there */
+    float first_s;                 /* of the first sample, from the lowest point */
+    float gradient_per_s, turns_per_s[AB_PASS_WAVES], turns[AB_PASS_WAVES], smoothed[AB_PASS_WAVES];
+    float knot_rad[AB_MAX_LATITUDES], bend[AB_MAX_LATITUDES], equator_factor;
+    float pa_per_speed2, mps2_per_pa;
+} sampling;
+
+typedef struct {
+    lanes drag, smooth_drag, moment, heat, peak_heat, peak_drag, peak_pressure;
+} tallies;
+
+/* Lagrange's polynomial through the nodes round `time_s`, as a weight for each. Gives the first. */
+static int weights_at(const ab_path *path, double time_s, int from, double weights[STENCIL]) {
+    int first = from;
+    while (first + STENCIL < path->count && path->elapsed_s[first + STENCIL / 2] < time_s)
+        first++;
+    const double *times = path->elapsed_s + first;
+    for (int j = 0; j < STENCIL; j++) {
+        double above = 1, below = 1;
+        for (int k = 0; k < STENCIL; k++) {
+            above *= k == j ? 1 : time_s - times[k];
+            below *= k == j ? 1 : times[j] - times[k];
+        }
+        weights[j] = above / below;
+    }
+    return first;
+}
+
+/* Interpolation at the Chebyshev points. */
+static fitted_path fit(const ab_path *path, double middle_s, double half_s, double lowest_km) {
+    fitted_path series = {{0}, {0}, {0}};
+    int first = 0;
+    for (int point = 0; point < TERMS; point++) {
+        const double u = -ab_cos_sin(AB_PI * (point + 0.5) / TERMS).cos;
+        double weights[STENCIL], height = -lowest_km, speed = 0, sine = 0;
+        first = weights_at(path, middle_s + half_s * u, first, weights);
+        for (int j = 0; j < STENCIL; j++) {
+            height += weights[j] * path->height_km[first + j];
+            speed += weights[j] * path->airspeed_km_s[first + j];
+            sine += weights[j] * path->sin_latitude[first + j];
+        }
+        double term = 1, before = u;
+        for (int k = 0; k < TERMS; k++) {
+            const double share = term * (k == 0 ? 1 : 2) / TERMS, next = 2 * u * term - before;
+            series.height_km[k] += (float)(share * height);
+            series.airspeed_km_s[k] += (float)(share * speed);
+            series.sin_latitude[k] += (float)(share * sine);
+            before = term;
+            term = next;
+        }
+    }
+    return series;
+}
+
+/* Clenshaw's recurrence. */
+AB_INLINE float chebyshev(const float terms[TERMS], float u) {
+    float one = 0, two = 0;
+    for (int k = TERMS - 1; k > 0; k--) {
+        const float next = 2 * u * one + (terms[k] - two);
+        two = one;
+        one = next;
+    }
+    return u * one + (terms[0] - two);
+}
+
+AB_INLINE float larger(float a, float b) { return a > b ? a : b; }
+
+#define NO_FRACTION 0x1.8p23f /* adding this rounds to a whole number */
+
+/* Of an angle in turns: the Taylor series of the half angle's sine and cosine. Good to 1e-3. */
+AB_INLINE float sine_of_turns(float turns) {
+    const float x = (float)AB_PI * (turns - ((turns + NO_FRACTION) - NO_FRACTION)), y = x * x;
+    return 2 * x * (1 + y * (-1.f / 6 + y * (1.f / 120 - y * (1.f / 5040)))) *
+           (1 + y * (-1.f / 2 + y * (1.f / 24 + y * (-1.f / 720 + y * (1.f / 40320)))));
+}
+
+/* 2^k times a Taylor series, as ab_exp. Good to 4e-6, for powers of -80 to 80. */
+AB_INLINE float exponential(float power) {
+    const float held = -larger(-larger(power, -80), -80);
+    const float shifted = held * 1.44269504f + NO_FRACTION;
+    const float x = held - (shifted - NO_FRACTION) * 0.693147181f;
+    uint32_t bits;
+    float scale;
+    memcpy(&bits, &shifted, sizeof bits);
+    bits = (bits + 127) << 23;
+    memcpy(&scale, &bits, sizeof scale);
+    return scale * (1 + x * (1 + x * (1.f / 2 + x * (1.f / 6 + x * (1.f / 24 + x * (1.f / 120))))));
+}
+
+/* North or south. Abramowitz and Stegun's 4.4.45, good to 7e-5. */
+AB_INLINE float latitude_rad(float sine) {
+    const float x = fabsf(sine);
+    return (float)(AB_PI / 2) -
+           sqrtf(larger(1 - x, 0)) *
+               (1.5707288f + x * (-0.2121144f + x * (0.0742610f - x * 0.0187293f)));
+}
+
+static double smooth_log_density(const ab_planet *planet, double height_km) {
+    if (!planet->air_table)
+        return log(planet->density_kg_m3) +
+               (planet->reference_altitude_km - height_km) / planet->scale_height_km;
+    const double place =
+        ab_min(ab_max(height_km / planet->air_step_km, 0), planet->air_rows - 1.001);
+    const double *at = planet->air_table + 2 * (int)place;
+    return at[0] + (place - (int)place) * (at[2] - at[0]);
+}
+
+static float profile_at(const ab_structure *structure, double height_km) {
+    const double place =
+        ab_min(ab_max(height_km / structure->profile_step_km, 0), structure->profile_rows - 1.001);
+    const float *at = structure->profile + (int)place;
+    return at[0] + (float)(place - (int)place) * (at[1] - at[0]);
+}
+
+/* ln(density) over that of the smooth air at the lowest point: of that air, and of the true. */
+AB_INLINE void find_air(const sampling *s, const lanes height_km, const lanes time_s, lanes smooth,
+                        lanes rough) {
+    const float per_km = (float)(-1 / s->planet->scale_height_km);
+    const float per_stretch = (float)(1 / s->structure->stretch);
+    EACH_LANE(i) smooth[i] = per_km * height_km[i];
+    for (int i = 0; s->planet->air_table && i < LANES; i++)
+        smooth[i] =
+            (float)(smooth_log_density(s->planet, s->lowest_km + height_km[i]) - s->log_density);
+    EACH_LANE(i) rough[i] = per_stretch * smooth[i] + s->gradient_per_s * time_s[i];
+    for (int i = 0; s->structure->profile && i < LANES; i++)
+        rough[i] += profile_at(s->structure, s->lowest_km + height_km[i]);
+}
+
+/* The latitude's factor, and the waves' as they are and by their running mean. */
+AB_INLINE void find_factors(const sampling *s, const lanes u, const lanes time_s, lanes climate,
+                            lanes waves, lanes mean_waves) {
+    const float amplitude = (float)s->structure->wave_amplitude;
+    lanes latitude;
+    EACH_LANE(i) {
+        latitude[i] = latitude_rad(chebyshev(s->path.sin_latitude, u[i]));
+        climate[i] = s->equator_factor;
+        waves[i] = mean_waves[i] = 1;
+    }
+    for (int k = 0; k < s->structure->latitudes.count; k++)
+        EACH_LANE(i) climate[i] += s->bend[k] * larger(latitude[i] - s->knot_rad[k], 0);
+    for (int k = 0; k < AB_PASS_WAVES; k++)
+        EACH_LANE(i) {
+            const float wave =
+                amplitude * sine_of_turns(s->turns[k] + s->turns_per_s[k] * time_s[i]);
+            waves[i] += wave;
+            mean_waves[i] += s->smoothed[k] * wave;
+        }
+}
+
+/* The area that meets the flow enters only here, a second at a time. */
+AB_INLINE void sample(const sampling *restrict s, ab_samples *restrict samples,
+                      tallies *restrict totals) {
+    const float per_half = 2.f / (float)samples->count, wind = (float)s->structure->wind_km_s;
+    const float thermal =
+        (float)(s->planet->thermal_speed_km_s * s->planet->thermal_speed_km_s / 2);
+    tallies sum = *totals;
+    for (int first = 0; first < samples->count; first += LANES) {
+        lanes u, time_s, height_km, smooth, rough, climate, waves, mean_waves;
+        EACH_LANE(i) {
+            u[i] = ((float)(first + i) + 0.5f) * per_half - 1;
+            time_s[i] = s->first_s + (float)(first + i);
+            height_km[i] = chebyshev(s->path.height_km, u[i]);
+        }
+        find_air(s, height_km, time_s, smooth, rough);
+        find_factors(s, u, time_s, climate, waves, mean_waves);
+        EACH_LANE(i) {
+            const float still = chebyshev(s->path.airspeed_km_s, u[i]), speed = still - wind;
+            const float calm_pa =
+                s->pa_per_speed2 * speed * speed * climate[i] * exponential(rough[i]);
+            const float pa = calm_pa * larger(waves[i], 0), mean_pa = calm_pa * mean_waves[i];
+            const float w_cm2_per_pa = 0.1f * (speed + thermal / speed);
+            const float drag = samples->drag_mps2[first + i] = s->mps2_per_pa * pa;
+            sum.heat[i] += samples->heat_rate_w_cm2[first + i] = w_cm2_per_pa * pa;
+            sum.drag[i] += drag;
+            sum.moment[i] += drag * time_s[i];
+            sum.smooth_drag[i] +=
+                s->mps2_per_pa * s->pa_per_speed2 * still * still * exponential(smooth[i]);
+            sum.peak_pressure[i] = larger(pa, sum.peak_pressure[i]);
+            sum.peak_drag[i] = larger(s->mps2_per_pa * mean_pa, sum.peak_drag[i]);
+            sum.peak_heat[i] = larger(w_cm2_per_pa * mean_pa, sum.peak_heat[i]);
+        }
+    }
+    *totals = sum;
+}
+
+AB_FUSED_VARIANTS(sample_on, sample,
+                  (const sampling *restrict s, ab_samples *restrict samples,
+                   tallies *restrict totals),
+                  (s, samples, totals))
+
+static void set_structure(const ab_structure *structure, double speed_km_s, sampling *s) {
+    s->gradient_per_s = (float)(structure->gradient_per_km * speed_km_s);
+    for (int k = 0; k < AB_PASS_WAVES; k++) {
+        const double per_s = speed_km_s / structure->wavelength_km[k];
+        const double half_rad = AB_PI * AB_SMOOTHING_S * per_s;
+        s->turns_per_s[k] = (float)per_s;
+        s->turns[k] = (float)(structure->wave_phase_rad[k] / (2 * AB_PI));
+        s->smoothed[k] = (float)(ab_cos_sin(half_rad).sin / half_rad); /* a sine's running mean */
+    }
+    /* The latitude profile as a sum of ramps, one from each of its points. */
+    const ab_latitude_profile *profile = &structure->latitudes;
+    const double *x = profile->latitude_rad, *y = profile->factor;
+    double slope = 0;
+    s->equator_factor = profile->count > 0 ? (float)y[0] : 1;
+    for (int k = 0; k < profile->count; k++) {
+        const double next = k + 1 < profile->count ? (y[k + 1] - y[k]) / (x[k + 1] - x[k]) : 0;
+        s->knot_rad[k] = (float)x[k];
+        s->bend[k] = (float)(next - slope);
+        slope = next;
+    }
+}
+
+static double total(const lanes x) {
+    double sum = 0;
+    for (int i = 0; i < LANES; i++)
+        sum += x[i];
+    return sum;
+}
+
+static double most(const lanes x) {
+    float top = 0;
+    for (int i = 0; i < LANES; i++)
+        top = larger(x[i], top);
+    return top;
+}
+
+void ab_sample_pass(const ab_planet *planet, const ab_drag *drag, const ab_structure *structure,
+                    const ab_orbit *orbit, double time_s, ab_pass *pass, ab_samples *samples) {
+    ab_path path;
+    ab_propagate_path(planet, drag, orbit, time_s, pass, &path);
+    samples->start_s = ceil(time_s);
+    samples->drag_ratio = 1;
+    samples->count = 0;
+    if (pass->status != AB_STATUS_OK || path.count < STENCIL || !(pass->drag_delta_v_mps > 1e-12))
+        return;
+    const double from_s = ab_max(path.elapsed_s[0], pass->centroid_s - AB_RECORD_SAMPLES / 2);
+    const double seconds = ab_min(path.elapsed_s[path.count - 1] - from_s, AB_RECORD_SAMPLES);
+    samples->start_s = ceil(time_s + from_s);
+    samples->count = (int32_t)seconds / LANES * LANES;
+    if (samples->count == 0)
+        return;
+
+    const double start_s = samples->start_s - time_s, half_s = samples->count / 2.0;
+    sampling s = {.path = fit(&path, start_s + half_s, half_s, pass->periapsis_altitude_km),
+                  .planet = planet,
+                  .structure = structure,
+                  .lowest_km = pass->periapsis_altitude_km,
+                  .log_density = smooth_log_density(planet, pass->periapsis_altitude_km),
+                  .first_s = (float)(start_s + 0.5 - pass->periapsis_s),
+                  .mps2_per_pa =
+                      (float)(pass->peak_deceleration_mps2 / pass->peak_dynamic_pressure_pa)};
+    s.pa_per_speed2 = (float)(0.5e6 * drag->density_scale * exp(s.log_density));
+    const double lowest_u = ab_min(ab_max((pass->periapsis_s - start_s) / half_s - 1, -1), 1);
+    set_structure(structure, chebyshev(s.path.airspeed_km_s, (float)lowest_u), &s);
+    tallies sum = {0};
+    sample_on(planet->isa, &s, samples, &sum);
+
+    pass->peak_heat_rate_w_cm2 = most(sum.peak_heat);
+    pass->peak_deceleration_mps2 = most(sum.peak_drag);
+    pass->peak_dynamic_pressure_pa = most(sum.peak_pressure);
+    pass->heat_load_j_cm2 = total(sum.heat);
+    pass->centroid_s = pass->periapsis_s + total(sum.moment) / ab_max(total(sum.drag), 1e-30);
+    const double more_mps = total(sum.drag) - total(sum.smooth_drag);
+    samples->drag_ratio += more_mps / pass->drag_delta_v_mps;
+    ab_add_drag(planet, more_mps, pass);
+}
