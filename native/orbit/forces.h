@@ -71,22 +71,23 @@ typedef struct {
 } ab_harmonic_sums;
 
 AB_INLINE void add_order(const double *terms, int count, int order, ab_harmonic_sums *h) {
-    _Alignas(64) ab_lanes a, previous, c, s, rc, rs, zc, zs;
-    EACH_NODE(i) {
-        previous[i] = 1;
-        a[i] = h->ratio_z[i];
-        c[i] = terms[1], s[i] = terms[2], rc[i] = terms[3];
-        rs[i] = terms[4], zc[i] = terms[5], zs[i] = terms[6];
-    }
-    for (int n = 1; n < count; n++) {
-        const double *term = terms + n * AB_TERM_SIZE;
-        EACH_NODE(i) {
-            const double next = h->ratio_z[i] * a[i] - term[0] * h->ratio2[i] * previous[i];
-            c[i] += term[1] * a[i], s[i] += term[2] * a[i], rc[i] += term[3] * a[i];
-            rs[i] += term[4] * a[i], zc[i] += term[5] * a[i], zs[i] += term[6] * a[i];
-            previous[i] = a[i];
-            a[i] = next;
-        }
+    _Alignas(64) ab_lanes c, s, rc, rs, zc, zs;
+    /* The nodes go outside, so that a vector's eight sums stay in registers. */
+    for (int i = 0; i < AB_NODES; i++) {
+        const double ratio_z = h->ratio_z[i], ratio2 = h->ratio2[i];
+        double previous = 0, a = 1, sum[6] = {0};
+        const double *term = terms;
+        int n = 0;
+        do {
+            const double next = ratio_z * a - term[0] * ratio2 * previous;
+            sum[0] += term[1] * a, sum[1] += term[2] * a, sum[2] += term[3] * a;
+            sum[3] += term[4] * a, sum[4] += term[5] * a, sum[5] += term[6] * a;
+            previous = a;
+            a = next;
+            term += AB_TERM_SIZE;
+        } while (++n < count);
+        c[i] = sum[0], s[i] = sum[1], rc[i] = sum[2], rs[i] = sum[3], zc[i] = sum[4],
+        zs[i] = sum[5];
     }
     if (order == 0) {
         EACH_NODE(i) {

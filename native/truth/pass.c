@@ -2,7 +2,7 @@
  * polynomials in time, and the air is sampled along it, sixteen seconds to a vector. */
 #include "truth/pass.h"
 
-#include "orbit/segment.h"
+#include "flight/parts.h"
 
 enum { LANES = 16, TERMS = 9, STENCIL = 6 };
 
@@ -23,7 +23,8 @@ typedef struct {
     const ab_structure *structure;
     double lowest_km, log_density; /* of the lowest point, and of the smooth air there */
     float first_s;                 /* of the first sample, from the lowest point */
-    float gradient_per_s, turns_per_s[AB_PASS_WAVES], turns[AB_PASS_WAVES], smoothed[AB_PASS_WAVES];
+    float gradient_per_s, smoothed[AB_PASS_WAVES];
+    double wave_rad_s[AB_PASS_WAVES];
     float knot_rad[AB_MAX_LATITUDES], bend[AB_MAX_LATITUDES], equator_factor;
     float pa_per_speed2, mps2_per_pa;
 } sampling;
@@ -31,6 +32,12 @@ typedef struct {
 typedef struct {
     lanes drag, smooth_drag, moment, heat, peak_heat, peak_drag, peak_pressure;
 } tallies;
+
+/* Each wave in this vector's seconds and in the last's: sin(x + d) = 2 cos d sin x - sin(x - d). */
+typedef struct {
+    lanes now[AB_PASS_WAVES], last[AB_PASS_WAVES];
+    float twice_cos[AB_PASS_WAVES];
+} wave_train;
 
 /* Lagrange's polynomial through the nodes round `time_s`, as a weight for each. Gives the first. */
 static int weights_at(const ab_path *path, double time_s, int from, double weights[STENCIL]) {
@@ -76,30 +83,26 @@ static fitted_path fit(const ab_path *path, double middle_s, double half_s, doub
 }
 
 /* Clenshaw's recurrence. */
-AB_INLINE float chebyshev(const float terms[TERMS], float u) {
-    float one = 0, two = 0;
-    for (int k = TERMS - 1; k > 0; k--) {
-        const float next = 2 * u * one + (terms[k] - two);
-        two = one;
-        one = next;
+AB_INLINE void chebyshev(const float terms[TERMS], const lanes u, lanes values) {
+    EACH_LANE(i) {
+        float one = 0, two = 0;
+#pragma GCC unroll 8
+        for (int k = TERMS - 1; k > 0; k--) {
+            const float next = 2 * u[i] * one + (terms[k] - two);
+            two = one;
+            one = next;
+        }
+        values[i] = u[i] * one + (terms[0] - two);
     }
-    return u * one + (terms[0] - two);
 }
 
 AB_INLINE float larger(float a, float b) { return a > b ? a : b; }
 
 #define NO_FRACTION 0x1.8p23f /* adding this rounds to a whole number */
 
-/* Of an angle in turns: the Taylor series of the half angle's sine and cosine. Good to 1e-3. */
-AB_INLINE float sine_of_turns(float turns) {
-    const float x = (float)AB_PI * (turns - ((turns + NO_FRACTION) - NO_FRACTION)), y = x * x;
-    return 2 * x * (1 + y * (-1.f / 6 + y * (1.f / 120 - y * (1.f / 5040)))) *
-           (1 + y * (-1.f / 2 + y * (1.f / 24 + y * (-1.f / 720 + y * (1.f / 40320)))));
-}
-
-/* 2^k times a Taylor series, as ab_exp. Good to 4e-6, for powers of -80 to 80. */
+/* 2^k times a Taylor series, as ab_exp. Good to 4e-6, for powers up to 80. */
 AB_INLINE float exponential(float power) {
-    const float held = -larger(-larger(power, -80), -80);
+    const float held = larger(power, -80);
     const float shifted = held * 1.44269504f + NO_FRACTION;
     const float x = held - (shifted - NO_FRACTION) * 0.693147181f;
     uint32_t bits;
@@ -149,25 +152,44 @@ AB_INLINE void find_air(const sampling *s, const lanes height_km, const lanes ti
         rough[i] += profile_at(s->structure, s->lowest_km + height_km[i]);
 }
 
-/* The latitude's factor, and the waves' as they are and by their running mean. */
-AB_INLINE void find_factors(const sampling *s, const lanes u, const lanes time_s, lanes climate,
-                            lanes waves, lanes mean_waves) {
-    const float amplitude = (float)s->structure->wave_amplitude;
+AB_INLINE void find_climate(const sampling *s, const lanes u, lanes climate) {
     lanes latitude;
+    chebyshev(s->path.sin_latitude, u, latitude);
     EACH_LANE(i) {
-        latitude[i] = latitude_rad(chebyshev(s->path.sin_latitude, u[i]));
+        latitude[i] = latitude_rad(latitude[i]);
         climate[i] = s->equator_factor;
-        waves[i] = mean_waves[i] = 1;
     }
     for (int k = 0; k < s->structure->latitudes.count; k++)
         EACH_LANE(i) climate[i] += s->bend[k] * larger(latitude[i] - s->knot_rad[k], 0);
-    for (int k = 0; k < AB_PASS_WAVES; k++)
+}
+
+AB_INLINE void start_waves(const sampling *s, wave_train *train) {
+    const float amplitude = (float)s->structure->wave_amplitude;
+    for (int k = 0; k < AB_PASS_WAVES; k++) {
+        const ab_angle step = ab_cos_sin(LANES * s->wave_rad_s[k]);
+        train->twice_cos[k] = (float)(2 * step.cos);
         EACH_LANE(i) {
-            const float wave =
-                amplitude * sine_of_turns(s->turns[k] + s->turns_per_s[k] * time_s[i]);
+            const ab_angle at = ab_cos_sin(s->structure->wave_phase_rad[k] +
+                                           s->wave_rad_s[k] * ((double)s->first_s + i));
+            train->now[k][i] = amplitude * (float)at.sin;
+            train->last[k][i] = amplitude * (float)(at.sin * step.cos - at.cos * step.sin);
+        }
+    }
+}
+
+/* The waves' factor as it is, and by their running mean. They then move on to the next vector. */
+AB_INLINE void find_waves(const sampling *s, wave_train *train, lanes waves, lanes mean_waves) {
+    EACH_LANE(i) {
+        waves[i] = mean_waves[i] = 1;
+#pragma GCC unroll 8
+        for (int k = 0; k < AB_PASS_WAVES; k++) {
+            const float wave = train->now[k][i];
             waves[i] += wave;
             mean_waves[i] += s->smoothed[k] * wave;
+            train->now[k][i] = train->twice_cos[k] * wave - train->last[k][i];
+            train->last[k][i] = wave;
         }
+    }
 }
 
 /* The area that meets the flow enters only here, a second at a time. */
@@ -177,31 +199,38 @@ AB_INLINE void sample(const sampling *restrict s, ab_samples *restrict samples,
     const float thermal =
         (float)(s->planet->thermal_speed_km_s * s->planet->thermal_speed_km_s / 2);
     tallies sum = *totals;
+    wave_train train;
+    start_waves(s, &train);
     for (int first = 0; first < samples->count; first += LANES) {
-        lanes u, time_s, height_km, smooth, rough, climate, waves, mean_waves;
+        lanes u, time_s, height_km, airspeed, smooth, rough, climate, waves, mean_waves, drag, heat;
         EACH_LANE(i) {
-            u[i] = ((float)(first + i) + 0.5f) * per_half - 1;
-            time_s[i] = s->first_s + (float)(first + i);
-            height_km[i] = chebyshev(s->path.height_km, u[i]);
+            u[i] = ((float)first + (float)i + 0.5f) * per_half - 1;
+            time_s[i] = s->first_s + (float)first + (float)i;
         }
+        chebyshev(s->path.height_km, u, height_km);
+        chebyshev(s->path.airspeed_km_s, u, airspeed);
         find_air(s, height_km, time_s, smooth, rough);
-        find_factors(s, u, time_s, climate, waves, mean_waves);
+        find_climate(s, u, climate);
+        find_waves(s, &train, waves, mean_waves);
         EACH_LANE(i) {
-            const float still = chebyshev(s->path.airspeed_km_s, u[i]), speed = still - wind;
+            const float still = airspeed[i], speed = still - wind;
             const float calm_pa =
                 s->pa_per_speed2 * speed * speed * climate[i] * exponential(rough[i]);
             const float pa = calm_pa * larger(waves[i], 0), mean_pa = calm_pa * mean_waves[i];
             const float w_cm2_per_pa = 0.1f * (speed + thermal / speed);
-            const float drag = samples->drag_mps2[first + i] = s->mps2_per_pa * pa;
-            sum.heat[i] += samples->heat_rate_w_cm2[first + i] = w_cm2_per_pa * pa;
-            sum.drag[i] += drag;
-            sum.moment[i] += drag * time_s[i];
+            drag[i] = s->mps2_per_pa * pa;
+            heat[i] = w_cm2_per_pa * pa;
+            sum.heat[i] += heat[i];
+            sum.drag[i] += drag[i];
+            sum.moment[i] += drag[i] * time_s[i];
             sum.smooth_drag[i] +=
                 s->mps2_per_pa * s->pa_per_speed2 * still * still * exponential(smooth[i]);
             sum.peak_pressure[i] = larger(pa, sum.peak_pressure[i]);
             sum.peak_drag[i] = larger(s->mps2_per_pa * mean_pa, sum.peak_drag[i]);
             sum.peak_heat[i] = larger(w_cm2_per_pa * mean_pa, sum.peak_heat[i]);
         }
+        memcpy(samples->drag_mps2 + first, drag, sizeof drag);
+        memcpy(samples->heat_rate_w_cm2 + first, heat, sizeof heat);
     }
     *totals = sum;
 }
@@ -214,10 +243,8 @@ AB_FUSED_VARIANTS(sample_on, sample,
 static void set_structure(const ab_structure *structure, double speed_km_s, sampling *s) {
     s->gradient_per_s = (float)(structure->gradient_per_km * speed_km_s);
     for (int k = 0; k < AB_PASS_WAVES; k++) {
-        const double per_s = speed_km_s / structure->wavelength_km[k];
-        const double half_rad = AB_PI * AB_SMOOTHING_S * per_s;
-        s->turns_per_s[k] = (float)per_s;
-        s->turns[k] = (float)(structure->wave_phase_rad[k] / (2 * AB_PI));
+        s->wave_rad_s[k] = 2 * AB_PI * speed_km_s / structure->wavelength_km[k];
+        const double half_rad = s->wave_rad_s[k] * AB_SMOOTHING_S / 2;
         s->smoothed[k] = (float)(ab_cos_sin(half_rad).sin / half_rad); /* a sine's running mean */
     }
     /* The latitude profile as a sum of ramps, one from each of its points. */
@@ -273,8 +300,10 @@ void ab_sample_pass(const ab_planet *planet, const ab_drag *drag, const ab_struc
                   .mps2_per_pa =
                       (float)(pass->peak_deceleration_mps2 / pass->peak_dynamic_pressure_pa)};
     s.pa_per_speed2 = (float)(0.5e6 * drag->density_scale * exp(s.log_density));
-    const double lowest_u = ab_min(ab_max((pass->periapsis_s - start_s) / half_s - 1, -1), 1);
-    set_structure(structure, chebyshev(s.path.airspeed_km_s, (float)lowest_u), &s);
+    const lanes lowest_u = {(float)ab_clamp((pass->periapsis_s - start_s) / half_s - 1, -1, 1)};
+    lanes airspeed_km_s;
+    chebyshev(s.path.airspeed_km_s, lowest_u, airspeed_km_s);
+    set_structure(structure, airspeed_km_s[0], &s);
     tallies sum = {0};
     sample_on(planet->isa, &s, samples, &sum);
 
