@@ -12,7 +12,6 @@ from sil.report.figures import (
     law_cell,
     mean_cell,
     number,
-    sentence,
     words,
 )
 from sil.report.paths import replay_cell
@@ -44,7 +43,7 @@ def _note(run: Run, fault: str, laws: dict[str, FaultSummary]) -> Note:
     title = words(fault).capitalize()
     if not laws:
         return Note(f"{title}: never fired.", "So this run says nothing about it.", "warn")
-    said = [sentence(next(iter(laws.values())).detail)]
+    said = [f"The first time: {next(iter(laws.values())).detail}."]
     for name, law in laws.items():
         said.append(
             f"Under {name} it fired in {law.cases:,} of {counted(run.cases, 'case')}; "
@@ -81,8 +80,8 @@ def _tables(run: Run, summary: Summary, laws: dict[str, FaultSummary]) -> Iterat
             for name, law in laws.items()
             for response in law.responses
         ],
-        "The first time in each case. The last column is of the cases flown both ways: a response "
-        "that came as often without the fault was not its doing.",
+        "Counted once in a case, and described as it first came. The last column is of the cases "
+        "flown both ways: a response that came as often without the fault was not its doing.",
         words=(0, 1),
     )
     yield Table(

@@ -94,6 +94,8 @@ class Story:
             return f"It left the air {abs(score['apoapsis_error_km']):,.1f} km {side} the target."
         if score["outcome"] == "out_of_propellant":
             return "The burn after its last pass emptied the tank."
+        if self.scenario.arrival and not score["passes"] and score["lost"]:
+            return "The capture burn left it in no orbit that it could fly."
         errors = [event.detail for event in logged(self.tables["events"]) if event.kind == "error"]
         return f"The software failed: {errors[0]}." if errors else ""
 
@@ -117,7 +119,7 @@ class Story:
         value = limit.values(self.scenario, passes)[row]
         which = "its last" if limit.outcome == self.score["outcome"] else "its hottest"
         found = f"Pass {row + 1} was {which}, from {self._pass_date(row + 1)}"
-        if np.isnan(value):
+        if np.isnan(value) or limit.outcome == "out_of_propellant":
             return f"{found}."
         expected = figure(passes["predicted_heat_rate_w_cm2"][row])
         return (

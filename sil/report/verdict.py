@@ -9,6 +9,7 @@ from sil.report.figures import (
     chance_cell,
     clear_sign,
     counted,
+    figure,
     finished_cell,
     law_label,
     listed,
@@ -161,8 +162,9 @@ def _against_the_first(summary: Summary, name: str) -> Note:
     sides: dict[int, list[str]] = {-1: [], 0: [], 1: []}
     for what, (excess, unit) in merits.items():
         sign = clear_sign(excess)
-        low, high = sorted(abs(end or 0) for end in (excess.low, excess.high))
-        sides[sign].append(f"{what} (by {low:.2g} to {high:.2g}{unit})" if sign else what)
+        ends = sorted(abs(end or 0) for end in (excess.low, excess.high))
+        size = " to ".join(figure(end, 2) for end in ends)
+        sides[sign].append(f"{what} (by {size}{unit})" if sign else what)
     said = [
         f"{law_label(summary, winner)} is better at {listed(sides[sign])}."
         for sign, winner in ((1, first), (-1, name))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sil.page import Block, Cell, Group, Row, Section, Table
-from sil.report.figures import NONE, law_label, number, words
+from sil.report.figures import NONE, figure, law_label, number, words
 from sil.report.limits import Limit
 from sil.report.paths import replay_cell
 from sil.report.story import MOST_EVENTS, Story
@@ -73,7 +73,7 @@ class Odd:
         for column, what in enumerate(_ODDITIES.values()):
             most, mean = moments.most[column], moments.means[column]
             if moments.varies(column) and most - mean > ODD_SIGMAS * moments.sigma(column):
-                why = f"{what}: {most:,.4g}, against a mean of {mean:,.3g}"
+                why = f"{what}: {figure(most)}, against a mean of {figure(mean, 3)}"
                 found.setdefault(self._most[column], why)
         return found
 

@@ -172,7 +172,10 @@ def test_a_fault_costs_what_a_run_without_it_saves(tmp_path):
     noticed = next(each for each in faults["missed-burn"].responses if each.name == "missed_burn")
     assert noticed.with_fault > noticed.without_fault == 0
     text = text_of(write_report(both))
-    assert text.count("What it cost") == 2 and "Dust storm. The density starts to rise." in text
+    assert (
+        text.count("What it cost") == 2
+        and "Dust storm. The first time: the density starts to rise." in text
+    )
 
 
 def test_a_failure_says_whether_the_fault_was_to_blame(tmp_path):
