@@ -24,8 +24,10 @@ def basis(run: Run, summary: Summary, changes: Changes) -> Section:
         "Navigation": _navigation(values),
         "Guard": _guard(run),
     }
+    lacked = f"It had none of these keys of today's scenario: {', '.join(changes.unknown)}."
     blocks: list[Block] = [
         _changed(changes),
+        *[Note("An earlier version flew this run.", lacked, "warn")] * bool(changes.unknown),
         Table("Assumed", [], [list(fact) for fact in facts.items()], words=(0, 1)),
         Note("Left out.", "; ".join(_left_out(values)).capitalize() + "."),
     ]
@@ -54,12 +56,14 @@ def _span(pair: list[float]) -> str:
 
 def _spacecraft(values: Values) -> str:
     vehicle = values["vehicle"]
-    drag = vehicle["drag_coefficient"]
+    drag, unsure = vehicle["drag_coefficient"], values["truth"].get("drag_coefficient_sigma")
     coefficient = "a flat plate's drag" if drag == "plate" else f"a drag coefficient of {drag:g}"
     return (
         f"{figure(vehicle['mass_kg'])} kg, of which {figure(vehicle['propellant_kg'])} kg is "
         f"propellant; {figure(vehicle['area_m2'])} m² with {coefficient}. Burns err by "
-        f"{percent(values['errors']['burn_share'])} (1σ)."
+        f"{percent(values['errors']['burn_share'])}"
+        + (f", and the drag coefficient by {percent(unsure)}" if unsure else "")
+        + " (1σ)."
     )
 
 
@@ -87,9 +91,15 @@ def _air(values: Values, smooth: bool) -> Iterator[str]:
     if outside := variation.get("record") or truth.get("atmosphere_file"):
         yield f"It varies as {Path(outside).name} does, which the flight software has not seen."
     elif smooth:
-        yield "It is the same on every pass, which no real air is."
+        yield "It has no random change from pass to pass, which all real air has."
     else:
         yield f"Its logarithm varies from pass to pass with a σ of {variation['white_sigma']:g}."
+        if variation.get("roughness_sigma"):
+            yield "That σ itself wanders."
+    if waves := variation.get("pass_wave_share"):
+        yield f"Along a pass it has waves of {percent(waves)}."
+    if wind_mps := variation.get("wind_mps"):
+        yield f"The wind has a σ of {wind_mps:g} m/s."
     if truth["density_scale"] != [1, 1]:
         yield f"The true mean is {_span(truth['density_scale'])} times that."
     if any(heights := truth.get("scale_height_km") or []):
@@ -103,12 +113,14 @@ def _gravity(values: Values) -> str:
     known = (Path(gravity["file"]).name + degree if gravity["file"] else field) + (
         ", and the Sun" * gravity["sun"]
     )
-    file = truth.get("gravity_file")
-    return f"{known}." + (f" The true field is that of {Path(file).name}." if file else "")
+    if file := truth.get("gravity_file"):
+        return f"{known}. The true field is that of {Path(file).name}."
+    drawn = any(truth.get("gravity_rms", []))
+    return f"{known}." + " Each case draws further terms, unknown on board." * drawn
 
 
 def _navigation(values: Values) -> str:
-    flight, errors = values["flight"], values["errors"]
+    flight, errors, sensor = values["flight"], values["errors"], values.get("accelerometer", {})
     days, passes = flight.get("fix_interval_days"), flight["fix_interval_passes"]
     intervals = [
         f"{days:g} days" if days else "",
@@ -119,7 +131,13 @@ def _navigation(values: Values) -> str:
         "Earth sends a fix, which is the orbit as measured from the ground, "
         + (f"every {every}" if every else "at the start and never again")
         + f". It errs by {errors['apoapsis_km']:g} km in apoapsis and {errors['periapsis_km']:g} "
-        "km in periapsis (1σ)."
+        "km in periapsis (1σ). "
+        + (
+            f"The accelerometer has a noise of {sensor['noise_mm_s2']:g} mm/s² and a bias of "
+            f"{sensor['bias_mm_s2']:g} mm/s², and the spacecraft keeps its own schedule."
+            if sensor.get("count_mm_s")
+            else "The spacecraft is handed the drag of each pass, and woken at the true apoapsis."
+        )
     )
 
 

@@ -15,11 +15,12 @@ _LABELS = ("name", "description")  # these tell which scenario it began as, and 
 class Changes:
     shipped: str
     values: dict[str, tuple[str, str]]  # by key: as shipped, and as flown
+    unknown: list[str]  # keys that the shipped one sets, and the run's version did not have
     description: str  # the run's, unless it is that of a shipped scenario that was not flown
 
 
 def changes_of(scenario: dict[str, Any]) -> Changes:
-    """`scenario` is as a run stored it, so a key that its version lacked is a change too."""
+    """`scenario` is as a run stored it."""
     flown = flat(scenario)
     shipped = {name: flat(load_scenario(name).model_dump(mode="json")) for name in SHIPPED}
     differing = {
@@ -30,10 +31,11 @@ def changes_of(scenario: dict[str, Any]) -> Changes:
     values = {
         key: (_text(key, shipped[nearest].get(key)), _text(key, flown.get(key)))
         for key in differing[nearest]
-        if key not in _LABELS and (shipped[nearest].get(key), flown.get(key)) != (0, None)
+        if key in flown and key not in _LABELS
     }
+    unknown = [key for key, value in shipped[nearest].items() if value and key not in flown]
     inherited = flown["name"] in SHIPPED and "description" not in differing[flown["name"]]
-    return Changes(nearest, values, "" if values and inherited else flown["description"])
+    return Changes(nearest, values, unknown, "" if values and inherited else flown["description"])
 
 
 def _text(key: str, value: Any) -> str:

@@ -154,4 +154,6 @@ def limits_of(run: Run) -> list[Limit]:
         bounds["max_passes"] = World(scenario).max_passes
     if bounds["passes_between_burns"] == 1:
         del bounds["passes_between_burns"]
+    if not run.record.scenario.get("accelerometer", {}).get("count_mm_s"):
+        bounds["timing_s"] = 0  # it is woken on time
     return [replace(limit, bound=bounds[key]) for key, limit in _LIMITS.items() if bounds.get(key)]

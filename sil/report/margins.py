@@ -11,6 +11,7 @@ from sil.results import Columns, Run
 from sil.summary import Summary
 
 FINE_BINS, MOST_BARS = 1600, 40
+CELSIUS_BELOW = 400  # how far under a limit on temperature the bins begin
 
 
 class Margin:
@@ -19,7 +20,8 @@ class Margin:
     def __init__(self, run: Run, limit: Limit) -> None:
         self._scenario, self.limit = run.scenario, limit
         reach = 10 if limit.outcome in ("lifetime", "") else 2
-        self.edges = np.linspace(0, reach * limit.bound, FINE_BINS + 1)
+        below = CELSIUS_BELOW if limit.unit == "°C" else limit.bound
+        self.edges = limit.bound + below * np.linspace(-1, reach - 1, FINE_BINS + 1)
         if not limit.unit:  # a count
             self.edges = np.arange(reach * limit.bound + 1) + 0.5
         self.counts, self.worst = np.zeros(len(self.edges) - 1, int), math.nan
@@ -76,7 +78,7 @@ def _chart(run: Run, names: list[str], laws: tuple[Margin, ...]) -> Chart:
     title = f"{'Least' if limit.is_floor else 'Greatest'} {limit.what}"
     chart = Chart(title.replace("Greatest passes", "Passes"), limit.label, "Cases", limit.caption)
     if (filled := np.flatnonzero(sum(law.counts for law in laws))).size:
-        on_limit = int(np.searchsorted(edges, limit.bound * (1 - 1e-9)))
+        on_limit = int(np.abs(edges - limit.bound).argmin())
         first, last = min(filled[0], on_limit), max(filled[-1] + 1, on_limit)
         step = math.ceil((last - first) / min(MOST_BARS, 3 * math.isqrt(run.cases) + 10))
         # An edge falls on the limit, so that no bar straddles it.

@@ -1,6 +1,7 @@
 """One case, pass by pass: what ended it, against which limit, and all that happened on the way."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -68,7 +69,8 @@ class Story:
             return list(table)
         shown = slice(-(most_passes or 0), None)
         last = rows_of(passes, shown)
-        charts = [*self._limit_charts(shown), _burns(last), _density(last), *error_charts([last])]
+        charts = [*self._limit_charts(shown), _burns(last), _density(last)]
+        charts += [*self._estimates(shown), *error_charts([last])]
         for chart in charts:
             self._mark(chart, [event for event in events if event.pass_number >= last["pass"][0]])
         if (count := len(last["pass"])) < len(passes["pass"]):
@@ -107,7 +109,8 @@ class Story:
         passes = self.tables["passes"]
         if ended := [limit for limit in self.limits if limit.outcome == self.score["outcome"]]:
             excess = [
-                each.excess(each.values(self.scenario, passes))[-1] / each.bound for each in ended
+                each.excess(each.values(self.scenario, passes))[-1] / abs(each.bound)
+                for each in ended
             ]
             return ended[int(np.argmax(excess))], self.score["passes"] - 1
         return self.limits[0], int(np.argmax(passes["peak_heat_rate_w_cm2"]))
@@ -154,6 +157,26 @@ class Story:
                 label = self._last_pass if failed else f"pass {row + 1}, the hottest"
                 chart.dots(row + 1, values[row], "bad" if failed else "warn", label, big=True)
         return [charts.pop(critical.what), *charts.values()]
+
+    def _estimates(self, shown: slice) -> Iterator[Chart]:
+        """Those that the run's version stored."""
+        passes = self.tables["passes"]
+        numbers = passes["pass"][shown]
+        if "loss_chance" not in passes:
+            return
+        if not any(limit.unit == "°C" for limit in self.limits):
+            chart = Chart("Panel temperature", "Pass", "Peak, °C", "It has no limit in this run.")
+            if np.ptp(peaks := passes["peak_panel_temperature_c"]):
+                yield chart.dots(numbers, peaks[shown])
+        caption = "The flight software's own reckoning of each pass's chance of a loss, summed."
+        spent = Chart("Risk spent", "Pass", "In 1,000 missions", caption, from_zero=True)
+        spent.line(numbers, 1000 * np.cumsum(passes["loss_chance"])[shown], 0, "so far")
+        yield spent.level(1000 * self.scenario.limits.loss_chance, "bad", "accepted")
+        for key, title, label in [
+            ("roughness", "Roughness, as learned", "σ of the logarithm of density"),
+            ("scale_height_km", "Scale height, as learned", "km"),
+        ]:
+            yield Chart(title, "Pass", label).line(numbers, passes[key][shown], 0, "on board")
 
     def _mark(self, chart: Chart, events: list[Event]) -> None:
         causes = [event for event in events if event.kind in ("fault", "command")]
