@@ -22,7 +22,13 @@ def oem(setup: Setup, result: CaseResult) -> str:
     planet = World(setup.scenario).planet_of(setup.seed, result.case)
     epoch_s = result.draws[lib.AB_DRAW_EPOCH_J2000_S]
     step_s = max(STEP_S, result.records["pass"]["duration_s"].sum() / MOST_STATES)
-    samples = (_sample(planet, record, epoch_s, step_s) for record in result.records)
+    starts_s = result.records["time_s"]
+    # A burn off apoapsis shifts the orbit's clock a little, and segments may not overlap.
+    ends_s = np.minimum(starts_s + result.records["pass"]["duration_s"], [*starts_s[1:], np.inf])
+    samples = (
+        _sample(planet, record, epoch_s + record["time_s"], epoch_s + end_s, step_s)
+        for record, end_s in zip(result.records, ends_s, strict=True)
+    )
     segments = [
         _segment(result.case, times_s, states) for times_s, states in samples if len(states)
     ]
@@ -34,16 +40,14 @@ def oem(setup: Setup, result: CaseResult) -> str:
 
 
 def _sample(
-    planet: TruePlanet, record: Any, epoch_s: float, step_s: float
+    planet: TruePlanet, record: Any, start_s: float, end_s: float, step_s: float
 ) -> tuple[Floats, Floats]:
     before = ffi.new("ab_orbit *", record["orbit"].item())
     after = lib.ab_burn(planet.pointer, before, record["delivered_delta_v_mps"])
     orbit = np.frombuffer(ffi.buffer(ffi.addressof(after))).tolist()
     drag = dict(zip(record["drag"].dtype.names, record["drag"].item(), strict=True))
-    start_s = epoch_s + record["time_s"]
     _, states = sample_pass(planet, drag, orbit, start_s, step_s)
-    # The trace's own end is some microseconds off the flight's, and segments may not overlap.
-    return np.linspace(start_s, start_s + record["pass"]["duration_s"], len(states)), states
+    return np.linspace(start_s, end_s, len(states)), states
 
 
 def _segment(case: int, times_s: Floats, states: Floats) -> str:

@@ -15,6 +15,7 @@ from sil.report.figures import figure
 from sil.results import Columns, Run
 
 DECAY_PASSES = 5
+HARMLESS_SHARE = 0.01  # of the allowable heat rate, as native/truth/score.c has it
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,9 @@ class Limit:
         return self.bound - values if self.is_floor else values - self.bound
 
 
-def _timing_s(_: Scenario, passes: Columns) -> Floats:
-    return np.asarray(np.abs(passes["timing_error_s"]))
+def _timing_s(scenario: Scenario, passes: Columns) -> Floats:
+    in_the_air = passes["peak_heat_rate_w_cm2"] > HARMLESS_SHARE * scenario.limits.heat_rate_w_cm2
+    return np.where(in_the_air, np.abs(passes["timing_error_s"]), np.nan)
 
 
 def _is_guided(passes: Columns) -> NDArray[np.bool_]:
@@ -101,9 +103,9 @@ _LIMITS = {
         "timing error",
         "s",
         "mistimed",
-        ("timing_error_s",),
+        ("timing_error_s", "peak_heat_rate_w_cm2"),
         _timing_s,
-        caption="How far a pass was from the time for which the spacecraft had planned it.",
+        caption="How far a pass in the air was from the time that the spacecraft had planned.",
     ),
     "lowest_altitude_km": Limit(*_ALTITUDE, "too_low", ("periapsis_altitude_km",), is_floor=True),
     "highest_altitude_km": Limit(
@@ -140,7 +142,7 @@ _LIMITS = {
         "out_of_propellant",
         ("delivered_delta_v_mps",),
         _propellant_kg,
-        caption="Before the exit burn, by the rocket equation from the stated mass.",
+        caption="By the rocket equation, from the stated mass and the burn before each pass.",
     ),
     "max_passes": Limit("passes flown", "", "timeout", ("pass",)),
 }

@@ -52,10 +52,12 @@ class Story:
             self._ending(),
             self._closest_call(),
         ]
-        if "days_alone" in score:
+        if score.get("days_alone") and self.scenario.flight.fix_interval_passes != 1:
             said.append(
                 f"It had {counted(score['fixes'], 'fix', 'fixes')} from Earth after the first, and "
                 f"was alone for up to {score['days_alone']:.1f} days."
+                if score["fixes"]
+                else "It flew alone, with no fix of its orbit from Earth after the first."
             )
         style = "bad" if lost or outcome == "error" else "good" if outcome == "reached" else "warn"
         ended = "reached the target" if outcome == "reached" else words(outcome)
@@ -96,6 +98,8 @@ class Story:
             return f"It left the air {abs(score['apoapsis_error_km']):,.1f} km {side} the target."
         if score["outcome"] == "out_of_propellant":
             return "The burn after its last pass emptied the tank."
+        if score["outcome"] == "mistimed":
+            return "It met the air too far from the planned time, or outside its drag attitude."
         if self.scenario.arrival and not score["passes"] and score["lost"]:
             return "The capture burn left it in no orbit that it could fly."
         errors = [event.detail for event in logged(self.tables["events"]) if event.kind == "error"]
@@ -168,10 +172,11 @@ class Story:
             chart = Chart("Panel temperature", "Pass", "Peak, °C", "It has no limit in this run.")
             if np.ptp(peaks := passes["peak_panel_temperature_c"]):
                 yield chart.dots(numbers, peaks[shown])
-        caption = "The flight software's own reckoning of each pass's chance of a loss, summed."
+        caption = "Each pass's chance of a loss as the flight software reckoned it, summed."
         spent = Chart("Risk spent", "Pass", "In 1,000 missions", caption, from_zero=True)
         spent.line(numbers, 1000 * np.cumsum(passes["loss_chance"])[shown], 0, "so far")
-        yield spent.level(1000 * self.scenario.limits.loss_chance, "bad", "accepted")
+        if self.scenario.flight.guard_sigmas == "risk":
+            yield spent.level(1000 * self.scenario.limits.loss_chance, "bad", "accepted")
         for key, title, label in [
             ("roughness", "Roughness, as learned", "σ of the logarithm of density"),
             ("scale_height_km", "Scale height, as learned", "km"),

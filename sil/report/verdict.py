@@ -67,7 +67,10 @@ def remarks(run: Run, law: LawSummary) -> Iterator[str]:
         if event.name == "law_failed":
             yield f"The law failed in {counted(event.cases, 'case')}: {event.first_detail}"
     if scores.left_envelope:
-        yield f"{counted(scores.left_envelope, 'case')} left the model's envelope."
+        yield (
+            f"{counted(scores.left_envelope, 'case')} left the model's envelope, "
+            "the range that it was trained on."
+        )
     fallbacks = [choice for choice in law.passes.choices if choice.source == "corridor"]
     if fallbacks and law.passes.policy_share is not None:
         share = percent(sum(choice.passes for choice in fallbacks) / law.passes.count)

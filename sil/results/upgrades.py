@@ -18,16 +18,8 @@ def _lost(cases: Columns) -> Columns:
     }
 
 
-def _later_draws(cases: Columns) -> Columns:
-    """Every case had the scenario's own scale height and drag coefficient."""
-    count = len(cases["case"])
-    return {"start_scale_height_km": np.zeros(count), "start_drag_scale": np.ones(count)}
-
-
 # By table, and by the column whose absence calls for it. Oldest first: each sees those before it.
-UPGRADES: dict[str, dict[str, Upgrade]] = {
-    "cases": {"lost": _lost, "start_drag_scale": _later_draws}
-}
+UPGRADES: dict[str, dict[str, Upgrade]] = {"cases": {"lost": _lost}}
 
 
 def upgrades_for(table: str, stored: Collection[str]) -> list[Upgrade]:

@@ -15,6 +15,7 @@ from sil.cli import app
 from sil.report import write_report
 from sil.report.changes import changes_of
 from sil.report.limits import limits_of
+from sil.report.story import Story
 from sil.report.verdict import safety_words
 from sil.report.worst import Odd
 from sil.results import Run
@@ -207,8 +208,40 @@ def test_one_smooth_case_reads_as_one_flight_and_is_not_set_against_odyssey(tmp_
     page = write_report(run)
     text, charts = text_of(page), json.dumps(charts_of(page))
     assert "corridor: reached the target. It began on 18 Dec 2001 17:00 UTC" in text
-    assert not [word for word in ("95%", "chance of", "percentile") if word in text]
+    assert not [word for word in ("95%", "chance of success", "percentile") if word in text]
     assert "Odyssey" not in text + charts
     assert "Odyssey" not in text_of(
         write_report(flown(tmp_path / "2", scenario="reference", cases=2))
     )
+
+
+def test_navigation_is_summed_up_and_charted_inside_the_filters_bounds(tmp_path):
+    run = flown(tmp_path, SHORT, "flight.fix_interval_days=2", cases=5)
+    cases, passes = run.read("cases", "corridor"), run.read("passes", "corridor")
+    found = summarise(run).to_json()["laws"]["corridor"]["navigation"]
+    worst_s = cases["worst_timing_error_s"]
+    assert found["worst_timing_error_s"] == pytest.approx(
+        {"median": np.median(worst_s), "p99": worst_s.max(), "most": worst_s.max()}, rel=0.01
+    )
+    assert found["fixes"]["mean"] == pytest.approx(cases["fixes"].mean())
+    assert found["days_alone"]["most"] == pytest.approx(2.1, abs=0.15)  # and part of an orbit
+    error_km = passes["believed_apoapsis_radius_km"] - passes["apoapsis_radius_km"]
+    assert found["errors"]["apoapsis_km"]["rms_error"] == pytest.approx(np.mean(error_km**2) ** 0.5)
+
+    page = write_report(run)
+    worst = run.read("passes", "corridor", int(cases["peak_heat_rate_w_cm2"].argmax()))
+    marks = marks_of(page, "Time of periapsis: error")
+    assert marks["band", "the filter's ±3σ"]["high"] == pytest.approx(3 * worst["timing_sigma_s"])
+    assert marks["line", "on board"]["y"] == pytest.approx(worst["timing_error_s"])
+    assert "and was alone for up to 2." in text_of(page)
+
+
+def test_a_mistimed_pass_is_marked_against_the_limit_on_timing(tmp_path):
+    run = flown(tmp_path, SHORT, cases=1)
+    (part,) = run.parts("corridor")
+    tables = {name: run.read_part(name, part) for name in ("cases", "passes", "events")}
+    tables["cases"] |= {"outcome": np.array(["mistimed"], object), "lost": np.array([True])}
+    tables["passes"]["timing_error_s"] = np.linspace(0, -300, len(tables["passes"]["pass"]))
+    story = Story(run.scenario, limits_of(run), tables)
+    assert "Timing error: 300 s, where at most 225 s is allowed" in story.note("").text
+    assert story.blocks()[0].title == "Timing error"

@@ -149,12 +149,14 @@ def test_the_released_run_gives_its_figures_and_keeps_its_tables(
 
 
 def test_the_fallbacks_flight_does_not_pass_for_the_policys(tmp_path, capsys):
-    fault = 'faults=[{name="bad-policy", at_pass=2, scores="nan"}]'
+    fault = 'faults=[{name="bad-policy", at_pass=9, scores="nan"}]'
     run = flown(tmp_path, load_scenario("odyssey", [*SHORT, fault]), ["ppo", "corridor"])
     terminal, printed, page = told(run, capsys)
     ppo, corridor = (law["passes"] for law in printed["laws"].values())
     assert (ppo["mostly_flown_by"], corridor["mostly_flown_by"]) == ("fallback", None)
-    assert ppo["fallback_share"] == pytest.approx(1 - 1 / ppo["count"])
+    passes = run.read("passes", "ppo")
+    sources = passes["source"][passes["mode"] == "main"]
+    assert 0.5 < ppo["fallback_share"] == pytest.approx(np.mean(sources == "corridor"))
     assert "mostly fallback" in terminal
     assert "ppo (mostly fallback): reached" in page and "mostly the fallback's" in page
     assert verdict(run, summarise(run)).blocks[0].style == "warn"
@@ -162,7 +164,7 @@ def test_the_fallbacks_flight_does_not_pass_for_the_policys(tmp_path, capsys):
 
 def test_what_never_fired_is_told(tmp_path, capsys):
     settings = [
-        'faults=[{name="dust-storm", at_pass=200}, {name="nav-dropout", at_pass=2, passes=1}]',
+        'faults=[{name="dust-storm", at_pass=200}, {name="hang", at_pass=2}]',
         'commands=[{name="enter-safe-mode", at_day=30.0}, {name="allow-burns", at_pass=1},'
         ' {name="allow-burns", at_pass=300}]',
     ]
