@@ -79,7 +79,8 @@ class Story:
             charts[
                 0
             ].caption += f" These charts show the last {count:,} passes; `replay` shows all."
-        return [*charts, self._apoapsis(last), _orbits(self.scenario, passes), *table]
+        charts.insert(0 if self.score["outcome"] == "missed" else len(charts), self._apoapsis(last))
+        return [*charts, _orbits(self.scenario, passes), *table]
 
     def _date(self, time_s: float) -> str:
         return date(utc_of(self.score["start_epoch_j2000_s"] + time_s))
@@ -201,7 +202,13 @@ class Story:
         dates = np.datetime64(start) + ends_s.astype("timedelta64[s]")
         radii_km = np.r_[passes["apoapsis_radius_km"], passes["next_apoapsis_radius_km"][-1]]
         chart = Chart("Apoapsis", "Date, UTC", "Radius, km").line(dates, radii_km, 0, "flown")
-        return chart.level(self.scenario.target.apoapsis_radius_km, "good", "target")
+        aim_km, room_km = self.scenario.target.apoapsis_radius_km, self.scenario.target.tolerance_km
+        if self.score["outcome"] == "missed":
+            chart.dots(dates[-1], radii_km[-1], "bad", self._last_pass, big=True)
+        label = f"target, ±{room_km:g} km"
+        return chart.zone(aim_km - room_km, aim_km + room_km, "good", label).level(
+            aim_km, "good", label
+        )
 
     def _events(self) -> list[Event]:
         shown = responses(self.tables["passes"], {self.score["case"]: 1})
