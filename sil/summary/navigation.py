@@ -49,15 +49,17 @@ def errors_of(passes: Columns) -> dict[str, tuple[Floats, Floats]]:
 class NavigationTally:
     def __init__(self) -> None:
         self._timing, self._cases = TimingTally(), Moments(2)
-        self._errors: dict[str, Moments] = {}
+        self._errors: dict[str, Floats] = {}  # sums: of passes, of the two squares, of those within
 
     def add(self, cases: Columns, passes: Columns) -> None:
         # The tally's bins span nine decades: in milliseconds, that is up to a day.
         self._timing.add(np.maximum(1000 * cases["worst_timing_error_s"], EDGES_US[0]))
         self._cases.add(np.column_stack([cases["fixes"], cases["days_alone"]]))
         for name, (error, sigma) in errors_of(passes).items():
-            rows = np.column_stack([error**2, sigma**2, np.abs(error) <= SIGMAS * sigma])
-            self._errors.setdefault(name, Moments(3)).add(rows[np.isfinite(rows).all(axis=1)])
+            known = np.isfinite(error + sigma)
+            terms = known, error**2, sigma**2, np.abs(error) <= SIGMAS * sigma
+            sums = self._errors.setdefault(name, np.zeros(len(terms)))
+            sums += [term[known].sum() for term in terms]
 
     def result(self) -> Navigation | None:
         if not (timing := self._timing.result()):
@@ -72,7 +74,7 @@ class NavigationTally:
             fixes,
             alone,
             {
-                name: Consistency(*(moments.means ** [0.5, 0.5, 1]).tolist())
-                for name, moments in self._errors.items()
+                name: Consistency(*((sums[1:] / sums[0]) ** [0.5, 0.5, 1]).tolist())
+                for name, sums in self._errors.items()
             },
         )
