@@ -19,6 +19,7 @@ HEADERS = [
     "truth/pass.h",
     "truth/world.h",
     "truth/fleet.h",
+    "ground/advice.h",
 ]
 
 

@@ -124,7 +124,8 @@ bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const 
     *pulse = (ab_pulse){.drag_mps = sensors->drag_delta_v_mps,
                         .drag_sigma_mps = share * sensors->drag_delta_v_mps,
                         .peak_mps2 = sensors->peak_deceleration_mps2,
-                        .highest_mps2 = sensors->peak_deceleration_mps2};
+                        .peak_sigma_mps2 = ab_clamp(sensors->peak_sigma_mps2, 0, 1e3),
+                        .highest_mps2 = ab_clamp(sensors->highest_second_mps2, 0, 1e3)};
     const bool has_record = config->count_mps > 0;
     if (!is_well_formed(config, sensors) || (sum == last && (has_record || pulse->drag_mps > 0))) {
         ab_note(state, AB_EVENT_ACCELEROMETER_STUCK);

@@ -197,7 +197,8 @@ typedef struct {
 typedef enum {
     AB_FIX_KIND_NONE,
     AB_FIX_KIND_CURRENT, /* of the apoapsis that is to be decided on */
-    AB_FIX_KIND_LATE     /* of the one before, ahead of its burn */
+    AB_FIX_KIND_LATE,    /* of the one before, ahead of its burn */
+    AB_FIX_KIND_IMPOSED  /* current, and taken unchecked in place of the believed orbit */
 } ab_fix_kind;
 
 typedef struct {
@@ -206,6 +207,7 @@ typedef struct {
     double propellant_kg; /* by the gauge */
     /* The last pass and burn, from an accelerometer that keeps no record. */
     double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
+    double peak_sigma_mps2, highest_second_mps2; /* 0 if they are not known */
     double record_start_s;
     int32_t fix_kind;
     int32_t burn_alarm;  /* woken before the pass, by a burn that was not as commanded */
@@ -224,6 +226,8 @@ typedef struct {
     double believed_apoapsis_radius_km, believed_periapsis_radius_km; /* before the burn */
     double believed_inclination_deg, believed_raan_deg, believed_aop_deg;
     double timing_sigma_s, apoapsis_sigma_km, periapsis_sigma_km;
+    /* What was felt of the burn and the pass before this apoapsis. */
+    double felt_burn_mps, felt_drag_mps, felt_peak_mps2, felt_peak_sigma_mps2, felt_highest_mps2;
     int32_t mode, source, reason, events;
 } ab_decision;
 
@@ -269,6 +273,11 @@ typedef struct {
     uint32_t last_checksum; /* of its reading of a pass */
 } ab_calibration;
 
+/* The drag is 0 if the accelerometer failed, and the peak is 0 if it was lost in the noise. */
+typedef struct {
+    double burn_mps, drag_mps, peak_mps2, peak_sigma_mps2, highest_mps2;
+} ab_felt;
+
 /* The coming pass after a burn, and the room that there is to change it. */
 typedef struct {
     double burn_mps;
@@ -296,6 +305,7 @@ typedef struct {
     ab_prediction flown;      /* with the burn that was commanded */
     ab_navigator navigator;
     ab_calibration calibration;
+    ab_felt felt;         /* of the last burn and pass */
     ab_orbit orbit;       /* as believed */
     double time_s, now_s; /* of the apoapsis, as believed, and of the last packet */
     double fault_count;

@@ -31,6 +31,8 @@ _TRUE_PASS = (
     "peak_dynamic_pressure_pa",
     "periapsis_altitude_km",
     "duration_s",
+    "drag_delta_v_mps",
+    "peak_deceleration_mps2",
 )
 _TRUE_BESIDE = "true_density_scale", "peak_panel_temperature_c", "timing_error_s"
 

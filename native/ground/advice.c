@@ -1,0 +1,107 @@
+#include "ground/advice.h"
+
+#include "flight/parts.h"
+
+static const double NO_LIMIT_W_CM2 = 1e9;
+
+void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, double burn_mps) {
+    /* Two rounded readings may be alike with no stuck sensor behind them. */
+    state->calibration = (ab_calibration){0};
+    if (burn_mps == state->flown.burn_mps)
+        return;
+    if (state->mode == AB_MODE_EXIT) /* it was advised, and they flew on */
+        state->mode = AB_MODE_WALK_IN;
+    ab_predict(config, state, burn_mps, &state->flown);
+    state->pass_risk = ab_loss_chance(config, state, &state->flown);
+}
+
+/* The guard's own chance of a loss, were `only` the one fatal limit. */
+static double chance_by(const ab_flight_config *config, const ab_flight_state *state,
+                        ab_prediction prediction, ab_limits only) {
+    if (only.heat_rate_w_cm2 == 0 && only.panel_temperature_c == 0 &&
+        only.dynamic_pressure_pa == 0 && only.heat_load_j_cm2 == 0)
+        return 0;
+    ab_flight_config alone = *config;
+    alone.limits = only;
+    alone.limits.loss_chance = config->limits.loss_chance;
+    if (only.heat_rate_w_cm2 == 0)
+        alone.limits.heat_rate_w_cm2 = NO_LIMIT_W_CM2;
+    ab_find_heat_limit(&alone, state, &prediction);
+    return ab_loss_chance(&alone, state, &prediction);
+}
+
+static double normal_chance(double margin, double sigma) {
+    return sigma > 0 ? erfc(margin / (sigma * sqrt(2))) / 2 : margin < 0;
+}
+
+/* From this apoapsis until one is under the lifetime rule's altitude, or none is reached. */
+static double lifetime_s(const ab_flight_config *config, const ab_flight_state *state,
+                         const ab_prediction *prediction, double horizon_s) {
+    const double floor_km =
+        config->planet.equatorial_radius_km + config->limits.lifetime_altitude_km;
+    ab_pass pass = prediction->pass;
+    double elapsed_s = pass.duration_s;
+    while (pass.status == AB_STATUS_OK && pass.next.apoapsis_radius_km >= floor_km) {
+        if (elapsed_s > horizon_s)
+            return INFINITY;
+        const ab_orbit orbit = pass.next;
+        ab_propagate(&config->planet, &prediction->drag, &orbit, state->time_s + elapsed_s, &pass);
+        elapsed_s += pass.duration_s;
+    }
+    return elapsed_s;
+}
+
+/* Lifetime goes as one over the mean density of the passes to come. */
+static double lifetime_chance(const ab_flight_config *config, const ab_flight_state *state,
+                              const ab_option *option) {
+    const double rule_s = config->limits.lifetime_s;
+    if (rule_s == 0)
+        return 0;
+    const int32_t passes =
+        (int32_t)ab_clamp(rule_s / option->prediction.pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
+    return normal_chance(log(option->lifetime_s / rule_s),
+                         ab_estimator_mean_sigma(&state->estimator, passes));
+}
+
+/* That drag takes the apoapsis out of the target's tolerance. */
+static double overshoot_chance(const ab_flight_config *config, const ab_flight_state *state,
+                               const ab_prediction *prediction) {
+    const ab_estimator *air = &state->estimator;
+    const double room_km =
+        ab_distance_km(state) + state->briefing.tolerance_km - prediction->gravity_drop_km;
+    const double sigma = prediction->density_sigma;
+    const double variance = fmax(sigma * sigma - air->white_variance, 0) + air->shape.variance;
+    return room_km > 0 ? ab_chance_over(config->planet.isa, &air->roughness, variance,
+                                        log(room_km / prediction->drop_km))
+                       : 1;
+}
+
+void ab_advice_option(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+                      double horizon_s, ab_option *option) {
+    const ab_limits *limits = &config->limits;
+    const ab_prediction *prediction = &option->prediction;
+    ab_heating heating;
+    ab_predict(config, state, burn_mps, &option->prediction);
+    ab_bell_heating(&prediction->pass, &heating);
+    option->panel_temperature_c = ab_panel_peak_c(&config->vehicle.panel, &heating, 1);
+    option->lifetime_s = lifetime_s(config, state, prediction, horizon_s);
+    const bool survives = prediction->pass.status == AB_STATUS_OK;
+    option->loss_chance = survives ? ab_loss_chance(config, state, prediction) : 1;
+
+    const double altitude_km = prediction->pass.periapsis_altitude_km;
+    const double sigma_km = hypot(ab_periapsis_sigma_km(state),
+                                  config->estimator.burn_share * burn_mps * prediction->km_per_mps);
+#define BY(limit, value) chance_by(config, state, *prediction, (ab_limits){.limit = value})
+    option->chances = (ab_chances){
+        .corridor_top = BY(heat_rate_w_cm2, state->briefing.corridor_top_w_cm2),
+        .heat_rate = BY(heat_rate_w_cm2, limits->heat_rate_w_cm2),
+        .panel_temperature = BY(panel_temperature_c, limits->panel_temperature_c),
+        .dynamic_pressure = BY(dynamic_pressure_pa, limits->dynamic_pressure_pa),
+        .heat_load = BY(heat_load_j_cm2, limits->heat_load_j_cm2),
+        .lowest_altitude =
+            survives ? normal_chance(altitude_km - limits->lowest_altitude_km, sigma_km) : 1,
+        .highest_altitude = normal_chance(limits->highest_altitude_km - altitude_km, sigma_km),
+        .overshoot = overshoot_chance(config, state, prediction),
+        .lifetime = lifetime_chance(config, state, option)};
+#undef BY
+}

@@ -1,0 +1,29 @@
+/* The decision as operators shadow it: it is told what they did, and asked about each option.
+ * This runs only on the ground, and is not handed off. */
+#ifndef AB_ADVICE_H
+#define AB_ADVICE_H
+
+#include "flight/flight.h"
+
+/* Of breaking each limit, in the coming pass. It is 0 for a limit that is not in force. */
+typedef struct {
+    double corridor_top, heat_rate, panel_temperature, dynamic_pressure, heat_load;
+    double lowest_altitude, highest_altitude, overshoot, lifetime;
+} ab_chances;
+
+typedef struct {
+    ab_prediction prediction;
+    double panel_temperature_c;
+    double loss_chance; /* as the guard counts it: by the nearest limit on heating or pressure */
+    ab_chances chances;
+    double lifetime_s; /* with no later burn, in air like today's; infinite past the horizon */
+} ab_option;
+
+/* After a decision: this burn was commanded, whichever the decision chose. */
+void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, double burn_mps);
+
+/* What would come of a burn at the apoapsis that was last observed. */
+void ab_advice_option(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+                      double horizon_s, ab_option *option);
+
+#endif
