@@ -34,7 +34,19 @@ def epoch_s(scenario: Scenario) -> float:
 
 def planet_values(scenario: Scenario) -> dict[str, Any]:
     """The `ab_planet` that is known on board, as plain values and without its `isa`."""
-    return _values(scenario, known_field(scenario), _profile(scenario))
+    field = known_field(scenario)
+    return _values(scenario, field, _profile(scenario)) | zonal_values(scenario, field)
+
+
+def zonal_values(scenario: Scenario, field: gravity.Field | None) -> dict[str, Any]:
+    """The zonal terms beyond degree 4 that are carried on board, as J5 and up."""
+    if field is None or field.degree < lib.AB_BUILT_IN_DEGREE:
+        return {"has_zonals": 0, "zonals": []}
+    first = lib.AB_BUILT_IN_DEGREE + 1
+    known = field.coefficients[first:, 0].real if scenario.gravity.file else gravity.GMM3_ZONALS
+    degrees = range(first, scenario.flight.zonal_degree + 1)
+    zonals = [-math.sqrt(2 * n + 1) * float(term) for n, term in zip(degrees, known, strict=False)]
+    return {"has_zonals": int(bool(zonals)), "zonals": zonals}
 
 
 def drag_values(scenario: Scenario) -> dict[str, float]:

@@ -69,6 +69,15 @@ RULES = (
         "truth.atmosphere_file",
         "truth.scale_height_km truth.latitude_strength training.latitude_strength",
     ),
+    Rule(
+        "flight.zonal_degree",
+        "with no known terms beyond degree 4",
+        lambda s: (
+            (s.gravity.degree or 5) < 5
+            if s.gravity.file
+            else s.gravity.field == "j2" or s.gravity.degree != 4
+        ),
+    ),
     _with("truth.gravity_file", "truth.gravity_rms"),
     Rule(
         "truth.gravity_degree",

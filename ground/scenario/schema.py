@@ -96,6 +96,7 @@ class Flight(Table):
     blind_passes: Passes
     fix_interval_passes: Annotated[int, Field(ge=0, le=MAX_PASSES, strict=True)] = 1
     fix_interval_days: NonNegative = 0
+    zonal_degree: Annotated[int, Field(ge=4, le=lib.AB_MAX_ZONAL_DEGREE, strict=True)] = 4
     lookahead_passes: Annotated[int, Field(ge=0, le=lib.AB_LOOKAHEAD, strict=True)]
 
     @field_validator("actions_mps")

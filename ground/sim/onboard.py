@@ -64,7 +64,7 @@ def max_capture_mps(scenario: Scenario) -> float:
 def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -> dict[str, Any]:
     """An `ab_flight_config` as plain values, but for the parts that a policy's file gives."""
     flight = scenario.flight
-    return flight.model_dump(mode="json", exclude={"fix_interval_days"}) | {
+    return flight.model_dump(mode="json", exclude={"fix_interval_days", "zonal_degree"}) | {
         "guard_sigmas": -1 if flight.guard_sigmas == "risk" else flight.guard_sigmas,
         "fix_interval_s": flight.fix_interval_days * DAY_S,
         "count_mps": scenario.accelerometer.count_mm_s / 1000,

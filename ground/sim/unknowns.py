@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from flightsw.binding import lib, pointer
 from ground.physics import atmosphere, gravity
-from ground.physics.planet import TruePlanet, known_field, middle_km, true_planet
+from ground.physics.planet import TruePlanet, known_field, middle_km, true_planet, zonal_values
 from ground.physics.record import read_record
 from ground.scenario import Scenario
 
@@ -24,9 +24,12 @@ class Unknowns:
 
 
 def unknowns(scenario: Scenario) -> Unknowns:
-    field, spectrum = _gravity(scenario)
+    zonals = zonal_values(scenario, known_field(scenario))
+    field, spectrum = _gravity(scenario, len(zonals["zonals"]))
     mean, outside = _profiles(scenario)
     planet = true_planet(scenario, field, mean)
+    if not (scenario.gravity.file or scenario.truth.gravity_file):  # a file has its own
+        planet.pointer.has_zonals, planet.pointer.zonals = zonals["has_zonals"], zonals["zonals"]
     if scenario.truth.scale_height_km[1] and not planet.pointer.air_table:
         _pivot_among_the_passes(scenario, planet)
     values = {"planet": planet.pointer, "outside_air": outside | _record(scenario)}
@@ -35,7 +38,9 @@ def unknowns(scenario: Scenario) -> Unknowns:
     return Unknowns(planet, values)
 
 
-def _gravity(scenario: Scenario) -> tuple[gravity.Field | None, NDArray[np.float64] | None]:
+def _gravity(
+    scenario: Scenario, zonals: int
+) -> tuple[gravity.Field | None, NDArray[np.float64] | None]:
     """The true field if it is not the known one, and the RMS of the terms that each case adds."""
     truth, planet = scenario.truth, scenario.planet
     if truth.gravity_file is not None:
@@ -52,6 +57,7 @@ def _gravity(scenario: Scenario) -> tuple[gravity.Field | None, NDArray[np.float
     n, m = np.indices((size, size))
     rms = np.where(n > SPECTRUM_BREAK, *truth.gravity_rms[::-1]) / np.maximum(n, 1) ** 2  # Kaula
     drawn = rms * (1 + 1j * (m > 0)) * ((n > known.degree) & (n <= degree) & (m <= n))
+    drawn[known.degree + 1 : lib.AB_BUILT_IN_DEGREE + 1 + zonals, 0] = 0  # these are known
     padded = np.pad(known.coefficients, (0, size - len(known.coefficients)))
     spectrum = gravity.terms(gravity.Field(known.radius_km, drawn), size - 1)
     return gravity.Field(known.radius_km, padded), spectrum

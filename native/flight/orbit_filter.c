@@ -28,6 +28,8 @@ static const double GRAVITY_PERIAPSIS_KM = 0.15;
 /* Our assumptions, one sigma. */
 static const double GAIN_SIGMA = 0.015, GAIN_MEMORY = 0.999, DRAG_SHARE = 0.007;
 static const double LEAD_SIGMA = 0.35, LEAD_MEMORY = 0.98, LEAD_NOISE = 0.15;
+static const double WIDEST_LEAD_S =
+    120; /* a longer pulse spans more than a lasting gradient does */
 
 /* Squares of a surprise in sigmas. The gate on a fix's three numbers is wide, since the errors of
  * gravity are not quite random; a gross error is far beyond it all the same. */
@@ -187,7 +189,7 @@ void ab_filter_burn(ab_flight_state *state, double sigma_km) {
 /* The clock cannot be wrong, so a centroid far from its prediction means that the filter is. */
 static bool measure_centroid(ab_orbit_filter *filter, double late_s, double width_s, double sigma_s,
                              double s_per_km) {
-    const double row[STATES] = {[TIME] = 1, [LEAD] = width_s};
+    const double row[STATES] = {[TIME] = 1, [LEAD] = fmin(width_s, WIDEST_LEAD_S)};
     const double noise = square(sigma_s) + square(LEAD_NOISE * width_s);
     const double surprise_s = late_s - ab_inner(STATES, row, filter->mean);
     const bool expected =

@@ -35,6 +35,31 @@ AB_INLINE void set_j2(const ab_planet *planet, const ab_motion *m, const ab_push
     }
 }
 
+/* U = -mu / r  sum J_n (R / r)^n P_n(z), by Bonnet's recurrence for Legendre's polynomials. */
+AB_INLINE void add_zonals(const ab_planet *planet, const ab_motion *m, ab_segment *s) {
+    EACH_NODE(i) {
+        const double z = m->pole.radial[i], ratio = planet->gravity_radius_km * m->per_radius[i];
+        double before = 1, legendre = z, slope = 1, power = ratio, up = 0, north = 0;
+#pragma GCC unroll 12
+        for (int n = 2; n <= AB_MAX_ZONAL_DEGREE; n++) {
+            const double next = (2 - 1.0 / n) * z * legendre - (1 - 1.0 / n) * before;
+            slope = n * legendre + z * slope;
+            before = legendre;
+            legendre = next;
+            power *= ratio;
+            if (n > AB_BUILT_IN_DEGREE) {
+                const double term = planet->zonals[n - AB_BUILT_IN_DEGREE - 1] * power;
+                up += (n + 1) * term * legendre;
+                north -= term * slope;
+            }
+        }
+        const double g = planet->mu_km3_s2 * m->per_radius[i] * m->per_radius[i];
+        s->field.radial[i] += g * up;
+        s->field.transverse[i] += g * north * m->pole.transverse[i];
+        s->field.normal[i] += g * north * m->pole.normal[i];
+    }
+}
+
 /* The Sun's pull on the spacecraft less its pull on the planet. */
 AB_INLINE void set_sun(const ab_setting *setting, const ab_motion *m, ab_segment *s) {
     const double mu = setting->planet->sun_mu_km3_s2;

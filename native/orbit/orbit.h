@@ -14,6 +14,8 @@ typedef struct {
 
 #define AB_BUILT_IN_DEGREE 4
 #define AB_MAX_DEGREE 120
+#define AB_MAX_ZONAL_DEGREE 12
+#define AB_ZONALS 8          /* from degree 5 to that */
 #define AB_TERM_SIZE 7       /* numbers in one term of a gravity field; see forces.h */
 #define AB_BUILT_IN_SIZE 105 /* the 15 terms up to degree and order 4 */
 
@@ -28,6 +30,8 @@ typedef struct {
     double j2, gravity_radius_km;
     int32_t gravity_degree;                 /* of the terms beyond J2; 0 for none */
     double gravity_terms[AB_BUILT_IN_SIZE]; /* up to AB_BUILT_IN_DEGREE */
+    int32_t has_zonals;
+    double zonals[AB_ZONALS]; /* J5 and up, beside those terms */
 
     /* The Sun, on a Kepler ellipse round the planet. */
     double sun_mu_km3_s2; /* 0 for none */

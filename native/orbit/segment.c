@@ -105,6 +105,8 @@ AB_INLINE double sweep(const ab_setting *setting, ab_segment *s, bool renew_fiel
             EACH_NODE(i) s->field.radial[i] = s->field.transverse[i] = s->field.normal[i] = 0;
         if (s->degree > 0)
             add_harmonics(setting, &m, s);
+        if (planet->has_zonals && !s->coarse)
+            add_zonals(planet, &m, s);
     }
     set_j2(planet, &m, &s->field, &push);
     if (s->in_air) {
