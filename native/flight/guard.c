@@ -126,8 +126,12 @@ static double remedy_mps(const ab_flight_config *config, ab_flight_state *state,
             return config->actions_mps[action];
     }
     const bool sized = scalable && !state->inhibited && checks_left > 0;
-    if (!sized || state->mode != AB_MODE_WALK_IN)
-        state->mode = AB_MODE_SAFE;
+    /* Before any pass the margin is at its widest. To keep it is only to walk in. */
+    const bool unsure =
+        state->estimator.passes == 0 &&
+        state->prediction.pass.peak_heat_rate_w_cm2 < state->prediction.allowable_w_cm2;
+    const bool walking = state->mode == AB_MODE_WALK_IN || (unsure && ab_braking(state));
+    state->mode = sized && walking ? AB_MODE_WALK_IN : AB_MODE_SAFE;
     if (sized)
         return to_aim_mps;
     return fmax(ab_burn_for_altitude_mps(config, &state->prediction, config->safe_altitude_km),

@@ -14,12 +14,11 @@ static const double LIFETIME_SIGMAS = 2.5;
 static const double WORST_DRIFT = 4; /* how much gravity could raise a day's mean drag */
 
 /* Of the accepted chance, this much is spent on the air. The rest is for what is not foreseen. */
-static const double SPENT_SHARE = 0.9;
+static const double SPENT_SHARE = 0.95;
 /* Guidance flies under the ceiling, so a pass at it may spend this many times an even share. */
 static const double CEILING_SHARES = 2;
 static const double USUAL_SIGMAS = 4.5; /* a first guess at the margin, to count the passes left */
-static const double USUAL_SIGMA = 0.25; /* of ln(density): MAVEN's by day */
-static const double LEAST_PASSES_LEFT = 12, LEAST_LEFT = 0.01;
+static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
 
 static void tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
@@ -81,8 +80,7 @@ double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *sta
 }
 
 /* Days are fewest if risk is spent evenly in time, and at a steady heat rate the apoapsis falls
- * nearly evenly in time. So a pass gets the share of what is left that it takes of the distance,
- * and more in rougher air, where risk buys more.
+ * nearly evenly in time. So a pass gets the share of what is left that it takes of the distance.
  * Whatever is flown under the ceiling, the chances never add up to more than was accepted. */
 static double allowed_chance(const ab_flight_config *config, const ab_flight_state *state,
                              const ab_prediction *prediction) {
@@ -93,8 +91,7 @@ static double allowed_chance(const ab_flight_config *config, const ab_flight_sta
              prediction->heat_limit_w_cm2);
     const double drop_km = prediction->drop_km * heat / prediction->pass.peak_heat_rate_w_cm2;
     const double passes = ab_clamp(ab_distance_km(state) / drop_km, 0, 1e6);
-    const double worth = ab_clamp(prediction->density_sigma / USUAL_SIGMA, 0.5, 2);
-    return left * worth * CEILING_SHARES / (passes + LEAST_PASSES_LEFT);
+    return left * CEILING_SHARES / (passes + LEAST_PASSES_LEFT);
 }
 
 static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_state *state,

@@ -7,7 +7,7 @@
 enum { COUNT = AB_ROUGHNESSES, NEWTON_STEPS = 3 };
 
 static const double LEAST_SIGMA = 1e-4, MOST_SIGMA = 1.5;
-static const double FIRST_DOUBT = 0.3; /* of ln(sigma), before any pass */
+static const double FIRST_DOUBT = 0.38; /* of ln(sigma), before any pass */
 
 /* Beside its walk, sigma may jump either way, as MAVEN's doubles between day and night. */
 static const double JUMP_CHANCE = 2e-4, JUMP_FACTOR = 2;
