@@ -139,9 +139,8 @@ bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const 
         ab_note(state, AB_EVENT_ACCELEROMETER_DEAD);
         return false;
     }
-    pulse->seen =
-        alive && pulse->peak_mps2 > 0 &&
-        pulse->drag_mps > fmax(LEAST_DRAG_MPS, LEAST_SIGMAS * has_record * pulse->drag_sigma_mps);
+    pulse->seen = alive && pulse->peak_mps2 > LEAST_SIGMAS * pulse->peak_sigma_mps2 &&
+                  pulse->drag_mps > fmax(LEAST_DRAG_MPS, 2 * has_record * pulse->drag_sigma_mps);
     return true;
 }
 

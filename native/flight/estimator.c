@@ -15,6 +15,9 @@ static const double UNMEASURED_TREND_MEMORY = 0.9, MOST_LEVEL_SIGMA = 0.5;
  * in ways that last for weeks, so one pulse is trusted far less than its own scatter would say. */
 static const double WIDTH_DOUBT = 0.6; /* of the scale height */
 
+/* One hole in the air is no reason to dive, and says little of how dense a pass may be. */
+static const double THINNEST_SIGMAS = 3;
+
 static const double AVERAGE_GAIN = 0.1;
 static const double FIRST_SPIKE = 0.3; /* of ln(pressure), until the record has shown it */
 
@@ -106,7 +109,7 @@ static void measure_shape(const ab_flight_config *flight, ab_estimator *filter,
     const double per_km = 1 / flight->planet.scale_height_km, row[STATES] = {[SLOPE] = 1};
     const double slope = per_km * expm1(-2 * ab_clamp(reading->shape, -0.5, 0.5));
     ab_update(STATES, filter->mean, filter->covariance, row, slope,
-              square(per_km) * (square(WIDTH_DOUBT) + 4 * reading->variance));
+              square(per_km) * (square(WIDTH_DOUBT) + 4 * reading->shape_variance));
     filter->passes++;
     add_to_average(&filter->shape, reading->shape, filter->passes);
     add_to_average(&filter->spike, reading->spike, filter->passes);
@@ -120,16 +123,18 @@ bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, 
     filter->anchor_km = site->altitude_km;
     double row[STATES];
     sensitivity(filter, site, row);
-    const double innovation = reading->log_scale - ab_inner(STATES, row, filter->mean);
     const double noise = square(flight->estimator.measurement_sigma) + reading->variance;
     const double lasting = ab_variance_of(STATES, filter->covariance, row);
     const double expected = lasting + filter->white_variance + noise;
+    const double predicted = ab_inner(STATES, row, filter->mean);
+    const double innovation =
+        fmax(reading->log_scale - predicted, -THINNEST_SIGMAS * sqrt(expected));
 
     filter->surge =
         ab_clamp(filter->surge + innovation / sqrt(expected) - SURGE_ALLOWANCE, 0, SURGE_CEILING);
     const double inflation = SURGE_INFLATION * expected * filter->surge;
     filter->covariance[LEVEL] += inflation;
-    ab_update(STATES, filter->mean, filter->covariance, row, reading->log_scale,
+    ab_update(STATES, filter->mean, filter->covariance, row, predicted + innovation,
               filter->white_variance + noise);
     filter->covariance[LEVEL] += inflation; /* a surge goes on */
     ab_roughness_measure(&filter->roughness, innovation, lasting + noise);

@@ -263,8 +263,10 @@ typedef struct {
     ab_orbit_filter rival; /* what the fixes that were set aside would have made of it */
     int32_t rival_fixes;   /* that agree with each other */
     int32_t confirmed;     /* whether the believed orbit rests on more than one reading */
-    int32_t passes_since_fix;
-    double fix_time_s; /* when the last was taken */
+    int32_t passes_since_fix, passes_since_heard; /* since one was taken, and since one came */
+    double heard_s;
+    double scatter;   /* of the centroids, as a factor on the variance that was assumed */
+    int32_t outliers; /* centroids running that were far too late, or if negative too early */
 } ab_navigator;
 
 /* What is remembered of the accelerometer. */

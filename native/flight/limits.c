@@ -19,6 +19,9 @@ static const double SPENT_SHARE = 0.95;
 static const double CEILING_SHARES = 2;
 static const double USUAL_SIGMAS = 4.5; /* a first guess at the margin, to count the passes left */
 static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
+/* A pass with less drag may not be felt. It would then neither learn the air nor keep the time, so
+ * to stay that deep a pass may spend up to this share of what is left. */
+static const double FELT_DRAG_MPS = 0.1, FELT_SHARE = 0.05;
 
 static void tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
@@ -82,28 +85,34 @@ double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *sta
 /* Days are fewest if risk is spent evenly in time, and at a steady heat rate the apoapsis falls
  * nearly evenly in time. So a pass gets the share of what is left that it takes of the distance.
  * Whatever is flown under the ceiling, the chances never add up to more than was accepted. */
-static double allowed_chance(const ab_flight_config *config, const ab_flight_state *state,
-                             const ab_prediction *prediction) {
-    const double accepted = config->limits.loss_chance;
+static double margin_for_risk(const ab_flight_config *config, const ab_flight_state *state,
+                              const ab_prediction *prediction) {
+    const ab_roughness *roughness = &state->estimator.roughness;
+    const double accepted = config->limits.loss_chance, allowable = prediction->allowable_w_cm2;
     const double left = fmax(SPENT_SHARE * accepted - state->risk_spent, LEAST_LEFT * accepted);
-    const double heat =
-        fmin(prediction->allowable_w_cm2 * exp(-USUAL_SIGMAS * prediction->density_sigma),
-             prediction->heat_limit_w_cm2);
-    const double drop_km = prediction->drop_km * heat / prediction->pass.peak_heat_rate_w_cm2;
-    const double passes = ab_clamp(ab_distance_km(state) / drop_km, 0, 1e6);
-    return left * CEILING_SHARES / (passes + LEAST_PASSES_LEFT);
+    const double km_per_heat = prediction->drop_km / prediction->pass.peak_heat_rate_w_cm2;
+    const double heat = fmin(allowable * exp(-USUAL_SIGMAS * prediction->density_sigma),
+                             prediction->heat_limit_w_cm2);
+    const double passes = ab_clamp(ab_distance_km(state) / (km_per_heat * heat), 0, 1e6);
+    const double margin = ab_excess_for(config->planet.isa, roughness, prediction->load_variance,
+                                        left * CEILING_SHARES / (passes + LEAST_PASSES_LEFT));
+    const double felt =
+        log(allowable * km_per_heat / (FELT_DRAG_MPS * prediction->drop_km_per_mps));
+    if (!(margin > felt))
+        return margin;
+    const double least =
+        ab_excess_for(config->planet.isa, roughness, prediction->load_variance, left * FELT_SHARE);
+    return fmin(margin, fmax(felt, least));
 }
 
 static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_state *state,
                               ab_prediction *prediction) {
     const double sigma = prediction->density_sigma;
     find_allowable(config, &state->estimator, prediction);
-    const double margin =
-        config->guard_sigmas >= 0
-            ? config->guard_sigmas *
-                  sqrt(prediction->load_variance + state->estimator.white_variance)
-            : ab_excess_for(config->planet.isa, &state->estimator.roughness,
-                            prediction->load_variance, allowed_chance(config, state, prediction));
+    const double margin = config->guard_sigmas >= 0
+                              ? config->guard_sigmas * sqrt(prediction->load_variance +
+                                                            state->estimator.white_variance)
+                              : margin_for_risk(config, state, prediction);
     const double ceiling =
         prediction->allowable_w_cm2 * exp(-margin - sigma * SIGMAS_A_FAULT * state->fault_count);
     tighten(prediction, ceiling, AB_REASON_TOO_HOT);

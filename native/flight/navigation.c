@@ -54,9 +54,11 @@ static void measure_air(const ab_flight_config *config, ab_flight_state *state,
     const double peak = log(ab_clamp(pulse->peak_mps2 / pass->peak_deceleration_mps2, 1e-2, 1e2));
     const double drag = log(ab_clamp(pulse->drag_mps / pass->drag_delta_v_mps, 1e-2, 1e2));
     const double noise = pulse->peak_sigma_mps2 / pulse->peak_mps2;
+    const double drag_noise = pulse->drag_sigma_mps / pulse->drag_mps;
     const ab_air_reading reading = {
         .log_scale = log(flown->density_scale) + peak,
         .variance = noise * noise,
+        .shape_variance = noise * noise + drag_noise * drag_noise,
         .shape = ab_clamp(state->estimator.shape.mean + drag - peak, -1, 1),
         .spike = log(ab_clamp(pulse->highest_mps2 / pulse->peak_mps2, 1, 3))};
     if (ab_estimator_measure(config, &state->estimator, &flown->site, &reading))
@@ -117,9 +119,9 @@ static bool fix_is_overdue(const ab_flight_config *config, const ab_flight_state
     const ab_navigator *navigator = &state->navigator;
     const double late_s = ab_period_s(&config->planet, &state->orbit);
     return (config->fix_interval_passes > 0 &&
-            navigator->passes_since_fix >= config->fix_interval_passes) ||
+            navigator->passes_since_heard >= config->fix_interval_passes) ||
            (config->fix_interval_s > 0 &&
-            state->now_s - navigator->fix_time_s > config->fix_interval_s + late_s);
+            state->now_s - navigator->heard_s > config->fix_interval_s + late_s);
 }
 
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
@@ -137,7 +139,11 @@ void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
     } else {
         review_pass(config, state, sensors);
         take_fix(config, state, sensors, AB_FIX_KIND_CURRENT);
-        if (sensors->fix_kind == AB_FIX_KIND_NONE && fix_is_overdue(config, state))
+        state->navigator.passes_since_heard++;
+        if (sensors->fix_kind != AB_FIX_KIND_NONE) {
+            state->navigator.passes_since_heard = 0;
+            state->navigator.heard_s = state->now_s;
+        } else if (fix_is_overdue(config, state))
             ab_note(state, AB_EVENT_NO_FIX);
     }
     if (has_fix(config, state, sensors, AB_FIX_KIND_IMPOSED)) {

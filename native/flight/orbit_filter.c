@@ -14,26 +14,33 @@
 #include "flight/kalman.h"
 #include "flight/parts.h"
 
+#include <stdlib.h>
+
 #include "orbit/elements.h"
 
 enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, STATES };
 
-enum { AGREEING_FIXES = 3 }; /* that are believed over the filter */
+enum { AGREEING_FIXES = 3, OUTLIERS_RUNNING = 3 }; /* that are believed over the filter */
 
-/* What a field of degree 4 misses in a pass, rounded up. Against GMM-3 to degree 80 it is 0.14 to
+/* What a field of degree 4 misses in a pass. Against GMM-3 to degree 80 it is 0.14 to
  * 0.45 km of apoapsis on Odyssey's orbits, and up to 0.12 km of periapsis. */
-static const double GRAVITY_PER_KM = 5e-9; /* in 1 / semi-major axis */
-static const double GRAVITY_PERIAPSIS_KM = 0.15;
+static const double GRAVITY_PER_KM = 3e-9;       /* in 1 / semi-major axis */
+static const double GRAVITY_PERIAPSIS_KM = 0.25; /* on a round orbit, which is low all the way */
 
 /* Our assumptions, one sigma. */
 static const double GAIN_SIGMA = 0.015, GAIN_MEMORY = 0.999, DRAG_SHARE = 0.007;
-static const double LEAD_SIGMA = 0.35, LEAD_MEMORY = 0.98, LEAD_NOISE = 0.15;
+static const double LEAD_SIGMA = 0.25, LEAD_MEMORY = 0.98;
 static const double WIDEST_LEAD_S =
     120; /* a longer pulse spans more than a lasting gradient does */
 
+/* A centroid's scatter from pass to pass, in widths: a wider pulse meets more of the gradient. A
+ * factor on its variance is learned in flight. */
+static const double SCATTER_SHARE = 0.06, SCATTER_PER_S = 7e-4;
+static const double SCATTER_GAIN = 0.05, LEAST_SCATTER = 0.5, MOST_SCATTER = 10;
+
 /* Squares of a surprise in sigmas. The gate on a fix's three numbers is wide, since the errors of
  * gravity are not quite random; a gross error is far beyond it all the same. */
-static const double FIX_GATE = 50, CENTROID_GATE = 16;
+static const double FIX_GATE = 50, CENTROID_GATE = 9;
 static const double ANGLE_GATE_DEG = 5, ANGLE_SIGMAS = 6;
 static const double LEAST_VARIANCE = 1e-10; /* of a perfect fix, so that rounding stays harmless */
 
@@ -145,14 +152,14 @@ static void adopt(ab_flight_state *state, const ab_fix *fix) {
     state->orbit.raan_deg = fix->orbit.raan_deg;
     state->orbit.aop_deg = fix->orbit.aop_deg;
     state->navigator.rival_fixes = state->navigator.passes_since_fix = 0;
-    state->navigator.fix_time_s = state->now_s;
 }
 
 void ab_take_first_fix(ab_flight_state *state, const ab_fix *fix) {
     state->orbit = fix->orbit;
     state->time_s = fix->apoapsis_time_s;
     state->navigator =
-        (ab_navigator){.filter = filter_of(state, fix, &(ab_orbit_filter){{0}, {0}})};
+        (ab_navigator){.filter = filter_of(state, fix, &(ab_orbit_filter){{0}, {0}}), .scatter = 1};
+    state->navigator.heard_s = state->now_s;
     adopt(state, fix);
 }
 
@@ -186,20 +193,29 @@ void ab_filter_burn(ab_flight_state *state, double sigma_km) {
     add_noise(&state->navigator.rival, sigma_km, sigma_km / 2);
 }
 
-/* The clock cannot be wrong, so a centroid far from its prediction means that the filter is. */
-static bool measure_centroid(ab_orbit_filter *filter, double late_s, double width_s, double sigma_s,
+/* One centroid far from its prediction is the air's doing, and counts for little. A run of them on
+ * one side means that the filter is wrong, and it is opened up. */
+static void measure_centroid(ab_navigator *navigator, double late_s, double width_s, double sigma_s,
                              double s_per_km) {
+    ab_orbit_filter *filter = &navigator->filter;
     const double row[STATES] = {[TIME] = 1, [LEAD] = fmin(width_s, WIDEST_LEAD_S)};
-    const double noise = square(sigma_s) + square(LEAD_NOISE * width_s);
+    const double scatter_s = width_s * (SCATTER_SHARE + width_s * SCATTER_PER_S);
     const double surprise_s = late_s - ab_inner(STATES, row, filter->mean);
-    const bool expected =
-        square(surprise_s) < CENTROID_GATE * (square(sigma_of(filter, row)) + noise);
-    if (!expected) {
+    double noise = square(sigma_s) + navigator->scatter * square(scatter_s);
+    const double surprise = square(surprise_s) / (square(sigma_of(filter, row)) + noise);
+    const int32_t side = surprise < CENTROID_GATE ? 0 : surprise_s > 0 ? 1 : -1;
+    navigator->outliers = side + (side * navigator->outliers > 0 ? navigator->outliers : 0);
+    navigator->scatter =
+        ab_clamp(navigator->scatter * (1 + SCATTER_GAIN * (fmin(surprise, CENTROID_GATE) - 1)),
+                 LEAST_SCATTER, MOST_SCATTER);
+    if (abs(navigator->outliers) >= OUTLIERS_RUNNING) {
         filter->covariance[TIME] += square(surprise_s);
-        add_noise(filter, 0, surprise_s / s_per_km / 2);
-    }
+        add_noise(filter, 0, surprise_s / (2 * OUTLIERS_RUNNING * s_per_km));
+    } else if (side != 0)
+        noise *= surprise / CENTROID_GATE;
     ab_update(STATES, filter->mean, filter->covariance, row, late_s, noise);
-    return expected;
+    navigator->confirmed = abs(navigator->outliers) < OUTLIERS_RUNNING &&
+                           navigator->rival_fixes < 2 && (side == 0 || navigator->confirmed);
 }
 
 /* Carry the believed orbit over the pass that `state->flown` holds, to the next apoapsis. The
@@ -217,16 +233,14 @@ void ab_filter_pass(const ab_planet *planet, ab_flight_state *state, const ab_pu
         double *mean = filter->mean, *covariance = filter->covariance;
         ab_shear(STATES, mean, covariance, TIME, AXIS, before);
         if (pulse->seen && pulse->timed && which == 0)
-            navigator->confirmed =
-                measure_centroid(filter, pulse->centroid_s - state->time_s - pass->centroid_s,
-                                 pass->width_s, pulse->centroid_sigma_s, before) &&
-                navigator->rival_fixes < 2;
+            measure_centroid(navigator, pulse->centroid_s - state->time_s - pass->centroid_s,
+                             pass->width_s, pulse->centroid_sigma_s, before);
         if (pulse->seen)
             ab_shear(STATES, mean, covariance, AXIS, GAIN, lost_km);
         add_noise(filter, 0,
                   sqrt(square(km_per_mps * drag_sigma_mps) + square(DRAG_SHARE * lost_km) +
                        square(GRAVITY_PER_KM * axis * axis)));
-        add_noise(filter, GRAVITY_PERIAPSIS_KM, 0);
+        add_noise(filter, GRAVITY_PERIAPSIS_KM * pow(pass->next.periapsis_radius_km / axis, 2), 0);
         ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(planet, &pass->next));
         ab_fade(STATES, mean, covariance, LEAD, LEAD_MEMORY, square(LEAD_SIGMA));
         ab_fade(STATES, mean, covariance, GAIN, GAIN_MEMORY, square(GAIN_SIGMA));

@@ -61,8 +61,8 @@ double ab_excess_for(int32_t isa, const ab_roughness *beliefs, double variance, 
 
 /* estimator.c: everything is ln(density scale), at the lowest point of a pass. */
 typedef struct {
-    double log_scale, variance; /* of the peak, and of the noise in that */
-    double shape, spike;        /* as in ab_estimator */
+    double log_scale, variance;          /* of the peak, and of the noise in that */
+    double shape, shape_variance, spike; /* as in ab_estimator */
 } ab_air_reading;
 
 void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_estimator *filter);
