@@ -23,7 +23,9 @@ class Spacecraft(VecEnv):
     """Our vector environment, which steps in C, behind Stable-Baselines3's own interface."""
 
     def __init__(self, scenario, count):
-        self.env = gymnasium.make_vec("Aerobrake-v0", count, scenario=scenario)
+        self.env = gymnasium.make_vec(
+            "Aerobrake-v0", count, scenario=scenario, autoreset_mode="SameStep"
+        )
         super().__init__(count, self.env.single_observation_space, self.env.single_action_space)
 
     def reset(self):

@@ -1,13 +1,15 @@
 """Read a scenario from TOML, through `extends` and `--set`, and write one back."""
 
 import difflib
+import json
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from os.path import expanduser, isfile
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
 import tomli_w
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -24,6 +26,7 @@ MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 
 Values = dict[str, Any]
+Settings = Mapping[str, Any] | Iterable[str]  # values by their dotted keys, or each `KEY=VALUE`
 
 
 def _file_keys(kind: Any, key: str = "") -> Iterator[str]:
@@ -39,13 +42,40 @@ def _file_keys(kind: Any, key: str = "") -> Iterator[str]:
 FILE_KEYS = frozenset(_file_keys(Scenario))
 
 
-def load_scenario(name_or_path: str | Path | Scenario, settings: Iterable[str] = ()) -> Scenario:
-    """A shipped scenario or a TOML file, with each `KEY=VALUE` of `settings` laid over it."""
+def load_scenario(name_or_path: str | Path | Scenario, settings: Settings = ()) -> Scenario:
+    """A shipped scenario or a TOML file, with `settings` laid over it: values by their dotted
+    keys, as in `{"vehicle.mass_kg": 500}`, or each `KEY=VALUE` as `--set` takes it."""
     name = name_or_path.name if isinstance(name_or_path, Scenario) else str(name_or_path)
     try:
-        return _load(name_or_path, name, list(settings))
+        return _load(name_or_path, name, settings_of(settings))
     except RecursionError:
         raise InputError(f"{name}: arrays or tables are nested too deeply") from None
+
+
+def settings_of(settings: Settings) -> list[str]:
+    """Each as `KEY=VALUE`."""
+    if isinstance(settings, Mapping):
+        return [f"{key}={value_text(value)}" for key, value in settings.items()]
+    return [settings] if isinstance(settings, str) else list(settings)
+
+
+def value_text(value: Any) -> str:
+    """As one line of TOML. A path or a date is text there."""
+    match value:
+        case np.generic() | np.ndarray():
+            return value_text(value.tolist())
+        case Mapping():
+            return "{" + ", ".join(settings_of(value)) + "}"
+        case list() | tuple():
+            return "[" + ", ".join(map(value_text, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def parse_value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text  # a word without its quotes
 
 
 def _load(given: str | Path | Scenario, name: str, settings: list[str]) -> Scenario:
@@ -185,10 +215,7 @@ def _parse_setting(setting: str) -> Values:
         raise InputError(
             f"--set {_short(setting)}: expected KEY=VALUE, such as vehicle.mass_kg=500"
         )
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = text  # a word without its quotes
+    value = parse_value(text)
     for part in reversed(key.split(".")):
         value = {part: value}
     return dict(value)
@@ -216,6 +243,8 @@ def _explain(details: ErrorDetails) -> str:
         message = f"expected a table, with keys such as {key}.NAME"
     elif details["type"] == "value_error" and isinstance(details["input"], dict):
         return f"[{key}]: {message}"  # a rule over a whole table, which names its own keys
+    elif details["type"] in ("float_type", "int_type") and isinstance(details["input"], list):
+        message = "this key takes no range; expected one number"
     elif details["type"] == "float_type" and "," in str(details["input"]):
         message += ", with a decimal point; a range is written [low, high]"
     return f"{key} = {value}: {message}" if key else message

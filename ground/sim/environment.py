@@ -25,9 +25,9 @@ LARGEST_FEATURE = 1e6
 
 
 class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
-    """All the spacecraft step in one C call. An ended case is replaced in the same step."""
+    """All the spacecraft step in one C call. `autoreset_mode` is any of Gymnasium's three."""
 
-    metadata: ClassVar[Info] = {"autoreset_mode": AutoresetMode.SAME_STEP}  # type: ignore[misc]
+    metadata: ClassVar[Info] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 
     def __init__(
         self,
@@ -37,11 +37,13 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
         guard: bool = False,
         stray: bool = False,
         render_mode: None = None,  # libraries pass it; there is nothing to draw
+        autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
     ) -> None:
         if render_mode is not None:
             raise TypeError(f"render_mode = {render_mode!r}; expected None")
         loaded = load_scenario(scenario)
-        self.num_envs = num_envs
+        self.num_envs, self._mode = num_envs, AutoresetMode(autoreset_mode)
+        self.metadata = {"autoreset_mode": self._mode}  # type: ignore[misc]
         self.features = tuple(features or flight_features(loaded))
         self.actions_mps = loaded.flight.actions_mps
         self.single_observation_space = Box(
@@ -51,12 +53,20 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._fleet = Fleet(loaded, num_envs, 0, self.features, guard=guard, randomised=stray)
-        self._cost = Cost(loaded)
+        self._cost, self._rests = Cost(loaded), self._mode != AutoresetMode.SAME_STEP
+        self._fleet.restart(0, self._rests)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
-        """With a seed, the cases are those of `aerobrake run --seed`."""
+        """With a seed, the cases are those of `aerobrake run --seed`.
+
+        `options["reset_mask"]` chooses the spacecraft to reset, and leaves the others flying."""
         super().reset(seed=seed)
-        self._fleet.restart(int(self.np_random.integers(2**63)) if seed is None else seed)
+        chosen = self._chosen((options or {}).get("reset_mask"))
+        if chosen is not None and seed is None:
+            self._fleet.start_next(chosen)
+        else:
+            seed = int(self.np_random.integers(2**63)) if seed is None else seed
+            self._fleet.restart(seed, self._rests, chosen)
         return self._fleet.inputs.copy(), {}
 
     def step(self, actions: Array) -> tuple[Floats, Array, Array, Array, Info]:
@@ -65,15 +75,26 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
             raise InputError(f"actions {actions}; expected {self.num_envs} integers")
         if actions.min() < 0 or actions.max() >= fleet.action_count:
             raise InputError(f"actions {actions}; expected 0 to {fleet.action_count - 1}")
+        resting = fleet.ended & self._rests
+        if self._mode == AutoresetMode.DISABLED and resting.any():
+            raise InputError(f"the case of spacecraft {resting.argmax()} has ended; reset it first")
         fleet.act(actions)
+        reward = np.where(resting, 0, self._cost.reward(fleet.transitions))
+        fleet.start_next(np.flatnonzero(resting).tolist())
         ended, truncated = fleet.ended, fleet.transitions["outcome"] == lib.AB_OUTCOME_TIMEOUT
-        reward = self._cost.reward(fleet.transitions)
         info = self._final_info(ended) if ended.any() else {}
         return fleet.inputs.copy(), reward, ended & ~truncated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The actions that the guard would pass."""
         return self._fleet.allowed.copy()
+
+    def _chosen(self, mask: Any) -> list[int] | None:
+        if mask is None:
+            return None
+        if np.shape(mask) != (self.num_envs,) or np.asarray(mask).dtype != np.bool_:
+            raise InputError(f"reset_mask {mask}; expected {self.num_envs} booleans")
+        return list(np.flatnonzero(mask).tolist())
 
     def _final_info(self, ended: NDArray[np.bool_]) -> Info:
         scores = self._fleet.scores.copy()
@@ -93,7 +114,7 @@ class AerobrakeEnv(gymnasium.Env[Floats, np.int64]):
     """One spacecraft. It takes the vector form's options."""
 
     def __init__(self, **options: Any) -> None:
-        self._vector = AerobrakeVectorEnv(1, **options)
+        self._vector = AerobrakeVectorEnv(1, autoreset_mode=AutoresetMode.SAME_STEP, **options)
         self.features, self.actions_mps = self._vector.features, self._vector.actions_mps
         self.observation_space = self._vector.single_observation_space
         self.action_space = self._vector.single_action_space

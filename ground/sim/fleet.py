@@ -1,6 +1,6 @@
 """Many spacecraft flown together in C, with no link: what training and tuning step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
@@ -80,6 +80,7 @@ class Fleet:
         self._one_hot = np.eye(self.action_count, dtype=np.float32)
         decisions = DECISIONS_A_PASS * self._worlds[1].max_passes + 2
         self._history = np.zeros((decisions, size), np.int8)
+        self._ages = np.zeros(size, np.intp)
         self.restart(seed)
 
     @property
@@ -87,11 +88,20 @@ class Fleet:
         """The members whose case ended in the last step, and whose `scores` are new."""
         return self.transitions["outcome"].astype(np.bool_)
 
-    def restart(self, seed: int) -> None:
-        self._fleet.seed, self._fleet.stride = seed, self.size
-        self._ages = np.zeros(self.size, np.intp)
-        for index in range(self.size):
-            lib.ab_fleet_start(self._fleet, index, index)
+    def restart(self, seed: int, rest: bool = False, members: Iterable[int] | None = None) -> None:
+        """Start all the members, or these, on their first case. With `rest`, a member whose case
+        ends waits for `start_next`."""
+        self._fleet.seed, self._fleet.stride = seed, 0 if rest else self.size
+        for index in range(self.size) if members is None else members:
+            self._start(index, index)
+
+    def start_next(self, members: Iterable[int]) -> None:
+        for index in members:
+            self._start(index, int(self.members["number"][index]) + self.size)
+
+    def _start(self, index: int, case: int) -> None:
+        lib.ab_fleet_start(self._fleet, index, case)
+        self._ages[index] = self.transitions["outcome"][index] = 0
 
     def step(self, scores: ArrayLike | None) -> None:
         """One decision and pass each, from a row of scores each, or by the corridor law."""

@@ -10,9 +10,9 @@ from typing import Any
 
 from flightsw.errors import InputError
 from sil.campaign.cores import claimed_cores
-from sil.campaign.flyer import Flown, Progress, fly_parts
+from sil.campaign.flyer import Flown, Job, Progress, fly_parts, score_parts
 from sil.results import Part, Plan, Run
-from sil.results.record import Record, law_of
+from sil.results.record import Record
 
 CONNECT_WAIT_S = 10
 
@@ -31,33 +31,32 @@ def _connect(address: str) -> Any:
 
 
 def fly_on_cluster(
-    run: Run, parts: Sequence[Part], address: str, progress: Progress
+    job: Job, parts: Sequence[Part], address: str, progress: Progress
 ) -> Generator[Flown, None, None]:
     with _connect(address) as client:
         if not client.nthreads():
             print(f"waiting for workers to join {address}", file=sys.stderr)
-        yield from _gather(run, parts, client, progress)
+        yield from _gather(job, parts, client, progress)
 
 
 def _gather(
-    run: Run, parts: Sequence[Part], client: Any, progress: Progress
+    job: Job, parts: Sequence[Part], client: Any, progress: Progress
 ) -> Generator[Flown, None, None]:
     """Dask gives a dead worker's parts to another. Only two parts a thread are in hand at once."""
     from distributed import KilledWorker, as_completed
 
-    plan = run.plan()
-    # A task's result, unlike scattered data, is made again if the worker that holds it dies.
-    files = client.submit(dict, plan.files, pure=False)
-    record, waiting, pending = (
-        plan.record.model_dump_json(),
-        iter(parts),
-        as_completed(loop=client.loop),
-    )
+    waiting, pending = iter(parts), as_completed(loop=client.loop)
+    files: dict[Path, Any] = {}
 
     def top_up() -> None:
         room = 2 * max(1, sum(client.nthreads().values())) - pending.count()
         for part in islice(waiting, max(0, room)):
-            pending.add(client.submit(_fly_part, record, files, list(part), pure=False))
+            run = job.points[part.point]
+            if run.folder not in files:
+                # A task's result, unlike scattered data, is made again if its worker dies.
+                files[run.folder] = client.submit(dict, run.plan().files, pure=False)
+            task = run.record.model_dump_json(), files[run.folder], list(part), run is not job
+            pending.add(client.submit(_fly_part, *task, pure=False))
 
     try:
         top_up()
@@ -71,11 +70,10 @@ def _gather(
         raise ConnectionError(f"the cluster failed: {error}") from None
 
 
-def _fly_part(record: str, files: dict[str, bytes], part: list[int]) -> Flown:
+def _fly_part(record: str, files: dict[str, bytes], part: list[int], swept: bool) -> Flown:
     with TemporaryDirectory() as folder, claimed_cores(1) as (core,):
         run = Run.create(Path(folder), Plan(Record.model_validate_json(record), files))
-        laws = [law_of(run.setup(name).guidance) for name in run.guidance]
-        # That is, that this worker has the same version, and the same file of a team's law.
-        run.check_same(run.record.model_copy(update={"guidance": laws}))
-        (flown,) = fly_parts(run, [Part(*part)], core, lambda _: None)
+        run.check_unchanged()
+        fly = score_parts if swept else fly_parts
+        (flown,) = fly(run, [Part(*part)], core, lambda _: None)
         return flown

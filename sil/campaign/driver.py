@@ -1,24 +1,28 @@
-"""Start or resume a run, and save each part as it comes in."""
+"""Start or resume a run or a sweep, and save each part as it comes in."""
 
 import math
 import shutil
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from flightsw.errors import InputError
 from ground.machine import core_count
 from sil.bench.harness import Setup
 from sil.campaign.cluster import fly_on_cluster
 from sil.campaign.cores import claimed_cores
-from sil.campaign.flyer import Flown, Progress, fly_parts
+from sil.campaign.flyer import Flown, Job, Progress, fly_job, fly_parts
 from sil.campaign.pool import fly_in_pool
 from sil.results import Part, Plan, Run, plan_of
 from sil.results.run import locked
 
 # Fewer cases than this are flown sooner than a worker starts.
-CASES_WORTH_A_WORKER = 10
+CASES_WORTH_A_WORKER, SCORES_WORTH_A_WORKER = 10, 50
+MAX_WORKERS = 1024
+
+Kind = TypeVar("Kind", bound=Job)
 
 
 class Stopped(RuntimeError):
@@ -35,6 +39,8 @@ class Workers:
     keys: Path | None = None
 
     def __post_init__(self) -> None:
+        if self.count is not None and self.count not in range(1, MAX_WORKERS + 1):
+            raise InputError(f"--workers {self.count}: expected 1 to {MAX_WORKERS:,}")
         if self.flight and (self.scheduler or (self.count or 1) > 1):
             raise InputError("--flight is one computer; expected no --scheduler, and one worker")
 
@@ -46,70 +52,85 @@ def fly(folder: Path, setups: Sequence[Setup], cases: int, workers: int | None =
 
 
 def start(folder: Path, plan: Plan, workers: Workers, progress: Progress) -> Run:
+    return start_job(folder, lambda: Run.create(folder, plan), workers, progress)
+
+
+def start_job(
+    folder: Path, create: Callable[[], Kind], workers: Workers, progress: Progress
+) -> Kind:
+    """`create` writes its record and its inputs, once the folder is known to be empty."""
     with _claimed(folder):
         try:
-            run = Run.create(folder, plan)
+            job = create()
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}; expected room for a run") from None
-        _fly_missing(run, workers, progress)
-    return run
+        _fly_missing(job, workers, progress)
+    return job
 
 
-def resume(run: Run, workers: Workers, progress: Progress) -> None:
+def resume(job: Job, workers: Workers, progress: Progress) -> None:
+    run = job.points[0]
     for name in run.guidance:
         run.setup(name)  # refuses a law that was not named, before any worker is sent it
-    with locked(run.folder):
-        _fly_missing(run, workers, progress)
+    with locked(job.folder):
+        _fly_missing(job, workers, progress)
 
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
-    """Hold an empty folder. If the run is refused or never begins, leave it as it was."""
+    """Hold an empty folder. If the job is refused or never begins, leave it as it was."""
     try:
         existed = folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}; expected a new or empty folder") from None
+    records = [folder / "run.json", folder / "sweep.json"]
     with locked(folder):
-        if (folder / "run.json").exists():
-            raise InputError(f"{folder}: already holds a run; expected a new folder, or --resume")
+        for held in (record.stem for record in records if record.exists()):
+            raise InputError(
+                f"{folder}: already holds a {held}; expected a new folder, or --resume"
+            )
         if any(folder.iterdir()):
             raise InputError(f"{folder}: holds other files; expected a new or empty folder")
         try:
             yield
         except BaseException as error:
-            refused = isinstance(error, InputError) and not (folder / "cases.parquet").exists()
-            if refused or not (folder / "run.json").exists():
-                for name in ("models", "inputs"):
+            refused = isinstance(error, InputError) and not any(folder.glob("*.parquet"))
+            if refused or not any(record.exists() for record in records):
+                for name in ("models", "inputs", "kept"):
                     shutil.rmtree(folder / name, ignore_errors=True)
-                (folder / "run.json").unlink(missing_ok=True)
+                for record in records:
+                    record.unlink(missing_ok=True)
                 if not existed:
                     folder.rmdir()
             raise
 
 
-def _fly_missing(run: Run, workers: Workers, progress: Progress) -> None:
-    parts = run.missing()
-    progress(run.cases * len(run.guidance) - sum(part.size for part in parts))
+def _fly_missing(job: Job, workers: Workers, progress: Progress) -> None:
+    parts = job.missing()
+    progress(job.flights - sum(part.size for part in parts))
     try:
-        with closing(_flights(run, parts, workers, progress)) as flights:
+        with closing(_flights(job, parts, workers, progress)) as flights:
             for part, tables in flights:
-                run.save(part, tables)
+                job.save(part, tables)
     except (OSError, KeyboardInterrupt) as error:
-        cause = str(error) or "interrupted"
-        raise Stopped(f"{cause}. To finish the run: {run.resume_command}") from error
+        cause, kind = str(error) or "interrupted", type(job).__name__.lower()
+        raise Stopped(f"{cause}. To finish the {kind}: {job.resume_command}") from error
 
 
 def _flights(
-    run: Run, parts: Sequence[Part], workers: Workers, progress: Progress
+    job: Job, parts: Sequence[Part], workers: Workers, progress: Progress
 ) -> Generator[Flown, None, None]:
     if workers.scheduler:
-        yield from fly_on_cluster(run, parts, workers.scheduler, progress)
+        yield from fly_on_cluster(job, parts, workers.scheduler, progress)
         return
-    worthwhile = math.ceil(sum(part.size for part in parts) / CASES_WORTH_A_WORKER)
+    fewest = CASES_WORTH_A_WORKER if isinstance(job, Run) else SCORES_WORTH_A_WORKER
+    worthwhile = math.ceil(sum(part.size for part in parts) / fewest)
     count = 1 if workers.flight else min(workers.count or core_count(), len(parts), worthwhile)
     with claimed_cores(max(count, 1)) as cores:
         if count > 1:
-            yield from fly_in_pool(run, parts, cores, progress)
+            yield from fly_in_pool(job, parts, cores, progress)
+        elif isinstance(job, Run):
+            yield from fly_parts(job, parts, cores[0], progress, workers.flight, workers.keys)
         else:
-            yield from fly_parts(run, parts, cores[0], progress, workers.flight, workers.keys)
+            yield from fly_job(job, parts, cores[0], progress)

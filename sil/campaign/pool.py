@@ -10,7 +10,7 @@ from contextlib import suppress
 from multiprocessing.connection import Pipe, wait
 
 from flightsw.errors import InputError
-from sil.campaign.flyer import Flown, Progress
+from sil.campaign.flyer import Flown, Job, Progress
 from sil.results import Part, Run
 
 MOST_TRIES = 3
@@ -23,10 +23,11 @@ CASE_DONE, FLOWN, REFUSED = b"c", b"f", b"r"
 class Worker:
     """The driver's end of one worker process."""
 
-    def __init__(self, run: Run, core: int | None) -> None:
-        self.core, self._tables = core, run.tables
+    def __init__(self, job: Job, core: int | None) -> None:
+        self.core, self._tables = core, job.tables
         self.pipe, theirs = Pipe()
-        arguments = json.dumps([theirs.fileno(), str(run.folder), list(run.named), core])
+        swept = not isinstance(job, Run)
+        arguments = json.dumps([theirs.fileno(), str(job.folder), swept, list(job.named), core])
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "sil.campaign.worker", arguments],
@@ -63,14 +64,14 @@ class Worker:
 
 
 def fly_in_pool(
-    run: Run, parts: Sequence[Part], cores: Sequence[int | None], progress: Progress
+    job: Job, parts: Sequence[Part], cores: Sequence[int | None], progress: Progress
 ) -> Generator[Flown, None, None]:
     """A worker that dies is replaced, and its part is flown again."""
     waiting, deaths = deque(parts), Counter[Part]()
     workers: dict[object, Worker] = {}
 
     def start(core: int | None, part: Part) -> None:
-        worker = Worker(run, core)
+        worker = Worker(job, core)
         workers[worker.pipe] = worker
         worker.give(part)
 

@@ -2,20 +2,22 @@
 
 import itertools
 import re
-import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from numbers import Integral
 from pathlib import Path
 
-from flightsw.errors import InputError, printable
+from flightsw.errors import InputError
 from ground.models.guidance import Guidance, resolve, short_names
+from ground.models.piloting import usual_backend
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.stored import as_typed
 from sil.bench.harness import Setup
 from sil.campaign.driver import Workers, resume, start
-from sil.campaign.progress import showing_progress
+from sil.campaign.progress import showing_progress, warn
 from sil.results import Run, plan_of
+from sil.results.run import locked
 
 RUNS = Path("runs")
 
@@ -24,14 +26,19 @@ RUNS = Path("runs")
 class Request:
     """The options that decide the results."""
 
-    scenario: str
+    scenario: str | Scenario
     cases: int
     seed: int
     guidance: str
     no_guard: bool
     settings: list[str]
     faults: list[str]
-    backend: str
+    backend: str | None  # by default the C kernel, if it can run the models
+
+    def __post_init__(self) -> None:
+        for name, value in ("cases", self.cases), ("seed", self.seed):
+            if not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
+                raise InputError(f"--{name} {value!r}: expected a whole number, from 0 to 2^63 - 1")
 
     def laws(self) -> list[str]:
         names = [name.strip() for name in self.guidance.split(",")]
@@ -41,30 +48,37 @@ class Request:
             raise InputError(f"--guidance {self.guidance}: expected laws, each once")
         return names
 
+    def setups(
+        self, scenario: Scenario, flight: str | None = None, keys: Path | None = None
+    ) -> list[Setup]:
+        """One for each law."""
+        names = self.laws()
+        laws = [
+            replace(resolve(name, scenario), name=short)
+            for name, short in zip(names, short_names(names), strict=True)
+        ]
+        backend = self.backend or usual_backend(laws, scenario)
+        common = not self.no_guard, tuple(self.faults), backend, flight, keys
+        return [Setup(scenario, self.seed, law, *common) for law in laws]
+
+    def typed(self, more: Sequence[str] = ()) -> list[str]:
+        """The words that would give a command this scenario, if any would."""
+        named = self.scenario
+        return as_typed(named, [*self.settings, *more]) if isinstance(named, str) else []
+
 
 def start_run(out: Path | None, request: Request, workers: Workers) -> Run:
     scenario = load_scenario(request.scenario, request.settings)
-    common = (
-        not request.no_guard,
-        tuple(request.faults),
-        request.backend,
-        workers.flight,
-        workers.keys,
-    )
-    names = request.laws()
-    setups = [
-        Setup(scenario, request.seed, replace(resolve(name, scenario), name=short), *common)
-        for name, short in zip(names, short_names(names), strict=True)
-    ]
-    plan = plan_of(setups, request.cases, as_typed(request.scenario, request.settings))
-    for warning in plan.warnings:
-        print(f"warning: {printable(warning)}", file=sys.stderr)
+    setups = request.setups(scenario, workers.flight, workers.keys)
+    plan = plan_of(setups, request.cases, request.typed())
+    warn(plan.warnings)
     with showing_progress(scenario.name, request.cases * len(setups)) as progress:
-        return start(out or _fresh_folder(scenario), plan, workers, progress)
+        return start(out or fresh_folder(scenario.name), plan, workers, progress)
 
 
 def finish_run(out: Path | None, request: Request, typed: Collection[str], workers: Workers) -> Run:
-    """Options that were not typed are the run's own. Those that were must agree with it.
+    """Options that were not typed are the run's own. Those that were must agree with it,
+    but that it may be given more cases.
 
     A team's law must be typed, alone or among the run's other laws."""
     if out is None:
@@ -96,8 +110,13 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], worke
     if set(names) - set(run.team_laws):
         setups = [replace(setups[0], guidance=law) for law in _laws_again(run, names, scenario)]
     setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
-    run.check_same(plan_of(setups, request.cases if "cases" in typed else run.cases).record)
-    with showing_progress(scenario.name, run.cases * len(setups)) as progress:
+    cases = request.cases if "cases" in typed else run.cases
+    wanted = plan_of(setups, cases).record
+    run.check_same(wanted.model_copy(update={"cases": min(cases, run.cases)}))
+    if cases > run.cases:
+        with locked(out):
+            run = Run.open(out, names).with_cases(cases)
+    with showing_progress(scenario.name, run.flights) as progress:
         resume(run, workers, progress)
     return run
 
@@ -111,8 +130,8 @@ def _laws_again(run: Run, names: list[str], scenario: Scenario) -> Iterator[Guid
             yield replace(resolve(name, scenario), name=short)
 
 
-def _fresh_folder(scenario: Scenario) -> Path:
-    name = re.sub(r"[^A-Za-z0-9]+", "-", scenario.name).strip("-") or "run"
+def fresh_folder(title: str) -> Path:
+    name = re.sub(r"[^A-Za-z0-9]+", "-", title).strip("-") or "run"
     stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
     folders = (RUNS / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
     return next(folder for folder in folders if not folder.exists())

@@ -10,9 +10,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from flightsw.errors import InputError
-from sil.campaign.flyer import fly_parts
+from sil.campaign.flyer import fly_job
 from sil.campaign.pool import CASE_DONE, FLOWN, REFUSED
 from sil.results import Part, Run
+from sil.results.sweep import Sweep
 
 
 def _parts(pipe: Connection) -> Iterator[Part]:
@@ -20,11 +21,10 @@ def _parts(pipe: Connection) -> Iterator[Part]:
         yield Part(*json.loads(pipe.recv_bytes()))
 
 
-def serve(pipe: Connection, folder: Path, named: list[str], core: int | None) -> None:
+def serve(pipe: Connection, folder: Path, swept: bool, named: list[str], core: int | None) -> None:
     try:
-        flown = fly_parts(
-            Run.open(folder, named), _parts(pipe), core, lambda _: pipe.send_bytes(CASE_DONE)
-        )
+        job = (Sweep if swept else Run).open(folder, named)
+        flown = fly_job(job, _parts(pipe), core, lambda _: pipe.send_bytes(CASE_DONE))
         with closing(flown):
             for _, tables in flown:
                 for message in (FLOWN, *tables):
@@ -34,6 +34,6 @@ def serve(pipe: Connection, folder: Path, named: list[str], core: int | None) ->
 
 
 if __name__ == "__main__":
-    descriptor, folder, named, core = json.loads(sys.argv[1])
+    descriptor, folder, *rest = json.loads(sys.argv[1])
     with suppress(EOFError, ConnectionError):
-        serve(Connection(descriptor), Path(folder), named, core)
+        serve(Connection(descriptor), Path(folder), *rest)

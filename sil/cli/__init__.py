@@ -19,6 +19,7 @@ from sil.cli import (
     run,
     scenarios,
     study,
+    sweep,
     train,
     verify,
 )
@@ -31,6 +32,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(run.run)
+app.command()(sweep.sweep)
+app.command()(sweep.stress)
 app.command()(report.report)
 app.command()(replay.replay)
 app.command()(propagate.propagate)

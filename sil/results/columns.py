@@ -72,12 +72,16 @@ def fields_of(structs: NDArray[Any]) -> Columns:
     }
 
 
-def _cases(results: Sequence[CaseResult]) -> Columns:
-    scores = fields_of(np.array([result.score for result in results]))
-    draws = np.array([result.draws for result in results]).T
+def score_columns(structs: NDArray[Any]) -> Columns:
+    scores = fields_of(structs)
     scores["lost"] = scores["lost"].astype(np.bool_)
-    first = {name: scores[name] for name in ("outcome", "lost", "passes")}
-    return first | scores | dict(zip(DRAW_COLUMNS, draws, strict=True))
+    return {name: scores[name] for name in ("outcome", "lost", "passes")} | scores
+
+
+def _cases(results: Sequence[CaseResult]) -> Columns:
+    scores = score_columns(np.array([result.score for result in results]))
+    draws = np.array([result.draws for result in results]).T
+    return scores | dict(zip(DRAW_COLUMNS, draws, strict=True))
 
 
 def _passes(records: NDArray[Any]) -> Columns:

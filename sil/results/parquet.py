@@ -17,14 +17,20 @@ _STAMP = b"aerobrake_part"
 
 
 def encode(columns: Columns, stamp: str = "") -> bytes:
-    table = pa.table(
+    return as_bytes(as_table(columns).replace_schema_metadata({_STAMP: stamp}))
+
+
+def as_table(columns: Columns) -> pa.Table:
+    return pa.table(
         {
             name: pa.array(column, pa.string() if column.dtype == object else None)
             for name, column in columns.items()
-        },
-        metadata={_STAMP: stamp},
+        }
     )
-    repetitive = [name for name, column in columns.items() if column.dtype.kind != "f"]
+
+
+def as_bytes(table: pa.Table) -> bytes:
+    repetitive = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, use_dictionary=repetitive, write_page_checksum=True)
     return bytes(sink.getvalue())
@@ -57,8 +63,8 @@ def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns
 
 def damaged(path: Path, why: str) -> InputError:
     return InputError(
-        f"{path}: expected a table as `run` wrote it ({why}); "
-        "delete this file, and `run --resume` flies its cases again"
+        f"{path}: expected a table as aerobrake wrote it ({why}); "
+        "delete this file, and --resume flies its cases again"
     )
 
 

@@ -8,9 +8,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, PositiveInt, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    Field,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+)
 
 from flightsw.errors import InputError, printable
 from flightsw.law import import_law
@@ -32,6 +39,7 @@ _PARTS, _FEWEST_CASES, _MOST_CASES, _MOST_PASSES = 50, 10, 200, 200_000
 _BASELINES, _FEWEST_BASELINES = 200, 3
 
 Name = Annotated[str, AfterValidator(printable)]
+Stored = TypeVar("Stored", bound=BaseModel)
 KeptPath = Annotated[str, StringConstraints(pattern=r"^(models|inputs)/\d+/[^/]+$")]
 
 
@@ -65,7 +73,7 @@ class Record(Settings):
     flight: Name | None
     warnings: list[Name]
     machine: dict[str, str]
-    fingerprint: str = ""  # of the settings; each part bears it. Version 0.1.0 wrote none.
+    fingerprint: str = ""  # of the first settings; each part bears it. Version 0.1.0 wrote none.
     baseline_cases: int = 0  # the first so many are also flown without each fault
 
 
@@ -112,6 +120,20 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
     settings = record.model_dump_json(include=set(Settings.model_fields))
     record.fingerprint = hashlib.sha256(settings.encode()).hexdigest()
     return Plan(record, files, [with_command(warning, typed) for warning in warnings])
+
+
+def read_record(model: type[Stored], path: Path, noun: str) -> Stored:
+    try:
+        return model.model_validate_json(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; expected the folder of a {noun}") from None
+    except ValidationError as error:
+        first = min(error.errors(), key=lambda details: details["loc"] != ("format",))
+        key = ".".join(map(str, first["loc"]))
+        found = f"{key} = {first['input']!r:.40}: " if key else ""
+        raise InputError(
+            f"{path}: {found}{first['msg']}; expected a {noun}'s record in format 1"
+        ) from None
 
 
 def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import ValidationError
 
 from flightsw.errors import InputError
 from ground.folders import inside, write_inside
@@ -23,10 +22,11 @@ from sil import __version__
 from sil.bench.harness import Setup
 from sil.results.columns import Columns, joined, rows_of
 from sil.results.parquet import damaged, decode
-from sil.results.record import Plan, Record, Settings, differences
+from sil.results.record import Plan, Record, Settings, differences, law_of, read_record
 
 # In the order of writing, so that a row of `cases` vouches for its rows in the others.
 TABLES = ("latency", "events", "passes", "cases")
+SCORES = "scores"  # a sweep's only table
 
 
 class Part(NamedTuple):
@@ -35,6 +35,7 @@ class Part(NamedTuple):
     law: int
     first: int
     size: int
+    point: int = 0  # of a sweep
 
 
 @dataclass(frozen=True)
@@ -56,18 +57,7 @@ class Run:
 
     @classmethod
     def open(cls, folder: Path, named: Collection[str] = ()) -> "Run":
-        path = inside(folder, "run.json")
-        try:
-            return cls(folder, Record.model_validate_json(path.read_bytes()), named)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}; expected the folder of a run") from None
-        except ValidationError as error:
-            first = min(error.errors(), key=lambda details: details["loc"] != ("format",))
-            key = ".".join(map(str, first["loc"]))
-            found = f"{key} = {first['input']!r:.40}: " if key else ""
-            raise InputError(
-                f"{path}: {found}{first['msg']}; expected a run's record in format 1"
-            ) from None
+        return cls(folder, read_record(Record, inside(folder, "run.json"), "run"), named)
 
     @property
     def seed(self) -> int:
@@ -76,6 +66,15 @@ class Run:
     @property
     def cases(self) -> int:
         return self.record.cases
+
+    @property
+    def flights(self) -> int:
+        return self.cases * len(self.record.guidance)
+
+    @property
+    def points(self) -> list["Run"]:
+        """A run is flown as a sweep of one point is."""
+        return [self]
 
     @property
     def guidance(self) -> list[str]:
@@ -136,14 +135,36 @@ class Run:
             keys,
         )
 
-    def check_same(self, wanted: Record) -> None:
+    def check_same(self, wanted: Record, where: Path | None = None) -> None:
         """Refuse to mix the results of other settings, or of another version, with this run's."""
         old, new = (
             record.model_dump(include=set(Settings.model_fields))
             for record in (self.record, wanted.model_copy(update={"version": __version__}))
         )
         for difference in differences(old, new):
-            raise InputError(f"{self.folder}: {difference}; expected the run's own settings")
+            raise InputError(f"{where or self.folder}: {difference}; expected its own settings")
+
+    def check_unchanged(self, where: Path | None = None) -> None:
+        """That this is the version that began it, with the same file of a team's law."""
+        laws = [law_of(self.setup(name).guidance) for name in self.guidance]
+        self.check_same(self.record.model_copy(update={"guidance": laws}), where)
+
+    def require_finished(self) -> None:
+        if missing := sum(part.size for part in self.missing()):
+            raise InputError(
+                f"{self.folder}: {missing:,} cases are not flown yet; expected a finished run: "
+                f"{self.resume_command}"
+            )
+
+    def with_cases(self, cases: int) -> "Run":
+        """Make it a run of more cases. A last part that was short is to be flown again, whole."""
+        for name in self.guidance:
+            if (last := self.parts(name)[-1]).size < self.record.part_cases:
+                for table in reversed(self.tables):
+                    inside(self.folder, file_of(table, last)).unlink(missing_ok=True)
+        record = self.record.model_copy(update={"cases": cases})
+        write_inside(self.folder, "run.json", record.model_dump_json(indent=2).encode())
+        return Run(self.folder, record, self.named)
 
     def parts(self, guidance: str) -> list[Part]:
         law, size = self._number(guidance), self.record.part_cases
@@ -159,17 +180,17 @@ class Run:
 
     def save(self, part: Part, tables: Sequence[bytes]) -> None:
         for table, data in zip(self.tables, tables, strict=True):
-            write_inside(self.folder, _file(table, part), data)
+            write_inside(self.folder, file_of(table, part), data)
 
     def read_part(self, table: str, part: Part, wanted: Sequence[str] | None = None) -> Columns:
-        path, stamp = inside(self.folder, _file(table, part)), self.stamp(table, part)
+        path, stamp = inside(self.folder, file_of(table, part)), self.stamp(table, part)
         if not stamp and not self._holds(table, part, decode(path, None)):
             raise damaged(path, "it holds other cases, or another law's")
         return decode(path, wanted, stamp)
 
     def stamp(self, table: str, part: Part) -> str:
         """What a part's file says of itself, so that one copied over another is noticed."""
-        return self.record.fingerprint and f"{self.record.fingerprint} {_file(table, part)}"
+        return self.record.fingerprint and f"{self.record.fingerprint} {file_of(table, part)}"
 
     def read(self, table: str, guidance: str, case: int | None = None) -> Columns:
         """One law's rows of a table: all of them, or those of one case."""
@@ -191,7 +212,7 @@ class Run:
         return self.guidance.index(guidance)
 
     def path(self, table: str, part: Part) -> Path:
-        return self.folder / _file(table, part)
+        return self.folder / file_of(table, part)
 
     def _holds(self, table: str, part: Part, rows: Columns) -> bool:
         """All that can be told of a part with no stamp."""
@@ -224,8 +245,9 @@ class Run:
         return data
 
 
-def _file(table: str, part: Part) -> str:
-    return f"{table}.parquet/{part.law:02}-{part.first:07}.parquet"
+def file_of(table: str, part: Part) -> str:
+    point = f"{part.point:04}-" * (table == SCORES)
+    return f"{table}.parquet/{point}{part.law:02}-{part.first:07}.parquet"
 
 
 @contextmanager

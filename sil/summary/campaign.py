@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
-from flightsw.errors import InputError
 from ground.flown.odyssey import Heating, Span, flown_heating, flown_span
 from sil.results import Columns, Part, Run
 from sil.results.record import Law
@@ -101,11 +100,7 @@ class _LawTally:
 
 def summarise(run: Run) -> Summary:
     """Only of a finished run, since every case counts in every rate."""
-    if missing := sum(part.size for part in run.missing()):
-        raise InputError(
-            f"{run.folder}: {missing:,} cases are not flown yet; expected a finished run: "
-            f"{run.resume_command}"
-        )
+    run.require_finished()
     task = fmean(run.scenario.start.apoapsis_radius_km), run.scenario.target.apoapsis_radius_km
     heating = flown_heating(*task)
     tallies = {name: _LawTally(run, with_heating=bool(heating)) for name in run.guidance}

@@ -101,7 +101,9 @@ def race(learn, seed):
 
 def environment_steps_per_s(count=1024, steps=300):
     """On one core, with the small burns that keep an episode going."""
-    environment = gymnasium.make_vec("Aerobrake-v0", count, scenario=REFERENCE)
+    environment = gymnasium.make_vec(
+        "Aerobrake-v0", count, scenario=REFERENCE, autoreset_mode="SameStep"
+    )
     environment.reset(seed=0)
     actions = np.random.default_rng(0).integers(5, 8, (steps, count))
     began = perf_counter()

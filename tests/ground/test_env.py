@@ -67,3 +67,49 @@ def test_actions_of_the_wrong_number_or_kind_are_named(actions):
     vector.reset(seed=1)
     with pytest.raises(InputError, match="expected"):
         vector.step(actions)
+
+
+def short_cases(count, **options):
+    """Each case is truncated by its second step."""
+    scenario = load_scenario("reference", ["limits.max_passes=2"])
+    return gymnasium.make_vec("Aerobrake-v0", count, scenario=scenario, **options)
+
+
+def first_observations(seed, cases):
+    return short_cases(cases).reset(seed=seed)[0]
+
+
+@pytest.mark.filterwarnings("error")
+def test_gymnasiums_observation_wrappers_take_the_vector_form():
+    wrappers = gymnasium.wrappers.vector
+    scaled = wrappers.TransformObservation(short_cases(4), lambda rows: 2 * rows)
+    vector = wrappers.RecordEpisodeStatistics(wrappers.NormalizeObservation(scaled))
+    observations, _ = vector.reset(seed=3)
+    assert abs(observations).max() < 2 < abs(first_observations(3, 4)).max()
+    infos = [vector.step(np.full(4, 6))[4] for _ in range(5)]
+    assert ["episode" in info for info in infos] == [False, True, False, False, True]
+    assert infos[4]["episode"]["l"].tolist() == [2] * 4
+
+
+@pytest.mark.parametrize(("mode", "steps"), [("NextStep", 3), ("SameStep", 2)])
+def test_the_next_case_starts_when_the_mode_says(mode, steps):
+    vector = short_cases(2, autoreset_mode=mode)
+    vector.reset(seed=3)
+    for _ in range(steps):
+        observations, rewards, _, truncated, _ = vector.step(np.full(2, 6))
+    assert (observations == first_observations(3, 4)[2:]).all()
+    assert truncated.tolist() == (rewards != 0).tolist() == [mode == "SameStep"] * 2
+
+
+def test_a_reset_mask_leaves_the_others_flying():
+    vector = short_cases(3, autoreset_mode="Disabled")
+    vector.reset(seed=3)
+    flying = vector.step(np.full(3, 6))[0]
+    observations, _ = vector.reset(options={"reset_mask": np.array([False, True, False])})
+    assert (observations[::2] == flying[::2]).all()
+    assert (observations[1] == first_observations(3, 6)[4]).all()
+    assert vector.step(np.full(3, 6))[3].tolist() == [True, False, True]
+    with pytest.raises(InputError, match="spacecraft 0 has ended"):
+        vector.step(np.full(3, 6))
+    with pytest.raises(InputError, match="expected 3 booleans"):
+        vector.reset(options={"reset_mask": [1]})

@@ -248,7 +248,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(flown, tmp_path):
     ("option", "value", "said"),
     [
         ("seed", 6, "seed was 5 and is now 6"),
-        ("cases", 41, "cases was 40 and is now 41"),
+        ("cases", 39, "cases was 40 and is now 39"),
         ("no_guard", True, "guard was True and is now False"),
         ("faults", ["hang"], r"faults was \[\] and is now \['hang'\]"),
         ("backend", "native", "backend was 'onnxruntime' and is now 'native'"),

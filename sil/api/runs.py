@@ -1,0 +1,161 @@
+"""Fly a campaign, and read one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+
+from ground.scenario import Scenario
+from ground.scenario.loading import Settings, settings_of
+from sil.campaign import Workers
+from sil.campaign.request import Request, finish_run, start_run
+from sil.report.page import write_report
+from sil.results import Run
+from sil.results.parquet import as_table
+from sil.summary import Summary, summarise
+
+Names = str | Path | Sequence[str | Path]  # several, or one text with commas between them
+
+
+@dataclass(frozen=True)
+class RunResults:
+    """A finished run. Each table is read when it is first asked for, with all the run's laws."""
+
+    stored: Run = field(repr=False)
+    folder: Path
+
+    @property
+    def scenario(self) -> Scenario:
+        """As it was flown."""
+        return self.stored.scenario
+
+    @cached_property
+    def cases(self) -> pa.Table:
+        """A row for each case and law."""
+        return self._table("cases")
+
+    @cached_property
+    def passes(self) -> pa.Table:
+        """A row for each drag pass."""
+        return self._table("passes")
+
+    @cached_property
+    def events(self) -> pa.Table:
+        """A row for each fault, command, response and error."""
+        return self._table("events")
+
+    @cached_property
+    def summary(self) -> Summary:
+        """The statistics that `run --json` prints, as in `summary.laws["ppo"].scores.reached`."""
+        return summarise(self.stored)
+
+    def write_report(self) -> Path:
+        """Write report.html in the run's folder, and give its path."""
+        return write_report(self.stored, self.summary)
+
+    def _table(self, name: str) -> pa.Table:
+        run = self.stored
+        parts = (part for law in run.guidance for part in run.parts(law))
+        return pa.concat_tables(as_table(run.read_part(name, part)) for part in parts)
+
+
+def run(
+    scenario: str | Path | Scenario = "odyssey",
+    *,
+    cases: int = 100,
+    seed: int = 2027,
+    guidance: Names = "ppo",
+    settings: Settings = (),
+    faults: Sequence[str] = (),
+    guard: bool = True,
+    backend: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    flight: str | None = None,
+    keys: str | Path | None = None,
+    out: str | Path | None = None,
+    report: bool = True,
+) -> RunResults:
+    """Fly a Monte Carlo campaign over the link, as `aerobrake run` does.
+
+    Args:
+        scenario: A shipped name, a TOML file, or what `load_scenario` gave.
+        cases: For each law. Case k depends on `seed` and k alone.
+        guidance: The laws: "ppo", "corridor", a model's name or folder, or "module:function".
+        settings: Changes to the scenario, as in `{"vehicle.mass_kg": 500}`.
+        faults: The names of faults to start at a random pass of each case.
+        guard: False flies the policy with no screening and no check.
+        backend: "native" or "onnxruntime". By default the first, if it can run the models.
+        workers: By default, one for each core.
+        scheduler: The address of a Dask cluster to fly on.
+        flight: The address of a running `python -m flightsw`, and `keys` its CURVE keys.
+        out: A new or empty folder. By default, one under `runs/`.
+        report: Whether to write report.html.
+
+    Raises:
+        InputError: For bad input, with the cause.
+        Stopped: If it was interrupted, or the disk or the cluster failed. `resume` finishes it.
+    """
+    request = request_of(scenario, cases, seed, guidance, guard, settings, faults, backend)
+    pool = Workers(workers, scheduler, flight, path_of(keys))
+    return _finished(start_run(path_of(out), request, pool), report)
+
+
+def resume(
+    folder: str | Path,
+    *,
+    cases: int | None = None,
+    guidance: Names = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
+    report: bool = True,
+) -> RunResults:
+    """Finish a run with its own settings, or give it more cases.
+
+    Args:
+        cases: How many it is to have in all, for each law.
+        guidance: Its "module:function" laws, which run only if they are named again.
+    """
+    request = request_of("", 1 if cases is None else cases, 0, guidance, True, (), (), None)
+    typed = ["cases"] * (cases is not None) + ["guidance"] * bool(guidance)
+    return _finished(finish_run(Path(folder), request, typed, Workers(workers, scheduler)), report)
+
+
+def open_run(folder: str | Path) -> RunResults:
+    """A finished run, of this version or an earlier one. It flies nothing, and runs no code."""
+    stored = Run.open(Path(folder))
+    stored.require_finished()
+    return RunResults(stored, stored.folder)
+
+
+def request_of(
+    scenario: str | Path | Scenario,
+    cases: int,
+    seed: int,
+    guidance: Names,
+    guard: bool,
+    settings: Settings,
+    faults: Sequence[str],
+    backend: str | None,
+) -> Request:
+    named = scenario if isinstance(scenario, Scenario) else str(scenario)
+    listed = [faults] if isinstance(faults, str) else list(faults)
+    laws = with_commas(guidance)
+    return Request(named, cases, seed, laws, not guard, settings_of(settings), listed, backend)
+
+
+def with_commas(names: Names) -> str:
+    return str(names) if isinstance(names, str | Path) else ",".join(map(str, names))
+
+
+def path_of(path: str | Path | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _finished(stored: Run, report: bool) -> RunResults:
+    results = RunResults(stored, stored.folder)
+    if report:
+        results.write_report()
+    return results

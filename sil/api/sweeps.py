@@ -1,0 +1,155 @@
+"""Fly a trade study."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from flightsw.errors import InputError
+from ground.folders import write_inside
+from ground.scenario import Scenario
+from ground.scenario.loading import Settings, value_text
+from sil.api.runs import Names, path_of, request_of, with_commas
+from sil.campaign import Workers
+from sil.results.parquet import as_bytes, as_table
+from sil.results.sweep import Sweep
+from sil.sweep.airs import airs_of
+from sil.sweep.flying import finish_sweep, plan_sweep, start_sweep
+from sil.sweep.grid import Grid, parse_grid, variants_of
+from sil.sweep.page import write_sweep_page
+from sil.sweep.table import Result, results_of, table_of
+
+
+@dataclass(frozen=True)
+class SweepResults:
+    """A finished sweep."""
+
+    stored: Sweep = field(repr=False)
+    rows: list[Result] = field(repr=False)  # the statistics of each law at each point, in full
+    folder: Path
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """sweep.parquet: a row for each point and law."""
+        return table_of(self.rows)
+
+    @cached_property
+    def cases(self) -> pa.Table:
+        """Each case's score, with the `point` of its row in `table`."""
+        sweep = self.stored
+        return pa.concat_tables(
+            as_table(sweep.read_part(part))
+            for point, run in enumerate(sweep.points)
+            for law in range(len(run.guidance))
+            for part in sweep.parts(point, law)
+        )
+
+    @property
+    def report(self) -> Path:
+        """The page."""
+        return self.folder / "report.html"
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """Each air that `stress` could not apply, and why."""
+        return self.stored.record.skipped
+
+    @property
+    def scenario_name(self) -> str:
+        return self.stored.points[0].scenario.name
+
+
+def sweep(
+    scenario: str | Path | Scenario = "odyssey",
+    vary: Mapping[str, Iterable[Any]] | Sequence[str] = (),
+    *,
+    cases: int = 100,
+    seed: int = 2027,
+    guidance: Names = "ppo",
+    settings: Settings = (),
+    faults: Sequence[str] = (),
+    guard: bool = True,
+    backend: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+) -> SweepResults:
+    """Fly the same cases at each point of a grid. A point gives just what `run` would.
+
+    Args:
+        vary: The values of each key, as in `{"vehicle.mass_kg": [400, 500]}`, or as `--vary`
+            takes them. Every combination is flown.
+        resume: Finish the sweep in `out`, which must have been started with the same arguments.
+
+    The other arguments, and the errors, are those of `run`.
+    """
+    request = request_of(scenario, cases, seed, guidance, guard, settings, faults, backend)
+    plan, pool = plan_sweep(request, variants_of(request, _grid(vary))), Workers(workers, scheduler)
+    if not resume:
+        return _finished(start_sweep(path_of(out), plan, pool))
+    if out is None:
+        raise InputError("--resume: expected --out DIR, the folder of the sweep to finish")
+    return _finished(finish_sweep(Path(out), request.laws(), pool, plan))
+
+
+def stress(
+    scenario: str | Path | Scenario = "odyssey",
+    *,
+    cases: int = 100,
+    seed: int = 2027,
+    guidance: Names = "ppo",
+    settings: Settings = (),
+    records: Sequence[str | Path] = (),
+    atmospheres: Sequence[str | Path] = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+) -> SweepResults:
+    """A sweep over a standard set of unkind airs, named in the table's column `air`.
+
+    Args:
+        records: Files to fly as well, each as `variation.record`.
+        atmospheres: Files to fly as well, each as `truth.atmosphere_file`.
+
+    The other arguments, and the errors, are those of `run`.
+    """
+    request = request_of(scenario, cases, seed, guidance, True, settings, (), None)
+    airs, skipped = airs_of(request, [*map(Path, records)], [*map(Path, atmospheres)])
+    plan = plan_sweep(request, airs, "stress", skipped)
+    return _finished(start_sweep(path_of(out), plan, Workers(workers, scheduler)))
+
+
+def resume_sweep(
+    folder: str | Path,
+    *,
+    guidance: Names = (),
+    workers: int | None = None,
+    scheduler: str | None = None,
+) -> SweepResults:
+    """Finish a sweep or a stress test with its own settings. A finished one is only read.
+
+    Args:
+        guidance: Its "module:function" laws, which run only if they are named again.
+    """
+    named = [name.strip() for name in with_commas(guidance).split(",") if name]
+    return _finished(finish_sweep(Path(folder), named, Workers(workers, scheduler)))
+
+
+def _grid(vary: Mapping[str, Iterable[Any]] | Sequence[str]) -> Grid:
+    if not isinstance(vary, Mapping):
+        return parse_grid([vary] if isinstance(vary, str) else vary)
+    for key, values in vary.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise InputError(f"vary[{key!r}] = {values!r}; expected a list of values")
+    return {key: [*map(value_text, values)] for key, values in vary.items()}
+
+
+def _finished(stored: Sweep) -> SweepResults:
+    results = SweepResults(stored, results_of(stored), stored.folder)
+    write_inside(stored.folder, "sweep.parquet", as_bytes(results.table))
+    write_sweep_page(results.report, stored, results.rows)
+    return results

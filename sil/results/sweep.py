@@ -1,0 +1,123 @@
+"""A sweep's folder: a run's record for each point, and of its cases only the scores."""
+
+import hashlib
+import json
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from ground.folders import inside, require_inside, write_inside
+from sil.results.columns import Columns, rows_of
+from sil.results.parquet import decode
+from sil.results.record import Name, Record, read_record
+from sil.results.run import SCORES, Part, Run, file_of
+
+MAX_POINTS = 2500
+_MOST_CASES_A_PART = 500
+
+Value = bool | int | float | Name
+
+
+class Point(BaseModel):
+    values: dict[Name, Value]  # of each key that is varied
+    record: Record
+
+    @property
+    def kept(self) -> str:
+        """The folder of its models and inputs, which it shares with each point that has those."""
+        return f"kept/{hashlib.sha256(json.dumps(self.record.files).encode()).hexdigest()[:16]}"
+
+
+class SweepRecord(BaseModel):
+    """sweep.json."""
+
+    format: Literal[1]
+    kind: Literal["sweep", "stress"]
+    points: Annotated[list[Point], Field(min_length=1, max_length=MAX_POINTS)]
+    skipped: dict[Name, Name] = {}  # each point that could not be flown, and why
+
+
+@dataclass(frozen=True)
+class SweepPlan:
+    """A sweep that has no folder yet."""
+
+    record: SweepRecord
+    files: dict[str, bytes]
+    warnings: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """As with a `Run`, the folder is only data, and only the laws in `named` are run."""
+
+    folder: Path
+    record: SweepRecord
+    named: Collection[str] = ()
+
+    tables = (SCORES,)
+
+    @classmethod
+    def create(cls, folder: Path, plan: SweepPlan) -> "Sweep":
+        for path, data in plan.files.items():
+            write_inside(folder, path, data)
+        write_inside(folder, "sweep.json", plan.record.model_dump_json(indent=1).encode())
+        laws = plan.record.points[0].record.guidance
+        return cls(folder, plan.record, [law.law for law in laws if law.law])
+
+    @classmethod
+    def open(cls, folder: Path, named: Collection[str] = ()) -> "Sweep":
+        return cls(folder, read_record(SweepRecord, inside(folder, "sweep.json"), "sweep"), named)
+
+    @cached_property
+    def points(self) -> list[Run]:
+        """Each as the run that it stands for, which has its setups but no tables."""
+        for kept in {point.kept for point in self.record.points}:
+            require_inside(self.folder, kept)
+        return [Run(self.folder / p.kept, p.record, self.named) for p in self.record.points]
+
+    @property
+    def flights(self) -> int:
+        return sum(run.flights for run in self.points)
+
+    @property
+    def resume_command(self) -> str:
+        laws = self.points[0].team_laws
+        named = ["--guidance", ",".join(laws)] * bool(laws)
+        return shlex.join(["aerobrake", "sweep", "--resume", "--out", str(self.folder), *named])
+
+    def parts(self, point: int, law: int) -> list[Part]:
+        """Each is a whole number of the run's parts."""
+        run = self.points[point]
+        own = run.record.part_cases
+        size = own * max(min(len(self.points) * len(run.guidance), _MOST_CASES_A_PART // own), 1)
+        firsts = range(0, run.cases, size)
+        return [Part(law, first, min(size, run.cases - first), point) for first in firsts]
+
+    def missing(self) -> list[Part]:
+        return [
+            part
+            for point, run in enumerate(self.points)
+            for law in range(len(run.guidance))
+            for part in self.parts(point, law)
+            if not (self.folder / file_of(SCORES, part)).exists()
+        ]
+
+    def save(self, part: Part, tables: Sequence[bytes]) -> None:
+        write_inside(self.folder, file_of(SCORES, part), *tables)
+
+    def read_part(self, part: Part) -> Columns:
+        path = inside(self.folder, file_of(SCORES, part))
+        return decode(path, None, self.points[part.point].stamp(SCORES, part))
+
+    def blocks(self, point: int, law: int) -> Iterator[Columns]:
+        """The scores, cut as the run would cut them, so that sums are rounded just as there."""
+        size = self.points[point].record.part_cases
+        for part in self.parts(point, law):
+            scores = self.read_part(part)
+            for first in range(0, part.size, size):
+                yield rows_of(scores, slice(first, first + size))

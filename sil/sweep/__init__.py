@@ -1,0 +1,1 @@
+"""Trade studies: the same cases flown at many points, for one table and one page."""
