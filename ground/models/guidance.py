@@ -19,7 +19,7 @@ from flightsw.law import import_law
 from flightsw.metadata import Metadata
 from flightsw.model import parse_model, read_model
 from flightsw.pilot import Pilot, check_fit
-from ground.scenario import Scenario
+from ground.scenario import SHIPPED, Scenario, load_scenario
 from ground.scenario.stored import changed_keys, short_name
 from ground.sim.onboard import flight_values
 from ground.sim.world import World
@@ -74,6 +74,8 @@ def resolve(name: str, scenario: Scenario) -> Guidance:
 def model_folder(name_or_path: str | Path) -> Path:
     if name_or_path in _SHIPPED_MODELS:
         return MODELS / name_or_path
+    if name_or_path in SHIPPED and not Path(name_or_path).is_dir():  # the model that it flies
+        return MODELS / load_scenario(name_or_path).model
     if not Path(name_or_path).is_dir():
         raise InputError(
             f"{name_or_path}: no such model; expected a folder that `train` or `import` wrote, "

@@ -75,7 +75,7 @@ GMM3 = Field(
 )
 
 
-# Its zonal terms of degrees 5 to 12. They move periapsis steadily, in a way that drag does not show.
+# Its zonal terms of degrees 5 to 12. They move periapsis steadily, and drag does not show that.
 GMM3_ZONALS = (
     *(-1.7266824e-06, 1.3464881e-06, 1.0603021e-06, 1.4442442e-07),
     *(-2.8733161e-07, 7.2681066e-07, -2.6615298e-07, 2.6027840e-07),

@@ -155,5 +155,11 @@ def _serves(surrogate: Path, scenario: Scenario) -> bool:
     metadata = Model(read_model(surrogate), "native", str(surrogate)).metadata
     if tuple(metadata.actions_mps) != scenario.flight.actions_mps:
         return False
-    changed = changed_keys(metadata.recipe.get("scenario", {}), scenario, str(surrogate))
-    return not any(key.partition(".")[0] in SURROGATE_TABLES for key in changed)
+    fitted = metadata.recipe.get("scenario", {})
+    if not fitted.keys() >= set(SURROGATE_TABLES):
+        return False
+    tables = {table: fitted[table] for table in SURROGATE_TABLES}
+    try:
+        return not changed_keys(stored(scenario) | tables, scenario, str(surrogate))
+    except InputError:  # its tables and the rest of this scenario do not even make one together
+        return False

@@ -47,7 +47,7 @@ class Bench:
         self.link.request(packets.START, packets.BRIEFING_MEMORY.unpack_from(briefing))
 
     def sensors(self):
-        return packets.SENSORS_MEMORY.unpack_from(ffi.buffer(ffi.addressof(self.truth, "sensors")))
+        return packets.sensors_reader(ffi.addressof(self.truth, "sensors"))()
 
     def verdict(self, data):
         return packets.read(self.executive.answer(data))[1]["verdict"]
@@ -55,7 +55,7 @@ class Bench:
     def fly(self, passes=1):
         """The last decision, less its timing."""
         for _ in range(passes):
-            reply = self.executive.answer(self.link.number(packets.SENSORS, self.sensors()))
+            reply = self.executive.answer(self.link.number(packets.SENSORS, *self.sensors()))
             decision = ffi.new("ab_decision *")
             values = decode(reply, packets.DOWNLINK)[3]
             packets.DECISION_MEMORY.pack_into(ffi.buffer(decision), 0, *values[:-2])
@@ -75,7 +75,7 @@ def rejection_of(call, *arguments):
 
 def test_a_step_is_carried_out_once():
     bench, clean = Bench(), Bench()
-    request = bench.link.number(packets.SENSORS, bench.sensors())
+    request = bench.link.number(packets.SENSORS, *bench.sensors())
     assert bench.executive.answer(request) == bench.executive.answer(request)
     bench.start()
     bench.fly(3)
@@ -96,11 +96,11 @@ def test_flight_goes_on_through_the_wrap_of_the_sequence_counts():
 def test_requests_out_of_turn_are_rejected():
     link = (bench := Bench()).link
     bench.executive = Executive()
-    assert rejection_of(link.request, packets.SENSORS, bench.sensors())[0] == "wrong_session"
+    assert rejection_of(link.request, packets.SENSORS, *bench.sensors())[0] == "wrong_session"
     assert rejection_of(link.request, packets.HELLO, [0])[0] == "wrong_version"
     link.request(packets.HELLO, [packets.TABLE_CRC])
     assert rejection_of(bench.start) == ("not_ready", "expected `configure` first")
-    assert rejection_of(link.request, packets.SENSORS, bench.sensors())[0] == "not_ready"
+    assert rejection_of(link.request, packets.SENSORS, *bench.sensors())[0] == "not_ready"
 
 
 def test_a_wrong_length_is_rejected_with_both_lengths():
@@ -113,7 +113,7 @@ def test_a_wrong_length_is_rejected_with_both_lengths():
 def test_each_bad_packet_is_counted_and_changes_nothing():
     bench, random = Bench(), Random(1)
     bench.fly(2)
-    good = bench.link.number(packets.SENSORS, bench.sensors())
+    good = bench.link.number(packets.SENSORS, *bench.sensors())
     for count in range(1, 3001):
         cut = good[: random.randrange(len(good) - 2)]
         bad = random.choice(
@@ -133,10 +133,14 @@ def test_no_well_formed_nonsense_makes_it_fail():
         values = list(kind.layout.unpack(random.randbytes(kind.layout.size))[5:])
         for at, field in enumerate(kind.fields):
             if kind is packets.SENSORS and random.random() < 0.8:
-                values[at] = bench.sensors()[at]
+                values[at] = bench.sensors()[0][at]
             elif field.code in "dB" and random.random() < 0.7:
                 values[at] = random.choice(odd) if field.code == "d" else random.randrange(6)
-        _, answer = packets.read(bench.executive.answer(bench.link.number(kind, values)))
+        record = b""
+        if kind is packets.SENSORS and random.random() < 0.5:
+            values[-1] = random.choice([1, 99, 100, 1000, 4096, 4097])
+            record = random.randbytes(2 * values[-1])
+        _, answer = packets.read(bench.executive.answer(bench.link.number(kind, values, record)))
         verdicts.add(answer.get("verdict"))
         assert "failure" not in verdicts, answer
         assert math.isfinite(answer.get("delta_v_mps", 0))

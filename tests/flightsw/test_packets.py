@@ -18,8 +18,10 @@ def test_a_packet_is_laid_out_as_the_standard_says():
 
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=2))
 def test_doubles_cross_bit_for_bit(numbers):
-    sent = ffi.new("ab_sensors *", {"time_s": numbers[0], "orbit": {"aop_deg": numbers[1]}})
-    sent.has_fix = -1
+    sent = ffi.new(
+        "ab_sensors *", {"time_s": numbers[0], "fix": {"orbit": {"aop_deg": numbers[1]}}}
+    )
+    sent.burn_counts = -1
     data = packets.SENSORS.encode(0, 1, 1, packets.SENSORS_MEMORY.unpack_from(ffi.buffer(sent)))
     received = ffi.new("ab_sensors *")
     packets.SENSORS_MEMORY.pack_into(ffi.buffer(received), 0, *decode(data, packets.UPLINK)[3])

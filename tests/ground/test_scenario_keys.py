@@ -65,6 +65,20 @@ CHANGES = {
     "flight.guard_sigmas": [1, "estimator.white_sigma=0.3"],
     "flight.fix_interval_passes": [3, "errors.periapsis_km=0.1"],
     "flight.lookahead_passes": [3],
+    "flight.zonal_degree": [6],
+    "flight.blind_passes": [1, "limits.timing_s=0"],
+    "target.exit_altitude_km": [190, "target.apoapsis_radius_km=10000"],
+    "reward.error_km": [0.1, "limits.max_passes=3"],
+    "limits.panel_temperature_c": [10],
+    "variation.student_degrees": [5],
+    "variation.doubling_pass": [3],
+    "variation.record": ["record.csv"],
+    "truth.scale_height_km": [6],
+    "truth.atmosphere_file": ["other.csv"],
+    "truth.gravity_rms": [[2e-4, 1e-4]],
+    "truth.gravity_file": ["other.tab"],
+    "truth.gravity_degree": [6],
+    "errors.late_fix": [lambda old: not old, "flight.fix_interval_passes=2"],
     "flight.max_burn_mps": [1],
     "training.storm_chance": [1],
     "training.stray_share": [1],
@@ -113,6 +127,7 @@ def files(tmp_path_factory):
         (folder / air).write_text(f"altitude_km,density_kg_m3,temperature_k,high\n{text}")
         terms = "".join(f"{n},{m},{scale * 1e-5},0\n" for n in (2, 3) for m in range(n + 1))
         (folder / field).write_text(f"3396,42828,0,3,3,1\n{terms}")
+    (folder / "record.csv").write_text("density_kg_km3\n" + "1\n1.2\n0.9\n" * 4)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         yield
@@ -124,11 +139,11 @@ def results(scenario):
     fleet, cost = Fleet(scenario, 6, 0, FEATURES, guard=True, randomised=True), Cost(scenario)
     truth = fleet.members["truth"]
     seen = [truth["time_s"].tobytes(), truth["faults"]["storm_start_s"].tobytes()]
-    truth["faults"]["nav_dropout"][0] = 1  # so that one goes into safe mode
+    truth["faults"]["stuck_accelerometer"][0] = 1  # so that one goes into safe mode
     for _ in range(14):
         fleet.step(None)
         seen += [fleet.inputs.tobytes(), cost.reward(fleet.transitions).tobytes()]
-    return hash((*seen, fleet.scores.tobytes()))
+    return hash((*seen, fleet.scores.tobytes(), truth["score"].tobytes()))
 
 
 def forced(scenario, key, value):

@@ -22,6 +22,18 @@ from ground.sim.world import World
 DIVE, CLIMB, COAST = np.eye(13, dtype=np.float32)[[0, 12, 6]]
 
 
+# With these the air of `odyssey` is the on-board atmosphere, and its gravity the on-board field.
+STILL = (
+    "truth.variation_scale=0",
+    "truth.latitude_strength=0",
+    "truth.scale_height_km=7",
+    "truth.drag_coefficient_sigma=0",
+    "truth.gravity_rms=[0, 0]",
+    "variation.scale_height_share=0",
+    "variation.wind_mps=0",
+)
+
+
 class Flight:
     """One case, a decision at a time."""
 

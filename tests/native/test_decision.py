@@ -7,12 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flightsw.binding import (
-    FEATURES,
-    ffi,
-    lib,
-)
-from tests.native.flight import CLIMB, COAST, DIVE, Flight
+from flightsw.binding import FEATURES, dtype_of, ffi, lib
+from tests.native.flight import CLIMB, COAST, DIVE, STILL, Flight
 
 
 def test_the_estimator_learns_a_wrong_density_from_one_pass():
@@ -46,9 +42,8 @@ def test_the_margin_widens_by_itself_in_rough_air():
 
 
 def test_looking_ahead_foretells_the_heat_rate_of_passes_with_no_burn():
-    still = ["truth.variation_scale=0", "truth.latitude_strength=0", "errors.periapsis_km=0"]
     blinkered = ["estimator.wave_amplitude=0", "estimator.slow_sigma=0", "estimator.trend_sigma=0"]
-    flight = Flight("odyssey", *still, *blinkered).step(passes=20)
+    flight = Flight("odyssey", *STILL, *blinkered).step(passes=20)
     flight.config.guard = 0
     first = flight.step(COAST).flown.peak_heat_rate_w_cm2
     foretold = [flight.feature(f"ahead_{number}") for number in range(1, 7)]
@@ -79,7 +74,7 @@ def test_with_no_guard_a_bad_policy_loses_the_case(scores, outcome):
 
 
 def test_scores_that_are_not_numbers_go_to_the_corridor_law():
-    flight = Flight("odyssey").step(np.full(13, np.nan, np.float32))
+    flight = Flight("odyssey").step(passes=10).step(np.full(13, np.nan, np.float32))
     assert (flight.source, flight.reason) == ("corridor", "bad_scores")
 
 
@@ -153,38 +148,6 @@ def test_the_lifetime_rule_is_judged_on_the_truth():
     assert Flight("odyssey-full", "flight.lifetime_density_factor=0.5").finish() == "lifetime"
 
 
-@pytest.mark.parametrize(
-    ("fault", "event"), [("nav_dropout", "no_fix"), ("stuck_accelerometer", "accelerometer_stuck")]
-)
-def test_blind_it_flies_four_passes_then_waits_in_safe_mode(fault, event):
-    flight = Flight("odyssey").step(passes=30)
-    setattr(flight.truth.faults, fault, 1)
-    assert [flight.step().mode for _ in range(7)] == ["main"] * 5 + ["safe"] * 2
-    assert event in flight.events
-    assert flight.flown.periapsis_altitude_km > 150
-    setattr(flight.truth.faults, fault, 0)
-    assert flight.step(passes=2).mode == "walk_in"
-    assert flight.finish() == "reached"
-
-
-def test_blind_it_never_exits():
-    flight = Flight("reference")
-    while flight.truth.score.apoapsis_error_km > 50:
-        flight.step()
-    flight.truth.faults.nav_dropout = 1
-    assert flight.step(passes=20).mode == "safe"
-    flight.truth.faults.nav_dropout = 0
-    assert flight.finish() == "reached"
-
-
-def test_between_fixes_it_propagates_its_own_state():
-    flight = Flight("odyssey", "flight.fix_interval_passes=6").step(passes=12)
-    assert (flight.state.passes_without_fix, flight.mode) == (5, "main")
-    believed, true = flight.state.orbit, flight.record.orbit
-    assert believed.apoapsis_radius_km == pytest.approx(true.apoapsis_radius_km, abs=6)
-    assert believed.periapsis_radius_km == pytest.approx(true.periapsis_radius_km, abs=0.5)
-
-
 def test_a_missed_burn_is_noticed_and_made_up():
     flight = Flight("reference")
     flight.truth.faults.miss_next_burn = 1
@@ -205,30 +168,41 @@ def test_a_rejected_command_changes_nothing():
 
 
 WILD = st.floats() | st.floats(-4e4, 4e4) | st.floats(3300, 3600)
+SENSED = dtype_of("ab_sensors").fields["fix_kind"][1] // 8  # the doubles that come before it
+DECIDED = dtype_of("ab_decision").fields["mode"][1] // 8
 
 
-@settings(max_examples=150)
+@settings(max_examples=300)
 @given(
-    st.sampled_from(["odyssey", "arrival"]),
+    st.sampled_from(["reference", "odyssey", "arrival"]),
     st.integers(0, 3),
-    st.lists(st.dictionaries(st.integers(0, 9), WILD, max_size=4), min_size=1, max_size=4),
+    st.lists(st.dictionaries(st.integers(0, SENSED - 1), WILD, max_size=4), min_size=1, max_size=4),
+    st.integers(0, 2),
+    st.integers(-(2**31), 2**31 - 1),
     st.lists(st.floats(width=32), min_size=13, max_size=13),
 )
-def test_any_sensor_values_and_scores_give_a_finite_decision(name, passes, damages, scores):
+def test_any_sensor_values_and_scores_give_a_finite_decision(
+    name, passes, damages, fix_kind, counts, scores
+):
     flight = Flight(name).step(passes=passes)
-    numbers = np.frombuffer(ffi.buffer(ffi.addressof(flight.truth, "sensors")), np.float64, 10)
+    sensors = ffi.addressof(flight.truth, "sensors")
+    numbers = np.frombuffer(ffi.buffer(sensors), np.float64, SENSED)
     for damage in damages:
         numbers[list(damage)] = list(damage.values())
         decision = flight.decide(np.array(scores, np.float32))
-        assert np.isfinite(np.frombuffer(ffi.buffer(decision), np.float64, 7)).all()
+        assert np.isfinite(np.frombuffer(ffi.buffer(decision), np.float64, DECIDED)).all()
         assert abs(decision.delta_v_mps) <= (1500 if flight.mode == "capture" else 50)
+        sensors.fix_kind, sensors.burn_counts, sensors.burn_alarm = fix_kind, counts, counts % 2
+        sensors.record_start_s += 1
+        noise = np.random.default_rng(abs(counts)).bytes(ffi.sizeof(flight.truth.counts))
+        ffi.buffer(flight.truth.counts)[:] = noise
 
 
 @pytest.mark.parametrize("periapsis_km", [1800, 4200])
 @pytest.mark.parametrize("cap_mps", [50, 5])
 def test_one_bad_fix_cannot_command_more_than_the_cap(periapsis_km, cap_mps):
     flight = Flight("odyssey", f"flight.max_burn_mps={cap_mps}")
-    flight.truth.sensors.orbit.periapsis_radius_km = periapsis_km
+    flight.truth.sensors.fix.orbit.periapsis_radius_km = periapsis_km
     assert 0 < abs(flight.decide().delta_v_mps) <= cap_mps
 
 
@@ -236,5 +210,5 @@ def test_the_capture_burn_is_commanded_once():
     flight = Flight("arrival")
     assert flight.decide().delta_v_mps == pytest.approx(-1405, abs=6)
     assert flight.decide().delta_v_mps == 0  # the same hyperbola again
-    flight.truth.sensors.has_fix = 0
+    flight.truth.sensors.fix_kind = lib.AB_FIX_KIND_NONE
     assert flight.decide().delta_v_mps == 0

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flightsw.binding import lib
-from tests.native.flight import CLIMB, COAST, DIVE, Flight
+from tests.native.flight import CLIMB, COAST, DIVE, STILL, Flight
 
 EXHAUST_MPS = 200 * 9.80665
 
@@ -26,10 +26,9 @@ def test_where_no_action_will_do_it_pops_up_and_comes_back(change):
 
 def test_a_burn_is_chosen_for_every_pass_until_the_next_is_allowed():
     """Gravity alone moves the heat rate here, so looking ahead leaves a pop-up little to do."""
-    calm = "truth.variation_scale=0", "truth.latitude_strength=0", "errors.periapsis_km=0"
     pop_ups = 0
     for case in range(6):
-        flight = Flight("odyssey", "limits.passes_between_burns=8", *calm, case=case)
+        flight = Flight("odyssey", "limits.passes_between_burns=8", *STILL, case=case)
         pop_ups += sum((step.mode, step.reason) == ("safe", "too_hot") for step in flight.steps())
         assert flight.outcome == "reached"
     assert pop_ups <= 6
@@ -76,7 +75,7 @@ def test_enough_propellant_is_kept_to_exit(propellant_kg, mass_scale):
     for case in range(4):
         flight = Flight("reference", *changes, "limits.heat_rate_w_cm2=1", case=case)
         for step in flight.steps(DIVE):
-            flight.truth.faults.nav_dropout = 10 <= step.truth.score.passes < 20
+            flight.truth.faults.stuck_accelerometer = 10 <= step.truth.score.passes < 20
         assert flight.outcome in ("reached", "missed")
 
 
@@ -132,6 +131,9 @@ SETTINGS = st.fixed_dictionaries(
     optional={
         "limits.dynamic_pressure_pa": st.floats(0.02, 1),
         "limits.heat_load_j_cm2": st.floats(2, 60),
+        "limits.panel_temperature_c": st.floats(5, 200),
+        "limits.loss_chance": st.floats(1e-5, 1e-3),
+        "flight.fix_interval_passes": st.integers(0, 5),
         "limits.lowest_altitude_km": st.floats(85, 105),
         "limits.highest_altitude_km": st.floats(108, 150),
         "limits.lifetime_h": st.floats(1, 48),
@@ -150,6 +152,9 @@ MISHAPS = {
     "dropout": lambda flight: setattr(flight.truth.faults, "nav_dropout", 1),
     "fixes": lambda flight: setattr(flight.truth.faults, "nav_dropout", 0),
     "stuck": lambda flight: setattr(flight.truth.faults, "stuck_accelerometer", 1),
+    "dead": lambda flight: setattr(flight.truth.faults, "dead_accelerometer", 1),
+    "bad burn": lambda flight: setattr(flight.truth.faults, "bad_burn", 1),
+    "bad fix": lambda flight: setattr(flight.truth.faults, "bad_fix", 1),
     "missed": lambda flight: setattr(flight.truth.faults, "miss_next_burn", 1),
     "storm": lambda flight: setattr(flight.truth.faults, "storm_start_s", 0),
     "inhibit": lambda flight: flight.command(lib.AB_COMMAND_INHIBIT_BURNS, 1),
@@ -189,9 +194,10 @@ def test_no_pass_is_knowingly_flown_over_a_limit_and_no_burn_is_over_the_cap(
     values, scores, mishaps
 ):
     flight = Flight("odyssey", *(f"{key}={value}" for key, value in values.items()))
+    to_come = dict(mishaps)
     while flight.outcome == "flying":
         truth = flight.truth
-        if mishap := mishaps.get(truth.score.passes):
+        if mishap := to_come.pop(truth.score.passes, None):
             MISHAPS[mishap](flight)
         tank_mps = -EXHAUST_MPS * np.log1p(-truth.propellant_kg / truth.mass_kg)
         most_mps = min(flight.scenario.flight.max_burn_mps, tank_mps)

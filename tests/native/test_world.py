@@ -33,10 +33,16 @@ def test_the_slow_part_has_its_correlation():
 
 
 def test_sensors_and_burns_have_their_errors():
-    records, sensors = flown("errors.periapsis_bias_km=0.5")
+    records, sensors = flown(
+        "errors.periapsis_bias_km=0.5",
+        "errors.drag_share=0.02",
+        "errors.late_fix=false",
+        "accelerometer.count_mm_s=0",
+        "flight.fix_interval_passes=1",
+    )
     true = records["pass"]
-    periapsis = sensors["orbit"]["periapsis_radius_km"] - true["next"]["periapsis_radius_km"]
-    apoapsis = sensors["orbit"]["apoapsis_radius_km"] - true["next"]["apoapsis_radius_km"]
+    periapsis = sensors["fix"]["orbit"]["periapsis_radius_km"] - true["next"]["periapsis_radius_km"]
+    apoapsis = sensors["fix"]["orbit"]["apoapsis_radius_km"] - true["next"]["apoapsis_radius_km"]
     drag = sensors["drag_delta_v_mps"] / true["drag_delta_v_mps"]
     spreads = periapsis.mean(), periapsis.std(), apoapsis.std(), drag.std()
     assert spreads == pytest.approx((0.5, 0.1, 0.25, 0.02), rel=0.05)

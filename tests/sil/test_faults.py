@@ -82,10 +82,11 @@ def test_a_hang_costs_that_orbits_burn_and_then_a_restart(clean):
     assert reached(result)
 
 
-def test_a_hang_after_a_missed_exit_burn_still_exits(clean):
+def test_a_hang_after_a_missed_exit_burn_still_exits():
+    (clean,) = fly(setup_of("reference"))
     last = len(clean.records) + 1
     faults = f'faults=[{{name="missed-burn", at_pass={last}}}, {{name="hang", at_pass={last + 1}}}]'
-    (result,) = fly(setup_of("odyssey", faults))
+    (result,) = fly(setup_of("reference", faults))
     assert (last + 1, "watchdog") in events_of(result, "response")
     assert result.score["exit_delta_v_mps"] > 10
 
@@ -111,31 +112,60 @@ def test_a_flipped_bit_is_caught_before_it_is_flown(clean, backend):
     assert result.score == clean.score
 
 
-@pytest.mark.parametrize(
-    ("fault", "event"),
-    [("nav-dropout", "no_fix"), ("stuck-accelerometer", "accelerometer_stuck")],
-)
-def test_a_lost_sensor_leads_to_safe_mode_and_back(clean, fault, event):
+def with_fixes(*faults):
+    tables = ", ".join(f"{{at_pass={AT}, name={fault}}}" for fault in faults)
+    return setup_of("odyssey", f"faults=[{tables}]", "flight.fix_interval_passes=10")
+
+
+@pytest.mark.parametrize("how", ["stuck", "dead"])
+def test_a_lost_sensor_leads_to_safe_mode_and_back(how):
+    (result,) = fly(with_fixes(f'"{how}-accelerometer"'))
+    assert noticed(result, f"accelerometer_{how}").tolist() == list(range(AT + 1, AT + 21))
+    modes = telemetry(result, "mode", MODES)
+    safe = modes.index("safe", AT)
+    assert safe < AT + 5
+    assert (result.records["pass"]["periapsis_altitude_km"][safe : AT + 19] > 145).all()
+    assert "main" in modes[AT + 20 :]
+    assert reached(result)
+
+
+def test_without_the_fixes_that_are_due_it_flies_on():
+    (result,) = fly(with_fixes('"nav-dropout"'))
+    assert noticed(result, "no_fix").tolist() == list(range(AT + 1, AT + 21))
+    assert set(telemetry(result, "mode", MODES)[AT : AT + 25]) == {"main"}
+    assert reached(result)
+
+
+@pytest.mark.parametrize(("fault", "passes"), [("bad-fix", [31]), ("frozen-fix", [31, 41, 51])])
+def test_a_wrong_fix_is_set_aside_and_reported(fault, passes):
+    (result,) = fly(with_fixes(f'"{fault}"'))
+    assert noticed(result, "fix_rejected").tolist()[:3] == passes
+    assert not noticed(result, "fix_believed").size
+    assert reached(result)
+
+
+@pytest.mark.parametrize("fault", ["nav-dropout", "bad-fix", "frozen-fix"])
+def test_a_fault_of_fixes_says_so_where_there_are_none(clean, fault):
     (result,) = fly(scheduled(f'"{fault}"'))
-    assert noticed(result, event).tolist() == list(range(AT + 1, AT + 21))
-    modes, decisions = telemetry(result, "mode", MODES), result.records["decision"]
-    safe = modes.index("safe")
-    assert AT + 1 < safe < AT + 10
-    assert decisions["density_sigma"][AT] > clean.records["decision"]["density_sigma"][AT]
-    assert result.records["pass"]["periapsis_altitude_km"][safe] > 135
-    assert modes[-1] == "main"
+    assert result.events[0].detail == "no effect: the scenario has no fix after the first"
+    assert same_flight(result, clean)
+
+
+@pytest.mark.parametrize("fault", ["missed-burn", "bad-burn"])
+def test_a_wrong_burn_is_put_right_before_the_pass(clean, fault):
+    (result,) = fly(scheduled(f'"{fault}"'))
+    (at,) = noticed(result, fault.replace("-", "_"))
+    flown, meant = (r.records["pass"]["periapsis_altitude_km"][at - 1] for r in (result, clean))
+    assert flown == pytest.approx(meant, abs=0.7)
     assert reached(result)
 
 
-def test_a_missed_burn_is_noticed_on_the_next_orbit():
-    (result,) = fly(scheduled('"missed-burn"'))
-    asked, given = (
-        result.records["decision"]["delta_v_mps"],
-        result.records["delivered_delta_v_mps"],
-    )
-    (missed,) = np.flatnonzero((asked != 0) & (given == 0)) + 1
-    assert noticed(result, "missed_burn").tolist() == [missed + 1]
-    assert reached(result)
+def test_a_storms_size_and_length_can_be_given(clean):
+    (result,) = fly(scheduled('"dust-storm", factor=1.5, days=2'))
+    stormy, calm = result.records[: AT + 30], clean.records[: AT + 30]
+    days = (stormy["time_s"] - stormy["time_s"][AT - 1]) / 86400
+    ratio = stormy["true_density_scale"] / calm["true_density_scale"]
+    assert np.interp([0.9, 3.2], days, ratio) == pytest.approx([1.5, 1], rel=0.12)
 
 
 def test_the_estimator_follows_a_dust_storm(clean):

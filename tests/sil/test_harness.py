@@ -77,8 +77,24 @@ def test_a_case_does_not_depend_on_those_before_it():
     assert not same_flight(first, other)
 
 
+OTHER_TRUTH = (
+    "truth.density_scale=1.3",
+    "truth.mass_scale=0.9",
+    "truth.latitude_strength=0.5",
+    "truth.scale_height_km=11",
+    "truth.gravity_rms=[1e-4, 2e-4]",
+    "truth.drag_coefficient_sigma=0.1",
+    "variation.white_sigma=0.3",
+    "variation.slow_sigma=0.05",
+    "variation.roughness_sigma=0.1",
+    "variation.wave_amplitude=0.2",
+    "accelerometer.noise_mm_s2=0.4",
+    "errors.burn_share=0.05",
+)
+
+
 def test_the_flight_side_is_told_nothing_of_the_truth():
-    """Two seeds and two truths send the same bytes up, but for what the sensors make of them."""
+    """Up to the first pass, two truths send the same bytes; two seeds, until the briefing."""
 
     def sent(setup):
         with Harness(setup) as harness:
@@ -89,12 +105,30 @@ def test_the_flight_side_is_told_nothing_of_the_truth():
             flight = harness.fly(0, log=True)
         kinds = {packets.read(data)[0] for data in flight.packets[::2]}
         assert kinds == {packets.START, packets.SENSORS}
-        true_apoapsis = struct.pack(">d", flight.records["orbit"]["apoapsis_radius_km"][1])
-        assert true_apoapsis not in b"".join(flight.packets)
-        return log, started_with
+        went_up = b"".join(flight.packets[::2])
+        true_values = [*flight.records["orbit"][1].item(), *flight.records["true_density_scale"]]
+        for value in [*true_values, *flight.draws[:6]]:
+            assert struct.pack(">d", value) not in went_up
+        return log, started_with, flight.packets[:3]
 
-    other = setup_of("odyssey", "truth.density_scale=1.3", "truth.mass_scale=0.9")
-    assert sent(setup_of("odyssey")) == sent(replace(other, seed=99))
+    usual, other = sent(setup_of("odyssey")), setup_of("odyssey", *OTHER_TRUTH)
+    assert sent(other) == usual
+    assert sent(replace(other, seed=99))[:2] == usual[:2]
+
+
+def test_no_timestamp_tells_of_the_true_orbit():
+    """After the first fix, every time that goes up is one that the flight side itself chose."""
+    (flight,) = fly(setup_of("odyssey", 'faults=[{name="bad-burn", at_pass=9}]'), log=True)
+    log = [packets.read(data)[1] for data in flight.packets[2:]]
+    assert any(sensors["burn_alarm"] for sensors in log[2::2])
+    for decision, sensors in zip(log[1::2], log[2::2], strict=False):
+        assert (sensors["fix_kind"], sensors["apoapsis_time_s"]) == ("none", 0)
+        if sensors["burn_alarm"]:
+            assert sensors["time_s"] == decision["burn_time_s"] + 10
+        else:
+            assert sensors["time_s"] == decision["wake_time_s"]
+            assert sensors["record_start_s"] == decision["drag_start_s"]
+            assert sensors["record_seconds"] == decision["drag_end_s"] - decision["drag_start_s"]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGSTOP])
