@@ -260,9 +260,11 @@ typedef struct {
 
 typedef struct {
     ab_orbit_filter filter;
-    ab_orbit_filter rival; /* what the fixes that were set aside would have made of it */
-    int32_t rival_fixes;   /* that agree with each other */
-    int32_t confirmed;     /* whether the believed orbit rests on more than one reading */
+    ab_orbit rival_orbit; /* with its time and filter: what the fixes that were set aside say */
+    double rival_time_s;
+    ab_orbit_filter rival;
+    int32_t rival_fixes; /* that agree with each other */
+    int32_t confirmed;   /* whether the believed orbit rests on more than one reading */
     int32_t passes_since_fix, passes_since_heard; /* since one was taken, and since one came */
     double heard_s;
     double scatter;   /* of the centroids, as a factor on the variance that was assumed */

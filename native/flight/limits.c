@@ -19,9 +19,10 @@ static const double SPENT_SHARE = 0.95;
 static const double CEILING_SHARES = 2;
 static const double USUAL_SIGMAS = 4.5; /* a first guess at the margin, to count the passes left */
 static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
-/* A pass with less drag may not be felt. It would then neither learn the air nor keep the time, so
- * to stay that deep a pass may spend up to this share of what is left. */
-static const double FELT_DRAG_MPS = 0.1, FELT_SHARE = 0.05;
+/* With less drag a pass may not be felt, and then neither the air nor the time is learned. To stay
+ * that deep, or to do without a burn that is not allowed, it may spend this share of what is left.
+ */
+static const double FELT_DRAG_MPS = 0.1, MOST_SHARE = 0.05;
 
 static void tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
@@ -98,11 +99,11 @@ static double margin_for_risk(const ab_flight_config *config, const ab_flight_st
                                         left * CEILING_SHARES / (passes + LEAST_PASSES_LEFT));
     const double felt =
         log(allowable * km_per_heat / (FELT_DRAG_MPS * prediction->drop_km_per_mps));
-    if (!(margin > felt))
+    if (!(margin > felt) && ab_may_trim(config, state))
         return margin;
     const double least =
-        ab_excess_for(config->planet.isa, roughness, prediction->load_variance, left * FELT_SHARE);
-    return fmin(margin, fmax(felt, least));
+        ab_excess_for(config->planet.isa, roughness, prediction->load_variance, left * MOST_SHARE);
+    return fmin(margin, ab_may_trim(config, state) ? fmax(felt, least) : least);
 }
 
 static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_state *state,

@@ -41,7 +41,7 @@ static double review_burn(const ab_flight_config *config, ab_flight_state *state
     const ab_felt_burn burn = ab_read_burn(config, state, sensors, works);
     const double off_rad =
         AB_TURN_RAD * state->flown.timing_sigma_s / ab_period_s(&config->planet, &state->orbit);
-    ab_filter_burn(state,
+    ab_filter_burn(&config->planet, state, burn.delta_v_mps,
                    state->flown.km_per_mps *
                        (burn.sigma_mps + fabs(burn.delta_v_mps) * fmin(off_rad * off_rad, 1)));
     return burn.delta_v_mps;
@@ -77,7 +77,7 @@ static void fly_over(const ab_flight_config *config, ab_flight_state *state, con
     } else if (works) /* whatever there was, it was too little to see */
         sigma_mps = fmin(sigma_mps, pass->drag_delta_v_mps);
     if (pass->status == AB_STATUS_OK)
-        ab_filter_pass(&config->planet, state, pulse, sigma_mps);
+        ab_filter_pass(config, state, pulse, sigma_mps);
     else
         state->navigator.confirmed = 0; /* it is still here, so it was not where it thought */
     ab_estimator_advance(config, &state->estimator, pulse->seen);

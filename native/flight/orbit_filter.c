@@ -79,17 +79,28 @@ double ab_timing_sigma_s(const ab_planet *planet, const ab_flight_state *state,
                 square(s_per_km * burn_sigma_km / 2));
 }
 
-/* Move the errors that have been found into the believed orbit. */
-static void correct(ab_flight_state *state) {
-    ab_navigator *navigator = &state->navigator;
-    double *found = navigator->filter.mean;
-    state->time_s += found[TIME];
-    state->orbit.apoapsis_radius_km += ab_inner(STATES, APOAPSIS_ROW, found);
-    state->orbit.periapsis_radius_km += found[PERIAPSIS];
-    for (int i = TIME; i <= PERIAPSIS; i++) {
-        navigator->rival.mean[i] -= found[i];
-        found[i] = 0;
-    }
+/* An orbit, the time of its apoapsis, and the filter on their errors. */
+typedef struct {
+    ab_orbit *orbit;
+    double *time_s;
+    ab_orbit_filter *filter;
+} belief;
+
+static belief own(ab_flight_state *state) {
+    return (belief){&state->orbit, &state->time_s, &state->navigator.filter};
+}
+
+static belief rival(ab_navigator *navigator) {
+    return (belief){&navigator->rival_orbit, &navigator->rival_time_s, &navigator->rival};
+}
+
+/* Move the errors that have been found into the orbit. */
+static void correct(belief it) {
+    double *found = it.filter->mean;
+    *it.time_s += found[TIME];
+    it.orbit->apoapsis_radius_km += ab_inner(STATES, APOAPSIS_ROW, found);
+    it.orbit->periapsis_radius_km += found[PERIAPSIS];
+    found[TIME] = found[AXIS] = found[PERIAPSIS] = 0;
 }
 
 /* Noise that moves periapsis by so much, and the axis by so much with it. */
@@ -101,40 +112,15 @@ static void add_noise(ab_orbit_filter *filter, double periapsis_km, double axis_
     covariance[PERIAPSIS * STATES + PERIAPSIS] += periapsis_km * periapsis_km;
 }
 
-/* A filter that knows the orbit from this fix alone, and the sensors as `like` does. */
-static ab_orbit_filter filter_of(const ab_flight_state *state, const ab_fix *fix,
-                                 const ab_orbit_filter *like) {
-    ab_orbit_filter filter = {
-        .mean = {[TIME] = fix->apoapsis_time_s - state->time_s,
-                 [AXIS] = axis_km(&fix->orbit) - axis_km(&state->orbit),
-                 [PERIAPSIS] = fix->orbit.periapsis_radius_km - state->orbit.periapsis_radius_km,
-                 [GAIN] = like->mean[GAIN]},
-        .covariance = {[TIME] = square(fix->time_sigma_s),
-                       [LEAD * STATES + LEAD] = square(LEAD_SIGMA),
-                       [GAIN * STATES + GAIN] = square(GAIN_SIGMA)}};
-    add_noise(&filter, 0, fix->apoapsis_sigma_km / 2);
-    add_noise(&filter, fix->periapsis_sigma_km, fix->periapsis_sigma_km / 2);
-    return filter;
-}
-
-/* Takes the fix into `filter` if it agrees with it. */
-static bool agrees(const ab_flight_state *state, const ab_fix *fix, ab_orbit_filter *filter) {
-    const struct {
-        const double *row;
-        double error, sigma;
-    } parts[] = {{PERIAPSIS_ROW, fix->orbit.periapsis_radius_km - state->orbit.periapsis_radius_km,
-                  fix->periapsis_sigma_km},
-                 {APOAPSIS_ROW, fix->orbit.apoapsis_radius_km - state->orbit.apoapsis_radius_km,
-                  fix->apoapsis_sigma_km},
-                 {TIME_ROW, fix->apoapsis_time_s - state->time_s, fix->time_sigma_s}};
-    ab_orbit_filter updated = *filter;
-    double surprise = 0;
-    for (int part = 0; part < 3; part++)
-        surprise += ab_update(STATES, updated.mean, updated.covariance, parts[part].row,
-                              parts[part].error, square(parts[part].sigma) + LEAST_VARIANCE);
-    if (ab_within(surprise, 0, FIX_GATE))
-        *filter = updated;
-    return ab_within(surprise, 0, FIX_GATE);
+/* From this fix alone. */
+static void start(belief it, const ab_fix *fix) {
+    *it.orbit = fix->orbit;
+    *it.time_s = fix->apoapsis_time_s;
+    *it.filter = (ab_orbit_filter){.covariance = {[TIME] = square(fix->time_sigma_s),
+                                                  [LEAD * STATES + LEAD] = square(LEAD_SIGMA),
+                                                  [GAIN * STATES + GAIN] = square(GAIN_SIGMA)}};
+    add_noise(it.filter, 0, fix->apoapsis_sigma_km / 2);
+    add_noise(it.filter, fix->periapsis_sigma_km, fix->periapsis_sigma_km / 2);
 }
 
 /* The turn that takes one orbit's axes to the other's, from their quaternions. */
@@ -146,21 +132,34 @@ static bool angles_agree(const ab_orbit *believed, const ab_fix *fix) {
     return fabs(ab_inner(4, one + AB_QW, other + AB_QW)) >= cos(gate_deg * AB_RAD_PER_DEG / 2);
 }
 
-static void adopt(ab_flight_state *state, const ab_fix *fix) {
-    correct(state);
-    state->orbit.inclination_deg = fix->orbit.inclination_deg;
-    state->orbit.raan_deg = fix->orbit.raan_deg;
-    state->orbit.aop_deg = fix->orbit.aop_deg;
-    state->navigator.rival_fixes = state->navigator.passes_since_fix = 0;
+/* Takes the fix if it agrees. Drag says little of the angles, so they are the fix's own. */
+static bool takes(belief it, const ab_fix *fix) {
+    const struct {
+        const double *row;
+        double error, sigma;
+    } parts[] = {{PERIAPSIS_ROW, fix->orbit.periapsis_radius_km - it.orbit->periapsis_radius_km,
+                  fix->periapsis_sigma_km},
+                 {APOAPSIS_ROW, fix->orbit.apoapsis_radius_km - it.orbit->apoapsis_radius_km,
+                  fix->apoapsis_sigma_km},
+                 {TIME_ROW, fix->apoapsis_time_s - *it.time_s, fix->time_sigma_s}};
+    ab_orbit_filter updated = *it.filter;
+    double surprise = 0;
+    for (int part = 0; part < 3; part++)
+        surprise += ab_update(STATES, updated.mean, updated.covariance, parts[part].row,
+                              parts[part].error, square(parts[part].sigma) + LEAST_VARIANCE);
+    if (!ab_within(surprise, 0, FIX_GATE) || !angles_agree(it.orbit, fix))
+        return false;
+    *it.filter = updated;
+    correct(it);
+    it.orbit->inclination_deg = fix->orbit.inclination_deg;
+    it.orbit->raan_deg = fix->orbit.raan_deg;
+    it.orbit->aop_deg = fix->orbit.aop_deg;
+    return true;
 }
 
 void ab_take_first_fix(ab_flight_state *state, const ab_fix *fix) {
-    state->orbit = fix->orbit;
-    state->time_s = fix->apoapsis_time_s;
-    state->navigator =
-        (ab_navigator){.filter = filter_of(state, fix, &(ab_orbit_filter){{0}, {0}}), .scatter = 1};
-    state->navigator.heard_s = state->now_s;
-    adopt(state, fix);
+    state->navigator = (ab_navigator){.heard_s = state->now_s, .scatter = 1};
+    start(own(state), fix);
 }
 
 /* A fix is one more measurement. Returns whether it was taken. */
@@ -168,11 +167,11 @@ bool ab_take_fix(ab_flight_state *state, const ab_fix *fix) {
     ab_navigator *navigator = &state->navigator;
     const bool knew = ab_apoapsis_sigma_km(state) <
                       fmax(state->briefing.tolerance_km / 2, 2 * fix->apoapsis_sigma_km);
-    if (angles_agree(&state->orbit, fix) && agrees(state, fix, &navigator->filter))
+    if (takes(own(state), fix))
         navigator->confirmed = knew;
     else {
-        if (navigator->rival_fixes == 0 || !agrees(state, fix, &navigator->rival)) {
-            navigator->rival = filter_of(state, fix, &navigator->filter);
+        if (navigator->rival_fixes == 0 || !takes(rival(navigator), fix)) {
+            start(rival(navigator), fix);
             navigator->rival_fixes = 0;
         }
         if (++navigator->rival_fixes < AGREEING_FIXES) {
@@ -180,17 +179,25 @@ bool ab_take_fix(ab_flight_state *state, const ab_fix *fix) {
             ab_note(state, AB_EVENT_FIX_REJECTED);
             return false;
         }
+        state->orbit = navigator->rival_orbit;
+        state->time_s = navigator->rival_time_s;
         navigator->filter = navigator->rival;
         navigator->confirmed = 1;
         ab_note(state, AB_EVENT_FIX_BELIEVED);
     }
-    adopt(state, fix);
+    navigator->rival_fixes = navigator->passes_since_fix = 0;
     return true;
 }
 
-void ab_filter_burn(ab_flight_state *state, double sigma_km) {
-    add_noise(&state->navigator.filter, sigma_km, sigma_km / 2);
-    add_noise(&state->navigator.rival, sigma_km, sigma_km / 2);
+/* The believed orbit gets its burn as the pass is predicted; the rival gets it here. */
+void ab_filter_burn(const ab_planet *planet, ab_flight_state *state, double burn_mps,
+                    double sigma_km) {
+    ab_navigator *navigator = &state->navigator;
+    add_noise(&navigator->filter, sigma_km, sigma_km / 2);
+    if (navigator->rival_fixes > 0) {
+        add_noise(&navigator->rival, sigma_km, sigma_km / 2);
+        navigator->rival_orbit = ab_burn(planet, &navigator->rival_orbit, burn_mps);
+    }
 }
 
 /* One centroid far from its prediction is the air's doing, and counts for little. A run of them on
@@ -218,35 +225,62 @@ static void measure_centroid(ab_navigator *navigator, double late_s, double widt
                            navigator->rival_fixes < 2 && (side == 0 || navigator->confirmed);
 }
 
+/* From periapsis on to the next apoapsis. `km_per_mps` is what drag takes off the axis. */
+static void climb(const ab_planet *planet, belief it, const ab_pass *pass, bool felt,
+                  double km_per_mps, double drag_sigma_mps) {
+    double *mean = it.filter->mean, *covariance = it.filter->covariance;
+    const double axis = axis_km(&pass->next), lost_km = km_per_mps * pass->drag_delta_v_mps;
+    if (felt)
+        ab_shear(STATES, mean, covariance, AXIS, GAIN, lost_km);
+    add_noise(it.filter, 0,
+              sqrt(square(km_per_mps * drag_sigma_mps) + square(DRAG_SHARE * lost_km) +
+                   square(GRAVITY_PER_KM * axis * axis)));
+    add_noise(it.filter, GRAVITY_PERIAPSIS_KM * square(pass->next.periapsis_radius_km / axis), 0);
+    ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(planet, &pass->next));
+    ab_fade(STATES, mean, covariance, LEAD, LEAD_MEMORY, square(LEAD_SIGMA));
+    ab_fade(STATES, mean, covariance, GAIN, GAIN_MEMORY, square(GAIN_SIGMA));
+    *it.orbit = pass->next;
+    *it.time_s += pass->duration_s;
+    correct(it);
+}
+
+/* It is given the same drag as the believed orbit. One that could not have survived is dropped. */
+static void carry_rival(const ab_flight_config *config, ab_flight_state *state, bool felt,
+                        double drag_sigma_mps) {
+    const belief it = rival(&state->navigator);
+    const ab_prediction *flown = &state->flown;
+    const ab_drag vacuum = {0};
+    ab_pass pass;
+    ab_propagate(&config->planet, &vacuum, it.orbit, *it.time_s, &pass);
+    pass.width_s = flown->pass.width_s;
+    if (pass.status == AB_STATUS_OK)
+        ab_add_drag(&config->planet, flown->pass.drag_delta_v_mps, &pass);
+    if (pass.status != AB_STATUS_OK) {
+        state->navigator.rival_fixes = 0;
+        return;
+    }
+    const double size = axis_km(it.orbit) / axis_km(&flown->orbit);
+    ab_shear(STATES, it.filter->mean, it.filter->covariance, TIME, AXIS,
+             half_s_per_km(&config->planet, it.orbit));
+    climb(&config->planet, it, &pass, felt, size * size * flown->drop_km_per_mps / 2,
+          drag_sigma_mps);
+}
+
 /* Carry the believed orbit over the pass that `state->flown` holds, to the next apoapsis. The
  * pulse's drag has gone into that pass, and is good to `drag_sigma_mps`. */
-void ab_filter_pass(const ab_planet *planet, ab_flight_state *state, const ab_pulse *pulse,
+void ab_filter_pass(const ab_flight_config *config, ab_flight_state *state, const ab_pulse *pulse,
                     double drag_sigma_mps) {
     const ab_prediction *flown = &state->flown;
     const ab_pass *pass = &flown->pass;
-    const double axis = axis_km(&pass->next), before = half_s_per_km(planet, &flown->orbit);
-    const double km_per_mps = flown->drop_km_per_mps / 2,
-                 lost_km = km_per_mps * pass->drag_delta_v_mps;
+    const double s_per_km = half_s_per_km(&config->planet, &flown->orbit);
     ab_navigator *navigator = &state->navigator;
-    for (int which = 0; which <= (navigator->rival_fixes > 0); which++) {
-        ab_orbit_filter *filter = which == 0 ? &navigator->filter : &navigator->rival;
-        double *mean = filter->mean, *covariance = filter->covariance;
-        ab_shear(STATES, mean, covariance, TIME, AXIS, before);
-        if (pulse->seen && pulse->timed && which == 0)
-            measure_centroid(navigator, pulse->centroid_s - state->time_s - pass->centroid_s,
-                             pass->width_s, pulse->centroid_sigma_s, before);
-        if (pulse->seen)
-            ab_shear(STATES, mean, covariance, AXIS, GAIN, lost_km);
-        add_noise(filter, 0,
-                  sqrt(square(km_per_mps * drag_sigma_mps) + square(DRAG_SHARE * lost_km) +
-                       square(GRAVITY_PER_KM * axis * axis)));
-        add_noise(filter, GRAVITY_PERIAPSIS_KM * pow(pass->next.periapsis_radius_km / axis, 2), 0);
-        ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(planet, &pass->next));
-        ab_fade(STATES, mean, covariance, LEAD, LEAD_MEMORY, square(LEAD_SIGMA));
-        ab_fade(STATES, mean, covariance, GAIN, GAIN_MEMORY, square(GAIN_SIGMA));
-    }
-    state->orbit = pass->next;
-    state->time_s += pass->duration_s;
+    if (navigator->rival_fixes > 0)
+        carry_rival(config, state, pulse->seen, drag_sigma_mps);
+    ab_shear(STATES, navigator->filter.mean, navigator->filter.covariance, TIME, AXIS, s_per_km);
+    if (pulse->seen && pulse->timed)
+        measure_centroid(navigator, pulse->centroid_s - state->time_s - pass->centroid_s,
+                         pass->width_s, pulse->centroid_sigma_s, s_per_km);
+    climb(&config->planet, own(state), pass, pulse->seen, flown->drop_km_per_mps / 2,
+          drag_sigma_mps);
     navigator->passes_since_fix++;
-    correct(state);
 }

@@ -98,8 +98,9 @@ ab_felt_burn ab_read_burn(const ab_flight_config *config, ab_flight_state *state
 /* orbit_filter.c */
 void ab_take_first_fix(ab_flight_state *state, const ab_fix *fix);
 bool ab_take_fix(ab_flight_state *state, const ab_fix *fix);
-void ab_filter_burn(ab_flight_state *state, double sigma_km);
-void ab_filter_pass(const ab_planet *planet, ab_flight_state *state, const ab_pulse *pulse,
+void ab_filter_burn(const ab_planet *planet, ab_flight_state *state, double burn_mps,
+                    double sigma_km);
+void ab_filter_pass(const ab_flight_config *config, ab_flight_state *state, const ab_pulse *pulse,
                     double drag_sigma_mps);
 double ab_apoapsis_sigma_km(const ab_flight_state *state);
 double ab_periapsis_sigma_km(const ab_flight_state *state);

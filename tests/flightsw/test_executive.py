@@ -85,6 +85,7 @@ def test_a_step_is_carried_out_once():
 
 def test_flight_goes_on_through_the_wrap_of_the_sequence_counts():
     bench = Bench()
+    bench.fly(3)
     for _ in range(COUNTS):
         bench.link.request(packets.COMMAND, (lib.AB_COMMAND_INHIBIT_BURNS, 0, 0))
     bench.link.log = []

@@ -125,8 +125,11 @@ def files(tmp_path_factory):
         rows = [(h, scale * 4e-8 * math.exp((100 - h) / 7)) for h in (60, 200)]
         text = "".join(f"{h},{rho},150,{1.2 * rho}\n" for h, rho in rows)
         (folder / air).write_text(f"altitude_km,density_kg_m3,temperature_k,high\n{text}")
-        terms = "".join(f"{n},{m},{scale * 1e-5},0\n" for n in (2, 3) for m in range(n + 1))
-        (folder / field).write_text(f"3396,42828,0,3,3,1\n{terms}")
+        rows = [(n, m) for n in range(2, 8) for m in range(n + 1)]
+        terms = "".join(f"{n},{m},{scale * 1e-5 / n},0\n" for n, m in rows)
+            f"{n},{m},{scale * 1e-5 / n},0\n" for n in range(2, 8) for m in range(n + 1)
+        )
+        (folder / field).write_text(f"3396,42828,0,7,7,1\n{terms}")
     (folder / "record.csv").write_text("density_kg_km3\n" + "1\n1.2\n0.9\n" * 4)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)

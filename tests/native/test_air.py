@@ -60,7 +60,7 @@ def test_a_monte_carlo_set_gives_a_drawn_profile_each_pass(tmp_path):
         for height in heights
     ]
     (tmp_path / "runs.csv").write_text("\n".join(["altitude_km,PerturbedDensity_kgm3", *runs]))
-    still = [change for change in STILL if "scale_height_km" not in change]
+    still = [change for change in STILL if "height_km" not in change and "latitude" not in change]
     passes = flown(*still, f"truth.atmosphere_file={tmp_path}/runs.csv", cases=5)["pass"]
     speed = 1e4 * passes["peak_heat_rate_w_cm2"] / passes["peak_dynamic_pressure_pa"]
     density = 2 * passes["peak_dynamic_pressure_pa"] / speed**2

@@ -56,9 +56,9 @@ def test_a_pass_too_far_from_its_predicted_time_is_lost(late_s, outcome):
 
 
 def test_the_burn_is_made_when_it_was_commanded():
-    """A quarter of a period late, a burn across the line of apsides also moves the apoapsis."""
+    """Far from apoapsis, the same burn also moves the apoapsis."""
     rises = []
-    for late in (0, 0.25):
+    for late in (0, 0.4):
         flight = Flight("odyssey", *STILL, "errors.burn_share=0")
         decision, before = flight.decide(), flight.truth.orbit.apoapsis_radius_km
         decision.delta_v_mps, decision.burn_tolerance_mps = 15, 0
