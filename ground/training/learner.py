@@ -26,7 +26,7 @@ from ground.training.session import Arrays, Session, private_seed
 Activation = Literal["tanh", "relu"]
 
 POLICY = "policy.onnx"
-TRAINING, VALIDATION, SURVEY = range(3)  # each has cases of its own
+TRAINING, VALIDATION, SURVEY, IMITATION = range(4)  # each has cases of its own
 SURVEY_CASES = 128
 CHECK_ROWS = 64
 
@@ -146,7 +146,7 @@ class Learner:
         self.fleet = self.task.fleet(recipe.environments)
         self._returns = np.zeros(recipe.environments)
         self._episodes: list[tuple[Values, NDArray[np.int32]]] = []
-        self._learned = False
+        self._learned, self.is_new = False, not self._saved
 
     def normalised(self, inputs: Floats) -> Tensor:
         return torch.from_numpy((inputs - self._survey["mean"]) / self._survey["scale"])

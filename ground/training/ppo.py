@@ -7,7 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ground.models.guidance import read_corridor
 from ground.sim.reward import Values
+from ground.training.imitation import imitate
 from ground.training.learner import Activation, Learner, Task, mlp
 from ground.training.session import Session
 
@@ -37,12 +39,13 @@ class Recipe:
     burn_prior: float = 3.0  # the first logits are minus this for the largest burn
     masked: bool = True  # explore only what the guard would pass, and learn to avoid the rest
     mask_loss: float = 1.0
+    imitation_steps: int = 0  # of the corridor law, which the policy first learns to copy
     bfloat16: bool = False  # for the policy's products: worth it only on a wide network
     validations: int = 10  # each is a checkpoint too
     validation_cases: int = 256
 
 
-def flight_recipe(steps: int) -> Recipe:
+def flight_recipe(steps: int, imitation_share: float = 0, discount: float = 1) -> Recipe:
     """A small network, in batches that suit the length of the training."""
     size = 1 if steps < LONG_TRAINING else 2
     recipe = Recipe(
@@ -51,7 +54,11 @@ def flight_recipe(steps: int) -> Recipe:
         minibatch=1024 * size,
         entropy=0.03,
         validation_cases=256 * size**2,
+        discount=discount,
+        imitation_steps=round(imitation_share * steps),
     )
+    if recipe.imitation_steps:  # it starts near a good law, and must not be shaken off it
+        recipe = replace(recipe, learning_rate=1.5e-3, entropy=0.005)
     if steps < SHORT_TRAINING:
         return replace(recipe, environments=128, horizon=16, minibatch=512)
     return recipe
@@ -75,6 +82,8 @@ def train(task: Task, recipe: Recipe, session: Session) -> None:
     critic = mlp((len(learner.task.features), *recipe.critic_hidden, 1), "tanh", last_gain=0.1)
     burns = torch.tensor(task.scenario.flight.actions_mps).abs()
     actor[-1].get_parameter("bias").data -= recipe.burn_prior * burns / burns.max()
+    if recipe.imitation_steps and learner.is_new:
+        imitate(learner, read_corridor(session.folder), recipe.imitation_steps)
     optimiser = torch.optim.Adam([*actor.parameters(), *critic.parameters()], eps=1e-5, fused=True)
 
     for left, log in learner.rounds(optimiser):

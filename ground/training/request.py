@@ -111,7 +111,9 @@ def _recipe(request: Request) -> Settings:
     elif published:
         recipe = study.recipe(request.steps or study.STEPS)
     else:
-        recipe = ppo.flight_recipe(request.steps or request.scenario.training.steps)
+        asked = request.scenario.training
+        steps = request.steps or asked.steps
+        recipe = ppo.flight_recipe(steps, asked.imitation_share, asked.discount)
     weights = {"reward": asdict(study.Weights())} if published else {}
     return {"steps": recipe.steps, "settings": asdict(recipe) | weights}
 

@@ -19,7 +19,12 @@ from ground.sim.reward import Cost
 
 # These act outside a fleet: on the file, the report, the choice of law, the bench or the training.
 ELSEWHERE = {"format", "name", "description", "model", "faults", "commands"}
-ELSEWHERE |= {"arrival.engine_isp_s", "training.steps"}
+ELSEWHERE |= {
+    "arrival.engine_isp_s",
+    "training.steps",
+    "training.imitation_share",
+    "training.discount",
+}
 
 SHORT = ["target.apoapsis_radius_km=9700", "training.stray_share=0.5"]
 SHORT += ["training.target_offset_km=[-50, 0]", "training.apoapsis_offset_km=[0, 50]"]
@@ -127,8 +132,6 @@ def files(tmp_path_factory):
         (folder / air).write_text(f"altitude_km,density_kg_m3,temperature_k,high\n{text}")
         rows = [(n, m) for n in range(2, 8) for m in range(n + 1)]
         terms = "".join(f"{n},{m},{scale * 1e-5 / n},0\n" for n, m in rows)
-            f"{n},{m},{scale * 1e-5 / n},0\n" for n in range(2, 8) for m in range(n + 1)
-        )
         (folder / field).write_text(f"3396,42828,0,7,7,1\n{terms}")
     (folder / "record.csv").write_text("density_kg_km3\n" + "1\n1.2\n0.9\n" * 4)
     with pytest.MonkeyPatch.context() as patch:

@@ -1,0 +1,41 @@
+"""A start for PPO: copy the corridor law.
+
+In rough air a pass's luck is many times what one burn is worth, so from nothing a policy takes
+tens of millions of steps to learn to keep near the guard's limit.
+"""
+
+import numpy as np
+import torch
+
+from flightsw.binding import lib
+from ground.training.learner import IMITATION, Learner
+
+MEMBERS, BATCH, EPOCHS, LEARNING_RATE = 128, 512, 12, 5e-3
+NEIGHBOUR_WEIGHT = 0.2  # of each action beside the law's, and so on outward: room to explore
+
+
+def imitate(learner: Learner, tuning: dict[str, float], steps: int) -> None:
+    fleet, inputs, burns_mps = learner.task.fleet(MEMBERS, IMITATION), [], []
+    fleet.config.corridor = tuning
+    for _ in range(max(steps // MEMBERS, 1)):
+        seen = fleet.inputs.copy()
+        fleet.step(None)
+        decisions = fleet.members["record"]["decision"]
+        by_law = (decisions["source"] == lib.AB_SOURCE_CORRIDOR) & (
+            fleet.transitions["heat_rate_w_cm2"] > 0
+        )
+        inputs.append(seen[by_law])
+        burns_mps.append(decisions["delta_v_mps"][by_law])
+    rows = learner.normalised(np.concatenate(inputs))
+    chosen = np.searchsorted(learner.task.scenario.flight.actions_mps, np.concatenate(burns_mps))
+    away = torch.from_numpy(chosen)[:, None] - torch.arange(fleet.action_count)
+    wanted = torch.nn.functional.normalize(NEIGHBOUR_WEIGHT ** away.abs(), p=1)
+
+    optimiser = torch.optim.Adam(learner.network.parameters(), fused=True)
+    for epoch in range(EPOCHS):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / EPOCHS)
+        for batch in torch.split(torch.randperm(len(rows)), BATCH):
+            optimiser.zero_grad()
+            loss = torch.nn.functional.cross_entropy(learner.network(rows[batch]), wanted[batch])
+            loss.backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
