@@ -6,6 +6,10 @@
 /* A choice this little over the limit is overruled, but not held against the policy. */
 static const double FORGIVEN_EXCESS = 1.1;
 
+/* With no guard, one rash pass would use up the accepted chance, and the limit that a policy is
+ * told would mean nothing after it. So there a pass counts for at most this share. */
+static const double UNGUARDED_SHARE = 0.02;
+
 static const double WAITING_S = 3600; /* between looks for the first fix */
 
 void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
@@ -164,7 +168,8 @@ void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, co
         }
         ab_schedule_pass(config, state, decision);
         report(config, state, decision);
-        state->pass_risk = decision->loss_chance;
+        state->pass_risk = fmin(decision->loss_chance,
+                                config->guard ? 1 : UNGUARDED_SHARE * config->limits.loss_chance);
     } else if (state->orbit.apoapsis_radius_km < 0) {
         decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
         ab_schedule_capture(config, state, decision);
