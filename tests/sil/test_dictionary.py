@@ -14,7 +14,7 @@ from sil.bench.harness import Harness
 from tests.flying import setup_of
 
 TESTS = Path(__file__).parents[1]
-PAGE = (TESTS.parent / "docs" / "flight-software.md").read_text("utf-8")
+PAGE = (TESTS.parent / "docs" / "packets.md").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
