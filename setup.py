@@ -1,3 +1,10 @@
-from setuptools import setup
+from setuptools import find_namespace_packages, setup
 
-setup(cffi_modules=["native/build.py:builder"])
+FOLDERS = ["native*", "flightsw*", "ground*", "sil*"]
+
+setup(
+    cffi_modules=["native/build.py:builder"],
+    py_modules=["aerobrake"],
+    packages=[*find_namespace_packages(include=FOLDERS), "aerobrake-stubs"],
+    package_dir={"aerobrake-stubs": "sil/api/stubs"},
+)

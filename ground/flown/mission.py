@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ground.physics.mars import to_earth_equator
-from ground.physics.propagation import BURN, DATE
+from ground.physics.orbit_files import BURN, DATE
 from ground.physics.trajectory import Floats, osculating
 from ground.scenario.plausibility import MAX_RADIUS_KM
 from ground.tables import Column, Table, read_table

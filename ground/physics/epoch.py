@@ -97,3 +97,7 @@ def utc_of(time_s: float) -> datetime:
     utc_s = time_s - _FIRST_OFFSET_S
     leaps = bisect_right(_LEAPS_S, utc_s - bisect_right(_LEAPS_S, utc_s))
     return _NOON_2000 + timedelta(seconds=utc_s - leaps)
+
+
+def iso_utc(time_s: float) -> str:
+    return utc_of(time_s).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,7 +1,5 @@
 """Many single orbits at once, in a scenario's mean atmosphere."""
 
-import math
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,46 +9,33 @@ from numpy.typing import ArrayLike, NDArray
 
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, pointer
 from flightsw.errors import InputError
-from ground.physics.epoch import parse_utc, seconds_since_j2000
+from ground.physics.orbit_files import BURN, DATE, ORBIT, read_orbits
 from ground.physics.planet import TruePlanet, drag_values, epoch_s, true_planet
 from ground.scenario import Scenario, load_scenario
-from ground.scenario.plausibility import MAX_RADIUS_KM
-from ground.tables import Column, Table, read_table
 
-ORBIT = tuple(name for name, _ in ffi.typeof("ab_orbit").fields)
 RESULTS = ("peak_heat_rate_w_cm2", "heat_load_j_cm2", "periapsis_altitude_km", "duration_s")
 
 Floats = NDArray[np.float64]
 
-# The burn and the date, wherever a table gives them.
-BURN = Column(
-    "delta_v_mps",
-    0.0,
-    ("dv_mps", "delta_v_m_s", "dv_m_s", "burn_mps", "burn_m_s"),
-    resembles="^dv|deltav|^burn(k?m|cm|$)|^man(o?e)?uv(er|re)(k?m|cm|$)|^impulse",
-)
-DATE = Column(
-    "epoch_utc",
-    math.nan,
-    ("epoch_utc", "epoch", "utc", "date", "date_utc", "time_utc", "datetime", "timestamp"),
-    ranked=True,
-    parse=lambda text: seconds_since_j2000(parse_utc(text)),
-    resembles="epoch|^date|date$|utc$|^utc|^time(s|$)|^m?jd",
-)
-
 
 def propagate(
     scenario: Scenario | str | Path,
-    orbits: ArrayLike,
+    orbits: ArrayLike | Path,
     delta_v_mps: ArrayLike = 0.0,
     time_s: ArrayLike | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """Burn at apoapsis and fly to the next, for each row of an (n, 5) array of orbits.
+    """Burn at apoapsis and fly to the next, for each row of an (n, 5) array of orbits, or for
+    each orbit of a file (an OPM, an OEM or a CSV table), whose burns are added to `delta_v_mps`.
 
-    `time_s` is in seconds since J2000, by default the middle of the scenario's start dates. Where
-    `status` is not `ok`, the other results say how far the flight got.
+    `time_s` is in seconds since J2000, by default the file's or else the middle of the scenario's
+    start dates. Where `status` is not `ok`, the other results say how far the flight got.
     """
     scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
+    if isinstance(orbits, str | Path):
+        table = read_orbits(Path(orbits), scenario)
+        orbits = np.transpose([table[name] for name in ORBIT])
+        delta_v_mps = _one_each("delta_v_mps", delta_v_mps, len(orbits)) + table[BURN.name]
+        time_s = table[DATE.name] if time_s is None else time_s
     starts = _floats("orbits", orbits)
     if starts.ndim != 2 or starts.shape[1] != len(ORBIT):
         raise InputError(f"orbits has shape {starts.shape}; expected (n, 5): {', '.join(ORBIT)}")
@@ -74,24 +59,6 @@ def propagate(
         | {name: passes[name] for name in RESULTS}
         | {"status": np.array(STATUSES).take(passes["status"])}
     )
-
-
-def read_orbits(path: Path, scenario: Scenario) -> Table:
-    """A user's list: the columns of `ORBIT`, `BURN` and `DATE`, the last in seconds since J2000."""
-    table = read_table(path, [*map(Column, ORBIT), BURN, replace(DATE, default=epoch_s(scenario))])
-    surface_km = scenario.planet.polar_radius_km
-    metres = f"expected at most {MAX_RADIUS_KM:,.0f} km; is it in metres?"
-    altitude = "deep inside the planet; expected a radius from its centre, not an altitude"
-    # A periapsis a little under the ground is an impact, and no slip of the pen.
-    for name, least_km in zip(ORBIT, (surface_km, surface_km / 2), strict=False):
-        table.require(name, table[name] <= MAX_RADIUS_KM, metres)
-        table.require(name, table[name] > least_km, altitude)
-    apoapsis, periapsis, inclination, *angles = ORBIT
-    table.require(apoapsis, table[apoapsis] >= table[periapsis], f"expected at least {periapsis}")
-    table.require(inclination, abs(table[inclination] - 90) <= 90, "expected 0 to 180")
-    for name in angles:
-        table.require(name, abs(table[name]) <= 720, "expected -720 to 720")
-    return table
 
 
 def _planet(scenario: Scenario) -> TruePlanet:

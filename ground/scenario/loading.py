@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from flightsw.errors import InputError
+from ground.physics.epoch import iso_utc
 from ground.scenario.idle import field_of, idle_keys
 from ground.scenario.physics import borrowed_from_mars
 from ground.scenario.plausibility import check_plausible
@@ -87,13 +88,13 @@ def _load(given: str | Path | Scenario, name: str, settings: list[str]) -> Scena
     for setting in settings:
         changes = _merged(changes, _anchored(_parse_setting(setting), Path()))
     source = " --set ".join([name, *map(_short, settings)])
-    scenario = scenario_from_values(_laid_over(values, changes), source)
+    scenario = scenario_from_values(_with_start(_laid_over(values, changes), source), source)
 
     written = [] if name in SHIPPED else _chosen_keys(own)
     idle = idle_keys(scenario, written)
     if idle and changes:  # a setting may switch off what the file's keys tune
         with suppress(InputError):
-            idle = idle_keys(scenario_from_values(values, name), idle)
+            idle = idle_keys(scenario_from_values(_with_start(values, name), name), idle)
     for key, cause in (idle | idle_keys(scenario, _dotted(changes))).items():
         raise InputError(f"{source}: {key} does nothing {cause}; leave it out")
     if not isinstance(given, Scenario) or "planet" in changes or "gravity" in changes:
@@ -107,12 +108,38 @@ def scenario_from_values(values: Values, source: str) -> Scenario:
         scenario = Scenario.model_validate(values)
         check_plausible(scenario)
     except ValidationError as error:
-        # A misspelt key also leaves one missing: the misspelling is the cause.
-        first = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
-        raise InputError(f"{source}: {_explain(first)}") from None
+        raise InputError(f"{source}: {_explain(_cause(error))}") from None
     except ValueError as error:
         raise InputError(f"{source}: {error}") from None
     return scenario
+
+
+def _with_start(values: Values, source: str) -> Values:
+    """With `start.file` read, for the keys of [start] that are not given beside it."""
+    if not isinstance(values.get("start"), dict) or "file" not in values["start"]:
+        return values
+    from ground.physics.orbit_files import DATE, ORBIT, read_orbits  # it needs scenarios itself
+
+    given = dict(values["start"])
+    if not isinstance(file := given.pop("file"), str):
+        raise InputError(f"{source}: start.file = {_short(repr(file))}: expected a file's name")
+    undated = {"epoch_utc": "2000-01-01"}  # until the file is read, only the planet matters
+    try:
+        blank = Scenario.model_validate(values | {"start": dict.fromkeys(ORBIT, 1.0) | undated})
+    except ValidationError as error:
+        raise InputError(f"{source}: {_explain(_cause(error))}") from None
+    table = read_orbits(Path(file), blank)
+    start: Values = {name: float(table[name][0]) for name in ORBIT}
+    if DATE.name in table.found:
+        start["epoch_utc"] = iso_utc(table[DATE.name][0])
+    elif "epoch_utc" not in given:
+        raise InputError(f"{source}: {file} has no epoch_utc; give it there, or in [start]")
+    return values | {"start": start | given}
+
+
+def _cause(error: ValidationError) -> ErrorDetails:
+    """A misspelt key also leaves one missing: the misspelling is the cause."""
+    return min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
 
 
 def to_toml(scenario: Scenario) -> str:
@@ -129,7 +156,8 @@ def _chosen_keys(own: Values) -> list[str]:
     required = {name for name, field in Scenario.model_fields.items() if field.is_required()}
     if own.keys() >= {"format", *required}:
         return []
-    return [key for key in _dotted(own) if "extends" in own or not field_of(key).is_required()]
+    keys = (key for key in _dotted(own) if key != "start.file")
+    return [key for key in keys if "extends" in own or not field_of(key).is_required()]
 
 
 def _refuse_borrowed_physics(scenario: Scenario, source: str) -> None:
@@ -193,8 +221,11 @@ def _holds_a_model(folder: Path) -> bool:
 
 
 def _laid_over(base: Values, changes: Values) -> Values:
-    """Merged, but a gravity file does not inherit the degree of the built-in field."""
+    """Merged, but a gravity file does not inherit the degree of the built-in field, nor an orbit
+    file the start that it replaces."""
     merged = _merged(base, changes)
+    if isinstance(start := changes.get("start"), dict) and "file" in start:
+        merged["start"] = start
     match base.get("gravity"), changes.get("gravity"):
         case dict(old), {"file": _, **new} if not old.get("file") and "degree" not in new:
             merged["gravity"].pop("degree", None)

@@ -122,7 +122,9 @@ bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const 
     const double share = config->estimator.measurement_sigma;
     state->calibration.last_checksum = sum;
     *pulse = (ab_pulse){.drag_mps = sensors->drag_delta_v_mps,
-                        .drag_sigma_mps = share * sensors->drag_delta_v_mps,
+                        .drag_sigma_mps = sensors->drag_sigma_mps > 0
+                                              ? fmin(sensors->drag_sigma_mps, 1e4)
+                                              : share * sensors->drag_delta_v_mps,
                         .peak_mps2 = sensors->peak_deceleration_mps2,
                         .peak_sigma_mps2 = ab_clamp(sensors->peak_sigma_mps2, 0, 1e3),
                         .highest_mps2 = ab_clamp(sensors->highest_second_mps2, 0, 1e3)};

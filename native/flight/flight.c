@@ -147,6 +147,7 @@ static void report(const ab_flight_config *config, const ab_flight_state *state,
     decision->periapsis_sigma_km = ab_periapsis_sigma_km(state);
     decision->felt_burn_mps = state->felt.burn_mps;
     decision->felt_drag_mps = state->felt.drag_mps;
+    decision->felt_drag_sigma_mps = state->felt.drag_sigma_mps;
     decision->felt_peak_mps2 = state->felt.peak_mps2;
     decision->felt_peak_sigma_mps2 = state->felt.peak_sigma_mps2;
     decision->felt_highest_mps2 = state->felt.highest_mps2;

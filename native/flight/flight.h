@@ -207,7 +207,7 @@ typedef struct {
     double propellant_kg; /* by the gauge */
     /* The last pass and burn, from an accelerometer that keeps no record. */
     double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
-    double peak_sigma_mps2, highest_second_mps2; /* 0 if they are not known */
+    double drag_sigma_mps, peak_sigma_mps2, highest_second_mps2; /* 0 if they are not known */
     double record_start_s;
     int32_t fix_kind;
     int32_t burn_alarm;  /* woken before the pass, by a burn that was not as commanded */
@@ -227,7 +227,8 @@ typedef struct {
     double believed_inclination_deg, believed_raan_deg, believed_aop_deg;
     double timing_sigma_s, apoapsis_sigma_km, periapsis_sigma_km;
     /* What was felt of the burn and the pass before this apoapsis. */
-    double felt_burn_mps, felt_drag_mps, felt_peak_mps2, felt_peak_sigma_mps2, felt_highest_mps2;
+    double felt_burn_mps, felt_drag_mps, felt_drag_sigma_mps;
+    double felt_peak_mps2, felt_peak_sigma_mps2, felt_highest_mps2;
     int32_t mode, source, reason, events;
 } ab_decision;
 
@@ -279,7 +280,7 @@ typedef struct {
 
 /* The drag is 0 if the accelerometer failed, and the peak is 0 if it was lost in the noise. */
 typedef struct {
-    double burn_mps, drag_mps, peak_mps2, peak_sigma_mps2, highest_mps2;
+    double burn_mps, drag_mps, drag_sigma_mps, peak_mps2, peak_sigma_mps2, highest_mps2;
 } ab_felt;
 
 /* The coming pass after a burn, and the room that there is to change it. */

@@ -99,10 +99,10 @@ static void review_pass(const ab_flight_config *config, ab_flight_state *state,
 
     const bool fixed = skipped == 0 && take_fix(config, state, sensors, AB_FIX_KIND_LATE);
     const double burn_mps = review_burn(config, state, sensors, readable);
-    state->felt = (ab_felt){burn_mps, readable ? fmax(pulse.drag_mps, 0) : 0, 0, 0, 0};
+    state->felt = (ab_felt){burn_mps, readable ? fmax(pulse.drag_mps, 0) : 0, 0, 0, 0, 0};
     if (pulse.seen)
-        state->felt = (ab_felt){burn_mps, pulse.drag_mps, pulse.peak_mps2, pulse.peak_sigma_mps2,
-                                pulse.highest_mps2};
+        state->felt = (ab_felt){burn_mps,        pulse.drag_mps,        pulse.drag_sigma_mps,
+                                pulse.peak_mps2, pulse.peak_sigma_mps2, pulse.highest_mps2};
     if (burn_mps != 0 || state->burn_alarms > 0)
         state->passes_since_burn = 0;
     state->burn_alarms = 0;

@@ -8,6 +8,7 @@ import typer
 from flightsw.errors import InputError
 from sil import __version__
 from sil.cli import (
+    advise,
     dictionary,
     export,
     import_model,
@@ -36,6 +37,7 @@ app.command()(sweep.sweep)
 app.command()(sweep.stress)
 app.command()(report.report)
 app.command()(replay.replay)
+app.command()(advise.advise)
 app.command()(propagate.propagate)
 app.command()(reconstruct.reconstruct)
 app.command()(scenarios.scenarios)

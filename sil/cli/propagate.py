@@ -16,9 +16,10 @@ def propagate(
     orbits: Annotated[
         Path,
         typer.Argument(
-            metavar="ORBITS.csv",
-            help="Columns apoapsis_radius_km, periapsis_radius_km, inclination_deg, raan_deg and "
-            "aop_deg, and if wanted delta_v_mps and epoch_utc.",
+            metavar="ORBITS",
+            help="An OPM, an OEM, or a CSV table of states, or of apoapsis_radius_km, "
+            "periapsis_radius_km, inclination_deg, raan_deg and aop_deg, and "
+            "if wanted delta_v_mps and epoch_utc.",
         ),
     ],
     settings: Settings = None,
@@ -29,17 +30,14 @@ def propagate(
     from pyarrow import csv
 
     from ground.physics import propagation
-    from ground.physics.epoch import utc_of
-    from ground.physics.propagation import BURN, DATE, ORBIT
+    from ground.physics.epoch import iso_utc
+    from ground.physics.orbit_files import BURN, DATE, ORBIT, read_orbits
     from ground.scenario import load_scenario
     from ground.tables import listed
 
-    def date(time_s: float) -> str:
-        return utc_of(time_s).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
     chosen = load_scenario(scenario, settings or ())
-    table = propagation.read_orbits(orbits, chosen)
-    assumed = {BURN.name: "no burn", DATE.name: f"the date {date(table[DATE.name][0])}"}
+    table = read_orbits(orbits, chosen)
+    assumed = {BURN.name: "no burn", DATE.name: f"the date {iso_utc(table[DATE.name][0])}"}
     if table.unused and (taken := [assumed[name] for name in assumed if name not in table.found]):
         print(
             f"Flown with {' and '.join(taken)}; not read: {listed(table.unused)}", file=sys.stderr
@@ -57,7 +55,7 @@ def propagate(
             results[BURN.name] = burns
         if DATE.name in table.found:
             distinct, which = np.unique(times, return_inverse=True)
-            results[DATE.name] = np.array([date(time_s) for time_s in distinct.tolist()])[which]
+            results[DATE.name] = np.array([iso_utc(time_s) for time_s in distinct.tolist()])[which]
         if first == 0:
             print(",".join(results), flush=True)
         csv.write_csv(pa.table(results), sys.stdout.buffer, options)

@@ -8,6 +8,7 @@ import numpy as np
 
 from flightsw.errors import InputError
 from ground.folders import write_inside
+from sil.advice.history import history_text
 from sil.bench.dictionary import xtce
 from sil.bench.harness import Harness
 from sil.page import Note
@@ -40,6 +41,8 @@ def replay(run: Run, guidance: str, case: int, out: Path | None = None) -> Repla
         "packets.bin": b"".join(result.packets),
         "packets.xtce.xml": xtce().encode(),
     }
+    if history := history_text(result.packets):
+        contents["history.csv"] = history.encode()
     if ephemeris := oem(setup, result):
         contents["trajectory.oem"] = ephemeris.encode()
     number = run.guidance.index(guidance)

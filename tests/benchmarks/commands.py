@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from ground.models.guidance import resolve
-from ground.physics.propagation import ORBIT
+from ground.physics.orbit_files import ORBIT
 from ground.scenario import load_scenario
 from sil.bench.harness import Setup
 from sil.campaign.flyer import fly_parts

@@ -8,7 +8,7 @@ import pytest
 import ground
 from flightsw.errors import InputError
 from ground.flown.mission import read_epoch_s
-from ground.physics.propagation import read_orbits
+from ground.physics.orbit_files import read_orbits
 from tests.native.cartesian import Model
 from tests.native.comparisons import level
 
@@ -66,7 +66,8 @@ def test_slips_are_named(tmp_path, row, cause):
         (np.ones((3, 4)), 0, r"shape \(3, 4\)"),
         ([[9000, math.nan, 0, 0, 0]], 0, r"orbits\[0, 1\] is NaN"),
         (np.ones((3, 5)), [1, 2], "expected one number, or 3"),
-        ("orbits.csv", 0, "expected numbers"),
+        ([["high", "low"]], 0, "expected numbers"),
+        ("orbits.csv", 0, "orbits.csv: No such file"),
     ],
 )
 def test_the_python_call_checks_its_arrays(orbits, burns, cause):

@@ -37,7 +37,7 @@ from tests.pages import commands_of, text_of
 SETTINGS = ["target.apoapsis_radius_km=8500", "target.tolerance_km=0.5"]
 OPTIONS = [word for setting in SETTINGS for word in ("--set", setting)]
 CASES = 40
-REQUEST = Request("odyssey", CASES, 5, "ppo,corridor", False, SETTINGS, [], "onnxruntime")
+REQUEST = Request("odyssey", CASES, 5, "ppo,corridor", False, SETTINGS, [], "native")
 RUN = ["run", "odyssey", *OPTIONS, "--seed", "5", "--guidance", "ppo,corridor"]
 
 
@@ -251,7 +251,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(flown, tmp_path):
         ("cases", 39, "cases was 40 and is now 39"),
         ("no_guard", True, "guard was True and is now False"),
         ("faults", ["hang"], r"faults was \[\] and is now \['hang'\]"),
-        ("backend", "native", "backend was 'onnxruntime' and is now 'native'"),
+        ("backend", "onnxruntime", "backend was 'native' and is now 'onnxruntime'"),
         ("guidance", "ppo", "guidance was 'ppo,corridor' and is now 'ppo'"),
         ("settings", ["vehicle.mass_kg=470"], "vehicle.mass_kg was 461.0 and is now 470.0"),
     ],

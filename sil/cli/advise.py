@@ -1,0 +1,47 @@
+"""`aerobrake advise`."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sil.cli.options import Json, ScenarioArgument, Settings
+from sil.cli.output import say
+
+_PASSES_HELP = (
+    "A row for each recent pass: periapsis_utc, drag_delta_v_mps, and if known "
+    "peak_deceleration_mps2 and the burn before it, delta_v_mps."
+)
+
+
+def advise(
+    scenario: ScenarioArgument,
+    orbit: Annotated[
+        Path, typer.Argument(metavar="ORBIT", help="The latest orbit: an OPM, an OEM or a CSV row.")
+    ],
+    passes: Annotated[
+        Path | None, typer.Argument(metavar="[PASSES.csv]", help=_PASSES_HELP)
+    ] = None,
+    guidance: Annotated[str, typer.Option(metavar="G", help="One law, as for `run`.")] = "ppo",
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Print the burn that the flight software would make next, and what each option would do."""
+    from sil.api.advice import advise
+
+    with redirect_stdout(sys.stderr):  # a team's law may print
+        advice = advise(scenario, orbit, passes, guidance=guidance, settings=settings or ())
+    if as_json:
+        print(json.dumps(asdict(advice), indent=2, default=datetime.isoformat))
+        return
+    from sil.advice.text import headline, tables
+    from sil.page.terminal import drawn, terminal
+
+    say(*headline(advice))
+    for table in tables(advice):
+        terminal().print(f"\n{table.title}", drawn(table))

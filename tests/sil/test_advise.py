@@ -1,0 +1,199 @@
+import csv
+import io
+import json
+import math
+from datetime import datetime, timedelta
+from functools import cache
+
+import pytest
+from scipy.stats import norm
+
+from flightsw import packets
+from flightsw.errors import InputError
+from ground import propagate
+from ground.physics.epoch import seconds_since_j2000
+from ground.physics.orbit_files import ORBIT
+from sil.advice.history import history_text
+from sil.api.advice import advise
+from sil.replay.ephemeris import oem
+from tests.flying import fly, setup_of
+
+OPERATORS = "periapsis_utc", "drag_delta_v_mps", "delta_v_mps"  # all that they need have
+
+
+@cache
+def flown(scenario):
+    """A case, the rows of its history, and the decision at each."""
+    setup = setup_of(scenario, backend="native")
+    (result,) = fly(setup, [1], log=True)
+    read = map(packets.read, result.packets)
+    decisions = [values for kind, values in read if kind is packets.DECISION]
+    return setup, result, list(csv.DictReader(io.StringIO(history_text(result.packets)))), decisions
+
+
+def write(path, rows, columns=None):
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, columns or list(rows[0]), extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+@pytest.fixture
+def ask(tmp_path):
+    def ask(scenario, orbit, passes, columns=None, **options):
+        if isinstance(orbit, dict):
+            orbit = write(tmp_path / "orbit.csv", [orbit])
+        history = write(tmp_path / "passes.csv", passes, columns) if passes else None
+        return advise(flown(scenario)[0].scenario, orbit, history, **options)
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    ("scenario", "columns"), [("odyssey", None), ("reference", None), ("reference", OPERATORS)]
+)
+def test_a_case_s_own_history_gives_that_case_s_burns(ask, scenario, columns):
+    _, _, rows, decisions = flown(scenario)
+    burning = [number for number, made in enumerate(decisions) if made["delta_v_mps"]]
+    for number in (0, 7, *burning[:: len(burning) // 8 + 1], len(rows) - 2, len(rows) - 1):
+        advice, made = ask(scenario, rows[number], rows[:number], columns), decisions[number]
+        assert advice.delta_v_mps == pytest.approx(made["delta_v_mps"], abs=1e-3)
+        assert (advice.mode, advice.source) == (made["mode"], made["source"])
+        assert seconds_since_j2000(advice.burn_utc) == pytest.approx(made["burn_time_s"], abs=0.01)
+        (chosen,) = (option for option in advice.options if option.recommended)
+        assert chosen.heat_rate_w_cm2 == pytest.approx(made["predicted_heat_rate_w_cm2"], abs=1e-4)
+    assert advice.mode == "exit"
+
+
+def test_drag_alone_finds_air_that_the_scenario_does_not_have(ask):
+    rows = flown("reference")[2]
+    thinner = {"atmosphere.density_kg_m3": 8.74892310297118e-7 / 1.3}
+    advice = ask("reference", rows[30], rows[22:30], OPERATORS, settings=thinner)
+    assert (advice.density_scale, advice.passes) == (pytest.approx(1.3, rel=0.01), 8)
+
+
+def test_an_old_orbit_is_carried_over_the_later_passes(ask):
+    rows = flown("reference")[2]
+    advice = ask("reference", rows[10], rows[:20], OPERATORS)
+    assert [*advice.orbit.values()] == pytest.approx([float(rows[20][n]) for n in ORBIT], abs=0.01)
+
+
+def test_an_ephemeris_is_read_at_the_apoapsis_after_the_history(ask, tmp_path):
+    setup, result, rows, decisions = flown("reference")
+    (tmp_path / "all.oem").write_text(oem(setup, result))
+    number = next(n for n in range(5, 70) if decisions[n]["delta_v_mps"])
+    advice = ask("reference", tmp_path / "all.oem", rows[:number], OPERATORS)
+    assert advice.delta_v_mps == decisions[number]["delta_v_mps"]
+    assert advice.orbit["periapsis_radius_km"] == pytest.approx(
+        float(rows[number]["periapsis_radius_km"]), abs=0.02
+    )
+
+
+@pytest.mark.parametrize("measured", [True, False])
+def test_a_state_on_the_way_down_gives_the_apoapsis_after_its_pass(ask, tmp_path, measured):
+    setup, result, rows, decisions = flown("reference")
+    number = next(n for n in range(5, 70) if bool(decisions[n]["delta_v_mps"]) == measured)
+    header, *segments = oem(setup, result).split("META_START")
+    lines = segments[number].splitlines()
+    early = [*lines[: lines.index("META_STOP") + 1], *lines[40:50]]
+    (tmp_path / "down.oem").write_text("META_START".join([header, "\n".join(early)]))
+    advice = ask("reference", tmp_path / "down.oem", rows[: number + measured], OPERATORS)
+    wanted = [float(rows[number + 1][name]) for name in ORBIT]
+    assert [*advice.orbit.values()] == pytest.approx(wanted, abs=0.1)
+    assert any("no row for the pass" in note for note in advice.notes) != measured
+
+
+def test_each_option_agrees_with_the_integrator(ask):
+    setup, _, rows, _ = flown("reference")
+    advice = ask("reference", rows[0], [])
+    for option in advice.options[::3]:
+        orbit, burn_mps, seconds = [[*advice.orbit.values()]], option.delta_v_mps, 0
+        first = propagate(setup.scenario, orbit, burn_mps)
+        assert option.heat_rate_w_cm2 == pytest.approx(first["peak_heat_rate_w_cm2"][0], rel=1e-3)
+        sigmas = norm.isf(option.chances["heat_rate"])
+        implied = option.heat_rate_w_cm2 * math.exp(sigmas * advice.density_sigma)
+        assert abs(sigmas) > 6 or implied == pytest.approx(0.45, rel=0.01)
+        while orbit[0][0] >= 3396.2 + 300 and seconds < 101 * 86400:
+            passed = propagate(setup.scenario, orbit, burn_mps)
+            orbit, burn_mps = [[passed[f"next_{name}"][0] for name in ORBIT]], 0
+            seconds += passed["duration_s"][0]
+            if passed["status"][0] != "ok":
+                break
+        lifetime_days = pytest.approx(seconds / 86400, abs=0.2) if seconds < 8.64e6 else None
+        assert option.lifetime_days == lifetime_days
+
+
+def test_the_days_left_are_those_that_the_case_took(ask):
+    _, result, rows, _ = flown("reference")
+    heat = result.records["pass"]["peak_heat_rate_w_cm2"][20:]
+    mean_heat = (heat * result.records["pass"]["duration_s"][20:]).sum()
+    left_s = result.records["pass"]["duration_s"][20:].sum()
+    option = ask("reference", rows[20], rows[:20]).options[6]
+    at_mean_heat = option.days_left * option.heat_rate_w_cm2 / (mean_heat / left_s)
+    assert at_mean_heat == pytest.approx(left_s / 86400, rel=0.05)
+
+
+def test_only_the_limits_in_force_have_a_chance(ask):
+    rows = flown("odyssey")[2]
+    limits = {"limits.dynamic_pressure_pa": 0.5, "limits.lifetime_h": 48}
+    usual, more = (ask("odyssey", rows[9], rows[:9], settings=s).options[0] for s in ({}, limits))
+    assert more.chances.keys() - usual.chances.keys() == {"dynamic_pressure", "lifetime"}
+    assert (more.chances["dynamic_pressure"] > 0.5) == (more.dynamic_pressure_pa > 0.5)
+    assert more.chances["dynamic_pressure"] > more.chances["heat_rate"]
+
+
+def later(row, minutes):
+    moment = datetime.fromisoformat(row["periapsis_utc"]) + timedelta(minutes=minutes)
+    return row | {"periapsis_utc": moment.isoformat()}
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda rows: [*rows[:2], *rows[3:]], "line 3: .* is a pass missing"),
+        (lambda rows: rows[:3], "line 4: .* is a pass missing"),
+        (lambda rows: [later(row, -140) for row in rows], "not that of periapsis"),
+        (lambda rows: [*rows, rows[-1]], "line 7: the passes are out of order"),
+        (lambda rows: [r | {"drag_delta_v_mps": -1} for r in rows], "its size, with no sign"),
+        (lambda rows: [r | {"drag_delta_v_mps": 2100} for r in rows], "is it in m/s"),
+        (lambda rows: [r | {"peak_deceleration_mps2": 12} for r in rows], "are they in m/s²"),
+    ],
+)
+def test_a_history_that_cannot_be_is_refused(ask, change, said):
+    rows = flown("reference")[2]
+    with pytest.raises(InputError, match=said):
+        ask("reference", rows[5], change(rows[:5]), [*OPERATORS, "peak_deceleration_mps2"])
+
+
+def test_a_burn_under_an_unknown_heading_is_not_passed_over(ask):
+    rows = [row | {"burn (cm/s)": 5} for row in flown("reference")[2]]
+    with pytest.raises(InputError, match="did you mean delta_v_mps"):
+        ask("reference", rows[5] | {"delta_v_mps": 0}, rows[:5], [*OPERATORS[:2], "burn (cm/s)"])
+
+
+def test_the_command_answers_in_words_and_in_json(aerobrake, tmp_path):
+    _, _, rows, decisions = flown("odyssey")
+    number = next(n for n in range(20, 90) if decisions[n]["delta_v_mps"])
+    files = write(tmp_path / "o.csv", rows[: number + 1]), write(tmp_path / "p.csv", rows[:number])
+    burn_mps = decisions[number]["delta_v_mps"]
+    assert json.loads(aerobrake("advise", "odyssey", *files, "--json").stdout)["delta_v_mps"] == (
+        pytest.approx(burn_mps)
+    )
+    when = rows[number]["epoch_utc"][:19].replace("T", " ")
+    words = aerobrake("advise", "odyssey", *files).stdout
+    assert words.startswith(f"Burn {burn_mps:+.3f} m/s at apoapsis, {when} UTC")
+
+
+def test_the_command_names_each_cause_and_exits_with_2(aerobrake, tmp_path):
+    setup, result, rows, _ = flown("reference")
+    orbit = write(tmp_path / "orbit.csv", rows[2:3])
+    (tmp_path / "venus.oem").write_text(oem(setup, result).replace("= MARS", "= VENUS"))
+    for files, said in (
+        ((orbit, write(tmp_path / "empty.csv", [], OPERATORS)), "the history is empty"),
+        ((orbit, write(tmp_path / "back.csv", rows[1::-1])), "line 3: the passes are out of order"),
+        ((tmp_path / "venus.oem",), "CENTER_NAME = VENUS: the orbit is about another body"),
+    ):
+        done = aerobrake("advise", "reference", *files)
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+        assert said in done.stderr

@@ -1,0 +1,96 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import aerobrake as ab
+from examples import trade_study
+
+SHORT = {"target.apoapsis_radius_km": 9000}
+
+
+@pytest.fixture(scope="module")
+def flown(tmp_path_factory):
+    out = tmp_path_factory.mktemp("api") / "run"
+    laws = ["ppo", "corridor"]
+    return ab.run("reference", cases=13, seed=3, guidance=laws, settings=SHORT, workers=1, out=out)
+
+
+def test_a_run_s_tables_are_those_in_its_folder(flown):
+    opened = ab.open_run(str(flown.folder))
+    for name in ("cases", "passes"):
+        stored = pq.read_table(flown.folder / f"{name}.parquet")
+        assert getattr(opened, name).to_pydict() == stored.to_pydict()
+    assert opened.cases.num_rows == 26
+    assert opened.scenario.target.apoapsis_radius_km == 9000
+    assert (flown.folder / "report.html").is_file()
+
+
+def test_a_finished_run_takes_more_cases(flown, tmp_path, aerobrake):
+    scenario = ab.load_scenario("reference", SHORT)
+    few = ab.run(scenario, cases=12, seed=3, guidance="ppo,corridor", workers=1, out=tmp_path)
+    whole_part = tmp_path / "cases.parquet" / "00-0000000.parquet"
+    written = whole_part.stat().st_mtime_ns
+    done = aerobrake("run", "--resume", "--out", few.folder, "--cases", 13)
+    assert "13 cases for each law" in done.stdout, done.stderr
+    more = ab.open_run(tmp_path)
+    assert (more.cases, more.passes) == (flown.cases, flown.passes)
+    assert whole_part.stat().st_mtime_ns == written
+    with pytest.raises(ab.InputError, match="cases was 13 and is now 12"):
+        ab.resume(tmp_path, cases=12)
+
+
+def test_an_unfinished_run_is_not_opened_but_resumed(flown, tmp_path):
+    folder = shutil.copytree(flown.folder, tmp_path / "copy")
+    (folder / "cases.parquet" / "01-0000010.parquet").unlink()
+    with pytest.raises(ab.InputError, match="3 cases are not flown yet"):
+        ab.open_run(folder)
+    assert ab.resume(folder, report=False).cases == flown.cases
+
+
+def test_settings_are_python_values():
+    scenario = ab.load_scenario(
+        "reference",
+        {
+            "vehicle.mass_kg": np.float64(500),
+            "limits.corridor_w_cm2": np.array([0.1, 0.2]),
+            "gravity.sun": True,
+            "name": 'a "name"',
+            "faults": [{"name": "dust-storm", "at_pass": np.int64(3)}],
+        },
+    )
+    assert (scenario.vehicle.mass_kg, scenario.limits.corridor_w_cm2) == (500, (0.1, 0.2))
+    assert (scenario.gravity.sun, scenario.name) == (True, 'a "name"')
+    assert scenario.faults[0].at_pass == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"cases": 2.5}, "--cases 2.5"),
+        ({"seed": -1}, "--seed -1"),
+        ({"workers": 0}, "--workers 0"),
+        ({"faults": "storm"}, "--fault storm"),
+        ({"settings": {"vehicle.mass_kg": None}}, "vehicle.mass_kg"),
+    ],
+)
+def test_bad_arguments_are_named(tmp_path, options, said):
+    with pytest.raises(ab.InputError, match=said):
+        ab.run("reference", out=tmp_path / "out", **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_every_call_is_described():
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
+    names = [name for name in ab.__all__ if name != "__version__"]
+    assert [name for name in names if f"`{name}" not in page] == []
+
+
+def test_the_example_trade_study_finds_that_more_area_is_quicker(tmp_path, capsys):
+    trade, flown = trade_study.main(tmp_path, 3, deadline_days=1000)
+    days = trade.table["days"].to_pylist()
+    assert days[0] > days[2] > days[5]
+    assert np.mean(flown.cases["days"].to_pylist()) == pytest.approx(days[0])
+    assert "Chosen: 9 m²" in capsys.readouterr().out
