@@ -67,7 +67,7 @@ def measure(socket, scenario, backend):
 
 def main():
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print("Guard on. Goals, on reference: at most 3.5 round trips a pass, and under 70 MiB.")
+    print("Guard on. Goals: at most 3.5 round trips a pass, and under 70 MiB.")
     print("scenario   back end      pass, us  bare trip, us  round trips  flight process, MiB")
     with echo() as socket:
         for scenario in ("reference", "odyssey"):

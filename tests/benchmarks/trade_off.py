@@ -1,117 +1,73 @@
-"""What pace costs, for both laws at several weightings: `trade_off FOLDER`.
+"""Days against risk, and the summed risk against the count: `trade_off FOLDER [SCALE]`.
 
-At each weighting the policy and the corridor law are trained for the same steps and flown on the
-same cases over the link. What is already in FOLDER is used as it is. It writes trade-off.html.
+Both laws fly each accepted chance with no link. SCALE multiplies the number of cases. What is
+already in FOLDER is used as it is. It writes trade-off.html.
 """
 
 import sys
 from pathlib import Path
 
-from ground.models.guidance import resolve
-from ground.scenario import load_scenario
-from ground.training.request import Request, make_model
-from sil.bench.harness import Setup
-from sil.campaign import fly
-from sil.page import Chart, Section, Table, write_page
-from sil.report.figures import chance_cell
-from sil.results import Run
-from sil.summary import summarise
+import numpy as np
 
-STEPS = 4_000_000
-SEED = 2027
+from ground.machine import core_count
+from sil.bench.unlinked import fly_scores
+from sil.page import Chart, Section, write_page
+from sil.summary import summarise_scores
+from tests.flying import SEED, setup_of
+
 LAWS = {"ppo": "policy", "corridor": "corridor law"}
-CASES = {"odyssey": 2000, "odyssey-full": 1000}
 
-# A point is a shipped scenario, or the settings to train with.
-POINTS = {
-    "odyssey": {
-        "thrifty": (
-            "reward.delta_v_mps=2",
-            "reward.hot_pass=0.2",
-            "reward.error_km=0.03",
-            "reward.failure=25",
-            "reward.loss=100",
-        ),
-        "shipped": "odyssey",
-        "cautious": "odyssey-cautious",
-    },
-    "odyssey-full": {
-        "flown pace": ("flight.guard_sigmas=2.2", "reward.hot_pass=0.02", "reward.loss=20"),
-        "shipped": "odyssey-full",
-    },
+# Accepted chances, and the cases for each law. A count says most where losses are commonest.
+CASES = {
+    1e-4: (10_000, 2000),
+    1e-3: (50_000, 10_000),
+    3e-3: (10_000, 2000),
+    1e-2: (20_000, 200_000),
 }
-MEANS = {
-    "days": "days",
-    "delta_v_mps": "trim ΔV, m/s",
-    "hot_passes": "hot passes",
-    "abs_error_km": "error, km",
-}
-LABELS = MEANS | {"losses": "loss chance, %"}
-CHARTS = {"odyssey": ("hot_passes", "delta_v_mps"), "odyssey-full": ("hot_passes", "losses")}
 
 
-def prepared(folder, task, point):
-    """A point's scenario, and the names of its two laws."""
-    if isinstance(changes := POINTS[task][point], str):
-        return load_scenario(changes), list(LAWS)
-    scenario, models = load_scenario(task, changes), []
-    for kind, product, physics in [
-        ("ppo", "policy.onnx", "surrogate"),
-        ("corridor", "corridor.json", None),
-    ]:
-        models.append(out := folder / f"{task} {point} {kind}")
-        if not (out / product).exists():
-            make_model(Request(kind, scenario, physics=physics, steps=STEPS, changes=changes), out)
-    return scenario, list(map(str, models))
+def flown(folder, law, accepted, cases):
+    path = folder / f"{law}-{accepted}-{cases}.npy"
+    if not path.exists():
+        changes = [f"limits.loss_chance={accepted}"]
+        changes += ["flight.lookahead_passes=0"] * (law == "corridor")  # only a policy reads them
+        setup = setup_of("odyssey", *changes, guidance=law, backend="native")
+        np.save(path, fly_scores(setup, range(cases), core_count()))
+    return np.load(path)
 
 
-def flown(folder, task, point):
-    scenario, names = prepared(folder, task, point)
-    setups = [Setup(scenario, SEED, resolve(name, scenario)) for name in names]
-    out = folder / f"{task} {point}"
-    return summarise(Run.open(out) if out.exists() else fly(out, setups, CASES[task]))
-
-
-def figures(scores):
-    """Means are of the cases that made their exit burn: a loss would pass for a quick one."""
-    means = {name: mean.value for name, mean in scores.means_of_exits.items()}
-    return means | {"losses": 100 * scores.loss_chance.value, "scores": scores}
-
-
-def chart(task, results, flight, measure):
-    drawn = Chart(f"{task}: {LABELS[measure]}", "days", LABELS[measure], log_y=measure == "losses")
-    for colour, law in enumerate(LAWS.values()):
-        places = [(laws[law]["days"], laws[law][measure], name) for name, laws in results.items()]
-        days, values, _ = zip(*places, strict=True)
-        drawn.line(days, values, colour, law).dots(days, values, colour, big=True)
-        for place in places if law == "policy" else ():
-            drawn.text(*place)
-    if hasattr(flight, measure):
-        return drawn.dots(flight.days, getattr(flight, measure), "ink", "as flown", big=True)
-    return drawn.upright(flight.days, "ink", "as flown")
-
-
-def main(folder):
-    charts, rows = [], []
-    for task, points in POINTS.items():
-        results = {}
-        for point in points:
-            summary = flown(Path(folder), task, point)
-            each = (figures(law.scores) for law in summary.laws.values())
-            results[point] = dict(zip(LAWS.values(), each, strict=True))
-            for law, found in results[point].items():
-                scores, risk = found["scores"], chance_cell(found["scores"].loss_chance)
-                counts = f"{scores.reached.value:.1%}", f"{scores.lost:,}", f"{scores.finished:,}"
-                means = (f"{found[name]:.2f}" for name in MEANS)
-                rows.append(
-                    [f"{task}, {point}", law, *counts, *means, f"{risk.text} ({risk.detail})"]
-                )
-        charts += [chart(task, results, summary.odyssey, measure) for measure in CHARTS[task]]
-    head = ["weighting", "law", "reached", "lost", "finished", *MEANS.values(), "loss chance"]
-    sections = [Section("The trade", "", [*charts, Table("Each point", head, rows)])]
-    write_page(Path(folder) / "trade-off.html", "What pace costs", f"seed {SEED}", sections)
-    for cells in (head, *rows):
-        print(f"| {' | '.join(cells)} |")
+def main(folder, scale="1"):
+    (folder := Path(folder)).mkdir(exist_ok=True)
+    chart = Chart("What risk buys on odyssey", "true chance of a loss", "days", log_x=True)
+    print(
+        "law           accepted    cases  reached   days  trim, m/s  risk in 1,000     summed  lost"
+    )
+    totals = np.zeros(3)
+    for number, (law, name) in enumerate(LAWS.items()):
+        points = []
+        for accepted, counts in CASES.items():
+            scores = flown(folder, law, accepted, round(counts[number] * float(scale)))
+            summary, summed = summarise_scores(scores), scores["expected_losses"].sum()
+            risk, means = summary.loss_chance, summary.means_of_exits
+            points.append((risk.value, means["days"].value, f"{accepted:g}"))
+            totals += len(scores), summed, summary.lost
+            print(
+                f"{name:<14}{accepted:<8g}{len(scores):9}{summary.reached.value:9.2%}"
+                f"{means['days'].value:7.2f}{means['delta_v_mps'].value:8.1f}"
+                f"{1e3 * risk.value:8.3f} ({1e3 * risk.low:.2f}-{1e3 * risk.high:.2f})"
+                f"{summed:9.1f}{summary.lost:6}",
+                flush=True,
+            )
+        risks, days, _ = zip(*points, strict=True)
+        chart.line(risks, days, number, name).dots(risks, days, number, big=True)
+        for point in points if law == "ppo" else ():
+            chart.text(*point)
+    cases, summed, lost = totals
+    print(f"{cases:,.0f} cases: {summed:.1f} ± {summed**0.5:.1f} losses summed, {lost:.0f} counted")
+    section = Section(
+        "Days against risk", "Each point is marked with the accepted chance.", [chart]
+    )
+    write_page(folder / "trade-off.html", "What risk buys", f"seed {SEED}", [section])
 
 
 if __name__ == "__main__":
