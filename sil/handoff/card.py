@@ -20,6 +20,7 @@ from sil.handoff.logs import SEED, Campaign
 from sil.handoff.toolchains import SelfTest
 from sil.handoff.vectors import Vectors
 from sil.summary import Scores
+from sil.summary.confidence import Estimate
 
 INT8_ALLOWANCE_POINTS = 0.5
 
@@ -56,7 +57,7 @@ def model_card(facts: Facts) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"text": _text, "figure": _figure, "flat": _flat}
+    environment.filters |= {"text": _text, "figure": _figure, "flat": _flat, "interval": _interval}
     return environment.get_template("card.md.j2").render(
         vars(facts),
         int8_verdict=facts.int8_verdict,
@@ -92,6 +93,13 @@ def _text(value: Any) -> str:
 
 def _figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _interval(estimate: Estimate) -> str:
+    known = estimate.low is not None and estimate.high is not None
+    return f"{estimate.value:.2g}" + (
+        f" ({estimate.low:.2g} to {estimate.high:.2g})" if known else ""
+    )
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -71,8 +71,9 @@ def test_the_interface_page_is_current():
     assert PAGE.endswith(markdown()), "`aerobrake dictionary --markdown` prints the page's end"
 
 
-def test_each_requirement_on_that_page_names_a_real_test():
-    named = re.findall(r"^\| \d+ \| .* \| `(.*)::(.*)` \|$", PAGE, re.MULTILINE)
+def test_each_flight_requirement_names_a_real_test():
+    page = (TESTS.parent / "docs" / "flight-software.md").read_text("utf-8")
+    named = re.findall(r"^\| \d+ \| .* \| `(.*)::(.*)` \|$", page, re.MULTILINE)
     assert named
     for file, test in named:
         assert f"def {test}(" in (TESTS / file).read_text("utf-8")
