@@ -4,9 +4,6 @@
 /* Of the way from the top of the air to the exit's altitude. The rest allows for burn errors. */
 static const double EXIT_LIFT_SHARE = 0.7;
 
-/* Of the allowable heat rate. With less, a pass may be flown in any attitude. */
-static const double HARMLESS_SHARE = 0.01;
-
 enum { PANEL_STEP_S = 8 };
 
 /* The chance that a pass would go over a limit, given all but its white noise. `load` is what it
@@ -82,7 +79,8 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
     ab_heating heating;
     find_heating(pass, samples, &heating);
     const double load = worst_load(world, pass, &heating);
-    const bool in_the_air = pass->peak_heat_rate_w_cm2 > HARMLESS_SHARE * limits->heat_rate_w_cm2;
+    const bool in_the_air =
+        pass->peak_heat_rate_w_cm2 > AB_HARMLESS_PERCENT / 100.0 * limits->heat_rate_w_cm2;
     const bool too_low = pass->status == AB_STATUS_IMPACT || pass->status == AB_STATUS_CIRCULAR ||
                          pass->periapsis_altitude_km < limits->lowest_altitude_km;
 

@@ -142,6 +142,8 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
         const double off_mps = ab_sense_burn(world, truth, delivered_mps) - decision->delta_v_mps;
         if (ab_keeps_own_schedule(world) && decision->burn_tolerance_mps > 0 &&
             fabs(off_mps) > decision->burn_tolerance_mps) {
+            truth->alarm_events |= decision->events;
+            truth->alarm_delta_v_mps += delivered_mps;
             truth->sensors.burn_alarm = 1;
             truth->sensors.time_s = decision->burn_time_s + AB_BURN_WINDOW_S;
             return 0;
@@ -150,7 +152,10 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
     *record = (ab_record){.time_s = before_s - truth->draws[AB_DRAW_EPOCH_J2000_S],
                           .orbit = before,
                           .delivered_delta_v_mps = delivered_mps,
+                          .alarm_delta_v_mps = truth->alarm_delta_v_mps,
                           .decision = *decision};
+    record->decision.events |= truth->alarm_events;
+    truth->alarm_delta_v_mps = truth->alarm_events = 0;
     fly(world, truth, record);
     truth->score.days_alone =
         fmax(truth->score.days_alone, (truth->time_s - truth->last_fix_s) / 86400);

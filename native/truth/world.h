@@ -5,7 +5,8 @@
 #include "truth/pass.h"
 
 #define AB_MAX_DRAWN_DEGREE 16
-#define AB_DRAWN_SIZE 1071 /* the numbers in the 153 terms up to that degree and order */
+#define AB_DRAWN_SIZE 1071    /* the numbers in the 153 terms up to that degree and order */
+#define AB_HARMLESS_PERCENT 1 /* of the allowable heat rate: with less, any attitude will do */
 
 typedef enum {
     AB_OUTCOME_FLYING,
@@ -124,6 +125,7 @@ typedef struct {
     double time_s;  /* since the case began */
     ab_orbit orbit; /* before the burn */
     double delivered_delta_v_mps, true_density_scale;
+    double alarm_delta_v_mps; /* delivered before `orbit`, by burns that raised the alarm */
     double peak_panel_temperature_c, timing_error_s;
     ab_drag drag; /* that which gives the same drag in smooth air */
     ab_pass pass;
@@ -149,6 +151,8 @@ typedef struct {
     ab_fix last_fix;   /* that was sent */
     double last_fix_s; /* when */
     int32_t last_fix_pass;
+    int32_t alarm_events; /* of the decisions at this apoapsis whose burns raised the alarm */
+    double alarm_delta_v_mps;
     double gravity_terms[AB_DRAWN_SIZE];
     ab_sensors sensors; /* to send next; it points to `counts` */
     int16_t counts[AB_RECORD_SAMPLES];

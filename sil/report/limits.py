@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from flightsw.binding import lib
 from ground.physics.rocket import STANDARD_GRAVITY_MPS2
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
@@ -15,7 +16,6 @@ from sil.report.figures import figure
 from sil.results import Columns, Run
 
 DECAY_PASSES = 5
-HARMLESS_SHARE = 0.01  # of the allowable heat rate, as native/truth/score.c has it
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ class Limit:
 
 
 def _timing_s(scenario: Scenario, passes: Columns) -> Floats:
-    in_the_air = passes["peak_heat_rate_w_cm2"] > HARMLESS_SHARE * scenario.limits.heat_rate_w_cm2
+    harmless_w_cm2 = lib.AB_HARMLESS_PERCENT / 100 * scenario.limits.heat_rate_w_cm2
+    in_the_air = passes["peak_heat_rate_w_cm2"] > harmless_w_cm2
     return np.where(in_the_air, np.abs(passes["timing_error_s"]), np.nan)
 
 

@@ -34,7 +34,13 @@ _TRUE_PASS = (
     "drag_delta_v_mps",
     "peak_deceleration_mps2",
 )
-_TRUE_BESIDE = "true_density_scale", "peak_panel_temperature_c", "timing_error_s"
+_TRUE_BESIDE = (
+    "delivered_delta_v_mps",
+    "alarm_delta_v_mps",
+    "true_density_scale",
+    "peak_panel_temperature_c",
+    "timing_error_s",
+)
 
 
 def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns]:
@@ -92,7 +98,6 @@ def _passes(records: NDArray[Any]) -> Columns:
         "delta_v_mps": telemetry["delta_v_mps"],
         **{f"next_{name}": column for name, column in fields_of(records["pass"]["next"]).items()},
         **{name: records["pass"][name] for name in _TRUE_PASS},
-        "delivered_delta_v_mps": records["delivered_delta_v_mps"],
         **{name: records[name] for name in _TRUE_BESIDE},
         **telemetry,
     }

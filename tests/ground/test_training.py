@@ -29,7 +29,7 @@ def interrupt_after(monkeypatch, checkpoints):
 
 
 def test_ppo_learns_to_fly(tmp_path):
-    make_model(Request("ppo", REFERENCE, steps=500_000), tmp_path)
+    make_model(Request("ppo", REFERENCE, steps=300_000), tmp_path)
     policy = Model((tmp_path / "policy.onnx").read_bytes())
     scores = fly(REFERENCE, 100, 9, policy.metadata.features, policy.evaluate)
     assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).mean() >= 0.98

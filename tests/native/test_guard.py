@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flightsw.binding import lib
+from ground.sim.onboard import UNTUNED_CORRIDOR
 from tests.native.flight import CLIMB, COAST, DIVE, STILL, Flight
 
 EXHAUST_MPS = 200 * 9.80665
@@ -25,10 +26,13 @@ def test_where_no_action_will_do_it_pops_up_and_comes_back(change):
 
 
 def test_a_burn_is_chosen_for_every_pass_until_the_next_is_allowed():
-    """Gravity alone moves the heat rate here, so looking ahead leaves a pop-up little to do."""
+    """Gravity alone moves the heat rate here, so looking ahead leaves a pop-up little to do.
+    Without it there are some 30."""
+    near_the_limit = {"set_point": 1, "limit_share": 0.9, "upper_band": 0.05, "lower_band": 0.1}
     pop_ups = 0
     for case in range(6):
         flight = Flight("odyssey", "limits.passes_between_burns=8", *STILL, case=case)
+        flight.config.corridor = UNTUNED_CORRIDOR | near_the_limit
         pop_ups += sum((step.mode, step.reason) == ("safe", "too_hot") for step in flight.steps())
         assert flight.outcome == "reached"
     assert pop_ups <= 6

@@ -242,6 +242,7 @@ def test_a_mistimed_pass_is_marked_against_the_limit_on_timing(tmp_path):
     tables = {name: run.read_part(name, part) for name in ("cases", "passes", "events")}
     tables["cases"] |= {"outcome": np.array(["mistimed"], object), "lost": np.array([True])}
     tables["passes"]["timing_error_s"] = np.linspace(0, -300, len(tables["passes"]["pass"]))
+    tables["passes"]["peak_heat_rate_w_cm2"] = np.full(len(tables["passes"]["pass"]), 0.1)
     story = Story(run.scenario, limits_of(run), tables)
     assert "Timing error: 300 s, where at most 225 s is allowed" in story.note("").text
     assert story.blocks()[0].title == "Timing error"

@@ -157,6 +157,9 @@ def test_a_wrong_burn_is_put_right_before_the_pass(clean, fault):
     (at,) = noticed(result, fault.replace("-", "_"))
     flown, meant = (r.records["pass"]["periapsis_altitude_km"][at - 1] for r in (result, clean))
     assert flown == pytest.approx(meant, abs=0.7)
+    spoilt, wanted = result.records[at - 1], clean.records["delivered_delta_v_mps"][at - 1]
+    share = round(spoilt["alarm_delta_v_mps"] / wanted)
+    assert share in ((0,) if fault == "missed-burn" else (3, -1))
     assert reached(result)
 
 
@@ -171,12 +174,11 @@ def test_a_storms_size_and_length_can_be_given(clean):
 def test_the_estimator_follows_a_dust_storm(clean):
     (result,) = fly(scheduled('"dust-storm"'))
     peak = slice(AT + 8, AT + 18)
-    true, believed = (
-        result.records["true_density_scale"],
-        result.records["decision"]["density_scale"],
+    stormy, calm = result.records[peak], clean.records[peak]
+    assert stormy["true_density_scale"].mean() > 1.7 * calm["true_density_scale"].mean()
+    assert stormy["decision"]["predicted_heat_rate_w_cm2"].mean() == pytest.approx(
+        stormy["pass"]["peak_heat_rate_w_cm2"].mean(), rel=0.25
     )
-    assert true[peak].mean() > 1.7 * clean.records["true_density_scale"][peak].mean()
-    assert believed[peak].mean() == pytest.approx(true[peak].mean(), rel=0.25)
     assert reached(result)
 
 

@@ -34,7 +34,7 @@ from sil.summary import summarise
 from tests.pages import commands_of, text_of
 
 # A short campaign with so tight a tolerance that some cases miss.
-SETTINGS = ["target.apoapsis_radius_km=8500", "target.tolerance_km=0.5"]
+SETTINGS = ["target={apoapsis_radius_km=8500, tolerance_km=1}", "flight.fix_interval_passes=1"]
 OPTIONS = [word for setting in SETTINGS for word in ("--set", setting)]
 CASES = 40
 REQUEST = Request("odyssey", CASES, 5, "ppo,corridor", False, SETTINGS, [], "native")
