@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ground.physics.mars import to_earth_equator
+from flightsw.errors import InputError
+from ground.physics.body import to_earth_equator
 from ground.physics.orbit_files import BURN, DATE
 from ground.physics.trajectory import Floats, osculating
+from ground.scenario.physics import Planet
 from ground.scenario.plausibility import MAX_RADIUS_KM
 from ground.tables import Column, Table, read_table
 
@@ -19,7 +21,7 @@ _STATE = ("x_m", "y_m", "z_m", "vx_mps", "vy_mps", "vz_mps")
 
 @dataclass(frozen=True)
 class Fix:
-    """One navigation state, as the osculating ellipse in Mars's frame."""
+    """One navigation state, as the osculating ellipse in the planet's frame."""
 
     after_periapsis: int
     time_s: float
@@ -27,7 +29,10 @@ class Fix:
     anomaly_rad: float
 
 
-def read_fixes(path: Path, epoch_s: float, mu_km3_s2: float, surface_km: float) -> list[Fix]:
+def read_fixes(path: Path, epoch_s: float, planet: Planet) -> list[Fix]:
+    if not planet.has_pole:
+        raise InputError(f"{path}: states on Earth's axes need the planet's pole in the scenario")
+    mu, surface_km = planet.mu_km3_s2, planet.polar_radius_km
     columns = [Column(name, aliases=(name.replace("mps", "m_s"),)) for name in _STATE]
     table = read_table(path, [Column("after_periapsis"), Column("elapsed_s"), *columns])
     table = _in_order(table)
@@ -40,11 +45,13 @@ def read_fixes(path: Path, epoch_s: float, mu_km3_s2: float, surface_km: float) 
     table.require(
         "x_m", in_range, "expected a position in orbit, in metres from the planet's centre"
     )
-    of_circular = speed / np.sqrt(mu_km3_s2 / radius)
+    of_circular = speed / np.sqrt(mu / radius)
     in_orbit = (of_circular > 0.05) & (of_circular < np.sqrt(2))
     table.require("vx_mps", in_orbit, "expected the velocity of a closed orbit, in metres a second")
     return [
-        Fix(int(number), time_s, *osculating((state @ to_earth_equator(time_s)).ravel(), mu_km3_s2))
+        Fix(
+            int(number), time_s, *osculating((state @ to_earth_equator(planet, time_s)).ravel(), mu)
+        )
         for number, time_s, state in zip(
             table["after_periapsis"],
             epoch_s + table["elapsed_s"],

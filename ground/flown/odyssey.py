@@ -6,16 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from ground.flown.mission import read_fixes
-from ground.physics.epoch import parse_utc, seconds_since_j2000
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S, parse_utc, seconds_since_j2000
 from ground.physics.trajectory import Floats
+from ground.scenario.physics import Planet
 
 STATES = Path(__file__).parent / "data" / "odyssey_nav_states.csv"
 BURNS = STATES.with_name("odyssey_burns.csv")
 EPOCH_UTC = "2001-11-06T19:00:32"
-
-_MU_KM3_S2 = 42828.37285
-_SURFACE_KM = 3376.2
 
 
 @dataclass(frozen=True)
@@ -82,7 +79,7 @@ def flown_heating(start_radius_km: float, target_radius_km: float) -> Heating | 
 def flown_track() -> dict[str, Floats]:
     """The osculating orbit at each navigation state, with days counted from the first."""
     epoch_s = seconds_since_j2000(parse_utc(EPOCH_UTC))
-    fixes = read_fixes(STATES, epoch_s, _MU_KM3_S2, _SURFACE_KM)
+    fixes = read_fixes(STATES, epoch_s, Planet.model_validate({"name": "mars"}))
     return {
         "periapsis": np.array([fix.after_periapsis for fix in fixes]),
         "days": np.array([(fix.time_s - epoch_s) / DAY_S for fix in fixes]),

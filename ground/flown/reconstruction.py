@@ -20,8 +20,8 @@ from ground.flown.mission import Fix, read_burns, read_fixes
 from ground.physics.planet import drag_values, true_planet
 from ground.physics.trajectory import Floats, trace
 from ground.scenario import Scenario
+from ground.scenario.bodies import BODIES
 
-DENSITY_ALTITUDE_KM = 100.0
 MAX_STEPS = 40
 
 _BOUNDS = np.array([8.0, 6.0])  # on ln of the density's scale, and on its change across an arc
@@ -37,16 +37,21 @@ class Arc:
     to_periapsis: int
     periapsis_error_km: float
     inclination_error_deg: float
-    density_kg_km3: float  # at DENSITY_ALTITUDE_KM, in the middle of the arc
+    density_kg_km3: float  # at `density_altitude_km`, in the middle of the arc
     density_trend: float  # the change in its logarithm across the arc
     apoapsis_error_km: float
     time_error_s: float
     fitted: bool  # whether some density and trend do account for the arc
 
 
+def density_altitude_km(scenario: Scenario) -> float:
+    """Where the planet's density is usually given."""
+    usual = BODIES.get(scenario.planet.name, {}).get("atmosphere", dict(scenario.atmosphere))
+    return float(usual["reference_altitude_km"])
+
+
 def reconstruct(scenario: Scenario, states: Path, burns: Path, epoch_s: float) -> list[Arc]:
-    planet = scenario.planet
-    fixes = read_fixes(states, epoch_s, planet.mu_km3_s2, planet.polar_radius_km)
+    fixes = read_fixes(states, epoch_s, scenario.planet)
     if len(fixes) < 2:
         raise InputError(f"{states}: one state; expected at least two")
     model = _Model(scenario, read_burns(burns))
@@ -58,7 +63,7 @@ def reconstruct(scenario: Scenario, states: Path, burns: Path, epoch_s: float) -
 class _Model:
     def __init__(self, scenario: Scenario, burns_mps: dict[int, float]) -> None:
         self.planet, self.drag = true_planet(scenario), drag_values(scenario)
-        self.burns_mps = burns_mps
+        self.burns_mps, self.altitude_km = burns_mps, density_altitude_km(scenario)
 
     def period_s(self, orbit: Floats) -> float:
         return float(lib.ab_period_s(self.planet.pointer, ffi.new("ab_orbit *", list(orbit))))
@@ -94,7 +99,7 @@ class _Model:
             end.after_periapsis,
             periapsis,
             inclination,
-            1e9 * self.planet.density_kg_m3(DENSITY_ALTITUDE_KM) * math.exp(air[0]),
+            1e9 * self.planet.density_kg_m3(self.altitude_km) * math.exp(air[0]),
             float(air[1]),
             apoapsis,
             time_s,

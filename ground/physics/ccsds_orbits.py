@@ -8,7 +8,7 @@ import ccsds_ndm
 import numpy as np
 
 from flightsw.errors import InputError
-from ground.physics.frames import frame_number, require_mars, seconds_of
+from ground.physics.frames import Frames, seconds_of
 from ground.physics.trajectory import Floats
 
 LEVEL_RAD = 1e-5  # a flight path this near the horizontal is neither climbing nor falling
@@ -24,16 +24,16 @@ class State(NamedTuple):
     vector: Floats  # in km and km/s
 
 
-def read_message(path: Path, text: str) -> list[State]:
+def read_message(path: Path, text: str, frames: Frames) -> list[State]:
     """An OPM's state. Of an OEM: the last state before each apoapsis, and its end."""
     try:
         message = ccsds_ndm.from_str(text)
     except (ValueError, ccsds_ndm.NdmError) as error:
         raise InputError(f"{path}: {' '.join(str(error).split())[:300]}") from None
     if isinstance(message, ccsds_ndm.Opm):
-        return [_of_opm(path, message.segment)]
+        return [_of_opm(path, message.segment, frames)]
     if isinstance(message, ccsds_ndm.Oem):
-        return list(_of_oem(path, message.segments))
+        return list(_of_oem(path, message.segments, frames))
     raise InputError(f"{path}: it is a CCSDS {type(message).__name__.upper()}; expected OPM or OEM")
 
 
@@ -49,13 +49,13 @@ def _time_s(path: Path, metadata: Any, epoch: str) -> float:
     return _read(path, "the epoch", lambda text: seconds_of(text, metadata.time_system), epoch)
 
 
-def _frame(path: Path, metadata: Any) -> int:
-    _read(path, "CENTER_NAME", require_mars, metadata.center_name)
-    return _read(path, "REF_FRAME", frame_number, metadata.ref_frame)
+def _frame(path: Path, metadata: Any, frames: Frames) -> int:
+    _read(path, "CENTER_NAME", frames.require_centre, metadata.center_name)
+    return _read(path, "REF_FRAME", frames.number, metadata.ref_frame)
 
 
-def _of_opm(path: Path, segment: Any) -> State:
-    frame, given = _frame(path, segment.metadata), segment.data.state_vector
+def _of_opm(path: Path, segment: Any, frames: Frames) -> State:
+    frame, given = _frame(path, segment.metadata, frames), segment.data.state_vector
     time_s = _time_s(path, segment.metadata, given.epoch)
     for epoch in (burn.man_epoch_ignition for burn in segment.data.maneuver_parameters):
         if _time_s(path, segment.metadata, epoch) >= time_s:
@@ -67,12 +67,12 @@ def _of_opm(path: Path, segment: Any) -> State:
     return State(f"the state at {given.epoch}", time_s, frame, vector)
 
 
-def _of_oem(path: Path, segments: list[Any]) -> Iterator[State]:
+def _of_oem(path: Path, segments: list[Any], frames: Frames) -> Iterator[State]:
     """A burn ends one segment and starts the next, so an apoapsis is taken before its burn."""
     rows, blocks = [], []
     for segment in segments:
         metadata, epochs = segment.metadata, segment.data.state_vector_epochs
-        frame, usable = _frame(path, metadata), _usable(path, metadata, epochs)
+        frame, usable = _frame(path, metadata, frames), _usable(path, metadata, epochs)
         rows += [(epochs[row], metadata, frame) for row in usable]
         blocks.append(segment.data.state_vector_numpy[usable, :6])
     if not rows:

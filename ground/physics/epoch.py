@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 
+DAY_S = 86_400.0
 FIRST_YEAR, LAST_YEAR = 1900, 2200
 
 _NOON_2000 = datetime(2000, 1, 1, 12, tzinfo=UTC)

@@ -1,4 +1,4 @@
-"""Gravity fields: the built-in one, users' files, and the terms that the C sums."""
+"""Gravity fields: the built-in ones, users' files, and the terms that the C sums."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, permutations, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,41 +46,13 @@ class Field:
         return Field(self.radius_km, self.coefficients[:size, :size])
 
 
-# GMM-3 (NASA GSFC; Genova et al. 2016) to degree and order 4.
-GMM3_MU_KM3_S2 = 42828.37285
-GMM3 = Field(
-    3396.0,
-    np.array(
-        [
-            [*row, *[0] * (5 - len(row))]
-            for row in [
-                [],
-                [],
-                [-8.7502113e-04, 5.9031496e-10 - 4.9433617e-11j, -8.4635904e-05 + 4.8934626e-05j],
-                [
-                    -1.1896035e-05,
-                    3.8042981e-06 + 2.5177322e-05j,
-                    -1.5948009e-05 + 8.3615176e-06j,
-                    3.5054186e-05 + 2.5574571e-05j,
-                ],
-                [
-                    5.1294073e-06,
-                    4.2162333e-06 + 3.7633848e-06j,
-                    -9.5253939e-07 - 8.9808128e-06j,
-                    6.4568895e-06 - 1.9319621e-07j,
-                    3.0971854e-07 - 1.2873047e-05j,
-                ],
-            ]
-        ]
-    ),
-)
-
-
-# Its zonal terms of degrees 5 to 12. They move periapsis steadily, and drag does not show that.
-GMM3_ZONALS = (
-    *(-1.7266824e-06, 1.3464881e-06, 1.0603021e-06, 1.4442442e-07),
-    *(-2.8733161e-07, 7.2681066e-07, -2.6615298e-07, 2.6027840e-07),
-)
+def built_in(values: dict[str, Any]) -> Field:
+    """From a shipped body's `[field]`, whose rows begin at degree 2."""
+    size = lib.AB_BUILT_IN_DEGREE + 1
+    coefficients = np.zeros((size, size), complex)
+    for n, (cosines, sines) in enumerate(zip(values["cosines"], values["sines"], strict=True), 2):
+        coefficients[n, : n + 1] = np.array(cosines) + 1j * np.array(sines)
+    return Field(values["radius_km"], coefficients)
 
 
 def oblate(radius_km: float, j2: float) -> Field:

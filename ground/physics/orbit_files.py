@@ -11,11 +11,10 @@ import numpy as np
 
 from flightsw.binding import STATUSES, ffi, lib
 from flightsw.errors import InputError
+from ground.physics.body import axes
 from ground.physics.ccsds_orbits import State, read_message
 from ground.physics.epoch import parse_utc, seconds_since_j2000
-from ground.physics.frames import OWN_FRAME, frame_number, in_own_frame, require_mars
-from ground.physics.gravity import GMM3_MU_KM3_S2
-from ground.physics.mars import axes
+from ground.physics.frames import Frames
 from ground.physics.planet import drag_values, epoch_s, true_planet
 from ground.physics.trajectory import Floats, osculating, trace
 from ground.scenario.plausibility import MAX_RADIUS_KM
@@ -42,8 +41,6 @@ DATE = Column(
     resembles="epoch|^date|date$|utc$|^utc|^time(s|$)|^m?jd",
 )
 ANOMALY = Column("true_anomaly_deg", 180.0, ("ta_deg",), resembles="anomaly")
-_CENTRE = Column("center", 0.0, ("center_name", "centre", "central_body"), parse=require_mars)
-_FRAME = Column("frame", frame_number(OWN_FRAME), ("ref_frame",), parse=frame_number)
 _VECTOR = (
     *(Column(f"{axis}_km", aliases=(f"{axis}_m",)) for axis in "xyz"),
     *(
@@ -54,14 +51,14 @@ _VECTOR = (
 
 
 def read_states(path: Path, scenario: Scenario, more: Sequence[Column] = ()) -> Table:
-    """Osculating elements in Mars's frame: the columns of ORBIT, ANOMALY, DATE, BURN and `more`.
+    """Osculating elements in the body's frame: columns of ORBIT, ANOMALY, DATE, BURN and `more`.
 
     DATE is in seconds since J2000. A table of elements need not give it."""
     lines = read_lines(path)
     head = list(islice(lines, MAX_TITLE_LINES))
     lines, top = chain(head, lines), "".join(head)
     if re.search(r"CCSDS_[A-Z]{3}_VERS", top):
-        states = read_message(path, "\n".join(map(str.strip, lines)))
+        states = read_message(path, "\n".join(map(str.strip, lines)), Frames(scenario.planet))
         usual = {c.name: np.full(len(states), c.default) for c in (BURN, *more)}
         table = Table(path, np.zeros(len(states), np.int64), usual, {DATE.name: "EPOCH"}, ())
         return _with_states(table, states, scenario)
@@ -117,17 +114,25 @@ def check_elements(table: Table, scenario: Scenario) -> None:
         table.require(name, abs(table[name]) <= 720, "expected -720 to 720")
 
 
+def _centre_and_frame(frames: Frames, usual: int | None) -> tuple[Column, Column]:
+    aliases = "center_name", "centre", "central_body"
+    return (
+        Column("center", 0.0, aliases, parse=frames.require_centre),
+        Column("frame", usual, ("ref_frame",), parse=frames.number),
+    )
+
+
 def _read_elements(
     path: Path, lines: Iterator[str], scenario: Scenario, more: Sequence[Column]
 ) -> Table:
-    date = replace(DATE, default=epoch_s(scenario))
-    columns = [*map(Column, ORBIT), BURN, date, ANOMALY, _CENTRE, _FRAME, *more]
+    date, frames = replace(DATE, default=epoch_s(scenario)), Frames(scenario.planet)
+    columns = [*map(Column, ORBIT), BURN, date, ANOMALY, *_centre_and_frame(frames, 0), *more]
     table = read_table(path, columns, lines=lines)
     check_elements(table, scenario)
-    if not table[_FRAME.name].any():
+    if not table["frame"].any():
         return table
-    inertial = table[_FRAME.name] != frame_number("IAU_MARS")
-    table.require(_FRAME.name, inertial, "it turns; expected an inertial frame for elements")
+    inertial = np.take(frames.names, table["frame"].astype(int)) != frames.fixed_name
+    table.require("frame", inertial, "it turns; expected an inertial frame for elements")
     rows = zip(*(table[name] for name in (*ORBIT, ANOMALY.name)), strict=True)
     vectors = (_vector_of(scenario.planet.mu_km3_s2, *row) for row in rows)
     return _with_states(table, _states_of(table, vectors), scenario)
@@ -136,8 +141,11 @@ def _read_elements(
 def _read_vectors(
     path: Path, lines: Iterator[str], scenario: Scenario, more: Sequence[Column]
 ) -> Table:
-    frame = replace(_FRAME, default=frame_number("EME2000"))
-    columns = [*_VECTOR, replace(DATE, default=None), BURN, _CENTRE, frame, *more]
+    frames = Frames(scenario.planet)
+    named = _centre_and_frame(
+        frames, frames.number("EME2000") if scenario.planet.has_pole else None
+    )
+    columns = [*_VECTOR, replace(DATE, default=None), BURN, *named, *more]
     table = read_table(path, columns, lines=lines)
     parts = [table[c.name] / (1 if "_km" in table.found[c.name] else 1000) for c in _VECTOR]
     return _with_states(table, _states_of(table, iter(np.transpose(parts))), scenario)
@@ -146,7 +154,7 @@ def _read_vectors(
 def _states_of(table: Table, vectors: Iterator[Floats]) -> list[State]:
     if len(table.lines) > MAX_STATES:
         raise InputError(f"{table.path}: expected at most {MAX_STATES:,} states in another frame")
-    rows = zip(table.lines, table[DATE.name], table[_FRAME.name], vectors, strict=True)
+    rows = zip(table.lines, table[DATE.name], table["frame"], vectors, strict=True)
     return [State(f"line {line}", time, int(frame), vector) for line, time, frame, vector in rows]
 
 
@@ -161,22 +169,19 @@ def _vector_of(mu: float, apoapsis_km: float, periapsis_km: float, *angles_deg: 
 
 
 def _with_states(table: Table, states: Sequence[State], scenario: Scenario) -> Table:
-    planet = scenario.planet
-    if not math.isclose(planet.mu_km3_s2, GMM3_MU_KM3_S2, rel_tol=0.02):
-        raise InputError(
-            f"{table.path}: its frame is known only at Mars, and the scenario is of another body; "
-            "expected elements on that body's equator"
-        )
+    planet, frames = scenario.planet, Frames(scenario.planet)
     rows = []
     for label, time_s, frame, vector in states:
-        state = in_own_frame(vector, frame, time_s)
+        state = frames.in_own_frame(vector, frame, time_s)
         radius_km, speed_km_s = math.hypot(*state[:3]), math.hypot(*state[3:])
         found = f"{table.path}, {label}: {speed_km_s:.4g} km/s at a radius of {radius_km:.5g} km"
         axis_inverse = 2 / max(radius_km, 1) - speed_km_s**2 / planet.mu_km3_s2
         if not (radius_km > planet.polar_radius_km and axis_inverse > 2 / MAX_RADIUS_KM):
-            raise InputError(f"{found} is no closed orbit of Mars; is it about another body?")
+            raise InputError(
+                f"{found} is no closed orbit of {frames.title}; is it about another body?"
+            )
         if math.hypot(*np.cross(state[:3], state[3:])) ** 2 < planet.mu_km3_s2 * 1000:
-            raise InputError(f"{found} falls nearly straight into Mars; are the units right?")
+            raise InputError(f"{found} falls nearly straight down; are the units right?")
         elements, anomaly_rad = osculating(state, planet.mu_km3_s2)
         rows.append([*elements, math.degrees(anomaly_rad), time_s])
     columns = zip((*ORBIT, ANOMALY.name, DATE.name), np.transpose(rows).copy(), strict=True)

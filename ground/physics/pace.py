@@ -9,7 +9,7 @@ from ground.physics.planet import planet_values
 from ground.scenario import Scenario
 
 PLATE_DRAG_COEFFICIENT = 2.3  # near enough at orbital speeds
-PASS_ALTITUDE_KM = 100
+PASS_SHARE = 0.3  # of the way up the allowed altitudes
 LIMIT_SHARE = 0.4  # of a limit on pressure or heat load, where the guard's margin leaves a pass
 
 
@@ -23,7 +23,8 @@ class Pace(NamedTuple):
 
 def pass_radius_km(scenario: Scenario) -> float:
     """About where the passes are flown."""
-    return scenario.planet.polar_radius_km + PASS_ALTITUDE_KM
+    low_km, high_km = scenario.limits.lowest_altitude_km, scenario.limits.highest_altitude_km
+    return scenario.planet.polar_radius_km + low_km + PASS_SHARE * (high_km - low_km)
 
 
 def steady_pace(scenario: Scenario, heat_rate_w_cm2: float, low_km: float, high_km: float) -> Pace:

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from flightsw.binding import ISA, ffi, lib, pointer
-from ground.physics import atmosphere, gravity, mars
+from ground.physics import atmosphere, body, gravity
 from ground.physics.epoch import seconds_since_j2000
 from ground.scenario import Scenario
+from ground.scenario.bodies import FIELDS
+
+_SIZE_AND_SPIN = {"mu_km3_s2", "equatorial_radius_km", "polar_radius_km", "spin_rad_s"}
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,13 @@ def planet_values(scenario: Scenario) -> dict[str, Any]:
 
 
 def zonal_values(scenario: Scenario, field: gravity.Field | None) -> dict[str, Any]:
-    """The zonal terms beyond degree 4 that are carried on board, as J5 and up."""
+    """The zonal terms beyond degree 4 that are carried on board, as J5 and up. They move periapsis
+    steadily, and drag does not show that."""
     if field is None or field.degree < lib.AB_BUILT_IN_DEGREE:
         return {"has_zonals": 0, "zonals": []}
     first = lib.AB_BUILT_IN_DEGREE + 1
-    known = field.coefficients[first:, 0].real if scenario.gravity.file else gravity.GMM3_ZONALS
+    file, name = scenario.gravity.file, scenario.gravity.field
+    known = field.coefficients[first:, 0].real if file else FIELDS[name]["zonals"]
     degrees = range(first, scenario.flight.zonal_degree + 1)
     zonals = [-math.sqrt(2 * n + 1) * float(term) for n, term in zip(degrees, known, strict=False)]
     return {"has_zonals": int(bool(zonals)), "zonals": zonals}
@@ -81,7 +86,8 @@ def true_planet(
 def known_field(scenario: Scenario) -> gravity.Field | None:
     settings, planet = scenario.gravity, scenario.planet
     if settings.file is None:
-        return gravity.GMM3.cut(settings.degree) if settings.field == "gmm3" else None
+        values = FIELDS.get(settings.field)
+        return gravity.built_in(values).cut(settings.degree) if values else None
     return gravity.read_field(
         settings.file, settings.degree, planet.equatorial_radius_km, planet.mu_km3_s2
     )
@@ -131,9 +137,9 @@ def _values(
         if profile
         else (air.reference_altitude_km, air.density_kg_m3, air.scale_height_km, air.temperature_k)
     )
-    values: dict[str, Any] = planet.model_dump() | {
+    values: dict[str, Any] = planet.model_dump(include=_SIZE_AND_SPIN) | {
         # Right at the epoch, whatever spin the scenario gives.
-        "meridian_at_j2000_rad": (mars.meridian_rad(time_s) - planet.spin_rad_s * time_s)
+        "meridian_at_j2000_rad": (body.meridian_rad(planet, time_s) - planet.spin_rad_s * time_s)
         % math.tau,
         "density_kg_m3": density_kg_m3,
         "reference_altitude_km": altitude_km,
@@ -145,4 +151,4 @@ def _values(
     }
     if field:
         values["gravity_terms"] = gravity.terms(field, values["gravity_degree"]).tolist()
-    return values | (mars.sun_values(time_s) if scenario.gravity.sun else {})
+    return values | (body.sun_values(planet, time_s) if scenario.gravity.sun else {})

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import dtype_of, ffi, lib, pointer
-from ground.physics.mars import to_earth_equator
 from ground.physics.planet import TruePlanet
 
 MAX_STATES = 8192
@@ -23,17 +22,13 @@ def sample_pass(
     time_s: float,
     step_s: float = 60.0,
 ) -> tuple[Floats, Floats]:
-    """Times and (n, 6) states at even steps of at most `step_s`, from one apoapsis to the next.
-
-    They are Mars-centred, on Earth-equator J2000 axes.
-    """
+    """Times and (n, 6) states at even steps of at most `step_s`, from one apoapsis to the next."""
     _, nodes = trace(planet, drag, orbit, -math.pi, time_s)
     duration_s = nodes["elapsed_s"][-1] if len(nodes) > 1 else 0.0
     if not duration_s:
         return np.empty(0), np.empty((0, 6))
     elapsed_s = np.linspace(0, duration_s, math.ceil(duration_s / step_s) + 1)
-    states = _interpolate(nodes, elapsed_s).reshape(-1, 3) @ to_earth_equator(time_s).T
-    return time_s + elapsed_s, states.reshape(-1, 6)
+    return time_s + elapsed_s, _interpolate(nodes, elapsed_s)
 
 
 def trace(

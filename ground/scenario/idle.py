@@ -100,8 +100,9 @@ RULES = (
         'unless flight.guard_sigmas is "risk"',
         lambda s: s.flight.guard_sigmas != "risk",
     ),
+    _without("gravity.sun", "planet.orbit planet.orbit_rates"),
     _with("gravity.file", "gravity.field gravity.j2"),
-    Rule("gravity.j2", 'with gravity.field = "gmm3"', lambda s: s.gravity.field == "gmm3"),
+    Rule("gravity.j2", 'unless gravity.field is "j2"', lambda s: s.gravity.field != "j2"),
     Rule(
         "gravity.degree",
         'with gravity.field = "j2"',

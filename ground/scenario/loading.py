@@ -16,8 +16,9 @@ from pydantic_core import ErrorDetails
 
 from flightsw.errors import InputError
 from ground.physics.epoch import iso_utc
+from ground.scenario.bodies import at_body
 from ground.scenario.idle import field_of, idle_keys
-from ground.scenario.physics import borrowed_from_mars
+from ground.scenario.physics import mismatch
 from ground.scenario.plausibility import check_plausible
 from ground.scenario.schema import Scenario
 
@@ -97,8 +98,9 @@ def _load(given: str | Path | Scenario, name: str, settings: list[str]) -> Scena
             idle = idle_keys(scenario_from_values(_with_start(values, name), name), idle)
     for key, cause in (idle | idle_keys(scenario, _dotted(changes))).items():
         raise InputError(f"{source}: {key} does nothing {cause}; leave it out")
-    if not isinstance(given, Scenario) or "planet" in changes or "gravity" in changes:
-        _refuse_borrowed_physics(scenario, source)
+    as_stored = isinstance(given, Scenario) and not changes.keys() & {"planet", "gravity"}
+    if not as_stored and (wrong := mismatch(scenario.planet, scenario.gravity)):
+        raise InputError(f"{source}: {wrong}")
     return scenario
 
 
@@ -160,14 +162,6 @@ def _chosen_keys(own: Values) -> list[str]:
     return [key for key in keys if "extends" in own or not field_of(key).is_required()]
 
 
-def _refuse_borrowed_physics(scenario: Scenario, source: str) -> None:
-    if borrowed := borrowed_from_mars(scenario.planet, scenario.gravity):
-        raise InputError(
-            f"{source}: [planet] is not Mars, but would be flown with Mars's {borrowed}; another "
-            'body needs gravity.field = "j2", its own gravity.j2 and gravity.sun = false'
-        )
-
-
 def _short(text: str) -> str:
     return text if len(text) <= 120 else f"{text[:70]} ... {text[-45:]}"
 
@@ -195,7 +189,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
         raise InputError(f"{path}: expected TOML in UTF-8: {_short(str(error))}") from None
     values = {"name": path.stem, "description": "", **_anchored(own, path.parent)}
     if "extends" not in values:
-        return values, own
+        return _merged(at_body({}, values), values), own
     base = _locate(str(values.pop("extends")), path.parent)
     return _laid_over(_read(base, (*extended_by, path.resolve()))[0], values), own
 
@@ -222,8 +216,8 @@ def _holds_a_model(folder: Path) -> bool:
 
 def _laid_over(base: Values, changes: Values) -> Values:
     """Merged, but a gravity file does not inherit the degree of the built-in field, nor an orbit
-    file the start that it replaces."""
-    merged = _merged(base, changes)
+    file the start that it replaces, nor one body what is another's."""
+    merged = _merged(at_body(base, changes), changes)
     if isinstance(start := changes.get("start"), dict) and "file" in start:
         merged["start"] = start
     match base.get("gravity"), changes.get("gravity"):
@@ -268,6 +262,10 @@ def _explain(details: ErrorDetails) -> str:
         close = difflib.get_close_matches(key, list(_keys()), n=1)
         hint = f"did you mean {close[0]}?" if close else "`aerobrake scenarios NAME` lists them"
         return f"unknown key {key} = {value}; {hint}"
+    if details["type"] == "missing" and isinstance(details["loc"][-1], int):
+        return f"{key} = {value}: expected more values than these"
+    if details["type"] == "missing" and key.startswith(("planet.", "gravity.j2", "atmosphere.")):
+        return f'{key} is missing; give it, or planet.name = "mars" or "venus"'
     if details["type"] == "missing":
         return f'{key} is missing; give it, or begin the file with extends = "odyssey"'
     if details["type"] == "model_type":

@@ -5,7 +5,7 @@ import math
 from flightsw.binding import lib
 from ground.scenario.schema import Scenario
 
-# Beyond this the Sun, not Mars, rules the orbit.
+# Beyond this the Sun, not the planet, rules the orbit.
 MAX_RADIUS_KM = 500_000.0
 MOST_COUNTS = 2**15
 

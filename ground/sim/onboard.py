@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S
 from ground.physics.planet import planet_values
 from ground.scenario import Scenario
 

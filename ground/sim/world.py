@@ -4,8 +4,7 @@ import math
 from typing import Any
 
 from flightsw.binding import ffi, lib, names
-from ground.physics.epoch import seconds_since_j2000
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S, seconds_since_j2000
 from ground.physics.pace import steady_pace
 from ground.physics.planet import TruePlanet
 from ground.scenario import Scenario
@@ -128,6 +127,8 @@ class World:
                 "variation": scenario.variation.model_dump(exclude={"record"}, exclude_none=True),
                 "errors": dict(scenario.errors, capture_share=arrival.burn_error if arrival else 0),
                 "accelerometer": dict(scenario.accelerometer),
+                "storm_factor": scenario.atmosphere.storm_factor,
+                "storm_days": scenario.atmosphere.storm_days,
                 "drag_scale_sigma": scenario.truth.drag_coefficient_sigma,
                 "exit_altitude_km": scenario.target.exit_altitude_km,
                 "excess_speed_km_s": arrival.excess_speed_km_s if arrival else 0,

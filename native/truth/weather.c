@@ -1,22 +1,21 @@
 /* The true air of each pass: the latitude's mean, its variation, its structure, and dust storms. */
 #include "truth/parts.h"
 
-/* Mars Global Surveyor saw the density rise by 133% in a regional storm. */
-static const double STORM_FACTOR = 2.3, STORM_RISE_DAYS = 1, STORM_DAYS = 14;
+static const double STORM_RISE_DAYS = 1; /* our assumption */
 
 /* The waves that MAVEN's accelerometer sees along a pass are of about these lengths. */
 static const double SHORTEST_WAVE_KM = 20, LONGEST_WAVE_KM = 400;
 
-static double log_storm(const ab_case *truth, double periapsis_time_s) {
+static double log_storm(const ab_world *world, const ab_case *truth, double periapsis_time_s) {
     const ab_faults *faults = &truth->faults;
     if (faults->storm_start_s < 0)
         return 0;
     const double days =
         (periapsis_time_s - truth->draws[AB_DRAW_EPOCH_J2000_S] - faults->storm_start_s) / 86400;
     const double risen = days / STORM_RISE_DAYS;
-    const double left =
-        1 - (days - STORM_RISE_DAYS) / (faults->storm_days > 0 ? faults->storm_days : STORM_DAYS);
-    return log(faults->storm_factor > 0 ? faults->storm_factor : STORM_FACTOR) *
+    const double left = 1 - (days - STORM_RISE_DAYS) /
+                                (faults->storm_days > 0 ? faults->storm_days : world->storm_days);
+    return log(faults->storm_factor > 0 ? faults->storm_factor : world->storm_factor) *
            fmax(fmin(risen, left), 0);
 }
 
@@ -146,8 +145,8 @@ void ab_weather_next(const ab_world *world, const ab_case *truth, const ab_orbit
     }
     const double periapsis_time_s = time_s + ab_period_s(world->planet, orbit) / 2;
     air->density_scale =
-        truth->draws[AB_DRAW_DENSITY_SCALE] *
-        exp(log_climate + strength * lasting + air->white + log_storm(truth, periapsis_time_s));
+        truth->draws[AB_DRAW_DENSITY_SCALE] * exp(log_climate + strength * lasting + air->white +
+                                                  log_storm(world, truth, periapsis_time_s));
     if (world->sampled)
         draw_structure(world, truth, pass, exp(log_climate), &air->structure);
 }

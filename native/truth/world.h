@@ -93,6 +93,7 @@ typedef struct {
     ab_variation variation;
     ab_errors errors;
     ab_accelerometer accelerometer;
+    double storm_factor, storm_days; /* of the planet's usual storm */
     double drag_scale_sigma, fix_interval_s;
     double exit_altitude_km;
     double excess_speed_km_s; /* above 0, a case starts on a hyperbola */

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flightsw.binding import ffi, lib
 from flightsw.pilot import Pilot
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S
 from ground.physics.pace import steady_pace
 from ground.scenario import Scenario
 from sil.advice.shadow import pass_of

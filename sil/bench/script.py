@@ -8,7 +8,7 @@ from typing import Any, get_args
 from flightsw import packets
 from flightsw.binding import lib
 from flightsw.ccsds import Packet, Rejection
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S
 from ground.scenario.operations import BadScores
 from sil.bench import commands
 from sil.bench.case import RESTARTING_FAULTS, Event, Setup

@@ -62,7 +62,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Autonomous Mars aerobraking: fly campaigns, train policies, hand them to a flight team."""
+    """Autonomous aerobraking: fly campaigns, train policies, hand them to a flight team."""
 
 
 def main() -> None:

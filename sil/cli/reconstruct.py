@@ -14,10 +14,11 @@ from sil.cli.options import DEFAULT_SCENARIO, Json, ScenarioOption
 
 if TYPE_CHECKING:
     from ground.flown.reconstruction import Arc
+    from ground.scenario import Scenario
 
 _STATES = (
-    "Columns after_periapsis, elapsed_s, x_m, y_m, z_m, vx_mps, vy_mps and vz_mps, Mars-centred on "
-    "Earth-equator J2000 axes. Without the two files, Mars Odyssey's are used."
+    "Columns after_periapsis, elapsed_s, x_m, y_m, z_m, vx_mps, vy_mps and vz_mps, from the "
+    "planet's centre on Earth-equator J2000 axes. Without the two files, Mars Odyssey's are used."
 )
 _BURNS = "Columns after_periapsis and dv_mps: burns at apoapsis, positive to raise periapsis."
 
@@ -54,7 +55,9 @@ def reconstruct(
     dated_s = mission.read_epoch_s(states) if states and not epoch else None
     epoch_s = epoch_s if dated_s is None else dated_s
     chosen = load_scenario(scenario)
-    chosen = load_scenario(chosen, _gravity_settings(chosen.gravity.file, gravity, degree))
+    chosen = load_scenario(chosen, _gravity_settings(chosen, gravity, degree))
+    if not states and chosen.planet.name != "mars":
+        raise InputError(f"{scenario} is not at Mars, where Odyssey flew; expected STATES.csv")
     arcs = reconstruction.reconstruct(
         chosen, states or odyssey.STATES, burns or odyssey.BURNS, epoch_s
     )
@@ -67,18 +70,24 @@ def reconstruct(
     if as_json:
         print(json.dumps({"arcs": [asdict(arc) for arc in arcs], **summary}, indent=1))
     else:
-        _print_table(arcs, *summary.values())
+        _print_table(arcs, reconstruction.density_altitude_km(chosen), *summary.values())
 
 
-def _gravity_settings(own_file: Path | None, file: Path | None, degree: int | None) -> list[str]:
+def _gravity_settings(scenario: "Scenario", file: Path | None, degree: int | None) -> list[str]:
+    from ground.scenario.bodies import BODIES
+
     cut = [] if degree is None else [f"gravity.degree={degree}"]
     if file:
         return [f"gravity.file={json.dumps(str(file), ensure_ascii=False)}", *cut]
-    return ["gravity.field=gmm3", *cut] if cut and not own_file else cut
+    if cut and not scenario.gravity.file and (body := BODIES.get(scenario.planet.name)):
+        return [f"gravity.field={body['field']['name']}", *cut]
+    return cut
 
 
-def _print_table(arcs: list["Arc"], periapsis_km: float, inclination_deg: float) -> None:
-    print("      periapsis   density at 100 km   trend in   periapsis   inclination")
+def _print_table(
+    arcs: list["Arc"], at_km: float, periapsis_km: float, inclination_deg: float
+) -> None:
+    print(f"      periapsis   density at {at_km:3.0f} km   trend in   periapsis   inclination")
     print("   from      to              kg/km3   ln, /arc   error, km    error, deg")
     for arc in arcs:
         left = f"{arc.apoapsis_error_km:+.2f} km in apoapsis, {arc.time_error_s:+.0f} s"

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from flightsw.binding import ffi, lib
+from ground.physics.body import to_earth_equator
+from ground.physics.frames import OWN_FRAME
 from ground.physics.planet import TruePlanet
 from ground.physics.trajectory import Floats, sample_pass
+from ground.scenario.physics import Planet
 from ground.sim.world import World
 from sil.bench.case import CaseResult, Setup
 
@@ -29,8 +32,9 @@ def oem(setup: Setup, result: CaseResult) -> str:
         _sample(planet, record, epoch_s + record["time_s"], epoch_s + end_s, step_s)
         for record, end_s in zip(result.records, ends_s, strict=True)
     )
+    body = setup.scenario.planet
     segments = [
-        _segment(result.case, times_s, states) for times_s, states in samples if len(states)
+        _segment(body, result.case, times, states) for times, states in samples if len(times)
     ]
     if not segments:
         return ""
@@ -50,13 +54,15 @@ def _sample(
     return np.linspace(start_s, end_s, len(states)), states
 
 
-def _segment(case: int, times_s: Floats, states: Floats) -> str:
+def _segment(body: Planet, case: int, times_s: Floats, states: Floats) -> str:
+    if body.has_pole:
+        states = (states.reshape(-1, 3) @ to_earth_equator(body, times_s[0]).T).reshape(-1, 6)
     epochs = [_epoch(time_s) for time_s in times_s]
     metadata = {
         "OBJECT_NAME": "AEROBRAKE",
         "OBJECT_ID": f"CASE-{case}",
-        "CENTER_NAME": "MARS",
-        "REF_FRAME": "EME2000",
+        "CENTER_NAME": body.name.upper(),
+        "REF_FRAME": "EME2000" if body.has_pole else OWN_FRAME,
         "TIME_SYSTEM": "TT",
         "START_TIME": epochs[0],
         "STOP_TIME": epochs[-1],

@@ -7,7 +7,7 @@ from typing import Any
 from flightsw import packets
 from flightsw.binding import EVENTS, OUTCOMES, lib
 from flightsw.errors import printable
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S
 from sil.bench.case import CaseResult, Setup
 
 _HEADING = """\

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ground.flown.odyssey import Span, flown_track
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S
 from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
 from sil.report.figures import counted, law_label

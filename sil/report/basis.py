@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ground.scenario.bodies import FIELDS
 from sil.page import Block, Cell, Note, Row, Section, Table
 from sil.report.changes import Changes
 from sil.report.figures import counted, date, figure, percent
@@ -71,7 +72,8 @@ def _start(run: Run) -> str:
     start = run.scenario.start
     when = " to ".join(dict.fromkeys(map(date, start.epoch_utc)))
     return (
-        f"{when}, inclined at {_span(list(start.inclination_deg))}°, with a periapsis radius of "
+        f"{when} at {run.scenario.planet.name.title()}, inclined at "
+        f"{_span(list(start.inclination_deg))}°, with a periapsis radius of "
         f"{_span(list(start.periapsis_radius_km))} km"
         + " on the hyperbola of arrival" * bool(run.scenario.arrival)
         + "."
@@ -109,7 +111,7 @@ def _air(values: Values, smooth: bool) -> Iterator[str]:
 def _gravity(values: Values) -> str:
     gravity, truth = values["gravity"], values["truth"]
     degree = f" to degree {gravity['degree']}" if gravity["degree"] else ""
-    field = "J2 alone" if gravity["field"] == "j2" else f"GMM-3{degree}"
+    field = "J2 alone" if gravity["field"] == "j2" else FIELDS[gravity["field"]]["title"] + degree
     known = (Path(gravity["file"]).name + degree if gravity["file"] else field) + (
         ", and the Sun" * gravity["sun"]
     )
@@ -163,7 +165,7 @@ def _left_out(values: Values) -> Iterator[str]:
     thermal = "panel_temperature_c" in values["limits"]
     yield "heating that differs across a panel" if thermal else "the panels' temperature"
     yield "the air's change with local time and season"
-    yield "transitional flow, which begins near 85 km"
+    yield "transitional flow, in the deepest passes"
     yield "radiation pressure, moons and tides"
     yield "the length of burns"
     yield "every failure of hardware but the faults that were asked for"

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ground.physics.epoch import utc_of
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S, utc_of
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from sil.page import Block, Cell, Chart, Note, Row, Table

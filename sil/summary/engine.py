@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 from statistics import fmean
 
+from ground.physics.rocket import STANDARD_GRAVITY_MPS2, apse_burn_mps
 from ground.scenario import Scenario
-
-STANDARD_GRAVITY_MPS2 = 9.80665
 
 
 @dataclass(frozen=True)
@@ -29,16 +28,9 @@ def engine_delta_v_mps(scenario: Scenario) -> float:
     new_low = scenario.planet.equatorial_radius_km + scenario.target.exit_altitude_km
     new_high = scenario.target.apoapsis_radius_km
 
-    def burn_mps(radius_km: float, opposite_km: float, new_opposite_km: float) -> float:
-        before, after = (  # vis-viva
-            math.sqrt(2 * mu * (1 / radius_km - 1 / (radius_km + other_km)))
-            for other_km in (opposite_km, new_opposite_km)
-        )
-        return 1000 * abs(after - before)
-
     return min(
-        burn_mps(high, low, new_low) + burn_mps(new_low, high, new_high),
-        burn_mps(low, high, new_high) + burn_mps(new_high, low, new_low),
+        apse_burn_mps(mu, high, low, new_low) + apse_burn_mps(mu, new_low, high, new_high),
+        apse_burn_mps(mu, low, high, new_high) + apse_burn_mps(mu, new_high, low, new_low),
     )
 
 

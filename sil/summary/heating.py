@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ground.flown.odyssey import HEAT_LEVELS_W_CM2, HEATING_RADII_KM, Heating
-from ground.physics.mars import DAY_S
+from ground.physics.epoch import DAY_S
 from sil.results import Columns
 from sil.summary.confidence import Moments
 

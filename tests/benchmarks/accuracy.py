@@ -6,7 +6,7 @@ import ground
 from ground.physics.planet import epoch_s
 from tests.conftest import SHARED
 from tests.native.cartesian import Model
-from tests.native.comparisons import allowed_km, fly, level, open_loop_error_km
+from tests.native.comparisons import AT_VENUS, allowed_km, fly, level, open_loop_error_km
 
 
 def abts():
@@ -24,14 +24,14 @@ def abts():
     )
 
 
-def single_orbits(name, count):
+def single_orbits(name, count, scenario, apoapsis_km=(3700, 50_000), air_km=(3465, 3520)):
     """Most have periapsis in the air; the rest run from impact to vacuum."""
-    scenario, draw = level(name), np.random.default_rng(2027).uniform
+    (low_km, high_km), draw = apoapsis_km, np.random.default_rng(2027).uniform
     model, shares, heat, impacts, disputed = Model(scenario), [], [], 0, 0
     for case in range(count):
-        periapsis_km = draw(3465, 3520) if case % 4 else draw(3350, 3620)
+        periapsis_km = draw(*air_km) if case % 4 else draw(air_km[0] - 115, air_km[1] + 100)
         orbit = (
-            3700 * (50_000 / 3700) ** draw(),
+            low_km * (high_km / low_km) ** draw(),
             periapsis_km,
             draw(0, 179),
             draw(0, 360),
@@ -55,8 +55,10 @@ def single_orbits(name, count):
 def main():
     if SHARED.is_dir():
         abts()
-    single_orbits("reference", 300)
-    single_orbits("odyssey", 60)
+    single_orbits("reference", 300, level("reference"))
+    single_orbits("odyssey", 60, level("odyssey"))
+    single_orbits("long orbits of Mars", 40, level("odyssey"), (50_000, 100_000))
+    single_orbits("Venus", 60, level("odyssey", *AT_VENUS), (6500, 100_000), (6170, 6215))
     for name, seed in [("reference", 2027), ("reference", 2028), ("odyssey", 2027)]:
         error_km, passes = open_loop_error_km(name, seed)
         print(f"{name}, seed {seed}, {passes} passes open loop: {error_km:+.3f} km (goal 1)")

@@ -13,8 +13,9 @@ import numpy as np
 
 import ground
 from flightsw.binding import ISA, ffi, lib, names
-from ground.physics.gravity import GMM3
+from ground.physics.gravity import built_in
 from ground.physics.planet import drag_values, epoch_s, true_planet
+from ground.scenario.bodies import FIELDS
 from tests.conftest import SHARED
 from tests.native.cartesian import Model
 from tests.native.comparisons import MCD_COLUMNS, level
@@ -56,7 +57,7 @@ def harmonics(x, y, z, r2):
     for n in range(2, 5):
         for m in range(n + 1):
             norm = (2 - (m == 0)) * (2 * n + 1) * math.factorial(n - m) / math.factorial(n + m)
-            cs = complex(GMM3.coefficients[n, m]) * math.sqrt(norm)
+            cs = complex(built_in(FIELDS["gmm3"]).coefficients[n, m]) * math.sqrt(norm)
             c, s, up, down = cs.real, cs.imag, 0.5 if m else 1.0, (n - m + 2) * (n - m + 1) / 2
             ax += [-up * c * v[n + 1, m + 1], -up * s * w[n + 1, m + 1]]
             ay += [-up * c * w[n + 1, m + 1], up * s * v[n + 1, m + 1]]

@@ -1,15 +1,12 @@
 import json
 import math
 
-import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 
 import ground
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
-from ground.physics import mars
-from ground.physics.gravity import GMM3, read_field
+from ground.physics.gravity import read_field
 from ground.physics.planet import epoch_s, planet_values, true_planet
 from tests.native.cartesian import Model
 from tests.native.comparisons import MCD_COLUMNS
@@ -29,26 +26,6 @@ def gram_table(path, altitudes_km=range(150, 79, -2), altitude_unit=1, density_u
     header = "ElapsedTime_s,Height_km,Latitude_deg,Temperature_K,Density_kgm3,PerturbedDensity_kgm3"
     path.write_text("\n".join([header, *rows]))
     return ground.load_scenario("reference", [f"atmosphere.file={path}"])
-
-
-def test_the_built_in_field_is_gmm3(shared):
-    field = read_field(shared / "gmm3_120_sha.tab", 4, 3396.2, 42828)
-    assert_allclose(GMM3.coefficients, field.coefficients, rtol=1e-7)
-    assert field.radius_km == GMM3.radius_km
-
-
-def test_the_sun_is_where_an_ephemeris_has_it():
-    scenario = ground.load_scenario("odyssey")
-    time_s = 58_345_296.184  # 2001-11-06T19:00:32 UTC
-    sun_au = mars.to_earth_equator(time_s) @ Model(scenario).sun_km(time_s) / mars.AU_KM
-    assert_allclose(sun_au, [-1.37247, 0.15923, 0.11013], atol=1e-3)  # ERFA's plan94
-
-
-def test_the_frame_has_the_iau_pole_and_its_node_on_the_equator():
-    x_axis, _, pole = mars.to_earth_equator(0).T
-    assert math.degrees(math.atan2(pole[1], pole[0])) % 360 == pytest.approx(317.68143)
-    assert math.degrees(math.asin(pole[2])) == pytest.approx(52.88650)
-    assert_allclose(x_axis, np.cross([0, 0, 1], pole) / math.hypot(*pole[:2]), atol=1e-15)
 
 
 def test_what_is_known_on_board_is_plain_and_small(shared):

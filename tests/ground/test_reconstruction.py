@@ -10,8 +10,8 @@ from flightsw.errors import InputError
 from ground.flown import odyssey
 from ground.flown.mission import read_burns
 from ground.flown.reconstruction import reconstruct
+from ground.physics.body import to_earth_equator
 from ground.physics.epoch import parse_utc, seconds_since_j2000
-from ground.physics.mars import to_earth_equator
 from tests.native.cartesian import Model
 
 EPOCH_S = seconds_since_j2000(parse_utc(odyssey.EPOCH_UTC))
@@ -42,7 +42,8 @@ def test_a_made_up_mission_gives_its_density_back(aerobrake, tmp_path):
         flown = model.fly(orbit, time_s, burns_mps.get(number - 1, 0))
         if share:
             elapsed_s = share * flown.duration_s
-            state = 1e3 * flown.states(elapsed_s)[:6].reshape(2, 3) @ to_earth_equator(time_s).T
+            to_earth = to_earth_equator(model.planet, time_s)
+            state = 1e3 * flown.states(elapsed_s)[:6].reshape(2, 3) @ to_earth.T
             rows.append(
                 ",".join(
                     map(str, [number - (share < 0.5), time_s + elapsed_s - start_s, *state.ravel()])

@@ -106,17 +106,3 @@ def test_a_monstrous_value_gets_one_short_line(text, tmp_path):
         with pytest.raises(InputError) as caught:
             load_scenario(*arguments)
         assert len(str(caught.value)) < 400
-
-
-def test_another_planet_is_not_flown_with_what_is_marss():
-    venus = ["planet={mu_km3_s2=324858.6, equatorial_radius_km=6051.8, polar_radius_km=6051.8}"]
-    venus += ["start.periapsis_radius_km=6190", "target.apoapsis_radius_km=7000"]
-    for name, settings, cause in [
-        ("odyssey", [], "Mars's gravity field and Sun"),
-        ("reference", [], "Mars's gravity field;"),
-        ("reference", ["gravity.j2=4.4e-6", "gravity.sun=true"], "Mars's Sun"),
-        ("reference", ["gravity.file=venus.tab"], "Mars's prime meridian"),
-    ]:
-        with pytest.raises(InputError, match=cause):
-            load_scenario(name, venus + settings)
-    assert load_scenario("reference", [*venus, "gravity.j2=4.4e-6"]).planet.mu_km3_s2 == 324858.6

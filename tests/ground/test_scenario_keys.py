@@ -17,10 +17,16 @@ from ground.scenario.idle import RULES
 from ground.sim.fleet import Fleet
 from ground.sim.reward import Cost
 
-# These act outside a fleet: on the file, the report, the choice of law, the bench or the training.
+# These act outside a fleet: on files, the report, the choice of law, the bench or the training.
 ELSEWHERE = {"format", "name", "description", "model", "faults", "commands"}
 ELSEWHERE |= {
     "arrival.engine_isp_s",
+    "atmosphere.storm_factor",
+    "atmosphere.storm_days",
+    "planet.name",
+    "planet.pole_right_ascension_deg",
+    "planet.pole_declination_deg",
+    "planet.meridian_deg",
     "training.steps",
     "training.imitation_share",
     "training.discount",
@@ -44,6 +50,8 @@ CHANGES = {
     "planet.mu_km3_s2": [42900],
     "planet.equatorial_radius_km": [3397],
     "planet.polar_radius_km": [3377],
+    "planet.orbit": [lambda old: [*old[:5], old[5] + 10]],
+    "planet.orbit_rates": [lambda old: [*old[:5], old[5] + 10]],
     "gravity.field": [lambda old: {"j2": "gmm3", "gmm3": "j2"}[old]],
     "gravity.file": ["other.tab"],
     "gravity.degree": [2],
@@ -186,7 +194,7 @@ def test_each_rule_names_real_keys():
 def test_only_the_users_own_idle_keys_are_refused(tmp_path):
     base, mine, copy = (tmp_path / f"{name}.toml" for name in ("base", "mine", "copy"))
     base.write_text('extends = "odyssey"\ngravity.j2 = 0.001')
-    with pytest.raises(InputError, match=r'gravity\.j2 does nothing with gravity\.field = "gmm3"'):
+    with pytest.raises(InputError, match=r"gravity\.j2 does nothing unless gravity\.field is"):
         load_scenario(base)
     assert load_scenario(base, ["gravity.field=j2"]).gravity.j2 == 0.001
 

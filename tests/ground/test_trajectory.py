@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ground.physics.mars import to_earth_equator
 from ground.physics.planet import drag_values, epoch_s, true_planet
 from ground.physics.trajectory import sample_pass
 from tests.native.cartesian import Model
@@ -17,6 +16,5 @@ def test_samples_lie_on_the_cartesian_path(orbit):
     times_s, states = sample_pass(true_planet(scenario), drag_values(scenario), orbit, time_s, 20)
     assert_allclose(times_s[[0, -1]] - time_s, [0, exact.duration_s], atol=0.01)
     assert np.diff(times_s).max() <= 20
-    in_mars_frame = states.reshape(-1, 3) @ to_earth_equator(time_s)
-    error = in_mars_frame.reshape(-1, 6) - exact.states(times_s - time_s)[:6].T
+    error = states - exact.states(times_s - time_s)[:6].T
     assert abs(error[:, :3]).max() < 0.005 and abs(error[:, 3:]).max() < 5e-6

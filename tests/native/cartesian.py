@@ -13,8 +13,7 @@ from scipy.optimize import minimize_scalar
 from scipy.spatial.transform import Rotation
 from scipy.special import sph_legendre_p_all
 
-from ground.physics.gravity import GMM3
-from ground.physics.planet import planet_values
+from ground.physics.planet import known_field, planet_values
 
 
 class Flown(NamedTuple):
@@ -31,12 +30,12 @@ class Flown(NamedTuple):
 
 
 class Model:
-    def __init__(self, scenario, field=GMM3, air=None, density_scale=1.0):
+    def __init__(self, scenario, field=None, air=None, density_scale=1.0):
         """`air` maps a height in km to the density and the temperature."""
         self.scenario, self.planet = scenario, scenario.planet
         self.mu, self.values = scenario.planet.mu_km3_s2, planet_values(scenario)
         self.air, self.density_scale = air or self.exponential, density_scale
-        self.field = field if scenario.gravity.field == "gmm3" else None
+        self.field = field = field or known_field(scenario)
         size = scenario.gravity.degree + 1
         self.n, self.m = np.indices((size, size))
         # From scipy's unit-norm harmonics with the Condon-Shortley sign to geodesy's.
@@ -84,7 +83,8 @@ class Model:
             math.atan2(math.hypot(x, y), z),
             math.atan2(y, x),
         )
-        longitude = azimuth - math.radians(176.630 + 350.89198226 * time_s / 86400)
+        at_j2000_deg, a_day_deg = self.planet.meridian_deg
+        longitude = azimuth - math.radians(at_j2000_deg + a_day_deg * time_s / 86400)
         size = len(self.n)
         legendre, slope = sph_legendre_p_all(size - 1, size - 1, colatitude, diff_n=1)[..., :size]
         waves = self.coefficients * (self.field.radius_km / r) ** self.n

@@ -10,6 +10,11 @@ from ground.sim.fleet import Fleet
 from tests.native.cartesian import Model
 
 MCD_COLUMNS = "atmosphere.columns=['altitude_m', 'density_kg_m3', 'pressure', 'temperature_k']"
+AT_VENUS = [
+    "planet.name=venus",
+    "start={apoapsis_radius_km=14000, periapsis_radius_km=6185}",
+    "target.apoapsis_radius_km=13900",
+]
 
 
 def level(name, *settings):

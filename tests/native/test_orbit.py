@@ -15,9 +15,16 @@ from flightsw.binding import STATUSES, dtype_of, ffi, lib, names
 from ground.physics.gravity import read_field
 from ground.physics.planet import drag_values, epoch_s, true_planet
 from tests.native.cartesian import Model
-from tests.native.comparisons import MCD_COLUMNS, allowed_km, fly, level, open_loop_error_km
+from tests.native.comparisons import (
+    AT_VENUS,
+    MCD_COLUMNS,
+    allowed_km,
+    fly,
+    level,
+    open_loop_error_km,
+)
 
-REFERENCE, ODYSSEY = level("reference"), level("odyssey")
+REFERENCE, ODYSSEY, VENUS = level("reference"), level("odyssey"), level("odyssey", *AT_VENUS)
 TYPICAL = (8000.0, 3480.0, 93.0, 30.0, 80.0)
 
 
@@ -250,3 +257,17 @@ def test_the_collocation_tables_are_what_they_say():
     expected = legendre.legval(x, legendre.legint(np.eye(16), lbnd=-1)) / 2
     assert_allclose(values @ integral.reshape(16, 16), expected, atol=1e-14)
     assert_allclose(tail.reshape(2, 16) @ values.T, np.eye(16)[14:], atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "orbit"),
+    [
+        (ODYSSEY, (48_400, 3480, 93, 200, 280)),
+        (VENUS, (100_000, 6185, 30, 250, 140)),
+        (VENUS, (72_650, 6182, 89.9, 104, 75)),
+        (VENUS, (14_500, 6176, 85.5, 300, 170)),
+        (VENUS, (6600, 6185, 85.5, 300, 170)),
+    ],
+)
+def test_venus_and_long_orbits_agree_with_dop853(scenario, orbit):
+    check(Model(scenario), orbit)

@@ -165,6 +165,9 @@ def test_a_wrong_burn_is_put_right_before_the_pass(clean, fault):
 
 def test_a_storms_size_and_length_can_be_given(clean):
     (result,) = fly(scheduled('"dust-storm", factor=1.5, days=2'))
+    usual = "atmosphere={storm_factor=1.5, storm_days=2}"
+    (same,) = fly(setup_of("odyssey", usual, f'faults=[{{name="dust-storm", at_pass={AT}}}]'))
+    assert same_flight(same, result)
     stormy, calm = result.records[: AT + 30], clean.records[: AT + 30]
     days = (stormy["time_s"] - stormy["time_s"][AT - 1]) / 86400
     ratio = stormy["true_density_scale"] / calm["true_density_scale"]
