@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from flightsw.errors import InputError, printable
+from flightsw.streams import SERIAL, USUAL_BAUD, Stream, open_port
 
 BOARD_CHECKPOINT = Path("flightsw-checkpoint")
 
@@ -17,7 +18,8 @@ def parser() -> argparse.ArgumentParser:
     keys = commands.add_parser("keys", help="make the CURVE keys for both ends of the link")
     keys.add_argument("folder", metavar="DIR", type=Path, help="a new folder")
     option = commands.add_parser("serve", help="answer `aerobrake run --flight`").add_argument
-    option("address", metavar="ADDRESS", help="tcp://HOST:PORT or ipc://PATH to listen on")
+    option("address", metavar="ADDRESS", help="tcp://HOST:PORT, ipc://PATH or serial://DEVICE")
+    option("--baud", type=int, default=USUAL_BAUD, help="of a serial port")
     option("--keys", metavar="DIR", type=Path, help="needed off loopback")
     option("--checkpoint", metavar="DIR", type=Path, help=f"default: {BOARD_CHECKPOINT}")
     option("--law", metavar="MODULE:FUNCTION", help="a Python law that the ground may ask for")
@@ -33,7 +35,10 @@ def serve(options: argparse.Namespace) -> None:
     from flightsw.sockets import FlightEnd, checked_address
     from flightsw.tether import Tether
 
-    checked_address(options.address, options.keys)
+    if not (is_serial := options.address.startswith(SERIAL)):
+        checked_address(options.address, options.keys)
+    elif options.keys:
+        raise InputError(f"--keys {options.keys}: a serial port is not encrypted; expected no keys")
     # Checking the weights and writing the checkpoint each cost more than a decision. A board has
     # hours to spare; a harness asks for them when it plants faults.
     on_board = not options.tethered
@@ -49,6 +54,13 @@ def serve(options: argparse.Namespace) -> None:
         executive.resume()
     except (InputError, Rejection, OSError) as error:
         print(f"flightsw: starting afresh: {printable(str(error))}", file=sys.stderr)
+    if is_serial:
+        port = open_port(options.address, options.baud)
+        print(f"listening on {options.address}", flush=True)
+        try:
+            Stream(port.fileno()).serve(executive.answer)
+        except OSError as error:
+            raise InputError(f"{options.address}: {error}") from None
     end = FlightEnd(options.address, options.keys)
     if options.tethered:
         tether.watch()

@@ -1,8 +1,9 @@
 """The compiled C, with its enums as names and its structs as numpy types."""
 
 import os
+from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,9 +19,12 @@ __all__ = [
     "REASONS",
     "SOURCES",
     "STATUSES",
+    "Member",
     "dtype_of",
+    "fault_of",
     "ffi",
     "lib",
+    "members",
     "names",
     "new_config",
     "pointer",
@@ -73,6 +77,35 @@ def dtype_of(ctype: Any) -> np.dtype[Any]:
             }
         )
     return np.dtype({"float": "float32"}.get(ctype.cname, ctype.cname.removesuffix("_t")))
+
+
+class Member(NamedTuple):
+    """A number in a struct, or an array of them."""
+
+    path: str  # as C would reach it
+    code: str  # as in the `struct` module
+    offset: int
+    length: int
+
+
+_CODES = {"double": "d", "float": "f", "int32_t": "i", "uint32_t": "I"}
+
+
+def members(ctype: Any, prefix: str = "", start: int = 0) -> Iterator[Member]:
+    """Those of a C struct and of the structs inside it, in order. Pointers are left out."""
+    for name, field in (ffi.typeof(ctype) if isinstance(ctype, str) else ctype).fields:
+        kind, path, offset = field.type, prefix + name, start + field.offset
+        if kind.kind == "struct":
+            yield from members(kind, f"{path}.", offset)
+        elif kind.kind == "array":
+            yield Member(path, _CODES[kind.item.cname], offset, kind.length)
+        elif kind.kind != "pointer":
+            yield Member(path, _CODES[kind.cname], offset, 1)
+
+
+def fault_of(answer: Any) -> str:
+    """What one of the C's checks found wrong; empty if nothing."""
+    return "" if answer == ffi.NULL else str(ffi.string(answer).decode())
 
 
 def pointer(ctype: str, array: np.ndarray[Any, Any]) -> Any:

@@ -2,21 +2,33 @@
 
 import struct
 from binascii import crc_hqx
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from flightsw.binding import ffi
+from flightsw.binding import members
 
-# The primary header's three words, then our secondary header: the session and the step.
-HEADER = struct.Struct(">HHHIQ")
+# The primary header's three words, then our secondary header: the session and the step. In the
+# downlink the time comes before those, as 133.0-B-2 has it.
+HEADER, TIMED_HEADER = struct.Struct(">HHHIQ"), struct.Struct(">HHH6sIQ")
 PRIMARY_BYTES = 6
 CRC_BYTES = 2
 MAX_BYTES = PRIMARY_BYTES + (1 << 16)
+FEWEST_BYTES = 512  # a link must carry packets this large
 COUNTS = 1 << 14  # the sequence count wraps here
 
-_TELECOMMAND, _SECONDARY_HEADER, _UNSEGMENTED = 0x1000, 0x0800, 0xC000
+_TELECOMMAND, _SECONDARY_HEADER, UNSEGMENTED = 0x1000, 0x0800, 0xC000
 _CRC_START = 0xFFFF  # CRC-16-CCITT, the one that CCSDS links use
-_C_CODES = {"double": "d", "float": "f", "int32_t": "i"}
+
+# CCSDS 301.0-B-4's unsegmented time code counts TAI from 1958. J2000 is 15,340.5 days on, in TT.
+J2000_S = 15_340.5 * 86_400 - 32.184
+TICKS_A_SECOND = 1 << 16
+NO_TIME = bytes(6)
+
+
+def time_code(time_s: float) -> bytes:
+    """Four bytes of seconds and two of their fraction; zeros for a time that they cannot hold."""
+    ticks = (time_s + J2000_S) * TICKS_A_SECOND
+    return int(ticks).to_bytes(6) if 0 <= ticks < 2**48 else NO_TIME
 
 
 class Rejection(Exception):
@@ -35,7 +47,9 @@ class Field(NamedTuple):
 
 
 class Kind:
-    """One row of the packet table. A `tail` fills whatever room the fixed fields leave."""
+    """One row of the packet table. Its fields begin with those of the C struct that it `carries`.
+
+    A `tail` fills whatever room the fixed fields leave."""
 
     def __init__(
         self,
@@ -46,19 +60,29 @@ class Kind:
         *,
         uplink: bool,
         tail: Field | None = None,
+        carries: str = "",
     ) -> None:
         self.name, self.apid, self.meaning = name, apid, meaning
         self.fields, self.uplink, self.tail = tuple(fields), uplink, tail
+        self.carries = carries
         self.identity = _TELECOMMAND * uplink | _SECONDARY_HEADER | apid
-        self.layout = struct.Struct(HEADER.format + "".join(field.code for field in self.fields))
+        header = HEADER if uplink else TIMED_HEADER
+        self.layout = struct.Struct(header.format + "".join(field.code for field in self.fields))
         self.size = self.layout.size + CRC_BYTES
 
     def encode(
-        self, count: int, session: int, step: int, values: Sequence[Any], tail: bytes = b""
+        self,
+        count: int,
+        session: int,
+        step: int,
+        values: Sequence[Any],
+        tail: bytes = b"",
+        time: bytes = NO_TIME,
     ) -> bytes:
-        sequence = _UNSEGMENTED | count % COUNTS
+        sequence = UNSEGMENTED | count % COUNTS
         length = self.size + len(tail) - PRIMARY_BYTES - 1
-        body = self.layout.pack(self.identity, sequence, length, session, step, *values) + tail
+        secondary = (session, step) if self.uplink else (time, session, step)
+        body = self.layout.pack(self.identity, sequence, length, *secondary, *values) + tail
         return body + crc_hqx(body, _CRC_START).to_bytes(CRC_BYTES)
 
 
@@ -81,29 +105,21 @@ def decode(data: bytes, kinds: dict[int, Kind]) -> Packet:
     values = kind.layout.unpack_from(data)
     if (stated := values[2] + PRIMARY_BYTES + 1) != size:
         raise Rejection("bad_length", f"{size} bytes; the header says {stated}")
-    if values[1] < _UNSEGMENTED:
+    if values[1] < UNSEGMENTED:
         raise Rejection("unknown_packet", "a segment; expected a whole packet")
-    return kind, values[3], values[4], values[5:], data[kind.layout.size : -CRC_BYTES]
-
-
-def _members(ctype: Any, start: int = 0) -> Iterator[tuple[str, str, int]]:
-    """The name, code and offset of each number in a C struct, and in the structs inside it."""
-    for name, member in ctype.fields:
-        if member.type.kind == "struct":
-            yield from _members(member.type, start + member.offset)
-        elif member.type.kind != "pointer":
-            yield name, _C_CODES[member.type.cname], start + member.offset
+    at = 3 if kind.uplink else 4
+    return kind, values[at], values[at + 1], values[at + 2 :], data[kind.layout.size : -CRC_BYTES]
 
 
 def fields_of(ctype: str, **labels: tuple[str, ...]) -> list[Field]:
     """A C struct's members as fields, so that no packet can drift from the header."""
-    members = _members(ffi.typeof(ctype))
-    return [Field(name, code, labels=labels.get(name, ())) for name, code, _ in members]
+    named = [(member.path.rpartition(".")[2], member.code) for member in members(ctype)]
+    return [Field(name, code, labels=labels.get(name, ())) for name, code in named]
 
 
 def memory_layout(ctype: str) -> struct.Struct:
     """Moves the values of `fields_of(ctype)` into and out of the struct's own memory."""
     layout = "="
-    for _, code, offset in _members(ffi.typeof(ctype)):
+    for _, code, offset, _ in members(ctype):
         layout += "x" * (offset - struct.calcsize(layout)) + code
     return struct.Struct(layout)

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from flightsw.binding import dtype_of
 from flightsw.errors import InputError
 from flightsw.packets import TABLE_CRC
 
-# The state is kept as its bytes, which only a build with the same struct can read.
-FORMAT = f"1-{TABLE_CRC:08x}-{crc32(str(dtype_of('ab_flight_state')).encode()):08x}"
+# The state is kept as an image, which has a version of its own.
+FORMAT = f"2-{TABLE_CRC:08x}"
 
 
 class Checkpoint:

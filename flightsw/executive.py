@@ -2,15 +2,14 @@
 says why. A step is carried out once, however often it is asked for."""
 
 from collections.abc import Callable
-from itertools import count
 
 from flightsw import packets
-from flightsw.ccsds import Kind, Rejection, decode
+from flightsw.ccsds import FEWEST_BYTES, MAX_BYTES, Kind, Rejection, decode, time_code
 from flightsw.checkpoint import Checkpoint
 from flightsw.law import TeamLaw
 from flightsw.mission import Mission, Values
 
-Answer = tuple[Kind, Values, bytes]
+Answer = tuple[Kind, Values, str]
 
 
 class Executive:
@@ -25,8 +24,10 @@ class Executive:
         self.rejections = 0
         self._mission = mission = Mission(TeamLaw(law) if law else None, allow_faults, scrub)
         self._checkpoint = checkpoint
-        self._identity: Answer = packets.IDENTITY, (allow_faults,), packets.text(law or "")
-        self._counts = {kind: count() for kind in packets.DOWNLINK.values()}
+        identity = allow_faults, False, MAX_BYTES, 0, packets.NO_FILE, packets.NO_FILE
+        self._identity: Answer = packets.IDENTITY, identity, law or ""
+        self._counts = {kind.name: 0 for kind in packets.DOWNLINK.values()}
+        self._largest_bytes = FEWEST_BYTES
         self._session: int | None = None
         self._step = 0
         self._request: bytes | None = None
@@ -38,6 +39,8 @@ class Executive:
             packets.COMMAND: mission.command,
             packets.LOAD_MODEL: mission.load_model,
             packets.INJECT: mission.inject,
+            packets.RECORD: mission.record,
+            packets.LOAD_TABLE: mission.load_table,
         }
 
     def answer(self, data: bytes) -> bytes:
@@ -49,9 +52,10 @@ class Executive:
             if session != self._session or step <= self._step:
                 self._admit(kind, session, step, values)
         except Rejection as rejection:
-            return self._encode(session, step, self._reject(rejection))
-        reply = self._encode(session, step, self._carry_out(kind, values, tail))
-        self._session, self._step, self._request, self._reply = session, step, data, reply
+            reply = self._encode(session, step, self._reject(rejection))
+        else:
+            reply = self._encode(session, step, self._carry_out(kind, values, tail))
+            self._session, self._step, self._request, self._reply = session, step, data, reply
         if self._checkpoint is not None:
             self._save(self._checkpoint)  # before the reply goes, or a burn could be made twice
         return reply
@@ -61,7 +65,9 @@ class Executive:
         if self._checkpoint is None or (saved := self._checkpoint.load()) is None:
             return
         values, files = saved
+        self._counts, self.rejections = values["counts"], values["rejections"]
         self._mission.restore(values["mission"], files)
+        self._largest_bytes = values["largest_bytes"]
         self._session, self._step = values["session"], values["step"]
         self._request, self._reply = (bytes.fromhex(values[key]) for key in ("request", "reply"))
 
@@ -79,25 +85,32 @@ class Executive:
             if kind is packets.SENSORS:
                 return packets.DECISION, *self._mission.sensors(values, tail)
             if kind is packets.HELLO:
+                self._largest_bytes = max(values[1], FEWEST_BYTES)
                 return self._identity
             self._acknowledged[kind](values, tail)
         except Rejection as rejection:
             return self._reject(rejection)
         except Exception as error:
             return self._reject(Rejection("failure", f"{kind.name}: {error!r}"))
-        return packets.ACKNOWLEDGEMENT, (0, self.rejections), b""
+        return packets.ACKNOWLEDGEMENT, (0, self.rejections), ""
 
     def _reject(self, rejection: Rejection) -> Answer:
         self.rejections += 1
         verdict = packets.VERDICTS.index(rejection.verdict)
-        return packets.ACKNOWLEDGEMENT, (verdict, self.rejections), packets.text(str(rejection))
+        return packets.ACKNOWLEDGEMENT, (verdict, self.rejections), str(rejection)
 
     def _encode(self, session: int, step: int, answer: Answer) -> bytes:
-        kind, values, tail = answer
-        return kind.encode(next(self._counts[kind]), session, step, values, tail)
+        kind, values, words = answer
+        count = self._counts[kind.name]
+        self._counts[kind.name] = count + 1
+        tail = packets.text(words, self._largest_bytes - kind.size) if words else b""
+        return kind.encode(count, session, step, values, tail, time_code(self._mission.clock_s))
 
     def _save(self, checkpoint: Checkpoint) -> None:
         values = {
+            "counts": self._counts,
+            "rejections": self.rejections,
+            "largest_bytes": self._largest_bytes,
             "session": self._session,
             "step": self._step,
             "request": (self._request or b"").hex(),

@@ -9,6 +9,7 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
+from flightsw.binding import ffi
 from flightsw.ccsds import Rejection
 from flightsw.loadout import models_of
 from flightsw.pilot import Pilot
@@ -20,6 +21,13 @@ def flip_bit(pilot: Pilot) -> None:
     if not (models := models_of(pilot)):
         raise Rejection("not_ready", "no weights are loaded")
     models[0].flip_bit(Random(pilot.state.time_s).getrandbits(48))
+
+
+def upset_state(pilot: Pilot) -> None:
+    """One bit of the state or of the configuration, in the copy that decisions use."""
+    random = Random(pilot.state.time_s)
+    memory = memoryview(ffi.buffer(random.choice([pilot.state, pilot.config])))
+    memory[random.randrange(len(memory))] ^= 1 << random.randrange(8)
 
 
 def bad_scores(kind: str, time_s: float, count: int) -> list[float]:

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from flightsw.binding import lib
+from flightsw.binding import ffi
 from flightsw.ccsds import Rejection
 from flightsw.law import Law
 from flightsw.model import Model
@@ -37,22 +37,14 @@ def build_pilot(loadout: Loadout, uploads: Uploads, law: Law | None) -> Pilot:
         )
     except (ValueError, TypeError, LookupError, OverflowError) as error:
         raise Rejection("bad_file", str(error)) from None
-    _check_counts(pilot.config)
     return pilot
-
-
-def _check_counts(config: Any) -> None:
-    """The C trusts the numbers that index its arrays or bound its loops."""
-    for name, value, low, high in (
-        ("action_count", config.action_count, 1, lib.AB_MAX_ACTIONS),
-        ("lookahead_passes", config.lookahead_passes, 0, lib.AB_LOOKAHEAD),
-        ("gravity_degree", config.planet.gravity_degree, 0, lib.AB_BUILT_IN_DEGREE),
-        ("air_rows", config.planet.air_rows, 0, 0),
-        ("fix_interval_passes", config.fix_interval_passes, 0, 1_000_000),
-    ):
-        if not low <= value <= high:
-            raise Rejection("bad_file", f"{name} = {value}; expected {low} to {high}")
 
 
 def models_of(pilot: Pilot) -> list[Model]:
     return [model for model in (pilot.policy, pilot.surrogate) if isinstance(model, Model)]
+
+
+def networks_of(pilot: Pilot) -> Any:
+    """The `ab_networks *` of a pilot on the native back end; NULL if the corridor law flies."""
+    networks = [model.network[0] for model in models_of(pilot)]
+    return ffi.new("ab_networks *", networks) if networks else ffi.NULL

@@ -2,15 +2,16 @@
 
 import threading
 from collections import deque
-from math import isfinite
+from math import isfinite, nan
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from flightsw import injection, packets
-from flightsw.binding import MODES, ffi, lib
+from flightsw import images, injection, packets
+from flightsw.binding import MODES, fault_of, ffi, lib
 from flightsw.ccsds import Rejection
+from flightsw.errors import InputError
 from flightsw.law import TeamLaw
 from flightsw.loadout import Loadout, build_pilot, models_of
 from flightsw.model import BACKENDS
@@ -21,7 +22,7 @@ Values = tuple[Any, ...]
 
 
 class Mission:
-    """With `scrub`, the loaded weights are checked before every decision."""
+    """State and configuration are checked before each use; with `scrub`, the weights too."""
 
     def __init__(self, law: TeamLaw | None, allow_faults: bool, scrub: bool) -> None:
         self.uploads = Uploads()
@@ -32,6 +33,8 @@ class Mission:
         self._pilot: Pilot | None = None
         self._started = self._hang = self._law_failed = False
         self._bad_policy: str | None = None
+        self._record = b""  # its start, sent ahead of the sensors
+        self.clock_s = nan  # by the last sensors
 
     def upload(self, values: Values, piece: bytes) -> None:
         digest, size, offset = values
@@ -48,25 +51,34 @@ class Mission:
     def start(self, values: Values, _: bytes) -> None:
         if self._configured is None or self._pilot is None:
             raise Rejection("not_ready", "expected `configure` first")
-        if not isfinite(sum(values)) or min(values) < 0:
-            raise Rejection("out_of_range", "expected a briefing of finite, non-negative numbers")
+        briefing = ffi.new("ab_briefing *")
+        packets.BRIEFING_MEMORY.pack_into(ffi.buffer(briefing), 0, *values)
+        if fault := fault_of(lib.ab_briefing_fault(self._built_in, briefing)):
+            raise Rejection("out_of_range", f"the briefing's {fault}")
         if self._loadout != self._configured:
             self._equip(self._configured)
         if self._law is not None:
             self._law.forget()
-        briefing = ffi.new("ab_briefing *")
-        packets.BRIEFING_MEMORY.pack_into(ffi.buffer(briefing), 0, *values)
-        self._pilot.start(briefing)
+        lib.ab_memory_start(self._pilot.memory, self._built_in, briefing)
+        self._record, self.clock_s = b"", nan
         self._pilot.tamper = self._bad_policy = None
         self._started, self._hang, self._law_failed = True, False, False
         self.notices.clear()
 
-    def sensors(self, values: Values, record: bytes) -> tuple[Values, bytes]:
+    def record(self, values: Values, piece: bytes) -> None:
+        (offset,) = values
+        if offset not in (0, len(self._record)) or offset + len(piece) > 2 * lib.AB_RECORD_SAMPLES:
+            raise Rejection("bad_length", f"{len(piece)} bytes of counts at {offset}")
+        self._record = self._record[:offset] + piece
+
+    def sensors(self, values: Values, record: bytes) -> tuple[Values, str]:
         began = perf_counter()
         pilot = self._flying()
         if not isfinite(sum(values)):
             raise Rejection("out_of_range", "expected finite numbers from the sensors")
         seconds = values[-1]
+        if len(record) < 2 * seconds:
+            record = self._record + record
         if len(record) != 2 * seconds or seconds > lib.AB_RECORD_SAMPLES:
             raise Rejection("bad_length", f"{len(record)} bytes of counts for {seconds} seconds")
         if self._hang:
@@ -77,18 +89,21 @@ class Mission:
         if seconds:
             pilot.counts[:seconds] = np.frombuffer(record, packets.COUNT)
         pilot.decide()
+        lib.ab_memory_seal(pilot.memory)
+        self._record, self.clock_s = b"", values[0]
         decision = packets.DECISION_MEMORY.unpack_from(self._decision)
         if pilot.law_error:
             self._note_law_error(pilot)
         elapsed_us = (perf_counter() - began) * 1e6
         if not self.notices:
-            return (*decision, elapsed_us, 0), b""
+            return (*decision, elapsed_us, 0), ""
         notice, remark = self.notices.popleft()
-        return (*decision, elapsed_us, packets.NOTICES.index(notice)), packets.text(remark)
+        return (*decision, elapsed_us, packets.NOTICES.index(notice)), remark
 
     def command(self, values: Values, _: bytes) -> None:
         pilot = self._flying()
         verdict = packets.VERDICTS[lib.ab_flight_command(pilot.config, pilot.state, *values)]
+        lib.ab_memory_seal(pilot.memory)
         if verdict != "accepted":
             raise Rejection(verdict, _refusal(verdict, values, pilot))
 
@@ -101,6 +116,10 @@ class Mission:
         )
         pilot.tamper = self._bad_policy = None
         lib.ab_flight_command(pilot.config, pilot.state, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
+        lib.ab_memory_seal(pilot.memory)
+
+    def load_table(self, *_: object) -> None:
+        raise Rejection("not_allowed", "tables are for a compiled side; expected `load_model`")
 
     def inject(self, values: Values, _: bytes) -> None:
         if not self._allow_faults:
@@ -110,6 +129,10 @@ class Mission:
             self._hang = True
         elif fault == "bit_flip":
             injection.flip_bit(pilot)
+        elif fault == "state_upset":
+            injection.upset_state(pilot)
+        elif fault == "reset":
+            raise Rejection("not_allowed", "only a compiled side resets itself")
         else:
             pilot.tamper, self._bad_policy = injection.bad_policy(fault, pilot), fault
 
@@ -119,10 +142,12 @@ class Mission:
 
     def snapshot(self) -> dict[str, Any]:
         """All that a restart needs, beside the files in use."""
-        state = self._pilot and self._started and ffi.buffer(self._pilot.state)[:].hex()
+        state = self._started and images.save(self._flying().memory).hex()
         return {
             "loadouts": self._configured and (self._configured, self._loadout),
             "state": state,
+            "record": self._record.hex(),
+            "clock_s": self.clock_s,
             "bad_policy": self._bad_policy,
         }
 
@@ -134,14 +159,20 @@ class Mission:
         self._bad_policy = snapshot["bad_policy"] if self._allow_faults else None
         pilot = self._equip_or_fall_back(loadout)
         self._configured = configured
+        self._record, self.clock_s = bytes.fromhex(snapshot["record"]), snapshot["clock_s"]
         if snapshot["state"]:
-            ffi.buffer(pilot.state)[:] = bytes.fromhex(snapshot["state"])
+            saved = ffi.new("ab_memory *")
+            if fault := images.restore(saved, bytes.fromhex(snapshot["state"])):
+                raise InputError(f"the saved state is refused for its {fault}")
+            pilot.state[0] = saved.state[0]
+            lib.ab_memory_seal(pilot.memory)
             self._started = True
             self.notices.append(("restarted", "the executive restarted from its checkpoint"))
 
     def _flying(self) -> Pilot:
         if not self._started or self._pilot is None:
             raise Rejection("not_ready", "expected `start` first")
+        lib.ab_memory_check(self._pilot.memory, self._built_in)
         return self._pilot
 
     def _equip(self, loadout: Loadout) -> Pilot:
@@ -149,6 +180,8 @@ class Mission:
         pilot = build_pilot(loadout, self.uploads, self._law)
         if self._pilot is not None:
             pilot.state[0] = self._pilot.state[0]
+        lib.ab_memory_seal(pilot.memory)
+        self._built_in = ffi.new("ab_flight_config *", pilot.config[0])
         if self._bad_policy is not None and pilot.policy is not None:
             pilot.tamper = injection.bad_policy(self._bad_policy, pilot)
         self._pilot, self._loadout = pilot, loadout

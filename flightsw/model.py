@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from flightsw import onnx_file
-from flightsw.binding import lib, pointer
+from flightsw.binding import fault_of, ffi, lib, pointer
 from flightsw.errors import InputError
 from flightsw.metadata import Metadata
 from flightsw.network import Network, aligned, run_rows
@@ -106,7 +106,7 @@ class Model:
         return results
 
     def intact(self) -> bool:
-        """Whether every bit of the loaded weights is as it was loaded."""
+        """Whether every bit of the loaded weights, and of their structure in C, is as it was."""
         return self._weights_checksum() == self._checksum
 
     def self_test(self) -> bool:
@@ -144,9 +144,12 @@ class Model:
         if not network.fits_kernel:
             raise InputError(f"{self.name}: layers of {network.widths} are more than the C takes")
         self.network, weights = network.to_c()
+        widths = self.inputs.shape[1], self.outputs.shape[1]
+        if fault := fault_of(lib.ab_network_fault(self.network, *widths)):
+            raise InputError(f"{self.name}: the C cannot run it: its {fault} is out of range")
         buffers = pointer("float", self.inputs), len(self.inputs), pointer("float", self.outputs)
         self.run = partial(lib.ab_network_run, self.network, *buffers)
-        return weights
+        return [*weights, np.frombuffer(ffi.buffer(self.network), np.uint8)]
 
     def _load_session(self, file: OnnxFile) -> list[Array]:
         """onnxruntime is lent the float weights and kept from copying them, so that the memory

@@ -10,8 +10,15 @@ from flightsw.onnx_file import Array, OnnxFile
 
 ACTIVATIONS = names("ab_activation")
 NO_CLIP = float(np.finfo(np.float32).max)
+SIGNED_ZERO = 128  # the kernel works on unsigned bytes
 _DEPTH, _WIDTH = lib.AB_DEPTH_MULTIPLE, lib.AB_WIDTH_MULTIPLE
-_C_TYPES = {"int16": "int16_t", "float32": "float", "int8": "int8_t", "int32": "int32_t"}
+_C_TYPES = {
+    "uint8": "uint8_t",
+    "int16": "int16_t",
+    "float32": "float",
+    "int8": "int8_t",
+    "int32": "int32_t",
+}
 
 
 @dataclass(frozen=True)
@@ -62,14 +69,7 @@ class Network:
         tensors, operators = file.tensors, (*file.operators, "")
         gemms = [at for at, operator in enumerate(operators) if operator == "Gemm"]
         layers = (
-            Layer(
-                tensors[f"weights_{k}"],
-                tensors[f"biases_{k}"],
-                {"Relu": "relu", "Tanh": "tanh"}.get(operators[at + 1], "none"),
-                tensors.get(f"weight_steps_{k}"),
-                float(tensors.get(f"input_step_{k}", 0)),
-                int(tensors.get(f"input_zero_{k}", 0)),
-            )
+            _layer(tensors, k, {"Relu": "relu", "Tanh": "tanh"}.get(operators[at + 1], "none"))
             for k, at in enumerate(gemms)
         )
         clip = float(tensors.get("clip_high", NO_CLIP))
@@ -118,6 +118,17 @@ class Network:
 
     def evaluate(self, rows: Array) -> Array:
         return run_rows(self.to_c()[0], rows)
+
+
+def _layer(tensors: dict[str, Array], k: int, activation: str) -> Layer:
+    weights, biases = tensors[f"weights_{k}"], tensors[f"biases_{k}"]
+    if (steps := tensors.get(f"weight_steps_{k}")) is None:
+        return Layer(weights, biases, activation)
+    step, zero = tensors[f"input_step_{k}"], tensors[f"input_zero_{k}"]
+    if biases.dtype == np.float32:
+        biases = np.rint(biases / (steps * step)).astype(np.int32)
+    unsigned_zero = int(zero) + SIGNED_ZERO * (zero.dtype == np.int8)
+    return Layer(weights, biases, activation, steps, float(step), unsigned_zero)
 
 
 def run_rows(network: Any, rows: Array) -> Array:

@@ -1,5 +1,6 @@
 """The packet table. The codec, the XTCE dictionary and the interface page all come from it."""
 
+import struct
 from collections.abc import Callable
 from typing import Any
 from zlib import crc32
@@ -26,7 +27,7 @@ VERDICTS = (
     "not_allowed",
     "failure",
 )
-INJECTIONS = ("hang", "bit_flip", "nan", "dive", "random")
+INJECTIONS = ("hang", "bit_flip", "nan", "dive", "random", "state_upset", "reset")
 NOTICES = ("none", "restarted", "reloaded", "fell_back", "law_failed", "checkpoint_failed")
 NO_FILE = bytes(32)
 
@@ -39,13 +40,16 @@ HELLO = Kind(
     "hello",
     0x10,
     "Opens a session, and ends any other. Answered by `identity`.",
-    [Field("table_crc", "I", "CRC-32 of this table: both ends must have the same")],
+    [
+        Field("table_crc", "I", "of this table: both ends must have the same"),
+        Field("largest_packet_bytes", "I", "that the ground takes; texts are cut to fit"),
+    ],
     uplink=True,
 )
 UPLOAD = Kind(
     "upload",
     0x11,
-    "One piece of a file. The last piece is accepted only if the whole has its hash.",
+    "One piece of a file. The Python executive takes the last only if the whole has its hash.",
     [
         Field("sha256", "32s", "of the whole file"),
         Field("size_bytes", "I", "of the whole file"),
@@ -57,7 +61,7 @@ UPLOAD = Kind(
 CONFIGURE = Kind(
     "configure",
     0x12,
-    "Chooses the configuration and the models that each `start` begins with.",
+    "Chooses the files that each `start` begins with. A compiled side is not sent it.",
     [
         Field("config_sha256", "32s", "an uploaded JSON file of `ab_flight_config` values"),
         *_MODELS,
@@ -67,7 +71,12 @@ CONFIGURE = Kind(
     uplink=True,
 )
 START = Kind(
-    "start", 0x13, "Begins a mission from an `ab_briefing`.", fields_of("ab_briefing"), uplink=True
+    "start",
+    0x13,
+    "Begins a mission from an `ab_briefing`.",
+    fields_of("ab_briefing"),
+    uplink=True,
+    carries="ab_briefing",
 )
 SENSORS = Kind(
     "sensors",
@@ -75,7 +84,12 @@ SENSORS = Kind(
     "The `ab_sensors` of one waking. Answered by `decision`.",
     fields_of("ab_sensors", fix_kind=names("ab_fix_kind")),
     uplink=True,
-    tail=Field("counts", "bytes", "the accelerometer's record: an int16 for each `record_seconds`"),
+    tail=Field(
+        "counts",
+        "bytes",
+        "the accelerometer's record, an int16 a second, after any `record` packets",
+    ),
+    carries="ab_sensors",
 )
 COMMAND = Kind(
     "command",
@@ -91,24 +105,45 @@ COMMAND = Kind(
 LOAD_MODEL = Kind(
     "load_model",
     0x16,
-    "Changes the models in flight. The old ones stay unless the new pass their self-test.",
+    "Changes the Python executive's models. The old ones stay unless the new pass their self-test.",
     _MODELS,
     uplink=True,
 )
 INJECT = Kind(
     "inject",
     0x17,
-    "Plants a fault. Rejected unless the flight side was started with `--allow-faults`.",
+    "Plants a fault, if the flight side allows faults and has that one.",
     [Field("fault", "B", labels=INJECTIONS)],
+    uplink=True,
+)
+RECORD = Kind(
+    "record",
+    0x18,
+    "A piece from the start of a record that is too long for the `sensors` packet after it.",
+    [Field("offset_bytes", "I", "pieces come in order; 0 starts a record")],
+    uplink=True,
+    tail=Field("counts", "bytes", "an int16 a second"),
+)
+LOAD_TABLE = Kind(
+    "load_table",
+    0x19,
+    "Has a compiled side load the last upload: the table of a configuration, or of a model.",
     uplink=True,
 )
 IDENTITY = Kind(
     "identity",
     0x20,
-    "How the flight side was started.",
-    [Field("allows_faults", "B", "1 with `--allow-faults`")],
+    "What the flight side is. Only a compiled side fills the last three fields.",
+    [
+        Field("allows_faults", "B", "1 if it takes `inject`"),
+        Field("compiled", "B", "1 if it holds its own configuration and models"),
+        Field("largest_packet_bytes", "I", "that it takes: at least 512"),
+        Field("config_checksum", "I", "the last word of its configuration's table"),
+        Field("policy_sha256", "32s", "of the ONNX file that it was made from; zeros for none"),
+        Field("surrogate_sha256", "32s", "the same"),
+    ],
     uplink=False,
-    tail=Field("law", "text", "the `module:function` of `--law`, if any"),
+    tail=Field("name", "text", "of a compiled side, or else any `module:function` of `--law`"),
 )
 ACKNOWLEDGEMENT = Kind(
     "acknowledgement",
@@ -116,7 +151,7 @@ ACKNOWLEDGEMENT = Kind(
     "Answers every other packet, and every rejected one.",
     [
         Field("verdict", "B", labels=VERDICTS),
-        Field("rejections", "Q", "packets rejected since the process started"),
+        Field("rejections", "Q", "packets rejected so far"),
     ],
     uplink=False,
     tail=Field("explanation", "text", "why it was rejected"),
@@ -132,19 +167,39 @@ DECISION = Kind(
     ],
     uplink=False,
     tail=Field("remark", "text", "the notice in words"),
+    carries="ab_decision",
 )
 
 TABLE = (
-    *(HELLO, UPLOAD, CONFIGURE, START, SENSORS, COMMAND, LOAD_MODEL, INJECT),
+    *(HELLO, UPLOAD, CONFIGURE, START, SENSORS, COMMAND, LOAD_MODEL, INJECT, RECORD, LOAD_TABLE),
     *(IDENTITY, ACKNOWLEDGEMENT, DECISION),
 )
 UPLINK = {kind.identity: kind for kind in TABLE if kind.uplink}
 DOWNLINK = {kind.identity: kind for kind in TABLE if not kind.uplink}
-TABLE_CRC = crc32(
-    repr(
-        [(kind.apid, [(f.name, f.code, f.labels) for f in kind.fields]) for kind in TABLE]
-    ).encode()
-)
+
+
+def type_name(field: Field) -> str:
+    if field.code in ("text", "bytes"):
+        return field.code
+    size = struct.calcsize(f">{field.code}")
+    if field.code.endswith("s"):
+        return f"bytes{size}"
+    return ("float" if field.code in "fd" else "int" if field.code.islower() else "uint") + str(
+        8 * size
+    )
+
+
+def listing() -> str:
+    """A line for each packet, and then one for each of its fields."""
+    lines = []
+    for kind in TABLE:
+        lines.append(f"{kind.name} {kind.apid}")
+        for field in filter(None, (*kind.fields, kind.tail)):
+            lines.append(" ".join([field.name, type_name(field), *field.labels]))
+    return "".join(f"{line}\n" for line in lines)
+
+
+TABLE_CRC = crc32(listing().encode())
 
 BRIEFING_MEMORY = memory_layout("ab_briefing")
 SENSORS_MEMORY = memory_layout("ab_sensors")
@@ -176,6 +231,6 @@ def read(data: bytes) -> tuple[Kind, dict[str, Any]]:
     return kind, named
 
 
-def text(words: str) -> bytes:
-    """Words as a packet's tail, cut to a length that always fits."""
-    return words[:1000].encode(errors="replace")
+def text(words: str, room: int = 1000) -> bytes:
+    """Words as a packet's tail, cut between characters to that many bytes."""
+    return words.encode(errors="replace")[: min(room, 1000)].decode(errors="ignore").encode()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flightsw.binding import FEATURES, ffi, lib, new_config, pointer
+from flightsw.binding import FEATURES, fault_of, ffi, lib, new_config, pointer
 from flightsw.errors import InputError
 from flightsw.law import Law
 from flightsw.metadata import Metadata
@@ -44,8 +44,11 @@ class Pilot:
     """
 
     def __init__(self, values: dict[str, Any], policy: Model | Law | None, surrogate: Model | None):
-        self.config = new_config(values)
-        self.state = ffi.new("ab_flight_state *")
+        self.memory = ffi.new("ab_memory *")
+        self.config, self.state = self.memory.config + 0, self.memory.state + 0
+        given = new_config(values)
+        self.config[0] = given[0]
+        self._check_config()
         self.counts = np.zeros(lib.AB_RECORD_SAMPLES, np.int16)
         self.sensors = ffi.new("ab_sensors *", {"counts": pointer("int16_t", self.counts)})
         self.decision = ffi.new("ab_decision *")
@@ -58,7 +61,8 @@ class Pilot:
         self.set_policy(policy)
 
     def start(self, briefing: Any) -> None:
-        lib.ab_flight_start(self.config, briefing, self.state)
+        if fault := fault_of(lib.ab_memory_start(self.memory, self.config, briefing)):
+            raise InputError(f"the briefing's {fault} is out of range")
 
     def set_policy(self, policy: Model | Law | None) -> None:
         """Between decisions. A policy that is refused leaves the old one flying."""
@@ -74,6 +78,8 @@ class Pilot:
             self._score = policy and partial(self._ask, policy)
         for field, value in values.items():
             setattr(self.config, field, value)
+        self._check_config()
+        lib.ab_memory_seal_config(self.memory)
         self.policy = policy
         self._bind_calls()
 
@@ -87,6 +93,10 @@ class Pilot:
         if self._screen is not None:
             self._screen()
         self._decide()
+
+    def _check_config(self) -> None:
+        if fault := fault_of(lib.ab_config_fault(self.config)):
+            raise InputError(f"the flight configuration's {fault} is out of range")
 
     def _bind_calls(self) -> None:
         own, null = (self.config, self.state), ffi.NULL

@@ -27,8 +27,8 @@ def checked_address(address: str, keys: Path | None) -> str:
         return address
     match = _TCP.fullmatch(address.replace("//localhost:", "//127.0.0.1:"))
     if match is None or (match["port"] != "*" and int(match["port"]) > 0xFFFF):
-        raise InputError(f"{address}: expected tcp://HOST:PORT or ipc://PATH")
-    if keys is None and not _is_loopback(match["host"]):
+        raise InputError(f"{address}: expected tcp://HOST:PORT, ipc://PATH or serial://DEVICE")
+    if keys is None and not is_loopback(match["host"]):
         raise InputError(
             f"{address} is off loopback, so both ends need --keys DIR; "
             "`python -m flightsw keys DIR` makes them"
@@ -36,7 +36,7 @@ def checked_address(address: str, keys: Path | None) -> str:
     return match[0]
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host.strip("[]")).is_loopback
     except ValueError:

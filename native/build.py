@@ -9,12 +9,18 @@ ROOT = Path("native")
 
 # What Python may call, each header after those that it needs.
 HEADERS = [
+    "orbit/options.h",
     "orbit/isa.h",
     "orbit/orbit.h",
     "orbit/panel.h",
     "flight/network.h",
     "flight/surrogate.h",
     "flight/flight.h",
+    "flight/checks.h",
+    "flight/memory.h",
+    "flight/image.h",
+    "flight/model.h",
+    "flight/tables.h",
     "truth/climate.h",
     "truth/pass.h",
     "truth/world.h",

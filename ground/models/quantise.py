@@ -1,4 +1,6 @@
-"""An int8 copy of a policy: bytes between the layers, and a step for each column of weights."""
+"""An int8 copy of a policy: signed bytes between layers, and a step for each column of weights.
+
+Every zero point is 0, the only one that TensorRT takes."""
 
 from dataclasses import replace
 
@@ -6,7 +8,7 @@ import numpy as np
 
 from flightsw.binding import lib
 from flightsw.model import Model, parse_model
-from flightsw.network import NO_CLIP, Layer, Network
+from flightsw.network import NO_CLIP, SIGNED_ZERO, Layer, Network
 from flightsw.onnx_file import Array
 from ground.models.guidance import Guidance
 from ground.models.writing import dense_file, flushed, with_checks
@@ -14,6 +16,7 @@ from ground.scenario import Scenario
 from ground.sim.recording import pilot_of, record
 
 _CALIBRATION_CASES = 32
+_TIE_STEPS, _NUDGE, _MOST_NUDGES = 3e-4, 0.004, 200  # rounding moves a value by about 3e-5 steps
 _SMALLEST_STEP = 1e-6  # for a layer whose inputs are all zero
 
 
@@ -46,11 +49,35 @@ def int8_policy(policy: Model, rows: Array) -> bytes:
     return dense_file(int8, with_checks(metadata, checks, int8.evaluate(checks)))
 
 
+def clear_of_ties(policy: Model, rows: Array) -> Array:
+    """The rows, each nudged until no value in the network is near halfway between two bytes.
+
+    There any runtime's rounding could go either way, and move an output by a whole step."""
+    network, random = Network.read(parse_model(policy.data, policy.name)), np.random.default_rng(0)
+    rows = rows.copy()
+    for _ in range(_MOST_NUDGES):
+        if not (tied := _tie_distances(network, rows) < _TIE_STEPS).any():
+            break
+        nudges = random.normal(0, _NUDGE, rows[tied].shape)
+        rows[tied] += np.divide(nudges, network.gain, where=network.gain != 0, out=0 * nudges)
+    return rows
+
+
+def _tie_distances(network: Network, rows: Array) -> Array:
+    values = np.clip((rows - network.mean) * network.gain, -network.clip, network.clip)
+    least = np.ones(len(rows))
+    for layer in network.layers:
+        steps = np.clip(values / layer.input_step, -128, 127)
+        least = np.minimum(least, np.abs(steps % 1 - 0.5).min(axis=1))
+        sums = np.rint(steps) @ layer.weights.astype(float) + layer.biases
+        values = _activated(sums * layer.weight_steps * layer.input_step, layer.activation)
+    return least
+
+
 def _quantised(layer: Layer, inputs: Array) -> Layer:
-    signed = bool(inputs.min() < 0)
-    step = np.float32(max(np.abs(inputs).max() / (127 if signed else 255), _SMALLEST_STEP))
+    step = np.float32(max(np.abs(inputs).max() / 127, _SMALLEST_STEP))
     steps = np.abs(layer.weights).max(axis=0) / lib.AB_MAX_INT8_WEIGHT
-    steps = np.maximum(steps, np.maximum(np.abs(layer.biases) / step / 2**30, 1e-12))
+    steps = np.maximum(steps, np.maximum(np.abs(layer.biases) / step / 2**20, 1e-12))
     weights = np.rint(layer.weights / steps)
     # The bias takes up what rounding the weights shifts on average.
     biases = layer.biases + inputs.mean(axis=0) @ (layer.weights - weights * steps)
@@ -60,7 +87,7 @@ def _quantised(layer: Layer, inputs: Array) -> Layer:
         layer.activation,
         steps.astype(np.float32),
         float(step),
-        128 if signed else 0,
+        SIGNED_ZERO,
     )
 
 

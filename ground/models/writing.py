@@ -149,20 +149,14 @@ class _Graph:
 
     def layer(self, value: str, layer: Layer, k: int) -> str:
         weights = self.tensor(f"weights_{k}", layer.weights)
-        biases = self.tensor(f"biases_{k}", layer.biases)
+        biases = layer.biases
         if layer.weight_steps is not None:
             step = np.float32(layer.input_step)
-            zero = self.tensor(f"input_zero_{k}", np.uint8(layer.input_zero))
-            byte = self.tensor(f"input_step_{k}", step), zero
+            byte = self.tensor(f"input_step_{k}", step), self.tensor(f"input_zero_{k}", np.int8(0))
             value = self.node("DequantizeLinear", self.node("QuantizeLinear", value, *byte), *byte)
-            weights = self._dequantised(weights, f"weight_steps_{k}", layer.weight_steps, np.int8)
-            biases = self._dequantised(
-                biases, f"bias_steps_{k}", layer.weight_steps * step, np.int32
-            )
-        value = self.node("Gemm", value, weights, biases)
+            steps = self.tensor(f"weight_steps_{k}", layer.weight_steps)
+            zeros = self.tensor(f"weights_{k}_zero", np.zeros(len(biases), np.int8))
+            weights = self.node("DequantizeLinear", weights, steps, zeros, axis=1)
+            biases = biases.astype(np.float32) * (layer.weight_steps * step)  # whole steps
+        value = self.node("Gemm", value, weights, self.tensor(f"biases_{k}", biases))
         return value if layer.activation == "none" else self.node(layer.activation.title(), value)
-
-    def _dequantised(self, integers: str, name: str, steps: Array, dtype: type) -> str:
-        zeros = self.tensor(f"{integers}_zero", np.zeros(len(steps), dtype))
-        axis = 1 if dtype is np.int8 else 0  # that of the outputs, in weights and in biases
-        return self.node("DequantizeLinear", integers, self.tensor(name, steps), zeros, axis=axis)

@@ -21,6 +21,7 @@ FaultName = Literal[
     "frozen-fix",
     "dead-accelerometer",
     "bad-burn",
+    "state-upset",
 ]
 CommandName = Literal[
     "set-corridor",

@@ -98,6 +98,7 @@ class Flight(Table):
     fix_interval_days: NonNegative = 0
     zonal_degree: Annotated[int, Field(ge=4, le=lib.AB_MAX_ZONAL_DEGREE, strict=True)] = 4
     lookahead_passes: Annotated[int, Field(ge=0, le=lib.AB_LOOKAHEAD, strict=True)]
+    work_cap: Annotated[int, Field(ge=1, le=10**9, strict=True)] | None = None
 
     @field_validator("actions_mps")
     @classmethod

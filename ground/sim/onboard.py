@@ -9,6 +9,12 @@ from ground.scenario import Scenario
 
 CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off its mark
 
+# The last pass again, the coming one with no burn and with the chosen, and four remedies.
+PREDICTIONS, MOST_PASSES_AHEAD = 7, 32
+# In the units of orbit.h, as measured with a field of degree 4 and the Sun.
+PASS_WORK, COARSE_PASS_WORK = 4500, 1100
+ROUND_ECCENTRICITY, LONG_RATIO = 0.15, 4
+
 # The corridor law before any tuning: `train corridor` searches from here.
 UNTUNED_CORRIDOR = {
     "set_point": 0.8,
@@ -61,6 +67,22 @@ def max_capture_mps(scenario: Scenario) -> float:
     return CAPTURE_ALLOWANCE * 1e3 * (before - after)
 
 
+def usual_work_cap(scenario: Scenario) -> int:
+    """Room for every prediction that a decision without faults can make, each at its usual cost.
+
+    A pass takes more segments on a nearly round orbit, and on a very long one."""
+    limits, near_km = scenario.limits, scenario.start.periapsis_radius_km[0]
+    first_km, last_km = scenario.start.apoapsis_radius_km[1], scenario.target.apoapsis_radius_km
+    near_km = min(near_km, scenario.planet.equatorial_radius_km + limits.highest_altitude_km)
+    roundness = ROUND_ECCENTRICITY * (last_km + near_km) / (last_km - near_km)
+    pass_work = PASS_WORK * max(1, roundness, 2 * (first_km > LONG_RATIO * near_km))
+    period_s = math.tau * math.sqrt(((last_km + near_km) / 2) ** 3 / scenario.planet.mu_km3_s2)
+    lifetime = min(math.ceil(limits.lifetime_h * 3600 / period_s), MOST_PASSES_AHEAD)
+    spacing = min(limits.passes_between_burns - 1, MOST_PASSES_AHEAD)
+    coarse_passes = scenario.flight.lookahead_passes + spacing + (PREDICTIONS - 1) * lifetime
+    return round(PREDICTIONS * pass_work + coarse_passes * COARSE_PASS_WORK)
+
+
 def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -> dict[str, Any]:
     """An `ab_flight_config` as plain values, but for the parts that a policy's file gives."""
     flight = scenario.flight
@@ -75,6 +97,7 @@ def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -
         "corridor": corridor,
         "action_count": len(scenario.flight.actions_mps),
         "guard": int(guard),
+        "work_cap": flight.work_cap or usual_work_cap(scenario),
         "exit_altitude_km": scenario.target.exit_altitude_km,
         "max_capture_mps": max_capture_mps(scenario),
         "capture_period_s": capture_period_s(scenario),

@@ -31,7 +31,7 @@ static int32_t find_peak(const int16_t *counts, int32_t seconds, int32_t *peak_s
     for (int32_t i = 0; i < AB_SMOOTHING_S; i++)
         sum += counts[i];
     int32_t best = sum;
-    for (int32_t i = AB_SMOOTHING_S; i < seconds; i++) {
+    for (int32_t i = AB_SMOOTHING_S; i < seconds; i++) { /* at most AB_RECORD_SAMPLES */
         sum += counts[i] - counts[i - AB_SMOOTHING_S];
         end = sum > best ? i + 1 : end;
         best = sum > best ? sum : best;
@@ -45,18 +45,24 @@ typedef struct {
     int32_t highest;
 } sums;
 
+/* In halves, which a 32-bit processor converts with no library. */
+static double as_double(int64_t whole) {
+    const uint32_t low = (uint32_t)whole;
+    return (double)(int32_t)((whole - low) / ((int64_t)1 << 32)) * 0x1p32 + low;
+}
+
 /* In whole numbers, so that every processor gets the same. */
 static sums add_up(const int16_t *counts, int32_t from, int32_t to, int32_t about) {
     int64_t squares = 0, moment = 0;
     int32_t sum = 0;
     int16_t highest = INT16_MIN;
-    for (int32_t i = from; i < to; i++) {
+    for (int32_t i = from; i < to; i++) { /* in all, at most AB_RECORD_SAMPLES */
         sum += counts[i];
         squares += counts[i] * counts[i];
         moment += counts[i] * (int16_t)(i - about);
         highest = counts[i] > highest ? counts[i] : highest;
     }
-    return (sums){to - from, sum, (double)squares, (double)moment, highest};
+    return (sums){to - from, sum, as_double(squares), as_double(moment), highest};
 }
 
 static double scatter(const sums *part) {

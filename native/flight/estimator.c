@@ -152,7 +152,7 @@ double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *
                          const ab_site *site, int32_t passes_ahead) {
     double row[STATES];
     sensitivity(filter, site, row);
-    for (int32_t pass = 0; pass < passes_ahead; pass++) {
+    for (int32_t pass = 0; pass < passes_ahead; pass++) { /* at most AB_MOST_PASSES_AHEAD */
         row[TREND] = 1 + TREND_MEMORY * row[TREND];
         row[SLOW] *= config->slow_correlation;
     }

@@ -24,8 +24,12 @@ void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing
 void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
                        const ab_sensors *sensors, float *policy_inputs, float *surrogate_inputs) {
     const bool first = !state->has_prediction;
-    state->events = 0;
+    state->events = state->events_to_report;
+    state->events_to_report = 0;
+    state->work_left = config->work_cap;
     ab_navigate(config, state, sensors);
+    if (ab_capped(state))
+        state->navigator.confirmed = 0; /* the last pass was only guessed at */
     state->has_prediction =
         state->orbit.apoapsis_radius_km > 0; /* captured, and with a first fix */
     if (state->has_prediction) {
@@ -75,7 +79,7 @@ static void choose_action(const ab_flight_config *config, ab_flight_state *state
                           const float *scores, const float *surrogate_inputs,
                           const float *surrogate_outputs, ab_decision *decision) {
     float law_scores[AB_MAX_ACTIONS];
-    decision->reason = fallback_reason(config, state, scores);
+    decision->reason = (int32_t)fallback_reason(config, state, scores);
     const bool by_law = scores == NULL || decision->reason != AB_REASON_NONE;
     if (by_law) {
         ab_corridor_scores(config, state, law_scores);
@@ -95,7 +99,7 @@ static void choose_action(const ab_flight_config *config, ab_flight_state *state
     const ab_reason objection = screening.objection[proposed];
     if (flown != proposed && decision->reason == AB_REASON_NONE) {
         decision->source = AB_SOURCE_GUARD;
-        decision->reason = objection;
+        decision->reason = (int32_t)objection;
     }
     const double excess = screening.heat_rate_w_cm2[proposed] / state->prediction.heat_limit_w_cm2;
     if (!by_law)
@@ -107,7 +111,7 @@ static void choose_action(const ab_flight_config *config, ab_flight_state *state
 static void propose_burn(const ab_flight_config *config, ab_flight_state *state,
                          const float *scores, const float *surrogate_inputs,
                          const float *surrogate_outputs, ab_decision *decision) {
-    decision->reason = ab_choose_mode(config, state);
+    decision->reason = (int32_t)ab_choose_mode(config, state);
     if (state->inhibited && state->mode != AB_MODE_SAFE) {
         decision->reason = AB_REASON_INHIBITED;
         return;
@@ -120,7 +124,7 @@ static void propose_burn(const ab_flight_config *config, ab_flight_state *state,
         if (!ab_should_exit(state, decision->delta_v_mps))
             return;
         decision->source = AB_SOURCE_SEQUENCER;
-        decision->reason = ab_begin_exit(state);
+        decision->reason = (int32_t)ab_begin_exit(state);
     }
     decision->delta_v_mps = ab_sequenced_burn_mps(config, state);
 }
@@ -166,6 +170,7 @@ void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, co
         } else {
             propose_burn(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
             ab_check_burn(config, state, decision);
+            ab_climb_if_capped(config, state, decision);
         }
         ab_schedule_pass(config, state, decision);
         report(config, state, decision);
@@ -180,6 +185,8 @@ void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, co
         decision->reason = AB_REASON_AWAITING_EARTH;
         decision->wake_time_s = state->now_s + WAITING_S;
     }
+    if (ab_capped(state))
+        ab_note(state, AB_EVENT_WORK_CAPPED);
     state->skip_burn = 0;
     decision->events = state->events;
 }

@@ -5,7 +5,7 @@
  *                          (the caller runs the policy and the surrogate)
  *     ab_flight_decide     the networks' outputs in; the burn and its telemetry out
  *
- * All that changes is in `ab_flight_state`. It holds no pointers, so its bytes are a checkpoint. */
+ * All that changes is in `ab_flight_state`, which holds no pointers. memory.h guards it. */
 #ifndef AB_FLIGHT_H
 #define AB_FLIGHT_H
 
@@ -90,7 +90,8 @@ typedef enum {
     AB_REASON_OUTSIDE_ENVELOPE,
     AB_REASON_BLIND,
     AB_REASON_COMMANDED,
-    AB_REASON_AWAITING_EARTH /* it cannot go on without a fix */
+    AB_REASON_AWAITING_EARTH, /* it cannot go on without a fix */
+    AB_REASON_WORK_CAPPED
 } ab_reason;
 
 /* What was noticed at this apoapsis: bit numbers in `ab_decision.events`. */
@@ -104,7 +105,11 @@ typedef enum {
     AB_EVENT_FIX_REJECTED,
     AB_EVENT_FIX_BELIEVED, /* over the filter, since several agree */
     AB_EVENT_BAD_BURN,
-    AB_EVENT_ACCELEROMETER_DEAD
+    AB_EVENT_ACCELEROMETER_DEAD,
+    AB_EVENT_WORK_CAPPED,
+    AB_EVENT_MEMORY_MENDED,
+    AB_EVENT_MEMORY_LOST,
+    AB_EVENT_MODEL_DAMAGED
 } ab_event;
 
 typedef enum {
@@ -172,6 +177,7 @@ typedef struct {
     double max_burn_mps, max_capture_mps; /* of the trim engines, and of the main engine */
     double capture_period_s;              /* 0: the flight starts in the main phase */
     int32_t blind_passes, fix_interval_passes, lookahead_passes;
+    int32_t work_cap; /* on the integrator in one decision, in the units of orbit.h */
     int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
     int32_t policy_input_count;
     float envelope_low[AB_FEATURES], envelope_high[AB_FEATURES]; /* unchecked where equal */
@@ -319,7 +325,8 @@ typedef struct {
     float features[AB_FEATURES];
     int32_t mode, events, has_prediction;
     int32_t passes_without_drag, passes_since_burn;
-    int32_t burn_alarms; /* at this apoapsis */
+    int32_t work_left, events_to_report; /* the second were noticed between decisions */
+    int32_t burn_alarms;                 /* at this apoapsis */
     int32_t inhibited, skip_burn, safe_commanded, distrusted;
 } ab_flight_state;
 

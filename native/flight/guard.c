@@ -103,6 +103,7 @@ static ab_reason broken_limit(const ab_flight_config *config, const ab_flight_st
 static int32_t next_safe_action(const ab_flight_config *config, const ab_prediction *flown) {
     const double least_mps = flown->burn_mps + ab_burn_for_heat_mps(flown, flown->heat_limit_w_cm2);
     int32_t action = 0;
+    /* at most config->action_count */
     while (action < config->action_count && !(config->actions_mps[action] > least_mps))
         action++;
     return action;
@@ -149,17 +150,29 @@ static void predict_flown(const ab_flight_config *config, ab_flight_state *state
 void ab_check_burn(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision) {
     predict_flown(config, state, decision->delta_v_mps);
     const bool checked = config->guard && state->mode != AB_MODE_EXIT;
-    for (int32_t checks_left = checked ? MOST_CHECKS : 0; checks_left-- > 0;) {
+    for (int32_t check = 0; check < MOST_CHECKS && checked && !ab_capped(state); check++) {
         const ab_reason broken = broken_limit(config, state);
         if (broken == AB_REASON_NONE)
             break;
-        predict_flown(config, state, remedy_mps(config, state, broken, checks_left));
+        predict_flown(config, state, remedy_mps(config, state, broken, MOST_CHECKS - 1 - check));
         if (!ab_braking(state) || decision->reason == AB_REASON_NONE) {
             decision->source = ab_braking(state) ? AB_SOURCE_GUARD : AB_SOURCE_SEQUENCER;
-            decision->reason = broken;
+            decision->reason = (int32_t)broken;
         }
     }
     decision->delta_v_mps = state->flown.burn_mps;
+}
+
+/* Nothing that was predicted after the integrator's work ran out is to be flown on. */
+void ab_climb_if_capped(const ab_flight_config *config, ab_flight_state *state,
+                        ab_decision *decision) {
+    if (!ab_capped(state) || state->mode == AB_MODE_EXIT)
+        return;
+    state->mode = AB_MODE_SAFE;
+    predict_flown(config, state, fmax(ab_sequenced_burn_mps(config, state), state->flown.burn_mps));
+    decision->delta_v_mps = state->flown.burn_mps;
+    decision->source = AB_SOURCE_SEQUENCER;
+    decision->reason = AB_REASON_WORK_CAPPED;
 }
 
 /* About three bad choices close together, and the corridor law flies from then on. */

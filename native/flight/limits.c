@@ -27,7 +27,7 @@ static const double FELT_DRAG_MPS = 0.1, MOST_SHARE = 0.05;
 static void tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
         prediction->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, 1e-6);
-        prediction->limit_reason = reason;
+        prediction->limit_reason = (int32_t)reason;
     }
 }
 
@@ -137,7 +137,7 @@ static double lifetime_drop_km(const ab_flight_config *config, const ab_orbit *o
 
 /* The configured factor is for a storm that has not shown itself yet. The doubt in the estimate,
  * which grows as one does, comes on top. */
-static void keep_lifetime(const ab_flight_config *config, const ab_flight_state *state,
+static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state,
                           ab_prediction *prediction) {
     const int32_t passes = (int32_t)ab_clamp(
         config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
@@ -149,7 +149,7 @@ static void keep_lifetime(const ab_flight_config *config, const ab_flight_state 
         return;
     double log_ratios[AB_MOST_PASSES_AHEAD], weight = 1;
     ab_look_ahead(config, state, prediction, passes - 1, log_ratios);
-    for (int32_t pass = 0; pass < passes - 1; pass++)
+    for (int32_t pass = 0; pass < passes - 1; pass++) /* at most AB_MOST_PASSES_AHEAD */
         weight += exp(log_ratios[pass]);
     tighten(prediction, heat_per_km * lifetime_drop_km(config, &prediction->orbit, weight),
             AB_REASON_LIFETIME);
@@ -161,7 +161,7 @@ static double overshoot_km(const ab_flight_state *state, const ab_prediction *pr
                 LEAST_ROOM * state->briefing.tolerance_km);
 }
 
-void ab_find_heat_limit(const ab_flight_config *config, const ab_flight_state *state,
+void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
                         ab_prediction *prediction) {
     const ab_pass *pass = &prediction->pass;
     const double sigma = prediction->density_sigma;
@@ -202,7 +202,7 @@ void ab_allow_for_spacing(const ab_flight_config *config, ab_flight_state *state
     const double doubt = ab_estimator_mean_sigma(&state->estimator, AB_MOST_PASSES_AHEAD);
     double log_ratios[AB_MOST_PASSES_AHEAD], rise = 0;
     ab_look_ahead(config, state, prediction, passes, log_ratios);
-    for (int32_t pass = 0; pass < passes; pass++)
+    for (int32_t pass = 0; pass < passes; pass++) /* at most AB_MOST_PASSES_AHEAD */
         rise = fmax(rise, log_ratios[pass] + doubt);
     tighten(prediction, prediction->heat_limit_w_cm2 * exp(-rise),
             (ab_reason)prediction->limit_reason);

@@ -109,7 +109,7 @@ static void review_pass(const ab_flight_config *config, ab_flight_state *state,
     if (fixed || burn_mps != state->flown.burn_mps)
         ab_predict_pass(config, state, burn_mps, &state->flown);
     fly_over(config, state, &pulse, readable);
-    for (int32_t orbit = 0; orbit < skipped; orbit++) {
+    for (int32_t orbit = 0; orbit < skipped; orbit++) { /* at most MOST_SKIPPED_ORBITS */
         ab_predict_pass(config, state, 0, &state->flown);
         fly_over(config, state, &pulse, false);
     }
@@ -128,6 +128,8 @@ void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
                  const ab_sensors *sensors) {
     if (ab_within(sensors->time_s, -1e11, 1e11))
         state->now_s = sensors->time_s;
+    if (!(state->briefing.mass_kg > 0))
+        return; /* never started, or lost altogether: with no orbit it makes no burn */
     if (!state->has_prediction) {
         if (has_fix(config, state, sensors, AB_FIX_KIND_CURRENT))
             ab_take_first_fix(state, &sensors->fix);

@@ -7,8 +7,9 @@
 
 #include <stdint.h>
 
+#include "orbit/options.h"
+
 #define AB_MAX_LAYERS 8
-#define AB_MAX_WIDTH 1024
 #define AB_WIDTH_MULTIPLE 16  /* of every layer's outputs */
 #define AB_DEPTH_MULTIPLE 4   /* of every layer's inputs */
 #define AB_MAX_INT8_WEIGHT 64 /* two products with a byte then add up within 16 bits */

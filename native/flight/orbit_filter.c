@@ -14,8 +14,6 @@
 #include "flight/kalman.h"
 #include "flight/parts.h"
 
-#include <stdlib.h>
-
 #include "orbit/elements.h"
 
 enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, STATES };
@@ -116,9 +114,10 @@ static void add_noise(ab_orbit_filter *filter, double periapsis_km, double axis_
 static void start(belief it, const ab_fix *fix) {
     *it.orbit = fix->orbit;
     *it.time_s = fix->apoapsis_time_s;
-    *it.filter = (ab_orbit_filter){.covariance = {[TIME] = square(fix->time_sigma_s),
-                                                  [LEAD * STATES + LEAD] = square(LEAD_SIGMA),
-                                                  [GAIN * STATES + GAIN] = square(GAIN_SIGMA)}};
+    *it.filter = (ab_orbit_filter){0};
+    it.filter->covariance[TIME] = square(fix->time_sigma_s);
+    it.filter->covariance[LEAD * STATES + LEAD] = square(LEAD_SIGMA);
+    it.filter->covariance[GAIN * STATES + GAIN] = square(GAIN_SIGMA);
     add_noise(it.filter, 0, fix->apoapsis_sigma_km / 2);
     add_noise(it.filter, fix->periapsis_sigma_km, fix->periapsis_sigma_km / 2);
 }
@@ -215,14 +214,15 @@ static void measure_centroid(ab_navigator *navigator, double late_s, double widt
     navigator->scatter =
         ab_clamp(navigator->scatter * (1 + SCATTER_GAIN * (fmin(surprise, CENTROID_GATE) - 1)),
                  LEAST_SCATTER, MOST_SCATTER);
-    if (abs(navigator->outliers) >= OUTLIERS_RUNNING) {
+    const bool running = side * navigator->outliers >= OUTLIERS_RUNNING;
+    if (running) {
         filter->covariance[TIME] += square(surprise_s);
         add_noise(filter, 0, surprise_s / (2 * OUTLIERS_RUNNING * s_per_km));
     } else if (side != 0)
         noise *= surprise / CENTROID_GATE;
     ab_update(STATES, filter->mean, filter->covariance, row, late_s, noise);
-    navigator->confirmed = abs(navigator->outliers) < OUTLIERS_RUNNING &&
-                           navigator->rival_fixes < 2 && (side == 0 || navigator->confirmed);
+    navigator->confirmed =
+        !running && navigator->rival_fixes < 2 && (side == 0 || navigator->confirmed);
 }
 
 /* From periapsis on to the next apoapsis. `km_per_mps` is what drag takes off the axis. */
@@ -251,7 +251,7 @@ static void carry_rival(const ab_flight_config *config, ab_flight_state *state, 
     const ab_prediction *flown = &state->flown;
     const ab_drag vacuum = {0};
     ab_pass pass;
-    ab_propagate(&config->planet, &vacuum, it.orbit, *it.time_s, &pass);
+    ab_propagate_within(&config->planet, &vacuum, it.orbit, *it.time_s, &state->work_left, &pass);
     pass.width_s = flown->pass.width_s;
     if (pass.status == AB_STATUS_OK)
         ab_add_drag(&config->planet, flown->pass.drag_delta_v_mps, &pass);

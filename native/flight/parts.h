@@ -27,7 +27,11 @@ static inline bool ab_within(double value, double low, double high) {
     return value >= low && value <= high;
 }
 
-static inline void ab_note(ab_flight_state *state, ab_event event) { state->events |= 1 << event; }
+static inline void ab_note(ab_flight_state *state, ab_event event) {
+    state->events |= 1 << (int)event;
+}
+
+static inline bool ab_capped(const ab_flight_state *state) { return state->work_left <= 0; }
 
 /* How far the apoapsis has still to fall. */
 static inline double ab_distance_km(const ab_flight_state *state) {
@@ -120,9 +124,9 @@ void ab_schedule_capture(const ab_flight_config *config, const ab_flight_state *
                          ab_decision *decision);
 
 /* prediction.c. The burns that scale a prediction, or are found from it, add to its own. */
-void ab_predict_pass(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                      ab_prediction *prediction);
-void ab_predict(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+void ab_predict(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                 ab_prediction *prediction);
 double ab_drag_ratio(const ab_prediction *prediction, double burn_mps);
 double ab_drop_km(const ab_prediction *prediction, double burn_mps);
@@ -130,11 +134,11 @@ double ab_burn_for_heat_mps(const ab_prediction *prediction, double heat_rate_w_
 double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_prediction *prediction,
                                 double altitude_km);
 double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitude_km);
-void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state,
+void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
                    const ab_prediction *prediction, int32_t passes, double *log_heat_ratios);
 
 /* limits.c */
-void ab_find_heat_limit(const ab_flight_config *config, const ab_flight_state *state,
+void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
                         ab_prediction *prediction);
 double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
                       const ab_prediction *prediction);
@@ -164,6 +168,8 @@ void ab_screen(const ab_flight_config *config, ab_flight_state *state,
 int32_t ab_best_action(const ab_flight_config *config, const float *scores,
                        const ab_screening *screening);
 void ab_check_burn(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision);
+void ab_climb_if_capped(const ab_flight_config *config, ab_flight_state *state,
+                        ab_decision *decision);
 void ab_judge_policy(ab_flight_state *state, bool at_fault);
 
 /* corridor.c */

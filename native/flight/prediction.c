@@ -9,10 +9,23 @@ static double scale_at(const ab_flight_config *config, const ab_estimator *estim
     return exp(ab_clamp(ab_estimator_mean(&config->estimator, estimator, site, 0), -12, 12));
 }
 
+/* Once the integrator's work is spent, theory's first guess at the pass has to do. */
+static void propagate(const ab_flight_config *config, ab_flight_state *state, const ab_drag *drag,
+                      const ab_orbit *orbit, ab_pass *pass) {
+#if !AB_ON_BOARD
+    if (config->surrogate != NULL) {
+        ab_propagate_with(config->surrogate, &config->planet, drag, orbit, state->time_s, pass);
+        return;
+    }
+#endif
+    ab_propagate_within(&config->planet, drag, orbit, state->time_s, &state->work_left, pass);
+    if (ab_capped(state))
+        ab_guess_pass(&config->planet, drag, orbit, state->time_s, pass);
+}
+
 /* The integrator flies the on-board atmosphere, scaled to about the right drag. Once it has found
  * the lowest point, the pass is given the drag, the peaks and the width that are expected there. */
-static void fly(const ab_flight_config *config, const ab_flight_state *state,
-                ab_prediction *prediction) {
+static void fly(const ab_flight_config *config, ab_flight_state *state, ab_prediction *prediction) {
     const ab_estimator *estimator = &state->estimator;
     const double widening = exp(estimator->shape.mean);
     ab_pass *pass = &prediction->pass;
@@ -20,8 +33,7 @@ static void fly(const ab_flight_config *config, const ab_flight_state *state,
     prediction->drag = (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
                                  config->vehicle.drag_coefficient,
                                  widening * scale_at(config, estimator, &prediction->site)};
-    ab_propagate_with(config->surrogate, &config->planet, &prediction->drag, &prediction->orbit,
-                      state->time_s, pass);
+    propagate(config, state, &prediction->drag, &prediction->orbit, pass);
     if (pass->status == AB_STATUS_OK)
         prediction->site.altitude_km = pass->periapsis_altitude_km;
     prediction->density_scale = scale_at(config, estimator, &prediction->site);
@@ -35,7 +47,7 @@ static void fly(const ab_flight_config *config, const ab_flight_state *state,
     pass->width_s *= widening;
 }
 
-void ab_predict_pass(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                      ab_prediction *prediction) {
     const ab_orbit *orbit = &prediction->orbit;
     const ab_pass *pass = &prediction->pass;
@@ -65,7 +77,7 @@ void ab_predict_pass(const ab_flight_config *config, const ab_flight_state *stat
              state->estimator.white_variance + missed * missed + blind * blind);
 }
 
-void ab_predict(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
+void ab_predict(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                 ab_prediction *prediction) {
     ab_predict_pass(config, state, burn_mps, prediction);
     ab_find_heat_limit(config, state, prediction);
@@ -103,17 +115,17 @@ double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitud
 
 /* ln(heat rate / the coming pass's) for each pass after it, if no burn is made: gravity moves the
  * periapsis, and each pass meets the waves at another longitude. */
-void ab_look_ahead(const ab_flight_config *config, const ab_flight_state *state,
+void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
                    const ab_prediction *prediction, int32_t passes, double *log_heat_ratios) {
     const ab_planet *planet = &config->planet;
     const double log_scale = log(prediction->density_scale);
     ab_pass pass = prediction->pass;
     double time_s = state->time_s, log_ratio = 0;
-    for (int32_t ahead = 1; ahead <= passes; ahead++) {
+    for (int32_t ahead = 1; ahead <= passes; ahead++) { /* at most AB_MOST_PASSES_AHEAD */
         const ab_orbit orbit = pass.next;
         time_s += pass.duration_s;
         if (pass.status == AB_STATUS_OK)
-            ab_propagate_coarse(planet, &orbit, time_s, &pass);
+            ab_propagate_within(planet, NULL, &orbit, time_s, &state->work_left, &pass);
         if (pass.status == AB_STATUS_OK) {
             const ab_site site = {pass.periapsis_altitude_km, 0,
                                   ab_periapsis_site(planet, &orbit, time_s).longitude_rad};

@@ -35,9 +35,9 @@ void ab_roughness_start(const ab_estimator_config *config, ab_roughness *beliefs
 /* Move the share `chance` of each weight `cells` up, and as much down. The ends keep their own. */
 static void spread(ab_roughness *beliefs, int cells, double chance) {
     double flow[COUNT];
-    for (int k = 0; k + cells < COUNT; k++)
+    for (int k = 0; k + cells < COUNT; k++) /* at most COUNT */
         flow[k] = chance * (beliefs->weight[k] - beliefs->weight[k + cells]);
-    for (int k = 0; k + cells < COUNT; k++) {
+    for (int k = 0; k + cells < COUNT; k++) /* at most COUNT */ {
         beliefs->weight[k] -= flow[k];
         beliefs->weight[k + cells] += flow[k];
     }

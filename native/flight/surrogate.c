@@ -71,16 +71,18 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
 static void put_harmonics(double rad, int32_t count, float *pairs) {
     const ab_angle first = ab_cos_sin(rad);
     ab_angle angle = first;
-    for (int32_t order = 0; order < count; order++) {
+    for (int32_t order = 0; order < count; order++) { /* at most 4 */
         pairs[2 * order] = (float)angle.cos;
         pairs[2 * order + 1] = (float)angle.sin;
         angle = ab_angle_sum(angle, first);
     }
 }
 
-void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
-                         double time_s, const double *burns_mps, int32_t count, float *inputs) {
-    float angles[AB_SURROGATE_INPUTS] = {0};
+static void encode_angles(const ab_planet *planet, const ab_orbit *orbit, double time_s,
+                          float *angles) {
+    for (int32_t input = 0; input < AB_SURROGATE_INPUTS; input++) {
+        angles[input] = 0;
+    }
     angles[AB_SURROGATE_INPUT_COS_INCLINATION] =
         (float)ab_cos_sin(orbit->inclination_deg * AB_RAD_PER_DEG).cos;
     put_harmonics(orbit->aop_deg * AB_RAD_PER_DEG, 2, angles + AB_SURROGATE_INPUT_COS_AOP);
@@ -90,7 +92,13 @@ void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_
         put_harmonics(orbit->raan_deg * AB_RAD_PER_DEG - meridian_rad, 4,
                       angles + AB_SURROGATE_INPUT_COS_NODE);
     }
-    for (int32_t burn = 0; burn < count; burn++) {
+}
+
+void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                         double time_s, const double *burns_mps, int32_t count, float *inputs) {
+    float angles[AB_SURROGATE_INPUTS];
+    encode_angles(planet, orbit, time_s, angles);
+    for (int32_t burn = 0; burn < count; burn++) { /* at most config->action_count */
         float *row = inputs + burn * AB_SURROGATE_INPUTS;
         for (int32_t input = 0; input < AB_SURROGATE_INPUTS; input++) {
             row[input] = angles[input];
@@ -170,12 +178,22 @@ void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_
     const conic c = conic_of(planet, orbit, inputs[AB_SURROGATE_INPUT_COS_INCLINATION]);
     decode_loads(drag, &c, inputs, outputs, pass);
     decode_orbit(planet, orbit, &c, inputs, outputs, pass);
-    pass->status = status_of(outputs, pass);
+    pass->status = (int32_t)status_of(outputs, pass);
     if (pass->status == AB_STATUS_INVALID) {
         *pass = (ab_pass){.status = AB_STATUS_INVALID};
     }
 }
 
+void ab_guess_pass(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                   double time_s, ab_pass *pass) {
+    static const float NO_CORRECTIONS[AB_SURROGATE_OUTPUTS] = {0};
+    float inputs[AB_SURROGATE_INPUTS];
+    encode_angles(planet, orbit, time_s, inputs);
+    guess_drag(planet, drag, orbit, inputs);
+    ab_surrogate_decode(planet, drag, orbit, inputs, NO_CORRECTIONS, pass);
+}
+
+#if !AB_ON_BOARD
 void ab_propagate_with(const ab_network *surrogate, const ab_planet *planet, const ab_drag *drag,
                        const ab_orbit *orbit, double time_s, ab_pass *pass) {
     if (surrogate == NULL) {
@@ -188,3 +206,4 @@ void ab_propagate_with(const ab_network *surrogate, const ab_planet *planet, con
     ab_network_run(surrogate, inputs, 1, outputs);
     ab_surrogate_decode(planet, drag, orbit, inputs, outputs, pass);
 }
+#endif

@@ -56,8 +56,14 @@ void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_
 void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                          const float *inputs, const float *outputs, ab_pass *pass);
 
+/* The first guess alone. */
+void ab_guess_pass(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                   double time_s, ab_pass *pass);
+
+#if !AB_ON_BOARD
 /* `ab_propagate`, or the network `surrogate` in its place where one is given. */
 void ab_propagate_with(const ab_network *surrogate, const ab_planet *planet, const ab_drag *drag,
                        const ab_orbit *orbit, double time_s, ab_pass *pass);
+#endif
 
 #endif

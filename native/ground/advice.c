@@ -11,12 +11,13 @@ void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, d
         return;
     if (state->mode == AB_MODE_EXIT) /* it was advised, and they flew on */
         state->mode = AB_MODE_WALK_IN;
+    state->work_left = config->work_cap;
     ab_predict(config, state, burn_mps, &state->flown);
     state->pass_risk = ab_loss_chance(config, state, &state->flown);
 }
 
 /* The guard's own chance of a loss, were `only` the one fatal limit. */
-static double chance_by(const ab_flight_config *config, const ab_flight_state *state,
+static double chance_by(const ab_flight_config *config, ab_flight_state *state,
                         ab_prediction prediction, ab_limits only) {
     if (only.heat_rate_w_cm2 == 0 && only.panel_temperature_c == 0 &&
         only.dynamic_pressure_pa == 0 && only.heat_load_j_cm2 == 0)
@@ -81,7 +82,9 @@ void ab_advice_option(const ab_flight_config *config, const ab_flight_state *sta
     const ab_limits *limits = &config->limits;
     const ab_prediction *prediction = &option->prediction;
     ab_heating heating;
-    ab_predict(config, state, burn_mps, &option->prediction);
+    ab_flight_state trial = *state;
+    trial.work_left = INT32_MAX;
+    ab_predict(config, &trial, burn_mps, &option->prediction);
     ab_bell_heating(&prediction->pass, &heating);
     option->panel_temperature_c = ab_panel_peak_c(&config->vehicle.panel, &heating, 1);
     option->lifetime_s = lifetime_s(config, state, prediction, horizon_s);
@@ -91,7 +94,7 @@ void ab_advice_option(const ab_flight_config *config, const ab_flight_state *sta
     const double altitude_km = prediction->pass.periapsis_altitude_km;
     const double sigma_km = hypot(ab_periapsis_sigma_km(state),
                                   config->estimator.burn_share * burn_mps * prediction->km_per_mps);
-#define BY(limit, value) chance_by(config, state, *prediction, (ab_limits){.limit = value})
+#define BY(limit, value) chance_by(config, &trial, *prediction, (ab_limits){.limit = value})
     option->chances = (ab_chances){
         .corridor_top = BY(heat_rate_w_cm2, state->briefing.corridor_top_w_cm2),
         .heat_rate = BY(heat_rate_w_cm2, limits->heat_rate_w_cm2),

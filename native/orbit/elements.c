@@ -45,6 +45,7 @@ ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg) {
                       degrees_from_zero(aop_rad)};
 }
 
+#if !AB_ON_BOARD
 ab_state ab_state_of(const ab_planet *planet, const double element[AB_ELEMENTS], double theta_rad) {
     const ab_angle theta = ab_cos_sin(theta_rad);
     const ab_axes at =
@@ -56,6 +57,7 @@ ab_state ab_state_of(const ab_planet *planet, const double element[AB_ELEMENTS],
     return (ab_state){
         element[AB_ELAPSED], {r * at.radial.x, r * at.radial.y, r * at.radial.z}, {v.x, v.y, v.z}};
 }
+#endif
 
 double ab_period_s(const ab_planet *planet, const ab_orbit *orbit) {
     const double axis_km = (orbit->apoapsis_radius_km + orbit->periapsis_radius_km) / 2;

@@ -61,6 +61,8 @@ AB_INLINE double ab_ellipsoid_e2(const ab_planet *planet) {
 /* The elements of an orbit, with the frame's x axis at its periapsis, and the way back. */
 void ab_elements_of(const ab_orbit *orbit, double element[AB_ELEMENTS]);
 ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg);
+#if !AB_ON_BOARD
 ab_state ab_state_of(const ab_planet *planet, const double element[AB_ELEMENTS], double theta_rad);
+#endif
 
 #endif

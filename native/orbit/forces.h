@@ -96,7 +96,7 @@ typedef struct {
 } ab_harmonic_sums;
 
 AB_INLINE void add_order(const double *terms, int count, int order, ab_harmonic_sums *h) {
-    _Alignas(64) ab_lanes c, s, rc, rs, zc, zs;
+    AB_ALIGNED ab_lanes c, s, rc, rs, zc, zs;
     /* The nodes go outside, so that a vector's eight sums stay in registers. */
     for (int i = 0; i < AB_NODES; i++) {
         const double ratio_z = h->ratio_z[i], ratio2 = h->ratio2[i];
@@ -110,7 +110,7 @@ AB_INLINE void add_order(const double *terms, int count, int order, ab_harmonic_
             previous = a;
             a = next;
             term += AB_TERM_SIZE;
-        } while (++n < count);
+        } while (++n < count); /* at most AB_BUILT_IN_DEGREE + 1 on board */
         c[i] = sum[0], s[i] = sum[1], rc[i] = sum[2], rs[i] = sum[3], zc[i] = sum[4],
         zs[i] = sum[5];
     }
@@ -137,10 +137,10 @@ AB_INLINE void add_order(const double *terms, int count, int order, ab_harmonic_
 AB_INLINE void add_harmonics(const ab_setting *setting, const ab_motion *m, ab_segment *s) {
     const ab_planet *planet = setting->planet;
     const int stored = planet->gravity_degree;
-    const double *terms =
-        stored > AB_BUILT_IN_DEGREE ? planet->high_degree_terms : planet->gravity_terms;
-    _Alignas(64) ab_harmonic_sums h;
-    _Alignas(64) ab_lanes turn_cos, turn_sin;
+    const double *terms = !AB_ON_BOARD && stored > AB_BUILT_IN_DEGREE ? planet->high_degree_terms
+                                                                      : planet->gravity_terms;
+    AB_ALIGNED ab_harmonic_sums h;
+    AB_ALIGNED ab_lanes turn_cos, turn_sin;
     EACH_NODE(i) {
         const ab_angle turn =
             ab_cos_sin(setting->meridian_rad + planet->spin_rad_s * s->element[AB_ELAPSED][i]);
@@ -153,7 +153,7 @@ AB_INLINE void add_harmonics(const ab_setting *setting, const ab_motion *m, ab_s
         h.x[i] = turn.cos * up.x + turn.sin * up.y;
         h.y[i] = turn.cos * up.y - turn.sin * up.x;
     }
-    for (int order = 0; order <= s->degree; order++) {
+    for (int order = 0; order <= s->degree; order++) { /* at most AB_BUILT_IN_DEGREE + 1 on board */
         add_order(terms, s->degree + 1 - order, order, &h);
         terms += (stored + 1 - order) * AB_TERM_SIZE;
     }
@@ -176,21 +176,24 @@ AB_INLINE void find_heights(const ab_setting *setting, const ab_motion *m, ab_se
 
 AB_INLINE void find_air(const ab_setting *setting, ab_segment *s) {
     const ab_planet *planet = setting->planet;
-    if (!planet->air_table) {
-        const double per_km = 1 / planet->scale_height_km;
+#if !AB_ON_BOARD
+    if (planet->air_table) {
+        const double per_step = 1 / planet->air_step_km;
         EACH_NODE(i) {
-            s->log_density[i] = setting->log_density - s->height_km[i] * per_km;
-            s->thermal_speed_km_s[i] = planet->thermal_speed_km_s;
+            const double steps = s->height_km[i] * per_step;
+            const double place = ab_min(ab_max(steps, 0), planet->air_rows - 1.001);
+            const int row = (int)place;
+            const double *at = planet->air_table + 2 * row;
+            s->log_density[i] = at[0] + (s->height_km[i] * per_step - row) * (at[2] - at[0]);
+            s->thermal_speed_km_s[i] = at[1] + (place - row) * (at[3] - at[1]);
         }
         return;
     }
-    const double per_km = 1 / planet->air_step_km;
+#endif
+    const double per_km = 1 / planet->scale_height_km;
     EACH_NODE(i) {
-        const double place = ab_min(ab_max(s->height_km[i] * per_km, 0), planet->air_rows - 1.001);
-        const int row = (int)place;
-        const double *at = planet->air_table + 2 * row;
-        s->log_density[i] = at[0] + (s->height_km[i] * per_km - row) * (at[2] - at[0]);
-        s->thermal_speed_km_s[i] = at[1] + (place - row) * (at[3] - at[1]);
+        s->log_density[i] = setting->log_density - s->height_km[i] * per_km;
+        s->thermal_speed_km_s[i] = planet->thermal_speed_km_s;
     }
 }
 

@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+#include "orbit/options.h"
+
 /* Osculating elements at apoapsis. */
 typedef struct {
     double apoapsis_radius_km, periapsis_radius_km, inclination_deg, raan_deg, aop_deg;
@@ -86,6 +88,25 @@ ab_site ab_periapsis_site(const ab_planet *planet, const ab_orbit *orbit, double
 ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_mps);
 double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit, double radius_km);
 
+/* What each part of the integrator's work is charged, in hundreds of instructions: its longest
+ * path on a Cortex-M7, as `aerobrake latency --target` finds it. The bound holds whatever these
+ * are. */
+#define AB_WORK_ORBIT 138  /* its start and its end */
+#define AB_WORK_SEGMENT 62 /* its plan, its first guess and its sums */
+#define AB_WORK_SWEEP 81   /* of a segment's nodes */
+#define AB_WORK_FIELD 252  /* the harmonics and the Sun, in a sweep that renews them */
+#define AB_WORK_AIR 23     /* the drag, in a sweep through the air */
+
+/* ab_propagate, or with `drag` NULL ab_propagate_coarse, taking its work from `work_left`. No part
+ * is begun once that is down to 0, and the status is then AB_STATUS_INVALID. */
+void ab_propagate_within(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                         double time_s, int32_t *work_left, ab_pass *pass);
+
+/* Amend a flown pass for more drag (or less), taken as an impulse at periapsis. */
+void ab_add_drag(const ab_planet *planet, double delta_v_mps, ab_pass *pass);
+
+#if !AB_ON_BOARD
+
 /* Fly from the apoapsis at `time_s` to the next. Every number in the result is finite. */
 void ab_propagate(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                   double time_s, ab_pass *pass);
@@ -103,9 +124,6 @@ typedef struct {
 void ab_propagate_path(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                        double time_s, ab_pass *pass, ab_path *path);
 
-/* Amend a flown pass for more drag (or less), taken as an impulse at periapsis. */
-void ab_add_drag(const ab_planet *planet, double delta_v_mps, ab_pass *pass);
-
 /* ab_propagate in vacuum and to first order, for looking several passes ahead at a fraction of the
  * cost. It fills `next`, `duration_s`, `periapsis_altitude_km` and `status`. */
 void ab_propagate_coarse(const ab_planet *planet, const ab_orbit *orbit, double time_s,
@@ -120,5 +138,7 @@ typedef struct {
 int32_t ab_trace(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                  double anomaly_rad, double time_s, ab_pass *pass, ab_state *states,
                  int32_t capacity);
+
+#endif
 
 #endif

@@ -23,7 +23,7 @@ static double peak_k(const ab_panel *panel, const ab_heating *heating, double fa
     const double radiance = 2 * panel->emissivity * STEFAN_BOLTZMANN_W_M2_K4 * per_capacity;
     const double rest = panel->rest_temperature_k, sky = radiance * rest * rest * rest * rest;
     double kelvin = rest, peak = rest;
-    for (int32_t step = 0; step < heating->count; step++) {
+    for (int32_t step = 0; step < heating->count; step++) { /* at most BELL_STEPS on board */
         const double cooling = radiance * kelvin * (kelvin * kelvin);
         kelvin +=
             (gain * heating->heat_rate_w_cm2[step] + sky - cooling * kelvin) / (1 + 2 * cooling);
@@ -32,9 +32,11 @@ static double peak_k(const ab_panel *panel, const ab_heating *heating, double fa
     return peak;
 }
 
+#if !AB_ON_BOARD
 double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double factor) {
     return peak_k(panel, heating, factor) - ZERO_C_K;
 }
+#endif
 
 /* The rise goes as a power of the heating, between 1/4 and 1: the secant method, in logarithms. */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c) {

@@ -27,8 +27,10 @@ typedef struct {
 /* The bell curve of a pass's peak heat rate and its width. */
 void ab_bell_heating(const ab_pass *pass, ab_heating *heating);
 
+#if !AB_ON_BOARD
 /* With `factor` times that heating. */
 double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double factor);
+#endif
 
 /* The heating over that of the same shape which would just reach `limit_c`. */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c);

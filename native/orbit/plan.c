@@ -41,10 +41,8 @@
 #define NARROWING 0.8       /* of a segment that holds more */
 #define MOST_NARROWINGS 32  /* they leave 8e-4 of its width */
 
-/* How far above `height_km` the air still matters to a pass at that height. */
-static double air_depth_km(const ab_planet *planet, double height_km) {
-    if (!planet->air_table)
-        return AIR_DEPTH * planet->scale_height_km;
+#if !AB_ON_BOARD
+static double table_depth_km(const ab_planet *planet, double height_km) {
     const int last = planet->air_rows - 1;
     const int from = (int)ab_min(ab_max(height_km / planet->air_step_km, 0), last);
     const double thin = planet->air_table[2 * from] - AIR_DEPTH;
@@ -53,6 +51,17 @@ static double air_depth_km(const ab_planet *planet, double height_km) {
         if (stride <= last - row && planet->air_table[2 * (row + stride)] > thin)
             row += stride;
     return row == last ? HUGE_VAL : (row + 1 - from) * planet->air_step_km;
+}
+#endif
+
+/* How far above its lowest point the air still matters to a pass. */
+static double air_depth_km(const ab_planet *planet, double lowest_km) {
+#if !AB_ON_BOARD
+    if (planet->air_table)
+        return table_depth_km(planet, lowest_km - planet->polar_radius_km);
+#endif
+    (void)lowest_km;
+    return AIR_DEPTH * planet->scale_height_km;
 }
 
 /* The true anomaly at which the ellipse climbs through a radius: 0 or pi if it never does. */
@@ -66,7 +75,7 @@ static double ceiling_km(const ab_planet *planet, const ab_conic *now) {
     const double equator_km = planet->equatorial_radius_km;
     const double lowest_km =
         ab_max(now->semi_latus_km / (1 + now->e), equator_km * LOWEST_PASS_RADII);
-    const double depth_km = air_depth_km(planet, lowest_km - planet->polar_radius_km);
+    const double depth_km = air_depth_km(planet, lowest_km);
     const double reach_rad = sqrt(2 * depth_km * (1 + now->e) / (now->e * lowest_km));
     return lowest_km + depth_km + (equator_km - planet->polar_radius_km) * ab_min(reach_rad, 1);
 }
@@ -98,6 +107,7 @@ static double clear_of_apoapsis(const ab_conic *now, double width_rad) {
                   now->anomaly_rad < 0 ? reach_rad : reach_rad / (1 + SINGULARITY_WIDTHS));
 }
 
+#if !AB_ON_BOARD
 /* Degree n fades as (R / r)^n and has n waves in a turn: drop what has faded, resolve the rest. */
 static void fit_to_field(const ab_planet *planet, const ab_conic *now, ab_segment *s) {
     for (int tries = 0; tries < MOST_NARROWINGS; tries++, s->width_rad *= NARROWING) {
@@ -111,6 +121,7 @@ static void fit_to_field(const ab_planet *planet, const ab_conic *now, ab_segmen
             return;
     }
 }
+#endif
 
 void ab_plan(const ab_planet *planet, const ab_conic *now, ab_progress *so_far, ab_segment *s) {
     const double to_edge_rad = next_edge_rad(planet, now, so_far, s) - now->anomaly_rad;
@@ -119,12 +130,14 @@ void ab_plan(const ab_planet *planet, const ab_conic *now, ab_progress *so_far, 
         most_rad = clear_of_apoapsis(now, most_rad);
     if (s->in_air && to_edge_rad > AIR_WIDTH_RAD)
         most_rad = ab_min(most_rad, ab_min(OVER_HALF * to_edge_rad, AIR_WIDTH_RAD));
-    if (s->in_air && planet->air_table) /* its kinks hide from the error estimate */
+    if (!AB_ON_BOARD && s->in_air && planet->air_table) /* its kinks hide from the error estimate */
         most_rad = ab_min(most_rad, TABLE_WIDTH_RAD + TABLE_WIDENING * fabs(now->anomaly_rad));
     s->width_rad = ab_max(ab_min(to_edge_rad, most_rad), -most_rad);
     s->degree = planet->gravity_degree;
+#if !AB_ON_BOARD
     if (s->degree > AB_BUILT_IN_DEGREE)
         fit_to_field(planet, now, s);
+#endif
     const double per_periapsis_km = (1 + now->e) * s->start[AB_U0];
     const double per_apoapsis_km = ab_max(1 - now->e, LEAST_TOLERANCE_GAP) * s->start[AB_U0];
     s->tolerance_per_km = ab_min(APOAPSIS_TOLERANCE_KM * per_apoapsis_km * per_apoapsis_km,

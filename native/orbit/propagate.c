@@ -12,14 +12,16 @@
 #define MAX_TIME_S 1e11
 #define MAX_SEGMENTS 400
 #define GROWTH 2.5 /* of the widest segment allowed, after one that succeeded */
-#define TRACE_WIDTH_RAD 0.1
+#define WIDEST_RAD 3.5
 
-/* What to keep on the way; either pointer may be NULL. */
-typedef struct {
-    ab_state *states;
-    int32_t count, capacity;
-    ab_path *path;
-} track;
+#if AB_ON_BOARD
+struct track;
+#define keep_start(planet, s, trace) (void)(trace)
+#define keep_segment(planet, s, trace) (void)(trace)
+#define widest_segment_rad(trace) WIDEST_RAD
+#else
+#include "orbit/ground.h"
+#endif
 
 static bool within(double x, double low, double high) { return x >= low && x <= high; }
 
@@ -38,10 +40,11 @@ static bool drag_is_valid(const ab_drag *drag) {
 
 /* Enough to keep every index in range. Other nonsense shows as a segment that will not converge. */
 static bool planet_is_valid(const ab_planet *planet) {
-    const int most = planet->high_degree_terms ? AB_MAX_DEGREE : AB_BUILT_IN_DEGREE;
+    const int most = !AB_ON_BOARD && planet->high_degree_terms ? AB_MAX_DEGREE : AB_BUILT_IN_DEGREE;
     return planet->mu_km3_s2 > 0 && within(planet->equatorial_radius_km, 1, 1e6) &&
            within(planet->gravity_degree, 0, most) &&
-           (planet->air_table ? planet->air_rows >= 2 : planet->scale_height_km > 0);
+           (!AB_ON_BOARD && planet->air_table ? planet->air_rows >= 2
+                                              : planet->scale_height_km > 0);
 }
 
 static ab_status classify(const ab_planet *planet, const ab_orbit *orbit) {
@@ -109,76 +112,59 @@ static void close_on_apoapsis(ab_segment *s, double to_go_rad) {
     s->start_rad += step_rad;
 }
 
-/* A state replaces any that are not earlier, which a step back from an overshoot leaves behind. */
-static void keep(track *trace, ab_state state) {
-    while (trace->count > 0 && (trace->count == trace->capacity ||
-                                trace->states[trace->count - 1].elapsed_s >= state.elapsed_s))
-        trace->count--;
-    if (trace->count < trace->capacity)
-        trace->states[trace->count++] = state;
+/* One orbit under way. */
+typedef struct {
+    ab_segment segment;
+    ab_setting setting;
+    ab_progress so_far;
+    ab_conic now;
+    struct track *trace;
+} journey;
+
+/* Tries the next segment. Returns whether the orbit has ended, with its status set. */
+AB_OUTLINED bool fly_segment(journey *way, ab_pass *pass) {
+    const ab_planet *planet = way->setting.planet;
+    ab_segment *s = &way->segment;
+    ab_progress *so_far = &way->so_far;
+    s->work_left -= AB_WORK_SEGMENT;
+    ab_plan(planet, &way->now, so_far, s);
+    ab_solve_segment(&way->setting, s);
+    if (s->work_left <= 0) {
+        pass->status = AB_STATUS_INVALID;
+        return true;
+    }
+    bool past_periapsis = so_far->past_periapsis;
+    const double anomaly_rad = end_anomaly_rad(s, &past_periapsis);
+    /* A step back from an overshoot would undo the elements, but not the peaks met there. */
+    if (!s->accurate || (s->in_air && anomaly_rad > AB_PI + closing_rad(s))) {
+        so_far->max_width_rad = 0.5 * fabs(s->width_rad);
+        return false;
+    }
+    so_far->max_width_rad = ab_min(GROWTH * so_far->max_width_rad, widest_segment_rad(way->trace));
+    so_far->past_periapsis = past_periapsis;
+    if (s->in_air || s->coarse)
+        ab_tally(s, pass);
+    keep_segment(planet, s, way->trace);
+    advance(s);
+    way->now = conic_of(s, anomaly_rad);
+    const double to_go_rad = AB_PI - anomaly_rad;
+    /* At half the circular speed there is no way back up, and theta makes a poor clock. */
+    if (pass->periapsis_altitude_km <= 0 || way->now.semi_latus_km < planet->polar_radius_km / 4)
+        pass->status = AB_STATUS_IMPACT;
+    else if (way->now.e >= 1 && past_periapsis)
+        pass->status = AB_STATUS_ESCAPE;
+    else if (fabs(to_go_rad) <= closing_rad(s))
+        close_on_apoapsis(s, to_go_rad);
+    else
+        return false;
+    return true;
 }
 
-static void keep_nodes(const ab_planet *planet, const ab_segment *s, track *trace) {
-    for (int i = 0; i < AB_NODES; i++) {
-        double element[AB_ELEMENTS];
-        for (int k = 0; k < AB_ELEMENTS; k++)
-            element[k] = s->element[k][i];
-        keep(trace, ab_state_of(planet, element, s->start_rad + s->width_rad * RADAU_NODE[i]));
-    }
-}
-
-static void keep_path(const ab_segment *s, ab_path *path) {
-    if (s->width_rad <= 0 || path->count + AB_NODES > AB_PATH_NODES)
-        return;
-    for (int i = 0; i < AB_NODES; i++, path->count++) {
-        const ab_axes at =
-            ab_axes_at(s->element[AB_QW][i], s->element[AB_QX][i], s->element[AB_QY][i],
-                       s->element[AB_QZ][i], (ab_angle){s->cos[i], s->sin[i]});
-        path->elapsed_s[path->count] = s->element[AB_ELAPSED][i];
-        path->height_km[path->count] = s->height_km[i];
-        path->airspeed_km_s[path->count] = s->airspeed_km_s[i];
-        path->sin_latitude[path->count] = at.radial.z;
-    }
-}
-
-static ab_status fly_segments(const ab_setting *setting, ab_segment *s, ab_pass *pass,
-                              track *trace) {
-    const ab_planet *planet = setting->planet;
-    const double widest_rad = trace->states ? TRACE_WIDTH_RAD : 3.5;
-    ab_progress so_far = {.max_width_rad = widest_rad, .past_periapsis = s->start_rad > 0};
-    ab_conic now = conic_of(s, s->start_rad);
-    for (int count = 0; count < MAX_SEGMENTS; count++) {
-        ab_plan(planet, &now, &so_far, s);
-        ab_solve_segment(setting, s);
-        bool past_periapsis = so_far.past_periapsis;
-        const double anomaly_rad = end_anomaly_rad(s, &past_periapsis);
-        /* A step back from an overshoot would undo the elements, but not the peaks met there. */
-        if (!s->accurate || (s->in_air && anomaly_rad > AB_PI + closing_rad(s))) {
-            so_far.max_width_rad = 0.5 * fabs(s->width_rad);
-            continue;
-        }
-        so_far.max_width_rad = ab_min(GROWTH * so_far.max_width_rad, widest_rad);
-        so_far.past_periapsis = past_periapsis;
-        if (s->in_air || s->coarse)
-            ab_tally(s, pass);
-        if (trace->states)
-            keep_nodes(planet, s, trace);
-        if (trace->path && s->in_air)
-            keep_path(s, trace->path);
-        advance(s);
-        now = conic_of(s, anomaly_rad);
-        /* At half the circular speed there is no way back up, and theta makes a poor clock. */
-        if (pass->periapsis_altitude_km <= 0 || now.semi_latus_km < planet->polar_radius_km / 4)
-            return AB_STATUS_IMPACT;
-        if (now.e >= 1 && so_far.past_periapsis)
-            return AB_STATUS_ESCAPE;
-        const double to_go_rad = AB_PI - now.anomaly_rad;
-        if (fabs(to_go_rad) <= closing_rad(s)) {
-            close_on_apoapsis(s, to_go_rad);
-            return AB_STATUS_OK;
-        }
-    }
-    return now.e < 2 * MIN_ECCENTRICITY ? AB_STATUS_CIRCULAR : AB_STATUS_INVALID;
+static void fly_segments(journey *way, ab_pass *pass) {
+    for (int count = 0; count < MAX_SEGMENTS; count++)
+        if (fly_segment(way, pass))
+            return;
+    pass->status = way->now.e < 2 * MIN_ECCENTRICITY ? AB_STATUS_CIRCULAR : AB_STATUS_INVALID;
 }
 
 static bool is_finite(const ab_pass *pass) {
@@ -189,72 +175,95 @@ static bool is_finite(const ab_pass *pass) {
                     pass->centroid_s + pass->width_s);
 }
 
-static void begin(const ab_orbit *orbit, double anomaly_rad, bool coarse, ab_segment *s) {
-    ab_elements_of(orbit, s->start);
-    s->start_rad = anomaly_rad;
-    s->coarse = coarse;
-    s->in_air = false;
-}
-
 static void fly_ellipse(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
-                        double anomaly_rad, double time_s, ab_pass *pass, track *trace) {
-    ab_setting setting;
-    ab_segment s;
-    ab_set_up(planet, drag, orbit, time_s, &setting);
-    begin(orbit, anomaly_rad, !drag, &s);
-    if (trace->states)
-        keep(trace, ab_state_of(planet, s.start, s.start_rad));
-    pass->status = fly_segments(&setting, &s, pass, trace);
-    pass->duration_s = s.start[AB_ELAPSED];
+                        double time_s, journey *way, ab_pass *pass) {
+    ab_segment *s = &way->segment;
+    ab_set_up(planet, drag, orbit, time_s, &way->setting);
+    ab_elements_of(orbit, s->start);
+    s->coarse = !drag;
+    s->in_air = false;
+    way->so_far = (ab_progress){.max_width_rad = widest_segment_rad(way->trace),
+                                .past_periapsis = s->start_rad > 0};
+    way->now = conic_of(s, s->start_rad);
+    keep_start(planet, s, way->trace);
+    fly_segments(way, pass);
+    pass->duration_s = s->start[AB_ELAPSED];
     ab_finish_tally(pass);
     if (pass->status != AB_STATUS_OK)
         return;
-    if (trace->states)
-        keep(trace, ab_state_of(planet, s.start, s.start_rad));
-    pass->next = ab_orbit_of(s.start, orbit->raan_deg);
+    keep_start(planet, s, way->trace);
+    pass->next = ab_orbit_of(s->start, orbit->raan_deg);
     const ab_status next = classify(planet, &pass->next);
     if (next != AB_STATUS_IMPACT) /* that is for the next orbit to meet */
-        pass->status = next;
+        pass->status = (int32_t)next;
 }
 
+static const ab_pass INVALID_PASS = {.status = AB_STATUS_INVALID};
+
 /* A NULL `drag` asks for a coarse pass. */
-static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
-                   double anomaly_rad, double time_s, track *trace) {
-    const ab_pass invalid = {.status = AB_STATUS_INVALID};
+AB_OUTLINED ab_pass fly_orbit(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                              double anomaly_rad, double time_s, struct track *trace,
+                              int32_t *work_left) {
+    *work_left -= AB_WORK_ORBIT;
     if (!planet_is_valid(planet) || !orbit_is_valid(orbit) || (drag && !drag_is_valid(drag)) ||
-        !within(time_s, -MAX_TIME_S, MAX_TIME_S) || !within(anomaly_rad, -AB_PI, AB_PI))
-        return invalid;
-    ab_pass pass = {
-        .next = *orbit, .periapsis_altitude_km = HUGE_VAL, .status = classify(planet, orbit)};
-    if (pass.status == AB_STATUS_OK)
-        fly_ellipse(planet, drag, orbit, anomaly_rad, time_s, &pass, trace);
+        !within(time_s, -MAX_TIME_S, MAX_TIME_S))
+        return INVALID_PASS;
+    ab_pass pass = {.next = *orbit,
+                    .periapsis_altitude_km = HUGE_VAL,
+                    .status = (int32_t)classify(planet, orbit)};
+    if (pass.status == AB_STATUS_OK) {
+        journey way;
+        way.trace = trace;
+        way.segment.start_rad = anomaly_rad;
+        way.segment.work_left = *work_left;
+        fly_ellipse(planet, drag, orbit, time_s, &way, &pass);
+        *work_left = way.segment.work_left;
+    }
     if (pass.status == AB_STATUS_IMPACT)
         pass.periapsis_altitude_km = 0;
     else if (pass.periapsis_altitude_km == HUGE_VAL) /* no pass was flown */
         pass.periapsis_altitude_km = ab_periapsis_site(planet, orbit, time_s).altitude_km;
-    return is_finite(&pass) ? pass : invalid;
+    return is_finite(&pass) ? pass : INVALID_PASS;
+}
+
+void ab_propagate_within(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                         double time_s, int32_t *work_left, ab_pass *pass) {
+    *pass = *work_left > 0 ? fly_orbit(planet, drag, orbit, -AB_PI, time_s, NULL, work_left)
+                           : INVALID_PASS;
+}
+
+#if !AB_ON_BOARD
+
+static ab_pass fly(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
+                   double anomaly_rad, double time_s, struct track *trace) {
+    int32_t unlimited = INT32_MAX;
+    return fly_orbit(planet, drag, orbit, anomaly_rad, time_s, trace, &unlimited);
 }
 
 void ab_propagate(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                   double time_s, ab_pass *pass) {
-    *pass = fly(planet, drag, orbit, -AB_PI, time_s, &(track){0});
+    *pass = fly(planet, drag, orbit, -AB_PI, time_s, NULL);
 }
 
 void ab_propagate_path(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                        double time_s, ab_pass *pass, ab_path *path) {
     path->count = 0;
-    *pass = fly(planet, drag, orbit, -AB_PI, time_s, &(track){.path = path});
+    *pass = fly(planet, drag, orbit, -AB_PI, time_s, &(struct track){.path = path});
 }
 
 void ab_propagate_coarse(const ab_planet *planet, const ab_orbit *orbit, double time_s,
                          ab_pass *pass) {
-    *pass = fly(planet, NULL, orbit, -AB_PI, time_s, &(track){0});
+    *pass = fly(planet, NULL, orbit, -AB_PI, time_s, NULL);
 }
 
 int32_t ab_trace(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                  double anomaly_rad, double time_s, ab_pass *pass, ab_state *states,
                  int32_t capacity) {
-    track trace = {states, 0, capacity, NULL};
-    *pass = fly(planet, drag, orbit, anomaly_rad, time_s, &trace);
+    struct track trace = {states, 0, capacity, NULL};
+    *pass = within(anomaly_rad, -AB_PI, AB_PI)
+                ? fly(planet, drag, orbit, anomaly_rad, time_s, &trace)
+                : INVALID_PASS;
     return trace.count;
 }
+
+#endif

@@ -61,12 +61,12 @@ AB_INLINE void find_rates(const ab_planet *planet, const ab_motion *m, const ab_
 AB_INLINE void integrate(ab_segment *s, int first, int count) {
     EACH_NODE(i) {
         double sum[AB_ELEMENTS];
-        for (int k = 0; k < count; k++)
+        for (int k = 0; k < count; k++) /* at most AB_ELAPSED */
             sum[k] = 0;
         for (int j = 0; j < AB_NODES; j++)
-            for (int k = 0; k < count; k++)
+            for (int k = 0; k < count; k++) /* at most AB_ELAPSED */
                 sum[k] += RADAU_INTEGRAL[j][i] * s->rate[first + k][j];
-        for (int k = 0; k < count; k++)
+        for (int k = 0; k < count; k++) /* at most AB_ELAPSED */
             s->element[first + k][i] = s->start[first + k] + sum[k];
     }
 }
@@ -79,9 +79,12 @@ AB_INLINE void find_times(const ab_planet *planet, const ab_motion *m, ab_segmen
     integrate(s, AB_ELAPSED, 1);
 }
 
+#if AB_NODES != 16
+#error "the folds below are for 16 nodes"
+#endif
+
 /* Folded in halves, since a compiler may not reorder a running sum. */
 AB_INLINE double total(const ab_lanes x) {
-    _Static_assert(AB_NODES == 16, "the folds below are for 16 nodes");
     double half[8], quarter[4];
     for (int i = 0; i < 8; i++)
         half[i] = x[i] + x[i + 8];
@@ -90,30 +93,41 @@ AB_INLINE double total(const ab_lanes x) {
     return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
 }
 
-/* One sweep. It returns how far the elements moved, in 1/km, averaged over the nodes. */
-AB_INLINE double sweep(const ab_setting *setting, ab_segment *s, bool renew_field) {
+AB_OUTLINED void renew_field(const ab_setting *setting, const ab_motion *m, ab_segment *s) {
     const ab_planet *planet = setting->planet;
-    _Alignas(64) ab_motion m;
-    _Alignas(64) ab_push push;
-    _Alignas(64) ab_lanes before[3], moved;
+    s->work_left -= AB_WORK_FIELD;
+    find_times(planet, m, s);
+    if (planet->sun_mu_km3_s2 > 0)
+        set_sun(setting, m, s);
+    else
+        EACH_NODE(i) s->field.radial[i] = s->field.transverse[i] = s->field.normal[i] = 0;
+    if (s->degree > 0)
+        add_harmonics(setting, m, s);
+    if (planet->has_zonals && !s->coarse)
+        add_zonals(planet, m, s);
+}
+
+AB_OUTLINED void add_air(const ab_setting *setting, const ab_motion *m, ab_segment *s,
+                         ab_push *push) {
+    s->work_left -= AB_WORK_AIR;
+    find_heights(setting, m, s);
+    find_air(setting, s);
+    add_drag(setting, m, s, push);
+}
+
+/* One sweep. It returns how far the elements moved, in 1/km, averaged over the nodes. */
+AB_OUTLINED double sweep(const ab_setting *setting, ab_segment *s, bool stale_field) {
+    const ab_planet *planet = setting->planet;
+    AB_ALIGNED ab_motion m;
+    AB_ALIGNED ab_push push;
+    AB_ALIGNED ab_lanes before[3], moved;
+    s->work_left -= AB_WORK_SWEEP;
     locate(s, &m);
-    if (renew_field) {
-        find_times(planet, &m, s);
-        if (planet->sun_mu_km3_s2 > 0)
-            set_sun(setting, &m, s);
-        else
-            EACH_NODE(i) s->field.radial[i] = s->field.transverse[i] = s->field.normal[i] = 0;
-        if (s->degree > 0)
-            add_harmonics(setting, &m, s);
-        if (planet->has_zonals && !s->coarse)
-            add_zonals(planet, &m, s);
-    }
+    if (stale_field)
+        renew_field(setting, &m, s);
     set_j2(planet, &m, &s->field, &push);
-    if (s->in_air) {
-        find_heights(setting, &m, s);
-        find_air(setting, s);
-        add_drag(setting, &m, s, &push);
-    }
+    if (s->in_air)
+        add_air(setting, &m, s, &push);
     find_rates(planet, &m, &push, s);
     EACH_NODE(i) {
         before[AB_U0][i] = s->element[AB_U0][i];
@@ -132,7 +146,7 @@ AB_INLINE double sweep(const ab_setting *setting, ab_segment *s, bool renew_fiel
  * last Legendre coefficients give the error of interpolation; that of the sum is below its square.
  */
 AB_INLINE bool sum_drag(ab_segment *s) {
-    _Alignas(64) ab_lanes heat, drag, even, odd;
+    AB_ALIGNED ab_lanes heat, drag, even, odd;
     EACH_NODE(i) {
         const double dt = s->rate[AB_ELAPSED][i], weight = RADAU_INTEGRAL[i][AB_LAST];
         heat[i] =
@@ -149,6 +163,16 @@ AB_INLINE bool sum_drag(ab_segment *s) {
            (tail < MOST_TAIL_SHARE * whole && tail * tail < MOST_SQUARED_TAIL_KM_S * whole);
 }
 
+AB_OUTLINED void finish(const ab_setting *setting, ab_segment *s) {
+    AB_ALIGNED ab_motion m;
+    locate(s, &m);
+    find_times(setting->planet, &m, s);
+    if (s->in_air)
+        s->accurate = sum_drag(s) && s->accurate;
+    else if (s->coarse)
+        find_heights(setting, &m, s);
+}
+
 AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s) {
     const bool has_field = s->degree > 0 || setting->planet->sun_mu_km3_s2 > 0;
     EACH_NODE(i) {
@@ -161,7 +185,7 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
     }
     s->accurate = false;
     double last = 0, tolerance = s->tolerance_per_km;
-    for (int count = 0; count < MAX_SWEEPS && !s->accurate; count++) {
+    for (int count = 0; count < MAX_SWEEPS && !s->accurate && s->work_left > 0; count++) {
         const bool stale = count == 0 || (!s->coarse && last * FIELD_COUPLING > tolerance);
         const double change = sweep(setting, s, has_field && stale);
         if (count > 0) {
@@ -175,13 +199,7 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
         }
         last = change;
     }
-    _Alignas(64) ab_motion m;
-    locate(s, &m);
-    find_times(setting->planet, &m, s);
-    if (s->in_air)
-        s->accurate = sum_drag(s) && s->accurate;
-    else if (s->coarse)
-        find_heights(setting, &m, s);
+    finish(setting, s);
 }
 
 AB_FUSED_VARIANTS(solve_on, solve, (const ab_setting *restrict setting, ab_segment *restrict s),

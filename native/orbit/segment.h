@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     /* At the nodes. */
-    _Alignas(64) ab_lanes cos, sin; /* of theta */
+    AB_ALIGNED ab_lanes cos, sin; /* of theta */
     ab_lanes element[AB_ELEMENTS];
     ab_lanes rate[AB_ELEMENTS]; /* of the elements, in a whole segment's width of theta */
     ab_push field;              /* of the harmonics beyond J2 and of the Sun */
@@ -39,6 +39,7 @@ typedef struct {
     int degree;
     bool in_air;
     bool coarse; /* two sweeps and no more */
+    int32_t work_left;
 
     /* The result. */
     bool accurate;

@@ -10,6 +10,7 @@
 #define AB_VARIANTS_H
 
 #include "orbit/isa.h"
+#include "orbit/options.h"
 
 #define AB_UNWRAP(...) __VA_ARGS__
 
@@ -19,6 +20,15 @@
 #else
 
 #define AB_INLINE static inline
+#define AB_ALIGNED
+
+/* It stays a function, with its own frame and its own count of instructions. */
+#ifdef __GNUC__
+#define AB_OUTLINED static __attribute__((noinline))
+#else
+#define AB_OUTLINED static
+#endif
+
 #define AB_STAMP(name, kernel, parameters, arguments, options)                                     \
     static void name(int isa, AB_UNWRAP parameters) {                                              \
         (void)isa;                                                                                 \
@@ -34,7 +44,9 @@
 
 /* Put before a short loop over independent lanes: unrolled first, it would no longer be vectorised.
  */
-#if defined(__clang__)
+#if AB_ON_BOARD
+#define AB_LANES
+#elif defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed" /* as under the sanitizers */
 #define AB_LANES _Pragma("clang loop unroll(disable) vectorize(assume_safety)")
 #elif defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__))

@@ -4,6 +4,8 @@
 #define AB_X86_H
 
 #define AB_INLINE static inline __attribute__((always_inline))
+#define AB_OUTLINED AB_INLINE
+#define AB_ALIGNED __attribute__((aligned(64)))
 
 #ifdef __clang__
 #define AB_FUSE min_vector_width(512)

@@ -80,26 +80,16 @@ void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const flo
 }
 
 ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,
-                     const ab_network *policy, const ab_network *surrogate, uint64_t seed,
+                     const ab_networks *networks, const ab_briefing *briefing, uint64_t seed,
                      uint64_t number) {
-    float features[AB_FEATURES], scores[AB_MAX_ACTIONS];
-    float rows[AB_MAX_ACTIONS * AB_SURROGATE_INPUTS] = {0};
-    float predictions[AB_MAX_ACTIONS * AB_SURROGATE_OUTPUTS];
-    const bool screened = policy != NULL && surrogate != NULL && config->guard;
     ab_case truth;
     ab_flight_state flight;
     ab_world_start(world, seed, number, &truth);
-    ab_flight_start(config, &truth.briefing, &flight);
+    ab_flight_start(config, briefing != NULL ? briefing : &truth.briefing, &flight);
     while (truth.score.outcome == AB_OUTCOME_FLYING) {
         ab_decision decision;
         ab_record record;
-        ab_flight_observe(config, &flight, &truth.sensors, features, screened ? rows : NULL);
-        if (policy != NULL)
-            ab_network_run(policy, features, 1, scores);
-        if (screened)
-            ab_network_run(surrogate, rows, config->action_count, predictions);
-        ab_flight_decide(config, &flight, policy != NULL ? scores : NULL, screened ? rows : NULL,
-                         screened ? predictions : NULL, &decision);
+        ab_model_decide(config, &flight, networks, &truth.sensors, &decision);
         ab_world_step(world, &truth, &decision, &record);
     }
     return truth.score;

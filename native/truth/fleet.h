@@ -2,6 +2,7 @@
 #ifndef AB_FLEET_H
 #define AB_FLEET_H
 
+#include "flight/model.h"
 #include "truth/world.h"
 
 typedef struct {
@@ -41,10 +42,10 @@ void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number);
 /* Step members `first` to `last` - 1 on a row of `scores` each, or on the corridor law if NULL. */
 void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *scores);
 
-/* Fly one case from its start to its end, with no faults and no commands. With `policy` NULL the
- * corridor law flies, and with `surrogate` NULL the guard screens without one. */
+/* Fly one case from its start to its end, with no faults and no commands. With `networks` NULL the
+ * corridor law flies, and with `briefing` NULL the flight side is given the case's own. */
 ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,
-                     const ab_network *policy, const ab_network *surrogate, uint64_t seed,
+                     const ab_networks *networks, const ab_briefing *briefing, uint64_t seed,
                      uint64_t number);
 
 #endif

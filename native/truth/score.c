@@ -15,6 +15,7 @@ static double chance_over(double load, const ab_air *air) {
 }
 
 static void find_heating(const ab_pass *pass, const ab_samples *samples, ab_heating *heating) {
+    /* cppcheck-suppress ctuuninitvar ; the count is always set */
     if (samples->count == 0) {
         ab_bell_heating(pass, heating);
         return;

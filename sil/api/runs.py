@@ -1,7 +1,7 @@
 """Fly a campaign, and read one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ground.scenario import Scenario
 from ground.scenario.loading import Settings, settings_of
+from sil.bench.link import LinkSettings
 from sil.campaign import Workers
 from sil.campaign.request import Request, finish_run, start_run
 from sil.report.page import write_report
@@ -73,8 +74,12 @@ def run(
     backend: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    target: str | None = None,
     flight: str | None = None,
     keys: str | Path | None = None,
+    timeout_s: float | None = None,
+    max_packet_bytes: int = LinkSettings.max_packet_bytes,
+    baud: int = LinkSettings.baud,
     out: str | Path | None = None,
     report: bool = True,
 ) -> RunResults:
@@ -90,7 +95,9 @@ def run(
         backend: "native" or "onnxruntime". By default the first, if it can run the models.
         workers: By default, one for each core.
         scheduler: The address of a Dask cluster to fly on.
-        flight: The address of a running `python -m flightsw`, and `keys` its CURVE keys.
+        target: The processor on which the exported C flies, in place of the Python executive.
+        flight: The address of a running flight side, and `keys` its CURVE keys.
+        timeout_s: With `max_packet_bytes` and `baud`, what the link allows.
         out: A new or empty folder. By default, one under `runs/`.
         report: Whether to write report.html.
 
@@ -99,6 +106,7 @@ def run(
         Stopped: If it was interrupted, or the disk or the cluster failed. `resume` finishes it.
     """
     request = request_of(scenario, cases, seed, guidance, guard, settings, faults, backend)
+    request = replace(request, target=target, link=LinkSettings(timeout_s, max_packet_bytes, baud))
     pool = Workers(workers, scheduler, flight, path_of(keys))
     return _finished(start_run(path_of(out), request, pool), report)
 

@@ -1,6 +1,6 @@
 """What the harness is given, and what it gives back for one case."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,9 +14,23 @@ from flightsw.sockets import checked_address
 from ground.models.guidance import Guidance, model_folder
 from ground.scenario import Scenario
 from ground.scenario.operations import FAULTS, Fault
+from sil.bench.link import LinkSettings
+from sil.bench.stream_end import SOCKET, host_and_port, is_stream
+from sil.target.program import Program
+from sil.target.toolchains import TARGETS
 
 RESTARTING_FAULTS = frozenset({"reboot", "hang"})
-PLANTED_FAULTS = frozenset({"hang", "bad-policy", "bit-flip"})  # these act inside the executive
+PLANTED_FAULTS = frozenset({"hang", "bad-policy", "bit-flip", "state-upset"})  # from inside
+
+
+@dataclass(frozen=True)
+class Side:
+    """What a compiled flight side holds, and which of that is not what was asked for."""
+
+    name: str
+    config_checksum: str
+    hashes: dict[str, str]  # the SHA-256 of each ONNX file that it was made from
+    foreign: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,9 @@ class Setup:
     backend: str = "onnxruntime"
     flight: str | None = None  # the address of an executive that is already running
     keys: Path | None = None
+    target: str | None = None  # the processor on which the exported C flies, in place of Python
+    link: LinkSettings = field(default_factory=LinkSettings)
+    side: Side | None = None  # what must be found at `flight`
 
     def __post_init__(self) -> None:
         for name in self.faults:
@@ -41,14 +58,29 @@ class Setup:
         for command in self.scenario.commands:
             if command.model is not None:
                 _check_loadable(command.model)
-        if self.flight is not None:
+        if self.target is not None:
+            self._check_target()
+        if self.keys is not None and (self.flight is None or is_stream(self.flight)):
+            raise InputError(f"--keys {self.keys}: expected --flight tcp://HOST:PORT with it")
+        if self.flight is not None and not is_stream(self.flight):
             checked_address(self.flight, self.keys)
-            if restarting := sorted(self.fault_names & RESTARTING_FAULTS):
-                raise InputError(f"{restarting[0]} kills the flight process; expected no --flight")
+        elif self.flight is not None and self.flight.startswith(SOCKET):
+            host_and_port(self.flight)
         if self.keys is not None:
-            if self.flight is None:
-                raise InputError(f"--keys {self.keys}: expected --flight ADDRESS with it")
             read_keys(self.keys, "ground")
+
+    def _check_target(self) -> None:
+        if self.target not in TARGETS:
+            raise InputError(f"--target {self.target}: expected one of {', '.join(TARGETS)}")
+        if self.flight is not None:
+            raise InputError("--target builds a flight side of its own; expected no --flight")
+        if self.backend != "native":
+            raise InputError(f"--target {self.target} runs networks on the native back end alone")
+
+    @property
+    def program(self) -> Program:
+        """What a compiled flight side would hold to fly this."""
+        return Program(self.scenario, self.guidance, self.guard)
 
     @property
     def all_faults(self) -> list[Fault]:

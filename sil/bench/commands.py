@@ -5,10 +5,8 @@ from typing import Any
 from flightsw import packets
 from flightsw.binding import lib
 from flightsw.ccsds import Rejection
-from flightsw.model import read_model
-from ground.models.guidance import model_folder
 from ground.scenario.operations import Command
-from sil.bench.link import Link
+from sil.bench.flight_side import FlightSide
 
 _SWITCHES = {
     "inhibit-burns": (lib.AB_COMMAND_INHIBIT_BURNS, 1, 0),
@@ -24,14 +22,13 @@ def is_due(command: Command, score: Any) -> bool:
     return bool(score.passes + 1 >= command.at_pass)
 
 
-def send(command: Command, link: Link, briefing: Any) -> str:
+def send(command: Command, flight: FlightSide, briefing: Any) -> str:
     """Returns `accepted`, or the rejection. The truth's `briefing`, which scores the case,
     follows a new target or corridor only once the flight side has taken it."""
+    link = flight.link
     try:
         if command.model is not None:
-            folder = model_folder(command.model)
-            files = [read_model(folder / f"{kind}.onnx") for kind in ("policy", "surrogate")]
-            link.request(packets.LOAD_MODEL, [link.upload(data) for data in files])
+            flight.load_model(command.model)
         elif command.corridor_w_cm2 is not None:
             link.request(packets.COMMAND, (lib.AB_COMMAND_SET_CORRIDOR, *command.corridor_w_cm2))
             briefing.corridor_floor_w_cm2, briefing.corridor_top_w_cm2 = command.corridor_w_cm2
@@ -46,5 +43,5 @@ def send(command: Command, link: Link, briefing: Any) -> str:
         else:
             link.request(packets.COMMAND, _SWITCHES[command.name])
     except Rejection as rejection:
-        return f"rejected ({rejection.verdict}): {rejection}"
+        return f"rejected ({rejection.verdict}): {rejection}".removesuffix(": ")
     return "accepted"

@@ -7,8 +7,7 @@ import zmq
 
 from flightsw.keys import read_keys
 from flightsw.sockets import open_socket, send_frame
-
-WAIT_S = 0.25  # for an answer, before the request is sent again
+from sil.bench.link import WAIT_S
 
 
 def _lock(socket: zmq.Socket[bytes], folder: Path) -> None:
@@ -21,10 +20,15 @@ class GroundEnd:
     """A DEALER. It calls `on_silence` whenever a wait runs out, which may raise to give up."""
 
     def __init__(
-        self, address: str, keys: Path | None, on_silence: Callable[[], None] = lambda: None
+        self,
+        address: str,
+        keys: Path | None,
+        on_silence: Callable[[], None] = lambda: None,
+        wait_s: float = WAIT_S,
     ) -> None:
+        self.wait_s = wait_s
         self._socket = open_socket(zmq.DEALER, address, keys, _lock)
-        self._socket.rcvtimeo, self._socket.sndtimeo = round(WAIT_S * 1000), 0
+        self._socket.rcvtimeo, self._socket.sndtimeo = round(wait_s * 1000), 0
         self._on_silence = on_silence
 
     def send(self, data: bytes) -> None:

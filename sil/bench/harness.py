@@ -97,7 +97,9 @@ class Harness:
                 _, _, _, values, remark = script.exchange(*read())
             round_trip_us = (perf_counter() - began) * 1e6
             if values[-1]:
-                script.note("response", packets.NOTICES[values[-1]], remark.decode())
+                script.note(
+                    "response", packets.NOTICES[values[-1]], remark.decode(errors="replace")
+                )
             pack(decision_bytes, 0, *values[:-2])
             if step(world, truth, decision, records + passes):
                 timings.append((values[-2], round_trip_us))

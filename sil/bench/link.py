@@ -1,17 +1,43 @@
 """The ground's side of the lock step: number a request, and repeat it until it is answered."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from hashlib import sha256
 from itertools import count
 from typing import Any, Protocol
 
 from flightsw import packets
-from flightsw.ccsds import Kind, Packet, Rejection, decode
-from sil.bench.ground_end import WAIT_S
+from flightsw.ccsds import FEWEST_BYTES, MAX_BYTES, Kind, Packet, Rejection, decode
+from flightsw.errors import InputError
+from flightsw.streams import USUAL_BAUD
 
-# A deadline of 10 s, counted in tries and not by the clock so that a suspended run wakes unharmed.
+WAIT_S = 0.25  # for an answer, before the request is sent again
+# The deadline is counted in tries and not by the clock, so that a suspended run wakes unharmed.
 TRIES = 40
-PIECE_BYTES = 60_000
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    """They change no result."""
+
+    timeout_s: float | None = None
+    max_packet_bytes: int = MAX_BYTES
+    baud: int = USUAL_BAUD
+
+    def __post_init__(self) -> None:
+        for name, low, high in (
+            ("timeout_s", 0.001, 3600),
+            ("max_packet_bytes", FEWEST_BYTES, MAX_BYTES),
+            ("baud", 50, 10**8),
+        ):
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                raise InputError(
+                    f"--{name.replace('_', '-')} {value}: expected {low:,} to {high:,}"
+                )
+
+    @property
+    def wait_s(self) -> float:
+        return self.timeout_s or WAIT_S
 
 
 class LinkError(Exception):
@@ -26,8 +52,9 @@ class Wire(Protocol):
 
 
 class Link:
-    def __init__(self, wire: Wire, session: int) -> None:
-        self.wire = wire
+    def __init__(self, wire: Wire, session: int, wait_s: float = WAIT_S) -> None:
+        self.wire, self._wait_s = wire, wait_s
+        self.largest_bytes = MAX_BYTES
         self.tries = TRIES
         self.log: list[bytes] | None = None  # each request and its answer, once
         self._session, self._step = session, 0
@@ -38,7 +65,9 @@ class Link:
         return self.ask(self.number(kind, values, tail))
 
     def number(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> bytes:
-        """The packet of the next step."""
+        """The packet of the next step. Counts for which it has no room are sent ahead now."""
+        if kind is packets.SENSORS and kind.size + len(tail) > self.largest_bytes:
+            tail = self._send_ahead(tail)
         self._step += 1
         data = kind.encode(next(self._counts[kind]), self._session, self._step, values, tail)
         if self.log is not None:
@@ -61,16 +90,27 @@ class Link:
                 if self.log is not None:
                     self.log.append(received)
                 if kind is packets.ACKNOWLEDGEMENT and values[0]:
-                    raise Rejection(packets.VERDICTS[values[0]], tail.decode())
+                    raise Rejection(packets.VERDICTS[values[0]], tail.decode(errors="replace"))
                 return packet
-        raise LinkError(f"no answer from the flight side in {self.tries * WAIT_S:g} s")
+        raise LinkError(f"no answer from the flight side in {self.tries * self._wait_s:g} s")
 
     def upload(self, data: bytes | None) -> bytes:
         """Send a file up, and return the hash by which the flight side now knows it."""
         if data is None:
             return packets.NO_FILE
         digest = sha256(data).digest()
-        for offset in range(0, max(len(data), 1), PIECE_BYTES):
-            piece = data[offset : offset + PIECE_BYTES]
-            self.request(packets.UPLOAD, (digest, len(data), offset), piece)
+        room = self._room(packets.UPLOAD)
+        for offset in range(0, max(len(data), 1), room):
+            self.request(packets.UPLOAD, (digest, len(data), offset), data[offset : offset + room])
         return digest
+
+    def _send_ahead(self, counts: bytes) -> bytes:
+        """Gives those that are left for the sensors' own packet."""
+        ahead, room = len(counts) - self._room(packets.SENSORS), self._room(packets.RECORD)
+        for offset in range(0, ahead, room):
+            self.request(packets.RECORD, (offset,), counts[offset : min(offset + room, ahead)])
+        return counts[ahead:]
+
+    def _room(self, kind: Kind) -> int:
+        """For its tail, in whole counts."""
+        return (self.largest_bytes - kind.size) // 2 * 2

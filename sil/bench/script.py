@@ -34,6 +34,7 @@ _DETAILS = {
     "reboot": "the flight process is killed",
     "hang": "the executive stops answering",
     "bit-flip": "one bit of the loaded weights is flipped",
+    "state-upset": "one bit of the state or the configuration is flipped",
     "nav-dropout": "no navigation fixes",
     "stuck-accelerometer": "the accelerometer repeats its last reading",
     "dead-accelerometer": "the accelerometer reads zero",
@@ -71,8 +72,10 @@ class Script:
         restarts = {cue.fault.name: cue for cue in starting if cue.fault.name in RESTARTING_FAULTS}
         if "hang" in restarts:
             return self._after_hang(sensors, record)
+        if "reboot" in restarts and self._flight.compiled:
+            self._plant("reset")
         request = self._flight.link.number(packets.SENSORS, sensors, record)
-        if "reboot" in restarts:
+        if "reboot" in restarts and not self._flight.compiled:
             self._reboot(request, restarts["reboot"].random)
         return self._flight.link.ask(request)
 
@@ -112,7 +115,7 @@ class Script:
     def _send_commands(self) -> None:
         for command in [c for c in self._commands if commands.is_due(c, self._truth.score)]:
             self._commands.remove(command)
-            answer = commands.send(command, self._flight.link, self._truth.briefing)
+            answer = commands.send(command, self._flight, self._truth.briefing)
             self.note("command", command.name, answer)
 
     def _begin(self, cue: Cue, now: int) -> None:
@@ -123,8 +126,8 @@ class Script:
                 scores = cue.fault.scores or cue.random.choice(get_args(BadScores))
                 detail = f"the policy's scores are replaced: {scores}"
                 self._plant(scores)
-            elif name == "bit-flip":
-                self._plant("bit_flip")
+            elif name in ("bit-flip", "state-upset"):
+                self._plant(name.replace("-", "_"))
         except Rejection as rejection:
             detail = f"no effect: {rejection}"
         if name in _ONCE:
@@ -164,9 +167,12 @@ class Script:
         """The deadline passes in simulated time. The watchdog restarts the executive, which then
         reads this orbit's sensors but makes no burn, as the moment for one has gone."""
         link = self._flight.link
-        self._plant("hang")
-        self._flight.end.send(link.number(packets.SENSORS, sensors, record))
-        self._flight.restart()
+        if self._flight.compiled:
+            self._plant("reset")
+        else:
+            self._plant("hang")
+            self._flight.end.send(link.number(packets.SENSORS, sensors, record))
+            self._flight.restart()
         try:
             link.request(packets.COMMAND, (lib.AB_COMMAND_SKIP_BURN, 0, 0))
             burn = "no burn"

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import dtype_of, ffi, lib
 from flightsw.executive import Executive
-from flightsw.loadout import models_of
+from flightsw.loadout import networks_of
 from ground.models.piloting import pilot_of
 from ground.sim.world import World
 from sil.bench.case import RESTARTING_FAULTS, Setup
@@ -36,7 +37,8 @@ def flies_in_c(setup: Setup) -> bool:
     """Whether nothing is scheduled, and nothing but the C has a say in the burns."""
     guidance = setup.guidance
     needs_python = guidance.law or (guidance.policy and setup.backend != "native")
-    return not (needs_python or setup.all_faults or setup.scenario.commands or setup.flight)
+    scheduled = setup.all_faults or setup.scenario.commands
+    return not (needs_python or scheduled or setup.flight or setup.target)
 
 
 @contextmanager
@@ -46,22 +48,26 @@ def scorer(setup: Setup, core: int | None = None) -> Iterator[Scorer]:
     A team's law, which may crash or keep state, and the faults that kill the executive, need a
     flight process as in `run`. It shares `core` with this one."""
     if flies_in_c(setup):
-        yield _in_c(setup)
-    elif setup.guidance.law or setup.flight or setup.fault_names & RESTARTING_FAULTS:
+        yield scorer_in_c(setup)
+    elif (
+        setup.guidance.law or setup.flight or setup.target or setup.fault_names & RESTARTING_FAULTS
+    ):
         with Harness(setup, core) as harness:
             yield lambda case: harness.fly(case).score
     else:
         yield partial(_in_this_process, setup, Harness(setup))
 
 
-def _in_c(setup: Setup) -> Scorer:
-    """Each call releases the GIL, and shares nothing that it writes."""
+def scorer_in_c(setup: Setup, briefing: Any = ffi.NULL) -> Scorer:
+    """Each call releases the GIL, and shares nothing that it writes.
+
+    A `briefing` is given to every case in place of its own."""
     world = World(setup.scenario)
     pilot = pilot_of(setup.guidance, setup.scenario, setup.guard, "native")
 
     def fly(case: int) -> np.void:
-        networks = [model.network for model in models_of(pilot)] or [ffi.NULL] * 2
-        score = lib.ab_fly_case(world.pointer, pilot.config, *networks, setup.seed, case)
+        flown = pilot.config, networks_of(pilot), briefing
+        score = lib.ab_fly_case(world.pointer, *flown, setup.seed, case)
         row: np.void = np.frombuffer(ffi.buffer(ffi.addressof(score))[:], dtype_of("ab_score"))[0]
         return row
 
@@ -91,4 +97,4 @@ class _OwnSide(FlightSide):
         self._setup, self._lossy, self.process, self.close = setup, None, None, lambda: None
         self.end = _Call()  # type: ignore[assignment]
         self.link = Link(self.end, 1)
-        self._configure()
+        self._prepare()

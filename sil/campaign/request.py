@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from numbers import Integral
 from pathlib import Path
@@ -14,8 +14,10 @@ from ground.models.piloting import usual_backend
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.stored import as_typed
 from sil.bench.harness import Setup
+from sil.bench.link import LinkSettings
 from sil.campaign.driver import Workers, resume, start
 from sil.campaign.progress import showing_progress, warn
+from sil.campaign.sides import as_flown
 from sil.results import Run, plan_of
 from sil.results.run import locked
 
@@ -34,6 +36,8 @@ class Request:
     settings: list[str]
     faults: list[str]
     backend: str | None  # by default the C kernel, if it can run the models
+    target: str | None = None
+    link: LinkSettings = field(default_factory=LinkSettings)
 
     def __post_init__(self) -> None:
         for name, value in ("cases", self.cases), ("seed", self.seed):
@@ -57,8 +61,16 @@ class Request:
             replace(resolve(name, scenario), name=short)
             for name, short in zip(names, short_names(names), strict=True)
         ]
-        backend = self.backend or usual_backend(laws, scenario)
-        common = not self.no_guard, tuple(self.faults), backend, flight, keys
+        backend = self.backend or ("native" if self.target else usual_backend(laws, scenario))
+        common = (
+            not self.no_guard,
+            tuple(self.faults),
+            backend,
+            flight,
+            keys,
+            self.target,
+            self.link,
+        )
         return [Setup(scenario, self.seed, law, *common) for law in laws]
 
     def typed(self, more: Sequence[str] = ()) -> list[str]:
@@ -70,6 +82,7 @@ class Request:
 def start_run(out: Path | None, request: Request, workers: Workers) -> Run:
     scenario = load_scenario(request.scenario, request.settings)
     setups = request.setups(scenario, workers.flight, workers.keys)
+    setups = as_flown(setups, request.guidance != "ppo")
     plan = plan_of(setups, request.cases, request.typed())
     warn(plan.warnings)
     with showing_progress(scenario.name, request.cases * len(setups)) as progress:
@@ -97,12 +110,13 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], worke
         request.scenario if "scenario" in typed else run.scenario, request.settings
     )
     changes = {
-        field: value
-        for option, field, value in [
+        name: value
+        for option, name, value in [
             ("seed", "seed", request.seed),
             ("no_guard", "guard", not request.no_guard),
             ("faults", "faults", tuple(request.faults)),
             ("backend", "backend", request.backend),
+            ("target", "target", request.target),
         ]
         if option in typed
     }
@@ -116,6 +130,10 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], worke
     if cases > run.cases:
         with locked(out):
             run = Run.open(out, names).with_cases(cases)
+    link = {key: value for key, value in asdict(request.link).items() if key in typed}
+    run = replace(
+        run, record=run.record.model_copy(update={"link": replace(run.record.link, **link)})
+    )
     with showing_progress(scenario.name, run.flights) as progress:
         resume(run, workers, progress)
     return run

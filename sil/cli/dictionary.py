@@ -6,9 +6,9 @@ import typer
 
 
 def dictionary(
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print tables instead.")] = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print a page instead.")] = False,
 ) -> None:
     """Print the link's packets as an XTCE 1.2 dictionary."""
-    from sil.bench import dictionary
+    from sil.dictionary import page, xtce
 
-    print(dictionary.markdown() if markdown else dictionary.xtce(), end="")
+    print(page.markdown() if markdown else xtce.xtce(), end="")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sil.cli.options import DEFAULT_SCENARIO, ModelArgument, ScenarioOption
+from sil.cli.options import DEFAULT_SCENARIO, TARGET_NAMES, ModelArgument, ScenarioOption
 from sil.cli.output import complain, say
 
 
@@ -17,6 +17,12 @@ def export(
     cases: Annotated[
         int, typer.Option(min=1, max=100_000, help="Flown by the float and by the int8 policy.")
     ] = 1000,
+    targets: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--target", metavar=TARGET_NAMES, help="To cost on the card. May be repeated."
+        ),
+    ] = None,
 ) -> None:
     """Write a folder for an embedded team: ONNX, C, test vectors and a model card."""
     from ground.models.guidance import resolve, with_command
@@ -24,16 +30,16 @@ def export(
     from ground.scenario.stored import as_typed
     from sil.folders import staged
     from sil.handoff.export import write_handoff
+    from sil.target.toolchains import require_tools
 
+    for target in targets or ():
+        require_tools(target)
     loaded = load_scenario(scenario)
     guidance, typed = resolve(model, loaded), as_typed(scenario, ())
     with staged(out) as folder:
-        facts = write_handoff(guidance, loaded, cases, folder, typed)
+        facts = write_handoff(guidance, loaded, cases, folder, typed, targets or ())
     for warning in facts.warnings:
         complain(f"warning: {with_command(warning, typed)}")
     print(facts.int8_verdict)
-    if facts.self_test and facts.self_test.failures:
-        failures = " ".join(facts.self_test.failures)
-        complain(f"warning: no sizes from {facts.self_test.target}: {failures}")
     check = shlex.join(["aerobrake", "verify", str(out)])
     say(f"Wrote {out}: start at MODEL_CARD.md. To check it: {check}")

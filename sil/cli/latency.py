@@ -2,12 +2,13 @@
 
 import json
 import sys
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import typer
 
 from flightsw.errors import InputError, printable
-from sil.cli.options import DEFAULT_SCENARIO, Json, ModelArgument, ScenarioOption
+from sil.cli.options import DEFAULT_SCENARIO, TARGET_NAMES, Json, ModelArgument, ScenarioOption
 from sil.cli.output import say
 
 
@@ -19,25 +20,59 @@ def latency(
     ] = None,
     budget_us: Annotated[
         float | None,
-        typer.Option(metavar="T", help="Exit 1 if the whole decision's p99, in float, is over it."),
+        typer.Option(metavar="T", help="Exit 1 if a decision's p99, or its bound, is over it."),
     ] = None,
     calls: Annotated[int, typer.Option(min=1, max=10**7, help="Of each, back to back.")] = 10_000,
     paced_calls: Annotated[int, typer.Option(min=1, max=10**5, help="Of each, cold.")] = 100,
+    target: Annotated[
+        str | None, typer.Option(metavar=TARGET_NAMES, help="Count and bound the exported C there.")
+    ] = None,
+    cases: Annotated[int, typer.Option(min=1, max=10**4, help="Flown on --target.")] = 2,
+    clock_mhz: Annotated[float | None, typer.Option(metavar="F", help="Of --target.")] = None,
+    cycles: Annotated[float | None, typer.Option(metavar="C", help="For each instruction.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Time the policy, the surrogate, the prediction and the whole decision on this machine."""
+    """Time the policy, the surrogate, the prediction and the whole decision on this machine.
+
+    With --target, give the instructions, stack and flash of a decision on that processor."""
     from flightsw.model import BACKENDS
     from ground.models.guidance import resolve
     from ground.scenario import load_scenario
+    from ground.sim.recording import SEED
+    from sil.bench.case import Setup
     from sil.latency import survey
-    from sil.latency.text import lines
+    from sil.latency.target import cost_on_target
+    from sil.latency.text import lines, target_lines
     from sil.latency.timing import WrongOutput
 
-    if budget_us is not None and not 0 < budget_us < float("inf"):
-        raise InputError(f"--budget-us {budget_us}: expected a time above 0")
+    for option, value in ("budget-us", budget_us), ("clock-mhz", clock_mhz), ("cycles", cycles):
+        if value is not None and not 0 < value < float("inf"):
+            raise InputError(f"--{option} {value}: expected a number above 0")
+    if target is None and (clock_mhz or cycles):
+        raise InputError("--clock-mhz and --cycles: expected --target with them")
     if backend not in (None, *BACKENDS):
         raise InputError(f"--backend {backend}: expected {' or '.join(BACKENDS)}")
     loaded, backends = load_scenario(scenario), [backend] if backend else list(BACKENDS)
+    if target is not None:
+        setup = Setup(
+            loaded, SEED, resolve(model, loaded), backend=backend or "native", target=target
+        )
+        cost = cost_on_target(setup, cases, clock_mhz, cycles)
+        bound_ms = cost.times_ms["bound"]
+        if budget_us and bound_ms is None:
+            raise InputError(
+                f"--budget-us: expected a --target with a bound, which {target} has not"
+            )
+        over = (
+            [f"the bound is {1e3 * bound_ms:,.0f} us"]
+            if budget_us and bound_ms and 1e3 * bound_ms > budget_us
+            else []
+        )
+        names = {"model": model, "scenario": loaded.name}
+        _conclude(
+            names | cost.as_json(), target_lines(setup.program.name, cost), budget_us, over, as_json
+        )
+        return
     try:
         found = survey(resolve(model, loaded), loaded, backends, calls, paced_calls)
     except WrongOutput as error:
@@ -48,8 +83,18 @@ def latency(
         if (result["stage"], result["precision"]) == ("cycle", "float")
         if budget_us is not None and result["p99_us"] > budget_us
     ]
+    _conclude(found, lines(found), budget_us, over, as_json)
+
+
+def _conclude(
+    found: dict[str, Any],
+    text: Iterable[str],
+    budget_us: float | None,
+    over: list[str],
+    as_json: bool,
+) -> None:
     found |= {"budget_us": budget_us, "over_budget": bool(over)}
-    say(*([json.dumps(found)] if as_json else "\n".join(lines(found)).split("\n")))
+    say(*([json.dumps(found)] if as_json else "\n".join(text).split("\n")))
     if over:
         print("\n".join(over), file=sys.stderr)
         raise typer.Exit(1)

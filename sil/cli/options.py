@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+TARGET_NAMES = "host|cortex-m7|leon3|ppc750|riscv32"
 DEFAULT_SCENARIO = "odyssey"
 _SCENARIO_HELP = "A shipped scenario's name, or a TOML file."
 _GUIDANCE_HELP = (

@@ -7,6 +7,7 @@ import typer
 
 from sil.cli.options import (
     DEFAULT_SCENARIO,
+    TARGET_NAMES,
     Backend,
     Cases,
     Faults,
@@ -23,6 +24,9 @@ from sil.cli.options import (
 )
 from sil.cli.output import flying
 
+_FLIGHT_HELP = (
+    "A flight side that is running: tcp://HOST:PORT, socket://HOST:PORT or serial://DEVICE."
+)
 _RESUME_HELP = "Finish the run in --out, with its own settings. A higher --cases gives it more."
 
 
@@ -36,12 +40,24 @@ def run(
     settings: Settings = None,
     faults: Faults = None,
     backend: Backend = None,
-    flight: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Of a running `python -m flightsw`.")
+    target: Annotated[
+        str | None,
+        typer.Option(
+            metavar=TARGET_NAMES, help="Build the exported C, and fly it on that processor."
+        ),
     ] = None,
+    flight: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_FLIGHT_HELP)] = None,
     keys: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The CURVE keys for --flight.")
     ] = None,
+    timeout_s: Annotated[
+        float | None,
+        typer.Option(metavar="T", help="Before a request is sent again. Default: 0.25."),
+    ] = None,
+    max_packet_bytes: Annotated[
+        int, typer.Option(metavar="N", help="That the link carries.")
+    ] = 65_542,
+    baud: Annotated[int, typer.Option(metavar="N", help="Of a serial port.")] = 115_200,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     out: Out = None,
@@ -49,13 +65,24 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Fly a Monte Carlo campaign through the flight software, and report on it."""
+    from sil.bench.link import LinkSettings
     from sil.campaign import Workers
     from sil.campaign.request import Request, finish_run, start_run
     from sil.report.terminal import conclude
 
     pool = Workers(workers, scheduler, flight, keys)
+    link = LinkSettings(timeout_s, max_packet_bytes, baud)
     request = Request(
-        scenario, cases, seed, guidance, no_guard, settings or [], faults or [], backend
+        scenario,
+        cases,
+        seed,
+        guidance,
+        no_guard,
+        settings or [],
+        faults or [],
+        backend,
+        target,
+        link,
     )
     with flying():
         if resume:

@@ -6,15 +6,13 @@ from typing import Annotated
 
 import typer
 
-from sil.cli.options import Json
+from sil.cli.options import TARGET_NAMES, Json
 from sil.cli.output import say
 
 
 def verify(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `export` wrote.")],
-    target: Annotated[
-        str, typer.Option(metavar="host|cortex-m7|ppc750", help="Where the C runs.")
-    ] = "host",
+    target: Annotated[str, typer.Option(metavar=TARGET_NAMES, help="Where the C runs.")] = "host",
     run_its_code: Annotated[
         bool, typer.Option("--run-its-code", help="Even if its C or Makefile is not aerobrake's.")
     ] = False,

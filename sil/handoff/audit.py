@@ -4,25 +4,26 @@ import hashlib
 import re
 from collections.abc import Mapping
 
-from sil.handoff.sources import CONSTANTS, code_files
+from sil.target.sources import OPTIONS, code_files, options_header
 
 # `code_digest` of the C that each earlier release exported.
 RELEASED = {"c40555dfc9224bade24bc3b3da49d228821ed0d700addc96c9952d4ec8f4e708": "0.1.0"}
 
+_MADE_FOR_EACH = re.compile(r"model/\w+\.c|test/(vectors|campaigns)\.c")
 # What `literals.Source` writes: two includes, then `const` objects made of numbers, names and
-# plain strings. With no bracket, `#` or `\` there is no function, attribute, macro or assembler.
+# plain strings. With no round bracket, `#` or `\` there is no function, attribute or assembler.
 _CONSTANTS = re.compile(
     rb"""/\*[^*\\?]*+\*/\n\#include\ <math\.h>\n\n\#include\ "(?:aerobrake|test/selftest)\.h"\n
     (?:\s*+(?:_Alignas\(64\)\ )?(?:static\ )?const\ \w++\ \w++(?:\[[\d *]*+\])?\ =
-    (?:[\w\s{},.=&+-]++|"[\w ,-]*+")++;)++\s*+""",
+    (?:[\w\s{},.=&+-]++|\[0\]|"[\w ,-]*+")++;)++\s*+""",
     re.VERBOSE,
 )
 
 
 def code_digest(files: Mapping[str, bytes]) -> str:
-    """Of the names and contents of all but the constants."""
-    code = sorted((name, data) for name, data in files.items() if name not in CONSTANTS)
-    listing = "".join(f"{hashlib.sha256(data).hexdigest()}  {name!a}\n" for name, data in code)
+    """Of the names and contents of all but the constants and the options."""
+    names = sorted(name for name in files if not _MADE_FOR_EACH.fullmatch(name) and name != OPTIONS)
+    listing = "".join(f"{hashlib.sha256(files[name]).hexdigest()}  {name!a}\n" for name in names)
     return hashlib.sha256(listing.encode()).hexdigest()
 
 
@@ -30,7 +31,10 @@ def foreign_code(files: Mapping[str, bytes]) -> str | None:
     """What in a hand-off's c/ folder is not as `export` writes it, if anything is."""
     if code_digest(files) not in (code_digest(code_files()), *RELEASED):
         return "its sources or its Makefile are not those of this version or of an earlier release"
-    for name in CONSTANTS:
-        if not _CONSTANTS.fullmatch(files.get(name, b"")):
-            return f"c/{name} is missing, or holds more than constants"
+    for name in filter(_MADE_FOR_EACH.fullmatch, files):
+        if not _CONSTANTS.fullmatch(files[name]):
+            return f"c/{name} holds more than constants"
+    usual = options_header(0, 0)
+    if re.sub(rb"(?<=[HS] )\d+$", b"0", files.get(OPTIONS, usual), flags=re.MULTILINE) != usual:
+        return f"c/{OPTIONS} holds more than sizes"
     return None

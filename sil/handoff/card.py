@@ -1,4 +1,4 @@
-"""MODEL_CARD.md: what a receiving team needs to know of the model."""
+"""MODEL_CARD.md and INTERFACE.md: what a receiving team needs to know."""
 
 import json
 import re
@@ -9,16 +9,22 @@ from typing import Any
 
 import jinja2
 
-from flightsw.binding import ffi
+from flightsw import packets
+from flightsw.binding import EVENTS, ffi, lib, members
+from flightsw.ccsds import Kind
 from flightsw.errors import printable
+from flightsw.images import CHECKPOINT_BYTES
 from flightsw.model import Model, parse_model
 from flightsw.network import Network
 from flightsw.onnx_file import Array
 from ground.scenario import Scenario
+from sil import __version__
+from sil.dictionary.meanings import COMMANDS, RESPONSES
+from sil.dictionary.page import field_table
 from sil.handoff.legend import columns
 from sil.handoff.logs import SEED, Campaign
-from sil.handoff.toolchains import SelfTest
 from sil.handoff.vectors import Vectors
+from sil.latency.target import TargetCost
 from sil.summary import Scores
 from sil.summary.confidence import Estimate
 
@@ -29,12 +35,15 @@ INT8_ALLOWANCE_POINTS = 0.5
 class Facts:
     name: str
     scenario: Scenario
+    config: dict[str, Any]
     models: dict[str, Model]  # by the stem of the file's name, as the next two are
     ranges: dict[str, Array]
     vectors: dict[str, Vectors]
     campaigns: list[Campaign]
     closed_loop: dict[str, Scores]  # by precision
-    self_test: SelfTest | None
+    briefing: dict[str, float]
+    costs: list[TargetCost]  # on the processors whose tools are at hand
+    commit: str
     warnings: list[str]
 
     @property
@@ -49,7 +58,7 @@ class Facts:
         )
 
 
-def model_card(facts: Facts) -> str:
+def page(facts: Facts, template: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         undefined=jinja2.StrictUndefined,
@@ -58,15 +67,25 @@ def model_card(facts: Facts) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"text": _text, "figure": _figure, "flat": _flat, "interval": _interval}
-    return environment.get_template("card.md.j2").render(
+    return environment.get_template(template).render(
         vars(facts),
         int8_verdict=facts.int8_verdict,
         networks={name: _summary(model) for name, model in facts.models.items()},
         columns=columns,
         zip=zip,
         seed=SEED,
-        state_bytes=ffi.sizeof("ab_flight_state"),
+        state_bytes=ffi.sizeof("ab_memory"),
+        record_bytes=2 * lib.AB_RECORD_SAMPLES,
+        version=__version__,
+        members={kind.carries: _members(kind) for kind in packets.TABLE if kind.carries},
+        commands={name: COMMANDS[name] for name in packets.COMMANDS},
+        events={name: RESPONSES[name] for name in EVENTS},
+        checkpoint_bytes=CHECKPOINT_BYTES,
     )
+
+
+def _members(kind: Kind) -> str:
+    return "\n".join(field_table(kind, len(list(members(kind.carries)))))
 
 
 def _summary(model: Model) -> dict[str, Any]:
@@ -91,7 +110,9 @@ def _text(value: Any) -> str:
     return re.sub(r"[\\`*\[\]<>|&~#!]|\b_|_\b", r"\\\g<0>", words)
 
 
-def _figure(value: float) -> str:
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "none"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 

@@ -2,71 +2,113 @@
 
 import json
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from flightsw.binding import dtype_of
 from flightsw.errors import InputError
+from flightsw.loadout import models_of
 from flightsw.model import Model
-from flightsw.pilot import policy_values
 from ground.folders import write_inside
 from ground.machine import core_count
 from ground.models.guidance import CORRIDOR_FORMAT, Guidance, envelope_warnings, with_command
 from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import Scenario, to_toml
 from ground.scenario.stored import is_model, short_name, with_paths, without_paths
-from ground.sim.fleet import Fleet
-from ground.sim.recording import pilot_of, record
-from sil.handoff.card import Facts, model_card
+from ground.sim.recording import record
+from sil.bench.case import Setup
+from sil.bench.unlinked import scorer_in_c
+from sil.dictionary.page import markdown
+from sil.dictionary.xtce import xtce
+from sil.handoff.card import Facts, page
+from sil.handoff.drills import drills
 from sil.handoff.logs import SEED, log_campaigns
 from sil.handoff.manifest import write_manifest
-from sil.handoff.sources import write_sources
-from sil.handoff.toolchains import SelfTest, missing_tools, run_self_test
+from sil.handoff.provenance import commit, licence
+from sil.handoff.selftest import self_test_files
 from sil.handoff.vectors import make_vectors, ranges_of, write_vectors
+from sil.latency.target import cost_on_target
 from sil.summary import Scores, summarise_scores
+from sil.target.literals import plain
+from sil.target.program import Program
+from sil.target.sources import write_files
+from sil.target.tables import config_table, model_table
+from sil.target.toolchains import missing_tools
 
 _RECORDED_CASES = 16
 
 
 def write_handoff(
-    guidance: Guidance, scenario: Scenario, cases: int, folder: Path, typed: Sequence[str] = ()
+    guidance: Guidance,
+    scenario: Scenario,
+    cases: int,
+    folder: Path,
+    typed: Sequence[str] = (),
+    targets: Sequence[str] = (),
 ) -> Facts:
     """`cases` are flown closed loop by the float policy, and again by the int8 one.
 
-    `typed` are the words that gave the scenario, for the commands in warnings."""
-    pilot = pilot_of(guidance, scenario, "native")
+    `typed` are the words that gave the scenario, for the commands in warnings. The card has
+    the cost on each of `targets`."""
+    program = Program(scenario, guidance)
+    pilot = program.pilot()
     policy, surrogate = pilot.policy, pilot.surrogate
     if not isinstance(policy, Model) or surrogate is None:
         raise InputError(f"{guidance.name}: it has no policy.onnx; expected a model to export")
-    int8 = Model(calibrated_int8_policy(guidance, scenario), "native", "policy_int8.onnx")
-    models = {"policy": policy, "policy_int8": int8, "surrogate": surrogate}
-    recording = record(pilot, scenario, _RECORDED_CASES)
+    int8 = replace(guidance, policy=calibrated_int8_policy(guidance, scenario))
+    int8_pilot = Program(scenario, int8).pilot()
+    models = {"policy": policy, "policy_int8": models_of(int8_pilot)[0], "surrogate": surrogate}
+    recording = record(program.pilot(), scenario, _RECORDED_CASES)
     flown = {name: recording.inputs[model.metadata.kind] for name, model in models.items()}
     vectors = {name: make_vectors(model, flown[name]) for name, model in models.items()}
     for name, model in models.items():
         (folder / f"{name}.onnx").write_bytes(model.data)
         write_vectors(folder / "vectors", name, model, vectors[name])
     _write_scenario(scenario, folder)
-    corridor = json.dumps({"format": CORRIDOR_FORMAT, "tuning": guidance.corridor}, indent=1)
-    (folder / "corridor.json").write_text(corridor + "\n", "utf-8")
-    campaigns = log_campaigns(guidance, scenario)
-    write_sources(folder / "c", pilot, scenario, models, vectors, campaigns)
+    campaigns, briefing = log_campaigns(guidance, scenario), program.briefing()
+    tests = self_test_files(pilot, vectors, [*campaigns, *drills()])
+    write_files(folder / "c", program.sources(policy_int8=int8_pilot) | tests)
+    faultless = scenario.model_copy(update={"faults": (), "commands": ()})
+    setup = Setup(faultless, SEED, guidance, backend="native")
     facts = Facts(
         name=Path(scenario.model if guidance.name == "ppo" else guidance.name).resolve().name,
         scenario=scenario,
+        config=plain(pilot.config[0]),
         models=models,
         ranges={name: ranges_of(model, flown[name]) for name, model in models.items()},
         vectors=vectors,
         campaigns=campaigns,
         closed_loop={
-            model.metadata.precision: _closed_loop(model, guidance, scenario, cases)
-            for model in (policy, int8)
+            precision: _closed_loop(replace(setup, guidance=law), briefing, cases)
+            for precision, law in (("float", guidance), ("int8", int8))
         },
-        self_test=_measured(folder / "c"),
+        briefing=plain(briefing[0]),
+        costs=[cost_on_target(replace(setup, target=target), 1) for target in _measured(targets)],
+        commit=commit(),
         warnings=envelope_warnings(replace(guidance, name=short_name(guidance.name)), scenario),
     )
     warnings = [with_command(line, typed and without_paths(typed)) for line in facts.warnings]
-    (folder / "MODEL_CARD.md").write_text(model_card(replace(facts, warnings=warnings)), "utf-8")
-    write_manifest(folder, {"model": facts.name, "scenario": scenario.name})
+    corridor = {"format": CORRIDOR_FORMAT, "tuning": guidance.corridor}
+    texts = {
+        "corridor.json": json.dumps(corridor, indent=1) + "\n",
+        "MODEL_CARD.md": page(replace(facts, warnings=warnings), "card.md.j2"),
+        "INTERFACE.md": page(facts, "interface.md.j2"),
+        "PACKETS.md": markdown(),
+        "packets.xtce.xml": xtce(),
+        "LICENSE": licence(),
+    }
+    tables = {
+        "config": config_table(pilot),
+        "model": model_table(pilot),
+        "model_int8": model_table(int8_pilot),
+    }
+    write_files(folder, {name: text.encode() for name, text in texts.items()})
+    write_files(folder / "tables", {f"{name}.tbl": data for name, data in tables.items()})
+    write_manifest(folder, {"commit": facts.commit, "model": facts.name, "scenario": scenario.name})
     return facts
 
 
@@ -84,25 +126,12 @@ def _write_scenario(scenario: Scenario, folder: Path) -> None:
     (folder / "scenario.toml").write_text(to_toml(Scenario.model_validate(values)), "utf-8")
 
 
-def _closed_loop(policy: Model, guidance: Guidance, scenario: Scenario, cases: int) -> Scores:
-    features, envelope = policy.metadata.features, policy.metadata.envelope
-    fleet = Fleet(
-        scenario,
-        cases,
-        SEED,
-        features,
-        guard=True,
-        corridor=guidance.corridor,
-        threads=core_count(),
-    )
-    for field, value in policy_values(features, envelope).items():
-        setattr(fleet.config, field, value)
-    return summarise_scores(fleet.finish(policy.evaluate))
+def _closed_loop(setup: Setup, briefing: Any, cases: int) -> Scores:
+    with ThreadPoolExecutor(core_count()) as pool:
+        scores = list(pool.map(scorer_in_c(setup, briefing), range(cases)))
+    return summarise_scores(np.array(scores, dtype_of("ab_score")))
 
 
-def _measured(sources: Path) -> SelfTest | None:
-    """The self-test, for the card's sizes: on the Cortex-M7 if this machine has the tools."""
-    for target in ("cortex-m7", "host"):
-        if not missing_tools(target):
-            return run_self_test(sources, target)
-    return None
+def _measured(targets: Sequence[str]) -> Sequence[str]:
+    """Those asked for, or the Cortex-M7 if its tools are here, or else this machine."""
+    return targets or [each for each in ("cortex-m7", "host") if not missing_tools(each)][:1]

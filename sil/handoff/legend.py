@@ -1,13 +1,10 @@
 """The unit and meaning of each network input and output, from the comments of the C enums."""
 
 import re
-from pathlib import Path
 from typing import NamedTuple
 
-import native
 from flightsw.metadata import Metadata
-
-NATIVE = Path(native.__file__).parent
+from sil.target.sources import NATIVE
 
 
 class Column(NamedTuple):

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, get_args
 
 import numpy as np
 
-from flightsw import packets
+from flightsw import images, packets
 from flightsw.binding import MODES, REASONS, SOURCES, ffi, lib, names
 from flightsw.ccsds import Kind
 from flightsw.errors import InputError
 from flightsw.injection import bad_scores
 from ground.models.guidance import Guidance
 from ground.scenario import Scenario, scenario_from_values
-from sil.bench.harness import CaseResult, Harness, Setup
+from ground.scenario.operations import BadScores
+from sil.bench.harness import Harness, Setup
 
 Values = dict[str, Any]
 
@@ -38,59 +40,73 @@ _COMMANDS = {"dust storm and ground commands": {"enter-safe-mode": 0.6, "leave-s
 @dataclass(frozen=True)
 class Campaign:
     name: str
-    briefing: dict[str, float]
+    start: Values  # its `briefing`, or its `checkpoint`
     entries: list[Values]  # each a `log_entry` of c/test/selftest.h
 
 
 def log_campaigns(guidance: Guidance, scenario: Scenario) -> list[Campaign]:
     """A clean campaign, and then others with faults and commands in place of the scenario's own."""
-    flown = {"clean": _fly(guidance, scenario, 0, [], [])}
-    passes = len(flown["clean"].records)
+    clean, passes = _fly("clean", guidance, scenario, 0, [], [])
+    campaigns = [clean]
     for case, name in enumerate(_FAULTS, 1):
         faults, commands = (
             [{"name": event, "at_pass": 1 + int(share * passes)} for event, share in table.items()]
             for table in (_FAULTS[name], _COMMANDS.get(name, {}))
         )
-        flown[name] = _fly(guidance, scenario, case, faults, commands)
-    actions = len(scenario.flight.actions_mps)
-    return [_campaign(name, result, actions) for name, result in flown.items()]
+        campaigns.append(_fly(name, guidance, scenario, case, faults, commands)[0])
+    return campaigns
 
 
 def _fly(
-    guidance: Guidance, scenario: Scenario, case: int, faults: list[Any], commands: list[Any]
-) -> CaseResult:
+    name: str,
+    guidance: Guidance,
+    scenario: Scenario,
+    case: int,
+    faults: list[Any],
+    commands: list[Any],
+) -> tuple[Campaign, int]:
+    """With how many passes it took. One with faults has more fixes, and so its own checkpoint."""
     values: Values = scenario.model_dump() | {"faults": faults, "commands": commands}
     if faults:  # or it would wait for Earth for ever
         values["flight"]["fix_interval_passes"] = scenario.flight.fix_interval_passes or FIX_PASSES
-    with Harness(Setup(scenario_from_values(values, scenario.name), SEED, guidance)) as harness:
+    setup = Setup(scenario_from_values(values, scenario.name), SEED, guidance)
+    with Harness(setup) as harness:
         result = harness.fly(case, log=True)
     if result.score["outcome"] == lib.AB_OUTCOME_ERROR:
         raise InputError(f"{guidance.name}: it failed in flight: {result.events[-1].detail}")
-    return result
-
-
-def _campaign(name: str, result: CaseResult, actions: int) -> Campaign:
     log = list(map(packets.read, result.packets))
-    briefing = next(values for kind, values in log if kind is packets.START)
-    return Campaign(name, briefing, list(_entries(log, actions)))
+    start = {"briefing": next(values for kind, values in log if kind is packets.START)}
+    if faults:
+        pilot = setup.program.pilot()
+        pilot.config.planet.isa = lib.AB_ISA_PORTABLE
+        pilot.start(ffi.new("ab_briefing *", start["briefing"]))
+        start = checkpoint_start(images.save(pilot.memory))
+    entries = list(_entries(log, len(scenario.flight.actions_mps)))
+    return Campaign(name, start, entries), len(result.records)
+
+
+def checkpoint_start(image: bytes) -> Values:
+    return {"checkpoint": np.frombuffer(image, np.uint8)}
 
 
 def _entries(log: list[tuple[Kind, Values]], actions: int) -> Iterator[Values]:
     """Restarts, lost packets and reloaded weights change nothing that the decision sees."""
     sensors: Values = {}
     fault = None
-    for kind, values in log:
+    for (kind, values), (_, answer) in pairwise([*log, log[-1]]):
         if kind is packets.COMMAND:
-            yield values | {"command": packets.COMMANDS.index(values["command"])}
-        elif kind is packets.INJECT and values["fault"] not in ("hang", "bit_flip"):
+            verdict = packets.VERDICTS.index(answer["verdict"])
+            command = packets.COMMANDS.index(values["command"])
+            yield values | {"is_command": 1, "command": command, "verdict": verdict}
+        elif kind is packets.INJECT and values["fault"] in get_args(BadScores):
             fault = values["fault"]
         elif kind is packets.SENSORS:
             sensors = _nested("ab_sensors", values)
         elif kind is packets.DECISION:
-            entry = {"command": -1, "sensors": sensors} | _decided(values)
+            entry: Values = {"sensors": sensors, "decision": _decided(values)}
             if fault is not None:
                 scores = bad_scores(fault, sensors["time_s"], actions)
-                entry["bad_scores"] = np.array(scores, np.float32)
+                entry["scores"] = np.array(scores, np.float32)
             yield entry
 
 
@@ -110,7 +126,6 @@ def _nested(ctype: Any, logged: Values) -> Values:
 
 
 def _decided(logged: Values) -> Values:
-    figures = ("delta_v_mps", "proposed_delta_v_mps", "predicted_apoapsis_km")
     labels = {"mode": MODES, "source": SOURCES, "reason": REASONS}
     numbers = {key: words.index(logged[key]) for key, words in labels.items()}
-    return {key: logged[key] for key in figures} | numbers
+    return {name: logged[name] for name, _ in ffi.typeof("ab_decision").fields} | numbers

@@ -9,7 +9,7 @@ from flightsw.errors import InputError
 from ground.folders import inside
 from sil import __version__
 
-FORMAT = 1
+FORMAT = 2  # 1 had no tables, and no flight side
 NAME = "manifest.json"
 
 
@@ -29,8 +29,8 @@ def read_hashes(folder: Path) -> dict[str, str]:
         raise InputError(f"{path}: {error.strerror}; expected what `export` wrote") from error
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path}: damaged; expected JSON with `format` and `files`") from error
-    if found != FORMAT:
-        raise InputError(f"{path}: format = {found!r}; expected {FORMAT}")
+    if found not in (1, FORMAT):
+        raise InputError(f"{path}: format = {found!r}; expected 1 or {FORMAT}")
     for name in files:
         plain = name.isprintable() and not {"", ".", ".."} & set(name.split("/"))
         if not plain or not (folder / name).resolve().is_relative_to(folder.resolve()):

@@ -13,10 +13,13 @@ from flightsw.errors import InputError
 from flightsw.model import Model, tolerance
 from flightsw.onnx_file import Array
 from ground.folders import inside
+from ground.models.quantise import clear_of_ties
 from ground.models.writing import TENSOR_NAMES
 from sil.handoff.legend import columns
 
 NETWORKS = ("policy", "policy_int8", "surrogate")
+# The tolerance, over the most that onnxruntime and the C differ by, and over the largest output.
+_OVER_SEEN, _LEAST_SHARE = 8, 2e-6
 _FLOWN_SETS = {"policy": 64, "surrogate": 8}
 
 
@@ -47,8 +50,14 @@ def make_vectors(model: Model, flown: Array) -> Vectors:
     edges = np.vstack([np.where(moved, edge, typical) for edge in ranges_of(model, flown).T])
     edges = np.resize(edges, (-(-len(edges) // batch), batch, width))  # repeats fill the last batch
     inputs = np.concatenate([flown[picks], edges]).astype(np.float32)
-    outputs = model.evaluate(inputs.reshape(-1, width)).reshape(len(inputs), batch, -1)
-    return Vectors(inputs, outputs, tolerance(outputs, model.metadata.precision))
+    rows = inputs.reshape(-1, width)
+    if model.metadata.precision == "int8":
+        rows[:] = clear_of_ties(model, rows)
+    outputs = model.evaluate(rows)
+    seen = float(np.abs(Model(model.data, "onnxruntime").evaluate(rows) - outputs).max())
+    allowed = max(_OVER_SEEN * seen, _LEAST_SHARE * max(float(np.abs(outputs).max()), 1))
+    tight = float(f"{min(allowed, tolerance(outputs, 'float')):.1e}")
+    return Vectors(inputs, outputs.reshape(len(inputs), batch, -1), tight)
 
 
 def write_vectors(folder: Path, name: str, model: Model, vectors: Vectors) -> None:

@@ -14,9 +14,9 @@ from flightsw.model import Model, open_session, read_model
 from ground.folders import inside, require_inside
 from sil.handoff.audit import foreign_code
 from sil.handoff.manifest import mismatches, read_hashes
-from sil.handoff.sources import write_files
-from sil.handoff.toolchains import SelfTest, require_tools, run_self_test
 from sil.handoff.vectors import NETWORKS, Vectors, read_vectors
+from sil.target.sources import write_files
+from sil.target.toolchains import SelfTest, require_tools, run_self_test
 
 # The reference evaluator has no DequantizeLinear before this. Our other operators mean the same.
 _REFERENCE_OPSET = 19
@@ -99,11 +99,7 @@ def _described(test: SelfTest) -> Check:
         return Check(name, False, "\n".join(test.failures), {})
     lines = [
         "{vectors:.0f} vectors, off by {largest_error:.2g}; {campaigns:.0f} campaigns replayed, "
-        "{decisions:.0f} burns the same, {near_ties:.0f} near ties",
+        "{decisions:.0f} decisions the same, {near_ties:.0f} near ties",
         "flash {flash_bytes:,.0f} bytes; RAM {ram_bytes:,.0f}, of which stack {stack_bytes:,.0f}",
     ]
-    if "most_instructions" in figures:
-        lines.append(
-            "instructions a decision: mean {mean_instructions:,.0f}, most {most_instructions:,.0f}"
-        )
     return Check(name, True, "\n".join(lines).format(**figures), figures)

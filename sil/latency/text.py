@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sil.latency.target import TargetCost
+from sil.target.toolchains import COUNTING
+
 _PERCENTILES = {"p50_us": "p50", "p99_us": "p99", "p999_us": "p99.9", "max_us": "max"}
 _BAR = 40
 
@@ -43,3 +46,22 @@ def _histogram(result: dict[str, Any]) -> Iterator[str]:
         if count:
             bar = "#" * -(-_BAR * count // max(counts))
             yield f"{low_us:9.1f} to {high_us:<9.1f}{count:>8,} {bar}"
+
+
+def target_lines(name: str, cost: TargetCost) -> Iterator[str]:
+    bounds, times_ms = cost.bounds, cost.times_ms
+    yield f"{name}, as exported C for {cost.target}, with its integrity checks."
+    if bounds.instructions:
+        speed = f"ms at {cost.clock_mhz:g} MHz and {cost.cycles_an_instruction:g} cycles each"
+        yield f"\n{'':12}{'instructions':>12}   {speed}"
+        for key, count in cost.instructions.items():
+            if count is not None:
+                yield f"{key.replace('_', ' '):<12}{count:>12,}{times_ms[key]:>10.1f}"
+        parts = ", ".join(f"{part} {count:,}" for part, count in bounds.parts.items())
+        yield f"\nThe bound is for any input: {parts}."
+    if cost.decisions:
+        yield f"The others are of {cost.decisions:,} decisions in closed loop."
+    else:
+        yield f"Instructions are counted in flight only on {', '.join(COUNTING)}."
+    stack = f"{bounds.stack_bytes:,} at most" if bounds.stack_bytes else "known only with GCC"
+    yield f"Flash {bounds.flash_bytes:,} bytes; RAM {bounds.ram_bytes:,}; of that, stack {stack}."

@@ -9,8 +9,8 @@ import numpy as np
 from flightsw.errors import InputError
 from ground.folders import write_inside
 from sil.advice.history import history_text
-from sil.bench.dictionary import xtce
 from sil.bench.harness import Harness
+from sil.dictionary.xtce import xtce
 from sil.page import Note
 from sil.replay.ephemeris import oem
 from sil.replay.timeline import timeline
@@ -28,6 +28,10 @@ class Replay(NamedTuple):
 def replay(run: Run, guidance: str, case: int, out: Path | None = None) -> Replay:
     """The files go to `out`, or else to a folder in the run's."""
     stored = {table: run.read(table, guidance, case) for table in ("cases", "passes")}
+    if (side := run.record.side) and side.foreign:
+        raise InputError(
+            f"{run.folder}: it was flown by a build of {side.name}, which it does not keep"
+        )
     setup = run.setup(guidance)
     with Harness(setup) as harness:
         result = harness.fly(case, log=True)

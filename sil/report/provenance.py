@@ -9,12 +9,20 @@ from sil.results import Run
 from sil.summary import Summary
 
 
+def _flight_side(run: Run) -> list[list[str]]:
+    if side := run.record.side:
+        held = f"{side.name}, with configuration {side.config_checksum}"
+        return [["Flight side", f"compiled, and started on its own: {held}"]]
+    return [["Flight side", f"the exported C, on {run.record.target}"]] * bool(run.record.target)
+
+
 def provenance(run: Run, summary: Summary) -> Section:
     record = run.record
     facts = [
         ["Run", conditions(run)],
         ["Started", date(parse_utc(record.started_utc))],
         ["Software", f"aerobrake {record.version}, {record.backend} back end"],
+        *_flight_side(run),
         *([words(key).capitalize(), value] for key, value in record.machine.items()),
     ]
     hashes: list[list[str | Cell]] = [

@@ -7,6 +7,7 @@ from sil.report.figures import law_cell, law_label, number, percent, words
 from sil.results import Run
 from sil.summary import Summary
 from sil.summary.timing import EDGES_US
+from sil.target.toolchains import COUNTING
 
 _BINS_A_BAR = 6
 _SOURCES = {
@@ -95,6 +96,10 @@ def latency(run: Run, summary: Summary) -> Section:
                 chart.histogram(edges, bars[first : last + 1], index, name)
     head = ["Guidance", "Stage", "p50", "p99", "p99.9", "Most"]
     where = "which was started on its own" if run.record.flight else "on the simulator's machine"
+    if run.record.target in COUNTING:
+        where = (
+            f"by the clock of an emulated {run.record.target}, at 1,000 instructions a microsecond"
+        )
     text = (
         f"A decision is timed inside the flight process, {where}, and a round trip from the "
         "ground. Half took less than p50, and 99 in 100 less than p99. "

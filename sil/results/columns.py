@@ -14,16 +14,11 @@ Columns = dict[str, NDArray[Any]]
 
 DRAW_COLUMNS = tuple(f"start_{name}" for name in DRAWS)
 
-_EVENT_SETS = tuple(
-    ",".join(name for bit, name in enumerate(EVENTS) if bits >> bit & 1)
-    for bits in range(1 << len(EVENTS))
-)
 _WORDS = {
     "outcome": OUTCOMES,
     "mode": MODES,
     "source": SOURCES,
     "reason": REASONS,
-    "events": _EVENT_SETS,
 }
 _TRUE_PASS = (
     "peak_heat_rate_w_cm2",
@@ -72,10 +67,15 @@ def joined(blocks: Sequence[Columns]) -> Columns:
 
 def fields_of(structs: NDArray[Any]) -> Columns:
     """An array of C structs as a column for each field, with enums as words."""
-    return {
-        name: np.array(_WORDS[name], object)[structs[name]] if name in _WORDS else structs[name]
-        for name in structs.dtype.names or ()
-    }
+    return {name: _in_words(name, structs[name]) for name in structs.dtype.names or ()}
+
+
+def _in_words(name: str, numbers: NDArray[Any]) -> NDArray[Any]:
+    if name == "events":
+        sets, which = np.unique(numbers, return_inverse=True)
+        words = [",".join(e for bit, e in enumerate(EVENTS) if bits >> bit & 1) for bits in sets]
+        return np.array(words, object)[which]
+    return np.array(_WORDS[name], object)[numbers] if name in _WORDS else numbers
 
 
 def score_columns(structs: NDArray[Any]) -> Columns:

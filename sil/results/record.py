@@ -26,7 +26,8 @@ from ground.models.guidance import Guidance, model_folder, with_command
 from ground.scenario.stored import is_model, short_name, with_paths, without_paths
 from ground.sim.world import World
 from sil import __version__
-from sil.bench.harness import Setup
+from sil.bench.case import Setup, Side
+from sil.bench.link import LinkSettings
 from sil.machine import machine
 
 MAX_CASES = 1_000_000
@@ -61,6 +62,7 @@ class Settings(BaseModel):
     guard: bool
     faults: list[Name]
     backend: Name
+    target: Name | None = None  # the processor that the exported C flew on
     guidance: Annotated[list[Law], Field(min_length=1)]
     scenario: dict[str, Any]
     files: dict[KeptPath, str]  # the SHA-256 of each copy in the run's folder
@@ -74,6 +76,8 @@ class Record(Settings):
     warnings: list[Name]
     machine: dict[str, str]
     fingerprint: str = ""  # of the first settings; each part bears it. Version 0.1.0 wrote none.
+    link: LinkSettings = LinkSettings()
+    side: Side | None = None  # what a compiled side at `flight` held
     baseline_cases: int = 0  # the first so many are also flown without each fault
 
 
@@ -97,6 +101,11 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
     for number, setup in enumerate(setups):
         files |= _networks(number, setup.guidance)
     warnings = list(cautions([setup.guidance for setup in setups], first.scenario))
+    if first.side and first.side.foreign:
+        warnings.append(
+            f"the flight side holds {first.side.name}, with another "
+            f"{' and '.join(first.side.foreign)} than this scenario's; it flies what it holds"
+        )
     most = min(_MOST_CASES, _MOST_PASSES // World(first.scenario).max_passes)
     faults = len(first.fault_names)
     record = Record(
@@ -107,13 +116,16 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
         guard=first.guard,
         faults=list(first.faults),
         backend=first.backend,
+        target=first.target,
+        link=first.link,
+        side=first.side,
         guidance=[law_of(setup.guidance) for setup in setups],
         scenario=scenario,
         files={path: hashlib.sha256(data).hexdigest() for path, data in files.items()},
         part_cases=max(_FEWEST_CASES, min(math.ceil(cases / _PARTS), most)),
         baseline_cases=faults and max(_BASELINES // faults**2, _FEWEST_BASELINES),
         started_utc=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        flight=first.flight and re.sub(r"(?<=^ipc://).*/", "", first.flight),
+        flight=first.flight and re.sub(r"((?<=^ipc://)|(?<=^serial://)).*/", "", first.flight),
         warnings=[with_command(warning, typed and without_paths(typed)) for warning in warnings],
         machine=machine(),
     )

@@ -133,6 +133,9 @@ class Run:
             record.backend,
             flight,
             keys,
+            record.target or ("host" if record.side and not flight else None),
+            record.link,
+            record.side,
         )
 
     def check_same(self, wanted: Record, where: Path | None = None) -> None:

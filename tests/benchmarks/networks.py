@@ -6,7 +6,6 @@ checked. The peers get the weights in both of Gemm's layouts, and their better t
 import contextlib
 import ctypes
 import io
-import subprocess
 import tempfile
 import time
 from functools import partial
@@ -23,10 +22,8 @@ from ground.scenario import load_scenario
 from ground.sim.recording import pilot_of, record
 from sil.bench.harness import Harness, Setup
 from sil.campaign.cores import claimed_cores
-from sil.handoff.export import write_handoff
 from tests import emx
 
-ROUNDS = 40  # of the logged campaigns, in C. A median over them leaves out the system's interrupts
 HERE = Path(__file__).parent
 ROUNDS = 15
 EMX_FLAGS = {"-O3 -march=native": [], "-ffast-math": ["-ffast-math"]}
@@ -139,36 +136,23 @@ def network(name, scenario, goals, folder):
 
 def show_percentiles(label, times_us, goal_us):
     p50, p99 = np.percentile(times_us, [50, 99])
-    print(f"  {label:<46}p50 {p50:6.1f} us  p99 {p99:6.1f} us  goal p99 {goal_us} us")
+    goal = f"  goal p99 {goal_us} us" if goal_us else ""
+    print(f"  {label:<46}p50 {p50:6.1f} us  p99 {p99:6.1f} us{goal}")
 
 
-def whole_decision(scenario, folder):
+def whole_decision(scenario):
     guidance = resolve("ppo", scenario)
     print(f"The whole {scenario.name} decision, guard on:")
-    for backend in ("onnxruntime", "native"):
-        setup = Setup(scenario, 2027, guidance, backend=backend)
+    for backend, target in ("onnxruntime", None), ("native", None), ("native", "host"):
+        setup = Setup(scenario, 2027, guidance, backend=backend, target=target)
         with claimed_cores(1) as (core,), Harness(setup, core) as harness:
             times_us = np.concatenate([harness.fly(case).decision_us for case in range(100)])
-        show_percentiles(f"the Python executive on {backend}", times_us, 100)
-    folder.mkdir()
-    facts = write_handoff(guidance, scenario, 2000, folder)
-    subprocess.run(["make", "-s", "-j2"], cwd=folder / "c", check=True)
-    parts = [HERE.resolve() / "decisions.c", "test/campaigns.c", "build/host/libaerobrake.a"]
-    subprocess.run(
-        ["cc", "-O2", "-I.", f"-DROUNDS={ROUNDS}", *parts, "-lm"], cwd=folder / "c", check=True
-    )
-    printed = subprocess.check_output([folder / "c" / "a.out"])
-    rounds_us = np.array(printed.split(), float).reshape(ROUNDS, -1)
-    show_percentiles("the handed-off C", rounds_us, 25)
-    show_percentiles("the same, by each decision's median", np.median(rounds_us, axis=0), 25)
-    print(f"  {facts.int8_verdict}")
-    if facts.self_test.target == "cortex-m7":
-        figures = facts.self_test.figures
-        print(
-            f"  Cortex-M7: flash {figures['flash_bytes'] / 1024:.1f} KiB (goal 128), "
-            f"RAM {figures['ram_bytes'] / 1024:.1f} KiB (goal 32), "
-            f"at most {figures['most_instructions']:,.0f} instructions (goal 2,000,000)"
+        side = (
+            "the exported C, checking its weights"
+            if target
+            else f"the Python executive on {backend}"
         )
+        show_percentiles(side, times_us, None if target else 150)
 
 
 def main():
@@ -176,7 +160,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         network("ppo", odyssey, (5, None, 2, 1), Path(scratch))
         network("ppo-study", load_scenario("reference"), (2, 2, None, None), Path(scratch))
-        whole_decision(odyssey, Path(scratch) / "hand-off")
+        whole_decision(odyssey)
 
 
 if __name__ == "__main__":

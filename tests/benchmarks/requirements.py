@@ -32,11 +32,7 @@ BREAKS = {
     "8": ("native/flight/guard.c", r"= ab_capped_mps\(config, state, burn_mps\)", "= burn_mps"),
     "9": ("flightsw/ccsds.py", r"if crc_hqx\(data, _CRC_START\):", "if False:"),
     "10": ("flightsw/executive.py", r"if data == self._request:", "if False:"),
-    "11": (
-        "flightsw/mission.py",
-        r"= bytes.fromhex\(snapshot\[.state.\]\)",
-        "= bytes(ffi.sizeof(pilot.state[0]))",
-    ),
+    "11": ("flightsw/mission.py", r"pilot.state\[0\] = saved.state\[0\]", "pass"),
     "12": (
         "native/flight/commands.c",
         r"(    if \(!\(floor > 0)",
@@ -69,6 +65,16 @@ BREAKS = {
         "return 0",
     ),
     "23": ("native/truth/world.c", r"\? decision->wake_time_s", "? truth->time_s - 600"),
+    "24": ("native/flight/memory.c", r"if \(!first_whole\)", "if (0)"),
+    "25": ("native/flight/memory.c", r"ab_take_first_fix\(state, &lifeline->fix\)", "(void)0"),
+    "26": ("native/flight/flight.c", r"ab_climb_if_capped\(config, state, decision\)", "(void)0"),
+    "27": (
+        "native/orbit/segment.c",
+        r"s->work_left -= AB_WORK_FIELD",
+        "s->work_left += AB_WORK_FIELD",
+    ),
+    "28": ("native/flight/checks.c", r"REAL\(max_burn_mps, TINY, 1e3\),", ""),
+    "29": ("native/flight/image.c", r"\? NULL : .checksum.", "? NULL : NULL"),
 }
 
 

@@ -52,7 +52,7 @@ def is_answered(address, keys):
     link = Link(end, session=7)
     link.tries = 2
     try:
-        return bool(link.request(packets.HELLO, [packets.TABLE_CRC]))
+        return bool(link.request(packets.HELLO, [packets.TABLE_CRC, 512]))
     except LinkError:
         return False
     finally:
@@ -81,17 +81,21 @@ def test_a_message_of_many_frames_does_not_put_it_out_of_step(board):
     end = GroundEnd(*board)
     try:
         end._socket.send_multipart([b"one", b"two"])
-        assert Link(end, 8).request(packets.HELLO, [packets.TABLE_CRC])[0] is packets.IDENTITY
+        assert Link(end, 8).request(packets.HELLO, [packets.TABLE_CRC, 512])[0] is packets.IDENTITY
     finally:
         end.close()
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"faults": ("bit-flip",)}, "--allow-faults"), ({"guidance": "math:sqrt"}, "--law math:sqrt")],
+    [
+        ({"faults": ("bit-flip",)}, "start it with --allow-faults"),
+        ({"guidance": "math:sqrt"}, "start it with --law math:sqrt"),
+        ({"faults": ("reboot",)}, "expected no --flight"),
+    ],
 )
 def test_a_board_takes_no_fault_or_law_from_the_ground(board, options, words):
-    with pytest.raises(InputError, match=f"start it with {words}"):
+    with pytest.raises(InputError, match=words):
         fly(setup_of("reference", flight=board[0], keys=board[1], **options))
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from flightsw import packets
 from flightsw.binding import ffi, lib
-from flightsw.ccsds import COUNTS, Rejection, decode
+from flightsw.ccsds import COUNTS, MAX_BYTES, Rejection, decode, time_code
 from flightsw.checkpoint import Checkpoint
 from flightsw.errors import InputError
 from flightsw.executive import Executive
@@ -22,6 +22,7 @@ from tests.flying import setup_of
 SETUP = setup_of("odyssey")
 GUIDANCE = SETUP.guidance
 CONFIG = flight_values(SETUP.scenario, GUIDANCE.corridor, True)
+HELLO = packets.TABLE_CRC, MAX_BYTES
 WORLD = World(SETUP.scenario)
 
 
@@ -29,7 +30,7 @@ class Bench:
     def __init__(self, config=CONFIG, **options):
         self.executive, self.replies = Executive(**options), []
         self.link, self.truth = Link(self, session=1), WORLD.start(1, 0)
-        self.link.request(packets.HELLO, [packets.TABLE_CRC])
+        self.link.request(packets.HELLO, HELLO)
         files = json.dumps(config).encode(), GUIDANCE.policy, GUIDANCE.surrogate
         native = packets.BACKENDS.index("native")
         self.link.request(packets.CONFIGURE, [*map(self.link.upload, files), native, 0])
@@ -98,8 +99,8 @@ def test_requests_out_of_turn_are_rejected():
     link = (bench := Bench()).link
     bench.executive = Executive()
     assert rejection_of(link.request, packets.SENSORS, *bench.sensors())[0] == "wrong_session"
-    assert rejection_of(link.request, packets.HELLO, [0])[0] == "wrong_version"
-    link.request(packets.HELLO, [packets.TABLE_CRC])
+    assert rejection_of(link.request, packets.HELLO, [0, 512])[0] == "wrong_version"
+    link.request(packets.HELLO, HELLO)
     assert rejection_of(bench.start) == ("not_ready", "expected `configure` first")
     assert rejection_of(link.request, packets.SENSORS, *bench.sensors())[0] == "not_ready"
 
@@ -159,7 +160,14 @@ def test_an_upload_must_be_whole_and_in_order():
 
 
 @pytest.mark.parametrize(
-    "change", [{"action_count": 1000}, {"lookahead_passes": -1}, {"surrogate": 1}, {"typo": 1}]
+    "change",
+    [
+        {"action_count": 1000},
+        {"lookahead_passes": -1},
+        {"surrogate": 1},
+        {"typo": 1},
+        {"max_burn_mps": -1},
+    ],
 )
 def test_a_configuration_that_would_harm_the_c_is_rejected(change):
     assert rejection_of(Bench, CONFIG | change)[0] == "bad_file"
@@ -221,3 +229,44 @@ def test_it_flies_on_when_the_checkpoint_cannot_be_written(tmp_path):
     bench = Bench(checkpoint=Checkpoint(tmp_path, durable=False))
     (tmp_path / "flight.draft").mkdir()
     assert bench.fly(2)["notice"] == "checkpoint_failed"
+
+
+def test_a_bad_briefing_is_refused_by_name_and_changes_nothing():
+    bench = Bench()
+    bench.fly(2)
+    briefing = [0, 20, 4906, 10, 0.1, 0.25, 1]
+    assert rejection_of(bench.link.request, packets.START, briefing) == (
+        "out_of_range",
+        "the briefing's mass_kg",
+    )
+    assert bench.fly(2) == Bench().fly(4)
+
+
+def test_sequence_counts_and_the_clock_go_on_through_a_restart(tmp_path):
+    def counts_and_time():
+        replies = [
+            bench.executive.answer(b"noise"),
+            bench.executive.answer(bench.link.number(packets.SENSORS, *bench.sensors())),
+        ]
+        return [int.from_bytes(reply[2:4]) % COUNTS for reply in replies], replies[0][6:12]
+
+    bench = Bench(checkpoint=Checkpoint(tmp_path, durable=False))
+    bench.fly(3)
+    (acknowledgements, decisions), _ = counts_and_time()
+    bench.executive.answer(b"more noise")
+    bench.executive = restarted(tmp_path)
+    assert decisions == 3
+    assert counts_and_time() == ([acknowledgements + 2, 4], time_code(bench.truth.sensors.time_s))
+
+
+def test_small_packets_change_no_decision_even_with_a_restart_between_pieces(tmp_path):
+    bench = Bench(checkpoint=Checkpoint(tmp_path, durable=False))
+    bench.link.largest_bytes, bench.link.log = 512, []
+    bench.fly(3)
+    request = bench.link.number(packets.SENSORS, *bench.sensors())
+    bench.executive = restarted(tmp_path)
+    assert max(map(len, bench.link.log)) <= 512 < len(bench.sensors()[1])
+    assert (
+        packets.read(bench.executive.answer(request))[1]["felt_drag_mps"]
+        == Bench().fly(4)["felt_drag_mps"]
+    )

@@ -78,6 +78,7 @@ CHANGES = {
     "flight.guard_sigmas": [1, "estimator.white_sigma=0.3"],
     "flight.fix_interval_passes": [3, "errors.periapsis_km=0.1"],
     "flight.lookahead_passes": [3],
+    "flight.work_cap": [1],
     "flight.zonal_degree": [6],
     "flight.blind_passes": [1, "limits.timing_s=0"],
     "target.exit_altitude_km": [190, "target.apoapsis_radius_km=10000"],

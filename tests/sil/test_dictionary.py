@@ -1,7 +1,10 @@
 """Two libraries that we did not write read our packets."""
 
 import re
+import struct
+import zlib
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import space_packet_parser
@@ -9,8 +12,12 @@ from spacepackets.ccsds import PacketType, SequenceFlags, SpacePacketHeader
 from spacepackets.ecss import check_pus_crc
 
 from flightsw import packets
-from sil.bench.dictionary import markdown, xtce
+from flightsw.binding import EVENTS
+from flightsw.ccsds import J2000_S, Rejection, fields_of
 from sil.bench.harness import Harness
+from sil.dictionary import meanings
+from sil.dictionary.page import markdown
+from sil.dictionary.xtce import xtce
 from tests.flying import setup_of
 
 TESTS = Path(__file__).parents[1]
@@ -26,7 +33,10 @@ def stream():
     )
     with Harness(setup_of("odyssey", commands, 'faults=[{name="bit-flip", at_pass=9}]')) as harness:
         harness.flight.link.log = log = []
-        harness.flight._configure()
+        harness.flight._prepare()
+        with pytest.raises(Rejection, match="for a compiled side"):
+            harness.flight.link.request(packets.LOAD_TABLE, ())
+        harness.flight.link.largest_bytes = 1000
         recorded = [*log, *harness.fly(0, log=True).packets]
     assert {packets.read(data)[0] for data in recorded} == set(packets.TABLE)
     return recorded
@@ -56,6 +66,10 @@ def test_space_packet_parser_reads_the_same_values_by_the_dictionary(stream, dic
     for data, theirs in zip(stream, map(definition.parse_bytes, split), strict=True):
         kind, ours = packets.read(data)
         assert {name: theirs[f"{kind.name}_{name}"] for name in ours} == ours
+        if kind is packets.SENSORS:
+            now_s = ours["time_s"]
+        elif kind is packets.DECISION:
+            assert theirs["TIME"] - J2000_S == pytest.approx(now_s, abs=1e-4, rel=0)
         assert theirs["CRC"].to_bytes(2) == data[-2:]
 
 
@@ -68,7 +82,49 @@ def test_the_dictionary_is_valid_xtce_1_2(dictionary):
 
 
 def test_the_interface_page_is_current():
-    assert PAGE.endswith(markdown()), "`aerobrake dictionary --markdown` prints the page's end"
+    assert markdown() == PAGE, "`aerobrake dictionary --markdown` prints the page"
+
+
+def test_the_table_crc_can_be_derived_from_the_page_alone():
+    text = ""
+    for name, apid, rows in re.findall(r"### `(\w+)`\n\nAPID (\d+)([^#]*)", PAGE):
+        text += f"{name} {apid}\n"
+        for field, kind, meaning in re.findall(
+            r"^\| `(\w+)` \| (\w+) \|.*?\| (.*)", rows, re.MULTILINE
+        ):
+            text += " ".join([field, kind, *re.findall(r"\b\d+ `(\w+)`", meaning)]) + "\n"
+    assert f"`table_crc` is {zlib.crc32(text.encode()):#010x}" in PAGE
+
+
+def test_every_member_event_and_command_is_described():
+    for kind in filter(lambda kind: kind.carries, packets.TABLE):
+        assert {field.name for field in fields_of(kind.carries)} == set(
+            meanings.MEMBERS[kind.carries]
+        )
+    assert (set(meanings.RESPONSES), set(meanings.COMMANDS)) == (set(EVENTS), set(packets.COMMANDS))
+
+
+def packed_by_the_dictionary(command, **arguments):
+    root = ElementTree.fromstring(xtce())
+    meta, bits = root.find(f".//{{*}}MetaCommand[@name='{command}']"), ""
+    for entry in meta.find(".//{*}EntryList"):
+        if name := entry.get("argumentRef"):
+            of_type = meta.find(f".//{{*}}Argument[@name='{name}']").get("argumentTypeRef")
+            encoding, value = root.find(f".//*[@name='{of_type}']/*[@encoding]"), arguments[name]
+            if encoding.tag.endswith("FloatDataEncoding"):
+                value = int.from_bytes(struct.pack(">d", value))
+            bits += f"{value:0{encoding.get('sizeInBits')}b}"
+        else:
+            bits += f"{int(entry.get('binaryValue'), 16):0{entry.get('sizeInBits')}b}"
+    return int(bits, 2).to_bytes(len(bits) // 8)
+
+
+def test_a_command_packed_by_the_dictionary_is_ours_but_for_its_crc():
+    turn = {"SRC_SEQ_CTR": 5, "SESSION": 6, "STEP": 7}
+    target = packed_by_the_dictionary("set_target", **turn, radius_km=4906.0, tolerance_km=10.0)
+    assert target == packets.COMMAND.encode(5, 6, 7, (1, 4906.0, 10.0))[:-2] + bytes(2)
+    safe = packed_by_the_dictionary("safe_mode", **turn, on=1.0)
+    assert safe[:-2] == packets.COMMAND.encode(5, 6, 7, (3, 1.0, 0.0))[:-2]
 
 
 def test_each_flight_requirement_names_a_real_test():

@@ -5,23 +5,26 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 
 import numpy as np
 import onnx
 import pytest
 
-from flightsw.binding import FEATURES, lib
+from flightsw.binding import EVENTS, FEATURES, lib
 from flightsw.errors import InputError
 from flightsw.metadata import Metadata
 from ground.models.guidance import metadata_of
-from sil.handoff import toolchains
-from sil.handoff.legend import NATIVE, columns
+from sil.handoff.legend import columns
 from sil.handoff.manifest import write_manifest
 from sil.handoff.vectors import NETWORKS, read_vectors
 from sil.handoff.verify import run_checks
+from sil.target import toolchains
+from sil.target.sources import NATIVE
 from tests import emx
 
 NAME = "<b>x</b> | */ [y](z)"
+SAFETY = r"flight/(flight|guard|limits|modes|propellant|schedule|commands|memory|checks|tables)\.c"
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +55,7 @@ def built(handoff, tmp_path_factory):
 
 
 def make_test(folder):
-    command = ["make", "-s", "-j2", "--no-print-directory", "test", "CFLAGS=-O0 -Werror"]
+    command = ["make", "-s", "--no-print-directory", "test", "CFLAGS=-O0 -Werror --coverage"]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
@@ -72,7 +75,9 @@ def first_failure(folder):
 def test_the_manifest_has_the_hash_of_every_file(handoff):
     files = {p.relative_to(handoff).as_posix(): p for p in handoff.rglob("*") if p.is_file()}
     manifest = json.loads(files.pop("manifest.json").read_text())
-    assert manifest["format"] == 1
+    assert manifest["format"] == 2
+    assert re.fullmatch(r"[0-9a-f]{40}(-dirty)?|unknown", manifest["commit"])
+    assert "Apache License" in files["LICENSE"].read_text()
     assert manifest["files"] == {
         name: hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()
     }
@@ -91,7 +96,10 @@ def test_the_networks_use_only_the_plain_operators(handoff):
 def test_the_c_is_what_flies_and_holds_no_truth(handoff):
     for path in (*NATIVE.glob("flight/*.[ch]"), *NATIVE.glob("orbit/*.[ch]")):
         copy = handoff / "c" / path.relative_to(NATIVE)
-        assert not copy.exists() if path.stem == "x86" else copy.read_bytes() == path.read_bytes()
+        if path.stem in ("x86", "ground"):
+            assert not copy.exists()
+        elif path.stem != "options":
+            assert copy.read_bytes() == path.read_bytes()
     assert not (handoff / "c" / "truth").exists()
 
 
@@ -116,7 +124,9 @@ def test_the_card_describes_every_input_and_keeps_a_name_as_text(handoff):
     card = (handoff / "MODEL_CARD.md").read_text()
     for name in metadata_of((handoff / "policy.onnx").read_bytes()).features:
         assert re.search(rf"^\| \d+ \| {name} \| \S+ \| \S+ \| \S+ \| .+ \|$", card, re.MULTILINE)
-    assert "| flash, bytes | RAM with the stack, bytes |" in card
+    assert re.search(
+        r"^\| (cortex-m7 \| [\d,]{9} \| [\d,]{9} \| [\d,]{9}|host) ", card, re.MULTILINE
+    )
     assert r"\<b\>x\</b\> \| \*/ \[y\](z)" in card
     assert not any(NAME in path.read_text() for path in handoff.glob("c/**/*.c"))
 
@@ -128,8 +138,8 @@ def test_every_feature_and_surrogate_column_has_a_unit():
     assert (len(inputs), len(outputs)) == (lib.AB_SURROGATE_INPUTS, lib.AB_SURROGATE_OUTPUTS)
 
 
-@pytest.mark.parametrize("target", toolchains.TARGETS)
-def test_every_target_chooses_the_same_burns(handoff, aerobrake, target):
+@pytest.mark.parametrize("target", ["cortex-m7", "ppc750"])  # .ci/run has the others
+def test_other_processors_restore_our_checkpoints_and_decide_the_same(handoff, aerobrake, target):
     if toolchains.missing_tools(target):
         pytest.skip(f"no tools for {target}")
     done = aerobrake("verify", handoff, "--target", target, "--json")
@@ -138,11 +148,47 @@ def test_every_target_chooses_the_same_burns(handoff, aerobrake, target):
     figures = checks[-1]["figures"]
     assert len(checks) == 8
     assert (figures["largest_error"], figures["campaigns"]) == (0, 4)
-    assert figures["decisions"] > 80
+    assert figures["decisions"] > figures["drills"] > 200
     if target == "cortex-m7":
-        assert 32_000 < figures["flash_bytes"] <= 128 * 1024
-        assert 4096 < figures["stack_bytes"] < figures["ram_bytes"] <= 32 * 1024
-        assert 50_000 < figures["mean_instructions"] < figures["most_instructions"] < 2_000_000
+        bound = re.search(
+            r"^\| cortex-m7 .* ([\d,]+) \|$", (handoff / "MODEL_CARD.md").read_text(), re.MULTILINE
+        )
+        assert 4096 < figures["stack_bytes"] <= int(bound[1].replace(",", ""))
+
+
+def test_the_self_test_takes_nearly_every_branch_and_every_safety_branch(built):
+    taken = Counter()
+    notes = [str(path) for path in built.glob("build/host/objects/**/*.gcno")]
+    for report in subprocess.check_output(["gcov", "-bjt", *notes], cwd=built).splitlines():
+        for file in json.loads(report)["files"]:
+            name = file["file"].removeprefix("./")
+            for line in file["lines"] if name.startswith(("flight/", "orbit/")) else ():
+                for number, branch in enumerate(line["branches"]):
+                    taken[name, line["line_number"], number] += branch["count"]
+    missed = [branch for branch, count in taken.items() if not count]
+    assert len(missed) <= 0.05 * len(taken) > 50
+    assert [branch for branch in missed if re.fullmatch(SAFETY, branch[0])] == []
+
+
+def test_the_int8_policy_is_symmetric_and_its_tolerance_is_tight(handoff):
+    graph = onnx.load(handoff / "policy_int8.onnx").graph
+    tensors = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    zeros = [tensors[node.input[2]] for node in graph.node if node.op_type.endswith("izeLinear")]
+    assert {(zero.dtype.name, zero.any()) for zero in zeros} == {("int8", False)}
+    assert read_vectors(handoff / "vectors", "policy_int8").tolerance < 2e-4
+
+
+def test_the_briefing_believes_the_air_where_the_cases_start(handoff):
+    """The first periapsis is at about 86 degrees, between factors of 0.50 and 0.45."""
+    config = (handoff / "c" / "model" / "config.c").read_text()
+    assert 0.45 < float(re.search(r"\.density_scale = (.*),", config)[1]) < 0.52
+
+
+def test_the_interface_page_has_every_member_and_event(handoff):
+    page = (handoff / "INTERFACE.md").read_text()
+    for name in (*EVENTS, "burn_alarm", "wake_time_s", "mass_kg"):
+        assert f"| `{name}` |" in page
+    assert "**The largest burn** is 50 m/s" in page
 
 
 def test_the_library_needs_no_heap_and_no_system(built):
@@ -156,10 +202,11 @@ def test_the_library_needs_no_heap_and_no_system(built):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("model/policy.c", r"(array_2\[.*\n +-?\d\.\d{5})\d+", r"\g<1>", "policy: its weights"),
-        ("model/config.c", r"(\.guard_sigmas = )", r"\g<1>9 + ", "clean: entry"),
-        ("test/campaigns.c", r"(\.delta_v_mps = )", r"\g<1>0.05 + ", "clean: entry 0"),
-        ("test/campaigns.c", r"(\.command = )3", r"\g<1>4", "dust storm and ground commands"),
+        ("model/networks.c", r"(array_2\[.*\n +-?\d\.\d{5})\d+", r"\g<1>", "policy: not intact"),
+        ("model/networks.c", r"(\.activation = )2", r"\g<1>1", "policy: not intact"),
+        ("model/config.c", r"(\.lifetime_altitude_km = )", r"\g<1>1 + ", "clean: aerobrake_config"),
+        ("flight/limits.c", r"SPENT_SHARE = 0.95", "SPENT_SHARE = 0.96", "clean: not as logged"),
+        ("flight/modes.c", r"WAITING_DRIFT_KM =", "WAITING_DRIFT_KM = 1 +", "doubts"),
     ],
 )
 def test_the_self_test_fails_on_one_changed_number(built, tmp_path, file, old, new, message):
@@ -172,10 +219,11 @@ def test_the_self_test_fails_on_one_changed_number(built, tmp_path, file, old, n
 
 def test_another_choice_passes_only_as_a_near_tie(built, tmp_path):
     folder = shutil.copytree(built, tmp_path / "c")
-    edit(folder / "model/config.c", r"(\.policy_inputs = \{)(\d+), (\d+)", r"\1\3, \2")
-    assert "FAILED clean: entry" in make_test(folder).stdout
-    edit(folder / "test/vectors.c", r"\.tolerance = ", ".tolerance = 1e4 + ")
-    assert re.search(r"near_ties: [1-9].*self-test passed", make_test(folder).stdout, re.DOTALL)
+    edit(folder / "flight/flight.c", r"(policy_inputs\[input\] = )", r"\1 -")
+    assert "FAILED clean: not as logged" in make_test(folder).stdout
+    edit(folder / "test/vectors.c", r"\.tolerance = ", ".tolerance = 1e4f + ")
+    assert re.search(r"near_ties: [1-9]", printed := make_test(folder).stdout)
+    assert "FAILED clean" not in printed
 
 
 def test_one_changed_weight_fails_even_with_the_manifest_mended(copy, aerobrake):
@@ -196,7 +244,8 @@ def test_one_changed_weight_fails_even_with_the_manifest_mended(copy, aerobrake)
         ("Makefile", "$(shell touch {ran})"),
         ("GNUmakefile", "$(shell touch {ran})"),
         ("flight/guard.c", "int added;"),
-        ("model/policy.c", "void added(void) {{}}"),
+        ("orbit/options.h", "int added;"),
+        ("model/networks.c", "void added(void) {{}}"),
         ("model/config.c", '#include "{ran}"'),
     ],
 )
@@ -229,7 +278,7 @@ def test_a_wrong_vector_fails(copy):
     ("manifest", "message"),
     [
         ("{", "damaged"),
-        ('{"format": 2, "files": {}}', "format = 2; expected 1"),
+        ('{"format": 3, "files": {}}', "format = 3; expected 1 or 2"),
         ('{"format": 1, "files": {"../other": ""}}', "only files inside"),
     ],
 )

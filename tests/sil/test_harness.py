@@ -185,7 +185,6 @@ def test_a_teams_law_flies_under_the_guard_and_its_failure_is_told(tmp_path, mon
     [
         ({"faults": ("lossy",)}, "--fault lossy: expected one of lossy-link"),
         ({"backend": "gpu"}, "--backend gpu"),
-        ({"faults": ("reboot",), "flight": "tcp://127.0.0.1:1"}, "expected no --flight"),
         ({"keys": Path("keys")}, "expected --flight"),
     ],
 )

@@ -1,0 +1,65 @@
+"""Packets on a stream of bytes, such as a serial port, framed by SLIP (RFC 1055)."""
+
+import os
+import select
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from flightsw.ccsds import MAX_BYTES
+from flightsw.errors import InputError
+
+SERIAL = "serial://"
+USUAL_BAUD = 115_200
+_END, _ESCAPE = b"\xc0", b"\xdb"
+_ESCAPED_END, _ESCAPED_ESCAPE = b"\xdb\xdc", b"\xdb\xdd"
+
+
+def framed(packet: bytes) -> bytes:
+    """The first END ends whatever noise came before."""
+    return _END + packet.replace(_ESCAPE, _ESCAPED_ESCAPE).replace(_END, _ESCAPED_END) + _END
+
+
+class Stream:
+    """Over a file descriptor, which stays its owner's to close. It raises OSError at its end."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._unread = descriptor, b""
+        os.set_blocking(descriptor, False)
+        self._readable, self._writable = select.poll(), select.poll()
+        self._readable.register(descriptor, select.POLLIN)
+        self._writable.register(descriptor, select.POLLOUT)
+
+    def send(self, packet: bytes, wait_s: float | None = None) -> None:
+        """What the other end does not take in time is lost, as on any line."""
+        rest = framed(packet)
+        while rest and self._writable.poll(wait_s and 1000 * wait_s):
+            rest = rest[os.write(self._descriptor, rest) :]
+
+    def receive(self, wait_s: float | None = None) -> bytes | None:
+        """The next packet, or None after that long a silence."""
+        while True:
+            frame, ended, rest = self._unread.lstrip(_END).partition(_END)
+            if ended or len(frame) > 2 * MAX_BYTES:
+                self._unread = rest
+                return frame.replace(_ESCAPED_END, _END).replace(_ESCAPED_ESCAPE, _ESCAPE)
+            if not self._readable.poll(wait_s and 1000 * wait_s):
+                return None
+            if not (more := os.read(self._descriptor, MAX_BYTES)):
+                raise ConnectionResetError("the other end closed the link")
+            self._unread = frame + more
+
+    def serve(self, answer: Callable[[bytes], bytes]) -> NoReturn:
+        while True:
+            self.send(answer(self.receive() or b""))
+
+
+def open_port(address: str, baud: int) -> Any:
+    """Eight data bits, no parity, one stop bit and no flow control."""
+    try:
+        import serial
+    except ImportError:
+        raise InputError(f"{address} needs pyserial: pip install pyserial") from None
+    try:
+        return serial.Serial(address.removeprefix(SERIAL), baud, exclusive=True)
+    except (OSError, ValueError, OverflowError) as error:
+        raise InputError(f"{address}: {error}; expected a serial port that is free") from None

@@ -1,0 +1,219 @@
+/* The ranges are those that a scenario may give, or wider. NaN is in none of them. */
+#include "flight/checks.h"
+
+#include "flight/parts.h"
+
+#include <float.h>
+
+#define TINY DBL_MIN /* as the low end of a range that leaves out 0 */
+#define VAST DBL_MAX
+#define COUNT_OF(array) (int32_t)(sizeof(array) / sizeof(array)[0])
+
+typedef enum { DOUBLES, FLOATS, INTEGERS } number_type;
+
+typedef struct {
+    const char *name;
+    uint16_t offset, count;
+    number_type type;
+    double low, high;
+} range;
+
+#define RANGE(type, member, count, low, high)                                                      \
+    {#member, offsetof(ab_flight_config, member), count, type, low, high}
+#define REAL(member, low, high) RANGE(DOUBLES, member, 1, low, high)
+#define WHOLE(member, low, high) RANGE(INTEGERS, member, 1, low, high)
+
+static const range RANGES[] = {
+    WHOLE(planet.isa, AB_ISA_PORTABLE, AB_ISA_AVX512),
+    REAL(planet.mu_km3_s2, 1e3, 1e6),
+    REAL(planet.equatorial_radius_km, 1e3, 1e4),
+    REAL(planet.polar_radius_km, 1e3, 1e4),
+    REAL(planet.spin_rad_s, -2e-4, 2e-4),
+    REAL(planet.meridian_at_j2000_rad, -1e3, 1e3),
+    REAL(planet.density_kg_m3, 0, 1e3),
+    REAL(planet.reference_altitude_km, 0, 2e3),
+    REAL(planet.scale_height_km, TINY, 1e4),
+    REAL(planet.thermal_speed_km_s, 0, 100),
+    REAL(planet.j2, -0.1, 0.1),
+    REAL(planet.gravity_radius_km, 500, 2e4),
+    WHOLE(planet.gravity_degree, 0, AB_BUILT_IN_DEGREE),
+    RANGE(DOUBLES, planet.gravity_terms, AB_BUILT_IN_SIZE, -1e3, 1e3),
+    WHOLE(planet.has_zonals, 0, 1),
+    RANGE(DOUBLES, planet.zonals, AB_ZONALS, -1, 1),
+    REAL(planet.sun_mu_km3_s2, 0, 1e13),
+    REAL(planet.sun_eccentricity, 0, 0.99),
+    REAL(planet.sun_anomaly_at_j2000_rad, -1e6, 1e6),
+    REAL(planet.sun_motion_rad_s, -1e-3, 1e-3),
+    RANGE(DOUBLES, planet.sun_major_axis_km, 3, -1e11, 1e11),
+    RANGE(DOUBLES, planet.sun_minor_axis_km, 3, -1e11, 1e11),
+    WHOLE(planet.air_rows, 0, 0),
+    REAL(planet.air_step_km, 0, 0),
+    REAL(vehicle.area_m2, 1e-3, 1e4),
+    REAL(vehicle.drag_coefficient, 0, 10),
+    REAL(vehicle.isp_s, TINY, VAST),
+    REAL(vehicle.panel.heat_capacity_j_m2_k, 10, 1e6),
+    REAL(vehicle.panel.accommodation, TINY, 1),
+    REAL(vehicle.panel.emissivity, 0, 1),
+    REAL(vehicle.panel.rest_temperature_k, 20, 1e3),
+    REAL(limits.heat_rate_w_cm2, TINY, 20),
+    REAL(limits.dynamic_pressure_pa, 0, VAST),
+    REAL(limits.heat_load_j_cm2, 0, VAST),
+    REAL(limits.panel_temperature_c, -200, 3e3),
+    REAL(limits.loss_chance, 1e-7, 0.5),
+    REAL(limits.timing_s, 0, 1500),
+    REAL(limits.lowest_altitude_km, 0, 2e3),
+    REAL(limits.highest_altitude_km, 0, 2e3),
+    REAL(limits.lifetime_s, 0, 48 * 3600.0),
+    REAL(limits.lifetime_altitude_km, 0, 2e3),
+    WHOLE(limits.passes_between_burns, 1, 1e6),
+    REAL(estimator.initial_sigma, 0, 2),
+    REAL(estimator.initial_white_sigma, 0, 2),
+    REAL(estimator.white_sigma, 0, 2),
+    REAL(estimator.level_sigma, 0, 2),
+    REAL(estimator.trend_sigma, 0, 2),
+    REAL(estimator.slow_sigma, 0, 2),
+    REAL(estimator.slow_correlation, 0, 1),
+    REAL(estimator.wave_amplitude, 0, 2),
+    REAL(estimator.wave_walk_rad, 0, 2),
+    REAL(estimator.measurement_sigma, TINY, 2),
+    REAL(estimator.roughness_walk, 0, 1),
+    REAL(estimator.scale_height_share, 0, 1),
+    REAL(estimator.heating_share, 0, 1),
+    REAL(estimator.burn_share, 0, 1),
+    REAL(corridor.set_point, TINY, 100),
+    REAL(corridor.upper_band, -100, 100),
+    REAL(corridor.lower_band, -100, 100),
+    REAL(corridor.period_slope, -100, 100),
+    REAL(corridor.limit_share, TINY, 100),
+    REAL(corridor.final_drop, -100, 100),
+    REAL(corridor.approach, -100, 100),
+    REAL(corridor.end_upper_band, -100, 100),
+    REAL(corridor.end_lower_band, -100, 100),
+    RANGE(DOUBLES, actions_mps, AB_MAX_ACTIONS, -10, 10),
+    WHOLE(action_count, 3, AB_MAX_ACTIONS),
+    WHOLE(guard, 0, 1),
+    REAL(guard_sigmas, -1, 10),
+    REAL(lifetime_density_factor, TINY, VAST),
+    REAL(count_mps, 0, 0.1),
+    REAL(fix_interval_s, 0, VAST),
+    REAL(exit_altitude_km, 0, 2e3),
+    REAL(safe_altitude_km, 0, 2e3),
+    REAL(max_burn_mps, TINY, 1e3),
+    REAL(max_capture_mps, 0, 1e5),
+    REAL(capture_period_s, 0, 1e9),
+    WHOLE(blind_passes, 1, 1e6),
+    WHOLE(fix_interval_passes, 0, 1e6),
+    WHOLE(lookahead_passes, 0, AB_LOOKAHEAD),
+    WHOLE(work_cap, 1, 1e9),
+    RANGE(INTEGERS, policy_inputs, AB_FEATURES, 0, AB_FEATURES - 1),
+    WHOLE(policy_input_count, 0, AB_FEATURES),
+    RANGE(FLOATS, envelope_low, AB_FEATURES, -FLT_MAX, FLT_MAX),
+    RANGE(FLOATS, envelope_high, AB_FEATURES, -FLT_MAX, FLT_MAX),
+};
+
+static double value_of(const ab_flight_config *config, const range *member, int32_t index) {
+    const void *at = (const char *)config + member->offset;
+    if (member->type == DOUBLES)
+        return ((const double *)at)[index];
+    return member->type == FLOATS ? (double)((const float *)at)[index]
+                                  : (double)((const int32_t *)at)[index];
+}
+
+typedef struct {
+    const char *name;
+    bool holds;
+} rule;
+
+static const char *first_broken(const rule *rules, int32_t count) {
+    for (int32_t at = 0; at < count; at++)
+        if (!rules[at].holds)
+            return rules[at].name;
+    return NULL;
+}
+
+/* Ascending, with 0 between the ends, and within the largest burn. */
+static bool actions_are_in_order(const ab_flight_config *config) {
+    const double *actions = config->actions_mps;
+    bool ascending = true, has_zero = false;
+    for (int32_t action = 1; action < config->action_count; action++) {
+        ascending &= actions[action] > actions[action - 1];
+        has_zero |= actions[action] == 0;
+    }
+    const double last = actions[config->action_count - 1];
+    return ascending & has_zero & (last > 0) & (fmax(last, -actions[0]) <= config->max_burn_mps);
+}
+
+const char *ab_config_fault(const ab_flight_config *config) {
+    for (int32_t at = 0; at < COUNT_OF(RANGES); at++)
+        for (int32_t index = 0; index < RANGES[at].count; index++)
+            if (!ab_within(value_of(config, &RANGES[at], index), RANGES[at].low, RANGES[at].high))
+                return RANGES[at].name;
+    const ab_planet *planet = &config->planet;
+    const double highest_km = config->limits.highest_altitude_km;
+    const rule rules[] = {
+        {"planet.polar_radius_km",
+         ab_within(planet->polar_radius_km / planet->equatorial_radius_km, 0.98, 1)},
+        {"planet.high_degree_terms", planet->high_degree_terms == NULL},
+        {"planet.air_table", planet->air_table == NULL},
+        {"surrogate", config->surrogate == NULL},
+        {"limits.highest_altitude_km", highest_km > config->limits.lowest_altitude_km},
+        {"safe_altitude_km", config->safe_altitude_km > highest_km},
+        {"exit_altitude_km", config->exit_altitude_km > highest_km},
+        {"actions_mps", actions_are_in_order(config)}};
+    return first_broken(rules, COUNT_OF(rules));
+}
+
+const char *ab_briefing_fault(const ab_flight_config *config, const ab_briefing *briefing) {
+    const double exit_km = config->planet.equatorial_radius_km + config->exit_altitude_km;
+    const double top = briefing->corridor_top_w_cm2, floor = briefing->corridor_floor_w_cm2;
+    const rule rules[] = {
+        {"mass_kg", ab_within(briefing->mass_kg, 0.01, 1e6)},
+        {"propellant_kg",
+         ab_within(briefing->propellant_kg / briefing->mass_kg, 0, 1 - DBL_EPSILON)},
+        {"target_radius_km", ab_within(briefing->target_radius_km, exit_km, 1e6)},
+        {"tolerance_km", ab_within(briefing->tolerance_km, TINY, 1e3)},
+        {"corridor_top_w_cm2", ab_within(top, TINY, config->limits.heat_rate_w_cm2)},
+        {"corridor_floor_w_cm2", ab_within(floor, TINY, top)},
+        {"density_scale", ab_within(briefing->density_scale, 1e-6, 1e6)}};
+    return first_broken(rules, COUNT_OF(rules));
+}
+
+static bool is_padded(int32_t width, int32_t least, int32_t multiple) {
+    return width % multiple == 0 &&
+           ab_within(width, least, fmin(least + multiple - 1.0, AB_MAX_WIDTH));
+}
+
+static const char *layer_fault(const ab_layer *layer, int32_t inputs) {
+    const bool is_float = layer->weights != NULL;
+    const void *const arrays[] = {is_float ? (const void *)layer->biases : layer->int32_biases,
+                                  is_float ? (const void *)layer->weights : layer->int8_weights,
+                                  is_float ? layer->biases : layer->output_steps};
+    const rule rules[] = {
+        {"layer.inputs", is_padded(layer->inputs, inputs, AB_DEPTH_MULTIPLE)},
+        {"layer.outputs", layer->outputs > 0},
+        {"layer.outputs", is_padded(layer->outputs, layer->outputs, AB_WIDTH_MULTIPLE)},
+        {"layer.activation", ab_within(layer->activation, AB_ACTIVATION_NONE, AB_ACTIVATION_TANH)},
+        {"layer.biases", arrays[0] != NULL},
+        {"layer.weights", arrays[1] != NULL},
+        {"layer.output_steps", arrays[2] != NULL},
+        {"layer.input_step", is_float || ab_within(layer->input_step, FLT_MIN, FLT_MAX)},
+        {"layer.input_zero", ab_within(layer->input_zero, 0, 255)}};
+    return first_broken(rules, COUNT_OF(rules));
+}
+
+/* Enough to keep the kernel inside its buffers. Check vectors tell whether the weights are right.
+ */
+const char *ab_network_fault(const ab_network *network, int32_t inputs, int32_t outputs) {
+    const rule rules[] = {{"inputs", (network->inputs == inputs) & (inputs > 0)},
+                          {"outputs", network->outputs == outputs},
+                          {"mean", (network->mean != NULL) & (network->gain != NULL)},
+                          {"clip", network->clip > 0},
+                          {"layer_count", ab_within(network->layer_count, 1, AB_MAX_LAYERS)}};
+    const char *fault = first_broken(rules, COUNT_OF(rules));
+    int32_t width = inputs;
+    for (int32_t k = 0; fault == NULL && k < network->layer_count; k++) {
+        fault = layer_fault(&network->layers[k], width);
+        width = network->layers[k].outputs;
+    }
+    return fault == NULL && width < outputs ? "outputs" : fault;
+}

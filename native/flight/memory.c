@@ -1,0 +1,101 @@
+#include "flight/memory.h"
+
+#include "flight/checks.h"
+#include "flight/checksum.h"
+#include "flight/parts.h"
+
+#include <string.h>
+
+static const double LIFELINE_PERIAPSIS_SIGMA_KM = 1, LIFELINE_ANGLE_SIGMA_DEG = 1;
+
+#define SUM_OF(object) ab_add_words(AB_FIRST_SUM, &(object), sizeof(object))
+
+void ab_memory_seal_config(ab_memory *memory) {
+    memcpy(&memory->config[1], &memory->config[0], sizeof memory->config[0]);
+    memory->config_sums[0] = memory->config_sums[1] = SUM_OF(memory->config[0]);
+}
+
+/* The coming pass's drag is doubted in full. It shortens half of the orbit, by Kepler's third law.
+ */
+static ab_fix next_apoapsis(const ab_flight_state *state) {
+    const ab_prediction *flown = &state->flown;
+    const ab_pass *pass = &flown->pass;
+    if (!state->has_prediction)
+        return (ab_fix){.apoapsis_time_s = state->time_s, .orbit = state->orbit};
+    if (pass->status != AB_STATUS_OK)
+        return (ab_fix){0};
+    const double span_km = pass->next.apoapsis_radius_km + pass->next.periapsis_radius_km;
+    return (ab_fix){state->time_s + pass->duration_s,
+                    pass->next,
+                    flown->timing_sigma_s + 0.75 * pass->duration_s * flown->drop_km / span_km,
+                    flown->drop_km,
+                    LIFELINE_PERIAPSIS_SIGMA_KM,
+                    LIFELINE_ANGLE_SIGMA_DEG};
+}
+
+void ab_memory_seal(ab_memory *memory) {
+    const ab_flight_state *state = &memory->state[0];
+    memory->state_sums[0] =
+        SUM_OF(*state); /* first, so that a reset in here leaves one whole copy */
+    memcpy(&memory->state[1], state, sizeof *state);
+    memory->state_sums[1] = memory->state_sums[0];
+    memory->lifeline.briefing = state->briefing;
+    memory->lifeline.fix = next_apoapsis(state);
+    memory->lifeline_sum = SUM_OF(memory->lifeline);
+}
+
+const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
+                            const ab_briefing *briefing) {
+    const char *fault = ab_config_fault(config);
+    if (fault == NULL)
+        fault = ab_briefing_fault(config, briefing);
+    if (fault != NULL)
+        return fault;
+    const ab_briefing kept = *briefing; /* it may be the state's own */
+    if (config != &memory->config[0])
+        memory->config[0] = *config;
+    ab_flight_start(&memory->config[0], &kept, &memory->state[0]);
+    ab_memory_seal_config(memory);
+    ab_memory_seal(memory);
+    return NULL;
+}
+
+/* Makes copy 0 whole if either is. Gives how many were not. */
+static int32_t mend(void *first, const void *second, size_t bytes, const uint32_t sums[2]) {
+    const bool first_whole = ab_add_words(AB_FIRST_SUM, first, bytes) == sums[0];
+    const bool second_whole = ab_add_words(AB_FIRST_SUM, second, bytes) == sums[1];
+    if (!first_whole)
+        memcpy(first, second, bytes);
+    return !first_whole + !second_whole;
+}
+
+static void start_from_lifeline(ab_memory *memory) {
+    ab_flight_state *state = &memory->state[0];
+    const ab_lifeline *lifeline = &memory->lifeline;
+    if (SUM_OF(*lifeline) != memory->lifeline_sum)
+        memset(&memory->lifeline, 0, sizeof *lifeline);
+    ab_flight_start(&memory->config[0], &lifeline->briefing, state);
+    if (lifeline->fix.orbit.apoapsis_radius_km > 0)
+        ab_take_first_fix(state, &lifeline->fix);
+    else if (lifeline->briefing.mass_kg > 0 && state->mode == AB_MODE_CAPTURE)
+        return; /* the capture burn may still be to come */
+    state->mode = AB_MODE_SAFE;
+}
+
+void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in) {
+    ab_flight_config *config = memory->config;
+    ab_flight_state *state = memory->state;
+    const int32_t bad_configs = mend(&config[0], &config[1], sizeof *config, memory->config_sums);
+    const int32_t bad_states = mend(&state[0], &state[1], sizeof *state, memory->state_sums);
+    if (bad_configs + bad_states == 0)
+        return;
+    if (bad_configs == 2)
+        *config = *built_in;
+    if (bad_states == 2)
+        start_from_lifeline(memory);
+    const bool lost = bad_configs == 2 || bad_states == 2;
+    state->safe_commanded |= lost;
+    state->events_to_report |= 1 << (lost ? AB_EVENT_MEMORY_LOST : AB_EVENT_MEMORY_MENDED);
+    ab_memory_seal_config(memory);
+    ab_memory_seal(memory);
+}

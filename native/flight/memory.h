@@ -1,0 +1,36 @@
+/* The configuration and the state, kept so that an upset between decisions changes no burn.
+ *
+ *     ab_memory_start          once
+ *     ab_memory_check          before each decision or command, which use copy 0 of each
+ *     ab_memory_seal           after it */
+#ifndef AB_MEMORY_H
+#define AB_MEMORY_H
+
+#include "flight/flight.h"
+
+/* The least from which it can climb out of the air: the vehicle, and the coming apoapsis. */
+typedef struct {
+    ab_briefing briefing;
+    ab_fix fix;
+} ab_lifeline;
+
+typedef struct {
+    ab_flight_config config[2];
+    ab_lifeline lifeline;
+    ab_flight_state state[2];
+    uint32_t config_sums[2], state_sums[2], lifeline_sum;
+} ab_memory;
+
+/* Gives what is wrong with the configuration or the briefing, and then changes nothing; or NULL. */
+const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
+                            const ab_briefing *briefing);
+
+/* A damaged copy is restored from the other. With both gone, the configuration becomes `built_in`,
+ * or the state starts again from the lifeline; either way it is in safe mode until the ground
+ * commands otherwise. The next decision reports the event. */
+void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in);
+
+void ab_memory_seal(ab_memory *memory);
+void ab_memory_seal_config(ab_memory *memory);
+
+#endif

@@ -1,0 +1,173 @@
+#include "flight/model.h"
+
+#include "flight/checks.h"
+#include "flight/checksum.h"
+#include "flight/image.h"
+#include "flight/parts.h"
+
+#include <string.h>
+
+#define WORDS(count) ((size_t)(count) * 4)
+
+static uint32_t add_float(uint32_t sum, float value) { return ab_add_words(sum, &value, 4); }
+
+uint32_t ab_model_interface(const ab_flight_config *config) {
+    uint32_t sum =
+        ab_add_words(AB_FIRST_SUM, config->policy_inputs, WORDS(config->policy_input_count));
+    for (int32_t action = 0; action < config->action_count; action++)
+        sum = add_float(sum, (float)config->actions_mps[action]);
+    return sum;
+}
+
+static uint32_t add_layer(uint32_t sum, const ab_layer *layer) {
+    const int32_t shape[] = {layer->inputs, layer->outputs, layer->activation, layer->input_zero};
+    const int32_t count = layer->inputs * layer->outputs;
+    sum = add_float(ab_add_words(sum, shape, sizeof shape), layer->input_step);
+    if (layer->weights != NULL)
+        return ab_add_words(ab_add_words(sum, layer->weights, WORDS(count)), layer->biases,
+                            WORDS(layer->outputs));
+    for (int32_t at = 0; at < count; at += 4) /* in all, at most int8_words */
+        sum = ab_add_word(sum, ab_read_word((const uint8_t *)layer->int8_weights + at));
+    sum = ab_add_words(sum, layer->int32_biases, WORDS(layer->outputs));
+    return ab_add_words(sum, layer->output_steps, WORDS(layer->outputs));
+}
+
+static uint32_t add_network(uint32_t sum, const ab_network *network) {
+    const int32_t shape[] = {network->inputs, network->outputs, network->layer_count};
+    sum = add_float(ab_add_words(sum, shape, sizeof shape), network->clip);
+    sum = ab_add_words(sum, network->mean, WORDS(network->inputs));
+    sum = ab_add_words(sum, network->gain, WORDS(network->inputs));
+    for (int32_t k = 0; k < network->layer_count; k++) /* at most layers */
+        sum = add_layer(sum, &network->layers[k]);
+    return sum;
+}
+
+uint32_t ab_model_checksum(const ab_model *model) {
+    const ab_networks *networks = &model->copies[0];
+    return add_network(add_network(model->interface, &networks->policy), &networks->surrogate);
+}
+
+int32_t ab_model_intact(const ab_model *model) {
+    return ab_add_words(AB_FIRST_SUM, &model->copies[0], sizeof(ab_networks)) ==
+               ab_add_words(AB_FIRST_SUM, &model->copies[1], sizeof(ab_networks)) &&
+           ab_model_checksum(model) == model->checksum;
+}
+
+/* The words that are still to be read. Once it has run short, there are none. */
+typedef struct {
+    float *next;
+    size_t left;
+    bool ran_short;
+} reader;
+
+static float *take_bytes(reader *from, int32_t words) {
+    from->ran_short |= (size_t)words > from->left;
+    if (from->ran_short)
+        return NULL;
+    from->left -= (size_t)words;
+    from->next += words;
+    return from->next - words;
+}
+
+/* In this processor's byte order. */
+static const float *take(reader *from, int32_t words) {
+    float *taken = take_bytes(from, words);
+    for (int32_t at = 0; taken != NULL && at < words; at++) {
+        const uint32_t word = ab_read_word((const uint8_t *)&taken[at]);
+        memcpy(&taken[at], &word, 4);
+    }
+    return taken;
+}
+
+/* A number that no check passes stands for any that is missing, or could overflow a size. */
+static int32_t take_whole(reader *from) {
+    const uint8_t *bytes = (const uint8_t *)take_bytes(from, 1);
+    const uint32_t word = bytes == NULL ? UINT32_MAX : ab_read_word(bytes);
+    return word < 0x4001u ? (int32_t)word : 0x4001;
+}
+
+static float take_float(reader *from) {
+    const float *value = take(from, 1);
+    return value == NULL ? 0 : *value;
+}
+
+static void read_layer(reader *from, ab_layer *layer) {
+    layer->inputs = take_whole(from);
+    layer->outputs = take_whole(from);
+    layer->activation = take_whole(from);
+    layer->input_zero = take_whole(from);
+    layer->input_step = take_float(from);
+    if (layer->input_step == 0) {
+        layer->weights = take(from, layer->inputs * layer->outputs);
+        layer->biases = take(from, layer->outputs);
+        return;
+    }
+    layer->int8_weights = (const void *)take_bytes(from, layer->inputs * layer->outputs / 4);
+    layer->int32_biases = (const void *)take(from, layer->outputs); /* only ever copied */
+    layer->output_steps = take(from, layer->outputs);
+}
+
+static const char *check_vectors_fault(reader *from, const ab_network *network) {
+    const int32_t rows = take_whole(from);
+    const float tolerance = take_float(from);
+    bool agrees = rows > 0;
+    for (int32_t row = 0; row < rows; row++) {
+        const float *inputs = take(from, network->inputs);
+        const float *expected = take(from, network->outputs);
+        float found[AB_MAX_ACTIONS + AB_SURROGATE_OUTPUTS];
+        if (from->ran_short)
+            return "size";
+        ab_network_run(network, inputs, 1, found);
+        for (int32_t j = 0; j < network->outputs; j++)
+            agrees &= fabs((double)(found[j] - expected[j])) <= (double)tolerance;
+    }
+    return agrees ? NULL : "check vectors";
+}
+
+static const char *read_network(reader *from, int32_t inputs, int32_t outputs,
+                                ab_network *network) {
+    network->inputs = take_whole(from);
+    network->outputs = take_whole(from);
+    network->layer_count = take_whole(from);
+    network->clip = take_float(from);
+    network->mean = take(from, network->inputs);
+    network->gain = take(from, network->inputs);
+    for (int32_t k = 0; k < AB_MAX_LAYERS && k < network->layer_count; k++)
+        read_layer(from, &network->layers[k]);
+    const char *fault = ab_network_fault(network, inputs, outputs);
+    return fault != NULL ? fault : check_vectors_fault(from, network);
+}
+
+const char *ab_model_read(const ab_flight_config *config, float *words, size_t count,
+                          ab_model *model) {
+    reader from = {words, count, false};
+    ab_networks read;
+    memset(&read, 0, sizeof read);
+    const char *fault =
+        read_network(&from, config->policy_input_count, config->action_count, &read.policy);
+    if (fault == NULL)
+        fault = read_network(&from, AB_SURROGATE_INPUTS, AB_SURROGATE_OUTPUTS, &read.surrogate);
+    if (fault != NULL)
+        return fault;
+    memcpy(&model->copies[0], &read, sizeof read);
+    memcpy(&model->copies[1], &read, sizeof read);
+    model->interface = ab_model_interface(config);
+    model->checksum = ab_model_checksum(model);
+    return NULL;
+}
+
+void ab_model_decide(const ab_flight_config *config, ab_flight_state *state,
+                     const ab_networks *networks, const ab_sensors *sensors,
+                     ab_decision *decision) {
+    float features[AB_FEATURES], scores[AB_MAX_ACTIONS];
+    float burns[AB_MAX_ACTIONS * AB_SURROGATE_INPUTS],
+        passes[AB_MAX_ACTIONS * AB_SURROGATE_OUTPUTS];
+    const bool screens = networks != NULL && config->guard;
+    ab_flight_observe(config, state, sensors, features, screens ? burns : NULL);
+    if (networks != NULL)
+        ab_network_run(&networks->policy, features, 1, scores);
+    if (screens && state->has_prediction)
+        ab_network_run(&networks->surrogate, burns, config->action_count, passes);
+    ab_flight_decide(config, state, networks != NULL ? scores : NULL, burns,
+                     screens ? passes : NULL, decision);
+}

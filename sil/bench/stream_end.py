@@ -1,0 +1,108 @@
+"""The ground's end of a stream of bytes: a serial port, plain TCP, or a program of our own."""
+
+import re
+import shutil
+import socket
+import subprocess
+from collections.abc import Callable
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+
+from flightsw.ccsds import FEWEST_BYTES
+from flightsw.errors import InputError
+from flightsw.sockets import is_loopback
+from flightsw.streams import SERIAL, Stream, open_port
+from sil.bench.link import LinkError, LinkSettings
+from sil.target.program import Build
+
+SOCKET = "socket://"
+EMULATOR_WAIT_S = 2.0  # nothing is lost on its pipe, and a busy machine may be slow
+_SOCKET = re.compile(rf"{SOCKET}(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>\d{{1,5}})")
+_BITS_A_BYTE = 10  # with the start and the stop
+
+
+class StreamEnd:
+    """`trouble` gives what else is known when the stream ends."""
+
+    def __init__(
+        self,
+        descriptor: int,
+        wait_s: float,
+        exits: ExitStack,
+        s_a_byte: float = 0,
+        trouble: Callable[[], str] = str,
+    ) -> None:
+        self._stream, self.close, self._trouble = Stream(descriptor), exits.pop_all().close, trouble
+        self.wait_s = self._waiting_s = wait_s
+        self._s_a_byte = s_a_byte
+
+    def send(self, data: bytes) -> None:
+        """The wait for an answer begins once the line has had time to carry both."""
+        self._waiting_s = self.wait_s + self._s_a_byte * (len(data) + FEWEST_BYTES)
+        try:
+            self._stream.send(data, self._waiting_s)
+        except OSError as error:
+            raise self._ended(error) from None
+
+    def receive(self) -> bytes | None:
+        try:
+            return self._stream.receive(self._waiting_s)
+        except OSError as error:
+            raise self._ended(error) from None
+
+    def _ended(self, error: OSError) -> LinkError:
+        return LinkError(f"{error.strerror or error} {self._trouble()}".strip())
+
+
+def is_stream(address: str) -> bool:
+    return address.startswith((SERIAL, SOCKET))
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    match = _SOCKET.fullmatch(address.replace("//localhost:", "//127.0.0.1:"))
+    if match is None or int(match["port"]) > 0xFFFF:
+        raise InputError(f"{address}: expected {SOCKET}HOST:PORT")
+    if not is_loopback(match["host"]):
+        raise InputError(
+            f"{address} is off loopback, and plain TCP has no keys; expected a tunnel, "
+            "as from `ssh -L`, or a serial port"
+        )
+    return match["host"].strip("[]"), int(match["port"])
+
+
+def connect(address: str, settings: LinkSettings) -> StreamEnd:
+    with ExitStack() as exits:
+        if address.startswith(SERIAL):
+            port = exits.enter_context(open_port(address, settings.baud))
+            return StreamEnd(port.fileno(), settings.wait_s, exits, _BITS_A_BYTE / settings.baud)
+        try:
+            connection = exits.enter_context(socket.create_connection(host_and_port(address), 10))
+        except OSError as error:
+            raise InputError(f"--flight {address}: {error}; expected a flight side there") from None
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return StreamEnd(connection.fileno(), settings.wait_s, exits)
+
+
+def launch(build: Build, settings: LinkSettings) -> StreamEnd:
+    """An emulator that is waiting on its UART would not notice our end, so Linux is asked to."""
+    tether = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
+    with ExitStack() as exits:
+        ours, theirs = map(exits.enter_context, socket.socketpair())
+        errors = exits.enter_context(TemporaryFile())
+        process = subprocess.Popen(
+            [*tether, *build.command],
+            cwd=build.folder,
+            stdin=theirs.fileno(),
+            stdout=theirs.fileno(),
+            stderr=errors,
+            process_group=0,  # Ctrl-C is for us to act on
+        )
+        exits.enter_context(process)
+        exits.callback(process.kill)
+        theirs.close()
+
+        def trouble() -> str:
+            errors.seek(0)
+            return f"on {build.target}. {errors.read(500).decode(errors='replace')}"
+
+        return StreamEnd(ours.fileno(), settings.timeout_s or EMULATOR_WAIT_S, exits, 0, trouble)

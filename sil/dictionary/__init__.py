@@ -1,0 +1,1 @@
+"""The packet table, as a page and as an XTCE dictionary."""

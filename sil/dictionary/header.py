@@ -1,0 +1,36 @@
+"""The fields round every packet, in their order on the wire."""
+
+from typing import NamedTuple
+
+from flightsw.ccsds import Field, Kind
+
+
+class Bits(NamedTuple):
+    name: str
+    size: int
+    meaning: str
+
+
+PRIMARY = (
+    Bits("VERSION", 3, "0"),
+    Bits("TYPE", 1, "1 to the spacecraft, 0 from it"),
+    Bits("SEC_HDR_FLG", 1, "1"),
+    Bits("PKT_APID", 11, "the kind of packet"),
+    Bits("SEQ_FLGS", 2, "3: unsegmented"),
+    Bits(
+        "SRC_SEQ_CTR", 14, "counts each kind, through restarts, and wraps; a repeat keeps its count"
+    ),
+    Bits("PKT_LEN", 16, "bytes after the first six, less one"),
+)
+TIME = Bits(
+    "TIME", 48, "down only: the last sensors' time, in 1/65,536 s of TAI from 1958; 0 before any"
+)
+TURN = (
+    Bits("SESSION", 32, "chosen by the ground; an answer has its request's"),
+    Bits("STEP", 64, "rises with each new request; an answer has its request's"),
+)
+CRC = Bits("CRC", 16, "of all before it: polynomial 0x1021, from 0xFFFF, with no reflection")
+
+
+def all_fields(kind: Kind) -> tuple[Field, ...]:
+    return (*kind.fields, kind.tail) if kind.tail else kind.fields

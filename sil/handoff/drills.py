@@ -1,0 +1,418 @@
+"""Single decisions and commands that take the flight C down its rarer branches.
+
+They come from troubled flights of shipped scenarios, whatever is being exported, and each is kept
+with its checkpoint only if it does something that none before it did."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from flightsw import images
+from flightsw.binding import FEATURES, ffi, lib, members, new_config, pointer
+from flightsw.pilot import policy_values
+from ground.scenario import load_scenario
+from ground.sim.onboard import PASS_WORK, UNTUNED_CORRIDOR, flight_values
+from ground.sim.recording import SEED
+from ground.sim.world import World
+from sil.handoff.logs import Campaign, Values, checkpoint_start
+from sil.target.literals import plain
+
+_SHORT = "start.apoapsis_radius_km=6000"
+_FIXES = "flight.fix_interval_passes=2"
+_MOST_DECISIONS = 700
+
+
+class Flight:
+    """A case on the corridor law, or on the `scores` that it is given."""
+
+    def __init__(self, name: str, settings: list[str], seen: set[Any]) -> None:
+        scenario = load_scenario(name, settings)
+        values = flight_values(scenario, UNTUNED_CORRIDOR, guard=True)
+        config = new_config(values | policy_values([FEATURES[0]], {}))
+        config.planet.isa = lib.AB_ISA_PORTABLE
+        self._world, self._seen = World(scenario), seen
+        self.truth, self.memory = self._world.start(SEED, 0), ffi.new("ab_memory *")
+        lib.ab_memory_start(self.memory, config, ffi.addressof(self.truth, "briefing"))
+        self.config, self.state = self.memory.config + 0, self.memory.state + 0
+        self.faults = self.truth.faults
+        self.scores: Any = None
+        self.correction = 0.0
+        self.kept: list[tuple[bytes, Values]] = []
+
+    def fly(self, decisions: int = _MOST_DECISIONS) -> None:
+        for _ in range(decisions):
+            if self.truth.score.outcome == lib.AB_OUTCOME_FLYING:
+                decision = self.decide(ffi.addressof(self.truth, "sensors"), False)
+                lib.ab_world_step(self._world.pointer, self.truth, decision, ffi.new("ab_record *"))
+
+    def suppose(self, changes: Values, keep: bool = True) -> None:
+        """Keep the decision that would be made with these changes, and then forget both.
+
+        Each is named by its path in the sensors, or in `state` or `config`."""
+        before = ffi.new("ab_memory *", self.memory[0])
+        sensors = ffi.new("ab_sensors *", self.truth.sensors)
+        for path, value in changes.items():
+            *parents, name = path.split(".")
+            owner = self if parents[:1] in (["state"], ["config"]) else sensors
+            for parent in parents:
+                owner = getattr(owner, parent)
+            setattr(owner, name, value)
+        self.decide(sensors, keep)
+        self.memory[0] = before[0]
+
+    def command(self, command: int, first: float = 0, second: float = 0) -> None:
+        checkpoint = images.save(self.memory)
+        verdict = lib.ab_flight_command(self.config, self.state, command, first, second)
+        entry = {"command": command, "first": first, "second": second, "verdict": verdict}
+        self.kept.append((checkpoint, entry | {"is_command": 1}))
+
+    def decide(self, sensors: Any, keep: bool) -> Any:
+        checkpoint, mode = images.save(self.memory), self.state.mode
+        decision, entry = ffi.new("ab_decision *"), {}
+        if self.scores is None:
+            lib.ab_model_decide(self.config, self.state, ffi.NULL, sensors, decision)
+        else:
+            count = self.config.action_count
+            scores = np.resize(np.array(self.scores, np.float32), count)
+            outputs = np.full((count, lib.AB_SURROGATE_OUTPUTS), self.correction, np.float32)
+            features, inputs = (
+                ffi.new("float[]", len(FEATURES)),
+                ffi.new("float[]", count * lib.AB_SURROGATE_INPUTS),
+            )
+            lib.ab_flight_observe(self.config, self.state, sensors, features, inputs)
+            networks = pointer("float", scores), inputs, pointer("float", outputs)
+            lib.ab_flight_decide(self.config, self.state, *networks, decision)
+            entry = {"scores": scores, "corrections": outputs[0]}
+        signs = set(enumerate(self._signs(mode, sensors, decision)))
+        if keep or not signs <= self._seen:
+            self._seen |= signs
+            values = {"sensors": _sensor_values(sensors), "decision": plain(decision[0])}
+            self.kept.append((checkpoint, entry | values))
+        return decision
+
+    def _signs(self, mode: int, sensors: Any, decision: Any) -> Iterator[Any]:
+        """What tells one path through the C from another."""
+        state, limits, navigator = self.state, self.config.limits, self.state.navigator
+        fatal = limits.dynamic_pressure_pa, limits.heat_load_j_cm2, limits.panel_temperature_c
+        yield mode, decision.mode, decision.source, decision.reason
+        yield decision.mode, decision.reason, np.sign(decision.delta_v_mps), state.inhibited
+        predictions = (self.config.work_cap - state.work_left) // (PASS_WORK // 2)
+        yield decision.mode, decision.source, predictions, self.correction
+        yield decision.source, decision.reason, state.fault_count < 1
+        yield decision.events, self.config.count_mps > 0
+        yield state.flown.limit_reason, tuple(map(bool, fatal))
+        yield tuple(getattr(each, "pass").status for each in (state.prediction, state.flown))
+        yield np.clip(navigator.outliers, -3, 3), navigator.confirmed
+        yield navigator.rival_fixes, sensors.fix_kind, navigator.confirmed
+        yield state.burn_alarms, state.has_prediction, limits.passes_between_burns
+
+
+def _sensor_values(sensors: Any) -> Values:
+    values: Values = plain(sensors[0])
+    if sensors.counts != ffi.NULL and 0 < sensors.record_seconds <= lib.AB_RECORD_SAMPLES:
+        values["counts"] = np.array(ffi.unpack(sensors.counts, sensors.record_seconds), np.int16)
+    return values
+
+
+class Drill(NamedTuple):
+    name: str
+    scenario: str
+    settings: list[str]
+    script: Callable[[Flight], None] = Flight.fly
+
+
+def _lasting(fault: str, decisions: int = 12) -> Callable[[Flight], None]:
+    def script(flight: Flight) -> None:
+        flight.fly(6)
+        for _ in range(decisions):
+            setattr(flight.faults, fault, 1)
+            flight.fly(1)
+        setattr(flight.faults, fault, 0)
+        flight.fly(40)
+
+    return script
+
+
+def _storm(flight: Flight) -> None:
+    flight.fly(10)
+    flight.faults.storm_start_s = flight.truth.score.days * 86_400
+    flight.faults.storm_factor, flight.faults.storm_days = 12, 5
+    flight.fly(60)
+
+
+def _bad_scores(flight: Flight) -> None:
+    ascending = list(range(lib.AB_MAX_ACTIONS))
+    tries = [-score for score in ascending], ascending, [math.nan], [-math.inf], [-math.inf, 0]
+    for flight.scores, flight.correction in zip(tries, (0, 1, -1, math.nan, 0), strict=True):
+        lib.ab_flight_command(flight.config, flight.state, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
+        flight.fly(12)
+    lib.ab_flight_command(flight.config, flight.state, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
+    flight.scores = tries[0]
+    for flight.correction in (math.nan, -3, 0):
+        flight.suppose({})
+    for low, high in (1, 2), (1e8, 1e9):
+        flight.suppose({"config.envelope_low": [low], "config.envelope_high": [high]})
+    flight.suppose({"state.has_prediction": 0, "state.orbit": [0] * 5})
+    flight.scores = [math.nan, 0]
+    flight.suppose({"config.guard": 0})
+    flight.scores = None
+    flight.suppose({"config.policy_input_count": 0})
+
+
+def _doubts(flight: Flight) -> None:
+    """States that take weeks of trouble to come by."""
+    flight.fly(8)
+    navigator, orbit = "state.navigator", flight.truth.orbit
+    at_target = {"state.briefing.target_radius_km": orbit.apoapsis_radius_km + 5}
+    unsure = {f"{navigator}.filter.covariance": np.diag([1, 400, 0, 0, 0]).ravel().tolist()}
+    blind = {"counts": ffi.NULL}
+    for sigma_s in 150, 900, 3000:
+        flight.suppose(blind | {f"{navigator}.filter.covariance": [sigma_s**2]})
+    for passes in 0, 9:
+        flight.suppose(at_target | unsure | blind | {f"{navigator}.passes_since_fix": passes})
+    near = {"state.briefing.target_radius_km": orbit.apoapsis_radius_km - 6}
+    flight.suppose(near | unsure | blind)
+    flight.suppose(near | blind | {f"{navigator}.confirmed": 0})
+    walking = {
+        "state.mode": lib.AB_MODE_WALK_IN,
+        "state.briefing.propellant_kg": 0.1,
+        "state.estimator.mean": [-4],
+        "config.limits.highest_altitude_km": 91,
+    }
+    flight.suppose(walking)
+    flight.suppose(walking | blind | {f"{navigator}.confirmed": 0})
+    flight.suppose({"state.mode": lib.AB_MODE_EXIT, "config.work_cap": 1})
+    for inhibited in 0, 1:
+        flight.suppose(
+            {
+                "state.inhibited": inhibited,
+                "config.limits.highest_altitude_km": 91,
+                "config.limits.lowest_altitude_km": 70,
+            }
+        )
+        flight.suppose({"state.inhibited": inhibited, "config.limits.lowest_altitude_km": 125})
+    flight.suppose({"config.limits.lowest_altitude_km": 125, "config.max_burn_mps": 1.0})
+    flight.suppose({"state.estimator.passes": -1, "state.flown.density_scale": 50})
+    for rival in [orbit.apoapsis_radius_km, 3000, 93], [orbit.apoapsis_radius_km, 3600, 93]:
+        flight.suppose({f"{navigator}.rival_fixes": 2, f"{navigator}.rival_orbit": rival})
+    for fix in [orbit.apoapsis_radius_km, orbit.periapsis_radius_km, 20], orbit:
+        changes = {"fix_kind": lib.AB_FIX_KIND_CURRENT, "fix": (flight.truth.time_s, fix, 9, 1, 1)}
+        flight.suppose(
+            changes | {f"{navigator}.rival_fixes": 1, f"{navigator}.rival_orbit": [9e3, 4e3]}
+        )
+    flight.suppose(changes | blind | {"state.estimator.passes": 0})
+    silence = {"counts": pointer("int16_t", np.zeros(lib.AB_RECORD_SAMPLES, np.int16))}
+    for passes in 0, 1:
+        flight.suppose(
+            silence | {"state.flown.pass.drag_delta_v_mps": 0, "state.passes_without_drag": passes}
+        )
+
+
+def _too_hot(flight: Flight) -> None:
+    """Every mix of the things that decide the guard's remedy."""
+    flight.fly(8)
+    choices: Values = {
+        "config.limits.heat_rate_w_cm2": [0.45, 0.3, 0.26],
+        "config.limits.lowest_altitude_km": [85, 101, 104],
+        "config.estimator.burn_share": [0.03, 0.4, 1.0],
+        "config.max_burn_mps": [1.0, 50],
+        "state.safe_commanded": [0, 1],
+        "state.distrusted": [0, 1],
+    }
+    flight.scores = [1, 0]
+    for values in itertools.product(*choices.values()):
+        flight.suppose(dict(zip(choices, values, strict=True)), keep=False)
+    for propellant_kg in np.arange(2, 6, 0.25):
+        flight.suppose({"state.briefing.propellant_kg": propellant_kg}, keep=False)
+    flight.correction = -0.2  # cooler than the integrator finds, but not enough to be doubted
+    tops = getattr(flight.state.flown, "pass").peak_heat_rate_w_cm2 * np.array([1, 0.8, 0.6, 0.45])
+    actions = np.eye(flight.config.action_count)
+    for scores, top, slope in itertools.product(actions, tops, (0, -0.135)):
+        flight.scores, air = scores, [*list(flight.state.estimator.mean)[:3], slope]
+        changes = {
+            "state.briefing.corridor_top_w_cm2": top,
+            "state.briefing.corridor_floor_w_cm2": top / 10,
+        }
+        flight.suppose(changes | {"state.estimator.mean": air}, keep=False)
+    flight.scores = actions[len(actions) // 2]
+    for top in tops[0] * np.geomspace(0.5, 2, 30):
+        changes = {"state.briefing.corridor_top_w_cm2": min(top, 0.45), "state.fault_count": 0}
+        flight.suppose(changes | {"state.briefing.corridor_floor_w_cm2": 0.01}, keep=False)
+    unmeasured = {"counts": ffi.NULL, "state.estimator.passes": 0}
+    for level, commanded in itertools.product((-1, 2), (0, 1)):
+        changes = {"state.estimator.mean": [level], "state.safe_commanded": commanded}
+        flight.suppose(
+            unmeasured
+            | changes
+            | {"config.max_burn_mps": 1.0, "config.limits.lowest_altitude_km": 125}
+        )
+    flight.suppose(
+        {"state.distrusted": 1, "state.briefing.propellant_kg": 2.9, "state.estimator.mean": [-3]}
+    )
+    flight.suppose(
+        {
+            "state.distrusted": 1,
+            "state.briefing.corridor_floor_w_cm2": 0.249,
+            "config.corridor.set_point": 0.1,
+        }
+    )
+
+
+def _commands(flight: Flight) -> None:
+    target_km = flight.state.briefing.target_radius_km
+    flight.command(lib.AB_COMMAND_SET_TARGET, target_km, 10)
+    flight.fly(4)
+    for floor, top in (0, 0.2), (0.3, 0.2), (0.1, 99), (0.1, 0.24):
+        flight.command(lib.AB_COMMAND_SET_CORRIDOR, floor, top)
+    for radius_km, tolerance_km in (1, 10), (1e5, 10), (target_km, 0), (target_km, 1e4):
+        flight.command(lib.AB_COMMAND_SET_TARGET, radius_km, tolerance_km)
+    for command in 99, lib.AB_COMMAND_SAFE_MODE, lib.AB_COMMAND_TRUST_POLICY:
+        flight.command(command, 2)
+    flight.command(lib.AB_COMMAND_SKIP_BURN)
+    for command, on, decisions in [
+        (lib.AB_COMMAND_INHIBIT_BURNS, 1, 30),
+        (lib.AB_COMMAND_SAFE_MODE, 1, 3),
+        (lib.AB_COMMAND_SAFE_MODE, 0, 3),
+        (lib.AB_COMMAND_INHIBIT_BURNS, 0, _MOST_DECISIONS),
+    ]:
+        flight.command(command, on)
+        flight.fly(decisions)
+    flight.suppose({})  # after the exit
+    flight.command(lib.AB_COMMAND_SKIP_BURN)
+    flight.command(lib.AB_COMMAND_SET_TARGET, target_km - 100, 10)
+
+
+def _arrival(flight: Flight) -> None:
+    flight.command(lib.AB_COMMAND_SKIP_BURN)
+    flight.command(lib.AB_COMMAND_SET_TARGET, 1, 10)
+    flight.suppose({"fix_kind": lib.AB_FIX_KIND_NONE})
+    flight.suppose({"fix.orbit.apoapsis_radius_km": 1e4})
+    flight.fly()
+
+
+def _nonsense(flight: Flight) -> None:
+    flight.fly(6)
+    for member in members("ab_sensors"):
+        for value in (math.nan, 1e300) if member.code == "d" else (-1, 2**20):
+            flight.suppose({member.path: value})
+    flight.suppose({"counts": ffi.NULL})
+    period_s = getattr(flight.state.flown, "pass").duration_s
+    for orbits in 0.4, 1, 9:
+        flight.suppose({"time_s": flight.truth.sensors.time_s + orbits * period_s})
+    for work_cap in 1, 300, 5000, 12_000:
+        flight.suppose({"config.work_cap": work_cap})
+
+
+def _strange_orbits(flight: Flight) -> None:
+    """Each is imposed, as if the ground had sent it; and then it has to go on from there."""
+    flight.fly(3)
+    radius_km, time_s = flight.config.planet.equatorial_radius_km, flight.truth.time_s
+    flight.config.work_cap = 10**6
+    for heights_km, inclination_deg in [
+        ((2000, 60), 0),
+        ((2000, -500), 93),
+        ((2000, 20), 180),
+        ((130, 120), 93),
+        ((190, 85), 93),
+        ((260, 100), 30),
+        ((1e6, 120), 93),
+        ((4.8e5, 105), 93),
+        ((-500, -900), 93),
+        ((3000, 88), 60),
+    ]:
+        orbit = [*(radius_km + height for height in heights_km), inclination_deg, 30, 200]
+        sensors = flight.truth.sensors
+        sensors.fix, sensors.fix_kind = (time_s, orbit), lib.AB_FIX_KIND_IMPOSED
+        sensors.time_s = time_s - 100
+        flight.suppose({})
+        flight.decide(ffi.addressof(flight.truth, "sensors"), False)
+        flight.suppose({"fix_kind": lib.AB_FIX_KIND_NONE})
+
+
+def _wrong_fixes(flight: Flight) -> None:
+    """The truth is moved, so that the fixes agree with each other and the centroids do not."""
+    for seconds in 150, -300:
+        flight.fly(8)
+        flight.truth.time_s += seconds
+    flight.fly(12)
+    flight.truth.orbit.inclination_deg += 20
+    flight.fly(12)
+
+
+def _alone(flight: Flight) -> None:
+    flight.fly(5)
+    flight.faults.dead_accelerometer = 1
+    flight.fly()
+
+
+_LIMITS = (
+    "limits.dynamic_pressure_pa=0.5",
+    "limits.heat_load_j_cm2=40",
+    "limits.panel_temperature_c=90",
+)
+_DRILLS = (
+    Drill("the study", "reference", []),
+    Drill("commands", "odyssey", [_SHORT, _FIXES], _commands),
+    Drill(
+        "a whole mission",
+        "arrival",
+        ["start.apoapsis_radius_km=6000", "vehicle.propellant_kg=200"],
+        _arrival,
+    ),
+    Drill("doubts", "odyssey", [], _doubts),
+    Drill("too hot", "odyssey", [], _too_hot),
+    Drill("bad scores", "odyssey", [], _bad_scores),
+    Drill("every limit", "odyssey", [_SHORT, *_LIMITS], _storm),
+    Drill("a storm between burns", "odyssey", ["limits.passes_between_burns=5"], _storm),
+    Drill("a storm on sums", "reference", ["limits.passes_between_burns=9"], _storm),
+    Drill("a deep start", "odyssey", [_SHORT, "start.periapsis_radius_km=3464"]),
+    Drill("a high start", "odyssey", [_SHORT, "start.periapsis_radius_km=3600"]),
+    Drill("a low ceiling", "odyssey", [_SHORT, "limits.highest_altitude_km=101"]),
+    Drill("a high floor", "odyssey", [_SHORT, "limits.lowest_altitude_km=100"]),
+    Drill("little propellant", "odyssey", [_SHORT, "vehicle.propellant_kg=3"]),
+    Drill(
+        "less propellant",
+        "odyssey",
+        [_SHORT, "vehicle.propellant_kg=2", "start.periapsis_radius_km=3560"],
+    ),
+    Drill("no accelerometer", "odyssey", [], _alone),
+    Drill(
+        "wrong fixes",
+        "odyssey",
+        ["flight.fix_interval_passes=3", "limits.timing_s=0"],
+        _wrong_fixes,
+    ),
+    Drill("nonsense", "odyssey", ["flight.fix_interval_passes=1"], _nonsense),
+    Drill("nonsense in sums", "reference", [], _nonsense),
+    Drill("strange orbits", "odyssey", [], _strange_orbits),
+    Drill("no fixes", "odyssey", ["flight.fix_interval_days=0.3"], _lasting("nav_dropout")),
+    *(
+        Drill(fault.replace("_", " "), scenario, settings, _lasting(fault))
+        for fault in (
+            "stuck_accelerometer",
+            "dead_accelerometer",
+            "miss_next_burn",
+            "bad_burn",
+            "bad_fix",
+            "frozen_fix",
+            "nav_dropout",
+        )
+        for scenario, settings in (("odyssey", [_FIXES]), ("reference", []))
+    ),
+)
+
+
+@cache
+def drills() -> list[Campaign]:
+    found, seen = [], set[Any]()
+    for drill in _DRILLS:
+        drill.script(flight := Flight(drill.scenario, drill.settings, seen))
+        found += [
+            Campaign(f"{drill.name} {number}", checkpoint_start(image) | {"is_drill": 1}, [entry])
+            for number, (image, entry) in enumerate(flight.kept)
+        ]
+    return found

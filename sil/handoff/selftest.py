@@ -1,0 +1,90 @@
+"""The constants of the C's self-test."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from flightsw.metadata import Metadata
+from flightsw.model import Model
+from flightsw.network import Layer, Network
+from flightsw.onnx_file import Array
+from flightsw.pilot import Pilot
+from ground.models.quantise import int8_policy
+from ground.models.writing import dense_file, with_checks
+from sil.handoff.logs import Campaign
+from sil.handoff.vectors import Vectors
+from sil.target.literals import Source
+from sil.target.sources import TEST_FILES
+from sil.target.tables import config_table, model_table
+
+_NETWORKS = {
+    "policy": "&aerobrake_policy.copies[0].policy",
+    "policy_int8": "&aerobrake_policy_int8.copies[0].policy",
+    "surrogate": "&aerobrake_policy.copies[0].surrogate",
+}
+
+
+def self_test_files(
+    pilot: Pilot, vectors: dict[str, Vectors], campaigns: Sequence[Campaign]
+) -> dict[str, bytes]:
+    sources = _vectors(pilot, vectors), _campaigns(campaigns)
+    return {name: source.text().encode() for name, source in zip(TEST_FILES, sources, strict=True)}
+
+
+def _vectors(pilot: Pilot, vectors: dict[str, Vectors]) -> Source:
+    source = Source("The contents of ../../vectors, and two tables.", "test/selftest.h")
+    for name, sets in vectors.items():
+        values = {
+            "name": f'"{name}"',
+            "network": _NETWORKS[name],
+            "rows": sets.inputs[..., 0].size,
+            "tolerance": np.float32(sets.tolerance),
+            "inputs": sets.inputs,
+            "outputs": sets.outputs,
+        }
+        source.define(f"const vector_set {name}_vectors", values)
+    tables = {
+        "config": config_table(pilot),
+        "model": model_table(pilot, list(_small_models(pilot))),
+    }
+    for name, data in tables.items():
+        source.define(f"const table {name}_table", [len(data), np.frombuffer(data, np.uint8)])
+    return source
+
+
+def _small_models(pilot: Pilot) -> Iterator[Model]:
+    """Random networks that fit its configuration, with every kind of layer between them."""
+    assert isinstance(pilot.policy, Model) and pilot.surrogate is not None
+    policy, rows = _random_model(pilot.policy.metadata, [16], ["tanh"])
+    yield Model(int8_policy(policy, rows), "native")
+    yield _random_model(pilot.surrogate.metadata, [48, 16, 64, 32], ["relu", "tanh"] * 2)[0]
+
+
+def _random_model(like: Metadata, hidden: list[int], activations: list[str]) -> tuple[Model, Array]:
+    def normal(*shape: int) -> Array:
+        return random.normal(size=shape).astype(np.float32)
+
+    random, inputs = np.random.default_rng(0), like.input_shape[1]
+    shapes = pairwise([inputs, *hidden, like.output_shape[1]])
+    layers = (
+        Layer(normal(*shape) / 4, normal(shape[1]), activation)
+        for shape, activation in zip(shapes, [*activations, "none"], strict=True)
+    )
+    network, rows = Network(normal(inputs), normal(inputs), tuple(layers), 3), normal(8, inputs)
+    rows[0] *= 10
+    metadata = with_checks(replace(like, precision="float"), rows, network.evaluate(rows))
+    return Model(dense_file(network, metadata), "native"), rows
+
+
+def _campaigns(campaigns: Sequence[Campaign]) -> Source:
+    source = Source("What the flight C was given on the bench, and decided.", "test/selftest.h")
+    table = []
+    for number, campaign in enumerate(campaigns):
+        source.define(f"static const log_entry log_{number}[]", campaign.entries)
+        names = {"name": f'"{campaign.name}"', "entries": f"log_{number}"}
+        table.append(names | campaign.start | {"length": len(campaign.entries)})
+    source.define("const campaign campaigns[]", table)
+    source.define("const int32_t campaign_count", len(campaigns))
+    return source

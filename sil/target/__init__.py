@@ -1,0 +1,1 @@
+"""The flight C as a program for a processor: its sources, its tables, its build and its bounds."""

@@ -1,0 +1,313 @@
+#include "side/side.h"
+
+#include "boards/board.h"
+#include "flight/checksum.h"
+
+#include <string.h>
+
+typedef struct {
+    const packet_kind *kind;
+    packet_fields fields;
+    const uint8_t *tail;
+    size_t tail_bytes;
+} packet;
+
+/* CRC-16-CCITT: x^16 + x^12 + x^5 + 1, from all ones. */
+static uint16_t crc16(const uint8_t *bytes, size_t size) {
+    uint32_t crc = 0xFFFF;
+    for (size_t at = 0; at < size; at++) {
+        uint32_t top = ((crc >> 8) ^ bytes[at]) & 0xFF;
+        top ^= top >> 4;
+        crc = (crc << 8) ^ (top << 12) ^ (top << 5) ^ top;
+    }
+    return (uint16_t)crc;
+}
+
+static void put_text(packet *out, const char *text) {
+    out->tail = (const uint8_t *)text;
+    for (out->tail_bytes = 0; text[out->tail_bytes] != 0;)
+        out->tail_bytes++;
+}
+
+/* Every request is taken to be accepted until this is called. */
+static void refuse(packet *out, packet_verdict verdict, const char *explanation) {
+    out->fields.acknowledgement.verdict = (uint8_t)verdict;
+    put_text(out, explanation);
+}
+
+static packet_verdict decode(const uint8_t *bytes, size_t size, uplink_header *header, packet *in) {
+    const size_t least = uplink_header_layout.packed_bytes + CRC_BYTES;
+    if (size < least)
+        return VERDICT_BAD_LENGTH;
+    if (crc16(bytes, size) != 0)
+        return VERDICT_BAD_CRC;
+    const uint8_t *rest = ab_unpack(&uplink_header_layout, bytes, header);
+    for (in->kind = UPLINK; in->kind->identity != header->identity;)
+        if (++in->kind == UPLINK + UPLINK_KINDS)
+            return VERDICT_UNKNOWN_PACKET;
+    const size_t fixed = least + in->kind->layout->packed_bytes;
+    if (size < fixed || (size > fixed && !in->kind->has_tail) ||
+        size != header->length + PRIMARY_BYTES + 1u)
+        return VERDICT_BAD_LENGTH;
+    in->tail = ab_unpack(in->kind->layout, rest, &in->fields);
+    in->tail_bytes = size - fixed;
+    return header->sequence < UNSEGMENTED ? VERDICT_UNKNOWN_PACKET : VERDICT_ACCEPTED;
+}
+
+static size_t encode(side_link *link, const uplink_header *request, packet *out, uint8_t *bytes) {
+    const size_t fixed =
+        downlink_header_layout.packed_bytes + out->kind->layout->packed_bytes + CRC_BYTES;
+    const size_t size =
+        fixed + out->tail_bytes < SIDE_REPLY_BYTES ? fixed + out->tail_bytes : SIDE_REPLY_BYTES;
+    const uint32_t count = link->counts[out->kind - DOWNLINK]++;
+    downlink_header header = {.identity = out->kind->identity,
+                              .sequence = (uint16_t)(UNSEGMENTED | count),
+                              .length = (uint16_t)(size - PRIMARY_BYTES - 1),
+                              .session = request->session,
+                              .step = request->step};
+    memcpy(header.time, link->time, sizeof header.time);
+    if (out->kind->identity == PACKET_ACKNOWLEDGEMENT) {
+        link->rejections += out->fields.acknowledgement.verdict != VERDICT_ACCEPTED;
+        out->fields.acknowledgement.rejections = link->rejections;
+    }
+    uint8_t *rest = ab_pack(&downlink_header_layout, &header, bytes);
+    memcpy(ab_pack(out->kind->layout, &out->fields, rest), out->tail, size - fixed);
+    const uint16_t crc = crc16(bytes, size - CRC_BYTES);
+    bytes[size - 2] = (uint8_t)(crc >> 8);
+    bytes[size - 1] = (uint8_t)crc;
+    return size;
+}
+
+static void identify(packet *out) {
+    identity_fields *identity = &out->fields.identity;
+    out->kind = &DOWNLINK[DOWNLINK_IDENTITY];
+    identity->allows_faults = SIDE_ALLOWS_FAULTS;
+    identity->compiled = 1;
+    identity->largest_packet_bytes = SIDE_REQUEST_BYTES;
+    identity->config_checksum = aerobrake_built_from.config_checksum;
+    memcpy(identity->policy_sha256, aerobrake_built_from.policy_sha256, 32);
+    memcpy(identity->surrogate_sha256, aerobrake_built_from.surrogate_sha256, 32);
+    put_text(out, aerobrake_built_from.name);
+}
+
+/* CCSDS's unsegmented time code. */
+static void set_clock(side_link *link, double time_s) {
+    const double since_s = time_s + J2000_S;
+    const bool fits = since_s >= 0 && since_s < 0x1p32;
+    const uint32_t whole = fits ? (uint32_t)since_s : 0;
+    const uint32_t fraction = fits ? (uint32_t)((since_s - whole) * 0x1p16) : 0;
+    for (int at = 0; at < 6; at++)
+        link->time[at] = (uint8_t)(at < 4 ? whole >> (24 - 8 * at) : fraction >> (40 - 8 * at));
+}
+
+static void start(side *self, const ab_briefing *briefing, packet *out) {
+    side_link *link = &self->store->link;
+    const char *fault = aerobrake_start(&self->state, briefing);
+    if (fault != NULL) {
+        refuse(out, VERDICT_OUT_OF_RANGE, fault);
+        return;
+    }
+    link->is_flying = 1;
+    link->uses_loaded = link->record_bytes = link->notice = 0;
+    memset(link->time, 0, sizeof link->time);
+}
+
+static bool add_counts(side_store *store, size_t offset, const packet *in) {
+    if ((offset != 0 && offset != store->link.record_bytes) || in->tail_bytes % 2 != 0 ||
+        in->tail_bytes > sizeof store->record - offset)
+        return false;
+    const ab_field counts = {0, (uint16_t)(in->tail_bytes / 2), 2};
+    (void)ab_unpack(&(ab_layout){.count = 1, .fields = &counts}, in->tail,
+                    store->record + offset / 2);
+    store->link.record_bytes = (uint32_t)(offset + in->tail_bytes);
+    return true;
+}
+
+static const aerobrake_model *model_of(const side_store *store) {
+    if (store->link.uses_loaded)
+        return &store->loaded;
+    return aerobrake_config.policy_input_count > 0 ? &aerobrake_policy : NULL;
+}
+
+static void decide(side *self, packet *in, packet *out) {
+    side_store *store = self->store;
+    ab_sensors *sensors = &in->fields.sensors.carried;
+    const uint32_t seconds = (uint32_t)sensors->record_seconds;
+    const size_t ahead = 2 * (size_t)seconds - in->tail_bytes;
+    if (seconds > AB_RECORD_SAMPLES || !add_counts(store, ahead, in)) {
+        refuse(out, VERDICT_BAD_LENGTH, "the counts are not those of record_seconds");
+        return;
+    }
+    decision_fields *decision = &out->fields.decision;
+    sensors->counts = store->record;
+    out->kind = &DOWNLINK[DOWNLINK_DECISION];
+    (void)board_lap_ns();
+    aerobrake_decide(&self->state, model_of(store), sensors, &decision->carried);
+    decision->elapsed_us = (float)board_lap_ns() / 1000;
+    decision->notice = (uint8_t)store->link.notice;
+    if (decision->notice == NOTICE_RESTARTED)
+        put_text(out, "the flight side restarted from its checkpoint");
+    store->link.record_bytes = store->link.notice = 0;
+    set_clock(&store->link, sensors->time_s);
+}
+
+/* A table has a checksum of its own, so the hash is not looked at. */
+static void upload(side_store *store, const packet *in, packet *out) {
+    const upload_fields *piece = &in->fields.upload;
+    if (piece->size_bytes > AB_MODEL_TABLE_BYTES)
+        refuse(out, VERDICT_BAD_UPLOAD, "larger than AB_MODEL_TABLE_BYTES");
+    else if ((piece->offset_bytes != 0 && piece->offset_bytes != store->link.upload_bytes) ||
+             piece->offset_bytes + in->tail_bytes > piece->size_bytes)
+        refuse(out, VERDICT_BAD_UPLOAD, "a piece out of order, or past the end");
+    else {
+        memcpy((uint8_t *)store->tables[store->link.spare_table] + piece->offset_bytes, in->tail,
+               in->tail_bytes);
+        store->link.upload_bytes = (uint32_t)(piece->offset_bytes + in->tail_bytes);
+    }
+}
+
+static void load_table(side *self, packet *out) {
+    side_link *link = &self->store->link;
+    float *table = self->store->tables[link->spare_table];
+    const bool is_model = ab_read_word((const uint8_t *)table) == AB_IMAGE_MODEL;
+    const char *fault =
+        is_model
+            ? aerobrake_load_model(&self->state, table, link->upload_bytes, &self->store->loaded)
+            : aerobrake_load_config(&self->state, (const uint8_t *)table, link->upload_bytes);
+    link->upload_bytes = 0;
+    if (fault != NULL)
+        refuse(out, VERDICT_BAD_FILE, fault);
+    else if (is_model) {
+        link->uses_loaded = 1;
+        link->spare_table ^= 1;
+    }
+}
+
+static void flip_bit(void *object, size_t size, uint32_t draw) {
+    ((uint8_t *)object)[draw / 8 % size] ^= (uint8_t)(1u << draw % 8);
+}
+
+/* The built-in weights may be in flash, so a copy of the model is given a damaged copy of some. */
+static void damage_model(side_store *store, uint32_t draw) {
+    float *mean = store->tables[store->link.spare_table];
+    const aerobrake_model copy = *model_of(store);
+    const size_t size = (size_t)copy.copies[0].policy.inputs * sizeof *mean;
+    memcpy(mean, copy.copies[0].policy.mean, size);
+    flip_bit(mean, size, draw);
+    store->loaded = copy;
+    store->loaded.copies[0].policy.mean = store->loaded.copies[1].policy.mean = mean;
+    store->link.uses_loaded = 1;
+    store->link.spare_table ^= 1;
+}
+
+static void resume(side *self, side_store *store) {
+    memset(self, 0, sizeof *self);
+    self->store = store;
+    if (aerobrake_restore(&self->state, store->checkpoint, sizeof store->checkpoint) != NULL)
+        store->link.is_flying = 0;
+    store->link.notice = NOTICE_RESTARTED;
+}
+
+static void inject(side *self, uint8_t fault, packet *out) {
+    const uint32_t draw = ab_add_word(AB_FIRST_SUM, ab_read_word(self->store->link.time));
+    if (fault == INJECTION_RESET)
+        resume(self, self->store);
+    else if (fault == INJECTION_STATE_UPSET && draw >> 31)
+        flip_bit(self->state.config, sizeof *self->state.config, draw);
+    else if (fault == INJECTION_STATE_UPSET)
+        flip_bit(self->state.state, sizeof *self->state.state, draw);
+    else if (fault == INJECTION_BIT_FLIP && model_of(self->store) != NULL &&
+             aerobrake_intact(model_of(self->store)))
+        damage_model(self->store, draw);
+    else
+        refuse(out, VERDICT_NOT_ALLOWED, "this flight side cannot plant that fault");
+}
+
+static void carry_out_in_flight(side *self, packet *in, packet *out) {
+    const uint16_t identity = in->kind->identity;
+    const command_fields *command = &in->fields.command;
+    if (identity == PACKET_SENSORS)
+        decide(self, in, out);
+    else if (identity == PACKET_COMMAND)
+        out->fields.acknowledgement.verdict = (uint8_t)aerobrake_command(
+            &self->state, (ab_command)command->command, command->first, command->second);
+    else if (identity == PACKET_LOAD_TABLE)
+        load_table(self, out);
+    else if (identity == PACKET_INJECT && SIDE_ALLOWS_FAULTS)
+        inject(self, in->fields.inject.fault, out);
+    else
+        refuse(out, VERDICT_NOT_ALLOWED, "this flight side takes no such packet");
+}
+
+static void carry_out(side *self, packet *in, packet *out) {
+    const uint16_t identity = in->kind->identity;
+    if (identity == PACKET_HELLO)
+        identify(out);
+    else if (identity == PACKET_START)
+        start(self, &in->fields.start.carried, out);
+    else if (identity == PACKET_UPLOAD)
+        upload(self->store, in, out);
+    else if (identity == PACKET_RECORD) {
+        if (!add_counts(self->store, in->fields.record.offset_bytes, in))
+            refuse(out, VERDICT_BAD_LENGTH, "a piece out of order, or past the end");
+    } else if (self->store->link.is_flying)
+        carry_out_in_flight(self, in, out);
+    else
+        refuse(out, VERDICT_NOT_READY, "expected `start` first");
+}
+
+/* Of all packets out of turn, only a new session's `hello` is let in. */
+static packet_verdict admit(const side_link *link, const uplink_header *header, const packet *in) {
+    if (link->is_open && header->session == link->session)
+        return header->step > link->step ? VERDICT_ACCEPTED : VERDICT_STALE_STEP;
+    if (in->kind->identity != PACKET_HELLO)
+        return VERDICT_WRONG_SESSION;
+    return in->fields.hello.table_crc == TABLE_CRC ? VERDICT_ACCEPTED : VERDICT_WRONG_VERSION;
+}
+
+static uint32_t link_checksum(const side_store *store) {
+    return ab_add_words(AB_FIRST_SUM, &store->link, sizeof store->link);
+}
+
+void side_boot(side *self, side_store *store) {
+    if (link_checksum(store) != store->link_checksum)
+        memset(store, 0, sizeof *store);
+    resume(self, store);
+    store->link_checksum = link_checksum(store);
+}
+
+size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_t **reply) {
+    side_store *store = self->store;
+    side_link *link = &store->link;
+    uplink_header header = {0};
+    packet in, out;
+    memset(&out, 0, sizeof out);
+    out.kind = &DOWNLINK[DOWNLINK_ACKNOWLEDGEMENT];
+    put_text(&out, "");
+    packet_verdict verdict = decode(request, size, &header, &in);
+    const uint32_t crc = verdict == VERDICT_ACCEPTED ? ab_read_word(request + size - 4) : 0;
+    if (verdict == VERDICT_ACCEPTED)
+        verdict = admit(link, &header, &in);
+    else
+        header = (uplink_header){0};
+    *reply = link->reply;
+    if (verdict == VERDICT_STALE_STEP && header.step == link->step && crc == link->request_crc)
+        return link->reply_bytes;
+    if (verdict == VERDICT_ACCEPTED) {
+        carry_out(self, &in, &out);
+        link->is_open = 1;
+        link->session = header.session;
+        link->step = header.step;
+        link->request_crc = crc;
+        size = link->reply_bytes = (uint32_t)encode(link, &header, &out, link->reply);
+        if (link->is_flying && in.kind->identity != PACKET_INJECT &&
+            in.kind->identity != PACKET_RECORD)
+            aerobrake_save(&self->state, store->checkpoint);
+    } else {
+        refuse(&out, verdict, "");
+        size = encode(link, &header, &out, self->refusal);
+        *reply = self->refusal;
+    }
+    store->link_checksum = link_checksum(store);
+    return size;
+}

@@ -1,0 +1,118 @@
+/* What the flight code uses of libm, in a time that does not depend on the argument, and with the
+ * same bits on every processor. It is good to about 1e-14, over the ranges that the flight code
+ * needs. The bound on instructions is for a program that links this. */
+#include <math.h>
+
+#include "orbit/elementary.h"
+
+#define LN2_HIGH 0x1.62e42feep-1 /* so short that any exponent times it is exact */
+#define LN2_LOW 0x1.a39ef35793c76p-33
+#define NO_FRACTION 0x1p51
+
+static uint64_t bits_of(double x) {
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+static double from_bits(uint64_t bits) {
+    double x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+static double two_to(int32_t power) { return from_bits((uint64_t)(uint32_t)(power + 1023) << 52); }
+
+double fmin(double x, double y) { return x < y || isnan(y) ? x : y; }
+double fmax(double x, double y) { return x > y || isnan(y) ? x : y; }
+
+static double nearest(double x) {
+    return fabs(x) < NO_FRACTION ? (x + AB_ROUNDER) - AB_ROUNDER : x;
+}
+
+double floor(double x) { return nearest(x) > x ? nearest(x) - 1 : nearest(x); }
+double ceil(double x) { return nearest(x) < x ? nearest(x) + 1 : nearest(x); }
+double round(double x) {
+    return fabs(x - nearest(x)) == 0.5 ? x + (x - floor(x)) * (x < 0 ? -1 : 1) : nearest(x);
+}
+double remainder(double x, double y) { return x - y * nearest(x / y); }
+
+/* Taylor's series of exp(x) - 1, for |x| up to ln(2) / 2. */
+static double small_expm1(double x) {
+    const double x2 = x * x, x4 = x2 * x2;
+    const double low = (1. / 2 + x * (1. / 6)) + x2 * (1. / 24 + x * (1. / 120));
+    const double middle = (1. / 720 + x * (1. / 5040)) + x2 * (1. / 40320 + x * (1. / 362880));
+    const double high =
+        (1. / 3628800 + x * (1. / 39916800)) + x2 * (1. / 479001600 + x * (1. / 6227020800));
+    return x + x2 * (low + x4 * (middle + x4 * high));
+}
+
+double exp(double x) {
+    if (!(fabs(x) < 750))
+        return x < 0 ? 0 : x + HUGE_VAL;
+    const double twos = nearest(x * (1 / (LN2_HIGH + LN2_LOW)));
+    const int32_t half = (int32_t)twos / 2; /* in two steps, as one may overflow */
+    return (1 + small_expm1(x - twos * LN2_HIGH - twos * LN2_LOW)) * two_to(half) *
+           two_to((int32_t)twos - half);
+}
+
+double expm1(double x) { return fabs(x) < LN2_HIGH / 2 ? small_expm1(x) : exp(x) - 1; }
+
+/* With x = 2^k m and m within a factor of root 2 of 1, ln m = 2 artanh((m - 1) / (m + 1)). */
+double log(double x) {
+    if (!(x > 0 && x < HUGE_VAL))
+        return x == 0 ? -HUGE_VAL : x < 0 ? (double)NAN : x;
+    const int32_t boost = x < 0x1p-1000 ? 64 : 0;
+    const uint64_t bits = bits_of(x * two_to(boost));
+    const int32_t twos =
+        (int32_t)((bits + (bits_of(1) - bits_of(0.70710678118654752))) >> 52) - 1023;
+    const double m = from_bits(bits - ((uint64_t)(int64_t)twos << 52));
+    const double s = (m - 1) / (m + 1), z = s * s, z2 = z * z, z4 = z2 * z2;
+    const double series = (2. / 3 + z * (2. / 5)) + z2 * (2. / 7 + z * (2. / 9)) +
+                          z4 * ((2. / 11 + z * (2. / 13)) + z2 * (2. / 15 + z * (2. / 17)) +
+                                z4 * (2. / 19 + z * (2. / 21)));
+    return (twos - boost) * LN2_HIGH + (2 * s + (s * z * series + (twos - boost) * LN2_LOW));
+}
+
+/* The second factor undoes the rounding of 1 + x (Goldberg 1991, theorem 4). */
+double log1p(double x) {
+    const double sum = 1 + x;
+    return sum == 1 || sum == HUGE_VAL ? x : log(sum) * (x / (sum - 1));
+}
+
+/* These two are for x above 0. */
+double pow(double x, double y) { return y == 0 ? 1 : exp(y * log(x)); }
+
+double cbrt(double x) {
+    const double root = exp(log(x) / 3);
+    return root - (root - x / (root * root)) / 3;
+}
+
+double sin(double x) { return ab_cos_sin(x).sin; }
+double cos(double x) { return ab_cos_sin(x).cos; }
+
+/* GCC calls this for a sine and a cosine of one angle. */
+void sincos(double x, double *sine, double *cosine) {
+    const ab_angle angle = ab_cos_sin(x);
+    *sine = angle.sin;
+    *cosine = angle.cos;
+}
+
+#if defined(__powerpc__) && !defined(_ARCH_PPCSQ)
+/* The 750 has only an estimate of 1 / sqrt(x), good to 5 bits. Each of Newton's steps doubles them,
+ * and a last one on the exact remainder settles the rounding (Markstein 1990). */
+double sqrt(double x) {
+    if (!(x > 0 && x < HUGE_VAL))
+        return x < 0 ? (double)NAN : x;
+    const double scale = x < 0x1p-900 ? 0x1p100 : 1, square = x * scale * scale;
+    double inverse;
+    __asm__("frsqrte %0, %1" : "=d"(inverse) : "d"(square));
+    double root = square * inverse, half = inverse / 2;
+    for (int step = 0; step < 4; step++) {
+        const double error = __builtin_fma(-root, half, 0.5);
+        root = __builtin_fma(root, error, root);
+        half = __builtin_fma(half, error, half);
+    }
+    return __builtin_fma(__builtin_fma(-root, root, square), half, root) / scale;
+}
+#endif

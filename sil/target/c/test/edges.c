@@ -1,0 +1,139 @@
+/* Parts of the decision, on what no flight gives them. */
+#include "test/selftest.h"
+
+#include <math.h>
+
+#include "flight/checks.h"
+#include "flight/parts.h"
+
+/* A round, still planet of about the size of Mars, and then its air. */
+static const ab_planet BALL = {.mu_km3_s2 = 42828,
+                               .equatorial_radius_km = 3396,
+                               .polar_radius_km = 3396,
+                               .gravity_radius_km = 3396,
+                               .density_kg_m3 = 1e-7,
+                               .reference_altitude_km = 100,
+                               .scale_height_km = 7,
+                               .sun_major_axis_km = {2e8, 0, 0},
+                               .sun_minor_axis_km = {0, 2e8, 0}};
+static const ab_drag DRAG = {0.02, 2, 1};
+static const ab_orbit HIGH = {10000, 4000, 60, 30, 90};
+
+static ab_planet planet;
+static ab_drag drag;
+static ab_orbit orbit;
+static ab_pass pass;
+
+static void begin(void) {
+    planet = BALL;
+    drag = DRAG;
+    orbit = HIGH;
+}
+
+static ab_status fly(double time_s) {
+    int32_t work = INT32_MAX;
+    ab_propagate_within(&planet, &drag, &orbit, time_s, &work, &pass);
+    return (ab_status)pass.status;
+}
+
+static void test_invalid_inputs(void) {
+    double *const numbers[] = {&orbit.apoapsis_radius_km,
+                               &orbit.periapsis_radius_km,
+                               &orbit.inclination_deg,
+                               &orbit.raan_deg,
+                               &orbit.aop_deg,
+                               &drag.area_over_mass_m2_kg,
+                               &drag.drag_coefficient,
+                               &drag.density_scale,
+                               &planet.mu_km3_s2,
+                               &planet.equatorial_radius_km,
+                               &planet.scale_height_km,
+                               &planet.j2};
+    for (size_t at = 0; at < sizeof numbers / sizeof *numbers; at++) {
+        begin();
+        *numbers[at] = (double)NAN;
+        CHECK(fly(0) == AB_STATUS_INVALID);
+    }
+    begin();
+    CHECK(fly(1e300) == AB_STATUS_INVALID);
+    planet.gravity_degree = AB_BUILT_IN_DEGREE + 1;
+    CHECK(fly(0) == AB_STATUS_INVALID);
+    begin();
+    orbit.periapsis_radius_km = 100;
+    CHECK(fly(0) == AB_STATUS_IMPACT);
+}
+
+/* Kepler's third law, and an ellipse that comes back to itself. */
+static bool stays_as_it_was(double within_km) {
+    const double axis_km = (orbit.apoapsis_radius_km + orbit.periapsis_radius_km) / 2;
+    const double period_s = 2 * AB_PI * sqrt(axis_km * axis_km * axis_km / BALL.mu_km3_s2);
+    return fly(0) == AB_STATUS_OK && fabs(pass.duration_s - period_s) < 10 * within_km &&
+           fabs(pass.next.apoapsis_radius_km - orbit.apoapsis_radius_km) < within_km &&
+           fabs(pass.next.raan_deg - orbit.raan_deg) < within_km &&
+           fabs(pass.next.aop_deg - orbit.aop_deg) < within_km;
+}
+
+static void test_two_bodies(void) {
+    begin();
+    orbit.inclination_deg = 0;
+    CHECK(stays_as_it_was(1e-4));
+    orbit.inclination_deg = 180;
+    CHECK(stays_as_it_was(1e-4));
+    begin();
+    planet.gravity_degree = 2; /* whose terms are all zero */
+    CHECK(stays_as_it_was(1e-4));
+    begin();
+    planet.sun_mu_km3_s2 = 1.3e11;
+    CHECK(stays_as_it_was(0.1));
+    ab_add_drag(&planet, 1e4, &pass);
+    CHECK(pass.status == AB_STATUS_CIRCULAR);
+    orbit = ab_burn(&planet, &HIGH, 1e4);
+    CHECK(fly(0) == AB_STATUS_ESCAPE);
+}
+
+static void test_first_guess(void) {
+    begin();
+    ab_guess_pass(&planet, &drag, &orbit, 0, &pass);
+    CHECK(pass.status == AB_STATUS_OK && fabs(pass.periapsis_altitude_km - 604) < 0.01);
+    orbit.periapsis_radius_km = 3000;
+    ab_guess_pass(&planet, &drag, &orbit, 0, &pass);
+    CHECK(pass.status == AB_STATUS_IMPACT);
+    orbit.apoapsis_radius_km = (double)NAN;
+    ab_guess_pass(&planet, &drag, &orbit, 0, &pass);
+    CHECK(pass.status == AB_STATUS_INVALID);
+}
+
+/* What the decision's own order of steps never asks, but another caller might. */
+static void test_exit_rule(void) {
+    static ab_flight_state state;
+    state.briefing = (ab_briefing){.target_radius_km = 5000, .tolerance_km = 10};
+    state.prediction = (ab_prediction){.drop_km = 30, .scale_height_km = 7};
+    state.orbit.apoapsis_radius_km = 4999;
+    CHECK(ab_should_exit(&state, 0));
+    state.orbit.apoapsis_radius_km = 5005;
+    CHECK(!ab_should_exit(&state, 0));
+    state.navigator.confirmed = 1;
+    CHECK(ab_should_exit(&state, 0));
+    state.navigator.filter.covariance[AB_ORBIT_STATES + 1] = 4; /* 4 km of apoapsis */
+    CHECK(!ab_should_exit(&state, 0));
+    state.mode = AB_MODE_MAIN;
+    CHECK(ab_sequenced_burn_mps(&aerobrake_config, &state) == 0);
+}
+
+static void test_network_shapes(void) {
+    static ab_network network;
+    network = aerobrake_policy.copies->surrogate;
+    network.outputs = AB_MAX_WIDTH + 1;
+    CHECK(ab_network_fault(&network, network.inputs, network.outputs) != NULL);
+    network = aerobrake_policy.copies->surrogate;
+    network.layers[0].outputs = 2 * AB_MAX_WIDTH;
+    CHECK(ab_network_fault(&network, network.inputs, network.outputs) != NULL);
+}
+
+void test_edges(void) {
+    test_exit_rule();
+    test_network_shapes();
+    test_invalid_inputs();
+    test_two_bodies();
+    test_first_guess();
+}

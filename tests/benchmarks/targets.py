@@ -1,0 +1,84 @@
+"""`targets [PART...]`: the exported C on each processor. The parts are `loop`, `serial`, `search`
+and `cap`. All four take about half an hour on one core."""
+
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from ground.scenario import SHIPPED
+from sil.bench.unlinked import fly_scores
+from sil.campaign.sides import as_flown
+from sil.target.bounds import bounds_of
+from sil.target.toolchains import COUNTING, TARGETS
+from tests.flying import fly, same_flight, setup_of
+from tests.serial_line import behind_a_port
+from tests.slow_inputs import search as search_on
+
+ODYSSEY = setup_of("odyssey", backend="native")
+
+
+def burns(result):
+    return result.records["decision"]["delta_v_mps"]
+
+
+def loop(cases=100):
+    host = fly(replace(ODYSSEY, target="host"), range(cases))
+    pairs = list(zip(host, fly(ODYSSEY, range(cases)), strict=True))
+    outcomes = sum(one.score["outcome"] == other.score["outcome"] for one, other in pairs)
+    offs = [
+        np.abs(burns(one) - burns(other)).max()
+        for one, other in pairs
+        if len(burns(one)) == len(burns(other))
+    ]
+    near = [off for off in offs if off < 0.01]
+    print(f"host against Python: {outcomes} outcomes the same; in {len(near)} cases every burn is")
+    print(f"  within {max(near):.1g} m/s, and in {sum(off < 1e-9 for off in offs)} within 1e-9")
+    for target in list(TARGETS)[1:]:
+        flown = fly(replace(ODYSSEY, target=target), range(cases))
+        counts = 1e3 * np.concatenate([result.decision_us for result in flown])
+        seen = f"; mean {counts.mean():,.0f}, most {counts.max():,.0f}" * (target in COUNTING)
+        same = sum(map(same_flight, flown, host))
+        print(f"{target}: {same} of {cases} cases have the host's bits{seen}", flush=True)
+
+
+def serial(cases=10):
+    with behind_a_port(ODYSSEY.program.build("host"), 115_200) as address:
+        (setup,) = as_flown([replace(ODYSSEY, flight=address)], True)
+        flown = fly(setup, range(cases))
+    same = sum(map(same_flight, flown, fly(replace(ODYSSEY, target="host"), range(cases))))
+    seconds = np.mean([result.round_trip_us.sum() for result in flown]) / 1e6
+    print(f"at 115,200 baud: {same} of {cases} cases have the host's bits, in {seconds:.0f} s each")
+
+
+def search():
+    for name in "odyssey", *sorted({"odyssey-full", "mro"} & set(SHIPPED)):
+        for target, trials in zip(COUNTING, (1000, 200, 400), strict=True):
+            if name != "odyssey" and target != "cortex-m7":
+                continue
+            setup = setup_of(name, backend="native", target=target)
+            bound = bounds_of(setup.program.build(target), setup.program.pilot()).instructions
+            counts, capped = search_on(setup, trials // (1 if name == "odyssey" else 3))
+            print(
+                f"{name} on {target}: most {max(counts):,.0f} of a bound of {bound:,}, "
+                f"in {len(counts):,} decisions, of which {capped:,} met the cap",
+                flush=True,
+            )
+
+
+def cap(decisions=200_000):
+    """Whether the usual work cap changes any flight without faults."""
+    for name in SHIPPED:
+        usual, free = (
+            setup_of(name, *more, backend="native")
+            for more in ([], ["flight.work_cap=1_000_000_000"])
+        )
+        cases = range(int(decisions / fly_scores(usual, range(3))["passes"].mean()))
+        changed = (fly_scores(usual, cases) != fly_scores(free, cases)).sum()
+        print(f"{name}: the cap changed {changed} of {len(cases):,} cases", flush=True)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (loop, serial, search, cap)}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

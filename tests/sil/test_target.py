@@ -1,0 +1,280 @@
+"""The exported C in the loop, on each processor and over each link; and its bounds."""
+
+import ctypes
+import json
+import math
+import os
+import socketserver
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+import aerobrake as api
+from flightsw import packets
+from flightsw.binding import EVENTS, SOURCES, ffi
+from flightsw.ccsds import Rejection
+from flightsw.errors import InputError
+from sil.bench.harness import Harness
+from sil.bench.link import LinkSettings
+from sil.replay import replay
+from sil.target import toolchains
+from sil.target.bounds import Unbounded, bounds_of
+from sil.target.tables import config_table
+from tests.flying import fly, same_flight, setup_of
+from tests.serial_line import behind_a_port, line
+from tests.slow_inputs import search
+
+SHORT = "limits.max_passes=12"  # which the flight side is not told, so all share one build
+
+
+def on(target, *settings, **options):
+    if missing := toolchains.missing_tools(target):
+        pytest.skip(f"no {' or '.join(missing)}")
+    return setup_of("odyssey", SHORT, *settings, backend="native", target=target, **options)
+
+
+def burns(result):
+    return result.records["decision"]["delta_v_mps"]
+
+
+def noticed(result, event):
+    return list(np.flatnonzero(result.records["decision"]["events"] >> EVENTS.index(event) & 1) + 1)
+
+
+@pytest.fixture(scope="module")
+def host():
+    return on("host").program.build("host")
+
+
+@pytest.fixture(scope="module")
+def clean(host):
+    return fly(on("host"))[0]
+
+
+def test_the_c_on_this_machine_flies_as_the_python_executive_does(host):
+    """They round differently, and in time the simulated sensors can make much of that."""
+    setup = setup_of("odyssey", backend="native")
+    for c, python in zip(
+        fly(replace(setup, target="host"), range(5)), fly(setup, range(5)), strict=True
+    ):
+        assert c.score["outcome"] == python.score["outcome"]
+        assert burns(c)[:12] == pytest.approx(burns(python)[:12], abs=1e-6)
+
+
+def test_faults_on_the_compiled_side_change_nothing_or_are_answered(clean):
+    (rebooted,) = fly(
+        on("host", 'faults=[{name="reboot", at_pass=4}, {name="lossy-link", at_pass=1}]')
+    )
+    assert same_flight(rebooted, clean)
+    assert "restarted" in [event.name for event in rebooted.events]
+    (flipped,) = fly(on("host", 'faults=[{name="bit-flip", at_pass=11}]'))
+    assert noticed(flipped, "model_damaged") == [11, 12]
+    assert SOURCES[flipped.records["decision"]["source"][-1]] == "corridor"
+    (hung,) = fly(on("host", 'faults=[{name="hang", at_pass=1}]'))
+    assert (burns(hung)[0], burns(clean)[0] != 0) == (0, True)
+    with pytest.raises(InputError, match="bad-policy needs the Python executive"):
+        fly(on("host", faults=("bad-policy",)))
+
+
+@pytest.mark.parametrize("target", ["host", None])
+def test_an_upset_is_mended_before_it_is_flown(target):
+    upsets = ",".join(f'{{name="state-upset", at_pass={number}}}' for number in range(2, 12))
+    upset, plain = (
+        fly(replace(on("host", *more), target=target))[0] for more in ([f"faults=[{upsets}]"], [])
+    )
+    assert noticed(upset, "memory_mended") == list(range(2, 12))
+    assert np.array_equal(burns(upset), burns(plain))
+
+
+def test_a_model_goes_up_as_a_table_and_flies_as_it_does_in_python(clean):
+    load = 'commands=[{name="load-model", at_pass=2, model="odyssey-full"}]'
+    setup = on("host", load, link=LinkSettings(max_packet_bytes=1500))
+    (c,), (python,) = fly(setup, log=True), fly(replace(setup, target=None))
+    assert [event.detail for event in c.events] == ["accepted"]
+    assert burns(c) == pytest.approx(burns(python), abs=1e-6)
+    assert not np.array_equal(burns(c), burns(clean))
+    assert max(map(len, c.packets)) <= 1500
+
+
+def test_the_compiled_side_refuses_what_is_bad_and_flies_on(host, clean):
+    def verdict(kind, *arguments):
+        with pytest.raises(Rejection) as caught:
+            link.request(kind, *arguments)
+        return f"{caught.value.verdict} {caught.value}"
+
+    setup, random = on("host"), Random(1)
+    with Harness(setup) as harness:
+        link = harness.flight.link
+        assert verdict(packets.COMMAND, (0, 0, 0)).startswith("not_ready")
+        assert verdict(packets.START, [0, 20, 4906, 10, 0.1, 0.25, 1]) == "out_of_range mass_kg"
+        harness.fly(0)
+        pilot = setup.program.pilot()
+        pilot.config.limits.loss_chance = 2
+        link.upload(config_table(pilot))
+        assert verdict(packets.LOAD_TABLE, ()) == "bad_file limits.loss_chance"
+        for count in range(3000):
+            kind = random.choice([*packets.UPLINK.values()])
+            values = kind.layout.unpack(
+                bytes(
+                    random.choice([0, 0, 0, 1, random.randrange(256)])
+                    for _ in range(kind.layout.size)
+                )
+            )
+            data = link.number(
+                kind, values[5:], random.randbytes(random.choice([0, 0, 2, 7, 2000]))
+            )
+            harness.flight.end.send(data if count % 4 else data[: random.randrange(1, len(data))])
+            assert math.isfinite(
+                packets.read(harness.flight.end.receive())[1].get("delta_v_mps", 0)
+            )
+        assert same_flight(harness.fly(0), clean)
+
+
+def test_a_build_is_flown_over_a_serial_port_and_the_run_names_it(host, clean, tmp_path):
+    with behind_a_port(host, 921_600) as address:
+        run = api.run(
+            settings=[SHORT],
+            cases=1,
+            flight=address,
+            baud=921_600,
+            out=tmp_path / "run",
+            report=False,
+        )
+    assert run.passes["delta_v_mps"].to_pylist() == burns(clean).tolist()
+    side = json.loads((tmp_path / "run" / "run.json").read_text())["side"]
+    assert (side["name"], side["foreign"]) == ("odyssey on odyssey", [])
+    assert side["hashes"].items() <= on("host").guidance.hashes.items()
+    assert "/dev" not in (tmp_path / "run" / "run.json").read_text()
+    assert replay(run.stored, "ppo", 0).differences == []
+
+
+def test_the_python_executive_takes_its_files_over_a_slow_port(tmp_path):
+    """One piece of a file takes longer to go up than an answer is waited for."""
+    master, port = os.openpty()
+    command = [
+        sys.executable,
+        "-m",
+        "flightsw",
+        "serve",
+        f"serial://{os.ttyname(port)}",
+        f"--checkpoint={tmp_path}",
+    ]
+    setup = setup_of("reference", "limits.max_passes=5", backend="native")
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            with line(master, master, 460_800) as address:
+                (there,) = fly(replace(setup, flight=address, link=LinkSettings(0.2, baud=460_800)))
+        finally:
+            process.kill()
+            os.close(master)
+            os.close(port)
+    assert same_flight(there, *fly(setup))
+
+
+@pytest.fixture
+def listening(host):
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            subprocess.run(host.command, cwd=host.folder, stdin=self.request, stdout=self.request)
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        yield f"socket://127.0.0.1:{server.server_address[1]}"
+        server.shutdown()
+
+
+def test_a_run_records_what_really_flew(listening, tmp_path):
+    options = {"settings": [SHORT], "cases": 1, "flight": listening, "report": False}
+    run = api.run("odyssey-full", out=tmp_path / "run", **options).stored
+    assert run.guidance == ["odyssey on odyssey"]
+    assert run.record.guidance[0].hashes["policy.onnx"] == on("host").guidance.hashes["policy.onnx"]
+    assert (run.record.side.foreign, run.record.files) == (("model", "configuration"), {})
+    assert "it flies what it holds" in run.record.warnings[-1]
+    with pytest.raises(InputError, match="which it does not keep"):
+        replay(run, run.guidance[0], 0)
+    with pytest.raises(InputError, match="it holds odyssey on odyssey, and flies nothing else"):
+        api.run(guidance="corridor", out=tmp_path / "other", **options)
+    assert not (tmp_path / "other").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"target": "z80"}, "expected one of host, cortex-m7"),
+        ({"target": "host", "guidance": "math:sqrt"}, "runs no Python"),
+        ({"target": "host", "backend": "onnxruntime"}, "native back end alone"),
+        ({"target": "host", "flight": "serial://port"}, "expected no --flight"),
+        ({"flight": "serial://no-such-port"}, "expected a serial port"),
+        ({"flight": "socket://127.0.0.1"}, "expected socket://HOST:PORT"),
+        ({"max_packet_bytes": 100}, "expected 512 to 65,542"),
+        ({"timeout_s": math.nan}, "--timeout-s nan"),
+    ],
+)
+def test_bad_options_are_named_and_leave_nothing(options, words, tmp_path):
+    with pytest.raises(InputError, match=words):
+        api.run(cases=1, out=tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
+
+
+def test_plain_tcp_stays_on_loopback():
+    with pytest.raises(InputError, match="off loopback"):
+        setup_of("reference", flight="socket://board.invalid:5000")
+
+
+def test_the_maths_for_bare_targets_agrees_with_libm(host, tmp_path):
+    options = ["-O2", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-I.", "support/math.c"]
+    subprocess.run(["cc", *options, "-o", tmp_path / "math.so"], cwd=host.folder, check=True)
+    ours, random = ctypes.CDLL(tmp_path / "math.so"), np.random.default_rng(0)
+    wide, small = (
+        np.exp(random.uniform(-744, 709, 500)),
+        random.normal(size=500) * 10 ** random.uniform(-20, 0, 500),
+    )
+    halves = np.append(np.arange(-9, 9, 0.25), [1e300, -1e300])
+    arguments = {"exp": random.uniform(-700, 700, 500), "expm1": 9 * small, "log1p": small / 9}
+    arguments |= {"log": [*wide, *np.exp(small)], "cbrt": wide[wide > 1e-300]}
+    for name, values in (arguments | dict.fromkeys(["floor", "ceil", "round"], halves)).items():
+        mine, theirs = getattr(ours, name), getattr(ctypes.CDLL("libm.so.6"), name)
+        for function in mine, theirs:
+            function.restype, function.argtypes = ctypes.c_double, [ctypes.c_double]
+        assert list(map(mine, values)) == pytest.approx(list(map(theirs, values)), rel=2e-15, abs=0)
+    assert [ours.exp(1e9), ours.exp(-1e9), ours.log(0), ours.log(math.inf)] == [
+        math.inf,
+        0,
+        -math.inf,
+        math.inf,
+    ]
+    assert all(map(math.isnan, [ours.exp(math.nan), ours.log(-1), ours.log(math.nan)]))
+
+
+@pytest.mark.parametrize("target", list(toolchains.TARGETS)[1:])
+def test_each_processor_flies_the_hosts_bits_and_stays_under_its_bound(target, clean):
+    setup = on(target)
+    assert same_flight(*fly(setup), clean)
+    bounds = bounds_of(setup.program.build(target), setup.program.pilot())
+    if target == "cortex-m7":
+        assert bounds.instructions <= 6_000_000
+        assert (bounds.flash_bytes <= 192 * 1024, bounds.ram_bytes <= 24 * 1024) == (True, True)
+        assert bounds.ram_bytes > bounds.stack_bytes + ffi.sizeof("ab_memory") - 100
+    if target in toolchains.COUNTING:
+        counts, capped = search(setup, 60 if target == "cortex-m7" else 8)
+        assert bounds.instructions / 8 < max(counts) < bounds.instructions
+        assert capped or target != "cortex-m7"
+
+
+def test_a_loop_with_no_stated_bound_gives_no_bound():
+    program = on("cortex-m7").program
+    build = program.build("cortex-m7")
+    source = build.folder / "flight" / "navigation.c"
+    text = source.read_text()
+    try:
+        source.write_text(text.replace("/* at most MOST_SKIPPED_ORBITS */", ""))
+        with pytest.raises(Unbounded, match=r"navigation\.c:\d+ needs"):
+            bounds_of(build, program.pilot())
+    finally:
+        source.write_text(text)

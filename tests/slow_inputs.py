@@ -1,0 +1,71 @@
+"""A search for the sensors that make one decision take the most instructions on a target."""
+
+import math
+from random import Random
+
+from flightsw import packets
+from flightsw.binding import EVENTS, ffi, lib
+from ground.sim.world import World
+from sil.bench.flight_side import FlightSide
+
+NAMES = [field.name for field in packets.SENSORS.fields]
+ODD = 0, -1, 1e-300, 1e300, -1e300, math.inf, math.nan
+
+
+def changed(sensors, radius_km, random):
+    sensors, scale = dict(sensors), math.exp(random.gauss(0, 1))
+    name, value = random.choice(
+        [
+            ("periapsis_radius_km", radius_km + random.uniform(-40, 130)),
+            ("periapsis_radius_km", sensors["periapsis_radius_km"] + random.gauss(0, 4)),
+            ("apoapsis_radius_km", radius_km + 130 * 5000 ** random.random()),
+            ("apoapsis_radius_km", radius_km + (sensors["apoapsis_radius_km"] - radius_km) * scale),
+            (random.choice(["inclination_deg", "aop_deg"]), random.uniform(0, 180)),
+            ("time_s", sensors["time_s"] + random.choice([-1e4, 1e4, 1e5]) * scale),
+            ("fix_kind", random.randrange(4)),
+            ("record_seconds", random.choice([0, 1000, lib.AB_RECORD_SAMPLES])),
+            (
+                random.choice([f.name for f in packets.SENSORS.fields if f.code == "d"]),
+                random.choice(ODD),
+            ),
+        ]
+    )
+    return sensors | {name: value}
+
+
+def search(setup, trials, seed=0):
+    """Hill climbing on three wakings in a row, perhaps in safe mode. Gives each decision's
+    instructions, and how many decisions met the work cap."""
+    random, truth = Random(seed), World(setup.scenario).start(seed, 0)
+    first = dict(
+        zip(
+            NAMES,
+            packets.SENSORS_MEMORY.unpack_from(ffi.buffer(ffi.addressof(truth, "sensors"))),
+            strict=True,
+        )
+    )
+    briefing = packets.BRIEFING_MEMORY.unpack_from(ffi.buffer(ffi.addressof(truth, "briefing")))
+    radius_km = setup.scenario.planet.equatorial_radius_km
+    flight, counts, capped = FlightSide(setup), [], 0
+    try:
+        for trial in range(trials):
+            if trial % 100 == 0:
+                best, most, safe = [first] * 3, 0, random.random() < 0.3
+            wakings = [
+                changed(each, radius_km, random) if random.random() < 0.7 else each for each in best
+            ]
+            flight.link.request(packets.START, briefing)
+            flight.link.request(packets.COMMAND, (lib.AB_COMMAND_SAFE_MODE, safe, 0))
+            for number, sensors in enumerate(wakings):
+                if number == 2:  # so that the memory must be mended too
+                    flight.link.request(packets.INJECT, [packets.INJECTIONS.index("state_upset")])
+                values = list((sensors | {"record_start_s": trial + number / 4}).values())
+                record = random.randbytes(2 * sensors["record_seconds"])
+                *_, events, elapsed_us, _ = flight.link.request(packets.SENSORS, values, record)[3]
+                counts.append(1e3 * elapsed_us)
+                capped += events >> EVENTS.index("work_capped") & 1
+            if max(counts[-3:]) >= most:
+                best, most = wakings, max(counts[-3:])
+    finally:
+        flight.close()
+    return counts, capped
