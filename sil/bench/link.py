@@ -40,6 +40,22 @@ class LinkSettings:
         return self.timeout_s or WAIT_S
 
 
+_ANSWERS = {packets.HELLO.apid: packets.IDENTITY, packets.SENSORS.apid: packets.DECISION}
+_LABELLED = {
+    kind: [(at, len(field.labels)) for at, field in enumerate(kind.fields) if field.labels]
+    for kind in packets.DOWNLINK.values()
+}
+
+
+def _answers(packet: Packet, request: bytes) -> bool:
+    """Whether it is of the right kind, with a label for each enumeration."""
+    kind, values = packet[0], packet[3]
+    for at, labels in _LABELLED[kind]:
+        if not 0 <= values[at] < labels:
+            return False
+    return kind is _ANSWERS.get(request[1], packets.ACKNOWLEDGEMENT)
+
+
 class LinkError(Exception):
     """The flight side is silent, or gone."""
 
@@ -89,8 +105,12 @@ class Link:
                     continue
                 if self.log is not None:
                     self.log.append(received)
-                if kind is packets.ACKNOWLEDGEMENT and values[0]:
+                if kind is packets.ACKNOWLEDGEMENT and 0 < values[0] < len(packets.VERDICTS):
                     raise Rejection(packets.VERDICTS[values[0]], tail.decode(errors="replace"))
+                if not _answers(packet, data):
+                    raise LinkError(
+                        f"the flight side's {kind.name} is out of turn, or out of range"
+                    )
                 return packet
         raise LinkError(f"no answer from the flight side in {self.tries * self._wait_s:g} s")
 

@@ -1,15 +1,19 @@
 """What a decision costs on a processor: what was seen in flight, and what can never be passed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from flightsw import packets
+from flightsw.ccsds import MAX_BYTES
 from flightsw.errors import InputError
 from sil.bench.harness import CaseResult, Harness, Setup
+from sil.latency.trace import traced_counts
 from sil.target.bounds import Bounds, bounds_of
 from sil.target.toolchains import COUNTING
+
+TRACED_PASSES = 10  # for each case that is asked for
 
 # Our assumptions, for turning instructions into time: a usual clock in MHz, and cycles an
 # instruction on this code, which is mostly double-precision arithmetic.
@@ -21,7 +25,7 @@ class TargetCost:
     target: str
     bounds: Bounds
     decisions: int  # that were counted
-    mean: int | None  # instructions, where the emulator counts them
+    mean: int | None  # instructions; none on the host
     most_seen: int | None
     clock_mhz: float | None
     cycles_an_instruction: float | None
@@ -58,18 +62,28 @@ def cost_on_target(
     """Flies that many cases closed loop, with every integrity check in each decision."""
     target, program = str(setup.target), setup.program
     bounds = bounds_of(program.build(target), program.pilot())
-    counts = np.concatenate([np.zeros(0), *_counts(setup, cases)])
+    counts = np.array(_counts(setup, cases))
     mean, most = (round(counts.mean()), round(counts.max())) if len(counts) else (None, None)
     usual_mhz, usual_cycles = SPEEDS.get(target, (None, None))
     speed = clock_mhz or usual_mhz, cycles or usual_cycles
     return TargetCost(target, bounds, len(counts), mean, most, *speed)
 
 
-def _counts(setup: Setup, cases: int) -> list[Any]:
-    if setup.target not in COUNTING:
+def _counts(setup: Setup, cases: int) -> list[float]:
+    """A trace is far slower than the clock, so it is of only the first few decisions."""
+    if setup.target == "host":
         return []
-    with Harness(setup) as harness:
-        return [instructions_of(harness.fly(case, log=True)) for case in range(cases)]
+    if setup.target in COUNTING:
+        with Harness(setup) as harness:
+            return [
+                n for case in range(cases) for n in instructions_of(harness.fly(case, log=True))
+            ]
+    limits = setup.scenario.limits.model_copy(update={"max_passes": TRACED_PASSES * cases})
+    short = replace(setup, scenario=setup.scenario.model_copy(update={"limits": limits}))
+    with Harness(short) as harness:
+        requests = harness.fly(0, log=True).packets[::2]
+    hello = packets.HELLO.encode(0, 1, 0, (packets.TABLE_CRC, MAX_BYTES))
+    return [*traced_counts(setup.program.build(str(setup.target)), [hello, *requests])]
 
 
 def instructions_of(result: CaseResult) -> list[float]:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from sil.latency.target import TargetCost
-from sil.target.toolchains import COUNTING
 
 _PERCENTILES = {"p50_us": "p50", "p99_us": "p99", "p999_us": "p99.9", "max_us": "max"}
 _BAR = 40
@@ -62,6 +61,6 @@ def target_lines(name: str, cost: TargetCost) -> Iterator[str]:
     if cost.decisions:
         yield f"The others are of {cost.decisions:,} decisions in closed loop."
     else:
-        yield f"Instructions are counted in flight only on {', '.join(COUNTING)}."
+        yield "Instructions are counted and bounded only on the emulated processors."
     stack = f"{bounds.stack_bytes:,} at most" if bounds.stack_bytes else "known only with GCC"
     yield f"Flash {bounds.flash_bytes:,} bytes; RAM {bounds.ram_bytes:,}; of that, stack {stack}."

@@ -88,6 +88,6 @@ class Build:
         return make(self.folder, self.target, self._options, *words)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _built(target: str, files: tuple[tuple[str, bytes], ...]) -> Build:
     return Build(target, dict(files))

@@ -10,6 +10,7 @@ import sys
 import threading
 from dataclasses import replace
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,7 +21,9 @@ from flightsw.binding import EVENTS, SOURCES, ffi
 from flightsw.ccsds import Rejection
 from flightsw.errors import InputError
 from sil.bench.harness import Harness
-from sil.bench.link import LinkSettings
+from sil.bench.link import Link, LinkError, LinkSettings
+from sil.latency.target import instructions_of
+from sil.latency.trace import traced_counts
 from sil.replay import replay
 from sil.target import toolchains
 from sil.target.bounds import Unbounded, bounds_of
@@ -265,6 +268,42 @@ def test_each_processor_flies_the_hosts_bits_and_stays_under_its_bound(target, c
         counts, capped = search(setup, 60 if target == "cortex-m7" else 8)
         assert bounds.instructions / 8 < max(counts) < bounds.instructions
         assert capped or target != "cortex-m7"
+
+
+def test_latency_gives_what_was_seen_and_the_bound(aerobrake, tmp_path):
+    on("cortex-m7")
+    (tmp_path / "short.toml").write_text(f'extends = "odyssey"\n{SHORT}')
+    options = "--clock-mhz", 200, "--cycles", 2, "--budget-us", 20_000, "--json"
+    done = aerobrake(
+        "latency", "--scenario", tmp_path / "short.toml", "--target", "cortex-m7", *options
+    )
+    found = json.loads(done.stdout)
+    mean, most_seen, bound = found["instructions"].values()
+    assert 500_000 < mean < most_seen < bound
+    assert found["time_ms"]["bound"] == pytest.approx(bound / 1e5)
+    assert 4096 < found["stack_bound_bytes"] < found["ram_bytes"]
+    assert (done.returncode, "the bound is" in done.stderr) == (1, True)
+
+
+def test_a_trace_gives_the_instructions_of_each_decision():
+    setup = on("ppc750", "limits.max_passes=1")
+    hello = packets.HELLO.encode(0, 1, 0, (packets.TABLE_CRC, 512))
+    requests = fly(setup, log=True)[0].packets[::2]
+    (count,) = traced_counts(setup.program.build("ppc750"), [hello, *requests])
+    (on_arm,) = instructions_of(*fly(on("cortex-m7", "limits.max_passes=1"), log=True))
+    assert 0.8 < count / on_arm < 1.6
+
+
+@pytest.mark.parametrize("spoilt", ["kind", "mode"])
+def test_a_flight_side_that_answers_nonsense_is_an_error_and_no_crash(spoilt):
+    values = [99 * (field.name == "mode") for field in packets.DECISION.fields]
+    answer = {
+        "kind": packets.ACKNOWLEDGEMENT.encode(0, 1, 1, (0, 0)),
+        "mode": packets.DECISION.encode(0, 1, 1, values),
+    }
+    link = Link(SimpleNamespace(send=len, receive=lambda: answer[spoilt]), 1)
+    with pytest.raises(LinkError, match="out of turn, or out of range"):
+        link.request(packets.SENSORS, [0] * len(packets.SENSORS.fields))
 
 
 def test_a_loop_with_no_stated_bound_gives_no_bound():
