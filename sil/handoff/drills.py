@@ -5,128 +5,29 @@ with its checkpoint only if it does something that none before it did."""
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from flightsw import images
-from flightsw.binding import FEATURES, ffi, lib, members, new_config, pointer
-from flightsw.pilot import policy_values
-from ground.scenario import load_scenario
-from ground.sim.onboard import PASS_WORK, UNTUNED_CORRIDOR, flight_values
-from ground.sim.recording import SEED
-from ground.sim.world import World
+from flightsw.binding import ffi, lib, members, pointer
 from sil.handoff.logs import Campaign, Values, checkpoint_start
-from sil.target.literals import plain
+from sil.handoff.rehearsal import MOST_DECISIONS, Rehearsal
 
 _SHORT = "start.apoapsis_radius_km=6000"
 _FIXES = "flight.fix_interval_passes=2"
-_MOST_DECISIONS = 700
-
-
-class Flight:
-    """A case on the corridor law, or on the `scores` that it is given."""
-
-    def __init__(self, name: str, settings: list[str], seen: set[Any]) -> None:
-        scenario = load_scenario(name, settings)
-        values = flight_values(scenario, UNTUNED_CORRIDOR, guard=True)
-        config = new_config(values | policy_values([FEATURES[0]], {}))
-        config.planet.isa = lib.AB_ISA_PORTABLE
-        self._world, self._seen = World(scenario), seen
-        self.truth, self.memory = self._world.start(SEED, 0), ffi.new("ab_memory *")
-        lib.ab_memory_start(self.memory, config, ffi.addressof(self.truth, "briefing"))
-        self.config, self.state = self.memory.config + 0, self.memory.state + 0
-        self.faults = self.truth.faults
-        self.scores: Any = None
-        self.correction = 0.0
-        self.kept: list[tuple[bytes, Values]] = []
-
-    def fly(self, decisions: int = _MOST_DECISIONS) -> None:
-        for _ in range(decisions):
-            if self.truth.score.outcome == lib.AB_OUTCOME_FLYING:
-                decision = self.decide(ffi.addressof(self.truth, "sensors"), False)
-                lib.ab_world_step(self._world.pointer, self.truth, decision, ffi.new("ab_record *"))
-
-    def suppose(self, changes: Values, keep: bool = True) -> None:
-        """Keep the decision that would be made with these changes, and then forget both.
-
-        Each is named by its path in the sensors, or in `state` or `config`."""
-        before = ffi.new("ab_memory *", self.memory[0])
-        sensors = ffi.new("ab_sensors *", self.truth.sensors)
-        for path, value in changes.items():
-            *parents, name = path.split(".")
-            owner = self if parents[:1] in (["state"], ["config"]) else sensors
-            for parent in parents:
-                owner = getattr(owner, parent)
-            setattr(owner, name, value)
-        self.decide(sensors, keep)
-        self.memory[0] = before[0]
-
-    def command(self, command: int, first: float = 0, second: float = 0) -> None:
-        checkpoint = images.save(self.memory)
-        verdict = lib.ab_flight_command(self.config, self.state, command, first, second)
-        entry = {"command": command, "first": first, "second": second, "verdict": verdict}
-        self.kept.append((checkpoint, entry | {"is_command": 1}))
-
-    def decide(self, sensors: Any, keep: bool) -> Any:
-        checkpoint, mode = images.save(self.memory), self.state.mode
-        decision, entry = ffi.new("ab_decision *"), {}
-        if self.scores is None:
-            lib.ab_model_decide(self.config, self.state, ffi.NULL, sensors, decision)
-        else:
-            count = self.config.action_count
-            scores = np.resize(np.array(self.scores, np.float32), count)
-            outputs = np.full((count, lib.AB_SURROGATE_OUTPUTS), self.correction, np.float32)
-            features, inputs = (
-                ffi.new("float[]", len(FEATURES)),
-                ffi.new("float[]", count * lib.AB_SURROGATE_INPUTS),
-            )
-            lib.ab_flight_observe(self.config, self.state, sensors, features, inputs)
-            networks = pointer("float", scores), inputs, pointer("float", outputs)
-            lib.ab_flight_decide(self.config, self.state, *networks, decision)
-            entry = {"scores": scores, "corrections": outputs[0]}
-        signs = set(enumerate(self._signs(mode, sensors, decision)))
-        if keep or not signs <= self._seen:
-            self._seen |= signs
-            values = {"sensors": _sensor_values(sensors), "decision": plain(decision[0])}
-            self.kept.append((checkpoint, entry | values))
-        return decision
-
-    def _signs(self, mode: int, sensors: Any, decision: Any) -> Iterator[Any]:
-        """What tells one path through the C from another."""
-        state, limits, navigator = self.state, self.config.limits, self.state.navigator
-        fatal = limits.dynamic_pressure_pa, limits.heat_load_j_cm2, limits.panel_temperature_c
-        yield mode, decision.mode, decision.source, decision.reason
-        yield decision.mode, decision.reason, np.sign(decision.delta_v_mps), state.inhibited
-        predictions = (self.config.work_cap - state.work_left) // (PASS_WORK // 2)
-        yield decision.mode, decision.source, predictions, self.correction
-        yield decision.source, decision.reason, state.fault_count < 1
-        yield decision.events, self.config.count_mps > 0
-        yield state.flown.limit_reason, tuple(map(bool, fatal))
-        yield tuple(getattr(each, "pass").status for each in (state.prediction, state.flown))
-        yield np.clip(navigator.outliers, -3, 3), navigator.confirmed
-        yield navigator.rival_fixes, sensors.fix_kind, navigator.confirmed
-        yield state.burn_alarms, state.has_prediction, limits.passes_between_burns
-
-
-def _sensor_values(sensors: Any) -> Values:
-    values: Values = plain(sensors[0])
-    if sensors.counts != ffi.NULL and 0 < sensors.record_seconds <= lib.AB_RECORD_SAMPLES:
-        values["counts"] = np.array(ffi.unpack(sensors.counts, sensors.record_seconds), np.int16)
-    return values
 
 
 class Drill(NamedTuple):
     name: str
     scenario: str
     settings: list[str]
-    script: Callable[[Flight], None] = Flight.fly
+    script: Callable[[Rehearsal], None] = Rehearsal.fly
 
 
-def _lasting(fault: str, decisions: int = 12) -> Callable[[Flight], None]:
-    def script(flight: Flight) -> None:
+def _lasting(fault: str, decisions: int = 12) -> Callable[[Rehearsal], None]:
+    def script(flight: Rehearsal) -> None:
         flight.fly(6)
         for _ in range(decisions):
             setattr(flight.faults, fault, 1)
@@ -137,14 +38,14 @@ def _lasting(fault: str, decisions: int = 12) -> Callable[[Flight], None]:
     return script
 
 
-def _storm(flight: Flight) -> None:
+def _storm(flight: Rehearsal) -> None:
     flight.fly(10)
     flight.faults.storm_start_s = flight.truth.score.days * 86_400
     flight.faults.storm_factor, flight.faults.storm_days = 12, 5
     flight.fly(60)
 
 
-def _bad_scores(flight: Flight) -> None:
+def _bad_scores(flight: Rehearsal) -> None:
     ascending = list(range(lib.AB_MAX_ACTIONS))
     tries = [-score for score in ascending], ascending, [math.nan], [-math.inf], [-math.inf, 0]
     for flight.scores, flight.correction in zip(tries, (0, 1, -1, math.nan, 0), strict=True):
@@ -163,7 +64,7 @@ def _bad_scores(flight: Flight) -> None:
     flight.suppose({"config.policy_input_count": 0})
 
 
-def _doubts(flight: Flight) -> None:
+def _doubts(flight: Rehearsal) -> None:
     """States that take weeks of trouble to come by."""
     flight.fly(8)
     navigator, orbit = "state.navigator", flight.truth.orbit
@@ -212,7 +113,7 @@ def _doubts(flight: Flight) -> None:
         )
 
 
-def _too_hot(flight: Flight) -> None:
+def _too_hot(flight: Rehearsal) -> None:
     """Every mix of the things that decide the guard's remedy."""
     flight.fly(8)
     choices: Values = {
@@ -262,7 +163,7 @@ def _too_hot(flight: Flight) -> None:
     )
 
 
-def _commands(flight: Flight) -> None:
+def _commands(flight: Rehearsal) -> None:
     target_km = flight.state.briefing.target_radius_km
     flight.command(lib.AB_COMMAND_SET_TARGET, target_km, 10)
     flight.fly(4)
@@ -277,7 +178,7 @@ def _commands(flight: Flight) -> None:
         (lib.AB_COMMAND_INHIBIT_BURNS, 1, 30),
         (lib.AB_COMMAND_SAFE_MODE, 1, 3),
         (lib.AB_COMMAND_SAFE_MODE, 0, 3),
-        (lib.AB_COMMAND_INHIBIT_BURNS, 0, _MOST_DECISIONS),
+        (lib.AB_COMMAND_INHIBIT_BURNS, 0, MOST_DECISIONS),
     ]:
         flight.command(command, on)
         flight.fly(decisions)
@@ -286,7 +187,7 @@ def _commands(flight: Flight) -> None:
     flight.command(lib.AB_COMMAND_SET_TARGET, target_km - 100, 10)
 
 
-def _arrival(flight: Flight) -> None:
+def _arrival(flight: Rehearsal) -> None:
     flight.command(lib.AB_COMMAND_SKIP_BURN)
     flight.command(lib.AB_COMMAND_SET_TARGET, 1, 10)
     flight.suppose({"fix_kind": lib.AB_FIX_KIND_NONE})
@@ -294,7 +195,7 @@ def _arrival(flight: Flight) -> None:
     flight.fly()
 
 
-def _nonsense(flight: Flight) -> None:
+def _nonsense(flight: Rehearsal) -> None:
     flight.fly(6)
     for member in members("ab_sensors"):
         for value in (math.nan, 1e300) if member.code == "d" else (-1, 2**20):
@@ -307,7 +208,7 @@ def _nonsense(flight: Flight) -> None:
         flight.suppose({"config.work_cap": work_cap})
 
 
-def _strange_orbits(flight: Flight) -> None:
+def _strange_orbits(flight: Rehearsal) -> None:
     """Each is imposed, as if the ground had sent it; and then it has to go on from there."""
     flight.fly(3)
     radius_km, time_s = flight.config.planet.equatorial_radius_km, flight.truth.time_s
@@ -333,7 +234,7 @@ def _strange_orbits(flight: Flight) -> None:
         flight.suppose({"fix_kind": lib.AB_FIX_KIND_NONE})
 
 
-def _wrong_fixes(flight: Flight) -> None:
+def _wrong_fixes(flight: Rehearsal) -> None:
     """The truth is moved, so that the fixes agree with each other and the centroids do not."""
     for seconds in 150, -300:
         flight.fly(8)
@@ -343,7 +244,7 @@ def _wrong_fixes(flight: Flight) -> None:
     flight.fly(12)
 
 
-def _alone(flight: Flight) -> None:
+def _alone(flight: Rehearsal) -> None:
     flight.fly(5)
     flight.faults.dead_accelerometer = 1
     flight.fly()
@@ -410,7 +311,7 @@ _DRILLS = (
 def drills() -> list[Campaign]:
     found, seen = [], set[Any]()
     for drill in _DRILLS:
-        drill.script(flight := Flight(drill.scenario, drill.settings, seen))
+        drill.script(flight := Rehearsal(drill.scenario, drill.settings, seen))
         found += [
             Campaign(f"{drill.name} {number}", checkpoint_start(image) | {"is_drill": 1}, [entry])
             for number, (image, entry) in enumerate(flight.kept)
