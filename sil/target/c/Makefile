@@ -86,6 +86,7 @@ misra:
 		--cppcheck-build-dir=$(BUILD)/misra \
 		$$(sed -n 's/^| \([0-9]*\.[0-9]*\) |.*/--suppress=misra-c2012-\1/p' MISRA.md) \
 		$(filter-out model/%,$(SOURCES))
+	rm -rf $(BUILD)/misra
 
 clean:
 	rm -rf build
