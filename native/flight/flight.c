@@ -185,6 +185,7 @@ void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, co
         decision->reason = AB_REASON_AWAITING_EARTH;
         decision->wake_time_s = state->now_s + WAITING_S;
     }
+    ab_round_commands(config, decision);
     if (ab_capped(state))
         ab_note(state, AB_EVENT_WORK_CAPPED);
     state->skip_burn = 0;

@@ -120,6 +120,7 @@ bool ab_losing_the_time(const ab_flight_config *config, const ab_flight_state *s
 bool ab_can_time_a_burn(const ab_flight_config *config, const ab_flight_state *state);
 void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *state,
                       ab_decision *decision);
+void ab_round_commands(const ab_flight_config *config, ab_decision *decision);
 void ab_schedule_capture(const ab_flight_config *config, const ab_flight_state *state,
                          ab_decision *decision);
 

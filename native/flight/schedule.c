@@ -4,6 +4,7 @@
 enum { MOST_BURN_ALARMS = 2 }; /* at one apoapsis */
 
 static const double BURN_TOLERANCE_SHARE = 0.25, BURN_TOLERANCE_MPS = 0.025;
+static const double STEPS_A_MPS = 1e6, TICKS_A_SECOND = 16, STEP_SLACK = 1e-6;
 static const double WINDOW_SIGMAS = 4, LEAST_MARGIN_S = 100;
 
 /* As shares of the period. A burn further from apoapsis than this would do more harm than good. */
@@ -45,6 +46,22 @@ void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *sta
     decision->drag_end_s = floor(decision->periapsis_time_s + half_s);
     decision->wake_time_s = fmax(
         fmax(state->time_s + (1 - WAKING_LEAD) * period_s, decision->drag_end_s), state->now_s + 1);
+}
+
+/* Toward zero, so that no cap is passed. A value that is in whole steps already stays as it is. */
+static double in_steps(double value, double steps_a_unit) {
+    const double steps = floor(fabs(value) * steps_a_unit + STEP_SLACK);
+    return (value < 0 ? -steps : steps) / steps_a_unit;
+}
+
+/* What the spacecraft acts on is in whole steps, as any command is. Then builds that round
+ * differently still command the same, and go on to be given the same readings. */
+void ab_round_commands(const ab_flight_config *config, ab_decision *decision) {
+    if (config->count_mps == 0)
+        return; /* it is woken at the true apoapsis, and keeps no schedule */
+    decision->delta_v_mps = in_steps(decision->delta_v_mps, STEPS_A_MPS);
+    decision->burn_time_s = in_steps(decision->burn_time_s, TICKS_A_SECOND);
+    decision->wake_time_s = in_steps(decision->wake_time_s, TICKS_A_SECOND);
 }
 
 void ab_schedule_capture(const ab_flight_config *config, const ab_flight_state *state,

@@ -26,14 +26,8 @@ def loop(cases=100):
     host = fly(replace(ODYSSEY, target="host"), range(cases))
     pairs = list(zip(host, fly(ODYSSEY, range(cases)), strict=True))
     outcomes = sum(one.score["outcome"] == other.score["outcome"] for one, other in pairs)
-    offs = [
-        np.abs(burns(one) - burns(other)).max()
-        for one, other in pairs
-        if len(burns(one)) == len(burns(other))
-    ]
-    near = [off for off in offs if off < 0.01]
-    print(f"host against Python: {outcomes} outcomes the same; in {len(near)} cases every burn is")
-    print(f"  within {max(near):.1g} m/s, and in {sum(off < 1e-9 for off in offs)} within 1e-9")
+    alike = sum(np.array_equal(burns(one), burns(other)) for one, other in pairs)
+    print(f"host against Python: {outcomes} outcomes the same, and every burn in {alike} cases")
     for target in list(TARGETS)[1:]:
         flown = fly(replace(ODYSSEY, target=target), range(cases))
         counts = 1e3 * np.concatenate([result.decision_us for result in flown])

@@ -60,13 +60,12 @@ def clean(host):
 
 
 def test_the_c_on_this_machine_flies_as_the_python_executive_does(host):
-    """They round differently, and in time the simulated sensors can make much of that."""
     setup = setup_of("odyssey", backend="native")
     for c, python in zip(
         fly(replace(setup, target="host"), range(5)), fly(setup, range(5)), strict=True
     ):
         assert c.score["outcome"] == python.score["outcome"]
-        assert burns(c)[:12] == pytest.approx(burns(python)[:12], abs=1e-6)
+        assert np.array_equal(burns(c), burns(python))
 
 
 def test_faults_on_the_compiled_side_change_nothing_or_are_answered(clean):
