@@ -22,8 +22,9 @@ def test_the_commands_run(name, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PYTHONPATH": str(ROOT)}
     for language, code in BLOCK.findall(TEXTS[name]):
-        # The same steps, with a short training.
-        code = re.sub(r"--steps \d{7,}", "--steps 100000", code)
+        # The same steps, with a short training and few cases.
+        code = re.sub(r"--steps \d{7,}", "--steps 4000", code)
+        code = re.sub(r"--cases \d{3,}", "--cases 4", code)
         script = f'aerobrake() {{ python -m sil "$@"; }}\n{code}'
         command = ["bash", "-ec", script] if language == "sh" else [sys.executable, "-c", code]
         done = subprocess.run(

@@ -28,12 +28,13 @@ MODELS = Path(flightsw.__file__).parent / "models"
 _SHIPPED_MODELS = sorted(folder.name for folder in MODELS.glob("*/"))
 BUILT_IN_NAMES = ("ppo", "corridor", *_SHIPPED_MODELS)
 CORRIDOR_FORMAT = 1
-_MEND = "To mend it, train a policy for this scenario"
+_MEND = "To mend it, give --guidance general, or train a policy for this scenario"
 _PHYSICS = ("planet", "gravity", "atmosphere")
 _OPTIONAL_LIMITS = (
     "limits.dynamic_pressure_pa",
     "limits.heat_load_j_cm2",
     "limits.passes_between_burns",
+    "limits.hours_between_burns",
 )
 
 
@@ -116,6 +117,8 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
     if guidance.policy is None:
         return []
     metadata = metadata_of(guidance.policy)
+    if metadata.recipe.get("scenario", {}).get("training", {}).get("missions"):
+        return []  # it is for any mission
     warnings = []
     if outside := list(_outside(metadata.envelope, guidance, scenario)):
         warnings.append(

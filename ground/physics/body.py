@@ -1,9 +1,10 @@
-"""Where a body points, and where it sees the Sun.
+"""Where a body points, and where it sees the Sun, and when Earth cannot see it.
 
 Its frame has z along its pole and x at the node of its equator on Earth's J2000 equator.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,11 @@ CENTURY_S = 36_525 * DAY_S
 AU_KM = 149_597_870.7
 SUN_MU_KM3_S2 = 1.32712440018e11
 OBLIQUITY_DEG = 23.43928  # of the J2000 ecliptic
+
+# Of Earth and the Moon together, laid out as `planet.orbit` and its rates (Standish, JPL).
+EARTH_ORBIT = 1.00000261, 0.01671123, -0.00001531, 100.46457166, 102.93768193, 0.0
+EARTH_RATES = 0.00000562, -0.00004392, -0.01294668, 35999.37244981, 0.32327364, 0.0
+SEARCHED_DAYS = 900  # more than lies between two conjunctions of Mars
 
 Floats = NDArray[np.float64]
 
@@ -68,3 +74,52 @@ def sun_values(planet: Planet, time_s: float) -> dict[str, Any]:
         "sun_major_axis_km": major.tolist(),
         "sun_minor_axis_km": (minor * np.sqrt(1 - e * e)).tolist(),
     }
+
+
+def mean_sun_values(planet: Planet, time_s: float) -> dict[str, float]:
+    """The Sun that keeps local mean time: it goes evenly along the equator, and passes the equinox
+    when the true Sun's mean longitude does."""
+    if not (planet.orbit and planet.has_pole):
+        return {}
+    sun = sun_values(planet, time_s)
+    major, minor = (
+        np.array(axis) / math.hypot(*axis)
+        for axis in (sun["sun_major_axis_km"], sun["sun_minor_axis_km"])
+    )
+    sense = math.copysign(1, np.cross(major, minor)[2])
+    perihelion_rad = math.atan2(major[1] - sense * minor[0], major[0] + sense * minor[1])
+    return {
+        "mean_sun_at_j2000_rad": perihelion_rad + sense * sun["sun_anomaly_at_j2000_rad"],
+        "mean_sun_rad_s": sense * sun["sun_motion_rad_s"],
+    }
+
+
+def _places_au(orbit: Sequence[float], rates: Sequence[float], times_s: Floats) -> Floats:
+    """From the Sun, on the axes of the ecliptic."""
+    elements = np.add(orbit, np.multiply(rates, times_s[0] / CENTURY_S))
+    axis_au, e, tilt, longitude, perihelion, node = elements
+    later_deg = (rates[3] - rates[4]) * (times_s - times_s[0]) / CENTURY_S
+    mean = anomaly = np.radians(longitude - perihelion + later_deg)
+    for _ in range(6):  # Kepler's equation; each turn gains a factor of e
+        anomaly = mean + e * np.sin(anomaly)
+    in_plane = np.column_stack([np.cos(anomaly) - e, math.sqrt(1 - e * e) * np.sin(anomaly)])
+    places: Floats = axis_au * in_plane @ axes(node, tilt, perihelion - node)[:, :2].T
+    return places
+
+
+def conjunction_s(planet: Planet, after_s: float, angle_deg: float) -> tuple[float, float]:
+    """The first span, to the day, in which Earth sees the planet beyond the Sun and within that
+    angle of it. Both ends are 0 if there is none."""
+    if not (angle_deg and planet.orbit and planet.orbit_rates):
+        return 0, 0
+    times_s = DAY_S * (np.arange(SEARCHED_DAYS) + after_s // DAY_S)
+    to_sun = -_places_au(EARTH_ORBIT, EARTH_RATES, times_s)
+    to_planet = to_sun + _places_au(planet.orbit, planet.orbit_rates, times_s)
+    sun_au, planet_au = np.linalg.norm([to_sun, to_planet], axis=2)
+    cosine = (to_sun * to_planet).sum(axis=1) / (sun_au * planet_au)
+    hidden = (cosine > math.cos(math.radians(angle_deg))) & (planet_au > sun_au)
+    if not hidden.any():
+        return 0, 0
+    first = hidden.argmax()
+    days = np.append(hidden[first:], False).argmin()
+    return float(times_s[first] - DAY_S), float(times_s[first] + days * DAY_S)

@@ -151,4 +151,5 @@ def _values(
     }
     if field:
         values["gravity_terms"] = gravity.terms(field, values["gravity_degree"]).tolist()
+    values |= body.mean_sun_values(planet, time_s)
     return values | (body.sun_values(planet, time_s) if scenario.gravity.sun else {})

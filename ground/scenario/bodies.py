@@ -50,7 +50,7 @@ def at_body(base: Values, changes: Values) -> Values:
     if not body:
         from_file = isinstance(gravity := changes.get("gravity"), dict) and "file" in gravity
         moved["gravity"] = {"field": "j2"} | ({"j2": 0} if from_file else {})
-    for table in ("limits", "flight", "target"):
+    for table in ("limits", "flight", "target", "estimator"):
         if isinstance(values := base.get(table, {}), dict):
             moved[table] = values | body.get(table, {})
     if isinstance(truth := base.get("truth"), dict):

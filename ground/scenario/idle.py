@@ -100,7 +100,12 @@ RULES = (
         'unless flight.guard_sigmas is "risk"',
         lambda s: s.flight.guard_sigmas != "risk",
     ),
-    _without("gravity.sun", "planet.orbit planet.orbit_rates"),
+    _without("target.date_utc", "target.date_tolerance_days"),
+    Rule(
+        "target.local_time_tolerance_min",
+        "without target.local_time_h",
+        lambda s: s.target.local_time_h is None,
+    ),
     _with("gravity.file", "gravity.field gravity.j2"),
     Rule("gravity.j2", 'unless gravity.field is "j2"', lambda s: s.gravity.field != "j2"),
     Rule(

@@ -99,7 +99,24 @@ def _check_accelerometer(scenario: Scenario) -> None:
     _require(not count or count >= least, "accelerometer.count_mm_s", count, overflow)
 
 
+def _check_rules(scenario: Scenario) -> None:
+    target, planet, angle_deg = scenario.target, scenario.planet, scenario.limits.conjunction_deg
+    if date := target.date_utc:
+        later = f"expected after start.epoch_utc, {scenario.start.epoch_utc[1].date()}"
+        _require(date > scenario.start.epoch_utc[1], "target.date_utc", date.date(), later)
+    sunless = "it needs the planet's orbit and pole"
+    if (hours := target.local_time_h) is not None:
+        _require(not date, "target.local_time_h", hours, "expected it or target.date_utc, not both")
+        _require(bool(planet.orbit) and planet.has_pole, "target.local_time_h", hours, sunless)
+    if angle_deg:
+        apart = bool(planet.orbit and abs(planet.orbit[0] - 1) > 0.1)
+        _require(
+            apart, "limits.conjunction_deg", angle_deg, "it needs an orbit that is not Earth's"
+        )
+
+
 def check_plausible(scenario: Scenario) -> None:
+    _check_rules(scenario)
     _check_orbits(scenario)
     _check_limits(scenario)
     _check_truth(scenario)

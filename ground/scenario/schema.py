@@ -14,6 +14,7 @@ from ground.scenario.fields import (
     Range,
     Share,
     Table,
+    Utc,
     UtcRange,
 )
 from ground.scenario.operations import Command, Fault
@@ -64,6 +65,10 @@ class Target(Table):
     apoapsis_radius_km: Positive
     tolerance_km: Annotated[float, Field(gt=0, le=1000, strict=True)]
     exit_altitude_km: Altitude
+    date_utc: Utc | None = None
+    date_tolerance_days: Positive = 2
+    local_time_h: Annotated[float, Field(ge=0, le=24, strict=True)] | None = None
+    local_time_tolerance_min: Annotated[float, Field(gt=0, le=720, strict=True)] = 10
 
 
 class Limits(Table):
@@ -79,6 +84,8 @@ class Limits(Table):
     lifetime_h: Annotated[float, Field(ge=0, le=48, strict=True)] = 0
     lifetime_altitude_km: Altitude = 300
     passes_between_burns: Passes = 1
+    hours_between_burns: Annotated[float, Field(ge=0, le=1000, strict=True)] = 0
+    conjunction_deg: Annotated[float, Field(ge=0, le=20, strict=True)] = 0
     max_passes: Passes | None = None
 
 
@@ -123,6 +130,8 @@ class Estimator(Table):
     scale_height_share: Share = 0
     heating_share: Share = 0
     burn_share: Share = 0
+    # Against GMM-3 to degree 80, 0.14 to 0.45 km of apoapsis on Odyssey's orbits.
+    gravity_per_km: Annotated[float, Field(ge=0, le=1e-6, strict=True)] = 3e-9
 
 
 class Variation(Table):
@@ -189,6 +198,7 @@ class Reward(Table):
 
     day: NonNegative
     delta_v_mps: NonNegative
+    burn: NonNegative = 0
     lowering_mps: NonNegative
     hot_pass: NonNegative
     error_km: NonNegative
@@ -200,6 +210,8 @@ class Training(Table):
     """The flight recipe's budget, and how widely its cases are randomised."""
 
     steps: Annotated[int, Field(ge=1, strict=True)]
+    missions: Annotated[int, Field(ge=0, le=128, strict=True)] = 0
+    model: str | None = None
     imitation_share: Share = 0
     discount: Annotated[float, Field(ge=0.5, le=1, strict=True)] = 1
     stray_share: Share

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from flightsw.binding import FEATURES, dtype_of, ffi, lib, new_config, pointer
 from flightsw.errors import InputError
+from flightsw.pilot import policy_values
 from ground.scenario import Scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
 from ground.sim.world import World, as_the_surrogate_knows_it
@@ -24,12 +25,14 @@ MEMBERS_A_THREAD = 64  # fewer are not worth waking a thread for
 class Fleet:
     """Member `i` flies cases `i`, `i + size`, ... of `seed`, each as soon as the last has ended.
 
+    Several scenarios each get an even run of the members. They must have the same actions.
+    With `skips`, a step flies on until there is a burn to choose again.
     The arrays are the C's own, with a row for each member; every step overwrites them.
     """
 
     def __init__(
         self,
-        scenario: Scenario,
+        scenario: Scenario | Sequence[Scenario],
         size: int,
         seed: int,
         features: Sequence[str] = (),
@@ -37,35 +40,43 @@ class Fleet:
         guard: bool = False,
         randomised: bool = False,
         corridor: dict[str, float] | None = None,
+        skips: bool = False,
         surrogate: Any = None,
         threads: int = 1,
     ) -> None:
         if unknown := [name for name in features if name not in FEATURES]:
             raise InputError(f"unknown feature {unknown[0]!r}; expected {', '.join(FEATURES)}")
+        scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)[:size]
         if surrogate is not None:
-            scenario = as_the_surrogate_knows_it(scenario)
-        self.size, self.action_count = size, len(scenario.flight.actions_mps)
-        self.config = new_config(flight_values(scenario, corridor or UNTUNED_CORRIDOR, guard))
-        self.config.policy_inputs = [FEATURES.index(name) for name in features]
-        self.config.policy_input_count = len(features)
-        self._worlds = World(scenario), World(scenario, randomised)
-        for target in (self.config, *(world.pointer for world in self._worlds)):
-            target.surrogate = surrogate or ffi.NULL
-
+            scenarios = list(map(as_the_surrogate_knows_it, scenarios))
+        self.size, self.action_count = size, len(scenarios[0].flight.actions_mps)
         self.members = np.zeros(size, dtype_of("ab_member"))
         self.inputs = np.zeros((size, len(features)), np.float32)
         self.allowed = np.zeros((size, self.action_count), np.bool_)
         self.final_inputs = np.zeros_like(self.inputs)
         self.scores = np.zeros(size, dtype_of("ab_score"))
         self.transitions = np.zeros(size, dtype_of("ab_transition"))
+
+        policy = policy_values(list(features), {})
+        self.configs = [
+            new_config(flight_values(each, corridor or UNTUNED_CORRIDOR, guard) | policy)
+            for each in scenarios
+        ]
+        self.worlds = [(World(each), World(each, randomised)) for each in scenarios]
+        shares = spans(size, len(scenarios))
+        self._missions = missions = ffi.new("ab_mission[]", size)
+        for config, worlds, (first, last) in zip(self.configs, self.worlds, shares, strict=True):
+            own, wider = (world.pointer for world in worlds)
+            config.surrogate = own.surrogate = wider.surrogate = surrogate or ffi.NULL
+            missions[first:last] = [(own, wider, config)] * (last - first)
+        training = scenarios[0].training
         self._fleet = ffi.new(
             "ab_fleet *",
             {
-                "world": self._worlds[0].pointer,
-                "randomised_world": self._worlds[1].pointer,
-                "config": self.config,
-                "randomised_share": scenario.training.stray_share if randomised else 0,
-                "storm_chance": scenario.training.storm_chance,
+                "missions": missions,
+                "randomised_share": training.stray_share if randomised else 0,
+                "storm_chance": training.storm_chance,
+                "skips": skips,
                 "members": pointer("ab_member", self.members),
                 "inputs": pointer("float", self.inputs),
                 "allowed": pointer("uint8_t", self.allowed),
@@ -74,14 +85,19 @@ class Fleet:
                 "transitions": pointer("ab_transition", self.transitions),
             },
         )
-        threads = max(min(threads, size // MEMBERS_A_THREAD), 1)
-        self._spans = list(pairwise(size * part // threads for part in range(threads + 1)))
-        self._pool = ThreadPoolExecutor(threads)
+        self._spans = spans(size, max(min(threads, size // MEMBERS_A_THREAD), 1))
+        self._pool = ThreadPoolExecutor(len(self._spans))
         self._one_hot = np.eye(self.action_count, dtype=np.float32)
-        decisions = DECISIONS_A_PASS * self._worlds[1].max_passes + 2
-        self._history = np.zeros((decisions, size), np.int8)
+        passes = max(wider.max_passes for _, wider in self.worlds)
+        self._history = np.zeros((DECISIONS_A_PASS * passes + 2, size), np.int8)
         self._ages = np.zeros(size, np.intp)
         self.restart(seed)
+
+    @property
+    def config(self) -> Any:
+        """The `ab_flight_config *` of a fleet with one scenario."""
+        (config,) = self.configs
+        return config
 
     @property
     def ended(self) -> NDArray[np.bool_]:
@@ -145,8 +161,12 @@ class Fleet:
         return self.scores.copy()
 
 
+def spans(size: int, parts: int) -> list[tuple[int, int]]:
+    return list(pairwise(size * part // parts for part in range(parts + 1)))
+
+
 def fly(
-    scenario: Scenario,
+    scenario: Scenario | Sequence[Scenario],
     cases: int,
     seed: int,
     features: Sequence[str] = (),

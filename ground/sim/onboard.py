@@ -3,7 +3,9 @@
 import math
 from typing import Any
 
-from ground.physics.epoch import DAY_S
+from flightsw.binding import lib
+from ground.physics.body import conjunction_s
+from ground.physics.epoch import DAY_S, seconds_since_j2000
 from ground.physics.planet import planet_values
 from ground.scenario import Scenario
 
@@ -44,8 +46,26 @@ def vehicle_values(scenario: Scenario) -> dict[str, Any]:
 def limit_values(scenario: Scenario) -> dict[str, float]:
     """An `ab_limits`."""
     limits = scenario.limits
-    values = limits.model_dump(exclude={"corridor_w_cm2", "lifetime_h", "max_passes"})
-    return values | {"lifetime_s": limits.lifetime_h * 3600}
+    converted = {"lifetime_h", "hours_between_burns", "conjunction_deg"}
+    values = limits.model_dump(exclude={"corridor_w_cm2", "max_passes", *converted})
+    first_s = seconds_since_j2000(scenario.start.epoch_utc[0])
+    start_s, end_s = conjunction_s(scenario.planet, first_s, limits.conjunction_deg)
+    return values | {
+        "lifetime_s": limits.lifetime_h * 3600,
+        "seconds_between_burns": limits.hours_between_burns * 3600,
+        "pause_start_s": start_s,
+        "pause_end_s": end_s,
+    }
+
+
+def finish_values(scenario: Scenario) -> dict[str, float]:
+    """When to finish, as both the flight's configuration and the world hold it."""
+    date, hours = scenario.target.date_utc, scenario.target.local_time_h
+    if date:
+        return {"finish": lib.AB_FINISH_AT_TIME, "finish_time_s": seconds_since_j2000(date)}
+    if hours is not None:
+        return {"finish": lib.AB_FINISH_AT_LOCAL_TIME, "finish_local_time_h": hours}
+    return {}
 
 
 def capture_period_s(scenario: Scenario) -> float:
@@ -78,7 +98,10 @@ def usual_work_cap(scenario: Scenario) -> int:
     pass_work = PASS_WORK * max(1, roundness, 2 * (first_km > LONG_RATIO * near_km))
     period_s = math.tau * math.sqrt(((last_km + near_km) / 2) ** 3 / scenario.planet.mu_km3_s2)
     lifetime = min(math.ceil(limits.lifetime_h * 3600 / period_s), MOST_PASSES_AHEAD)
-    spacing = min(limits.passes_between_burns - 1, MOST_PASSES_AHEAD)
+    spaced = max(
+        limits.passes_between_burns, math.ceil(limits.hours_between_burns * 3600 / period_s)
+    )
+    spacing = min(spaced - 1, MOST_PASSES_AHEAD)
     coarse_passes = scenario.flight.lookahead_passes + spacing + (PREDICTIONS - 1) * lifetime
     return round(PREDICTIONS * pass_work + coarse_passes * COARSE_PASS_WORK)
 
@@ -101,4 +124,5 @@ def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -
         "exit_altitude_km": scenario.target.exit_altitude_km,
         "max_capture_mps": max_capture_mps(scenario),
         "capture_period_s": capture_period_s(scenario),
+        **finish_values(scenario),
     }

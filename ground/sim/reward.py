@@ -1,5 +1,6 @@
 """What a campaign costs, by the scenario's `[reward]` weights: for a step, and for a whole case."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ from numpy.typing import NDArray
 from flightsw.binding import lib
 from ground.physics.pace import steady_pace
 from ground.scenario import Scenario
+from ground.sim.fleet import spans
 from ground.sim.world import randomised_ranges
 
 Rows = NDArray[np.void]
 Values = NDArray[np.floating[Any]]
 
 TYPICAL_HEAT_SHARE = 0.7  # of the corridor's top
+PASS_COST = 0.14  # about that on `odyssey`, for which the recipe was tuned
 WORST_ERROR_TOLERANCES = 3  # beyond this a miss is just a miss
 
 
@@ -29,6 +32,11 @@ class Cost:
             ranges["target_radius_km"][0] - 100,
             ranges["apoapsis_radius_km"][1] * 1.1,
         )
+
+    @property
+    def pass_cost(self) -> float:
+        """Of the time that a typical pass takes."""
+        return self._weights.day * float(self._pace.days[-1] / self._pace.passes[-1])
 
     def of_cases(self, scores: Rows) -> Values:
         """Of each `ab_score`. A case cut short still pays for the days that it did not fly."""
@@ -56,6 +64,7 @@ class Cost:
         spent: Values = (
             weights.day * rows["days"]
             + weights.delta_v_mps * rows["delta_v_mps"]
+            + weights.burn * rows["burns"]
             + weights.lowering_mps * rows["lowering_delta_v_mps"]
             + weights.hot_pass * rows["expected_hot_passes"]
             + np.minimum(weights.loss * rows["expected_losses"], weights.failure)
@@ -63,3 +72,23 @@ class Cost:
             + weights.error_km * error_km * (outcome != lib.AB_OUTCOME_FLYING)
         )
         return spent
+
+
+class Costs:
+    """Of a fleet's missions. Each is scaled, so that a long orbit does not drown a short one."""
+
+    def __init__(self, scenarios: Sequence[Scenario]) -> None:
+        self._costs = [Cost(scenario) for scenario in scenarios]
+        several = len(scenarios) > 1
+        self._scales = [PASS_COST / cost.pass_cost if several else 1 for cost in self._costs]
+
+    def of_cases(self, scores: Rows) -> Values:
+        return self._each(Cost.of_cases, scores)
+
+    def reward(self, transitions: Rows) -> Values:
+        return self._each(Cost.reward, transitions)
+
+    def _each(self, measure: Callable[[Cost, Rows], Values], rows: Rows) -> Values:
+        shares = spans(len(rows), min(len(self._costs), len(rows)))
+        parts = zip(self._costs, self._scales, shares, strict=False)
+        return np.concatenate([scale * measure(cost, rows[a:b]) for cost, scale, (a, b) in parts])

@@ -9,7 +9,7 @@ from ground.physics.pace import steady_pace
 from ground.physics.planet import TruePlanet
 from ground.scenario import Scenario
 from ground.scenario.schema import MAX_PASSES
-from ground.sim.onboard import limit_values, vehicle_values
+from ground.sim.onboard import finish_values, limit_values, vehicle_values
 from ground.sim.unknowns import unknowns
 
 DRAWS = names("ab_draw")
@@ -77,7 +77,8 @@ def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
 def _max_passes(scenario: Scenario, ranges: Ranges) -> int:
     factor = ROUGH_TIMEOUT_FACTOR if scenario.flight.guard_sigmas == "risk" else TIMEOUT_FACTOR
     usual = max(factor * _expected_passes(scenario, ranges), FEWEST_PASSES)
-    return scenario.limits.max_passes or min(usual, MAX_PASSES)
+    waits = scenario.limits.conjunction_deg or finish_values(scenario)  # for as long as it takes
+    return scenario.limits.max_passes or (MAX_PASSES if waits else min(usual, MAX_PASSES))
 
 
 def is_sampled(scenario: Scenario) -> bool:
@@ -107,6 +108,7 @@ class World:
     def __init__(self, scenario: Scenario, randomised: bool = False) -> None:
         ranges = randomised_ranges(scenario) if randomised else case_ranges(scenario)
         arrival, (floor, top) = scenario.arrival, scenario.limits.corridor_w_cm2
+        target = scenario.target
         self.max_passes = _max_passes(scenario, ranges)
         self.unknowns = unknowns(scenario)
         self.pointer = ffi.new(
@@ -131,6 +133,10 @@ class World:
                 "storm_days": scenario.atmosphere.storm_days,
                 "drag_scale_sigma": scenario.truth.drag_coefficient_sigma,
                 "exit_altitude_km": scenario.target.exit_altitude_km,
+                **finish_values(scenario),
+                "finish_tolerance": target.date_tolerance_days * DAY_S
+                if target.date_utc
+                else target.local_time_tolerance_min / 60,
                 "excess_speed_km_s": arrival.excess_speed_km_s if arrival else 0,
                 "fix_interval_s": scenario.flight.fix_interval_days * DAY_S,
                 "fix_interval_passes": scenario.flight.fix_interval_passes,

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ground.models.guidance import CORRIDOR_FORMAT
 from ground.scenario import Scenario
 from ground.sim.fleet import Fleet
 from ground.sim.onboard import UNTUNED_CORRIDOR
-from ground.sim.reward import Cost
+from ground.sim.reward import Costs
 from ground.training.session import Session, private_seed
 
 # Each setting's least and greatest value, and the spread that the search starts with.
@@ -30,17 +31,18 @@ GENERATIONS, CANDIDATES, ELITE = 20, 32, 8
 SMOOTHING = 0.6  # the share of the mean and covariance that a generation replaces
 
 
-def tune_corridor(scenario: Scenario, seed: int, steps: int, session: Session) -> None:
+def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: Session) -> None:
     """Spend about `steps` passes on the search, and write `corridor.json`.
 
     A generation's candidates all fly the same cases, and each generation flies new ones.
     """
     low, high, spread = np.array(list(SEARCH.values())).T
-    cost = Cost(scenario)
-    passes = Fleet(scenario, 16, private_seed(seed, 0), guard=True).finish(None)["passes"].mean()
+    cost = Costs(missions)
+    passes = Fleet(missions, 16, private_seed(seed, 0), guard=True).finish(None)["passes"].mean()
     cases = max(round(steps / (GENERATIONS * CANDIDATES * max(passes, 1))), 1)
-    fleet = Fleet(scenario, cases, 0, guard=True, threads=core_count())
-    fleet.config.lookahead_passes = 0  # only a policy reads those, and they are half the work
+    fleet = Fleet(missions, max(cases, len(missions)), 0, guard=True, threads=core_count())
+    for config in fleet.configs:
+        config.lookahead_passes = 0  # only a policy reads those, and they are half the work
     first = {"mean": np.array([UNTUNED_CORRIDOR[name] for name in SEARCH]), "done": np.array(0)}
     flown, saved = session.load()
     state = saved or first | {"covariance": np.diag(spread**2)}
@@ -51,7 +53,8 @@ def tune_corridor(scenario: Scenario, seed: int, steps: int, session: Session) -
         drawn = random.multivariate_normal(state["mean"], state["covariance"], CANDIDATES)
         candidates, costs = drawn.clip(low, high), []
         for candidate in candidates:
-            fleet.config.corridor = _tuning(candidate)
+            for config in fleet.configs:
+                config.corridor = _tuning(candidate)
             fleet.restart(private_seed(seed, generation))
             scores = fleet.finish(None)
             costs.append(cost.of_cases(scores).mean())

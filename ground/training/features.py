@@ -23,6 +23,13 @@ _IN_ROUGH_AIR = (
     "log_ballistic",
     "log_period",
 )
+# Of one policy for any mission: ratios, and the two numbers that price a pass and a burn.
+GENERAL_FEATURES = (
+    *_ALWAYS[:6],
+    *_IN_ROUGH_AIR[:4],
+    *("log_period", "log_burn_effect", "log_passes_to_burn"),
+    *(f"ahead_{number}" for number in range(1, 7)),
+)
 
 
 def flight_features(scenario: Scenario) -> tuple[str, ...]:

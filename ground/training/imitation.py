@@ -15,19 +15,18 @@ NEIGHBOUR_WEIGHT = 0.2  # of each action beside the law's, and so on outward: ro
 
 
 def imitate(learner: Learner, tuning: dict[str, float], steps: int) -> None:
-    fleet, inputs, burns_mps = learner.task.fleet(MEMBERS, IMITATION), [], []
-    fleet.config.corridor = tuning
+    fleet, inputs, burns = learner.task.fleet(MEMBERS, IMITATION), [], []
+    for config in fleet.configs:
+        config.corridor = tuning
     for _ in range(max(steps // MEMBERS, 1)):
         seen = fleet.inputs.copy()
         fleet.step(None)
-        decisions = fleet.members["record"]["decision"]
-        by_law = (decisions["source"] == lib.AB_SOURCE_CORRIDOR) & (
-            fleet.transitions["heat_rate_w_cm2"] > 0
-        )
+        made = fleet.transitions
+        by_law = (made["source"] == lib.AB_SOURCE_CORRIDOR) & (made["heat_rate_w_cm2"] > 0)
         inputs.append(seen[by_law])
-        burns_mps.append(decisions["delta_v_mps"][by_law])
+        burns.append(made["chosen_mps"][by_law])
     rows = learner.normalised(np.concatenate(inputs))
-    chosen = np.searchsorted(learner.task.scenario.flight.actions_mps, np.concatenate(burns_mps))
+    chosen = abs(np.concatenate(burns)[:, None] - learner.task.burns).argmin(axis=1)
     away = torch.from_numpy(chosen)[:, None] - torch.arange(fleet.action_count)
     wanted = torch.nn.functional.normalize(NEIGHBOUR_WEIGHT ** away.abs(), p=1)
 

@@ -20,7 +20,7 @@ from ground.machine import core_count
 from ground.models.writing import write_policy
 from ground.scenario import Scenario
 from ground.sim.fleet import Fleet, Floats
-from ground.sim.reward import Cost, Rows, Values
+from ground.sim.reward import Costs, Rows, Values
 from ground.training.session import Arrays, Session, private_seed
 
 Activation = Literal["tanh", "relu"]
@@ -43,20 +43,28 @@ ENVELOPE_MARGINS = {
 class Task:
     """What to learn to fly, and from what."""
 
-    scenario: Scenario
+    missions: Sequence[Scenario]
     seed: int
     features: tuple[str, ...]
     reward: Callable[[Rows], Values]
     randomised: bool
     surrogate: Any = None  # an `ab_network *`: the surrogate, in place of the physics
+    general: bool = False  # for any mission, or from a policy that was
+    first_policy: bytes | None = None  # to start from
+
+    @property
+    def burns(self) -> tuple[float, ...]:
+        return self.missions[0].flight.actions_mps
 
     def fleet(self, size: int, purpose: int = TRAINING) -> Fleet:
         return Fleet(
-            self.scenario,
+            self.missions,
             size,
             private_seed(self.seed, purpose),
             self.features,
+            guard=self.general,  # between spaced burns, only it can keep the limits
             randomised=self.randomised and purpose != VALIDATION,
+            skips=self.general,
             surrogate=self.surrogate,
             threads=core_count(),
         )
@@ -89,7 +97,7 @@ def survey(task: Task) -> Arrays:
         rows.append(flight["features"][first & braking])
         fleet.step(None)
     seen, envelope = np.concatenate(rows), {}
-    for name, margin in ENVELOPE_MARGINS.items():
+    for name, margin in () if len(task.missions) > 1 else ENVELOPE_MARGINS.items():
         values = seen[:, FEATURES.index(name)]
         envelope[name] = [float(values.min()) - margin, float(values.max()) + margin]
     sample = seen[:, [FEATURES.index(name) for name in task.features]]
@@ -138,15 +146,20 @@ class Learner:
         if self._saved and "survey" not in self._saved and session.holds(POLICY):
             self._saved["survey"] = survey_in(session.read(POLICY), str(session.folder / POLICY))
             session.save(self._steps, _flat(self._saved))
-        self._survey = self._saved.get("survey") or survey(task)
+        first = task.first_policy
+        self._survey = self._saved.get("survey") or (
+            survey_in(first, "training.model") if first else survey(task)
+        )
         self.task = replace(task, features=tuple(self._survey["features"].tolist()))
-        widths = len(self.task.features), *recipe.hidden, len(task.scenario.flight.actions_mps)
+        widths = len(self.task.features), *recipe.hidden, len(task.burns)
         self.network = mlp(widths, recipe.activation, last_gain=0.01)
+        if first:
+            _take_weights(self.network, Network.read(parse_model(first, "training.model")))
         self._best, self._best_cost = copy.deepcopy(self.network), np.inf
         self.fleet = self.task.fleet(recipe.environments)
         self._returns = np.zeros(recipe.environments)
         self._episodes: list[tuple[Values, NDArray[np.int32]]] = []
-        self._learned, self.is_new = False, not self._saved
+        self._learned, self.is_new = False, not (self._saved or first)
 
     def normalised(self, inputs: Floats) -> Tensor:
         return torch.from_numpy((inputs - self._survey["mean"]) / self._survey["scale"])
@@ -189,10 +202,10 @@ class Learner:
 
     @torch.no_grad()
     def validate(self, cases: int) -> dict[str, float]:
-        """Fly the largest score with no guard, on cases that training never sees."""
+        """Fly the largest score, on cases that training never sees."""
         fleet = self.task.fleet(cases, VALIDATION)
         scores = fleet.finish(lambda inputs: self.network(self.normalised(inputs)).numpy())
-        cost = float(Cost(self.task.scenario).of_cases(scores).mean())
+        cost = float(Costs(self.task.missions).of_cases(scores).mean())
         if cost < self._best_cost:
             self._best_cost = cost
             self._best.load_state_dict(self.network.state_dict())
@@ -222,7 +235,7 @@ class Learner:
             surveyed["scale"],
             self._recipe.activation,
             self.task.features,
-            self.task.scenario.flight.actions_mps,
+            self.task.burns,
             dict(zip(surveyed["bounded"].tolist(), surveyed["bounds"], strict=True)),
             self._session.settings,
             surveyed["checks"],
@@ -268,6 +281,14 @@ class Learner:
                 raise ValueError("it is of another fleet")
             if flying:
                 self.fleet.restore(self._saved["fleet"])
+
+
+@torch.no_grad()
+def _take_weights(ours: nn.Sequential, theirs: Network) -> None:
+    dense = [layer for layer in ours if isinstance(layer, nn.Linear)]
+    for layer, given in zip(dense, theirs.layers, strict=True):
+        layer.weight.copy_(torch.tensor(given.weights.T))
+        layer.bias.copy_(torch.tensor(given.biases))
 
 
 def _flat(groups: Mapping[str, Mapping[str, Any]]) -> Arrays:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ground.models.guidance import read_corridor
+from ground.scenario.schema import Training
 from ground.sim.reward import Values
 from ground.training.imitation import imitate
 from ground.training.learner import Activation, Learner, Task, mlp
@@ -45,7 +46,7 @@ class Recipe:
     validation_cases: int = 256
 
 
-def flight_recipe(steps: int, imitation_share: float = 0, discount: float = 1) -> Recipe:
+def flight_recipe(steps: int, training: Training) -> Recipe:
     """A small network, in batches that suit the length of the training."""
     size = 1 if steps < LONG_TRAINING else 2
     recipe = Recipe(
@@ -54,10 +55,12 @@ def flight_recipe(steps: int, imitation_share: float = 0, discount: float = 1) -
         minibatch=1024 * size,
         entropy=0.03,
         validation_cases=256 * size**2,
-        discount=discount,
-        imitation_steps=round(imitation_share * steps),
+        discount=training.discount,
+        imitation_steps=0 if training.model else round(training.imitation_share * steps),
     )
-    if recipe.imitation_steps:  # it starts near a good law, and must not be shaken off it
+    if (
+        recipe.imitation_steps or training.model
+    ):  # it starts near a good law, and must not be shaken off it
         recipe = replace(recipe, learning_rate=1.5e-3, entropy=0.005)
     if steps < SHORT_TRAINING:
         return replace(recipe, environments=128, horizon=16, minibatch=512)
@@ -80,10 +83,11 @@ def train(task: Task, recipe: Recipe, session: Session) -> None:
     learner = Learner(task, recipe, session)
     actor = learner.network
     critic = mlp((len(learner.task.features), *recipe.critic_hidden, 1), "tanh", last_gain=0.1)
-    burns = torch.tensor(task.scenario.flight.actions_mps).abs()
-    actor[-1].get_parameter("bias").data -= recipe.burn_prior * burns / burns.max()
-    if recipe.imitation_steps and learner.is_new:
-        imitate(learner, read_corridor(session.folder), recipe.imitation_steps)
+    if learner.is_new:
+        burns = torch.tensor(task.burns).abs()
+        actor[-1].get_parameter("bias").data -= recipe.burn_prior * burns / burns.max()
+        if recipe.imitation_steps:
+            imitate(learner, read_corridor(session.folder), recipe.imitation_steps)
     optimiser = torch.optim.Adam([*actor.parameters(), *critic.parameters()], eps=1e-5, fused=True)
 
     for left, log in learner.rounds(optimiser):

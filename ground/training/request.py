@@ -5,21 +5,27 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from flightsw.errors import InputError
 from flightsw.model import Model, read_model
-from ground.models.guidance import model_folder, read_corridor
+from flightsw.pilot import check_fit
+from ground.models.guidance import metadata_of, model_folder, read_corridor
 from ground.scenario import Scenario
 from ground.scenario.stored import as_typed, changed_keys, stored, without_paths
-from ground.sim.reward import Cost
+from ground.sim.missions import drawn_mission
+from ground.sim.reward import Costs
 from ground.training.corridor import tune_corridor
-from ground.training.features import flight_features
-from ground.training.session import SETTINGS, Session, Settings, unequal
+from ground.training.features import GENERAL_FEATURES, flight_features
+from ground.training.session import SETTINGS, Session, Settings, private_seed, unequal
+
+if TYPE_CHECKING:
+    from ground.training.learner import Task
 
 SURROGATE = "surrogate.onnx"
+MISSION_PASSES = 150  # at most, in training: a longer one would seldom come to its end-game
 # A surrogate serves any scenario that agrees with its own in these tables.
 SURROGATE_TABLES = ("planet", "gravity", "atmosphere", "vehicle", "start", "target", "limits")
 
@@ -74,7 +80,12 @@ def make_model(
         raise InputError("the corridor law is tuned on the integrator: --physics does not apply")
     if request.kind == "corridor":
         steps = request.steps or scenario.training.steps
-        tune_corridor(scenario, request.seed, steps, request.session(out, resume))
+        tune_corridor(
+            training_missions(scenario, request.seed),
+            request.seed,
+            steps,
+            request.session(out, resume),
+        )
         return
 
     import torch
@@ -85,6 +96,7 @@ def make_model(
     default = model_folder(scenario.model)
     read_corridor(default)  # refuse a damaged one before anything is written
     learns = request.kind != "surrogate"
+    task = _task(request) if learns else None
     session = request.session(out, resume, _recipe(request) if learns else None)
     if not session.holds("corridor.json"):
         session.write("corridor.json", (default / "corridor.json").read_bytes())
@@ -96,8 +108,8 @@ def make_model(
             alone = replace(request, kind="surrogate", physics=None, steps=None)
             command = alone.settings()["command"]
             train_surrogate(scenario, request.seed, out / SURROGATE, command)
-    if learns:
-        _train_policy(request, session)
+    if task:
+        _train_policy(request, task, session)
 
 
 def _recipe(request: Request) -> Settings:
@@ -112,19 +124,41 @@ def _recipe(request: Request) -> Settings:
         recipe = study.recipe(request.steps or study.STEPS)
     else:
         asked = request.scenario.training
-        steps = request.steps or asked.steps
-        recipe = ppo.flight_recipe(steps, asked.imitation_share, asked.discount)
+        recipe = ppo.flight_recipe(request.steps or asked.steps, asked)
     weights = {"reward": asdict(study.Weights())} if published else {}
     return {"steps": recipe.steps, "settings": asdict(recipe) | weights}
 
 
-def _train_policy(request: Request, session: Session) -> None:
+def _task(request: Request) -> "Task":
     """The flight recipe learns on features of the predicted passes, over widely varied cases. The
-    published one learns on the five state values, in the surrogate."""
-    from ground.training import ddqn, ppo, study
-    from ground.training.learner import Task
+    published one learns on the five state values."""
+    from ground.training import study
+    from ground.training.learner import POLICY, Task
+    from ground.training.ppo import Recipe
 
     scenario, published = request.scenario, request.recipe == "study"
+    training, missions = scenario.training, training_missions(scenario, request.seed)
+    features = study.STATE if published else flight_features(scenario)
+    task = Task(missions, request.seed, features, Costs(missions).reward, randomised=not published)
+    if not (training.model or training.missions):
+        return task
+    if published or request.kind != "ppo" or request.physics == "surrogate":
+        raise InputError(
+            "training.model and training.missions are for PPO's flight recipe on the integrator"
+        )
+    if not training.model:
+        return replace(task, features=GENERAL_FEATURES, general=True)
+    path = model_folder(training.model) / POLICY
+    first = metadata_of(data := read_model(path), str(path))
+    check_fit(first, str(path), "policy", list(task.burns))
+    if first.recipe.get("settings", {}).get("hidden") != list(Recipe.hidden):
+        raise InputError(f"{path}: training.model is not a policy of PPO's flight recipe")
+    return replace(task, general=True, first_policy=data)
+
+
+def _train_policy(request: Request, task: "Task", session: Session) -> None:
+    from ground.training import ddqn, ppo, study
+
     algorithm: Any = {"ppo": ppo, "ddqn": ddqn}[request.kind]
     try:
         settings = session.settings["settings"]
@@ -132,17 +166,20 @@ def _train_policy(request: Request, session: Session) -> None:
         weights = TypeAdapter(study.Weights).validate_python(settings.get("reward", {}))
     except (KeyError, ValidationError):
         raise InputError(f"{session.folder / SETTINGS}: its `settings` are damaged") from None
-    surrogate = Model(read_model(session.folder / SURROGATE), "native", SURROGATE)
-    physics = request.physics or ("surrogate" if published else "integrator")
-    task = Task(
-        scenario,
-        request.seed,
-        study.STATE if published else flight_features(scenario),
-        study.StudyReward(scenario, weights) if published else Cost(scenario).reward,
-        randomised=not published,
-        surrogate=surrogate.network if physics == "surrogate" else None,
-    )
+    published = request.recipe == "study"
+    if published:
+        task = replace(task, reward=study.StudyReward(request.scenario, weights))
+    if (request.physics or ("surrogate" if published else "integrator")) == "surrogate":
+        surrogate = Model(read_model(session.folder / SURROGATE), "native", SURROGATE)
+        task = replace(task, surrogate=surrogate.network)
     algorithm.train(task, recipe, session)
+
+
+def training_missions(scenario: Scenario, seed: int) -> list[Scenario]:
+    """The scenario, or the missions drawn round it. Their seed is one that no run can have."""
+    numbers = range(scenario.training.missions)
+    drawn = [drawn_mission(scenario, private_seed(seed, 0), n, MISSION_PASSES) for n in numbers]
+    return drawn or [scenario]
 
 
 def _options(command: str) -> list[str]:

@@ -6,7 +6,6 @@
 enum { LEAST_VACUUM_S = 30 }; /* at each end of a record */
 
 static const double LEAST_SIGMAS = 6;        /* for a pulse to stand out of the noise */
-static const double LEAST_DRAG_MPS = 0.02;   /* less says nothing of the air where passes fly */
 static const double LEAST_BURN_SHARE = 0.25; /* of the commanded: with less, there was no burn */
 
 /* Our assumptions, for a burn that is felt and for one that is not. */
@@ -143,12 +142,13 @@ bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const 
                                                   &state->calibration, pulse)
                                   : pulse->drag_mps > 0;
     /* Silence is no fault in vacuum, unless there was noise to hear before. */
-    if (!alive && (expected->drag_delta_v_mps > LEAST_DRAG_MPS || state->passes_without_drag > 0)) {
+    if (!alive &&
+        (expected->drag_delta_v_mps > AB_LEAST_DRAG_MPS || state->passes_without_drag > 0)) {
         ab_note(state, AB_EVENT_ACCELEROMETER_DEAD);
         return false;
     }
     pulse->seen = alive && pulse->peak_mps2 > LEAST_SIGMAS * pulse->peak_sigma_mps2 &&
-                  pulse->drag_mps > fmax(LEAST_DRAG_MPS, 2 * has_record * pulse->drag_sigma_mps);
+                  pulse->drag_mps > fmax(AB_LEAST_DRAG_MPS, 2 * has_record * pulse->drag_sigma_mps);
     return true;
 }
 

@@ -53,6 +53,9 @@ void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     features[AB_FEATURE_LOG_PERIOD] = log_ratio(prediction->pass.duration_s, 3600);
     features[AB_FEATURE_BURN_EFFECT] =
         (float)(prediction->km_per_mps / prediction->scale_height_km);
+    features[AB_FEATURE_LOG_BURN_EFFECT] =
+        log_ratio(prediction->km_per_mps, prediction->scale_height_km);
+    features[AB_FEATURE_LOG_PASSES_TO_BURN] = log_ratio(ab_passes_to_burn(config, state), 1);
     features[AB_FEATURE_HEAT_RATE_W_CM2] = (float)heat;
     features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, prediction->corridor_top_w_cm2);
     features[AB_FEATURE_LOG_HEAT_MARGIN] = log_ratio(heat, prediction->heat_limit_w_cm2);

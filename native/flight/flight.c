@@ -10,6 +10,7 @@ static const double FORGIVEN_EXCESS = 1.1;
  * told would mean nothing after it. So there a pass counts for at most this share. */
 static const double UNGUARDED_SHARE = 0.02;
 
+static const double LONG_AGO_S = -1e11;
 static const double WAITING_S = 3600; /* between looks for the first fix */
 
 void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
@@ -17,6 +18,7 @@ void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing
     memset(state, 0, sizeof *state);
     state->briefing = *briefing;
     state->mode = config->capture_period_s > 0 ? AB_MODE_CAPTURE : AB_MODE_MAIN;
+    state->last_burn_s = LONG_AGO_S;
     state->passes_since_burn = config->limits.passes_between_burns;
     ab_estimator_start(config, log(briefing->density_scale), &state->estimator);
 }
@@ -35,7 +37,7 @@ void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
     if (state->has_prediction) {
         ab_predict(config, state, 0, &state->prediction);
         state->flown = state->prediction;
-        ab_allow_for_spacing(config, state);
+        ab_keep_rules(config, state);
         ab_fill_features(config, state);
         if (first &&
             state->prediction.pass.periapsis_altitude_km > config->limits.highest_altitude_km)

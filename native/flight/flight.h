@@ -26,7 +26,7 @@
 typedef enum {
     AB_FEATURE_APOAPSIS_RADIUS_KM,    /* km: osculating, at this apoapsis */
     AB_FEATURE_PERIAPSIS_ALTITUDE_KM, /* km: the next pass's lowest height */
-    AB_FEATURE_INCLINATION_DEG,       /* deg: to the equator of Mars */
+    AB_FEATURE_INCLINATION_DEG,       /* deg: to the planet's equator */
     AB_FEATURE_AOP_DEG,               /* deg: argument of periapsis */
     AB_FEATURE_RAAN_DEG,              /* deg: right ascension of the ascending node */
     AB_FEATURE_DISTANCE_KM,           /* km: the apoapsis radius less the target */
@@ -53,6 +53,8 @@ typedef enum {
     AB_FEATURE_AHEAD_4,          /* 1: ln(heat rate 4 passes after the next / the next's) */
     AB_FEATURE_AHEAD_5,          /* 1: ln(heat rate 5 passes after the next / the next's) */
     AB_FEATURE_AHEAD_6,          /* 1: ln(heat rate 6 passes after the next / the next's) */
+    AB_FEATURE_LOG_BURN_EFFECT,  /* 1: ln(burn_effect in s/m) */
+    AB_FEATURE_LOG_PASSES_TO_BURN, /* 1: ln(passes that a burn made now must do for) */
     AB_FEATURES
 } ab_feature;
 
@@ -91,7 +93,9 @@ typedef enum {
     AB_REASON_BLIND,
     AB_REASON_COMMANDED,
     AB_REASON_AWAITING_EARTH, /* it cannot go on without a fix */
-    AB_REASON_WORK_CAPPED
+    AB_REASON_WORK_CAPPED,
+    AB_REASON_EARLY, /* a hotter pass would finish before the date or the local time */
+    AB_REASON_CONJUNCTION
 } ab_reason;
 
 /* What was noticed at this apoapsis: bit numbers in `ab_decision.events`. */
@@ -139,6 +143,8 @@ typedef struct {
     double loss_chance, timing_s;
     double lowest_altitude_km, highest_altitude_km;
     double lifetime_s, lifetime_altitude_km;
+    double seconds_between_burns;
+    double pause_start_s, pause_end_s; /* with Earth behind the Sun; equal if there is no pause */
     int32_t passes_between_burns;
 } ab_limits;
 
@@ -148,6 +154,7 @@ typedef struct {
     double slow_sigma, slow_correlation, wave_amplitude, wave_walk_rad;
     double measurement_sigma;
     double roughness_walk, scale_height_share, heating_share, burn_share;
+    double gravity_per_km; /* what the unknown field does to 1 / semi-major axis in a pass */
 } ab_estimator_config;
 
 /* The corridor law's tuning. Bands and slopes are in ln(heat rate). */
@@ -159,6 +166,8 @@ typedef struct {
     double final_drop, approach;   /* end-game drop: tolerances, plus a share of the distance */
     double end_upper_band, end_lower_band;
 } ab_corridor_config;
+
+typedef enum { AB_FINISH_SOONEST, AB_FINISH_AT_TIME, AB_FINISH_AT_LOCAL_TIME } ab_finish;
 
 typedef struct {
     ab_planet planet;
@@ -175,7 +184,9 @@ typedef struct {
     double fix_interval_s; /* with `fix_interval_passes`, when a fix is due; 0 is never */
     double exit_altitude_km, safe_altitude_km;
     double max_burn_mps, max_capture_mps; /* of the trim engines, and of the main engine */
-    double capture_period_s;              /* 0: the flight starts in the main phase */
+    double finish_time_s, finish_local_time_h;
+    int32_t finish;          /* an ab_finish: which of those two to keep */
+    double capture_period_s; /* 0: the flight starts in the main phase */
     int32_t blind_passes, fix_interval_passes, lookahead_passes;
     int32_t work_cap; /* on the integrator in one decision, in the units of orbit.h */
     int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
@@ -274,8 +285,9 @@ typedef struct {
     int32_t confirmed;   /* whether the believed orbit rests on more than one reading */
     int32_t passes_since_fix, passes_since_heard; /* since one was taken, and since one came */
     double heard_s;
-    double scatter;   /* of the centroids, as a factor on the variance that was assumed */
-    int32_t outliers; /* centroids running that were far too late, or if negative too early */
+    double scatter;         /* of the centroids, as a factor on the variance that was assumed */
+    int32_t passes_drowned; /* running, that were in the air and yet lost in the noise */
+    int32_t outliers;       /* centroids running that were far too late, or if negative too early */
 } ab_navigator;
 
 /* What is remembered of the accelerometer. */
@@ -319,11 +331,12 @@ typedef struct {
     ab_felt felt;         /* of the last burn and pass */
     ab_orbit orbit;       /* as believed */
     double time_s, now_s; /* of the apoapsis, as believed, and of the last packet */
+    double last_burn_s;   /* the time of its apoapsis */
     double fault_count;
     double pass_risk, risk_spent; /* the chance of a loss: in the coming pass, and in all before */
     double used_kg, expected_use_kg; /* of propellant: by the gauge, and by the rocket equation */
     float features[AB_FEATURES];
-    int32_t mode, events, has_prediction;
+    int32_t mode, events, has_prediction, end_game;
     int32_t passes_without_drag, passes_since_burn;
     int32_t work_left, events_to_report; /* the second were noticed between decisions */
     int32_t burn_alarms;                 /* at this apoapsis */

@@ -4,9 +4,11 @@
 
 enum { MOST_CHECKS = 4 };
 
-static const double SURROGATE_DOUBT = 1.25; /* past this factor from the integrator: ignored */
-static const double END_GAME_PASSES = 6;    /* at the top of the corridor */
+static const double SURROGATE_DOUBT = 1.25; /* past this factor from the integrator: reported */
+static const double SURROGATE_FIT = 1.03;   /* past this with no burn, it was fitted elsewhere */
 static const double FAULT_MEMORY = 0.9, FAULT_PERSISTENCE = 2.5;
+
+static bool is_near(double ratio, double factor) { return ab_within(ratio, 1 / factor, factor); }
 
 /* The surrogate knows only the on-board atmosphere, so the estimate's departure from that is added.
  */
@@ -15,6 +17,7 @@ static void predict_heat(const ab_flight_config *config, ab_flight_state *state,
     const ab_prediction *prediction = &state->prediction;
     const double level = prediction->density_scale / prediction->drag.density_scale;
     const double slope = 1 / config->planet.scale_height_km - 1 / prediction->scale_height_km;
+    double learned[AB_MAX_ACTIONS], unburnt = 1; /* each over the integrator's, scaled */
     for (int32_t action = 0; action < config->action_count; action++) {
         const double burn_mps = config->actions_mps[action];
         const double scaled =
@@ -27,22 +30,23 @@ static void predict_heat(const ab_flight_config *config, ab_flight_state *state,
         ab_surrogate_decode(&config->planet, &prediction->drag, &orbit,
                             inputs + action * AB_SURROGATE_INPUTS,
                             outputs + action * AB_SURROGATE_OUTPUTS, &pass);
-        const double learned =
-            pass.peak_heat_rate_w_cm2 * level * exp(slope * burn_mps * prediction->km_per_mps);
-        if (learned < scaled * SURROGATE_DOUBT && learned > scaled / SURROGATE_DOUBT)
-            heat_rates[action] = learned;
-        else if (burn_mps == 0)
-            ab_note(state, AB_EVENT_SURROGATE_DISAGREES);
+        learned[action] = pass.peak_heat_rate_w_cm2 * level *
+                          exp(slope * burn_mps * prediction->km_per_mps) / scaled;
+        unburnt = burn_mps == 0 ? learned[action] : unburnt;
     }
+    if (!is_near(unburnt, SURROGATE_DOUBT))
+        ab_note(state, AB_EVENT_SURROGATE_DISAGREES);
+    if (outputs == NULL || !is_near(unburnt, SURROGATE_FIT))
+        return;
+    for (int32_t action = 0; action < config->action_count; action++)
+        heat_rates[action] *= ab_clamp(learned[action], 1 / SURROGATE_DOUBT, SURROGATE_DOUBT);
 }
 
 /* The corridor's floor holds until the end-game. It comes down with the limit, in proportion. */
 static double heat_floor_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
     const double limit = prediction->heat_limit_w_cm2, top = state->briefing.corridor_top_w_cm2;
-    const double full_drop_km = prediction->drop_km * top / prediction->pass.peak_heat_rate_w_cm2;
-    const bool end_game =
-        state->mode == AB_MODE_WALK_OUT || ab_distance_km(state) < END_GAME_PASSES * full_drop_km;
+    const bool end_game = state->mode == AB_MODE_WALK_OUT || ab_in_end_game(state, top);
     const double share = end_game ? 0 : state->briefing.corridor_floor_w_cm2 / top;
     const double highest_km = ab_highest_km(config, state, 1);
     return fmax(fmax(share, AB_SHALLOWEST_SHARE) * limit,

@@ -19,12 +19,11 @@ static const double SPENT_SHARE = 0.95;
 static const double CEILING_SHARES = 2;
 static const double USUAL_SIGMAS = 4.5; /* a first guess at the margin, to count the passes left */
 static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
-/* With less drag a pass may not be felt, and then neither the air nor the time is learned. To stay
- * that deep, or to do without a burn that is not allowed, it may spend this share of what is left.
- */
-static const double FELT_DRAG_MPS = 0.1, MOST_SHARE = 0.05;
+/* To stay deep enough to be felt, or to do without a burn that is not allowed, a pass may spend
+ * this share of what is left. */
+static const double MOST_SHARE = 0.05;
 
-static void tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
+void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
         prediction->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, 1e-6);
         prediction->limit_reason = (int32_t)reason;
@@ -98,7 +97,7 @@ static double margin_for_risk(const ab_flight_config *config, const ab_flight_st
     const double margin = ab_excess_for(config->planet.isa, roughness, prediction->load_variance,
                                         left * CEILING_SHARES / (passes + LEAST_PASSES_LEFT));
     const double felt =
-        log(allowable * km_per_heat / (FELT_DRAG_MPS * prediction->drop_km_per_mps));
+        log(allowable * km_per_heat / (AB_FELT_DRAG_MPS * prediction->drop_km_per_mps));
     if (!(margin > felt) && ab_may_trim(config, state))
         return margin;
     const double least =
@@ -116,7 +115,7 @@ static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_st
                               : margin_for_risk(config, state, prediction);
     const double ceiling =
         prediction->allowable_w_cm2 * exp(-margin - sigma * SIGMAS_A_FAULT * state->fault_count);
-    tighten(prediction, ceiling, AB_REASON_TOO_HOT);
+    ab_tighten(prediction, ceiling, AB_REASON_TOO_HOT);
     if (prediction->allowable_w_cm2 < config->limits.heat_rate_w_cm2 * 0.999)
         prediction->corridor_top_w_cm2 =
             fmin(prediction->corridor_top_w_cm2, ceiling * exp(CORRIDOR_SIGMAS * sigma));
@@ -125,8 +124,7 @@ static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_st
 /* The largest drop that keeps the lifetime rule over `passes` like the coming one. As the orbit
  * rounds, a pass's drop grows as 1 / sqrt(x), with x the apoapsis less the periapsis radius, so
  * x^1.5 falls evenly (King-Hele's result for small eccentricity). */
-static double lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit,
-                               double passes) {
+double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit, double passes) {
     const double floor_km =
         config->planet.equatorial_radius_km + config->limits.lifetime_altitude_km;
     const double now_km = orbit->apoapsis_radius_km - orbit->periapsis_radius_km;
@@ -144,15 +142,15 @@ static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state
     const double heat_per_km =
         prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km *
         exp(-LIFETIME_SIGMAS * ab_estimator_mean_sigma(&state->estimator, passes));
-    if (heat_per_km * lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes) >
+    if (heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes) >
         prediction->heat_limit_w_cm2)
         return;
     double log_ratios[AB_MOST_PASSES_AHEAD], weight = 1;
     ab_look_ahead(config, state, prediction, passes - 1, log_ratios);
     for (int32_t pass = 0; pass < passes - 1; pass++) /* at most AB_MOST_PASSES_AHEAD */
         weight += exp(log_ratios[pass]);
-    tighten(prediction, heat_per_km * lifetime_drop_km(config, &prediction->orbit, weight),
-            AB_REASON_LIFETIME);
+    ab_tighten(prediction, heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, weight),
+               AB_REASON_LIFETIME);
 }
 
 /* The most that drag may take off the apoapsis in the coming pass, to stay within tolerance. */
@@ -175,35 +173,18 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
 
     const double lowest_km = config->limits.lowest_altitude_km + ALTITUDE_MARGIN_KM +
                              AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);
-    tighten(prediction, ab_heat_at_altitude_w_cm2(prediction, lowest_km), AB_REASON_TOO_LOW);
+    ab_tighten(prediction, ab_heat_at_altitude_w_cm2(prediction, lowest_km), AB_REASON_TOO_LOW);
     if (config->limits.lifetime_s > 0)
         keep_lifetime(config, state, prediction);
     const double drop_sigma = sqrt(sigma * sigma + state->estimator.shape.variance);
-    tighten(prediction,
-            pass->peak_heat_rate_w_cm2 * exp(-OVERSHOOT_SIGMAS * drop_sigma) *
-                overshoot_km(state, prediction) / prediction->drop_km,
-            AB_REASON_OVERSHOOT);
+    ab_tighten(prediction,
+               pass->peak_heat_rate_w_cm2 * exp(-OVERSHOOT_SIGMAS * drop_sigma) *
+                   overshoot_km(state, prediction) / prediction->drop_km,
+               AB_REASON_OVERSHOOT);
 }
 
 /* The highest altitude allowed, less that share of the margin under it. */
 double ab_highest_km(const ab_flight_config *config, const ab_flight_state *state, double share) {
     return config->limits.highest_altitude_km - share * ALTITUDE_MARGIN_KM -
            AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);
-}
-
-/* A burn made now must do for every pass until the next is allowed, so the limit that it is chosen
- * by comes down by the most that those may rise. Beyond that horizon, a pop-up keeps the limit. */
-void ab_allow_for_spacing(const ab_flight_config *config, ab_flight_state *state) {
-    ab_prediction *prediction = &state->prediction;
-    const int32_t passes =
-        (int32_t)ab_clamp(config->limits.passes_between_burns - 1, 0, AB_MOST_PASSES_AHEAD);
-    if (passes == 0)
-        return;
-    const double doubt = ab_estimator_mean_sigma(&state->estimator, AB_MOST_PASSES_AHEAD);
-    double log_ratios[AB_MOST_PASSES_AHEAD], rise = 0;
-    ab_look_ahead(config, state, prediction, passes, log_ratios);
-    for (int32_t pass = 0; pass < passes; pass++) /* at most AB_MOST_PASSES_AHEAD */
-        rise = fmax(rise, log_ratios[pass] + doubt);
-    tighten(prediction, prediction->heat_limit_w_cm2 * exp(-rise),
-            (ab_reason)prediction->limit_reason);
 }

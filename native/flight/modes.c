@@ -48,6 +48,8 @@ static bool knows_the_time(const ab_flight_config *config, const ab_flight_state
 
 static ab_reason need_for_safety(const ab_flight_config *config, const ab_flight_state *state) {
     const int32_t patience = state->mode == AB_MODE_SAFE ? 0 : config->blind_passes;
+    if (ab_in_pause(config, state))
+        return AB_REASON_CONJUNCTION;
     if (!knows_the_time(config, state))
         return AB_REASON_AWAITING_EARTH;
     if (state->safe_commanded)
@@ -118,14 +120,18 @@ static double capture_burn_mps(const ab_flight_config *config, const ab_orbit *h
     return -ab_clamp(slowing_mps, 0, config->max_capture_mps);
 }
 
-/* First to the top of the air, then down in steps, each measured before the next. */
+/* First to the top of the air, then down in steps, each measured before the next. Where the Sun
+ * lifts periapsis faster than that, the steps count from the last pass. */
 static double walk_in_burn_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
     const double top_km = config->limits.highest_altitude_km;
-    if (prediction->pass.periapsis_altitude_km > top_km + ALTITUDE_SLACK_KM)
+    const ab_pass *pass = &prediction->pass;
+    if (state->felt.peak_mps2 == 0 && pass->periapsis_altitude_km > top_km + ALTITUDE_SLACK_KM)
         return ab_burn_for_altitude_mps(config, &state->prediction, top_km);
-    const double step = WALK_IN_STEP * prediction->pass.peak_heat_rate_w_cm2;
-    return ab_burn_for_heat_mps(prediction, fmin(step, ab_aim_w_cm2(config, state)));
+    const double last = state->felt.peak_mps2 / fmax(pass->peak_deceleration_mps2, 1e-30);
+    const double step = WALK_IN_STEP * fmax(last / 2, 1) * pass->peak_heat_rate_w_cm2;
+    const double least = ab_heat_at_altitude_w_cm2(prediction, top_km);
+    return ab_burn_for_heat_mps(prediction, fmin(fmax(step, least), ab_aim_w_cm2(config, state)));
 }
 
 /* Before it loses the time altogether, and can burn no more, it climbs to where it can wait. */

@@ -5,6 +5,7 @@ enum { MOST_SKIPPED_ORBITS = 3 };
 
 /* Drag that was not felt is doubted by this many times its sigma, as its tail is long. */
 static const double UNFELT_SIGMAS = 2;
+static const double MOST_HIDDEN = 4;     /* times the predicted drag */
 static const double LEARNING_PASSES = 3; /* in which the estimator takes up a change of level */
 
 static bool has_fix(const ab_flight_config *config, const ab_flight_state *state,
@@ -65,17 +66,31 @@ static void measure_air(const ab_flight_config *config, ab_flight_state *state,
         ab_note(state, AB_EVENT_DENSITY_SURGE);
 }
 
+/* Whatever drag there was, it was too little to see: but a noisy sensor hides much. While noise
+ * drowns the pulse, each prediction has the same error, so n of them have n^2 times its variance.
+ */
+static double unseen_sigma_mps(const ab_flight_state *state, const ab_pulse *pulse,
+                               double sigma_mps) {
+    const double drag_mps = state->flown.pass.drag_delta_v_mps;
+    const double passes = state->navigator.passes_drowned;
+    const double hidden_mps = fmin(UNFELT_SIGMAS * pulse->drag_sigma_mps, MOST_HIDDEN * drag_mps);
+    sigma_mps = fmin(sigma_mps, drag_mps);
+    return passes == 0 ? sigma_mps : fmax(sigma_mps, hidden_mps) * sqrt(2 * passes - 1);
+}
+
 /* On to the next apoapsis, with the drag that was felt, or else with the predicted. */
 static void fly_over(const ab_flight_config *config, ab_flight_state *state, const ab_pulse *pulse,
                      bool works) {
     ab_pass *pass = &state->flown.pass;
     double sigma_mps = UNFELT_SIGMAS * state->flown.density_sigma * pass->drag_delta_v_mps;
+    const bool drowned = works && !pulse->seen && pass->drag_delta_v_mps > AB_LEAST_DRAG_MPS;
+    state->navigator.passes_drowned = drowned ? state->navigator.passes_drowned + 1 : 0;
     if (pass->status == AB_STATUS_OK && pulse->seen) {
         measure_air(config, state, pulse);
         ab_add_drag(&config->planet, pulse->drag_mps - pass->drag_delta_v_mps, pass);
         sigma_mps = pulse->drag_sigma_mps;
-    } else if (works) /* whatever there was, it was too little to see */
-        sigma_mps = fmin(sigma_mps, pass->drag_delta_v_mps);
+    } else if (works)
+        sigma_mps = unseen_sigma_mps(state, pulse, sigma_mps);
     if (pass->status == AB_STATUS_OK)
         ab_filter_pass(config, state, pulse, sigma_mps);
     else
@@ -103,8 +118,10 @@ static void review_pass(const ab_flight_config *config, ab_flight_state *state,
     if (pulse.seen)
         state->felt = (ab_felt){burn_mps,        pulse.drag_mps,        pulse.drag_sigma_mps,
                                 pulse.peak_mps2, pulse.peak_sigma_mps2, pulse.highest_mps2};
-    if (burn_mps != 0 || state->burn_alarms > 0)
+    if (burn_mps != 0 || state->burn_alarms > 0) {
         state->passes_since_burn = 0;
+        state->last_burn_s = state->time_s;
+    }
     state->burn_alarms = 0;
     if (fixed || burn_mps != state->flown.burn_mps)
         ab_predict_pass(config, state, burn_mps, &state->flown);

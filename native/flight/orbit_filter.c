@@ -20,10 +20,9 @@ enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, STATES };
 
 enum { AGREEING_FIXES = 3, OUTLIERS_RUNNING = 3 }; /* that are believed over the filter */
 
-/* What a field of degree 4 misses in a pass. Against GMM-3 to degree 80 it is 0.14 to
- * 0.45 km of apoapsis on Odyssey's orbits, and up to 0.12 km of periapsis. */
-static const double GRAVITY_PER_KM = 3e-9;       /* in 1 / semi-major axis */
-static const double GRAVITY_PERIAPSIS_KM = 0.25; /* on a round orbit, which is low all the way */
+/* What a field of degree 4 misses of periapsis in a pass: on a round orbit, which is low all the
+ * way, and on any. Against GMM-3 to degree 80 it is 0.03 to 0.12 km on Odyssey's orbits. */
+static const double GRAVITY_PERIAPSIS_KM = 0.25, LEAST_GRAVITY_PERIAPSIS_KM = 0.06;
 
 /* Our assumptions, one sigma. */
 static const double GAIN_SIGMA = 0.015, GAIN_MEMORY = 0.999, DRAG_SHARE = 0.007;
@@ -226,7 +225,7 @@ static void measure_centroid(ab_navigator *navigator, double late_s, double widt
 }
 
 /* From periapsis on to the next apoapsis. `km_per_mps` is what drag takes off the axis. */
-static void climb(const ab_planet *planet, belief it, const ab_pass *pass, bool felt,
+static void climb(const ab_flight_config *config, belief it, const ab_pass *pass, bool felt,
                   double km_per_mps, double drag_sigma_mps) {
     double *mean = it.filter->mean, *covariance = it.filter->covariance;
     const double axis = axis_km(&pass->next), lost_km = km_per_mps * pass->drag_delta_v_mps;
@@ -234,9 +233,10 @@ static void climb(const ab_planet *planet, belief it, const ab_pass *pass, bool 
         ab_shear(STATES, mean, covariance, AXIS, GAIN, lost_km);
     add_noise(it.filter, 0,
               sqrt(square(km_per_mps * drag_sigma_mps) + square(DRAG_SHARE * lost_km) +
-                   square(GRAVITY_PER_KM * axis * axis)));
-    add_noise(it.filter, GRAVITY_PERIAPSIS_KM * square(pass->next.periapsis_radius_km / axis), 0);
-    ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(planet, &pass->next));
+                   square(config->estimator.gravity_per_km * axis * axis)));
+    const double roundness = square(pass->next.periapsis_radius_km / axis);
+    add_noise(it.filter, fmax(GRAVITY_PERIAPSIS_KM * roundness, LEAST_GRAVITY_PERIAPSIS_KM), 0);
+    ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(&config->planet, &pass->next));
     ab_fade(STATES, mean, covariance, LEAD, LEAD_MEMORY, square(LEAD_SIGMA));
     ab_fade(STATES, mean, covariance, GAIN, GAIN_MEMORY, square(GAIN_SIGMA));
     *it.orbit = pass->next;
@@ -262,8 +262,7 @@ static void carry_rival(const ab_flight_config *config, ab_flight_state *state, 
     const double size = axis_km(it.orbit) / axis_km(&flown->orbit);
     ab_shear(STATES, it.filter->mean, it.filter->covariance, TIME, AXIS,
              half_s_per_km(&config->planet, it.orbit));
-    climb(&config->planet, it, &pass, felt, size * size * flown->drop_km_per_mps / 2,
-          drag_sigma_mps);
+    climb(config, it, &pass, felt, size * size * flown->drop_km_per_mps / 2, drag_sigma_mps);
 }
 
 /* Carry the believed orbit over the pass that `state->flown` holds, to the next apoapsis. The
@@ -280,7 +279,6 @@ void ab_filter_pass(const ab_flight_config *config, ab_flight_state *state, cons
     if (pulse->seen && pulse->timed)
         measure_centroid(navigator, pulse->centroid_s - state->time_s - pass->centroid_s,
                          pass->width_s, pulse->centroid_sigma_s, s_per_km);
-    climb(&config->planet, own(state), pass, pulse->seen, flown->drop_km_per_mps / 2,
-          drag_sigma_mps);
+    climb(config, own(state), pass, pulse->seen, flown->drop_km_per_mps / 2, drag_sigma_mps);
     navigator->passes_since_fix++;
 }

@@ -14,6 +14,8 @@
 
 #define AB_MOST_PASSES_AHEAD 32
 #define AB_NO_DRAG_MPS 1e-9
+#define AB_LEAST_DRAG_MPS 0.02   /* less says nothing of the air where passes fly */
+#define AB_FELT_DRAG_MPS 0.1     /* with less, neither the air nor the time may be learned */
 #define AB_PULSE_WIDTHS 4.5      /* either side of its peak, beyond which a pulse is nothing */
 #define AB_WORST_BURN 4          /* the most that a burn may deliver, over what was commanded */
 #define AB_NAVIGATION_SIGMAS 2   /* of a radius, that are added to a margin on it */
@@ -40,10 +42,6 @@ static inline double ab_distance_km(const ab_flight_state *state) {
 
 static inline bool ab_braking(const ab_flight_state *state) {
     return state->mode == AB_MODE_MAIN || state->mode == AB_MODE_WALK_OUT;
-}
-
-static inline bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state) {
-    return !state->inhibited && state->passes_since_burn >= config->limits.passes_between_burns;
 }
 
 /* The rocket equation. */
@@ -139,12 +137,20 @@ void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
                    const ab_prediction *prediction, int32_t passes, double *log_heat_ratios);
 
 /* limits.c */
+void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason);
 void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
                         ab_prediction *prediction);
 double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
                       const ab_prediction *prediction);
 double ab_highest_km(const ab_flight_config *config, const ab_flight_state *state, double share);
-void ab_allow_for_spacing(const ab_flight_config *config, ab_flight_state *state);
+double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit, double passes);
+
+/* rules.c */
+bool ab_in_end_game(const ab_flight_state *state, double heat_rate_w_cm2);
+bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state);
+double ab_passes_to_burn(const ab_flight_config *config, const ab_flight_state *state);
+bool ab_in_pause(const ab_flight_config *config, const ab_flight_state *state);
+void ab_keep_rules(const ab_flight_config *config, ab_flight_state *state);
 
 /* propellant.c */
 void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, double gauge_kg,

@@ -117,3 +117,10 @@ double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit,
     return 1e3 * (apse_speed_km_s(planet, here_km, radius_km) -
                   apse_speed_km_s(planet, here_km, orbit->periapsis_radius_km));
 }
+
+/* On a planet that turns backward, the afternoon lies to the west. */
+double ab_local_time_h(const ab_planet *planet, const ab_orbit *orbit, double time_s) {
+    const double sun_rad = planet->mean_sun_at_j2000_rad + planet->mean_sun_rad_s * time_s;
+    const double east_h = (orbit->raan_deg - sun_rad / AB_RAD_PER_DEG) / 15;
+    return 12 + remainder(planet->spin_rad_s < 0 ? -east_h : east_h, 24);
+}

@@ -39,6 +39,7 @@ typedef struct {
     double sun_mu_km3_s2; /* 0 for none */
     double sun_eccentricity, sun_anomaly_at_j2000_rad, sun_motion_rad_s;
     double sun_major_axis_km[3], sun_minor_axis_km[3]; /* semi-axes, the major to perihelion */
+    double mean_sun_at_j2000_rad, mean_sun_rad_s; /* its right ascension; a rate of 0 if unknown */
 
     const double *high_degree_terms; /* in place of gravity_terms above AB_BUILT_IN_DEGREE */
     /* In place of the exponential: rows of ln(density in kg/m3) and thermal speed in km/s, at even
@@ -81,6 +82,9 @@ typedef struct {
 
 double ab_period_s(const ab_planet *planet, const ab_orbit *orbit);
 ab_site ab_periapsis_site(const ab_planet *planet, const ab_orbit *orbit, double time_s);
+
+/* Of the ascending node, by the mean Sun: 0 to 24. */
+double ab_local_time_h(const ab_planet *planet, const ab_orbit *orbit, double time_s);
 
 /* The orbit after a burn along the velocity at apoapsis, and the burn for a periapsis radius.
  * A burn past circular speed leaves the "periapsis" above the apoapsis, which ab_propagate names.

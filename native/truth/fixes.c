@@ -11,7 +11,9 @@ static double error(const ab_case *truth, ab_channel channel, double sigma) {
 bool ab_fix_is_due(const ab_world *world, const ab_case *truth) {
     const int32_t passes = world->fix_interval_passes;
     const double interval_s = world->fix_interval_s;
-    return !truth->faults.nav_dropout &&
+    const bool hidden =
+        truth->time_s > world->limits.pause_start_s && truth->time_s < world->limits.pause_end_s;
+    return !truth->faults.nav_dropout && !hidden &&
            ((passes > 0 && truth->score.passes - truth->last_fix_pass >= passes) ||
             (interval_s > 0 && truth->time_s - truth->last_fix_s >= interval_s));
 }

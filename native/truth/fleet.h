@@ -17,14 +17,21 @@ typedef struct {
 typedef struct {
     double days, delta_v_mps, lowering_delta_v_mps, expected_hot_passes, expected_losses;
     double expected_overshoots;
-    double heat_rate_w_cm2, apoapsis_km, next_apoapsis_km, target_radius_km;
-    int32_t outcome;
+    double heat_rate_w_cm2, chosen_mps; /* of its first pass, as is the source of that burn */
+    double apoapsis_km, next_apoapsis_km, target_radius_km;
+    int32_t burns, source, outcome;
 } ab_transition;
 
-/* Every array has a row for each member. */
 typedef struct {
     const ab_world *world, *randomised_world;
     const ab_flight_config *config;
+} ab_mission;
+
+/* Every array has a row for each member. All the missions' policies take and give as many numbers.
+ */
+typedef struct {
+    const ab_mission *missions;
+    int32_t skips; /* whether a step goes on over the passes on which there is no choice */
     uint64_t seed;
     uint64_t stride; /* when a case ends, its member starts the one so far on, or with 0 rests */
     double randomised_share, storm_chance; /* of all cases, and of a randomised one */

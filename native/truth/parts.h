@@ -41,6 +41,7 @@ void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *recor
 /* score.c */
 void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
                    const ab_samples *samples, ab_record *record);
+bool ab_is_on_time(const ab_world *world, const ab_case *truth);
 void ab_score_end(const ab_world *world, ab_case *truth);
 double ab_lift_to_go_mps(const ab_world *world, const ab_case *truth);
 

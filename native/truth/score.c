@@ -129,6 +129,14 @@ double ab_lift_to_go_mps(const ab_world *world, const ab_case *truth) {
                                          pass.periapsis_altitude_km);
 }
 
+bool ab_is_on_time(const ab_world *world, const ab_case *truth) {
+    const double hours = ab_local_time_h(world->planet, &truth->orbit, truth->time_s);
+    const double late = world->finish == AB_FINISH_AT_TIME
+                            ? truth->time_s - world->finish_time_s
+                            : remainder(hours - world->finish_local_time_h, 24);
+    return world->finish == AB_FINISH_SOONEST || fabs(late) <= world->finish_tolerance;
+}
+
 static bool is_lost(const ab_world *world, const ab_case *truth) {
     switch (truth->score.outcome) {
     case AB_OUTCOME_REACHED:
@@ -150,5 +158,8 @@ static bool is_lost(const ab_world *world, const ab_case *truth) {
 void ab_score_end(const ab_world *world, ab_case *truth) {
     ab_score *score = &truth->score;
     score->lost = is_lost(world, truth);
+    score->exit_local_time_h = world->planet->mean_sun_rad_s == 0
+                                   ? -1
+                                   : ab_local_time_h(world->planet, &truth->orbit, truth->time_s);
     score->expected_losses += score->lost && score->outcome != AB_OUTCOME_OVERHEATED;
 }

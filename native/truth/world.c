@@ -119,8 +119,9 @@ static bool score_burn(const ab_world *world, ab_case *truth, const ab_decision 
             0) { /* or else it is still in the air, and flies on */
             const double error_km = before->apoapsis_radius_km - truth->briefing.target_radius_km;
             const bool near = fabs(error_km) <= truth->briefing.tolerance_km;
-            score->outcome = near ? AB_OUTCOME_REACHED : AB_OUTCOME_MISSED;
             truth->orbit = *before; /* a burn may swap the apses: score the one flown to */
+            score->outcome =
+                near && ab_is_on_time(world, truth) ? AB_OUTCOME_REACHED : AB_OUTCOME_MISSED;
             return false;
         }
     } else if (delivered_mps != 0) {

@@ -96,6 +96,8 @@ typedef struct {
     double storm_factor, storm_days; /* of the planet's usual storm */
     double drag_scale_sigma, fix_interval_s;
     double exit_altitude_km;
+    double finish_time_s, finish_local_time_h, finish_tolerance; /* in s or in h */
+    int32_t finish;                                              /* an ab_finish */
     double excess_speed_km_s; /* above 0, a case starts on a hyperbola */
     int32_t fix_interval_passes, max_passes;
 } ab_world;
@@ -114,6 +116,7 @@ typedef struct {
     double days, delta_v_mps, lowering_delta_v_mps, exit_delta_v_mps, capture_delta_v_mps;
     double propellant_kg, peak_heat_rate_w_cm2, apoapsis_error_km;
     double peak_panel_temperature_c, worst_timing_error_s, days_alone;
+    double exit_local_time_h; /* of the ascending node, at the end; -1 if the Sun is not known */
     double expected_hot_passes, expected_losses,
         expected_overshoots; /* each pass's chance, summed */
     int32_t outcome, lost;   /* lost: destroyed, or left where it will be */

@@ -85,6 +85,7 @@ def _doubts(flight: Rehearsal) -> None:
         "config.limits.highest_altitude_km": 91,
     }
     flight.suppose(walking)
+    flight.suppose(blind | {"state.mode": lib.AB_MODE_WALK_IN, "state.estimator.mean": [-4]})
     flight.suppose(walking | blind | {f"{navigator}.confirmed": 0})
     flight.suppose({"state.mode": lib.AB_MODE_EXIT, "config.work_cap": 1})
     for inhibited in 0, 1:
@@ -129,17 +130,25 @@ def _too_hot(flight: Rehearsal) -> None:
         flight.suppose(dict(zip(choices, values, strict=True)), keep=False)
     for propellant_kg in np.arange(2, 6, 0.25):
         flight.suppose({"state.briefing.propellant_kg": propellant_kg}, keep=False)
-    flight.correction = -0.2  # cooler than the integrator finds, but not enough to be doubted
     tops = getattr(flight.state.flown, "pass").peak_heat_rate_w_cm2 * np.array([1, 0.8, 0.6, 0.45])
     actions = np.eye(flight.config.action_count)
-    for scores, top, slope in itertools.product(actions, tops, (0, -0.135)):
+    # A burn's own error lowers the limit, and a wrong scale height misleads the screening.
+    for scores, top, slope, share in itertools.product(actions, tops, (0, -0.135), (0.03, 0.5, 1)):
         flight.scores, air = scores, [*list(flight.state.estimator.mean)[:3], slope]
         changes = {
-            "state.briefing.corridor_top_w_cm2": top,
+            "config.limits.heat_rate_w_cm2": 4.5 * top,
+            "state.briefing.corridor_top_w_cm2": 4 * top,
             "state.briefing.corridor_floor_w_cm2": top / 10,
+            "config.estimator.burn_share": share,
         }
         flight.suppose(changes | {"state.estimator.mean": air}, keep=False)
     flight.scores = actions[len(actions) // 2]
+    # A surrogate that is a little cool passes a burn that the integrator then finds too hot.
+    roomy = {"config.limits.heat_rate_w_cm2": 1.5, "state.briefing.corridor_floor_w_cm2": 0.01}
+    top = flight.suppose(roomy, keep=False).predicted_heat_rate_w_cm2
+    for flight.correction in np.arange(-0.24, 0.24, 0.016):
+        flight.suppose(roomy | {"state.briefing.corridor_top_w_cm2": top})
+    flight.correction = 0
     for top in tops[0] * np.geomspace(0.5, 2, 30):
         changes = {"state.briefing.corridor_top_w_cm2": min(top, 0.45), "state.fault_count": 0}
         flight.suppose(changes | {"state.briefing.corridor_floor_w_cm2": 0.01}, keep=False)
@@ -150,6 +159,10 @@ def _too_hot(flight: Rehearsal) -> None:
             unmeasured
             | changes
             | {"config.max_burn_mps": 1.0, "config.limits.lowest_altitude_km": 125}
+        )
+    for propellant_kg in 3, 3.5, 4, 4.5:
+        flight.suppose(
+            {"state.briefing.propellant_kg": propellant_kg, "state.estimator.mean": [-2]}
         )
     flight.suppose(
         {"state.distrusted": 1, "state.briefing.propellant_kg": 2.9, "state.estimator.mean": [-3]}
@@ -250,6 +263,18 @@ def _alone(flight: Rehearsal) -> None:
     flight.fly()
 
 
+def _rules(flight: Rehearsal) -> None:
+    """A pause that has begun, is near, and is far off; and a planet that turns backward."""
+    flight.fly(6)
+    for days in -1, 1, 900:
+        start_s = flight.truth.time_s + days * 86_400
+        pause = {"pause_start_s": start_s, "pause_end_s": start_s + 2e5}
+        flight.suppose({f"config.limits.{key}": time_s for key, time_s in pause.items()})
+    flight.suppose({"config.planet.spin_rad_s": -1e-6})
+    flight.suppose({"state.estimator.mean": [-12], "state.orbit.periapsis_radius_km": 3900})
+    flight.fly()
+
+
 _LIMITS = (
     "limits.dynamic_pressure_pa=0.5",
     "limits.heat_load_j_cm2=40",
@@ -270,6 +295,11 @@ _DRILLS = (
     Drill("every limit", "odyssey", [_SHORT, *_LIMITS], _storm),
     Drill("a storm between burns", "odyssey", ["limits.passes_between_burns=5"], _storm),
     Drill("a storm on sums", "reference", ["limits.passes_between_burns=9"], _storm),
+    Drill("hours between burns", "odyssey", [_SHORT, "limits.hours_between_burns=9"]),
+    Drill("a date", "odyssey", [_SHORT, "target.date_utc=2001-12-28"], _rules),
+    Drill(
+        "a local time", "odyssey", [_SHORT, "target.local_time_h=3", "limits.lifetime_h=9"], _rules
+    ),
     Drill("a deep start", "odyssey", [_SHORT, "start.periapsis_radius_km=3464"]),
     Drill("a high start", "odyssey", [_SHORT, "start.periapsis_radius_km=3600"]),
     Drill("a low ceiling", "odyssey", [_SHORT, "limits.highest_altitude_km=101"]),

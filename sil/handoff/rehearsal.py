@@ -41,7 +41,7 @@ class Rehearsal:
                 decision = self.decide(ffi.addressof(self.truth, "sensors"), False)
                 lib.ab_world_step(self._world.pointer, self.truth, decision, ffi.new("ab_record *"))
 
-    def suppose(self, changes: Values, keep: bool = True) -> None:
+    def suppose(self, changes: Values, keep: bool = True) -> Any:
         """Keep the decision that would be made with these changes, and then forget both.
 
         Each is named by its path in the sensors, or in `state` or `config`."""
@@ -53,8 +53,9 @@ class Rehearsal:
             for parent in parents:
                 owner = getattr(owner, parent)
             setattr(owner, name, value)
-        self.decide(sensors, keep)
+        decision = self.decide(sensors, keep)
         self.memory[0] = before[0]
+        return decision
 
     def command(self, command: int, first: float = 0, second: float = 0) -> None:
         checkpoint = images.save(self.memory)
@@ -101,6 +102,7 @@ class Rehearsal:
         yield np.clip(navigator.outliers, -3, 3), navigator.confirmed
         yield navigator.rival_fixes, sensors.fix_kind, navigator.confirmed
         yield state.burn_alarms, state.has_prediction, limits.passes_between_burns
+        yield state.end_game, decision.reason, self.config.finish, limits.seconds_between_burns
 
 
 def _sensor_values(sensors: Any) -> Values:

@@ -121,6 +121,24 @@ def heating_table(summary: Summary) -> Table:
     )
 
 
+def flown_table(summary: Summary) -> Table:
+    flown, rows = summary.flown, list[Row]()
+    if flown is None or summary.smooth_air:
+        return Table("", [], rows)
+    keys = {"days": 1, "passes": 0, "burns": 0, "delta_v_mps": 1}
+    for name, law in summary.laws.items():
+        rows.append([law_cell(summary, name), *(finished_cell(law.scores, key) for key in keys)])
+    figures = ((getattr(flown, key), places) for key, places in keys.items())
+    cells = (NONE if value is None else number(value, places) for value, places in figures)
+    return Table(
+        f"Beside {flown.name}",
+        ["Guidance", "Days", "Passes", "Burns", "Trim ΔV, m/s"],
+        [*rows, [Cell(flown.name, "as flown"), *cells]],
+        f"{flown.remark} It flew in the real air, under its own limits. Ours are means over the "
+        "cases that finished, and count the walk-in.",
+    )
+
+
 def saving_table(summary: Summary) -> Table:
     rows: list[Row] = [
         [

@@ -72,11 +72,11 @@ def _lifetime_h(scenario: Scenario, passes: Columns) -> Floats:
     return np.asarray(np.minimum(left_h, 10 * scenario.limits.lifetime_h))
 
 
-def _passes_since_a_burn(_: Scenario, passes: Columns) -> Floats:
+def _since_a_burn(clock: Floats, passes: Columns) -> Floats:
     burns = np.flatnonzero(_is_guided(passes) & (passes["delta_v_mps"] != 0))
     same_case = passes["case"][burns[1:]] == passes["case"][burns[:-1]]
     gaps = np.full(len(passes["pass"]), np.nan)
-    gaps[burns[1:][same_case]] = np.diff(burns)[same_case]
+    gaps[burns[1:][same_case]] = np.diff(clock[burns])[same_case]
     return gaps
 
 
@@ -133,9 +133,19 @@ _LIMITS = {
         "",
         "",
         ("case", "mode", "delta_v_mps"),
-        _passes_since_a_burn,
+        lambda _, passes: _since_a_burn(passes["pass"], passes),
         is_floor=True,
         caption="Walk-in, safe mode and the exit are exempt.",
+    ),
+    "hours_between_burns": Limit(
+        "time between burns",
+        "h",
+        "",
+        ("case", "mode", "delta_v_mps", "time_s"),
+        lambda _, passes: _since_a_burn(passes["time_s"] / 3600, passes),
+        is_floor=True,
+        caption="Walk-in, safe mode and the exit are exempt. So is the end-game, whose burns show "
+        "under the line.",
     ),
     "propellant_kg": Limit(
         "propellant used",

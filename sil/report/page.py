@@ -83,6 +83,7 @@ def _campaign(run: Run, summary: Summary, changes: Changes) -> list[Section]:
         comparison.paired_table(summary),
         comparison.outcomes_table(summary),
         comparison.heating_table(summary),
+        comparison.flown_table(summary),
         comparison.saving_table(summary),
     ]
     return [

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ground.physics.epoch import DAY_S, utc_of
+from ground.physics.epoch import DAY_S, seconds_since_j2000, utc_of
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from sil.page import Block, Cell, Chart, Note, Row, Table
@@ -95,7 +95,8 @@ class Story:
         score = self.score
         if score["outcome"] in EXITS:
             side = "above" if score["apoapsis_error_km"] > 0 else "below"
-            return f"It left the air {abs(score['apoapsis_error_km']):,.1f} km {side} the target."
+            left = f"It left the air {abs(score['apoapsis_error_km']):,.1f} km {side} the target"
+            return f"{left}{self._timeliness()}."
         if score["outcome"] == "out_of_propellant":
             return "The burn after its last pass emptied the tank."
         if score["outcome"] == "mistimed":
@@ -104,6 +105,19 @@ class Story:
             return "The capture burn left it in no orbit that it could fly."
         errors = [event.detail for event in logged(self.tables["events"]) if event.kind == "error"]
         return f"The software failed: {errors[0]}." if errors else ""
+
+    def _timeliness(self) -> str:
+        target, score = self.scenario.target, self.score
+        if target.date_utc:
+            ended_s = score["start_epoch_j2000_s"] + score["days"] * DAY_S
+            late = (ended_s - seconds_since_j2000(target.date_utc)) / DAY_S
+            return f", {abs(late):.1f} days {'after' if late > 0 else 'before'} its date"
+        if target.local_time_h is None:
+            return ""
+        late = 60 * math.remainder(score["exit_local_time_h"] - target.local_time_h, 24)
+        return (
+            f", with the node {abs(late):.0f} minutes {'after' if late > 0 else 'before'} its time"
+        )
 
     @cached_property
     def _critical(self) -> tuple[Limit, int] | None:

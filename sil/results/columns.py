@@ -81,6 +81,8 @@ def _in_words(name: str, numbers: NDArray[Any]) -> NDArray[Any]:
 def score_columns(structs: NDArray[Any]) -> Columns:
     scores = fields_of(structs)
     scores["lost"] = scores["lost"].astype(np.bool_)
+    hours = scores["exit_local_time_h"]
+    scores["exit_local_time_h"] = np.where(hours < 0, np.nan, hours)
     return {name: scores[name] for name in ("outcome", "lost", "passes")} | scores
 
 

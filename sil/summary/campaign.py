@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
 
+from ground.flown.campaigns import Campaign, flown_campaign
 from ground.flown.odyssey import Heating, Span, flown_heating, flown_span
 from sil.results import Columns, Part, Run
 from sil.results.record import Law
@@ -44,6 +45,7 @@ class Summary:
     paired_exits: dict[str, PairedExits]  # the same, over the cases that both finished
     odyssey: Span | None  # the part of the real flight that did the same task
     odyssey_heating: Heating | None  # if the task covers the stretch for which it is known
+    flown: Campaign | None  # another real mission with the same task
     smooth_air: bool  # with no variation at all, which is too easy to set against a real flight
 
     def to_json(self) -> dict[str, Any]:
@@ -102,7 +104,8 @@ def summarise(run: Run) -> Summary:
     """Only of a finished run, since every case counts in every rate."""
     run.require_finished()
     task = fmean(run.scenario.start.apoapsis_radius_km), run.scenario.target.apoapsis_radius_km
-    heating = flown_heating(*task)
+    at_mars = run.scenario.planet.name == "mars"
+    heating = flown_heating(*task) if at_mars else None
     tallies = {name: _LawTally(run, with_heating=bool(heating)) for name in run.guidance}
     pairs = {name: PairTally() for name in run.guidance[1:]}
     for same_cases in zip(*map(run.parts, run.guidance), strict=True):
@@ -116,8 +119,9 @@ def summarise(run: Run) -> Summary:
         {law.name: tallies[law.name].result(law) for law in run.record.guidance},
         {name: pair.of_all() for name, pair in pairs.items()},
         {name: pair.of_exits() for name, pair in pairs.items()},
-        flown_span(*task),
+        flown_span(*task) if at_mars else None,
         heating,
+        flown_campaign(run.scenario),
         _is_smooth(run.record.scenario),
     )
 

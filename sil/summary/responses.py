@@ -25,6 +25,7 @@ _RESPONSES = (
     ("events", "work_capped", "ran out of the work that a decision may take"),
     ("reason", "bad_scores", "refused the policy's scores"),
     ("reason", "awaiting_earth", "waited for Earth"),
+    ("reason", "conjunction", "left the air for solar conjunction"),
     ("source", "guard", "the guard overrode the first choice"),
     ("mode", "safe", "entered safe mode"),
     ("mode", "walk_in", "walked in to the corridor"),

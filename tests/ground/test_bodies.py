@@ -139,7 +139,7 @@ def venus_express_errors_km(scenario, flown):
 
 def test_venus_express_is_followed_open_loop_as_the_sun_takes_it_down(shared):
     flown = np.genfromtxt(shared / "venus_express_passes.csv", delimiter=",", names=True)
-    scenario = load_scenario("odyssey", [*VENUS, "start.epoch_utc=2014-05-19", "gravity.field=j2"])
+    scenario = load_scenario("venus-express")
     errors_km = venus_express_errors_km(scenario, flown)
     assert len(errors_km) == 54 and np.sqrt(np.mean(errors_km**2)) < 0.7
     sunless = load_scenario(scenario, ["gravity.sun=false"])

@@ -1,12 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 
 from flightsw.binding import lib
 from flightsw.errors import InputError
 from flightsw.model import Model
 from ground import load_scenario
-from ground.models.guidance import read_corridor
+from ground.models.guidance import model_folder, read_corridor
 from ground.sim.fleet import fly
 from ground.sim.onboard import UNTUNED_CORRIDOR
 from ground.sim.reward import Cost
@@ -73,3 +74,20 @@ def test_a_folder_is_neither_overwritten_nor_resumed_with_other_settings(tmp_pat
     with pytest.raises(InputError, match="cannot resume with another seed"):
         make_model(SHORT, tmp_path, resume=True)
     assert [path.name for path in tmp_path.iterdir()] == ["training.json"]
+
+
+def test_training_can_start_from_the_general_policy(tmp_path):
+    changes = "training.model=general", "target.apoapsis_radius_km=9700"
+    scenario = load_scenario("odyssey", [*changes, "training.stray_share=0"])
+    make_model(Request("ppo", scenario, steps=1), tmp_path)
+    first, ours = (
+        Model((folder / "policy.onnx").read_bytes())
+        for folder in (model_folder("general"), tmp_path)
+    )
+    rows = np.float32(first.metadata.check_inputs)
+    assert ours.metadata.features == first.metadata.features
+    assert np.corrcoef(first.evaluate(rows).ravel(), ours.evaluate(rows).ravel())[0, 1] > 0.99
+    with pytest.raises(InputError, match="not a policy of PPO's flight recipe"):
+        make_model(
+            Request("ppo", load_scenario("reference", ["training.model=ddqn"])), tmp_path / "no"
+        )

@@ -16,7 +16,7 @@ def flown(*changes, passes=40, cases=100):
     """Each pass's record, as a (pass, case) array. Nothing overheats, so that every case tells."""
     changes = *changes, "flight.lookahead_passes=0"
     fleet, records = Fleet(load_scenario("odyssey", changes), cases, 3, guard=True), []
-    fleet._worlds[0].pointer.limits.heat_rate_w_cm2 = 10
+    fleet.worlds[0][0].pointer.limits.heat_rate_w_cm2 = 10
     for _ in range(passes):
         fleet.step(None)
         records.append(fleet.members["record"].copy())

@@ -142,6 +142,8 @@ SETTINGS = st.fixed_dictionaries(
         "limits.highest_altitude_km": st.floats(108, 150),
         "limits.lifetime_h": st.floats(1, 48),
         "limits.passes_between_burns": st.integers(1, 40),
+        "limits.hours_between_burns": st.floats(1, 100),
+        "target.local_time_h": st.floats(0, 24),
         "start.apoapsis_radius_km": st.sampled_from([4950, 5300, 10_000, 30_000, 60_000]),
         "start.periapsis_radius_km": st.floats(3380, 3900),
         "start.aop_deg": st.floats(0, 360),

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from flightsw.binding import ffi, lib
+from ground import load_scenario
+from ground.sim.fleet import fly
 from tests.native.flight import STILL, Flight
 
 FIXES = "flight.fix_interval_passes=1"
@@ -129,3 +131,9 @@ def test_a_sensor_that_never_comes_back_ends_in_a_safe_orbit(fault):
     assert min(altitudes[5:]) > 150
     assert (flight.outcome, flight.reason) == ("timeout", "awaiting_earth")
     assert not flight.truth.score.lost
+
+
+def test_a_sensor_too_noisy_to_feel_the_pass_loses_no_spacecraft():
+    settings = "accelerometer.noise_mm_s2=6", "flight.fix_interval_days=3", "limits.max_passes=200"
+    scores = fly(load_scenario("odyssey", settings), 40, 7, guard=True)
+    assert not scores["lost"].any() and scores["safe_passes"].min() > 20

@@ -24,7 +24,9 @@ from sil.target.sources import NATIVE
 from tests import emx
 
 NAME = "<b>x</b> | */ [y](z)"
-SAFETY = r"flight/(flight|guard|limits|modes|propellant|schedule|commands|memory|checks|tables)\.c"
+SAFETY = (
+    r"flight/(flight|guard|limits|modes|propellant|schedule|commands|memory|checks|tables|rules)\.c"
+)
 
 
 @pytest.fixture(scope="module")
@@ -167,7 +169,7 @@ def test_the_self_test_takes_nearly_every_branch_and_every_safety_branch(built):
                     taken[name, line["line_number"], number] += branch["count"]
     missed = [branch for branch, count in taken.items() if not count]
     assert len(missed) <= 0.05 * len(taken) > 50
-    assert [branch for branch in missed if re.fullmatch(SAFETY, branch[0])] == []
+    assert not [branch for branch in missed if re.fullmatch(SAFETY, branch[0])]
 
 
 def test_the_int8_policy_is_symmetric_and_its_tolerance_is_tight(handoff):
