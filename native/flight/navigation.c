@@ -5,8 +5,9 @@ enum { MOST_SKIPPED_ORBITS = 3 };
 
 /* Drag that was not felt is doubted by this many times its sigma, as its tail is long. */
 static const double UNFELT_SIGMAS = 2;
-static const double MOST_HIDDEN = 4;     /* times the predicted drag */
-static const double LEARNING_PASSES = 3; /* in which the estimator takes up a change of level */
+static const double MOST_HIDDEN = 4;      /* times the predicted drag */
+static const double SAME_BURN_MPS = 1e-9; /* whatever a build's rounding made of it */
+static const double LEARNING_PASSES = 3;  /* in which the estimator takes up a change of level */
 
 static bool has_fix(const ab_flight_config *config, const ab_flight_state *state,
                     const ab_sensors *sensors, ab_fix_kind kind) {
@@ -123,7 +124,7 @@ static void review_pass(const ab_flight_config *config, ab_flight_state *state,
         state->last_burn_s = state->time_s;
     }
     state->burn_alarms = 0;
-    if (fixed || burn_mps != state->flown.burn_mps)
+    if (fixed || fabs(burn_mps - state->flown.burn_mps) > SAME_BURN_MPS)
         ab_predict_pass(config, state, burn_mps, &state->flown);
     fly_over(config, state, &pulse, readable);
     for (int32_t orbit = 0; orbit < skipped; orbit++) { /* at most MOST_SKIPPED_ORBITS */

@@ -32,6 +32,7 @@ static double nearest(double x) {
 
 double floor(double x) { return nearest(x) > x ? nearest(x) - 1 : nearest(x); }
 double ceil(double x) { return nearest(x) < x ? nearest(x) + 1 : nearest(x); }
+double trunc(double x) { return x < 0 ? ceil(x) : floor(x); } /* for floor(fabs(x)), says GCC */
 double round(double x) {
     return fabs(x - nearest(x)) == 0.5 ? x + (x - floor(x)) * (x < 0 ? -1 : 1) : nearest(x);
 }

@@ -10,7 +10,8 @@
 
 double fabs(double x), sqrt(double x), cbrt(double x), fmin(double x, double y),
     fmax(double x, double y);
-double floor(double x), ceil(double x), round(double x), remainder(double x, double y);
+double floor(double x), ceil(double x), trunc(double x), round(double x);
+double remainder(double x, double y);
 double exp(double x), expm1(double x), log(double x), log1p(double x), pow(double x, double y);
 double sin(double x), cos(double x);
 
