@@ -12,6 +12,7 @@ from ground.flown.mission import read_burns
 from ground.flown.reconstruction import reconstruct
 from ground.physics.body import to_earth_equator
 from ground.physics.epoch import parse_utc, seconds_since_j2000
+from ground.sim.fleet import Fleet
 from tests.native.cartesian import Model
 
 EPOCH_S = seconds_since_j2000(parse_utc(odyssey.EPOCH_UTC))
@@ -95,3 +96,24 @@ def test_the_flown_summary_adds_up(span):
     track = odyssey.flown_track()
     radius_km = np.interp(span.first_periapsis - 1, track["periapsis"], track["apoapsis_radius_km"])
     assert odyssey.flown_span(radius_km, span.to_radius_km) == span
+
+
+def test_the_flown_drag_heats_as_it_did_in_flight():
+    """Periapses 19 to 171. The navigation states give each pass's drag, by vis-viva; the simulated
+    air, with its scale heights and waves, gives the peak heat rate that comes with that drag."""
+    scenario, seen = ground.load_scenario("odyssey-full"), []
+    fleet = Fleet(scenario, 48, 1, guard=True)
+    fleet.config.lookahead_passes = 0
+    for _ in range(420):
+        fleet.step(None)
+        seen.append(fleet.members["record"]["pass"].copy())
+    ours, track = np.concatenate(seen), odyssey.flown_track()
+    heat_per_mps = ours["peak_heat_rate_w_cm2"] / ours["drag_delta_v_mps"]
+    fit = np.polyfit(np.log(ours["next"]["apoapsis_radius_km"]), heat_per_mps, 3)
+    far, near = track["apoapsis_radius_km"], track["periapsis_radius_km"].mean()
+    speeds_mps = 1e3 * np.sqrt(2 * scenario.planet.mu_km3_s2 * far / (near * (far + near)))
+    numbers = np.arange(19, 172)
+    drags_mps = -np.diff(np.interp(numbers, track["periapsis"], speeds_mps))
+    radii_km = np.interp(numbers[1:], track["periapsis"], far)
+    mean = np.mean(drags_mps * np.polyval(fit, np.log(radii_km)))
+    assert mean == pytest.approx(odyssey.FLOWN_HEATING.mean_heat_rate_w_cm2, rel=0.05)
