@@ -4,6 +4,7 @@ import json
 import math
 import struct
 from binascii import crc_hqx
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -14,6 +15,10 @@ from flightsw.ccsds import COUNTS, MAX_BYTES, Rejection, decode, time_code
 from flightsw.checkpoint import Checkpoint
 from flightsw.errors import InputError
 from flightsw.executive import Executive
+from flightsw.metadata import Metadata
+from flightsw.model import parse_model
+from flightsw.network import Network
+from ground.models.writing import dense_file
 from ground.sim.onboard import flight_values
 from ground.sim.world import World
 from sil.bench.link import Link
@@ -118,9 +123,9 @@ def test_each_bad_packet_is_counted_and_changes_nothing():
     good = bench.link.number(packets.SENSORS, *bench.sensors())
     for count in range(1, 3001):
         cut = good[: random.randrange(len(good) - 2)]
-        bad = random.choice(
-            [random.randbytes(random.randrange(200)), cut, sealed(cut), good + b"x"]
-        )
+        flipped = int.from_bytes(good) ^ 1 << random.randrange(8 * len(good))
+        noise = random.randbytes(random.randrange(200))
+        bad = random.choice([noise, cut, sealed(cut), good + b"x", flipped.to_bytes(len(good))])
         assert packets.read(bench.executive.answer(bad))[1]["rejections"] == count
     assert bench.fly(2) == Bench().fly(4)
 
@@ -178,7 +183,10 @@ def test_a_model_that_fails_its_self_test_leaves_the_old_one_flying():
     bench.fly(2)
     middle = len(GUIDANCE.policy) // 4
     wrong = GUIDANCE.policy[:middle] + struct.pack("<f", 50) * 64 + GUIDANCE.policy[middle + 256 :]
-    for policy in (wrong, b"no model", GUIDANCE.surrogate):
+    file = parse_model(GUIDANCE.policy, "")
+    metadata = Metadata.read(file, "")
+    untrue = replace(metadata, check_outputs=metadata.check_outputs[::-1])  # with a good checksum
+    for policy in (dense_file(Network.read(file), untrue), wrong, b"no model", GUIDANCE.surrogate):
         hashes = [bench.link.upload(data) for data in (policy, GUIDANCE.surrogate)]
         assert rejection_of(bench.link.request, packets.LOAD_MODEL, hashes)[0] == "bad_file"
     assert bench.fly(2) == Bench().fly(4)

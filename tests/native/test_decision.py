@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from flightsw.binding import FEATURES, dtype_of, ffi, lib
@@ -181,6 +181,7 @@ DECIDED = dtype_of("ab_decision").fields["mode"][1] // 8
     st.integers(-(2**31), 2**31 - 1),
     st.lists(st.floats(width=32), min_size=13, max_size=13),
 )
+@example("odyssey", 0, [{3: 1800.0}], 0, 0, [0] * 13)  # a first fix deep inside the planet
 def test_any_sensor_values_and_scores_give_a_finite_decision(
     name, passes, damages, fix_kind, counts, scores
 ):

@@ -5,10 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
-from flightsw.binding import MODES, OUTCOMES, SOURCES
+from flightsw.binding import MODES, OUTCOMES, SOURCES, ffi, lib
 from flightsw.errors import InputError
 from ground.models.guidance import model_folder
 from tests.flying import fly, same_flight, setup_of
+from tests.native.flight import Flight
 
 
 def commanded(*tables, scenario="reference", **options):
@@ -68,6 +69,12 @@ def test_a_rejected_command_says_why_and_changes_nothing(tmp_path):
     assert target.startswith("rejected (out_of_range): a target of 20000")
     assert model.startswith("rejected (bad_file): policy.onnx: damaged")
     assert same_flight(result, *fly(setup_of("reference")))
+
+    flight = Flight("reference").step(passes=3)
+    before = bytes(ffi.buffer(flight.state))
+    for command in range(lib.AB_COMMAND_SAFE_MODE + 1):
+        assert flight.command(command, 1e9, -1) == lib.AB_VERDICT_OUT_OF_RANGE
+        assert bytes(ffi.buffer(flight.state)) == before
 
 
 def test_a_new_model_flies_from_its_pass_on():
