@@ -25,7 +25,7 @@ class Choice:
 @dataclass(frozen=True)
 class Passes:
     count: int
-    policy_share: float | None  # of main-phase and walk-out passes, where its first choice flew
+    policy_share: float | None  # of guided passes that allowed a burn, where its first choice flew
     fallback_share: float | None  # of the same, where the corridor law flew in its place
     mostly_flown_by: str | None  # "fallback" or "guard", if a policy made under half the choices
     heat_step_sigma: float | None  # of ln(q_k / q_k-1) between main-phase passes; q is heat rate
@@ -64,7 +64,7 @@ class PassTally:
     def result(self, has_policy: bool) -> Passes:
         guided, noticed, choices = Counter[str](), Counter[str](), Counter[tuple[str, str]]()
         for (mode, source, reason, events), count in self._telemetry.items():
-            guided[source] += count * (mode in ("main", "walk_out"))
+            guided[source] += count * (mode in ("main", "walk_out") and reason != "burn_spacing")
             choices[source, reason] += count
             noticed.update({event: count for event in events.split(",") if event})
         return Passes(

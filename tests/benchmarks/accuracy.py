@@ -6,7 +6,7 @@ import ground
 from ground.physics.planet import epoch_s
 from tests.conftest import SHARED
 from tests.native.cartesian import Model
-from tests.native.comparisons import AT_VENUS, allowed_km, fly, level, open_loop_error_km
+from tests.native.comparisons import AT_VENUS, KNOWN, allowed_km, fly, level, open_loop_error_km
 
 
 def abts():
@@ -60,7 +60,7 @@ def main():
     single_orbits("long orbits of Mars", 40, level("odyssey"), (50_000, 100_000))
     single_orbits("Venus", 60, level("odyssey", *AT_VENUS), (6500, 100_000), (6170, 6215))
     for name, seed in [("reference", 2027), ("reference", 2028), ("odyssey", 2027)]:
-        error_km, passes = open_loop_error_km(name, seed)
+        error_km, passes = open_loop_error_km(name, seed, *KNOWN * (name == "odyssey"))
         print(f"{name}, seed {seed}, {passes} passes open loop: {error_km:+.3f} km (goal 1)")
 
 

@@ -5,18 +5,11 @@ from time import perf_counter
 import numpy as np
 
 from flightsw.binding import lib
+from tests.native.comparisons import KNOWN
 from tests.native.flight import Flight
 from tests.native.test_pass import ORBITS, errors
 
 SEEDS, CASES = 8, 40
-
-# `odyssey` with none of the structure, the drawn gravity or the record.
-SMOOTH = (
-    "variation={scale_height_share=0, gradient_per_1000_km=0, pass_wave_share=0, wind_mps=0}",
-    "truth.gravity_rms=[0, 0]",
-    "accelerometer.count_mm_s=0",
-    "flight={fix_interval_passes=1, zonal_degree=4}",
-)
 
 
 def step_and_decision_us(case, *changes):
@@ -35,7 +28,7 @@ def main():
     worst = ", ".join(f"{key} {max(row[key] for row in found):.2g}" for key in found[0])
     print(f"{len(found)} passes against DOP853, worst (shares, s and K): {worst}")
     times = [
-        [step_and_decision_us(case, *changes) for changes in ((), SMOOTH)] for case in range(CASES)
+        [step_and_decision_us(case, *changes) for changes in ((), KNOWN)] for case in range(CASES)
     ]
     for name, (step, decision) in zip(("odyssey", "made smooth"), np.median(times, 0), strict=True):
         print(f"{name}: a step {step:.1f} us, a decision {decision:.1f} us")

@@ -10,6 +10,13 @@ from ground.sim.fleet import Fleet
 from tests.native.cartesian import Model
 
 MCD_COLUMNS = "atmosphere.columns=['altitude_m', 'density_kg_m3', 'pressure', 'temperature_k']"
+# `odyssey` as the Cartesian model knows it: smooth passes, in the on-board air and gravity.
+KNOWN = (
+    "variation={scale_height_share=0, gradient_per_1000_km=0, pass_wave_share=0, wind_mps=0}",
+    "truth={gravity_rms=[0, 0], scale_height_km=0}",
+    "accelerometer.count_mm_s=0",
+    "flight={fix_interval_passes=1, zonal_degree=4}",
+)
 AT_VENUS = [
     "planet.name=venus",
     "start={apoapsis_radius_km=14000, periapsis_radius_km=6185}",
@@ -41,10 +48,10 @@ def allowed_km(orbit, exact):
     return max(2e-3, 2e-5 * (orbit[0] - exact.next[0]))
 
 
-def open_loop_error_km(name, seed):
+def open_loop_error_km(name, seed, *settings):
     """Fly a whole campaign, then its burns and its air again in the Cartesian model. The result is
     the difference in the final apoapsis, with the number of passes."""
-    scenario = ground.load_scenario(name)
+    scenario = ground.load_scenario(name, settings)
     fleet, records = Fleet(scenario, 1, seed, guard=True), []
     start_s = fleet.members["truth"]["time_s"][0]
     fleet._fleet.stride = 0
