@@ -1,7 +1,6 @@
 """What a user waits for: each command, from the help to the report of a large run.
 
-The large runs are one part of 200 real cases, linked into the folder again and again. So their
-tables have their true size, but come from the page cache and not from the disk.
+The large run is 200 real cases, copied under new numbers. `report.py` times a larger one.
 """
 
 from pathlib import Path
@@ -10,28 +9,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ground.models.guidance import resolve
 from ground.physics.orbit_files import ORBIT
-from ground.scenario import load_scenario
-from sil.bench.harness import Setup
-from sil.campaign.flyer import fly_parts
-from sil.results import Run, plan_of
-from sil.results.run import TABLES
+from sil.campaign import fly
 from tests.benchmarks.processes import measure
+from tests.benchmarks.report import FLOWN, tiled
+from tests.flying import setup_of
 
 REPEATS = 5
-
-
-def large_run(folder, cases):
-    scenario = load_scenario("odyssey")
-    run = Run.create(folder, plan_of([Setup(scenario, 2027, resolve("ppo", scenario))], cases))
-    first, *others = run.parts("ppo")
-    for flown in fly_parts(run, [first], 0, lambda _: None):
-        run.save(*flown)
-    for table in TABLES:
-        for part in others:
-            run.path(table, part).hardlink_to(run.path(table, first))
-    return folder
 
 
 def orbit_list(path, count):
@@ -69,14 +53,9 @@ def main():
             )
             print(f"run {name:<9} with one case   {seconds:5.2f} s  (goal: under 2)")
         other_commands(folder)
-        peaks = []
-        for cases in (10_000, 100_000):
-            cost = measure("report", large_run(folder / str(cases), cases))
-            peaks.append(cost.peak_mib)
-            print(
-                f"report on {cases:>7,} cases       {cost.seconds:5.2f} s, {cost.peak_mib:.0f} MiB"
-            )
-        print(f"memory for ten times the cases {peaks[1] / peaks[0]:.2f}×  (goal: the same)")
+        small = fly(folder / "small", [setup_of()], FLOWN)
+        cost = measure("report", tiled(small, folder / "large", 10_000).folder)
+        print(f"report on 10,000 cases        {cost.seconds:5.2f} s, {cost.peak_mib:.0f} MiB")
 
 
 if __name__ == "__main__":

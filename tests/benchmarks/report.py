@@ -23,12 +23,13 @@ TIMES = """draw(plots[0]).then(() =>
     [performance.getEntriesByType("navigation")[0].loadEventEnd, performance.now()])"""
 
 
-def tiled(small, folder):
+def tiled(small, folder, cases=CASES):
     shutil.copytree(small.folder / "models", folder / "models")
-    run = Run(folder, small.record.model_copy(update={"cases": CASES, "part_cases": FLOWN}))
+    run = Run(folder, small.record.model_copy(update={"cases": cases, "part_cases": FLOWN}))
+    (folder / "run.json").write_text(run.record.model_dump_json())
     for law, name in enumerate(run.guidance):
         tables = {table: small.read(table, name) for table in run.tables}
-        for first in range(0, CASES, FLOWN):
+        for first in range(0, cases, FLOWN):
             part = Part(law, first, FLOWN)
             moved = {key: rows | {"case": rows["case"] + first} for key, rows in tables.items()}
             run.save(part, [encode(rows, run.stamp(key, part)) for key, rows in moved.items()])
