@@ -1,5 +1,6 @@
 """How long a campaign takes at a steady heat rate, by the closed form for a short drag pass."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,11 @@ class Pace(NamedTuple):
     apoapsis_radius_km: NDArray[np.float64]
     passes: NDArray[np.float64]
     days: NDArray[np.float64]
+
+
+def period_s(mu_km3_s2: float, axis_km: float) -> float:
+    """Kepler's third law."""
+    return math.tau * math.sqrt(axis_km**3 / mu_km3_s2)
 
 
 def pass_radius_km(scenario: Scenario) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ground.physics.pace import pass_radius_km, steady_pace
+from ground.physics.pace import pass_radius_km, period_s, steady_pace
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.bodies import BODIES
 
@@ -41,7 +41,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
     allowable = between(*ALLOWABLE_W_CM2)
     speed_km_s = math.sqrt(1.5 * planet["mu_km3_s2"] / radius_km)
     spaced = random.random() < SPACED_SHARE
-    period_s = math.tau * math.sqrt(((start_km + radius_km) / 2) ** 3 / planet["mu_km3_s2"])
+    first_s = period_s(planet["mu_km3_s2"], (start_km + radius_km) / 2)
     settings: dict[str, Any] = {
         "name": f"mission {number}",
         "planet.name": name,
@@ -68,7 +68,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
             "lifetime_h": sometimes(random.choice([24, 48])),
             "loss_chance": between(*LOSS_CHANCE),
             "hours_between_burns": spaced * between(*HOURS_BETWEEN_BURNS),
-            "timing_s": min(max(base.limits.timing_s, TIMING_SHARE * period_s), 1500),
+            "timing_s": min(max(base.limits.timing_s, TIMING_SHARE * first_s), 1500),
         },
         "truth.variation_scale": [0.5, 1.3],
         "flight.fix_interval_days": 7,

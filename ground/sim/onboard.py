@@ -6,6 +6,7 @@ from typing import Any
 from flightsw.binding import lib
 from ground.physics.body import conjunction_s
 from ground.physics.epoch import DAY_S, seconds_since_j2000
+from ground.physics.pace import period_s
 from ground.physics.planet import planet_values
 from ground.scenario import Scenario
 
@@ -73,7 +74,7 @@ def capture_period_s(scenario: Scenario) -> float:
     if scenario.arrival is None:
         return 0
     axis_km = (sum(scenario.start.apoapsis_radius_km) + sum(scenario.start.periapsis_radius_km)) / 4
-    return math.tau * math.sqrt(axis_km**3 / scenario.planet.mu_km3_s2)
+    return period_s(scenario.planet.mu_km3_s2, axis_km)
 
 
 def max_capture_mps(scenario: Scenario) -> float:
@@ -96,11 +97,9 @@ def usual_work_cap(scenario: Scenario) -> int:
     near_km = min(near_km, scenario.planet.equatorial_radius_km + limits.highest_altitude_km)
     roundness = ROUND_ECCENTRICITY * (last_km + near_km) / (last_km - near_km)
     pass_work = PASS_WORK * max(1, roundness, 2 * (first_km > LONG_RATIO * near_km))
-    period_s = math.tau * math.sqrt(((last_km + near_km) / 2) ** 3 / scenario.planet.mu_km3_s2)
-    lifetime = min(math.ceil(limits.lifetime_h * 3600 / period_s), MOST_PASSES_AHEAD)
-    spaced = max(
-        limits.passes_between_burns, math.ceil(limits.hours_between_burns * 3600 / period_s)
-    )
+    last_s = period_s(scenario.planet.mu_km3_s2, (last_km + near_km) / 2)
+    lifetime = min(math.ceil(limits.lifetime_h * 3600 / last_s), MOST_PASSES_AHEAD)
+    spaced = max(limits.passes_between_burns, math.ceil(limits.hours_between_burns * 3600 / last_s))
     spacing = min(spaced - 1, MOST_PASSES_AHEAD)
     coarse_passes = scenario.flight.lookahead_passes + spacing + (PREDICTIONS - 1) * lifetime
     return round(PREDICTIONS * pass_work + coarse_passes * COARSE_PASS_WORK)

@@ -58,9 +58,7 @@ def flight_recipe(steps: int, training: Training) -> Recipe:
         discount=training.discount,
         imitation_steps=0 if training.model else round(training.imitation_share * steps),
     )
-    if (
-        recipe.imitation_steps or training.model
-    ):  # it starts near a good law, and must not be shaken off it
+    if recipe.imitation_steps or training.model:  # it must not be shaken off so good a start
         recipe = replace(recipe, learning_rate=1.5e-3, entropy=0.005)
     if steps < SHORT_TRAINING:
         return replace(recipe, environments=128, horizon=16, minibatch=512)

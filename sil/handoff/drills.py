@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flightsw.binding import ffi, lib, members, pointer
+from ground.physics.epoch import DAY_S
 from sil.handoff.logs import Campaign, Values, checkpoint_start
 from sil.handoff.rehearsal import MOST_DECISIONS, Rehearsal
 
@@ -40,7 +41,7 @@ def _lasting(fault: str, decisions: int = 12) -> Callable[[Rehearsal], None]:
 
 def _storm(flight: Rehearsal) -> None:
     flight.fly(10)
-    flight.faults.storm_start_s = flight.truth.score.days * 86_400
+    flight.faults.storm_start_s = flight.truth.score.days * DAY_S
     flight.faults.storm_factor, flight.faults.storm_days = 12, 5
     flight.fly(60)
 
@@ -267,7 +268,7 @@ def _rules(flight: Rehearsal) -> None:
     """A pause that has begun, is near, and is far off; and a planet that turns backward."""
     flight.fly(6)
     for days in -1, 1, 900:
-        start_s = flight.truth.time_s + days * 86_400
+        start_s = flight.truth.time_s + days * DAY_S
         pause = {"pause_start_s": start_s, "pause_end_s": start_s + 2e5}
         flight.suppose({f"config.limits.{key}": time_s for key, time_s in pause.items()})
     flight.suppose({"config.planet.spin_rad_s": -1e-6})
