@@ -29,8 +29,11 @@
 #define COARSE_LEAST_RAD 0.5
 
 /* A segment is at most this many times as wide as it is far from the singularity at
- * apoapsis, adding the real and imaginary parts of that distance. By trial. */
-#define SINGULARITY_WIDTHS 3.5
+ * apoapsis, adding the real and imaginary parts of that distance. On a long orbit the Sun pulls
+ * hardest there, so the widths go as 1 - e, down to the least. All by trial. */
+#define MOST_SINGULARITY_WIDTHS 3.5
+#define LEAST_SINGULARITY_WIDTHS 1.8
+#define WIDTHS_A_GAP 20
 #define LEAST_SINGULARITY_GAP 1e-4 /* of 1 - e, so that an open orbit's segments have a width */
 
 /* The gravity field. */
@@ -102,9 +105,10 @@ static double next_edge_rad(const ab_planet *planet, const ab_conic *now, ab_pro
 static double clear_of_apoapsis(const ab_conic *now, double width_rad) {
     const double gap_rad = sqrt(2 * ab_max(1 - now->e, LEAST_SINGULARITY_GAP) / now->e);
     const double from_apoapsis_rad = ab_max(AB_PI - fabs(now->anomaly_rad), 0);
-    const double reach_rad = SINGULARITY_WIDTHS * (gap_rad + from_apoapsis_rad);
-    return ab_min(width_rad,
-                  now->anomaly_rad < 0 ? reach_rad : reach_rad / (1 + SINGULARITY_WIDTHS));
+    const double widths = ab_min(ab_max(WIDTHS_A_GAP * (1 - now->e), LEAST_SINGULARITY_WIDTHS),
+                                 MOST_SINGULARITY_WIDTHS);
+    const double reach_rad = widths * (gap_rad + from_apoapsis_rad);
+    return ab_min(width_rad, now->anomaly_rad < 0 ? reach_rad : reach_rad / (1 + widths));
 }
 
 #if !AB_ON_BOARD

@@ -99,6 +99,8 @@ def test_vacuum_and_impact_agree_with_dop853(orbit):
 @given(orbits(3480, 3600))
 @example((30_000, 3690, 93, 30, 70))  # just after capture
 @example((3800, 3495, 93, 38, 25))  # walking out
+@example((95_000, 3500, 60, 100, 200))  # five days round
+@example((84_000, 3490, 140, 250, 40))
 def test_harmonics_and_the_sun_agree_with_dop853(orbit):
     check(Model(ODYSSEY), orbit)
 
