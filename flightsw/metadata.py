@@ -9,7 +9,7 @@ from flightsw.binding import FEATURES, lib
 from flightsw.errors import InputError
 from flightsw.onnx_file import OnnxFile
 
-FORMAT = 1
+FORMAT = 2  # version 1 has no `aims`
 _FORMAT_KEY = "aerobrake_format"
 
 
@@ -24,6 +24,7 @@ class Metadata:
     obstacle: str = ""  # why the C cannot run an imported graph
     check_inputs: list[list[float]] = field(default_factory=list)
     check_outputs: list[list[float]] = field(default_factory=list)
+    aims: list[float] = field(default_factory=list)  # what a policy scores in place of burns
 
     @property
     def input_shape(self) -> tuple[int, int]:
@@ -34,8 +35,14 @@ class Metadata:
     @property
     def output_shape(self) -> tuple[int, int]:
         if self.kind == "policy":
-            return 1, len(self.actions_mps)
+            return 1, 1 + len(self.aims) if self.aims else len(self.actions_mps)
         return len(self.actions_mps), lib.AB_SURROGATE_OUTPUTS
+
+    def fits(self, actions_mps: list[float]) -> bool:
+        """A surrogate needs only a row for each burn, and a policy that aims takes any."""
+        if self.kind == "surrogate":
+            return len(self.actions_mps) == len(actions_mps)
+        return bool(self.aims) or self.actions_mps == actions_mps
 
     def properties(self, graph: bytes) -> dict[str, str]:
         """The properties to store beside a serialised graph."""
@@ -47,12 +54,12 @@ class Metadata:
         version = file.properties.get(_FORMAT_KEY)
         if version is None:
             raise InputError(f"{name}: it has no aerobrake metadata; `aerobrake import` adds that")
-        if version != str(FORMAT):
-            raise InputError(f"{name}: {_FORMAT_KEY} is {version[:20]!r}; expected {FORMAT}")
+        if version not in ("1", str(FORMAT)):
+            raise InputError(f"{name}: {_FORMAT_KEY} is {version[:20]!r}; expected 1 or {FORMAT}")
         texts = {key.name: file.properties.get(key.name, "") for key in fields(cls)}
         if file.properties.get("crc32") != _checksum(file.graph, texts):
             raise InputError(f"{name}: damaged or edited: its contents do not match its checksum")
-        metadata = cls(**{key: json.loads(text) for key, text in texts.items()})
+        metadata = cls(**{key: json.loads(text) for key, text in texts.items() if text})
         check_features(metadata.features, name)
         check_features(list(metadata.envelope), name)
         return metadata

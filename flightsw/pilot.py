@@ -1,7 +1,7 @@
 """One decision: observe, run the networks, decide. Every buffer is made beforehand."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,19 +19,23 @@ def check_fit(metadata: Metadata, name: str, kind: str, actions_mps: list[float]
     """Refuse a model of the wrong kind, or one made for other burns."""
     if metadata.kind != kind:
         raise InputError(f"{name}: it is a {metadata.kind}; expected a {kind}")
-    if metadata.actions_mps != actions_mps:
+    if not metadata.fits(actions_mps):
         raise InputError(
             f"{name}: it was made for the burns {metadata.actions_mps}, but flight.actions_mps is "
             f"{actions_mps}; `aerobrake train ppo` makes a model for this scenario"
         )
 
 
-def policy_values(features: list[str], envelope: dict[str, list[float]]) -> dict[str, Any]:
+def policy_values(
+    features: Sequence[str], envelope: dict[str, list[float]], aims: Sequence[float] = ()
+) -> dict[str, Any]:
     """The fields of `ab_flight_config` that belong to the policy."""
     low, high = zip(*(envelope.get(feature, (0, 0)) for feature in FEATURES), strict=True)
     return {
         "policy_inputs": [FEATURES.index(feature) for feature in features],
         "policy_input_count": len(features),
+        "policy_aims": list(aims),
+        "policy_aim_count": len(aims),
         "envelope_low": list(low),
         "envelope_high": list(high),
     }
@@ -55,6 +59,7 @@ class Pilot:
         self.tamper: Callable[[Array], None] | None = None  # fault injection: edits the scores
         self.law_error = ""  # why a team's law last failed
         self._actions_mps = list(self.config.actions_mps)[: self.config.action_count]
+        self.scores = np.zeros(len(self._actions_mps), np.float32)
         if surrogate is not None:
             check_fit(surrogate.metadata, surrogate.name, "surrogate", self._actions_mps)
         self.surrogate = surrogate
@@ -66,16 +71,17 @@ class Pilot:
 
     def set_policy(self, policy: Model | Law | None) -> None:
         """Between decisions. A policy that is refused leaves the old one flying."""
-        self._score: Callable[[], bool | None] | None  # true if it has no scores to give
+        self._run: Callable[[], bool | None] | None  # true if it has no outputs to give
         if isinstance(policy, Model):
-            check_fit(policy.metadata, policy.name, "policy", self._actions_mps)
-            values = policy_values(policy.metadata.features, policy.metadata.envelope)
-            self._features, self._scores, self._score = policy.inputs, policy.outputs, policy.run
+            metadata = policy.metadata
+            check_fit(metadata, policy.name, "policy", self._actions_mps)
+            values = policy_values(metadata.features, metadata.envelope, metadata.aims)
+            self._features, self._outputs, self._run = policy.inputs, policy.outputs, policy.run
         else:
-            values = policy_values(list(FEATURES) if policy else [], {})
+            values = policy_values(FEATURES if policy else [], {})
             self._features = np.zeros(len(FEATURES), np.float32)
-            self._scores = np.zeros(len(self._actions_mps), np.float32)
-            self._score = policy and partial(self._ask, policy)
+            self._outputs = np.zeros(len(self._actions_mps), np.float32)
+            self._run = policy and partial(self._ask, policy)
         for field, value in values.items():
             setattr(self.config, field, value)
         self._check_config()
@@ -85,13 +91,14 @@ class Pilot:
 
     def decide(self) -> None:
         self._observe()
-        if self._score is None or self._score():
+        if self._run is None or self._run():
             self._decide_unscored()
             return
+        while self.surrogate is not None and self._follow():
+            self.surrogate.run()
+        self._score()
         if self.tamper is not None:
-            self.tamper(self._scores.reshape(-1))
-        if self._screen is not None:
-            self._screen()
+            self.tamper(self.scores)
         self._decide()
 
     def _check_config(self) -> None:
@@ -99,16 +106,16 @@ class Pilot:
             raise InputError(f"the flight configuration's {fault} is out of range")
 
     def _bind_calls(self) -> None:
-        own, null = (self.config, self.state), ffi.NULL
-        self._screen, screening = None, (null, null)
-        if self.surrogate is not None and self.policy is not None and self.config.guard:
-            self._screen = self.surrogate.run
-            buffers = self.surrogate.inputs, self.surrogate.outputs
-            screening = pointer("float", buffers[0]), pointer("float", buffers[1])
-        features, scores = pointer("float", self._features), pointer("float", self._scores)
-        self._observe = partial(lib.ab_flight_observe, *own, self.sensors, features, screening[0])
-        self._decide = partial(lib.ab_flight_decide, *own, scores, *screening, self.decision)
-        self._decide_unscored = partial(lib.ab_flight_decide, *own, null, null, null, self.decision)
+        def call(function: Any, *arguments: Any) -> Callable[[], Any]:
+            given = (pointer("float", a) if isinstance(a, np.ndarray) else a for a in arguments)
+            return partial(function, self.config, self.state, *given)
+
+        self._observe = call(lib.ab_flight_observe, self.sensors, self._features)
+        if self.surrogate is not None:
+            self._follow = call(lib.ab_flight_follow, self.surrogate.inputs, self.surrogate.outputs)
+        self._score = call(lib.ab_flight_score, self._outputs, self.scores)
+        self._decide = call(lib.ab_flight_decide, self.scores, self.decision)
+        self._decide_unscored = call(lib.ab_flight_decide, ffi.NULL, self.decision)
 
     def _ask(self, law: Law) -> bool:
         """Score each action by its nearness to the law's burn. True if the law gave none."""
@@ -120,5 +127,5 @@ class Pilot:
             self.law_error = f"{type(error).__name__}: {error}"
             return True
         burn_mps = min(max(burn_mps, self._actions_mps[0]), self._actions_mps[-1])
-        self._scores[:] = [-abs(action - burn_mps) for action in self._actions_mps]
+        self._outputs[:] = [-abs(action - burn_mps) for action in self._actions_mps]
         return False

@@ -6,7 +6,7 @@ import json
 import math
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from flightsw.errors import InputError, printable
 from flightsw.law import import_law
 from flightsw.metadata import Metadata
 from flightsw.model import parse_model, read_model
+from flightsw.network import Network
 from flightsw.pilot import Pilot, check_fit
 from ground.scenario import SHIPPED, Scenario, load_scenario
 from ground.scenario.stored import changed_keys, short_name
@@ -27,7 +28,7 @@ from ground.sim.world import World
 MODELS = Path(flightsw.__file__).parent / "models"
 _SHIPPED_MODELS = sorted(folder.name for folder in MODELS.glob("*/"))
 BUILT_IN_NAMES = ("ppo", "corridor", *_SHIPPED_MODELS)
-CORRIDOR_FORMAT = 1
+CORRIDOR_FORMAT = 2  # version 1 does not look ahead
 _MEND = "To mend it, give --guidance general, or train a policy for this scenario"
 _PHYSICS = ("planet", "gravity", "atmosphere")
 _OPTIONAL_LIMITS = (
@@ -59,17 +60,26 @@ def resolve(name: str, scenario: Scenario) -> Guidance:
     actions_mps = list(scenario.flight.actions_mps)
     if law:
         import_law(law)
-        surrogate, metadata = _read(folder / "surrogate.onnx")
-        if metadata.actions_mps == actions_mps:  # or else the guard screens without it
-            files["surrogate.onnx"] = surrogate
     elif name == "ppo" or (name != "corridor" and _holds_a_policy(folder)):
-        for kind in ("policy", "surrogate"):
-            path = folder / f"{kind}.onnx"
-            files[path.name], metadata = _read(path)
-            check_fit(metadata, str(path), kind, actions_mps)
+        files["policy.onnx"], metadata = _read(folder / "policy.onnx")
+        check_fit(metadata, str(folder / "policy.onnx"), "policy", actions_mps)
+    if law or "policy.onnx" in files:
+        files["surrogate.onnx"] = surrogate_for(folder / "surrogate.onnx", actions_mps)
     hashes = {file: hashlib.sha256(data).hexdigest() for file, data in sorted(files.items())}
     policy = files.get("policy.onnx")
     return Guidance(name, policy, files.get("surrogate.onnx"), corridor, law, hashes)
+
+
+def surrogate_for(path: Path, actions_mps: list[float]) -> bytes:
+    """The file, or its network in a file with a row for each of these burns."""
+    data, metadata = _read(path)
+    if metadata.kind == "surrogate" and not metadata.fits(actions_mps):
+        from ground.models.writing import dense_file
+
+        network = Network.read(parse_model(data, str(path)))
+        return dense_file(network, replace(metadata, actions_mps=actions_mps))
+    check_fit(metadata, str(path), "surrogate", actions_mps)
+    return data
 
 
 def model_folder(name_or_path: str | Path) -> Path:
@@ -97,8 +107,10 @@ def read_corridor(folder: Path) -> dict[str, float]:
         raise InputError(
             f"{path}: damaged ({error}); expected JSON with `format` and `tuning`"
         ) from error
-    if version != CORRIDOR_FORMAT:
-        raise InputError(f"{path}: format = {version!r}; expected {CORRIDOR_FORMAT}")
+    if version == 1:
+        tuning |= {"ahead_weight": 0.0, "ahead_fade": 0.0}
+    elif version != CORRIDOR_FORMAT:
+        raise InputError(f"{path}: format = {version!r}; expected 1 or {CORRIDOR_FORMAT}")
     keys = [key for key, _ in ffi.typeof("ab_corridor_config").fields]
     if set(tuning) != set(keys):
         raise InputError(f"{path}: tuning has {', '.join(tuning)}; expected {', '.join(keys)}")

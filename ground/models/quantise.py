@@ -11,9 +11,10 @@ from flightsw.model import Model, parse_model
 from flightsw.network import NO_CLIP, SIGNED_ZERO, Layer, Network
 from flightsw.onnx_file import Array
 from ground.models.guidance import Guidance
+from ground.models.piloting import pilot_of
 from ground.models.writing import dense_file, flushed, with_checks
 from ground.scenario import Scenario
-from ground.sim.recording import pilot_of, record
+from ground.sim.recording import record
 
 _CALIBRATION_CASES = 32
 _TIE_STEPS, _NUDGE, _MOST_NUDGES = 3e-4, 0.004, 200  # rounding moves a value by about 3e-5 steps
@@ -22,7 +23,7 @@ _SMALLEST_STEP = 1e-6  # for a layer whose inputs are all zero
 
 def calibrated_int8_policy(guidance: Guidance, scenario: Scenario) -> bytes:
     """With its ranges taken from the wide cases of training, flown by the float policy."""
-    pilot = pilot_of(guidance, scenario, "native")
+    pilot = pilot_of(guidance, scenario, True, "native")
     assert isinstance(pilot.policy, Model)
     rows = record(pilot, scenario, _CALIBRATION_CASES, randomised=True).inputs["policy"]
     return int8_policy(pilot.policy, rows[:, 0])

@@ -37,12 +37,14 @@ def write_policy(
     recipe: dict[str, Any],
     check_inputs: Array,
     expected: Array,
+    aims: Sequence[float] = (),
 ) -> None:
     """The layers see (features - mean) / scale. `expected` is what the trainer's own copy of the
     network makes of `check_inputs`; the saved file must agree."""
     ranges = {feature: [float(low), float(high)] for feature, (low, high) in envelope.items()}
-    metadata = Metadata("policy", list(actions_mps), recipe, list(features), ranges)
-    _write(path, _network(layers, mean, scale, activation), metadata, check_inputs, expected)
+    burns = [] if aims else list(actions_mps)
+    metadata = Metadata("policy", burns, recipe, list(features), ranges, aims=list(aims))
+    _write(path, dense_network(layers, mean, scale, activation), metadata, check_inputs, expected)
 
 
 def write_surrogate(
@@ -62,7 +64,7 @@ def write_surrogate(
     *hidden, (weights, biases) = layers
     last = weights * np.asarray(output_scale)[:, None], biases * output_scale + output_mean
     metadata = Metadata("surrogate", list(actions_mps), recipe)
-    network = _network([*hidden, last], mean, scale, activation)
+    network = dense_network([*hidden, last], mean, scale, activation)
     _write(path, network, metadata, check_inputs, expected)
 
 
@@ -109,7 +111,7 @@ def flushed(array: Array) -> Array:
     return np.where(np.abs(single) < np.finfo(np.float32).tiny, np.float32(0), single)
 
 
-def _network(layers: Weights, mean: Array, scale: Array, activation: str) -> Network:
+def dense_network(layers: Weights, mean: Array, scale: Array, activation: str) -> Network:
     activations = [activation] * (len(layers) - 1) + ["none"]
     dense = (
         Layer(flushed(weights).T, flushed(biases), after)

@@ -210,10 +210,8 @@ class Training(Table):
     """The flight recipe's budget, and how widely its cases are randomised."""
 
     steps: Annotated[int, Field(ge=1, strict=True)]
-    missions: Annotated[int, Field(ge=0, le=128, strict=True)] = 0
+    missions: Annotated[int, Field(ge=0, le=1024, strict=True)] = 0
     model: str | None = None
-    imitation_share: Share = 0
-    discount: Annotated[float, Field(ge=0.5, le=1, strict=True)] = 1
     stray_share: Share
     mass_scale: PositiveRange
     density_scale: PositiveRange

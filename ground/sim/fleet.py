@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,12 +20,25 @@ Policy = Callable[[Floats], Floats]  # rows of inputs to rows of scores
 
 DECISIONS_A_PASS = 3  # at most: a burn that raises the alarm is decided again
 MEMBERS_A_THREAD = 64  # fewer are not worth waking a thread for
+STEPS_A_TURN = 512  # of a rollout, that a thread takes at a time
+
+
+class Rollout(NamedTuple):
+    """As `ab_rollout`: each is indexed by member and step."""
+
+    inputs: Floats
+    allowed: NDArray[np.bool_]
+    choices: NDArray[np.int32]
+    chances: Floats
+    transitions: NDArray[np.void]
+    last_inputs: Floats  # by member alone
 
 
 class Fleet:
     """Member `i` flies cases `i`, `i + size`, ... of `seed`, each as soon as the last has ended.
 
-    Several scenarios each get an even run of the members. They must have the same actions.
+    Several scenarios each get an even run of the members. They must have as many actions,
+    unless the policy chooses among `aims`.
     With `skips`, a step flies on until there is a burn to choose again.
     The arrays are the C's own, with a row for each member; every step overwrites them.
     """
@@ -40,6 +53,7 @@ class Fleet:
         guard: bool = False,
         randomised: bool = False,
         corridor: dict[str, float] | None = None,
+        aims: Sequence[float] = (),
         skips: bool = False,
         surrogate: Any = None,
         threads: int = 1,
@@ -49,7 +63,8 @@ class Fleet:
         scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)[:size]
         if surrogate is not None:
             scenarios = list(map(as_the_surrogate_knows_it, scenarios))
-        self.size, self.action_count = size, len(scenarios[0].flight.actions_mps)
+        self.size, self._threads = size, threads
+        self.action_count = 1 + len(aims) if aims else len(scenarios[0].flight.actions_mps)
         self.members = np.zeros(size, dtype_of("ab_member"))
         self.inputs = np.zeros((size, len(features)), np.float32)
         self.allowed = np.zeros((size, self.action_count), np.bool_)
@@ -57,7 +72,7 @@ class Fleet:
         self.scores = np.zeros(size, dtype_of("ab_score"))
         self.transitions = np.zeros(size, dtype_of("ab_transition"))
 
-        policy = policy_values(list(features), {})
+        policy = policy_values(features, {}, aims)
         self.configs = [
             new_config(flight_values(each, corridor or UNTUNED_CORRIDOR, guard) | policy)
             for each in scenarios
@@ -86,7 +101,7 @@ class Fleet:
             },
         )
         self._spans = spans(size, max(min(threads, size // MEMBERS_A_THREAD), 1))
-        self._pool = ThreadPoolExecutor(len(self._spans))
+        self._pool = ThreadPoolExecutor(threads)
         self._one_hot = np.eye(self.action_count, dtype=np.float32)
         passes = max(wider.max_passes for _, wider in self.worlds)
         self._history = np.zeros((DECISIONS_A_PASS * passes + 2, size), np.int8)
@@ -134,8 +149,43 @@ class Fleet:
     def act(self, actions: NDArray[np.integer[Any]]) -> None:
         """A step by an action's number for each member."""
         self.step(self._one_hot[actions])
+        self._remember(actions, self.ended)
+
+    def roll(self, policy: Any, draws: Floats, masked: bool) -> Callable[[], Rollout]:
+        """Begin a step for each column of `draws`, sampling the `ab_network *`, on all threads but
+        this one. What it returns puts this thread to work too, and gives the rollout."""
+        made = {
+            "inputs": np.empty((*draws.shape, self.inputs.shape[1]), np.float32),
+            "allowed": np.empty((*draws.shape, self.action_count), np.bool_),
+            "choices": np.empty(draws.shape, np.int32),
+            "chances": np.empty(draws.shape, np.float32),
+            "transitions": np.empty(draws.shape, self.transitions.dtype),
+        }
+        types = {name: field.type for name, field in ffi.typeof("ab_rollout").fields}
+        arrays = {k: pointer(types[k].item.cname, v) for k, v in (made | {"draws": draws}).items()}
+        values = arrays | {"policy": policy, "steps": draws.shape[1], "masked": masked}
+        turns = iter(spans(self.size, max(draws.size // STEPS_A_TURN, self._threads)))
+
+        def work() -> None:
+            for span in turns:
+                lib.ab_fleet_roll(self._fleet, *span, ffi.new("ab_rollout *", values))
+
+        jobs = [self._pool.submit(work) for _ in range(self._threads - 1)]
+
+        def finish() -> Rollout:
+            work()
+            for job in jobs:
+                job.result()
+            rollout = Rollout(**made, last_inputs=self.inputs.copy())
+            for step in zip(rollout.choices.T, rollout.transitions["outcome"].T, strict=True):
+                self._remember(*step)
+            return rollout
+
+        return finish
+
+    def _remember(self, actions: NDArray[np.integer[Any]], ended: NDArray[Any]) -> None:
         self._history[self._ages, np.arange(self.size)] = actions
-        self._ages = np.where(self.ended, 0, self._ages + 1)
+        self._ages = np.where(ended, 0, self._ages + 1)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """The cases in flight and what `act` did to them: all that `restore` needs."""

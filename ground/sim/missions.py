@@ -11,7 +11,7 @@ from ground.scenario import Scenario, load_scenario
 from ground.scenario.bodies import BODIES
 
 MASS_KG, LOADING_KG_M2 = (10, 5000), (20, 80)
-HIGHEST_APOAPSIS_KM, LOWEST_START_KM, LOWEST_TARGET_KM = 100_000, 3000, 600  # the last two: heights
+HIGHEST_APOAPSIS_KM, LOWEST_START_KM, LOWEST_TARGET_KM = 100_000, 3000, 450  # the last two: heights
 ALLOWABLE_W_CM2 = 0.35, 1.0
 LOSS_CHANCE = 1e-4, 1e-2
 HOURS_BETWEEN_BURNS = 3, 72
@@ -21,10 +21,15 @@ TOLERANCE_MPS = 0.3  # the tolerance is what this much drag takes off the target
 TIMING_SHARE = 1 / 250  # of the first period: the least window that a long orbit is given
 
 
+LOSS_COST = 0.3  # of the accepted chance, as on `odyssey`
+PRICE_FACTOR, BURN_COSTS, FREE_BURN_SHARE = 4, (0.01, 0.5), 0.4
+TABLE_FACTOR = 2.5
+
+
 def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> Scenario:
     """`base`, with another planet, vehicle, task and limits. Its cases have any angles and date.
 
-    The target is the drawn one, or else as low as `most_passes` in the corridor would reach."""
+    One that would take over `most_passes` in the corridor loses its beginning or its end."""
     random = np.random.default_rng([seed, number])
 
     def between(low: float, high: float) -> float:
@@ -40,6 +45,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
     target_km = radius_km + between(LOWEST_TARGET_KM, 0.7 * (start_km - radius_km))
     allowable = between(*ALLOWABLE_W_CM2)
     speed_km_s = math.sqrt(1.5 * planet["mu_km3_s2"] / radius_km)
+    loss_chance = between(*LOSS_CHANCE)
     spaced = random.random() < SPACED_SHARE
     first_s = period_s(planet["mu_km3_s2"], (start_km + radius_km) / 2)
     settings: dict[str, Any] = {
@@ -66,19 +72,38 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
             "heat_load_j_cm2": sometimes(between(0.7, 1.5) * allowable * PULSE_S),
             "panel_temperature_c": sometimes(between(120, 200)),
             "lifetime_h": sometimes(random.choice([24, 48])),
-            "loss_chance": between(*LOSS_CHANCE),
+            "loss_chance": loss_chance,
             "hours_between_burns": spaced * between(*HOURS_BETWEEN_BURNS),
             "timing_s": min(max(base.limits.timing_s, TIMING_SHARE * first_s), 1500),
         },
         "truth.variation_scale": [0.5, 1.3],
         "flight.fix_interval_days": 7,
+        "reward.loss": LOSS_COST / loss_chance,
     }
     mission = load_scenario(base, settings)
 
     pace = steady_pace(mission, 0.3 * allowable, target_km, start_km)
-    nearest_km = np.interp(pace.passes[-1] - most_passes, pace.passes, pace.apoapsis_radius_km)
+    skipped = max(pace.passes[-1] - most_passes, 0) * (random.random() < 0.5)
+    ends_km = np.interp([skipped, skipped + most_passes], pace.passes, pace.apoapsis_radius_km)
+    nearest_km, start_km = ends_km.tolist()
     axis_km = (nearest_km + pass_radius_km(mission)) / 2
     km_per_mps = 4e-3 * axis_km**2 * speed_km_s / planet["mu_km3_s2"]  # vis-viva
     tolerance_km = max(10, round(TOLERANCE_MPS * km_per_mps))
     target = {"apoapsis_radius_km": round(nearest_km), "tolerance_km": tolerance_km}
-    return load_scenario(mission, {"target": target})
+    return load_scenario(mission, {"target": target, "start.apoapsis_radius_km": round(start_km)})
+
+
+def with_drawn_costs(mission: Scenario, seed: int, number: int) -> Scenario:
+    """With other prices, and a coarser or finer table of burns: a policy is told of both."""
+    random = np.random.default_rng([seed, number, 1])
+
+    def scaled(value: float, most: float = PRICE_FACTOR) -> float:
+        return float(value * most ** random.triangular(-1, 0, 1))
+
+    keys = "day", "delta_v_mps", "hot_pass", "error_km", "failure"
+    reward = {key: scaled(getattr(mission.reward, key)) for key in keys}
+    reward["burn"] = np.exp(random.uniform(*np.log(BURN_COSTS))).item()
+    reward["burn"] *= random.random() > FREE_BURN_SHARE
+    reward["loss"] = mission.reward.loss * reward["day"] / (mission.reward.day or 1)
+    table = scaled(1, TABLE_FACTOR) * np.array(mission.flight.actions_mps)
+    return load_scenario(mission, {"reward": reward, "flight.actions_mps": table.tolist()})

@@ -13,7 +13,7 @@ from ground.scenario import Scenario
 CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off its mark
 
 # The last pass again, the coming one with no burn and with the chosen, and four remedies.
-PREDICTIONS, MOST_PASSES_AHEAD = 7, 32
+PREDICTIONS = 7
 # In the units of orbit.h, as measured with a field of degree 4 and the Sun.
 PASS_WORK, COARSE_PASS_WORK = 4500, 1100
 ROUND_ECCENTRICITY, LONG_RATIO = 0.15, 4
@@ -29,6 +29,8 @@ UNTUNED_CORRIDOR = {
     "approach": 0.3,
     "end_upper_band": 0.15,
     "end_lower_band": 0.4,
+    "ahead_weight": 0.0,
+    "ahead_fade": 0.7,
 }
 
 
@@ -61,11 +63,19 @@ def limit_values(scenario: Scenario) -> dict[str, float]:
 
 def finish_values(scenario: Scenario) -> dict[str, float]:
     """When to finish, as both the flight's configuration and the world hold it."""
-    date, hours = scenario.target.date_utc, scenario.target.local_time_h
-    if date:
-        return {"finish": lib.AB_FINISH_AT_TIME, "finish_time_s": seconds_since_j2000(date)}
-    if hours is not None:
-        return {"finish": lib.AB_FINISH_AT_LOCAL_TIME, "finish_local_time_h": hours}
+    target = scenario.target
+    if target.date_utc:
+        return {
+            "finish": lib.AB_FINISH_AT_TIME,
+            "finish_time_s": seconds_since_j2000(target.date_utc),
+            "finish_tolerance": target.date_tolerance_days * DAY_S,
+        }
+    if target.local_time_h is not None:
+        return {
+            "finish": lib.AB_FINISH_AT_LOCAL_TIME,
+            "finish_local_time_h": target.local_time_h,
+            "finish_tolerance": target.local_time_tolerance_min / 60,
+        }
     return {}
 
 
@@ -88,20 +98,34 @@ def max_capture_mps(scenario: Scenario) -> float:
     return CAPTURE_ALLOWANCE * 1e3 * (before - after)
 
 
+def _lowest_periapsis_km(scenario: Scenario) -> float:
+    top_km = scenario.planet.equatorial_radius_km + scenario.limits.highest_altitude_km
+    return min(scenario.start.periapsis_radius_km[0], top_km)
+
+
+def _passes_in(scenario: Scenario, hours: float) -> int:
+    """On the last and shortest orbit, as far as they are looked ahead to."""
+    axis_km = (scenario.target.apoapsis_radius_km + _lowest_periapsis_km(scenario)) / 2
+    passes = math.ceil(hours * 3600 / period_s(scenario.planet.mu_km3_s2, axis_km))
+    return min(passes, int(lib.AB_MOST_PASSES_AHEAD))
+
+
+def most_followed(scenario: Scenario) -> int:
+    """The most passes that one burn is chosen for."""
+    counted = min(scenario.limits.passes_between_burns, int(lib.AB_MOST_PASSES_AHEAD))
+    return max(counted, _passes_in(scenario, scenario.limits.hours_between_burns))
+
+
 def usual_work_cap(scenario: Scenario) -> int:
     """Room for every prediction that a decision without faults can make, each at its usual cost.
 
     A pass takes more segments on a nearly round orbit, and on a very long one."""
-    limits, near_km = scenario.limits, scenario.start.periapsis_radius_km[0]
+    near_km = _lowest_periapsis_km(scenario)
     first_km, last_km = scenario.start.apoapsis_radius_km[1], scenario.target.apoapsis_radius_km
-    near_km = min(near_km, scenario.planet.equatorial_radius_km + limits.highest_altitude_km)
     roundness = ROUND_ECCENTRICITY * (last_km + near_km) / (last_km - near_km)
     pass_work = PASS_WORK * max(1, roundness, 2 * (first_km > LONG_RATIO * near_km))
-    last_s = period_s(scenario.planet.mu_km3_s2, (last_km + near_km) / 2)
-    lifetime = min(math.ceil(limits.lifetime_h * 3600 / last_s), MOST_PASSES_AHEAD)
-    spaced = max(limits.passes_between_burns, math.ceil(limits.hours_between_burns * 3600 / last_s))
-    spacing = min(spaced - 1, MOST_PASSES_AHEAD)
-    coarse_passes = scenario.flight.lookahead_passes + spacing + (PREDICTIONS - 1) * lifetime
+    lifetime = _passes_in(scenario, scenario.limits.lifetime_h)
+    coarse_passes = scenario.flight.lookahead_passes + most_followed(scenario) - 1 + 2 * lifetime
     return round(PREDICTIONS * pass_work + coarse_passes * COARSE_PASS_WORK)
 
 
@@ -117,6 +141,8 @@ def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -
         "limits": limit_values(scenario),
         "estimator": scenario.estimator.model_dump(),
         "corridor": corridor,
+        "prices": scenario.reward.model_dump(exclude={"lowering_mps", "loss"}),
+        "most_followed": most_followed(scenario),
         "action_count": len(scenario.flight.actions_mps),
         "guard": int(guard),
         "work_cap": flight.work_cap or usual_work_cap(scenario),

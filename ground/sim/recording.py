@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from flightsw.binding import dtype_of, ffi, lib
+from flightsw.binding import dtype_of, ffi, lib, pointer
 from flightsw.errors import InputError
-from flightsw.law import import_law
 from flightsw.model import Model
 from flightsw.onnx_file import Array
 from flightsw.pilot import Pilot
-from ground.models.guidance import Guidance
 from ground.scenario import Scenario
-from ground.sim.onboard import flight_values
 from ground.sim.world import World
 
 SEED = 2**63  # one past the last that a run takes
@@ -30,16 +27,6 @@ class Recording:
     features: Array  # all of them
     inputs: dict[str, Array]  # of the "policy" and the "surrogate", where one ran
     outputs: dict[str, Array]
-
-
-def pilot_of(guidance: Guidance, scenario: Scenario, backend: str) -> Pilot:
-    """With the guard on."""
-    policy, surrogate = (
-        None if data is None else Model(data, backend, f"{guidance.name}: {file}")
-        for data, file in ((guidance.policy, "policy.onnx"), (guidance.surrogate, "surrogate.onnx"))
-    )
-    values = flight_values(scenario, guidance.corridor, guard=True)
-    return Pilot(values, import_law(guidance.law) if guidance.law else policy, surrogate)
 
 
 def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = False) -> Recording:
@@ -65,6 +52,7 @@ def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = Fals
             ffi.memmove(pilot.counts, truth.counts, pilot.counts.nbytes)
             pilot.decide()
             if pilot.decision.source != lib.AB_SOURCE_SEQUENCER:
+                _run_surrogate(pilot)
                 rows.append([before, *(buffer.copy() for buffer in buffers)])
             lib.ab_world_step(world.pointer, truth, pilot.decision, scratch)
     if not rows:
@@ -73,3 +61,15 @@ def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = Fals
     sensors.view(dtype_of("ab_sensors"))["counts"][:, 0] = [row.ctypes.data for row in counts]
     inputs, outputs = (dict(zip(models, ends[at:], strict=False)) for at in (0, len(models)))
     return Recording(states, sensors, counts, burns_mps[:, 0], features, inputs, outputs)
+
+
+def _run_surrogate(pilot: Pilot) -> None:
+    """On the coming pass after each burn, since a decision runs it only if burns are spaced."""
+    if pilot.surrogate is None:
+        return
+    planet, state = ffi.addressof(pilot.config, "planet"), pilot.state
+    before, drag = ffi.addressof(state, "orbit"), ffi.addressof(state.prediction, "drag")
+    for burn_mps, row in zip(pilot.config.actions_mps, pilot.surrogate.inputs, strict=False):
+        orbit = ffi.new("ab_orbit *", lib.ab_burn(planet, before, burn_mps))
+        lib.ab_surrogate_encode(planet, drag, orbit, state.time_s, pointer("float", row))
+    pilot.surrogate.run()

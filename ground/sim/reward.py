@@ -1,6 +1,6 @@
 """What a campaign costs, by the scenario's `[reward]` weights: for a step, and for a whole case."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,11 @@ Values = NDArray[np.floating[Any]]
 
 TYPICAL_HEAT_SHARE = 0.7  # of the corridor's top
 PASS_COST = 0.14  # about that on `odyssey`, for which the recipe was tuned
+SAFE_MODE_PASSES = 4  # or a policy would use the guard's pop-up as a larger burn
+LEAST_PASS_COST = 1e-3
 WORST_ERROR_TOLERANCES = 3  # beyond this a miss is just a miss
+BREAK_EVEN_SHARE = 0.7  # of the limit: braking there just pays for its time and its trim
+RISK_ELASTICITY = 0.09  # -d ln(days) / d ln(accepted chance of a loss), as flown on `odyssey`
 
 
 class Cost:
@@ -50,6 +54,25 @@ class Cost:
         after_km = transitions["next_apoapsis_km"]
         progress = self._days_cost(transitions["apoapsis_km"]) - self._days_cost(after_km)
         return progress - self._spent(transitions, after_km - transitions["target_radius_km"])
+
+    def reward_in_passes(self, transitions: Rows, discount: float) -> Values:
+        """The same trade, with the air's luck and the mission's scale taken out.
+
+        Progress is paid as predicted, against the guard's limit. Risk that is spent lowers that
+        limit for every later pass, and is charged now. A step may be many passes, each discounted.
+        """
+        weights, passes = self._weights, transitions["passes"].clip(1)
+        error_km = transitions["next_apoapsis_km"] - transitions["target_radius_km"]
+        days = transitions["braking_days"] / BREAK_EVEN_SHARE
+        days -= RISK_ELASTICITY * transitions["risking_days"]
+        days -= SAFE_MODE_PASSES * transitions["period_days"] * (transitions["safe_passes"] > 0)
+        burn_mps = transitions["chosen_mps"]
+        at_once = weights.delta_v_mps * abs(burn_mps) + weights.burn * (burn_mps != 0)
+        later = weights.day * days - self._spent(transitions, error_km) + at_once
+        mean_discount = np.cumsum(discount ** np.arange(passes.max()))[passes - 1] / passes
+        pass_cost = np.maximum(weights.day * transitions["period_days"], LEAST_PASS_COST)
+        reward: Values = (mean_discount * later - at_once) / pass_cost
+        return reward
 
     def _days_cost(self, apoapsis_km: Any) -> Values:
         days: Values = np.interp(apoapsis_km, self._pace.apoapsis_radius_km, self._pace.days)
@@ -88,7 +111,16 @@ class Costs:
     def reward(self, transitions: Rows) -> Values:
         return self._each(Cost.reward, transitions)
 
+    def reward_in_passes(self, transitions: Rows, discount: float) -> Values:
+        return np.concatenate(
+            [cost.reward_in_passes(rows, discount) for cost, _, rows in self._parts(transitions)]
+        )
+
     def _each(self, measure: Callable[[Cost, Rows], Values], rows: Rows) -> Values:
-        shares = spans(len(rows), min(len(self._costs), len(rows)))
-        parts = zip(self._costs, self._scales, shares, strict=False)
-        return np.concatenate([scale * measure(cost, rows[a:b]) for cost, scale, (a, b) in parts])
+        return np.concatenate(
+            [scale * measure(cost, own) for cost, scale, own in self._parts(rows)]
+        )
+
+    def _parts(self, rows: Rows) -> Iterator[tuple[Cost, float, Rows]]:
+        shares = (rows[a:b] for a, b in spans(len(rows), min(len(self._costs), len(rows))))
+        return zip(self._costs, self._scales, shares, strict=False)

@@ -108,7 +108,6 @@ class World:
     def __init__(self, scenario: Scenario, randomised: bool = False) -> None:
         ranges = randomised_ranges(scenario) if randomised else case_ranges(scenario)
         arrival, (floor, top) = scenario.arrival, scenario.limits.corridor_w_cm2
-        target = scenario.target
         self.max_passes = _max_passes(scenario, ranges)
         self.unknowns = unknowns(scenario)
         self.pointer = ffi.new(
@@ -134,9 +133,6 @@ class World:
                 "drag_scale_sigma": scenario.truth.drag_coefficient_sigma,
                 "exit_altitude_km": scenario.target.exit_altitude_km,
                 **finish_values(scenario),
-                "finish_tolerance": target.date_tolerance_days * DAY_S
-                if target.date_utc
-                else target.local_time_tolerance_min / 60,
                 "excess_speed_km_s": arrival.excess_speed_km_s if arrival else 0,
                 "fix_interval_s": scenario.flight.fix_interval_days * DAY_S,
                 "fix_interval_passes": scenario.flight.fix_interval_passes,

@@ -26,6 +26,8 @@ SEARCH = {
     "approach": (0, 1, 0.1),
     "end_upper_band": (0, 1, 0.1),
     "end_lower_band": (0, 3, 0.3),
+    "ahead_weight": (-0.5, 2, 0.3),
+    "ahead_fade": (0, 1.5, 0.2),
 }
 GENERATIONS, CANDIDATES, ELITE = 20, 32, 8
 SMOOTHING = 0.6  # the share of the mean and covariance that a generation replaces
@@ -41,8 +43,6 @@ def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: 
     passes = Fleet(missions, 16, private_seed(seed, 0), guard=True).finish(None)["passes"].mean()
     cases = max(round(steps / (GENERATIONS * CANDIDATES * max(passes, 1))), 1)
     fleet = Fleet(missions, max(cases, len(missions)), 0, guard=True, threads=core_count())
-    for config in fleet.configs:
-        config.lookahead_passes = 0  # only a policy reads those, and they are half the work
     first = {"mean": np.array([UNTUNED_CORRIDOR[name] for name in SEARCH]), "done": np.array(0)}
     flown, saved = session.load()
     state = saved or first | {"covariance": np.diag(spread**2)}

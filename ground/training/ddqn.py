@@ -100,8 +100,9 @@ def explore(learner: Learner, replay: Replay, epsilon: float) -> None:
     best = learner.network(inputs).argmax(1)
     random = torch.randint(fleet.action_count, (fleet.size,))
     actions = torch.where(torch.rand(fleet.size) < epsilon, random, best)
-    rewards, ended = map(torch.from_numpy, learner.act(actions))
-    replay.add(inputs=inputs, actions=actions, rewards=rewards, ended=ended)
+    fleet.act(actions.numpy())
+    rewards = torch.from_numpy(learner.rewards(fleet.transitions[:, None])[:, 0])
+    replay.add(inputs=inputs, actions=actions, rewards=rewards, ended=torch.from_numpy(fleet.ended))
 
 
 def temporal_difference_loss(

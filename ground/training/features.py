@@ -1,4 +1,4 @@
-"""Which of the flight software's features the flight recipe gives its policy."""
+"""What the flight recipe's policy is told, and what it chooses among."""
 
 from ground.scenario import Scenario
 
@@ -23,17 +23,35 @@ _IN_ROUGH_AIR = (
     "log_ballistic",
     "log_period",
 )
-# Of one policy for any mission: ratios, and the two numbers that price a pass and a burn.
-GENERAL_FEATURES = (
-    *_ALWAYS[:6],
-    *_IN_ROUGH_AIR[:4],
-    *("log_period", "log_burn_effect", "log_passes_to_burn"),
+# Of a policy that aims. None has a unit, so none ties it to a planet or a vehicle.
+RATIOS = (
+    "log_heat_ratio",
+    "log_heat_margin",
+    "log_risk_margin",
+    "log_steady_margin",
+    "log_floor_margin",
+    "density_sigma",
+    "log_drop",
+    "log_passes_left",
+    "near_distance",
+    "near_passes_left",
+    "log_passes_to_burn",
+    "ahead_worst",
+    "ahead_mean",
     *(f"ahead_{number}" for number in range(1, 7)),
+    "log_least_burn",
+    *(f"log_{name}_price" for name in ("trim", "burn", "hot", "error", "failure")),
 )
+# In scale heights above the guard's limit. The last is near the shallowest that the guard passes.
+AIMS = (0.0, 0.05, 0.1, 0.16, 0.23, 0.31, 0.42, 0.56, 0.75, 1.0, 1.3, 1.7)
+
+
+def is_rough(scenario: Scenario) -> bool:
+    air = scenario.variation
+    return bool(air.white_sigma or air.record or scenario.truth.atmosphere_file)
 
 
 def flight_features(scenario: Scenario) -> tuple[str, ...]:
-    air = scenario.variation
-    rough = _IN_ROUGH_AIR if air.white_sigma or air.record or scenario.truth.atmosphere_file else ()
+    """Of a policy that scores the burns themselves."""
     ahead = (f"ahead_{number + 1}" for number in range(scenario.flight.lookahead_passes))
-    return (*_ALWAYS, *rough, *ahead)
+    return (*_ALWAYS, *_IN_ROUGH_AIR * is_rough(scenario), *ahead)

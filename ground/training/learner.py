@@ -17,7 +17,7 @@ from flightsw.metadata import Metadata
 from flightsw.model import parse_model
 from flightsw.network import Network
 from ground.machine import core_count
-from ground.models.writing import write_policy
+from ground.models.writing import Weights, dense_network, write_policy
 from ground.scenario import Scenario
 from ground.sim.fleet import Fleet, Floats
 from ground.sim.reward import Costs, Rows, Values
@@ -26,7 +26,7 @@ from ground.training.session import Arrays, Session, private_seed
 Activation = Literal["tanh", "relu"]
 
 POLICY = "policy.onnx"
-TRAINING, VALIDATION, SURVEY, IMITATION = range(4)  # each has cases of its own
+TRAINING, VALIDATION, SURVEY = range(3)  # each has cases of its own
 SURVEY_CASES = 128
 CHECK_ROWS = 64
 
@@ -49,7 +49,7 @@ class Task:
     reward: Callable[[Rows], Values]
     randomised: bool
     surrogate: Any = None  # an `ab_network *`: the surrogate, in place of the physics
-    general: bool = False  # for any mission, or from a policy that was
+    aims: tuple[float, ...] = ()  # what the policy chooses among, if not the burns
     first_policy: bytes | None = None  # to start from
 
     @property
@@ -62,9 +62,10 @@ class Task:
             size,
             private_seed(self.seed, purpose),
             self.features,
-            guard=self.general,  # between spaced burns, only it can keep the limits
+            guard=bool(self.aims),  # between spaced burns, only it can keep the limits
             randomised=self.randomised and purpose != VALIDATION,
-            skips=self.general,
+            aims=self.aims,
+            skips=bool(self.aims),
             surrogate=self.surrogate,
             threads=core_count(),
         )
@@ -151,27 +152,38 @@ class Learner:
             survey_in(first, "training.model") if first else survey(task)
         )
         self.task = replace(task, features=tuple(self._survey["features"].tolist()))
-        widths = len(self.task.features), *recipe.hidden, len(task.burns)
+        self.fleet = self.task.fleet(recipe.environments)
+        widths = len(self.task.features), *recipe.hidden, self.fleet.action_count
         self.network = mlp(widths, recipe.activation, last_gain=0.01)
         if first:
             _take_weights(self.network, Network.read(parse_model(first, "training.model")))
         self._best, self._best_cost = copy.deepcopy(self.network), np.inf
-        self.fleet = self.task.fleet(recipe.environments)
         self._returns = np.zeros(recipe.environments)
         self._episodes: list[tuple[Values, NDArray[np.int32]]] = []
         self._learned, self.is_new = False, not (self._saved or first)
+        self.will_save = False  # at the end of this round, when no flight may be under way
 
     def normalised(self, inputs: Floats) -> Tensor:
         return torch.from_numpy((inputs - self._survey["mean"]) / self._survey["scale"])
 
-    def act(self, actions: Tensor) -> tuple[Values, NDArray[np.bool_]]:
-        """Step the fleet. Gives each member's reward, and whether its episode has ended."""
-        self.fleet.act(actions.numpy())
-        rewards, ended = self.task.reward(self.fleet.transitions), self.fleet.ended
-        self._returns += rewards
-        self._episodes.append((self._returns[ended], self.fleet.scores["passes"][ended]))
-        self._returns[ended] = 0
-        return rewards, ended
+    def in_c(self) -> Any:
+        """The network as it is now, as an `ab_network *`."""
+        surveyed, layers = self._survey, _weights_of(self.network)
+        network = dense_network(
+            layers, surveyed["mean"], surveyed["scale"], self._recipe.activation
+        )
+        return network.to_c()[0]
+
+    def rewards(self, transitions: Rows) -> Values:
+        """Of each member's steps, a column a step. The episodes that end in them are logged."""
+        rewards, ends = self.task.reward(transitions), transitions["outcome"] != 0
+        for reward, ended, passes in zip(
+            rewards.T, ends.T, transitions["case_passes"].T, strict=True
+        ):
+            self._returns += reward
+            self._episodes.append((self._returns[ended], passes[ended]))
+            self._returns[ended] = 0
+        return rewards
 
     def rounds(
         self, optimiser: torch.optim.Optimizer, lasting: Mapping[str, Tensor] | None = None
@@ -188,12 +200,13 @@ class Learner:
         for done in range(self._steps // size, rounds):
             began, left = time.perf_counter(), 1 - done / rounds
             optimiser.param_groups[0]["lr"] = recipe.learning_rate * left
+            due = (done + 1) * recipe.validations // rounds > done * recipe.validations // rounds
             learned: dict[str, float] = {}
+            self.will_save = due
             yield left, learned
             self._steps, self._learned = (done + 1) * size, True
             row = {"steps": self._steps} | self._episode_means() | learned
             row["steps_per_s"] = size / (time.perf_counter() - began)
-            due = (done + 1) * recipe.validations // rounds > done * recipe.validations // rounds
             if due:
                 row |= self.validate(recipe.validation_cases)
             self._session.log(row, show=due)
@@ -206,7 +219,8 @@ class Learner:
         fleet = self.task.fleet(cases, VALIDATION)
         scores = fleet.finish(lambda inputs: self.network(self.normalised(inputs)).numpy())
         cost = float(Costs(self.task.missions).of_cases(scores).mean())
-        if cost < self._best_cost:
+        # In rough air these cases' luck is more than late training gains, so the last is kept.
+        if cost < self._best_cost or self.task.aims:
             self._best_cost = cost
             self._best.load_state_dict(self.network.state_dict())
         return {
@@ -227,10 +241,9 @@ class Learner:
         if not self._learned and self._session.holds(POLICY):
             survey_in(self._session.read(POLICY), str(path))  # refuses a damaged one
             return
-        dense = [layer for layer in self._best if isinstance(layer, nn.Linear)]
         write_policy(
             path,
-            [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in dense],
+            _weights_of(self._best),
             surveyed["mean"],
             surveyed["scale"],
             self._recipe.activation,
@@ -240,6 +253,7 @@ class Learner:
             self._session.settings,
             surveyed["checks"],
             self._best(self.normalised(surveyed["checks"])).numpy(),
+            self.task.aims,
         )
 
     def _episode_means(self) -> dict[str, float]:
@@ -281,6 +295,11 @@ class Learner:
                 raise ValueError("it is of another fleet")
             if flying:
                 self.fleet.restore(self._saved["fleet"])
+
+
+def _weights_of(network: nn.Sequential) -> Weights:
+    dense = [layer for layer in network if isinstance(layer, nn.Linear)]
+    return [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in dense]
 
 
 @torch.no_grad()

@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al. 2017), with generalised advantage estimation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -7,15 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ground.models.guidance import read_corridor
-from ground.scenario.schema import Training
-from ground.sim.reward import Values
-from ground.training.imitation import imitate
+from ground.sim.fleet import Rollout
 from ground.training.learner import Activation, Learner, Task, mlp
 from ground.training.session import Session
 
 SHORT_TRAINING = 500_000  # steps; below this, small batches learn more from each step
 LONG_TRAINING = 8_000_000  # from here on, larger batches pay
+LEAST_SPREAD = 0.05
 FORBIDDEN = -50.0  # added to the logit of a masked action; much less would underflow, slowly
 
 
@@ -32,7 +31,7 @@ class Recipe:
     epochs: int = 2
     minibatch: int = 1024
     learning_rate: float = 3e-3  # it falls evenly to zero, and so does `entropy`
-    discount: float = 1.0
+    discount: float = 1.0  # of a pass
     trace_decay: float = 0.8  # the λ of the advantage estimate
     clip: float = 0.2
     entropy: float = 0.01
@@ -40,13 +39,15 @@ class Recipe:
     burn_prior: float = 3.0  # the first logits are minus this for the largest burn
     masked: bool = True  # explore only what the guard would pass, and learn to avoid the rest
     mask_loss: float = 1.0
-    imitation_steps: int = 0  # of the corridor law, which the policy first learns to copy
+    aims: tuple[float, ...] = ()  # what the policy chooses among, if not the burns
+    overlapped: bool = False  # fly the next batch while this one is learned, on the policy before
+    weighted: bool = False  # by the spread of each state's advantage, which the critic learns too
     bfloat16: bool = False  # for the policy's products: worth it only on a wide network
     validations: int = 10  # each is a checkpoint too
     validation_cases: int = 256
 
 
-def flight_recipe(steps: int, training: Training) -> Recipe:
+def flight_recipe(steps: int, aims: tuple[float, ...], specialises: bool) -> Recipe:
     """A small network, in batches that suit the length of the training."""
     size = 1 if steps < LONG_TRAINING else 2
     recipe = Recipe(
@@ -54,12 +55,14 @@ def flight_recipe(steps: int, training: Training) -> Recipe:
         environments=512 * size,
         minibatch=1024 * size,
         entropy=0.03,
+        overlapped=True,
         validation_cases=256 * size**2,
-        discount=training.discount,
-        imitation_steps=0 if training.model else round(training.imitation_share * steps),
     )
-    if recipe.imitation_steps or training.model:  # it must not be shaken off so good a start
-        recipe = replace(recipe, learning_rate=1.5e-3, entropy=0.005)
+    if aims:
+        recipe = replace(recipe, aims=aims, weighted=True, discount=0.96, epochs=4, horizon=16)
+        recipe = replace(recipe, burn_prior=2, validations=5, validation_cases=128)
+    if specialises:  # it must not be shaken off so good a start
+        recipe = replace(recipe, learning_rate=1e-3, entropy=0.005)
     if steps < SHORT_TRAINING:
         return replace(recipe, environments=128, horizon=16, minibatch=512)
     return recipe
@@ -79,22 +82,27 @@ class Batch(NamedTuple):
 def train(task: Task, recipe: Recipe, session: Session) -> None:
     """The paper's Algorithm 1: fly the policy, estimate advantages, and climb the objective."""
     learner = Learner(task, recipe, session)
-    actor = learner.network
-    critic = mlp((len(learner.task.features), *recipe.critic_hidden, 1), "tanh", last_gain=0.1)
+    actor, inputs = learner.network, len(learner.task.features)
+    critic = mlp((inputs, *recipe.critic_hidden, 1 + recipe.weighted), "tanh", last_gain=0.1)
     if learner.is_new:
-        burns = torch.tensor(task.burns).abs()
-        actor[-1].get_parameter("bias").data -= recipe.burn_prior * burns / burns.max()
-        if recipe.imitation_steps:
-            imitate(learner, read_corridor(session.folder), recipe.imitation_steps)
+        sizes = torch.tensor(
+            [0, *(1 + aim for aim in task.aims)] if task.aims else task.burns
+        ).abs()
+        scale = 1 if task.aims else sizes.max()
+        actor[-1].get_parameter("bias").data -= recipe.burn_prior * sizes / scale
     optimiser = torch.optim.Adam([*actor.parameters(), *critic.parameters()], eps=1e-5, fused=True)
 
+    def fly() -> Callable[[], Rollout]:
+        draws = torch.rand(learner.fleet.size, recipe.horizon).numpy()
+        return learner.fleet.roll(learner.in_c(), draws, recipe.masked)
+
+    flying = None
     for left, log in learner.rounds(optimiser):
-        batch = collect(learner, critic, recipe)
-        advantages = batch.advantages
-        standard = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-        batch, ratios = batch._replace(advantages=standard), []
+        rollout = (flying or fly())()
+        flying = fly() if recipe.overlapped and not learner.will_save else None
+        batch, ratios = batch_of(rollout, learner, critic, recipe, log), []
         for _ in range(recipe.epochs):
-            for rows in torch.split(torch.randperm(len(advantages)), recipe.minibatch):
+            for rows in torch.split(torch.randperm(len(batch.inputs)), recipe.minibatch):
                 minibatch = Batch(*(column.index_select(0, rows) for column in batch))
                 loss, ratio = clipped_loss(actor, critic, minibatch, recipe, left)
                 optimiser.zero_grad()
@@ -106,39 +114,51 @@ def train(task: Task, recipe: Recipe, session: Session) -> None:
         ratio = torch.cat(ratios)
         log["kl"] = float((ratio - 1 - ratio.log()).mean())
         log["clip_fraction"] = float(((ratio - 1).abs() > recipe.clip).float().mean())
-        log["explained_variance"] = float(1 - advantages.var() / batch.returns.var())
     learner.export()
 
 
 @torch.no_grad()
-def collect(learner: Learner, critic: nn.Module, recipe: Recipe) -> Batch:
-    """Fly `horizon` steps, sampling the softmax."""
-    fleet, steps, results = learner.fleet, [], []
-    for chance in torch.rand(recipe.horizon, fleet.size):
-        inputs = learner.normalised(fleet.inputs)
-        mask = torch.from_numpy(~fleet.allowed & recipe.masked) * FORBIDDEN
-        chances = (logits(learner.network, inputs, recipe) + mask.T).softmax(0)
-        below = chances.cumsum(0)
-        actions = (below < chance * below[-1]).sum(0)
-        steps.append((inputs, mask, actions, chances.gather(0, actions[None])[0]))
-        results.append(learner.act(actions))
-
-    inputs, mask, actions, chances = map(torch.cat, zip(*steps, strict=True))
-    values = critic(torch.cat([inputs, learner.normalised(fleet.inputs)]))
-    values = values.view(recipe.horizon + 1, fleet.size)
-    rewards, ends = map(np.stack, zip(*results, strict=True))
-    advantages = generalised_advantages(rewards, ends, values.numpy(), recipe)
-    returns = advantages + values[:-1].flatten()
-    return Batch(inputs, mask, actions, chances.clamp_min(1e-30).log(), advantages, returns)
-
-
-def generalised_advantages(rewards: Values, ends: Values, values: Values, recipe: Recipe) -> Tensor:
+def batch_of(
+    rollout: Rollout, learner: Learner, critic: nn.Module, recipe: Recipe, log: dict[str, float]
+) -> Batch:
     """A timeout is a failure of the mission, not a cut in it, so no ending is bootstrapped."""
-    onward = recipe.discount * (1 - ends)
-    advantages = rewards + onward * values[1:] - values[:-1]
-    for step in reversed(range(len(rewards) - 1)):
-        advantages[step] += recipe.trace_decay * onward[step] * advantages[step + 1]
-    return torch.from_numpy(advantages).float().flatten()
+    steps = rollout.transitions
+    inputs = learner.normalised(np.concatenate([rollout.inputs, rollout.last_inputs[:, None]], 1))
+    judged = critic(inputs)
+    values = judged[..., 0].numpy()
+    onward = recipe.discount ** steps["passes"].clip(1) * (steps["outcome"] == 0)
+    errors = learner.rewards(steps) + onward * values[:, 1:] - values[:, :-1]
+    for step in reversed(range(recipe.horizon - 1)):
+        errors[:, step] += recipe.trace_decay * onward[:, step] * errors[:, step + 1]
+    advantages = torch.from_numpy(errors).float()
+    returns = advantages + judged[:, :-1, 0]
+    log["explained_variance"] = float(1 - advantages.var() / returns.var())
+    if recipe.weighted:
+        advantages = advantages / spread(judged[:, :-1])
+    columns = (
+        inputs[:, :-1],
+        torch.from_numpy(~rollout.allowed) * FORBIDDEN,
+        torch.from_numpy(rollout.choices).long(),
+        torch.from_numpy(rollout.chances).clamp_min(1e-30).log(),
+        (advantages - advantages.mean()) / (advantages.std() + 1e-8),
+        returns,
+    )
+    return Batch(*(column.flatten(0, 1) for column in columns))
+
+
+def spread(judged: Tensor) -> Tensor:
+    """The mean size of a return's error. In the end-game it is many times the main phase's."""
+    return judged[..., 1].exp() + LEAST_SPREAD
+
+
+def critic_loss(judged: Tensor, returns: Tensor, recipe: Recipe) -> Tensor:
+    errors = judged[:, 0] - returns
+    if not recipe.weighted:
+        return errors.square().mean() / 2
+    size = spread(judged)
+    return (
+        errors.square() / (2 * size.detach()) + errors.detach().abs() / size + size.log()
+    ).mean()
 
 
 def clipped_loss(
@@ -154,7 +174,7 @@ def clipped_loss(
     entropy = -(log_chances.exp() * log_chances).sum(0).mean()
     # Masking raised every allowed action's log chance by -ln(the chance of them all).
     unsafe = (taken - free.gather(0, batch.actions[None])[0]).mean()
-    error = (critic(batch.inputs)[:, 0] - batch.returns).square().mean() / 2
+    error = critic_loss(critic(batch.inputs), batch.returns, recipe)
     return error - gain - recipe.entropy * left * entropy + recipe.mask_loss * unsafe, ratio
 
 

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,10 +16,10 @@ from flightsw.pilot import check_fit
 from ground.models.guidance import metadata_of, model_folder, read_corridor
 from ground.scenario import Scenario
 from ground.scenario.stored import as_typed, changed_keys, stored, without_paths
-from ground.sim.missions import drawn_mission
+from ground.sim.missions import drawn_mission, with_drawn_costs
 from ground.sim.reward import Costs
 from ground.training.corridor import tune_corridor
-from ground.training.features import GENERAL_FEATURES, flight_features
+from ground.training.features import AIMS, RATIOS, flight_features, is_rough
 from ground.training.session import SETTINGS, Session, Settings, private_seed, unequal
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def make_model(
     if request.kind == "corridor":
         steps = request.steps or scenario.training.steps
         tune_corridor(
-            training_missions(scenario, request.seed),
+            _drawn_missions(scenario, request.seed) or [scenario],
             request.seed,
             steps,
             request.session(out, resume),
@@ -97,22 +98,24 @@ def make_model(
     read_corridor(default)  # refuse a damaged one before anything is written
     learns = request.kind != "surrogate"
     task = _task(request) if learns else None
-    session = request.session(out, resume, _recipe(request) if learns else None)
+    session = request.session(out, resume, _recipe(request, task) if task else None)
     if not session.holds("corridor.json"):
         session.write("corridor.json", (default / "corridor.json").read_bytes())
     if not session.holds(SURROGATE):
-        if learns and _serves(lent := (lender or default) / SURROGATE, scenario):
+        lent = (lender or default) / SURROGATE
+        if learns and _serves(lent, scenario, as_physics=_physics(request) == "surrogate"):
             session.write(SURROGATE, lent.read_bytes())
         else:
             print("Fitting the surrogate", flush=True)
             alone = replace(request, kind="surrogate", physics=None, steps=None)
             command = alone.settings()["command"]
-            train_surrogate(scenario, request.seed, out / SURROGATE, command)
+            drawn = _drawn_missions(scenario, request.seed)
+            train_surrogate(scenario, request.seed, out / SURROGATE, command, drawn)
     if task:
         _train_policy(request, task, session)
 
 
-def _recipe(request: Request) -> Settings:
+def _recipe(request: Request, task: "Task") -> Settings:
     """The algorithm's settings, and any weights of the reward that are not in the scenario."""
     from ground.training import ddqn, ppo, study
 
@@ -124,36 +127,39 @@ def _recipe(request: Request) -> Settings:
         recipe = study.recipe(request.steps or study.STEPS)
     else:
         asked = request.scenario.training
-        recipe = ppo.flight_recipe(request.steps or asked.steps, asked)
+        recipe = ppo.flight_recipe(request.steps or asked.steps, task.aims, bool(asked.model))
     weights = {"reward": asdict(study.Weights())} if published else {}
     return {"steps": recipe.steps, "settings": asdict(recipe) | weights}
 
 
 def _task(request: Request) -> "Task":
-    """The flight recipe learns on features of the predicted passes, over widely varied cases. The
-    published one learns on the five state values."""
+    """The flight recipe learns on features of the predicted passes, over widely varied cases; in
+    rough air, it aims. The published one learns on the five state values."""
     from ground.training import study
     from ground.training.learner import POLICY, Task
     from ground.training.ppo import Recipe
 
     scenario, published = request.scenario, request.recipe == "study"
-    training, missions = scenario.training, training_missions(scenario, request.seed)
-    features = study.STATE if published else flight_features(scenario)
-    task = Task(missions, request.seed, features, Costs(missions).reward, randomised=not published)
-    if not (training.model or training.missions):
-        return task
-    if published or request.kind != "ppo" or request.physics == "surrogate":
+    training = scenario.training
+    may_aim = request.kind == "ppo" and not published and _physics(request) == "integrator"
+    if (training.model or training.missions) and not may_aim:
         raise InputError(
             "training.model and training.missions are for PPO's flight recipe on the integrator"
         )
-    if not training.model:
-        return replace(task, features=GENERAL_FEATURES, general=True)
-    path = model_folder(training.model) / POLICY
-    first = metadata_of(data := read_model(path), str(path))
-    check_fit(first, str(path), "policy", list(task.burns))
-    if first.recipe.get("settings", {}).get("hidden") != list(Recipe.hidden):
-        raise InputError(f"{path}: training.model is not a policy of PPO's flight recipe")
-    return replace(task, general=True, first_policy=data)
+    drawn, seed = _drawn_missions(scenario, request.seed), private_seed(request.seed, 0)
+    missions = [with_drawn_costs(each, seed, n) for n, each in enumerate(drawn)] or [scenario]
+    features = study.STATE if published else flight_features(scenario)
+    task = Task(missions, request.seed, features, Costs(missions).reward, randomised=not published)
+    if training.model:
+        path = model_folder(training.model) / POLICY
+        first = metadata_of(data := read_model(path), str(path))
+        check_fit(first, str(path), "policy", list(task.burns))
+        if first.recipe.get("settings", {}).get("hidden") != list(Recipe.hidden):
+            raise InputError(f"{path}: training.model is not a policy of PPO's flight recipe")
+        return replace(task, aims=tuple(first.aims), first_policy=data)
+    if may_aim and (training.missions or is_rough(scenario)):
+        return replace(task, features=RATIOS, aims=AIMS)
+    return task
 
 
 def _train_policy(request: Request, task: "Task", session: Session) -> None:
@@ -167,19 +173,26 @@ def _train_policy(request: Request, task: "Task", session: Session) -> None:
     except (KeyError, ValidationError):
         raise InputError(f"{session.folder / SETTINGS}: its `settings` are damaged") from None
     published = request.recipe == "study"
+    task = replace(task, aims=getattr(recipe, "aims", ()))  # as the folder's own recipe has it
+    if task.aims:
+        reward = partial(Costs(task.missions).reward_in_passes, discount=recipe.discount)
+        task = replace(task, reward=reward)
     if published:
         task = replace(task, reward=study.StudyReward(request.scenario, weights))
-    if (request.physics or ("surrogate" if published else "integrator")) == "surrogate":
+    if _physics(request) == "surrogate":
         surrogate = Model(read_model(session.folder / SURROGATE), "native", SURROGATE)
         task = replace(task, surrogate=surrogate.network)
     algorithm.train(task, recipe, session)
 
 
-def training_missions(scenario: Scenario, seed: int) -> list[Scenario]:
-    """The scenario, or the missions drawn round it. Their seed is one that no run can have."""
+def _physics(request: Request) -> str:
+    return request.physics or ("surrogate" if request.recipe == "study" else "integrator")
+
+
+def _drawn_missions(scenario: Scenario, seed: int) -> list[Scenario]:
+    """Those that `training.missions` asks for. Their seed is one that no run can have."""
     numbers = range(scenario.training.missions)
-    drawn = [drawn_mission(scenario, private_seed(seed, 0), n, MISSION_PASSES) for n in numbers]
-    return drawn or [scenario]
+    return [drawn_mission(scenario, private_seed(seed, 0), n, MISSION_PASSES) for n in numbers]
 
 
 def _options(command: str) -> list[str]:
@@ -188,14 +201,15 @@ def _options(command: str) -> list[str]:
     return [kind, *takewhile(lambda word: word != "--set", options)]
 
 
-def _serves(surrogate: Path, scenario: Scenario) -> bool:
+def _serves(surrogate: Path, scenario: Scenario, as_physics: bool) -> bool:
+    """One of drawn missions serves any guard, but is no world to fly in."""
     if not surrogate.exists():
         return False
     metadata = Model(read_model(surrogate), "native", str(surrogate)).metadata
-    if tuple(metadata.actions_mps) != scenario.flight.actions_mps:
-        return False
     fitted = metadata.recipe.get("scenario", {})
-    if not fitted.keys() >= set(SURROGATE_TABLES):
+    if fitted.get("training", {}).get("missions"):
+        return not as_physics
+    if scenario.training.missions or not fitted.keys() >= set(SURROGATE_TABLES):
         return False
     tables = {table: fitted[table] for table in SURROGATE_TABLES}
     try:

@@ -1,16 +1,19 @@
 """Fit the surrogate to the flight side's own integrator."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from flightsw.errors import InputError
 from ground.models.writing import write_surrogate
-from ground.scenario import Scenario
+from ground.scenario import Scenario, load_scenario
 from ground.scenario.stored import stored
 from ground.training.regression import TanhNetwork, fit
 from ground.training.survey import (
+    FLIGHTS,
     OUTPUTS,
     Survey,
     allowable_survey,
@@ -22,6 +25,9 @@ from ground.training.survey import (
 
 HIDDEN = (32, 32)
 PASSES, HELD_OUT_PASSES, ROUNDS = 12_000, 4_000, 20
+MOST_MISSIONS = 64
+LEAST_USABLE = 0.1  # as a share of the passes
+J2_ALONE = {"gravity.field": "j2", "gravity.sun": False}
 
 # The field of `ab_pass` that each output corrects, and the RMS error that is not worth shrinking.
 # An open-loop campaign multiplies an error of periapsis by about a million, hence the millimetres.
@@ -72,11 +78,24 @@ def _spread(values: NDArray[np.floating]) -> tuple[torch.Tensor, torch.Tensor]:
     return mean, torch.where(scale > 0, scale, 1)
 
 
-def train_surrogate(scenario: Scenario, seed: int, path: Path, command: str = "") -> None:
-    """Write the surrogate to `path`, with its errors on held-out passes in its recipe."""
+def train_surrogate(
+    scenario: Scenario, seed: int, path: Path, command: str = "", drawn: Sequence[Scenario] = ()
+) -> None:
+    """Write the surrogate to `path`, with its errors on held-out passes in its recipe.
+
+    One for `drawn` missions knows drag and J2 alone, since the rest of gravity is each planet's."""
     torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
-    survey = survey_of(scenario, PASSES, seed)
-    inputs, outputs = survey.encode(), ideal_outputs(survey)
+    missions = [load_scenario(each, J2_ALONE) for each in drawn[:MOST_MISSIONS]] or [scenario]
+    flights = max(FLIGHTS // len(missions), 1)
+    surveys = [survey_of(each, PASSES // len(missions), seed, flights) for each in missions]
+    inputs = np.concatenate([survey.encode() for survey in surveys])
+    if len(inputs) < LEAST_USABLE * PASSES:
+        raise InputError(
+            f"{scenario.name}: under the corridor law {len(inputs) / PASSES:.0%} of the passes "
+            "are in the air and near the limits; expected a [start] and [vehicle] that can "
+            "aerobrake"
+        )
+    outputs = np.concatenate([ideal_outputs(survey) for survey in surveys])
     (mean, scale), (output_mean, output_scale) = _spread(inputs), _spread(outputs)
     generator = torch.Generator().manual_seed(seed)
     network = TanhNetwork((len(mean), *HIDDEN, len(OUTPUTS)), generator)
@@ -89,12 +108,20 @@ def train_surrogate(scenario: Scenario, seed: int, path: Path, command: str = ""
         generator,
     )
 
-    held_out = allowable_survey(scenario, HELD_OUT_PASSES, seed + 1)
-    check_inputs = held_out.encode()
-    expected = (
-        network((torch.tensor(check_inputs) - mean) / scale) * output_scale + output_mean
-    ).numpy()
-    errors = surrogate_errors(held_out.propagate(), held_out.decode(expected))
+    # An input that never varied has weights that nothing has set.
+    network.layers(network.weights)[0][:, :-1] *= torch.tensor(np.ptp(inputs, axis=0) > 0)
+
+    def predicted(rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        found = network((torch.tensor(rows) - mean) / scale) * output_scale + output_mean
+        return found.numpy()
+
+    count = HELD_OUT_PASSES // len(missions)
+    held_out = [allowable_survey(each, count, seed + 1, flights) for each in missions]
+    check_inputs = np.concatenate([survey.encode() for survey in held_out])
+    errors = surrogate_errors(
+        np.concatenate([survey.propagate() for survey in held_out]),
+        np.concatenate([survey.decode(predicted(survey.encode())) for survey in held_out]),
+    )
     write_surrogate(
         path,
         [
@@ -116,5 +143,5 @@ def train_surrogate(scenario: Scenario, seed: int, path: Path, command: str = ""
             "held_out_errors": errors,
         },
         check_inputs,
-        expected,
+        predicted(check_inputs),
     )

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, names, pointer
-from flightsw.errors import InputError
 from ground.scenario import Scenario
 from ground.sim.fleet import Fleet
 from ground.training.session import private_seed
@@ -17,7 +16,6 @@ ELEMENTS = dtype_of("ab_orbit").names or ()
 FLIGHTS = 64
 HOTTEST = 1.5  # times the allowable heat rate: the guard must see that such a pass is too hot
 LEAST_DRAG_MPS = 1e-3  # with less, the logarithm of the drop is the integrator's noise
-LEAST_USABLE = 0.1  # as a share of the passes
 
 Records = NDArray[Any]
 
@@ -66,7 +64,7 @@ class Survey:
         inputs = np.zeros((len(self.orbits), lib.AB_SURROGATE_INPUTS), np.float32)
         for row, arguments in enumerate(self._rows()):
             row_inputs = pointer("float", inputs[row])
-            lib.ab_surrogate_encode(*arguments, self.times_s[row], [0.0], 1, row_inputs)
+            lib.ab_surrogate_encode(*arguments, self.times_s[row], row_inputs)
         return inputs
 
     def decode(self, outputs: NDArray[np.float32]) -> Records:
@@ -79,12 +77,12 @@ class Survey:
         return passes
 
 
-def _flown(scenario: Scenario, count: int, seed: int) -> Survey:
+def _flown(scenario: Scenario, count: int, seed: int, flights: int) -> Survey:
     """The believed states of training cases under the corridor law, each case flown to its end."""
-    fleet = Fleet(scenario, FLIGHTS, private_seed(seed, 0), (), randomised=True, guard=True)
+    fleet = Fleet(scenario, flights, private_seed(seed, 0), (), randomised=True, guard=True)
     flight, first_cases = fleet.members["flight"], fleet.members["number"].copy()
     states: list[tuple[Records, ...]] = []
-    while len(states) * FLIGHTS < count or (fleet.members["number"] == first_cases).any():
+    while len(states) * flights < count or (fleet.members["number"] == first_cases).any():
         states.append(
             (flight["orbit"].copy(), flight["prediction"]["drag"].copy(), flight["time_s"].copy())
         )
@@ -114,10 +112,10 @@ def _scatter(survey: Survey, actions_mps: tuple[float, ...], random: np.random.G
         orbit[0] = lib.ab_burn(planet, orbit, burn_mps)
 
 
-def survey_of(scenario: Scenario, count: int, seed: int) -> Survey:
+def survey_of(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS) -> Survey:
     """About `count` passes; those that no flight would survive are left out."""
     random = np.random.default_rng(seed)
-    flown = _flown(scenario, count, seed)
+    flown = _flown(scenario, count, seed, flights)
     survey = flown.where(random.choice(len(flown.orbits), count, replace=False))
     _scatter(survey, scenario.flight.actions_mps, random)
     passes = survey.propagate()
@@ -128,17 +126,12 @@ def survey_of(scenario: Scenario, count: int, seed: int) -> Survey:
         & (passes["periapsis_altitude_km"] < limits.highest_altitude_km + 10)
         & (passes["drag_delta_v_mps"] > LEAST_DRAG_MPS)
     )
-    if usable.mean() < LEAST_USABLE:
-        raise InputError(
-            f"{scenario.name}: under the corridor law {usable.mean():.0%} of the passes are in the "
-            "air and near the limits; expected a [start] and [vehicle] that can aerobrake"
-        )
     return survey.where(usable)
 
 
-def allowable_survey(scenario: Scenario, count: int, seed: int) -> Survey:
+def allowable_survey(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS) -> Survey:
     """The passes of a survey that are inside the allowable heat rate."""
-    survey = survey_of(scenario, count, seed)
+    survey = survey_of(scenario, count, seed, flights)
     return survey.where(
         survey.propagate()["peak_heat_rate_w_cm2"] <= scenario.limits.heat_rate_w_cm2
     )

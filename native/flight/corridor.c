@@ -1,11 +1,11 @@
 /* The corridor law: if the predicted pass leaves a band round a set point, burn back to it.
+ * It leans toward what the passes after that one will need.
  *
  * In the end-game each drop is held to a base and a share of the distance left, so that the last
  * one's scatter stays inside the tolerance. Where the air is steady enough to plan on, the set
  * point becomes the heat rate that arrives in a whole number of passes. */
 #include "flight/parts.h"
 
-static const double UNSAFE_MPS = 100;
 static const double MOST_PLANNED_PASSES = 6;
 static const double MOST_PLANNED_SCATTER = 0.1; /* of where they end, in passes */
 
@@ -34,22 +34,27 @@ double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_sta
     return left_km / passes / km_per_heat;
 }
 
-/* The nearer an action is to the burn that the law wants, the higher it scores; but any that
- * would pass the heat limit scores below all that would not. */
+/* ln(the heat rate of the passes after the next / the next's), the nearer ones counting for more.
+ */
+static double lean(const ab_flight_config *config, const ab_flight_state *state) {
+    double sum = 0, weights = 0, weight = 1;
+    for (int32_t pass = 0; pass < config->lookahead_passes; pass++) {
+        sum += weight * (double)state->ahead.log_ratios[pass];
+        weights += weight;
+        weight *= config->corridor.ahead_fade;
+    }
+    return config->corridor.ahead_weight * sum / fmax(weights, 1);
+}
+
 void ab_corridor_scores(const ab_flight_config *config, const ab_flight_state *state,
                         float *scores) {
     const ab_corridor_config *law = &config->corridor;
+    const double heat = state->prediction.pass.peak_heat_rate_w_cm2;
     bool end_game;
-    const double aim = ab_corridor_aim_w_cm2(config, state, &end_game);
-    const double offset = log(state->prediction.pass.peak_heat_rate_w_cm2 / aim);
+    const double set_point = ab_corridor_aim_w_cm2(config, state, &end_game);
+    const double aim = end_game ? set_point : set_point * exp(-lean(config, state));
+    const double offset = log(heat / aim);
     const bool in_band = offset <= (end_game ? law->end_upper_band : law->upper_band) &&
                          -offset <= (end_game ? law->end_lower_band : law->lower_band);
-    const double wanted_mps = in_band ? 0 : ab_burn_for_heat_mps(&state->prediction, aim);
-    const double least_mps =
-        ab_burn_for_heat_mps(&state->prediction, state->prediction.heat_limit_w_cm2);
-    for (int32_t action = 0; action < config->action_count; action++) {
-        const double burn_mps = config->actions_mps[action];
-        const double unsafe = burn_mps < least_mps ? UNSAFE_MPS * (1 + least_mps - burn_mps) : 0;
-        scores[action] = (float)(-fabs(burn_mps - wanted_mps) - unsafe);
-    }
+    ab_score_aim(config, state, in_band ? heat : aim, scores);
 }

@@ -38,6 +38,34 @@ static void fill_progress(const ab_flight_state *state, float *features) {
     features[AB_FEATURE_PASSES_LEFT_COS] = (float)(fade * cos(AB_TURN_RAD * passes_left));
 }
 
+static void fill_ahead(const ab_flight_config *config, ab_flight_state *state, float *features) {
+    const int32_t passes = state->ahead.horizon;
+    ab_look_ahead(config, state, &state->prediction, config->lookahead_passes);
+    for (int32_t pass = 0; pass < AB_LOOKAHEAD; pass++) {
+        const float ahead = pass < config->lookahead_passes ? state->ahead.log_ratios[pass] : 0;
+        features[AB_FEATURE_AHEAD_1 + pass] = (float)ab_clamp((double)ahead, -5, 5);
+    }
+    features[AB_FEATURE_LOG_PASSES_TO_BURN] = log_ratio(passes, 1);
+    features[AB_FEATURE_AHEAD_WORST] = (float)fmin(ab_worst_ahead(state, passes), 5);
+    features[AB_FEATURE_AHEAD_MEAN] = log_ratio(ab_sum_ahead(state, passes), passes);
+}
+
+static void fill_prices(const ab_flight_config *config, const ab_flight_state *state,
+                        float *features) {
+    const ab_prices *prices = &config->prices;
+    const ab_prediction *prediction = &state->prediction;
+    const double pass = fmax(prices->day * prediction->pass.duration_s / AB_DAY_S, 1e-12);
+    const double mps_a_height = prediction->scale_height_km / prediction->km_per_mps;
+    const double tolerance_km = state->briefing.tolerance_km;
+    features[AB_FEATURE_LOG_LEAST_BURN] =
+        log_ratio(config->actions_mps[ab_no_burn(config) + 1], mps_a_height);
+    features[AB_FEATURE_LOG_TRIM_PRICE] = log_ratio(prices->delta_v_mps * mps_a_height, pass);
+    features[AB_FEATURE_LOG_BURN_PRICE] = log_ratio(prices->burn, pass);
+    features[AB_FEATURE_LOG_HOT_PRICE] = log_ratio(prices->hot_pass, pass);
+    features[AB_FEATURE_LOG_ERROR_PRICE] = log_ratio(prices->error_km * tolerance_km / 10, pass);
+    features[AB_FEATURE_LOG_FAILURE_PRICE] = log_ratio(prices->failure / 100, pass);
+}
+
 void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     const ab_orbit *orbit = &state->orbit;
     const ab_prediction *prediction = &state->prediction;
@@ -53,9 +81,6 @@ void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     features[AB_FEATURE_LOG_PERIOD] = log_ratio(prediction->pass.duration_s, 3600);
     features[AB_FEATURE_BURN_EFFECT] =
         (float)(prediction->km_per_mps / prediction->scale_height_km);
-    features[AB_FEATURE_LOG_BURN_EFFECT] =
-        log_ratio(prediction->km_per_mps, prediction->scale_height_km);
-    features[AB_FEATURE_LOG_PASSES_TO_BURN] = log_ratio(ab_passes_to_burn(config, state), 1);
     features[AB_FEATURE_HEAT_RATE_W_CM2] = (float)heat;
     features[AB_FEATURE_LOG_HEAT_RATIO] = log_ratio(heat, prediction->corridor_top_w_cm2);
     features[AB_FEATURE_LOG_HEAT_MARGIN] = log_ratio(heat, prediction->heat_limit_w_cm2);
@@ -64,12 +89,14 @@ void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
         (float)log(prediction->density_scale * prediction->drag.area_over_mass_m2_kg);
     features[AB_FEATURE_DENSITY_SIGMA] = (float)prediction->density_sigma;
     features[AB_FEATURE_DENSITY_TREND] = (float)ab_estimator_trend(&state->estimator);
+    features[AB_FEATURE_LOG_RISK_MARGIN] = log_ratio(heat, prediction->risk_limit_w_cm2);
+    features[AB_FEATURE_LOG_STEADY_MARGIN] = log_ratio(heat, prediction->steady_limit_w_cm2);
+    features[AB_FEATURE_LOG_FLOOR_MARGIN] = log_ratio(
+        heat, fmax(ab_heat_floor_w_cm2(state),
+                   ab_heat_at_altitude_w_cm2(prediction, ab_highest_km(config, state, 1))));
     fill_progress(state, features);
-
-    double ahead[AB_LOOKAHEAD] = {0};
-    ab_look_ahead(config, state, prediction, config->lookahead_passes, ahead);
-    for (int pass = 0; pass < AB_LOOKAHEAD; pass++)
-        features[AB_FEATURE_AHEAD_1 + pass] = (float)ab_clamp(ahead[pass], -5, 5);
+    fill_ahead(config, state, features);
+    fill_prices(config, state, features);
 }
 
 bool ab_inside_envelope(const ab_flight_config *config, const ab_flight_state *state) {

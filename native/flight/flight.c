@@ -24,11 +24,12 @@ void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing
 }
 
 void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
-                       const ab_sensors *sensors, float *policy_inputs, float *surrogate_inputs) {
+                       const ab_sensors *sensors, float *policy_inputs) {
     const bool first = !state->has_prediction;
     state->events = state->events_to_report;
     state->events_to_report = 0;
     state->work_left = config->work_cap;
+    memset(&state->ahead, 0, sizeof state->ahead);
     ab_navigate(config, state, sensors);
     if (ab_capped(state))
         state->navigator.confirmed = 0; /* the last pass was only guessed at */
@@ -45,19 +46,6 @@ void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
     }
     for (int32_t input = 0; input < config->policy_input_count; input++)
         policy_inputs[input] = state->features[config->policy_inputs[input]];
-    if (surrogate_inputs != NULL && state->has_prediction)
-        ab_surrogate_encode(&config->planet, &state->prediction.drag, &state->orbit, state->time_s,
-                            config->actions_mps, config->action_count, surrogate_inputs);
-}
-
-static bool usable(const ab_flight_config *config, const float *scores) {
-    bool any_finite = false;
-    for (int32_t action = 0; action < config->action_count; action++) {
-        if (!(scores[action] < INFINITY))
-            return false;
-        any_finite |= scores[action] > -INFINITY;
-    }
-    return any_finite;
 }
 
 /* Why the corridor law must fly in place of the policy, if it must. */
@@ -71,39 +59,40 @@ static ab_reason fallback_reason(const ab_flight_config *config, ab_flight_state
         return AB_REASON_DISTRUSTED;
     if (!ab_inside_envelope(config, state))
         return AB_REASON_OUTSIDE_ENVELOPE;
-    if (usable(config, scores))
+    if (ab_usable(scores, config->action_count))
         return AB_REASON_NONE;
     ab_judge_policy(state, true);
     return AB_REASON_BAD_SCORES;
 }
 
 static void choose_action(const ab_flight_config *config, ab_flight_state *state,
-                          const float *scores, const float *surrogate_inputs,
-                          const float *surrogate_outputs, ab_decision *decision) {
+                          const float *scores, ab_decision *decision) {
     float law_scores[AB_MAX_ACTIONS];
     decision->reason = (int32_t)fallback_reason(config, state, scores);
     const bool by_law = scores == NULL || decision->reason != AB_REASON_NONE;
+    if (by_law)
+        state->ahead.followed = 0; /* the fallback rests on nothing learned */
+    ab_follow_by_theory(config, state);
     if (by_law) {
         ab_corridor_scores(config, state, law_scores);
         scores = law_scores;
-        surrogate_outputs = NULL; /* the fallback rests on nothing learned */
     }
     decision->source = by_law ? AB_SOURCE_CORRIDOR : AB_SOURCE_POLICY;
-    const int32_t proposed = ab_best_action(config, scores, NULL);
+    const int32_t proposed = ab_best(scores, config->action_count, NULL);
     decision->delta_v_mps = decision->proposed_delta_v_mps = config->actions_mps[proposed];
     if (!config->guard)
         return;
 
-    ab_screening screening;
-    ab_screen(config, state, surrogate_inputs, surrogate_outputs, &screening);
-    const int32_t flown = ab_best_action(config, scores, &screening);
+    ab_reason objections[AB_MAX_ACTIONS];
+    ab_screen(config, state, objections);
+    const int32_t flown = ab_best(scores, config->action_count, objections);
     decision->delta_v_mps = config->actions_mps[flown];
-    const ab_reason objection = screening.objection[proposed];
     if (flown != proposed && decision->reason == AB_REASON_NONE) {
         decision->source = AB_SOURCE_GUARD;
-        decision->reason = (int32_t)objection;
+        decision->reason = (int32_t)objections[proposed];
     }
-    const double excess = screening.heat_rate_w_cm2[proposed] / state->prediction.heat_limit_w_cm2;
+    const double excess =
+        ab_worst_heat_w_cm2(config, state, proposed) / state->prediction.heat_limit_w_cm2;
     if (!by_law)
         ab_judge_policy(state, flown != proposed &&
                                    (excess > FORGIVEN_EXCESS || excess < AB_SHALLOWEST_SHARE));
@@ -111,18 +100,17 @@ static void choose_action(const ab_flight_config *config, ab_flight_state *state
 
 /* Safe mode wins over an inhibit, which holds every other burn. */
 static void propose_burn(const ab_flight_config *config, ab_flight_state *state,
-                         const float *scores, const float *surrogate_inputs,
-                         const float *surrogate_outputs, ab_decision *decision) {
+                         const float *scores, ab_decision *decision) {
     decision->reason = (int32_t)ab_choose_mode(config, state);
     if (state->inhibited && state->mode != AB_MODE_SAFE) {
         decision->reason = AB_REASON_INHIBITED;
         return;
     }
     if (ab_braking(state)) {
-        if (ab_may_trim(config, state))
-            choose_action(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
+        if (ab_has_choice(config, state))
+            choose_action(config, state, scores, decision);
         else
-            decision->reason = AB_REASON_BURN_SPACING;
+            decision->reason = state->on_pace ? AB_REASON_EARLY : AB_REASON_BURN_SPACING;
         if (!ab_should_exit(state, decision->delta_v_mps))
             return;
         decision->source = AB_SOURCE_SEQUENCER;
@@ -160,7 +148,6 @@ static void report(const ab_flight_config *config, const ab_flight_state *state,
 }
 
 void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
-                      const float *surrogate_inputs, const float *surrogate_outputs,
                       ab_decision *decision) {
     *decision = (ab_decision){.source = AB_SOURCE_SEQUENCER, .mode = state->mode};
     if (state->has_prediction) {
@@ -170,7 +157,7 @@ void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, co
             state->mode = AB_MODE_SAFE;
             decision->reason = AB_REASON_AWAITING_EARTH;
         } else {
-            propose_burn(config, state, scores, surrogate_inputs, surrogate_outputs, decision);
+            propose_burn(config, state, scores, decision);
             ab_check_burn(config, state, decision);
             ab_climb_if_capped(config, state, decision);
         }

@@ -1,9 +1,10 @@
 /* The decision made at each apoapsis.
  *
  *     ab_flight_start      once
- *     ab_flight_observe    sensors in; the networks' inputs out
- *                          (the caller runs the policy and the surrogate)
- *     ab_flight_decide     the networks' outputs in; the burn and its telemetry out
+ *     ab_flight_observe    sensors in; the policy's inputs out
+ *     ab_flight_follow     again and again, with a run of the surrogate between
+ *     ab_flight_score      the policy's outputs in; a score for each burn out
+ *     ab_flight_decide     those scores in; the burn and its telemetry out
  *
  * All that changes is in `ab_flight_state`, which holds no pointers. memory.h guards it. */
 #ifndef AB_FLIGHT_H
@@ -14,10 +15,11 @@
 
 #define AB_MAX_ACTIONS 21
 #define AB_LOOKAHEAD 6
+#define AB_MOST_PASSES_AHEAD 32
 #define AB_WAVES 3
 #define AB_DENSITY_STATES 10
 #define AB_ROUGHNESSES 24
-#define AB_ORBIT_STATES 5
+#define AB_ORBIT_STATES 6
 #define AB_RECORD_SAMPLES 4096 /* seconds in the longest record of a pass */
 #define AB_BURN_WINDOW_S 10    /* for which the accelerometer is read over a burn */
 #define AB_SMOOTHING_S 39      /* a shorter spike does not heat a panel */
@@ -53,8 +55,18 @@ typedef enum {
     AB_FEATURE_AHEAD_4,          /* 1: ln(heat rate 4 passes after the next / the next's) */
     AB_FEATURE_AHEAD_5,          /* 1: ln(heat rate 5 passes after the next / the next's) */
     AB_FEATURE_AHEAD_6,          /* 1: ln(heat rate 6 passes after the next / the next's) */
-    AB_FEATURE_LOG_BURN_EFFECT,  /* 1: ln(burn_effect in s/m) */
     AB_FEATURE_LOG_PASSES_TO_BURN, /* 1: ln(passes that a burn made now must do for) */
+    AB_FEATURE_AHEAD_WORST,        /* 1: ln(the highest heat rate of those passes / the next's) */
+    AB_FEATURE_AHEAD_MEAN,         /* 1: ln(their mean heat rate / the next's) */
+    AB_FEATURE_LOG_RISK_MARGIN,    /* 1: ln(heat rate / the most that the accepted risk allows) */
+    AB_FEATURE_LOG_STEADY_MARGIN,  /* 1: ln(heat rate / the guard's limit, were the target far) */
+    AB_FEATURE_LOG_FLOOR_MARGIN,   /* 1: ln(heat rate / the least that the guard passes) */
+    AB_FEATURE_LOG_LEAST_BURN, /* 1: ln(scale heights of periapsis for the least raising burn) */
+    AB_FEATURE_LOG_TRIM_PRICE, /* 1: ln(cost of the trim for one scale height / of a pass's time) */
+    AB_FEATURE_LOG_BURN_PRICE, /* 1: ln(cost of a burn / of a pass's time) */
+    AB_FEATURE_LOG_HOT_PRICE,  /* 1: ln(cost of a hot pass / of a pass's time) */
+    AB_FEATURE_LOG_ERROR_PRICE,   /* 1: ln(cost of missing by 0.1 tolerances / of a pass's time) */
+    AB_FEATURE_LOG_FAILURE_PRICE, /* 1: ln(cost of a 1% chance of failure / of a pass's time) */
     AB_FEATURES
 } ab_feature;
 
@@ -165,7 +177,14 @@ typedef struct {
     double limit_share;            /* the set point is at most this share of the guard's limit */
     double final_drop, approach;   /* end-game drop: tolerances, plus a share of the distance */
     double end_upper_band, end_lower_band;
+    double ahead_weight,
+        ahead_fade; /* of the passes after the next, and of each against the last */
 } ab_corridor_config;
+
+/* What each thing costs the mission, in any one unit. Only a policy reads them. */
+typedef struct {
+    double day, delta_v_mps, burn, hot_pass, error_km, failure;
+} ab_prices;
 
 typedef enum { AB_FINISH_SOONEST, AB_FINISH_AT_TIME, AB_FINISH_AT_LOCAL_TIME } ab_finish;
 
@@ -175,6 +194,7 @@ typedef struct {
     ab_limits limits;
     ab_estimator_config estimator;
     ab_corridor_config corridor;
+    ab_prices prices;
     double actions_mps[AB_MAX_ACTIONS]; /* ascending, with 0 among them */
     int32_t action_count;
     int32_t guard; /* 0: no screening, no check and no fallback; the policy flies as it likes */
@@ -184,13 +204,19 @@ typedef struct {
     double fix_interval_s; /* with `fix_interval_passes`, when a fix is due; 0 is never */
     double exit_altitude_km, safe_altitude_km;
     double max_burn_mps, max_capture_mps; /* of the trim engines, and of the main engine */
-    double finish_time_s, finish_local_time_h;
+    double finish_time_s, finish_local_time_h, finish_tolerance; /* the last in s, or in h */
     int32_t finish;          /* an ab_finish: which of those two to keep */
     double capture_period_s; /* 0: the flight starts in the main phase */
     int32_t blind_passes, fix_interval_passes, lookahead_passes;
-    int32_t work_cap; /* on the integrator in one decision, in the units of orbit.h */
+    int32_t most_followed; /* passes that a burn is ever chosen for */
+    int32_t work_cap;      /* on the integrator in one decision, in the units of orbit.h */
     int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
     int32_t policy_input_count;
+    /* With no aims, a policy scores the burns themselves. Otherwise it scores no burn, and then
+     * each aim: how many scale heights the worst pass before the next burn is to be above the
+     * limit. */
+    float policy_aims[AB_MAX_ACTIONS];
+    int32_t policy_aim_count;
     float envelope_low[AB_FEATURES], envelope_high[AB_FEATURES]; /* unchecked where equal */
     const ab_network *surrogate; /* only for training on the surrogate; NULL in flight */
 } ab_flight_config;
@@ -317,15 +343,30 @@ typedef struct {
     double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
     double allowable_w_cm2;          /* the heat rate at which the first fatal limit is met */
     double load_variance;            /* of ln(its load on that limit), but for the white noise */
+    double even_risk;                /* this pass's share of the chance that is left */
+    double risk_limit_w_cm2;         /* for a pass that a burn can be chosen for */
+    double steady_limit_w_cm2;       /* by that and every other limit but the target */
     double heat_limit_w_cm2;
     int32_t limit_reason; /* the ab_reason behind that limit */
 } ab_prediction;
+
+/* The passes after the coming one. */
+typedef struct {
+    float log_ratios[AB_MOST_PASSES_AHEAD]; /* of heat rate to the coming pass's, with no burn */
+    /* The course of each burn, over the passes that it must do for. */
+    float drop_km[AB_MAX_ACTIONS], fall_km[AB_MAX_ACTIONS]; /* of apoapsis and periapsis, by drag */
+    float first_heat_w_cm2[AB_MAX_ACTIONS], first_drop_km[AB_MAX_ACTIONS]; /* by the surrogate */
+    float rise[AB_MAX_ACTIONS]; /* ln(the worst pass's heat rate, with a margin / the first's) */
+    int32_t known;              /* of the ratios */
+    int32_t horizon, followed; /* passes that a burn must do for, and that the courses have begun */
+} ab_ahead;
 
 typedef struct {
     ab_briefing briefing; /* mass and propellant are kept up to date */
     ab_estimator estimator;
     ab_prediction prediction; /* with no burn */
     ab_prediction flown;      /* with the burn that was commanded */
+    ab_ahead ahead;
     ab_navigator navigator;
     ab_calibration calibration;
     ab_felt felt;         /* of the last burn and pass */
@@ -336,7 +377,7 @@ typedef struct {
     double pass_risk, risk_spent; /* the chance of a loss: in the coming pass, and in all before */
     double used_kg, expected_use_kg; /* of propellant: by the gauge, and by the rocket equation */
     float features[AB_FEATURES];
-    int32_t mode, events, has_prediction, end_game;
+    int32_t mode, events, has_prediction, end_game, on_pace;
     int32_t passes_without_drag, passes_since_burn;
     int32_t work_left, events_to_report; /* the second were noticed between decisions */
     int32_t burn_alarms;                 /* at this apoapsis */
@@ -346,15 +387,24 @@ typedef struct {
 void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
                      ab_flight_state *state);
 
-/* Fills `policy_input_count` policy inputs, and `action_count` rows of surrogate inputs unless
- * those are NULL. */
+/* Fills `policy_input_count` inputs. */
 void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
-                       const ab_sensors *sensors, float *policy_inputs, float *surrogate_inputs);
+                       const ab_sensors *sensors, float *policy_inputs);
 
-/* With `scores` NULL the corridor law flies. With `surrogate_outputs` NULL the actions are screened
- * by scaling the integrator's own prediction. */
+/* Follows every burn one pass further, if burns are spaced. While it returns 1, run the surrogate
+ * on `action_count` rows of `inputs` into `outputs`, and call it again. If it is never called,
+ * theory's first guess stands in for the surrogate. */
+int32_t ab_flight_follow(const ab_flight_config *config, ab_flight_state *state, float *inputs,
+                         const float *outputs);
+
+int32_t ab_policy_outputs(const ab_flight_config *config);
+
+/* From that many `outputs`, fills `action_count` scores. */
+void ab_flight_score(const ab_flight_config *config, ab_flight_state *state, const float *outputs,
+                     float *scores);
+
+/* With `scores` NULL the corridor law flies. */
 void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
-                      const float *surrogate_inputs, const float *surrogate_outputs,
                       ab_decision *decision);
 
 /* Between decisions. A command that is not accepted changes nothing. */

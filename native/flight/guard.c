@@ -4,91 +4,41 @@
 
 enum { MOST_CHECKS = 4 };
 
-static const double SURROGATE_DOUBT = 1.25; /* past this factor from the integrator: reported */
-static const double SURROGATE_FIT = 1.03;   /* past this with no burn, it was fitted elsewhere */
 static const double FAULT_MEMORY = 0.9, FAULT_PERSISTENCE = 2.5;
 
-static bool is_near(double ratio, double factor) { return ab_within(ratio, 1 / factor, factor); }
-
-/* The surrogate knows only the on-board atmosphere, so the estimate's departure from that is added.
- */
-static void predict_heat(const ab_flight_config *config, ab_flight_state *state,
-                         const float *inputs, const float *outputs, double *heat_rates) {
-    const ab_prediction *prediction = &state->prediction;
-    const double level = prediction->density_scale / prediction->drag.density_scale;
-    const double slope = 1 / config->planet.scale_height_km - 1 / prediction->scale_height_km;
-    double learned[AB_MAX_ACTIONS], unburnt = 1; /* each over the integrator's, scaled */
-    for (int32_t action = 0; action < config->action_count; action++) {
-        const double burn_mps = config->actions_mps[action];
-        const double scaled =
-            prediction->pass.peak_heat_rate_w_cm2 * ab_drag_ratio(prediction, burn_mps);
-        heat_rates[action] = scaled;
-        if (outputs == NULL)
-            continue;
-        const ab_orbit orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
-        ab_pass pass;
-        ab_surrogate_decode(&config->planet, &prediction->drag, &orbit,
-                            inputs + action * AB_SURROGATE_INPUTS,
-                            outputs + action * AB_SURROGATE_OUTPUTS, &pass);
-        learned[action] = pass.peak_heat_rate_w_cm2 * level *
-                          exp(slope * burn_mps * prediction->km_per_mps) / scaled;
-        unburnt = burn_mps == 0 ? learned[action] : unburnt;
-    }
-    if (!is_near(unburnt, SURROGATE_DOUBT))
-        ab_note(state, AB_EVENT_SURROGATE_DISAGREES);
-    if (outputs == NULL || !is_near(unburnt, SURROGATE_FIT))
-        return;
-    for (int32_t action = 0; action < config->action_count; action++)
-        heat_rates[action] *= ab_clamp(learned[action], 1 / SURROGATE_DOUBT, SURROGATE_DOUBT);
-}
-
 /* The corridor's floor holds until the end-game. It comes down with the limit, in proportion. */
-static double heat_floor_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {
-    const ab_prediction *prediction = &state->prediction;
-    const double limit = prediction->heat_limit_w_cm2, top = state->briefing.corridor_top_w_cm2;
-    const bool end_game = state->mode == AB_MODE_WALK_OUT || ab_in_end_game(state, top);
+double ab_heat_floor_w_cm2(const ab_flight_state *state) {
+    const double top = state->briefing.corridor_top_w_cm2;
+    const bool end_game = state->mode == AB_MODE_WALK_OUT || ab_in_end_game(state, 0, top);
     const double share = end_game ? 0 : state->briefing.corridor_floor_w_cm2 / top;
-    const double highest_km = ab_highest_km(config, state, 1);
-    return fmax(fmax(share, AB_SHALLOWEST_SHARE) * limit,
-                ab_heat_at_altitude_w_cm2(prediction, highest_km));
+    return fmax(share, AB_SHALLOWEST_SHARE) * state->prediction.heat_limit_w_cm2;
 }
 
-/* Some action always passes: the highest burn is never too hot, and a burn is too shallow only if
- * the next deeper one is safe. An action that ends the campaign is never flown, so it passes too.
- */
-void ab_screen(const ab_flight_config *config, ab_flight_state *state,
-               const float *surrogate_inputs, const float *surrogate_outputs,
-               ab_screening *screening) {
+/* What stands against each action. Some action always passes: the highest burn is never too hot,
+ * and a burn is too shallow only if a deeper one is safe. An action that ends the campaign is never
+ * flown, so it passes too. */
+void ab_screen(const ab_flight_config *config, const ab_flight_state *state,
+               ab_reason *objections) {
     const ab_prediction *prediction = &state->prediction;
-    const double floor = heat_floor_w_cm2(config, state),
-                 most_mps = ab_affordable_mps(config, state);
+    const double floor = ab_heat_floor_w_cm2(state), most_mps = ab_affordable_mps(config, state);
+    const double highest_mps =
+        (ab_highest_km(config, state, 1) - prediction->pass.periapsis_altitude_km) /
+        prediction->km_per_mps;
     bool deeper_is_safe = false;
-    predict_heat(config, state, surrogate_inputs, surrogate_outputs, screening->heat_rate_w_cm2);
     for (int32_t action = 0; action < config->action_count; action++) {
-        const double heat = screening->heat_rate_w_cm2[action], burn = config->actions_mps[action];
+        const double heat = ab_worst_heat_w_cm2(config, state, action);
+        const double burn = config->actions_mps[action];
         ab_reason objection = AB_REASON_NONE;
         if (heat > prediction->heat_limit_w_cm2 && action + 1 < config->action_count)
             objection = (ab_reason)prediction->limit_reason;
         else if (-burn > most_mps)
             objection = AB_REASON_PROPELLANT;
-        else if (heat < floor && deeper_is_safe)
+        else if ((heat < floor || burn > highest_mps) && deeper_is_safe)
             objection = AB_REASON_TOO_SHALLOW;
         else
             deeper_is_safe = true;
-        screening->objection[action] = ab_should_exit(state, burn) ? AB_REASON_NONE : objection;
+        objections[action] = ab_should_exit(state, burn) ? AB_REASON_NONE : objection;
     }
-}
-
-/* The highest score among the actions that pass, or among all with `screening` NULL. The first of
- * equal scores wins, and a NaN never beats a number. */
-int32_t ab_best_action(const ab_flight_config *config, const float *scores,
-                       const ab_screening *screening) {
-    int32_t best = -1;
-    for (int32_t action = 0; action < config->action_count; action++)
-        if ((screening == NULL || screening->objection[action] == AB_REASON_NONE) &&
-            (best < 0 || scores[action] > scores[best] || isnan(scores[best])))
-            best = action;
-    return best;
 }
 
 /* The limit, if any, that the pass after the decision's burn is predicted to break. */

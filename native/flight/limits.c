@@ -85,8 +85,8 @@ double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *sta
 /* Days are fewest if risk is spent evenly in time, and at a steady heat rate the apoapsis falls
  * nearly evenly in time. So a pass gets the share of what is left that it takes of the distance.
  * Whatever is flown under the ceiling, the chances never add up to more than was accepted. */
-static double margin_for_risk(const ab_flight_config *config, const ab_flight_state *state,
-                              const ab_prediction *prediction) {
+static void share_the_risk(const ab_flight_config *config, const ab_flight_state *state,
+                           ab_prediction *prediction, double *usual, double *margin) {
     const ab_roughness *roughness = &state->estimator.roughness;
     const double accepted = config->limits.loss_chance, allowable = prediction->allowable_w_cm2;
     const double left = fmax(SPENT_SHARE * accepted - state->risk_spent, LEAST_LEFT * accepted);
@@ -94,31 +94,38 @@ static double margin_for_risk(const ab_flight_config *config, const ab_flight_st
     const double heat = fmin(allowable * exp(-USUAL_SIGMAS * prediction->density_sigma),
                              prediction->heat_limit_w_cm2);
     const double passes = ab_clamp(ab_distance_km(state) / (km_per_heat * heat), 0, 1e6);
-    const double margin = ab_excess_for(config->planet.isa, roughness, prediction->load_variance,
-                                        left * CEILING_SHARES / (passes + LEAST_PASSES_LEFT));
     const double felt =
         log(allowable * km_per_heat / (AB_FELT_DRAG_MPS * prediction->drop_km_per_mps));
-    if (!(margin > felt) && ab_may_trim(config, state))
-        return margin;
+    prediction->even_risk = left / (passes + LEAST_PASSES_LEFT);
+    *usual = *margin = ab_excess_for(config->planet.isa, roughness, prediction->load_variance,
+                                     CEILING_SHARES * prediction->even_risk);
+    if (!(*usual > felt) && ab_may_trim(config, state))
+        return;
     const double least =
         ab_excess_for(config->planet.isa, roughness, prediction->load_variance, left * MOST_SHARE);
-    return fmin(margin, ab_may_trim(config, state) ? fmax(felt, least) : least);
+    *usual = fmin(*usual, fmax(felt, least));
+    *margin = ab_may_trim(config, state) ? *usual : fmin(*usual, least);
 }
 
 static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_state *state,
                               ab_prediction *prediction) {
     const double sigma = prediction->density_sigma;
     find_allowable(config, &state->estimator, prediction);
-    const double margin = config->guard_sigmas >= 0
-                              ? config->guard_sigmas * sqrt(prediction->load_variance +
-                                                            state->estimator.white_variance)
-                              : margin_for_risk(config, state, prediction);
-    const double ceiling =
-        prediction->allowable_w_cm2 * exp(-margin - sigma * SIGMAS_A_FAULT * state->fault_count);
+    double usual =
+        config->guard_sigmas * sqrt(prediction->load_variance + state->estimator.white_variance);
+    double margin = usual;
+    prediction->even_risk = 1;
+    if (config->guard_sigmas < 0)
+        share_the_risk(config, state, prediction, &usual, &margin);
+    const double distrust = sigma * SIGMAS_A_FAULT * state->fault_count;
+    const double ceiling = prediction->allowable_w_cm2 * exp(-margin - distrust);
+    prediction->risk_limit_w_cm2 = ceiling * exp(margin - usual);
     ab_tighten(prediction, ceiling, AB_REASON_TOO_HOT);
     if (prediction->allowable_w_cm2 < config->limits.heat_rate_w_cm2 * 0.999)
         prediction->corridor_top_w_cm2 =
             fmin(prediction->corridor_top_w_cm2, ceiling * exp(CORRIDOR_SIGMAS * sigma));
+    prediction->steady_limit_w_cm2 =
+        fmin(prediction->heat_limit_w_cm2, prediction->risk_limit_w_cm2);
 }
 
 /* The largest drop that keeps the lifetime rule over `passes` like the coming one. As the orbit
@@ -145,10 +152,8 @@ static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state
     if (heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes) >
         prediction->heat_limit_w_cm2)
         return;
-    double log_ratios[AB_MOST_PASSES_AHEAD], weight = 1;
-    ab_look_ahead(config, state, prediction, passes - 1, log_ratios);
-    for (int32_t pass = 0; pass < passes - 1; pass++) /* at most AB_MOST_PASSES_AHEAD */
-        weight += exp(log_ratios[pass]);
+    ab_look_ahead(config, state, prediction, passes - 1);
+    const double weight = ab_sum_ahead(state, passes);
     ab_tighten(prediction, heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, weight),
                AB_REASON_LIFETIME);
 }
@@ -176,6 +181,8 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
     ab_tighten(prediction, ab_heat_at_altitude_w_cm2(prediction, lowest_km), AB_REASON_TOO_LOW);
     if (config->limits.lifetime_s > 0)
         keep_lifetime(config, state, prediction);
+    prediction->steady_limit_w_cm2 =
+        fmin(prediction->heat_limit_w_cm2, prediction->risk_limit_w_cm2);
     const double drop_sigma = sqrt(sigma * sigma + state->estimator.shape.variance);
     ab_tighten(prediction,
                pass->peak_heat_rate_w_cm2 * exp(-OVERSHOOT_SIGMAS * drop_sigma) *

@@ -16,7 +16,7 @@ uint32_t ab_model_interface(const ab_flight_config *config) {
         ab_add_words(AB_FIRST_SUM, config->policy_inputs, WORDS(config->policy_input_count));
     for (int32_t action = 0; action < config->action_count; action++)
         sum = add_float(sum, (float)config->actions_mps[action]);
-    return sum;
+    return ab_add_words(sum, config->policy_aims, WORDS(config->policy_aim_count));
 }
 
 static uint32_t add_layer(uint32_t sum, const ab_layer *layer) {
@@ -144,7 +144,7 @@ const char *ab_model_read(const ab_flight_config *config, float *words, size_t c
     ab_networks read;
     memset(&read, 0, sizeof read);
     const char *fault =
-        read_network(&from, config->policy_input_count, config->action_count, &read.policy);
+        read_network(&from, config->policy_input_count, ab_policy_outputs(config), &read.policy);
     if (fault == NULL)
         fault = read_network(&from, AB_SURROGATE_INPUTS, AB_SURROGATE_OUTPUTS, &read.surrogate);
     if (fault != NULL)
@@ -156,18 +156,25 @@ const char *ab_model_read(const ab_flight_config *config, float *words, size_t c
     return NULL;
 }
 
+/* Apart, so that its buffers and the integrator's are never on the stack together. */
+AB_OUTLINED void follow(const ab_flight_config *config, ab_flight_state *state,
+                        const ab_network *surrogate) {
+    float inputs[AB_MAX_ACTIONS * AB_SURROGATE_INPUTS];
+    float outputs[AB_MAX_ACTIONS * AB_SURROGATE_OUTPUTS];
+    /* cppcheck-suppress uninitvar ; the first call reads no outputs */
+    while (ab_flight_follow(config, state, inputs, outputs)) /* at most config->most_followed */
+        ab_network_run(surrogate, inputs, config->action_count, outputs);
+}
+
 void ab_model_decide(const ab_flight_config *config, ab_flight_state *state,
                      const ab_networks *networks, const ab_sensors *sensors,
                      ab_decision *decision) {
-    float features[AB_FEATURES], scores[AB_MAX_ACTIONS];
-    float burns[AB_MAX_ACTIONS * AB_SURROGATE_INPUTS],
-        passes[AB_MAX_ACTIONS * AB_SURROGATE_OUTPUTS];
-    const bool screens = networks != NULL && config->guard;
-    ab_flight_observe(config, state, sensors, features, screens ? burns : NULL);
-    if (networks != NULL)
-        ab_network_run(&networks->policy, features, 1, scores);
-    if (screens && state->has_prediction)
-        ab_network_run(&networks->surrogate, burns, config->action_count, passes);
-    ab_flight_decide(config, state, networks != NULL ? scores : NULL, burns,
-                     screens ? passes : NULL, decision);
+    float features[AB_FEATURES], outputs[AB_MAX_ACTIONS], scores[AB_MAX_ACTIONS];
+    ab_flight_observe(config, state, sensors, features);
+    if (networks != NULL) {
+        follow(config, state, &networks->surrogate);
+        ab_network_run(&networks->policy, features, 1, outputs);
+        ab_flight_score(config, state, outputs, scores);
+    }
+    ab_flight_decide(config, state, networks != NULL ? scores : NULL, decision);
 }

@@ -16,7 +16,8 @@ typedef struct {
     uint32_t checksum;     /* of that, the networks' structure and their weights */
 } ab_model;
 
-/* A checksum of what a model and a configuration must agree on: the inputs and the burns. */
+/* A checksum of what a model and a configuration must agree on: the inputs, the aims and the
+ * burns. */
 uint32_t ab_model_interface(const ab_flight_config *config);
 
 /* Of copy 0, which must have passed `ab_network_fault`. */

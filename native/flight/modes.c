@@ -5,6 +5,7 @@ static const double EXIT_SHARE = 0.9;  /* of the tolerance, however well the orb
 static const double WALK_IN_STEP = 4;  /* the most that a step may multiply the heat rate by */
 static const double WALK_IN_END = 0.6; /* of the set point */
 static const double AIM_SHARE = 0.9;   /* of the heat limit: the most that a sized burn aims at */
+static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* of the heat limit */
 static const double ALTITUDE_SLACK_KM = 10;
 static const double WAITING_DRIFT_KM =
     60; /* what flattening and J3 take off periapsis as it turns */
@@ -131,7 +132,13 @@ static double walk_in_burn_mps(const ab_flight_config *config, const ab_flight_s
     const double last = state->felt.peak_mps2 / fmax(pass->peak_deceleration_mps2, 1e-30);
     const double step = WALK_IN_STEP * fmax(last / 2, 1) * pass->peak_heat_rate_w_cm2;
     const double least = ab_heat_at_altitude_w_cm2(prediction, top_km);
-    return ab_burn_for_heat_mps(prediction, fmin(fmax(step, least), ab_aim_w_cm2(config, state)));
+    const double aim = ab_aim_w_cm2(config, state), limit = prediction->heat_limit_w_cm2;
+    /* The limits leave no room under the highest altitude, so it brakes from above that. */
+    if (aim < ab_heat_at_altitude_w_cm2(prediction, ab_highest_km(config, state, 1)))
+        return ab_within(pass->peak_heat_rate_w_cm2, HOVERING_FLOOR * limit, limit)
+                   ? 0
+                   : ab_burn_for_heat_mps(prediction, fmin(step, HOVERING_SHARE * limit));
+    return ab_burn_for_heat_mps(prediction, fmin(fmax(step, least), aim));
 }
 
 /* Before it loses the time altogether, and can burn no more, it climbs to where it can wait. */

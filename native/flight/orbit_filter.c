@@ -9,6 +9,8 @@
  *     PERIAPSIS  its radius, in km
  *     LEAD       of the centroid over periapsis, in widths: air that thickens along the track
  *     GAIN       of the measured drag, as a share: scale factor and attitude thrusters
+ *     DRIFT      of periapsis at each pass, in sigmas: the unknown field of a planet that turns
+ * slowly
  *
  * The first three are moved into the believed orbit as they are found. */
 #include "flight/kalman.h"
@@ -16,13 +18,18 @@
 
 #include "orbit/elements.h"
 
-enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, STATES };
+enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, DRIFT, STATES };
 
 enum { AGREEING_FIXES = 3, OUTLIERS_RUNNING = 3 }; /* that are believed over the filter */
 
 /* What a field of degree 4 misses of periapsis in a pass: on a round orbit, which is low all the
  * way, and on any. Against GMM-3 to degree 80 it is 0.03 to 0.12 km on Odyssey's orbits. */
 static const double GRAVITY_PERIAPSIS_KM = 0.25, LEAST_GRAVITY_PERIAPSIS_KM = 0.06;
+
+/* Where the ground under periapsis stays the same, so does the field's pull. That moves periapsis
+ * by these many times `gravity_per_km` times its radius squared: as drawn fields do at Venus. */
+static const double ROUND_DRIFT = 3.2, LEAST_DRIFT = 0.8, DRIFT_MEMORY = 0.998;
+static const double FORGETTING_TURN_RAD = 0.2; /* of the planet in an orbit: a wave of degree 8 */
 
 /* Our assumptions, one sigma. */
 static const double GAIN_SIGMA = 0.015, GAIN_MEMORY = 0.999, DRAG_SHARE = 0.007;
@@ -117,6 +124,7 @@ static void start(belief it, const ab_fix *fix) {
     it.filter->covariance[TIME] = square(fix->time_sigma_s);
     it.filter->covariance[LEAD * STATES + LEAD] = square(LEAD_SIGMA);
     it.filter->covariance[GAIN * STATES + GAIN] = square(GAIN_SIGMA);
+    it.filter->covariance[DRIFT * STATES + DRIFT] = 1;
     add_noise(it.filter, 0, fix->apoapsis_sigma_km / 2);
     add_noise(it.filter, fix->periapsis_sigma_km, fix->periapsis_sigma_km / 2);
 }
@@ -236,6 +244,11 @@ static void climb(const ab_flight_config *config, belief it, const ab_pass *pass
                    square(config->estimator.gravity_per_km * axis * axis)));
     const double roundness = square(pass->next.periapsis_radius_km / axis);
     add_noise(it.filter, fmax(GRAVITY_PERIAPSIS_KM * roundness, LEAST_GRAVITY_PERIAPSIS_KM), 0);
+    const double turn_rad = fabs(config->planet.spin_rad_s) * pass->duration_s;
+    ab_shear(STATES, mean, covariance, PERIAPSIS, DRIFT,
+             fmax(1 - turn_rad / FORGETTING_TURN_RAD, 0) * (LEAST_DRIFT + ROUND_DRIFT * roundness) *
+                 config->estimator.gravity_per_km * square(pass->next.periapsis_radius_km));
+    ab_fade(STATES, mean, covariance, DRIFT, DRIFT_MEMORY, 1);
     ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(&config->planet, &pass->next));
     ab_fade(STATES, mean, covariance, LEAD, LEAD_MEMORY, square(LEAD_SIGMA));
     ab_fade(STATES, mean, covariance, GAIN, GAIN_MEMORY, square(GAIN_SIGMA));

@@ -10,9 +10,9 @@
 #include <stddef.h>
 
 #define AB_STANDARD_GRAVITY_MPS2 9.80665
+#define AB_DAY_S 86400.0
 #define AB_TURN_RAD (2 * AB_PI)
 
-#define AB_MOST_PASSES_AHEAD 32
 #define AB_NO_DRAG_MPS 1e-9
 #define AB_LEAST_DRAG_MPS 0.02   /* less says nothing of the air where passes fly */
 #define AB_FELT_DRAG_MPS 0.1     /* with less, neither the air nor the time may be learned */
@@ -133,8 +133,13 @@ double ab_burn_for_heat_mps(const ab_prediction *prediction, double heat_rate_w_
 double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_prediction *prediction,
                                 double altitude_km);
 double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitude_km);
+
+/* ahead.c */
 void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
-                   const ab_prediction *prediction, int32_t passes, double *log_heat_ratios);
+                   const ab_prediction *prediction, int32_t passes);
+double ab_worst_ahead(const ab_flight_state *state, int32_t passes);
+double ab_sum_ahead(const ab_flight_state *state, int32_t passes);
+void ab_follow_by_theory(const ab_flight_config *config, ab_flight_state *state);
 
 /* limits.c */
 void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason);
@@ -146,9 +151,9 @@ double ab_highest_km(const ab_flight_config *config, const ab_flight_state *stat
 double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit, double passes);
 
 /* rules.c */
-bool ab_in_end_game(const ab_flight_state *state, double heat_rate_w_cm2);
+bool ab_in_end_game(const ab_flight_state *state, double lower_km, double heat_rate_w_cm2);
 bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state);
-double ab_passes_to_burn(const ab_flight_config *config, const ab_flight_state *state);
+bool ab_has_choice(const ab_flight_config *config, const ab_flight_state *state);
 bool ab_in_pause(const ab_flight_config *config, const ab_flight_state *state);
 void ab_keep_rules(const ab_flight_config *config, ab_flight_state *state);
 
@@ -163,17 +168,20 @@ double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *stat
 void ab_fill_features(const ab_flight_config *config, ab_flight_state *state);
 bool ab_inside_envelope(const ab_flight_config *config, const ab_flight_state *state);
 
-/* guard.c: the heat rate of each action, and what stands against it. */
-typedef struct {
-    double heat_rate_w_cm2[AB_MAX_ACTIONS];
-    ab_reason objection[AB_MAX_ACTIONS];
-} ab_screening;
+/* choice.c */
+int32_t ab_no_burn(const ab_flight_config *config);
+double ab_worst_heat_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
+                           int32_t action);
+void ab_score_aim(const ab_flight_config *config, const ab_flight_state *state, double aim_w_cm2,
+                  float *scores);
+void ab_score_output(const ab_flight_config *config, const ab_flight_state *state, int32_t output,
+                     float *scores);
+bool ab_usable(const float *scores, int32_t count);
+int32_t ab_best(const float *scores, int32_t count, const ab_reason *objections);
 
-void ab_screen(const ab_flight_config *config, ab_flight_state *state,
-               const float *surrogate_inputs, const float *surrogate_outputs,
-               ab_screening *screening);
-int32_t ab_best_action(const ab_flight_config *config, const float *scores,
-                       const ab_screening *screening);
+/* guard.c */
+double ab_heat_floor_w_cm2(const ab_flight_state *state);
+void ab_screen(const ab_flight_config *config, const ab_flight_state *state, ab_reason *objections);
 void ab_check_burn(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision);
 void ab_climb_if_capped(const ab_flight_config *config, ab_flight_state *state,
                         ab_decision *decision);

@@ -112,35 +112,3 @@ double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitud
     return prediction->pass.peak_heat_rate_w_cm2 *
            ab_drag_ratio(prediction, higher_km / prediction->km_per_mps);
 }
-
-/* ln(heat rate / the coming pass's) for each pass after it, if no burn is made: gravity moves the
- * periapsis, and each pass meets the waves at another longitude. */
-void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
-                   const ab_prediction *prediction, int32_t passes, double *log_heat_ratios) {
-    const ab_planet *planet = &config->planet;
-    const double log_scale = log(prediction->density_scale);
-    ab_pass pass = prediction->pass;
-    double time_s = state->time_s, log_ratio = 0;
-    for (int32_t ahead = 1; ahead <= passes; ahead++) { /* at most AB_MOST_PASSES_AHEAD */
-        const ab_orbit orbit = pass.next;
-        time_s += pass.duration_s;
-        if (pass.status == AB_STATUS_OK)
-            ab_propagate_within(planet, NULL, &orbit, time_s, &state->work_left, &pass);
-        if (pass.status == AB_STATUS_OK) {
-            const ab_site site = {pass.periapsis_altitude_km, 0,
-                                  ab_periapsis_site(planet, &orbit, time_s).longitude_rad};
-            const double deeper_km =
-                prediction->pass.periapsis_altitude_km - pass.periapsis_altitude_km;
-            log_ratio = deeper_km / planet->scale_height_km - log_scale +
-                        ab_estimator_mean(&config->estimator, &state->estimator, &site, ahead);
-            /* Guidance will hold the drag near today's. It shortens the second half of the orbit,
-             * by Kepler's third law. */
-            const double span_km = orbit.apoapsis_radius_km + orbit.periapsis_radius_km;
-            const double drop_km =
-                fmin(prediction->drop_km, span_km / 2 - orbit.periapsis_radius_km);
-            pass.next.apoapsis_radius_km -= drop_km;
-            pass.duration_s *= 1 - 0.75 * drop_km / span_km;
-        }
-        log_heat_ratios[ahead - 1] = log_ratio;
-    }
-}

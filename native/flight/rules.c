@@ -6,9 +6,13 @@ enum { LEGS = 12, HALVINGS = 12 };
 
 static const double END_GAME_PASSES = 6;
 static const double PAUSE_LEAD_ORBITS = 2; /* so that Earth sees it leave the air */
-static const double SLOWEST_PACE = 1e-3;   /* of the heat limit */
-static const double FLOWN_SHARE = 0.85;    /* of a limit: where guidance flies under it */
-static const double WALK_OUT_SHARE = 0.33; /* the same under the lifetime rule, with its margin */
+static const double FLOWN_SHARE = 0.7;     /* of a limit: where guidance flies under it */
+static const double LIFETIME_SHARE = 0.7;  /* of the lifetime rule's drop, that its margin leaves */
+static const double PACE_HEADROOM = 1.3;   /* of the limit that a burn is then chosen by */
+static const double PACE_BAND = 0.4;       /* of ln(heat rate), either side */
+static const double SLOWEST_PACE = 1e-3;   /* of full speed */
+static const double SURE_SHARE = 0.6,
+                    EARLY_SHARE = 0.2; /* of the tolerance, since lost time cannot be made up */
 static const double PASSED_H = 2; /* a local time gone by so lately is not waited for a whole day */
 
 static double full_drop_km(const ab_flight_state *state, double heat_rate_w_cm2) {
@@ -16,11 +20,14 @@ static double full_drop_km(const ab_flight_state *state, double heat_rate_w_cm2)
            state->prediction.pass.peak_heat_rate_w_cm2;
 }
 
-bool ab_in_end_game(const ab_flight_state *state, double heat_rate_w_cm2) {
-    return ab_distance_km(state) < END_GAME_PASSES * full_drop_km(state, heat_rate_w_cm2);
+/* Once the apoapsis is `lower_km` below where it is. */
+bool ab_in_end_game(const ab_flight_state *state, double lower_km, double heat_rate_w_cm2) {
+    return ab_distance_km(state) - lower_km <
+           END_GAME_PASSES * full_drop_km(state, heat_rate_w_cm2);
 }
 
-/* The end-game is exempt from the time between burns, but not from a count of passes. */
+/* The end-game and the walk-out are exempt from the time between burns, but not from a count of
+ * passes. */
 bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state) {
     const bool rested =
         fabs(state->time_s - state->last_burn_s) >= config->limits.seconds_between_burns;
@@ -28,8 +35,12 @@ bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state) {
            (rested || state->end_game);
 }
 
-/* The passes that a burn made now must do for. */
-double ab_passes_to_burn(const ab_flight_config *config, const ab_flight_state *state) {
+bool ab_has_choice(const ab_flight_config *config, const ab_flight_state *state) {
+    return ab_may_trim(config, state) && !state->on_pace;
+}
+
+/* That a burn made now must do for. */
+static double passes_to_burn(const ab_flight_config *config, const ab_flight_state *state) {
     const double spacing_s = state->end_game ? 0 : config->limits.seconds_between_burns;
     return fmax(config->limits.passes_between_burns,
                 ceil(spacing_s / fmax(state->prediction.pass.duration_s, 1)));
@@ -41,13 +52,6 @@ bool ab_in_pause(const ab_flight_config *config, const ab_flight_state *state) {
     return limits->pause_end_s > limits->pause_start_s &&
            ab_within(state->time_s, limits->pause_start_s - lead_s, limits->pause_end_s);
 }
-
-/* Part of the way down. Its clock is the time, or the local time of the node. */
-typedef struct {
-    double heat_seconds; /* its length, times the heat rate that it is flown at */
-    double least_s;      /* under the lifetime rule */
-    double clock_per_s;
-} leg;
 
 /* J2 turns the node, and the mean Sun moves on. */
 static double local_time_h_per_s(const ab_planet *planet, const ab_orbit *orbit) {
@@ -76,9 +80,19 @@ static double tilt_lost_deg(const ab_planet *planet, const ab_orbit *now, double
            log_speeds / 2 / AB_RAD_PER_DEG;
 }
 
+/* Part of the way down, and how far a clock runs on it: the time, or the local time of the node. */
+typedef struct {
+    double free_run, living_run; /* at the limit on heat, and at the lifetime rule's */
+} leg;
+
+static double free_limit_w_cm2(const ab_prediction *prediction) {
+    return fmin(prediction->risk_limit_w_cm2, prediction->corridor_top_w_cm2);
+}
+
 /* The legs shorten toward the target, where the node turns fastest. */
 static void plan_legs(const ab_flight_config *config, const ab_flight_state *state, leg *legs) {
-    const double heat_s_per_km = state->prediction.pass.duration_s / full_drop_km(state, 1);
+    const double s_per_km = state->prediction.pass.duration_s /
+                            full_drop_km(state, free_limit_w_cm2(&state->prediction));
     ab_orbit orbit = state->orbit;
     for (int k = 0; k < LEGS; k++) {
         const double share = (k + 0.5) / LEGS, leg_km = ab_distance_km(state) * 2 * share / LEGS;
@@ -89,19 +103,28 @@ static void plan_legs(const ab_flight_config *config, const ab_flight_state *sta
             tilt_lost_deg(&config->planet, &state->orbit, orbit.apoapsis_radius_km);
         const double period_s = ab_period_s(&config->planet, &orbit);
         const double passes = config->limits.lifetime_s / period_s;
-        legs[k] = (leg){
-            heat_s_per_km * leg_km * slowness(&orbit) / slowness(&state->orbit),
-            passes > 0
-                ? period_s * leg_km / (WALK_OUT_SHARE * ab_lifetime_drop_km(config, &orbit, passes))
-                : 0,
-            config->finish == AB_FINISH_AT_TIME ? 1 : local_time_h_per_s(&config->planet, &orbit)};
+        const double rate =
+            config->finish == AB_FINISH_AT_TIME ? 1 : local_time_h_per_s(&config->planet, &orbit);
+        const double run_km = rate * leg_km / FLOWN_SHARE;
+        legs[k] =
+            (leg){run_km * s_per_km * slowness(&orbit) / slowness(&state->orbit),
+                  passes > 0 ? run_km * period_s /
+                                   (LIFETIME_SHARE * ab_lifetime_drop_km(config, &orbit, passes))
+                             : 0};
     }
 }
 
-static double clock_run(const leg *legs, double heat_rate_w_cm2) {
+/* The walk-out is slow already, so it gives up little: just enough to correct its own pace. */
+static double walk_out_share(double share) { return sqrt(sqrt(share)); }
+
+/* At that share of full speed. */
+static double clock_run(const leg *legs, double share) {
+    const double living_share = walk_out_share(share);
     double run = 0;
-    for (int k = 0; k < LEGS; k++)
-        run += legs[k].clock_per_s * fmax(legs[k].heat_seconds / heat_rate_w_cm2, legs[k].least_s);
+    for (int k = 0; k < LEGS; k++) {
+        const double freely = legs[k].free_run / share, living = legs[k].living_run / living_share;
+        run += fabs(freely) > fabs(living) ? freely : living;
+    }
     return run;
 }
 
@@ -123,17 +146,17 @@ static double clock_left(const ab_flight_config *config, const ab_flight_state *
     return left_h - (pauses_first ? direction * rate * pause_s : 0);
 }
 
-/* The steady heat rate that finishes on time, by bisection; the limit itself if that is too late.
- */
-static double pace_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {
+/* Of full speed, to finish on time: by bisection. It is 1 if that is too late, or if the clock is
+ * within its tolerance already. */
+static double timely_share(const ab_flight_config *config, const ab_flight_state *state) {
     leg legs[LEGS];
     plan_legs(config, state, legs);
-    double fast = state->prediction.heat_limit_w_cm2, slow = SLOWEST_PACE * fast;
-    const double direction = clock_run(legs, slow) < 0 ? -1 : 1;
-    const double left = clock_left(config, state, direction);
-    for (int halving = 0; halving < HALVINGS; halving++) {
+    const double direction = clock_run(legs, SLOWEST_PACE) < 0 ? -1 : 1;
+    const double left = clock_left(config, state, direction), slack = config->finish_tolerance;
+    double fast = 1, slow = SLOWEST_PACE;
+    for (int halving = 0; halving < HALVINGS && left > SURE_SHARE * slack; halving++) {
         const double middle = sqrt(fast * slow);
-        if (direction * clock_run(legs, middle) > left)
+        if (direction * clock_run(legs, middle) > left - EARLY_SHARE * slack)
             slow = middle;
         else
             fast = middle;
@@ -141,28 +164,37 @@ static double pace_w_cm2(const ab_flight_config *config, const ab_flight_state *
     return fast;
 }
 
-/* The limit that a burn is chosen by comes down by the most that the passes before the next burn
- * may rise; beyond that horizon, a pop-up keeps the limit. Their mean is what keeps the pace. */
-void ab_keep_rules(const ab_flight_config *config, ab_flight_state *state) {
+/* The pace lowers the limit that burns are chosen by. As it is found anew at each apoapsis it need
+ * be kept only loosely, and while it is, no burn is called for. */
+static void keep_pace(const ab_flight_config *config, ab_flight_state *state, int32_t passes) {
     ab_prediction *prediction = &state->prediction;
-    state->end_game = ab_in_end_game(state, prediction->heat_limit_w_cm2);
-    const double horizon = ab_may_trim(config, state) ? ab_passes_to_burn(config, state) - 1 : 0;
-    const int32_t passes = (int32_t)ab_clamp(horizon, 0, AB_MOST_PASSES_AHEAD);
-    const bool paced = config->finish != AB_FINISH_SOONEST && !state->end_game &&
-                       prediction->pass.drag_delta_v_mps > AB_NO_DRAG_MPS;
-    const double pace = paced ? pace_w_cm2(config, state) : HUGE_VAL;
-    double log_ratios[AB_MOST_PASSES_AHEAD], rise = 0, sum = 1;
-    ab_look_ahead(config, state, prediction, passes, log_ratios);
-    for (int32_t pass = 0; pass < passes; pass++) { /* at most AB_MOST_PASSES_AHEAD */
-        rise = fmax(rise, log_ratios[pass] +
-                              ab_estimator_mean_sigma(&state->estimator, AB_MOST_PASSES_AHEAD));
-        sum += exp(log_ratios[pass]);
-    }
-    if (passes > 0)
-        ab_tighten(prediction, prediction->heat_limit_w_cm2 * exp(-rise),
-                   (ab_reason)prediction->limit_reason);
+    const double share = timely_share(config, state);
+    if (share == 1)
+        return;
+    const double timely = fmin(share * free_limit_w_cm2(prediction),
+                               walk_out_share(share) * prediction->steady_limit_w_cm2);
+    const double limit = prediction->heat_limit_w_cm2, heat = prediction->pass.peak_heat_rate_w_cm2;
     const double felt = AB_FELT_DRAG_MPS * prediction->drop_km_per_mps / full_drop_km(state, 1);
     const double highest = ab_heat_at_altitude_w_cm2(prediction, ab_highest_km(config, state, 2));
-    ab_tighten(prediction, fmax(pace * (passes + 1) / sum, fmax(felt, highest)) / FLOWN_SHARE,
+    const double least = fmax(felt, highest), mean = ab_sum_ahead(state, passes) / passes;
+    const double pace = fmax(FLOWN_SHARE * timely, least / FLOWN_SHARE);
+    state->on_pace = ab_within(heat, least, limit) && fabs(log(heat * mean / pace)) < PACE_BAND;
+    ab_tighten(prediction, PACE_HEADROOM * pace * exp(ab_worst_ahead(state, passes)) / mean,
                AB_REASON_EARLY);
+    prediction->steady_limit_w_cm2 = prediction->heat_limit_w_cm2;
+}
+
+/* Beyond the passes that are followed, a pop-up keeps the limit. */
+void ab_keep_rules(const ab_flight_config *config, ab_flight_state *state) {
+    const ab_prediction *prediction = &state->prediction;
+    const bool ending = ab_in_end_game(state, 0, prediction->heat_limit_w_cm2);
+    state->end_game = ending || state->mode == AB_MODE_WALK_OUT;
+    state->on_pace = 0;
+    const double wanted = ab_may_trim(config, state) ? passes_to_burn(config, state) : 1;
+    const int32_t passes = (int32_t)ab_clamp(wanted, 1, config->most_followed);
+    ab_look_ahead(config, state, prediction, passes - 1);
+    if (config->finish != AB_FINISH_SOONEST && !ending &&
+        prediction->pass.drag_delta_v_mps > AB_NO_DRAG_MPS)
+        keep_pace(config, state, passes);
+    state->ahead.horizon = state->on_pace ? 1 : passes;
 }

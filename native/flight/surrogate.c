@@ -95,17 +95,9 @@ static void encode_angles(const ab_planet *planet, const ab_orbit *orbit, double
 }
 
 void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
-                         double time_s, const double *burns_mps, int32_t count, float *inputs) {
-    float angles[AB_SURROGATE_INPUTS];
-    encode_angles(planet, orbit, time_s, angles);
-    for (int32_t burn = 0; burn < count; burn++) { /* at most config->action_count */
-        float *row = inputs + burn * AB_SURROGATE_INPUTS;
-        for (int32_t input = 0; input < AB_SURROGATE_INPUTS; input++) {
-            row[input] = angles[input];
-        }
-        const ab_orbit after = ab_burn(planet, orbit, burns_mps[burn]);
-        guess_drag(planet, drag, &after, row);
-    }
+                         double time_s, float *inputs) {
+    encode_angles(planet, orbit, time_s, inputs);
+    guess_drag(planet, drag, orbit, inputs);
 }
 
 /* Heating and loads, from the guessed drag and the corrections to its peak and its total. */
@@ -188,8 +180,7 @@ void ab_guess_pass(const ab_planet *planet, const ab_drag *drag, const ab_orbit 
                    double time_s, ab_pass *pass) {
     static const float NO_CORRECTIONS[AB_SURROGATE_OUTPUTS] = {0};
     float inputs[AB_SURROGATE_INPUTS];
-    encode_angles(planet, orbit, time_s, inputs);
-    guess_drag(planet, drag, orbit, inputs);
+    ab_surrogate_encode(planet, drag, orbit, time_s, inputs);
     ab_surrogate_decode(planet, drag, orbit, inputs, NO_CORRECTIONS, pass);
 }
 
@@ -200,9 +191,8 @@ void ab_propagate_with(const ab_network *surrogate, const ab_planet *planet, con
         ab_propagate(planet, drag, orbit, time_s, pass);
         return;
     }
-    const double no_burn_mps = 0;
     float inputs[AB_SURROGATE_INPUTS], outputs[AB_SURROGATE_OUTPUTS];
-    ab_surrogate_encode(planet, drag, orbit, time_s, &no_burn_mps, 1, inputs);
+    ab_surrogate_encode(planet, drag, orbit, time_s, inputs);
     ab_network_run(surrogate, inputs, 1, outputs);
     ab_surrogate_decode(planet, drag, orbit, inputs, outputs, pass);
 }

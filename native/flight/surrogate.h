@@ -47,12 +47,12 @@ typedef enum {
     AB_SURROGATE_OUTPUT_DURATION       /* s: added to the orbit's duration, over its size */
 } ab_surrogate_output;
 
-/* One row of inputs for each of `count` burns made at the apoapsis of `orbit`. */
+/* One row of inputs, for the pass that starts from the apoapsis of `orbit`. */
 void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
-                         double time_s, const double *burns_mps, int32_t count, float *inputs);
+                         double time_s, float *inputs);
 
-/* The pass that one row of outputs stands for. `orbit` is the one after that row's burn. Every
- * number in the result is finite; the status says if the result means nothing. */
+/* The pass that one row of outputs stands for. Every number in the result is finite; the status
+ * says if the result means nothing. */
 void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                          const float *inputs, const float *outputs, ab_pass *pass);
 

@@ -83,7 +83,7 @@ const char *ab_load_config(const ab_layouts *layouts, ab_memory *memory, const u
     if (fault != NULL)
         return fault;
     if (ab_model_interface(&config) != ab_model_interface(&memory->config[0]))
-        return "policy_inputs or actions_mps";
+        return "policy_inputs, policy_aims or actions_mps";
     return change_config(memory, &config);
 }
 

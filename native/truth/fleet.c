@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const double STORM_WINDOW_S = 14 * 86400;
+static const double STORM_WINDOW_S = 14 * AB_DAY_S;
 
 static const ab_world *world_of(const ab_fleet *fleet, int32_t index) {
     const ab_mission *mission = &fleet->missions[index];
@@ -16,17 +16,39 @@ static float *row(float *table, const ab_fleet *fleet, int32_t index) {
     return table + (size_t)index * (size_t)fleet->missions->config->policy_input_count;
 }
 
+static int32_t output_count(const ab_fleet *fleet) {
+    return ab_policy_outputs(fleet->missions->config);
+}
+
 static void observe(const ab_fleet *fleet, int32_t index) {
-    const ab_flight_config *config = fleet->missions[index].config;
     ab_member *member = &fleet->members[index];
-    ab_flight_observe(config, &member->flight, &member->truth.sensors,
-                      row(fleet->inputs, fleet, index), NULL);
-    ab_screening screening = {{0}, {AB_REASON_NONE}};
-    if (member->flight.has_prediction)
-        ab_screen(config, &member->flight, NULL, NULL, &screening);
-    uint8_t *allowed = fleet->allowed + (size_t)index * (size_t)config->action_count;
-    for (int32_t action = 0; action < config->action_count; action++)
-        allowed[action] = screening.objection[action] == AB_REASON_NONE;
+    ab_flight_observe(fleet->missions[index].config, &member->flight, &member->truth.sensors,
+                      row(fleet->inputs, fleet, index));
+}
+
+static void find_allowed(const ab_fleet *fleet, int32_t index) {
+    const ab_flight_config *config = fleet->missions[index].config;
+    ab_flight_state *flight = &fleet->members[index].flight;
+    const int32_t count = output_count(fleet);
+    uint8_t *allowed = fleet->allowed + (size_t)index * (size_t)count;
+    memset(allowed, 1, (size_t)count);
+    if (!flight->has_prediction || config->policy_input_count == 0)
+        return;
+    ab_reason objections[AB_MAX_ACTIONS];
+    float scores[AB_MAX_ACTIONS];
+    ab_follow_by_theory(config, flight);
+    ab_screen(config, flight, objections);
+    bool any = false;
+    for (int32_t output = 0; output < count; output++) {
+        int32_t action = output;
+        if (config->policy_aim_count > 0) {
+            ab_score_output(config, flight, output, scores);
+            action = ab_best(scores, config->action_count, NULL);
+        }
+        any |= allowed[output] = objections[action] == AB_REASON_NONE;
+    }
+    if (!any)
+        memset(allowed, 1, (size_t)count);
 }
 
 void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number) {
@@ -40,49 +62,63 @@ void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number) {
             STORM_WINDOW_S * ab_uniform(key, 0, AB_CHANNEL_STORM_START);
     ab_flight_start(fleet->missions[index].config, &member->truth.briefing, &member->flight);
     observe(fleet, index);
+    find_allowed(fleet, index);
 }
 
 /* Returns whether a pass was flown. */
-static bool fly(const ab_fleet *fleet, int32_t index, const float *scores) {
+static bool fly(const ab_fleet *fleet, int32_t index, const float *scores, ab_transition *made) {
     ab_member *member = &fleet->members[index];
+    const ab_flight_state *flight = &member->flight;
     ab_decision decision;
-    ab_flight_decide(fleet->missions[index].config, &member->flight, scores, NULL, NULL, &decision);
+    ab_flight_decide(fleet->missions[index].config, &member->flight, scores, &decision);
     const bool flew =
         ab_world_step(world_of(fleet, index), &member->truth, &decision, &member->record);
+    if (flew && flight->has_prediction) {
+        const double days = member->record.pass.duration_s / AB_DAY_S;
+        made->braking_days +=
+            days * decision.predicted_heat_rate_w_cm2 / flight->flown.steady_limit_w_cm2;
+        made->risking_days += days * flight->pass_risk / flight->flown.even_risk;
+    }
     if (flew || member->truth.score.outcome == AB_OUTCOME_FLYING)
         observe(fleet, index);
     return flew;
 }
 
-static void step(const ab_fleet *fleet, int32_t index, const float *scores) {
+static void step(const ab_fleet *fleet, int32_t index, const float *outputs) {
     const ab_flight_config *config = fleet->missions[index].config;
     ab_member *member = &fleet->members[index];
     const ab_score before = member->truth.score, *after = &member->truth.score;
     const double target_km = member->truth.briefing.target_radius_km;
-    const double heat_rate_w_cm2 =
-        fly(fleet, index, scores) ? member->record.pass.peak_heat_rate_w_cm2 : 0;
-    const double chosen_mps = member->record.decision.delta_v_mps;
-    const int32_t source = member->record.decision.source;
+    ab_transition *made = &fleet->transitions[index];
+    float scores[AB_MAX_ACTIONS];
+    *made = (ab_transition){.period_days = member->flight.prediction.pass.duration_s / AB_DAY_S,
+                            .apoapsis_km = target_km + before.apoapsis_error_km,
+                            .target_radius_km = target_km};
+    if (outputs != NULL)
+        ab_flight_score(config, &member->flight, outputs, scores);
+    if (fly(fleet, index, outputs != NULL ? scores : NULL, made)) {
+        made->heat_rate_w_cm2 = member->record.pass.peak_heat_rate_w_cm2;
+        made->chosen_mps = member->record.decision.delta_v_mps;
+    }
     while (fleet->skips && after->outcome == AB_OUTCOME_FLYING &&
-           !(ab_braking(&member->flight) && ab_may_trim(config, &member->flight)))
-        fly(fleet, index, NULL);
-    fleet->transitions[index] = (ab_transition){
-        .days = after->days - before.days,
-        .delta_v_mps = after->delta_v_mps - before.delta_v_mps,
-        .lowering_delta_v_mps = after->lowering_delta_v_mps - before.lowering_delta_v_mps,
-        .expected_hot_passes = after->expected_hot_passes - before.expected_hot_passes,
-        .expected_losses = after->expected_losses - before.expected_losses,
-        .expected_overshoots = after->expected_overshoots - before.expected_overshoots,
-        .heat_rate_w_cm2 = heat_rate_w_cm2,
-        .chosen_mps = chosen_mps,
-        .apoapsis_km = target_km + before.apoapsis_error_km,
-        .next_apoapsis_km = target_km + after->apoapsis_error_km,
-        .target_radius_km = target_km,
-        .burns = after->burns - before.burns,
-        .source = source,
-        .outcome = after->outcome};
-    if (after->outcome == AB_OUTCOME_FLYING)
+           !(ab_braking(&member->flight) && ab_has_choice(config, &member->flight)))
+        fly(fleet, index, NULL, made);
+    made->days = after->days - before.days;
+    made->delta_v_mps = after->delta_v_mps - before.delta_v_mps;
+    made->lowering_delta_v_mps = after->lowering_delta_v_mps - before.lowering_delta_v_mps;
+    made->expected_hot_passes = after->expected_hot_passes - before.expected_hot_passes;
+    made->expected_losses = after->expected_losses - before.expected_losses;
+    made->expected_overshoots = after->expected_overshoots - before.expected_overshoots;
+    made->next_apoapsis_km = target_km + after->apoapsis_error_km;
+    made->passes = after->passes - before.passes;
+    made->case_passes = after->passes;
+    made->safe_passes = after->safe_passes - before.safe_passes;
+    made->burns = after->burns - before.burns;
+    made->outcome = after->outcome;
+    if (after->outcome == AB_OUTCOME_FLYING) {
+        find_allowed(fleet, index);
         return;
+    }
     fleet->scores[index] = *after;
     memcpy(row(fleet->final_inputs, fleet, index), row(fleet->inputs, fleet, index),
            sizeof(float) * (size_t)config->policy_input_count);
@@ -90,11 +126,48 @@ static void step(const ab_fleet *fleet, int32_t index, const float *scores) {
         ab_fleet_start(fleet, index, member->number + fleet->stride);
 }
 
-void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *scores) {
-    const size_t count = (size_t)fleet->missions->config->action_count;
+void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *outputs) {
+    const size_t count = (size_t)output_count(fleet);
     for (int32_t index = first; index < last; index++)
         if (fleet->members[index].truth.score.outcome == AB_OUTCOME_FLYING)
-            step(fleet, index, scores == NULL ? NULL : scores + (size_t)index * count);
+            step(fleet, index, outputs == NULL ? NULL : outputs + (size_t)index * count);
+}
+
+/* From the softmax of those `logits` that are allowed. */
+static int32_t draw(const float *logits, const uint8_t *allowed, int32_t count, float uniform,
+                    float *chance) {
+    float weights[AB_MAX_ACTIONS], highest = -INFINITY, sum = 0;
+    for (int32_t at = 0; at < count; at++)
+        highest = allowed[at] && logits[at] > highest ? logits[at] : highest;
+    for (int32_t at = 0; at < count; at++)
+        sum += weights[at] = allowed[at] ? expf(logits[at] - highest) : 0;
+    int32_t drawn = 0;
+    float below = 0;
+    for (int32_t at = 0; at < count && below <= uniform * sum; below += weights[at++])
+        drawn = weights[at] > 0 ? at : drawn;
+    *chance = weights[drawn] / sum;
+    return drawn;
+}
+
+void ab_fleet_roll(const ab_fleet *fleet, int32_t first, int32_t last, const ab_rollout *rollout) {
+    const size_t inputs = (size_t)rollout->policy->inputs, count = (size_t)output_count(fleet);
+    for (int32_t index = first; index < last; index++)
+        for (int32_t number = 0; number < rollout->steps; number++) {
+            const size_t at = (size_t)index * (size_t)rollout->steps + (size_t)number;
+            uint8_t *allowed = rollout->allowed + at * count;
+            float logits[AB_MAX_ACTIONS], chosen[AB_MAX_ACTIONS] = {0};
+            memcpy(rollout->inputs + at * inputs, row(fleet->inputs, fleet, index),
+                   inputs * sizeof(float));
+            for (size_t output = 0; output < count; output++)
+                allowed[output] =
+                    !rollout->masked || fleet->allowed[(size_t)index * count + output];
+            ab_network_run(rollout->policy, rollout->inputs + at * inputs, 1, logits);
+            rollout->choices[at] =
+                draw(logits, allowed, (int32_t)count, rollout->draws[at], &rollout->chances[at]);
+            chosen[rollout->choices[at]] = 1;
+            step(fleet, index, chosen);
+            rollout->transitions[at] = fleet->transitions[index];
+        }
 }
 
 ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,

@@ -17,10 +17,26 @@ typedef struct {
 typedef struct {
     double days, delta_v_mps, lowering_delta_v_mps, expected_hot_passes, expected_losses;
     double expected_overshoots;
-    double heat_rate_w_cm2, chosen_mps; /* of its first pass, as is the source of that burn */
+    double heat_rate_w_cm2, chosen_mps; /* of its first pass */
     double apoapsis_km, next_apoapsis_km, target_radius_km;
-    int32_t burns, source, outcome;
+    double period_days; /* of its first pass */
+    /* Over its passes: the period times the predicted heat rate over the steady limit, and the
+     * period times the chance of a loss over an even share of it. */
+    double braking_days, risking_days;
+    int32_t passes, case_passes, safe_passes, burns, outcome;
 } ab_transition;
+
+/* Each array has `steps` rows for the first member, then as many for the next. */
+typedef struct {
+    const ab_network *policy;
+    int32_t steps, masked; /* whether only what the guard would pass is drawn */
+    const float *draws;    /* in [0, 1) */
+    float *inputs;
+    uint8_t *allowed;
+    int32_t *choices;
+    float *chances; /* that each choice had */
+    ab_transition *transitions;
+} ab_rollout;
 
 typedef struct {
     const ab_world *world, *randomised_world;
@@ -37,7 +53,7 @@ typedef struct {
     double randomised_share, storm_chance; /* of all cases, and of a randomised one */
     ab_member *members;
     float *inputs;       /* the policy's, for the coming decision */
-    uint8_t *allowed;    /* the actions that the guard would pass */
+    uint8_t *allowed;    /* the policy's outputs whose burns the guard would pass */
     float *final_inputs; /* the last of the case that has just ended */
     ab_score *scores;    /* of the case that last ended */
     ab_transition *transitions;
@@ -46,8 +62,12 @@ typedef struct {
 /* Start member `index` on case `number`. */
 void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number);
 
-/* Step members `first` to `last` - 1 on a row of `scores` each, or on the corridor law if NULL. */
-void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *scores);
+/* Step members `first` to `last` - 1 on a row of a policy's `outputs` each, or on the corridor law
+ * if NULL. */
+void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *outputs);
+
+/* Step them again and again, each time on an output that is drawn from the policy's softmax. */
+void ab_fleet_roll(const ab_fleet *fleet, int32_t first, int32_t last, const ab_rollout *rollout);
 
 /* Fly one case from its start to its end, with no faults and no commands. With `networks` NULL the
  * corridor law flies, and with `briefing` NULL the flight side is given the case's own. */

@@ -11,7 +11,7 @@ static double log_storm(const ab_world *world, const ab_case *truth, double peri
     if (faults->storm_start_s < 0)
         return 0;
     const double days =
-        (periapsis_time_s - truth->draws[AB_DRAW_EPOCH_J2000_S] - faults->storm_start_s) / 86400;
+        (periapsis_time_s - truth->draws[AB_DRAW_EPOCH_J2000_S] - faults->storm_start_s) / AB_DAY_S;
     const double risen = days / STORM_RISE_DAYS;
     const double left = 1 - (days - STORM_RISE_DAYS) /
                                 (faults->storm_days > 0 ? faults->storm_days : world->storm_days);

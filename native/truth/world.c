@@ -159,7 +159,7 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
     truth->alarm_delta_v_mps = truth->alarm_events = 0;
     fly(world, truth, record);
     truth->score.days_alone =
-        fmax(truth->score.days_alone, (truth->time_s - truth->last_fix_s) / 86400);
+        fmax(truth->score.days_alone, (truth->time_s - truth->last_fix_s) / AB_DAY_S);
     if (ab_fix_is_due(world, truth)) {
         if (world->errors.late_fix)
             ab_send_fix(world, truth, &before, before_s, AB_FIX_KIND_LATE);
@@ -186,7 +186,7 @@ int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *
         flew = burn_and_fly(world, truth, decision, record);
     if (truth->score.outcome != AB_OUTCOME_FLYING)
         ab_score_end(world, truth);
-    truth->score.days = (truth->time_s - truth->draws[AB_DRAW_EPOCH_J2000_S]) / 86400;
+    truth->score.days = (truth->time_s - truth->draws[AB_DRAW_EPOCH_J2000_S]) / AB_DAY_S;
     if (truth->orbit.apoapsis_radius_km > 0)
         truth->score.apoapsis_error_km =
             truth->orbit.apoapsis_radius_km - truth->briefing.target_radius_km;

@@ -49,13 +49,11 @@ def _storm(flight: Rehearsal) -> None:
 def _bad_scores(flight: Rehearsal) -> None:
     ascending = list(range(lib.AB_MAX_ACTIONS))
     tries = [-score for score in ascending], ascending, [math.nan], [-math.inf], [-math.inf, 0]
-    for flight.scores, flight.correction in zip(tries, (0, 1, -1, math.nan, 0), strict=True):
+    for flight.scores in tries:
         lib.ab_flight_command(flight.config, flight.state, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
         flight.fly(12)
     lib.ab_flight_command(flight.config, flight.state, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
     flight.scores = tries[0]
-    for flight.correction in (math.nan, -3, 0):
-        flight.suppose({})
     for low, high in (1, 2), (1e8, 1e9):
         flight.suppose({"config.envelope_low": [low], "config.envelope_high": [high]})
     flight.suppose({"state.has_prediction": 0, "state.orbit": [0] * 5})
@@ -65,12 +63,27 @@ def _bad_scores(flight: Rehearsal) -> None:
     flight.suppose({"config.policy_input_count": 0})
 
 
+def _aiming(flight: Rehearsal) -> None:
+    """A policy that aims, and a surrogate that is right, far off, and not a number."""
+    flight.config.policy_aims, flight.config.policy_aim_count = [0.1, 0.5], 2
+    flight.scores = [0, 1, 0]
+    flight.fly(12)
+    due = {"state.last_burn_s": 0}
+    for flight.correction in (0.1, 0.3, math.nan, 0):
+        flight.suppose(due)
+    for flight.scores in [1, 0, 0], [math.nan], [0, 0, 1]:
+        flight.suppose(due)
+    flight.suppose(due | {"state.estimator.mean": [5], "state.briefing.target_radius_km": 3700})
+    flight.suppose({"state.has_prediction": 0, "state.orbit": [0] * 5})
+    flight.fly()
+
+
 def _doubts(flight: Rehearsal) -> None:
     """States that take weeks of trouble to come by."""
     flight.fly(8)
     navigator, orbit = "state.navigator", flight.truth.orbit
     at_target = {"state.briefing.target_radius_km": orbit.apoapsis_radius_km + 5}
-    unsure = {f"{navigator}.filter.covariance": np.diag([1, 400, 0, 0, 0]).ravel().tolist()}
+    unsure = {f"{navigator}.filter.covariance": np.diag([1, 400, 0, 0, 0, 0]).ravel().tolist()}
     blind = {"counts": ffi.NULL}
     for sigma_s in 150, 900, 3000:
         flight.suppose(blind | {f"{navigator}.filter.covariance": [sigma_s**2]})
@@ -144,12 +157,6 @@ def _too_hot(flight: Rehearsal) -> None:
         }
         flight.suppose(changes | {"state.estimator.mean": air}, keep=False)
     flight.scores = actions[len(actions) // 2]
-    # A surrogate that is a little cool passes a burn that the integrator then finds too hot.
-    roomy = {"config.limits.heat_rate_w_cm2": 1.5, "state.briefing.corridor_floor_w_cm2": 0.01}
-    top = flight.suppose(roomy, keep=False).predicted_heat_rate_w_cm2
-    for flight.correction in np.arange(-0.24, 0.24, 0.016):
-        flight.suppose(roomy | {"state.briefing.corridor_top_w_cm2": top})
-    flight.correction = 0
     for top in tops[0] * np.geomspace(0.5, 2, 30):
         changes = {"state.briefing.corridor_top_w_cm2": min(top, 0.45), "state.fault_count": 0}
         flight.suppose(changes | {"state.briefing.corridor_floor_w_cm2": 0.01}, keep=False)
@@ -296,7 +303,7 @@ _DRILLS = (
     Drill("every limit", "odyssey", [_SHORT, *_LIMITS], _storm),
     Drill("a storm between burns", "odyssey", ["limits.passes_between_burns=5"], _storm),
     Drill("a storm on sums", "reference", ["limits.passes_between_burns=9"], _storm),
-    Drill("hours between burns", "odyssey", [_SHORT, "limits.hours_between_burns=9"]),
+    Drill("hours between burns", "odyssey", [_SHORT, "limits.hours_between_burns=9"], _aiming),
     Drill("a date", "odyssey", [_SHORT, "target.date_utc=2001-12-28"], _rules),
     Drill(
         "a local time", "odyssey", [_SHORT, "target.local_time_h=3", "limits.lifetime_h=9"], _rules

@@ -18,10 +18,11 @@ def columns(metadata: Metadata) -> tuple[list[Column], list[Column]]:
     if metadata.kind == "surrogate":
         return _enum("surrogate.h", "SURROGATE_INPUT"), _enum("surrogate.h", "SURROGATE_OUTPUT")
     features = {column.name: column for column in _enum("flight.h", "FEATURE")}
-    scores = [
-        Column(f"logit_{action}", "1", f"the score of a burn of {burn_mps:+g} m/s")
-        for action, burn_mps in enumerate(metadata.actions_mps)
+    choices = [f"a burn of {burn_mps:+g} m/s" for burn_mps in metadata.actions_mps] or [
+        "no burn",
+        *(f"aiming {aim:g} scale heights above the guard's limit" for aim in metadata.aims),
     ]
+    scores = [Column(f"logit_{k}", "1", f"the score of {what}") for k, what in enumerate(choices)]
     return [features[name] for name in metadata.features], scores
 
 

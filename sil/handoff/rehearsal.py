@@ -69,23 +69,25 @@ class Rehearsal:
         if self.scores is None:
             lib.ab_model_decide(self.config, self.state, ffi.NULL, sensors, decision)
         else:
-            count = self.config.action_count
-            scores = np.resize(np.array(self.scores, np.float32), count)
-            outputs = np.full((count, lib.AB_SURROGATE_OUTPUTS), self.correction, np.float32)
-            features, inputs = (
-                ffi.new("float[]", len(FEATURES)),
-                ffi.new("float[]", count * lib.AB_SURROGATE_INPUTS),
-            )
-            lib.ab_flight_observe(self.config, self.state, sensors, features, inputs)
-            networks = pointer("float", scores), inputs, pointer("float", outputs)
-            lib.ab_flight_decide(self.config, self.state, *networks, decision)
-            entry = {"scores": scores, "corrections": outputs[0]}
+            entry = self._decide_on_scores(sensors, decision)
         signs = set(enumerate(self._signs(mode, sensors, decision)))
         if keep or not signs <= self._seen:
             self._seen |= signs
             values = {"sensors": _sensor_values(sensors), "decision": plain(decision[0])}
             self.kept.append((checkpoint, entry | values))
         return decision
+
+    def _decide_on_scores(self, sensors: Any, decision: Any) -> Values:
+        own, count = (self.config, self.state), self.config.action_count
+        outputs = np.resize(np.array(self.scores, np.float32), lib.ab_policy_outputs(self.config))
+        passes = np.full((count, lib.AB_SURROGATE_OUTPUTS), self.correction, np.float32)
+        scratch = ffi.new("float[]", lib.AB_MAX_ACTIONS * lib.AB_SURROGATE_INPUTS)
+        lib.ab_flight_observe(*own, sensors, scratch)
+        while lib.ab_flight_follow(*own, scratch, pointer("float", passes)):
+            pass
+        lib.ab_flight_score(*own, pointer("float", outputs), scratch)
+        lib.ab_flight_decide(*own, scratch, decision)
+        return {"outputs": outputs, "corrections": passes[0]}
 
     def _signs(self, mode: int, sensors: Any, decision: Any) -> Iterator[Any]:
         """What tells one path through the C from another."""
@@ -102,6 +104,7 @@ class Rehearsal:
         yield np.clip(navigator.outliers, -3, 3), navigator.confirmed
         yield navigator.rival_fixes, sensors.fix_kind, navigator.confirmed
         yield state.burn_alarms, state.has_prediction, limits.passes_between_burns
+        yield state.on_pace, state.ahead.followed > 1, max(state.ahead.rise) >= 5
         yield state.end_game, decision.reason, self.config.finish, limits.seconds_between_burns
 
 

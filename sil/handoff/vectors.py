@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -97,12 +98,13 @@ def _write_csv(path: Path, model: Model, vectors: Vectors) -> None:
     inputs, outputs = columns(metadata)
     head = ["data_set", "origin", *(column.name for column in inputs)]
     head += [f"expected_{column.name}" for column in outputs] + ["tolerance"]
-    is_policy = metadata.kind == "policy"
+    choices: Sequence[float | str] = ["", *metadata.aims] if metadata.aims else metadata.actions_mps
+    chosen = ["aim" if metadata.aims else "delta_v_mps"] * (metadata.kind == "policy")
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(head + ["delta_v_mps"] * is_policy)
+        writer.writerow(head + chosen)
         for number, ends in enumerate(zip(vectors.inputs, vectors.outputs, strict=True)):
             origin = "campaign" if number < _FLOWN_SETS[metadata.kind] else "edge"
             for given, expected in zip(*ends, strict=True):
-                burn = [metadata.actions_mps[expected.argmax()]] if is_policy else []
-                writer.writerow([number, origin, *given, *expected, vectors.tolerance, *burn])
+                choice = [choices[expected.argmax()]] if chosen else []
+                writer.writerow([number, origin, *given, *expected, vectors.tolerance, *choice])

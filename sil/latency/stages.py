@@ -13,9 +13,10 @@ from flightsw.model import Model
 from flightsw.onnx_file import Array
 from flightsw.pilot import Pilot
 from ground.models.guidance import Guidance, metadata_of
+from ground.models.piloting import pilot_of
 from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import Scenario
-from ground.sim.recording import Recording, pilot_of, record
+from ground.sim.recording import Recording, record
 
 _CASES = 8
 
@@ -51,7 +52,7 @@ def stages(guidance: Guidance, scenario: Scenario, backends: list[str]) -> Itera
         backends = ["native"]  # the corridor law runs no network
     for precision, variant in variants.items():
         for backend in backends:
-            load = partial(pilot_of, variant, scenario, backend)
+            load = partial(pilot_of, variant, scenario, True, backend)
             flown = record(load(), scenario, _CASES)
             if variant.policy is not None:
                 yield _network(variant.policy, backend, flown)
@@ -83,11 +84,9 @@ def _feeds(pilot: Pilot, flown: Recording) -> list[tuple[Array, Array]]:
 
 def _predict(guidance: Guidance, scenario: Scenario, flown: Recording) -> Stage:
     """The estimator, the integrator and the features: all that comes before the networks."""
-    pilot, load_us = _loaded(partial(pilot_of, guidance, scenario, "native"))
+    pilot, load_us = _loaded(partial(pilot_of, guidance, scenario, True, "native"))
     inputs = pointer("float", np.zeros(lib.AB_FEATURES, np.float32))
-    call = partial(
-        lib.ab_flight_observe, pilot.config, pilot.state, pilot.sensors, inputs, ffi.NULL
-    )
+    call = partial(lib.ab_flight_observe, pilot.config, pilot.state, pilot.sensors, inputs)
     result = np.frombuffer(ffi.buffer(pilot.state.features), np.float32)
     feeds = _feeds(pilot, flown)
     return Stage("predict", "native", "float", load_us, call, feeds, result, flown.features)

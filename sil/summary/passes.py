@@ -64,7 +64,8 @@ class PassTally:
     def result(self, has_policy: bool) -> Passes:
         guided, noticed, choices = Counter[str](), Counter[str](), Counter[tuple[str, str]]()
         for (mode, source, reason, events), count in self._telemetry.items():
-            guided[source] += count * (mode in ("main", "walk_out") and reason != "burn_spacing")
+            no_choice = source == "sequencer" and reason in ("burn_spacing", "early")
+            guided[source] += count * (mode in ("main", "walk_out") and not no_choice)
             choices[source, reason] += count
             noticed.update({event: count for event in events.split(",") if event})
         return Passes(

@@ -15,29 +15,40 @@ from sil.bench.unlinked import fly_scores
 from tests.flying import SEED
 
 MOST_PASSES = 400
-BASE = load_scenario("odyssey", ["model=general", "reward.burn=0.03"])
+BASE = load_scenario("odyssey", ["reward.burn=0.03"])
 
 
 def main(missions="200", cases="50", *laws):
     drawn = [drawn_mission(BASE, SEED, number, MOST_PASSES) for number in range(int(missions))]
+    # A case's number decides its angles and its luck, so no two missions share one.
+    numbers = np.arange(len(drawn) * int(cases)).reshape(len(drawn), -1).tolist()
     accepted, costs = int(cases) * sum(mission.limits.loss_chance for mission in drawn), []
     for law in laws or ("ppo", "corridor"):
-        setups = (Setup(each, SEED, resolve(law, each), backend="native") for each in drawn)
-        flown = [fly_scores(setup, range(int(cases)), core_count()) for setup in setups]
+        flown = [
+            fly_scores(Setup(each, SEED, resolve(law, each), backend="native"), own, core_count())
+            for each, own in zip(drawn, numbers, strict=True)
+        ]
         costs.append([Cost(m).of_cases(s).mean() for m, s in zip(drawn, flown, strict=True)])
         scores = np.concatenate(flown)
+        reached = np.array([each["outcome"] == lib.AB_OUTCOME_REACHED for each in flown])
         outcomes = dict(zip(OUTCOMES, np.bincount(scores["outcome"]).tolist(), strict=False))
         overruled = scores["guard_overrides"].sum() + scores["fallback_passes"].sum()
         print(
-            f"{law}: {np.mean(scores['outcome'] == lib.AB_OUTCOME_REACHED):.2%} reached "
-            f"{ {name: count for name, count in outcomes.items() if count} }; "
+            f"{law}: {reached.mean():.2%} reached "
+            f"{ {name: count for name, count in outcomes.items() if count} }, and "
+            f"{reached.mean(axis=1).min():.0%} on mission {reached.mean(axis=1).argmin()}; "
             f"{scores['lost'].sum()} lost, {scores['expected_losses'].sum():.1f} summed and "
-            f"{accepted:.1f} accepted; the guard or the fallback chose on "
-            f"{overruled / scores['main_passes'].sum():.1%} of main-phase passes",
+            f"{accepted:.1f} accepted; of {scores['passes'].sum():,} passes the guard or the "
+            f"fallback chose on {overruled:,}, and {scores['safe_passes'].sum():,} were safe mode",
             flush=True,
         )
     if len(costs) > 1:
-        print(f"The first costs less than the second on {np.mean(np.less(*costs[:2])):.0%}.")
+        ratios = np.divide(*costs[:2])
+        print(
+            f"The first costs less than the second on {np.mean(ratios < 1):.1%} of the missions. "
+            f"Its cost over the other's: {np.percentile(ratios, [0, 5, 50, 95, 100]).round(3)} at "
+            "the least, 5%, the median, 95% and the most."
+        )
 
 
 if __name__ == "__main__":

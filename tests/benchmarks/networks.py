@@ -17,9 +17,10 @@ import onnx
 from flightsw.binding import ffi, lib
 from flightsw.model import Model, open_session, tolerance
 from ground.models.guidance import resolve
+from ground.models.piloting import pilot_of
 from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import load_scenario
-from ground.sim.recording import pilot_of, record
+from ground.sim.recording import record
 from sil.bench.harness import Harness, Setup
 from sil.campaign.cores import claimed_cores
 from tests import emx
@@ -127,7 +128,7 @@ def against_emx(data, rows, goals, folder):
 
 def network(name, scenario, goals, folder):
     guidance = resolve(name, scenario)
-    rows = record(pilot_of(guidance, scenario, "native"), scenario, 4).inputs["policy"][:, 0]
+    rows = record(pilot_of(guidance, scenario, True, "native"), scenario, 4).inputs["policy"][:, 0]
     print(f"{name} on {scenario.name}, {len(rows)} inputs from flight:")
     against_onnxruntime(guidance.policy, rows, goals[0])
     against_onnxruntime(calibrated_int8_policy(guidance, scenario), rows, goals[1])

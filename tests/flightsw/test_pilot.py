@@ -9,9 +9,10 @@ from flightsw.law import import_law
 from flightsw.model import Model
 from flightsw.pilot import Pilot
 from ground.models.guidance import resolve
+from ground.models.piloting import pilot_of
 from ground.scenario import load_scenario
 from ground.sim.onboard import flight_values
-from ground.sim.recording import pilot_of, record
+from ground.sim.recording import record
 from ground.sim.world import World
 from tests.random_networks import random_policy
 
@@ -35,7 +36,7 @@ def pilot_with(policy, guard=True):
 def test_both_back_ends_fly_the_same_burns():
     guidance = resolve("ppo", SCENARIO)
     one, other = (
-        record(pilot_of(guidance, SCENARIO, backend), SCENARIO, 2).burns_mps
+        record(pilot_of(guidance, SCENARIO, True, backend), SCENARIO, 2).burns_mps
         for backend in ("onnxruntime", "native")
     )
     assert np.array_equal(one, other)
@@ -65,10 +66,11 @@ def test_a_law_that_fails_hands_the_pass_to_the_corridor_law(law):
 
 
 @pytest.mark.parametrize(
-    ("has_law", "guard", "runs"), [(True, True, True), (True, False, False), (False, True, False)]
+    ("has_law", "spacing", "runs"), [(1, 3, True), (1, 1, False), (0, 3, False)]
 )
-def test_the_surrogate_runs_only_to_screen_a_policy(has_law, guard, runs):
-    pilot = pilot_with((lambda _: 0.0) if has_law else None, guard)
+def test_the_surrogate_runs_only_for_a_policy_whose_burns_are_spaced(has_law, spacing, runs):
+    pilot = pilot_with((lambda _: 0.0) if has_law else None)
+    pilot.config.limits.passes_between_burns = pilot.config.most_followed = spacing
     pilot.surrogate.outputs[:] = np.nan
     first_decision(pilot)
     assert np.isfinite(pilot.surrogate.outputs).all() == runs

@@ -2,10 +2,18 @@ import hashlib
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from flightsw.errors import InputError
-from ground.models.guidance import envelope_warnings, model_folder, resolve, with_command
+from flightsw.model import Model
+from ground.models.guidance import (
+    envelope_warnings,
+    model_folder,
+    read_corridor,
+    resolve,
+    with_command,
+)
 from ground.scenario import SHIPPED, load_scenario
 from ground.training.request import Request
 
@@ -19,7 +27,7 @@ def folder(tmp_path):
 
 
 def warnings(*settings):
-    scenario = load_scenario("odyssey", settings)
+    scenario = load_scenario("reference", settings)
     return envelope_warnings(resolve("ppo", scenario), scenario)
 
 
@@ -55,7 +63,7 @@ def test_a_missing_or_damaged_file_is_named(folder, file):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda values: values.update(format=2), "format = 2; expected 1"),
+        (lambda values: values.update(format=3), "format = 3; expected 1 or 2"),
         (lambda values: values["tuning"].update(set_point="hot"), "set_point = 'hot'; expected a"),
         (lambda values: values["tuning"].pop("set_point"), "expected set_point"),
     ],
@@ -69,16 +77,30 @@ def test_a_bad_tuning_is_named(folder, change, message):
 
 
 def test_an_unknown_name_lists_the_known_ones():
-    with pytest.raises(InputError, match=r"pop: no such model; .*ppo, corridor, .*odyssey"):
+    with pytest.raises(InputError, match=r"pop: no such model; .*ppo, corridor, .*general"):
         resolve("pop", ODYSSEY)
 
 
-def test_only_a_policy_needs_the_action_table_it_was_made_for():
+def test_only_a_policy_that_scores_burns_needs_the_table_it_was_made_for():
     with pytest.raises(InputError, match=r"flight\.actions_mps is \[-0\.5, 0\.0, 0\.5\]"):
-        resolve("ppo", OTHER_BURNS)
+        resolve("reference", OTHER_BURNS)
     assert resolve("corridor", OTHER_BURNS).policy is None
-    assert resolve("builtins:len", OTHER_BURNS).surrogate is None
-    assert resolve("builtins:len", ODYSSEY).surrogate is not None
+    ours, shipped = (Model(resolve("ppo", each).surrogate) for each in (OTHER_BURNS, ODYSSEY))
+    rows = np.float32(shipped.metadata.check_inputs)
+    assert len(ours.inputs) == 3
+    np.testing.assert_allclose(ours.evaluate(rows), shipped.evaluate(rows), atol=1e-6)
+
+
+def test_one_policy_flies_every_scenario_but_the_studys():
+    policies = {name: resolve("ppo", load_scenario(name)).policy for name in SHIPPED}
+    assert [name for name in SHIPPED if policies[name] != policies["odyssey"]] == ["reference"]
+    assert resolve("odyssey-full", ODYSSEY).policy == policies["odyssey"]
+
+
+def test_a_tuning_of_version_1_does_not_look_ahead(folder):
+    tuning = {k: v for k, v in read_corridor(folder).items() if not k.startswith("ahead")}
+    (folder / "corridor.json").write_text(json.dumps({"format": 1, "tuning": tuning}))
+    assert read_corridor(folder) == tuning | {"ahead_weight": 0, "ahead_fade": 0}
 
 
 @pytest.mark.parametrize("name", SHIPPED)

@@ -6,15 +6,17 @@ import pytest
 from flightsw.binding import lib
 from flightsw.errors import InputError
 from flightsw.model import Model
+from flightsw.network import Layer, Network
 from ground import load_scenario
 from ground.models.guidance import model_folder, read_corridor
-from ground.sim.fleet import fly
+from ground.sim.fleet import Fleet, fly
 from ground.sim.onboard import UNTUNED_CORRIDOR
 from ground.sim.reward import Cost
 from ground.training.request import Request, make_model
 from ground.training.session import Session, read_log
 
 REFERENCE = load_scenario("reference")
+SPACED = ["limits.hours_between_burns=6", "target.apoapsis_radius_km=9000"]
 SHORT = Request("ppo", REFERENCE, steps=70_000, seed=1)
 
 
@@ -43,6 +45,7 @@ def test_ppo_learns_to_fly(tmp_path):
     ("asked", "product"),
     [
         (SHORT, "policy.onnx"),
+        (Request("ppo", load_scenario("odyssey", SPACED), steps=9000), "policy.onnx"),
         (Request("ddqn", REFERENCE, "study", steps=13_000), "policy.onnx"),
         (Request("corridor", REFERENCE, steps=50_000), "corridor.json"),
     ],
@@ -91,3 +94,22 @@ def test_training_can_start_from_the_general_policy(tmp_path):
         make_model(
             Request("ppo", load_scenario("reference", ["training.model=ddqn"])), tmp_path / "no"
         )
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_rollout_draws_from_the_softmax_of_what_the_guard_would_pass(threads):
+    logits = np.linspace(0, 2, 13, dtype=np.float32)
+    layer = Layer(np.zeros((1, 13), np.float32), logits, "none")
+    policy, _ = Network(np.float32([0]), np.float32([1]), (layer,)).to_c()
+    draws = np.random.default_rng(0).random((40, 30), np.float32)
+    rolled, stepped = (Fleet(REFERENCE, 40, 5, ["log_drop"], threads=threads) for _ in range(2))
+    rollout = rolled.roll(policy, draws, masked=True)()
+    for step in range(30):
+        weights = np.exp(logits) * stepped.allowed
+        chances = weights / weights.sum(axis=1, keepdims=True)
+        choices = (chances.cumsum(axis=1) <= draws[:, [step]]).sum(axis=1)
+        assert np.array_equal(rollout.inputs[:, step], stepped.inputs)
+        assert np.array_equal(rollout.choices[:, step], choices)
+        assert rollout.chances[:, step] == pytest.approx(chances[range(40), choices], rel=1e-5)
+        stepped.act(choices)
+    assert np.array_equal(rollout.last_inputs, stepped.inputs) and not rollout.allowed.all()

@@ -49,9 +49,9 @@ class Flight:
 
     def decide(self, scores=None):
         sensors = ffi.addressof(self.truth, "sensors")
-        lib.ab_flight_observe(self.config, self.state, sensors, ffi.NULL, ffi.NULL)
+        lib.ab_flight_observe(self.config, self.state, sensors, ffi.NULL)
         rows = ffi.NULL if scores is None else pointer("float", scores)
-        lib.ab_flight_decide(self.config, self.state, rows, ffi.NULL, ffi.NULL, self.decision)
+        lib.ab_flight_decide(self.config, self.state, rows, self.decision)
         return self.decision
 
     def step(self, scores=None, passes=1):

@@ -13,6 +13,8 @@ from ground.physics.epoch import DAY_S, parse_utc, seconds_since_j2000, utc_of
 from ground.physics.planet import true_planet
 from ground.sim.fleet import fly
 from ground.sim.missions import drawn_mission
+from sil.bench.unlinked import fly_scores
+from tests.flying import setup_of
 from tests.native.cartesian import Model
 from tests.native.flight import Flight
 
@@ -125,3 +127,26 @@ def test_drawn_missions_are_flown_to_their_targets():
     scores = fly(missions, 32, 3, guard=True)
     assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).all()
     assert len(set(scores["passes"])) > 16
+
+
+def flown(name, cases, *settings):
+    return fly_scores(setup_of(name, *settings, backend="native"), range(cases), threads=2)
+
+
+def test_the_one_policy_makes_fewer_burns_where_they_cost_more():
+    free, dear = (flown("odyssey", 10, f"reward.burn={cost}") for cost in (0, 0.3))
+    assert dear["burns"].mean() < free["burns"].mean() / 2
+    assert dear["days"].mean() < 1.25 * free["days"].mean()
+
+
+def test_the_one_policy_keeps_mros_local_time_in_few_burns():
+    scores = flown("mro", 4)
+    assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).all()
+    assert scores["burns"].mean() <= 45
+
+
+def test_a_steady_drift_of_periapsis_at_venus_is_learned_from_the_fixes():
+    """The unknown field pulls the same way on every pass, since the planet hardly turns."""
+    low = "start={apoapsis_radius_km=9000, inclination_deg=[20, 160], aop_deg=[0, 360]}"
+    scores = flown("magellan", 12, low, "truth.gravity_rms=[2e-5, 2e-5]")
+    assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).all()

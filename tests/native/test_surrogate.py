@@ -16,16 +16,16 @@ DRAG = ffi.new("ab_drag *", drag_values(ODYSSEY))
 ORBIT = (9000.0, 3480.0, 93.0, 30.0, 70.0)
 
 
-def encode(orbit, burns_mps):
-    inputs = np.zeros((len(burns_mps), lib.AB_SURROGATE_INPUTS), np.float32)
-    start, rows = ffi.new("ab_orbit *", orbit), pointer("float", inputs)
-    lib.ab_surrogate_encode(PLANET.pointer, DRAG, start, 6e7, burns_mps, len(burns_mps), rows)
+def encode(orbit):
+    inputs = np.zeros(lib.AB_SURROGATE_INPUTS, np.float32)
+    start = ffi.new("ab_orbit *", orbit)
+    lib.ab_surrogate_encode(PLANET.pointer, DRAG, start, 6e7, pointer("float", inputs))
     return inputs
 
 
 def decode(orbit, outputs):
     passes, start = np.zeros(1, dtype_of("ab_pass")), ffi.new("ab_orbit *", orbit)
-    ends = pointer("float", encode(orbit, [0.0])), pointer("float", np.float32(outputs))
+    ends = pointer("float", encode(orbit)), pointer("float", np.float32(outputs))
     lib.ab_surrogate_decode(PLANET.pointer, DRAG, start, *ends, pointer("ab_pass", passes))
     return passes[0]
 
@@ -37,14 +37,6 @@ def test_the_guess_alone_is_within_a_few_percent_of_the_integrator():
     assert errors["peak_heat_rate_share"]["worst"] < 0.05
     assert errors["periapsis_altitude_km"]["worst"] < 0.3
     assert errors["aop_deg"]["worst"] < 0.1
-
-
-def test_each_row_is_the_encoding_of_the_orbit_after_its_burn():
-    burns_mps = list(ODYSSEY.flight.actions_mps)
-    for burn_mps, row in zip(burns_mps, encode(ORBIT, burns_mps), strict=True):
-        after = lib.ab_burn(PLANET.pointer, ffi.new("ab_orbit *", ORBIT), burn_mps)
-        # The rows share the planet's phase, which a burn moves by a few seconds of its turning.
-        assert row == pytest.approx(encode(after, [0.0])[0], rel=1e-6, abs=2e-3)
 
 
 @settings(max_examples=300)

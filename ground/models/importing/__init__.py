@@ -7,8 +7,9 @@ from flightsw.binding import FEATURES
 from flightsw.metadata import check_features
 from ground.models.guidance import model_folder, resolve
 from ground.models.importing.policy import import_policy
+from ground.models.piloting import pilot_of
 from ground.scenario import Scenario
-from ground.sim.recording import pilot_of, record
+from ground.sim.recording import record
 
 _CASES = 2  # flown by the corridor law, for real inputs to try the policy on
 
@@ -17,7 +18,9 @@ def import_folder(path: Path, features: list[str], scenario: Scenario, folder: P
     """Fill `folder` with all that flies. Returns why the C cannot run the policy, if it cannot."""
     check_features(features, "--features")
     resolve("ppo", scenario)  # refuses a default model made for other burns
-    flown = record(pilot_of(resolve("corridor", scenario), scenario, "native"), scenario, _CASES)
+    flown = record(
+        pilot_of(resolve("corridor", scenario), scenario, True, "native"), scenario, _CASES
+    )
     rows = flown.features[:, [FEATURES.index(feature) for feature in features]]
     policy = import_policy(path, features, list(scenario.flight.actions_mps), rows)
     (folder / "policy.onnx").write_bytes(policy.data)

@@ -145,7 +145,7 @@ static void test_config_tables(void) {
     CHECK(names(load_config(&config), "limits.loss_chance"));
     config = aerobrake_config;
     config.actions_mps[0] = (config.actions_mps[0] + config.actions_mps[1]) / 2;
-    CHECK(names(load_config(&config), "policy_inputs or actions_mps"));
+    CHECK(names(load_config(&config), "policy_inputs, policy_aims or actions_mps"));
     config = aerobrake_config;
     config.limits.heat_rate_w_cm2 = aerobrake_briefing.corridor_floor_w_cm2;
     CHECK(names(load_config(&config), "corridor_top_w_cm2"));

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "boards/board.h"
+#include "flight/parts.h"
 
 /* On each number of a decision, for another libm's rounding: a share of it, within two ends. */
 #define TOLERANCE_SHARE 1e-4
@@ -88,31 +89,43 @@ static bool as_logged(const ab_decision *decision, const ab_decision *logged) {
     return same;
 }
 
+/* The burn that the policy proposes if this output is its highest. */
+static double burn_of(aerobrake_state *memory, int32_t output) {
+    float outputs[AB_MAX_ACTIONS] = {0}, scores[AB_MAX_ACTIONS];
+    const ab_flight_config *config = memory->config;
+    outputs[output] = 1;
+    ab_flight_score(config, memory->state, outputs, scores);
+    return config->actions_mps[ab_best(scores, config->action_count, NULL)];
+}
+
 /* `aerobrake_decide` with the scores open: the entry replaces them, or `edge` favours the logged
  * choices. Its buffers are static to keep them out of the stack's measure. */
 static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, float edge,
                              ab_decision *decision) {
-    static float features[AB_FEATURES], scores[AB_MAX_ACTIONS];
+    static float features[AB_FEATURES], outputs[AB_MAX_ACTIONS], scores[AB_MAX_ACTIONS];
     static float burns[AB_MAX_ACTIONS * AB_SURROGATE_INPUTS];
     static float passes[AB_MAX_ACTIONS * AB_SURROGATE_OUTPUTS];
     const ab_flight_config *config = memory->config;
     const ab_networks *networks = aerobrake_policy.copies;
-    ab_flight_observe(config, memory->state, &entry->sensors, features, burns);
-    ab_network_run(&networks->policy, features, 1, scores);
-    ab_network_run(&networks->surrogate, burns, config->action_count, passes);
-    for (int32_t action = 0; action < config->action_count; action++) {
-        const double burn_mps = config->actions_mps[action];
-        if (entry->corrections != NULL)
-            memcpy(passes + action * AB_SURROGATE_OUTPUTS, entry->corrections,
+    ab_flight_observe(config, memory->state, &entry->sensors, features);
+    while (ab_flight_follow(config, memory->state, burns, passes)) {
+        ab_network_run(&networks->surrogate, burns, config->action_count, passes);
+        for (int32_t row = 0; entry->corrections != NULL && row < config->action_count; row++)
+            memcpy(passes + row * AB_SURROGATE_OUTPUTS, entry->corrections,
                    sizeof(float[AB_SURROGATE_OUTPUTS]));
-        if (entry->scores != NULL)
-            scores[action] = entry->scores[action];
-        else if (burn_mps == entry->decision.proposed_delta_v_mps)
-            scores[action] += edge;
-        else if (burn_mps == entry->decision.delta_v_mps) /* what the guard flew in its place */
-            scores[action] += edge / 2;
     }
-    ab_flight_decide(config, memory->state, scores, burns, passes, decision);
+    ab_network_run(&networks->policy, features, 1, outputs);
+    for (int32_t output = 0; edge > 0 && output < ab_policy_outputs(config); output++) {
+        const double burn_mps = burn_of(memory, output);
+        if (burn_mps == entry->decision.proposed_delta_v_mps)
+            outputs[output] += edge;
+        else if (burn_mps == entry->decision.delta_v_mps) /* what the guard flew in its place */
+            outputs[output] += edge / 2;
+    }
+    ab_flight_score(config, memory->state, entry->outputs != NULL ? entry->outputs : outputs,
+                    scores);
+    ab_flight_decide(config, memory->state, entry->scores != NULL ? entry->scores : scores,
+                     decision);
     ab_memory_seal(memory);
 }
 
@@ -135,7 +148,7 @@ static bool replay_entry(aerobrake_state *state, const aerobrake_model *model,
         return aerobrake_command(state, (ab_command)entry->command, entry->first, entry->second) ==
                (ab_verdict)entry->verdict;
     before = *state;
-    if (entry->scores != NULL)
+    if (entry->scores != NULL || entry->outputs != NULL)
         decide_on_scores(state, entry, 0, &decision);
     else
         aerobrake_decide(state, model, &entry->sensors, &decision);

@@ -16,14 +16,15 @@ typedef struct {
 typedef struct {
     ab_sensors sensors;
     ab_decision decision;
-    const float *scores;      /* in place of the policy's, or NULL */
+    const float *outputs;     /* in place of the policy's, or NULL */
+    const float *scores;      /* in place of the burns', or NULL */
     const float *corrections; /* with them: every row of the surrogate's outputs, or NULL */
     int32_t is_command, command, verdict;
     double first, second;
 } log_entry;
 
 /* It begins from its checkpoint if it has one. A whole campaign is flown by the model, and a drill
- * by the corridor law or by its entries' scores. */
+ * by the corridor law or by its entries' outputs. */
 typedef struct {
     const char *name;
     ab_briefing briefing;

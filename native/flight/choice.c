@@ -1,0 +1,91 @@
+/* From what a guidance law wants to a score for each burn of the table. */
+#include "flight/parts.h"
+
+static const double UNSAFE_MPS = 100;
+
+int32_t ab_no_burn(const ab_flight_config *config) {
+    int32_t action = 0;
+    while (config->actions_mps[action] < 0) /* at most config->action_count */
+        action++;
+    return action;
+}
+
+/* The burn that would make the coming pass as hot as the worst that this action must do for. With
+ * no burn that is the coming pass alone, since the right to burn is kept. */
+static double as_if_mps(const ab_flight_config *config, const ab_flight_state *state,
+                        int32_t action) {
+    const double burn_mps = config->actions_mps[action];
+    const double mps_a_height = state->prediction.scale_height_km / state->prediction.km_per_mps;
+    return burn_mps == 0 ? 0 : burn_mps - mps_a_height * (double)state->ahead.rise[action];
+}
+
+double ab_worst_heat_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
+                           int32_t action) {
+    const ab_prediction *prediction = &state->prediction;
+    return prediction->pass.peak_heat_rate_w_cm2 *
+           ab_drag_ratio(prediction, as_if_mps(config, state, action));
+}
+
+/* The nearer an action's worst pass is to the aim, the higher it scores; but any that would pass
+ * the heat limit scores below all that would not. */
+void ab_score_aim(const ab_flight_config *config, const ab_flight_state *state, double aim_w_cm2,
+                  float *scores) {
+    const ab_prediction *prediction = &state->prediction;
+    const double wanted_mps = ab_burn_for_heat_mps(prediction, aim_w_cm2);
+    const double least_mps = ab_burn_for_heat_mps(prediction, prediction->heat_limit_w_cm2);
+    for (int32_t action = 0; action < config->action_count; action++) {
+        const double burn_mps = as_if_mps(config, state, action);
+        const double unsafe = burn_mps < least_mps ? UNSAFE_MPS * (1 + least_mps - burn_mps) : 0;
+        scores[action] = (float)(-fabs(burn_mps - wanted_mps) - unsafe);
+    }
+}
+
+/* To make no burn is the policy's own choice, safe or not: the guard is to judge it. */
+void ab_score_output(const ab_flight_config *config, const ab_flight_state *state, int32_t output,
+                     float *scores) {
+    const ab_prediction *prediction = &state->prediction;
+    ab_score_aim(config, state,
+                 output == 0
+                     ? prediction->pass.peak_heat_rate_w_cm2
+                     : prediction->heat_limit_w_cm2 * exp(-(double)config->policy_aims[output - 1]),
+                 scores);
+    if (output == 0)
+        scores[ab_no_burn(config)] = 1;
+}
+
+bool ab_usable(const float *scores, int32_t count) {
+    bool any_finite = false;
+    for (int32_t at = 0; at < count; at++) { /* at most AB_MAX_ACTIONS */
+        if (!(scores[at] < INFINITY))
+            return false;
+        any_finite |= scores[at] > -INFINITY;
+    }
+    return any_finite;
+}
+
+/* The highest score among those with no objection, or among all with `objections` NULL. The first
+ * of equal scores wins, and a NaN never beats a number. */
+int32_t ab_best(const float *scores, int32_t count, const ab_reason *objections) {
+    int32_t best = -1;
+    for (int32_t at = 0; at < count; at++) /* at most AB_MAX_ACTIONS */
+        if ((objections == NULL || objections[at] == AB_REASON_NONE) &&
+            (best < 0 || scores[at] > scores[best] || isnan(scores[best])))
+            best = at;
+    return best;
+}
+
+int32_t ab_policy_outputs(const ab_flight_config *config) {
+    return config->policy_aim_count > 0 ? config->policy_aim_count + 1 : config->action_count;
+}
+
+void ab_flight_score(const ab_flight_config *config, ab_flight_state *state, const float *outputs,
+                     float *scores) {
+    const bool aims = config->policy_aim_count > 0;
+    if (aims && state->has_prediction && ab_usable(outputs, ab_policy_outputs(config))) {
+        ab_follow_by_theory(config, state);
+        ab_score_output(config, state, ab_best(outputs, ab_policy_outputs(config), NULL), scores);
+        return;
+    }
+    for (int32_t action = 0; action < config->action_count; action++)
+        scores[action] = aims ? NAN : outputs[action];
+}
