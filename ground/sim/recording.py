@@ -24,6 +24,7 @@ class Recording:
     sensors: Array  # and of the ab_sensors, each of which points to its row of `counts`
     counts: Array
     burns_mps: Array
+    sources: Array  # the ab_source of each
     features: Array  # all of them
     inputs: dict[str, Array]  # of the "policy" and the "surrogate", where one ran
     outputs: dict[str, Array]
@@ -36,7 +37,7 @@ def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = Fals
     buffers = [
         np.frombuffer(ffi.buffer(pilot.sensors), np.uint8),
         pilot.counts,
-        np.frombuffer(ffi.buffer(pilot.decision), dtype_of("ab_decision"))["delta_v_mps"],
+        np.frombuffer(ffi.buffer(pilot.decision), dtype_of("ab_decision")),
         np.frombuffer(ffi.buffer(pilot.state.features), np.float32),
         *(model.inputs for model in models.values()),
         *(model.outputs for model in models.values()),
@@ -57,10 +58,11 @@ def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = Fals
             lib.ab_world_step(world.pointer, truth, pilot.decision, scratch)
     if not rows:
         raise InputError(f"{scenario.name}: its flights end before guidance has chosen any burn")
-    states, sensors, counts, burns_mps, features, *ends = map(np.array, zip(*rows, strict=True))
+    states, sensors, counts, decisions, features, *ends = map(np.array, zip(*rows, strict=True))
     sensors.view(dtype_of("ab_sensors"))["counts"][:, 0] = [row.ctypes.data for row in counts]
     inputs, outputs = (dict(zip(models, ends[at:], strict=False)) for at in (0, len(models)))
-    return Recording(states, sensors, counts, burns_mps[:, 0], features, inputs, outputs)
+    burns_mps, sources = decisions["delta_v_mps"][:, 0], decisions["source"][:, 0]
+    return Recording(states, sensors, counts, burns_mps, sources, features, inputs, outputs)
 
 
 def _run_surrogate(pilot: Pilot) -> None:

@@ -25,8 +25,6 @@ def import_model(
 
     names = [name.strip() for name in features.split(",")]
     with staged(out) as folder:
-        obstacle = import_folder(model, names, load_scenario(scenario), folder)
-    if obstacle:
-        say(f"It flies on onnxruntime alone, and cannot be exported: {obstacle}.")
+        remarks = import_folder(model, names, load_scenario(scenario), folder)
     command = shlex.join(["aerobrake", "run", scenario, "--guidance", str(out)])
-    say(f"Wrote {out}. To fly it: {command}")
+    say(*remarks, f"Wrote {out}. To fly it: {command}")

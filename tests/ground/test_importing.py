@@ -1,10 +1,14 @@
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx import helper, numpy_helper
 
 from flightsw.errors import InputError
 from flightsw.model import Model
+from ground import load_scenario
+from ground.models.guidance import model_folder
+from ground.models.importing import import_folder
 from ground.models.importing.policy import import_policy
 from tests.flying import fly, setup_of
 from tests.random_networks import ACTIONS_MPS, MEAN, SCALE, forward, random_layers
@@ -29,18 +33,32 @@ MATMULS = [
     node("MatMul", ["h", "t1"], ["p1"]),
     node("Add", ["p1", "b1"], ["y"]),
 ]
+LOG_SOFTMAX = [node("ReduceLogSumExp", ["y"], ["t"], axes=[1]), node("Sub", ["y", "t"], ["p"])]
+ML = {"domain": "ai.onnx.ml"}
+SCIKIT_LEARN = [
+    node("Scaler", ["x"], ["z"], offset=[float(MEAN)], scale=[1 / SCALE], **ML),
+    *HIDDEN,
+    *LAST,
+    node("Softmax", ["y"], ["p"]),
+    node("ArgMax", ["p"], ["label"], axis=1),
+    node("ZipMap", ["p"], ["chances"], classlabels_int64s=range(13), **ML),
+]
 SOFT_SIGN = [*NORMALISE, HIDDEN[0], node("Softsign", ["sum"], ["h"]), *LAST]
 
 
-def written(tmp_path, nodes, shape=("batch", 3), outputs=("y",), opset=20, dtype=np.float32):
+def written(
+    tmp_path, nodes, shape=("batch", 3), outputs=("y",), opset=20, dtype=np.float32, more=()
+):
     (w0, b0), (w1, b1) = LAYERS
     values = {"mean": MEAN, "scale": SCALE, "w0": w0, "b0": b0, "w1": w1, "b1": b1}
     values |= {"low": -1, "high": 1}
     tensors = [numpy_helper.from_array(np.array(v, dtype), name) for name, v in values.items()]
     source = helper.make_tensor_value_info("x", tensors[0].data_type, shape)
     results = [helper.make_empty_tensor_value_info(name) for name in outputs]
-    graph = helper.make_graph(nodes, "theirs", [source], results, tensors)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)])
+    others = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n"]) for name in more]
+    graph = helper.make_graph(nodes, "theirs", [*others, source], results, tensors)
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid(ML["domain"], 1)]
+    model = helper.make_model(graph, opset_imports=opsets)
     onnx.save(model, tmp_path / "theirs.onnx")
     return tmp_path / "theirs.onnx"
 
@@ -57,6 +75,15 @@ def imported(path, features=FEATURES, actions=ACTIONS_MPS):
         {"nodes": MATMULS, "shape": (3,)},
         {"nodes": MATMULS, "dtype": np.float64},
         {"nodes": [*PLAIN, node("Softmax", ["y"], ["p"])], "outputs": ["p"]},
+        {"nodes": [*PLAIN, node("Softmax", ["y"], ["p"])], "outputs": ["p", "y"]},
+        {"nodes": [*PLAIN, node("ArgMax", ["y"], ["a"], axis=1)], "outputs": ["a"]},
+        {"nodes": [*PLAIN, *LOG_SOFTMAX], "outputs": ["p"], "opset": 17},
+        {"nodes": SCIKIT_LEARN, "outputs": ["label", "chances"], "opset": 17},
+        {
+            "nodes": [*PLAIN, node("Neg", ["state"], ["s"])],
+            "outputs": ["y", "s"],
+            "more": ["state"],
+        },
         {"nodes": [*PLAIN, node("ReduceMax", ["h"], ["value"])], "outputs": ["value", "y"]},
     ],
 )
@@ -100,7 +127,7 @@ def test_wrong_inputs_are_refused_with_what_was_found_and_expected(tmp_path):
 @pytest.mark.parametrize(
     ("last", "message"),
     [
-        (node("ArgMax", ["y"], ["out"], axis=1), r"tensor\(int64\).*expected .*\[1, 13\]"),
+        (node("ArgMin", ["y"], ["out"], axis=1), r"tensor\(int64\).*expected .*\[1, 13\]"),
         (node("Identity", ["h"], ["out"]), r"20\]; expected .*\[1, 13\]"),
         (node("Log", ["y"], ["out"]), "NaN"),
         (node("RandomNormalLike", ["y"], ["out"]), "random"),
@@ -110,6 +137,87 @@ def test_wrong_inputs_are_refused_with_what_was_found_and_expected(tmp_path):
 def test_wrong_outputs_are_refused(tmp_path, last, message):
     with pytest.raises(InputError, match=f"theirs.onnx: .*{message}"):
         imported(written(tmp_path, [*PLAIN, last], outputs=["out"]))
+
+
+def test_scores_that_cannot_be_told_or_that_need_a_memory_are_refused(tmp_path):
+    with pytest.raises(InputError, match="both 'y' and 'n' could be its scores"):
+        imported(written(tmp_path, [*PLAIN, node("Neg", ["y"], ["n"])], outputs=["y", "n"]))
+    recurrent = [*PLAIN, node("Add", ["y", "state"], ["out"])]
+    with pytest.raises(InputError, match=r"depend on the input 'state'.*how to export"):
+        imported(written(tmp_path, recurrent, outputs=["out"], more=["state"]))
+
+
+def test_an_opset_that_is_too_new_is_named_in_a_line(tmp_path):
+    with pytest.raises(InputError, match=r"export it with opset \d+ or lower$"):
+        imported(written(tmp_path, PLAIN, opset=onnx.defs.onnx_opset_version() + 5))
+
+
+def with_sidecar(tmp_path, name):
+    model = onnx.load(path := written(tmp_path, PLAIN))
+    onnx.save(
+        model, path, save_as_external_data=True, location="theirs.onnx.data", size_threshold=0
+    )
+    for tensor in model.graph.initializer:
+        tensor.external_data[0].value = name
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+def test_weights_are_read_from_a_sidecar_and_from_no_other_file(tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    policy = imported(with_sidecar(folder, "theirs.onnx.data"))
+    assert policy.evaluate(ROWS) == pytest.approx(EXPECTED, abs=1e-5)
+    weights = (folder / "theirs.onnx.data").read_bytes()
+    for path in tmp_path / "other.data", folder / "notes.txt":
+        path.write_bytes(weights)
+    (folder / "link.data").symlink_to(tmp_path / "other.data")
+    for name in "../other.data", str(tmp_path / "other.data"), "notes.txt", "link.data", "no.data":
+        with pytest.raises(InputError, match="a plain file beside it"):
+            imported(with_sidecar(folder, name))
+
+
+def test_denormal_weights_of_a_kept_graph_become_zero(tmp_path):
+    model = onnx.load(path := written(tmp_path, SOFT_SIGN))
+    model.graph.initializer[3].CopyFrom(numpy_helper.from_array(np.full(20, 1e-40, "f"), "b0"))
+    onnx.save(model, path)
+    kept = onnx.load_from_string(imported(path).data).graph.initializer
+    assert [numpy_helper.to_array(t).any() for t in kept if t.name.endswith("b0")] == [False]
+
+
+class Agent(torch.nn.Module):
+    """As CleanRL's and Stable-Baselines3's give an action, its log chance and a value."""
+
+    def __init__(self, samples):
+        super().__init__()
+        self.samples, linear = samples, torch.nn.Linear
+        self.actor = torch.nn.Sequential(linear(3, 16), torch.nn.Tanh(), linear(16, 13))
+        self.critic = linear(3, 1)
+
+    def forward(self, features):
+        chances = torch.distributions.Categorical(logits=self.actor(features), validate_args=False)
+        action = chances.sample() if self.samples else chances.probs.argmax(1)
+        return action, chances.log_prob(action), self.critic(features)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("samples", [False, True])
+def test_an_agent_that_gives_only_its_action_is_imported_from_its_logits(tmp_path, samples):
+    agent, rows = Agent(samples), torch.from_numpy(ROWS)
+    torch.onnx.export(agent, (rows[:1],), tmp_path / "agent.onnx", dynamo=False)
+    policy = Model(imported(tmp_path / "agent.onnx").data, "native")
+    assert policy.evaluate(ROWS) == pytest.approx(agent.actor(rows).detach().numpy(), abs=1e-5)
+
+
+def test_a_policy_that_has_lost_its_normaliser_is_pointed_out(tmp_path):
+    scenario = load_scenario("reference")
+    shipped = model_folder("reference") / "policy.onnx"
+    features, model = Model(shipped.read_bytes()).metadata.features, onnx.load(shipped)
+    assert import_folder(shipped, features, scenario, tmp_path) == []
+    (mean,) = (tensor for tensor in model.graph.initializer if tensor.name == "mean")
+    mean.raw_data = bytes(len(mean.raw_data))
+    onnx.save(model, tmp_path / "bare.onnx")
+    (remark,) = import_folder(tmp_path / "bare.onnx", features, scenario, tmp_path)
+    assert "is its normaliser in the file?" in remark
 
 
 def test_the_command_makes_a_folder_that_flies_and_overwrites_nothing(tmp_path, aerobrake):

@@ -1,29 +1,44 @@
 """Take in a policy that another tool wrote."""
 
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
-from flightsw.binding import FEATURES
+from flightsw.binding import FEATURES, lib
 from flightsw.metadata import check_features
 from ground.models.guidance import model_folder, resolve
 from ground.models.importing.policy import import_policy
 from ground.models.piloting import pilot_of
 from ground.scenario import Scenario
-from ground.sim.recording import record
+from ground.sim.recording import Recording, record
 
 _CASES = 2  # flown by the corridor law, for real inputs to try the policy on
+_LEAST_OWN_SHARE = 0.5
 
 
-def import_folder(path: Path, features: list[str], scenario: Scenario, folder: Path) -> str:
-    """Fill `folder` with all that flies. Returns why the C cannot run the policy, if it cannot."""
+def import_folder(path: Path, features: list[str], scenario: Scenario, folder: Path) -> list[str]:
+    """Fill `folder` with all that flies. Returns what its user should know of it."""
     check_features(features, "--features")
-    resolve("ppo", scenario)  # refuses a default model made for other burns
-    flown = record(
-        pilot_of(resolve("corridor", scenario), scenario, True, "native"), scenario, _CASES
-    )
+    flown = _flights("corridor", scenario)
     rows = flown.features[:, [FEATURES.index(feature) for feature in features]]
     policy = import_policy(path, features, list(scenario.flight.actions_mps), rows)
     (folder / "policy.onnx").write_bytes(policy.data)
     for file in ("surrogate.onnx", "corridor.json"):
         shutil.copyfile(model_folder(scenario.model) / file, folder / file)
-    return policy.metadata.obstacle
+    return list(_remarks(policy.metadata.obstacle, _flights(str(folder), scenario)))
+
+
+def _flights(guidance: str, scenario: Scenario) -> Recording:
+    pilot = pilot_of(resolve(guidance, scenario), scenario, True, "onnxruntime")
+    return record(pilot, scenario, _CASES)
+
+
+def _remarks(obstacle: str, flown: Recording) -> Iterator[str]:
+    if obstacle:
+        yield f"It flies on onnxruntime alone, and cannot be exported: {obstacle}."
+    if (own := (flown.sources == lib.AB_SOURCE_POLICY).mean()) < _LEAST_OWN_SHARE:
+        yield (
+            f"Warning: in {_CASES} trial flights the guard overruled or replaced it on "
+            f"{1 - own:.0%} of the passes. It is given the features unscaled, in the order of "
+            "--features: is its normaliser in the file?"
+        )

@@ -17,8 +17,7 @@ from ground.models.writing import flushed
 
 _SHAPING = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
 _AFFINE = {"Add", "Div", "Mul", "Sub"}
-_ORDER_KEEPING = {"LogSoftmax", "Softmax"}  # dropped at the end: flight needs only the ranking
-_KNOWN = _SHAPING | _AFFINE | _ORDER_KEEPING | {"Clip", "Gemm", "MatMul", "Relu", "Tanh"}
+_KNOWN = _SHAPING | _AFFINE | {"Clip", "Gemm", "MatMul", "Relu", "Scaler", "Tanh"}
 
 
 class NotDense(Exception):
@@ -26,10 +25,10 @@ class NotDense(Exception):
 
 
 def dense_network(model: onnx.ModelProto, inputs: int) -> Network:
-    """`model` has one input and one output. The caller checks the result against it."""
+    """`model` has one input, one output and no idle node. The caller checks the result."""
     graph = _constants_folded(model).graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    nodes = _ancestors(graph)
+    nodes = graph.node
     if unknown := sorted({node.op_type for node in nodes} - _KNOWN):
         raise NotDense(f"it uses {', '.join(unknown)}; the C has only Gemm, Relu and Tanh layers")
     chain = _Chain(np.ones(inputs), np.zeros(inputs))
@@ -61,16 +60,6 @@ def _constants_folded(model: onnx.ModelProto) -> onnx.ModelProto:
         return onnx.load(options.optimized_model_filepath)
 
 
-def _ancestors(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
-    """The nodes that the output needs, in order. A critic beside the policy is left out."""
-    needed, nodes = {graph.output[0].name}, []
-    for node in reversed(graph.node):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-            nodes.append(node)
-    return nodes[::-1]
-
-
 @dataclass
 class _Chain:
     """The value so far is scale * (the last layer's output, or the input) + shift."""
@@ -82,10 +71,13 @@ class _Chain:
     layers: list[Layer] = field(default_factory=list)
 
     def add(self, node: onnx.NodeProto, operands: list[Any]) -> None:
+        options = {item.name: helper.get_attribute_value(item) for item in node.attribute}
         if node.op_type in _AFFINE:
             self._affine(node.op_type, *operands)
+        elif node.op_type == "Scaler":  # scikit-learn's
+            self._affine("Sub", None, options.get("offset", 0))
+            self._affine("Mul", None, options.get("scale", 1))
         elif node.op_type in ("Gemm", "MatMul"):
-            options = {item.name: helper.get_attribute_value(item) for item in node.attribute}
             weights = operands[1].T if options.get("transB") else operands[1]
             biases = options.get("beta", 1) * np.ravel(operands[2]) if operands[2:] else 0
             self._dense(options.get("alpha", 1) * weights, biases)
