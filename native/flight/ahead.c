@@ -7,6 +7,7 @@
 
 /* ln(1.25). A larger correction of theory is cut to this, and with no burn is not believed. */
 static const double MOST_CORRECTION = 0.223;
+static const double NOTHING = 1e-30;
 static const float DECAYED = 5; /* the rise of a course that comes to no further apoapsis */
 static const float NO_CORRECTIONS[AB_SURROGATE_OUTPUTS] = {0};
 
@@ -39,7 +40,7 @@ void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
             const double span_km = orbit.apoapsis_radius_km + orbit.periapsis_radius_km;
             const double drop_km =
                 fmin(prediction->drop_km, span_km / 2 - orbit.periapsis_radius_km);
-            pass.next.apoapsis_radius_km -= drop_km;
+            pass.next = ab_lowered(planet, &pass.next, drop_km);
             pass.duration_s *= 1 - 0.75 * drop_km / span_km;
         }
         state->ahead.log_ratios[ahead - 1] = (float)ab_clamp(log_ratio, -50, 50);
@@ -66,8 +67,8 @@ double ab_sum_ahead(const ab_flight_state *state, int32_t passes) {
 static ab_orbit orbit_on(const ab_flight_config *config, const ab_flight_state *state,
                          int32_t action) {
     const ab_ahead *ahead = &state->ahead;
-    ab_orbit orbit = ab_burn(&config->planet, &state->orbit, config->actions_mps[action]);
-    orbit.apoapsis_radius_km -= (double)ahead->drop_km[action];
+    const ab_orbit burnt = ab_burn(&config->planet, &state->orbit, config->actions_mps[action]);
+    ab_orbit orbit = ab_lowered(&config->planet, &burnt, (double)ahead->drop_km[action]);
     orbit.periapsis_radius_km -= (double)ahead->fall_km[action];
     return orbit;
 }
@@ -80,44 +81,67 @@ static void encode(const ab_flight_config *config, ab_flight_state *state, int32
     ab_surrogate_encode(&config->planet, &state->prediction.drag, &orbit, state->time_s, row);
 }
 
+static double guessed_altitude_km(const ab_flight_config *config, const ab_flight_state *state,
+                                  double drop_km) {
+    float row[AB_SURROGATE_INPUTS];
+    const ab_orbit orbit = ab_lowered(&config->planet, &state->orbit, drop_km);
+    ab_surrogate_encode(&config->planet, &state->prediction.drag, &orbit, state->time_s, row);
+    return (double)row[AB_SURROGATE_INPUT_ALTITUDE_KM];
+}
+
+/* What every course shares at one pass, in ln(heat rate). */
+typedef struct {
+    int32_t number;
+    double drift, margin;
+} shared;
+
+/* A rounder orbit dips lower over a flattened planet. The ratios have that for an even fall of the
+ * apoapsis, and each course has its own. What is unknown of the mean density will last. */
+static shared shared_at(const ab_flight_config *config, const ab_flight_state *state,
+                        int32_t number) {
+    if (number == 0)
+        return (shared){0, 0, 0};
+    const double dip_km = guessed_altitude_km(config, state, 0) -
+                          guessed_altitude_km(config, state, number * state->prediction.drop_km);
+    return (shared){number,
+                    (double)state->ahead.log_ratios[number - 1] -
+                        dip_km / config->planet.scale_height_km,
+                    ab_estimator_mean_sigma(&state->estimator, AB_MOST_PASSES_AHEAD)};
+}
+
 /* One more pass. Only its ratio to the first is taken from the surrogate, and the first is the
  * integrator's. A course stops where the end-game would let it burn again. */
 static void advance(const ab_flight_config *config, ab_flight_state *state, int32_t action,
-                    int32_t number, const float *inputs, const float *outputs, double margin) {
+                    const shared *all, const float *inputs, const float *outputs) {
     const ab_prediction *first = &state->prediction;
     ab_ahead *ahead = &state->ahead;
-    if (number > 0 &&
+    if (all->number > 0 &&
         ab_in_end_game(state, (double)ahead->drop_km[action], first->heat_limit_w_cm2))
         return;
     float of_drag[AB_SURROGATE_OUTPUTS] = {0};
-    for (int32_t at = 0; at <= AB_SURROGATE_OUTPUT_LOG_HEAT_RATE; at++) /* at most 2 */
+    for (int32_t at = 0; at <= AB_SURROGATE_OUTPUT_LOG_HEAT_RATE; at++)
         of_drag[at] = (float)ab_clamp((double)outputs[at], -MOST_CORRECTION, MOST_CORRECTION);
     const ab_orbit orbit = orbit_on(config, state, action);
     ab_pass pass;
     ab_surrogate_decode(&config->planet, &first->drag, &orbit, inputs, of_drag, &pass);
-    const double drop_km = orbit.apoapsis_radius_km - pass.next.apoapsis_radius_km;
     if (pass.status != AB_STATUS_OK) {
         ahead->rise[action] = DECAYED;
         return;
     }
-    if (number == 0) {
-        ahead->first_heat_w_cm2[action] = (float)fmax(pass.peak_heat_rate_w_cm2, 1e-30);
-        ahead->first_drop_km[action] = (float)fmax(drop_km, 1e-30);
-    }
-    const double drift = number == 0 ? 0 : (double)state->ahead.log_ratios[number - 1];
-    const double rise =
-        drift + log(pass.peak_heat_rate_w_cm2 / (double)ahead->first_heat_w_cm2[action]);
+    const double drop_km = orbit.apoapsis_radius_km - pass.next.apoapsis_radius_km;
+    const double heat = fmax(pass.peak_heat_rate_w_cm2, NOTHING);
+    if (all->number == 0) {
+        ahead->first_heat_w_cm2[action] = (float)heat;
+        ahead->first_drop_km[action] = (float)fmax(drop_km, NOTHING);
+    } else
+        ahead->rise[action] = (float)fmax((double)ahead->rise[action],
+                                          all->drift + all->margin +
+                                              log(heat / (double)ahead->first_heat_w_cm2[action]));
     const double scale = first->drop_km * ab_drag_ratio(first, config->actions_mps[action]) *
-                         exp(drift) / (double)ahead->first_drop_km[action];
-    ahead->rise[action] = (float)fmax((double)ahead->rise[action], number == 0 ? 0 : rise + margin);
+                         exp(all->drift) / (double)ahead->first_drop_km[action];
     ahead->drop_km[action] += (float)(scale * drop_km);
     ahead->fall_km[action] +=
         (float)(scale * (orbit.periapsis_radius_km - pass.next.periapsis_radius_km));
-}
-
-/* What is unknown of the mean density will last until the next burn. */
-static double margin_of(const ab_flight_state *state) {
-    return ab_estimator_mean_sigma(&state->estimator, AB_MOST_PASSES_AHEAD);
 }
 
 static bool is_believable(const float *outputs) {
@@ -137,12 +161,11 @@ int32_t ab_flight_follow(const ab_flight_config *config, ab_flight_state *state,
         ahead->followed = 0;
         return 0;
     }
-    const double margin = margin_of(state);
+    const shared all = shared_at(config, state, ahead->followed > 0 ? ahead->followed - 1 : 0);
     for (int32_t action = 0; action < config->action_count; action++) {
         float *row = inputs + action * AB_SURROGATE_INPUTS;
         if (ahead->followed > 0)
-            advance(config, state, action, ahead->followed - 1, row,
-                    outputs + action * AB_SURROGATE_OUTPUTS, margin);
+            advance(config, state, action, &all, row, outputs + action * AB_SURROGATE_OUTPUTS);
         encode(config, state, action, ahead->followed, row);
     }
     ahead->followed++;
@@ -154,13 +177,14 @@ void ab_follow_by_theory(const ab_flight_config *config, ab_flight_state *state)
     ab_ahead *ahead = &state->ahead;
     if (ahead->horizon < 2 || ahead->followed > ahead->horizon)
         return;
-    const double margin = margin_of(state);
     /* at most config->most_followed */
-    for (int32_t number = 0; number < ahead->horizon; number++)
+    for (int32_t number = 0; number < ahead->horizon; number++) {
+        const shared all = shared_at(config, state, number);
         for (int32_t action = 0; action < config->action_count; action++) {
             float row[AB_SURROGATE_INPUTS];
             encode(config, state, action, number, row);
-            advance(config, state, action, number, row, NO_CORRECTIONS, margin);
+            advance(config, state, action, &all, row, NO_CORRECTIONS);
         }
+    }
     ahead->followed = ahead->horizon + 1;
 }

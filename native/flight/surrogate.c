@@ -31,6 +31,26 @@ static conic conic_of(const ab_planet *planet, const ab_orbit *orbit, double cos
     return (conic){axis, eccentricity, radius * (1 + eccentricity), radius, speed, airspeed};
 }
 
+/* J2 moves the periapsis: from the energy, and the angular momentum gained since apoapsis. */
+static double j2_lift_km(const ab_planet *planet, const ab_orbit *orbit, double sin2_i,
+                         double cos_2aop) {
+    const double radius_km = orbit->periapsis_radius_km, q = radius_km / orbit->apoapsis_radius_km;
+    const double sin2_latitude = sin2_i * (1 - cos_2aop) / 2;
+    return j2_km2(planet) * (1 + q) / radius_km *
+           (sin2_i * cos_2aop + (1.5 * sin2_latitude - 0.5) * (1 + q + q * q));
+}
+
+ab_orbit ab_lowered(const ab_planet *planet, const ab_orbit *orbit, double drop_km) {
+    const double sin_i = ab_cos_sin(orbit->inclination_deg * AB_RAD_PER_DEG).sin;
+    const double cos_2aop = ab_cos_sin(2 * orbit->aop_deg * AB_RAD_PER_DEG).cos;
+    ab_orbit lower = *orbit;
+    lower.apoapsis_radius_km =
+        ab_max(orbit->apoapsis_radius_km - drop_km, orbit->periapsis_radius_km);
+    lower.periapsis_radius_km += j2_lift_km(planet, orbit, sin_i * sin_i, cos_2aop) -
+                                 j2_lift_km(planet, &lower, sin_i * sin_i, cos_2aop);
+    return lower;
+}
+
 /* Fills the three inputs that a burn changes, from the angles that `row` already holds. */
 static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                        float *row) {
@@ -39,11 +59,8 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
     const double sin2_latitude = sin2_i * (1 - cos_2aop) / 2;
     const conic c = conic_of(planet, orbit, cos_i);
 
-    /* J2 moves the periapsis: from the energy, and the angular momentum gained since apoapsis. */
     const double q = c.radius_km / orbit->apoapsis_radius_km;
-    const double lift_km =
-        j2_km2(planet) * (2 * sin2_i * cos_2aop / c.rectum_km +
-                          (1.5 * sin2_latitude - 0.5) * (1 + q) * (1 + q + q * q) / c.radius_km);
+    const double lift_km = j2_lift_km(planet, orbit, sin2_i, cos_2aop);
 
     /* Height over the ellipsoid is a parabola in the angle from periapsis. Its curvature is kept
      * above 0, since even a circular orbit spends only one turn in the air. */

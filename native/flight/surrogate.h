@@ -56,6 +56,9 @@ void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_
 void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                          const float *inputs, const float *outputs, ab_pass *pass);
 
+/* With that much taken off its apoapsis by an impulse at its true lowest point, which stays. */
+ab_orbit ab_lowered(const ab_planet *planet, const ab_orbit *orbit, double drop_km);
+
 /* The first guess alone. */
 void ab_guess_pass(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                    double time_s, ab_pass *pass);
