@@ -22,6 +22,7 @@ lint: .venv/installed-dev
 		--std=c11 -I native native
 
 bench: .venv/installed-dev
+	$(PIP) --editable '.[bench]'
 	for name in $(BENCHMARKS); do $(BIN)/python -m tests.benchmarks.$$name || exit; done
 
 $(BIN)/pip:

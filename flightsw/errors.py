@@ -1,6 +1,10 @@
-"""The one error that is the user's to mend, and text that is safe to show."""
+"""The one error that is the user's to mend, and text and files that are safe to take in."""
 
 import re
+from pathlib import Path
+
+MAX_MESSAGE_CHARACTERS = 600
+MAX_RECORD_BYTES = 16 << 20  # of a JSON file that aerobrake wrote
 
 # What a terminal acts on: the C0 and C1 controls, and Unicode's line breaks and bidirectional
 # overrides. A surrogate stands for a byte of a file's name that is not UTF-8.
@@ -12,8 +16,20 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def shortened(text: str, most: int) -> str:
+    """Without its middle, since a message ends with what was expected."""
+    return text if len(text) <= most else f"{text[: most * 3 // 5]} ... {text[5 - most * 2 // 5 :]}"
+
+
+def read_limited(path: Path, most_bytes: int) -> bytes:
+    """A file that is too large is refused before any of it is read."""
+    if (size := path.stat().st_size) > most_bytes:
+        raise InputError(f"{path}: {size:,} bytes; expected at most {most_bytes:,}")
+    return path.read_bytes()
+
+
 class InputError(ValueError):
     """Bad input. The message names what was found and what was expected; commands exit with 2."""
 
     def __str__(self) -> str:
-        return printable(super().__str__())
+        return shortened(printable(super().__str__()), MAX_MESSAGE_CHARACTERS)

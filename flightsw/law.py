@@ -1,10 +1,13 @@
 """A team's own guidance, written in Python and named `module:function`."""
 
 import importlib
+import signal
 import site
 import sys
 import sysconfig
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
@@ -12,6 +15,8 @@ from flightsw.errors import InputError
 
 # The named features in, a burn in m/s out.
 Law = Callable[[Mapping[str, float]], float]
+
+IMPORT_WAIT_S = 50
 
 _OURS = ("flightsw", "ground", "sil")
 _COMPILED = tuple(EXTENSION_SUFFIXES)
@@ -24,12 +29,34 @@ def import_law(name: str) -> Law:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        law: Law = getattr(importlib.import_module(module), function)
-    except Exception as error:  # importing runs the team's code, which may raise anything
+        with _deadline(IMPORT_WAIT_S):
+            law: Law = getattr(importlib.import_module(module), function)
+    except (
+        Exception,
+        SystemExit,
+    ) as error:  # importing runs the team's code, which may do anything
         raise InputError(f"{name}: cannot import it: {type(error).__name__}: {error}") from error
     if not callable(law):
         raise InputError(f"{name}: it is a {type(law).__name__}; expected a function")
     return law
+
+
+@contextmanager
+def _deadline(seconds: int) -> Iterator[None]:
+    """Only the main thread can be interrupted."""
+
+    def give_up(*_: object) -> None:
+        raise TimeoutError(f"it was still running after {seconds} s")
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler, due_s = signal.signal(signal.SIGALRM, give_up), signal.alarm(seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(due_s)
+        signal.signal(signal.SIGALRM, handler)
 
 
 class TeamLaw:

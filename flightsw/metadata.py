@@ -1,5 +1,6 @@
 """What a model file says of itself. Each field is one ONNX metadata property, holding JSON."""
 
+import difflib
 import json
 import zlib
 from dataclasses import asdict, dataclass, field, fields
@@ -68,7 +69,9 @@ class Metadata:
 def check_features(features: list[str], name: str) -> None:
     for feature in features:
         if feature not in FEATURES:
-            raise InputError(f"{name}: no feature {feature!r}; expected {', '.join(FEATURES)}")
+            near = " or ".join(difflib.get_close_matches(feature, FEATURES, cutoff=0.4))
+            hint = f"did you mean {near}? " * bool(near)
+            raise InputError(f"{name}: no feature {feature!r}; {hint}docs/training.md lists them")
         if features.count(feature) > 1:
             raise InputError(f"{name}: the feature {feature!r} is named twice; expected it once")
 

@@ -1,5 +1,6 @@
 """A model file, checked and loaded on one of the two back ends."""
 
+import re
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +11,7 @@ import numpy as np
 
 from flightsw import onnx_file
 from flightsw.binding import fault_of, ffi, lib, pointer
-from flightsw.errors import InputError
+from flightsw.errors import InputError, read_limited, shortened
 from flightsw.metadata import Metadata
 from flightsw.network import Network, aligned, run_rows
 from flightsw.onnx_file import Array, OnnxFile
@@ -25,16 +26,14 @@ _TOLERANCES = {"float": 1e-4, "int8": 2e-2}
 def read_model(path: Path) -> bytes:
     if not path.is_file():
         raise InputError(f"{path}: no such file; expected an ONNX model")
-    _check_size(path.stat().st_size, str(path))
     try:
-        return path.read_bytes()
+        return read_limited(path, MAX_MODEL_BYTES)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
 def parse_model(data: bytes, name: str) -> OnnxFile:
-    """Refuses what is too big, is not ONNX, or would have its loader open another file."""
-    _check_size(len(data), name)
+    """Refuses what is not ONNX, or would have its loader open another file."""
     try:
         file = onnx_file.parse(data)
     except ValueError as error:
@@ -42,14 +41,9 @@ def parse_model(data: bytes, name: str) -> OnnxFile:
     if file.has_outside_data:
         raise InputError(
             f"{name}: its weights are stored outside it; expected one self-contained file "
-            "(in torch.onnx.export, external_data=False)"
+            "such as `aerobrake import` makes"
         )
     return file
-
-
-def _check_size(size: int, name: str) -> None:
-    if size > MAX_MODEL_BYTES:
-        raise InputError(f"{name}: {size:,} bytes; expected at most {MAX_MODEL_BYTES:,}")
 
 
 def tolerance(expected: Array, precision: str) -> float:
@@ -67,7 +61,16 @@ def open_session(data: bytes, name: str, options: Any = None) -> Any:
     try:
         return onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # its own errors share no other base
-        raise InputError(f"{name}: onnxruntime cannot load it: {error}") from error
+        raise InputError(f"{name}: {_why_unloadable(str(error))}") from error
+
+
+def _why_unloadable(message: str) -> str:
+    if highest := re.search(r"is till opset (\d+)", message):
+        return (
+            f"its opset is too new for this onnxruntime; export it with opset {highest[1]} or lower"
+        )
+    plain = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |/\S+:\d+ .*?\(.*?\) ", "", message)
+    return f"onnxruntime cannot load it: {shortened(plain, 250)}"
 
 
 class Model:

@@ -123,7 +123,7 @@ class Pilot:
             burn_mps = float(law(dict(zip(FEATURES, self._features.tolist(), strict=True))))
             if not math.isfinite(burn_mps):
                 raise ValueError(f"it returned {burn_mps}")
-        except Exception as error:  # whatever a team's code does, the spacecraft flies on
+        except (Exception, SystemExit) as error:  # whatever its code does, the spacecraft flies on
             self.law_error = f"{type(error).__name__}: {error}"
             return True
         burn_mps = min(max(burn_mps, self._actions_mps[0]), self._actions_mps[-1])

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
+from socket import AF_UNIX
+from socket import socket as Socket
 from typing import NoReturn
 
 import zmq
@@ -64,6 +67,10 @@ class FlightEnd:
     """A ROUTER that answers every message with exactly one."""
 
     def __init__(self, address: str, keys: Path | None) -> None:
+        if address.startswith("ipc://"):  # ZeroMQ would take the path from its owner in silence
+            with Socket(AF_UNIX) as probe, suppress(OSError):
+                probe.connect(address.removeprefix("ipc://"))
+                raise InputError(f"{address}: something is listening there already")
         self._socket = open_socket(zmq.ROUTER, address, keys, lock_flight_end)
         self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
 

@@ -23,11 +23,11 @@ def inside(folder: Path, name: str | Path) -> Path:
 def write_inside(folder: Path, name: str | Path, data: bytes) -> Path:
     """Whole or not at all. A link of that name is replaced, not followed.
 
-    Parquet readers pass over the draft, as its name starts with a dot."""
+    The draft lies in `folder` itself, so that a kill leaves none among the parts of a table."""
     require_inside(folder, Path(name).parent)
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}")
+    draft = folder / f".{path.name}.draft"
     draft.unlink(missing_ok=True)
     try:
         with draft.open("xb") as file:

@@ -14,7 +14,7 @@ import numpy as np
 
 import flightsw
 from flightsw.binding import FEATURES, ffi
-from flightsw.errors import InputError, printable
+from flightsw.errors import MAX_RECORD_BYTES, InputError, printable, read_limited
 from flightsw.law import import_law
 from flightsw.metadata import Metadata
 from flightsw.model import parse_model, read_model
@@ -99,11 +99,13 @@ def read_corridor(folder: Path) -> dict[str, float]:
     """The corridor law's tuning, from the folder's corridor.json."""
     path = folder / "corridor.json"
     try:
-        values = json.loads(path.read_text("utf-8-sig"))
+        values = json.loads(read_limited(path, MAX_RECORD_BYTES))
         version, tuning = values["format"], dict(values["tuning"])
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; expected it in a model's folder") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f"{path}: damaged ({error}); expected JSON with `format` and `tuning`"
         ) from error
@@ -167,7 +169,9 @@ def short_names(names: Sequence[str]) -> list[str]:
 def _holds_a_policy(folder: Path) -> bool:
     """Or should: a lost policy, or an unfinished training, must not pass for the corridor law."""
     settings = folder / "training.json"
-    only_fitted = settings.is_file() and b"aerobrake train surrogate " in settings.read_bytes()
+    only_fitted = settings.is_file() and (
+        b"aerobrake train surrogate " in read_limited(settings, MAX_RECORD_BYTES)
+    )
     has_surrogate = (folder / "surrogate.onnx").exists()
     return (folder / "policy.onnx").exists() or (has_surrogate and not only_fitted)
 

@@ -14,7 +14,7 @@ import tomli_w
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from flightsw.errors import InputError
+from flightsw.errors import InputError, read_limited, shortened
 from ground.physics.epoch import iso_utc
 from ground.scenario.bodies import at_body
 from ground.scenario.idle import field_of, idle_keys
@@ -163,7 +163,7 @@ def _chosen_keys(own: Values) -> list[str]:
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= 120 else f"{text[:70]} ... {text[-45:]}"
+    return shortened(text, 120)
 
 
 def _locate(name: str, folder: Path) -> Path:
@@ -181,11 +181,10 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
         raise InputError(f"{path}: the scenario extends itself")
     if len(extended_by) > MAX_DEPTH:
         raise InputError(f"{path}: expected at most {MAX_DEPTH} levels of `extends`")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: {path.stat().st_size:,} bytes; expected at most {MAX_BYTES:,}")
+    data = read_limited(path, MAX_BYTES)
     try:
-        own = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
+        own = tomllib.loads(data.decode("utf-8-sig"))
+    except ValueError as error:
         raise InputError(f"{path}: expected TOML in UTF-8: {_short(str(error))}") from None
     values = {"name": path.stem, "description": "", **_anchored(own, path.parent)}
     if "extends" not in values:
@@ -254,13 +253,27 @@ def _keys(table: type[BaseModel] = Scenario) -> Iterator[str]:
                 yield from (f"{name}.{key}" for key in _keys(kind))
 
 
+def _nearest_key(key: str, is_table: bool) -> str | None:
+    """By its own name, in its own table before any other. A table is no guess for a value."""
+    table, _, name = key.rpartition(".")
+    keys = list(_keys())
+    tables = {each.partition(".")[0] for each in keys if "." in each}
+    names = {each: each.rpartition(".")[2] for each in keys if (each in tables) == is_table}
+    own = {last: each for each, last in names.items() if each.rpartition(".")[0] == table}
+    anywhere = {last: each for each, last in reversed(names.items())}
+    for choices, cutoff in (own, 0.8), (anywhere, 0.8), (own, 0.55):
+        for close in difflib.get_close_matches(name, choices, n=1, cutoff=cutoff):
+            return choices[close]
+    return None
+
+
 def _explain(details: ErrorDetails) -> str:
     key = ".".join(part for part in details["loc"][:3] if str(part).isidentifier())  # type: ignore[misc]
     key, value = _short(key), _short(repr(details["input"]))
     message = details["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     if details["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(key, list(_keys()), n=1)
-        hint = f"did you mean {close[0]}?" if close else "`aerobrake scenarios NAME` lists them"
+        close = _nearest_key(key, isinstance(details["input"], dict))
+        hint = f"did you mean {close}?" if close else "`aerobrake scenarios NAME` lists them"
         return f"unknown key {key} = {value}; {hint}"
     if details["type"] == "missing" and isinstance(details["loc"][-1], int):
         return f"{key} = {value}: expected more values than these"
@@ -275,5 +288,6 @@ def _explain(details: ErrorDetails) -> str:
     elif details["type"] in ("float_type", "int_type") and isinstance(details["input"], list):
         message = "this key takes no range; expected one number"
     elif details["type"] == "float_type" and "," in str(details["input"]):
-        message += ", with a decimal point; a range is written [low, high]"
+        takes_a_range = isinstance(details["loc"][-1], int)
+        message += ", with a decimal point" + "; a range is written [low, high]" * takes_a_range
     return f"{key} = {value}: {message}" if key else message

@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from flightsw.errors import read_limited
 from ground.scenario.loading import FILE_KEYS, scenario_from_values
 from ground.scenario.schema import Scenario
+from ground.tables import MAX_BYTES
 
 Values = dict[str, Any]
 
@@ -62,7 +64,8 @@ def stored(scenario: Scenario) -> Values:
     def label(key: str, path: str) -> str:
         if is_model(key):
             return short_name(path)
-        return f"{hashlib.sha256(Path(path).read_bytes()).hexdigest()[:16]}/{Path(path).name}"
+        digest = hashlib.sha256(read_limited(Path(path), MAX_BYTES)).hexdigest()
+        return f"{digest[:16]}/{Path(path).name}"
 
     return with_paths(scenario.model_dump(mode="json"), label)
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from flightsw.binding import FEATURES, dtype_of, ffi, lib, new_config, pointer
-from flightsw.errors import InputError
+from flightsw.binding import dtype_of, ffi, lib, new_config, pointer
+from flightsw.metadata import check_features
 from flightsw.pilot import policy_values
 from ground.scenario import Scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
@@ -58,8 +58,7 @@ class Fleet:
         surrogate: Any = None,
         threads: int = 1,
     ) -> None:
-        if unknown := [name for name in features if name not in FEATURES]:
-            raise InputError(f"unknown feature {unknown[0]!r}; expected {', '.join(FEATURES)}")
+        check_features(list(features), "features")
         scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)[:size]
         if surrogate is not None:
             scenarios = list(map(as_the_surrogate_knows_it, scenarios))

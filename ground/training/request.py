@@ -14,13 +14,28 @@ from flightsw.errors import InputError
 from flightsw.model import Model, read_model
 from flightsw.pilot import check_fit
 from ground.models.guidance import metadata_of, model_folder, read_corridor
-from ground.scenario import Scenario
-from ground.scenario.stored import as_typed, changed_keys, stored, without_paths
+from ground.scenario import Scenario, load_scenario, scenario_from_values
+from ground.scenario.stored import (
+    as_typed,
+    changed_keys,
+    is_model,
+    stored,
+    with_paths,
+    without_paths,
+)
 from ground.sim.missions import drawn_mission, with_drawn_costs
 from ground.sim.reward import Costs
 from ground.training.corridor import tune_corridor
 from ground.training.features import AIMS, RATIOS, flight_features, is_rough
-from ground.training.session import SETTINGS, Session, Settings, private_seed, unequal
+from ground.training.session import (
+    SETTINGS,
+    Session,
+    Settings,
+    damaged_settings,
+    private_seed,
+    read_settings,
+    unequal,
+)
 
 if TYPE_CHECKING:
     from ground.training.learner import Task
@@ -41,6 +56,29 @@ class Request:
     seed: int = 0
     changes: tuple[str, ...] = ()  # the `--set`s that made the scenario, for the record
     source: str | None = None  # the scenario as it was typed, if that is not its name
+
+    @classmethod
+    def stored_in(cls, folder: Path, typed: Scenario | None = None) -> "Request":
+        """What a training was begun with. Its scenario is the stored one, unless that names files:
+        they were not kept, so it is read as it was `typed` now, or then."""
+        settings = read_settings(folder)
+        try:
+            _, _, kind, name, *words = shlex.split(settings["command"])
+            pairs = list(zip(words[::2], words[1::2], strict=True))
+            options, values = dict(pairs), settings["scenario"]
+            names_files = with_paths(values, lambda key, path: is_model(key) * path) != values
+            steps, seed = options.get("--steps"), int(options["--seed"])
+            given = (
+                options.get("--recipe", "flight"),
+                options.get("--physics"),
+                steps and int(steps),
+            )
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise damaged_settings(folder) from None
+        if typed is None and names_files:
+            typed = load_scenario(name, [value for option, value in pairs if option == "--set"])
+        scenario = typed or scenario_from_values(values, str(folder / SETTINGS))
+        return cls(kind, scenario, *given, seed)  # type: ignore[arg-type]
 
     def settings(self) -> Settings:
         """The record that goes into the model: enough to make it again."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flightsw.errors import InputError
+from flightsw.errors import MAX_RECORD_BYTES, InputError, read_limited
 from ground.folders import inside, write_inside
 
 FORMAT = 1
@@ -36,6 +36,18 @@ def read_log(folder: Path) -> list[dict[str, float]]:
         return [dict(row, steps=int(row["steps"])) for row in rows]
     except (ValueError, LookupError, TypeError):
         raise InputError(f"{path}: damaged; expected a JSON object a line, with `steps`") from None
+
+
+def read_settings(folder: Path) -> Settings:
+    path = inside(folder, SETTINGS)
+    try:
+        return dict(json.loads(read_limited(path, MAX_RECORD_BYTES)))
+    except (OSError, ValueError, TypeError, RecursionError):
+        raise damaged_settings(folder) from None
+
+
+def damaged_settings(folder: Path) -> InputError:
+    return InputError(f"{folder / SETTINGS}: missing or damaged; expected a training to resume")
 
 
 def unequal(before: Settings, now: Settings) -> list[str]:
@@ -116,16 +128,15 @@ class Session:
             raise InputError(f"{path}: damaged ({error}); delete it to start over") from None
 
     def _adopt_settings(self, changes: Callable[[Settings, Settings], Iterable[str]]) -> None:
-        path = inside(self.folder, SETTINGS)
+        before = read_settings(self.folder)
         try:
-            before = dict(json.loads(path.read_text("utf-8")))
             changed = ", ".join(changes(before, self.settings))
         except InputError:
             raise
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            raise InputError(f"{path}: missing or damaged; expected a training to resume") from None
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise damaged_settings(self.folder) from None
         if changed:
-            raise InputError(f"{path}: cannot resume with another {changed}")
+            raise InputError(f"{self.folder / SETTINGS}: cannot resume with another {changed}")
         self.settings = before
 
 

@@ -63,7 +63,9 @@ class Harness:
             script.finish()
         except (LinkError, Rejection, InputError) as error:
             truth.score.outcome = lib.AB_OUTCOME_ERROR
-            script.note("error", "software", str(error))
+            law = setup.guidance.law if isinstance(error, LinkError) else None
+            blame = f"; {law} may have crashed, or never returned" if law else ""
+            script.note("error", "software", f"{error}{blame}")
             self._drop_flight()
         decision_us, round_trip_us = np.array(timings, np.float32).reshape(-1, 2).T
         return CaseResult(

@@ -1,15 +1,17 @@
 """`aerobrake study`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from sil.cli.options import typed
 from sil.cli.output import say
 from sil.cli.train import require_torch
 
 
 def study(
+    context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
     seeds: Annotated[int, typer.Option(min=1, max=10, help="Trainings of the study's PPO.")] = 3,
     steps: Annotated[
@@ -20,11 +22,16 @@ def study(
 ) -> None:
     """Redo the published study from nothing: fit, train, verify, fly, and draw its figures."""
     require_torch()
+    from ground.training.session import read_settings
     from sil.report.terminal import conclude
     from sil.study.experiment import redo_study
     from sil.study.page import write_study_page
 
-    findings = redo_study(out, seeds, steps, cases, resume)
+    sizes: dict[str, Any] = {"seeds": seeds, "steps": steps, "cases": cases}
+    if resume:
+        stored, given = read_settings(out), typed(context)
+        sizes = {k: v if k in given else stored.get(k, v) for k, v in sizes.items()}
+    findings = redo_study(out, **sizes, resuming=resume)
     for run in (findings.run, findings.unguarded):
         conclude(run, as_json=False)
     write_study_page(out / "study.html", findings)

@@ -1,15 +1,18 @@
 """`aerobrake train`."""
 
 import importlib.util
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from flightsw.errors import InputError
-from sil.cli.options import DEFAULT_SCENARIO, ScenarioArgument, Seed, Settings
+from sil.cli.options import DEFAULT_SCENARIO, ScenarioArgument, Seed, Settings, typed
 from sil.cli.output import say
+
+_RESUME_HELP = "Go on from DIR's checkpoint, with its own settings."
 
 
 class Kind(StrEnum):
@@ -37,8 +40,9 @@ def require_torch() -> None:
 
 
 def train(
-    kind: Annotated[Kind, typer.Argument(help="What to make.")],
+    context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, for the model.")],
+    kind: Annotated[Kind | None, typer.Argument(help="What to make.")] = None,
     scenario: ScenarioArgument = DEFAULT_SCENARIO,
     recipe: Annotated[Recipe, typer.Option(help="Ours, or the published one.")] = Recipe.FLIGHT,
     physics: Annotated[
@@ -49,18 +53,29 @@ def train(
     ] = None,
     seed: Seed = 0,
     settings: Settings = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from DIR's checkpoint.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help=_RESUME_HELP)] = False,
 ) -> None:
     """Fit a surrogate, train a policy or tune the corridor law, into a folder that can fly."""
-    if kind != Kind.CORRIDOR:
-        require_torch()
     from ground.physics.planet import true_planet
     from ground.scenario import load_scenario
     from ground.training.request import Request, make_model
 
-    changes = tuple(settings or ())
-    loaded = load_scenario(scenario, changes)
-    true_planet(loaded)  # refuse a bad table before anything is written
-    request = Request(kind, loaded, recipe, physics, steps, seed, changes, scenario)
+    changes, given = tuple(settings or ()), typed(context)
+    options: dict[str, Any] = {"recipe": recipe, "physics": physics, "steps": steps, "seed": seed}
+    if resume:
+        named = load_scenario(scenario, changes) if "scenario" in given else None
+        request = Request.stored_in(out, named)
+        if changes and not named:
+            request = replace(request, scenario=load_scenario(request.scenario, changes))
+        options["kind"] = kind
+        request = replace(request, **{key: options[key] for key in given & options.keys()})
+    elif kind is None:
+        raise InputError(f"expected what to make: {', '.join(Kind)}; or --resume")
+    else:
+        loaded = load_scenario(scenario, changes)
+        request = Request(kind, loaded, changes=changes, source=scenario, **options)
+    if request.kind != Kind.CORRIDOR:
+        require_torch()
+    true_planet(request.scenario)  # refuse a bad table before anything is written
     make_model(request, out, resume)
     say(f"Wrote {out}")

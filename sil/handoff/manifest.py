@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from flightsw.errors import InputError
+from flightsw.errors import MAX_RECORD_BYTES, InputError, read_limited
 from ground.folders import inside
 from sil import __version__
 
@@ -23,11 +23,13 @@ def write_manifest(folder: Path, facts: dict[str, Any]) -> None:
 def read_hashes(folder: Path) -> dict[str, str]:
     path = inside(folder, NAME)
     try:
-        manifest = json.loads(path.read_text("utf-8-sig"))
+        manifest = json.loads(read_limited(path, MAX_RECORD_BYTES))
         found, files = manifest["format"], dict(manifest["files"])
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; expected what `export` wrote") from error
-    except (ValueError, KeyError, TypeError) as error:
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path}: damaged; expected JSON with `format` and `files`") from error
     if found not in (1, FORMAT):
         raise InputError(f"{path}: format = {found!r}; expected 1 or {FORMAT}")

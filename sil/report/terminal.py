@@ -1,12 +1,14 @@
 """How `run` and `report` end: the page, then the results as tables or as JSON."""
 
 import json
+import os
+import sys
 from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
-from flightsw.errors import printable
+from flightsw.errors import InputError, printable
 from sil.page.terminal import drawn, terminal
 from sil.report.comparison import comparison_table, flights_table, heating_table, paired_table
 from sil.report.page import write_report
@@ -17,14 +19,29 @@ from sil.summary import Summary, summarise
 
 def conclude(run: Run, as_json: bool) -> None:
     summary = summarise(run)
-    page = write_report(run, summary)
+    page = None
+    try:
+        page = str(write_report(run, summary))
+    except InputError:
+        if os.access(run.folder, os.W_OK):
+            raise
+        print(
+            f"warning: {printable(str(run.folder))} is read-only, so its page is left as it is",
+            file=sys.stderr,
+        )
+    finally:  # the results are worth having without their page
+        _print(run, summary, page, as_json)
+
+
+def _print(run: Run, summary: Summary, page: str | None, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(_about(run) | {"report": str(page)} | summary.to_json(), indent=2))
+        print(json.dumps(_about(run) | {"report": page} | summary.to_json(), indent=2))
         return
     console = terminal()
     console.print(Text(printable(f"{run.scenario.name}: {conditions(run)}"), "bold"))
     _print_results(console, run, summary)
-    print(f"\nReport: {printable(str(page))}")
+    if page:
+        print(f"\nReport: {printable(page)}")
 
 
 def _about(run: Run) -> dict[str, Any]:

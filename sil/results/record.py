@@ -19,12 +19,13 @@ from pydantic import (
     ValidationError,
 )
 
-from flightsw.errors import InputError, printable
+from flightsw.errors import MAX_RECORD_BYTES, InputError, printable, read_limited
 from flightsw.law import import_law
 from ground.models.cautions import cautions
 from ground.models.guidance import Guidance, model_folder, with_command
 from ground.scenario.stored import is_model, short_name, with_paths, without_paths
 from ground.sim.world import World
+from ground.tables import MAX_BYTES
 from sil import __version__
 from sil.bench.case import Setup, Side
 from sil.bench.link import LinkSettings
@@ -96,6 +97,7 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
     `typed` are the words that gave the scenario, for the commands in warnings."""
     _check_size([setup.guidance.name for setup in setups], cases)
     first = setups[0]
+    most_passes = World(first.scenario).max_passes  # which refuses a bad table before it is copied
     files: dict[str, bytes] = {}
     scenario = with_paths(first.scenario.model_dump(mode="json"), lambda *key: _keep(files, *key))
     for number, setup in enumerate(setups):
@@ -106,7 +108,7 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
             f"the flight side holds {first.side.name}, with another "
             f"{' and '.join(first.side.foreign)} than this scenario's; it flies what it holds"
         )
-    most = min(_MOST_CASES, _MOST_PASSES // World(first.scenario).max_passes)
+    most = min(_MOST_CASES, _MOST_PASSES // most_passes)
     faults = len(first.fault_names)
     record = Record(
         format=1,
@@ -136,7 +138,7 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
 
 def read_record(model: type[Stored], path: Path, noun: str) -> Stored:
     try:
-        return model.model_validate_json(path.read_bytes())
+        return model.model_validate_json(read_limited(path, MAX_RECORD_BYTES))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; expected the folder of a {noun}") from None
     except ValidationError as error:
@@ -176,7 +178,7 @@ def _keep(files: dict[str, bytes], key: str, path: str) -> str:
     folder = f"inputs/{len(files)}"
     sources = sorted(model_folder(path).glob("*.onnx")) if is_model(key) else [Path(path)]
     try:
-        files |= {f"{folder}/{source.name}": source.read_bytes() for source in sources}
+        files |= {f"{folder}/{source.name}": read_limited(source, MAX_BYTES) for source in sources}
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from None
     return folder if is_model(key) else f"{folder}/{Path(path).name}"

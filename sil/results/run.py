@@ -13,11 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flightsw.errors import InputError
+from flightsw.errors import InputError, read_limited
 from ground.folders import inside, write_inside
 from ground.models.guidance import Guidance
 from ground.scenario import Scenario, scenario_from_values
 from ground.scenario.stored import is_model, with_paths
+from ground.tables import MAX_BYTES
 from sil import __version__
 from sil.bench.harness import Setup
 from sil.results.columns import Columns, joined, rows_of
@@ -240,7 +241,7 @@ class Run:
 
     def _kept(self, path: str) -> bytes:
         try:
-            data = inside(self.folder, path).read_bytes()
+            data = read_limited(inside(self.folder, path), MAX_BYTES)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}; run.json names it") from None
         if hashlib.sha256(data).hexdigest() != self.record.files[path]:
