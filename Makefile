@@ -11,7 +11,7 @@ run: .venv/installed
 	$(BIN)/aerobrake run --cases 100
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -22,9 +22,9 @@ STEPS = 400_000
 class Spacecraft(VecEnv):
     """Our vector environment, which steps in C, behind Stable-Baselines3's own interface."""
 
-    def __init__(self, scenario, count):
+    def __init__(self, scenario, count=128, **options):
         self.env = gymnasium.make_vec(
-            "Aerobrake-v0", count, scenario=scenario, autoreset_mode="SameStep"
+            "Aerobrake-v0", count, scenario=scenario, autoreset_mode="SameStep", **options
         )
         super().__init__(count, self.env.single_observation_space, self.env.single_action_space)
 
@@ -73,18 +73,16 @@ class Logits(torch.nn.Module):
         return self.network((features - self.mean) / self.scale)
 
 
-def make_learner(scenario, seed, count=128, learning_rate=3e-3, burn_prior=3.0, **settings):
-    """The defaults are the best that a search on `reference` found; docs/study.md has the rest."""
-    spacecraft = Spacecraft(scenario, count)
+def make_learner(spacecraft, seed, learning_rate=3e-3, burn_prior=3.0, **settings):
+    """The defaults are the best that a search on `reference` found."""
     tuned = {"n_steps": 16, "batch_size": 512, "n_epochs": 2, "gae_lambda": 0.8, "ent_coef": 0.005}
     model = PPO(
         "MlpPolicy",
         VecNormalize(spacecraft, norm_reward=False, clip_obs=1e6),
         learning_rate=lambda left: learning_rate * left,
-        gamma=1.0,
         seed=seed,
         device="cpu",
-        **tuned | settings,
+        **tuned | {"gamma": 1.0} | settings,
     )
     # Begin with small burns: a random walk of large ones soon leaves the atmosphere.
     burns = torch.tensor(spacecraft.env.actions_mps).abs()
@@ -108,7 +106,7 @@ def main():
         parser.error(f"--out {out}: it exists; expected a new folder")
 
     torch.set_num_threads(1)  # the fastest, for a network this small
-    model = make_learner(scenario, seed=0).learn(options.steps)
+    model = make_learner(Spacecraft(scenario), seed=0).learn(options.steps)
     features = model.get_env().get_attr("features")[0]
     out.mkdir(parents=True)
     onnx, folder = out / "sb3.onnx", out / "model"

@@ -118,12 +118,20 @@ class Fleet:
         """The members whose case ended in the last step, and whose `scores` are new."""
         return self.transitions["outcome"].astype(np.bool_)
 
+    @property
+    def flying(self) -> NDArray[np.bool_]:
+        return np.logical_not(self.members["truth"]["score"]["outcome"])  # type: ignore[no-any-return]
+
     def restart(self, seed: int, rest: bool = False, members: Iterable[int] | None = None) -> None:
         """Start all the members, or these, on their first case. With `rest`, a member whose case
         ends waits for `start_next`."""
         self._fleet.seed, self._fleet.stride = seed, 0 if rest else self.size
         for index in range(self.size) if members is None else members:
             self._start(index, index)
+
+    def rest(self) -> None:
+        """From now on, a member whose case ends starts no other."""
+        self._fleet.stride = 0
 
     def start_next(self, members: Iterable[int]) -> None:
         for index in members:
@@ -204,8 +212,8 @@ class Fleet:
 
     def finish(self, policy: Policy | None) -> NDArray[np.void]:
         """Fly each member to the end of its present case and no further, and give the scores."""
-        self._fleet.stride = 0
-        while not self.members["truth"]["score"]["outcome"].all():
+        self.rest()
+        while self.flying.any():
             self.step(None if policy is None else policy(self.inputs))
         return self.scores.copy()
 

@@ -12,6 +12,7 @@ from ground.scenario.bodies import BODIES
 
 MASS_KG, LOADING_KG_M2 = (10, 5000), (20, 80)
 HIGHEST_APOAPSIS_KM, LOWEST_START_KM, LOWEST_TARGET_KM = 100_000, 3000, 450  # the last two: heights
+LOW_TARGET_KM = 1200  # a height below which most missions have a lifetime rule
 ALLOWABLE_W_CM2 = 0.35, 1.0
 LOSS_CHANCE = 1e-4, 1e-2
 HOURS_BETWEEN_BURNS = 3, 72
@@ -35,8 +36,8 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
     def between(low: float, high: float) -> float:
         return float(f"{low * (high / low) ** random.random():.3g}")
 
-    def sometimes(value: float) -> float:
-        return value if random.random() < OPTIONAL_SHARE else 0
+    def sometimes(value: float, share: float = OPTIONAL_SHARE) -> float:
+        return value if random.random() < share else 0
 
     name = list(BODIES)[number % len(BODIES)]
     planet, top_km = BODIES[name]["planet"], BODIES[name]["limits"]["highest_altitude_km"]
@@ -46,6 +47,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
     allowable = between(*ALLOWABLE_W_CM2)
     speed_km_s = math.sqrt(1.5 * planet["mu_km3_s2"] / radius_km)
     loss_chance = between(*LOSS_CHANCE)
+    low = target_km < radius_km + LOW_TARGET_KM
     spaced = random.random() < SPACED_SHARE
     first_s = period_s(planet["mu_km3_s2"], (start_km + radius_km) / 2)
     settings: dict[str, Any] = {
@@ -71,7 +73,9 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
             "dynamic_pressure_pa": sometimes(between(7, 12) * allowable / speed_km_s),
             "heat_load_j_cm2": sometimes(between(0.7, 1.5) * allowable * PULSE_S),
             "panel_temperature_c": sometimes(between(120, 200)),
-            "lifetime_h": sometimes(random.choice([24, 48])),
+            "lifetime_h": sometimes(
+                random.choice([24, 48]), 1 - OPTIONAL_SHARE if low else OPTIONAL_SHARE
+            ),
             "loss_chance": loss_chance,
             "hours_between_burns": spaced * between(*HOURS_BETWEEN_BURNS),
             "timing_s": min(max(base.limits.timing_s, TIMING_SHARE * first_s), 1500),

@@ -17,10 +17,9 @@ Values = NDArray[np.floating[Any]]
 
 TYPICAL_HEAT_SHARE = 0.7  # of the corridor's top
 PASS_COST = 0.14  # about that on `odyssey`, for which the recipe was tuned
-SAFE_MODE_PASSES = 4  # or a policy would use the guard's pop-up as a larger burn
 LEAST_PASS_COST = 1e-3
 WORST_ERROR_TOLERANCES = 3  # beyond this a miss is just a miss
-BREAK_EVEN_SHARE = 0.7  # of the limit: braking there just pays for its time and its trim
+BREAK_EVEN_SHARE = 0.68  # of the limit: braking there just pays for its time and its trim
 RISK_ELASTICITY = 0.09  # -d ln(days) / d ln(accepted chance of a loss), as flown on `odyssey`
 
 
@@ -63,12 +62,12 @@ class Cost:
         """
         weights, passes = self._weights, transitions["passes"].clip(1)
         error_km = transitions["next_apoapsis_km"] - transitions["target_radius_km"]
-        days = transitions["braking_days"] / BREAK_EVEN_SHARE
-        days -= RISK_ELASTICITY * transitions["risking_days"]
-        days -= SAFE_MODE_PASSES * transitions["period_days"] * (transitions["safe_passes"] > 0)
+        braking = transitions["braking_days"] - RISK_ELASTICITY * transitions["risking_days"]
         burn_mps = transitions["chosen_mps"]
         at_once = weights.delta_v_mps * abs(burn_mps) + weights.burn * (burn_mps != 0)
-        later = weights.day * days - self._spent(transitions, error_km) + at_once
+        later = (
+            weights.day * braking / BREAK_EVEN_SHARE - self._spent(transitions, error_km) + at_once
+        )
         mean_discount = np.cumsum(discount ** np.arange(passes.max()))[passes - 1] / passes
         pass_cost = np.maximum(weights.day * transitions["period_days"], LEAST_PASS_COST)
         reward: Values = (mean_discount * later - at_once) / pass_cost

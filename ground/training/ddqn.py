@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ground.training.learner import Activation, Learner, Task
+from ground.training.learner import Activation, Learner
 from ground.training.session import Session
+from ground.training.task import Task
 
 
 @dataclass(frozen=True)

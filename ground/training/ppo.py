@@ -9,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from ground.sim.fleet import Rollout
-from ground.training.learner import Activation, Learner, Task, mlp
+from ground.training.learner import Activation, Learner, mlp
 from ground.training.session import Session
+from ground.training.task import Task
 
 SHORT_TRAINING = 500_000  # steps; below this, small batches learn more from each step
 LONG_TRAINING = 8_000_000  # from here on, larger batches pay
@@ -58,9 +59,24 @@ def flight_recipe(steps: int, aims: tuple[float, ...], specialises: bool) -> Rec
         overlapped=True,
         validation_cases=256 * size**2,
     )
-    if aims:
-        recipe = replace(recipe, aims=aims, weighted=True, discount=0.96, epochs=4, horizon=16)
-        recipe = replace(recipe, burn_prior=2, validations=5, validation_cases=128)
+    if aims:  # a pass in rough air costs far more to fly than to learn from, and is mostly luck
+        recipe = replace(
+            recipe,
+            aims=aims,
+            weighted=True,
+            critic_hidden=(64 * size, 64 * size),
+            horizon=16,
+            epochs=8,
+            minibatch=2048 * size,
+            learning_rate=4e-3,
+            discount=0.97,
+            trace_decay=0.5,
+            clip=0.15,
+            burn_prior=2,
+            mask_loss=0.5,
+            validations=5,
+            validation_cases=128,
+        )
     if specialises:  # it must not be shaken off so good a start
         recipe = replace(recipe, learning_rate=1e-3, entropy=0.005)
     if steps < SHORT_TRAINING:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -36,9 +36,7 @@ from ground.training.session import (
     read_settings,
     unequal,
 )
-
-if TYPE_CHECKING:
-    from ground.training.learner import Task
+from ground.training.task import POLICY, Task
 
 SURROGATE = "surrogate.onnx"
 MISSION_PASSES = 150  # at most, in training: a longer one would seldom come to its end-game
@@ -153,7 +151,7 @@ def make_model(
         _train_policy(request, task, session)
 
 
-def _recipe(request: Request, task: "Task") -> Settings:
+def _recipe(request: Request, task: Task) -> Settings:
     """The algorithm's settings, and any weights of the reward that are not in the scenario."""
     from ground.training import ddqn, ppo, study
 
@@ -170,11 +168,10 @@ def _recipe(request: Request, task: "Task") -> Settings:
     return {"steps": recipe.steps, "settings": asdict(recipe) | weights}
 
 
-def _task(request: Request) -> "Task":
+def _task(request: Request) -> Task:
     """The flight recipe learns on features of the predicted passes, over widely varied cases; in
     rough air, it aims. The published one learns on the five state values."""
     from ground.training import study
-    from ground.training.learner import POLICY, Task
     from ground.training.ppo import Recipe
 
     scenario, published = request.scenario, request.recipe == "study"
@@ -200,7 +197,7 @@ def _task(request: Request) -> "Task":
     return task
 
 
-def _train_policy(request: Request, task: "Task", session: Session) -> None:
+def _train_policy(request: Request, task: Task, session: Session) -> None:
     from ground.training import ddqn, ppo, study
 
     algorithm: Any = {"ppo": ppo, "ddqn": ddqn}[request.kind]

@@ -20,6 +20,7 @@ void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
     const ab_planet *planet = &config->planet;
     const int32_t count = passes > config->lookahead_passes ? passes : config->lookahead_passes;
     const double log_scale = log(prediction->density_scale);
+    const double drift_km = ab_drift_km(config, state).mean;
     ab_pass pass = prediction->pass;
     double time_s = state->time_s, log_ratio = 0;
     state->ahead.known = pass.status == AB_STATUS_OK ? count : 0;
@@ -31,8 +32,8 @@ void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
         if (pass.status == AB_STATUS_OK) {
             const ab_site site = {pass.periapsis_altitude_km, 0,
                                   ab_periapsis_site(planet, &orbit, time_s).longitude_rad};
-            const double deeper_km =
-                prediction->pass.periapsis_altitude_km - pass.periapsis_altitude_km;
+            const double deeper_km = prediction->pass.periapsis_altitude_km -
+                                     pass.periapsis_altitude_km - ahead * drift_km;
             log_ratio = deeper_km / planet->scale_height_km - log_scale +
                         ab_estimator_mean(&config->estimator, &state->estimator, &site, ahead);
             /* Guidance will hold the drag near today's. It shortens the second half of the orbit,
@@ -45,6 +46,14 @@ void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
         }
         state->ahead.log_ratios[ahead - 1] = (float)ab_clamp(log_ratio, -50, 50);
     }
+}
+
+/* Of ln(density), as a mean over `passes` whose middle is `passes_on` from now. */
+double ab_sigma_ahead(const ab_flight_config *config, const ab_flight_state *state, int32_t passes,
+                      double passes_on) {
+    const double air = ab_estimator_mean_sigma(&state->estimator, passes);
+    const double heights = passes_on / config->planet.scale_height_km;
+    return sqrt(air * air + heights * heights * fmax(ab_drift_km(config, state).variance, 0));
 }
 
 /* ln(the highest heat rate of that many passes from the coming one on / its own) */
@@ -106,7 +115,7 @@ static shared shared_at(const ab_flight_config *config, const ab_flight_state *s
     return (shared){number,
                     (double)state->ahead.log_ratios[number - 1] -
                         dip_km / config->planet.scale_height_km,
-                    ab_estimator_mean_sigma(&state->estimator, AB_MOST_PASSES_AHEAD)};
+                    ab_sigma_ahead(config, state, AB_MOST_PASSES_AHEAD, number)};
 }
 
 /* One more pass. Only its ratio to the first is taken from the surrogate, and the first is the

@@ -79,6 +79,8 @@ static double remedy_mps(const ab_flight_config *config, ab_flight_state *state,
         const int32_t action = next_safe_action(config, flown);
         if (action < config->action_count)
             return config->actions_mps[action];
+        if (broken == AB_REASON_OVERSHOOT) /* no danger, but only a burn beyond the table */
+            return to_aim_mps;
     }
     const bool sized = scalable && !state->inhibited && checks_left > 0;
     /* Before any pass the margin is at its widest. To keep it is only to walk in. */

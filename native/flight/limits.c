@@ -148,7 +148,7 @@ static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state
         config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
     const double heat_per_km =
         prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km *
-        exp(-LIFETIME_SIGMAS * ab_estimator_mean_sigma(&state->estimator, passes));
+        exp(-LIFETIME_SIGMAS * ab_sigma_ahead(config, state, passes, passes / 2.0));
     if (heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes) >
         prediction->heat_limit_w_cm2)
         return;

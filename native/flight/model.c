@@ -162,7 +162,7 @@ AB_OUTLINED void follow(const ab_flight_config *config, ab_flight_state *state,
     float inputs[AB_MAX_ACTIONS * AB_SURROGATE_INPUTS];
     float outputs[AB_MAX_ACTIONS * AB_SURROGATE_OUTPUTS];
     /* cppcheck-suppress uninitvar ; the first call reads no outputs */
-    while (ab_flight_follow(config, state, inputs, outputs)) /* at most config->most_followed */
+    while (ab_flight_follow(config, state, inputs, outputs)) /* at most config->most_followed + 1 */
         ab_network_run(surrogate, inputs, config->action_count, outputs);
 }
 

@@ -83,6 +83,25 @@ double ab_timing_sigma_s(const ab_planet *planet, const ab_flight_state *state,
                 square(s_per_km * burn_sigma_km / 2));
 }
 
+static double roundness(const ab_orbit *orbit) {
+    return square(orbit->periapsis_radius_km / axis_km(orbit));
+}
+
+static double drift_scale_km(const ab_flight_config *config, const ab_orbit *orbit) {
+    const double turn_rad = fabs(config->planet.spin_rad_s) * ab_period_s(&config->planet, orbit);
+    return fmax(1 - turn_rad / FORGETTING_TURN_RAD, 0) *
+           (LEAST_DRIFT + ROUND_DRIFT * roundness(orbit)) * config->estimator.gravity_per_km *
+           square(orbit->periapsis_radius_km);
+}
+
+/* What the unknown field adds to periapsis at each pass, as far as fixes have shown it. */
+ab_average ab_drift_km(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_orbit_filter *filter = &state->navigator.filter;
+    const double scale_km = drift_scale_km(config, &state->orbit);
+    return (ab_average){scale_km * filter->mean[DRIFT],
+                        square(scale_km) * filter->covariance[DRIFT * STATES + DRIFT]};
+}
+
 /* An orbit, the time of its apoapsis, and the filter on their errors. */
 typedef struct {
     ab_orbit *orbit;
@@ -242,12 +261,9 @@ static void climb(const ab_flight_config *config, belief it, const ab_pass *pass
     add_noise(it.filter, 0,
               sqrt(square(km_per_mps * drag_sigma_mps) + square(DRAG_SHARE * lost_km) +
                    square(config->estimator.gravity_per_km * axis * axis)));
-    const double roundness = square(pass->next.periapsis_radius_km / axis);
-    add_noise(it.filter, fmax(GRAVITY_PERIAPSIS_KM * roundness, LEAST_GRAVITY_PERIAPSIS_KM), 0);
-    const double turn_rad = fabs(config->planet.spin_rad_s) * pass->duration_s;
-    ab_shear(STATES, mean, covariance, PERIAPSIS, DRIFT,
-             fmax(1 - turn_rad / FORGETTING_TURN_RAD, 0) * (LEAST_DRIFT + ROUND_DRIFT * roundness) *
-                 config->estimator.gravity_per_km * square(pass->next.periapsis_radius_km));
+    add_noise(it.filter,
+              fmax(GRAVITY_PERIAPSIS_KM * roundness(&pass->next), LEAST_GRAVITY_PERIAPSIS_KM), 0);
+    ab_shear(STATES, mean, covariance, PERIAPSIS, DRIFT, drift_scale_km(config, &pass->next));
     ab_fade(STATES, mean, covariance, DRIFT, DRIFT_MEMORY, 1);
     ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(&config->planet, &pass->next));
     ab_fade(STATES, mean, covariance, LEAD, LEAD_MEMORY, square(LEAD_SIGMA));

@@ -106,6 +106,7 @@ void ab_filter_pass(const ab_flight_config *config, ab_flight_state *state, cons
                     double drag_sigma_mps);
 double ab_apoapsis_sigma_km(const ab_flight_state *state);
 double ab_periapsis_sigma_km(const ab_flight_state *state);
+ab_average ab_drift_km(const ab_flight_config *config, const ab_flight_state *state);
 double ab_timing_sigma_s(const ab_planet *planet, const ab_flight_state *state,
                          double burn_sigma_km);
 
@@ -137,6 +138,8 @@ double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitud
 /* ahead.c */
 void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
                    const ab_prediction *prediction, int32_t passes);
+double ab_sigma_ahead(const ab_flight_config *config, const ab_flight_state *state, int32_t passes,
+                      double passes_on);
 double ab_worst_ahead(const ab_flight_state *state, int32_t passes);
 double ab_sum_ahead(const ab_flight_state *state, int32_t passes);
 void ab_follow_by_theory(const ab_flight_config *config, ab_flight_state *state);

@@ -61,7 +61,7 @@ static double lifetime_chance(const ab_flight_config *config, const ab_flight_st
     const int32_t passes =
         (int32_t)ab_clamp(rule_s / option->prediction.pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
     return normal_chance(log(option->lifetime_s / rule_s),
-                         ab_estimator_mean_sigma(&state->estimator, passes));
+                         ab_sigma_ahead(config, state, passes, passes / 2.0));
 }
 
 /* That drag takes the apoapsis out of the target's tolerance. */

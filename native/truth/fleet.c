@@ -112,7 +112,6 @@ static void step(const ab_fleet *fleet, int32_t index, const float *outputs) {
     made->next_apoapsis_km = target_km + after->apoapsis_error_km;
     made->passes = after->passes - before.passes;
     made->case_passes = after->passes;
-    made->safe_passes = after->safe_passes - before.safe_passes;
     made->burns = after->burns - before.burns;
     made->outcome = after->outcome;
     if (after->outcome == AB_OUTCOME_FLYING) {

@@ -23,7 +23,7 @@ typedef struct {
     /* Over its passes: the period times the predicted heat rate over the steady limit, and the
      * period times the chance of a loss over an even share of it. */
     double braking_days, risking_days;
-    int32_t passes, case_passes, safe_passes, burns, outcome;
+    int32_t passes, case_passes, burns, outcome;
 } ab_transition;
 
 /* Each array has `steps` rows for the first member, then as many for the next. */

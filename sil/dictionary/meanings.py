@@ -114,7 +114,7 @@ RESPONSES = {
     "missed_burn": ("It allows for no burn having been made.", "Check the thrusters."),
     "density_surge": ("It widened its margin.", "Nothing; look for a storm."),
     "surrogate_disagrees": (
-        "It screened with the integrator alone.",
+        "It followed the burns by theory alone.",
         "If it lasts, load a new model.",
     ),
     "handover": ("The corridor law flies from now on.", "Load a model, or send `trust_policy`."),

@@ -17,7 +17,11 @@ _RESPONSES = (
     ("events", "missed_burn", "noticed that a burn was not made"),
     ("events", "bad_burn", "noticed that a burn was not the one commanded"),
     ("events", "density_surge", "noticed a surge in density, and widened its margin"),
-    ("events", "surrogate_disagrees", "noticed that the surrogate and the integrator disagree"),
+    (
+        "events",
+        "surrogate_disagrees",
+        "noticed that the surrogate is far from theory, and set it aside",
+    ),
     ("events", "handover", "handed over from the policy to the corridor law"),
     ("events", "memory_mended", "restored a damaged copy of its memory from the other"),
     ("events", "memory_lost", "lost both copies of its memory, and went to safe mode"),

@@ -15,7 +15,7 @@ from sil.results.sweep import MAX_POINTS, Value
 
 Grid = Mapping[str, Sequence[str]]  # each key's values, as `--set` takes them
 
-_UNFLOWN = ("format", "name", "description", "reward", "training")
+_UNFLOWN = ("format", "name", "description", "training", "reward.loss", "reward.lowering_mps")
 
 
 class Variant(NamedTuple):
@@ -75,7 +75,7 @@ def _check(request: Request, grid: Grid) -> None:
         )
     fixed = {setting.partition("=")[0].strip() for setting in request.settings}
     for key, texts in grid.items():
-        if key.partition(".")[0] in _UNFLOWN:
+        if {key, key.partition(".")[0]} & {*_UNFLOWN}:
             raise InputError(f"--vary {key}: it changes no flight, so takes no range of values")
         if key in fixed:
             raise InputError(f"--vary {key}: --set gives it too; expected one or the other")

@@ -14,7 +14,7 @@ from flightsw.binding import ffi
 from flightsw.errors import InputError
 from flightsw.model import read_model
 from flightsw.pilot import Pilot
-from ground.models.guidance import Guidance, model_folder
+from ground.models.guidance import Guidance, model_folder, surrogate_for
 from ground.models.piloting import pilot_of
 from ground.scenario import Scenario
 from ground.scenario.stored import short_name
@@ -46,6 +46,10 @@ class Program:
         """As it is after a `load-model` command."""
         folder = model_folder(model)
         policy, surrogate = (read_model(folder / f"{k}.onnx") for k in ("policy", "surrogate"))
+        with suppress(InputError):  # a damaged one is for the flight side to reject
+            surrogate = surrogate_for(
+                folder / "surrogate.onnx", list(self.scenario.flight.actions_mps)
+            )
         return replace(self, guidance=replace(self.guidance, policy=policy, surrogate=surrogate))
 
     def origin(self) -> Origin:

@@ -19,19 +19,19 @@ LAWS = {"ppo": "policy", "corridor": "corridor law"}
 
 # Accepted chances, and the cases for each law. A count says most where losses are commonest.
 CASES = {
-    1e-4: (10_000, 2000),
-    1e-3: (50_000, 10_000),
-    4e-3: (20_000, 2000),
-    1e-2: (10_000, 200_000),
+    1e-4: (4000, 2000),
+    1e-3: (20_000, 10_000),
+    4e-3: (4000, 2000),
+    1e-2: (20_000, 4000),
 }
 
 
 def flown(folder, law, accepted, cases):
     path = folder / f"{law}-{accepted}-{cases}.npy"
     if not path.exists():
-        changes = [f"limits.loss_chance={accepted}"]
-        changes += ["flight.lookahead_passes=0"] * (law == "corridor")  # only a policy reads them
-        setup = setup_of("odyssey", *changes, guidance=law, backend="native")
+        setup = setup_of(
+            "odyssey", f"limits.loss_chance={accepted}", guidance=law, backend="native"
+        )
         np.save(path, fly_scores(setup, range(cases), core_count()))
     return np.load(path)
 

@@ -43,6 +43,8 @@ SCIKIT_LEARN = [
     node("ArgMax", ["p"], ["label"], axis=1),
     node("ZipMap", ["p"], ["chances"], classlabels_int64s=range(13), **ML),
 ]
+MAPPED = node("ZipMap", ["y"], ["m"], classlabels_int64s=range(13), **ML)
+COLUMN = [node("Constant", [], ["n"], value_ints=[-1, 1]), node("Reshape", ["y", "n"], ["column"])]
 SOFT_SIGN = [*NORMALISE, HIDDEN[0], node("Softsign", ["sum"], ["h"]), *LAST]
 
 
@@ -79,6 +81,8 @@ def imported(path, features=FEATURES, actions=ACTIONS_MPS):
         {"nodes": [*PLAIN, node("ArgMax", ["y"], ["a"], axis=1)], "outputs": ["a"]},
         {"nodes": [*PLAIN, *LOG_SOFTMAX], "outputs": ["p"], "opset": 17},
         {"nodes": SCIKIT_LEARN, "outputs": ["label", "chances"], "opset": 17},
+        {"nodes": [*PLAIN, MAPPED], "outputs": ["m"], "dtype": np.float64},
+        {"nodes": [*PLAIN, *COLUMN], "outputs": ["column"]},
         {
             "nodes": [*PLAIN, node("Neg", ["state"], ["s"])],
             "outputs": ["y", "s"],

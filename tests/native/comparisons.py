@@ -54,7 +54,7 @@ def open_loop_error_km(name, seed, *settings):
     scenario = ground.load_scenario(name, settings)
     fleet, records = Fleet(scenario, 1, seed, guard=True), []
     start_s = fleet.members["truth"]["time_s"][0]
-    fleet._fleet.stride = 0
+    fleet.rest()
     while not fleet.members["truth"]["score"]["outcome"][0]:
         fleet.step(None)
         if fleet.members["truth"]["score"]["passes"][0] > len(records):

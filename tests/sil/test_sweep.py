@@ -153,7 +153,7 @@ def test_values_are_split_only_between_them():
         (["vehicle.mass_kg=[400,500]"], "--vary vehicle.mass_kg.*takes no range"),
         (["vehicle.mass_kg=400:500:10"], "expected each value, between commas"),
         (["name=a,b"], "changes no flight"),
-        (["reward.day=1,2"], "changes no flight"),
+        (["reward.loss=1,2"], "changes no flight"),
         (["vehicle.mas_kg=1,2"], "did you mean vehicle.mass_kg"),
         (["vehicle.mass_kg=400,,500"], "a value is empty"),
         (["vehicle.mass_kg=400,400.0"], "repeated"),

@@ -31,7 +31,18 @@ def load(data: bytes, path: Path) -> onnx.ModelProto:
         max(model.ir_version, 4), _SAFE_IR_VERSION
     )  # before 4, weights are inputs
     _tidy(model)
+    _unzip(model.graph)
     return model
+
+
+def _unzip(graph: onnx.GraphProto) -> None:
+    """scikit-learn puts its scores in a map, and onnxruntime has no such map of doubles."""
+    for node in graph.node:
+        if node.op_type == "ZipMap":
+            node.CopyFrom(helper.make_node("Identity", node.input, node.output))
+            for output in graph.output:
+                if output.name in node.output:
+                    output.ClearField("type")
 
 
 def _take_in_sidecar(model: onnx.ModelProto, path: Path) -> None:

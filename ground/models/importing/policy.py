@@ -17,7 +17,7 @@ from ground.models.importing.graph import HOW_TO_EXPORT, Probe, cut, described, 
 from ground.models.writing import TENSOR_NAMES, dense_file, serialise, with_checks
 
 # What exporters make an action of, from its scores.
-_CHOOSING = ("ArgMax", "Multinomial", "TopK", "ZipMap")
+_CHOOSING = ("ArgMax", "Multinomial", "TopK")
 
 
 def import_policy(path: Path, features: list[str], actions_mps: list[float], rows: Array) -> Model:
@@ -58,7 +58,13 @@ def _scores_in(
     """An output that scores the actions; or else the last scores before an action is chosen."""
     names: list[str] = [output.name for output in probe.outputs if output.name in tensors]
     if not names:
-        chosen_from = (node.input[0] for node in model.graph.node if node.op_type in _CHOOSING)
+        outputs = {output.name for output in probe.outputs}
+        chosen_from = (
+            node.input[0]
+            for node in model.graph.node  # scikit-learn's regressors end in a column
+            if node.op_type in _CHOOSING
+            or (node.op_type == "Reshape" and node.output[0] in outputs)
+        )
         for choice in filter(tensors.__contains__, chosen_from):
             before = {name for node in cut(model, choice).graph.node for name in node.output}
             finite = (n for n in steady if n in before and np.isfinite(steady[n]).all())

@@ -57,14 +57,14 @@ def _instructions(build: Build, pilot: Pilot) -> dict[str, int]:
     listing = subprocess.check_output(command, cwd=build.folder, text=True)
     functions = dict(functions_of(listing, syntax))
     paths = Paths(functions, sources, [*METERED, _NETWORK], _values(pilot))
-    networks = 0
+    followed = pilot.config.most_followed
+    networks, runs = 0, {"policy": 1, "surrogate": followed if followed > 1 else 0}
     for model in models_of(pilot):
         widths = network_of(model).widths
         widest = max(width + -width % lib.AB_WIDTH_MULTIPLE for width in widths)
         shape = {"rows": len(model.inputs), "layers": len(widths) - 1, "widest": widest}
-        networks += Paths(functions, sources, (), shape | {"largest_copy": 4 * widest}).longest(
-            _NETWORK
-        )
+        once = Paths(functions, sources, (), shape | {"largest_copy": 4 * widest}).longest(_NETWORK)
+        networks += runs[model.metadata.kind] * once
     # The last parts to begin may overdraw the cap. All the work may go on the dearest part.
     work = pilot.config.work_cap + sum(METERED.values())
     integrator = max(-(-work * paths.longest(name) // price) for name, price in METERED.items())
