@@ -15,7 +15,7 @@ CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off it
 # The last pass again, the coming one with no burn and with the chosen, and four remedies.
 PREDICTIONS = 7
 # In the units of orbit.h, as measured with a field of degree 4 and the Sun.
-PASS_WORK, COARSE_PASS_WORK = 4500, 1100
+PASS_WORK, COARSE_PASS_WORK = 4530, 1130
 ROUND_ECCENTRICITY, LONG_RATIO = 0.15, 4
 
 # The corridor law before any tuning: `train corridor` searches from here.

@@ -165,7 +165,7 @@ static double timely_share(const ab_flight_config *config, const ab_flight_state
 }
 
 /* The pace lowers the limit that burns are chosen by. As it is found anew at each apoapsis it need
- * be kept only loosely, and while it is, no burn is called for. */
+ * be kept only loosely, and while it is, no burn is called for until the last few passes. */
 static void keep_pace(const ab_flight_config *config, ab_flight_state *state, int32_t passes) {
     ab_prediction *prediction = &state->prediction;
     const double share = timely_share(config, state);
@@ -178,7 +178,8 @@ static void keep_pace(const ab_flight_config *config, ab_flight_state *state, in
     const double highest = ab_heat_at_altitude_w_cm2(prediction, ab_highest_km(config, state, 2));
     const double least = fmax(felt, highest), mean = ab_sum_ahead(state, passes) / passes;
     const double pace = fmax(FLOWN_SHARE * timely, least / FLOWN_SHARE);
-    state->on_pace = ab_within(heat, least, limit) && fabs(log(heat * mean / pace)) < PACE_BAND;
+    state->on_pace = ab_within(heat, least, limit) && fabs(log(heat * mean / pace)) < PACE_BAND &&
+                     !ab_in_end_game(state, 0, pace);
     ab_tighten(prediction, PACE_HEADROOM * pace * exp(ab_worst_ahead(state, passes)) / mean,
                AB_REASON_EARLY);
     prediction->steady_limit_w_cm2 = prediction->heat_limit_w_cm2;
@@ -187,14 +188,13 @@ static void keep_pace(const ab_flight_config *config, ab_flight_state *state, in
 /* Beyond the passes that are followed, a pop-up keeps the limit. */
 void ab_keep_rules(const ab_flight_config *config, ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
-    const bool ending = ab_in_end_game(state, 0, prediction->heat_limit_w_cm2);
-    state->end_game = ending || state->mode == AB_MODE_WALK_OUT;
+    state->end_game =
+        state->mode == AB_MODE_WALK_OUT || ab_in_end_game(state, 0, prediction->heat_limit_w_cm2);
     state->on_pace = 0;
     const double wanted = ab_may_trim(config, state) ? passes_to_burn(config, state) : 1;
     const int32_t passes = (int32_t)ab_clamp(wanted, 1, config->most_followed);
     ab_look_ahead(config, state, prediction, passes - 1);
-    if (config->finish != AB_FINISH_SOONEST && !ending &&
-        prediction->pass.drag_delta_v_mps > AB_NO_DRAG_MPS)
+    if (config->finish != AB_FINISH_SOONEST && prediction->pass.drag_delta_v_mps > AB_NO_DRAG_MPS)
         keep_pace(config, state, passes);
     state->ahead.horizon = state->on_pace ? 1 : passes;
 }

@@ -95,7 +95,7 @@ double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit,
 /* What each part of the integrator's work is charged, in hundreds of instructions: its longest
  * path on a Cortex-M7, as `aerobrake latency --target` finds it. The bound holds whatever these
  * are. */
-#define AB_WORK_ORBIT 138  /* its start and its end */
+#define AB_WORK_ORBIT 165  /* its start and its end */
 #define AB_WORK_SEGMENT 62 /* its plan, its first guess and its sums */
 #define AB_WORK_SWEEP 81   /* of a segment's nodes */
 #define AB_WORK_FIELD 252  /* the harmonics and the Sun, in a sweep that renews them */

@@ -272,7 +272,7 @@ def _alone(flight: Rehearsal) -> None:
 
 
 def _rules(flight: Rehearsal) -> None:
-    """A pause that has begun, is near, and is far off; and a planet that turns backward."""
+    """A pause that has begun, is near, and is far off; a planet that turns backward; any pace."""
     flight.fly(6)
     for days in -1, 1, 900:
         start_s = flight.truth.time_s + days * DAY_S
@@ -280,6 +280,17 @@ def _rules(flight: Rehearsal) -> None:
         flight.suppose({f"config.limits.{key}": time_s for key, time_s in pause.items()})
     flight.suppose({"config.planet.spin_rad_s": -1e-6})
     flight.suppose({"state.estimator.mean": [-12], "state.orbit.periapsis_radius_km": 3900})
+    flight.suppose({"config.planet.density_kg_m3": 1e-19})
+    flight.suppose({"config.finish_tolerance": 1e7})
+    flight.suppose({"config.limits.lifetime_s": 48 * 3600, "state.briefing.target_radius_km": 3750})
+    for left_km, hours in itertools.product((50, 500), (6, 12, 24, 48, 96)):
+        flight.suppose(
+            {
+                "state.briefing.target_radius_km": flight.truth.orbit.apoapsis_radius_km - left_km,
+                "config.finish_time_s": flight.truth.time_s + 3600 * hours,
+                "config.finish_tolerance": 1,
+            }
+        )
     flight.fly()
 
 

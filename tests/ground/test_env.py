@@ -57,7 +57,7 @@ def test_a_wrong_action_or_feature_is_refused():
     vector = gymnasium.make_vec("Aerobrake-v0", 1, scenario="reference")
     with pytest.raises(InputError, match="expected 0 to 12"):
         vector.step(np.array([-1]))
-    with pytest.raises(InputError, match="unknown feature 'speed'"):
+    with pytest.raises(InputError, match="no feature 'speed'"):
         gymnasium.make_vec("Aerobrake-v0", 1, features=["speed"])
 
 

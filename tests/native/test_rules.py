@@ -50,6 +50,11 @@ def test_it_flies_no_faster_than_its_date_needs():
     assert dated.truth.score.expected_losses < soonest.truth.score.expected_losses / 10
 
 
+def test_it_keeps_a_slow_pace_to_the_last_pass():
+    flights = [Flight("odyssey", "target.date_utc=2002-02-10", case=case) for case in range(4)]
+    assert {flight.finish() for flight in flights} == {"reached"}
+
+
 def test_a_date_that_cannot_be_kept_is_missed_and_buys_no_risk():
     soonest, dated = Flight("odyssey"), Flight("odyssey", "target.date_utc=2001-12-25")
     assert (soonest.finish(), dated.finish()) == ("reached", "missed")

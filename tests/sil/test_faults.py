@@ -93,11 +93,15 @@ def test_a_hang_after_a_missed_exit_burn_still_exits():
 
 @pytest.mark.parametrize("scores", ["nan", "dive", "random"])
 def test_a_bad_policy_is_overridden_and_then_replaced(scores):
-    (result,) = fly(scheduled(f'"bad-policy", scores="{scores}"'))
-    (handover,) = noticed(result, "handover")
-    assert handover >= AT
-    assert not {"policy", "guard"} & set(telemetry(result, "source", SOURCES)[handover:])
-    assert reached(result)
+    """Most random burns are harmless, so three bad ones do not always come close together."""
+    results = fly(scheduled(f'"bad-policy", scores="{scores}"'), range(6))
+    replaced = [result for result in results if len(noticed(result, "handover"))]
+    assert len(replaced) >= (2 if scores == "random" else 6)
+    for result in replaced:
+        (handover,) = noticed(result, "handover")
+        assert handover >= AT
+        assert not {"policy", "guard"} & set(telemetry(result, "source", SOURCES)[handover:])
+    assert all(map(reached, results))
 
 
 def test_a_diving_policy_is_fatal_without_the_guard():

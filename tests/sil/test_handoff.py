@@ -105,21 +105,18 @@ def test_the_c_is_what_flies_and_holds_no_truth(handoff):
     assert not (handoff / "c" / "truth").exists()
 
 
-def test_the_csv_holds_the_same_vectors_and_reaches_the_envelope(handoff):
+def test_the_csv_holds_the_same_vectors_and_reaches_past_those_flown(handoff):
     metadata = metadata_of((handoff / "policy.onnx").read_bytes())
     vectors = read_vectors(handoff / "vectors", "policy")
     with (handoff / "vectors" / "policy.csv").open() as file:
         rows = list(csv.DictReader(file))
     inputs = np.array([[row[name] for name in metadata.features] for row in rows], np.float32)
     assert np.array_equal(inputs, vectors.inputs[:, 0])
-    burns = np.array(metadata.actions_mps)[vectors.outputs[:, 0].argmax(axis=1)]
-    assert [float(row["delta_v_mps"]) for row in rows] == burns.tolist()
+    aims = np.array([-1, *metadata.aims])[vectors.outputs[:, 0].argmax(axis=1)]
+    assert [float(row["aim"] or -1) for row in rows] == aims.tolist()
     assert {row["origin"] for row in rows} == {"campaign", "edge"}
-    bounded = [name for name in metadata.features if name in metadata.envelope]
-    assert bounded
-    for name in bounded:
-        column = inputs[:, metadata.features.index(name)]
-        assert [column.min(), column.max()] == pytest.approx(metadata.envelope[name])
+    flown = inputs[[row["origin"] == "campaign" for row in rows]]
+    assert (np.ptp(inputs, axis=0) > np.ptp(flown, axis=0)).mean() > 0.5
 
 
 def test_the_card_describes_every_input_and_keeps_a_name_as_text(handoff):

@@ -56,6 +56,7 @@ def test_the_link_and_the_training_fleet_choose_the_same_burns(scenario):
         policy.metadata.features,
         guard=True,
         corridor=setup.guidance.corridor,
+        aims=policy.metadata.aims,
     )
     burns = []
     for _ in linked.records:

@@ -94,7 +94,7 @@ def test_an_upset_is_mended_before_it_is_flown(target):
 
 
 def test_a_model_goes_up_as_a_table_and_flies_as_it_does_in_python(clean):
-    load = 'commands=[{name="load-model", at_pass=2, model="odyssey-full"}]'
+    load = 'commands=[{name="load-model", at_pass=2, model="reference"}]'
     setup = on("host", load, link=LinkSettings(max_packet_bytes=1500))
     (c,), (python,) = fly(setup, log=True), fly(replace(setup, target=None))
     assert [event.detail for event in c.events] == ["accepted"]
@@ -149,7 +149,7 @@ def test_a_build_is_flown_over_a_serial_port_and_the_run_names_it(host, clean, t
         )
     assert run.passes["delta_v_mps"].to_pylist() == burns(clean).tolist()
     side = json.loads((tmp_path / "run" / "run.json").read_text())["side"]
-    assert (side["name"], side["foreign"]) == ("odyssey on odyssey", [])
+    assert (side["name"], side["foreign"]) == ("general on odyssey", [])
     assert side["hashes"].items() <= on("host").guidance.hashes.items()
     assert "/dev" not in (tmp_path / "run" / "run.json").read_text()
     assert replay(run.stored, "ppo", 0).differences == []
@@ -192,15 +192,20 @@ def listening(host):
 
 
 def test_a_run_records_what_really_flew(listening, tmp_path):
-    options = {"settings": [SHORT], "cases": 1, "flight": listening, "report": False}
+    options = {
+        "settings": [SHORT, "model=reference"],
+        "cases": 1,
+        "flight": listening,
+        "report": False,
+    }
     run = api.run("odyssey-full", out=tmp_path / "run", **options).stored
-    assert run.guidance == ["odyssey on odyssey"]
+    assert run.guidance == ["general on odyssey"]
     assert run.record.guidance[0].hashes["policy.onnx"] == on("host").guidance.hashes["policy.onnx"]
     assert (run.record.side.foreign, run.record.files) == (("model", "configuration"), {})
     assert "it flies what it holds" in run.record.warnings[-1]
     with pytest.raises(InputError, match="which it does not keep"):
         replay(run, run.guidance[0], 0)
-    with pytest.raises(InputError, match="it holds odyssey on odyssey, and flies nothing else"):
+    with pytest.raises(InputError, match="it holds general on odyssey, and flies nothing else"):
         api.run(guidance="corridor", out=tmp_path / "other", **options)
     assert not (tmp_path / "other").exists()
 
