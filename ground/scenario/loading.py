@@ -166,12 +166,12 @@ def _short(text: str) -> str:
     return shortened(text, 120)
 
 
-def _locate(name: str, folder: Path) -> Path:
+def _locate(name: str, folder: Path, given_in: str = "") -> Path:
     if name in SHIPPED:
         return FOLDER / f"{name}.toml"
     if not isfile(folder / name):  # noqa: PTH113 (Path's own raises on a name that is too long)
         expected = f"expected a TOML file or {', '.join(SHIPPED)}"
-        raise InputError(f"{_short(name)}: no such scenario; {expected}")
+        raise InputError(f"{given_in}{_short(name)}: no such scenario; {expected}")
     return folder / name
 
 
@@ -189,7 +189,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
     values = {"name": path.stem, "description": "", **_anchored(own, path.parent)}
     if "extends" not in values:
         return _merged(at_body({}, values), values), own
-    base = _locate(str(values.pop("extends")), path.parent)
+    base = _locate(str(values.pop("extends")), path.parent, f"{path}: extends = ")
     return _laid_over(_read(base, (*extended_by, path.resolve()))[0], values), own
 
 

@@ -3,6 +3,8 @@
 import json
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from ground.models.guidance import CORRIDOR_FORMAT
 from ground.scenario import Scenario
 from ground.sim.fleet import Fleet
 from ground.sim.onboard import UNTUNED_CORRIDOR
-from ground.sim.reward import Costs
+from ground.sim.reward import Costs, Rows, Values
 from ground.training.session import Session, private_seed
 
 # Each setting's least and greatest value, and the spread that the search starts with.
@@ -42,7 +44,8 @@ def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: 
     cost = Costs(missions)
     passes = Fleet(missions, 16, private_seed(seed, 0), guard=True).finish(None)["passes"].mean()
     cases = max(round(steps / (GENERATIONS * CANDIDATES * max(passes, 1))), 1)
-    fleet = Fleet(missions, max(cases, len(missions)), 0, guard=True, threads=core_count())
+    size = max(cases, len(missions))
+    fleets = [Fleet(missions, size, 0, guard=True) for _ in range(min(core_count(), CANDIDATES))]
     first = {"mean": np.array([UNTUNED_CORRIDOR[name] for name in SEARCH]), "done": np.array(0)}
     flown, saved = session.load()
     state = saved or first | {"covariance": np.diag(spread**2)}
@@ -51,14 +54,14 @@ def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: 
         began, flown_before = time.perf_counter(), flown
         random = np.random.default_rng([seed, generation])
         drawn = random.multivariate_normal(state["mean"], state["covariance"], CANDIDATES)
-        candidates, costs = drawn.clip(low, high), []
-        for candidate in candidates:
-            for config in fleet.configs:
-                config.corridor = _tuning(candidate)
-            fleet.restart(private_seed(seed, generation))
-            scores = fleet.finish(None)
-            costs.append(cost.of_cases(scores).mean())
-            flown += int(scores["passes"].sum())
+        candidates = drawn.clip(low, high)
+        with ThreadPoolExecutor(len(fleets)) as pool:
+            fly = partial(_fly, seed=private_seed(seed, generation))
+            scores = np.concatenate(
+                [*pool.map(fly, fleets, np.array_split(candidates, len(fleets)))]
+            )
+        costs = [cost.of_cases(row).mean() for row in scores]
+        flown += int(scores["passes"].sum())
         # Taken about the old mean, the covariance stretches along the way of progress.
         moves = candidates[np.argsort(costs)[:ELITE]] - state["mean"]
         state = {
@@ -77,6 +80,17 @@ def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: 
         "recipe": session.settings,
     }
     session.write("corridor.json", json.dumps(tuned, indent=1).encode())
+
+
+def _fly(fleet: Fleet, candidates: Values, seed: int) -> Rows:
+    """A row of scores for each."""
+    rows = []
+    for candidate in candidates:
+        for config in fleet.configs:
+            config.corridor = _tuning(candidate)
+        fleet.restart(seed)
+        rows.append(fleet.finish(None).copy())
+    return np.array(rows)
 
 
 def _tuning(values: Any) -> dict[str, float]:
