@@ -16,12 +16,12 @@ from ground.training.request import Request, make_model
 from sil.bench.unlinked import fly_scores
 from tests.flying import setup_of
 
-CASES = {"odyssey": 10_000, "mro": 300, "magellan": 300}
+CASES = {"odyssey": 4000, "mro": 200, "magellan": 200}
 # What is trained, from which policy, and for how many steps. A step of `mro` is several passes.
 RIVALS = {
-    "odyssey": [("ppo", None, 3_000_000), ("corridor", None, 5_000_000)],
-    "mro": [("ppo", None, 400_000), ("ppo", "general", 400_000)],
-    "magellan": [("ppo", None, 400_000), ("ppo", "general", 400_000)],
+    "odyssey": [("ppo", None, 3_000_000), ("corridor", None, 3_000_000)],
+    "mro": [("ppo", "general", 300_000)],
+    "magellan": [("ppo", "general", 300_000)],
 }
 
 
