@@ -23,6 +23,8 @@ RIVALS = {
     "mro": [("ppo", "general", 300_000)],
     "magellan": [("ppo", "general", 300_000)],
 }
+# Prices that make the one policy as quick as `odyssey`'s own corridor law, found on another seed.
+EQUAL_DAYS = [["reward.failure=15"], ["reward.hot_pass=0.8", "reward.delta_v_mps=0.06"]]
 
 
 def trained(folder, name, kind, first, steps):
@@ -56,6 +58,8 @@ def main(folder, *names):
         laws = [trained(Path(folder), name, *rival) for rival in RIVALS[name]]
         for law in "ppo", "corridor", *laws:
             show(name, law)
+        for told in EQUAL_DAYS if name == "odyssey" else ():
+            show(name, "ppo", *told)
 
 
 if __name__ == "__main__":

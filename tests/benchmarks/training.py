@@ -170,20 +170,22 @@ def theirs(race, seed, steps, spacecraft, aims=(), **settings):
     return validation.good, validation.num_timesteps, validation.learning_s
 
 
-ROUGH = {"gamma": 0.95, "n_epochs": 4}
+# The best of a search, for each way of choosing.
+BURNS = {"gamma": 0.95, "n_epochs": 4}
+AIMING = {"gamma": 0.9, "n_epochs": 8, "gae_lambda": 0.5}
 RACES = {
     "reference": (
         Race(REFERENCE, (200_000, 400_000, 800_000), range(3)),
         {"Stable-Baselines3": partial(theirs, spacecraft=partial(Spacecraft, REFERENCE, 128))},
     ),
     "odyssey": (
-        Race(ODYSSEY, (50_000, 100_000, 200_000, 400_000), range(3)),
+        Race(ODYSSEY, (25_000, 50_000, 100_000, 200_000), range(3)),
         {
             "Stable-Baselines3": partial(
-                theirs, spacecraft=partial(Spacecraft, ODYSSEY, 128, guard=True), **ROUGH
+                theirs, spacecraft=partial(Spacecraft, ODYSSEY, 128, guard=True), **BURNS
             ),
             "the same, aiming": partial(
-                theirs, spacecraft=partial(Aiming, 128), aims=AIMS, **ROUGH
+                theirs, spacecraft=partial(Aiming, 128), aims=AIMS, **AIMING
             ),
         },
     ),
