@@ -9,6 +9,9 @@ static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* of the heat l
 static const double ALTITUDE_SLACK_KM = 10;
 static const double WAITING_DRIFT_KM =
     60; /* what flattening and J3 take off periapsis as it turns */
+/* Of the allowable heat rate. Any attitude will do under 1%, and so high the air is little known.
+ */
+static const double UNTIMED_SHARE = 0.001;
 
 /* Of the timing limit, in sigmas. Walking in takes some passes on which nothing can be felt. */
 static const double TIMING_SIGMAS = 3.5, WALK_IN_TIMING_SIGMAS = 4.5;
@@ -141,13 +144,27 @@ static double walk_in_burn_mps(const ab_flight_config *config, const ab_flight_s
     return ab_burn_for_heat_mps(prediction, fmin(fmax(step, least), aim));
 }
 
-/* Before it loses the time altogether, and can burn no more, it climbs to where it can wait. */
+/* Unsure of the time, it must keep to air that can be met in any attitude. Before it loses the time
+ * altogether, and can burn no more, it climbs to where it can wait. */
+static double safe_altitude_km(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_prediction *prediction = &state->prediction;
+    const double waiting_km =
+        fmax(config->safe_altitude_km, config->exit_altitude_km) + WAITING_DRIFT_KM;
+    if (ab_losing_the_time(config, state))
+        return waiting_km;
+    if (knows_the_time(config, state))
+        return config->safe_altitude_km;
+    const double excess =
+        prediction->pass.peak_heat_rate_w_cm2 / (UNTIMED_SHARE * prediction->allowable_w_cm2);
+    const double thin_km = prediction->pass.periapsis_altitude_km +
+                           prediction->scale_height_km * log(fmax(excess, 1e-30)) +
+                           AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);
+    return ab_clamp(thin_km + ALTITUDE_SLACK_KM, config->safe_altitude_km, waiting_km);
+}
+
 static double safe_burn_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_pass *pass = &state->prediction.pass;
-    const double altitude_km =
-        ab_losing_the_time(config, state)
-            ? fmax(config->safe_altitude_km, config->exit_altitude_km) + WAITING_DRIFT_KM
-            : config->safe_altitude_km;
+    const double altitude_km = safe_altitude_km(config, state);
     if (pass->status == AB_STATUS_OK &&
         pass->periapsis_altitude_km > altitude_km - ALTITUDE_SLACK_KM)
         return 0;

@@ -105,6 +105,15 @@ def test_it_waits_out_of_the_air_with_no_fix_through_a_conjunction():
     assert flight.outcome == "reached"
 
 
+def test_unsure_of_the_time_it_keeps_to_air_that_any_attitude_can_meet():
+    flight = Flight("tgo", "start.epoch_utc=2017-06-05", "flight.safe_altitude_km=142")
+    untimed = []
+    while flight.truth.time_s < flight.config.limits.pause_end_s:
+        if flight.step().decision.timing_sigma_s > flight.config.limits.timing_s / 2:
+            untimed.append(flight.flown.peak_heat_rate_w_cm2)
+    assert len(untimed) > 20 and max(untimed) < 0.005 * flight.config.limits.heat_rate_w_cm2
+
+
 def test_it_walks_in_against_a_sun_that_lifts_periapsis_by_a_scale_height_a_pass():
     settings = "start={apoapsis_radius_km=97000, aop_deg=130}", "target.apoapsis_radius_km=94000"
     flight = Flight("venus-express", *settings, "limits.timing_s=600")
