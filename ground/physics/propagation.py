@@ -1,5 +1,6 @@
 """Many single orbits at once, in a scenario's mean atmosphere."""
 
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, pointer
 from flightsw.errors import InputError
+from ground.machine import core_count
 from ground.physics.orbit_files import BURN, DATE, ORBIT, read_orbits
 from ground.physics.planet import TruePlanet, drag_values, epoch_s, true_planet
 from ground.scenario import Scenario, load_scenario
 
 RESULTS = ("peak_heat_rate_w_cm2", "heat_load_j_cm2", "periapsis_altitude_km", "duration_s")
+ORBITS_A_TURN = 2500  # that a thread takes at a time
 
 Floats = NDArray[np.float64]
 
@@ -43,16 +46,27 @@ def propagate(
     burns = _one_each("delta_v_mps", delta_v_mps, count)
     times = _one_each("time_s", epoch_s(scenario) if time_s is None else time_s, count)
     passes = np.empty(count, dtype_of("ab_pass"))
-    lib.ab_propagate_in_climate(
-        planet.pointer,
-        ffi.new("ab_latitude_profile *", planet.latitude_profile),
-        ffi.new("ab_drag *", drag_values(scenario)),
-        count,
-        pointer("ab_orbit", starts),
-        pointer("double", burns),
-        pointer("double", times),
-        pointer("ab_pass", passes),
-    )
+    climate = ffi.new("ab_latitude_profile *", planet.latitude_profile)
+    drag = ffi.new("ab_drag *", drag_values(scenario))
+
+    def fly(first: int) -> None:
+        rows = slice(first, first + ORBITS_A_TURN)
+        lib.ab_propagate_in_climate(
+            planet.pointer,
+            climate,
+            drag,
+            len(starts[rows]),
+            pointer("ab_orbit", starts[rows]),
+            pointer("double", burns[rows]),
+            pointer("double", times[rows]),
+            pointer("ab_pass", passes[rows]),
+        )
+
+    if count <= ORBITS_A_TURN:
+        fly(0)
+    else:
+        with ThreadPoolExecutor(core_count()) as pool:
+            list(pool.map(fly, range(0, count, ORBITS_A_TURN)))
     return (
         dict(zip(ORBIT, starts.T, strict=True))
         | {f"next_{name}": passes["next"][name] for name in ORBIT}

@@ -114,3 +114,11 @@ def test_a_time_beside_a_date_is_not_dropped(tmp_path):
     (tmp_path / "orbits.csv").write_text(f"{HEADER},date,time\n9000,3480,93,30,80,2002-01-01,6:00")
     with pytest.raises(InputError, match="'time'; did you mean epoch_utc"):
         read_orbits(tmp_path / "orbits.csv", ground.load_scenario("reference"))
+
+
+def test_many_orbits_on_several_threads_are_each_as_alone():
+    orbits = [[6000 + number, 3490, 93, 0, number % 360] for number in range(6000)]
+    many = ground.propagate("reference", orbits)["next_apoapsis_radius_km"]
+    for row in 0, 2499, 2500, 5999:
+        (alone,) = ground.propagate("reference", [orbits[row]])["next_apoapsis_radius_km"]
+        assert many[row] == alone
