@@ -135,7 +135,7 @@ void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const flo
 /* From the softmax of those `logits` that are allowed. */
 static int32_t draw(const float *logits, const uint8_t *allowed, int32_t count, float uniform,
                     float *chance) {
-    float weights[AB_MAX_ACTIONS], highest = -INFINITY, sum = 0;
+    float weights[AB_MAX_ACTIONS] = {0}, highest = -INFINITY, sum = 0;
     for (int32_t at = 0; at < count; at++)
         highest = allowed[at] && logits[at] > highest ? logits[at] : highest;
     for (int32_t at = 0; at < count; at++)
