@@ -50,6 +50,7 @@ CONTEXTS = {
 # A key is changed by a tenth. Where that cannot be, or would not show: its new value, and after it
 # any settings without which the flight would not come to depend on it.
 CHANGES = {
+    "flight.safe_altitude_km": [195.0],  # above where it climbs to anyway when unsure of the time
     "planet.mu_km3_s2": [42900],
     "planet.equatorial_radius_km": [3397],
     "planet.polar_radius_km": [3377],
