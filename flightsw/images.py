@@ -4,7 +4,7 @@ import struct
 from typing import Any
 from zlib import crc32
 
-from flightsw.binding import fault_of, ffi, lib, members
+from flightsw.binding import ffi, lib, members
 
 CONFIG, STATE = "ab_flight_config", "ab_flight_state"
 
@@ -36,11 +36,6 @@ def save(memory: Any) -> bytes:
     image = ffi.new("uint8_t[]", CHECKPOINT_BYTES)
     lib.ab_save(LAYOUTS, memory, image)
     return bytes(ffi.buffer(image))
-
-
-def restore(memory: Any, image: bytes) -> str:
-    """Gives what is wrong with the checkpoint, if anything is."""
-    return fault_of(lib.ab_restore(LAYOUTS, memory, image, len(image)))
 
 
 def table(kind: int, config: Any, more: bytes = b"") -> bytes:

@@ -26,7 +26,7 @@ def flip_bit(pilot: Pilot) -> None:
 def upset_state(pilot: Pilot) -> None:
     """One bit of the state or of the configuration, in the copy that decisions use."""
     random = Random(pilot.state.time_s)
-    memory = memoryview(ffi.buffer(random.choice([pilot.state, pilot.config])))
+    memory = memoryview(ffi.buffer(random.choice([pilot.state, pilot.memory.config + 0])))
     memory[random.randrange(len(memory))] ^= 1 << random.randrange(8)
 
 

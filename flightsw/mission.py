@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from flightsw import images, injection, packets
+from flightsw import injection, packets
 from flightsw.binding import MODES, fault_of, ffi, lib
 from flightsw.ccsds import Rejection
-from flightsw.errors import InputError
 from flightsw.law import TeamLaw
 from flightsw.loadout import Loadout, build_pilot, models_of
 from flightsw.model import BACKENDS
@@ -45,7 +44,7 @@ class Mission:
         config, policy, surrogate, number, fly_law = values
         backend = _label(number, tuple(BACKENDS))
         loadout = Loadout(config.hex(), _file(policy), _file(surrogate), backend, bool(fly_law))
-        self._equip(loadout)
+        self._equip(loadout, carry_on=False)
         self._configured, self._started = loadout, False
 
     def start(self, values: Values, _: bytes) -> None:
@@ -53,13 +52,13 @@ class Mission:
             raise Rejection("not_ready", "expected `configure` first")
         briefing = ffi.new("ab_briefing *")
         packets.BRIEFING_MEMORY.pack_into(ffi.buffer(briefing), 0, *values)
-        if fault := fault_of(lib.ab_briefing_fault(self._built_in, briefing)):
+        if fault := fault_of(lib.ab_briefing_fault(self._pilot.config, briefing)):
             raise Rejection("out_of_range", f"the briefing's {fault}")
         if self._loadout != self._configured:
-            self._equip(self._configured)
+            self._equip(self._configured, carry_on=False)
         if self._law is not None:
             self._law.forget()
-        lib.ab_memory_start(self._pilot.memory, self._built_in, briefing)
+        self._pilot.start(briefing)
         self._record, self.clock_s = b"", nan
         self._pilot.tamper = self._bad_policy = None
         self._started, self._hang, self._law_failed = True, False, False
@@ -89,7 +88,6 @@ class Mission:
         if seconds:
             pilot.counts[:seconds] = np.frombuffer(record, packets.COUNT)
         pilot.decide()
-        lib.ab_memory_seal(pilot.memory)
         self._record, self.clock_s = b"", values[0]
         decision = packets.DECISION_MEMORY.unpack_from(self._decision)
         if pilot.law_error:
@@ -102,8 +100,7 @@ class Mission:
 
     def command(self, values: Values, _: bytes) -> None:
         pilot = self._flying()
-        verdict = packets.VERDICTS[lib.ab_flight_command(pilot.config, pilot.state, *values)]
-        lib.ab_memory_seal(pilot.memory)
+        verdict = packets.VERDICTS[lib.aerobrake_command(pilot.memory, *values)]
         if verdict != "accepted":
             raise Rejection(verdict, _refusal(verdict, values, pilot))
 
@@ -115,8 +112,7 @@ class Mission:
             self._loadout._replace(policy=policy, surrogate=surrogate, fly_law=False)
         )
         pilot.tamper = self._bad_policy = None
-        lib.ab_flight_command(pilot.config, pilot.state, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
-        lib.ab_memory_seal(pilot.memory)
+        lib.aerobrake_command(pilot.memory, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
 
     def load_table(self, *_: object) -> None:
         raise Rejection("not_allowed", "tables are for a compiled side; expected `load_model`")
@@ -142,7 +138,7 @@ class Mission:
 
     def snapshot(self) -> dict[str, Any]:
         """All that a restart needs, beside the files in use."""
-        state = self._started and images.save(self._flying().memory).hex()
+        state = self._started and self._flying().save().hex()
         return {
             "loadouts": self._configured and (self._configured, self._loadout),
             "state": state,
@@ -161,27 +157,20 @@ class Mission:
         self._configured = configured
         self._record, self.clock_s = bytes.fromhex(snapshot["record"]), snapshot["clock_s"]
         if snapshot["state"]:
-            saved = ffi.new("ab_memory *")
-            if fault := images.restore(saved, bytes.fromhex(snapshot["state"])):
-                raise InputError(f"the saved state is refused for its {fault}")
-            pilot.state[0] = saved.state[0]
-            lib.ab_memory_seal(pilot.memory)
+            pilot.restore(bytes.fromhex(snapshot["state"]))
             self._started = True
             self.notices.append(("restarted", "the executive restarted from its checkpoint"))
 
     def _flying(self) -> Pilot:
         if not self._started or self._pilot is None:
             raise Rejection("not_ready", "expected `start` first")
-        lib.ab_memory_check(self._pilot.memory, self._built_in)
         return self._pilot
 
-    def _equip(self, loadout: Loadout) -> Pilot:
-        """Change pilots, keeping the state. The old one stays if the new cannot be built."""
+    def _equip(self, loadout: Loadout, carry_on: bool = True) -> Pilot:
+        """Change pilots. The old one stays if the new cannot be built."""
         pilot = build_pilot(loadout, self.uploads, self._law)
-        if self._pilot is not None:
-            pilot.state[0] = self._pilot.state[0]
-        lib.ab_memory_seal(pilot.memory)
-        self._built_in = ffi.new("ab_flight_config *", pilot.config[0])
+        if carry_on and self._started:
+            pilot.restore(self._flying().save())
         if self._bad_policy is not None and pilot.policy is not None:
             pilot.tamper = injection.bad_policy(self._bad_policy, pilot)
         self._pilot, self._loadout = pilot, loadout

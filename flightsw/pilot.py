@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from flightsw import images
 from flightsw.binding import FEATURES, fault_of, ffi, lib, new_config, pointer
 from flightsw.errors import InputError
 from flightsw.law import Law
@@ -44,14 +45,16 @@ def policy_values(
 class Pilot:
     """Fill `sensors` and `counts`, call `decide`, read `decision`.
 
-    With no policy the corridor law flies.
+    It makes the `aerobrake_*` calls of a hand-off, and runs the networks between them. With no
+    policy the corridor law flies.
     """
 
     def __init__(self, values: dict[str, Any], policy: Model | Law | None, surrogate: Model | None):
-        self.memory = ffi.new("ab_memory *")
-        self.config, self.state = self.memory.config + 0, self.memory.state + 0
         given = new_config(values)
-        self.config[0] = given[0]
+        self._hosted = ffi.new("ab_hosted *", {"config": given[0], "layouts": images.LAYOUTS})
+        self.memory = ffi.addressof(self._hosted, "state")
+        self.config = ffi.addressof(self._hosted, "config")  # built in: `start` takes a copy
+        self.state = self.memory.state + 0
         self._check_config()
         self.counts = np.zeros(lib.AB_RECORD_SAMPLES, np.int16)
         self.sensors = ffi.new("ab_sensors *", {"counts": pointer("int16_t", self.counts)})
@@ -63,14 +66,25 @@ class Pilot:
         if surrogate is not None:
             check_fit(surrogate.metadata, surrogate.name, "surrogate", self._actions_mps)
         self.surrogate = surrogate
-        self.set_policy(policy)
+        self._set_policy(policy)
 
     def start(self, briefing: Any) -> None:
-        if fault := fault_of(lib.ab_memory_start(self.memory, self.config, briefing)):
+        if fault := fault_of(lib.aerobrake_start(self.memory, briefing)):
             raise InputError(f"the briefing's {fault} is out of range")
 
-    def set_policy(self, policy: Model | Law | None) -> None:
-        """Between decisions. A policy that is refused leaves the old one flying."""
+    def save(self) -> bytes:
+        image = ffi.new("uint8_t[]", images.CHECKPOINT_BYTES)
+        lib.aerobrake_save(self.memory, image)
+        return bytes(ffi.buffer(image))
+
+    def restore(self, image: bytes) -> None:
+        """Carry on from a checkpoint, under this pilot's own configuration and models."""
+        if fault := fault_of(lib.aerobrake_restore(self.memory, image, len(image))) or fault_of(
+            lib.aerobrake_configure(self.memory, self.config)
+        ):
+            raise InputError(f"the saved state is refused for its {fault}")
+
+    def _set_policy(self, policy: Model | Law | None) -> None:
         self._run: Callable[[], bool | None] | None  # true if it has no outputs to give
         if isinstance(policy, Model):
             metadata = policy.metadata
@@ -85,7 +99,6 @@ class Pilot:
         for field, value in values.items():
             setattr(self.config, field, value)
         self._check_config()
-        lib.ab_memory_seal_config(self.memory)
         self.policy = policy
         self._bind_calls()
 
@@ -108,14 +121,14 @@ class Pilot:
     def _bind_calls(self) -> None:
         def call(function: Any, *arguments: Any) -> Callable[[], Any]:
             given = (pointer("float", a) if isinstance(a, np.ndarray) else a for a in arguments)
-            return partial(function, self.config, self.state, *given)
+            return partial(function, self.memory, *given)
 
-        self._observe = call(lib.ab_flight_observe, self.sensors, self._features)
+        self._observe = call(lib.aerobrake_observe, self.sensors, self._features)
         if self.surrogate is not None:
-            self._follow = call(lib.ab_flight_follow, self.surrogate.inputs, self.surrogate.outputs)
-        self._score = call(lib.ab_flight_score, self._outputs, self.scores)
-        self._decide = call(lib.ab_flight_decide, self.scores, self.decision)
-        self._decide_unscored = call(lib.ab_flight_decide, ffi.NULL, self.decision)
+            self._follow = call(lib.aerobrake_follow, self.surrogate.inputs, self.surrogate.outputs)
+        self._score = call(lib.aerobrake_score, self._outputs, self.scores)
+        self._decide = call(lib.aerobrake_conclude, self.scores, self.decision)
+        self._decide_unscored = call(lib.aerobrake_conclude, ffi.NULL, self.decision)
 
     def _ask(self, law: Law) -> bool:
         """Score each action by its nearness to the law's burn. True if the law gave none."""

@@ -21,11 +21,13 @@ HEADERS = [
     "flight/image.h",
     "flight/model.h",
     "flight/tables.h",
+    "flight/executive.h",
     "truth/climate.h",
     "truth/pass.h",
     "truth/world.h",
     "truth/fleet.h",
     "ground/advice.h",
+    "ground/hosted.h",
 ]
 
 

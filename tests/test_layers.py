@@ -2,7 +2,9 @@
 
 import ast
 import re
+import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -35,3 +37,38 @@ def test_the_ground_knows_nothing_of_the_harness():
 def test_the_c_that_flies_includes_nothing_of_the_truth(folder, may):
     text = "".join(path.read_text("utf-8") for path in (ROOT / "native" / folder).glob("*.[ch]"))
     assert set(re.findall(r'#include "(\w+)/', text)) == may
+
+
+# The flight C, from the lowest layer to the highest.
+LAYERS = {
+    "support": "checks checksum image network",
+    "navigation": "accelerometer estimator gauge orbit_filter roughness",
+    "prediction": "ahead prediction reconstruction surrogate",
+    "constraints": "guard limits propellant rules",
+    "guidance": "corridor features pacing scores trim walk_in",
+    "fault protection": "modes monitors schedule",
+    "executive interface": "commands executive flight memory model tables",
+}
+
+
+def test_each_layer_of_the_flight_c_calls_only_those_below_it(tmp_path):
+    height = {file: at for at, files in enumerate(LAYERS.values()) for file in files.split()}
+    sources = sorted((ROOT / "native" / "flight").glob("*.c"))
+    assert {path.stem for path in sources} == height.keys()
+    subprocess.run(["cc", "-c", f"-I{ROOT / 'native'}", *sources], cwd=tmp_path, check=True)
+    listing = subprocess.check_output(["nm", "-A", *(f"{n}.o" for n in height)], cwd=tmp_path)
+    symbols = re.findall(r"^(\w+)\.o:.* ([TU]) (\w+)$", listing.decode(), re.MULTILINE)
+    home = {name: file for file, kind, name in symbols if kind == "T"}
+    calls = {(file, home[name]) for file, kind, name in symbols if kind == "U" and name in home}
+    assert ("modes", "guard") in calls
+    assert [call for call in calls if height[call[0]] < height[call[1]]] == []
+    order = TopologicalSorter()
+    for call in calls:
+        order.add(*call)
+    order.prepare()  # it raises if the calls make a cycle
+
+
+def test_one_file_owns_the_mode():
+    sources = [*ROOT.glob("native/flight/*.[ch]"), *ROOT.glob("native/ground/*.c")]
+    writers = [path.name for path in sources if re.search(r"state->mode =[^=]", path.read_text())]
+    assert writers == ["modes.c"]

@@ -21,7 +21,8 @@ class Recording:
     """A row for each decision in which a guidance law had a say."""
 
     states: Array  # the bytes of the ab_flight_state before it
-    sensors: Array  # and of the ab_sensors, each of which points to its row of `counts`
+    checksums: Array  # of its two copies
+    sensors: Array  # the bytes of the ab_sensors, each of which points to its row of `counts`
     counts: Array
     burns_mps: Array
     sources: Array  # the ab_source of each
@@ -43,26 +44,30 @@ def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = Fals
         *(model.outputs for model in models.values()),
     ]
     state = np.frombuffer(ffi.buffer(pilot.state), np.uint8)
+    sums = np.frombuffer(ffi.buffer(pilot.memory.state_sums), np.uint32)
     rows: list[list[Any]] = []
     for case in range(cases):
         truth = world.start(SEED, case)
         pilot.start(ffi.addressof(truth, "briefing"))
         while truth.score.outcome == lib.AB_OUTCOME_FLYING:
-            before = state.copy()
+            before = state.copy(), sums.copy()
             pilot.sensors[0] = truth.sensors
             ffi.memmove(pilot.counts, truth.counts, pilot.counts.nbytes)
             pilot.decide()
             if pilot.decision.source != lib.AB_SOURCE_SEQUENCER:
                 _run_surrogate(pilot)
-                rows.append([before, *(buffer.copy() for buffer in buffers)])
+                rows.append([*before, *(buffer.copy() for buffer in buffers)])
             lib.ab_world_step(world.pointer, truth, pilot.decision, scratch)
     if not rows:
         raise InputError(f"{scenario.name}: its flights end before guidance has chosen any burn")
-    states, sensors, counts, decisions, features, *ends = map(np.array, zip(*rows, strict=True))
+    columns = map(np.array, zip(*rows, strict=True))
+    states, checksums, sensors, counts, decisions, features, *ends = columns
     sensors.view(dtype_of("ab_sensors"))["counts"][:, 0] = [row.ctypes.data for row in counts]
     inputs, outputs = (dict(zip(models, ends[at:], strict=False)) for at in (0, len(models)))
     burns_mps, sources = decisions["delta_v_mps"][:, 0], decisions["source"][:, 0]
-    return Recording(states, sensors, counts, burns_mps, sources, features, inputs, outputs)
+    return Recording(
+        states, checksums, sensors, counts, burns_mps, sources, features, inputs, outputs
+    )
 
 
 def _run_surrogate(pilot: Pilot) -> None:

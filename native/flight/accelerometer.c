@@ -1,5 +1,5 @@
 /* What the accelerometer says of the last burn and the last pass, and whether to believe it. */
-#include "flight/parts.h"
+#include "flight/navigation.h"
 
 #include <string.h>
 
@@ -10,6 +10,12 @@ static const double LEAST_BURN_SHARE = 0.25; /* of the commanded: with less, the
 
 /* Our assumptions, for a burn that is felt and for one that is not. */
 static const double FELT_BURN_SHARE = 0.003, FELT_BURN_MPS = 0.003, UNFELT_BURN_SHARE = 0.05;
+
+static const double BURN_TOLERANCE_SHARE = 0.25, BURN_TOLERANCE_MPS = 0.025;
+
+double ab_burn_tolerance_mps(double burn_mps) {
+    return BURN_TOLERANCE_MPS + BURN_TOLERANCE_SHARE * fabs(burn_mps);
+}
 
 /* FNV-1a, a word at a time. No two records begin together, and no two sums are alike unless both
  * are of nothing. */

@@ -3,7 +3,7 @@
  * Gravity and the air's waves do much the same whatever the burn, so the integrator looks ahead
  * once, coarsely and in vacuum. What drag does depends on the burn. The surrogate follows that for
  * each. */
-#include "flight/parts.h"
+#include "flight/prediction.h"
 
 /* ln(1.25). A larger correction of theory is cut to this, and with no burn is not believed. */
 static const double MOST_CORRECTION = 0.223;
@@ -196,4 +196,26 @@ void ab_follow_by_theory(const ab_flight_config *config, ab_flight_state *state)
         }
     }
     ahead->followed = ahead->horizon + 1;
+}
+
+int32_t ab_no_burn(const ab_flight_config *config) {
+    int32_t action = 0;
+    while (config->actions_mps[action] < 0) /* at most config->action_count */
+        action++;
+    return action;
+}
+
+/* The burn that would make the coming pass as hot as the worst that this action must do for. With
+ * no burn that is the coming pass alone, since the right to burn is kept. */
+double ab_as_if_mps(const ab_flight_config *config, const ab_flight_state *state, int32_t action) {
+    const double burn_mps = config->actions_mps[action];
+    const double mps_a_height = state->prediction.scale_height_km / state->prediction.km_per_mps;
+    return burn_mps == 0 ? 0 : burn_mps - mps_a_height * (double)state->ahead.rise[action];
+}
+
+double ab_worst_heat_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
+                           int32_t action) {
+    const ab_prediction *prediction = &state->prediction;
+    return prediction->pass.peak_heat_rate_w_cm2 *
+           ab_drag_ratio(prediction, ab_as_if_mps(config, state, action));
 }

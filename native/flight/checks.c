@@ -1,7 +1,7 @@
 /* The ranges are those that a scenario may give, or wider. NaN is in none of them. */
 #include "flight/checks.h"
 
-#include "flight/parts.h"
+#include "flight/common.h"
 
 #include <float.h>
 

@@ -1,5 +1,5 @@
 /* Commands from the ground. */
-#include "flight/parts.h"
+#include "flight/protection.h"
 
 static ab_verdict set_flag(int32_t *flag, double value) {
     if (value != 0 && value != 1)
@@ -17,11 +17,6 @@ static ab_verdict set_corridor(const ab_flight_config *config, ab_briefing *brie
     return AB_VERDICT_ACCEPTED;
 }
 
-static void abort_exit(ab_flight_state *state) {
-    if (state->mode == AB_MODE_EXIT)
-        state->mode = AB_MODE_WALK_IN;
-}
-
 /* Drag only lowers the apoapsis, so a target above it cannot be reached. */
 static ab_verdict set_target(const ab_flight_config *config, ab_flight_state *state,
                              double radius_km, double tolerance_km) {
@@ -35,7 +30,7 @@ static ab_verdict set_target(const ab_flight_config *config, ab_flight_state *st
         return AB_VERDICT_OUT_OF_RANGE;
     state->briefing.target_radius_km = radius_km;
     state->briefing.tolerance_km = tolerance_km;
-    abort_exit(state);
+    ab_abort_exit(state);
     return AB_VERDICT_ACCEPTED;
 }
 

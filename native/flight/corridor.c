@@ -4,7 +4,7 @@
  * In the end-game each drop is held to a base and a share of the distance left, so that the last
  * one's scatter stays inside the tolerance. Where the air is steady enough to plan on, the set
  * point becomes the heat rate that arrives in a whole number of passes. */
-#include "flight/parts.h"
+#include "flight/guidance.h"
 
 static const double MOST_PLANNED_PASSES = 6;
 static const double MOST_PLANNED_SCATTER = 0.1; /* of where they end, in passes */

@@ -4,7 +4,7 @@
  * pass, a slope with depth (the error in 1 / scale height), and the cosine and sine terms of each
  * wave in longitude. The fading part and the waves are taken to grow with the air's roughness. */
 #include "flight/kalman.h"
-#include "flight/parts.h"
+#include "flight/navigation.h"
 
 enum { LEVEL, TREND, SLOW, SLOPE, WAVES, STATES = AB_DENSITY_STATES };
 

@@ -1,5 +1,5 @@
 /* What a policy is told. flight.h defines each feature. */
-#include "flight/parts.h"
+#include "flight/guidance.h"
 
 static const double NEAR_TOLERANCES = 10, NEAR_PASSES = 3; /* the end-game's reach */
 static const double PHASE_PASSES = 8; /* over which the phase of the last pass fades in */

@@ -3,7 +3,7 @@
  * Temperature, pressure, heat load, depth and the apoapsis drop all rise with density as the heat
  * rate does, so each limit has a heat rate that just meets it. The margin under the fatal ones is
  * bought with the accepted chance of a loss. */
-#include "flight/parts.h"
+#include "flight/constraints.h"
 
 static const double ALTITUDE_MARGIN_KM = 2; /* for navigation and burn errors */
 static const double OVERSHOOT_SIGMAS = 2.5;
@@ -194,4 +194,10 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
 double ab_highest_km(const ab_flight_config *config, const ab_flight_state *state, double share) {
     return config->limits.highest_altitude_km - share * ALTITUDE_MARGIN_KM -
            AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);
+}
+
+void ab_predict(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
+                ab_prediction *prediction) {
+    ab_predict_pass(config, state, burn_mps, prediction);
+    ab_find_heat_limit(config, state, prediction);
 }

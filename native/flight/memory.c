@@ -2,7 +2,7 @@
 
 #include "flight/checks.h"
 #include "flight/checksum.h"
-#include "flight/parts.h"
+#include "flight/protection.h"
 
 #include <string.h>
 
@@ -79,7 +79,7 @@ static void start_from_lifeline(ab_memory *memory) {
         ab_take_first_fix(state, &lifeline->fix);
     else if (lifeline->briefing.mass_kg > 0 && state->mode == AB_MODE_CAPTURE)
         return; /* the capture burn may still be to come */
-    state->mode = AB_MODE_SAFE;
+    ab_mode_on_memory_loss(state);
 }
 
 void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in) {

@@ -2,8 +2,8 @@
 
 #include "flight/checks.h"
 #include "flight/checksum.h"
+#include "flight/common.h"
 #include "flight/image.h"
-#include "flight/parts.h"
 
 #include <string.h>
 

@@ -14,7 +14,7 @@
  *
  * The first three are moved into the believed orbit as they are found. */
 #include "flight/kalman.h"
-#include "flight/parts.h"
+#include "flight/navigation.h"
 
 #include "orbit/elements.h"
 

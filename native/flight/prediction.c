@@ -1,8 +1,10 @@
 /* Predict the coming pass with the integrator, and scale that prediction to any small burn. */
-#include "flight/parts.h"
+#include "flight/prediction.h"
 
 static const double BLIND_SIGMA = 0.05; /* ln(density) that could change unseen in a pass */
 static const double LEAST_HEAT_W_CM2 = 1e-12, LEAST_DROP_KM = 1e-10;
+
+static const double END_GAME_PASSES = 6;
 
 static double scale_at(const ab_flight_config *config, const ab_estimator *estimator,
                        const ab_site *site) {
@@ -77,12 +79,6 @@ void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, dou
              state->estimator.white_variance + missed * missed + blind * blind);
 }
 
-void ab_predict(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
-                ab_prediction *prediction) {
-    ab_predict_pass(config, state, burn_mps, prediction);
-    ab_find_heat_limit(config, state, prediction);
-}
-
 /* Drag and heating after a burn, over what they would be without: exp(-height gained / H). */
 double ab_drag_ratio(const ab_prediction *prediction, double burn_mps) {
     const double heights = prediction->km_per_mps * burn_mps / prediction->scale_height_km;
@@ -111,4 +107,14 @@ double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitud
     const double higher_km = altitude_km - prediction->pass.periapsis_altitude_km;
     return prediction->pass.peak_heat_rate_w_cm2 *
            ab_drag_ratio(prediction, higher_km / prediction->km_per_mps);
+}
+
+double ab_drop_at_heat_km(const ab_prediction *prediction, double heat_rate_w_cm2) {
+    return prediction->drop_km * heat_rate_w_cm2 / prediction->pass.peak_heat_rate_w_cm2;
+}
+
+/* Once the apoapsis is `lower_km` below where it is. */
+bool ab_in_end_game(const ab_flight_state *state, double lower_km, double heat_rate_w_cm2) {
+    return ab_distance_km(state) - lower_km <
+           END_GAME_PASSES * ab_drop_at_heat_km(&state->prediction, heat_rate_w_cm2);
 }

@@ -1,33 +1,10 @@
 /* What is left in the tank, what the exit will take of it, and so how large a burn may be. */
-#include "flight/parts.h"
+#include "flight/constraints.h"
 
 /* Factors on the exit burn. Lowering stops at the first, and aerobraking at the second. */
 static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
 static const double WORST_DROPS = 3;  /* the most that one pass may take, over its prediction */
 static const double LAST_SHARE = 0.9; /* of what is left, so that a burn's error fits too */
-
-/* The gauge is believed as far as the last burn can explain it. */
-void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, double gauge_kg,
-                   double burn_mps) {
-    ab_briefing *briefing = &state->briefing;
-    const double isp_s = config->vehicle.isp_s;
-    const double most_kg =
-        AB_WORST_BURN * ab_propellant_kg(briefing->mass_kg, state->flown.burn_mps, isp_s);
-    const double used_kg =
-        ab_clamp(briefing->propellant_kg - gauge_kg, 0, fmin(most_kg, briefing->propellant_kg));
-    state->used_kg += used_kg;
-    state->expected_use_kg += fmin(ab_propellant_kg(briefing->mass_kg, burn_mps, isp_s), most_kg);
-    briefing->mass_kg -= used_kg;
-    briefing->propellant_kg -= used_kg;
-}
-
-/* A spacecraft that is heavier than it was told gets less from each kilogram. */
-static double left_mps(const ab_flight_config *config, const ab_flight_state *state) {
-    const double thirst = ab_clamp(state->used_kg / state->expected_use_kg, 1, AB_WORST_BURN);
-    return ab_delta_v_mps(state->briefing.mass_kg, state->briefing.propellant_kg,
-                          config->vehicle.isp_s) /
-           thirst;
-}
 
 /* From `deeper_km` under the coming pass's altitude. It costs more, the lower the apoapsis. */
 static double exit_mps(const ab_flight_config *config, const ab_flight_state *state,
@@ -43,7 +20,7 @@ double ab_affordable_mps(const ab_flight_config *config, const ab_flight_state *
     const double as_is_mps = exit_mps(config, state, target_km, 0);
     const double to_undo =
         exit_mps(config, state, target_km, state->prediction.km_per_mps) - as_is_mps;
-    return fmax(left_mps(config, state) - PLANNED_RESERVE * as_is_mps, 0) /
+    return fmax(ab_tank_mps(config, state) - PLANNED_RESERVE * as_is_mps, 0) /
            (1 + PLANNED_RESERVE * to_undo);
 }
 
@@ -52,7 +29,7 @@ bool ab_exit_at_risk(const ab_flight_config *config, const ab_flight_state *stat
     const double lowest_km =
         fmax(state->orbit.apoapsis_radius_km - WORST_DROPS * state->prediction.drop_km,
              state->briefing.target_radius_km);
-    return left_mps(config, state) < LEAST_RESERVE * exit_mps(config, state, lowest_km, 0);
+    return ab_tank_mps(config, state) < LEAST_RESERVE * exit_mps(config, state, lowest_km, 0);
 }
 
 /* Within the configured maximum and the tank; and, if it lowers, clear of the exit's reserve. */
@@ -60,5 +37,6 @@ double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *stat
                      double burn_mps) {
     if (burn_mps < 0)
         return -fmin(fmin(-burn_mps, config->max_burn_mps), ab_affordable_mps(config, state));
-    return ab_clamp(burn_mps, 0, fmin(config->max_burn_mps, LAST_SHARE * left_mps(config, state)));
+    return ab_clamp(burn_mps, 0,
+                    fmin(config->max_burn_mps, LAST_SHARE * ab_tank_mps(config, state)));
 }

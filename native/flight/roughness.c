@@ -2,7 +2,7 @@
  *
  * Over a season ln(density) is near enough normal about its trend, but its sigma changes, and is
  * never known well. So beliefs are kept on a grid of sigmas, and the next pass is their mixture. */
-#include "flight/parts.h"
+#include "flight/navigation.h"
 
 enum { COUNT = AB_ROUGHNESSES, NEWTON_STEPS = 3 };
 

@@ -1,32 +1,12 @@
 /* When to burn, when to turn to the drag attitude and back, and when to wake. */
-#include "flight/parts.h"
+#include "flight/protection.h"
 
 enum { MOST_BURN_ALARMS = 2 }; /* at one apoapsis */
 
-static const double BURN_TOLERANCE_SHARE = 0.25, BURN_TOLERANCE_MPS = 0.025;
 static const double STEPS_A_MPS = 1e6, TICKS_A_SECOND = 16, STEP_SLACK = 1e-6;
 static const double WINDOW_SIGMAS = 4, LEAST_MARGIN_S = 100;
 
-/* As shares of the period. A burn further from apoapsis than this would do more harm than good. */
-static const double LATEST_BURN = 1 / 20.0, MOST_TIMING_SIGMA = 1 / 10.0;
 static const double WAKING_LEAD = 1 / 4.0; /* ahead of apoapsis, whose time the pass will change */
-
-double ab_burn_tolerance_mps(double burn_mps) {
-    return BURN_TOLERANCE_MPS + BURN_TOLERANCE_SHARE * fabs(burn_mps);
-}
-
-bool ab_losing_the_time(const ab_flight_config *config, const ab_flight_state *state) {
-    return config->count_mps > 0 &&
-           state->prediction.timing_sigma_s >
-               MOST_TIMING_SIGMA / 2 * ab_period_s(&config->planet, &state->orbit);
-}
-
-bool ab_can_time_a_burn(const ab_flight_config *config, const ab_flight_state *state) {
-    const double period_s = ab_period_s(&config->planet, &state->orbit);
-    return config->count_mps == 0 ||
-           (state->now_s - state->time_s < LATEST_BURN * period_s &&
-            state->prediction.timing_sigma_s < MOST_TIMING_SIGMA * period_s);
-}
 
 /* The drag attitude covers the pulse and the error that is allowed in its time. That leaves vacuum
  * at both ends of the accelerometer's record. */
@@ -36,8 +16,9 @@ void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *sta
     const double period_s = fmax(pass->duration_s, 0);
     const double margin_s = fmax(fmax(config->limits.timing_s, LEAST_MARGIN_S),
                                  WINDOW_SIGMAS * state->flown.timing_sigma_s);
-    const double half_s = ab_clamp(AB_PULSE_WIDTHS * pass->width_s + margin_s, 0,
-                                   fmin(AB_RECORD_SAMPLES / 2 - 1, (0.5 - LATEST_BURN) * period_s));
+    const double half_s =
+        ab_clamp(AB_PULSE_WIDTHS * pass->width_s + margin_s, 0,
+                 fmin(AB_RECORD_SAMPLES / 2 - 1, (0.5 - AB_LATEST_BURN) * period_s));
     decision->burn_time_s = fmax(state->time_s, state->now_s);
     if (decision->delta_v_mps != 0 && state->burn_alarms < MOST_BURN_ALARMS)
         decision->burn_tolerance_mps = ab_burn_tolerance_mps(decision->delta_v_mps);

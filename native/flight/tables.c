@@ -35,10 +35,12 @@ static const char *read_config(const ab_layouts *layouts, ab_image kind, const u
 }
 
 /* The mission must still make sense under it. Before the first decision, it begins under it. */
-static const char *change_config(ab_memory *memory, const ab_flight_config *config) {
+const char *ab_change_config(ab_memory *memory, const ab_flight_config *config) {
     ab_flight_state *state = &memory->state[0];
     const ab_briefing briefing = state->briefing;
-    const char *fault = ab_briefing_fault(config, &briefing);
+    const char *fault = ab_config_fault(config);
+    if (fault == NULL)
+        fault = ab_briefing_fault(config, &briefing);
     if (fault != NULL)
         return fault;
     memory->config[0] = *config;
@@ -84,7 +86,7 @@ const char *ab_load_config(const ab_layouts *layouts, ab_memory *memory, const u
         return fault;
     if (ab_model_interface(&config) != ab_model_interface(&memory->config[0]))
         return "policy_inputs, policy_aims or actions_mps";
-    return change_config(memory, &config);
+    return ab_change_config(memory, &config);
 }
 
 const char *ab_load_model(const ab_layouts *layouts, ab_memory *memory, float *image, size_t size,
@@ -97,7 +99,7 @@ const char *ab_load_model(const ab_layouts *layouts, ab_memory *memory, float *i
     if (fault == NULL)
         fault = ab_model_read(&config, image + before / 4, (size - before) / 4 - 1, &read);
     if (fault == NULL)
-        fault = change_config(memory, &config);
+        fault = ab_change_config(memory, &config);
     if (fault != NULL)
         return fault;
     memcpy(model, &read, sizeof read);

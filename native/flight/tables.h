@@ -18,6 +18,8 @@ void ab_save(const ab_layouts *layouts, const ab_memory *memory, uint8_t *image)
 const char *ab_restore(const ab_layouts *layouts, ab_memory *memory, const uint8_t *image,
                        size_t size);
 
+const char *ab_change_config(ab_memory *memory, const ab_flight_config *config);
+
 /* It must keep the policy's inputs and the burns, which come with a model. */
 const char *ab_load_config(const ab_layouts *layouts, ab_memory *memory, const uint8_t *image,
                            size_t size);

@@ -1,6 +1,6 @@
 #include "ground/advice.h"
 
-#include "flight/parts.h"
+#include "flight/protection.h"
 
 static const double NO_LIMIT_W_CM2 = 1e9;
 
@@ -9,8 +9,7 @@ void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, d
     state->calibration = (ab_calibration){0};
     if (burn_mps == state->flown.burn_mps)
         return;
-    if (state->mode == AB_MODE_EXIT) /* it was advised, and they flew on */
-        state->mode = AB_MODE_WALK_IN;
+    ab_abort_exit(state); /* if one was advised, they flew on */
     state->work_left = config->work_cap;
     ab_predict(config, state, burn_mps, &state->flown);
     state->pass_risk = ab_loss_chance(config, state, &state->flown);

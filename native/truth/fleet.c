@@ -1,6 +1,7 @@
 /* The same calls that the executive and the simulator make over the link, in a loop. */
 #include "truth/fleet.h"
 
+#include "flight/guidance.h"
 #include "truth/parts.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
  * polynomials in time, and the air is sampled along it, sixteen seconds to a vector. */
 #include "truth/pass.h"
 
-#include "flight/parts.h"
+#include "flight/common.h"
 
 enum { LANES = 16, TERMS = 9, STENCIL = 6 };
 

@@ -3,7 +3,7 @@
 #ifndef AB_RANDOM_H
 #define AB_RANDOM_H
 
-#include "flight/parts.h"
+#include "flight/common.h"
 
 typedef enum {
     AB_CHANNEL_WHITE,

@@ -25,9 +25,12 @@ def shadow(pilot: Pilot, scenario: Scenario, track: Track) -> None:
     config.capture_period_s = config.fix_interval_passes = config.fix_interval_s = 0
     pilot.start(_briefing(scenario, first))
     config.count_mps = 0  # operators have sums, and not the accelerometer's record
+    pilot.memory.config[0] = config[0]
+    lib.ab_memory_seal_config(pilot.memory)
     _decide(pilot, scenario, first)
     for flown, after in zip(track.passes, track.apoapses[1:], strict=True):
         lib.ab_advice_command(config, pilot.state, _commanded_mps(flown))
+        lib.ab_memory_seal(pilot.memory)
         _check_times(pilot.state, flown, after)
         _sense(pilot, flown)
         _decide(pilot, scenario, after)

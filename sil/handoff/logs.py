@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from flightsw import images, packets
+from flightsw import packets
 from flightsw.binding import MODES, REASONS, SOURCES, ffi, lib, names
 from flightsw.ccsds import Kind
 from flightsw.errors import InputError
@@ -80,7 +80,7 @@ def _fly(
         pilot = setup.program.pilot()
         pilot.config.planet.isa = lib.AB_ISA_PORTABLE
         pilot.start(ffi.new("ab_briefing *", start["briefing"]))
-        start = checkpoint_start(images.save(pilot.memory))
+        start = checkpoint_start(pilot.save())
     entries = list(_entries(log, len(scenario.flight.actions_mps)))
     return Campaign(name, start, entries), len(result.records)
 

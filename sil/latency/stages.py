@@ -77,7 +77,8 @@ def _network(data: bytes, backend: str, flown: Recording) -> Stage:
 
 def _feeds(pilot: Pilot, flown: Recording) -> list[tuple[Array, Array]]:
     return [
-        (np.frombuffer(ffi.buffer(pilot.state), np.uint8), flown.states),
+        *((np.frombuffer(ffi.buffer(pilot.state + n), np.uint8), flown.states) for n in (0, 1)),
+        (np.frombuffer(ffi.buffer(pilot.memory.state_sums), np.uint32), flown.checksums),
         (np.frombuffer(ffi.buffer(pilot.sensors), np.uint8), flown.sensors),
     ]
 
@@ -94,6 +95,7 @@ def _predict(guidance: Guidance, scenario: Scenario, flown: Recording) -> Stage:
 
 def _cycle(load: Callable[[], Pilot], backend: str, precision: str, flown: Recording) -> Stage:
     pilot, load_us = _loaded(load)
+    pilot.start(ffi.addressof(pointer("ab_flight_state", flown.states)[0], "briefing"))
     burn = np.frombuffer(ffi.buffer(ffi.addressof(pilot.decision, "delta_v_mps")))
     feeds, expected = _feeds(pilot, flown), flown.burns_mps[:, None]
     return Stage("cycle", backend, precision, load_us, pilot.decide, feeds, burn, expected)

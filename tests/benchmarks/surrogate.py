@@ -37,7 +37,7 @@ def campaigns(setup, pilot, others=()):
         pilot.start(ffi.addressof(truth, "briefing"))
         while truth.score.outcome == lib.AB_OUTCOME_FLYING:
             for other in others:
-                other.state[0] = pilot.state[0]
+                other.restore(pilot.save())
             pilot.sensors[0] = truth.sensors
             pilot.decide()
             if pilot.state.ahead.horizon > 1 and pilot.decision.source != lib.AB_SOURCE_SEQUENCER:

@@ -82,15 +82,11 @@ def test_tampered_scores_reach_the_guard():
     assert REASONS[first_decision(pilot).reason] == "bad_scores"
 
 
-def test_a_refused_policy_leaves_the_old_one_flying(tmp_path):
-    pilot = pilot_with(lambda _: 0.1, guard=False)
+def test_a_policy_that_does_not_fit_is_refused(tmp_path):
     with pytest.raises(InputError, match="made for the burns"):
-        pilot.set_policy(Model(random_policy(tmp_path / "policy.onnx", (4, 16, 5))[0]))
+        pilot_with(Model(random_policy(tmp_path / "policy.onnx", (4, 16, 5))[0]))
     with pytest.raises(InputError, match="it is a surrogate; expected a policy"):
-        pilot.set_policy(pilot.surrogate)
-    assert first_decision(pilot).delta_v_mps == 0.1
-    pilot.set_policy(lambda _: 0.2)
-    assert first_decision(pilot).delta_v_mps == 0.2
+        pilot_with(pilot_with(lambda _: 0.1).surrogate)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ class Kept:
         setup = setup_of("odyssey", *settings)
         self.pilot, self.world = setup.program.pilot(), World(setup.scenario)
         self.memory, self.networks = self.pilot.memory, networks_of(self.pilot)
-        self.built_in = ffi.new("ab_flight_config *", self.pilot.config[0])
+        self.config, self.built_in = self.memory.config + 0, self.pilot.config
         self.truth, self.decision = self.world.start(4, case), self.pilot.decision
         self.sensors, self.record = ffi.addressof(self.truth, "sensors"), ffi.new("ab_record *")
         self.pilot.start(ffi.addressof(self.truth, "briefing"))
@@ -45,7 +45,7 @@ class Kept:
     def decide(self):
         lib.ab_memory_check(self.memory, self.built_in)
         lib.ab_model_decide(
-            self.pilot.config, self.pilot.state, self.networks, self.sensors, self.decision
+            self.config, self.pilot.state, self.networks, self.sensors, self.decision
         )
         lib.ab_memory_seal(self.memory)
         return ffi.buffer(self.decision)[: ffi.offsetof("ab_decision", "events")]
@@ -111,9 +111,9 @@ def test_a_checkpoint_is_big_endian_and_restores_the_flight_or_nothing():
     swapped = np.frombuffer(image, np.uint32).byteswap().tobytes()
     upset = [image[:at] + bytes([image[at] ^ 4]) + image[at + 1 :] for at in range(len(image))]
     for bad in (bytes(len(image)), swapped, image[:-4], b"", *upset):
-        assert images.restore(other.memory, bad)
+        assert fault_of(lib.aerobrake_restore(other.memory, bad, len(bad)))
     assert np.array_equal(other.bytes, before)
-    assert not images.restore(other.memory, image)
+    assert not fault_of(lib.aerobrake_restore(other.memory, image, len(image)))
     other.sensors = flight.sensors
     assert other.decide() == flight.decide()
 
@@ -214,7 +214,7 @@ def test_a_loaded_configuration_is_the_one_that_flies():
 def test_a_decision_that_meets_the_work_cap_climbs_out_of_the_air(work_cap):
     for case in range(5):
         flight = Kept(passes=1 + 20 * case, case=case)
-        flight.pilot.config.work_cap = work_cap
+        flight.memory.config[0].work_cap = work_cap
         lib.ab_memory_seal_config(flight.memory)
         flight.fly(1)
         assert "work_capped" in flight.events

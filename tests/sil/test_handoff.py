@@ -25,7 +25,8 @@ from tests import emx
 
 NAME = "<b>x</b> | */ [y](z)"
 SAFETY = (
-    r"flight/(flight|guard|limits|modes|propellant|schedule|commands|memory|checks|tables|rules)\.c"
+    r"flight/(flight|executive|guard|limits|modes|monitors|propellant|gauge|schedule|commands"
+    r"|memory|checks|tables|rules|pacing|trim|walk_in)\.c"
 )
 
 

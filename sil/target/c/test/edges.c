@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "flight/checks.h"
-#include "flight/parts.h"
+#include "flight/protection.h"
 
 /* A round, still planet of about the size of Mars, and then its air. */
 static const ab_planet BALL = {.mu_km3_s2 = 42828,
@@ -116,8 +116,6 @@ static void test_exit_rule(void) {
     CHECK(ab_should_exit(&state, 0));
     state.navigator.filter.covariance[AB_ORBIT_STATES + 1] = 4; /* 4 km of apoapsis */
     CHECK(!ab_should_exit(&state, 0));
-    state.mode = AB_MODE_MAIN;
-    CHECK(ab_sequenced_burn_mps(&aerobrake_config, &state) == 0);
 }
 
 static void test_network_shapes(void) {

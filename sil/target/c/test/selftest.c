@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "boards/board.h"
-#include "flight/parts.h"
+#include "flight/guidance.h"
 
 /* On each number of a decision, for another libm's rounding: a share of it, within two ends. */
 #define TOLERANCE_SHARE 1e-4

@@ -1,5 +1,5 @@
 /* Take in one sensor packet: what the last burn and pass did, and where the spacecraft now is. */
-#include "flight/parts.h"
+#include "flight/prediction.h"
 
 enum { MOST_SKIPPED_ORBITS = 3 };
 

@@ -1,30 +1,7 @@
 /* From what a guidance law wants to a score for each burn of the table. */
-#include "flight/parts.h"
+#include "flight/guidance.h"
 
 static const double UNSAFE_MPS = 100;
-
-int32_t ab_no_burn(const ab_flight_config *config) {
-    int32_t action = 0;
-    while (config->actions_mps[action] < 0) /* at most config->action_count */
-        action++;
-    return action;
-}
-
-/* The burn that would make the coming pass as hot as the worst that this action must do for. With
- * no burn that is the coming pass alone, since the right to burn is kept. */
-static double as_if_mps(const ab_flight_config *config, const ab_flight_state *state,
-                        int32_t action) {
-    const double burn_mps = config->actions_mps[action];
-    const double mps_a_height = state->prediction.scale_height_km / state->prediction.km_per_mps;
-    return burn_mps == 0 ? 0 : burn_mps - mps_a_height * (double)state->ahead.rise[action];
-}
-
-double ab_worst_heat_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
-                           int32_t action) {
-    const ab_prediction *prediction = &state->prediction;
-    return prediction->pass.peak_heat_rate_w_cm2 *
-           ab_drag_ratio(prediction, as_if_mps(config, state, action));
-}
 
 /* The nearer an action's worst pass is to the aim, the higher it scores; but any that would pass
  * the heat limit scores below all that would not. */
@@ -34,7 +11,7 @@ void ab_score_aim(const ab_flight_config *config, const ab_flight_state *state, 
     const double wanted_mps = ab_burn_for_heat_mps(prediction, aim_w_cm2);
     const double least_mps = ab_burn_for_heat_mps(prediction, prediction->heat_limit_w_cm2);
     for (int32_t action = 0; action < config->action_count; action++) {
-        const double burn_mps = as_if_mps(config, state, action);
+        const double burn_mps = ab_as_if_mps(config, state, action);
         const double unsafe = burn_mps < least_mps ? UNSAFE_MPS * (1 + least_mps - burn_mps) : 0;
         scores[action] = (float)(-fabs(burn_mps - wanted_mps) - unsafe);
     }

@@ -1,0 +1,58 @@
+/* The constants and small formulae that every layer of the flight software uses. */
+#ifndef AB_COMMON_H
+#define AB_COMMON_H
+
+#include "flight/flight.h"
+#include "orbit/elementary.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define AB_STANDARD_GRAVITY_MPS2 9.80665
+#define AB_DAY_S 86400.0
+#define AB_TURN_RAD (2 * AB_PI)
+
+#define AB_NO_DRAG_MPS 1e-9
+#define AB_LEAST_DRAG_MPS 0.02   /* less says nothing of the air where passes fly */
+#define AB_FELT_DRAG_MPS 0.1     /* with less, neither the air nor the time may be learned */
+#define AB_PULSE_WIDTHS 4.5      /* either side of its peak, beyond which a pulse is nothing */
+#define AB_WORST_BURN 4          /* the most that a burn may deliver, over what was commanded */
+#define AB_NAVIGATION_SIGMAS 2   /* of a radius, that are added to a margin on it */
+#define AB_ALTITUDE_SLACK_KM 10  /* a periapsis this near a commanded altitude is left alone */
+#define AB_LATEST_BURN 0.05      /* of the period, after apoapsis */
+#define AB_SHALLOWEST_SHARE 0.15 /* of the heat limit: less is only wasting time */
+
+static inline double ab_clamp(double value, double low, double high) {
+    return value > low ? (value < high ? value : high) : low; /* NaN gives `low` */
+}
+
+static inline bool ab_within(double value, double low, double high) {
+    return value >= low && value <= high;
+}
+
+static inline void ab_note(ab_flight_state *state, ab_event event) {
+    state->events |= 1 << (int)event;
+}
+
+static inline bool ab_capped(const ab_flight_state *state) { return state->work_left <= 0; }
+
+/* How far the apoapsis has still to fall. */
+static inline double ab_distance_km(const ab_flight_state *state) {
+    return state->orbit.apoapsis_radius_km - state->briefing.target_radius_km;
+}
+
+static inline bool ab_braking(const ab_flight_state *state) {
+    return state->mode == AB_MODE_MAIN || state->mode == AB_MODE_WALK_OUT;
+}
+
+/* The rocket equation. */
+static inline double ab_propellant_kg(double mass_kg, double delta_v_mps, double isp_s) {
+    return -mass_kg * expm1(-fabs(delta_v_mps) / (isp_s * AB_STANDARD_GRAVITY_MPS2));
+}
+
+static inline double ab_delta_v_mps(double mass_kg, double propellant_kg, double isp_s) {
+    return -isp_s * AB_STANDARD_GRAVITY_MPS2 * log1p(-propellant_kg / mass_kg);
+}
+
+#endif

@@ -1,0 +1,65 @@
+/* The burns that bring periapsis down to the corridor: capture and walk-in. */
+#include "flight/guidance.h"
+
+static const double WALK_IN_STEP = 4;  /* the most that a step may multiply the heat rate by */
+static const double WALK_IN_END = 0.6; /* of the set point */
+static const double AIM_SHARE = 0.9;   /* of the heat limit: the most that a sized burn aims at */
+static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* of the heat limit */
+
+/* What walk-in and a pop-up aim at: the corridor law's heat rate, or that of the highest altitude
+ * allowed if it is more, but never the limit. */
+double ab_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {
+    bool end_game;
+    const double highest_km = ab_highest_km(config, state, 1);
+    const double wanted = fmax(ab_corridor_aim_w_cm2(config, state, &end_game),
+                               ab_heat_at_altitude_w_cm2(&state->prediction, highest_km));
+    return fmin(wanted, AIM_SHARE * fmin(state->prediction.heat_limit_w_cm2,
+                                         state->flown.heat_limit_w_cm2));
+}
+
+/* Whether walking in far enough to brake would leave enough for the exit. */
+bool ab_can_pay_to_walk_in(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_prediction *prediction = &state->prediction;
+    const double useful =
+        fmin(AB_SHALLOWEST_SHARE * prediction->heat_limit_w_cm2, ab_aim_w_cm2(config, state));
+    const double burn_mps =
+        fmin(ab_burn_for_altitude_mps(config, prediction, config->limits.highest_altitude_km),
+             ab_burn_for_heat_mps(prediction, useful));
+    return -burn_mps <= ab_affordable_mps(config, state);
+}
+
+bool ab_has_walked_in(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_pass *pass = &state->prediction.pass;
+    return pass->periapsis_altitude_km < ab_highest_km(config, state, 0.5) &&
+           pass->peak_heat_rate_w_cm2 >= WALK_IN_END * ab_aim_w_cm2(config, state);
+}
+
+/* First to the top of the air, then down in steps, each measured before the next. Where the Sun
+ * lifts periapsis faster than that, the steps count from the last pass. */
+double ab_walk_in_mps(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_prediction *prediction = &state->prediction;
+    const double top_km = config->limits.highest_altitude_km;
+    const ab_pass *pass = &prediction->pass;
+    if (state->felt.peak_mps2 == 0 && pass->periapsis_altitude_km > top_km + AB_ALTITUDE_SLACK_KM)
+        return ab_burn_for_altitude_mps(config, &state->prediction, top_km);
+    const double last = state->felt.peak_mps2 / fmax(pass->peak_deceleration_mps2, 1e-30);
+    const double step = WALK_IN_STEP * fmax(last / 2, 1) * pass->peak_heat_rate_w_cm2;
+    const double least = ab_heat_at_altitude_w_cm2(prediction, top_km);
+    const double aim = ab_aim_w_cm2(config, state), limit = prediction->heat_limit_w_cm2;
+    /* The limits leave no room under the highest altitude, so it brakes from above that. */
+    if (aim < ab_heat_at_altitude_w_cm2(prediction, ab_highest_km(config, state, 1)))
+        return ab_within(pass->peak_heat_rate_w_cm2, HOVERING_FLOOR * limit, limit)
+                   ? 0
+                   : ab_burn_for_heat_mps(prediction, fmin(step, HOVERING_SHARE * limit));
+    return ab_burn_for_heat_mps(prediction, fmin(fmax(step, least), aim));
+}
+
+/* At the hyperbola's periapsis, from its speed to that of the capture orbit: vis-viva twice. */
+double ab_capture_mps(const ab_flight_config *config, const ab_orbit *hyperbola) {
+    const double mu = config->planet.mu_km3_s2, radius_km = hyperbola->periapsis_radius_km;
+    const double motion = AB_TURN_RAD / config->capture_period_s;
+    const double axis_km = cbrt(mu / (motion * motion));
+    const double before = mu * (2 / radius_km - 2 / (radius_km + hyperbola->apoapsis_radius_km));
+    const double slowing_mps = 1e3 * (sqrt(before) - sqrt(mu * (2 / radius_km - 1 / axis_km)));
+    return -ab_clamp(slowing_mps, 0, config->max_capture_mps);
+}
