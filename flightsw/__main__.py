@@ -1,6 +1,7 @@
 """`python -m flightsw`: the executive alone, for a board or for the harness."""
 
 import argparse
+import os
 import signal
 import sys
 from importlib import import_module
@@ -32,6 +33,7 @@ def serve(options: argparse.Namespace) -> None:
     from flightsw.ccsds import Rejection
     from flightsw.checkpoint import Checkpoint
     from flightsw.executive import Executive
+    from flightsw.injection import Reset
     from flightsw.sockets import FlightEnd, checked_address
     from flightsw.tether import Tether
 
@@ -66,7 +68,10 @@ def serve(options: argparse.Namespace) -> None:
         tether.watch()
     else:
         print(f"listening on {end.address}", flush=True)
-    end.serve(executive.answer)
+    try:
+        end.serve(executive.answer)
+    except Reset:
+        os._exit(1)  # with nothing flushed or closed
 
 
 def main(arguments: list[str] | None = None) -> int:

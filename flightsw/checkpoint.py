@@ -4,7 +4,7 @@ import json
 import os
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from zlib import crc32
 
 from flightsw.errors import InputError
@@ -12,6 +12,15 @@ from flightsw.packets import TABLE_CRC
 
 # The state is kept as an image, which has a version of its own.
 FORMAT = f"2-{TABLE_CRC:08x}"
+
+
+Saved = tuple[dict[str, Any], dict[str, bytes]]  # the executive's values, and its files by hash
+
+
+class Store(Protocol):
+    def save(self, values: dict[str, Any], files: dict[str, bytes]) -> None: ...
+
+    def load(self) -> Saved | None: ...
 
 
 class Checkpoint:
@@ -35,7 +44,7 @@ class Checkpoint:
             (self._folder / f"{name}.upload").unlink(missing_ok=True)
         self._stored = set(files)
 
-    def load(self) -> tuple[dict[str, Any], dict[str, bytes]] | None:
+    def load(self) -> Saved | None:
         """What was last saved, if anything was. A damaged upload is left out."""
         if not self._path.exists():
             return None

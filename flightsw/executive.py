@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from flightsw import packets
 from flightsw.ccsds import FEWEST_BYTES, MAX_BYTES, Kind, Rejection, decode, time_code
-from flightsw.checkpoint import Checkpoint
+from flightsw.checkpoint import Store
 from flightsw.law import TeamLaw
 from flightsw.mission import Mission, Values
 
@@ -16,7 +16,7 @@ class Executive:
     def __init__(
         self,
         law: str | None = None,
-        checkpoint: Checkpoint | None = None,
+        checkpoint: Store | None = None,
         *,
         allow_faults: bool = False,
         scrub: bool = True,
@@ -106,7 +106,7 @@ class Executive:
         tail = packets.text(words, self._largest_bytes - kind.size) if words else b""
         return kind.encode(count, session, step, values, tail, time_code(self._mission.clock_s))
 
-    def _save(self, checkpoint: Checkpoint) -> None:
+    def _save(self, checkpoint: Store) -> None:
         values = {
             "counts": self._counts,
             "rejections": self.rejections,

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from math import isfinite, nan
+from math import nan
 from time import perf_counter
 from typing import Any
 
@@ -73,8 +73,6 @@ class Mission:
     def sensors(self, values: Values, record: bytes) -> tuple[Values, str]:
         began = perf_counter()
         pilot = self._flying()
-        if not isfinite(sum(values)):
-            raise Rejection("out_of_range", "expected finite numbers from the sensors")
         seconds = values[-1]
         if len(record) < 2 * seconds:
             record = self._record + record
@@ -127,6 +125,8 @@ class Mission:
             injection.flip_bit(pilot)
         elif fault == "state_upset":
             injection.upset_state(pilot)
+        elif fault == "torn_reset":
+            pilot.before_concluding = injection.reset
         elif fault == "reset":
             raise Rejection("not_allowed", "only a compiled side resets itself")
         else:

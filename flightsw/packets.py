@@ -27,7 +27,7 @@ VERDICTS = (
     "not_allowed",
     "failure",
 )
-INJECTIONS = ("hang", "bit_flip", "nan", "dive", "random", "state_upset", "reset")
+INJECTIONS = ("hang", "bit_flip", "nan", "dive", "random", "state_upset", "reset", "torn_reset")
 NOTICES = ("none", "restarted", "reloaded", "fell_back", "law_failed", "checkpoint_failed")
 NO_FILE = bytes(32)
 
@@ -161,7 +161,9 @@ DECISION = Kind(
     0x22,
     "The burn and its telemetry: an `ab_decision`, and what the executive has to add.",
     [
-        *fields_of("ab_decision", mode=MODES, source=SOURCES, reason=REASONS),
+        *fields_of(
+            "ab_decision", mode=MODES, source=SOURCES, reason=REASONS, status=names("ab_call")
+        ),
         Field("elapsed_us", "f", "taken by the decision"),
         Field("notice", "B", labels=NOTICES),
     ],

@@ -60,6 +60,7 @@ class Pilot:
         self.sensors = ffi.new("ab_sensors *", {"counts": pointer("int16_t", self.counts)})
         self.decision = ffi.new("ab_decision *")
         self.tamper: Callable[[Array], None] | None = None  # fault injection: edits the scores
+        self.before_concluding: Callable[[], None] | None = None  # fault injection too
         self.law_error = ""  # why a team's law last failed
         self._actions_mps = list(self.config.actions_mps)[: self.config.action_count]
         self.scores = np.zeros(len(self._actions_mps), np.float32)
@@ -103,8 +104,10 @@ class Pilot:
         self._bind_calls()
 
     def decide(self) -> None:
-        self._observe()
-        if self._run is None or self._run():
+        due = self._observe()
+        if self.before_concluding is not None:
+            self.before_concluding()
+        if not due or self._run is None or self._run():
             self._decide_unscored()
             return
         while self.surrogate is not None and self._follow():

@@ -21,7 +21,7 @@ OBLIQUITY_DEG = 23.43928  # of the J2000 ecliptic
 # Of Earth and the Moon together, laid out as `planet.orbit` and its rates (Standish, JPL).
 EARTH_ORBIT = 1.00000261, 0.01671123, -0.00001531, 100.46457166, 102.93768193, 0.0
 EARTH_RATES = 0.00000562, -0.00004392, -0.01294668, 35999.37244981, 0.32327364, 0.0
-SEARCHED_DAYS = 900  # more than lies between two conjunctions of Mars
+SEARCHED_DAYS = 9500  # for twelve conjunctions of Mars
 
 Floats = NDArray[np.float64]
 
@@ -107,19 +107,16 @@ def _places_au(orbit: Sequence[float], rates: Sequence[float], times_s: Floats) 
     return places
 
 
-def conjunction_s(planet: Planet, after_s: float, angle_deg: float) -> tuple[float, float]:
-    """The first span, to the day, in which Earth sees the planet beyond the Sun and within that
-    angle of it. Both ends are 0 if there is none."""
+def conjunctions_s(planet: Planet, after_s: float, angle_deg: float) -> list[tuple[float, float]]:
+    """Each span, to the day, in which Earth sees the planet beyond the Sun and within that angle
+    of it."""
     if not (angle_deg and planet.orbit and planet.orbit_rates):
-        return 0, 0
+        return []
     times_s = DAY_S * (np.arange(SEARCHED_DAYS) + after_s // DAY_S)
     to_sun = -_places_au(EARTH_ORBIT, EARTH_RATES, times_s)
     to_planet = to_sun + _places_au(planet.orbit, planet.orbit_rates, times_s)
     sun_au, planet_au = np.linalg.norm([to_sun, to_planet], axis=2)
     cosine = (to_sun * to_planet).sum(axis=1) / (sun_au * planet_au)
     hidden = (cosine > math.cos(math.radians(angle_deg))) & (planet_au > sun_au)
-    if not hidden.any():
-        return 0, 0
-    first = hidden.argmax()
-    days = np.append(hidden[first:], False).argmin()
-    return float(times_s[first] - DAY_S), float(times_s[first] + days * DAY_S)
+    changes = np.flatnonzero(np.diff(hidden, prepend=False, append=False)).reshape(-1, 2)
+    return [(times_s[0] + (first - 1) * DAY_S, times_s[0] + end * DAY_S) for first, end in changes]

@@ -22,6 +22,12 @@ FaultName = Literal[
     "dead-accelerometer",
     "bad-burn",
     "state-upset",
+    "repeated-call",
+    "early-call",
+    "clock-jump",
+    "short-record",
+    "reset-in-decision",
+    "propellant-leak",
 ]
 CommandName = Literal[
     "set-corridor",
@@ -44,6 +50,7 @@ _TAKES = {
     "frozen-fix": ["passes"],
     "dead-accelerometer": ["passes"],
     "dust-storm": ["factor", "days"],
+    "propellant-leak": ["days"],
     "bad-policy": ["scores"],
     "set-corridor": ["corridor_w_cm2"],
     "set-target": ["apoapsis_radius_km", "tolerance_km"],

@@ -86,6 +86,7 @@ class Limits(Table):
     passes_between_burns: Passes = 1
     hours_between_burns: Annotated[float, Field(ge=0, le=1000, strict=True)] = 0
     conjunction_deg: Annotated[float, Field(ge=0, le=20, strict=True)] = 0
+    safe_days: Annotated[float, Field(ge=0, le=365, strict=True)] = 30
     max_passes: Passes | None = None
 
 
@@ -164,6 +165,7 @@ class Errors(Table):
     burn_mps: Sigma = 0
     density_knowledge: Sigma = 0
     fix_time_s: Annotated[float, Field(ge=0, le=1000, strict=True)] = 0
+    gauge_share: Annotated[float, Field(ge=0, le=0.1, strict=True)] = 0
     late_fix: bool = False
 
 

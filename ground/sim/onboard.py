@@ -1,10 +1,11 @@
-"""What the flight side is told of a scenario. Nothing here comes from its truth."""
+"""What the flight software is told of a scenario: all that a team knows of its own spacecraft, and
+nothing of the true atmosphere or gravity."""
 
 import math
 from typing import Any
 
 from flightsw.binding import lib
-from ground.physics.body import conjunction_s
+from ground.physics.body import conjunctions_s
 from ground.physics.epoch import DAY_S, seconds_since_j2000
 from ground.physics.pace import period_s
 from ground.physics.planet import planet_values
@@ -12,8 +13,11 @@ from ground.scenario import Scenario
 
 CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off its mark
 
-# The last pass again, the coming one with no burn and with the chosen, and four remedies.
-PREDICTIONS = 7
+DESCENT_STEP_DAYS = 6  # short beside the 112 days in which the Sun's pull repeats at Venus
+
+# The last pass again; the coming one with no burn and with the chosen, each twice if it is too deep;
+# four remedies; and the first part of a climb.
+PREDICTIONS = 10
 # In the units of orbit.h, as measured with a field of degree 4 and the Sun.
 PASS_WORK, COARSE_PASS_WORK = 4530, 1130
 ROUND_ECCENTRICITY, LONG_RATIO = 0.15, 4
@@ -46,19 +50,55 @@ def vehicle_values(scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def limit_values(scenario: Scenario) -> dict[str, float]:
+def limit_values(scenario: Scenario) -> dict[str, Any]:
     """An `ab_limits`."""
     limits = scenario.limits
-    converted = {"lifetime_h", "hours_between_burns", "conjunction_deg"}
+    converted = {"lifetime_h", "hours_between_burns", "conjunction_deg", "safe_days"}
     values = limits.model_dump(exclude={"corridor_w_cm2", "max_passes", *converted})
     first_s = seconds_since_j2000(scenario.start.epoch_utc[0])
-    start_s, end_s = conjunction_s(scenario.planet, first_s, limits.conjunction_deg)
+    pauses = conjunctions_s(scenario.planet, first_s, limits.conjunction_deg)[: lib.AB_CONJUNCTIONS]
     return values | {
         "lifetime_s": limits.lifetime_h * 3600,
         "seconds_between_burns": limits.hours_between_burns * 3600,
-        "pause_start_s": start_s,
-        "pause_end_s": end_s,
+        "safe_s": limits.safe_days * DAY_S,
+        "pause_start_s": [float(start_s) for start_s, _ in pauses],
+        "pause_end_s": [float(end_s) for _, end_s in pauses],
     }
+
+
+def hardware_values(scenario: Scenario) -> dict[str, float]:
+    """An `ab_hardware`."""
+    errors, sensor = scenario.errors, scenario.accelerometer
+    return {
+        "burn_mps": errors.burn_mps,
+        "noise_mps2": sensor.noise_mm_s2 / 1000,
+        "bias_mps2": sensor.bias_mm_s2 / 1000,
+        "scale_share": sensor.scale_share,
+        "thruster_share": sensor.thruster_share,
+        "drag_share": math.hypot(errors.drag_share, sensor.thruster_sigma),
+        "gauge_kg": errors.gauge_share * scenario.vehicle.propellant_kg,
+    }
+
+
+def estimator_values(scenario: Scenario) -> dict[str, float]:
+    """An `ab_estimator_config`, which assumes no smaller errors than the scenario declares."""
+    errors, truth = scenario.errors, scenario.truth
+    # Heating is inferred from deceleration, so it errs as the ballistic coefficient does.
+    mass_share = math.hypot(*map(math.log, truth.mass_scale)) / math.sqrt(2)
+    heating = truth.drag_coefficient_sigma, mass_share, scenario.accelerometer.scale_share
+    declared = {
+        "burn_share": errors.burn_share,
+        "heating_share": min(math.hypot(*heating), 1),
+        "measurement_sigma": errors.drag_share,
+        "initial_sigma": errors.density_knowledge,
+    }
+    assumed = scenario.estimator.model_dump()
+    return assumed | {key: max(assumed[key], sigma) for key, sigma in declared.items()}
+
+
+def descent_steps(scenario: Scenario) -> int:
+    steps = math.ceil(scenario.limits.safe_days / DESCENT_STEP_DAYS) + 1
+    return min(steps, int(lib.AB_MOST_DESCENT_STEPS))
 
 
 def finish_values(scenario: Scenario) -> dict[str, float]:
@@ -139,7 +179,9 @@ def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -
         "planet": planet_values(scenario),
         "vehicle": vehicle_values(scenario),
         "limits": limit_values(scenario),
-        "estimator": scenario.estimator.model_dump(),
+        "estimator": estimator_values(scenario),
+        "hardware": hardware_values(scenario),
+        "descent_steps": descent_steps(scenario),
         "corridor": corridor,
         "prices": scenario.reward.model_dump(exclude={"lowering_mps", "loss"}),
         "most_followed": most_followed(scenario),

@@ -162,7 +162,7 @@ static bool is_believable(const float *outputs) {
 int32_t ab_flight_follow(const ab_flight_config *config, ab_flight_state *state, float *inputs,
                          const float *outputs) {
     ab_ahead *ahead = &state->ahead;
-    if (ahead->horizon < 2 || ahead->followed > ahead->horizon)
+    if (!ab_deciding(state) || ahead->horizon < 2 || ahead->followed > ahead->horizon)
         return 0;
     if (ahead->followed == 1 &&
         !is_believable(outputs + ab_no_burn(config) * AB_SURROGATE_OUTPUTS)) {

@@ -17,6 +17,15 @@ static ab_verdict set_corridor(const ab_flight_config *config, ab_briefing *brie
     return AB_VERDICT_ACCEPTED;
 }
 
+/* To end safe mode also ends a stop for want of progress, and vouches for the clock. */
+static ab_verdict set_safe_mode(ab_flight_state *state, double on) {
+    if (on == 0) {
+        state->progress = (ab_progress_monitor){0};
+        state->clock.lost = 0;
+    }
+    return set_flag(&state->safe_commanded, on);
+}
+
 /* Drag only lowers the apoapsis, so a target above it cannot be reached. */
 static ab_verdict set_target(const ab_flight_config *config, ab_flight_state *state,
                              double radius_km, double tolerance_km) {
@@ -44,7 +53,7 @@ ab_verdict ab_flight_command(const ab_flight_config *config, ab_flight_state *st
     case AB_COMMAND_INHIBIT_BURNS:
         return set_flag(&state->inhibited, first);
     case AB_COMMAND_SAFE_MODE:
-        return set_flag(&state->safe_commanded, first);
+        return set_safe_mode(state, first);
     case AB_COMMAND_TRUST_POLICY:
         state->distrusted = 0;
         state->fault_count = 0;

@@ -18,6 +18,14 @@ static const double WIDTH_DOUBT = 0.6; /* of the scale height */
 /* One hole in the air is no reason to dive, and says little of how dense a pass may be. */
 static const double THINNEST_SIGMAS = 3;
 
+/* Until a pass has measured it, the density may be ten times the forecast, and the variability and
+ * the error in scale height come on top. So the first pass is held to this share of the allowable
+ * heat rate. What later passes prove fades again while none is flown. */
+static const double UNPROVEN_SHARE = 1 / 60.0, UNPROVEN_FACTOR = 10, PROOF_MEMORY = 0.7;
+static const double PROBING_SHARE = 0.25; /* with less proven, the level is still being found */
+static const double WRONG_LEVEL_SIGMAS =
+    2; /* a larger innovation then shows that the level is wrong */
+
 static const double AVERAGE_GAIN = 0.1;
 static const double FIRST_SPIKE = 0.3; /* of ln(pressure), until the record has shown it */
 
@@ -27,8 +35,6 @@ static const double SURGE_ALLOWANCE = 1;    /* taken off each reading */
 static const double SURGE_CEILING = 5;      /* so that a surge is forgotten once it is tracked */
 static const double SURGE_INFLATION = 0.08; /* of the innovation's variance, for each sigma */
 static const double SURGE_REPORTED = 2.5;
-
-static double square(double x) { return x * x; }
 
 /* What each state adds to the density at a place. */
 static void sensitivity(const ab_estimator *filter, const ab_site *site, double row[STATES]) {
@@ -47,7 +53,7 @@ static void sensitivity(const ab_estimator *filter, const ab_site *site, double 
 /* The share of a state that is left after a pass. */
 static double memory(const ab_estimator_config *config, int state) {
     if (state >= WAVES)
-        return 1 - square(config->wave_walk_rad) / 2;
+        return 1 - ab_square(config->wave_walk_rad) / 2;
     return state == TREND ? TREND_MEMORY : state == SLOPE ? SLOPE_MEMORY : config->slow_correlation;
 }
 
@@ -56,12 +62,13 @@ static double settled_variance(const ab_flight_config *flight, const ab_estimato
                                int state) {
     const ab_estimator_config *config = &flight->estimator;
     if (state == TREND)
-        return square(config->trend_sigma);
+        return ab_square(config->trend_sigma);
     if (state == SLOPE)
-        return square(config->scale_height_share / flight->planet.scale_height_km);
-    const double first = fmax(square(config->initial_white_sigma), filter->roughness.variance[0]);
+        return ab_square(config->scale_height_share / flight->planet.scale_height_km);
+    const double first =
+        fmax(ab_square(config->initial_white_sigma), filter->roughness.variance[0]);
     return filter->white_variance / first *
-           (state == SLOW ? square(config->slow_sigma) : square(config->wave_amplitude) / 2);
+           (state == SLOW ? ab_square(config->slow_sigma) : ab_square(config->wave_amplitude) / 2);
 }
 
 void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_estimator *filter) {
@@ -70,32 +77,45 @@ void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_est
     *filter = (ab_estimator){.anchor_km = ab_clamp(flight->planet.reference_altitude_km,
                                                    flight->limits.lowest_altitude_km,
                                                    flight->limits.highest_altitude_km),
-                             .shape = {0, square(config->scale_height_share / 2)},
-                             .spike = {spike, square(spike / 2)}};
+                             .proven_share = UNPROVEN_SHARE,
+                             .shape = {0, ab_square(config->scale_height_share / 2)},
+                             .spike = {spike, ab_square(spike / 2)}};
     ab_roughness_start(config, &filter->roughness);
     filter->white_variance = ab_roughness_variance(&filter->roughness);
     filter->mean[LEVEL] = log_scale;
-    filter->covariance[LEVEL] = square(config->initial_sigma);
+    filter->covariance[LEVEL] = ab_square(config->initial_sigma);
     for (int i = TREND; i < STATES; i++)
         filter->covariance[i * STATES + i] = settled_variance(flight, filter, i);
 }
 
-/* A trend that is not measured is soon no guide, and the level is never in more doubt than a limit.
+/* The time update. While no pass is measured, the trend decays and the level's variance is capped.
  */
 void ab_estimator_advance(const ab_flight_config *flight, ab_estimator *filter, bool measured) {
     const ab_estimator_config *config = &flight->estimator;
     ab_roughness_advance(config, &filter->roughness);
     filter->white_variance = ab_roughness_variance(&filter->roughness);
+    filter->proven_share = fmax(PROOF_MEMORY * filter->proven_share, UNPROVEN_SHARE);
     if (!measured)
         filter->mean[TREND] *= UNMEASURED_TREND_MEMORY;
-    if (measured || filter->covariance[LEVEL] < square(MOST_LEVEL_SIGMA)) {
+    if (measured || filter->covariance[LEVEL] < ab_square(MOST_LEVEL_SIGMA)) {
         ab_shear(STATES, filter->mean, filter->covariance, LEVEL, TREND, 1);
-        filter->covariance[LEVEL] += square(config->level_sigma);
+        filter->covariance[LEVEL] += ab_square(config->level_sigma);
     }
     for (int i = TREND; i < STATES; i++)
         ab_fade(STATES, filter->mean, filter->covariance, i, memory(config, i),
                 settled_variance(flight, filter, i));
 }
+
+void ab_estimator_widen(ab_estimator *filter, double variance) {
+    filter->covariance[LEVEL] += variance;
+}
+
+/* A pass has shown that one predicted at this share of the allowable heat rate may be flown. */
+void ab_estimator_prove(ab_estimator *filter, double share) {
+    filter->proven_share = ab_clamp(share, filter->proven_share, 1);
+}
+
+void ab_estimator_forget(ab_estimator *filter) { filter->proven_share = UNPROVEN_SHARE; }
 
 /* The first few values count for more, beside the first guess. */
 static void add_to_average(ab_average *average, double value, int32_t count) {
@@ -109,7 +129,7 @@ static void measure_shape(const ab_flight_config *flight, ab_estimator *filter,
     const double per_km = 1 / flight->planet.scale_height_km, row[STATES] = {[SLOPE] = 1};
     const double slope = per_km * expm1(-2 * ab_clamp(reading->shape, -0.5, 0.5));
     ab_update(STATES, filter->mean, filter->covariance, row, slope,
-              square(per_km) * (square(WIDTH_DOUBT) + 4 * reading->shape_variance));
+              ab_square(per_km) * (ab_square(WIDTH_DOUBT) + 4 * reading->shape_variance));
     filter->passes++;
     add_to_average(&filter->shape, reading->shape, filter->passes);
     add_to_average(&filter->spike, reading->spike, filter->passes);
@@ -123,10 +143,18 @@ bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, 
     filter->anchor_km = site->altitude_km;
     double row[STATES];
     sensitivity(filter, site, row);
-    const double noise = square(flight->estimator.measurement_sigma) + reading->variance;
-    const double lasting = ab_variance_of(STATES, filter->covariance, row);
-    const double expected = lasting + filter->white_variance + noise;
+    const double noise = ab_square(flight->estimator.measurement_sigma) + reading->variance;
     const double predicted = ab_inner(STATES, row, filter->mean);
+    const double error = ab_square(reading->log_scale - predicted);
+    double lasting = ab_variance_of(STATES, filter->covariance, row);
+    /* Or else the error would be taken for variability, or for a wrong scale height. */
+    if (filter->proven_share < PROBING_SHARE &&
+        error > ab_square(WRONG_LEVEL_SIGMAS) * (lasting + filter->white_variance + noise) &&
+        flight->guard_sigmas < 0) {
+        ab_estimator_widen(filter, error);
+        lasting += error;
+    }
+    const double expected = lasting + filter->white_variance + noise;
     const double innovation =
         fmax(reading->log_scale - predicted, -THINNEST_SIGMAS * sqrt(expected));
 
@@ -167,6 +195,20 @@ double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter
     sensitivity(filter, site, row);
     row[SLOPE] /= 1 + fmax(-row[SLOPE], 0) / planet->scale_height_km;
     return fmax(ab_variance_of(STATES, filter->covariance, row), 0);
+}
+
+/* Of ln(density) at any altitude, with the whole effect of the error in scale height. */
+double ab_estimator_far_sigma(const ab_estimator *filter, const ab_site *site) {
+    double row[STATES];
+    sensitivity(filter, site, row);
+    return sqrt(fmax(ab_variance_of(STATES, filter->covariance, row), 0) + filter->white_variance);
+}
+
+/* ln(density scale) at the anchor, that many sigmas high, after weeks with no measurement. */
+double ab_estimator_densest(const ab_estimator *filter, double sigmas) {
+    const double variance = fmax(filter->covariance[LEVEL], ab_square(MOST_LEVEL_SIGMA));
+    return filter->mean[LEVEL] + sigmas * sqrt(variance + filter->white_variance) +
+           (filter->passes == 0 ? log(UNPROVEN_FACTOR) : 0);
 }
 
 /* Of the mean over some passes, in which the waves cancel. */

@@ -1,5 +1,7 @@
 #include "flight/executive.h"
 
+#include "flight/common.h"
+
 static void scrub(aerobrake_state *state) { ab_memory_check(state, ab_built_in_config(state)); }
 
 const char *aerobrake_start(aerobrake_state *state, const ab_briefing *briefing) {
@@ -24,9 +26,10 @@ void aerobrake_decide(aerobrake_state *state, const aerobrake_model *model,
     ab_memory_seal(state);
 }
 
-void aerobrake_observe(aerobrake_state *state, const ab_sensors *sensors, float *policy_inputs) {
+bool aerobrake_observe(aerobrake_state *state, const ab_sensors *sensors, float *policy_inputs) {
     scrub(state);
     ab_flight_observe(state->config, state->state, sensors, policy_inputs);
+    return ab_deciding(state->state);
 }
 
 int32_t aerobrake_follow(aerobrake_state *state, float *inputs, const float *outputs) {
@@ -40,6 +43,11 @@ void aerobrake_score(aerobrake_state *state, const float *outputs, float *scores
 void aerobrake_conclude(aerobrake_state *state, const float *scores, ab_decision *decision) {
     ab_flight_decide(state->config, state->state, scores, decision);
     ab_memory_seal(state);
+}
+
+void aerobrake_schedule(aerobrake_state *state, ab_decision *decision) {
+    scrub(state);
+    ab_flight_schedule(state->state, AB_CALL_QUERY, decision);
 }
 
 ab_verdict aerobrake_command(aerobrake_state *state, ab_command command, double first,

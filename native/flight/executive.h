@@ -21,11 +21,15 @@ void aerobrake_decide(aerobrake_state *state, const aerobrake_model *model,
                       const ab_sensors *sensors, ab_decision *decision);
 
 /* `aerobrake_decide` for a program that runs the networks itself. These stand for the four calls of
- * flight.h, and check and seal the memory round them. */
-void aerobrake_observe(aerobrake_state *state, const ab_sensors *sensors, float *policy_inputs);
+ * flight.h, and check and seal the memory round them. The first returns whether a decision is due.
+ */
+bool aerobrake_observe(aerobrake_state *state, const ab_sensors *sensors, float *policy_inputs);
 int32_t aerobrake_follow(aerobrake_state *state, float *inputs, const float *outputs);
 void aerobrake_score(aerobrake_state *state, const float *outputs, float *scores);
 void aerobrake_conclude(aerobrake_state *state, const float *scores, ab_decision *decision);
+
+/* The schedule in force: the last decision, with the status `query`. */
+void aerobrake_schedule(aerobrake_state *state, ab_decision *decision);
 
 /* Between decisions. A command that is not accepted changes nothing. */
 ab_verdict aerobrake_command(aerobrake_state *state, ab_command command, double first,

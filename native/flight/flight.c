@@ -1,4 +1,5 @@
-/* The decision from top to bottom: who proposes a burn, and who may overrule whom. */
+/* One decision, from the sensors to the schedule. */
+#include "flight/calls.h"
 #include "flight/protection.h"
 
 #include <string.h>
@@ -15,13 +16,14 @@ void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing
     memset(state, 0, sizeof *state);
     state->briefing = *briefing;
     ab_start_mode(config, state);
-    state->last_burn_s = LONG_AGO_S;
+    state->call = AB_CALL_QUERY;
+    state->descent.time_s = state->last_burn_s = LONG_AGO_S;
     state->passes_since_burn = config->limits.passes_between_burns;
     ab_estimator_start(config, log(briefing->density_scale), &state->estimator);
 }
 
-void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
-                       const ab_sensors *sensors, float *policy_inputs) {
+static void observe(const ab_flight_config *config, ab_flight_state *state,
+                    const ab_sensors *sensors) {
     const bool first = !state->has_prediction;
     state->events = state->events_to_report;
     state->events_to_report = 0;
@@ -33,6 +35,7 @@ void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
     state->has_prediction =
         state->orbit.apoapsis_radius_km > 0; /* captured, and with a first fix */
     if (state->has_prediction) {
+        ab_predict_descent(config, state);
         ab_predict(config, state, 0, &state->prediction);
         state->flown = state->prediction;
         ab_plan_pace(config, state);
@@ -40,6 +43,14 @@ void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
         if (first)
             ab_mode_on_first_orbit(config, state);
     }
+}
+
+void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
+                       const ab_sensors *sensors, float *policy_inputs) {
+    ab_sensors checked = *sensors;
+    state->call = (int32_t)ab_admit_call(config, state, &checked);
+    if (ab_deciding(state))
+        observe(config, state, &checked);
     for (int32_t input = 0; input < config->policy_input_count; input++)
         policy_inputs[input] = state->features[config->policy_inputs[input]];
 }
@@ -72,12 +83,12 @@ static void report(const ab_flight_config *config, const ab_flight_state *state,
     decision->felt_highest_mps2 = state->felt.highest_mps2;
 }
 
-void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
-                      ab_decision *decision) {
+static void decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
+                   ab_decision *decision) {
     *decision = (ab_decision){.source = AB_SOURCE_SEQUENCER, .mode = state->mode};
     if (state->has_prediction) {
-        ab_choose_burn(config, state, scores, decision);
-        ab_schedule_pass(config, state, decision);
+        const bool burns_again = ab_choose_burn(config, state, scores, decision);
+        ab_schedule_pass(config, state, burns_again, decision);
         report(config, state, decision);
         state->pass_risk = fmin(decision->loss_chance,
                                 config->guard ? 1 : UNGUARDED_SHARE * config->limits.loss_chance);
@@ -93,4 +104,24 @@ void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, co
         ab_note(state, AB_EVENT_WORK_CAPPED);
     state->skip_burn = 0;
     decision->events = state->events;
+}
+
+void ab_flight_schedule(const ab_flight_state *state, ab_call status, ab_decision *decision) {
+    double *const times[] = {&decision->burn_time_s, &decision->drag_start_s,
+                             &decision->periapsis_time_s, &decision->drag_end_s,
+                             &decision->wake_time_s};
+    *decision = state->schedule;
+    decision->status = (int32_t)status;
+    for (int at = 0; at < 5; at++)
+        *times[at] += *times[at] != 0 ? state->clock.offset_s : 0;
+}
+
+void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
+                      ab_decision *decision) {
+    if (ab_deciding(state)) {
+        decide(config, state, scores, decision);
+        state->schedule = *decision;
+    }
+    ab_flight_schedule(state, (ab_call)state->call, decision);
+    state->call = AB_CALL_QUERY;
 }

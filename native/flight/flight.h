@@ -19,10 +19,14 @@
 #define AB_WAVES 3
 #define AB_DENSITY_STATES 10
 #define AB_ROUGHNESSES 24
-#define AB_ORBIT_STATES 6
-#define AB_RECORD_SAMPLES 4096 /* seconds in the longest record of a pass */
-#define AB_BURN_WINDOW_S 10    /* for which the accelerometer is read over a burn */
-#define AB_SMOOTHING_S 39      /* a shorter spike does not heat a panel */
+#define AB_ORBIT_STATES 8
+#define AB_HARMLESS_PERCENT 1 /* of the heat rate limit: with less, any attitude will do */
+#define AB_CONJUNCTIONS 12    /* 19 years of them at Venus, and 25 at Mars */
+#define AB_MOST_DESCENT_STEPS 32
+#define AB_DESCENT_STEP_WORK 1600 /* the integrator's allowance for each, beside the work cap */
+#define AB_RECORD_SAMPLES 4096    /* seconds in the longest record of a pass */
+#define AB_BURN_WINDOW_S 10       /* for which the accelerometer is read over a burn */
+#define AB_SMOOTHING_S 39         /* a shorter spike does not heat a panel */
 
 /* What a policy may take as input. Predictions are of passes with no further burn. */
 typedef enum {
@@ -107,7 +111,12 @@ typedef enum {
     AB_REASON_AWAITING_EARTH, /* it cannot go on without a fix */
     AB_REASON_WORK_CAPPED,
     AB_REASON_EARLY, /* a hotter pass would finish before the date or the local time */
-    AB_REASON_CONJUNCTION
+    AB_REASON_CONJUNCTION,
+    AB_REASON_DENSITY_UNKNOWN, /* no recent pass has shown that a deeper one is safe */
+    AB_REASON_UNTIMED,         /* even with fixes, periapsis cannot be timed within the limit */
+    AB_REASON_NO_PROGRESS,
+    AB_REASON_CLOCK,
+    AB_REASON_TOO_CIRCULAR /* there is no room for a safe orbit below the apoapsis */
 } ab_reason;
 
 /* What was noticed at this apoapsis: bit numbers in `ab_decision.events`. */
@@ -125,8 +134,21 @@ typedef enum {
     AB_EVENT_WORK_CAPPED,
     AB_EVENT_MEMORY_MENDED,
     AB_EVENT_MEMORY_LOST,
-    AB_EVENT_MODEL_DAMAGED
+    AB_EVENT_MODEL_DAMAGED,
+    AB_EVENT_RECORD_SHORT,
+    AB_EVENT_BURN_UNVERIFIED,
+    AB_EVENT_CLOCK_ERROR,
+    AB_EVENT_PROPELLANT_LEAK
 } ab_event;
+
+/* What a call was taken for. With any but the first, it returns the schedule already in force. */
+typedef enum {
+    AB_CALL_DECIDED,
+    AB_CALL_REPEATED,
+    AB_CALL_EARLY,
+    AB_CALL_CLOCK_SUSPECT, /* read the clock again, and call again at once */
+    AB_CALL_QUERY          /* no decision was asked for */
+} ab_call;
 
 typedef enum {
     AB_COMMAND_SET_CORRIDOR,  /* floor and top, W/cm2 */
@@ -156,7 +178,9 @@ typedef struct {
     double lowest_altitude_km, highest_altitude_km;
     double lifetime_s, lifetime_altitude_km;
     double seconds_between_burns;
-    double pause_start_s, pause_end_s; /* with Earth behind the Sun; equal if there is no pause */
+    double safe_s; /* how long a safe orbit must last with no further burn */
+    double pause_start_s[AB_CONJUNCTIONS],
+        pause_end_s[AB_CONJUNCTIONS]; /* in order; equal if unused */
     int32_t passes_between_burns;
 } ab_limits;
 
@@ -168,6 +192,15 @@ typedef struct {
     double roughness_walk, scale_height_share, heating_share, burn_share;
     double gravity_per_km; /* what the unknown field does to 1 / semi-major axis in a pass */
 } ab_estimator_config;
+
+/* The specification of the engines and sensors. Each is 1 sigma, but for `thruster_share`. */
+typedef struct {
+    double burn_mps; /* a burn's error, beside the part that goes with its size */
+    double noise_mps2, bias_mps2, scale_share; /* of the accelerometer */
+    double thruster_share; /* of the drag: the mean that attitude control adds to the reading */
+    double drag_share;     /* the reading's error from pass to pass */
+    double gauge_kg;
+} ab_hardware;
 
 /* The corridor law's tuning. Bands and slopes are in ln(heat rate). */
 typedef struct {
@@ -193,6 +226,7 @@ typedef struct {
     ab_vehicle vehicle;
     ab_limits limits;
     ab_estimator_config estimator;
+    ab_hardware hardware;
     ab_corridor_config corridor;
     ab_prices prices;
     double actions_mps[AB_MAX_ACTIONS]; /* ascending, with 0 among them */
@@ -209,6 +243,7 @@ typedef struct {
     double capture_period_s; /* 0: the flight starts in the main phase */
     int32_t blind_passes, fix_interval_passes, lookahead_passes;
     int32_t most_followed; /* passes that a burn is ever chosen for */
+    int32_t descent_steps; /* in which periapsis is predicted over `limits.safe_s` */
     int32_t work_cap;      /* on the integrator in one decision, in the units of orbit.h */
     int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
     int32_t policy_input_count;
@@ -252,6 +287,7 @@ typedef struct {
     double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
     double drag_sigma_mps, peak_sigma_mps2, highest_second_mps2; /* 0 if they are not known */
     double record_start_s;
+    double counter_s; /* now, by a free-running counter that is never set; 0 if there is none */
     int32_t fix_kind;
     int32_t burn_alarm;  /* woken before the pass, by a burn that was not as commanded */
     int32_t burn_counts; /* over the last burn; forward is positive */
@@ -273,6 +309,7 @@ typedef struct {
     double felt_burn_mps, felt_drag_mps, felt_drag_sigma_mps;
     double felt_peak_mps2, felt_peak_sigma_mps2, felt_highest_mps2;
     int32_t mode, source, reason, events;
+    int32_t status; /* an ab_call */
 } ab_decision;
 
 /* A running mean, and the variance about it. */
@@ -292,9 +329,10 @@ typedef struct {
     double anchor_km; /* the altitude at which the level holds */
     ab_roughness roughness;
     double white_variance, surge;
-    ab_average shape; /* ln(the pulse's drag over its peak), against the on-board atmosphere's */
-    ab_average spike; /* ln(its highest second over that peak) */
-    int32_t passes;   /* measured */
+    ab_average shape;    /* ln(the pulse's drag over its peak), against the on-board atmosphere's */
+    ab_average spike;    /* ln(its highest second over that peak) */
+    double proven_share; /* of the allowable heat rate: the most that recent passes vouch for */
+    int32_t passes;      /* measured */
 } ab_estimator;
 
 /* A Kalman filter on the errors of the believed orbit. */
@@ -311,9 +349,11 @@ typedef struct {
     int32_t confirmed;   /* whether the believed orbit rests on more than one reading */
     int32_t passes_since_fix, passes_since_heard; /* since one was taken, and since one came */
     double heard_s;
-    double scatter;         /* of the centroids, as a factor on the variance that was assumed */
-    int32_t passes_drowned; /* running, that were in the air and yet lost in the noise */
-    int32_t outliers;       /* centroids running that were far too late, or if negative too early */
+    double scatter;           /* of the centroids, as a factor on the variance that was assumed */
+    double measured_sigma_km; /* of periapsis, when density was last measured */
+    double unverified_km; /* the most that an unverified burn moved periapsis, since it was known */
+    int32_t passes_unseen; /* in a row, whose drag was predicted and not measured */
+    int32_t outliers;      /* centroids running that were far too late, or if negative too early */
 } ab_navigator;
 
 /* What is remembered of the accelerometer. */
@@ -321,6 +361,34 @@ typedef struct {
     double bias_mps2, last_burn_mps;
     uint32_t last_checksum; /* of its reading of a pass */
 } ab_calibration;
+
+/* The propellant book, since the gauge last corrected it. */
+typedef struct {
+    double corrected_s, booked_kg; /* when that was, and what burns have used since */
+    double leak_kg_s;
+    double suspect_kg; /* a loss that only one reading has shown */
+} ab_tank;
+
+typedef struct {
+    double offset_s;          /* the spacecraft's clock less ephemeris time: the sum of its steps */
+    double time_s, counter_s; /* at the last decision: in ephemeris time, and by the counter */
+    double refused_s;         /* by the counter: when a reading was last refused */
+    int32_t suspect;          /* the last reading was refused */
+    int32_t passes_on_trial;  /* still to be flown out of the atmosphere, after a step */
+    int32_t lost; /* it is wrong by an unknown amount, until the ground ends safe mode */
+} ab_clock;
+
+/* What has been achieved since the campaign last made progress. */
+typedef struct {
+    double drop_km; /* of the apoapsis, by drag */
+    int32_t passes, stalls;
+    int32_t fixes_in_vain; /* taken in safe mode, after which periapsis still could not be timed */
+} ab_progress_monitor;
+
+/* How far the altitude of periapsis may fall within `limits.safe_s`, and when that was found. */
+typedef struct {
+    double fall_km, time_s;
+} ab_descent;
 
 /* The drag is 0 if the accelerometer failed, and the peak is 0 if it was lost in the noise. */
 typedef struct {
@@ -337,6 +405,8 @@ typedef struct {
     double density_scale, density_sigma; /* of its peak */
     double scale_height_km;
     double timing_sigma_s;
+    double burn_sigma_km;  /* of periapsis: what the burn's error adds */
+    double guess_sigma_km; /* and what the work cap adds; 0 if the integrator flew the pass */
     double drop_km, gravity_drop_km; /* of the apoapsis, by drag and by gravity */
     double drop_km_per_mps;          /* of the apoapsis, for drag */
     double km_per_mps;               /* of periapsis, for a burn */
@@ -369,10 +439,16 @@ typedef struct {
     ab_ahead ahead;
     ab_navigator navigator;
     ab_calibration calibration;
-    ab_felt felt;         /* of the last burn and pass */
-    ab_orbit orbit;       /* as believed */
-    double time_s, now_s; /* of the apoapsis, as believed, and of the last packet */
-    double last_burn_s;   /* the time of its apoapsis */
+    ab_tank tank;
+    ab_clock clock;
+    ab_progress_monitor progress;
+    ab_descent descent;
+    ab_decision schedule;    /* the last decision, in ephemeris time */
+    ab_felt felt;            /* of the last burn and pass */
+    ab_orbit orbit;          /* as believed */
+    double time_s, now_s;    /* of the apoapsis, as believed, and of the last packet */
+    double last_burn_s;      /* the time of its apoapsis */
+    double burn_anomaly_rad; /* the furthest from apoapsis that a burn made now may be */
     double fault_count;
     double pass_risk, risk_spent; /* the chance of a loss: in the coming pass, and in all before */
     double used_kg, expected_use_kg; /* of propellant: by the gauge, and by the rocket equation */
@@ -381,13 +457,15 @@ typedef struct {
     int32_t passes_without_drag, passes_since_burn;
     int32_t work_left, events_to_report; /* the second were noticed between decisions */
     int32_t burn_alarms;                 /* at this apoapsis */
+    int32_t call; /* the ab_call that was observed, and is still to be answered */
     int32_t inhibited, skip_burn, safe_commanded, distrusted;
 } ab_flight_state;
 
 void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
                      ab_flight_state *state);
 
-/* Fills `policy_input_count` inputs. */
+/* Fills `policy_input_count` inputs. If no decision is due, it and the three calls after it
+ * change nothing, and ab_flight_decide gives the schedule in force. */
 void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
                        const ab_sensors *sensors, float *policy_inputs);
 
@@ -406,6 +484,9 @@ void ab_flight_score(const ab_flight_config *config, ab_flight_state *state, con
 /* With `scores` NULL the corridor law flies. */
 void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
                       ab_decision *decision);
+
+/* The last decision again, with that `status`. */
+void ab_flight_schedule(const ab_flight_state *state, ab_call status, ab_decision *decision);
 
 /* Between decisions. A command that is not accepted changes nothing. */
 ab_verdict ab_flight_command(const ab_flight_config *config, ab_flight_state *state,

@@ -1,25 +1,92 @@
-/* What is left in the propellant tank. */
+/* What is left in the propellant tank.
+ *
+ * Each burn is booked by the rocket equation. The gauge corrects the book when the two differ by
+ * more than the gauge's error, and a loss that no burn can explain is a leak. */
 #include "flight/navigation.h"
 
-/* The gauge is believed as far as the last burn can explain it. */
+static const double GAUGE_SIGMAS = 4.5;
+static const double LEAST_LEAK_SHARE = 0.005; /* of what is left, even for a perfect gauge */
+static const double MOST_LEAK_SHARE = 0.5;    /* of what is left, between two readings */
+static const double BOOK_ERROR =
+    0.5; /* of what was booked: the error in mass and specific impulse */
+static const double LEAK_ORBITS =
+    2; /* of leakage that are held back, to allow for the next decision */
+
+static double gauge_error_kg(const ab_flight_config *config) {
+    return GAUGE_SIGMAS * config->hardware.gauge_kg;
+}
+
+static double burn_kg(const ab_flight_config *config, const ab_flight_state *state,
+                      double burn_mps) {
+    return ab_propellant_kg(state->briefing.mass_kg, burn_mps, config->vehicle.isp_s);
+}
+
+/* The book may already be off by the gauge's error, so that counts twice. */
+bool ab_gauge_shows_no_burn(const ab_flight_config *config, const ab_flight_state *state,
+                            double gauge_kg) {
+    return state->briefing.propellant_kg - gauge_kg + 2 * gauge_error_kg(config) <
+           (1 - BOOK_ERROR) * burn_kg(config, state, state->flown.burn_mps);
+}
+
+/* The loss that is to be believed now. The first reading of a leak is only noted. */
+static double confirmed_leak_kg(ab_flight_state *state, double loss_kg) {
+    ab_tank *tank = &state->tank;
+    const bool confirmed = tank->suspect_kg > 0 || tank->leak_kg_s > 0;
+    loss_kg = fmin(loss_kg, MOST_LEAK_SHARE * state->briefing.propellant_kg);
+    ab_note(state, AB_EVENT_PROPELLANT_LEAK);
+    tank->suspect_kg = confirmed ? 0 : loss_kg;
+    if (confirmed)
+        tank->leak_kg_s = loss_kg / fmax(state->now_s - tank->corrected_s, AB_DAY_S / 24);
+    return confirmed ? loss_kg : 0;
+}
+
+/* After the burn `burn_mps`, as it was measured. A reading that is not positive is set aside. */
 void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, double gauge_kg,
                    double burn_mps) {
     ab_briefing *briefing = &state->briefing;
-    const double isp_s = config->vehicle.isp_s;
-    const double most_kg =
-        AB_WORST_BURN * ab_propellant_kg(briefing->mass_kg, state->flown.burn_mps, isp_s);
-    const double used_kg =
-        ab_clamp(briefing->propellant_kg - gauge_kg, 0, fmin(most_kg, briefing->propellant_kg));
-    state->used_kg += used_kg;
-    state->expected_use_kg += fmin(ab_propellant_kg(briefing->mass_kg, burn_mps, isp_s), most_kg);
+    ab_tank *tank = &state->tank;
+    const double booked_kg = burn_kg(config, state, burn_mps), error_kg = gauge_error_kg(config);
+    const double loss_kg = gauge_kg > 0 ? briefing->propellant_kg - booked_kg - gauge_kg : 0;
+    tank->booked_kg += booked_kg;
+    const double explained_kg = BOOK_ERROR * tank->booked_kg + (AB_WORST_BURN - 1) * booked_kg;
+    double correction_kg = 0;
+    if (loss_kg > explained_kg + fmax(error_kg, LEAST_LEAK_SHARE * briefing->propellant_kg))
+        correction_kg = confirmed_leak_kg(state, loss_kg);
+    else {
+        tank->suspect_kg = 0;
+        if (fabs(loss_kg) > error_kg && loss_kg <= explained_kg)
+            correction_kg = fmax(loss_kg, -tank->booked_kg);
+        state->used_kg += booked_kg + correction_kg;
+        state->expected_use_kg += booked_kg;
+    }
+    if (correction_kg != 0) {
+        tank->corrected_s = state->now_s;
+        tank->booked_kg = 0;
+    }
+    const double used_kg = fmin(booked_kg + correction_kg, briefing->propellant_kg);
     briefing->mass_kg -= used_kg;
     briefing->propellant_kg -= used_kg;
 }
 
 /* A spacecraft that is heavier than it was told gets less from each kilogram. */
+static double delta_v_mps(const ab_flight_config *config, const ab_flight_state *state,
+                          double propellant_kg) {
+    const double consumption = ab_clamp(state->used_kg / state->expected_use_kg, 1, AB_WORST_BURN);
+    return ab_delta_v_mps(state->briefing.mass_kg, fmax(propellant_kg, 0), config->vehicle.isp_s) /
+           consumption;
+}
+
+/* What the tank holds. */
 double ab_tank_mps(const ab_flight_config *config, const ab_flight_state *state) {
-    const double thirst = ab_clamp(state->used_kg / state->expected_use_kg, 1, AB_WORST_BURN);
-    return ab_delta_v_mps(state->briefing.mass_kg, state->briefing.propellant_kg,
-                          config->vehicle.isp_s) /
-           thirst;
+    return delta_v_mps(config, state, state->briefing.propellant_kg);
+}
+
+/* What it is sure to hold at the next decision, despite the gauge's error and any leak. */
+double ab_sure_tank_mps(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_tank *tank = &state->tank;
+    const double leak_kg =
+        LEAK_ORBITS * tank->leak_kg_s * ab_period_s(&config->planet, &state->orbit) +
+        (1 + LEAK_ORBITS) * tank->suspect_kg;
+    return delta_v_mps(config, state,
+                       state->briefing.propellant_kg - gauge_error_kg(config) - leak_kg);
 }

@@ -27,6 +27,8 @@ void ab_screen(const ab_flight_config *config, const ab_flight_state *state,
         ab_reason objection = AB_REASON_NONE;
         if (heat > prediction->heat_limit_w_cm2 && action + 1 < config->action_count)
             objection = (ab_reason)prediction->limit_reason;
+        else if (burn < 0 && ab_burns_blind(state))
+            objection = AB_REASON_BLIND;
         else if (-burn > most_mps)
             objection = AB_REASON_PROPELLANT;
         else if ((heat < floor || burn > highest_mps) && deeper_is_safe)
@@ -44,7 +46,8 @@ ab_reason ab_broken_limit(const ab_flight_config *config, const ab_flight_state 
         return AB_REASON_TOO_LOW;
     if (pass->peak_heat_rate_w_cm2 > state->flown.heat_limit_w_cm2)
         return (ab_reason)state->flown.limit_reason;
-    const double highest_km = ab_highest_km(config, state, 0.5);
+    const double highest_km =
+        ab_highest_km(config, state, 0.5) - AB_NAVIGATION_SIGMAS * state->flown.burn_sigma_km;
     return ab_braking(state) && pass->periapsis_altitude_km > highest_km ? AB_REASON_TOO_SHALLOW
                                                                          : AB_REASON_NONE;
 }

@@ -23,6 +23,13 @@ static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
  * this share of what is left. */
 static const double MOST_SHARE = 0.05;
 
+static const double WORST_DROPS = 3;   /* the most that one pass may take, over its prediction */
+static const double LOWEST_SIGMAS = 4; /* of periapsis, above the lowest altitude */
+static const double HARMLESS_SIGMAS =
+    3.5; /* of ln(density), under the heat rate that any attitude can meet */
+static const double TIMING_SHARE =
+    0.15; /* of the remaining risk: the most that one pass may spend on its timing */
+
 void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
         prediction->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, 1e-6);
@@ -75,21 +82,51 @@ static void find_allowable(const ab_flight_config *config, const ab_estimator *e
         fmax(sigma * sigma - estimator->white_variance, 0) + variance + heating * heating;
 }
 
-double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
-                      const ab_prediction *prediction) {
-    return ab_chance_over(config->planet.isa, &state->estimator.roughness,
-                          prediction->load_variance,
-                          log(prediction->allowable_w_cm2 / prediction->pass.peak_heat_rate_w_cm2));
+static double risk_left(const ab_flight_config *config, const ab_flight_state *state) {
+    const double accepted = config->limits.loss_chance;
+    return fmax(SPENT_SHARE * accepted - state->risk_spent, LEAST_LEFT * accepted);
 }
 
-/* Days are fewest if risk is spent evenly in time, and at a steady heat rate the apoapsis falls
- * nearly evenly in time. So a pass gets the share of what is left that it takes of the distance.
- * Whatever is flown under the ceiling, the chances never add up to more than was accepted. */
+/* That periapsis is further from its predicted time than the limit: the normal tail on both sides,
+ * 2 phi(z) / z. */
+static double mistiming_chance(const ab_flight_config *config, double sigma_s) {
+    if (!ab_has_record(config) || config->limits.timing_s == 0)
+        return 0;
+    const double z = ab_clamp(config->limits.timing_s / sigma_s, 0.5, 30);
+    return sqrt(2 / AB_PI) * exp(-z * z / 2) / z;
+}
+
+/* Whether a pass whose time has that sigma may be flown in the atmosphere. */
+bool ab_is_timed(const ab_flight_config *config, const ab_flight_state *state, double sigma_s) {
+    return mistiming_chance(config, sigma_s) <= TIMING_SHARE * risk_left(config, state);
+}
+
+static double harmless_w_cm2(const ab_flight_config *config, const ab_prediction *prediction) {
+    return AB_HARMLESS_SHARE * config->limits.heat_rate_w_cm2 *
+           exp(-HARMLESS_SIGMAS * prediction->density_sigma);
+}
+
+/* By heating or pressure, and by a mistimed attitude. */
+double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
+                      const ab_prediction *prediction) {
+    const double heat = prediction->pass.peak_heat_rate_w_cm2;
+    const double mistimed = heat > harmless_w_cm2(config, prediction)
+                                ? mistiming_chance(config, prediction->timing_sigma_s)
+                                : 0;
+    return fmin(ab_chance_over(config->planet.isa, &state->estimator.roughness,
+                               prediction->load_variance, log(prediction->allowable_w_cm2 / heat)) +
+                    mistimed,
+                1);
+}
+
+/* Risk for this pass = remaining budget x (its apoapsis drop / the drop still to go).
+ *
+ * That spends risk about evenly in time, which gives the fewest days. The chances of the passes
+ * that are flown under the ceiling never add up to more than was accepted. */
 static void share_the_risk(const ab_flight_config *config, const ab_flight_state *state,
                            ab_prediction *prediction, double *usual, double *margin) {
     const ab_roughness *roughness = &state->estimator.roughness;
-    const double accepted = config->limits.loss_chance, allowable = prediction->allowable_w_cm2;
-    const double left = fmax(SPENT_SHARE * accepted - state->risk_spent, LEAST_LEFT * accepted);
+    const double left = risk_left(config, state), allowable = prediction->allowable_w_cm2;
     const double km_per_heat = prediction->drop_km / prediction->pass.peak_heat_rate_w_cm2;
     const double heat = fmin(allowable * exp(-USUAL_SIGMAS * prediction->density_sigma),
                              prediction->heat_limit_w_cm2);
@@ -173,11 +210,17 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
     prediction->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
     prediction->limit_reason = AB_REASON_TOO_HOT;
     keep_fatal_limits(config, state, prediction);
+    if (config->guard_sigmas < 0)
+        ab_tighten(prediction, state->estimator.proven_share * prediction->allowable_w_cm2,
+                   AB_REASON_DENSITY_UNKNOWN);
+    if (!ab_is_timed(config, state, prediction->timing_sigma_s))
+        ab_tighten(prediction, harmless_w_cm2(config, prediction), AB_REASON_AWAITING_EARTH);
     if (pass->status != AB_STATUS_OK || pass->drag_delta_v_mps <= AB_NO_DRAG_MPS)
         return; /* nothing to scale from */
 
-    const double lowest_km = config->limits.lowest_altitude_km + ALTITUDE_MARGIN_KM +
-                             AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);
+    const double lowest_km =
+        config->limits.lowest_altitude_km + ALTITUDE_MARGIN_KM +
+        LOWEST_SIGMAS * ab_rss(ab_periapsis_sigma_km(state), prediction->burn_sigma_km);
     ab_tighten(prediction, ab_heat_at_altitude_w_cm2(prediction, lowest_km), AB_REASON_TOO_LOW);
     if (config->limits.lifetime_s > 0)
         keep_lifetime(config, state, prediction);
@@ -200,4 +243,13 @@ void ab_predict(const ab_flight_config *config, ab_flight_state *state, double b
                 ab_prediction *prediction) {
     ab_predict_pass(config, state, burn_mps, prediction);
     ab_find_heat_limit(config, state, prediction);
+}
+
+/* The most that the coming pass may take off the apoapsis, once the guard has checked its burn. */
+double ab_worst_drop_km(const ab_flight_state *state) {
+    const ab_prediction *prediction = &state->prediction;
+    const double drop_km =
+        fmin(prediction->drop_km, ab_drop_at_heat_km(prediction, prediction->heat_limit_w_cm2));
+    return ab_clamp(WORST_DROPS * drop_km, 0,
+                    fmax(ab_distance_km(state), 0) + state->briefing.tolerance_km);
 }

@@ -21,15 +21,21 @@ static ab_fix next_apoapsis(const ab_flight_state *state) {
     const ab_prediction *flown = &state->flown;
     const ab_pass *pass = &flown->pass;
     if (!state->has_prediction)
-        return (ab_fix){.apoapsis_time_s = state->time_s, .orbit = state->orbit};
+        return (ab_fix){state->time_s,
+                        state->orbit,
+                        ab_apoapsis_time_sigma_s(state),
+                        ab_apoapsis_sigma_km(state),
+                        ab_periapsis_sigma_km(state),
+                        LIFELINE_ANGLE_SIGMA_DEG};
     if (pass->status != AB_STATUS_OK)
         return (ab_fix){0};
     const double span_km = pass->next.apoapsis_radius_km + pass->next.periapsis_radius_km;
     return (ab_fix){state->time_s + pass->duration_s,
                     pass->next,
                     flown->timing_sigma_s + 0.75 * pass->duration_s * flown->drop_km / span_km,
-                    flown->drop_km,
-                    LIFELINE_PERIAPSIS_SIGMA_KM,
+                    ab_rss(flown->drop_km, ab_apoapsis_sigma_km(state)),
+                    ab_rss(flown->burn_sigma_km, ab_periapsis_sigma_km(state)) +
+                        LIFELINE_PERIAPSIS_SIGMA_KM,
                     LIFELINE_ANGLE_SIGMA_DEG};
 }
 
@@ -39,8 +45,13 @@ void ab_memory_seal(ab_memory *memory) {
         SUM_OF(*state); /* first, so that a reset in here leaves one whole copy */
     memcpy(&memory->state[1], state, sizeof *state);
     memory->state_sums[1] = memory->state_sums[0];
-    memory->lifeline.briefing = state->briefing;
-    memory->lifeline.fix = next_apoapsis(state);
+    ab_lifeline *lifeline = &memory->lifeline;
+    lifeline->briefing = state->briefing;
+    lifeline->fix = next_apoapsis(state);
+    lifeline->schedule = state->schedule;
+    lifeline->clock = state->clock;
+    lifeline->risk_spent = state->risk_spent + state->pass_risk;
+    lifeline->inhibited = state->inhibited;
     memory->lifeline_sum = SUM_OF(memory->lifeline);
 }
 
@@ -75,8 +86,12 @@ static void start_from_lifeline(ab_memory *memory) {
     if (SUM_OF(*lifeline) != memory->lifeline_sum)
         memset(&memory->lifeline, 0, sizeof *lifeline);
     ab_flight_start(&memory->config[0], &lifeline->briefing, state);
+    state->schedule = lifeline->schedule;
+    state->clock = lifeline->clock;
+    state->risk_spent = lifeline->risk_spent;
+    state->inhibited = lifeline->inhibited;
     if (lifeline->fix.orbit.apoapsis_radius_km > 0)
-        ab_take_first_fix(state, &lifeline->fix);
+        ab_take_first_fix(&memory->config[0], state, &lifeline->fix);
     else if (lifeline->briefing.mass_kg > 0 && state->mode == AB_MODE_CAPTURE)
         return; /* the capture burn may still be to come */
     ab_mode_on_memory_loss(state);

@@ -8,10 +8,14 @@
 
 #include "flight/flight.h"
 
-/* The least from which it can climb out of the air: the vehicle, and the coming apoapsis. */
+/* The critical data: enough to climb out of the atmosphere, and what must never be forgotten. */
 typedef struct {
     ab_briefing briefing;
-    ab_fix fix;
+    ab_fix fix; /* of the coming apoapsis */
+    ab_decision schedule;
+    ab_clock clock;
+    double risk_spent;
+    int32_t inhibited;
 } ab_lifeline;
 
 typedef struct {

@@ -1,46 +1,83 @@
-/* The fault monitors, in one table. */
+/* The fault monitors and their responses, in one table. */
 #include "flight/protection.h"
 
-/* Of the timing limit, in sigmas. Walking in takes some passes on which nothing can be felt. */
-static const double TIMING_SIGMAS = 3.5, WALK_IN_TIMING_SIGMAS = 4.5;
+enum { MONITORS = 14 };
 
-static const double MOST_TIMING_SIGMA = 1 / 10.0; /* of the period */
+/* Progress is drag that takes this share off the distance to the target. It has stalled after that
+ * many passes with none, or when a walk-in is given up. One stall may end a good stretch, so it
+ * stops at the third. */
+static const double PROGRESS_SHARE = 0.005;
+enum { STALL_PASSES = 64, MOST_STALLS = 3, MOST_FIXES_IN_VAIN = 3 };
 
-bool ab_knows_the_time(const ab_flight_config *config, const ab_flight_state *state) {
-    const bool waiting =
-        state->mode == AB_MODE_SAFE &&
-        state->prediction.pass.periapsis_altitude_km > config->limits.highest_altitude_km;
-    const double sigmas = waiting ? WALK_IN_TIMING_SIGMAS : TIMING_SIGMAS;
-    return config->count_mps == 0 || config->limits.timing_s == 0 ||
-           sigmas * state->prediction.timing_sigma_s < config->limits.timing_s;
+static const double RETURN_MARGIN = 1.08; /* on the timing sigma, for its growth during a walk-in */
+static const double MOST_TIMING_SIGMA =
+    1 / 20.0; /* of the period, with or without a timing limit */
+
+static bool knows_the_time(const ab_flight_config *config, const ab_flight_state *state) {
+    const double sigma_s =
+        state->prediction.timing_sigma_s * (state->mode == AB_MODE_SAFE ? RETURN_MARGIN : 1);
+    return !ab_has_record(config) ||
+           (ab_is_timed(config, state, sigma_s) &&
+            sigma_s < MOST_TIMING_SIGMA * ab_period_s(&config->planet, &state->orbit));
 }
 
-bool ab_losing_the_time(const ab_flight_config *config, const ab_flight_state *state) {
-    return config->count_mps > 0 &&
-           state->prediction.timing_sigma_s >
-               MOST_TIMING_SIGMA / 2 * ab_period_s(&config->planet, &state->orbit);
+/* Out of the atmosphere, it does not walk in again for the last of the distance. */
+bool ab_exit_is_due(const ab_flight_state *state, bool stopping) {
+    const double share = stopping ? 1 : ab_braking(state) ? 0 : 0.5;
+    return ab_distance_km(state) <=
+           share * state->navigator.confirmed * ab_sure_tolerance_km(state);
 }
 
-bool ab_can_time_a_burn(const ab_flight_config *config, const ab_flight_state *state) {
-    const double period_s = ab_period_s(&config->planet, &state->orbit);
-    return config->count_mps == 0 ||
-           (state->now_s - state->time_s < AB_LATEST_BURN * period_s &&
-            state->prediction.timing_sigma_s < MOST_TIMING_SIGMA * period_s);
+/* An exit cannot be undone. So the apoapsis must not rest on one reading or be in dispute, and must
+ * be known within the tolerance, or as well as a fix can make it. */
+bool ab_knows_its_apoapsis(const ab_flight_state *state) {
+    return state->navigator.confirmed &&
+           (ab_apoapsis_sigma_km(state) < state->briefing.tolerance_km ||
+            state->navigator.passes_since_fix <= 1);
 }
 
-/* The reason of the first monitor that has tripped. Safe mode is the response to each. */
-ab_reason ab_check_monitors(const ab_flight_config *config, const ab_flight_state *state) {
-    const int32_t patience = state->mode == AB_MODE_SAFE ? 0 : config->blind_passes;
-    const struct {
-        bool tripped;
-        ab_reason reason;
-    } monitors[] = {{ab_in_pause(config, state), AB_REASON_CONJUNCTION},
-                    {!ab_knows_the_time(config, state), AB_REASON_AWAITING_EARTH},
-                    {state->safe_commanded != 0, AB_REASON_COMMANDED},
-                    {state->passes_without_drag > patience, AB_REASON_BLIND},
-                    {ab_exit_at_risk(config, state), AB_REASON_PROPELLANT}};
-    for (int row = 0; row < 5; row++)
+static void count_stalls(ab_flight_state *state, bool timed) {
+    ab_progress_monitor *progress = &state->progress;
+    const bool trying = state->mode != AB_MODE_SAFE && !state->inhibited && state->burn_alarms == 0;
+    if (progress->drop_km > PROGRESS_SHARE * ab_distance_km(state))
+        *progress = (ab_progress_monitor){.fixes_in_vain = progress->fixes_in_vain};
+    if (timed)
+        progress->fixes_in_vain = 0;
+    if (trying &&
+        (++progress->passes >= STALL_PASSES || (!timed && state->passes_without_drag == 0))) {
+        progress->passes = 0;
+        progress->stalls++;
+    }
+}
+
+/* The first monitor that has tripped. Those that only the ground can clear come first, so that the
+ * reason given is the one to act on. */
+ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *state) {
+    const bool timed = knows_the_time(config, state), safe = state->mode == AB_MODE_SAFE;
+    const bool stranded = !ab_braking(state) && !ab_can_pay_to_walk_in(config, state);
+    count_stalls(state, timed);
+    const ab_progress_monitor *progress = &state->progress;
+    const ab_monitor monitors[MONITORS] = {
+        {ab_is_too_circular(state), AB_REASON_TOO_CIRCULAR, AB_RESPONSE_EXIT},
+        {ab_reserve_at_risk(config, state), AB_REASON_PROPELLANT, AB_RESPONSE_STOP},
+        {stranded && state->tank.leak_kg_s > 0, AB_REASON_PROPELLANT, AB_RESPONSE_STOP},
+        {progress->stalls >= MOST_STALLS, AB_REASON_NO_PROGRESS, AB_RESPONSE_WAIT},
+        {state->clock.lost || state->clock.passes_on_trial > 0, AB_REASON_CLOCK, AB_RESPONSE_WAIT},
+        {state->safe_commanded != 0, AB_REASON_COMMANDED, AB_RESPONSE_WAIT},
+        {state->inhibited && safe, AB_REASON_INHIBITED, AB_RESPONSE_WAIT},
+        {ab_capped(state), AB_REASON_WORK_CAPPED, AB_RESPONSE_WAIT},
+        {ab_in_pause(config, state), AB_REASON_CONJUNCTION, AB_RESPONSE_WAIT},
+        {state->passes_without_drag > (safe || !timed ? 0 : config->blind_passes), AB_REASON_BLIND,
+         AB_RESPONSE_WAIT},
+        {progress->fixes_in_vain >= MOST_FIXES_IN_VAIN, AB_REASON_UNTIMED, AB_RESPONSE_WAIT},
+        {!timed, AB_REASON_AWAITING_EARTH, AB_RESPONSE_WAIT},
+        {ab_exit_is_due(state, false) && !ab_knows_its_apoapsis(state), AB_REASON_AWAITING_EARTH,
+         AB_RESPONSE_WAIT},
+        {stranded, AB_REASON_PROPELLANT, AB_RESPONSE_STOP}};
+    for (int row = 0; row < MONITORS; row++)
         if (monitors[row].tripped)
-            return monitors[row].reason;
-    return AB_REASON_NONE;
+            return ab_has_room_to_wait(config, state)
+                       ? monitors[row]
+                       : (ab_monitor){true, monitors[row].reason, AB_RESPONSE_EXIT};
+    return (ab_monitor){false, AB_REASON_NONE, AB_RESPONSE_NONE};
 }

@@ -20,6 +20,9 @@ typedef struct {
 
 void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_estimator *filter);
 void ab_estimator_advance(const ab_flight_config *flight, ab_estimator *filter, bool measured);
+void ab_estimator_widen(ab_estimator *filter, double variance);
+void ab_estimator_prove(ab_estimator *filter, double share);
+void ab_estimator_forget(ab_estimator *filter);
 bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, const ab_site *site,
                           const ab_air_reading *reading);
 void ab_estimator_lift(const ab_flight_config *flight, ab_estimator *filter, double higher_km);
@@ -27,44 +30,70 @@ double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *
                          const ab_site *site, int32_t passes_ahead);
 double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter,
                              const ab_site *site);
+double ab_estimator_far_sigma(const ab_estimator *filter, const ab_site *site);
+double ab_estimator_densest(const ab_estimator *filter, double sigmas);
 double ab_estimator_mean_sigma(const ab_estimator *filter, int32_t passes);
 double ab_estimator_scale_height_km(const ab_planet *planet, const ab_estimator *filter);
 double ab_estimator_trend(const ab_estimator *filter);
 
 /* accelerometer.c */
+#define AB_BIAS_DRIFT 0.2 /* of the bias: how far it moves in an orbit, 1 sigma. Our assumption.   \
+                           */
+
 typedef struct {
     double drag_mps, drag_sigma_mps;
     double peak_mps2, peak_sigma_mps2, highest_mps2; /* by the running mean, and in one second */
     double centroid_s, centroid_sigma_s;
-    bool seen, timed;
+    bool seen;    /* it stood out of the noise */
+    bool bounded; /* if not, the record still covered the pass, and the drag is as measured there */
+    bool timed;
 } ab_pulse;
 
-typedef struct {
-    double delta_v_mps, sigma_mps;
-} ab_felt_burn;
-
-double ab_burn_tolerance_mps(double burn_mps);
 bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors,
                   ab_pulse *pulse);
-ab_felt_burn ab_read_burn(const ab_flight_config *config, ab_flight_state *state,
-                          const ab_sensors *sensors, bool works);
+
+/* burns.c */
+typedef struct {
+    double delta_v_mps, sigma_mps;
+    bool verified; /* whether a sensor confirmed its size and direction */
+} ab_measured_burn;
+
+/* What it does to a burn to be made away from apoapsis, as shares of its effect on periapsis. */
+typedef struct {
+    double efficiency, periapsis_sigma, axis_sigma;
+} ab_burn_phase;
+
+double ab_burn_sigma_mps(const ab_flight_config *config, double burn_mps);
+double ab_burn_tolerance_mps(const ab_flight_config *config, double burn_mps);
+ab_burn_phase ab_phase_of_burn(const ab_flight_state *state);
+ab_measured_burn ab_read_burn(const ab_flight_config *config, ab_flight_state *state,
+                              const ab_sensors *sensors, bool works);
 
 /* orbit_filter.c */
-void ab_take_first_fix(ab_flight_state *state, const ab_fix *fix);
-bool ab_take_fix(ab_flight_state *state, const ab_fix *fix);
-void ab_filter_burn(const ab_planet *planet, ab_flight_state *state, double burn_mps,
-                    double sigma_km);
+void ab_take_first_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *fix);
+bool ab_take_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *fix);
+void ab_filter_burn(const ab_planet *planet, ab_flight_state *state, const ab_measured_burn *burn);
+void ab_filter_clock(ab_flight_state *state, double error_s);
+double ab_filter_density(const ab_planet *planet, ab_flight_state *state, double log_scale,
+                         double sigma);
 void ab_filter_pass(const ab_flight_config *config, ab_flight_state *state, const ab_pulse *pulse,
                     double drag_sigma_mps);
+double ab_unmeasured_variance(const ab_planet *planet, const ab_flight_state *state);
+double ab_periapsis_sigma_after_km(const ab_flight_config *config, const ab_flight_state *state,
+                                   double passes);
 double ab_apoapsis_sigma_km(const ab_flight_state *state);
+double ab_apoapsis_time_sigma_s(const ab_flight_state *state);
 double ab_periapsis_sigma_km(const ab_flight_state *state);
 ab_average ab_drift_km(const ab_flight_config *config, const ab_flight_state *state);
 double ab_timing_sigma_s(const ab_planet *planet, const ab_flight_state *state,
-                         double burn_sigma_km);
+                         double axis_sigma_km);
 
 /* gauge.c */
+bool ab_gauge_shows_no_burn(const ab_flight_config *config, const ab_flight_state *state,
+                            double gauge_kg);
 void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, double gauge_kg,
                    double burn_mps);
 double ab_tank_mps(const ab_flight_config *config, const ab_flight_state *state);
+double ab_sure_tank_mps(const ab_flight_config *config, const ab_flight_state *state);
 
 #endif

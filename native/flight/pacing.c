@@ -10,6 +10,7 @@ static const double PACE_BAND = 0.4;      /* of ln(heat rate), either side */
 static const double SLOWEST_PACE = 1e-3;  /* of full speed */
 static const double SURE_SHARE = 0.6,
                     EARLY_SHARE = 0.2; /* of the tolerance, since lost time cannot be made up */
+static const double LONGEST_WAIT_S = 1000 * AB_DAY_S; /* for a local time, in counting pauses */
 static const double PASSED_H = 2; /* a local time gone by so lately is not waited for a whole day */
 
 /* J2 turns the node, and the mean Sun moves on. */
@@ -92,18 +93,17 @@ static double clock_run(const leg *legs, double share) {
 static double clock_left(const ab_flight_config *config, const ab_flight_state *state,
                          double direction) {
     const ab_limits *limits = &config->limits;
-    const double pause_s =
-        fmax(limits->pause_end_s - fmax(limits->pause_start_s, state->time_s), 0);
     if (config->finish == AB_FINISH_AT_TIME)
         return config->finish_time_s - state->time_s -
-               (limits->pause_start_s < config->finish_time_s ? pause_s : 0);
+               ab_paused_s(limits, state->time_s, config->finish_time_s);
     const double rate = local_time_h_per_s(&config->planet, &state->orbit);
     const double hours =
         direction * (config->finish_local_time_h -
                      ab_local_time_h(&config->planet, &state->orbit, state->time_s));
     const double left_h = remainder(hours + PASSED_H - 12, 24) + 12 - PASSED_H;
-    const bool pauses_first = left_h > direction * rate * (limits->pause_start_s - state->time_s);
-    return left_h - (pauses_first ? direction * rate * pause_s : 0);
+    const double h_per_s = fmax(direction * rate, 0);
+    const double end_s = state->time_s + fmin(left_h / h_per_s, LONGEST_WAIT_S);
+    return left_h - h_per_s * ab_paused_s(limits, state->time_s, end_s);
 }
 
 /* Of full speed, to finish on time: by bisection. It is 1 if that is too late, or if the clock is

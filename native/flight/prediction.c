@@ -2,6 +2,10 @@
 #include "flight/prediction.h"
 
 static const double BLIND_SIGMA = 0.05; /* ln(density) that could change unseen in a pass */
+static const double DEEP_FACTOR = 10,
+                    THINNING = 1e-12; /* on the heat rate limit, and on the density */
+static const double GUESS_SIGMA_KM =
+    1; /* of periapsis: the field that the first guess leaves out */
 static const double LEAST_HEAT_W_CM2 = 1e-12, LEAST_DROP_KM = 1e-10;
 
 static const double END_GAME_PASSES = 6;
@@ -11,9 +15,22 @@ static double scale_at(const ab_flight_config *config, const ab_estimator *estim
     return exp(ab_clamp(ab_estimator_mean(&config->estimator, estimator, site, 0), -12, 12));
 }
 
-/* Once the integrator's work is spent, theory's first guess at the pass has to do. */
-static void propagate(const ab_flight_config *config, ab_flight_state *state, const ab_drag *drag,
-                      const ab_orbit *orbit, ab_pass *pass) {
+/* The most that the Sun can move periapsis in one orbit, from the orbit-averaged tidal potential:
+ * 7.5 pi (mu_sun / d^3) / n^2 * a e sqrt(1 - e^2), with the planet at perihelion. */
+double ab_solar_drift_km(const ab_planet *planet, const ab_orbit *orbit) {
+    const double e = ab_clamp(ab_eccentricity(orbit), 0, 1), nearest = 1 - planet->sun_eccentricity;
+    const double ratio = planet->sun_motion_rad_s * ab_period_s(planet, orbit) / AB_TURN_RAD;
+    return (planet->sun_mu_km3_s2 > 0) * 7.5 * AB_PI * ratio * ratio /
+           (nearest * nearest * nearest) * ab_axis_km(orbit) * e * sqrt(1 - e * e);
+}
+
+/* Once the integrator's work is spent, theory's first guess has to do. It leaves out the Sun. */
+static void propagate(const ab_flight_config *config, ab_flight_state *state,
+                      ab_prediction *prediction) {
+    const ab_drag *drag = &prediction->drag;
+    const ab_orbit *orbit = &prediction->orbit;
+    ab_pass *pass = &prediction->pass;
+    prediction->guess_sigma_km = 0;
 #if !AB_ON_BOARD
     if (config->surrogate != NULL) {
         ab_propagate_with(config->surrogate, &config->planet, drag, orbit, state->time_s, pass);
@@ -21,62 +38,89 @@ static void propagate(const ab_flight_config *config, ab_flight_state *state, co
     }
 #endif
     ab_propagate_within(&config->planet, drag, orbit, state->time_s, &state->work_left, pass);
-    if (ab_capped(state))
+    if (ab_capped(state)) {
         ab_guess_pass(&config->planet, drag, orbit, state->time_s, pass);
+        prediction->guess_sigma_km = GUESS_SIGMA_KM + ab_solar_drift_km(&config->planet, orbit);
+    }
 }
 
 /* The integrator flies the on-board atmosphere, scaled to about the right drag. Once it has found
- * the lowest point, the pass is given the drag, the peaks and the width that are expected there. */
-static void fly(const ab_flight_config *config, ab_flight_state *state, ab_prediction *prediction) {
+ * the lowest point, the pass is given the drag, the peaks and the width that are expected there.
+ *
+ * A pass far too deep to survive is flown again in thin air, and scaled up. It then still says how
+ * large a burn is needed. Returns false for such a pass, whose next orbit is that of no drag. */
+static bool fly(const ab_flight_config *config, ab_flight_state *state, ab_prediction *prediction) {
     const ab_estimator *estimator = &state->estimator;
     const double widening = exp(estimator->shape.mean);
     ab_pass *pass = &prediction->pass;
     prediction->site = ab_periapsis_site(&config->planet, &prediction->orbit, state->time_s);
-    prediction->drag = (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
-                                 config->vehicle.drag_coefficient,
-                                 widening * scale_at(config, estimator, &prediction->site)};
-    propagate(config, state, &prediction->drag, &prediction->orbit, pass);
+    /* J2 puts the osculating periapsis up to 10 km off, so the first guess takes no slope from it.
+     */
+    const ab_site usual = {estimator->anchor_km, 0, prediction->site.longitude_rad};
+    prediction->drag =
+        (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
+                  config->vehicle.drag_coefficient, widening * scale_at(config, estimator, &usual)};
+    propagate(config, state, prediction);
+    const bool deep = pass->status != AB_STATUS_OK ||
+                      pass->peak_heat_rate_w_cm2 > DEEP_FACTOR * config->limits.heat_rate_w_cm2;
+    if (deep) {
+        prediction->drag.density_scale *= THINNING;
+        propagate(config, state, prediction);
+    }
     if (pass->status == AB_STATUS_OK)
         prediction->site.altitude_km = pass->periapsis_altitude_km;
+    else if (pass->status == AB_STATUS_IMPACT)
+        prediction->site.altitude_km = fmin(
+            prediction->site.altitude_km - ab_solar_drift_km(&config->planet, &prediction->orbit),
+            0);
     prediction->density_scale = scale_at(config, estimator, &prediction->site);
     const double peak = prediction->density_scale / prediction->drag.density_scale;
-    if (pass->status == AB_STATUS_OK)
+    if (deep)
+        pass->drag_delta_v_mps *= peak * widening;
+    else
         ab_add_drag(&config->planet, (peak * widening - 1) * pass->drag_delta_v_mps, pass);
     pass->peak_heat_rate_w_cm2 = fmax(peak * pass->peak_heat_rate_w_cm2, LEAST_HEAT_W_CM2);
     pass->peak_deceleration_mps2 *= peak;
     pass->peak_dynamic_pressure_pa *= peak * exp(estimator->spike.mean);
     pass->heat_load_j_cm2 *= peak * widening;
     pass->width_s *= widening;
+    prediction->drag.density_scale /= deep ? THINNING : 1;
+    return !deep;
 }
 
 void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                      ab_prediction *prediction) {
     const ab_orbit *orbit = &prediction->orbit;
     const ab_pass *pass = &prediction->pass;
+    const ab_burn_phase phase = ab_phase_of_burn(state);
     prediction->burn_mps = burn_mps;
-    prediction->orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
+    prediction->orbit = ab_burn(&config->planet, &state->orbit, phase.efficiency * burn_mps);
     prediction->scale_height_km = ab_estimator_scale_height_km(&config->planet, &state->estimator);
-    fly(config, state, prediction);
+    const bool survives = fly(config, state, prediction);
 
     /* Vis-viva: a speed change at one apse moves the other by 4 a^2 v / mu. */
-    const double axis_km = (orbit->apoapsis_radius_km + orbit->periapsis_radius_km) / 2;
+    const double axis_km = ab_axis_km(orbit);
     const double lever = 4e-3 * axis_km * sqrt(axis_km / config->planet.mu_km3_s2);
     const double speed_ratio = sqrt(orbit->apoapsis_radius_km / orbit->periapsis_radius_km);
-    prediction->km_per_mps = lever / speed_ratio;
+    prediction->km_per_mps = phase.efficiency * lever / speed_ratio;
     prediction->drop_km_per_mps = lever * speed_ratio;
     prediction->drop_km = fmax(prediction->drop_km_per_mps * pass->drag_delta_v_mps, LEAST_DROP_KM);
     prediction->gravity_drop_km =
-        pass->status == AB_STATUS_OK
+        survives && pass->status == AB_STATUS_OK
             ? orbit->apoapsis_radius_km - pass->next.apoapsis_radius_km - prediction->drop_km
             : 0;
 
-    const double burn_sigma_km = config->estimator.burn_share * burn_mps * prediction->km_per_mps;
-    const double missed = burn_sigma_km / prediction->scale_height_km;
+    prediction->burn_sigma_km = prediction->km_per_mps * ab_rss(ab_burn_sigma_mps(config, burn_mps),
+                                                                phase.periapsis_sigma * burn_mps);
+    const double missed = prediction->burn_sigma_km / prediction->scale_height_km;
     const double blind = BLIND_SIGMA * state->passes_without_drag;
-    prediction->timing_sigma_s = ab_timing_sigma_s(&config->planet, state, burn_sigma_km);
+    const double axis_sigma_km =
+        ab_rss(prediction->burn_sigma_km / 2, phase.axis_sigma * burn_mps * prediction->km_per_mps);
+    prediction->timing_sigma_s = ab_timing_sigma_s(&config->planet, state, axis_sigma_km);
     prediction->density_sigma =
         sqrt(ab_estimator_variance(&config->planet, &state->estimator, &prediction->site) +
-             state->estimator.white_variance + missed * missed + blind * blind);
+             state->estimator.white_variance + ab_unmeasured_variance(&config->planet, state) +
+             missed * missed + blind * blind);
 }
 
 /* Drag and heating after a burn, over what they would be without: exp(-height gained / H). */
@@ -94,11 +138,14 @@ double ab_burn_for_heat_mps(const ab_prediction *prediction, double heat_rate_w_
            prediction->scale_height_km / prediction->km_per_mps;
 }
 
+double ab_pass_altitude_km(const ab_prediction *prediction) {
+    return prediction->pass.status == AB_STATUS_OK ? prediction->pass.periapsis_altitude_km
+                                                   : prediction->site.altitude_km;
+}
+
 double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_prediction *prediction,
                                 double altitude_km) {
-    const double now_km = prediction->pass.status == AB_STATUS_OK
-                              ? prediction->pass.periapsis_altitude_km
-                              : prediction->site.altitude_km;
+    const double now_km = ab_pass_altitude_km(prediction);
     return ab_burn_for_periapsis_mps(&config->planet, &prediction->orbit,
                                      prediction->orbit.periapsis_radius_km + altitude_km - now_km);
 }

@@ -7,6 +7,8 @@
 /* prediction.c. The burns that scale a prediction, or are found from it, add to its own. */
 void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                      ab_prediction *prediction);
+double ab_solar_drift_km(const ab_planet *planet, const ab_orbit *orbit);
+double ab_pass_altitude_km(const ab_prediction *prediction);
 double ab_drag_ratio(const ab_prediction *prediction, double burn_mps);
 double ab_drop_km(const ab_prediction *prediction, double burn_mps);
 double ab_burn_for_heat_mps(const ab_prediction *prediction, double heat_rate_w_cm2);
@@ -28,6 +30,9 @@ double ab_sigma_ahead(const ab_flight_config *config, const ab_flight_state *sta
 double ab_worst_ahead(const ab_flight_state *state, int32_t passes);
 double ab_sum_ahead(const ab_flight_state *state, int32_t passes);
 void ab_follow_by_theory(const ab_flight_config *config, ab_flight_state *state);
+
+/* descent.c */
+void ab_predict_descent(const ab_flight_config *config, ab_flight_state *state);
 
 /* reconstruction.c */
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors);

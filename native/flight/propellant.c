@@ -1,10 +1,13 @@
-/* What is left in the tank, what the exit will take of it, and so how large a burn may be. */
+/* The propellant reserve, and so how large a burn may be.
+ *
+ * The reserve pays for the exit, or for the climb to the safe orbit if that is more. The one is on
+ * the way to the other. */
 #include "flight/constraints.h"
 
-/* Factors on the exit burn. Lowering stops at the first, and aerobraking at the second. */
+/* Factors on the reserve. Lowering stops at the first, and aerobraking at the second. */
 static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
-static const double WORST_DROPS = 3;  /* the most that one pass may take, over its prediction */
 static const double LAST_SHARE = 0.9; /* of what is left, so that a burn's error fits too */
+static const double FAULT_FACTOR = 3; /* the most that a faulty burn delivers, over its command */
 
 /* From `deeper_km` under the coming pass's altitude. It costs more, the lower the apoapsis. */
 static double exit_mps(const ab_flight_config *config, const ab_flight_state *state,
@@ -14,29 +17,40 @@ static double exit_mps(const ab_flight_config *config, const ab_flight_state *st
     return ab_burn_for_altitude_mps(config, &then, config->exit_altitude_km + deeper_km);
 }
 
-/* The largest lowering burn that leaves enough to exit at the target. */
+static double reserve_mps(const ab_flight_config *config, const ab_flight_state *state,
+                          double apoapsis_km) {
+    return fmax(exit_mps(config, state, apoapsis_km, 0), ab_safe_orbit_mps(config, state));
+}
+
+/* The largest lowering burn that leaves the reserve for an exit at the target. */
 double ab_affordable_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const double target_km = state->briefing.target_radius_km;
-    const double as_is_mps = exit_mps(config, state, target_km, 0);
-    const double to_undo =
-        exit_mps(config, state, target_km, state->prediction.km_per_mps) - as_is_mps;
-    return fmax(ab_tank_mps(config, state) - PLANNED_RESERVE * as_is_mps, 0) /
+    const double to_undo = exit_mps(config, state, target_km, state->prediction.km_per_mps) -
+                           exit_mps(config, state, target_km, 0);
+    return fmax(ab_sure_tank_mps(config, state) -
+                    PLANNED_RESERVE * reserve_mps(config, state, target_km),
+                0) /
            (1 + PLANNED_RESERVE * to_undo);
 }
 
-/* Whether one more pass could leave too little for the exit. */
-bool ab_exit_at_risk(const ab_flight_config *config, const ab_flight_state *state) {
-    const double lowest_km =
-        fmax(state->orbit.apoapsis_radius_km - WORST_DROPS * state->prediction.drop_km,
-             state->briefing.target_radius_km);
-    return ab_tank_mps(config, state) < LEAST_RESERVE * exit_mps(config, state, lowest_km, 0);
+/* Whether one more orbit could leave less than the reserve. */
+bool ab_reserve_at_risk(const ab_flight_config *config, const ab_flight_state *state) {
+    const double lowest_km = state->orbit.apoapsis_radius_km - ab_worst_drop_km(state);
+    const double solar_mps =
+        ab_solar_drift_km(&config->planet, &state->orbit) / state->prediction.km_per_mps;
+    return ab_sure_tank_mps(config, state) <
+           LEAST_RESERVE * (reserve_mps(config, state, lowest_km) + solar_mps);
 }
 
-/* Within the configured maximum and the tank; and, if it lowers, clear of the exit's reserve. */
+/* Within the configured maximum and the tank. A lowering burn must be measurable, and leave the
+ * reserve; if it is larger than a trim, it must do so even if it is faulty. */
 double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *state,
                      double burn_mps) {
-    if (burn_mps < 0)
-        return -fmin(fmin(-burn_mps, config->max_burn_mps), ab_affordable_mps(config, state));
-    return ab_clamp(burn_mps, 0,
-                    fmin(config->max_burn_mps, LAST_SHARE * ab_tank_mps(config, state)));
+    if (!(burn_mps < 0))
+        return ab_clamp(burn_mps, 0,
+                        fmin(config->max_burn_mps, LAST_SHARE * ab_tank_mps(config, state)));
+    const double affordable_mps = ab_burns_blind(state) ? 0 : ab_affordable_mps(config, state);
+    const double most_mps =
+        fmin(affordable_mps, fmax(affordable_mps / FAULT_FACTOR, -config->actions_mps[0]));
+    return 0 - fmin(fmin(-burn_mps, config->max_burn_mps), most_mps);
 }

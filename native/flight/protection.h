@@ -5,24 +5,37 @@
 #include "flight/guidance.h"
 
 /* monitors.c */
-bool ab_knows_the_time(const ab_flight_config *config, const ab_flight_state *state);
-bool ab_losing_the_time(const ab_flight_config *config, const ab_flight_state *state);
-bool ab_can_time_a_burn(const ab_flight_config *config, const ab_flight_state *state);
-ab_reason ab_check_monitors(const ab_flight_config *config, const ab_flight_state *state);
+typedef enum {
+    AB_RESPONSE_NONE,
+    AB_RESPONSE_WAIT, /* in the safe orbit, until the monitor clears */
+    AB_RESPONSE_STOP, /* the same, and at least at the exit's altitude, while that can be paid for
+                       */
+    AB_RESPONSE_EXIT  /* at once, wherever the apoapsis is */
+} ab_response;
+
+typedef struct {
+    bool tripped;
+    ab_reason reason;
+    ab_response response;
+} ab_monitor;
+
+bool ab_exit_is_due(const ab_flight_state *state, bool stopping);
+bool ab_knows_its_apoapsis(const ab_flight_state *state);
+ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *state);
 
 /* modes.c, the only file that writes `state->mode` */
 void ab_start_mode(const ab_flight_config *config, ab_flight_state *state);
 void ab_mode_on_first_orbit(const ab_flight_config *config, ab_flight_state *state);
 void ab_mode_on_memory_loss(ab_flight_state *state);
 void ab_abort_exit(ab_flight_state *state);
-void ab_choose_burn(const ab_flight_config *config, ab_flight_state *state, const float *scores,
+bool ab_choose_burn(const ab_flight_config *config, ab_flight_state *state, const float *scores,
                     ab_decision *decision);
 void ab_choose_capture(const ab_flight_config *config, ab_flight_state *state,
                        ab_decision *decision);
 
 /* schedule.c */
 void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *state,
-                      ab_decision *decision);
+                      bool burns_again, ab_decision *decision);
 void ab_round_commands(const ab_flight_config *config, ab_decision *decision);
 void ab_schedule_capture(const ab_flight_config *config, const ab_flight_state *state,
                          ab_decision *decision);

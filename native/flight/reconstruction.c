@@ -1,13 +1,29 @@
-/* Take in one sensor packet: what the last burn and pass did, and where the spacecraft now is. */
+/* Take in one sensor packet: fly the last burn and pass again as they were measured, and update the
+ * orbit filter and the density estimator. */
 #include "flight/prediction.h"
 
 enum { MOST_SKIPPED_ORBITS = 3 };
 
-/* Drag that was not felt is doubted by this many times its sigma, as its tail is long. */
-static const double UNFELT_SIGMAS = 2;
-static const double MOST_HIDDEN = 4;      /* times the predicted drag */
+static const double UNSEEN_SIGMAS =
+    2; /* on the sigma of drag that was not measured: its tail is long */
+static const double MOST_UNSEEN = 10; /* that sigma, at most, over the predicted drag */
+static const double CLEAR_SIGMAS =
+    4; /* a pulse predicted this far above the noise should be seen */
 static const double SAME_BURN_MPS = 1e-9; /* whatever a build's rounding made of it */
 static const double LEARNING_PASSES = 3;  /* in which the estimator takes up a change of level */
+static const double CORRECTION_SHARE =
+    0.1; /* of a fix's correction: the error in passing it to the density */
+static const double LARGE_CORRECTION =
+    2;                                 /* scale heights, after which the density is unknown again */
+static const double TIMING_SIGMAS = 3; /* by which a burn may be off apoapsis */
+
+/* The most by which a pass may be hotter than one that was measured, or one too weak to measure. */
+static const double MEASURED_STEP = 8, UNMEASURED_STEP = 4;
+
+/* The altimeter reads best at the usual share of the allowable heat rate. Further from there, the
+ * error in scale height adds to its noise, and it is not used at all under the least share. */
+static const double USUAL_SHARE = 0.3, LEAST_ALTIMETER_SHARE = 0.03;
+static const double ALTIMETER_SIGMA = 0.4, ALTIMETER_SLOPE = 0.6;
 
 static bool has_fix(const ab_flight_config *config, const ab_flight_state *state,
                     const ab_sensors *sensors, ab_fix_kind kind) {
@@ -23,99 +39,163 @@ static bool has_fix(const ab_flight_config *config, const ab_flight_state *state
            ab_within(fix->periapsis_sigma_km, 0, 1e3) && ab_within(fix->angle_sigma_deg, 0, 90);
 }
 
-/* An error in periapsis that has stood for some passes is in the estimator's level by now. */
+/* The density estimate has absorbed whatever error periapsis had when density was last measured, so
+ * that share of a correction is passed on to it. The share is r^2 for a random walk and r for a
+ * steady drift, where r is the sigma of periapsis then over its sigma now. */
 static bool take_fix(const ab_flight_config *config, ab_flight_state *state,
                      const ab_sensors *sensors, ab_fix_kind kind) {
-    const double before_km = state->orbit.periapsis_radius_km;
-    const double passes = fmax(state->navigator.passes_since_fix - 1, 0);
-    if (!has_fix(config, state, sensors, kind) || !ab_take_fix(state, &sensors->fix))
+    ab_navigator *navigator = &state->navigator;
+    const double before_km = state->orbit.periapsis_radius_km,
+                 then_km = navigator->measured_sigma_km;
+    const double ratio = ab_clamp(then_km / ab_periapsis_sigma_km(state), 0, 1);
+    const double passes = fmax(navigator->passes_since_fix - 1, 0);
+    if (!has_fix(config, state, sensors, kind) || !ab_take_fix(config, state, &sensors->fix))
         return false;
-    if (state->estimator.passes > 0)
-        ab_estimator_lift(config, &state->estimator,
-                          (state->orbit.periapsis_radius_km - before_km) * passes /
-                              (passes + LEARNING_PASSES));
+    const double height_km = config->planet.scale_height_km;
+    const double higher_km = state->orbit.periapsis_radius_km - before_km;
+    const double absorbed_km =
+        higher_km * passes / (passes + LEARNING_PASSES) * (ratio + ratio * ratio) / 2;
+    const double error_km =
+        ab_rss(CORRECTION_SHARE * absorbed_km + higher_km * (ratio - ratio * ratio) / 2,
+               then_km * sqrt(1 - ratio * ratio));
+    ab_estimator_lift(config, &state->estimator, absorbed_km);
+    ab_estimator_widen(&state->estimator, ab_square(error_km / height_km));
+    if (fabs(higher_km) > LARGE_CORRECTION * height_km)
+        ab_estimator_forget(&state->estimator);
+    navigator->measured_sigma_km = ratio * ab_periapsis_sigma_km(state);
+    state->progress.fixes_in_vain++;
     return true;
 }
 
-/* A burn at the wrong time does less than it should. */
 static double review_burn(const ab_flight_config *config, ab_flight_state *state,
                           const ab_sensors *sensors, bool works) {
-    const ab_felt_burn burn = ab_read_burn(config, state, sensors, works);
-    const double off_rad =
-        AB_TURN_RAD * state->flown.timing_sigma_s / ab_period_s(&config->planet, &state->orbit);
-    ab_filter_burn(&config->planet, state, burn.delta_v_mps,
-                   state->flown.km_per_mps *
-                       (burn.sigma_mps + fabs(burn.delta_v_mps) * fmin(off_rad * off_rad, 1)));
+    const ab_measured_burn burn = ab_read_burn(config, state, sensors, works);
+    ab_read_gauge(config, state, sensors->propellant_kg, burn.delta_v_mps);
+    ab_filter_burn(&config->planet, state, &burn);
     return burn.delta_v_mps;
 }
 
-static void measure_air(const ab_flight_config *config, ab_flight_state *state,
-                        const ab_pulse *pulse) {
-    const ab_prediction *flown = &state->flown;
-    const ab_pass *pass = &flown->pass;
-    const double peak = log(ab_clamp(pulse->peak_mps2 / pass->peak_deceleration_mps2, 1e-2, 1e2));
-    const double drag = log(ab_clamp(pulse->drag_mps / pass->drag_delta_v_mps, 1e-2, 1e2));
-    const double noise = pulse->peak_sigma_mps2 / pulse->peak_mps2;
-    const double drag_noise = pulse->drag_sigma_mps / pulse->drag_mps;
-    const ab_air_reading reading = {
-        .log_scale = log(flown->density_scale) + peak,
-        .variance = noise * noise,
-        .shape_variance = noise * noise + drag_noise * drag_noise,
-        .shape = ab_clamp(state->estimator.shape.mean + drag - peak, -1, 1),
-        .spike = log(ab_clamp(pulse->highest_mps2 / pulse->peak_mps2, 1, 3))};
-    if (ab_estimator_measure(config, &state->estimator, &flown->site, &reading))
+/* The pass's predicted heat rate over the allowable. */
+static double predicted_share(const ab_flight_state *state) {
+    return state->flown.pass.peak_heat_rate_w_cm2 / state->flown.allowable_w_cm2;
+}
+
+static void update_density(const ab_flight_config *config, ab_flight_state *state,
+                           const ab_air_reading *reading) {
+    ab_estimator_widen(&state->estimator, ab_unmeasured_variance(&config->planet, state));
+    if (ab_estimator_measure(config, &state->estimator, &state->flown.site, reading))
         ab_note(state, AB_EVENT_DENSITY_SURGE);
 }
 
-/* Whatever drag there was, it was too little to see: but a noisy sensor hides much. While noise
- * drowns the pulse, each prediction has the same error, so n of them have n^2 times its variance.
- */
-static double unseen_sigma_mps(const ab_flight_state *state, const ab_pulse *pulse,
-                               double sigma_mps) {
-    const double drag_mps = state->flown.pass.drag_delta_v_mps;
-    const double passes = state->navigator.passes_drowned;
-    const double hidden_mps = fmin(UNFELT_SIGMAS * pulse->drag_sigma_mps, MOST_HIDDEN * drag_mps);
-    sigma_mps = fmin(sigma_mps, drag_mps);
-    return passes == 0 ? sigma_mps : fmax(sigma_mps, hidden_mps) * sqrt(2 * passes - 1);
+/* Returns the pass's measured heat rate over the allowable. */
+static double measure_density(const ab_flight_config *config, ab_flight_state *state,
+                              const ab_pulse *pulse) {
+    const ab_pass *pass = &state->flown.pass;
+    const double peak = log(ab_clamp(pulse->peak_mps2 / pass->peak_deceleration_mps2, 1e-3, 1e3));
+    const double drag = log(ab_clamp(pulse->drag_mps / pass->drag_delta_v_mps, 1e-3, 1e3));
+    const double noise = pulse->peak_sigma_mps2 / pulse->peak_mps2;
+    const double drag_noise = pulse->drag_sigma_mps / pulse->drag_mps;
+    const ab_air_reading reading = {
+        .log_scale = log(state->flown.density_scale) + peak,
+        .variance = noise * noise,
+        .shape_variance = noise * noise + drag_noise * drag_noise,
+        .shape = state->estimator.shape.mean + drag - peak,
+        .spike = log(ab_clamp(pulse->highest_mps2 / pulse->peak_mps2, 1, 10))};
+    const double share = predicted_share(state) * exp(peak);
+    update_density(config, state, &reading);
+    if (share > LEAST_ALTIMETER_SHARE) {
+        const double sigma = sqrt(ab_square(ALTIMETER_SIGMA) + state->estimator.white_variance +
+                                  ab_square(ALTIMETER_SLOPE * log(share / USUAL_SHARE)));
+        ab_estimator_lift(config, &state->estimator,
+                          ab_filter_density(&config->planet, state, reading.log_scale, sigma));
+    }
+    return share;
 }
 
-/* On to the next apoapsis, with the drag that was felt, or else with the predicted. */
-static void fly_over(const ab_flight_config *config, ab_flight_state *state, const ab_pulse *pulse,
-                     bool works) {
+/* A pass that should have been seen, and was not, shows that the atmosphere is thinner than
+ * estimated. */
+static void bound_density(const ab_flight_config *config, ab_flight_state *state,
+                          const ab_pulse *pulse) {
+    const ab_estimator *estimator = &state->estimator;
+    const double most_mps = fmax(pulse->drag_mps, 0) + pulse->drag_sigma_mps;
+    const ab_air_reading reading = {
+        .log_scale = log(state->flown.density_scale *
+                         ab_clamp(most_mps / state->flown.pass.drag_delta_v_mps, 1e-3, 1e3)),
+        .variance = ab_square(pulse->drag_sigma_mps / most_mps) + estimator->shape.variance,
+        .shape_variance = 1,
+        .shape = estimator->shape.mean,
+        .spike = estimator->spike.mean};
+    update_density(config, state, &reading);
+}
+
+/* Gives the pass the drag that was measured if that is the better known, and returns its sigma. A
+ * prediction has the same error on each pass, so the nth in a row adds 2n - 1 times its variance.
+ */
+static double settle_drag(const ab_flight_config *config, ab_flight_state *state,
+                          const ab_pulse *pulse) {
     ab_pass *pass = &state->flown.pass;
-    double sigma_mps = UNFELT_SIGMAS * state->flown.density_sigma * pass->drag_delta_v_mps;
-    const bool drowned = works && !pulse->seen && pass->drag_delta_v_mps > AB_LEAST_DRAG_MPS;
-    state->navigator.passes_drowned = drowned ? state->navigator.passes_drowned + 1 : 0;
-    if (pass->status == AB_STATUS_OK && pulse->seen) {
-        measure_air(config, state, pulse);
-        ab_add_drag(&config->planet, pulse->drag_mps - pass->drag_delta_v_mps, pass);
-        sigma_mps = pulse->drag_sigma_mps;
-    } else if (works)
-        sigma_mps = unseen_sigma_mps(state, pulse, sigma_mps);
-    if (pass->status == AB_STATUS_OK)
-        ab_filter_pass(config, state, pulse, sigma_mps);
+    ab_navigator *navigator = &state->navigator;
+    const double sigma = fmax(ab_estimator_far_sigma(&state->estimator, &state->flown.site),
+                              state->flown.density_sigma);
+    const double predicted_mps = pass->drag_delta_v_mps *
+                                 fmin(expm1(UNSEEN_SIGMAS * sigma) / 1.5, MOST_UNSEEN) *
+                                 sqrt(2 * navigator->passes_unseen + 1.0);
+    const bool measured = pulse->seen || (pulse->bounded && pulse->drag_sigma_mps < predicted_mps);
+    navigator->passes_unseen = pulse->seen ? 0 : navigator->passes_unseen + !measured;
+    if (!measured)
+        return predicted_mps;
+    ab_add_drag(&config->planet, pulse->drag_mps - pass->drag_delta_v_mps, pass);
+    return pulse->drag_sigma_mps;
+}
+
+/* On to the next apoapsis. */
+static void fly_over(const ab_flight_config *config, ab_flight_state *state,
+                     const ab_pulse *pulse) {
+    const ab_pass *pass = &state->flown.pass;
+    const bool flew = pass->status == AB_STATUS_OK;
+    const bool missing =
+        pulse->bounded && !pulse->seen &&
+        pass->drag_delta_v_mps > fmax(CLEAR_SIGMAS * pulse->drag_sigma_mps, 2 * AB_LEAST_DRAG_MPS);
+    double proven_share = pulse->bounded ? UNMEASURED_STEP * predicted_share(state) : 0;
+    if (flew && pulse->seen)
+        proven_share = MEASURED_STEP * measure_density(config, state, pulse);
+    else if (flew && missing)
+        bound_density(config, state, pulse);
+    if (flew)
+        ab_filter_pass(config, state, pulse, settle_drag(config, state, pulse));
     else
         state->navigator.confirmed = 0; /* it is still here, so it was not where it thought */
+    if (pulse->seen || missing)
+        state->navigator.measured_sigma_km = ab_periapsis_sigma_km(state);
+    if (pulse->seen)
+        state->navigator.unverified_km = 0;
     ab_estimator_advance(config, &state->estimator, pulse->seen);
+    ab_estimator_prove(&state->estimator, proven_share);
+    state->progress.drop_km += state->flown.drop_km_per_mps * pass->drag_delta_v_mps;
     if (state->passes_since_burn < config->limits.passes_between_burns)
         state->passes_since_burn++;
 }
 
 static void review_pass(const ab_flight_config *config, ab_flight_state *state,
                         const ab_sensors *sensors) {
-    const double orbits = (state->now_s - state->time_s) / state->flown.pass.duration_s;
+    const double since_s = ab_has_record(config) ? state->time_s : state->now_s;
+    const double orbits = (sensors->time_s - since_s) / state->flown.pass.duration_s;
     const int32_t skipped = (int32_t)ab_clamp(orbits - 0.5, 0, MOST_SKIPPED_ORBITS);
+    state->now_s = sensors->time_s;
     ab_pulse pulse;
     const bool works = ab_read_pass(config, state, sensors, &pulse);
     /* After a skipped orbit the readings are of a pass that was never predicted. */
     const bool readable = works && skipped == 0;
-    pulse.seen &= readable;
+    if (!readable)
+        pulse = (ab_pulse){0};
     state->passes_without_drag = works ? 0 : state->passes_without_drag + 1;
     state->risk_spent += state->pass_risk;
+    if (state->clock.passes_on_trial > 0)
+        state->clock.passes_on_trial--;
 
     const bool fixed = skipped == 0 && take_fix(config, state, sensors, AB_FIX_KIND_LATE);
     const double burn_mps = review_burn(config, state, sensors, readable);
-    state->felt = (ab_felt){burn_mps, readable ? fmax(pulse.drag_mps, 0) : 0, 0, 0, 0, 0};
+    state->felt = (ab_felt){burn_mps, fmax(pulse.drag_mps, 0), 0, 0, 0, 0};
     if (pulse.seen)
         state->felt = (ab_felt){burn_mps,        pulse.drag_mps,        pulse.drag_sigma_mps,
                                 pulse.peak_mps2, pulse.peak_sigma_mps2, pulse.highest_mps2};
@@ -126,10 +206,10 @@ static void review_pass(const ab_flight_config *config, ab_flight_state *state,
     state->burn_alarms = 0;
     if (fixed || fabs(burn_mps - state->flown.burn_mps) > SAME_BURN_MPS)
         ab_predict_pass(config, state, burn_mps, &state->flown);
-    fly_over(config, state, &pulse, readable);
+    fly_over(config, state, &pulse);
     for (int32_t orbit = 0; orbit < skipped; orbit++) { /* at most MOST_SKIPPED_ORBITS */
         ab_predict_pass(config, state, 0, &state->flown);
-        fly_over(config, state, &pulse, false);
+        fly_over(config, state, &pulse);
     }
 }
 
@@ -144,17 +224,19 @@ static bool fix_is_overdue(const ab_flight_config *config, const ab_flight_state
 
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
                  const ab_sensors *sensors) {
-    if (ab_within(sensors->time_s, -1e11, 1e11))
+    const bool flew = state->has_prediction && !sensors->burn_alarm;
+    if (!flew)
         state->now_s = sensors->time_s;
     if (!(state->briefing.mass_kg > 0))
         return; /* never started, or lost altogether: with no orbit it makes no burn */
     if (!state->has_prediction) {
         if (has_fix(config, state, sensors, AB_FIX_KIND_CURRENT))
-            ab_take_first_fix(state, &sensors->fix);
-    } else if (sensors->burn_alarm) { /* still at the same apoapsis, to decide again */
+            ab_take_first_fix(config, state, &sensors->fix);
+    } else if (!flew) { /* still at the same apoapsis, to decide again */
         const double burn_mps =
             review_burn(config, state, sensors, state->passes_without_drag == 0);
-        state->orbit = ab_burn(&config->planet, &state->orbit, burn_mps);
+        state->orbit =
+            ab_burn(&config->planet, &state->orbit, ab_phase_of_burn(state).efficiency * burn_mps);
         state->burn_alarms++;
     } else {
         review_pass(config, state, sensors);
@@ -167,7 +249,14 @@ void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
             ab_note(state, AB_EVENT_NO_FIX);
     }
     if (has_fix(config, state, sensors, AB_FIX_KIND_IMPOSED)) {
-        ab_take_first_fix(state, &sensors->fix);
+        ab_take_first_fix(config, state, &sensors->fix);
+        state->navigator.measured_sigma_km = ab_periapsis_sigma_km(state);
         state->navigator.confirmed = 1;
+    }
+    if (ab_has_record(config) && state->orbit.apoapsis_radius_km > 0) {
+        const double off_s =
+            fmax(state->now_s - state->time_s, 0) + TIMING_SIGMAS * ab_apoapsis_time_sigma_s(state);
+        state->burn_anomaly_rad =
+            ab_clamp(AB_TURN_RAD * off_s / ab_period_s(&config->planet, &state->orbit), 0, AB_PI);
     }
 }

@@ -1,15 +1,31 @@
 /* Operational rules: the spacing of burns, the pause for solar conjunction, and when to exit. */
 #include "flight/constraints.h"
 
+enum { MOST_RETRIES = 3 }; /* of a trim or walk-in burn, at one apoapsis */
+
 static const double EXIT_SHARE = 0.9;      /* of the tolerance, however well the orbit is known */
 static const double PAUSE_LEAD_ORBITS = 2; /* so that Earth sees it leave the air */
+
+/* On a command, when the moment for a burn has gone, and after repeated failures of the engine. */
+bool ab_safety_burns_only(const ab_flight_config *config, const ab_flight_state *state) {
+    const double late_s = AB_LATEST_BURN * ab_period_s(&config->planet, &state->orbit);
+    return state->inhibited || state->skip_burn || state->burn_alarms >= MOST_RETRIES ||
+           (ab_has_record(config) && state->now_s - state->time_s > late_s);
+}
+
+/* Whether a burn made now could not be measured. */
+bool ab_burns_blind(const ab_flight_state *state) {
+    return state->passes_without_drag > 0 ||
+           (state->burn_alarms > 0 && state->navigator.unverified_km > 0);
+}
 
 /* The end-game and the walk-out are exempt from the time between burns, but not from a count of
  * passes. */
 bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state) {
     const bool rested =
         fabs(state->time_s - state->last_burn_s) >= config->limits.seconds_between_burns;
-    return !state->inhibited && state->passes_since_burn >= config->limits.passes_between_burns &&
+    return !ab_safety_burns_only(config, state) &&
+           state->passes_since_burn >= config->limits.passes_between_burns &&
            (rested || state->end_game);
 }
 
@@ -27,10 +43,8 @@ int32_t ab_passes_to_burn(const ab_flight_config *config, const ab_flight_state 
 }
 
 bool ab_in_pause(const ab_flight_config *config, const ab_flight_state *state) {
-    const ab_limits *limits = &config->limits;
     const double lead_s = PAUSE_LEAD_ORBITS * ab_period_s(&config->planet, &state->orbit);
-    return limits->pause_end_s > limits->pause_start_s &&
-           ab_within(state->time_s, limits->pause_start_s - lead_s, limits->pause_end_s);
+    return ab_paused_s(&config->limits, state->time_s, state->time_s + lead_s) > 0;
 }
 
 /* The part of the tolerance that navigation leaves. */

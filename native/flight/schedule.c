@@ -1,32 +1,33 @@
 /* When to burn, when to turn to the drag attitude and back, and when to wake. */
 #include "flight/protection.h"
 
-enum { MOST_BURN_ALARMS = 2 }; /* at one apoapsis */
-
 static const double STEPS_A_MPS = 1e6, TICKS_A_SECOND = 16, STEP_SLACK = 1e-6;
 static const double WINDOW_SIGMAS = 4, LEAST_MARGIN_S = 100;
 
 static const double WAKING_LEAD = 1 / 4.0; /* ahead of apoapsis, whose time the pass will change */
 
 /* The drag attitude covers the pulse and the error that is allowed in its time. That leaves vacuum
- * at both ends of the accelerometer's record. */
+ * at both ends of the accelerometer's record. Every burn has a tolerance. */
 void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *state,
-                      ab_decision *decision) {
+                      bool burns_again, ab_decision *decision) {
     const ab_pass *pass = &state->flown.pass;
-    const double period_s = fmax(pass->duration_s, 0);
+    const bool flies = pass->status == AB_STATUS_OK;
+    const double period_s = flies ? pass->duration_s : ab_period_s(&config->planet, &state->orbit);
     const double margin_s = fmax(fmax(config->limits.timing_s, LEAST_MARGIN_S),
                                  WINDOW_SIGMAS * state->flown.timing_sigma_s);
     const double half_s =
         ab_clamp(AB_PULSE_WIDTHS * pass->width_s + margin_s, 0,
                  fmin(AB_RECORD_SAMPLES / 2 - 1, (0.5 - AB_LATEST_BURN) * period_s));
     decision->burn_time_s = fmax(state->time_s, state->now_s);
-    if (decision->delta_v_mps != 0 && state->burn_alarms < MOST_BURN_ALARMS)
-        decision->burn_tolerance_mps = ab_burn_tolerance_mps(decision->delta_v_mps);
-    decision->periapsis_time_s = state->time_s + pass->periapsis_s;
+    if (decision->delta_v_mps != 0)
+        decision->burn_tolerance_mps = ab_burn_tolerance_mps(config, decision->delta_v_mps);
+    decision->periapsis_time_s = state->time_s + (flies ? pass->periapsis_s : period_s / 2);
     decision->drag_start_s = floor(decision->periapsis_time_s - half_s);
     decision->drag_end_s = floor(decision->periapsis_time_s + half_s);
-    decision->wake_time_s = fmax(
-        fmax(state->time_s + (1 - WAKING_LEAD) * period_s, decision->drag_end_s), state->now_s + 1);
+    decision->wake_time_s =
+        burns_again ? decision->burn_time_s + AB_BURN_WINDOW_S
+                    : fmax(fmax(state->time_s + (1 - WAKING_LEAD) * period_s, decision->drag_end_s),
+                           state->now_s + LEAST_MARGIN_S);
 }
 
 /* Toward zero, so that no cap is passed. A value that is in whole steps already stays as it is. */
@@ -38,7 +39,7 @@ static double in_steps(double value, double steps_a_unit) {
 /* What the spacecraft acts on is in whole steps, as any command is. Then builds that round
  * differently still command the same, and go on to be given the same readings. */
 void ab_round_commands(const ab_flight_config *config, ab_decision *decision) {
-    if (config->count_mps == 0)
+    if (!ab_has_record(config))
         return; /* it is woken at the true apoapsis, and keeps no schedule */
     decision->delta_v_mps = in_steps(decision->delta_v_mps, STEPS_A_MPS);
     decision->burn_time_s = in_steps(decision->burn_time_s, TICKS_A_SECOND);

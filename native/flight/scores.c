@@ -58,7 +58,8 @@ int32_t ab_policy_outputs(const ab_flight_config *config) {
 void ab_flight_score(const ab_flight_config *config, ab_flight_state *state, const float *outputs,
                      float *scores) {
     const bool aims = config->policy_aim_count > 0;
-    if (aims && state->has_prediction && ab_usable(outputs, ab_policy_outputs(config))) {
+    if (aims && ab_deciding(state) && state->has_prediction &&
+        ab_usable(outputs, ab_policy_outputs(config))) {
         ab_follow_by_theory(config, state);
         ab_score_output(config, state, ab_best(outputs, ab_policy_outputs(config), NULL), scores);
         return;

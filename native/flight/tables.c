@@ -34,7 +34,8 @@ static const char *read_config(const ab_layouts *layouts, ab_image kind, const u
     return ab_config_fault(config);
 }
 
-/* The mission must still make sense under it. Before the first decision, it begins under it. */
+/* The mission must still make sense under it. Until it has an orbit or has made a decision, it
+ * begins again under it. */
 const char *ab_change_config(ab_memory *memory, const ab_flight_config *config) {
     ab_flight_state *state = &memory->state[0];
     const ab_briefing briefing = state->briefing;
@@ -44,7 +45,8 @@ const char *ab_change_config(ab_memory *memory, const ab_flight_config *config) 
     if (fault != NULL)
         return fault;
     memory->config[0] = *config;
-    if (state->now_s == 0) {
+    state->progress = (ab_progress_monitor){0};
+    if (state->now_s == 0 && state->orbit.apoapsis_radius_km == 0) {
         const int32_t inhibited = state->inhibited, safe_commanded = state->safe_commanded;
         const int32_t events = state->events_to_report;
         ab_flight_start(config, &briefing, state);

@@ -1,7 +1,11 @@
 /* The burns that bring periapsis down to the corridor: capture and walk-in. */
 #include "flight/guidance.h"
 
-static const double WALK_IN_STEP = 4;  /* the most that a step may multiply the heat rate by */
+static const double WALK_IN_STEP = 4; /* the most that a step may multiply the heat rate by */
+static const double FAR_HEIGHTS =
+    7; /* above the top, from where a predicted heat rate cannot be scaled */
+static const double BURN_SIGMAS = 4,
+                    ERROR_HEIGHTS = 2; /* a burn's error may take it this far below its aim */
 static const double WALK_IN_END = 0.6; /* of the set point */
 static const double AIM_SHARE = 0.9;   /* of the heat limit: the most that a sized burn aims at */
 static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* of the heat limit */
@@ -30,20 +34,22 @@ bool ab_can_pay_to_walk_in(const ab_flight_config *config, const ab_flight_state
 
 bool ab_has_walked_in(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_pass *pass = &state->prediction.pass;
-    return pass->periapsis_altitude_km < ab_highest_km(config, state, 0.5) &&
+    return state->prediction.limit_reason != AB_REASON_DENSITY_UNKNOWN &&
+           pass->periapsis_altitude_km < ab_highest_km(config, state, 0.5) &&
            pass->peak_heat_rate_w_cm2 >= WALK_IN_END * ab_aim_w_cm2(config, state);
 }
 
-/* First to the top of the air, then down in steps, each measured before the next. Where the Sun
- * lifts periapsis faster than that, the steps count from the last pass. */
-double ab_walk_in_mps(const ab_flight_config *config, const ab_flight_state *state) {
+/* The first walk-in goes to the top of the atmosphere, and then down in steps, each measured before
+ * the next. Once density has been measured, the guard's limit alone sets the steps. */
+static double walk_in_aim_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
     const double top_km = config->limits.highest_altitude_km;
     const ab_pass *pass = &prediction->pass;
-    if (state->felt.peak_mps2 == 0 && pass->periapsis_altitude_km > top_km + AB_ALTITUDE_SLACK_KM)
-        return ab_burn_for_altitude_mps(config, &state->prediction, top_km);
-    const double last = state->felt.peak_mps2 / fmax(pass->peak_deceleration_mps2, 1e-30);
-    const double step = WALK_IN_STEP * fmax(last / 2, 1) * pass->peak_heat_rate_w_cm2;
+    const bool first = state->estimator.passes == 0;
+    if (pass->periapsis_altitude_km >
+        top_km + (first ? AB_ALTITUDE_SLACK_KM : FAR_HEIGHTS * config->planet.scale_height_km))
+        return ab_burn_for_altitude_mps(config, prediction, top_km);
+    const double step = first ? WALK_IN_STEP * pass->peak_heat_rate_w_cm2 : HUGE_VAL;
     const double least = ab_heat_at_altitude_w_cm2(prediction, top_km);
     const double aim = ab_aim_w_cm2(config, state), limit = prediction->heat_limit_w_cm2;
     /* The limits leave no room under the highest altitude, so it brakes from above that. */
@@ -52,6 +58,15 @@ double ab_walk_in_mps(const ab_flight_config *config, const ab_flight_state *sta
                    ? 0
                    : ab_burn_for_heat_mps(prediction, fmin(step, HOVERING_SHARE * limit));
     return ab_burn_for_heat_mps(prediction, fmin(fmax(step, least), aim));
+}
+
+/* A large burn stops short, to leave room for its own error. */
+double ab_walk_in_mps(const ab_flight_config *config, const ab_flight_state *state) {
+    const double burn_mps = walk_in_aim_mps(config, state),
+                 share = BURN_SIGMAS * config->estimator.burn_share;
+    const double room_mps =
+        ERROR_HEIGHTS * config->planet.scale_height_km / state->prediction.km_per_mps;
+    return fmax(burn_mps, (burn_mps - room_mps) / (1 + share));
 }
 
 /* At the hyperbola's periapsis, from its speed to that of the capture orbit: vis-viva twice. */

@@ -37,9 +37,9 @@ double ab_sense_burn(const ab_world *world, ab_case *truth, double delivered_mps
         return sensors->delivered_delta_v_mps;
     }
     const double noise_mps = 1e-3 * world->accelerometer.noise_mm_s2 * sqrt(AB_BURN_WINDOW_S);
-    const double felt_mps = scale_factor(world, truth) * delivered_mps +
-                            truth->bias_mps2 * AB_BURN_WINDOW_S +
-                            error(truth, AB_CHANNEL_BURN_NOISE, noise_mps);
+    const double felt_mps =
+        scale_factor(world, truth) * delivered_mps + truth->bias_mps2 * AB_BURN_WINDOW_S +
+        ab_normal(ab_burn_key(truth), truth->score.passes, AB_CHANNEL_BURN_NOISE, noise_mps);
     if (!stuck)
         sensors->burn_counts = (int32_t)ab_clamp(round(works * felt_mps / count_mps), -2e9, 2e9);
     return sensors->burn_counts * count_mps;
@@ -93,10 +93,15 @@ static void write_record(const ab_world *world, ab_case *truth, const ab_record 
     const ab_decision *decision = &record->decision;
     const double per_count = 1e3 / device->count_mm_s;
     ab_sensors *sensors = &truth->sensors;
-    sensors->record_start_s = floor(decision->drag_start_s);
+    const double start_s = floor(decision->drag_start_s);
+    const double kept =
+        truth->faults.short_record
+            ? 0.2 + 0.6 * ab_uniform(truth->key, truth->score.passes, AB_CHANNEL_SHORT_RECORD)
+            : 1;
     const int32_t seconds = sensors->record_seconds =
-        (int32_t)ab_clamp(decision->drag_end_s - sensors->record_start_s, 0, AB_RECORD_SAMPLES);
-    const double late_s = samples->start_s - sensors->record_start_s;
+        (int32_t)(kept * ab_clamp(decision->drag_end_s - start_s, 0, AB_RECORD_SAMPLES));
+    const double late_s = samples->start_s - start_s;
+    truth->faults.short_record = 0;
     const int32_t from = (int32_t)ab_clamp(late_s, 0, seconds);
     const reading r = {.drag = samples->drag_mps2 + (int32_t)ab_clamp(-late_s, 0, samples->count),
                        .from = from,
@@ -121,6 +126,9 @@ void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *recor
     const double drift_mps2 =
         (BIAS_CORRELATION - 1) * truth->bias_mps2 + error(truth, AB_CHANNEL_BIAS, fresh);
     truth->bias_mps2 += drift_mps2;
+    if (device->count_mm_s > 0) /* a stuck sensor's record still gets a new time */
+        truth->sensors.record_start_s =
+            floor(record->decision.drag_start_s) + truth->clock_offset_s;
     if (is_stuck(truth, truth->score.passes - 1))
         return;
     if (device->count_mm_s > 0) {

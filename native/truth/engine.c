@@ -1,4 +1,4 @@
-/* Burns as the engines deliver them. */
+/* Burns as the engines deliver them, and the propellant tank. */
 #include "truth/parts.h"
 
 enum { KEPLER_ITERATIONS = 8 };
@@ -74,9 +74,9 @@ double ab_fire(const ab_world *world, ab_case *truth, const ab_decision *decisio
     const int32_t pass = truth->score.passes + 1;
     const double isp_s = world->vehicle.isp_s;
     const double asked_mps =
-        commanded_mps *
-            (1 + ab_normal(truth->key, pass, AB_CHANNEL_BURN_SHARE, world->errors.burn_share)) +
-        ab_normal(truth->key, pass, AB_CHANNEL_BURN_FIXED, world->errors.burn_mps);
+        commanded_mps * (1 + ab_normal(ab_burn_key(truth), pass, AB_CHANNEL_BURN_SHARE,
+                                       world->errors.burn_share)) +
+        ab_normal(ab_burn_key(truth), pass, AB_CHANNEL_BURN_FIXED, world->errors.burn_mps);
     const double most_mps = ab_delta_v_mps(truth->mass_kg, truth->propellant_kg, isp_s);
     const double delivered_mps = ab_clamp(asked_mps, -most_mps, most_mps);
     const double used_kg =
@@ -90,4 +90,17 @@ double ab_fire(const ab_world *world, ab_case *truth, const ab_decision *decisio
     else
         truth->orbit = ab_burn(world->planet, &truth->orbit, delivered_mps);
     return delivered_mps;
+}
+
+void ab_leak(ab_case *truth, double seconds) {
+    const double lost_kg = fmin(truth->faults.leak_kg_s * seconds, truth->propellant_kg);
+    truth->mass_kg -= lost_kg;
+    truth->propellant_kg -= lost_kg;
+}
+
+/* Half of the gauge's variance is a bias for the case, and half is new at each reading. */
+double ab_gauge_kg(const ab_world *world, const ab_case *truth) {
+    const double sigma_kg = world->errors.gauge_share * world->briefing.propellant_kg / sqrt(2);
+    return truth->propellant_kg + ab_normal(truth->key, 0, AB_CHANNEL_GAUGE_BIAS, sigma_kg) +
+           ab_normal(ab_burn_key(truth), truth->score.passes, AB_CHANNEL_GAUGE_NOISE, sigma_kg);
 }

@@ -11,8 +11,7 @@ static double error(const ab_case *truth, ab_channel channel, double sigma) {
 bool ab_fix_is_due(const ab_world *world, const ab_case *truth) {
     const int32_t passes = world->fix_interval_passes;
     const double interval_s = world->fix_interval_s;
-    const bool hidden =
-        truth->time_s > world->limits.pause_start_s && truth->time_s < world->limits.pause_end_s;
+    const bool hidden = ab_paused_s(&world->limits, truth->time_s, truth->time_s + 1) > 0;
     return !truth->faults.nav_dropout && !hidden &&
            ((passes > 0 && truth->score.passes - truth->last_fix_pass >= passes) ||
             (interval_s > 0 && truth->time_s - truth->last_fix_s >= interval_s));

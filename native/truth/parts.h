@@ -16,10 +16,22 @@ void ab_weather_start(const ab_world *world, ab_case *truth);
 void ab_weather_next(const ab_world *world, const ab_case *truth, const ab_orbit *orbit,
                      double time_s, int32_t pass, ab_weather *weather, ab_air *air);
 
+/* coast.c */
+ab_drag ab_case_drag(const ab_world *world, const ab_case *truth, const ab_air *air);
+double ab_worst_load(const ab_world *world, const ab_pass *pass, const ab_heating *heating);
+bool ab_would_decay(const ab_world *world, const ab_case *truth, const ab_record *record);
+bool ab_would_stay_safe(const ab_world *world, const ab_case *truth);
+
 /* gravity.c */
 void ab_draw_gravity(const ab_world *world, ab_case *truth);
 
-/* engine.c */
+/* engine.c. Each burn at one apoapsis has its own errors. */
+static inline uint64_t ab_burn_key(const ab_case *truth) {
+    return truth->key + (uint64_t)truth->alarms;
+}
+
+void ab_leak(ab_case *truth, double seconds);
+double ab_gauge_kg(const ab_world *world, const ab_case *truth);
 void ab_capture(const ab_world *world, ab_case *truth, double commanded_mps);
 double ab_fire(const ab_world *world, ab_case *truth, const ab_decision *decision);
 
@@ -42,7 +54,8 @@ void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *recor
 void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
                    const ab_samples *samples, ab_record *record);
 bool ab_is_on_time(const ab_world *world, const ab_case *truth);
-void ab_score_end(const ab_world *world, ab_case *truth);
+void ab_score_parking(const ab_world *world, ab_case *truth, const ab_decision *decision);
+void ab_score_end(const ab_world *world, ab_case *truth, const ab_decision *last);
 double ab_lift_to_go_mps(const ab_world *world, const ab_case *truth);
 
 #endif

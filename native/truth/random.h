@@ -37,6 +37,9 @@ typedef enum {
     AB_CHANNEL_FIX_TIME,
     AB_CHANNEL_BAD_FIX,
     AB_CHANNEL_BAD_BURN,
+    AB_CHANNEL_GAUGE_BIAS,
+    AB_CHANNEL_GAUGE_NOISE,
+    AB_CHANNEL_SHORT_RECORD,
     AB_CHANNEL_PASS_WAVE = 96, /* and one more for each wave */
     AB_CHANNEL_STUDENT = 128,  /* and for each degree of freedom */
     AB_CHANNEL_GRAVITY = 192   /* and two for each order; the degree stands for the pass */

@@ -5,6 +5,7 @@
 static const double EXIT_LIFT_SHARE = 0.7;
 
 enum { PANEL_STEP_S = 8 };
+enum { SETTLING_PASSES = 3 }; /* for which a reason must hold before it is taken to last */
 
 /* The chance that a pass would go over a limit, given all but its white noise. `load` is what it
  * met over the limit. Summed, this is a far steadier measure than a count of rare events. */
@@ -28,20 +29,6 @@ static void find_heating(const ab_pass *pass, const ab_samples *samples, ab_heat
             sum += samples->heat_rate_w_cm2[step * PANEL_STEP_S + second];
         heating->heat_rate_w_cm2[step] = sum / PANEL_STEP_S;
     }
-}
-
-/* Of the heat rate, temperature, dynamic pressure and heat load, the one nearest its limit. */
-static double worst_load(const ab_world *world, const ab_pass *pass, const ab_heating *heating) {
-    const ab_limits *limits = &world->limits;
-    double load = pass->peak_heat_rate_w_cm2 / limits->heat_rate_w_cm2;
-    if (limits->panel_temperature_c != 0)
-        load =
-            fmax(load, ab_panel_load(&world->vehicle.panel, heating, limits->panel_temperature_c));
-    if (limits->dynamic_pressure_pa > 0)
-        load = fmax(load, pass->peak_dynamic_pressure_pa / limits->dynamic_pressure_pa);
-    if (limits->heat_load_j_cm2 > 0)
-        load = fmax(load, pass->heat_load_j_cm2 / limits->heat_load_j_cm2);
-    return load;
 }
 
 /* The pass's drop over the most that would stay within tolerance of the target. */
@@ -79,9 +66,9 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
     const double heat = pass->peak_heat_rate_w_cm2 / truth->briefing.corridor_top_w_cm2;
     ab_heating heating;
     find_heating(pass, samples, &heating);
-    const double load = worst_load(world, pass, &heating);
+    const double load = ab_worst_load(world, pass, &heating);
     const bool in_the_air =
-        pass->peak_heat_rate_w_cm2 > AB_HARMLESS_PERCENT / 100.0 * limits->heat_rate_w_cm2;
+        pass->peak_heat_rate_w_cm2 > AB_HARMLESS_SHARE * limits->heat_rate_w_cm2;
     const bool too_low = pass->status == AB_STATUS_IMPACT || pass->status == AB_STATUS_CIRCULAR ||
                          pass->periapsis_altitude_km < limits->lowest_altitude_km;
 
@@ -137,26 +124,76 @@ bool ab_is_on_time(const ab_world *world, const ab_case *truth) {
     return world->finish == AB_FINISH_SOONEST || fabs(late) <= world->finish_tolerance;
 }
 
+static bool can_pay_for_exit(const ab_world *world, const ab_case *truth) {
+    return ab_lift_to_go_mps(world, truth) <=
+           ab_delta_v_mps(truth->mass_kg, truth->propellant_kg, world->vehicle.isp_s);
+}
+
+/* Whether nothing that is still to come would end a stop for that reason. */
+static bool is_for_good(const ab_world *world, const ab_case *truth, ab_reason reason) {
+    const ab_faults *faults = &truth->faults;
+    const bool settled = truth->stopped_passes >= SETTLING_PASSES;
+    const bool has_fixes = world->fix_interval_passes > 0 || world->fix_interval_s > 0;
+    switch (reason) {
+    case AB_REASON_PROPELLANT:
+        return true;
+    case AB_REASON_AWAITING_EARTH:
+        return settled && (!has_fixes || faults->nav_dropout || faults->frozen_fix);
+    case AB_REASON_COMMANDED:
+    case AB_REASON_INHIBITED:
+    case AB_REASON_BLIND:
+    case AB_REASON_WORK_CAPPED:
+    case AB_REASON_UNTIMED:
+    case AB_REASON_NO_PROGRESS:
+    case AB_REASON_CLOCK:
+        return settled;
+    default:
+        return false;
+    }
+}
+
+/* A case ends as parked once it has stopped for good, in an orbit that the truth confirms to be
+ * safe. If the orbit is not, it flies on, and is looked at again a day later. */
+void ab_score_parking(const ab_world *world, ab_case *truth, const ab_decision *decision) {
+    ab_score *score = &truth->score;
+    const bool stopped = decision->mode == AB_MODE_SAFE || decision->reason == AB_REASON_INHIBITED;
+    const int32_t reason = stopped ? decision->reason : AB_REASON_NONE;
+    const bool holds = reason == score->stop_reason && !truth->faults.help_to_come;
+    truth->stopped_passes = holds ? truth->stopped_passes + 1 : 0;
+    score->stop_reason = reason;
+    const bool ending = score->outcome == AB_OUTCOME_TIMEOUT;
+    const bool due =
+        score->outcome == AB_OUTCOME_FLYING && score->days >= truth->parking_check_days;
+    if (!(due || ending) || !is_for_good(world, truth, (ab_reason)reason))
+        return;
+    truth->parking_check_days = score->days + 1;
+    if (can_pay_for_exit(world, truth) && ab_would_stay_safe(world, truth))
+        score->outcome = AB_OUTCOME_PARKED;
+}
+
 static bool is_lost(const ab_world *world, const ab_case *truth) {
     switch (truth->score.outcome) {
     case AB_OUTCOME_REACHED:
     case AB_OUTCOME_MISSED:
+    case AB_OUTCOME_PARKED:
         return false;
     case AB_OUTCOME_OVERHEATED:
     case AB_OUTCOME_TOO_LOW:
     case AB_OUTCOME_LIFETIME:
     case AB_OUTCOME_MISTIMED:
         return true;
-    default: /* never captured, or with too little propellant to leave the air */
-        return truth->orbit.apoapsis_radius_km < 0 ||
-               ab_lift_to_go_mps(world, truth) >
-                   ab_delta_v_mps(truth->mass_kg, truth->propellant_kg, world->vehicle.isp_s);
+    case AB_OUTCOME_OUT_OF_PROPELLANT:
+        return !can_pay_for_exit(world, truth) || !ab_would_stay_safe(world, truth);
+    default: /* never captured, or with too little propellant to leave the atmosphere */
+        return truth->orbit.apoapsis_radius_km < 0 || !can_pay_for_exit(world, truth);
     }
 }
 
 /* Overheating has been counted by its chance on each pass. Any other loss counts whole. */
-void ab_score_end(const ab_world *world, ab_case *truth) {
+void ab_score_end(const ab_world *world, ab_case *truth, const ab_decision *last) {
     ab_score *score = &truth->score;
+    if (last->mode == AB_MODE_EXIT)
+        score->stop_reason = last->reason;
     score->lost = is_lost(world, truth);
     score->exit_local_time_h = world->planet->mean_sun_rad_s == 0
                                    ? -1

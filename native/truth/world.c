@@ -3,9 +3,28 @@
 
 #include <string.h>
 
-enum { MOST_LIFETIME_PASSES = 64 };
+enum { MOST_ALARMS = 100 }; /* at one apoapsis: with more, the flight software is in a loop */
 
 static const double FIRST_WAKING_S = 600; /* before the apoapsis of the first fix */
+
+static const double COUNTER_START_S = 1e7; /* how long the counter has run when a case begins */
+
+/* The clock, the counter and the gauge, as they read at `truth->now_s`. */
+static void wake(const ab_world *world, ab_case *truth) {
+    ab_sensors *sensors = &truth->sensors;
+    ab_faults *faults = &truth->faults;
+    truth->clock_offset_s += faults->clock_step_s;
+    sensors->time_s = truth->now_s + truth->clock_offset_s + faults->clock_glitch_s;
+    sensors->counter_s = COUNTER_START_S + (truth->now_s - truth->draws[AB_DRAW_EPOCH_J2000_S]);
+    sensors->propellant_kg = ab_gauge_kg(world, truth);
+    faults->clock_step_s = faults->clock_glitch_s = 0;
+}
+
+void ab_world_delay(ab_case *truth, double seconds) {
+    truth->now_s += seconds;
+    truth->sensors.time_s += seconds;
+    truth->sensors.counter_s += seconds;
+}
 
 static void draw_start(const ab_world *world, ab_case *truth) {
     double *draws = truth->draws;
@@ -44,40 +63,8 @@ void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_ca
         truth->orbit.apoapsis_radius_km =
             -2 * world->planet->mu_km3_s2 / (speed * speed) - truth->orbit.periapsis_radius_km;
     ab_send_fix(world, truth, &truth->orbit, truth->time_s, AB_FIX_KIND_CURRENT);
-    truth->sensors.time_s =
-        truth->last_fix.apoapsis_time_s - ab_keeps_own_schedule(world) * FIRST_WAKING_S;
-    truth->sensors.propellant_kg = truth->propellant_kg;
-}
-
-/* A drag coefficient that is higher than believed drags as more area would, and heats no more. */
-static ab_drag drag_of(const ab_world *world, const ab_case *truth, const ab_air *air) {
-    return (ab_drag){truth->draws[AB_DRAW_DRAG_SCALE] * world->vehicle.area_m2 / truth->mass_kg,
-                     world->vehicle.drag_coefficient, air->density_scale};
-}
-
-/* The lifetime rule, judged by flying on with no burns, through the air that it would meet. */
-static bool would_decay(const ab_world *world, const ab_planet *planet, const ab_case *truth,
-                        const ab_record *record) {
-    const double floor_km = planet->equatorial_radius_km + world->limits.lifetime_altitude_km;
-    const double passes = world->limits.lifetime_s / record->pass.duration_s;
-    const double drop_km = record->orbit.apoapsis_radius_km - truth->orbit.apoapsis_radius_km;
-    if (truth->orbit.apoapsis_radius_km - floor_km > passes * (10 * fabs(drop_km) + 20))
-        return false; /* not even at ten times this pass's drag */
-    const double end_s = truth->time_s - record->pass.duration_s + world->limits.lifetime_s;
-    ab_weather weather = truth->weather;
-    ab_pass pass = record->pass;
-    double time_s = truth->time_s;
-    for (int32_t ahead = 1; ahead <= MOST_LIFETIME_PASSES && time_s <= end_s; ahead++) {
-        const ab_orbit orbit = pass.next;
-        if (pass.status != AB_STATUS_OK || orbit.apoapsis_radius_km < floor_km)
-            return true;
-        ab_air air;
-        ab_weather_next(world, truth, &orbit, time_s, truth->score.passes + ahead, &weather, &air);
-        const ab_drag drag = drag_of(world, truth, &air);
-        ab_propagate_with(world->surrogate, planet, &drag, &orbit, time_s, &pass);
-        time_s += pass.duration_s;
-    }
-    return false;
+    truth->now_s = truth->last_fix.apoapsis_time_s - ab_keeps_own_schedule(world) * FIRST_WAKING_S;
+    wake(world, truth);
 }
 
 static void fly(const ab_world *world, ab_case *truth, ab_record *record) {
@@ -90,7 +77,7 @@ static void fly(const ab_world *world, ab_case *truth, ab_record *record) {
     ab_weather_next(world, truth, &truth->orbit, start_s, truth->score.passes + 1, &truth->weather,
                     &air);
     record->true_density_scale = air.density_scale;
-    record->drag = drag_of(world, truth, &air);
+    record->drag = ab_case_drag(world, truth, &air);
     if (world->sampled) {
         ab_sample_pass(&planet, &record->drag, &air.structure, &truth->orbit, start_s, pass,
                        &samples);
@@ -100,11 +87,12 @@ static void fly(const ab_world *world, ab_case *truth, ab_record *record) {
     if (ab_keeps_own_schedule(world))
         record->timing_error_s = start_s + pass->periapsis_s - record->decision.periapsis_time_s;
     truth->time_s += pass->duration_s;
+    ab_leak(truth, pass->duration_s);
     if (pass->status == AB_STATUS_OK)
         truth->orbit = pass->next;
     ab_score_pass(world, truth, &air, &samples, record);
     if (truth->score.outcome == AB_OUTCOME_FLYING && world->limits.lifetime_s > 0 &&
-        would_decay(world, &planet, truth, record))
+        ab_would_decay(world, truth, record))
         truth->score.outcome = AB_OUTCOME_LIFETIME;
     ab_sense_drag(world, truth, record, &samples);
 }
@@ -141,12 +129,15 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
         return 0;
     if (decision->delta_v_mps != 0) {
         const double off_mps = ab_sense_burn(world, truth, delivered_mps) - decision->delta_v_mps;
-        if (ab_keeps_own_schedule(world) && decision->burn_tolerance_mps > 0 &&
-            fabs(off_mps) > decision->burn_tolerance_mps) {
+        const bool alarm =
+            decision->burn_tolerance_mps > 0 && fabs(off_mps) > decision->burn_tolerance_mps;
+        if (alarm || decision->wake_time_s <= decision->burn_time_s + AB_BURN_WINDOW_S) {
             truth->alarm_events |= decision->events;
             truth->alarm_delta_v_mps += delivered_mps;
-            truth->sensors.burn_alarm = 1;
-            truth->sensors.time_s = decision->burn_time_s + AB_BURN_WINDOW_S;
+            truth->sensors.burn_alarm = alarm;
+            truth->now_s = decision->burn_time_s + AB_BURN_WINDOW_S;
+            if (++truth->alarms > MOST_ALARMS)
+                truth->score.outcome = AB_OUTCOME_ERROR;
             return 0;
         }
     }
@@ -156,8 +147,9 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
                           .alarm_delta_v_mps = truth->alarm_delta_v_mps,
                           .decision = *decision};
     record->decision.events |= truth->alarm_events;
-    truth->alarm_delta_v_mps = truth->alarm_events = 0;
+    truth->alarm_delta_v_mps = truth->alarm_events = truth->alarms = 0;
     fly(world, truth, record);
+    ab_score_parking(world, truth, decision);
     truth->score.days_alone =
         fmax(truth->score.days_alone, (truth->time_s - truth->last_fix_s) / AB_DAY_S);
     if (ab_fix_is_due(world, truth)) {
@@ -169,8 +161,18 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
     return 1;
 }
 
-int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
-                      ab_record *record) {
+/* The schedule's timers run from the reading of the clock that the decision was given. */
+static ab_decision in_true_time(const ab_case *truth, ab_decision decision) {
+    decision.burn_time_s -= truth->clock_offset_s;
+    decision.drag_start_s -= truth->clock_offset_s;
+    decision.periapsis_time_s -= truth->clock_offset_s;
+    decision.drag_end_s -= truth->clock_offset_s;
+    decision.wake_time_s -= truth->clock_offset_s;
+    return decision;
+}
+
+static int32_t carry_out(const ab_world *world, ab_case *truth, const ab_decision *decision,
+                         ab_record *record) {
     ab_sensors *sensors = &truth->sensors;
     int32_t flew = 0;
     sensors->fix = (ab_fix){0};
@@ -184,14 +186,32 @@ int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *
         ab_send_fix(world, truth, &truth->orbit, truth->time_s, AB_FIX_KIND_CURRENT);
     } else
         flew = burn_and_fly(world, truth, decision, record);
+    if (truth->alarms == 0)
+        truth->now_s = ab_keeps_own_schedule(world) ? decision->wake_time_s : truth->time_s;
+    return flew;
+}
+
+int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
+                      ab_record *record) {
+    int32_t flew = 0;
+    if (decision->status == AB_CALL_DECIDED || (decision->status != AB_CALL_CLOCK_SUSPECT &&
+                                                decision->wake_time_s != truth->wake_time_s)) {
+        const ab_decision schedule = in_true_time(truth, *decision);
+        truth->wake_time_s = decision->wake_time_s;
+        truth->refusals = 0;
+        flew = carry_out(world, truth, &schedule, record);
+    } else if (++truth->refusals > MOST_ALARMS)
+        truth->score.outcome = AB_OUTCOME_ERROR;
+    else if (decision->status == AB_CALL_CLOCK_SUSPECT)
+        truth->now_s += 1;
+    else
+        truth->now_s = fmax(truth->now_s, decision->wake_time_s - truth->clock_offset_s);
     if (truth->score.outcome != AB_OUTCOME_FLYING)
-        ab_score_end(world, truth);
+        ab_score_end(world, truth, decision);
     truth->score.days = (truth->time_s - truth->draws[AB_DRAW_EPOCH_J2000_S]) / AB_DAY_S;
     if (truth->orbit.apoapsis_radius_km > 0)
         truth->score.apoapsis_error_km =
             truth->orbit.apoapsis_radius_km - truth->briefing.target_radius_km;
-    if (!sensors->burn_alarm)
-        sensors->time_s = ab_keeps_own_schedule(world) ? decision->wake_time_s : truth->time_s;
-    sensors->propellant_kg = truth->propellant_kg;
+    wake(world, truth);
     return flew;
 }

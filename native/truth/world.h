@@ -5,8 +5,7 @@
 #include "truth/pass.h"
 
 #define AB_MAX_DRAWN_DEGREE 16
-#define AB_DRAWN_SIZE 1071    /* the numbers in the 153 terms up to that degree and order */
-#define AB_HARMLESS_PERCENT 1 /* of the allowable heat rate: with less, any attitude will do */
+#define AB_DRAWN_SIZE 1071 /* the numbers in the 153 terms up to that degree and order */
 
 typedef enum {
     AB_OUTCOME_FLYING,
@@ -19,7 +18,8 @@ typedef enum {
     AB_OUTCOME_OUT_OF_PROPELLANT,
     AB_OUTCOME_TIMEOUT,
     AB_OUTCOME_ERROR,
-    AB_OUTCOME_MISTIMED
+    AB_OUTCOME_MISTIMED,
+    AB_OUTCOME_PARKED
 } ab_outcome;
 
 typedef struct {
@@ -69,7 +69,8 @@ typedef struct {
     double periapsis_km, apoapsis_km, angle_deg, periapsis_bias_km, apoapsis_bias_km;
     double drag_share, burn_share, burn_mps, capture_share, density_knowledge;
     double fix_time_s;
-    int32_t late_fix; /* each fix after the first is of the apoapsis before */
+    double gauge_share; /* of the tank's first load */
+    int32_t late_fix;   /* each fix after the first is of the apoapsis before */
 } ab_errors;
 
 /* With a `count_mm_s` of 0 there is no record. The flight side is then handed sums, and is woken at
@@ -106,7 +107,12 @@ typedef struct {
 typedef struct {
     int32_t nav_dropout, frozen_fix, stuck_accelerometer, dead_accelerometer;
     int32_t bad_fix, miss_next_burn, bad_burn; /* each is cleared by the one that it spoils */
-    double storm_start_s;                      /* since the case began; negative for none */
+    int32_t short_record;                      /* cleared by the record that it cuts */
+    int32_t help_to_come; /* a command is still to be sent, or a lasting fault is still to end */
+    double clock_step_s,
+        clock_glitch_s; /* added to the clock, and to one reading; each is then cleared */
+    double leak_kg_s;
+    double storm_start_s; /* since the case began; negative for none */
     double storm_factor,
         storm_days; /* on the density at its height, and to fade; 0 for the usual */
 } ab_faults;
@@ -119,7 +125,9 @@ typedef struct {
     double exit_local_time_h; /* of the ascending node, at the end; -1 if the Sun is not known */
     double expected_hot_passes, expected_losses,
         expected_overshoots; /* each pass's chance, summed */
-    int32_t outcome, lost;   /* lost: destroyed, or left where it will be */
+    int32_t
+        stop_reason; /* the ab_reason of the last decision, if that was in safe mode or an exit */
+    int32_t outcome, lost; /* lost: destroyed, or left where it will be */
     int32_t passes, burns, hot_passes, main_passes, main_hot_passes;
     int32_t guard_overrides, fallback_passes, safe_passes, left_envelope, fixes;
 } ab_score;
@@ -157,6 +165,13 @@ typedef struct {
     int32_t last_fix_pass;
     int32_t alarm_events; /* of the decisions at this apoapsis whose burns raised the alarm */
     double alarm_delta_v_mps;
+    int32_t alarms,
+        refusals;       /* wakings at this apoapsis after a burn, and in a row with no decision */
+    double wake_time_s; /* of the schedule that was last carried out */
+    double now_s,
+        clock_offset_s;     /* the true time of the next waking, and how far the clock is ahead */
+    int32_t stopped_passes; /* in a row, for the same reason */
+    double parking_check_days; /* when to see again whether it is parked */
     double gravity_terms[AB_DRAWN_SIZE];
     ab_sensors sensors; /* to send next; it points to `counts` */
     int16_t counts[AB_RECORD_SAMPLES];
@@ -167,8 +182,12 @@ void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_ca
 /* The world's planet with this case's scale height and gravity. It points into `truth`. */
 ab_planet ab_case_planet(const ab_world *world, const ab_case *truth);
 
+/* Put the next waking off by that long; or bring it forward. */
+void ab_world_delay(ab_case *truth, double seconds);
+
 /* Make the burn and fly on to the next apoapsis. Returns 1, and fills `record`, if that was a drag
- * pass: a capture, an exit or a burn that raises the alarm is none. The case is over when its
+ * pass: a capture, an exit or a burn after which it is woken is none, and a schedule that
+ * has been carried out already only wakes it again. The case is over when its
  * outcome is no longer FLYING. */
 int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
                       ab_record *record);

@@ -19,8 +19,9 @@ from sil.bench.stream_end import SOCKET, host_and_port, is_stream
 from sil.target.program import Program
 from sil.target.toolchains import TARGETS
 
-RESTARTING_FAULTS = frozenset({"reboot", "hang"})
-PLANTED_FAULTS = frozenset({"hang", "bad-policy", "bit-flip", "state-upset"})  # from inside
+RESTARTING_FAULTS = frozenset({"reboot", "hang", "reset-in-decision"})
+# These are planted from inside the flight software.
+PLANTED_FAULTS = frozenset({"hang", "bad-policy", "bit-flip", "state-upset", "reset-in-decision"})
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class Cue(NamedTuple):
     random: Random  # for whatever else the fault leaves to chance
 
     def is_due(self, truth: Any) -> bool:
+        if self.fault.name == "early-call" and (truth.score.passes == 0 or truth.alarms):
+            return False  # no pass is scheduled for the call to be early for
         if self.fault.at_pass is not None:
             return bool(truth.score.passes + 1 >= self.fault.at_pass)
         return bool(0 < truth.orbit.apoapsis_radius_km <= self.below_km)

@@ -42,6 +42,13 @@ class FlightProcess:
         with suppress(BrokenPipeError):  # `check` will tell
             tether.write(b"\n")
 
+    def wait(self, timeout_s: float) -> None:
+        """Until the process that flies has ended by itself."""
+        try:
+            self._processes[0].wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            raise LinkError(f"the flight process did not reset in {timeout_s:g} s") from None
+
     def check(self) -> None:
         if (status := self._processes[0].poll()) is not None:
             raise LinkError(f"the flight process ended with status {status}")

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from collections.abc import Sequence
 from contextlib import ExitStack
 from random import Random
 from typing import Any
@@ -58,6 +59,25 @@ class FlightSide:
         self.end.close()
         self.end = self._connect()
         (self._lossy or self.link).wire = self.end
+
+    def plant(self, injection: str) -> None:
+        self.link.request(packets.INJECT, [packets.INJECTIONS.index(injection)])
+
+    def hang_on(self, sensors: Sequence[Any], record: bytes) -> None:
+        """It takes these sensors and never answers, and its watchdog restarts it."""
+        if self.compiled:
+            self.plant("reset")
+            return
+        self.plant("hang")
+        self.end.send(self.link.number(packets.SENSORS, sensors, record))
+        self.restart()
+
+    def reset_during(self, request: bytes) -> None:
+        """After `torn_reset`: it resets part of the way through this request, and starts again."""
+        self.end.send(request)
+        if self.process is not None:
+            self.process.wait(TRIES * self._setup.link.wait_s)
+        self.restart()
 
     def load_model(self, model: str) -> None:
         """Raises `Rejection`. A model that cannot be made into a table is refused on the ground."""

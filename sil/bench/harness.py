@@ -56,7 +56,7 @@ class Harness:
         flight.link.log = logged if log else None
         truth = self._world.start(setup.seed, case)
         cues = [cue for cue in self._cues.of(case) if cue.fault.name != without]
-        script = Script(setup, cues, flight, truth)
+        script = Script(setup, cues, flight, truth, self._world.max_passes)
         timings: list[tuple[float, float]] = []
         try:
             self._run(flight, truth, script, timings)
@@ -96,7 +96,7 @@ class Harness:
             if passes < script.quiet_passes:
                 _, _, _, values, remark = request(packets.SENSORS, *read())
             else:
-                _, _, _, values, remark = script.exchange(*read())
+                _, _, _, values, remark = script.exchange()
             round_trip_us = (perf_counter() - began) * 1e6
             if values[-1]:
                 script.note(

@@ -1,22 +1,26 @@
 """What befalls one case: its faults and ground commands, each at its pass."""
 
 import math
-from collections.abc import Sequence
 from random import Random
 from typing import Any, get_args
 
 from flightsw import packets
-from flightsw.binding import lib
+from flightsw.binding import ffi, lib
 from flightsw.ccsds import Packet, Rejection
 from ground.physics.epoch import DAY_S
+from ground.physics.pace import period_s
 from ground.scenario.operations import BadScores
 from sil.bench import commands
-from sil.bench.case import RESTARTING_FAULTS, Event, Setup
+from sil.bench.case import Event, Setup
 from sil.bench.cues import Cue
 from sil.bench.flight_side import FlightSide
 from sil.bench.lossy import FATES
 
 OUTAGE_PASSES = 20
+# These three are our assumptions.
+LEAK_DAYS = 30  # in which a leak would empty a full tank
+CLOCK_ERRORS_S = 100, 1e6  # the least and the most, drawn evenly in the logarithm
+WATCHDOG_S = 300  # from the time of the burn to the restart after a hang
 
 # Faults that hold a flag of `ab_faults` for some passes, and for how many unless the scenario says.
 _LASTING = {
@@ -27,7 +31,12 @@ _LASTING = {
     "lossy-link": ("", math.inf),
 }
 # And those that raise one, which the next burn or fix clears.
-_ONCE = {"missed-burn": "miss_next_burn", "bad-burn": "bad_burn", "bad-fix": "bad_fix"}
+_ONCE = {
+    "missed-burn": "miss_next_burn",
+    "bad-burn": "bad_burn",
+    "bad-fix": "bad_fix",
+    "short-record": "short_record",
+}
 _OF_FIXES = ("nav-dropout", "frozen-fix", "bad-fix")
 _DETAILS = {
     "lossy-link": "one packet in ten is dropped, repeated, reordered or corrupted",
@@ -43,24 +52,32 @@ _DETAILS = {
     "bad-burn": "the next burn will be three times too large, or reversed",
     "missed-burn": "the next burn will not be delivered",
     "dust-storm": "the density starts to rise",
+    "repeated-call": "the same sensors are sent twice",
+    "early-call": "a decision is asked for before it is due",
+    "short-record": "the next record will be cut short",
+    "reset-in-decision": "the flight software resets part of the way through a decision",
+    "propellant-leak": "the tank starts to leak",
 }
 
 
 class Script:
     """While fewer than `quiet_passes` have been flown, the harness need not call `exchange`."""
 
-    def __init__(self, setup: Setup, cues: list[Cue], flight: FlightSide, truth: Any) -> None:
+    def __init__(
+        self, setup: Setup, cues: list[Cue], flight: FlightSide, truth: Any, max_passes: int
+    ) -> None:
         self.events: list[Event] = []
         self._flight, self._truth = flight, truth
-        self._waiting = cues
+        self._waiting, self._scenario, self._max_passes = cues, setup.scenario, max_passes
+        self._read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
         fixes = setup.scenario.flight
         self._has_fixes = bool(fixes.fix_interval_passes or fixes.fix_interval_days)
         self._ends: dict[str, float] = {}  # the first pass after each fault that lasts
         self._commands = list(setup.scenario.commands)
         self._look_ahead()
 
-    def exchange(self, sensors: Sequence[Any], record: bytes) -> Packet:
-        """Do what is due, then get the decision for these sensors."""
+    def exchange(self) -> Packet:
+        """Do what is due, then get the decision for this waking."""
         now = self._truth.score.passes + 1
         self._send_commands()
         starting = [cue for cue in self._waiting if cue.is_due(self._truth)]
@@ -69,15 +86,13 @@ class Script:
             self._begin(cue, now)
         self._keep_up(now)
         self._look_ahead()
-        restarts = {cue.fault.name: cue for cue in starting if cue.fault.name in RESTARTING_FAULTS}
-        if "hang" in restarts:
-            return self._after_hang(sensors, record)
-        if "reboot" in restarts and self._flight.compiled:
-            self._plant("reset")
-        request = self._flight.link.number(packets.SENSORS, sensors, record)
-        if "reboot" in restarts and not self._flight.compiled:
-            self._reboot(request, restarts["reboot"].random)
-        return self._flight.link.ask(request)
+        draws = {cue.fault.name: cue.random for cue in starting}
+        if "early-call" in draws:
+            self._call_early(draws["early-call"])
+        if "hang" in draws:
+            self._hang()
+        answer = self._ask(draws.get("reboot"), "reset-in-decision" in draws)
+        return self._ask(None, False) if "repeated-call" in draws else answer
 
     def finish(self) -> None:
         """Leave the link clean for the next case, and own up to faults that found no victim."""
@@ -111,6 +126,8 @@ class Script:
             *(command.at_pass or 1 for command in self._commands),
         ]
         self.quiet_passes = min(coming, default=math.inf) - 1
+        help_passes = (*self._ends.values(), *(command.at_pass or 1 for command in self._commands))
+        self._truth.faults.help_to_come = min(help_passes, default=math.inf) <= self._max_passes
 
     def _send_commands(self) -> None:
         for command in [c for c in self._commands if commands.is_due(c, self._truth.score)]:
@@ -125,9 +142,9 @@ class Script:
             if name == "bad-policy":
                 scores = cue.fault.scores or cue.random.choice(get_args(BadScores))
                 detail = f"the policy's scores are replaced: {scores}"
-                self._plant(scores)
+                self._flight.plant(scores)
             elif name in ("bit-flip", "state-upset"):
-                self._plant(name.replace("-", "_"))
+                self._flight.plant(name.replace("-", "_"))
         except Rejection as rejection:
             detail = f"no effect: {rejection}"
         if name in _ONCE:
@@ -135,6 +152,11 @@ class Script:
         elif name == "dust-storm":
             faults.storm_start_s = self._truth.score.days * DAY_S
             faults.storm_factor, faults.storm_days = cue.fault.factor or 0, cue.fault.days or 0
+        elif name == "propellant-leak":
+            days = cue.fault.days or LEAK_DAYS
+            faults.leak_kg_s = self._scenario.vehicle.propellant_kg / (days * DAY_S)
+        elif name == "clock-jump":
+            detail = self._upset_clock(cue.random)
         elif name == "lossy-link":
             self._flight.spoil_link(cue.random)
         if name in _LASTING:
@@ -151,32 +173,55 @@ class Script:
         if "lossy-link" not in self._ends:
             self._mend_link()
 
-    def _plant(self, injection: str) -> None:
-        self._flight.link.request(packets.INJECT, [packets.INJECTIONS.index(injection)])
+    def _upset_clock(self, random: Random) -> str:
+        least, most = CLOCK_ERRORS_S
+        error_s = random.choice([-1, 1]) * round(least * (most / least) ** random.random())
+        if random.random() < 1 / 3:
+            self._truth.faults.clock_glitch_s = error_s
+            return f"the clock's next reading will be off by {error_s:+,} s"
+        self._truth.faults.clock_step_s = error_s
+        return f"the clock will step by {error_s:+,} s"
 
-    def _reboot(self, request: bytes, random: Random) -> None:
-        """Half the time the decision is made first, and its answer dies with the process."""
-        link = self._flight.link
-        if random.random() < 0.5:
-            log, link.log = link.log, None
-            link.ask(request)
-            link.log = log
-        self._flight.restart()
+    def _period_s(self) -> float:
+        """To the minute, so that no time that is sent tells of the true orbit."""
+        orbit, mu = self._truth.orbit, self._scenario.planet.mu_km3_s2
+        axis_km = abs(orbit.apoapsis_radius_km + orbit.periapsis_radius_km) / 2
+        return 60 * round(period_s(mu, axis_km) / 60)
 
-    def _after_hang(self, sensors: Sequence[Any], record: bytes) -> Packet:
-        """The deadline passes in simulated time. The watchdog restarts the executive, which then
-        reads this orbit's sensors but makes no burn, as the moment for one has gone."""
-        link = self._flight.link
-        if self._flight.compiled:
-            self._plant("reset")
-        else:
-            self._plant("hang")
-            self._flight.end.send(link.number(packets.SENSORS, sensors, record))
-            self._flight.restart()
+    def _call_early(self, random: Random) -> None:
+        """At any time since the last burn."""
+        early_s = round(random.uniform(0.02, 0.7) * self._period_s())
+        lib.ab_world_delay(self._truth, -early_s)
+        self._flight.link.request(packets.SENSORS, *self._read())
+        lib.ab_world_delay(self._truth, early_s)
+
+    def _ask(self, reboot: Random | None, torn: bool) -> Packet:
+        """On half of the reboots the decision is made first, and its answer dies with the process."""
+        flight, link = self._flight, self._flight.link
+        if reboot and flight.compiled:
+            flight.plant("reset")
+        if torn:
+            flight.plant("torn_reset")
+        request = link.number(packets.SENSORS, *self._read())
+        if torn and not flight.compiled:
+            flight.reset_during(request)
+        if reboot and not flight.compiled:
+            if reboot.random() < 0.5:
+                log, link.log = link.log, None
+                link.ask(request)
+                link.log = log
+            flight.restart()
+        return link.ask(request)
+
+    def _hang(self) -> None:
+        """The deadline passes in simulated time, and the watchdog restarts the executive after the
+        time of the burn. It is woken a quarter of an orbit before that, if it keeps a schedule."""
+        self._flight.hang_on(*self._read())
+        on_schedule = self._truth.score.passes and self._scenario.accelerometer.count_mm_s
+        lib.ab_world_delay(self._truth, WATCHDOG_S + bool(on_schedule) * self._period_s() / 4)
         try:
-            link.request(packets.COMMAND, (lib.AB_COMMAND_SKIP_BURN, 0, 0))
-            burn = "no burn"
+            self._flight.link.request(packets.COMMAND, (lib.AB_COMMAND_SKIP_BURN, 0, 0))
+            burn = "no burn, unless safety needs one"
         except Rejection:
             burn = "the capture or exit burn goes ahead"
         self.note("response", "watchdog", f"a restart after the deadline; {burn}")
-        return link.request(packets.SENSORS, sensors, record)

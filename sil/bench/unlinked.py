@@ -4,9 +4,9 @@ scores = fly_scores(Setup(scenario, 2027, resolve("ppo", scenario), backend="nat
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import dtype_of, ffi, lib
+from flightsw.checkpoint import Saved
 from flightsw.executive import Executive
+from flightsw.injection import Reset
 from flightsw.loadout import networks_of
 from ground.models.piloting import pilot_of
 from ground.sim.world import World
@@ -45,13 +47,11 @@ def flies_in_c(setup: Setup) -> bool:
 def scorer(setup: Setup, core: int | None = None) -> Iterator[Scorer]:
     """The quickest way that is still the same flight.
 
-    A team's law, which may crash or keep state, and the faults that kill the executive, need a
-    flight process as in `run`. It shares `core` with this one."""
+    A team's law, which may crash or keep state, needs a flight process as in `run`. It shares
+    `core` with this one."""
     if flies_in_c(setup):
         yield scorer_in_c(setup)
-    elif (
-        setup.guidance.law or setup.flight or setup.target or setup.fault_names & RESTARTING_FAULTS
-    ):
+    elif setup.guidance.law or setup.flight or setup.target:
         with Harness(setup, core) as harness:
             yield lambda case: harness.fly(case).score
     else:
@@ -79,22 +79,48 @@ def _in_this_process(setup: Setup, harness: Harness, case: int) -> np.void:
     return harness.fly(case).score
 
 
+class _Memory:
+    """A checkpoint that outlives an executive, and not this process."""
+
+    def __init__(self) -> None:
+        self._saved: Saved | None = None
+
+    def save(self, values: dict[str, Any], files: dict[str, bytes]) -> None:
+        self._saved = values | {"counts": dict(values["counts"])}, files
+
+    def load(self) -> Saved | None:
+        return self._saved
+
+
 class _Call:
     """A wire whose other end is an executive in this process."""
 
-    def __init__(self) -> None:
-        self._executive, self._replies = Executive(allow_faults=True), deque[bytes]()
+    def __init__(self, checkpoint: _Memory | None, scrub: bool) -> None:
+        self._executive = Executive(None, checkpoint, allow_faults=True, scrub=scrub)
+        self._executive.resume()
+        self._replies = deque[bytes]()
 
     def send(self, data: bytes) -> None:
-        self._replies.append(self._executive.answer(data))
+        with suppress(Reset):
+            self._replies.append(self._executive.answer(data))
 
     def receive(self) -> bytes | None:
         return self._replies.popleft() if self._replies else None
+
+    def close(self) -> None:
+        pass
 
 
 class _OwnSide(FlightSide):
     def __init__(self, setup: Setup) -> None:
         self._setup, self._lossy, self.process, self.close = setup, None, None, lambda: None
-        self.end = _Call()  # type: ignore[assignment]
+        self._checkpoint = _Memory() if setup.fault_names & RESTARTING_FAULTS else None
+        self.end = self._connect()
         self.link = Link(self.end, 1)
         self._prepare()
+
+    def hang_on(self, sensors: Sequence[Any], record: bytes) -> None:
+        self.restart()  # a real hang would stop this process too
+
+    def _connect(self) -> Any:
+        return _Call(self._checkpoint, "bit-flip" in self._setup.fault_names)

@@ -19,6 +19,7 @@ _WORDS = {
     "mode": MODES,
     "source": SOURCES,
     "reason": REASONS,
+    "stop_reason": REASONS,
 }
 _TRUE_PASS = (
     "peak_heat_rate_w_cm2",
@@ -94,6 +95,7 @@ def _cases(results: Sequence[CaseResult]) -> Columns:
 
 def _passes(records: NDArray[Any]) -> Columns:
     telemetry = fields_of(records["decision"])
+    del telemetry["status"]  # of the call, and not of the pass
     return {
         "time_s": records["time_s"],
         **fields_of(records["orbit"]),

@@ -1,0 +1,89 @@
+/* The safe orbit: high enough that any attitude will do, for `limits.safe_s` with no further burn.
+ *
+ *     periapsis altitude = the harmless altitude + the predicted fall + 3 sigma */
+#include "flight/constraints.h"
+
+static const double SIGMAS = 3; /* of ln(density), and of periapsis */
+static const double LATER_SIGMAS = 2;
+static const double SCALE_HEIGHT_SIGMAS =
+    1.2; /* the density is extrapolated with one this much too large */
+
+/* The line of apsides is lost under this eccentricity (see AB_STATUS_CIRCULAR). A climb leaves the
+ * first of these multiples of it, and at the second the spacecraft exits. */
+static const double LEAST_ECCENTRICITY = 0.006, CLIMB_ROOM = 2.5, EXIT_ROOM = 1.2;
+
+/* Where the heat rate, rho v^3 / 2, is harmless. It is extrapolated from where density was last
+ * measured. */
+static double harmless_altitude_km(const ab_flight_config *config, const ab_flight_state *state) {
+    const ab_planet *planet = &config->planet;
+    const double anchor_km = state->estimator.anchor_km;
+    const double speed_mps = 1e3 * sqrt(planet->mu_km3_s2 * (1 + ab_eccentricity(&state->orbit)) /
+                                        state->orbit.periapsis_radius_km);
+    const double reference_w_cm2 =
+        0.5e-4 * planet->density_kg_m3 * speed_mps * speed_mps * speed_mps;
+    const double excess =
+        log(reference_w_cm2 / (AB_HARMLESS_SHARE * config->limits.heat_rate_w_cm2)) +
+        (planet->reference_altitude_km - anchor_km) / planet->scale_height_km +
+        ab_estimator_densest(&state->estimator, SIGMAS);
+    const double height_km = fmax(planet->scale_height_km, state->prediction.scale_height_km) *
+                             (1 + SCALE_HEIGHT_SIGMAS * config->estimator.scale_height_share);
+    return fmax(anchor_km + height_km * excess, config->limits.highest_altitude_km);
+}
+
+/* The least that the coming pass's altitude may be. What is not yet known of periapsis gets a
+ * smaller margin, since the harmless altitude has its own, and each decision looks ahead again. */
+static double safe_altitude_km(const ab_flight_config *config, const ab_flight_state *state) {
+    const double passes = config->limits.safe_s / ab_period_s(&config->planet, &state->orbit);
+    const double now_km = ab_periapsis_sigma_km(state);
+    return harmless_altitude_km(config, state) + state->descent.fall_km +
+           SIGMAS * ab_rss(now_km, state->prediction.guess_sigma_km) +
+           LATER_SIGMAS * fmax(ab_periapsis_sigma_after_km(config, state, passes) - now_km, 0);
+}
+
+/* How far periapsis may rise before the eccentricity could be that multiple of the least. */
+static double room_km(const ab_flight_state *state, double multiple) {
+    return 2 * ab_axis_km(&state->orbit) *
+               (ab_eccentricity(&state->orbit) - multiple * LEAST_ECCENTRICITY) -
+           AB_NAVIGATION_SIGMAS * (ab_periapsis_sigma_km(state) + ab_apoapsis_sigma_km(state));
+}
+
+static double ceiling_km(const ab_flight_state *state) {
+    return ab_pass_altitude_km(&state->prediction) + room_km(state, CLIMB_ROOM);
+}
+
+bool ab_has_room_to_wait(const ab_flight_config *config, const ab_flight_state *state) {
+    return ceiling_km(state) >
+           harmless_altitude_km(config, state) + SIGMAS * ab_periapsis_sigma_km(state);
+}
+
+/* Whether the coming orbit could lose its line of apsides. */
+bool ab_is_too_circular(const ab_flight_state *state) {
+    return room_km(state, EXIT_ROOM) < ab_worst_drop_km(state);
+}
+
+/* The burn to the lowest orbit that is safe; negative from above it. */
+double ab_safe_orbit_mps(const ab_flight_config *config, const ab_flight_state *state) {
+    return ab_burn_for_altitude_mps(config, &state->prediction,
+                                    fmin(safe_altitude_km(config, state), ceiling_km(state)));
+}
+
+/* The burn to the safe orbit, or to `least_km` if that is higher; 0 if it is there already. */
+double ab_climb_mps(const ab_flight_config *config, const ab_flight_state *state, double least_km) {
+    const double wanted_km = fmin(
+        fmax(safe_altitude_km(config, state) + AB_ALTITUDE_SLACK_KM, least_km), ceiling_km(state));
+    if (ab_pass_altitude_km(&state->prediction) > wanted_km - AB_ALTITUDE_SLACK_KM)
+        return 0;
+    return fmin(ab_burn_for_altitude_mps(config, &state->prediction, wanted_km) /
+                    ab_phase_of_burn(state).efficiency,
+                ab_burn_for_altitude_mps(config, &state->prediction, ceiling_km(state)));
+}
+
+/* The exit burn. It allows for the worst that an unverified burn may have done. */
+double ab_exit_mps(const ab_flight_config *config, const ab_flight_state *state) {
+    const double wanted_km =
+        fmin(config->exit_altitude_km + 2 * state->navigator.unverified_km,
+             fmax(config->exit_altitude_km,
+                  ab_pass_altitude_km(&state->prediction) + room_km(state, EXIT_ROOM)));
+    return fmax(ab_burn_for_altitude_mps(config, &state->prediction, wanted_km), 0) /
+           ab_phase_of_burn(state).efficiency;
+}
