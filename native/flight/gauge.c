@@ -6,11 +6,11 @@
 
 static const double GAUGE_SIGMAS = 4.5;
 static const double LEAST_LEAK_SHARE = 0.005; /* of what is left, even for a perfect gauge */
-static const double MOST_LEAK_SHARE = 0.5;    /* of what is left, between two readings */
+static const double MOST_LEAK_SHARE = 0.8;    /* of what is left, between two readings */
+static const double LEAST_GROWTH =
+    0.1; /* of a confirmed loss, that is put down to the last orbit */
 static const double BOOK_ERROR =
     0.5; /* of what was booked: the error in mass and specific impulse */
-static const double LEAK_ORBITS =
-    2; /* of leakage that are held back, to allow for the next decision */
 
 static double gauge_error_kg(const ab_flight_config *config) {
     return GAUGE_SIGMAS * config->hardware.gauge_kg;
@@ -28,16 +28,25 @@ bool ab_gauge_shows_no_burn(const ab_flight_config *config, const ab_flight_stat
            (1 - BOOK_ERROR) * burn_kg(config, state, state->flown.burn_mps);
 }
 
-/* The loss that is to be believed now. The first reading of a leak is only noted. */
-static double confirmed_leak_kg(ab_flight_state *state, double loss_kg) {
+/* The loss that is to be believed now. The first reading of a leak is only noted, until the next
+ * orbit confirms it and gives its rate. */
+static double confirmed_leak_kg(const ab_flight_config *config, ab_flight_state *state,
+                                double loss_kg) {
     ab_tank *tank = &state->tank;
-    const bool confirmed = tank->suspect_kg > 0 || tank->leak_kg_s > 0;
+    const double since_s = state->now_s - tank->corrected_s;
     loss_kg = fmin(loss_kg, MOST_LEAK_SHARE * state->briefing.propellant_kg);
     ab_note(state, AB_EVENT_PROPELLANT_LEAK);
-    tank->suspect_kg = confirmed ? 0 : loss_kg;
-    if (confirmed)
-        tank->leak_kg_s = loss_kg / fmax(state->now_s - tank->corrected_s, AB_DAY_S / 24);
-    return confirmed ? loss_kg : 0;
+    if (tank->suspect_kg == 0 && tank->leak_kg_s == 0) {
+        tank->suspect_kg = loss_kg;
+        tank->corrected_s = state->now_s;
+        return 0;
+    }
+    if (since_s < ab_period_s(&config->planet, &state->orbit) / 2)
+        return 0;
+    const double rate_kg_s = fmax(loss_kg - tank->suspect_kg, LEAST_GROWTH * loss_kg) / since_s;
+    tank->leak_kg_s = fmax(rate_kg_s, (rate_kg_s + tank->leak_kg_s) / 2);
+    tank->suspect_kg = 0;
+    return loss_kg;
 }
 
 /* After the burn `burn_mps`, as it was measured. A reading that is not positive is set aside. */
@@ -51,7 +60,7 @@ void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, doubl
     const double explained_kg = BOOK_ERROR * tank->booked_kg + (AB_WORST_BURN - 1) * booked_kg;
     double correction_kg = 0;
     if (loss_kg > explained_kg + fmax(error_kg, LEAST_LEAK_SHARE * briefing->propellant_kg))
-        correction_kg = confirmed_leak_kg(state, loss_kg);
+        correction_kg = confirmed_leak_kg(config, state, loss_kg);
     else {
         tank->suspect_kg = 0;
         if (fabs(loss_kg) > error_kg && loss_kg <= explained_kg)
@@ -81,12 +90,12 @@ double ab_tank_mps(const ab_flight_config *config, const ab_flight_state *state)
     return delta_v_mps(config, state, state->briefing.propellant_kg);
 }
 
-/* What it is sure to hold at the next decision, despite the gauge's error and any leak. */
-double ab_sure_tank_mps(const ab_flight_config *config, const ab_flight_state *state) {
+/* What it is sure to hold after that many orbits, despite the gauge's error and any leak. */
+double ab_sure_tank_mps(const ab_flight_config *config, const ab_flight_state *state,
+                        double orbits) {
     const ab_tank *tank = &state->tank;
-    const double leak_kg =
-        LEAK_ORBITS * tank->leak_kg_s * ab_period_s(&config->planet, &state->orbit) +
-        (1 + LEAK_ORBITS) * tank->suspect_kg;
+    const double leak_kg = orbits * tank->leak_kg_s * ab_period_s(&config->planet, &state->orbit) +
+                           (1 + orbits) * tank->suspect_kg;
     return delta_v_mps(config, state,
                        state->briefing.propellant_kg - gauge_error_kg(config) - leak_kg);
 }

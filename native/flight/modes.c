@@ -34,7 +34,7 @@ static double propose_mps(const ab_flight_config *config, ab_flight_state *state
         const double least_km = monitor.response == AB_RESPONSE_STOP ? config->exit_altitude_km : 0;
         /* What the tank only may hold is left for the guard. */
         return fmin(ab_climb_mps(config, state, fmax(least_km, config->safe_altitude_km)),
-                    ab_sure_tank_mps(config, state));
+                    ab_sure_tank_mps(config, state, 0));
     }
     if (state->mode == AB_MODE_EXIT)
         return ab_exit_mps(config, state);

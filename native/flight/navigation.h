@@ -37,8 +37,9 @@ double ab_estimator_scale_height_km(const ab_planet *planet, const ab_estimator 
 double ab_estimator_trend(const ab_estimator *filter);
 
 /* accelerometer.c */
-#define AB_BIAS_DRIFT 0.2 /* of the bias: how far it moves in an orbit, 1 sigma. Our assumption.   \
-                           */
+#define AB_BIAS_DRIFT                                                                              \
+    0.2 /* of the bias: how far it moves in an orbit, 1 sigma. Our assumption.                     \
+         */
 
 typedef struct {
     double drag_mps, drag_sigma_mps;
@@ -94,6 +95,7 @@ bool ab_gauge_shows_no_burn(const ab_flight_config *config, const ab_flight_stat
 void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, double gauge_kg,
                    double burn_mps);
 double ab_tank_mps(const ab_flight_config *config, const ab_flight_state *state);
-double ab_sure_tank_mps(const ab_flight_config *config, const ab_flight_state *state);
+double ab_sure_tank_mps(const ab_flight_config *config, const ab_flight_state *state,
+                        double orbits);
 
 #endif

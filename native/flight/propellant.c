@@ -7,6 +7,8 @@
 /* Factors on the reserve. Lowering stops at the first, and aerobraking at the second. */
 static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
 static const double LAST_SHARE = 0.9; /* of what is left, so that a burn's error fits too */
+static const double LEAK_ORBITS =
+    2; /* of leakage, that are held back: the next decision's, and its error */
 static const double FAULT_FACTOR = 3; /* the most that a faulty burn delivers, over its command */
 
 /* From `deeper_km` under the coming pass's altitude. It costs more, the lower the apoapsis. */
@@ -27,7 +29,7 @@ double ab_affordable_mps(const ab_flight_config *config, const ab_flight_state *
     const double target_km = state->briefing.target_radius_km;
     const double to_undo = exit_mps(config, state, target_km, state->prediction.km_per_mps) -
                            exit_mps(config, state, target_km, 0);
-    return fmax(ab_sure_tank_mps(config, state) -
+    return fmax(ab_sure_tank_mps(config, state, LEAK_ORBITS) -
                     PLANNED_RESERVE * reserve_mps(config, state, target_km),
                 0) /
            (1 + PLANNED_RESERVE * to_undo);
@@ -38,7 +40,7 @@ bool ab_reserve_at_risk(const ab_flight_config *config, const ab_flight_state *s
     const double lowest_km = state->orbit.apoapsis_radius_km - ab_worst_drop_km(state);
     const double solar_mps =
         ab_solar_drift_km(&config->planet, &state->orbit) / state->prediction.km_per_mps;
-    return ab_sure_tank_mps(config, state) <
+    return ab_sure_tank_mps(config, state, LEAK_ORBITS) <
            LEAST_RESERVE * (reserve_mps(config, state, lowest_km) + solar_mps);
 }
 
