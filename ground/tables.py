@@ -10,7 +10,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -27,6 +27,8 @@ MAX_TITLE_LINES = 200
 _CHUNK_ROWS = 500
 _NUMBER = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*(?<!,)([eEdD][-+]?\d+)?\s*")
 _REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A
+_RULE = re.compile(r"\s*(-{3,}|={3,})?\s*")  # a cell of the line that underlines the headings
+_SPACED_DATE = re.compile(r"(\d\d? [A-Za-z]{3} \d{4}|\d{4}-\d\d-\d\d) \d\d?:\S+")
 
 
 class NoHeader(InputError):
@@ -43,8 +45,10 @@ class Column:
     resembles: str = ""  # with the column absent, a heading that has this pattern is refused
 
     def places(self, keys: Sequence[str]) -> list[tuple[int, str]]:
-        """Where each of its names stands among the headings' `_key`s, best first."""
-        names = {_key(name): name for name in (self.name,) * (not self.ranked) + self.aliases}
+        """Where each of its names stands among the headings' `heading_key`s, best first."""
+        names = {
+            heading_key(name): name for name in (self.name,) * (not self.ranked) + self.aliases
+        }
         found = [(keys.index(key), name) for key, name in names.items() if key in keys]
         return found[:1] if self.ranked else found
 
@@ -55,7 +59,8 @@ class Table:
     lines: NDArray[np.int64]  # where each row stands in the file
     columns: dict[str, NDArray[np.float64]]
     found: dict[str, str]  # for each column that the file has, by which of its names
-    unused: tuple[str, ...]  # the file's other headings
+    unused: dict[str, tuple[str, ...]] = field(default_factory=dict)  # other columns' first cells
+    title: tuple[str, ...] = ()  # the lines above the header
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
         return self.columns[name]
@@ -65,7 +70,10 @@ class Table:
         if not holds.all():
             row = holds.argmin()
             cell = f"{self.found.get(name, name)} = {self[name][row]}"
-            raise InputError(f"{self.path}, line {self.lines[row]}: {cell}: {expected}")
+            raise InputError(f"{self.where(int(row))}: {cell}: {expected}")
+
+    def where(self, row: int) -> str:
+        return f"{self.path}, line {self.lines[row]}" if self.lines[row] else str(self.path)
 
     def rows(self, chosen: NDArray[np.intp] | slice) -> "Table":
         columns = {name: values[chosen] for name, values in self.columns.items()}
@@ -78,26 +86,33 @@ def read_table(
     order: Sequence[str] | None = None,
     empty: bool = False,
     lines: Iterator[str] | None = None,
+    skipped: int = 0,
 ) -> Table:
     """The named columns of a file.
 
     `order` names the leading columns of a file that has no header. `empty` allows no rows.
-    `lines` stands in for the file's own, line for line.
+    `lines` stands in for the file's own, line for line, after the first `skipped` of those.
     """
     lines = lines or read_lines(path)
     head = list(islice(lines, MAX_TITLE_LINES))
     try:
-        layout = _header(path, head, columns) if order is None else _no_header(path, head, order)
-        table = _Reader(path, columns, *layout).read(chain(head[layout[0] :], lines))
+        above, delimiter, headings = (
+            _header(path, head, columns) if order is None else _no_header(path, head, order)
+        )
+        table = _Reader(path, columns, skipped + above, delimiter, headings).read(
+            chain(head[above:], lines)
+        )
     except csv.Error as error:
         raise InputError(f"{path}: expected a table in CSV: {error}") from None
     if not empty and not len(table.lines):
         raise InputError(f"{path}: no rows under the header; expected at least one")
-    return table
+    return replace(table, title=tuple(head[: max(above - 1, 0)]))
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """A text file's lines. One that is too large is refused before any is read."""
+    """A text file's lines. A file that is too large is refused before any is read.
+
+    XML may be written all on one line, which comes in pieces."""
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(f"{path}: {size:,} bytes; expected at most {MAX_BYTES:,}")
@@ -105,7 +120,7 @@ def read_lines(path: Path) -> Iterator[str]:
             for line in iter(partial(file.readline, MAX_LINE_CHARACTERS), ""):
                 if "\0" in line:
                     raise InputError(f"{path}: not plain text in UTF-8; save it as CSV (UTF-8)")
-                if len(line) == MAX_LINE_CHARACTERS:
+                if len(line) == MAX_LINE_CHARACTERS and "</" not in line:
                     raise InputError(f"{path}: expected lines under {len(line):,} characters")
                 yield line
     except OSError as error:
@@ -135,13 +150,13 @@ def number(text: str, decimal_comma: bool) -> float:
     return value
 
 
-def listed(headings: Iterable[str]) -> str:
+def listed(headings: Iterable[str], most_characters: int = 200) -> str:
     """A file's headings, short and printable enough for a message."""
-    text = ", ".join(repr(heading.strip()[:40])[1:-1] for heading in islice(headings, 100))
-    return textwrap.shorten(text, 200, placeholder=" ...")
+    text = ", ".join(repr(heading.strip()[:40])[1:-1] for heading in islice(headings, 1000))
+    return textwrap.shorten(text, most_characters, placeholder=" ...")
 
 
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
     """`Density (kg/m³)` and `density_kg_m3` are the same heading."""
     plain = unicodedata.normalize("NFKC", heading).lower()
     return re.sub(r"[^a-z0-9]", "", re.sub("[δ∆]", "delta", plain))
@@ -165,7 +180,7 @@ def _header(path: Path, head: list[str], columns: Sequence[Column]) -> tuple[int
         for delimiter in "\t;,| ":
             # A unit in brackets belongs to the word before it.
             cells = _cells(re.sub(r" +(?=[(\[])", "_", line.lstrip("#%")), delimiter)
-            keys = [_key(cell) for cell in cells]
+            keys = [heading_key(cell) for cell in cells]
             absent = [column for column in required if not column.places(keys)]
             if not absent:
                 return count, delimiter, [re.sub(r"_(?=[(\[])", " ", cell) for cell in cells]
@@ -192,7 +207,7 @@ class _Reader:
         self.path, self.columns, self.above = path, columns, above
         self.delimiter, self.headings = delimiter, headings
         self.decimal_comma = True if delimiter == ";" else None
-        self.keys = [_key(heading) for heading in headings]
+        self.keys = [heading_key(heading) for heading in headings]
         self.places: dict[str, int] = {}
         self.found: dict[str, str] = {}
         for column in columns:
@@ -201,18 +216,21 @@ class _Reader:
                     raise InputError(f"{path}, line {above}: two columns give {column.name}")
                 self.places[column.name], self.found[column.name] = place, name
         read = self.places.values()
-        self.unused = tuple(h for i, h in enumerate(headings) if self.keys[i] and i not in read)
+        self.others = {i: h.strip() for i, h in enumerate(headings) if i not in read and h != "?"}
         for column in columns:
             given = self.found.get(column.name)
             # Text under another name may be half of it, as a date is with its time beside it.
-            if column.resembles and (given is None or (column.parse and given != column.name)):
+            halved = column.ranked and column.parse and given != column.name
+            if column.resembles and (given is None or halved):
                 self._refuse_lookalikes(column)
 
     def _refuse_lookalikes(self, column: Column) -> None:
         """An optional column under another heading would otherwise be ignored in silence."""
-        for heading in self.unused:
-            misspelt = difflib.get_close_matches(_key(heading), [_key(column.name)], cutoff=0.75)
-            if misspelt or re.search(column.resembles, _key(heading)):
+        for heading in self.others.values():
+            misspelt = difflib.get_close_matches(
+                heading_key(heading), [heading_key(column.name)], cutoff=0.75
+            )
+            if misspelt or re.search(column.resembles, heading_key(heading)):
                 raise InputError(
                     f"{self.path}: unknown column '{listed([heading])}'; did you mean "
                     f"{column.name}? If not, remove it or add that column too"
@@ -220,18 +238,28 @@ class _Reader:
 
     def read(self, body: Iterator[str]) -> Table:
         rows, blocks = self._rows(body), [np.empty((1 + len(self.columns), 0))]
+        first: list[tuple[str, ...]] = [()] * len(self.headings)
         while chunk := list(islice(rows, _CHUNK_ROWS)):
             if (len(blocks) - 1) * _CHUNK_ROWS + len(chunk) > MAX_ROWS:
                 raise InputError(f"{self.path}: expected at most {MAX_ROWS:,} rows")
             lines, cells = zip(*chunk, strict=True)
             texts = list(zip(*cells, strict=True))
+            first = texts if len(blocks) == 1 else first
             if self.decimal_comma is None:
                 numeric = [c.name for c in self.columns if c.name in self.places and not c.parse]
                 self.decimal_comma = all("." not in "".join(texts[self.places[n]]) for n in numeric)
             blocks.append(np.array([lines, *(self._values(c, lines, texts) for c in self.columns)]))
         numbers, *values = np.concatenate(blocks, axis=1)
         columns = dict(zip((column.name for column in self.columns), values, strict=True))
-        return Table(self.path, numbers.astype(np.int64), columns, self.found, self.unused)
+        return Table(self.path, numbers.astype(np.int64), columns, self.found, self._unused(first))
+
+    def _unused(self, cells: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        """A column with no heading counts if it is filled, unless it is first: that is an index."""
+        return {
+            heading or f"column {place + 1}": cells[place]
+            for place, heading in self.others.items()
+            if heading or (place and "".join(cells[place]).strip())
+        }
 
     def _rows(self, body: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number, and a cell for each heading."""
@@ -244,9 +272,11 @@ class _Reader:
                 yield line, self._aligned(line, cells)
 
     def _is_data(self, cells: list[str]) -> bool:
-        """Not blank, a remark, or the header again. A row may be named `#2`, though."""
+        """Not blank, a rule, a remark, or the header again. A row may be named `#2`, though."""
         text = "".join(cells).strip()
-        if not text or (text[0] not in "-." and _key(text) == "".join(self.keys)):
+        if all(map(_RULE.fullmatch, cells)):
+            return False
+        if text[0] not in "-." and heading_key(text) == "".join(self.keys):
             return False
         named = len(cells) == len(self.headings) and 0 not in self.places.values()
         return named or not _REMARK.match(cells[0])
@@ -259,6 +289,8 @@ class _Reader:
             if len(filled) == len(titled):
                 placed = dict(zip(titled, filled, strict=True))
                 return [placed.get(i, "") for i in range(width)]
+        if self.delimiter == " " and len(cells) > width:  # STK's and GMAT's dates have spaces
+            cells = _cells(_SPACED_DATE.sub(r'"\g<0>"', " ".join(cells)), " ")
         found = f"{self.path}, line {line}: {len(cells)} cells under {width} headings"
         if "".join(cells[width:]).strip():
             cause = "are there commas in the numbers" if self.delimiter == "," else "is one extra"

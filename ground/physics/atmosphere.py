@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flightsw.errors import InputError
+from ground.physics.monte_carlo_sets import require_one_condition
 from ground.tables import Column, NoHeader, Table, read_table
 
 STEP_KM = 0.05
@@ -136,6 +137,8 @@ def read_profiles(
             f"{path}: {table.found['density_kg_m3']} is the same in all {len(runs)} runs; expected "
             f"a perturbed density, headed {' or '.join(_PERTURBED_DENSITIES)}"
         )
+    if others:
+        require_one_condition(table, _run_starts(table))
     return runs
 
 
@@ -164,10 +167,15 @@ def _read(
     return table
 
 
-def _profiles(table: Table, pass_km: float, radii_km: tuple[float, float]) -> list[Profile]:
+def _run_starts(table: Table) -> NDArray[np.intp]:
+    """The first row of each run but the first. A first height that is merely repeated, or comes
+    again last, begins no run."""
     height = table["height_km"]
-    # A first height that is merely repeated, or comes again last, begins no run.
-    starts = 1 + np.flatnonzero((height[1:-1] == height[0]) & (height[:-2] != height[0]))
+    return 1 + np.flatnonzero((height[1:-1] == height[0]) & (height[:-2] != height[0]))
+
+
+def _profiles(table: Table, pass_km: float, radii_km: tuple[float, float]) -> list[Profile]:
+    height, starts = table["height_km"], _run_starts(table)
     if len(starts) >= MAX_RUNS:
         raise InputError(f"{table.path}: {len(starts) + 1:,} runs; expected at most {MAX_RUNS:,}")
     perturbed = len(starts) or table.found["density_kg_m3"] in _PERTURBED_DENSITIES

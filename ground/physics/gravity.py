@@ -1,9 +1,10 @@
 """Gravity fields: the built-in ones, users' files, and the terms that the C sums."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, permutations, product
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from flightsw.binding import lib
 from flightsw.errors import InputError
+from ground.scenario.bodies import BODIES, is_body
 from ground.tables import (
     MAX_TITLE_LINES,
     Column,
@@ -26,6 +28,9 @@ from ground.tables import (
 
 # Of a file: its radius and GM, its normalisation, and its lines with all but n, m, C, S blanked.
 Parts = tuple[list[str], str, Iterator[str]]
+
+# Whether the terms are fully normalised, by the flag of PDS and GMAT, or by ICGEM's keyword.
+_NORMALISED = {"1": True, "fully_normalized": True, "0": False, "unnormalized": False}
 
 
 @dataclass(frozen=True)
@@ -71,26 +76,47 @@ def read_field(path: Path, degree: int | None, radius_km: float, mu_km3_s2: floa
     head = list(islice(lines, MAX_TITLE_LINES))
     text = "".join(head)
     dialect = _gmat if "RECOEF" in text else _icgem if "end_of_head" in text else _shadr
-    constants, normalised, body = dialect(head, lines)
+    constants, flag, body = dialect(head, lines)
     field_radius_km = _radius_km(path, constants, radius_km, mu_km3_s2)
-    if normalised not in ("1", "fully_normalized"):
+    flag = re.sub(r"[.,]0*([eEdD][-+]?0+)?$", "", flag.strip())
+    if flag not in _NORMALISED:
         raise InputError(
-            f"{path}: the normalisation flag is {normalised[:20]}; expected fully normalised terms"
+            f"{path}: the normalisation flag is {flag[:20]}; expected 1 for fully normalised "
+            "terms, or 0 for unnormalised ones"
         )
     names = ["degree", "order", "C", "S"]
     rows = read_table(path, [*map(Column, names)], names, lines=body)
-    return Field(field_radius_km, _coefficients(rows, degree))
+    field = Field(field_radius_km, _coefficients(rows, degree, _NORMALISED[flag]))
+    _check_j2(path, field, flag, {"equatorial_radius_km": radius_km, "mu_km3_s2": mu_km3_s2})
+    return field
+
+
+def _check_j2(path: Path, field: Field, flag: str, planet: dict[str, float]) -> None:
+    """A shipped body's J2 shows terms that are not as their flag says, or a file with no flag:
+    C20 is −J2 unnormalised, and −J2 / √5 normalised."""
+    for name in (name for name in BODIES if is_body(name, planet)):
+        ratio = field.j2 / built_in(BODIES[name]["field"]).j2
+        for factor, cause in (
+            (5**0.5, "the terms look unnormalised, but the file does not say so"),
+            (5**-0.5, f"the terms look normalised, but the normalisation flag is {flag}"),
+            (-1, "is J2 given in place of C20?"),
+            (-(5**0.5), "is J2 given in place of C20?"),
+        ):
+            if math.isclose(ratio, factor, rel_tol=0.05):
+                raise InputError(f"{path}: its J2 is {ratio:.2f} times {name.title()}'s; {cause}")
 
 
 def _shadr(head: list[str], rest: Iterator[str]) -> Parts:
     """The first row of numbers holds the constants. Tudat's files have only the first two."""
     index, _, cells = next(rows_of_numbers(head), (0, "", []))
-    flag = re.sub(r"[.,]0*$", "", cells[5].strip()) if len(cells) > 5 else "1"
+    flag = cells[5] if len(cells) > 5 else "1"
     return cells[:2], flag, chain([""] * (index + 1), head[index + 1 :], rest)
 
 
 def _gmat(head: list[str], rest: Iterator[str]) -> Parts:
-    """A .cof file: its columns are of fixed width and may touch, and zonal terms have no S."""
+    """A .cof file: its columns are of fixed width and may touch, and zonal terms have no S.
+
+    After the degree and order, POTFIELD has a body's flag, GM, radius and normalisation flag."""
 
     def row(line: str) -> str:
         if not line.startswith("RECOEF"):
@@ -99,7 +125,8 @@ def _gmat(head: list[str], rest: Iterator[str]) -> Parts:
         return ",".join([line[6:11], line[11:14], *values, "0"][:4])
 
     header = next((line for line in head if line.startswith("POTFIELD")), "")
-    return header[14:].split()[1:3], "1", map(row, chain(head, rest))
+    cells = header[14:].split()
+    return cells[1:3], cells[3] if len(cells) > 3 else "1", map(row, chain(head, rest))
 
 
 def _icgem(head: list[str], rest: Iterator[str]) -> Parts:
@@ -126,7 +153,7 @@ def _radius_km(path: Path, constants: list[str], radius_km: float, mu_km3_s2: fl
     )
 
 
-def _coefficients(rows: Table, degree: int | None) -> NDArray[np.complex128]:
+def _coefficients(rows: Table, degree: int | None, normalised: bool) -> NDArray[np.complex128]:
     n, m = rows["degree"], rows["order"]
     rows.require("degree", (n >= 0) & (n == n.round()), "expected a whole number")
     rows.require("order", (m >= 0) & (m <= n) & (m == m.round()), "expected 0 to the degree")
@@ -134,6 +161,9 @@ def _coefficients(rows: Table, degree: int | None) -> NDArray[np.complex128]:
     if degree > n.max():
         raise InputError(f"{rows.path}: it goes to degree {n.max():g}; degree {degree} is asked")
     rows = rows.rows(np.flatnonzero((n >= 2) & (n <= degree)))
+    if not normalised:
+        factors = [*map(_normalising_factor, rows["degree"], rows["order"])]
+        rows = replace(rows, columns=rows.columns | {name: rows[name] * factors for name in "CS"})
     for name in "CS":
         rows.require(name, abs(rows[name]) < 0.01, "expected a normalised coefficient, under 0.01")
     place = rows["degree"].astype(int), rows["order"].astype(int)
@@ -145,6 +175,12 @@ def _coefficients(rows: Table, degree: int | None) -> NDArray[np.complex128]:
     coefficients = np.zeros(counts.shape, complex)
     coefficients[place] = rows["C"] + 1j * rows["S"]
     return coefficients
+
+
+def _normalising_factor(n: float, m: float) -> float:
+    """A normalised term over the unnormalised one: √((n + m)! / ((2 − δ₀ₘ)(2n + 1)(n − m)!))."""
+    log_factorials = math.lgamma(n + m + 1) - math.lgamma(n - m + 1)
+    return math.exp(log_factorials / 2) / math.sqrt((2 if m else 1) * (2 * n + 1))
 
 
 def terms(field: Field, degree: int) -> NDArray[np.float64]:
