@@ -1,14 +1,18 @@
 """The record of a flown mission: navigation states and burns, read from their two tables."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from flightsw.errors import InputError
-from ground.physics.body import to_earth_equator
-from ground.physics.orbit_files import BURN, DATE
-from ground.physics.trajectory import Floats, osculating
+from ground.physics.burn_columns import check_burns
+from ground.physics.frames import Frames
+from ground.physics.orbit_files import BURN, DATE, STATES_FRAME
+from ground.physics.states import elements_of, states_of
+from ground.physics.table_frames import frame_columns, with_frames
+from ground.physics.trajectory import Floats
 from ground.scenario.physics import Planet
 from ground.scenario.plausibility import MAX_RADIUS_KM
 from ground.tables import Column, Table, read_table
@@ -32,10 +36,10 @@ class Fix:
 def read_fixes(path: Path, epoch_s: float, planet: Planet) -> list[Fix]:
     if not planet.has_pole:
         raise InputError(f"{path}: states on Earth's axes need the planet's pole in the scenario")
-    mu, surface_km = planet.mu_km3_s2, planet.polar_radius_km
+    mu, surface_km, frames = planet.mu_km3_s2, planet.polar_radius_km, Frames(planet)
     columns = [Column(name, aliases=(name.replace("mps", "m_s"),)) for name in _STATE]
-    table = read_table(path, [Column("after_periapsis"), Column("elapsed_s"), *columns])
-    table = _in_order(table)
+    columns = [Column("after_periapsis"), Column("elapsed_s"), *columns, *frame_columns(frames)]
+    table = _in_order(with_frames(read_table(path, columns), frames, STATES_FRAME))
     later = np.diff(table["elapsed_s"], prepend=-np.inf) > 0
     table.require("elapsed_s", later, "expected later than the state of the periapsis before")
     table.require("elapsed_s", abs(table["elapsed_s"]) < 3e9, "expected seconds from the epoch")
@@ -48,16 +52,13 @@ def read_fixes(path: Path, epoch_s: float, planet: Planet) -> list[Fix]:
     of_circular = speed / np.sqrt(mu / radius)
     in_orbit = (of_circular > 0.05) & (of_circular < np.sqrt(2))
     table.require("vx_mps", in_orbit, "expected the velocity of a closed orbit, in metres a second")
+    times_s = epoch_s + table["elapsed_s"]
+    orbits = elements_of(
+        states_of(path, frames, table.lines, times_s, states, table["frame"]), planet
+    )
     return [
-        Fix(
-            int(number), time_s, *osculating((state @ to_earth_equator(planet, time_s)).ravel(), mu)
-        )
-        for number, time_s, state in zip(
-            table["after_periapsis"],
-            epoch_s + table["elapsed_s"],
-            states.reshape(-1, 2, 3),
-            strict=True,
-        )
+        Fix(int(number), time_s, orbit[:5], math.radians(orbit[5]))
+        for number, time_s, orbit in zip(table["after_periapsis"], times_s, orbits, strict=True)
     ]
 
 
@@ -77,6 +78,7 @@ def read_burns(path: Path) -> dict[int, float]:
     table = _in_order(read_table(path, columns, empty=True))
     small = abs(table["dv_mps"]) <= MAX_BURN_MPS
     table.require("dv_mps", small, f"expected at most {MAX_BURN_MPS:,} m/s")
+    check_burns(table, "dv_mps")
     return dict(zip(map(int, table["after_periapsis"]), table["dv_mps"].tolist(), strict=True))
 
 

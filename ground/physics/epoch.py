@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from calendar import isleap
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
@@ -22,6 +23,19 @@ _LEAPS_S = sorted(
     for year in years
 )
 
+# TT less each uniform scale, by their definitions. TDB is within 2 ms of TT, and SPICE calls it ET.
+# GMAT's A.1 is 0.0343817 s ahead of TAI.
+_BEHIND_TT_S = {
+    "TT": 0,
+    "TDT": 0,
+    "TDB": 0,
+    "ET": 0,
+    "TAI": 32.184,
+    "GPS": 51.184,
+    "A1": 32.1496183,
+}
+TIME_SYSTEMS = ("UTC", *_BEHIND_TT_S)
+
 _EXPECTED = "expected a UTC date such as 2001-12-18T17:00:00"
 
 _CLOCK = re.compile(
@@ -30,6 +44,7 @@ _CLOCK = re.compile(
     r"(?: *(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?\b"
 )
 _IDLE_WORDS = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=\d)(ST|ND|RD|TH)\b|UTC$")
+_LEAP_SECOND = re.compile(r"(?<=\d:\d\d:)60(?!\d)")
 _MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%Y %B %d")
 
 
@@ -41,6 +56,27 @@ def seconds_since_j2000(moment: datetime) -> float:
     """A datetime without a zone is in UTC."""
     utc_s = (_in_utc(moment) - _NOON_2000).total_seconds()
     return utc_s + (_FIRST_OFFSET_S + bisect_right(_LEAPS_S, utc_s))
+
+
+def utc_seconds(text: str) -> float:
+    """A UTC date, which may fall in a leap second, in seconds since J2000. Raises ValueError."""
+    if ":60" not in text or not _LEAP_SECOND.search(text):
+        return seconds_since_j2000(parse_utc(text))
+    before = parse_utc(_LEAP_SECOND.sub("59", text))
+    before_s = seconds_since_j2000(before)
+    if seconds_since_j2000(before + timedelta(seconds=1)) - before_s < 1.5:
+        raise ValueError("second 60, but no leap second is known at that minute")
+    return before_s + 1
+
+
+def clock_of(time_system: str) -> Callable[[str], float]:
+    """The function that takes that system's dates to seconds since J2000. Raises ValueError."""
+    name = time_system.strip().upper()
+    if name == "UTC":
+        return utc_seconds
+    if name not in _BEHIND_TT_S:
+        raise ValueError(f"expected one of the time systems {', '.join(TIME_SYSTEMS)}")
+    return lambda text: (parse_utc(text) - _NOON_2000).total_seconds() + _BEHIND_TT_S[name]
 
 
 def parse_utc(text: str) -> datetime:

@@ -1,23 +1,25 @@
-"""The frames and time scales that navigators use, brought to ours."""
+"""The frames that navigators use, brought to ours."""
 
 import math
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 import numpy as np
 
 from ground.physics.body import OBLIQUITY_DEG, axes, meridian_rad, to_earth_equator
-from ground.physics.epoch import DAY_S, parse_utc, seconds_since_j2000
+from ground.physics.epoch import DAY_S
 from ground.physics.trajectory import Floats
 from ground.scenario.bodies import BODIES
 from ground.scenario.physics import Planet
 
 OWN_FRAME = "EQUATOR_OF_DATE"
 
-_J2000 = datetime(2000, 1, 1, 12, tzinfo=UTC)
-# TT less each scale, by their definitions. TDB is within 2 ms of TT.
-_BEHIND_TT_S = {"TT": 0.0, "TDB": 0.0, "TAI": 32.184, "GPS": 51.184}
+# Earth's mean equator and the ecliptic of J2000, as CCSDS, SPICE and GMAT name them. The ICRF's
+# axes are within 0.03 arcseconds of the first.
+_EARTH_EQUATOR = "EME2000", "J2000", "ICRF", "ICRF2", "ICRF3", "MJ2000Eq"
+_ECLIPTIC = "ECLIPJ2000", "MJ2000Ec"
+# CCSDS names this frame and does not define it. Orekit, which writes it, takes the pole of date.
+_MARS_CENTRED_INERTIAL = "MCI"
 
 
 class Frames:
@@ -28,25 +30,34 @@ class Frames:
         names = BODIES.get(planet.name, {}).get("names", {})
         self._centres = [planet.name, *names.get("centres", [])]
         self.fixed_name = f"IAU_{planet.name.upper()}"
-        # Each takes a position and a velocity, as two rows, to the planet's frame.
-        self._turns: dict[str, Callable[[Floats, float], Floats]] = dict.fromkeys(
-            [*names.get("of_date", []), OWN_FRAME], lambda state, _: state
+        # Each gives the matrix from that frame, as it is at a time, to Earth's equator of J2000.
+        self._axes: dict[str, Callable[[float], Floats]] = dict.fromkeys(
+            [*names.get("of_date", []), OWN_FRAME], self._equator
         )
         if planet.has_pole:
-            self._turns |= dict.fromkeys(("EME2000", "J2000", "ICRF"), self._earth_equator)
-            self._turns |= {"ECLIPJ2000": self._ecliptic}
-            self._turns |= dict.fromkeys(names.get("of_j2000", []), self._equator_of_j2000)
+            self._axes |= dict.fromkeys(_EARTH_EQUATOR, lambda _: np.eye(3))
+            self._axes |= dict.fromkeys(_ECLIPTIC, lambda _: axes(0, OBLIQUITY_DEG))
+            self._axes |= dict.fromkeys(names.get("of_j2000", []), lambda _: self._equator(0))
+        if planet.name == "mars":
+            self._axes[_MARS_CENTRED_INERTIAL] = self._equator
         if planet.meridian_deg:
-            self._turns[self.fixed_name] = self._body_fixed
-        self.names = list(self._turns)
+            self._axes[self.fixed_name] = self._body_fixed
+        self.names = list(self._axes)
+        self._numbers = {_plain(name): number for number, name in enumerate(self.names)}
+
+    def __contains__(self, name: str) -> bool:
+        return _plain(name) in self._numbers
 
     def number(self, name: str) -> int:
         """Raises ValueError."""
-        for number, frame in enumerate(self.names):
-            if _plain(frame) == _plain(name):
-                return number
-        more = "" if self._planet.has_pole else "; others need the planet's pole"
-        raise ValueError(f"expected one of the frames {', '.join(self.names)}{more}")
+        if name not in self:
+            more = "" if self._planet.has_pole else "; others need the planet's pole"
+            raise ValueError(f"expected one of the frames {', '.join(self.names)}{more}")
+        return self._numbers[_plain(name)]
+
+    def alike(self, one: int, other: int) -> bool:
+        """Whether they are two names of one frame."""
+        return self._axes[self.names[one]] == self._axes[self.names[other]]
 
     def require_centre(self, centre: str) -> float:
         """Raises ValueError."""
@@ -54,34 +65,24 @@ class Frames:
             raise ValueError(f"the orbit is about another body; expected {self.title.upper()}")
         return 0
 
-    def in_own_frame(self, state: Floats, frame: int, time_s: float) -> Floats:
-        return self._turns[self.names[frame]](state.reshape(2, 3), time_s).ravel()
+    def turning(self, numbers: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
+        return np.equal(numbers, self._numbers.get(_plain(self.fixed_name), -1))
 
-    def _earth_equator(self, state: Floats, time_s: float) -> Floats:
-        return state @ to_earth_equator(self._planet, time_s)
+    def spin_velocity(self, positions: Floats) -> Floats:
+        """ω × r: what a velocity in the turning frame lacks of the inertial one."""
+        spin_rad_s = (meridian_rad(self._planet, DAY_S) - meridian_rad(self._planet, 0)) / DAY_S
+        return np.asarray(np.cross([0, 0, spin_rad_s], positions), np.float64)
 
-    def _ecliptic(self, state: Floats, time_s: float) -> Floats:
-        return self._earth_equator(state @ axes(0, OBLIQUITY_DEG).T, time_s)
+    def in_own_frame(self, state: Floats, frame: int, frame_time_s: float, time_s: float) -> Floats:
+        """An inertial state at `time_s`, from the axes that the frame had at `frame_time_s`."""
+        turn = self._equator(time_s).T @ self._axes[self.names[frame]](frame_time_s)
+        return (state.reshape(2, 3) @ turn.T).ravel()
 
-    def _equator_of_j2000(self, state: Floats, time_s: float) -> Floats:
-        return self._earth_equator(state @ to_earth_equator(self._planet, 0).T, time_s)
+    def _equator(self, time_s: float) -> Floats:
+        return to_earth_equator(self._planet, time_s) if self._planet.has_pole else np.eye(3)
 
-    def _body_fixed(self, state: Floats, time_s: float) -> Floats:
-        planet = self._planet
-        spin_rad_s = (meridian_rad(planet, DAY_S) - meridian_rad(planet, 0)) / DAY_S
-        moving = state + np.array([[0, 0, 0], np.cross([0, 0, spin_rad_s], state[0])])
-        turned: Floats = moving @ axes(math.degrees(meridian_rad(planet, time_s)), 0).T
-        return turned
-
-
-def seconds_of(epoch: str, time_system: str) -> float:
-    """Since J2000, in TT. Raises ValueError."""
-    scale = _plain(time_system)
-    if scale == "UTC":
-        return seconds_since_j2000(parse_utc(epoch))
-    if scale not in _BEHIND_TT_S:
-        raise ValueError(f"expected one of the time systems UTC, {', '.join(_BEHIND_TT_S)}")
-    return (parse_utc(epoch) - _J2000).total_seconds() + _BEHIND_TT_S[scale]
+    def _body_fixed(self, time_s: float) -> Floats:
+        return self._equator(time_s) @ axes(math.degrees(meridian_rad(self._planet, time_s)), 0)
 
 
 def _plain(name: str) -> str:

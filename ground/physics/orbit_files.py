@@ -1,4 +1,4 @@
-"""A user's orbits, from a CCSDS message or a table of elements or of states."""
+"""A user's orbits, from a navigator's message or ephemeris, or a table of elements or states."""
 
 import math
 import re
@@ -11,60 +11,83 @@ import numpy as np
 
 from flightsw.binding import STATUSES, ffi, lib
 from flightsw.errors import InputError
+from ground.physics import ccsds_orbits, gmat_report, horizons_vectors, stk_ephemeris
 from ground.physics.body import axes
-from ground.physics.ccsds_orbits import State, read_message
-from ground.physics.epoch import parse_utc, seconds_since_j2000
+from ground.physics.ephemeris import AT_APOAPSIS_DEG, apoapsis_rows
+from ground.physics.epoch import utc_seconds
 from ground.physics.frames import Frames
 from ground.physics.planet import drag_values, epoch_s, true_planet
-from ground.physics.trajectory import Floats, osculating, trace
+from ground.physics.states import States, elements_of, states_of
+from ground.physics.table_frames import frame_columns, with_frames
+from ground.physics.trajectory import Floats, trace
 from ground.scenario.plausibility import MAX_RADIUS_KM
 from ground.scenario.schema import Scenario
 from ground.tables import MAX_TITLE_LINES, Column, Table, read_lines, read_table
 
 ORBIT = tuple(name for name, _ in ffi.typeof("ab_orbit").fields)
-AT_APOAPSIS_DEG = 0.05  # of true anomaly: some seconds, within which J2 blurs the apoapsis anyway
 MAX_STATES = 100_000  # each is converted, and flown to its apoapsis, one by one
+MARKED_LINES = 1000  # a format shows within these; Horizons first tells a spacecraft's history
+STATES_FRAME = "EME2000"  # of a table of states that names none
 
 # The burn and the date, wherever a table gives them.
 BURN = Column(
     "delta_v_mps",
     0.0,
     ("dv_mps", "delta_v_m_s", "dv_m_s", "burn_mps", "burn_m_s"),
-    resembles="^dv|deltav|^burn(k?m|cm|$)|^man(o?e)?uv(er|re)(k?m|cm|$)|^impulse",
+    resembles="^dv|deltav|^(?!drag).*dv(k?m|cm|mm|$)"
+    "|^(burn|man(o?e)?uv(er|re)|abm|otm|tcm|trim)(size)?(k?m|cm|$)|^impulse",
 )
 DATE = Column(
     "epoch_utc",
     math.nan,
-    ("epoch_utc", "epoch", "utc", "date", "date_utc", "time_utc", "datetime", "timestamp"),
+    (
+        *("epoch_utc", "epoch", "utc", "date", "date_utc", "time_utc", "time_utcg"),
+        *("datetime", "timestamp"),
+    ),
     ranked=True,
-    parse=lambda text: seconds_since_j2000(parse_utc(text)),
-    resembles="epoch|^date|date$|utc$|^utc|^time(s|$)|^m?jd",
+    parse=utc_seconds,
+    resembles="epoch|^date|date$|utc$|^utc|^time(s$|sec|$)|^m?jd|^(time)?(tdb|tt|tai|et)g?$",
 )
-ANOMALY = Column("true_anomaly_deg", 180.0, ("ta_deg",), resembles="anomaly")
+ANOMALY = Column("true_anomaly_deg", 180.0, ("ta_deg",), resembles="anomaly|^(ta|nu|ma)(deg|rad)?$")
+_SPEEDS = "km_sec", "mps", "m_s", "m_sec"
 _VECTOR = (
     *(Column(f"{axis}_km", aliases=(f"{axis}_m",)) for axis in "xyz"),
     *(
-        Column(f"v{axis}_km_s", aliases=(f"{axis}_dot_km_s", f"v{axis}_mps", f"v{axis}_m_s"))
+        Column(f"v{axis}_km_s", aliases=(f"{axis}_dot_km_s", *(f"v{axis}_{u}" for u in _SPEEDS)))
         for axis in "xyz"
     ),
 )
 
 
-def read_states(path: Path, scenario: Scenario, more: Sequence[Column] = ()) -> Table:
+def read_states(
+    path: Path, scenario: Scenario, more: Sequence[Column] = (), one_spacecraft: bool = False
+) -> Table:
     """Osculating elements in the body's frame: columns of ORBIT, ANOMALY, DATE, BURN and `more`.
 
-    DATE is in seconds since J2000. A table of elements need not give it."""
-    lines = read_lines(path)
-    head = list(islice(lines, MAX_TITLE_LINES))
+    DATE is in seconds since J2000. A table of elements need not give it. An ephemeris gives a state
+    for each of its apoapses. A table gives every row, unless they are all of `one_spacecraft`."""
+    lines, frames = read_lines(path), Frames(scenario.planet)
+    head = list(islice(lines, MARKED_LINES))
     lines, top = chain(head, lines), "".join(head)
-    if re.search(r"CCSDS_[A-Z]{3}_VERS", top):
-        states = read_message(path, "\n".join(map(str.strip, lines)), Frames(scenario.planet))
-        usual = {c.name: np.full(len(states), c.default) for c in (BURN, *more)}
-        table = Table(path, np.zeros(len(states), np.int64), usual, {DATE.name: "EPOCH"}, ())
-        return _with_states(table, states, scenario)
+    for form in ccsds_orbits, horizons_vectors, stk_ephemeris, gmat_report:
+        if re.search(form.MARK, top):
+            states = form.read(path, lines, frames)
+            return _of_ephemeris(states.rows(apoapsis_rows(states, scenario)), scenario, more)
+    top = "".join(head[:MAX_TITLE_LINES])
     if re.search(r"(?i)(\bv_?x|\bx_?dot)", top) and not re.search(r"(?i)apoapsis.radius", top):
-        return _read_vectors(path, lines, scenario, more)
-    return _read_elements(path, lines, scenario, more)
+        table, vectors = _read_vectors(path, lines, frames, more)
+    else:
+        table = _read_elements(path, lines, scenario, frames, more)
+        one_spacecraft &= {DATE.name, ANOMALY.name} <= table.found.keys()
+        if not (one_spacecraft or table["frame"].any()):
+            return table
+        vectors = _vectors_of(table, scenario.planet.mu_km3_s2)
+    states = states_of(path, frames, table.lines, table[DATE.name], vectors, table["frame"])
+    if one_spacecraft:
+        rows = np.argsort(states.times_s, kind="stable")
+        rows = rows[apoapsis_rows(states.rows(rows), scenario)]
+        table, states = table.rows(rows), states.rows(rows)
+    return _with_elements(table, states, scenario)
 
 
 def read_orbits(path: Path, scenario: Scenario) -> Table:
@@ -78,7 +101,7 @@ def read_orbits(path: Path, scenario: Scenario) -> Table:
         anomaly_rad = math.remainder(math.radians(table[ANOMALY.name][row]), math.tau)
         orbit, time_s = [table[name][row] for name in ORBIT], table[DATE.name][row]
         flown, _ = trace(planet, drag_values(scenario), orbit, anomaly_rad, time_s)
-        require_apoapsis(flown.status, where(table, row))
+        require_apoapsis(flown.status, table.where(row))
         for name in ORBIT:
             table[name][row] = getattr(flown.next, name)
         table[DATE.name][row] += flown.duration_s
@@ -88,10 +111,6 @@ def read_orbits(path: Path, scenario: Scenario) -> Table:
 
 def at_apoapsis(anomaly_deg: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.bool_]]:
     return np.less_equal(abs(anomaly_deg % 360 - 180), AT_APOAPSIS_DEG)
-
-
-def where(table: Table, row: int) -> str:
-    return f"{table.path}, line {table.lines[row]}" if table.lines[row] else str(table.path)
 
 
 def require_apoapsis(status: int, place: str) -> None:
@@ -114,48 +133,31 @@ def check_elements(table: Table, scenario: Scenario) -> None:
         table.require(name, abs(table[name]) <= 720, "expected -720 to 720")
 
 
-def _centre_and_frame(frames: Frames, usual: int | None) -> tuple[Column, Column]:
-    aliases = "center_name", "centre", "central_body"
-    return (
-        Column("center", 0.0, aliases, parse=frames.require_centre),
-        Column("frame", usual, ("ref_frame",), parse=frames.number),
-    )
-
-
 def _read_elements(
-    path: Path, lines: Iterator[str], scenario: Scenario, more: Sequence[Column]
+    path: Path, lines: Iterator[str], scenario: Scenario, frames: Frames, more: Sequence[Column]
 ) -> Table:
-    date, frames = replace(DATE, default=epoch_s(scenario)), Frames(scenario.planet)
-    columns = [*map(Column, ORBIT), BURN, date, ANOMALY, *_centre_and_frame(frames, 0), *more]
-    table = read_table(path, columns, lines=lines)
+    date = replace(DATE, default=epoch_s(scenario))
+    columns = [*map(Column, ORBIT), BURN, date, ANOMALY, *frame_columns(frames), *more]
+    table = with_frames(read_table(path, columns, lines=lines), frames, frames.names[0])
     check_elements(table, scenario)
-    if not table["frame"].any():
-        return table
-    inertial = np.take(frames.names, table["frame"].astype(int)) != frames.fixed_name
+    inertial = ~frames.turning(table["frame"])
     table.require("frame", inertial, "it turns; expected an inertial frame for elements")
-    rows = zip(*(table[name] for name in (*ORBIT, ANOMALY.name)), strict=True)
-    vectors = (_vector_of(scenario.planet.mu_km3_s2, *row) for row in rows)
-    return _with_states(table, _states_of(table, vectors), scenario)
+    return table
 
 
 def _read_vectors(
-    path: Path, lines: Iterator[str], scenario: Scenario, more: Sequence[Column]
-) -> Table:
-    frames = Frames(scenario.planet)
-    named = _centre_and_frame(
-        frames, frames.number("EME2000") if scenario.planet.has_pole else None
-    )
-    columns = [*_VECTOR, replace(DATE, default=None), BURN, *named, *more]
-    table = read_table(path, columns, lines=lines)
+    path: Path, lines: Iterator[str], frames: Frames, more: Sequence[Column]
+) -> tuple[Table, Floats]:
+    columns = [*_VECTOR, replace(DATE, default=None), BURN, *frame_columns(frames), *more]
+    table = with_frames(read_table(path, columns, lines=lines), frames, STATES_FRAME)
     parts = [table[c.name] / (1 if "_km" in table.found[c.name] else 1000) for c in _VECTOR]
-    return _with_states(table, _states_of(table, iter(np.transpose(parts))), scenario)
+    return table, np.transpose(parts)
 
 
-def _states_of(table: Table, vectors: Iterator[Floats]) -> list[State]:
-    if len(table.lines) > MAX_STATES:
-        raise InputError(f"{table.path}: expected at most {MAX_STATES:,} states in another frame")
-    rows = zip(table.lines, table[DATE.name], table["frame"], vectors, strict=True)
-    return [State(f"line {line}", time, int(frame), vector) for line, time, frame, vector in rows]
+def _vectors_of(table: Table, mu: float) -> Floats:
+    _check_count(table)
+    rows = zip(*(table[name] for name in (*ORBIT, ANOMALY.name)), strict=True)
+    return np.array([_vector_of(mu, *row) for row in rows])
 
 
 def _vector_of(mu: float, apoapsis_km: float, periapsis_km: float, *angles_deg: float) -> Floats:
@@ -168,21 +170,19 @@ def _vector_of(mu: float, apoapsis_km: float, periapsis_km: float, *angles_deg: 
     return np.ravel([position, velocity] @ axes(raan, inclination, aop).T)
 
 
-def _with_states(table: Table, states: Sequence[State], scenario: Scenario) -> Table:
-    planet, frames = scenario.planet, Frames(scenario.planet)
-    rows = []
-    for label, time_s, frame, vector in states:
-        state = frames.in_own_frame(vector, frame, time_s)
-        radius_km, speed_km_s = math.hypot(*state[:3]), math.hypot(*state[3:])
-        found = f"{table.path}, {label}: {speed_km_s:.4g} km/s at a radius of {radius_km:.5g} km"
-        axis_inverse = 2 / max(radius_km, 1) - speed_km_s**2 / planet.mu_km3_s2
-        if not (radius_km > planet.polar_radius_km and axis_inverse > 2 / MAX_RADIUS_KM):
-            raise InputError(
-                f"{found} is no closed orbit of {frames.title}; is it about another body?"
-            )
-        if math.hypot(*np.cross(state[:3], state[3:])) ** 2 < planet.mu_km3_s2 * 1000:
-            raise InputError(f"{found} falls nearly straight down; are the units right?")
-        elements, anomaly_rad = osculating(state, planet.mu_km3_s2)
-        rows.append([*elements, math.degrees(anomaly_rad), time_s])
-    columns = zip((*ORBIT, ANOMALY.name, DATE.name), np.transpose(rows).copy(), strict=True)
-    return replace(table, columns=table.columns | dict(columns))
+def _of_ephemeris(states: States, scenario: Scenario, more: Sequence[Column]) -> Table:
+    usual = {column.name: np.full(len(states.lines), column.default) for column in (BURN, *more)}
+    found = {DATE.name: "its epoch", "frame": "its header"}
+    return _with_elements(Table(states.path, states.lines, usual, found), states, scenario)
+
+
+def _with_elements(table: Table, states: States, scenario: Scenario) -> Table:
+    _check_count(table)
+    elements = elements_of(states, scenario.planet).T.copy()
+    columns = dict(zip((*ORBIT, ANOMALY.name), elements, strict=True))
+    return replace(table, columns=table.columns | columns | {DATE.name: states.times_s.copy()})
+
+
+def _check_count(table: Table) -> None:
+    if len(table.lines) > MAX_STATES:
+        raise InputError(f"{table.path}: expected at most {MAX_STATES:,} states in another frame")

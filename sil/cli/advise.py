@@ -13,6 +13,7 @@ import typer
 from sil.cli.options import Json, ScenarioArgument, Settings
 from sil.cli.output import say
 
+_ORBIT_HELP = "The latest orbit: an OPM, an OEM, states from Horizons, STK or GMAT, or a CSV table."
 _PASSES_HELP = (
     "A row for each recent pass: periapsis_utc, drag_delta_v_mps, and if known "
     "peak_deceleration_mps2 and the burn before it, delta_v_mps."
@@ -21,9 +22,7 @@ _PASSES_HELP = (
 
 def advise(
     scenario: ScenarioArgument,
-    orbit: Annotated[
-        Path, typer.Argument(metavar="ORBIT", help="The latest orbit: an OPM, an OEM or a CSV row.")
-    ],
+    orbit: Annotated[Path, typer.Argument(metavar="ORBIT", help=_ORBIT_HELP)],
     passes: Annotated[
         Path | None, typer.Argument(metavar="[PASSES.csv]", help=_PASSES_HELP)
     ] = None,

@@ -17,9 +17,9 @@ def propagate(
         Path,
         typer.Argument(
             metavar="ORBITS",
-            help="An OPM, an OEM, or a CSV table of states, or of apoapsis_radius_km, "
-            "periapsis_radius_km, inclination_deg, raan_deg and aop_deg, and "
-            "if wanted delta_v_mps and epoch_utc.",
+            help="An OPM, an OEM, states from Horizons, STK or GMAT, or a CSV table of states, or "
+            "of apoapsis_radius_km, periapsis_radius_km, inclination_deg, raan_deg and aop_deg, "
+            "and if wanted delta_v_mps and epoch_utc.",
         ),
     ],
     settings: Settings = None,

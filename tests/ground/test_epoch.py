@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ground.physics.epoch import parse_utc, seconds_since_j2000, utc_of
+from ground.physics.epoch import parse_utc, seconds_since_j2000, utc_of, utc_seconds
 
 MOMENT = datetime(2001, 12, 18, 17, tzinfo=UTC)
 
@@ -72,3 +72,11 @@ def test_the_last_leap_second_is_counted():
     assert seconds_since_j2000(after) - seconds_since_j2000(before) == pytest.approx(2)
     assert seconds_since_j2000(after) == pytest.approx(6209.5 * 86400 + 69.184, abs=1e-6)
     assert [utc_of(seconds_since_j2000(moment)) for moment in (before, after)] == [before, after]
+
+
+def test_second_60_is_a_time_only_in_a_leap_second():
+    new_year_s = 6209.5 * 86400 + 69.184
+    for text in "2016-12-31T23:59:60.25", "2016-366T23:59:60.25Z", "1 Jan 2017 00:59:60.25 UTC+1":
+        assert utc_seconds(text) == pytest.approx(new_year_s - 0.75, abs=1e-6)
+    with pytest.raises(ValueError, match="no leap second"):
+        utc_seconds("2015-12-31T23:59:60")

@@ -87,6 +87,35 @@ def test_a_set_gives_each_runs_perturbed_density_above_the_ellipsoid(tmp_path):
         read_profiles(tmp_path / "runs.txt", ["altitude_km", "density_kg_m3"], 150, 110, MARS)
 
 
+def labelled_runs(tmp_path, heading, labels):
+    rows = [
+        f"{label},{h},{rho(h) * (1 + run)}" for run, label in enumerate(labels) for h in HEIGHTS
+    ]
+    (tmp_path / "runs.csv").write_text("\n".join([f"{heading},altitude_km,density_kg_m3", *rows]))
+    return read_profiles(tmp_path / "runs.csv", None, 150, 110, MARS)
+
+
+@pytest.mark.parametrize(
+    ("heading", "labels"),
+    [
+        ("ls_deg", [90, 270]),
+        ("month", [1, 2]),
+        ("Latitude_deg", [0, 60]),
+        ("scenario", ["cold", "warm"]),
+    ],
+)
+def test_profiles_for_different_conditions_are_no_monte_carlo_set(tmp_path, heading, labels):
+    with pytest.raises(InputError, match=f"line 13: {heading} changes from one profile"):
+        labelled_runs(tmp_path, heading, labels)
+
+
+@pytest.mark.parametrize(
+    ("heading", "labels"), [("ls_deg", [90, 90, 90]), ("seed", [71, 5, 9]), ("k", [0, 1, 2])]
+)
+def test_runs_may_be_numbered_and_state_their_one_season(tmp_path, heading, labels):
+    assert len(labelled_runs(tmp_path, heading, labels)) == 3
+
+
 def test_a_bump_at_the_top_does_not_fill_the_sky(tmp_path):
     path = write(
         tmp_path,
@@ -164,7 +193,10 @@ def test_shapes_of_one_gravity_field(tmp_path, shape):
     [
         ("degree,order,C,S\n" + ROWS, "expected a header with the radius and GM"),
         ("", "found none"),
-        (FIELDS["ICGEM"].replace("fully_", "un"), "unnormalized"),
+        (FIELDS["ICGEM"].replace("fully_", "un"), "look normalised, but .* is unnormalized"),
+        (FIELDS["PDS"].replace("2,2,1,", "2,2,2,"), "flag is 2; expected 1"),
+        (FIELDS["Tudat"].replace("-8.7E-04", "-1.956E-03"), "look unnormalised"),
+        (FIELDS["Tudat"].replace("-8.7E-04", "1.956E-03"), "J2 given in place of C20"),
         (FIELDS["GMAT"].replace("2.00000", "2.x"), "line 5: S"),
     ],
 )
@@ -172,6 +204,28 @@ def test_a_slip_in_a_gravity_field_is_named(tmp_path, text, cause):
     (tmp_path / "field").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_field(tmp_path / "field", None, 3396.2, 42828.4)
+
+
+@pytest.mark.parametrize("shape", ["PDS", "GMAT", "ICGEM"])
+def test_unnormalised_terms_are_normalised(tmp_path, shape):
+    # Unnormalised over normalised, for degree 2 and orders 0 to 2 (Kaula 1966).
+    wanted = np.array([-8.7e-4, 1e-9 + 2e-9j, -8e-5 - 5e-5j])
+    given = wanted * np.sqrt([5, 5 / 3, 5 / 12])
+    head, row = {
+        "PDS": ("3396.0,42828.0,0,2,2,0,0,0\n", "2,{},{:e},{:e}\n"),
+        "GMAT": (
+            "POTFIELD  2  2  1 4.2828e+13 3.396e+06 0.000e+00\n",
+            "RECOEF    2{:3} {: e}{: e}\n",
+        ),
+        "ICGEM": (
+            "gravity_constant 4.2828e13\nradius 3396000\nnorm unnormalized\nend_of_head\n",
+            "gfc 2 {} {:e} {:e}\n",
+        ),
+    }[shape]
+    rows = (row.format(order, term.real, term.imag) for order, term in enumerate(given))
+    (tmp_path / "field").write_text(head + "".join(rows))
+    field = read_field(tmp_path / "field", None, 3396.2, 42828.4)
+    assert_allclose(field.coefficients[2], wanted, rtol=1e-6)
 
 
 def test_a_file_is_used_whole_unless_a_degree_is_given_for_it(tmp_path):

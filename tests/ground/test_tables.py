@@ -28,6 +28,8 @@ def read(tmp_path, text, order=None):
         "radius_km\taop_deg\n3500.5\t\t-80\n4000\t10\n",
         "radius_km\t\taop_deg\tx\n3500.5\t-80\t7\n4000\t10\t\t7\n",
         "\tradius_km\tdelta_v_mps\taop_deg\n0\t3500.5\t\t-80\n1\t4000\t0\t10\n",
+        "radius_km  aop_deg\n---------  -------\n3500.5  -80\n4000  10\n",
+        "date radius_km aop_deg\n1 Jan 2002 06:00:00.0  3500.5 -80\n2002-01-02 06:00 4000 10\n",
         "radius_km,aop_deg\n3500.5,-80\nradius_km,aop_deg\n4000,10\n",
         "radius_km,aop_deg,note\n3500.5,-80,80°\n4000,10\n".encode("cp1252"),
     ],
@@ -53,6 +55,11 @@ def test_a_long_table_with_a_gap_keeps_its_rows_and_lines(tmp_path):
     table = read(tmp_path, "".join(["radius_km,aop_deg\n", *rows[:4500], "\n", *rows[4500:]]))
     assert table["radius_km"].tolist() == list(range(5000))
     assert table.lines.tolist() == [*range(2, 4502), *range(4503, 5003)]
+
+
+def test_every_column_that_was_not_read_is_known(tmp_path):
+    table = read(tmp_path, "A title\n,radius_km,Импульс,aop_deg,,\n0,3500.5,a,-80,7,\n")
+    assert (table.unused, table.title) == ({"Импульс": ("a",), "column 5": ("7",)}, ("A title\n",))
 
 
 def test_a_bad_first_row_is_no_title(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 import ground
 from flightsw.errors import InputError
-from ground.flown.mission import read_epoch_s
+from ground.flown.mission import read_burns, read_epoch_s
 from ground.physics.orbit_files import read_orbits
 from tests.native.cartesian import Model
 from tests.native.comparisons import level
@@ -94,7 +94,9 @@ def test_a_burn_and_a_date_under_other_headings_are_flown_and_shown(aerobrake, t
     assert note in aerobrake("propagate", "odyssey", path).stderr
 
 
-@pytest.mark.parametrize("heading", ["dv", "Δv (km/s)", "burn", "detla_v_mps", "time_s", "MJD"])
+@pytest.mark.parametrize(
+    "heading", ["dv", "Δv (km/s)", "burn", "detla_v_mps", "abm_dv_mps", "time_s", "MJD", "TDB"]
+)
 def test_a_burn_or_date_in_doubtful_units_is_refused(tmp_path, heading):
     (tmp_path / "orbits.csv").write_text(f"{HEADER},{heading}\n9000,3480,93,30,80,1\n", "utf-8")
     with pytest.raises(InputError, match=r"did you mean (delta_v_mps|epoch_utc)"):
@@ -108,6 +110,19 @@ def test_the_dates_of_flown_states_give_their_epoch(tmp_path):
     path.write_text("elapsed_s,Date\n3600,2000-01-01T13:00\n7200,2000-01-01T15:00\n")
     with pytest.raises(InputError, match=r"line 3.*keep step"):
         read_epoch_s(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("7,-0.00055,\n9,0.0003,\n", "in km/s"),
+        ("7,0.55,down\n9,0.3,up\n", "'direction' is not read"),
+    ],
+)
+def test_flown_burns_are_signed_and_in_metres_a_second(tmp_path, text, cause):
+    (tmp_path / "burns.csv").write_text(f"after_periapsis,dv_mps,direction\n{text}")
+    with pytest.raises(InputError, match=cause):
+        read_burns(tmp_path / "burns.csv")
 
 
 def test_a_time_beside_a_date_is_not_dropped(tmp_path):

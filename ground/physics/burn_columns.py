@@ -1,0 +1,47 @@
+"""Checks on a table's column of burns, each of which is signed and in m/s."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from flightsw.errors import InputError
+from ground.tables import Table, heading_key, listed, number
+
+LARGEST_TRIM_MPS = 50  # an unread column with larger numbers holds no burns
+LEAST_TRIM_MPS = 0.005  # a tenth of the least in any shipped scenario; 5 m/s, if it is in km/s
+
+# Of a heading: units that are no speed's, and words for the direction of a burn.
+_OTHER_UNITS = re.compile(r"(?i)[\W_](km|deg|°|c|k|(?<!m.)s|h|pa|kg|%|\w*[ms][23²³])\W*$")
+_DIRECTION = re.compile("direction|dir$|^sense|^(burn|dv)?sign$|updown")
+
+
+def check_burns(table: Table, name: str) -> None:
+    """Refuse burns that are in km/s, or whose sign stands in another column."""
+    burns_mps = np.nan_to_num(table[name])
+    if not burns_mps.any():
+        return
+    if (largest_mps := abs(burns_mps).max()) < LEAST_TRIM_MPS:
+        raise InputError(
+            f"{table.path}: the largest {table.found[name]} is {largest_mps:g}; are the burns in "
+            "km/s? Expected m/s"
+        )
+    directions = [heading for heading in table.unused if _DIRECTION.search(heading_key(heading))]
+    if directions and burns_mps.min() >= 0:
+        raise InputError(
+            f"{table.path}: no burn is negative, and the column '{listed(directions[:1])}' is not "
+            "read; give a burn that lowers periapsis a minus sign, and remove that column"
+        )
+
+
+def may_be_burns(heading: str, cells: Sequence[str]) -> bool:
+    """Small numbers in no other unit, some of them blank, zero or negative."""
+    try:
+        values = np.array(
+            [number(cell, decimal_comma=True) if cell.strip() else 0 for cell in cells]
+        )
+    except ValueError:
+        return False
+    counts = len(values) > 1 and (np.diff(values) == 1).all()
+    small = 0 < abs(values).max() < LARGEST_TRIM_MPS
+    return bool(small and values.min() <= 0 and not counts and not _OTHER_UNITS.search(heading))
