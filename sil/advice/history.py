@@ -11,11 +11,14 @@ import numpy as np
 
 from flightsw import packets
 from flightsw.errors import InputError
+from ground.physics.burn_columns import check_burns, may_be_burns
 from ground.physics.epoch import iso_utc
+from ground.physics.frames import Frames
 from ground.physics.orbit_files import BURN, DATE, ORBIT, check_elements
+from ground.physics.table_frames import frame_columns, with_frames
 from ground.scenario import Scenario
 from ground.scenario.schema import MAX_PASSES
-from ground.tables import Column, Table, read_table
+from ground.tables import Column, Table, listed, read_table
 
 LARGEST_MPS = 1000  # of a burn, or of a pass's drag
 
@@ -34,10 +37,12 @@ PEAK = Column(
 )
 MADE = replace(
     BURN,
+    default=math.nan,
     aliases=("delivered_delta_v_mps", BURN.name, *BURN.aliases, "burn_delta_v_mps", "burn_dv_mps"),
     ranked=True,
 )
 COMMANDED = Column("commanded_delta_v_mps", math.nan)
+PANEL = Column("panel_temperature_c", math.nan, ("peak_panel_temperature_c", "panel_temp_c"))
 # What an accelerometer's own record tells besides. Each is named as in `ab_sensors`.
 DETAILS = tuple(
     Column(name, 0.0) for name in ("drag_sigma_mps", "peak_sigma_mps2", "highest_second_mps2")
@@ -50,16 +55,21 @@ ABOUT_AN_ORBIT = tuple(
 
 
 def read_history(path: Path, scenario: Scenario) -> Table:
-    """A row for each pass, oldest first. TIME is in seconds since J2000."""
-    orbit = (Column(name, math.nan) for name in ORBIT)
-    columns = [TIME, DRAG, PEAK, MADE, COMMANDED, *DETAILS, *orbit, *ABOUT_AN_ORBIT]
+    """A row for each pass, oldest first. TIME is in seconds since J2000.
+
+    MADE is among the columns found only if some row gives it."""
+    orbit, frames = (Column(name, math.nan) for name in ORBIT), Frames(scenario.planet)
+    columns = [TIME, DRAG, PEAK, MADE, COMMANDED, PANEL, *DETAILS, *orbit, *ABOUT_AN_ORBIT]
+    columns += frame_columns(frames)
     if path.is_file() and not path.stat().st_size:
         raise _empty(path)
     table = read_table(path, columns, empty=True)
     if not len(table.lines):
         raise _empty(path)
     if DRAG.name not in table.found:
-        raise InputError(f"{path}: no column {DRAG.name}; expected each pass's drag, in m/s")
+        others = f"; found {listed(table.unused)}" * bool(table.unused)
+        raise InputError(f"{path}: no column {DRAG.name}, for each pass's drag in m/s{others}")
+    table = _with_burns(table)
     if len(table.lines) > MAX_PASSES:
         raise InputError(f"{path}: {len(table.lines):,} passes; expected at most {MAX_PASSES:,}")
     times_s = table[TIME.name]
@@ -76,9 +86,33 @@ def read_history(path: Path, scenario: Scenario) -> Table:
     given = ~np.isnan([table[name] for name in ORBIT])
     for name, has in zip(ORBIT, given, strict=True):
         table.require(name, has | ~given.any(axis=0), "expected the whole orbit, or none of it")
-    check_elements(table.rows(np.flatnonzero(given[0])), scenario)
+    if given.any():
+        orbits = with_frames(table.rows(np.flatnonzero(given[0])), frames, frames.names[0])
+        check_elements(orbits, scenario)
+        if not all(frames.alike(int(frame), 0) for frame in set(orbits["frame"])):
+            raise InputError(f"{path}: expected the orbits of a history in {frames.names[0]}")
     check_doubts(table)
     return table
+
+
+def _with_burns(table: Table) -> Table:
+    """With 0 for each blank. A burn that is misread puts every earlier pass at a wrong height."""
+    burns_mps, found = np.nan_to_num(table[MADE.name]), dict(table.found)
+    if np.isnan(table[MADE.name]).all():
+        found.pop(MADE.name, None)
+        suspects = [
+            heading for heading, cells in table.unused.items() if may_be_burns(heading, cells)
+        ]
+        if COMMANDED.name in found:
+            suspects.insert(0, COMMANDED.name)
+        if suspects:
+            raise InputError(
+                f"{table.path}: no burns under {BURN.name}, but the column "
+                f"'{listed(suspects[:1])}' may hold them; if so head it {BURN.name}, in m/s and "
+                "positive to raise periapsis, and if not add that column with 0 for no burn"
+            )
+    check_burns(table, MADE.name)
+    return replace(table, columns=table.columns | {MADE.name: burns_mps}, found=found)
 
 
 def check_doubts(table: Table) -> None:
@@ -108,8 +142,8 @@ def history_text(log: Sequence[bytes]) -> str:
     if not rows:
         return ""
     lines = [",".join([*rows[0], "prior_density_scale"])]
-    for number, row in enumerate(rows):
-        lines.append(",".join(map(str, [*row.values(), "" if number else prior])))
+    for place, row in enumerate(rows):
+        lines.append(",".join(map(str, [*row.values(), "" if place else prior])))
     return "\n".join(lines) + "\n"
 
 

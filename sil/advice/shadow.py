@@ -14,7 +14,6 @@ from sil.advice.history import COMMANDED, DETAILS, DRAG, MADE, PEAK, TIME
 from sil.advice.track import Apoapsis, Track
 
 TIME_SLACK = 0.2  # of the period: times may be rough, but not those of another part of the orbit
-PEAK_SLACK = 10  # the factor by which a peak may differ from what its drag implies
 
 
 def shadow(pilot: Pilot, scenario: Scenario, track: Track) -> None:
@@ -84,15 +83,6 @@ def _sense(pilot: Pilot, flown: dict[str, Any]) -> None:
     implied_mps2 = flown[DRAG.name] * expected.peak_deceleration_mps2
     implied_mps2 /= expected.drag_delta_v_mps or 1
     peak_mps2 = _known(flown.get(PEAK.name, math.nan), implied_mps2)
-    if (
-        peak_mps2
-        and implied_mps2
-        and abs(math.log(peak_mps2 / implied_mps2)) > math.log(PEAK_SLACK)
-    ):
-        raise InputError(
-            f"{flown['where']}: {PEAK.name} = {peak_mps2:g}, but its drag implies about "
-            f"{implied_mps2:.2g}; are they in m/s² and m/s?"
-        )
     sensors.drag_delta_v_mps, sensors.peak_deceleration_mps2 = flown[DRAG.name], peak_mps2
     for column in DETAILS:
         setattr(sensors, column.name, flown.get(column.name, 0))

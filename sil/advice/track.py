@@ -4,12 +4,15 @@ The flight software learns the air by setting each pass's drag against its predi
 be told where each was flown."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from flightsw.binding import ffi, lib
-from ground.physics.orbit_files import ANOMALY, DATE, ORBIT, at_apoapsis, require_apoapsis, where
+from flightsw.errors import InputError
+from ground.physics.ephemeris import top_of_atmosphere_km
+from ground.physics.orbit_files import ANOMALY, DATE, ORBIT, at_apoapsis, require_apoapsis
 from ground.physics.planet import TruePlanet, drag_values
 from ground.physics.trajectory import trace
 from ground.scenario import Scenario
@@ -18,6 +21,7 @@ from sil.advice.history import ABOUT_AN_ORBIT, DRAG, MADE, TIME
 
 MOST_ITERATIONS = 12
 CLOSE_ENOUGH = 1e-6  # in km and in degrees
+LEAST_DRAG_MPS = 0.02  # the flight software takes less for no measurement (AB_LEAST_DRAG_MPS)
 
 
 class Apoapsis(NamedTuple):
@@ -36,6 +40,7 @@ class Track:
 
     def __init__(self, scenario: Scenario, planet: Any, states: Table, history: Table | None):
         self._planet, self._drag = planet, ffi.new("ab_drag *", drag_values(scenario))
+        self._top_km = top_of_atmosphere_km(scenario)
         self.passes = [] if history is None else _rows(history)
         self.apoapses: list[Apoapsis | None] = [*map(self._given, self.passes), None]
         self.notes: list[str] = []
@@ -46,6 +51,25 @@ class Track:
                 orbit, result = self._before(after, flown[DRAG.name], flown["where"])
                 time_s = flown[TIME.name] - result.periapsis_s
                 self.apoapses[number] = Apoapsis(time_s, self._burnt(orbit, -flown[MADE.name]))
+
+    def mean_passes(self) -> Iterator[tuple[list[float], Any]]:
+        """For each pass, the orbit after its burn, and its `ab_pass` in the scenario's density."""
+        orbit: list[float] = []
+        for flown, known in zip(self.passes, self.apoapses, strict=False):
+            orbit = self._burnt(known.orbit if known else orbit, flown[MADE.name])
+            self._drag.density_scale = 1
+            result = self._fly(orbit, flown[TIME.name] - self._half_s(orbit))
+            yield orbit, ffi.new("ab_pass *", result[0])
+            if result.status == lib.AB_STATUS_OK and flown[DRAG.name] > 0:
+                lib.ab_add_drag(self._planet, flown[DRAG.name] - result.drag_delta_v_mps, result)
+            orbit = _listed(result.next)
+
+    def period_after_s(self, number: int) -> float:
+        """With no drag, from the apoapsis after that pass to the next. NaN if it is not known."""
+        if (after := self.apoapses[number + 1]) is None:
+            return math.nan
+        self._drag.density_scale = 0
+        return float(self._fly(after.orbit, after.time_s).duration_s)
 
     def _given(self, flown: dict[str, Any]) -> Apoapsis | None:
         orbit = [flown[name] for name in ORBIT]
@@ -69,8 +93,14 @@ class Track:
         falling, to_apoapsis_s = False, 0.0
         if not at_apoapsis(states[ANOMALY.name])[row]:
             planet = TruePlanet(self._planet, {}, ())
-            result, _ = trace(planet, self._drag[0], orbit, anomaly_rad, time_s)
-            require_apoapsis(result.status, where(states, row))
+            result, nodes = trace(planet, self._drag[0], orbit, anomaly_rad, time_s)
+            require_apoapsis(result.status, states.where(row))
+            inside = math.hypot(*nodes["position_km"][0]) < self._top_km
+            if inside and result.drag_delta_v_mps > LEAST_DRAG_MPS:
+                raise InputError(
+                    f"{states.where(row)}: the state is inside the atmosphere, so the drag of the "
+                    "rest of its pass would be a guess; expected a state before or after the pass"
+                )
             orbit, falling, to_apoapsis_s = _listed(result.next), anomaly_rad < 0, result.duration_s
         time_s += to_apoapsis_s
         if DATE.name not in states.found:
@@ -79,11 +109,11 @@ class Track:
             self.notes.append(f"The orbit has no {DATE.name}, so it is taken to be that {date}.")
         latest, place = Apoapsis(time_s, orbit, *doubts), int(np.searchsorted(times_s, time_s))
         if falling:  # the air of the pass to come was only guessed: go back over it
-            orbit, back = self._before(latest, result.drag_delta_v_mps, where(states, row))
+            orbit, back = self._before(latest, result.drag_delta_v_mps, states.where(row))
             time_s -= back.duration_s
             place = int(np.searchsorted(times_s, time_s))
             if place == len(self.passes):
-                self._add_unflown(time_s + back.periapsis_s, where(states, row))
+                self._add_unflown(time_s + back.periapsis_s, states.where(row))
             orbit = self._burnt(orbit, -self.passes[place][MADE.name])
             latest = Apoapsis(time_s, orbit, *doubts)
         self.apoapses[place] = latest
@@ -105,7 +135,7 @@ class Track:
         orbit, time_s = after.orbit, after.time_s - 2 * self._half_s(after.orbit)
         for _ in range(MOST_ITERATIONS):
             result = self._fly(orbit, time_s)
-            require_apoapsis(result.status, f"{place}: before this pass")
+            require_apoapsis(result.status, f"{place}: flown back over this pass and the burns")
             if drag_mps > 0 and result.drag_delta_v_mps > 0:
                 self._drag.density_scale *= min(drag_mps / result.drag_delta_v_mps, 1e3)
                 lib.ab_add_drag(self._planet, drag_mps - result.drag_delta_v_mps, result)
@@ -134,7 +164,7 @@ class Track:
 def _rows(history: Table) -> list[dict[str, Any]]:
     rows = zip(*(column.tolist() for column in history.columns.values()), strict=True)
     return [
-        dict(zip(history.columns, row, strict=True), where=where(history, number))
+        dict(zip(history.columns, row, strict=True), where=history.where(number))
         for number, row in enumerate(rows)
     ]
 

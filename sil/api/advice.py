@@ -11,8 +11,10 @@ from ground.physics.epoch import utc_of
 from ground.physics.orbit_files import ORBIT, read_states
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.loading import Settings
+from sil.advice.assumptions import assumptions, require_a_measured_alarm
 from sil.advice.history import ABOUT_AN_ORBIT, MADE, check_doubts, read_history
 from sil.advice.options import Option, options_of
+from sil.advice.readings import screened
 from sil.advice.shadow import shadow
 from sil.advice.track import Track
 
@@ -35,7 +37,7 @@ class Advice:
     passes: int  # that the estimate rests on
     burns: int  # in the history
     options: list[Option]
-    notes: list[str]  # what had to be assumed
+    notes: list[str]  # what was not read, was set aside or had to be assumed
 
 
 def advise(
@@ -50,24 +52,31 @@ def advise(
 
     Args:
         scenario: The vehicle as it was at the start of the history, the target and the limits.
-        orbit: The latest orbit: a CCSDS OPM or OEM, or a CSV file.
+        orbit: The latest orbit: a CCSDS OPM or OEM, states from Horizons, STK or GMAT, or a CSV.
         passes: A CSV file with a row for each recent pass: `periapsis_utc`, `drag_delta_v_mps`,
             and if known `peak_deceleration_mps2` and the burn before it, `delta_v_mps`.
         guidance: "ppo", "corridor", a model's name or folder, or "module:function".
         settings: Changes to the scenario, as in `{"vehicle.mass_kg": 500}`.
 
     Raises:
-        InputError: For bad input, with the cause.
+        InputError: For bad input, or where the advice would rest on a guess, with the cause.
     """
     scenario = load_scenario(scenario, settings)
-    states = read_states(Path(orbit), scenario, ABOUT_AN_ORBIT)
+    states = read_states(Path(orbit), scenario, ABOUT_AN_ORBIT, one_spacecraft=True)
     check_doubts(states)
     history = None if passes is None else read_history(Path(passes), scenario)
     law = resolve(str(guidance), scenario)
     pilot = pilot_of(law, scenario, True, usual_backend([law], scenario))
-    track = Track(scenario, ffi.addressof(pilot.config, "planet"), states, history)
+    planet, findings = ffi.addressof(pilot.config, "planet"), list[str]()
+    if history is not None:
+        history, findings = screened(history, scenario, planet, states)
+    track = Track(scenario, planet, states, history)
     shadow(pilot, scenario, track)
-    decision = pilot.decision
+    decision, options = pilot.decision, options_of(pilot, scenario)
+    reason = REASONS[decision.reason]
+    if history is not None and SOURCES[decision.source] == "sequencer":
+        require_a_measured_alarm(reason, options, scenario, history, track)
+    notes = [*findings, *assumptions(scenario, states, history, track), *track.notes]
     failure = [f"The law failed: {pilot.law_error}"] * bool(pilot.law_error)
     return Advice(
         decision.delta_v_mps,
@@ -75,7 +84,7 @@ def advise(
         utc_of(decision.periapsis_time_s),
         MODES[decision.mode],
         SOURCES[decision.source],
-        REASONS[decision.reason],
+        reason,
         decision.proposed_delta_v_mps,
         [name for bit, name in enumerate(EVENTS) if decision.events >> bit & 1],
         {name: getattr(pilot.state.orbit, name) for name in ORBIT},
@@ -83,6 +92,6 @@ def advise(
         decision.density_sigma,
         pilot.state.estimator.passes,
         sum(flown[MADE.name] != 0 for flown in track.passes),
-        options_of(pilot, scenario),
-        [*track.notes, *failure, *envelope_warnings(law, scenario)],
+        options,
+        [*notes, *failure, *envelope_warnings(law, scenario)],
     )
