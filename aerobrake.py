@@ -5,5 +5,48 @@
 >>> flown.cases["days"]
 """
 
-from sil.api.public import *  # noqa: F403
-from sil.api.public import __all__ as __all__
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sil.api.public import *  # noqa: F403
+
+
+def _require_our_packages() -> None:
+    """Python looks in a script's folder first, so a user's `ground.py` would stand in for ours."""
+    root = Path(__file__).resolve().parent
+    # An editable install is found only after every folder on the path. This keeps it ahead of the
+    # working folder, which is added for a team's law and passed on to the worker processes.
+    if str(root) not in sys.path:
+        sys.path.append(str(root))
+    for name in "flightsw", "ground", "sil":
+        if (spec := find_spec(name)) is None:
+            continue
+        place = Path(spec.origin or next(iter(spec.submodule_search_locations or ()))).resolve()
+        if place.parent != root / name:
+            sys.exit(
+                f"aerobrake: {place} hides aerobrake's own package '{name}'; rename it, or move it "
+                "off Python's path"
+            )
+
+
+def _main() -> None:
+    import_module("sil.cli").main()
+
+
+def __getattr__(name: str) -> Any:
+    """Load the calls on first use, so that the command starts quickly."""
+    public = import_module("sil.api.public")
+    if name != "__all__" and name not in public.__all__:
+        raise AttributeError(f"module 'aerobrake' has no attribute {name!r}")
+    return getattr(public, name)
+
+
+def __dir__() -> list[str]:
+    return [*__getattr__("__all__")]
+
+
+_require_our_packages()

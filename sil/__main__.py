@@ -1,4 +1,4 @@
-from sil.cli import main
+from aerobrake import _main
 
 if __name__ == "__main__":
-    main()
+    _main()
