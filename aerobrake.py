@@ -39,10 +39,11 @@ def _main() -> None:
 
 def __getattr__(name: str) -> Any:
     """Load the calls on first use, so that the command starts quickly."""
-    public = import_module("sil.api.public")
-    if name != "__all__" and name not in public.__all__:
-        raise AttributeError(f"module 'aerobrake' has no attribute {name!r}")
-    return getattr(public, name)
+    if name != "__path__":  # which `from aerobrake import` asks of any module
+        public = import_module("sil.api.public")
+        if name == "__all__" or name in public.__all__:
+            return getattr(public, name)
+    raise AttributeError(f"module 'aerobrake' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -237,7 +237,8 @@ class _Reader:
                 )
 
     def read(self, body: Iterator[str]) -> Table:
-        rows, blocks = self._rows(body), [np.empty((1 + len(self.columns), 0))]
+        given = [column for column in self.columns if column.name in self.places]
+        rows, blocks = self._rows(body), [np.empty((1 + len(given), 0))]
         first: list[tuple[str, ...]] = [()] * len(self.headings)
         while chunk := list(islice(rows, _CHUNK_ROWS)):
             if (len(blocks) - 1) * _CHUNK_ROWS + len(chunk) > MAX_ROWS:
@@ -246,11 +247,15 @@ class _Reader:
             texts = list(zip(*cells, strict=True))
             first = texts if len(blocks) == 1 else first
             if self.decimal_comma is None:
-                numeric = [c.name for c in self.columns if c.name in self.places and not c.parse]
+                numeric = [column.name for column in given if not column.parse]
                 self.decimal_comma = all("." not in "".join(texts[self.places[n]]) for n in numeric)
-            blocks.append(np.array([lines, *(self._values(c, lines, texts) for c in self.columns)]))
+            blocks.append(np.array([lines, *(self._values(c, lines, texts) for c in given)]))
         numbers, *values = np.concatenate(blocks, axis=1)
-        columns = dict(zip((column.name for column in self.columns), values, strict=True))
+        read = dict(zip((column.name for column in given), values, strict=True))
+        columns = {
+            c.name: read[c.name] if c.name in read else np.full(len(numbers), c.default, float)
+            for c in self.columns
+        }
         return Table(self.path, numbers.astype(np.int64), columns, self.found, self._unused(first))
 
     def _unused(self, cells: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
@@ -302,8 +307,6 @@ class _Reader:
     def _values(
         self, column: Column, lines: Sequence[int], texts: list[tuple[str, ...]]
     ) -> NDArray[np.float64]:
-        if column.name not in self.places:
-            return np.full(len(lines), column.default)
         cells = texts[self.places[column.name]]
         try:
             values = np.fromiter(map(column.parse or float, cells), np.float64, len(cells))

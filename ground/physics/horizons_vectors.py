@@ -25,7 +25,7 @@ _PLANES = {
     r"\w+ Mean Equator and Node of Date": OWN_FRAME,
 }
 _DATE = re.compile(r"A\.D\. (\d{4}-\w{3}-\d\d [\d:.]+)")
-_NUMBER = re.compile(r"[-+]?\d*\.\d+E[-+]\d+")  # Horizons gives every component an exponent
+_NUMBER = re.compile(r"[-+−]?\.?\d[\d.]*(?:[Ee][-+]?\d+)?")
 
 
 def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
@@ -57,9 +57,15 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
     plane = header.get("Coordinate systm") or given("Reference frame")
     frame = keyword(path, "Reference frame", lambda text: frames.number(_plane(text)), plane)
     km, seconds = keyword(path, "Output units", _units, given("Output units"))
-    rows = np.array([*_rows(path, body, head.count("\n") + 1, _clock(path, head))]).reshape(-1, 8)
+    skipped = int("delta-T" in head.rpartition("JD")[2] or "del_T" in body)  # TDB − UT, if asked
+    records = _rows(path, body, head.count("\n") + 1, _clock(path, head), skipped)
+    rows = np.array([*records]).reshape(-1, 8)
     vectors = rows[:, 2:] * np.repeat([km, km / seconds], 3)
     return states_of(path, frames, rows[:, 0].astype(int), rows[:, 1], vectors, frame)
+
+
+def _component(text: str) -> float:
+    return number(text, decimal_comma=False)
 
 
 def _plane(text: str) -> str:
@@ -77,7 +83,7 @@ def _units(text: str) -> tuple[float, float]:
 
 def _clock(path: Path, head: str) -> Callable[[str], float]:
     """The headings begin with the Julian date, which is named for its time scale: JDTDB."""
-    scale, *_ = re.findall(r"(?m)^\s*JD([A-Z]+)\b", head)[-1:] or [""]
+    scale, *_ = re.findall(r"(?m)^[ \t]*JD([A-Z]+)\b", head)[-1:] or [""]
     components = re.findall(r"\bV?[XYZ]\b", head.rpartition(f"JD{scale}")[2])
     if not scale or components[:6] != _COMPONENTS:
         raise InputError(
@@ -88,14 +94,16 @@ def _clock(path: Path, head: str) -> Callable[[str], float]:
 
 
 def _rows(
-    path: Path, body: str, first_line: int, clock: Callable[[str], float]
+    path: Path, body: str, first_line: int, clock: Callable[[str], float], skipped: int
 ) -> Iterator[list[float]]:
     """Each record's line, time and state. In either layout they follow its calendar date."""
     before, *parts = _DATE.split(body)
     line = first_line + before.count("\n")
     for date, record in zip(parts[::2], parts[1::2], strict=True):
-        if len(cells := _NUMBER.findall(record)[:6]) < 6:
-            raise InputError(f"{path}, line {line}: {len(cells)} components; expected six")
+        cells = _NUMBER.findall(record)[skipped : skipped + 6]
+        if len(cells) < 6 or re.search(r",\s*,", record):
+            raise InputError(f"{path}, line {line}: a component is missing; expected X to VZ")
         time_s = keyword(path, f"the date on line {line}", clock, date)
-        yield [line, time_s, *(number(cell, decimal_comma=False) for cell in cells)]
+        state = (keyword(path, f"a number on line {line}", _component, cell) for cell in cells)
+        yield [line, time_s, *state]
         line += record.count("\n")

@@ -13,7 +13,7 @@ from ground.physics.frames import Frames
 from ground.physics.states import States, keyword, states_of
 from ground.tables import Column, read_table
 
-MARK = r"(?im)^\s*BEGIN\s+Ephemeris\b"
+MARK = r"(?im)^[ \t]*BEGIN[ \t]+Ephemeris\b"
 
 _COLUMNS = "time", "x", "y", "z", "vx", "vy", "vz"
 _KM = {"meters": 1e-3, "kilometers": 1.0}

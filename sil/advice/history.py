@@ -13,9 +13,9 @@ from flightsw import packets
 from flightsw.errors import InputError
 from ground.physics.burn_columns import check_burns, may_be_burns
 from ground.physics.epoch import iso_utc
-from ground.physics.frames import Frames
+from ground.physics.frames import OWN_FRAME, Frames
 from ground.physics.orbit_files import BURN, DATE, ORBIT, check_elements
-from ground.physics.table_frames import frame_columns, with_frames
+from ground.physics.table_frames import other_frame
 from ground.scenario import Scenario
 from ground.scenario.schema import MAX_PASSES
 from ground.tables import Column, Table, listed, read_table
@@ -58,9 +58,8 @@ def read_history(path: Path, scenario: Scenario) -> Table:
     """A row for each pass, oldest first. TIME is in seconds since J2000.
 
     MADE is among the columns found only if some row gives it."""
-    orbit, frames = (Column(name, math.nan) for name in ORBIT), Frames(scenario.planet)
+    orbit = (Column(name, math.nan) for name in ORBIT)
     columns = [TIME, DRAG, PEAK, MADE, COMMANDED, PANEL, *DETAILS, *orbit, *ABOUT_AN_ORBIT]
-    columns += frame_columns(frames)
     if path.is_file() and not path.stat().st_size:
         raise _empty(path)
     table = read_table(path, columns, empty=True)
@@ -86,11 +85,9 @@ def read_history(path: Path, scenario: Scenario) -> Table:
     given = ~np.isnan([table[name] for name in ORBIT])
     for name, has in zip(ORBIT, given, strict=True):
         table.require(name, has | ~given.any(axis=0), "expected the whole orbit, or none of it")
-    if given.any():
-        orbits = with_frames(table.rows(np.flatnonzero(given[0])), frames, frames.names[0])
-        check_elements(orbits, scenario)
-        if not all(frames.alike(int(frame), 0) for frame in set(orbits["frame"])):
-            raise InputError(f"{path}: expected the orbits of a history in {frames.names[0]}")
+    if given.any() and (other := other_frame(table, Frames(scenario.planet), 0)):
+        raise InputError(f"{path}: {other}; expected the orbits of a history in {OWN_FRAME}")
+    check_elements(table.rows(np.flatnonzero(given[0])), scenario)
     check_doubts(table)
     return table
 

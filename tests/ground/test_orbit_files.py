@@ -265,6 +265,9 @@ AS_TOOLS_WRITE = {
     "Horizons": horizons(STATE),
     "Horizons, ecliptic": horizons(ECLIPTIC_STATE, "Reference frame : Ecliptic of J2000.0"),
     "Horizons, text": horizons(STATE / AU_D, units="AU-D", scale="UT", layout="text"),
+    "Horizons, with ΔT": horizons(STATE)
+    .replace("(TDB),", "(TDB), delta-T,")
+    .replace("00.0000,", "00.0000, 64.183889,"),
     "Horizons, older": horizons(
         ECLIPTIC_STATE * np.repeat([1, 86400], 3),
         "Reference frame : ICRF/J2000.0\n"

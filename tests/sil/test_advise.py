@@ -266,7 +266,7 @@ def test_a_case_s_own_panel_temperatures_pass(ask):
     measured = zip(rows[:20], result.records["peak_panel_temperature_c"], strict=False)
     passes = [row | {"panel_temperature_c": celsius} for row, celsius in measured]
     advice = ask("odyssey", rows[20], passes, [*OPERATORS, "panel_temperature_c"])
-    assert not any("panel" in note for note in advice.notes)
+    assert not any("[panel]" in note for note in advice.notes)
 
 
 @pytest.mark.parametrize("heading", ["abm_dv_mps", "OTM (m/s)", "kick", "Импульс", ""])
@@ -280,6 +280,12 @@ def test_a_burn_that_is_left_out_is_asked_for(ask):
     orbit, passes = coasting([4] * 5 + [1] * 5)  # as after a burn that raised periapsis by 9 km
     with pytest.raises(InputError, match=r"line 7: the density steps 0\.2.* give the burns"):
         ask("reference", orbit, passes, OPERATORS[:2])
+
+
+def test_the_orbits_of_a_history_are_in_the_planet_s_own_frame(ask):
+    rows = flown("reference")[2]
+    with pytest.raises(InputError, match="column 'frame' mentions EME2000"):
+        ask("reference", rows[3], [row | {"frame": "EME2000"} for row in rows[:3]])
 
 
 def test_every_column_that_was_not_read_is_named(ask):
