@@ -1,12 +1,16 @@
+import errno
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 import aerobrake as ab
 from examples import trade_study
+from sil.results import Run
+from tests.pages import text_of
 
 SHORT = {"target.apoapsis_radius_km": 9000}
 
@@ -94,3 +98,51 @@ def test_the_example_trade_study_finds_that_more_area_is_quicker(tmp_path, capsy
     assert days[0] > days[2] > days[5]
     assert np.mean(flown.cases["days"].to_pylist()) == pytest.approx(days[0])
     assert "Chosen: 9 m²" in capsys.readouterr().out
+
+
+def stop_after(monkeypatch, owner, name, calls, error=KeyboardInterrupt):
+    """Let so many calls of a function through, and raise `error` at each later one."""
+    real, left = getattr(owner, name), iter(range(calls))
+
+    def stopping(*arguments):
+        if next(left, None) is None:
+            raise error
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, stopping)
+
+
+@pytest.fixture
+def four(tmp_path):
+    options = {"seed": 3, "guidance": "ppo,corridor", "settings": SHORT, "workers": 1}
+    return ab.run("reference", cases=4, out=tmp_path, report=False, **options)
+
+
+def test_an_interrupted_extension_keeps_what_was_flown(flown, four, monkeypatch, capsys):
+    tables = {path: path.read_bytes() for path in four.folder.glob("*.parquet/*")}
+    with monkeypatch.context() as patch, pytest.raises(ab.Stopped, match="its first 4 cases"):
+        stop_after(patch, Run, "save", 2)
+        ab.resume(four.folder, cases=1_000_000, workers=1)
+    assert {path: path.read_bytes() for path in four.folder.glob("*.parquet/*")} == tables
+    opened = ab.open_run(four.folder)
+    assert opened.cases["case"].to_pylist() == [0, 1, 2, 3] * 2
+    assert "being extended to 1,000,000 cases" in text_of(opened.write_report())
+
+    written = next(four.folder.glob("pending/cases-00-0000000-*")).stat().st_mtime_ns
+    assert ab.resume(four.folder, cases=13, workers=1, report=False).passes == flown.passes
+    assert pq.read_table(four.folder / "cases.parquet").num_rows == 26
+    assert (four.folder / "cases.parquet/00-0000000.parquet").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize(
+    ("renames", "cases"),  # the record, 16 parts to `pending`, the record, 16 parts to the tables
+    [(0, 4), (9, 4), (17, 4), (18, 13), (25, 13)],
+)
+def test_a_run_opens_wherever_its_extension_stops(flown, four, monkeypatch, renames, cases):
+    with monkeypatch.context() as patch, pytest.raises(ab.Stopped, match="No space"):
+        stop_after(patch, Path, "replace", renames, OSError(errno.ENOSPC, "No space"))
+        ab.resume(four.folder, cases=13, workers=1)
+    assert ab.open_run(four.folder).passes == flown.passes.filter(pc.field("case") < cases)
+    ab.resume(four.folder, cases=None if renames else 13, workers=1, report=False)
+    assert pq.read_table(four.folder / "passes.parquet").to_pydict() == flown.passes.to_pydict()
+    assert not (four.folder / "pending").exists()

@@ -77,6 +77,19 @@ def resume(job: Job, workers: Workers, progress: Progress) -> None:
 
 
 @contextmanager
+def resumable(job: Job) -> Iterator[None]:
+    """Turn Ctrl-C or a failure of the disk into `Stopped`, which says how to go on."""
+    try:
+        yield
+    except (OSError, KeyboardInterrupt) as error:
+        cause, kind = str(error) or "interrupted", type(job).__name__.lower()
+        kept = ""
+        if isinstance(job, Run) and job.record.extending_to and not job.missing(job.cases):
+            kept = f" It still opens with its first {job.cases:,} cases."
+        raise Stopped(f"{cause}.{kept} To finish the {kind}: {job.resume_command}") from error
+
+
+@contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
     """Hold an empty folder. If the job is refused or never begins, leave it as it was."""
     try:
@@ -107,15 +120,14 @@ def _claimed(folder: Path) -> Iterator[None]:
 
 
 def _fly_missing(job: Job, workers: Workers, progress: Progress) -> None:
-    parts = job.missing()
-    progress(job.flights - sum(part.size for part in parts))
-    try:
+    with resumable(job):
+        parts = job.missing()
+        progress(job.flights - sum(part.size for part in parts))
         with closing(_flights(job, parts, workers, progress)) as flights:
             for part, tables in flights:
                 job.save(part, tables)
-    except (OSError, KeyboardInterrupt) as error:
-        cause, kind = str(error) or "interrupted", type(job).__name__.lower()
-        raise Stopped(f"{cause}. To finish the {kind}: {job.resume_command}") from error
+        if isinstance(job, Run):
+            job.completed()
 
 
 def _flights(

@@ -15,7 +15,7 @@ from ground.scenario import Scenario, load_scenario
 from ground.scenario.stored import as_typed
 from sil.bench.harness import Setup
 from sil.bench.link import LinkSettings
-from sil.campaign.driver import Workers, resume, start
+from sil.campaign.driver import Workers, resumable, resume, start
 from sil.campaign.progress import showing_progress, warn
 from sil.campaign.sides import as_flown
 from sil.results import Run, plan_of
@@ -124,19 +124,18 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], worke
     if set(names) - set(run.team_laws):
         setups = [replace(setups[0], guidance=law) for law in _laws_again(run, names, scenario)]
     setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
-    cases = request.cases if "cases" in typed else run.cases
+    cases = request.cases if "cases" in typed else run.planned_cases
     wanted = plan_of(setups, cases).record
     run.check_same(wanted.model_copy(update={"cases": min(cases, run.cases)}))
-    if cases > run.cases:
-        with locked(out):
-            run = Run.open(out, names).with_cases(cases)
+    with locked(out), resumable(run):
+        run = Run.open(out, names).extended(cases)
     link = {key: value for key, value in asdict(request.link).items() if key in typed}
     run = replace(
         run, record=run.record.model_copy(update={"link": replace(run.record.link, **link)})
     )
     with showing_progress(scenario.name, run.flights) as progress:
         resume(run, workers, progress)
-    return run
+    return Run.open(out, names)
 
 
 def _laws_again(run: Run, names: list[str], scenario: Scenario) -> Iterator[Guidance]:

@@ -100,7 +100,10 @@ def _laws(run: Run) -> Iterator[str]:
 
 def warnings(run: Run) -> list[Note]:
     unguarded = ["The guard, which overrules unsafe burns, was off."] * (not run.record.guard)
-    return [Note("Warning.", text, "warn") for text in [*unguarded, *run.record.warnings]]
+    more = run.record.extending_to
+    extending = [f"This run is being extended to {more:,} cases."] * bool(more)
+    texts = [*unguarded, *extending, *run.record.warnings]
+    return [Note("Warning.", text, "warn") for text in texts]
 
 
 def verdict(run: Run, summary: Summary) -> Section:

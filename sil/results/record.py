@@ -80,6 +80,7 @@ class Record(Settings):
     link: LinkSettings = LinkSettings()
     side: Side | None = None  # what a compiled side at `flight` held
     baseline_cases: int = 0  # the first so many are also flown without each fault
+    extending_to: Annotated[int, Field(ge=0, le=MAX_CASES)] = 0  # while more cases are being added
 
 
 @dataclass(frozen=True)

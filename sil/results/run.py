@@ -5,16 +5,17 @@ import hashlib
 import os
 import shlex
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from flightsw.errors import InputError, read_limited
-from ground.folders import inside, write_inside
+from ground.folders import inside, require_inside, write_inside
 from ground.models.guidance import Guidance
 from ground.scenario import Scenario, scenario_from_values
 from ground.scenario.stored import is_model, with_paths
@@ -28,6 +29,7 @@ from sil.results.record import Plan, Record, Settings, differences, law_of, read
 # In the order of writing, so that a row of `cases` vouches for its rows in the others.
 TABLES = ("latency", "events", "passes", "cases")
 SCORES = "scores"  # a sweep's only table
+PENDING = "pending"  # the folder in which added cases wait until all of them are flown
 
 
 class Part(NamedTuple):
@@ -69,8 +71,13 @@ class Run:
         return self.record.cases
 
     @property
+    def planned_cases(self) -> int:
+        """More than `cases` while the run is being extended."""
+        return max(self.record.extending_to, self.cases)
+
+    @property
     def flights(self) -> int:
-        return self.cases * len(self.record.guidance)
+        return self.planned_cases * len(self.record.guidance)
 
     @property
     def points(self) -> list["Run"]:
@@ -154,40 +161,57 @@ class Run:
         self.check_same(self.record.model_copy(update={"guidance": laws}), where)
 
     def require_finished(self) -> None:
-        if missing := sum(part.size for part in self.missing()):
+        if missing := sum(part.size for part in self.missing(self.cases)):
             raise InputError(
                 f"{self.folder}: {missing:,} cases are not flown yet; expected a finished run: "
                 f"{self.resume_command}"
             )
 
-    def with_cases(self, cases: int) -> "Run":
-        """Make it a run of more cases. A last part that was short is to be flown again, whole."""
-        for name in self.guidance:
-            if (last := self.parts(name)[-1]).size < self.record.part_cases:
-                for table in reversed(self.tables):
-                    inside(self.folder, file_of(table, last)).unlink(missing_ok=True)
-        record = self.record.model_copy(update={"cases": cases})
-        write_inside(self.folder, "run.json", record.model_dump_json(indent=2).encode())
-        return Run(self.folder, record, self.named)
+    def extended(self, cases: int) -> "Run":
+        """Plan for so many cases in all. Until `completed`, the run opens as it was."""
+        wanted = cases if cases > self.cases else 0
+        same = wanted == self.record.extending_to
+        return self if same else self._with_record(extending_to=wanted)
 
-    def parts(self, guidance: str) -> list[Part]:
-        law, size = self._number(guidance), self.record.part_cases
-        return [Part(law, at, min(size, self.cases - at)) for at in range(0, self.cases, size)]
+    def completed(self) -> "Run":
+        """Take in the added cases, once all are flown.
 
-    def missing(self) -> list[Part]:
+        The record changes first, and a part is then read from either place. So the run is whole
+        at every moment, and a short last part is replaced only by its longer copy."""
+        run = self
+        if self.record.extending_to:
+            run = self._with_record(cases=self.planned_cases, extending_to=0)
+        if (self.folder / PENDING).is_dir():
+            for table, law in product(run.tables, run.guidance):
+                require_inside(self.folder, folder := f"{table}.parquet")
+                (self.folder / folder).mkdir(exist_ok=True)
+                for part in run.parts(law):
+                    waiting = inside(self.folder, run._place(table, part))
+                    waiting.replace(self.folder / file_of(table, part))
+            with suppress(OSError):  # it still holds cases beyond those that are wanted now
+                (self.folder / PENDING).rmdir()
+        return run
+
+    def parts(self, guidance: str, cases: int = 0) -> list[Part]:
+        """Of so many `cases`; by default, of those that the run has."""
+        law, size, cases = self._number(guidance), self.record.part_cases, cases or self.cases
+        return [Part(law, at, min(size, cases - at)) for at in range(0, cases, size)]
+
+    def missing(self, cases: int = 0) -> list[Part]:
+        """Of so many `cases`; by default, of all that are planned."""
         return [
             part
             for name in self.guidance
-            for part in self.parts(name)
+            for part in self.parts(name, cases or self.planned_cases)
             if not all(self.path(table, part).exists() for table in self.tables)
         ]
 
     def save(self, part: Part, tables: Sequence[bytes]) -> None:
         for table, data in zip(self.tables, tables, strict=True):
-            write_inside(self.folder, file_of(table, part), data)
+            write_inside(self.folder, self._place(table, part), data)
 
     def read_part(self, table: str, part: Part, wanted: Sequence[str] | None = None) -> Columns:
-        path, stamp = inside(self.folder, file_of(table, part)), self.stamp(table, part)
+        path, stamp = inside(self.folder, self._place(table, part)), self.stamp(table, part)
         if not stamp and not self._holds(table, part, decode(path, None)):
             raise damaged(path, "it holds other cases, or another law's")
         return decode(path, wanted, stamp)
@@ -216,7 +240,18 @@ class Run:
         return self.guidance.index(guidance)
 
     def path(self, table: str, part: Part) -> Path:
-        return self.folder / file_of(table, part)
+        return self.folder / self._place(table, part)
+
+    def _place(self, table: str, part: Part) -> str:
+        """A part waits in PENDING while it is not one of the run's, and then until it is moved."""
+        pending = f"{PENDING}/{table}-{part.law:02}-{part.first:07}-{part.size:03}.parquet"
+        own = part.size == min(self.record.part_cases, self.cases - part.first)
+        return file_of(table, part) if own and not (self.folder / pending).exists() else pending
+
+    def _with_record(self, **changes: int) -> "Run":
+        record = self.record.model_copy(update=changes)
+        write_inside(self.folder, "run.json", record.model_dump_json(indent=2).encode())
+        return Run(self.folder, record, self.named)
 
     def _holds(self, table: str, part: Part, rows: Columns) -> bool:
         """All that can be told of a part with no stamp."""
