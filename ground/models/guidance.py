@@ -4,7 +4,9 @@ import hashlib
 import itertools
 import json
 import math
+import os
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -49,6 +51,27 @@ class Guidance:
     corridor: dict[str, float]  # the fields of ab_corridor_config
     law: str | None  # "module:function"
     hashes: dict[str, str]  # the SHA-256 of each file that flies
+
+
+def name_of(guidance: object) -> str:
+    """The text that stands for a law: a name, a path, or `module:function` for a function.
+
+    A function flies in a process of its own, which must be able to import it by that name."""
+    if isinstance(guidance, str | os.PathLike):
+        return str(guidance)
+    if not callable(guidance):
+        raise InputError(
+            f"guidance = {guidance!r:.60}: expected a law's name, a model's folder or a function"
+        )
+    module, name = (str(getattr(guidance, key, "")) for key in ("__module__", "__name__"))
+    home = getattr(sys.modules.get(module), "__dict__", {})
+    if module == "__main__" or "__file__" not in home or home.get(name) is not guidance:
+        raise InputError(
+            f"guidance = {name or type(guidance).__name__}: the flight process cannot import this "
+            "function. Define it with `def` at the top level of a file of its own, such as "
+            'my_law.py, and give the imported function or "my_law:function"'
+        )
+    return f"{module}:{name}"
 
 
 def resolve(name: str, scenario: Scenario) -> Guidance:

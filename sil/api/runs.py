@@ -1,23 +1,28 @@
 """Fly a campaign, and read one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 
+from flightsw.law import Law
+from ground.models.guidance import name_of
 from ground.scenario import Scenario
 from ground.scenario.loading import Settings, settings_of
 from sil.bench.link import LinkSettings
 from sil.campaign import Workers
 from sil.campaign.request import Request, finish_run, start_run
+from sil.report.gathering import Gathered, gather
 from sil.report.page import write_report
 from sil.results import Run
 from sil.results.parquet import as_table
-from sil.summary import Summary, summarise
+from sil.summary import Summary
 
-Names = str | Path | Sequence[str | Path]  # several, or one text with commas between them
+Names = (
+    str | Path | Law | Sequence[str | Path | Law]
+)  # several, or one text with commas between them
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,15 @@ class RunResults:
     @cached_property
     def summary(self) -> Summary:
         """The statistics that `run --json` prints, as in `summary.laws["ppo"].scores.reached`."""
-        return summarise(self.stored)
+        return self._gathered.summary
 
     def write_report(self) -> Path:
         """Write report.html in the run's folder, and give its path."""
-        return write_report(self.stored, self.summary)
+        return write_report(self.stored, self._gathered)
+
+    @cached_property
+    def _gathered(self) -> Gathered:
+        return gather(self.stored)
 
     def _table(self, name: str) -> pa.Table:
         run = self.stored
@@ -88,7 +97,8 @@ def run(
     Args:
         scenario: A shipped name, a TOML file, or what `load_scenario` gave.
         cases: For each law. Case k depends on `seed` and k alone.
-        guidance: The laws: "ppo", "corridor", a model's name or folder, or "module:function".
+        guidance: The laws: "ppo", "corridor", a model's name or folder, "module:function", or
+            such a function itself.
         settings: Changes to the scenario, as in `{"vehicle.mass_kg": 500}`.
         faults: The names of faults to start at a random pass of each case.
         guard: False flies the policy with no screening and no check.
@@ -155,7 +165,9 @@ def request_of(
 
 
 def with_commas(names: Names) -> str:
-    return str(names) if isinstance(names, str | Path) else ",".join(map(str, names))
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return name_of(names)
+    return ",".join(map(name_of, names))
 
 
 def path_of(path: str | Path | None) -> Path | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ from ground.scenario import Scenario
 from ground.scenario.loading import Settings, value_text
 from sil.api.runs import Names, path_of, request_of, with_commas
 from sil.campaign import Workers
+from sil.campaign.driver import resumable
+from sil.page.sheet import csv_text
 from sil.results.parquet import as_bytes, as_table
-from sil.results.sweep import Sweep
+from sil.results.sweep import MAX_POINTS, Sweep
 from sil.sweep.airs import airs_of
 from sil.sweep.flying import finish_sweep, plan_sweep, start_sweep
 from sil.sweep.grid import Grid, parse_grid, variants_of
@@ -33,8 +36,8 @@ class SweepResults:
 
     @cached_property
     def table(self) -> pa.Table:
-        """sweep.parquet: a row for each point and law."""
-        return table_of(self.rows)
+        """sweep.parquet and sweep.csv: a row for each point and law."""
+        return table_of(self.rows, self.stored.is_stress)
 
     @cached_property
     def cases(self) -> pa.Table:
@@ -54,7 +57,7 @@ class SweepResults:
 
     @property
     def skipped(self) -> dict[str, str]:
-        """Each air that `stress` could not apply, and why."""
+        """Each atmosphere that `stress` could not apply, and why."""
         return self.stored.record.skipped
 
     @property
@@ -90,10 +93,10 @@ def sweep(
     request = request_of(scenario, cases, seed, guidance, guard, settings, faults, backend)
     plan, pool = plan_sweep(request, variants_of(request, _grid(vary))), Workers(workers, scheduler)
     if not resume:
-        return _finished(start_sweep(path_of(out), plan, pool))
+        return finished_sweep(start_sweep(path_of(out), plan, pool))
     if out is None:
         raise InputError("--resume: expected --out DIR, the folder of the sweep to finish")
-    return _finished(finish_sweep(Path(out), request.laws(), pool, plan))
+    return finished_sweep(finish_sweep(Path(out), request.laws(), pool, plan))
 
 
 def stress(
@@ -109,7 +112,7 @@ def stress(
     scheduler: str | None = None,
     out: str | Path | None = None,
 ) -> SweepResults:
-    """A sweep over a standard set of unkind airs, named in the table's column `air`.
+    """A sweep over a standard set of off-nominal atmospheres, named in the table's column `air`.
 
     Args:
         records: Files to fly as well, each as `variation.record`.
@@ -120,7 +123,7 @@ def stress(
     request = request_of(scenario, cases, seed, guidance, True, settings, (), None)
     airs, skipped = airs_of(request, [*map(Path, records)], [*map(Path, atmospheres)])
     plan = plan_sweep(request, airs, "stress", skipped)
-    return _finished(start_sweep(path_of(out), plan, Workers(workers, scheduler)))
+    return finished_sweep(start_sweep(path_of(out), plan, Workers(workers, scheduler)))
 
 
 def resume_sweep(
@@ -136,7 +139,7 @@ def resume_sweep(
         guidance: Its "module:function" laws, which run only if they are named again.
     """
     named = [name.strip() for name in with_commas(guidance).split(",") if name]
-    return _finished(finish_sweep(Path(folder), named, Workers(workers, scheduler)))
+    return finished_sweep(finish_sweep(Path(folder), named, Workers(workers, scheduler)))
 
 
 def _grid(vary: Mapping[str, Iterable[Any]] | Sequence[str]) -> Grid:
@@ -145,11 +148,20 @@ def _grid(vary: Mapping[str, Iterable[Any]] | Sequence[str]) -> Grid:
     for key, values in vary.items():
         if isinstance(values, str) or not isinstance(values, Iterable):
             raise InputError(f"vary[{key!r}] = {values!r}; expected a list of values")
-    return {key: [*map(value_text, values)] for key, values in vary.items()}
+    grid = {key: list(islice(values, MAX_POINTS + 1)) for key, values in vary.items()}
+    for key, values in grid.items():
+        if len(values) > MAX_POINTS:
+            raise InputError(f"vary[{key!r}]: too many values; expected at most {MAX_POINTS:,}")
+    return {key: [*map(value_text, values)] for key, values in grid.items()}
 
 
-def _finished(stored: Sweep) -> SweepResults:
-    results = SweepResults(stored, results_of(stored), stored.folder)
-    write_inside(stored.folder, "sweep.parquet", as_bytes(results.table))
-    write_sweep_page(results.report, stored, results.rows)
+def finished_sweep(stored: Sweep) -> SweepResults:
+    """Write its table and its page. This flies nothing, and runs no code from the folder."""
+    with resumable(stored):
+        results = SweepResults(stored, results_of(stored), stored.folder)
+        table = results.table
+        rows = [table.column_names, *(row.values() for row in table.to_pylist())]
+        write_inside(stored.folder, "sweep.parquet", as_bytes(table))
+        write_inside(stored.folder, "sweep.csv", csv_text(rows).encode("utf-8-sig"))
+        write_sweep_page(results.report, stored, results.rows)
     return results

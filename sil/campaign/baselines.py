@@ -7,7 +7,9 @@ import numpy as np
 from sil.bench.harness import Harness, Setup
 from sil.results import Columns, Run, columns_of
 from sil.results.columns import joined, rows_of
+from sil.results.stretches import Stretches
 from sil.summary.faults import following, starts
+from sil.summary.responses import logged
 
 FAILURES_A_PART = 3
 
@@ -22,10 +24,11 @@ def baselines(run: Run, harness: Harness, setup: Setup, flown: dict[str, Columns
             ("without", "responses"), np.empty(0, object)
         )
         for fault in run.faults:
-            for case, start in sorted(starts(flown["events"], fault).items()):
+            for case, start in sorted(starts(logged(flown["events"]), fault).items()):
                 if case < run.record.baseline_cases or case in failed:
                     again = columns_of(setup, [harness.fly(case, without=fault)])
-                    seen = following(again["events"], again["passes"], {case: start})
+                    telemetry = Stretches.of(again["passes"])
+                    seen = following(logged(again["events"]), telemetry, {case: start})
                     more = {"without": fault, "responses": ",".join(event.name for event in seen)}
                     yield again["cases"] | {key: np.array([more[key]], object) for key in more}
 

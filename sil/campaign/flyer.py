@@ -4,16 +4,14 @@ from collections.abc import Callable, Generator, Iterable
 from itertools import groupby
 from pathlib import Path
 
-import numpy as np
-
-from sil.bench.harness import Harness
-from sil.bench.unlinked import scorer
+from sil.bench.harness import Harness, Setup
 from sil.campaign.baselines import baselines
-from sil.results import Part, Run, columns_of
-from sil.results.columns import score_columns
+from sil.campaign.recording import Recorder, recorder
+from sil.results import Columns, Part, Run, columns_of
+from sil.results.columns import joined
 from sil.results.parquet import encode
-from sil.results.run import SCORES
-from sil.results.sweep import Sweep
+from sil.results.run import SWEEP_TABLES
+from sil.results.sweep import Sweep, kept_of
 
 Job = Run | Sweep
 Flown = tuple[Part, list[bytes]]  # a part, and its file of each table
@@ -31,23 +29,27 @@ def fly_job(
 def score_parts(
     run: Run, parts: Iterable[Part], core: int | None, progress: Progress
 ) -> Generator[Flown, None, None]:
+    """For a sweep, which keeps of the passes only what its verdicts need."""
     for law, same_law in groupby(parts, lambda part: part.law):
-        name = run.guidance[law]
-        with scorer(run.setup(name), core) as fly:
+        setup = run.setup(run.guidance[law])
+        with recorder(setup, core) as fly:
             for part in same_law:
-                cases, scores = range(part.first, part.first + part.size), []
-                for case in cases:
-                    scores.append(fly(case))
-                    progress(1)
-                keys = {
-                    "point": np.full(part.size, part.point),
-                    "case": np.array(cases),
-                    "guidance": np.full(part.size, name, object),
-                }
-                yield (
-                    part,
-                    [encode(keys | score_columns(np.array(scores)), run.stamp(SCORES, part))],
-                )
+                cases, size = range(part.first, part.first + part.size), run.record.part_cases
+                blocks = [  # each of a run's size, so that few passes are held at once
+                    kept_of(part, _flown(setup, fly, cases[at : at + size], progress))
+                    for at in range(0, part.size, size)
+                ]
+                tables = (joined([block[name] for block in blocks]) for name in SWEEP_TABLES)
+                stamps = (run.stamp(name, part) for name in SWEEP_TABLES)
+                yield part, list(map(encode, tables, stamps))
+
+
+def _flown(setup: Setup, fly: Recorder, cases: range, progress: Progress) -> dict[str, Columns]:
+    results = []
+    for case in cases:
+        results.append(fly(case))
+        progress(1)
+    return columns_of(setup, results)
 
 
 def fly_parts(
@@ -63,11 +65,8 @@ def fly_parts(
         setup = run.setup(run.guidance[law], flight, keys)
         with Harness(setup, core) as harness:
             for part in same_law:
-                results = []
-                for case in range(part.first, part.first + part.size):
-                    results.append(harness.fly(case))
-                    progress(1)
-                tables = columns_of(setup, results)
+                cases = range(part.first, part.first + part.size)
+                tables = _flown(setup, harness.fly, cases, progress)
                 if "baselines" in run.tables:
                     tables["baselines"] = baselines(run, harness, setup, tables)
                 yield part, [encode(tables[name], run.stamp(name, part)) for name in run.tables]

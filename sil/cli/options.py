@@ -15,7 +15,8 @@ _GUIDANCE_HELP = (
 _FAULT_HELP = (
     "Start a fault at a random pass of each case: lossy-link, reboot, hang, bad-policy, bit-flip, "
     "nav-dropout, bad-fix, frozen-fix, stuck-accelerometer, dead-accelerometer, missed-burn, "
-    "bad-burn or dust-storm."
+    "bad-burn, dust-storm, state-upset, repeated-call, early-call, clock-jump, short-record, "
+    "reset-in-decision or propellant-leak."
 )
 _BACKEND_HELP = "What runs the networks. By default the C kernel, if it can run the models."
 

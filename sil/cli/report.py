@@ -6,14 +6,24 @@ from typing import Annotated
 import typer
 
 from sil.cli.options import Json
+from sil.cli.output import flying
+from sil.cli.sweep import conclude_sweep
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run's folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run or sweep.")],
     as_json: Json = False,
 ) -> None:
-    """Write a run's report.html again, and print its results."""
+    """Write report.html again, and print its results."""
     from sil.report.terminal import conclude
     from sil.results import Run
 
-    conclude(Run.open(folder), as_json)
+    if (folder / "sweep.json").exists():
+        from sil.api.sweeps import finished_sweep
+        from sil.results.sweep import Sweep
+
+        with flying():
+            results = finished_sweep(Sweep.open(folder))
+        conclude_sweep(results, as_json)
+    else:
+        conclude(Run.open(folder), as_json)

@@ -76,7 +76,7 @@ def sweep(
                 out=out,
                 resume=resume,
             )
-    _conclude(results, as_json)
+    conclude_sweep(results, as_json)
 
 
 def stress(
@@ -98,7 +98,7 @@ def stress(
     out: Out = None,
     as_json: Json = False,
 ) -> None:
-    """Fly a scenario through a standard set of unkind airs, and print the table."""
+    """Fly a scenario through a standard set of off-nominal atmospheres, and print the table."""
     from sil.api import sweeps
 
     with flying():
@@ -114,20 +114,17 @@ def stress(
             scheduler=scheduler,
             out=out,
         )
-    _conclude(results, as_json)
+    conclude_sweep(results, as_json)
 
 
-def _conclude(results: "SweepResults", as_json: bool) -> None:
-    from sil.page.terminal import drawn, terminal
-    from sil.sweep.page import conditions, reading, results_table
+def conclude_sweep(results: "SweepResults", as_json: bool) -> None:
+    from sil.sweep.terminal import print_sweep
 
     if as_json:
         where = {"folder": str(results.folder), "report": str(results.report)}
         facts = {"rows": results.table.to_pylist(), "skipped": results.skipped}
         print(json.dumps(where | facts, indent=2))
         return
-    say(f"{results.scenario_name}: {conditions(results.stored)}")
-    terminal().print(drawn(results_table(results.rows)))
-    say("", *(f"Skipped {name}: {why}." for name, why in results.skipped.items()))
-    say(reading(results.rows), f"Table: {results.folder / 'sweep.parquet'}")
+    print_sweep(results.stored, results.rows)
+    say("", f"Table: {results.folder / 'sweep.parquet'}")
     say(f"Report: {results.report}")

@@ -4,11 +4,12 @@ days = Chart("By mass", "Mass, kg", "Days").error_bars(mass, mean, low, high, 0,
 write_page(path, "A trade", "", [Section("Days", "Intervals are at 95%.", [days])])
 """
 
-from sil.page.blocks import Block, Cell, Group, Listing, Note, Row, Section, Table, Tile
+from sil.page.blocks import NONE, Block, Cell, Group, Listing, Note, Row, Section, Table, Tile
 from sil.page.chart import Chart
-from sil.page.writing import render, write_page
+from sil.page.writing import Source, render, write_page
 
 __all__ = [
+    "NONE",
     "Block",
     "Cell",
     "Chart",
@@ -17,6 +18,7 @@ __all__ = [
     "Note",
     "Row",
     "Section",
+    "Source",
     "Table",
     "Tile",
     "render",

@@ -3,16 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sil.page.chart import Chart
+from sil.page.chart import SERIES_COLOURS, Chart
+
+NONE = "–"
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`style` is "good", "warn", "bad", "code", or "s0" to "s5" for a series' swatch."""
+    """`style` is "good", "warn", "bad", "code", or a series' `swatch`.
+
+    `value`, `bounds` and `unit` go into the CSV. With no `value`, a figure is read from `text`."""
 
     text: str
     detail: str = ""  # smaller, underneath: an interval, say
     style: str = ""
+    value: float | None = None
+    bounds: tuple[float, float] | None = None  # which `detail` then shows
+    unit: str = ""
+
+
+def swatch(series: int) -> str:
+    return f"s{series % SERIES_COLOURS}" + " ring" * (series >= SERIES_COLOURS)
 
 
 Row = list[str | Cell]

@@ -20,6 +20,9 @@ class Mark:
     colour: str
     label: str
     values: dict[str, NDArray[Any]]  # some of x, y, low and high, all of one length
+    variant: int = (
+        0  # a series that shares its colour with an earlier one has other dashes and dots
+    )
 
 
 @dataclass
@@ -37,6 +40,9 @@ class Chart:
     log_y: bool = False
     from_zero: bool = False  # whether the y axis takes in 0
     shape: str = "half"  # of the page's width; or "wide", or "sky" for a dark map with no axes
+    floor: float = 0  # of a logarithmic y axis: a smaller value is drawn there
+    cases: str = ""  # that it shows, if not all of the page's
+    interval: str = ""  # what its bars or bands span
     marks: list[Mark] = field(default_factory=list)
 
     def line(
@@ -64,6 +70,7 @@ class Chart:
         label: str = "",
     ) -> Self:
         """Dots, each with its interval. A `line` of the same label joins them."""
+        self.interval = self.interval or "95% confidence"
         return self._add("error-bars", colour, label, x=x, y=y, low=low, high=high)
 
     def band(
@@ -102,9 +109,13 @@ class Chart:
             "x": {"label": edit(self.x_label), "type": "log" if self.log_x else x_type},
             "y": {"label": edit(self.y_label), "type": "log" if self.log_y else "linear"},
             "fromZero": self.from_zero,
+            "floor": self.floor,
+            "cases": edit(self.cases),
+            "interval": self.interval,
             "sky": self.shape == "sky",
             "marks": [
                 {"style": mark.style, "colour": mark.colour, "label": edit(mark.label)}
+                | {"variant": mark.variant}
                 | {name: _plain(values, edit) for name, values in mark.values.items()}
                 for mark in self.marks
             ],
@@ -113,7 +124,8 @@ class Chart:
     def _add(self, style: str, colour: Colour, label: str, **values: ArrayLike) -> Self:
         name = f"s{colour % SERIES_COLOURS}" if isinstance(colour, int) else colour
         arrays = (array.ravel() for array in np.broadcast_arrays(*values.values()))
-        self.marks.append(Mark(style, name, label, dict(zip(values, arrays, strict=True))))
+        variant = colour // SERIES_COLOURS if isinstance(colour, int) else 0
+        self.marks.append(Mark(style, name, label, dict(zip(values, arrays, strict=True)), variant))
         return self
 
 

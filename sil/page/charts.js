@@ -5,6 +5,10 @@ const plots = [...document.querySelectorAll(".plot")];
 const root = document.documentElement;
 const EXACT = ",.7~r";
 
+const PHONE_PX = 740;
+const PICTURE = { format: "png", width: 800, height: 420, scale: 2 };
+
+const legendRoom = (plot) => parseFloat(plot.style.getPropertyValue("--legend")) || 0;
 const chartOf = (plot) => JSON.parse(plot.nextElementSibling.textContent);
 
 // Plotly reads tags, %{templates} and $TeX$ in its strings, but not in their character codes.
@@ -17,9 +21,19 @@ const STROKES = {
   thin: { width: 0.8 },
 };
 
+// A series that has to share its colour differs in these.
+const DASHES = ["solid", "dot", "dashdot", "longdash"];
+const SYMBOLS = ["circle", "diamond-open", "square-open", "x"];
+const PATTERNS = ["", "/", "x", "."];
+const own = (choices, mark) => choices[mark.variant % choices.length];
+
 // Each style of mark as Plotly's traces. `at` holds x, y and what the pointer shows.
-const stroke = (mark, color, at) => [{ ...at, mode: "lines", line: { color, ...STROKES[mark.style] } }];
-const dots = (size) => (mark, color, at) => [{ ...at, mode: "markers", marker: { color, size } }];
+const stroke = (mark, color, at) => [
+  { ...at, mode: "lines", line: { color, dash: own(DASHES, mark), ...STROKES[mark.style] } },
+];
+const dots = (size) => (mark, color, at) => [
+  { ...at, mode: "markers", marker: { color, size, symbol: own(SYMBOLS, mark) } },
+];
 const whiskers = (mark, color, at, low, high, width) => ({
   ...dots(width ? 7 : 5)(mark, color, at)[0],
   error_y: {
@@ -55,7 +69,7 @@ const TRACES = {
     x: mark.low,
     offset: 0,
     width: mark.high.map((high, i) => high - mark.low[i]),
-    marker: { color: `${color}55`, line: { color, width: 1 } },
+    marker: { color: `${color}55`, line: { color, width: 1 }, pattern: { shape: own(PATTERNS, mark) } },
   }],
   text: (mark, color, at) => [{
     ...at,
@@ -70,14 +84,17 @@ const TRACES = {
 
 // And those that span the whole chart, as its shapes.
 const across = { xref: "paper", x0: 0, x1: 1 };
-const dashes = (color) => ({ type: "line", line: { color, ...STROKES.dashed } });
+const dashes = (color, variant) => ({
+  type: "line",
+  line: { color, ...STROKES.dashed, ...(variant && { dash: DASHES[variant % DASHES.length] }) },
+});
 const SHAPES = {
   level: ({ y: [y] }, color) => [{ ...across, ...dashes(color), y0: y, y1: y }],
   zone: ({ low: [y0], high: [y1] }, color) => [
     { ...across, type: "rect", y0, y1, fillcolor: `${color}24`, line: { width: 0 }, layer: "below" },
   ],
-  upright: ({ x }, color) =>
-    x.map(plain).map((x0) => ({ ...dashes(color), x0, x1: x0, yref: "paper", y0: 0, y1: 1 })),
+  upright: ({ x, variant }, color) =>
+    x.map(plain).map((x0) => ({ ...dashes(color, variant), x0, x1: x0, yref: "paper", y0: 0, y1: 1 })),
 };
 
 function pointer(chart, mark) {
@@ -86,12 +103,12 @@ function pointer(chart, mark) {
   const lines = [
     mark.label && `<b>${plain(mark.label)}</b>`,
     x + (mark.x ? "%{x}" : ends),
-    y + (mark.y ? `%{y:${EXACT}}` : ends),
+    y + (mark.y ? `%{customdata[2]:${EXACT}}` : ends),
     mark.x && mark.y && mark.low && `Interval: ${ends}`,
   ];
   return {
     hovertemplate: `${lines.filter(Boolean).join("<br>")}<extra></extra>`,
-    customdata: mark.low?.map((low, i) => [low, mark.high[i]]),
+    customdata: (mark.y ?? mark.low).map((_, i) => [mark.low?.[i], mark.high?.[i], mark.y?.[i]]),
   };
 }
 
@@ -102,17 +119,30 @@ function logStep(values) {
   return decades > 2.5 ? Math.ceil(decades / 8) : decades > 0.7 ? "D2" : undefined;
 }
 
-function figureOf(plot) {
+// A logarithmic axis has no place for 0, so whatever is under the chart's floor is drawn on it.
+function raised(mark, floor) {
+  const lift = (values) => values?.map((value) => (value === null ? null : Math.max(value, floor)));
+  return floor ? { ...mark, y: lift(mark.y), low: lift(mark.low), high: lift(mark.high) } : mark;
+}
+
+// Plotly never breaks a line of text, so a long one would run off the chart.
+function wrapped(text, letters) {
+  const lines = text.match(new RegExp(`.{1,${letters}}(\\s|$)|.{1,${letters}}`, "gsu")) ?? [];
+  return lines.map(plain).join("<br>");
+}
+
+function figureOf(plot, width = plot.clientWidth) {
   const chart = chartOf(plot);
   const style = getComputedStyle(plot);
   const colour = (name) => style.getPropertyValue(`--${name}`).trim();
+  const size = 0.75 * parseFloat(style.fontSize);
   const data = [];
   const shapes = [];
   const inside = chart.marks.find((mark) => mark.style in TRACES) ?? {};
   for (const mark of chart.marks) {
-    const name = plain(mark.label);
+    const name = wrapped(mark.label, Math.max(Math.floor((width - 130) / (0.6 * size)), 12));
     const showlegend = !!name && chart.marks.findLast((other) => other.label === mark.label) === mark;
-    const legend = { name, legendgroup: name, showlegend };
+    const legend = { name, legendgroup: plain(mark.label), showlegend };
     if (mark.style in SHAPES) {
       const drawn = SHAPES[mark.style](mark, colour(mark.colour));
       shapes.push(...drawn.map((shape, i) => ({ ...shape, ...legend, showlegend: showlegend && !i })));
@@ -121,11 +151,11 @@ function figureOf(plot) {
       const y = mark.y ?? mark.high ?? (inside.y ?? inside.low)?.slice(0, 1);
       data.push({ x, y, mode: "markers", opacity: 0, hoverinfo: "skip", showlegend: false });
     } else {
-      const at = { ...legend, ...pointer(chart, mark), x: mark.x?.map(plain), y: mark.y };
-      data.push(...TRACES[mark.style](mark, colour(mark.colour), at));
+      const drawn = raised(mark, chart.floor);
+      const at = { ...legend, ...pointer(chart, mark), x: mark.x?.map(plain), y: drawn.y };
+      data.push(...TRACES[mark.style](drawn, colour(mark.colour), at));
     }
   }
-  const size = 0.75 * parseFloat(style.fontSize);
   const axis = ({ label, type }, key) => ({
     type,
     title: { text: plain(label), standoff: 6, font: { size } },
@@ -138,11 +168,12 @@ function figureOf(plot) {
     dtick: type === "log" ? logStep(data.flatMap((trace) => trace[key] ?? [])) : undefined,
     minorloglabels: "complete",
   });
+  const series = new Set(chart.marks.filter((mark) => mark.x).map((mark) => mark.label)).size;
   const layout = {
     shapes,
-    width: plot.clientWidth,
+    width,
     height: plot.clientHeight,
-    margin: { l: 8, r: 12, t: 8, b: 8 },
+    margin: { l: 8, r: 12, t: 8 + legendRoom(plot), b: 8 },
     font: { family: style.fontFamily, size, color: colour("grey") },
     paper_bgcolor: colour("card"),
     plot_bgcolor: colour("card"),
@@ -154,7 +185,17 @@ function figureOf(plot) {
     },
     barmode: "overlay",
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", tracegroupgap: 0, traceorder: "normal" },
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1.01,
+      yanchor: "bottom",
+      maxheight: 10000,
+      tracegroupgap: 0,
+      traceorder: "normal",
+    },
+    scattermode: chart.x.type === "category" && series > 1 ? "group" : "overlay",
+    scattergap: 0.5,
     hovermode: "closest",
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("grey"), font: { color: colour("ink") } },
     modebar: { bgcolor: colour("card"), color: colour("grey"), activecolor: colour("ink") },
@@ -165,7 +206,25 @@ function figureOf(plot) {
   return { data, layout };
 }
 
-const fileName = (chart) => chart.title.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 80) || "chart";
+// What a saved chart says of itself.
+const sourceOf = (chart) => ({
+  mission: document.body.dataset.mission,
+  cases: chart.cases || document.body.dataset.cases,
+  interval: chart.interval || "none",
+});
+
+function fileName(title) {
+  const words = `${document.body.dataset.mission.slice(0, 40)} ${title}`.match(/[\p{L}\p{N}]+/gu);
+  return words?.join("-").slice(0, 100) ?? "aerobrake";
+}
+
+function download(title, csv) {
+  const link = document.createElement("a");
+  // The byte-order mark tells a spreadsheet that this is UTF-8.
+  link.href = URL.createObjectURL(new Blob([`\ufeff${csv}`], { type: "text/csv" }));
+  link.download = `${fileName(title)}.csv`;
+  link.click();
+}
 
 // A spreadsheet would run a text that begins like a formula.
 const csvCell = (value) =>
@@ -173,26 +232,70 @@ const csvCell = (value) =>
     ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`
     : (value ?? "");
 
+// A point may be drawn by several marks, such as a band and its line. It gets one row.
+function pointsOf(chart, keys) {
+  const points = [];
+  const byPlace = new Map();
+  for (const mark of chart.marks) {
+    const given = keys.filter((key) => mark[key]);
+    (mark.x ?? mark.y ?? mark.low).forEach((_, i) => {
+      const point = Object.fromEntries(given.map((key) => [key, mark[key][i]]));
+      const place = JSON.stringify([mark.label, point.x ?? point.low ?? point.y]);
+      const others = byPlace.get(place) ?? byPlace.set(place, []).get(place);
+      const same = others.find((other) => given.every((key) => (other[key] ?? point[key]) === point[key]));
+      if (same) Object.assign(same, point);
+      else if (point.x !== null) {
+        others.push(Object.assign(point, { series: mark.label }));
+        points.push(point);
+      }
+    });
+  }
+  return points;
+}
+
 function saveCsv(plot) {
   const chart = chartOf(plot);
+  const source = sourceOf(chart);
   const heads = { x: chart.x.label || "x", y: chart.y.label || "y", low: "from", high: "to" };
   const keys = Object.keys(heads).filter((key) => chart.marks.some((mark) => mark[key]));
-  const rows = chart.marks.flatMap((mark) =>
-    (mark.x ?? mark.y ?? mark.low).map((_, i) => [mark.label, ...keys.map((key) => mark[key]?.[i])]));
-  const lines = [["series", ...keys.map((key) => heads[key])], ...rows].map((row) => row.map(csvCell));
-  const link = document.createElement("a");
-  // The byte-order mark tells a spreadsheet that this is UTF-8.
-  link.href = URL.createObjectURL(new Blob([`\ufeff${lines.join("\r\n")}\r\n`], { type: "text/csv" }));
-  link.download = `${fileName(chart)}.csv`;
-  link.click();
+  const rows = [
+    ["series", ...keys.map((key) => heads[key]), ...Object.keys(source)],
+    ...pointsOf(chart, keys).map((at) => [at.series, ...keys.map((key) => at[key]), ...Object.values(source)]),
+  ];
+  download(chart.title, rows.map((row) => `${row.map(csvCell)}\r\n`).join(""));
+}
+
+// The legend goes to the right, where it has the picture's whole height.
+function pictureOf(plot) {
+  const chart = chartOf(plot);
+  const { mission, cases, interval } = sourceOf(chart);
+  const { data, layout } = figureOf(plot, PICTURE.width / 2);
+  const about = wrapped(`${mission} · ${cases}${chart.interval && ` · Interval: ${interval}`}`, 115);
+  const lines = (text) => text.split("<br>").length;
+  const top = 44 + 15 * lines(about);
+  const legend = [...data, ...layout.shapes].filter((each) => each.showlegend);
+  const height = top + Math.max(PICTURE.height, 60 + 24 * lines(legend.map((each) => each.name).join("<br>")));
+  const title = { text: plain(chart.title), subtitle: { text: about, font: { size: 11 } }, font: { size: 15 } };
+  data.forEach((trace, i) => (trace.visible = plot.data[i].visible));
+  return {
+    data,
+    layout: {
+      ...layout,
+      width: PICTURE.width,
+      height,
+      xaxis: plot.layout.xaxis,
+      yaxis: plot.layout.yaxis,
+      title: { ...title, x: 0.01, y: 1 - 22 / height, yanchor: "bottom" },
+      legend: { tracegroupgap: 0, traceorder: "normal" },
+      margin: { ...layout.margin, t: top },
+    },
+  };
 }
 
 function saveImage(plot) {
-  const chart = chartOf(plot);
-  const title = { text: plain(chart.title), x: 0.01, y: 0.98, yanchor: "top", font: { size: 15 } };
-  const layout = { ...plot.layout, title, margin: { ...plot.layout.margin, t: 80 } };
-  const picture = { format: "png", width: 800, height: 480, scale: 2, filename: fileName(chart) };
-  Plotly.downloadImage({ data: plot.data, layout }, picture);
+  const picture = pictureOf(plot);
+  const filename = fileName(chartOf(plot).title);
+  Plotly.downloadImage(picture, { ...PICTURE, height: picture.layout.height, filename });
 }
 
 // The buttons are listed, as Plotly's own choice has one that uploads the chart.
@@ -215,7 +318,20 @@ function draw(plot) {
     const text = document.querySelector("script#plotly").text;
     document.head.append(Object.assign(document.createElement("script"), { text }));
   }
-  return Plotly.react(plot, { ...figureOf(plot), config: config() });
+  // Plotly would lay a tall legend over the data, so the chart grows by the legend's height.
+  for (let tries = 0; ; tries++) {
+    const drawing = Plotly.react(plot, { ...figureOf(plot), config: config() });
+    const needed = Math.ceil(plot.querySelector(".legend .bg")?.getAttribute("height") ?? 0);
+    if (needed === legendRoom(plot) || tries === 3) return drawing;
+    plot.style.setProperty("--legend", `${needed}px`);
+  }
+}
+
+function fitTables() {
+  const boxes = [...document.querySelectorAll(".scroll")];
+  const phone = innerWidth <= PHONE_PX && !root.classList.contains("paper");
+  boxes.forEach((box) => box.classList.remove("cards"));
+  boxes.filter((box) => phone || box.scrollWidth > box.clientWidth).forEach((box) => box.classList.add("cards"));
 }
 
 // One chart at a time, the nearest to the screen first, so that the page answers meanwhile.
@@ -235,6 +351,7 @@ function drawNext() {
 }
 
 function drawAgain() {
+  fitTables();
   plots.forEach((plot) => stale.add(plot));
   drawNext();
 }
@@ -247,11 +364,15 @@ addEventListener("resize", () => {
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAgain);
 addEventListener("beforeprint", () => {
   root.classList.add("paper");
+  fitTables();
   plots.filter(isUnfolded).forEach(draw);
 });
 addEventListener("afterprint", () => {
   root.classList.remove("paper");
   drawAgain();
 });
-addEventListener("toggle", drawNext, true);
+addEventListener("toggle", () => (fitTables(), drawNext()), true);
+addEventListener("click", ({ target }) => {
+  if (target.matches(".csv")) download(target.nextElementSibling.textContent, target.dataset.csv);
+});
 addEventListener("pageshow", drawAgain);

@@ -15,6 +15,8 @@ _SHORT = {
     "Finished": "Fin.",
     "finished": "fin.",
     "Lowering": "Lower",
+    "Corridor exceedances": "Over corr.",
+    "Chance of loss": "Loss chance",
     ", m/s": " m/s",
     ",": "",
     " ": "\n",
@@ -32,7 +34,9 @@ def drawn(table: Table) -> RichTable:
     for column, title in enumerate(map(printable, table.head)):
         for long, short in _SHORT.items():
             title = title.replace(long, short)
-        grid.add_column(title, justify="right" if column else "left", overflow="fold")
+        grid.add_column(
+            title, justify="left" if column in table.words else "right", overflow="fold"
+        )
     for row in table.rows:
         grid.add_row(*(_text(Cell(cell) if isinstance(cell, str) else cell) for cell in row))
     return grid
@@ -40,5 +44,6 @@ def drawn(table: Table) -> RichTable:
 
 def _text(cell: Cell) -> Text:
     """An interval's ends are stacked, so that neither is folded in the middle."""
-    detail = f"\n{cell.detail}".replace("–", "–\n").replace(" to ", "\nto ") * bool(cell.detail)
-    return Text.assemble((printable(cell.text), _COLOURS.get(cell.style, "")), (detail, "dim"))
+    detail = f"\n{cell.detail}".replace("–", "–\n").replace(" to ", "\nto ").replace("; ", ";\n")
+    words = printable(cell.text), _COLOURS.get(cell.style, "")
+    return Text.assemble(words, (detail * bool(cell.detail), "dim"))

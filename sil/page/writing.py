@@ -5,13 +5,22 @@ import hashlib
 from collections.abc import Callable, Sequence
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
 from ground.folders import write_inside
 from sil.page.blocks import Section
+from sil.page.sheet import is_formula, table_csv
 
 _HERE = Path(__file__).parent
+
+
+class Source(NamedTuple):
+    """What a chart says of itself once it is saved, and so has left its page."""
+
+    mission: str
+    cases: str
 
 
 def write_page(
@@ -20,12 +29,17 @@ def write_page(
     subtitle: str,
     sections: Sequence[Section],
     edit: Callable[[str], str] = str,
+    source: Source | None = None,
 ) -> None:
-    write_inside(path.parent, path.name, render(title, subtitle, sections, edit))
+    write_inside(path.parent, path.name, render(title, subtitle, sections, edit, source))
 
 
 def render(
-    title: str, subtitle: str, sections: Sequence[Section], edit: Callable[[str], str] = str
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section],
+    edit: Callable[[str], str] = str,
+    source: Source | None = None,
 ) -> bytes:
     """The sections that have blocks, with a list of contents. All text passes `edit`."""
     environment = jinja2.Environment(
@@ -37,6 +51,8 @@ def render(
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["csv"] = table_csv
+    environment.tests["formula"] = is_formula
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     # Only the script is wanted of Plotly's package, so none of its Python is imported.
     library = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
@@ -46,6 +62,7 @@ def render(
         subtitle=subtitle,
         sections=[section for section in sections if section.blocks],
         edit=edit,
+        source=source or Source(title, subtitle),
         style=(_HERE / "page.css").read_text("utf-8"),
         scripts=scripts,
         allowed_scripts=" ".join(map(_fingerprint, scripts)),

@@ -11,6 +11,7 @@ from sil.page import Chart, Section
 from sil.report.figures import counted, law_label
 from sil.results import Columns, Run
 from sil.summary import Summary
+from sil.summary.burns import BURN_COLUMNS, trim_mps
 from sil.summary.scores import finished
 
 MOST_CASES, MOST_PASSES = 1000, 150_000
@@ -52,6 +53,8 @@ def bands(run: Run, summary: Summary) -> Section:
     if summary.odyssey and not summary.smooth_air:
         _add_flown(apoapsis, summary.odyssey)
     sample = counted(min((band.cases for band in laws.values()), default=0), "case")
+    for chart in charts:
+        chart.cases, chart.interval = f"the first {sample}", "5th to 95th percentile"
     text = (
         f"The median and the 5th to 95th percentiles of the first {sample}, until nine in ten have "
         "ended. Heat rate and periapsis are of those still flying; apoapsis and ΔV are also of "
@@ -85,8 +88,8 @@ def _sample(run: Run, guidance: str) -> list[Columns]:
     for part in run.parts(guidance):
         if part.first >= MOST_CASES or rows >= MOST_PASSES:
             break
-        passes = run.read_part("passes", part, _WANTED)
-        scores = run.read_part("cases", part, ("outcome", "case"))
+        (scores, _, telemetry, _), passes = run.read_flights(part, {*_WANTED, *BURN_COLUMNS})
+        passes["delta_v_mps"] = trim_mps(scores, passes, telemetry)
         exits = scores["case"][finished(scores)]
         rows += len(passes["pass"])
         starts = np.flatnonzero(passes["pass"] == 1)
@@ -102,7 +105,7 @@ def _course(passes: Columns) -> Columns:
     course["time_s"][-1] += passes["duration_s"][-1]
     course["apoapsis_radius_km"][-1] = passes["next_apoapsis_radius_km"][-1]
     course["delta_v_mps"][-1] = 0
-    return course | {"delta_v_mps": np.cumsum(np.abs(course["delta_v_mps"]))}
+    return course | {"delta_v_mps": np.cumsum(course["delta_v_mps"])}
 
 
 def _add_flown(chart: Chart, span: Span) -> None:

@@ -20,7 +20,7 @@ def basis(run: Run, summary: Summary, changes: Changes) -> Section:
     facts = {
         "Spacecraft": _spacecraft(values),
         "Start": _start(run),
-        "Air": " ".join(_air(values, summary.smooth_air)),
+        "Atmosphere": " ".join(_air(values, summary.smooth_air)),
         "Gravity": _gravity(values),
         "Navigation": _navigation(values),
         "Guard": _guard(run),
@@ -34,8 +34,8 @@ def basis(run: Run, summary: Summary, changes: Changes) -> Section:
     ]
     text = (
         "These are simulated results, and any interval covers only the luck of the draw. If the "
-        "real air or spacecraft is not as assumed here, the real results are not these. σ is a "
-        "standard deviation."
+        "real atmosphere or spacecraft is not as assumed here, the real results are not these. σ "
+        "is a standard deviation."
     )
     return Section("What it rests on", text, blocks)
 
@@ -93,7 +93,7 @@ def _air(values: Values, smooth: bool) -> Iterator[str]:
     if outside := variation.get("record") or truth.get("atmosphere_file"):
         yield f"It varies as {Path(outside).name} does, which the flight software has not seen."
     elif smooth:
-        yield "It has no random change from pass to pass, which all real air has."
+        yield "It has no random change from pass to pass, which every real atmosphere has."
     else:
         yield f"Its logarithm varies from pass to pass with a σ of {variation['white_sigma']:g}."
         if variation.get("roughness_sigma"):
@@ -161,10 +161,10 @@ def _left_out(values: Values) -> Iterator[str]:
     if not values["variation"].get("wind_mps"):
         yield "winds"
     if not values["variation"].get("pass_wave_share"):
-        yield "waves in the air along a pass"
+        yield "density waves along a pass"
     thermal = "panel_temperature_c" in values["limits"]
     yield "heating that differs across a panel" if thermal else "the panels' temperature"
-    yield "the air's change with local time and season"
+    yield "the atmosphere's change with local time and season"
     yield "transitional flow, in the deepest passes"
     yield "radiation pressure, moons and tides"
     yield "the length of burns"

@@ -1,9 +1,8 @@
 """The laws beside each other, beside the flown Odyssey, and beside the engine."""
 
 from ground.flown.odyssey import HEAT_LEVELS_W_CM2, HEATING_RADII_KM, Heating, Span
-from sil.page import Cell, Row, Table
+from sil.page import NONE, Cell, Row, Table
 from sil.report.figures import (
-    NONE,
     TITLES,
     chance_cell,
     chance_change_cell,
@@ -16,6 +15,7 @@ from sil.report.figures import (
     rate_cell,
     words,
 )
+from sil.report.judgement import MOSTLY
 from sil.summary import LawSummary, Scores, Summary
 from sil.summary.confidence import Estimate
 
@@ -27,9 +27,10 @@ def comparison_table(summary: Summary) -> Table:
     rows = [[law_cell(summary, name), *_results(law)] for name, law in summary.laws.items()]
     caption = (
         "Intervals are at 95%. Loss chance is that of one mission. The means are over the cases "
-        "that finished, by making the exit burn that lifts periapsis out of the air. Lowering ΔV "
-        "is the part of the trim that lowered periapsis, and total ΔV is trim and exit. Own choice "
-        "is the share of guided passes on which the policy's first choice of burn was flown."
+        "that finished, by making the exit burn that lifts periapsis out of the atmosphere. "
+        "Lowering ΔV is the part of the trim that lowered periapsis, and total ΔV is trim and "
+        "exit. Own choice is the share of guided passes on which the policy's first choice of burn "
+        "was flown."
     )
     if (flown := summary.odyssey) and not summary.smooth_air:
         rows.append(_flown(flown))
@@ -56,9 +57,9 @@ def flights_table(summary: Summary) -> Table:
         )
     caption = (
         "The error is that of the last apoapsis. Trim burns steer periapsis, and the total adds "
-        "the exit burn. A hot pass is one above the corridor, the band of heating that is aimed "
-        "for. Own choice is the share of guided passes on which the policy's first choice was "
-        "flown."
+        "the exit burn. An exceedance is a pass above the corridor, the band of heating that is "
+        "aimed for. Own choice is the share of guided passes on which the policy's first choice "
+        "was flown."
     )
     return Table(
         "In figures", ["Guidance", "Outcome", *TITLES.values(), "Own choice"], rows, caption
@@ -92,14 +93,14 @@ def outcomes_table(summary: Summary) -> Table:
         ]
         for name, law in summary.laws.items()
     ]
-    head = ["Highest heat rate, W/cm²", "Main-phase passes hot", "Roughness"]
+    head = ["Highest heat rate, W/cm²", "Main-phase exceedances", "Variability"]
     return Table(
         "Outcomes",
         ["Guidance", *(words(outcome).capitalize() for outcome in seen), *head],
         rows,
         "Of every case. The main phase is all but the walk-in, the walk-out and safe mode, in "
-        "which the spacecraft enters, leaves and keeps out of the air. Roughness is the σ of the "
-        "logarithm of the ratio of heat rates on consecutive main-phase passes.",
+        "which the spacecraft enters, leaves and keeps out of the atmosphere. Variability is the σ "
+        "of the logarithm of the ratio of heat rates on consecutive main-phase passes.",
     )
 
 
@@ -134,8 +135,8 @@ def flown_table(summary: Summary) -> Table:
         f"Beside {flown.name}",
         ["Guidance", "Days", "Passes", "Burns", "Trim ΔV, m/s"],
         [*rows, [Cell(flown.name, "as flown"), *cells]],
-        f"{flown.remark} It flew in the real air, under its own limits. Ours are means over the "
-        "cases that finished, and count the walk-in.",
+        f"{flown.remark} It flew in the real atmosphere, under its own limits. Ours are means "
+        "over the cases that finished, and count the walk-in.",
     )
 
 
@@ -143,26 +144,27 @@ def saving_table(summary: Summary) -> Table:
     rows: list[Row] = [
         [
             law_cell(summary, name),
-            f"{law.scores.finished:,}",
-            Cell(number(saved.propellant_kg, 1), f"{number(saved.delta_v_mps, 1)} m/s"),
+            f"{saved.cases:,}",
+            number(saved.delta_v_mps, 1),
+            number(saved.used_kg, 1),
+            number(saved.engine_delta_v_mps, 0),
+            number(saved.engine_propellant_as_given_kg, 1),
             Cell(
-                number(saved.engine_propellant_as_given_kg, 1),
-                f"{saved.engine_delta_v_mps:,.0f} m/s",
-            ),
-            Cell(
-                number(saved.saved_as_given_kg, 1),
-                style="good" * _may_be_green(law) if saved.saved_as_given_kg > 0 else "bad",
+                number(saved.net_saved_kg, 1),
+                style="good" * _may_be_green(law) if saved.net_saved_kg > 0 else "bad",
             ),
         ]
         for name, law in summary.laws.items()
         if (saved := law.saving)
     ]
+    ways = [f"{way}, {unit}" for way in ("Aerobraking", "By engine") for unit in ("m/s", "kg")]
     return Table(
         "Propellant saved against the engine alone",
-        ["Guidance", "Finished", "Aerobraking, kg", "By engine, kg", "Saved, kg"],
+        ["Guidance", "Reached", *ways, "Saved, kg"],
         rows,
-        "For the cases that finished. By engine: two impulsive burns that take the same starting "
-        "mass from the mean start to the same orbit. Both leave out any capture burn.",
+        "Means over the cases that reached the target. By engine: two impulsive burns that take "
+        "the same starting mass from the mean start to the same orbit. Both leave out any capture "
+        "burn.",
     )
 
 
@@ -207,7 +209,8 @@ def _heating(met: Heating) -> Row:
 
 
 def _may_be_green(law: LawSummary) -> bool:
-    return not (law.scores.lost or law.passes.mostly_flown_by)
+    failing = law.scores.reached.value < MOSTLY
+    return not (law.scores.lost or law.passes.mostly_flown_by or failing)
 
 
 def _differences(summary: Summary, name: str) -> Row:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ground.physics.epoch import utc_of
 from ground.physics.trajectory import Floats
-from sil.page import Cell, Note, Section, Table
-from sil.report.figures import NONE, counted, date, figure, number, rate_cell, words
+from sil.page import NONE, Cell, Note, Section, Table
+from sil.report.figures import counted, date, figure, number, rate_cell, words
 from sil.results import Columns, Run
 from sil.summary.confidence import Moments, rate
 from sil.summary.scores import finished
@@ -15,7 +15,7 @@ from sil.summary.scores import finished
 FIFTHS, MOST_ROWS, FEWEST_CASES, SAMPLE_CASES = 5, 5, 20, 2000
 CLEAR_SIGMAS = 3  # with a dozen dispersions to try, two would often be chance
 
-_EFFECTS = ("failure", "risk of loss", "hot passes", "days")
+_EFFECTS = ("failure", "risk of loss", "exceedances", "days")
 
 # Each draw in words, with its unit.
 _DRAWS = {
@@ -25,12 +25,12 @@ _DRAWS = {
     "inclination_deg": ("inclination", "°"),
     "raan_deg": ("ascending node", "°"),
     "aop_deg": ("argument of periapsis", "°"),
-    "mass_scale": ("true mass", " times the believed"),
-    "density_scale": ("true density", " times the believed"),
-    "variation_scale": ("roughness of the air", " times the usual"),
+    "mass_scale": ("true mass", " times the assumed"),
+    "density_scale": ("true density", " times the assumed"),
+    "variation_scale": ("pass-to-pass variability", " times the usual"),
     "latitude_strength": ("change of density with latitude", " times the usual"),
     "scale_height_km": ("scale height", " km"),
-    "drag_scale": ("true drag coefficient", " times the believed"),
+    "drag_scale": ("true drag coefficient", " times the assumed"),
 }
 _SIDES = {"epoch_j2000_s": ("an early", "a late")}
 
@@ -97,8 +97,8 @@ def drivers_section(laws: dict[str, Drivers]) -> Section:
             blocks += [_finding(name, law), _table(name, law)]
     text = (
         "A dispersion is something that each case draws once. r is the correlation of one with an "
-        f"effect, marked where it is over {CLEAR_SIGMAS} standard errors from zero. Hot passes "
-        "and days are of the cases that finished."
+        f"effect, marked where it is over {CLEAR_SIGMAS} standard errors from zero. Corridor "
+        "exceedances and days are of the cases that finished."
     )
     return Section("What drives failure", text, blocks)
 

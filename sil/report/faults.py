@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from sil.page import Block, Cell, Group, Note, Row, Section, Table
+from sil.page import NONE, Block, Cell, Group, Note, Row, Section, Table
 from sil.report.figures import (
-    NONE,
     TITLES,
     chance_change_cell,
     clear_sign,
@@ -31,8 +30,8 @@ def faults_section(run: Run, summary: Summary) -> Section:
         tables: list[Block] = [table for table in _tables(run, summary, laws) if table.rows]
         groups.append(Group(_note(run, fault, laws), tables))
     text = "A fault is something that the bench broke on purpose. " + (
-        "To price it, cases were flown again without it, with the same air, errors and other "
-        "faults."
+        "To price it, cases were flown again without it, with the same atmosphere, errors and "
+        "other faults."
         if run.record.baseline_cases
         else "The version that flew this run did not fly its cases again without each fault."
     )
@@ -68,20 +67,21 @@ def _tables(run: Run, summary: Summary, laws: dict[str, FaultSummary]) -> Iterat
     )
     yield Table(
         "What followed",
-        ["Guidance", "Response", "Cases", "Passes after", "With it, and without"],
+        ["Guidance", "Response", "Cases", "Passes after", "With it", "Without it"],
         [
             [
                 law_cell(summary, name),
                 Cell(words(response.name), response.detail),
                 f"{response.cases:,}",
                 number(response.passes_after, 1),
-                f"{response.with_fault:,} and {response.without_fault:,}" if law.cost else NONE,
+                f"{response.with_fault:,}" if law.cost else NONE,
+                f"{response.without_fault:,}" if law.cost else NONE,
             ]
             for name, law in laws.items()
             for response in law.responses
         ],
-        "Counted once in a case, and described as it first came. The last column is of the cases "
-        "flown both ways: a response that came as often without the fault was not its doing.",
+        "Counted once in a case, and described as it first came. The last two columns are of the "
+        "cases flown both ways: a response that came as often without the fault was not its doing.",
         words=(0, 1),
     )
     yield Table(

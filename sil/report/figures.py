@@ -1,14 +1,15 @@
 """Numbers as a reader wants them."""
 
 import math
+from dataclasses import astuple
 from datetime import UTC, datetime
 
 from sil.page import Cell
-from sil.page.chart import SERIES_COLOURS
+from sil.page.blocks import NONE, swatch
 from sil.summary import Scores, Summary
+from sil.summary.assessment import Assessment
 from sil.summary.confidence import Estimate
 
-NONE = "–"
 SMALLEST_CHANCE = 1e-6
 
 # The measures by which laws are compared, over the cases that finished.
@@ -18,7 +19,7 @@ TITLES = {
     "delta_v_mps": "Trim ΔV, m/s",
     "lowering_delta_v_mps": "Lowering ΔV, m/s",
     "total_delta_v_mps": "Total ΔV, m/s",
-    "hot_passes": "Hot passes",
+    "hot_passes": "Corridor exceedances",
 }
 
 
@@ -73,18 +74,23 @@ def bounds(rate: Estimate) -> str:
     return f"{percent(rate.low).removesuffix('%')}–{percent(rate.high)}"
 
 
+def _cell(estimate: Estimate, text: str, detail: str, style: str = "", unit: str = "") -> Cell:
+    value, low, high = astuple(estimate.times(100 if unit == "%" else 1))
+    return Cell(text, detail, style, value, None if low is None else (low, high), unit)
+
+
 def rate_cell(rate: Estimate) -> Cell:
-    return Cell(percent(rate.value), bounds(rate))
+    return _cell(rate, percent(rate.value), bounds(rate), unit="%")
 
 
 def chance_cell(risk: Estimate) -> Cell:
     low = chance(risk.low).removesuffix("%") if (risk.low or 0) >= SMALLEST_CHANCE else "0"
-    return Cell(chance(risk.value), f"{low}–{chance(risk.high)}")
+    return _cell(risk, chance(risk.value), f"{low}–{chance(risk.high)}", unit="%")
 
 
 def chance_change_cell(change: Estimate, style: str) -> Cell:
     ends = f"{chance(change.low, '+')} to {chance(change.high, '+')}"
-    return Cell(chance(change.value, "+"), ends, style)
+    return _cell(change, chance(change.value, "+"), ends, style, "%")
 
 
 def clear_sign(difference: Estimate) -> int:
@@ -101,7 +107,7 @@ def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
         if mean.high is None or mean.high == mean.value
         else f"±{number(mean.high - mean.value, places)}"
     )
-    return Cell(number(mean.value, places, sign), half, style)
+    return _cell(mean, number(mean.value, places, sign), half, style)
 
 
 def finished_cell(scores: Scores, measure: str) -> Cell:
@@ -109,10 +115,21 @@ def finished_cell(scores: Scores, measure: str) -> Cell:
     return mean_cell(scores.means_of_exits[measure]) if scores.finished else Cell(NONE)
 
 
+def days_p95_cell(scores: Scores) -> Cell:
+    if not (days := scores.days_p95):
+        return Cell(NONE)
+    ends = (number(end, 1) for end in (days.low, days.high) if end is not None)
+    return _cell(days, number(days.value, 1), "–".join(ends))
+
+
+def marked_cell(name: str, law: Assessment, style: str = "") -> Cell:
+    """A law's name, marked if the figures beside it are mostly another's."""
+    other = law.passes.mostly_flown_by
+    return Cell(name, f"mostly {other}" if other else "", style)
+
+
 def law_cell(summary: Summary, name: str) -> Cell:
-    other = summary.laws[name].passes.mostly_flown_by
-    swatch = f"s{list(summary.laws).index(name) % SERIES_COLOURS}"
-    return Cell(name, f"mostly {other}" if other else "", swatch)
+    return marked_cell(name, summary.laws[name], swatch(list(summary.laws).index(name)))
 
 
 def law_label(summary: Summary, name: str) -> str:

@@ -7,15 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import lib
-from ground.physics.rocket import STANDARD_GRAVITY_MPS2
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from ground.sim.world import World
 from sil import __version__
 from sil.report.figures import figure
 from sil.results import Columns, Run
+from sil.results.stretches import Stretches
+from sil.summary.passes import GUIDED_MODES
 
 DECAY_PASSES = 5
+
+# Terminal targeting begins within 6 passes of the target, at the guard's limit and by the estimate
+# on board. It is not in the telemetry, so it is taken to begin within 9 at the corridor's top.
+TERMINAL_PASSES = 9
+
+Measure = Callable[[Scenario, Columns, Stretches], Floats]
 
 
 @dataclass(frozen=True)
@@ -24,9 +31,10 @@ class Limit:
     unit: str
     outcome: str  # if it is broken
     columns: tuple[str, ...]  # of the passes: what `measure` reads. Without one, the values.
-    measure: Callable[[Scenario, Columns], Floats] | None = None  # NaN where it does not hold
+    measure: Measure | None = None  # NaN where it does not hold
     is_floor: bool = False
     caption: str = ""
+    total: str = ""  # the column of `cases` that has each case's worst value, if one does
     bound: float = 0
 
     @property
@@ -40,29 +48,27 @@ class Limit:
     def amount(self, value: float) -> str:
         return f"{figure(value)} {self.unit}".strip()
 
-    def values(self, scenario: Scenario, passes: Columns) -> Floats:
-        return self.measure(scenario, passes) if self.measure else passes[self.columns[0]]
+    def values(self, scenario: Scenario, passes: Columns, telemetry: Stretches) -> Floats:
+        if self.measure:
+            return self.measure(scenario, passes, telemetry)
+        return passes[self.columns[0]]
 
     def excess(self, values: Floats) -> Floats:
         """Above 0 where the limit is broken."""
         return self.bound - values if self.is_floor else values - self.bound
 
 
-def _timing_s(scenario: Scenario, passes: Columns) -> Floats:
+def _timing_s(scenario: Scenario, passes: Columns, _: Stretches) -> Floats:
     harmless_w_cm2 = lib.AB_HARMLESS_PERCENT / 100 * scenario.limits.heat_rate_w_cm2
     in_the_air = passes["peak_heat_rate_w_cm2"] > harmless_w_cm2
     return np.where(in_the_air, np.abs(passes["timing_error_s"]), np.nan)
 
 
-def _is_guided(passes: Columns) -> NDArray[np.bool_]:
-    return np.asarray((passes["mode"] == "main") | (passes["mode"] == "walk_out"))
+def _guided_altitude_km(_: Scenario, passes: Columns, telemetry: Stretches) -> Floats:
+    return np.where(telemetry.passes_in(*GUIDED_MODES), passes["periapsis_altitude_km"], np.nan)
 
 
-def _guided_altitude_km(_: Scenario, passes: Columns) -> Floats:
-    return np.where(_is_guided(passes), passes["periapsis_altitude_km"], np.nan)
-
-
-def _lifetime_h(scenario: Scenario, passes: Columns) -> Floats:
+def _lifetime_h(scenario: Scenario, passes: Columns, _: Stretches) -> Floats:
     floor_km = scenario.planet.equatorial_radius_km + scenario.limits.lifetime_altitude_km
     first = np.arange(len(passes["pass"])) - np.minimum(passes["pass"], DECAY_PASSES) + 1
     now_km = passes["next_apoapsis_radius_km"]
@@ -72,29 +78,56 @@ def _lifetime_h(scenario: Scenario, passes: Columns) -> Floats:
     return np.asarray(np.minimum(left_h, 10 * scenario.limits.lifetime_h))
 
 
-def _since_a_burn(clock: Floats, passes: Columns) -> Floats:
-    burns = np.flatnonzero(_is_guided(passes) & (passes["delta_v_mps"] != 0))
+def _since_a_burn(clock: Floats, passes: Columns, telemetry: Stretches) -> Floats:
+    burns = np.flatnonzero(telemetry.passes_in(*GUIDED_MODES) & (passes["delta_v_mps"] != 0))
     same_case = passes["case"][burns[1:]] == passes["case"][burns[:-1]]
     gaps = np.full(len(passes["pass"]), np.nan)
     gaps[burns[1:][same_case]] = np.diff(clock[burns])[same_case]
     return gaps
 
 
-def _propellant_kg(scenario: Scenario, passes: Columns) -> Floats:
-    burns_mps = np.abs(passes["delivered_delta_v_mps"])
-    total_mps, first = np.cumsum(burns_mps), np.arange(len(burns_mps)) - passes["pass"] + 1
-    so_far_mps, vehicle = total_mps - (total_mps - burns_mps)[first], scenario.vehicle
-    exhaust_mps = vehicle.isp_s * STANDARD_GRAVITY_MPS2
-    return np.asarray(-vehicle.mass_kg * np.expm1(-so_far_mps / exhaust_mps))
+def _passes_between_burns(_: Scenario, passes: Columns, telemetry: Stretches) -> Floats:
+    return _since_a_burn(passes["pass"], passes, telemetry)
 
 
+def _hours_between_burns(scenario: Scenario, passes: Columns, telemetry: Stretches) -> Floats:
+    """By the clock on board, which is the one that the rule is kept by."""
+    bound = telemetry.passes_in("main") & ~_is_terminal(scenario, passes)
+    return np.where(bound, _since_a_burn(passes["burn_time_s"], passes, telemetry) / 3600, np.nan)
+
+
+def _is_terminal(scenario: Scenario, passes: Columns) -> NDArray[np.bool_]:
+    """Drag at periapsis lowers apoapsis by 4 a² v ΔV / μ, and goes as the heat rate."""
+    far_km, near_km = passes["apoapsis_radius_km"], passes["periapsis_radius_km"]
+    mu, axis_km = scenario.planet.mu_km3_s2, (far_km + near_km) / 2
+    speed_km_s = np.sqrt(mu * far_km / (axis_km * near_km))
+    drop_km = 4 * axis_km**2 * speed_km_s * passes["drag_delta_v_mps"] / 1000 / mu
+    last = np.searchsorted(passes["case"], passes["case"], "right") - 1
+    to_go_km = far_km - passes["next_apoapsis_radius_km"][last]  # a command may move the target
+    reach = TERMINAL_PASSES * drop_km * scenario.limits.corridor_w_cm2[1]
+    return np.asarray(to_go_km * passes["peak_heat_rate_w_cm2"] < reach)
+
+
+_TERMINAL_COLUMNS = (
+    "apoapsis_radius_km",
+    "periapsis_radius_km",
+    "next_apoapsis_radius_km",
+    "drag_delta_v_mps",
+    "peak_heat_rate_w_cm2",
+)
 _ALTITUDE = "periapsis altitude", "km"
 
 # By the scenario's key.
 _LIMITS = {
-    "heat_rate_w_cm2": Limit("heat rate", "W/cm²", "overheated", ("peak_heat_rate_w_cm2",)),
+    "heat_rate_w_cm2": Limit(
+        "heat rate", "W/cm²", "overheated", ("peak_heat_rate_w_cm2",), total="peak_heat_rate_w_cm2"
+    ),
     "panel_temperature_c": Limit(
-        "panel temperature", "°C", "overheated", ("peak_panel_temperature_c",)
+        "panel temperature",
+        "°C",
+        "overheated",
+        ("peak_panel_temperature_c",),
+        total="peak_panel_temperature_c",
     ),
     "dynamic_pressure_pa": Limit(
         "dynamic pressure", "Pa", "overheated", ("peak_dynamic_pressure_pa",)
@@ -106,13 +139,13 @@ _LIMITS = {
         "mistimed",
         ("timing_error_s", "peak_heat_rate_w_cm2"),
         _timing_s,
-        caption="How far a pass in the air was from the time that the spacecraft had planned.",
+        caption="How far a pass in the atmosphere was from its planned time.",
     ),
     "lowest_altitude_km": Limit(*_ALTITUDE, "too_low", ("periapsis_altitude_km",), is_floor=True),
     "highest_altitude_km": Limit(
         *_ALTITUDE,
         "too_high",
-        ("periapsis_altitude_km", "mode"),
+        ("periapsis_altitude_km",),
         _guided_altitude_km,
         caption="The upper limit does not hold in walk-in or safe mode.",
     ),
@@ -132,8 +165,8 @@ _LIMITS = {
         "passes between burns",
         "",
         "",
-        ("case", "mode", "delta_v_mps"),
-        lambda _, passes: _since_a_burn(passes["pass"], passes),
+        ("delta_v_mps",),
+        _passes_between_burns,
         is_floor=True,
         caption="Walk-in, safe mode and the exit are exempt.",
     ),
@@ -141,19 +174,19 @@ _LIMITS = {
         "time between burns",
         "h",
         "",
-        ("case", "mode", "delta_v_mps", "time_s"),
-        lambda _, passes: _since_a_burn(passes["time_s"] / 3600, passes),
+        ("delta_v_mps", "burn_time_s", *_TERMINAL_COLUMNS),
+        _hours_between_burns,
         is_floor=True,
-        caption="Walk-in, safe mode and the exit are exempt. So is the end-game, whose burns show "
-        "under the line.",
+        caption="Walk-in, walk-out, terminal targeting, safe mode and the exit are exempt, and "
+        "their burns are left out.",
     ),
     "propellant_kg": Limit(
         "propellant used",
         "kg",
         "out_of_propellant",
-        ("delivered_delta_v_mps",),
-        _propellant_kg,
-        caption="By the rocket equation, from the stated mass and the burn before each pass.",
+        (),
+        caption="By every burn after capture: trims, burns that raised the alarm, and the exit.",
+        total="propellant_kg",
     ),
     "max_passes": Limit("passes flown", "", "timeout", ("pass",)),
 }

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from sil.page import Block, Cell, Chart, Row, Section, Table
-from sil.report.figures import NONE, law_cell, law_label, words
+from sil.page import NONE, Block, Cell, Chart, Row, Section, Table
+from sil.report.figures import SMALLEST_CHANCE, law_cell, law_label, words
 from sil.report.limits import Limit
 from sil.results import Columns, Run
+from sil.results.flights import Flights
 from sil.summary import Summary
 
 FINE_BINS, MOST_BARS = 1600, 40
@@ -26,10 +27,13 @@ class Margin:
             self.edges = np.arange(reach * limit.bound + 1) + 0.5
         self.counts, self.worst = np.zeros(len(self.edges) - 1, int), math.nan
 
-    def add(self, passes: Columns) -> None:
+    def add(self, flights: Flights, passes: Columns) -> None:
         worse = np.fmin if self.limit.is_floor else np.fmax
-        starts = np.flatnonzero(passes["pass"] == 1)
-        each = worse.reduceat(self.limit.values(self._scenario, passes).astype(float), starts)
+        if self.limit.total:
+            each = flights.cases[self.limit.total]
+        else:
+            values = self.limit.values(self._scenario, passes, flights.telemetry)
+            each = worse.reduceat(values, np.flatnonzero(passes["pass"] == 1)).astype(float)
         each = each[~np.isnan(each)]
         self.counts += np.histogram(np.clip(each, *self.edges[[0, -1]]), self.edges)[0]
         self.worst = float(worse.reduce(each, initial=self.worst))
@@ -59,17 +63,28 @@ def _worst(margin: Margin) -> Cell:
         return Cell(NONE)
     broken = margin.limit.excess(np.array(margin.worst)) > 0
     style = "warn" if margin.limit.outcome == "lifetime" else "bad"  # that one is an estimate
-    return Cell(margin.limit.amount(margin.worst), style=style * bool(broken))
+    limit, worst = margin.limit, margin.worst
+    return Cell(limit.amount(worst), "", style * bool(broken), worst, unit=limit.unit)
+
+
+def risk_chart(x_label: str, accepted: float | None) -> Chart:
+    """For chances in percent."""
+    least = min(SMALLEST_CHANCE, (accepted or 1) / 10)
+    caption = f"With 95% intervals. A chance under 1 in {1 / least:,.0f} is drawn at that."
+    chart = Chart("Chance of losing the spacecraft", x_label, "%", caption, log_y=True)
+    chart.floor = 100 * least
+    if accepted:
+        chart.level(100 * accepted, "bad", "accepted")
+        chart.caption += " A law is safe enough once its whole bar is under the line."
+    return chart
 
 
 def _risk(summary: Summary) -> Chart:
-    caption = "With 95% intervals. A law is safe enough once its whole bar is under the line."
-    chart = Chart("Chance of losing the spacecraft", "", "In 1,000 missions", from_zero=True)
+    safety = next(iter(summary.laws.values())).safety
+    chart = risk_chart("", safety.accepted if safety else None)
     for index, (name, law) in enumerate(summary.laws.items()):
-        risk = law.scores.loss_chance.times(1000)
-        chart.error_bars(name, risk.value, risk.low or 0, risk.high or 0, index)
-    if law.safety:
-        chart.level(1000 * law.safety.accepted, "bad", "accepted").caption = caption
+        risk = law.scores.loss_chance.times(100)
+        chart.error_bars(law_label(summary, name), risk.value, risk.low or 0, risk.high or 0, index)
     return chart
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sil.page import Block, Cell, Chart, Row, Section, Table
-from sil.report.figures import NONE, counted, figure, law_cell, law_label, number, percent
+from sil.page import NONE, Block, Cell, Chart, Row, Section, Table
+from sil.report.figures import counted, figure, law_cell, law_label, number, percent
 from sil.results import Columns, Run
 from sil.results.columns import rows_of
 from sil.summary import Summary
@@ -27,6 +27,7 @@ def error_charts(cases: list[Columns]) -> list[Chart]:
         for name, (error, sigma) in errors_of(passes).items():
             title, unit = _TITLES[name]
             chart = charts.setdefault(name, Chart(f"{title}: error", "Pass", f"Error, {unit}"))
+            chart.cases, chart.interval = f"the first {counted(len(cases), 'case')}", bounds
             if len(cases) == 1:
                 chart.band(numbers, -SIGMAS * sigma, SIGMAS * sigma, 0, bounds)
             else:
@@ -46,11 +47,12 @@ def navigation_section(run: Run, summary: Summary) -> Section:
     ]
     if not rows:
         return Section("Navigation", "", [])
-    head = ["Guidance", "Fixes", "Days alone", "Worst timing error, s"]
+    head = ["Guidance", "Fixes", "Days with no update", "Worst timing error, s"]
     head += [f"{title} within {SIGMAS}σ" for title, _ in _TITLES.values()]
     caption = (
-        "Fixes are those after the first, and days alone are a case's longest time with none: both "
-        "are means. The worst timing error is the median case's. An honest filter has about 99.7% "
+        "Fixes are those after the first, and the days are a case's longest time with none. Both "
+        "are means, with the most in any case beneath. "
+        "The worst timing error is the median case's. An honest filter has about 99.7% "
         f"of passes within {SIGMAS}σ, and a σ near its error; both are given as RMS."
     )
     cases = _sample(run)
@@ -59,15 +61,18 @@ def navigation_section(run: Run, summary: Summary) -> Section:
         "from the accelerometer, and says how far it may be out: its σ. The charts are of the "
         f"first {counted(len(cases), 'case')} under {law_label(summary, run.guidance[0])}."
     )
-    blocks: list[Block] = [Table("On its own", head, rows, caption), *error_charts(cases)]
+    blocks: list[Block] = [
+        Table("Autonomous navigation", head, rows, caption),
+        *error_charts(cases),
+    ]
     return Section("Navigation", text, blocks)
 
 
 def _cells(navigation: Navigation) -> Row:
-    timing = navigation.worst_timing_error_s
+    timing, days = navigation.worst_timing_error_s, navigation.days_alone
     cells: Row = [
         Cell(number(navigation.fixes["mean"], 1), f"most {navigation.fixes['most']:,.0f}"),
-        Cell(number(navigation.days_alone["mean"], 1), f"most {navigation.days_alone['most']:.1f}"),
+        Cell(number(days["mean"], 1), f"most {number(days['most'], 1)}"),
         Cell(number(timing["median"], 1), f"99% within {number(timing['p99'], 1)}"),
     ]
     for name, (_, unit) in _TITLES.items():

@@ -5,31 +5,33 @@ from pathlib import Path
 from statistics import fmean
 
 from flightsw.errors import InputError
-from sil.page import Block, Group, Note, Section, render, write_page
+from sil.page import Block, Group, Note, Section, Source, render, write_page
 from sil.report import comparison, software
 from sil.report.bands import bands
 from sil.report.basis import basis
 from sil.report.changes import Changes, changes_of
-from sil.report.drivers import Drivers, drivers_section, fifths_of
+from sil.report.drivers import drivers_section
 from sil.report.faults import faults_section
 from sil.report.figures import counted, law_label, words
-from sil.report.limits import Limit, limits_of
-from sil.report.margins import Margin, margins_section
+from sil.report.gathering import Gathered, gather
+from sil.report.judgement import conduct
+from sil.report.limits import limits_of
+from sil.report.margins import margins_section
 from sil.report.navigation import navigation_section
 from sil.report.paths import PathFilter
 from sil.report.provenance import provenance
-from sil.report.spread import Histograms, spread_section
+from sil.report.spread import spread_section
 from sil.report.story import MOST_EVENTS, Story
-from sil.report.verdict import remarks, terms, verdict, warnings
-from sil.report.worst import MOST_PASSES_EACH, Odd, Worst, worst_section
+from sil.report.verdict import conditions, on_board_latency, terms, verdict, warnings
+from sil.report.worst import MOST_PASSES_EACH, worst_section
 from sil.results import Columns, Run
-from sil.summary import Summary, summarise
 
 
-def write_report(run: Run, summary: Summary | None = None) -> Path:
-    summary, changes = summary or summarise(run), changes_of(run.record.scenario)
+def write_report(run: Run, gathered: Gathered | None = None) -> Path:
+    gathered, changes = gathered or gather(run), changes_of(run.record.scenario)
+    summary = gathered.summary
     sections = [
-        *(_campaign if run.cases > 1 else _one_flight)(run, summary, changes),
+        *(_campaign if run.cases > 1 else _one_flight)(run, gathered, changes),
         software.guard(summary),
         software.events(summary),
         software.latency(run, summary),
@@ -39,7 +41,11 @@ def write_report(run: Run, summary: Summary | None = None) -> Path:
     flown = counted(run.cases, "simulated mission") + " for each law" * (len(run.guidance) > 1)
     try:
         title = f"{kind} report: {run.scenario.name}"
-        write_page(path, title, _subtitle(run, changes, flown), sections, PathFilter(run))
+        subtitle, source = (
+            _subtitle(run, changes, flown),
+            Source(run.scenario.name, conditions(run)),
+        )
+        write_page(path, title, subtitle, sections, PathFilter(run), source)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; `aerobrake report` writes it again") from None
     return path
@@ -47,11 +53,12 @@ def write_report(run: Run, summary: Summary | None = None) -> Path:
 
 def story_page(run: Run, guidance: str, tables: dict[str, Columns], remark: Note) -> bytes:
     """The page of one case, from its rows of the tables."""
-    story = Story(run.scenario, limits_of(run), tables)
+    story = Story(run.scenario, limits_of(run), tables, run.record.guard)
     title = f"Case {story.score['case']} under {guidance}"
     section = Section("The flight", "", [story.note(title), remark, terms(run), *story.blocks()])
     subtitle = _subtitle(run, changes_of(run.record.scenario), f"seed {run.seed}")
-    return render(f"{title}: {run.scenario.name}", subtitle, [section], PathFilter(run))
+    source = Source(run.scenario.name, f"seed {run.seed}")
+    return render(f"{title}: {run.scenario.name}", subtitle, [section], PathFilter(run), source)
 
 
 def _subtitle(run: Run, changes: Changes, flown: str) -> str:
@@ -68,16 +75,8 @@ def _subtitle(run: Run, changes: Changes, flown: str) -> str:
     return " · ".join(filter(None, said))
 
 
-def _campaign(run: Run, summary: Summary, changes: Changes) -> list[Section]:
-    limits, fifths = limits_of(run), fifths_of(run)
-    histograms = {name: Histograms(run, summary) for name in run.guidance}
-    drivers = {name: Drivers(fifths) for name in run.guidance}
-    worst, odd = {name: Worst() for name in run.guidance}, {name: Odd() for name in run.guidance}
-    for name in run.guidance:
-        for part in run.parts(name):
-            cases = run.read_part("cases", part)
-            for tally in (histograms[name], drivers[name], worst[name], odd[name]):
-                tally.add(cases)
+def _campaign(run: Run, gathered: Gathered, changes: Changes) -> list[Section]:
+    summary = gathered.summary
     tables = [
         comparison.comparison_table(summary),
         comparison.paired_table(summary),
@@ -90,26 +89,28 @@ def _campaign(run: Run, summary: Summary, changes: Changes) -> list[Section]:
         verdict(run, summary),
         basis(run, summary, changes),
         Section("Results", "", [table for table in tables if table.rows]),
-        _margins(run, summary, limits),
+        margins_section(run, summary, gathered.margins),
         faults_section(run, summary),
-        worst_section(run, summary, limits, worst, odd),
+        worst_section(run, summary, gathered.limits, gathered.worst, gathered.odd),
         navigation_section(run, summary),
         bands(run, summary),
-        spread_section(run, summary, histograms),
-        drivers_section({law_label(summary, name): law for name, law in drivers.items()}),
+        spread_section(run, summary),
+        drivers_section({law_label(summary, name): law for name, law in gathered.drivers.items()}),
     ]
 
 
-def _one_flight(run: Run, summary: Summary, changes: Changes) -> list[Section]:
-    limits = limits_of(run)
+def _one_flight(run: Run, gathered: Gathered, changes: Changes) -> list[Section]:
+    summary, limits = gathered.summary, gathered.limits
     stories = {name: Story.stored(run, limits, name, 0) for name in run.guidance}
     most_passes = 4 * MOST_PASSES_EACH // len(stories)
 
     def notes() -> Iterator[Block]:
         for name, story in stories.items():
             note = story.note(law_label(summary, name))
-            more = remarks(run, summary.laws[name])
-            yield Note(note.title, " ".join([note.text, *more]), note.style)
+            law = summary.laws[name]
+            more = [said for said in conduct(law) if said not in note.text]
+            style = "warn" if note.style == "good" and law.passes.mostly_flown_by else note.style
+            yield Note(note.title, " ".join([note.text, *more, *on_board_latency(run, law)]), style)
 
     text = "This is one simulated mission, so it cannot say how likely any outcome is."
     charts = [
@@ -124,17 +125,6 @@ def _one_flight(run: Run, summary: Summary, changes: Changes) -> list[Section]:
         ),
         basis(run, summary, changes),
         Section("Pass by pass", "", charts if len(charts) > 1 else charts[0].blocks),
-        _margins(run, summary, limits),
+        margins_section(run, summary, gathered.margins),
         faults_section(run, summary),
     ]
-
-
-def _margins(run: Run, summary: Summary, limits: list[Limit]) -> Section:
-    wanted = list({"pass", *(column for limit in limits for column in limit.columns)})
-    laws = {name: [Margin(run, limit) for limit in limits] for name in run.guidance}
-    for name, margins in laws.items():
-        for part in run.parts(name):
-            passes = run.read_part("passes", part, wanted)
-            for margin in margins:
-                margin.add(passes)
-    return margins_section(run, summary, laws)

@@ -12,8 +12,10 @@ from sil.summary import Summary
 def _flight_side(run: Run) -> list[list[str]]:
     if side := run.record.side:
         held = f"{side.name}, with configuration {side.config_checksum}"
-        return [["Flight side", f"compiled, and started on its own: {held}"]]
-    return [["Flight side", f"the exported C, on {run.record.target}"]] * bool(run.record.target)
+        return [["Flight software", f"compiled, and started on its own: {held}"]]
+    return [["Flight software", f"the exported C, on {run.record.target}"]] * bool(
+        run.record.target
+    )
 
 
 def provenance(run: Run, summary: Summary) -> Section:

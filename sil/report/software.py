@@ -1,8 +1,10 @@
 """What the flight software did: who chose the burns, what it met, and how long it took."""
 
+from collections import Counter
+
 import numpy as np
 
-from sil.page import Cell, Chart, Row, Section, Table
+from sil.page import NONE, Cell, Chart, Row, Section, Table
 from sil.report.figures import law_cell, law_label, number, percent, words
 from sil.results import Run
 from sil.summary import Summary
@@ -14,7 +16,7 @@ _SOURCES = {
     "policy": "the policy's first choice",
     "guard": "the guard, overriding",
     "corridor": "the corridor law",
-    "sequencer": "the sequencer",
+    "sequencer": "the mode logic",
 }
 
 
@@ -23,28 +25,32 @@ def guard(summary: Summary) -> Section:
     noticed: list[Row] = []
     for name, law in summary.laws.items():
         cell, total = law_cell(summary, name), law.passes.count
+        guided = Counter({(each.source, each.reason): each.passes for each in law.passes.guided})
+        every = Counter({(each.source, each.reason): each.passes for each in law.passes.choices})
         choices += [
-            [
-                cell,
-                Cell(_SOURCES[choice.source], words(choice.reason) * (choice.reason != "none")),
-                f"{choice.passes:,}",
-                percent(choice.passes / total),
-            ]
-            for choice in law.passes.choices
+            [cell, _choice(*key), f"{passes:,}", percent(passes / guided.total())]
+            for key, passes in guided.items()
         ]
+        choices += [[cell, _choice(*key), f"{n:,}", NONE] for key, n in (every - guided).items()]
         noticed += [
             [cell, words(event), f"{passes:,}", percent(passes / total)]
             for event, passes in law.passes.noticed.items()
         ]
+    caption = (
+        "A share is of the guided passes: those of the main phase and the walk-out on which a burn "
+        "could be chosen. The other passes have none."
+    )
+    chose = ["Guidance", "Source and reason", "Passes", "Share of guided"]
+    flags = ["Guidance", "Flag", "Passes", "Share of all"]
     tables = [
-        Table(title, ["Guidance", what, "Passes", "Share"], rows, words=(0, 1), shape="half")
-        for title, what, rows in [
-            ("Who chose the burn", "Source and reason", choices),
-            ("What the flight side noticed", "Flag", noticed),
-        ]
-        if rows
+        Table("Who chose the burn", chose, choices, caption, (0, 1), "half"),
+        Table("What the flight software noticed", flags, noticed, "", (0, 1), "half"),
     ]
-    return Section("Guard", "Over every pass of every case.", tables)
+    return Section("Guard", "Over every pass of every case.", [t for t in tables if t.rows])
+
+
+def _choice(source: str, reason: str) -> Cell:
+    return Cell(_SOURCES.get(source, words(source)), words(reason) * (reason != "none"))
 
 
 def events(summary: Summary) -> Section:

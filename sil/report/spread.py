@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
 from sil.report.figures import law_label
-from sil.results import Columns, Run
+from sil.results import Run
 from sil.summary import Summary
 from sil.summary.scores import finished
 
@@ -18,26 +19,26 @@ _TITLES = {
     _ERROR: ("Error", "Apoapsis radius less the target, km"),
     "days": ("Duration", "Days"),
     "delta_v_mps": ("Trim ΔV", "m/s"),
-    "hot_passes": ("Hot passes", "Passes above the corridor"),
+    "hot_passes": ("Corridor exceedances", "Passes above the corridor"),
 }
 
 
-class Histograms:
-    def __init__(self, run: Run, summary: Summary) -> None:
-        self.edges = _edges(run, summary)
-        self.counts = {key: np.zeros(len(edges) - 1, int) for key, edges in self.edges.items()}
+def _counts(run: Run, guidance: str, edges: dict[str, Floats]) -> dict[str, NDArray[np.int64]]:
+    counts = {key: np.zeros(len(ends) - 1, np.int64) for key, ends in edges.items()}
+    for part in run.parts(guidance):
+        cases = run.read_part("cases", part, ["outcome", *edges])
+        exits = finished(cases)
+        for key, ends in edges.items():
+            counts[key] += np.histogram(np.clip(cases[key][exits], ends[0], ends[-1]), ends)[0]
+    return counts
 
-    def add(self, cases: Columns) -> None:
-        for key, edges in self.edges.items():
-            values = np.clip(cases[key][finished(cases)], edges[0], edges[-1])
-            self.counts[key] += np.histogram(values, edges)[0]
 
-
-def spread_section(run: Run, summary: Summary, laws: dict[str, Histograms]) -> Section:
+def spread_section(run: Run, summary: Summary) -> Section:
     charts = {key: Chart(title, label, "Cases") for key, (title, label) in _TITLES.items()}
-    for key, chart in charts.items():
-        for index, (name, law) in enumerate(laws.items()):
-            chart.histogram(law.edges[key], law.counts[key], index, law_label(summary, name))
+    edges = _edges(run, summary)
+    for index, name in enumerate(run.guidance):
+        for key, counts in _counts(run, name, edges).items():
+            charts[key].histogram(edges[key], counts, index, law_label(summary, name))
     tolerance_km = run.scenario.target.tolerance_km
     charts[_ERROR].upright([-tolerance_km, tolerance_km], "bad", "tolerance")
     charts[_ERROR].caption = "The end bins take in all beyond."

@@ -9,22 +9,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ground.physics.epoch import DAY_S, seconds_since_j2000, utc_of
+from ground.physics.epoch import DAY_S, utc_of
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from sil.page import Block, Cell, Chart, Note, Row, Table
 from sil.page.chart import Colour
 from sil.report.figures import counted, date, figure, number, sentence, words
+from sil.report.judgement import cause_in_words, distrust_in_words
 from sil.report.limits import Limit
 from sil.report.navigation import error_charts
 from sil.results import Columns, Run
 from sil.results.columns import rows_of
+from sil.results.flights import Flights
+from sil.summary.burns import alarm_mps, propellant_kg
+from sil.summary.causes import CauseTally, against_schedule
 from sil.summary.responses import Event, logged, responses
 from sil.summary.scores import EXITS
 
 MOST_ORBITS, MOST_EVENTS = 36, 40
 
-_SOURCE_COLOURS: dict[str, Colour] = {"policy": 0, "guard": "bad", "corridor": 1, "sequencer": 3}
+_SOURCES: dict[str, tuple[Colour, str]] = {
+    "policy": (0, "policy"),
+    "guard": ("bad", "guard"),
+    "corridor": (1, "corridor law"),
+    "sequencer": (3, "mode logic"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,15 +41,27 @@ class Story:
     scenario: Scenario
     limits: list[Limit]
     tables: dict[str, Columns]  # one case's rows of "cases", "passes" and "events"
+    guard: bool = True
 
     @classmethod
     def stored(cls, run: Run, limits: list[Limit], guidance: str, case: int) -> "Story":
         tables = {name: run.read(name, guidance, case) for name in ("cases", "passes", "events")}
-        return cls(run.scenario, limits, tables)
+        return cls(run.scenario, limits, tables, run.record.guard)
 
     @cached_property
     def score(self) -> dict[str, Any]:
         return {name: column.tolist()[0] for name, column in self.tables["cases"].items()}
+
+    @cached_property
+    def _flights(self) -> Flights:
+        return Flights.of(self.tables)
+
+    def _values(self, limit: Limit) -> Floats:
+        """One for each pass. The propellant has one more, for the end."""
+        cases, passes = self.tables["cases"], self.tables["passes"]
+        if limit.total == "propellant_kg":
+            return propellant_kg(self.scenario, cases, passes)
+        return limit.values(self.scenario, passes, self._flights.telemetry)
 
     def note(self, title: str) -> Note:
         score, outcome = self.score, self.score["outcome"]
@@ -48,15 +69,17 @@ class Story:
         said = [
             f"It began on {self._date(0)}, and flew {counted(score['passes'], 'pass', 'passes')} "
             f"in {score['days']:.1f} days on {score['delta_v_mps']:.2f} m/s of trim burns.",
+            f"It used {score['propellant_kg']:.2f} kg of propellant in all.",
             self._ending(),
             self._closest_call(),
+            self._distrust(),
         ]
         if score.get("days_alone") and self.scenario.flight.fix_interval_passes != 1:
             said.append(
                 f"It had {counted(score['fixes'], 'fix', 'fixes')} from Earth after the first, and "
-                f"was alone for up to {score['days_alone']:.1f} days."
+                f"had no ground update for up to {score['days_alone']:.1f} days."
                 if score["fixes"]
-                else "It flew alone, with no fix of its orbit from Earth after the first."
+                else "It had no fix of its orbit from Earth after the first."
             )
         style = "bad" if lost or outcome == "error" else "good" if outcome == "reached" else "warn"
         ended = "reached the target" if outcome == "reached" else words(outcome)
@@ -79,7 +102,10 @@ class Story:
                 0
             ].caption += f" These charts show the last {count:,} passes; `replay` shows all."
         charts.insert(0 if self.score["outcome"] == "missed" else len(charts), self._apoapsis(last))
-        return [*charts, _orbits(self.scenario, passes), *table]
+        charts.append(_orbits(self.scenario, passes))
+        for chart in charts:
+            chart.cases = f"case {self.score['case']} under {self.score['guidance']}"
+        return [*charts, *table]
 
     def _date(self, time_s: float) -> str:
         return date(utc_of(self.score["start_epoch_j2000_s"] + time_s))
@@ -92,32 +118,16 @@ class Story:
         return self._date(self.score["days"] * DAY_S)
 
     def _ending(self) -> str:
-        score = self.score
-        if score["outcome"] in EXITS:
-            side = "above" if score["apoapsis_error_km"] > 0 else "below"
-            left = f"It left the air {abs(score['apoapsis_error_km']):,.1f} km {side} the target"
-            return f"{left}{self._timeliness()}."
-        if score["outcome"] == "out_of_propellant":
-            return "The burn after its last pass emptied the tank."
-        if score["outcome"] == "mistimed":
-            return "It met the air too far from the planned time, or outside its drag attitude."
-        if self.scenario.arrival and not score["passes"] and score["lost"]:
-            return "The capture burn left it in no orbit that it could fly."
-        errors = [event.detail for event in logged(self.tables["events"]) if event.kind == "error"]
-        return f"The software failed: {errors[0]}." if errors else ""
+        for failure in CauseTally(self.scenario, self.guard).add(self._flights).result():
+            return cause_in_words(failure, lone=True)
+        error_km = self.score["apoapsis_error_km"]
+        side = "above" if error_km > 0 else "below"
+        left = f"It left the atmosphere {abs(error_km):,.1f} km {side} the target"
+        return ", ".join(filter(None, [left, against_schedule(self.score, self.scenario)])) + "."
 
-    def _timeliness(self) -> str:
-        target, score = self.scenario.target, self.score
-        if target.date_utc:
-            ended_s = score["start_epoch_j2000_s"] + score["days"] * DAY_S
-            late = (ended_s - seconds_since_j2000(target.date_utc)) / DAY_S
-            return f", {abs(late):.1f} days {'after' if late > 0 else 'before'} its date"
-        if target.local_time_h is None:
-            return ""
-        late = 60 * math.remainder(score["exit_local_time_h"] - target.local_time_h, 24)
-        return (
-            f", with the node {abs(late):.0f} minutes {'after' if late > 0 else 'before'} its time"
-        )
+    def _distrust(self) -> str:
+        kinds = self._flights.telemetry.kinds
+        return next((distrust_in_words(k.reason) for k in kinds if "handover" in k.flags), "")
 
     @cached_property
     def _critical(self) -> tuple[Limit, int] | None:
@@ -126,10 +136,7 @@ class Story:
             return None
         passes = self.tables["passes"]
         if ended := [limit for limit in self.limits if limit.outcome == self.score["outcome"]]:
-            excess = [
-                each.excess(each.values(self.scenario, passes))[-1] / abs(each.bound)
-                for each in ended
-            ]
+            excess = [each.excess(self._values(each))[-1] / abs(each.bound) for each in ended]
             return ended[int(np.argmax(excess))], self.score["passes"] - 1
         return self.limits[0], int(np.argmax(passes["peak_heat_rate_w_cm2"]))
 
@@ -137,7 +144,7 @@ class Story:
         if not self._critical:
             return ""
         (limit, row), passes = self._critical, self.tables["passes"]
-        value = limit.values(self.scenario, passes)[row]
+        value = self._values(limit)[row]
         which = "its last" if limit.outcome == self.score["outcome"] else "its hottest"
         found = f"Pass {row + 1} was {which}, from {self._pass_date(row + 1)}"
         if np.isnan(value) or limit.outcome == "out_of_propellant":
@@ -159,7 +166,7 @@ class Story:
         for limit in self.limits:
             if limit.outcome == "timeout" != outcome:  # it would chart the pass against itself
                 continue
-            values = limit.values(self.scenario, passes)
+            values = self._values(limit)
             if limit.what not in charts:
                 chart = charts[limit.what] = Chart(limit.what.capitalize(), "Pass", limit.label)
                 if limit is self.limits[0]:
@@ -167,10 +174,12 @@ class Story:
                     chart.zone(*self.scenario.limits.corridor_w_cm2, "good", "corridor of heating")
                     expected = passes["predicted_heat_rate_w_cm2"][shown]
                     chart.line(numbers, expected, "grey", "expected on board", "thin")
-                chart.dots(numbers, values[shown], 0, "flown")
+                chart.dots(numbers, values[: len(passes["pass"])][shown], 0, "flown")
+                if len(values) > len(passes["pass"]):
+                    chart.dots(len(values), values[-1], "ink", "at the end", big=True)
             chart = charts[limit.what].level(limit.bound, "bad", limit.rule)
             chart.caption += limit.caption
-            if limit is critical:
+            if limit is critical and limit.outcome != "out_of_propellant":
                 failed = limit.outcome == outcome
                 label = self._last_pass if failed else f"pass {row + 1}, the hottest"
                 chart.dots(row + 1, values[row], "bad" if failed else "warn", label, big=True)
@@ -192,8 +201,12 @@ class Story:
         if self.scenario.flight.guard_sigmas == "risk":
             yield spent.level(1000 * self.scenario.limits.loss_chance, "bad", "accepted")
         for key, title, label in [
-            ("roughness", "Roughness, as learned", "σ of the logarithm of density"),
-            ("scale_height_km", "Scale height, as learned", "km"),
+            (
+                "roughness",
+                "Pass-to-pass variability, as estimated",
+                "σ of the logarithm of density",
+            ),
+            ("scale_height_km", "Scale height, as estimated", "km"),
         ]:
             yield Chart(title, "Pass", label).line(numbers, passes[key][shown], 0, "on board")
 
@@ -201,7 +214,7 @@ class Story:
         causes = [event for event in events if event.kind in ("fault", "command")]
         for index, name in enumerate(dict.fromkeys(event.name for event in causes)):
             numbers = [event.pass_number for event in causes if event.name == name]
-            chart.upright(numbers, index % 5 + 1, words(name))
+            chart.upright(numbers, index + 1, words(name))
         if self.score["outcome"] not in EXITS:
             chart.upright(self.score["passes"], "bad", self._last_pass)
 
@@ -224,7 +237,7 @@ class Story:
         )
 
     def _events(self) -> list[Event]:
-        shown = responses(self.tables["passes"], {self.score["case"]: 1})
+        shown = responses(self._flights.telemetry, {self.score["case"]: 1})
         return sorted([*logged(self.tables["events"]), *shown], key=lambda event: event.pass_number)
 
     def _event_table(self, events: list[Event], most: int | None) -> Table:
@@ -272,22 +285,25 @@ def _orbits(scenario: Scenario, passes: Columns) -> Chart:
 def _burns(passes: Columns) -> Chart:
     numbers, burns = passes["pass"], passes["delta_v_mps"]
     caption = (
-        "A positive burn raises periapsis. The sequencer flies walk-in and safe mode. Capture and "
-        "exit burns are not drawn."
+        "A positive burn raises periapsis. The mode logic flies walk-in and safe mode. A burn that "
+        "raised the alarm is drawn as it was delivered. Capture and exit burns are not drawn."
     )
     chart = Chart("Burns at apoapsis", "Pass", "Commanded ΔV, m/s", caption)
     chart.line(numbers[[0, -1]], 0, "grey", style="thin")
-    for source, colour in _SOURCE_COLOURS.items():
-        if (made := (passes["source"] == source) & (burns != 0)).any():
-            label = f"by the {source}" + " law" * (source == "corridor")
-            chart.stems(numbers[made], burns[made], colour, label)
+    for source in dict.fromkeys(passes["source"][burns != 0]):
+        colour, who = _SOURCES.get(source, (4, words(source)))
+        made = (passes["source"] == source) & (burns != 0)
+        chart.stems(numbers[made], burns[made], colour, f"by the {who}")
+    if (alarms := alarm_mps(passes)).any():
+        chart.stems(numbers[alarms != 0], alarms[alarms != 0], "ink", "raised the alarm")
     return chart
 
 
 def _density(passes: Columns) -> Chart:
     numbers, believed = passes["pass"], passes["density_scale"]
     room = np.exp(2 * passes["density_sigma"])
-    chart = Chart("The air, expected and met", "Pass", "Density over the mean", log_y=True)
-    chart.band(numbers, believed / room, believed * room, 0, "expected, ±2σ")
-    chart.line(numbers, believed, 0, "expected, ±2σ")
+    chart = Chart("Density, forecast and met", "Pass", "Density over the mean", log_y=True)
+    chart.interval = "±2σ of the forecast"
+    chart.band(numbers, believed / room, believed * room, 0, "forecast, ±2σ")
+    chart.line(numbers, believed, 0, "forecast, ±2σ")
     return chart.dots(numbers, passes["true_density_scale"], "ink", "true")

@@ -11,17 +11,19 @@ from rich.text import Text
 from flightsw.errors import InputError, printable
 from sil.page.terminal import drawn, terminal
 from sil.report.comparison import comparison_table, flights_table, heating_table, paired_table
+from sil.report.gathering import gather
+from sil.report.judgement import how_to_read, remarks, risk_in_words, verdict_on
 from sil.report.page import write_report
-from sil.report.verdict import conditions, remarks, safety_words
+from sil.report.verdict import conditions, headline_table, on_board_latency
 from sil.results import Run
-from sil.summary import Summary, summarise
+from sil.summary import Summary
 
 
 def conclude(run: Run, as_json: bool) -> None:
-    summary = summarise(run)
+    gathered = gather(run)
     page = None
     try:
-        page = str(write_report(run, summary))
+        page = str(write_report(run, gathered))
     except InputError:
         if os.access(run.folder, os.W_OK):
             raise
@@ -30,7 +32,7 @@ def conclude(run: Run, as_json: bool) -> None:
             file=sys.stderr,
         )
     finally:  # the results are worth having without their page
-        _print(run, summary, page, as_json)
+        _print(run, gathered.summary, page, as_json)
 
 
 def _print(run: Run, summary: Summary, page: str | None, as_json: bool) -> None:
@@ -52,13 +54,15 @@ def _about(run: Run) -> dict[str, Any]:
 
 def _print_results(console: Console, run: Run, summary: Summary) -> None:
     many = run.cases > 1
-    console.print(drawn(comparison_table(summary) if many else flights_table(summary)))
-    for table in (paired_table(summary), heating_table(summary)):
+    console.print(drawn(headline_table(run, summary) if many else flights_table(summary)))
+    for table in (comparison_table(summary), paired_table(summary), heating_table(summary)):
         if table.rows and many:
             console.print(f"\n{printable(table.title)}", drawn(table))
     lines = []
     for name, law in summary.laws.items():
-        answer = [". ".join(safety_words(law))] * (many and bool(law.safety))
-        lines += [f"{name}: {line}" for line in (*answer, *remarks(run, law))]
+        answer = [f"{verdict_on(law)}. {risk_in_words(law)}"] * many
+        said = (*answer, *remarks(law), *on_board_latency(run, law))
+        lines += [f"{name}: {line}" for line in said]
+    lines += [how_to_read(run.faults)] * many
     if lines:
         console.print("", *map(printable, lines), sep="\n")

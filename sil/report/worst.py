@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sil.page import Block, Cell, Group, Row, Section, Table
-from sil.report.figures import NONE, figure, law_label, number, words
+from sil.page import NONE, Block, Cell, Group, Row, Section, Table
+from sil.report.figures import figure, law_label, number, words
 from sil.report.limits import Limit
 from sil.report.paths import replay_cell
 from sil.report.story import MOST_EVENTS, Story
@@ -26,7 +26,7 @@ _SHOWN = ("case", "outcome", "lost", "passes", "peak_heat_rate_w_cm2", "apoapsis
 _ODDITIES = {
     "days": "days",
     "delta_v_mps": "trim ΔV",
-    "hot_passes": "hot passes",
+    "hot_passes": "corridor exceedances",
     "guard_overrides": "overrides by the guard",
     "safe_passes": "passes in safe mode",
 }

@@ -1,6 +1,7 @@
 """Columns to Parquet and back. Words are strings in the file, and objects in an array."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from flightsw.errors import InputError
 from sil.results.columns import Columns
+from sil.results.stretches import Coded, Stretches, Telemetry
 from sil.results.upgrades import upgrades_for
 
 _STAMP = b"aerobrake_part"
@@ -40,6 +42,28 @@ def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns
     """A file in a table's folder, with today's columns whichever release wrote it.
 
     It must bear the `stamp` that it was encoded with."""
+    with _opened(path, stamp) as file:
+        upgrades = upgrades_for(path.parent.stem, file.schema.names)
+        columns = _arrays(file.read(None if upgrades else wanted, use_threads=False))
+        for upgrade in upgrades:
+            columns |= upgrade(columns)
+        return {name: columns[name] for name in wanted or columns}
+
+
+def decode_passes(path: Path, wanted: Collection[str], stamp: str) -> tuple[Columns, Stretches]:
+    """Those of the `wanted` numbers that a file of passes has, and its telemetry.
+
+    This makes no Python string for each row, which would take longer than reading the file."""
+    with _opened(path, stamp) as file:
+        words = Telemetry._fields
+        numbers = {"case", "pass", *wanted}.intersection(file.schema.names).difference(words)
+        table = file.read([*numbers, *words], use_threads=False)
+        columns = _arrays(table.drop_columns(list(words)))
+        return columns, Stretches.of_codes(columns, {name: _coded(table[name]) for name in words})
+
+
+@contextmanager
+def _opened(path: Path, stamp: str) -> Iterator[pq.ParquetFile]:
     try:
         with pa.OSFile(str(path)) as source:
             metadata = pq.read_metadata(source)
@@ -48,15 +72,9 @@ def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns
             words = [
                 column.name for column in metadata.schema if column.physical_type == "BYTE_ARRAY"
             ]
-            file = pq.ParquetFile(
+            yield pq.ParquetFile(
                 source, metadata=metadata, read_dictionary=words, page_checksum_verification=True
             )
-            upgrades = upgrades_for(path.parent.stem, metadata.schema.names)
-            table = file.read(None if upgrades else wanted, use_threads=False)
-        columns = {name: _array(table[name]) for name in table.column_names}
-        for upgrade in upgrades:
-            columns |= upgrade(columns)
-        return {name: columns[name] for name in wanted or columns}
     except (OSError, KeyError, pa.ArrowException) as error:
         raise damaged(path, str(error)) from None
 
@@ -68,8 +86,17 @@ def damaged(path: Path, why: str) -> InputError:
     )
 
 
+def _arrays(table: pa.Table) -> Columns:
+    return dict(zip(table.column_names, map(_array, table.columns), strict=True))
+
+
 def _array(column: Any) -> NDArray[Any]:
     if not pa.types.is_dictionary(column.type):
         return np.asarray(column)
-    words = column.combine_chunks()  # one Python string for each word, not for each row
-    return np.take(np.array(words.dictionary.to_pylist(), object), np.asarray(words.indices))
+    codes, words = _coded(column)  # one Python string for each word, not for each row
+    return np.take(np.array(words, object), codes)
+
+
+def _coded(column: Any) -> Coded:
+    whole = column.combine_chunks()
+    return np.asarray(whole.indices), whole.dictionary.to_pylist()

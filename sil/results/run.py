@@ -23,12 +23,14 @@ from ground.tables import MAX_BYTES
 from sil import __version__
 from sil.bench.harness import Setup
 from sil.results.columns import Columns, joined, rows_of
-from sil.results.parquet import damaged, decode
+from sil.results.flights import ENDING_COLUMNS, Flights, endings_of
+from sil.results.parquet import damaged, decode, decode_passes
 from sil.results.record import Plan, Record, Settings, differences, law_of, read_record
 
 # In the order of writing, so that a row of `cases` vouches for its rows in the others.
 TABLES = ("latency", "events", "passes", "cases")
-SCORES = "scores"  # a sweep's only table
+SWEEP_TABLES = ("log", "telemetry", "endings", "scores")
+SCORES = SWEEP_TABLES[-1]
 PENDING = "pending"  # the folder in which added cases wait until all of them are flown
 
 
@@ -211,10 +213,16 @@ class Run:
             write_inside(self.folder, self._place(table, part), data)
 
     def read_part(self, table: str, part: Part, wanted: Sequence[str] | None = None) -> Columns:
-        path, stamp = inside(self.folder, self._place(table, part)), self.stamp(table, part)
-        if not stamp and not self._holds(table, part, decode(path, None)):
-            raise damaged(path, "it holds other cases, or another law's")
-        return decode(path, wanted, stamp)
+        return decode(self._checked(table, part), wanted, self.stamp(table, part))
+
+    def read_flights(self, part: Part, wanted: Collection[str]) -> tuple[Flights, Columns]:
+        """A part, and those of the `wanted` numeric columns of its passes that the run stored."""
+        cases = self.read_part("cases", part)
+        more = ENDING_COLUMNS if (cases["outcome"] != "reached").any() else ()
+        path, stamp = self._checked("passes", part), self.stamp("passes", part)
+        passes, telemetry = decode_passes(path, {*wanted, *more}, stamp)
+        events = self.read_part("events", part)
+        return Flights(cases, events, telemetry, endings_of(cases, passes)), passes
 
     def stamp(self, table: str, part: Part) -> str:
         """What a part's file says of itself, so that one copied over another is noticed."""
@@ -253,6 +261,12 @@ class Run:
         write_inside(self.folder, "run.json", record.model_dump_json(indent=2).encode())
         return Run(self.folder, record, self.named)
 
+    def _checked(self, table: str, part: Part) -> Path:
+        path = inside(self.folder, self._place(table, part))
+        if not self.record.fingerprint and not self._holds(table, part, decode(path, None)):
+            raise damaged(path, "it holds other cases, or another law's")
+        return path
+
     def _holds(self, table: str, part: Part, rows: Columns) -> bool:
         """All that can be told of a part with no stamp."""
         cases, found = list(range(part.first, part.first + part.size)), rows.get("case")
@@ -285,7 +299,7 @@ class Run:
 
 
 def file_of(table: str, part: Part) -> str:
-    point = f"{part.point:04}-" * (table == SCORES)
+    point = f"{part.point:04}-" * (table in SWEEP_TABLES)
     return f"{table}.parquet/{point}{part.law:02}-{part.first:07}.parquet"
 
 

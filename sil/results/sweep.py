@@ -1,4 +1,4 @@
-"""A sweep's folder: a run's record for each point, and of its cases only the scores."""
+"""A sweep's folder: a run's record for each point, and of its cases only what a verdict needs."""
 
 import hashlib
 import json
@@ -9,16 +9,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from ground.folders import inside, require_inside, write_inside
-from sil.results.columns import Columns, rows_of
+from sil.results.columns import DRAW_COLUMNS, Columns, rows_of
+from sil.results.flights import Flights
 from sil.results.parquet import decode
 from sil.results.record import Name, Record, read_record
-from sil.results.run import SCORES, Part, Run, file_of
+from sil.results.run import SCORES, SWEEP_TABLES, Part, Run, file_of
+from sil.results.stretches import Stretches, Telemetry
 
 MAX_POINTS = 2500
 _MOST_CASES_A_PART = 500
+
+_NO_ROWS: Columns = dict.fromkeys(
+    ("case", "pass", "kind", "name", "detail", *Telemetry._fields), np.empty(0, np.int64)
+)
 
 Value = bool | int | float | Name
 
@@ -40,6 +47,7 @@ class SweepRecord(BaseModel):
     kind: Literal["sweep", "stress"]
     points: Annotated[list[Point], Field(min_length=1, max_length=MAX_POINTS)]
     skipped: dict[Name, Name] = {}  # each point that could not be flown, and why
+    telemetry: bool = False  # whether each part has all of SWEEP_TABLES, or the scores alone
 
 
 @dataclass(frozen=True)
@@ -59,7 +67,7 @@ class Sweep:
     record: SweepRecord
     named: Collection[str] = ()
 
-    tables = (SCORES,)
+    tables = SWEEP_TABLES
 
     @classmethod
     def create(cls, folder: Path, plan: SweepPlan) -> "Sweep":
@@ -81,6 +89,10 @@ class Sweep:
         return [Run(self.folder / p.kept, p.record, self.named) for p in self.record.points]
 
     @property
+    def is_stress(self) -> bool:
+        return self.record.kind == "stress"
+
+    @property
     def flights(self) -> int:
         return sum(run.flights for run in self.points)
 
@@ -99,25 +111,40 @@ class Sweep:
         return [Part(law, first, min(size, run.cases - first), point) for first in firsts]
 
     def missing(self) -> list[Part]:
+        tables = self.tables if self.record.telemetry else (SCORES,)
         return [
             part
             for point, run in enumerate(self.points)
             for law in range(len(run.guidance))
             for part in self.parts(point, law)
-            if not (self.folder / file_of(SCORES, part)).exists()
+            if not all((self.folder / file_of(table, part)).exists() for table in tables)
         ]
 
     def save(self, part: Part, tables: Sequence[bytes]) -> None:
-        write_inside(self.folder, file_of(SCORES, part), *tables)
+        for table, data in zip(self.tables, tables, strict=True):
+            write_inside(self.folder, file_of(table, part), data)
 
-    def read_part(self, part: Part) -> Columns:
-        path = inside(self.folder, file_of(SCORES, part))
-        return decode(path, None, self.points[part.point].stamp(SCORES, part))
+    def read_part(self, part: Part, table: str = SCORES) -> Columns:
+        path = inside(self.folder, file_of(table, part))
+        return decode(path, None, self.points[part.point].stamp(table, part))
 
-    def blocks(self, point: int, law: int) -> Iterator[Columns]:
-        """The scores, cut as the run would cut them, so that sums are rounded just as there."""
-        size = self.points[point].record.part_cases
-        for part in self.parts(point, law):
-            scores = self.read_part(part)
-            for first in range(0, part.size, size):
-                yield rows_of(scores, slice(first, first + size))
+    def read_flights(self, part: Part) -> Flights:
+        log, telemetry, endings = (
+            self.read_part(part, table) if self.record.telemetry else _NO_ROWS
+            for table in ("log", "telemetry", "endings")
+        )
+        return Flights(self.read_part(part), log, Stretches.of(telemetry), endings)
+
+    def blocks(self, part: Part, scores: Columns) -> Iterator[Columns]:
+        """A part's scores, cut as the run would cut them, so that sums are rounded as there."""
+        size = self.points[part.point].record.part_cases
+        return (rows_of(scores, slice(first, first + size)) for first in range(0, part.size, size))
+
+
+def kept_of(part: Part, tables: dict[str, Columns]) -> dict[str, Columns]:
+    """A sweep's tables, from those that a run would keep of the same cases."""
+    cases, log, telemetry, endings = Flights.of(tables)
+    scores = {key: cases[key] for key in cases if key != "seed" and key not in DRAW_COLUMNS}
+    point = {"point": np.full(len(cases["case"]), part.point)}
+    kept = log, telemetry.columns(), endings, point | scores
+    return dict(zip(SWEEP_TABLES, kept, strict=True))

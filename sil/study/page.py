@@ -7,7 +7,7 @@ import numpy as np
 
 from ground.sim.open_loop import Replay
 from ground.training.survey import column
-from sil.page import Cell, Chart, Section, Table, Tile, write_page
+from sil.page import Cell, Chart, Section, Source, Table, Tile, write_page
 from sil.report.bands import bands
 from sil.report.comparison import SCORE_TITLES, comparison_table, score_cells
 from sil.report.figures import counted, finished_cell, law_cell, number
@@ -48,7 +48,8 @@ def write_study_page(path: Path, findings: Findings) -> None:
         "Karumanchi et al. (2024), Deep Reinforcement Learning for Aerobraking Maneuvers · "
         f"{counted(findings.run.cases, 'case')} of {findings.run.scenario.name}"
     )
-    write_page(path, "The published study, redone", subtitle, sections)
+    source = Source(findings.run.scenario.name, counted(findings.run.cases, "case"))
+    write_page(path, "The published study, redone", subtitle, sections, source=source)
 
 
 def _median_gap_km(replays: list[Replay]) -> float:
@@ -104,7 +105,7 @@ def _surrogate(findings: Findings) -> Section:
     records, physics = trained.replays[0]
     passes = np.arange(len(records)) + 1
     charts = [
-        Chart(title, "Pass", unit)
+        Chart(title, "Pass", unit, cases=f"the first case under {name}")
         .line(passes, column(physics, key), "ink", "Integrator")
         .dots(passes, column(records["pass"], key), 0, "Surrogate")
         for key, (title, unit) in PREDICTED.items()
@@ -144,6 +145,7 @@ def _learning(findings: Findings) -> Section:
     }
     for index, (name, log) in enumerate(findings.logs.items()):
         for key, chart in charts.items():
+            chart.cases = "training episodes and validation cases"
             if key != "return" or name in findings.trained:
                 chart.line(*_curve(log, key), index, name)
     return Section("Learning", "", list(charts.values()))
@@ -152,6 +154,7 @@ def _learning(findings: Findings) -> Section:
 def _open_loop(findings: Findings) -> Section:
     name, trained = next(iter(findings.trained.items()))
     gaps = Chart("Surrogate less integrator", "Pass", "Apoapsis radius, km")
+    gaps.cases = f"the first {counted(len(trained.replays[:REPLAYS_DRAWN]), 'case')} under {name}"
     for records, physics in trained.replays[:REPLAYS_DRAWN]:
         gap_km = (
             records["pass"]["next"]["apoapsis_radius_km"] - physics["next"]["apoapsis_radius_km"]
@@ -161,6 +164,7 @@ def _open_loop(findings: Findings) -> Section:
     burns_mps = trained.replays[0].records["delivered_delta_v_mps"]
     passes = np.arange(len(burns_mps)) + 1
     burns = Chart("Burns of the first case", "Pass", "m/s").stems(passes, burns_mps)
+    burns.cases = f"the first case under {name}"
 
     ends_km = np.array(
         [replay.physics[-1]["next"]["apoapsis_radius_km"] for replay in trained.replays]

@@ -54,6 +54,23 @@ def student_t(degrees: int) -> float:
     return sum(term / degrees**power for power, term in enumerate(terms))
 
 
+def percentile(values: NDArray[np.float64], share: float) -> Estimate:
+    """With the distribution-free interval between two order statistics, by the normal
+    approximation to the binomial. A sample that is too small to bound it gives no interval."""
+    count, value = len(values), float(np.quantile(values, share))
+    half = Z_95 * math.sqrt(count * share * (1 - share))
+    ranks = [math.floor(count * share - half), math.ceil(count * share + half) + 1]
+    if ranks[0] < 1 or ranks[1] > count:
+        return Estimate(value)
+    low, high = np.sort(values)[np.subtract(ranks, 1)].tolist()
+    return Estimate(value, low, high)
+
+
+def chance_bound(cases: float, mean: float, mean_square: float) -> float:
+    """The upper bound that `Moments.chance` would give for so many cases with these moments."""
+    return _gamma_point(cases * mean + 1, cases * mean_square + 1, Z_95) / cases
+
+
 def _gamma_point(mean: float, variance: float, z: float) -> float:
     """The point of a gamma distribution that is `z` on a normal one, by Wilson and Hilferty."""
     if not variance:

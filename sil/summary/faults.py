@@ -1,17 +1,19 @@
 """Each fault: what followed it, which cases failed, and what it cost against their baselines."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from sil.results import Columns
 from sil.results.columns import rows_of
+from sil.results.flights import Flights
+from sil.results.stretches import Stretches
 from sil.summary.confidence import Estimate
 from sil.summary.paired import PairedExits, PairTally
-from sil.summary.responses import Event, logged, responses
-from sil.summary.unfired import NO_EFFECT
+from sil.summary.responses import Event, Onsets, onsets
+from sil.summary.unfired import firings
 
 MOST_FAILURES = 8
 
@@ -59,25 +61,26 @@ class FaultSummary:
     cost: Cost | None = None
 
 
-def starts(events: Columns, fault: str) -> dict[int, Event]:
+def starts(log: list[Event], fault: str) -> dict[int, Event]:
     """Its first firing in each case."""
-    return {
-        event.case: event
-        for event in reversed(logged(events))
-        if (event.kind, event.name) == ("fault", fault) and not event.detail.startswith(NO_EFFECT)
-    }
+    return {event.case: event for event in reversed(firings(log, "fault", fault))}
 
 
-def following(events: Columns, passes: Columns, began: Mapping[int, Event]) -> list[Event]:
-    """The first response of each kind in each case, from the pass at which a fault `began` on."""
+def following(log: list[Event], telemetry: Stretches, began: Mapping[int, Event]) -> list[Onsets]:
+    """The first response of each kind in each case, from the pass at which a fault `began` on.
+
+    They are in order of their first coming."""
     since = {case: event.pass_number for case, event in began.items()}
-    noted = [
-        event
-        for event in logged(events)
-        if event.kind == "response" and event.pass_number >= since.get(event.case, np.inf)
+    noted = defaultdict(list)
+    for event in log:
+        if event.kind == "response" and event.pass_number >= since.get(event.case, np.inf):
+            noted[event.name].append(event)
+    every = [
+        Onsets(name, events[0].detail, *np.transpose([event[:2] for event in events]))
+        for name, events in noted.items()
     ]
-    every = [*noted, *responses(passes, since)]
-    return sorted({(event.case, event.name): event for event in reversed(every)}.values())
+    firsts = (each.firsts() for each in [*every, *onsets(telemetry, since)])
+    return sorted(firsts, key=lambda each: (each.cases[0], each.passes[0], each.name))
 
 
 class FaultTally:
@@ -87,34 +90,33 @@ class FaultTally:
         self._responses: dict[str, Response] = {}
         self._counts, self._unprovoked = Counter[str](), Counter[str]()
 
-    def add(self, cases: Columns, passes: Columns, events: Columns, baselines: Columns) -> None:
-        if not (began := starts(events, self._name)):
+    def add(self, flights: Flights, log: list[Event], baselines: Callable[[], Columns]) -> None:
+        """`baselines` reads the part's table, which is seldom needed."""
+        if not (began := starts(log, self._name)):
             return
-        summary, met = self._summary, rows_of(cases, np.isin(cases["case"], list(began)))
+        summary, cases = self._summary, flights.cases
+        met = np.isin(cases["case"], list(began))
+        failed = met & (cases["outcome"] != "reached")
         summary.detail = summary.detail or began[min(began)].detail
         summary.cases += len(began)
-        summary.reached += int(np.sum(met["outcome"] == "reached"))
-        summary.lost += int(met["lost"].sum())
-        for event in following(events, passes, began):
-            response = self._responses.setdefault(event.name, Response(event.name, event.detail))
-            response.cases += 1
-            delay = event.pass_number - began[event.case].pass_number
-            response.passes_after += (delay - response.passes_after) / response.cases
-            response.with_fault += event.case < self._baseline_cases
+        summary.reached += len(began) - int(failed.sum())
+        summary.lost += int(cases["lost"][met].sum())
+        for seen in following(log, flights.telemetry, began):
+            self._count(seen, began)
 
+        # The baselines beyond the sample are those of failures, and would bias the cost.
+        sampled = met & (cases["case"] < self._baseline_cases)
+        listed = np.flatnonzero(failed)[: MOST_FAILURES - len(summary.failures)]
         otherwise: dict[int, str] = {}
-        if baselines:
-            own = rows_of(baselines, baselines["without"] == self._name)
+        if self._baseline_cases and (sampled.any() or listed.size):
+            own = rows_of(table := baselines(), table["without"] == self._name)
             otherwise = dict(zip(own["case"].tolist(), own["outcome"], strict=True))
-            # The baselines beyond the sample are those of failures, and would bias the cost.
-            self._compare(*(rows_of(t, t["case"] < self._baseline_cases) for t in (met, own)))
-        failed = rows_of(met, met["outcome"] != "reached")
-        rows = zip(*(failed[key].tolist() for key in ("case", "outcome", "passes")), strict=True)
+            self._compare(rows_of(cases, sampled), rows_of(own, own["case"] < self._baseline_cases))
+        rows = zip(*(cases[k][listed].tolist() for k in ("case", "outcome", "passes")), strict=True)
         summary.failures += [
             Failure(case, outcome, began[case].pass_number, flown, otherwise.get(case))
             for case, outcome, flown in rows
         ]
-        del summary.failures[MOST_FAILURES:]
 
     def result(self) -> FaultSummary:
         summary, counts = self._summary, self._counts
@@ -125,6 +127,15 @@ class FaultTally:
             risk = self._pairs.of_all()["loss_chance"]
             summary.cost = Cost(**counts, loss_chance=risk, exits=self._pairs.of_exits())
         return summary
+
+    def _count(self, seen: Onsets, began: Mapping[int, Event]) -> None:
+        response = self._responses.setdefault(seen.name, Response(seen.name, seen.detail))
+        count, mean = response.cases, response.passes_after
+        for case, number in zip(seen.cases.tolist(), seen.passes.tolist(), strict=True):
+            count += 1
+            mean += (number - began[case].pass_number - mean) / count
+        response.cases, response.passes_after = count, mean
+        response.with_fault += int(np.sum(seen.cases < self._baseline_cases))
 
     def _compare(self, faulted: Columns, baselines: Columns) -> None:
         self._pairs.add(faulted, baselines)

@@ -1,11 +1,16 @@
 """What the flight software did about things, as far as its telemetry shows."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sil.results import Columns
+from sil.results.stretches import Integers, Stretches, Telemetry
+
+_NEVER = 2**31  # a pass that no case reaches
 
 # A column, the word that begins to show in it, and what that means.
 _RESPONSES = (
@@ -29,7 +34,7 @@ _RESPONSES = (
     ("events", "work_capped", "ran out of the work that a decision may take"),
     ("reason", "bad_scores", "refused the policy's scores"),
     ("reason", "awaiting_earth", "waited for Earth"),
-    ("reason", "conjunction", "left the air for solar conjunction"),
+    ("reason", "conjunction", "left the atmosphere for solar conjunction"),
     ("source", "guard", "the guard overrode the first choice"),
     ("mode", "safe", "entered safe mode"),
     ("mode", "walk_in", "walked in to the corridor"),
@@ -44,29 +49,59 @@ class Event(NamedTuple):
     detail: str
 
 
+class Onsets(NamedTuple):
+    """Each time that one response began, in order of case and pass."""
+
+    name: str
+    detail: str
+    cases: Integers
+    passes: Integers
+
+    def firsts(self) -> "Onsets":
+        """Only the first time in each case."""
+        cases, rows = np.unique(self.cases, return_index=True)
+        return self._replace(cases=cases, passes=self.passes[rows])
+
+
 def logged(events: Columns) -> list[Event]:
     columns = (events[name].tolist() for name in ("case", "pass", "kind", "name", "detail"))
     return list(map(Event, *columns))
 
 
-def responses(passes: Columns, since: Mapping[int, int]) -> Iterator[Event]:
-    """Each time that one began in a case of `since`, from that case's pass on."""
-    if not since:
+def onsets(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Onsets]:
+    """Of each response that came in a case of `since`, from that case's pass on."""
+    if not since or not telemetry.kinds:
         return
-    cases, numbers = passes["case"], passes["pass"]
-    starts = np.flatnonzero(numbers == 1)
-    firsts = [since.get(case, np.inf) for case in cases[starts].tolist()]
-    counts = numbers >= np.repeat(firsts, np.diff(starts, append=len(numbers)))
-    # The telemetry seldom changes from pass to pass, so only the rows where it does are read.
-    changes = {
-        column: np.flatnonzero((passes[column] != np.roll(passes[column], 1)) | (numbers == 1))
-        for column in {column for column, *_ in _RESPONSES}
+    starts = np.flatnonzero(np.diff(telemetry.case, prepend=-1))
+    firsts = [since.get(case, _NEVER) for case in telemetry.case[starts].tolist()]
+    earliest = np.repeat(firsts, np.diff(starts, append=len(telemetry.case)))
+    counted = telemetry.first + telemetry.length > earliest
+    passes, later = np.maximum(telemetry.first, earliest), telemetry.first[1:] > 1
+    for word, detail, kinds in _shown_by(tuple(telemetry.kinds)):
+        shown = kinds[telemetry.kind] & counted
+        shown[1:] &= ~(shown[:-1] & later)  # or it only goes on
+        if (rows := np.flatnonzero(shown)).size:
+            yield Onsets(word, detail, telemetry.case[rows], passes[rows])
+
+
+def responses(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Event]:
+    for name, detail, cases, passes in onsets(telemetry, since):
+        for case, number in zip(cases.tolist(), passes.tolist(), strict=True):
+            yield Event(case, number, "response", name, detail)
+
+
+@lru_cache(maxsize=1)  # a part is asked once for each of its faults
+def _shown_by(kinds: tuple[Telemetry, ...]) -> list[tuple[str, str, NDArray[np.bool_]]]:
+    """Each response that is among these kinds of telemetry, and which of them show it.
+
+    Any flag is a response, whether or not it has a sentence here."""
+    details = {(column, word): detail for column, word, detail in _RESPONSES}
+    shown: dict[tuple[str, str], NDArray[np.bool_]] = {}
+    for place, kind in enumerate(kinds):
+        states = details.keys() & zip(kind._fields, kind, strict=True)
+        for key in states.union(("events", flag) for flag in kind.flags):
+            shown.setdefault(key, np.zeros(len(kinds), np.bool_))[place] = True
+    details |= {
+        key: f"reported {key[1].replace('_', ' ')}" for key in sorted(shown - details.keys())
     }
-    for column, word, detail in _RESPONSES:
-        values = passes[column][changes[column]]
-        if matches := [value for value in set(values) if word in value.split(",")]:
-            lengths = np.diff(changes[column], append=len(numbers))
-            shown = np.repeat(np.isin(values, matches), lengths) & counts
-            continued = np.roll(shown, 1) & (numbers > 1)
-            for row in np.flatnonzero(shown & ~continued):
-                yield Event(int(cases[row]), int(numbers[row]), "response", word, detail)
+    return [(key[1], detail, shown[key]) for key, detail in details.items() if key in shown]

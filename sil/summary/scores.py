@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flightsw.binding import OUTCOMES
 from sil.results.columns import Columns, fields_of
-from sil.summary.confidence import Estimate, Moments, rate
+from sil.summary.confidence import Estimate, Moments, percentile, rate
 
 EXITS = ("reached", "missed")  # the outcomes that end with the exit burn
 
@@ -44,6 +44,7 @@ class Scores:
     expected_losses: Estimate  # each pass's chance of a loss, summed over all the cases
     means: dict[str, Estimate]  # over every case
     means_of_exits: dict[str, Estimate]  # over those that finished, which is how laws are compared
+    days_p95: Estimate | None  # of those that finished: 95 in 100 take no longer
     least: dict[str, float]
     most: dict[str, float]
     main_phase_hot_share: float | None
@@ -73,11 +74,13 @@ class ScoreTally:
     def __init__(self) -> None:
         self._all, self._exits = Moments(len(MEASURES)), Moments(len(MEASURES))
         self._outcomes, self._sums = Counter[str](), Counter[str]()
+        self._days: list[NDArray[np.float64]] = []
 
     def add(self, cases: Columns) -> None:
         measures = measures_of(cases)
         self._all.add(measures)
-        self._exits.add(measures[finished(cases)])
+        self._exits.add(measures[exits := finished(cases)])
+        self._days.append(cases["days"][exits])
         self._outcomes.update(cases["outcome"].tolist())
         for name in ("lost", "main_passes", "main_hot_passes"):
             self._sums[name] += int(cases[name].sum())
@@ -104,6 +107,7 @@ class ScoreTally:
             expected_losses=means["expected_losses"].times(cases),
             means=means,
             means_of_exits=means_of_exits,
+            days_p95=percentile(np.concatenate(self._days), 0.95) if self._exits.count else None,
             least={name: float(self._all.least[MEASURES.index(name)]) for name in means},
             most={name: float(self._all.most[MEASURES.index(name)]) for name in means},
             main_phase_hot_share=share(sums["main_hot_passes"], sums["main_passes"]),

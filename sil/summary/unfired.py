@@ -3,7 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sil.results import Columns, Run
+from sil.results import Run
+from sil.summary.responses import Event
 
 NO_EFFECT = "no effect"  # how the detail begins of a fault that had nothing to act on
 
@@ -14,6 +15,14 @@ class Unfired:
     name: str
     scheduled: int  # times in each case
     cases: int  # those in which it fired fewer times than that
+
+
+def firings(log: list[Event], kind: str, name: str) -> list[Event]:
+    return [
+        event
+        for event in log
+        if event.name == name and event.kind == kind and not event.detail.startswith(NO_EFFECT)
+    ]
 
 
 class UnfiredTally:
@@ -27,11 +36,10 @@ class UnfiredTally:
         )
         self._cases = Counter[tuple[str, str]]()
 
-    def add(self, events: Columns, cases: Columns) -> None:
-        rows = zip(*(events[key] for key in ("case", "kind", "name", "detail")), strict=True)
-        fired = Counter(row[:3] for row in rows if not row[3].startswith(NO_EFFECT))
-        for key, times in self._scheduled.items():
-            self._cases[key] += sum(fired[case, *key] < times for case in cases["case"])
+    def add(self, log: list[Event], cases: int) -> None:
+        for (kind, name), times in self._scheduled.items():
+            fired = Counter(event.case for event in firings(log, kind, name))
+            self._cases[kind, name] += cases - sum(count >= times for count in fired.values())
 
     def result(self) -> list[Unfired]:
         return [Unfired(*key, self._scheduled[key], n) for key, n in self._cases.items() if n]

@@ -1,4 +1,4 @@
-"""The standard set of unkind airs, each made from the user's own scenario."""
+"""The standard set of off-nominal atmospheres, each made from the user's own scenario."""
 
 import statistics
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from sil.sweep.grid import Variant
 # Of the believed scale height. At 7 km these give 5 and 11 km, near the 5th and 95th percentiles
 # of Mars-GRAM's runs. The other factors are our own choice.
 SCALE_HEIGHT_FACTORS = 5 / 7, 11 / 7
-FACTORS = 0.5, 2  # on the roughness, and on the density
+FACTORS = 0.5, 2  # on the pass-to-pass variability, and on the density
 WAVE_FACTOR = 3
 STUDENT_DEGREES = 5
 PACING_CASES = 9  # flown beforehand, to find which pass is halfway

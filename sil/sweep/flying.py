@@ -33,7 +33,7 @@ def plan_sweep(
         points.append(Point(values=values, record=plan.record))
         files |= {f"{points[-1].kept}/{path}": data for path, data in plan.files.items()}
         warnings += plan.warnings
-    record = SweepRecord(format=1, kind=kind, points=points, skipped=dict(skipped))
+    record = SweepRecord(format=1, kind=kind, points=points, skipped=dict(skipped), telemetry=True)
     return SweepPlan(record, files, list(dict.fromkeys(warnings)))
 
 

@@ -1,144 +1,96 @@
-"""A sweep's page: its table, and days, ΔV and risk against each key."""
+"""A sweep's page: its table, what qualifies it, and days, ΔV and risk against each key."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
-from sil.page import Block, Cell, Chart, Note, Section, Table, write_page
+from sil.page import Block, Chart, Section, Source, Table, write_page
 from sil.report.changes import changes_of
-from sil.report.figures import chance, chance_cell, counted, finished_cell, listed, rate_cell
-from sil.results.sweep import Sweep, Value
+from sil.report.figures import listed, marked_cell
+from sil.report.margins import risk_chart
+from sil.report.paths import PathFilter
+from sil.results.sweep import Sweep
+from sil.sweep.findings import (
+    conditions,
+    first_notes,
+    remark_notes,
+    results_table,
+    stress_notes,
+    value_text,
+    warning_notes,
+)
 from sil.sweep.table import Result
 
 MOST_LINES = 12  # in a chart; with more, the other keys are held at one value each
-MOST_WARNINGS = 20
+MOST_REMARKS = 200
 
 _CHARTS = {
     "days": ("Days", "Days", 1),
+    "days_p95": ("Days, 95th percentile", "Days", 1),
     "delta_v_mps": ("Trim ΔV", "m/s", 1),
-    "loss_chance": ("Chance of losing the spacecraft", "%", 100),
+    "burns": ("Burns", "Trim burns", 1),
+    "loss_chance": ("", "", 100),
     "reached": ("Reached the target", "% of cases", 100),
 }
-_VERDICTS = {True: ("yes", "good"), False: ("no", "bad"), None: ("not shown", "")}
-_HEAD = (
-    "Law",
-    "Reached",
-    "Lost",
-    "Chance of loss",
-    "Accepted",
-    "Safe enough",
-    "Days",
-    "Trim ΔV, m/s",
-)
 
 
 def write_sweep_page(path: Path, sweep: Sweep, results: Sequence[Result]) -> None:
-    record = sweep.record.points[0].record
-    keys = list(results[0].values)
+    name, keys = sweep.record.points[0].record.scenario["name"], list(results[0].values)
+    blocks: list[Block] = [
+        *(stress_notes(results) if sweep.is_stress else ()),
+        results_table(sweep, results),
+        *warning_notes(sweep),
+        *first_notes(remark_notes(sweep, results), MOST_REMARKS),
+    ]
     sections = [
-        Section("Results", reading(results), [*_notes(sweep), results_table(results)]),
-        *(_against(key, results) for key in keys),
+        Section("Results", "", blocks),
+        *(_against(key, "atmosphere" if sweep.is_stress else key, results) for key in keys),
         Section("Basis", "What every point shares.", [_shared(sweep)]),
     ]
-    title = f"{record.scenario['name']}: {'unkind airs' if keys == ['air'] else listed(keys)}"
-    write_page(path, title, conditions(sweep), sections)
+    title, about = "off-nominal atmospheres" if sweep.is_stress else listed(keys), conditions(sweep)
+    edit = PathFilter(sweep.points[0])
+    write_page(path, f"{name}: {title}", about, sections, edit, Source(name, about))
 
 
-def conditions(sweep: Sweep) -> str:
-    points = sweep.record.points
-    record, noun = points[0].record, "air" if sweep.record.kind == "stress" else "point"
-    return ", ".join(
-        [
-            f"{counted(len(points), noun)} of {counted(record.cases, 'case')} each",
-            f"seed {record.seed}",
-            *["no guard"] * (not record.guard),
-            *(f"fault {name}" for name in record.faults),
-        ]
-    )
-
-
-def reading(results: Sequence[Result]) -> str:
-    """How to read the table, and what so few cases cannot show."""
-    words = "Days and ΔV are means over the cases that finished. Intervals are at 95%."
-    strictest = max(results, key=lambda row: row.safety.fewest_cases).safety
-    if results[0].scores.cases < strictest.fewest_cases:
-        words += (
-            f" To show a chance of loss below {chance(strictest.accepted)} takes at least "
-            f"{strictest.fewest_cases:,} cases."
-        )
-    if any(row.scores.left_envelope for row in results):
-        words += " Cases outside the model's envelope were flown there by the corridor law."
-    return words
-
-
-def results_table(results: Sequence[Result]) -> Table:
-    keys = list(results[0].values)
-    rows = []
-    for row in results:
-        scores, (verdict, style) = row.scores, _VERDICTS[row.safety.safe_enough]
-        outside = f"{scores.left_envelope:,} outside" * bool(scores.left_envelope)
-        rows.append(
-            [
-                *(Cell(_text(value)) for value in row.values.values()),
-                Cell(row.guidance, outside),
-                rate_cell(scores.reached),
-                Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),
-                chance_cell(scores.loss_chance),
-                Cell(chance(row.safety.accepted)),
-                Cell(verdict, style=style),
-                finished_cell(scores, "days"),
-                finished_cell(scores, "delta_v_mps"),
-            ]
-        )
-    caption = "Safe enough means that the whole interval of the chance of loss is accepted."
-    return Table("Every point", [*keys, *_HEAD], rows, caption, range(len(keys) + 1))
-
-
-def _text(value: Value) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")
-
-
-def _notes(sweep: Sweep) -> Iterator[Note]:
-    for name, why in sweep.record.skipped.items():
-        yield Note(f"Skipped: {name}.", f"{why}.")
-    warnings = {
-        warning: ", ".join(f"{key} = {_text(value)}" for key, value in point.values.items())
-        for point in reversed(sweep.record.points)
-        for warning in point.record.warnings
-    }
-    for warning, where in list(reversed(warnings.items()))[:MOST_WARNINGS]:
-        yield Note(f"At {where}:", warning, "warn")
-    if len(warnings) > MOST_WARNINGS:
-        yield Note(f"{len(warnings) - MOST_WARNINGS:,} more warnings", "are in sweep.json.", "warn")
-
-
-def _against(key: str, results: Sequence[Result]) -> Section:
+def _against(key: str, label: str, results: Sequence[Result]) -> Section:
     others = [other for other in results[0].values if other != key]
-    lines, text = _lines(others, results), "Every point flies the same cases."
+    lines, where = _lines(others, results), ""
     if len(lines) > MOST_LINES:
         choices = {other: list(dict.fromkeys(r.values[other] for r in results)) for other in others}
         held = {other: values[len(values) // 2] for other, values in choices.items()}
         lines = _lines([], [row for row in results if held.items() <= row.values.items()])
-        text += f" Here {listed([f'{other} is {_text(held[other])}' for other in held])}."
+        where = listed([f"{other} is {value_text(held[other])}" for other in held])
+    accepted = {row.safety.accepted for rows in lines.values() for row in rows}
     charts: list[Block] = []
     for name, (title, unit, factor) in _CHARTS.items():
-        chart = Chart(title, key, unit, from_zero=name == "loss_chance")
-        for colour, (label, rows) in enumerate(lines.items()):
-            _draw(chart, key, name, factor, rows, colour, label)
-        if name == "loss_chance" and len({row.safety.accepted for row in results}) == 1:
-            chart.level(factor * results[0].safety.accepted, "bad", "accepted")
+        chart = Chart(title, label, unit)
+        if name == "loss_chance":
+            chart = risk_chart(label, min(accepted) if len(accepted) == 1 else None)
+        chart.cases = where and f"{results[0].scores.cases:,} cases a point, where {where}"
+        for colour, (legend, rows) in enumerate(lines.items()):
+            _draw(chart, key, name, factor, rows, colour, legend)
         charts.append(chart)
-    return Section(f"By {key}", text, charts)
+    text = "Every point flies the same cases." + f" Here {where}." * bool(where)
+    return Section(f"By {label}", text, charts)
 
 
 def _lines(others: list[str], results: Sequence[Result]) -> dict[str, list[Result]]:
     """One for each law at each combination of the other keys, under its label."""
+    ends = Counter(other.rpartition(".")[2] for other in others)
+    shorts = {key: end if ends[end := key.rpartition(".")[2]] == 1 else key for key in others}
     lines = defaultdict(list)
     for row in results:
-        where = (f"{other.rpartition('.')[2]} {_text(row.values[other])}" for other in others)
+        where = (f"{short} {value_text(row.values[key])}" for key, short in shorts.items())
         lines[", ".join([row.guidance, *where])].append(row)
-    return lines
+    return {label + _mark(rows): rows for label, rows in lines.items()}
+
+
+def _mark(rows: list[Result]) -> str:
+    marks = [marked_cell(row.guidance, row.assessment).detail for row in rows]
+    if not any(marks):
+        return ""
+    return f" ({listed(sorted(set(filter(None, marks))), 'or')}{' in part' * (not all(marks))})"
 
 
 def _draw(
@@ -147,7 +99,7 @@ def _draw(
     numeric = not isinstance(rows[0].values[key], str | bool)
     if numeric:
         rows = sorted(rows, key=lambda row: row.values[key])
-    x = [row.values[key] if numeric else _text(row.values[key]) for row in rows]
+    x = [row.values[key] if numeric else value_text(row.values[key]) for row in rows]
     estimates = [row.estimate(name) for row in rows]
     ends = (
         [getattr(estimate, end, None) for estimate in estimates] for end in ("value", "low", "high")

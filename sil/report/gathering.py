@@ -1,0 +1,40 @@
+"""All that the report needs of every case, from one walk through the run's tables."""
+
+from dataclasses import dataclass
+
+from sil.report.drivers import Drivers, fifths_of
+from sil.report.limits import Limit, limits_of
+from sil.report.margins import Margin
+from sil.report.worst import Odd, Worst
+from sil.results import Columns, Run
+from sil.results.flights import Flights
+from sil.summary import Summary, summarise
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """Each tally is by the law's name."""
+
+    summary: Summary
+    limits: list[Limit]
+    margins: dict[str, list[Margin]]
+    drivers: dict[str, Drivers]
+    worst: dict[str, Worst]
+    odd: dict[str, Odd]
+
+
+def gather(run: Run) -> Gathered:
+    run.require_finished()
+    limits, fifths, laws = limits_of(run), fifths_of(run), run.guidance
+    margins = {name: [Margin(run, limit) for limit in limits] for name in laws}
+    drivers = {name: Drivers(fifths) for name in laws}
+    worst, odd = {name: Worst() for name in laws}, {name: Odd() for name in laws}
+
+    def observe(name: str, flights: Flights, passes: Columns) -> None:
+        for tally in (drivers[name], worst[name], odd[name]):
+            tally.add(flights.cases)
+        for margin in margins[name]:
+            margin.add(flights, passes)
+
+    columns = {column for limit in limits if not limit.total for column in limit.columns}
+    return Gathered(summarise(run, observe, columns), limits, margins, drivers, worst, odd)
