@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sil.report.drivers import Drivers, fifths_of
 from sil.report.limits import Limit, limits_of
 from sil.report.margins import Margin
+from sil.report.spread import Spread
 from sil.report.worst import Odd, Worst
 from sil.results import Columns, Run
 from sil.results.flights import Flights
@@ -21,6 +22,7 @@ class Gathered:
     drivers: dict[str, Drivers]
     worst: dict[str, Worst]
     odd: dict[str, Odd]
+    spread: dict[str, Spread]
 
 
 def gather(run: Run) -> Gathered:
@@ -29,12 +31,14 @@ def gather(run: Run) -> Gathered:
     margins = {name: [Margin(run, limit) for limit in limits] for name in laws}
     drivers = {name: Drivers(fifths) for name in laws}
     worst, odd = {name: Worst() for name in laws}, {name: Odd() for name in laws}
+    spread = {name: Spread() for name in laws}
 
     def observe(name: str, flights: Flights, passes: Columns) -> None:
-        for tally in (drivers[name], worst[name], odd[name]):
+        for tally in (drivers[name], worst[name], odd[name], spread[name]):
             tally.add(flights.cases)
         for margin in margins[name]:
             margin.add(flights, passes)
 
     columns = {column for limit in limits if not limit.total for column in limit.columns}
-    return Gathered(summarise(run, observe, columns), limits, margins, drivers, worst, odd)
+    summary = summarise(run, observe, columns)
+    return Gathered(summary, limits, margins, drivers, worst, odd, spread)

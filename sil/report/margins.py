@@ -35,7 +35,8 @@ class Margin:
             values = self.limit.values(self._scenario, passes, flights.telemetry)
             each = worse.reduceat(values, np.flatnonzero(passes["pass"] == 1)).astype(float)
         each = each[~np.isnan(each)]
-        self.counts += np.histogram(np.clip(each, *self.edges[[0, -1]]), self.edges)[0]
+        bins = np.searchsorted(self.edges[1:-1], each, "right")  # the end bins take in all beyond
+        self.counts += np.bincount(bins, minlength=len(self.counts))
         self.worst = float(worse.reduce(each, initial=self.worst))
 
 

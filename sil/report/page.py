@@ -94,7 +94,7 @@ def _campaign(run: Run, gathered: Gathered, changes: Changes) -> list[Section]:
         worst_section(run, summary, gathered.limits, gathered.worst, gathered.odd),
         navigation_section(run, summary),
         bands(run, summary),
-        spread_section(run, summary),
+        spread_section(run, summary, gathered.spread),
         drivers_section({law_label(summary, name): law for name, law in gathered.drivers.items()}),
     ]
 

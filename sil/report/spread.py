@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
 from sil.report.figures import law_label
-from sil.results import Run
+from sil.results import Columns, Run
 from sil.summary import Summary
 from sil.summary.scores import finished
 
@@ -23,22 +23,26 @@ _TITLES = {
 }
 
 
-def _counts(run: Run, guidance: str, edges: dict[str, Floats]) -> dict[str, NDArray[np.int64]]:
-    counts = {key: np.zeros(len(ends) - 1, np.int64) for key, ends in edges.items()}
-    for part in run.parts(guidance):
-        cases = run.read_part("cases", part, ["outcome", *edges])
-        exits = finished(cases)
-        for key, ends in edges.items():
-            counts[key] += np.histogram(np.clip(cases[key][exits], ends[0], ends[-1]), ends)[0]
-    return counts
+class Spread:
+    """The bins are known only once every case has been seen, so it keeps four numbers of each."""
+
+    def __init__(self) -> None:
+        self._blocks: list[NDArray[np.float32]] = []
+
+    def add(self, cases: Columns) -> None:
+        values = np.array([cases[key] for key in _TITLES], np.float32)
+        self._blocks.append(values[:, finished(cases)])
+
+    def counts(self, key: str, edges: Floats) -> NDArray[np.intp]:
+        values = np.concatenate([block[list(_TITLES).index(key)] for block in self._blocks])
+        return np.histogram(np.clip(values, edges[0], edges[-1]), edges)[0]
 
 
-def spread_section(run: Run, summary: Summary) -> Section:
+def spread_section(run: Run, summary: Summary, laws: dict[str, Spread]) -> Section:
     charts = {key: Chart(title, label, "Cases") for key, (title, label) in _TITLES.items()}
-    edges = _edges(run, summary)
-    for index, name in enumerate(run.guidance):
-        for key, counts in _counts(run, name, edges).items():
-            charts[key].histogram(edges[key], counts, index, law_label(summary, name))
+    for key, edges in _edges(run, summary).items():
+        for index, (name, law) in enumerate(laws.items()):
+            charts[key].histogram(edges, law.counts(key, edges), index, law_label(summary, name))
     tolerance_km = run.scenario.target.tolerance_km
     charts[_ERROR].upright([-tolerance_km, tolerance_km], "bad", "tolerance")
     charts[_ERROR].caption = "The end bins take in all beyond."

@@ -16,6 +16,7 @@ from sil.results.stretches import Coded, Stretches, Telemetry
 from sil.results.upgrades import upgrades_for
 
 _STAMP = b"aerobrake_part"
+_ALL = range(256)  # the columns, by number, to read as dictionaries if they hold words
 
 
 def encode(columns: Columns, stamp: str = "") -> bytes:
@@ -65,16 +66,11 @@ def decode_passes(path: Path, wanted: Collection[str], stamp: str) -> tuple[Colu
 @contextmanager
 def _opened(path: Path, stamp: str) -> Iterator[pq.ParquetFile]:
     try:
-        with pa.OSFile(str(path)) as source:
-            metadata = pq.read_metadata(source)
-            if (metadata.metadata or {}).get(_STAMP, b"") != stamp.encode():
+        with pa.memory_map(str(path)) as source:
+            file = pq.ParquetFile(source, read_dictionary=_ALL, page_checksum_verification=True)
+            if (file.metadata.metadata or {}).get(_STAMP, b"") != stamp.encode():
                 raise damaged(path, "it is another part, or another run's")
-            words = [
-                column.name for column in metadata.schema if column.physical_type == "BYTE_ARRAY"
-            ]
-            yield pq.ParquetFile(
-                source, metadata=metadata, read_dictionary=words, page_checksum_verification=True
-            )
+            yield file
     except (OSError, KeyError, pa.ArrowException) as error:
         raise damaged(path, str(error)) from None
 
@@ -98,5 +94,5 @@ def _array(column: Any) -> NDArray[Any]:
 
 
 def _coded(column: Any) -> Coded:
-    whole = column.combine_chunks()
+    whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return np.asarray(whole.indices), whole.dictionary.to_pylist()

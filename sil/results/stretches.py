@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,15 +53,11 @@ class Stretches:
         for each in codes:
             changes[1:] |= each[1:] != each[:-1]
         starts = np.flatnonzero(changes)
-        sizes = [max(len(each), 1) for each in words]
-        joint = np.ravel_multi_index([each[starts] for each in codes], sizes)
-        _, firsts, which = np.unique(joint, return_index=True, return_inverse=True)
-        kinds = [
-            Telemetry(*(names[each[row]] for each, names in zip(codes, words, strict=True)))
-            for row in starts[np.sort(firsts)]
-        ]
+        places: dict[tuple[int, ...], int] = {}
+        rows = zip(*(each[starts].tolist() for each in codes), strict=True)
+        kind = np.array([places.setdefault(row, len(places)) for row in rows], np.int64)
+        kinds = [Telemetry(*map(getitem, words, row)) for row in places]
         lengths = passes["length"] if "length" in passes else np.diff(starts, append=len(codes[0]))
-        kind = np.argsort(np.argsort(firsts))[which]
         return cls(passes["case"][starts], passes["pass"][starts], lengths, kind, kinds)
 
     def columns(self) -> Columns:

@@ -1,8 +1,10 @@
 """One walk through a run's tables gives the figures of the terminal, the JSON and the report."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cache, partial
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -58,7 +60,7 @@ class _LawTally:
         self.heating = HeatingTally() if with_heating else None
         self.times = {name: TimingTally() for name in TIMES}
 
-    def add(self, part: Part, flights: Flights, passes: Columns) -> None:
+    def add(self, part: Part, flights: Flights, passes: Columns, latency: Columns) -> None:
         run, cases, log = self.run, flights.cases, logged(flights.events)
         self.assessment.scores.add(cases)
         self.assessment.add(flights, log)
@@ -71,7 +73,6 @@ class _LawTally:
             self.navigation.add(cases, passes)
         if self.heating:
             self.heating.add(passes, trim_mps(cases, passes, flights.telemetry))
-        latency = run.read_part("latency", part, [f"{name}_us" for name in TIMES])
         for name, tally in self.times.items():
             tally.add(latency[f"{name}_us"])
 
@@ -98,16 +99,15 @@ def summarise(run: Run, observer: Observer | None = None, columns: Collection[st
     wanted = {"peak_heat_rate_w_cm2", *NAVIGATION_COLUMNS, *HEATING_COLUMNS * bool(heating)}
     tallies = {law.name: _LawTally(run, law, bool(heating)) for law in run.record.guidance}
     pairs = {name: PairTally() for name in run.guidance[1:]}
-    for same_cases in zip(*map(run.parts, run.guidance), strict=True):
-        cases = {}
-        for name, part in zip(run.guidance, same_cases, strict=True):
-            flights, passes = run.read_flights(part, wanted.union(columns))
-            cases[name] = flights.cases
-            tallies[name].add(part, flights, passes)
-            if observer:
-                observer(name, flights, passes)
-        for name, pair in pairs.items():
-            pair.add(cases[name], cases[run.guidance[0]])
+    cases = {}
+    for part, flights, passes, latency in _read_ahead(run, wanted.union(columns)):
+        name = run.guidance[part.law]
+        cases[name] = flights.cases
+        tallies[name].add(part, flights, passes, latency)
+        if observer:
+            observer(name, flights, passes)
+        if name in pairs:
+            pairs[name].add(cases[name], cases[run.guidance[0]])
     return Summary(
         {name: tally.result() for name, tally in tallies.items()},
         {name: pair.of_all() for name, pair in pairs.items()},
@@ -117,6 +117,24 @@ def summarise(run: Run, observer: Observer | None = None, columns: Collection[st
         flown_campaign(run.scenario),
         _is_smooth(run.record.scenario),
     )
+
+
+def _read_ahead(run: Run, wanted: set[str]) -> Iterator[tuple[Part, Flights, Columns, Columns]]:
+    """Each part with its passes and its latency, taking the laws in turn on the same cases.
+
+    A thread reads the next part meanwhile, since pyarrow does that without the GIL."""
+
+    def read(part: Part) -> tuple[Part, Flights, Columns, Columns]:
+        flights, passes = run.read_flights(part, wanted)
+        return part, flights, passes, run.read_part("latency", part, [f"{t}_us" for t in TIMES])
+
+    parts = chain.from_iterable(zip(*map(run.parts, run.guidance), strict=True))
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(read, next(parts))
+        for part in parts:
+            ready, coming = coming, pool.submit(read, part)
+            yield ready.result()
+        yield coming.result()
 
 
 def _is_smooth(scenario: dict[str, Any]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from sil.results import Columns
 from sil.results.columns import rows_of
 from sil.results.flights import Flights
-from sil.results.stretches import Stretches
+from sil.results.stretches import Integers, Stretches
 from sil.summary.confidence import Estimate
 from sil.summary.paired import PairedExits, PairTally
 from sil.summary.responses import Event, Onsets, onsets
@@ -95,14 +95,18 @@ class FaultTally:
         if not (began := starts(log, self._name)):
             return
         summary, cases = self._summary, flights.cases
-        met = np.isin(cases["case"], list(began))
+        fault_pass = np.zeros(len(cases["case"]), np.int64)
+        fault_pass[np.searchsorted(cases["case"], list(began))] = [
+            event.pass_number for event in began.values()
+        ]
+        met = fault_pass > 0
         failed = met & (cases["outcome"] != "reached")
         summary.detail = summary.detail or began[min(began)].detail
         summary.cases += len(began)
         summary.reached += len(began) - int(failed.sum())
         summary.lost += int(cases["lost"][met].sum())
         for seen in following(log, flights.telemetry, began):
-            self._count(seen, began)
+            self._count(seen, fault_pass[np.searchsorted(cases["case"], seen.cases)])
 
         # The baselines beyond the sample are those of failures, and would bias the cost.
         sampled = met & (cases["case"] < self._baseline_cases)
@@ -128,14 +132,12 @@ class FaultTally:
             summary.cost = Cost(**counts, loss_chance=risk, exits=self._pairs.of_exits())
         return summary
 
-    def _count(self, seen: Onsets, began: Mapping[int, Event]) -> None:
+    def _count(self, seen: Onsets, fault_passes: Integers) -> None:
         response = self._responses.setdefault(seen.name, Response(seen.name, seen.detail))
-        count, mean = response.cases, response.passes_after
-        for case, number in zip(seen.cases.tolist(), seen.passes.tolist(), strict=True):
-            count += 1
-            mean += (number - began[case].pass_number - mean) / count
-        response.cases, response.passes_after = count, mean
-        response.with_fault += int(np.sum(seen.cases < self._baseline_cases))
+        response.cases += len(seen.cases)
+        excess = np.sum(seen.passes - fault_passes - response.passes_after)
+        response.passes_after += float(excess) / response.cases
+        response.with_fault += int(np.count_nonzero(seen.cases < self._baseline_cases))
 
     def _compare(self, faulted: Columns, baselines: Columns) -> None:
         self._pairs.add(faulted, baselines)

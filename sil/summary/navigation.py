@@ -40,7 +40,7 @@ class Navigation:
 def errors_of(passes: Columns) -> dict[str, tuple[Floats, Floats]]:
     """Each error with the filter's σ. With a perfect fix there is no σ, and so no entry."""
     return {
-        name: (passes[believed] - (passes[true] if true else 0), passes[sigma])
+        name: (passes[believed] - passes[true] if true else passes[believed], passes[sigma])
         for name, (believed, true, sigma) in _ERRORS.items()
         if sigma in passes and passes[sigma].any()
     }
@@ -56,10 +56,11 @@ class NavigationTally:
         self._timing.add(np.maximum(1000 * cases["worst_timing_error_s"], EDGES_US[0]))
         self._cases.add(np.column_stack([cases["fixes"], cases["days_alone"]]))
         for name, (error, sigma) in errors_of(passes).items():
-            known = np.isfinite(error + sigma)
-            terms = known, error**2, sigma**2, np.abs(error) <= SIGMAS * sigma
-            sums = self._errors.setdefault(name, np.zeros(len(terms)))
-            sums += [term[known].sum() for term in terms]
+            if not (known := np.isfinite(error + sigma)).all():
+                error, sigma = error[known], sigma[known]
+            within = np.count_nonzero(np.abs(error) <= SIGMAS * sigma)
+            sums = self._errors.setdefault(name, np.zeros(4))
+            sums += len(error), np.sum(error**2), np.sum(sigma**2), within
 
     def result(self) -> Navigation | None:
         if not (timing := self._timing.result()):

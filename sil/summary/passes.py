@@ -11,6 +11,7 @@ from sil.summary.confidence import Moments
 from sil.summary.scores import share
 
 GUIDED_MODES = ("main", "walk_out")
+_STEPS_AT_ONCE = 8192  # BLAS starts threads for more, and they cost more than they save
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class PassTally:
         heat = passes["peak_heat_rate_w_cm2"]
         usable = telemetry.passes_in("main") & (heat > 0)
         paired = usable[1:] & usable[:-1] & (passes["pass"][1:] > 1)
-        self._steps.add(np.log(heat[1:][paired] / heat[:-1][paired])[:, None])
+        steps = np.log(heat[1:][paired] / heat[:-1][paired])[:, None]
+        for first in range(0, len(steps), _STEPS_AT_ONCE):
+            self._steps.add(steps[first : first + _STEPS_AT_ONCE])
 
     def result(self, has_policy: bool) -> Passes:
         sources, noticed, distrusted = Counter[str](), Counter[str](), Counter[str]()

@@ -59,8 +59,9 @@ class Onsets(NamedTuple):
 
     def firsts(self) -> "Onsets":
         """Only the first time in each case."""
-        cases, rows = np.unique(self.cases, return_index=True)
-        return self._replace(cases=cases, passes=self.passes[rows])
+        first = np.ones(len(self.cases), np.bool_)
+        first[1:] = self.cases[1:] != self.cases[:-1]
+        return Onsets(self.name, self.detail, self.cases[first], self.passes[first])
 
 
 def logged(events: Columns) -> list[Event]:

@@ -25,9 +25,10 @@ class TimingTally:
         self._most_us = 0.0
 
     def add(self, times_us: NDArray[Any]) -> None:
-        timed = times_us[times_us > 0]  # a decision that was never answered has no time
-        self.counts += np.histogram(np.clip(timed, EDGES_US[0], EDGES_US[-1]), EDGES_US)[0]
-        self._most_us = float(timed.max(initial=self._most_us))
+        timed = np.sort(times_us[times_us > 0])  # a decision that was never answered has no time
+        below = np.searchsorted(timed, EDGES_US[1:-1])  # the end bins take in all beyond
+        self.counts += np.diff(below, prepend=0, append=len(timed))
+        self._most_us = float(timed[-1:].max(initial=self._most_us))
 
     def result(self) -> Timing | None:
         if not self.counts.any():
