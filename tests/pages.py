@@ -1,5 +1,7 @@
 """What a written page holds, read with no browser."""
 
+import csv
+import io
 import json
 
 import lxml.html
@@ -19,3 +21,23 @@ def charts_of(path):
 
 def commands_of(path):
     return _tree(path).xpath("//span[@class='code'][starts-with(., 'aerobrake ')]/text()")
+
+
+def tables_of(path):
+    """The rows of each table's CSV file, by its title. Of two with one title, the first."""
+    buttons = reversed(_tree(path).xpath("//button[@data-csv]"))
+    return {
+        button.getnext().text: list(csv.DictReader(io.StringIO(button.get("data-csv"))))
+        for button in buttons
+    }
+
+
+def tiles_of(path):
+    tiles = _tree(path).xpath("//div[@class='tiles']/div")
+    return {tile[0].text: float(tile[1].text.replace(",", "")) for tile in tiles}
+
+
+def notes_of(path):
+    """Each note's style and its words."""
+    notes = _tree(path).xpath("//*[starts-with(@class, 'note')]")
+    return [(note.get("class").removeprefix("note").strip(), note.text_content()) for note in notes]

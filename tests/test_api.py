@@ -1,5 +1,6 @@
 import errno
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import aerobrake as ab
-from examples import trade_study
+from examples import set_point_law, trade_study
 from sil.results import Run
 from tests.pages import text_of
 
@@ -146,3 +147,32 @@ def test_a_run_opens_wherever_its_extension_stops(flown, four, monkeypatch, rena
     ab.resume(four.folder, cases=None if renames else 13, workers=1, report=False)
     assert pq.read_table(four.folder / "passes.parquet").to_pydict() == flown.passes.to_pydict()
     assert not (four.folder / "pending").exists()
+
+
+def test_a_function_flies_as_its_name_does(tmp_path):
+    same = {"cases": 1, "settings": SHORT, "report": False}
+    given = ab.run("reference", guidance=set_point_law.burn, out=tmp_path / "a", **same)
+    named = ab.run("reference", guidance="examples.set_point_law:burn", out=tmp_path / "b", **same)
+    assert given.passes == named.passes
+    assert "policy" in given.passes["source"].to_pylist()
+
+
+def in_a_script(_):
+    return 0.0
+
+
+in_a_script.__module__ = "__main__"
+
+
+@pytest.mark.parametrize(
+    ("guidance", "said"),
+    [
+        (lambda _: 0.0, "<lambda>: .* top level of a file of its own"),
+        (["ppo", partial(set_point_law.burn)], "partial: .* top level"),
+        (in_a_script, "in_a_script: .* top level"),
+        (None, "None: expected a law's name"),
+    ],
+)
+def test_a_function_that_cannot_fly_is_told_what_to_do(tmp_path, guidance, said):
+    with pytest.raises(ab.InputError, match=said):
+        ab.sweep("reference", {"vehicle.mass_kg": [461]}, guidance=guidance, out=tmp_path)

@@ -372,6 +372,11 @@ addEventListener("afterprint", () => {
   drawAgain();
 });
 addEventListener("toggle", () => (fitTables(), drawNext()), true);
+// Cards are copied as the table that they stand for.
+addEventListener("copy", () => {
+  document.querySelectorAll(".cards").forEach((box) => box.classList.remove("cards"));
+  setTimeout(fitTables);
+});
 addEventListener("click", ({ target }) => {
   if (target.matches(".csv")) download(target.nextElementSibling.textContent, target.dataset.csv);
 });

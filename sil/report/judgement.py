@@ -131,12 +131,11 @@ def risk_in_words(law: Assessment) -> str:
         said += f" It was lost in {scores.lost:,} of {counted(scores.cases, 'case')}."
     if safety.safe_enough is not None:
         return said
-    needed = f"at least {safety.fewest_cases:,}"
-    if safety.cases_needed and safety.cases_needed > safety.fewest_cases:
-        needed = f"{needed}, and at this risk " * few + f"about {safety.cases_needed:,}"
-    elif not few:
-        needed = "more"
-    return f"{said} There are too few cases to be sure, which takes {needed}."
+    said += " There are too few cases to be sure."
+    counts = [f"at least {safety.fewest_cases:,} cases"] * few
+    if safety.cases_needed and safety.cases_needed > max(safety.fewest_cases, scores.cases):
+        counts.append(f"about {safety.cases_needed:,} cases like these")
+    return said + f" To show it safe enough takes {', and '.join(counts)}." * bool(counts)
 
 
 def cause_in_words(failures: Failures, lone: bool = False) -> str:

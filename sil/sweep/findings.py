@@ -8,7 +8,6 @@ from sil.report.figures import (
     chance,
     clear_sign,
     counted,
-    figure,
     marked_cell,
     mean_cell,
     number,
@@ -91,7 +90,7 @@ def stress_notes(results: Sequence[Result]) -> Iterator[Note]:
         alike = defaultdict(list)
         for row in rows:
             heading, style, doubts = verdict_on(row.assessment)
-            said = "; ".join(filter(None, [f"loss {odds(row.scores.loss_chance.value)}", doubts]))
+            said = "; ".join(filter(None, [f"risk {odds(row.scores.loss_chance.value)}", doubts]))
             alike[_STYLES.index(style), heading].append(f"{row.values['air']} ({said})")
         for (rank, heading), names in sorted(alike.items()):
             among = f"{len(names)} of {counted(len(rows), 'atmosphere')}"
@@ -107,7 +106,7 @@ def stress_notes(results: Sequence[Result]) -> Iterator[Note]:
 def _cost(row: Result) -> str:
     if not (extra := row.extra_days):
         return "no case finished"
-    size = f"{figure(abs(extra.value), 2)} days {'more' if extra.value > 0 else 'fewer'}"
+    size = f"{number(abs(extra.value), 2)} days {'more' if extra.value > 0 else 'fewer'}"
     return size + " (within the sampling error)" * (not clear_sign(extra))
 
 

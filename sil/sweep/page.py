@@ -54,7 +54,7 @@ def write_sweep_page(path: Path, sweep: Sweep, results: Sequence[Result]) -> Non
 
 
 def _against(key: str, label: str, results: Sequence[Result]) -> Section:
-    others = [other for other in results[0].values if other != key]
+    others = [other for other in results[0].values if other != key and _varies(other, results)]
     lines, where = _lines(others, results), ""
     if len(lines) > MOST_LINES:
         choices = {other: list(dict.fromkeys(r.values[other] for r in results)) for other in others}
@@ -73,6 +73,10 @@ def _against(key: str, label: str, results: Sequence[Result]) -> Section:
         charts.append(chart)
     text = "Every point flies the same cases." + f" Here {where}." * bool(where)
     return Section(f"By {label}", text, charts)
+
+
+def _varies(key: str, results: Sequence[Result]) -> bool:
+    return any(row.values[key] != results[0].values[key] for row in results)
 
 
 def _lines(others: list[str], results: Sequence[Result]) -> dict[str, list[Result]]:

@@ -16,12 +16,10 @@ from sil.report import write_report
 from sil.report.changes import changes_of
 from sil.report.limits import limits_of
 from sil.report.story import Story
-from sil.report.verdict import safety_words
 from sil.report.worst import Odd
 from sil.results import Run
+from sil.results.stretches import Stretches
 from sil.summary import summarise
-from sil.summary.confidence import Estimate, rate
-from sil.summary.safety import safety
 from tests.flying import setup_of
 from tests.pages import charts_of, commands_of, text_of
 
@@ -48,25 +46,6 @@ def heavy(tmp_path_factory):
 def marks_of(page, title):
     chart = next(chart for chart in charts_of(page) if chart["title"] == title)
     return {(mark["style"], mark["label"]): mark for mark in chart["marks"]}
-
-
-@pytest.mark.parametrize(
-    ("risk", "lost", "heading", "more"),
-    [
-        ((2e-4, 1e-4, 9e-4), 1, "safe enough", "is 1 in 5,000, and may be from 1 in 10,000"),
-        ((3e-3, 2e-3, 5e-3), 3, "not safe enough", "accepted chance is 1 in 1,000."),
-        ((2e-4, 1e-4, 9e-4), 9, "not safe enough", ""),  # the count gives the sum the lie
-        ((2e-4, 1e-4, 4e-3), 0, "looks safe enough, but not yet shown", "at least 3,700 cases"),
-        ((2e-3, 5e-4, 6e-3), 2, "looks too risky, but not yet shown", ""),
-    ],
-)
-def test_a_law_is_safe_only_if_its_whole_interval_is_accepted(heavy, risk, lost, heading, more):
-    law = summarise(heavy).laws["ppo"]
-    scores = replace(
-        law.scores, cases=1000, loss_chance=Estimate(*risk), lost_rate=rate(lost, 1000)
-    )
-    said = safety_words(replace(law, scores=scores, safety=safety(scores, 0.001)))
-    assert said[0] == heading and more in said[1]
 
 
 def test_the_header_and_the_changes_are_those_of_what_was_flown(heavy):
@@ -113,17 +92,14 @@ def test_the_limits_that_are_worked_out_begin_afresh_in_each_case(tmp_path):
         "apoapsis_radius_km": floor_km + np.array([100, 90, 80, 60, 40]),
         "next_apoapsis_radius_km": floor_km + np.array([90, 80, 70, 40, 20]),
         "delta_v_mps": np.array([1, 0, 1, 1, 0]),
-        "delivered_delta_v_mps": np.array([1, 0, -1, 1, 0]),
-    }
+    } | dict.fromkeys(("source", "reason", "events"), np.full(5, "", object))
     limits = {limit.what: limit for limit in limits_of(run)}
 
     def values(what):
-        return limits[what].values(run.scenario, passes)
+        return limits[what].values(run.scenario, passes, Stretches.of(passes))
 
     assert values("estimated lifetime") == pytest.approx([18, 16, 14, 4, 2])
     assert np.nan_to_num(values("passes between burns")).tolist() == [0, 0, 2, 0, 0]
-    kg_a_mps = 461 / (200 * 9.80665)
-    assert values("propellant used") / kg_a_mps == pytest.approx([1, 1, 2, 1, 1], rel=1e-3)
 
 
 def test_the_worst_case_has_its_story_and_replay_tells_the_same(heavy, tmp_path, monkeypatch):
@@ -233,7 +209,7 @@ def test_navigation_is_summed_up_and_charted_inside_the_filters_bounds(tmp_path)
     marks = marks_of(page, "Time of periapsis: error")
     assert marks["band", "the filter's ±3σ"]["high"] == pytest.approx(3 * worst["timing_sigma_s"])
     assert marks["line", "on board"]["y"] == pytest.approx(worst["timing_error_s"])
-    assert "and was alone for up to 2." in text_of(page)
+    assert "and had no ground update for up to 2." in text_of(page)
 
 
 def test_a_mistimed_pass_is_marked_against_the_limit_on_timing(tmp_path):

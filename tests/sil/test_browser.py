@@ -2,13 +2,15 @@
 
 import csv
 import shutil
+import subprocess
 from contextlib import contextmanager
+from urllib.parse import unquote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from sil.campaign import fly
-from sil.page import Chart, Section, write_page
+from sil.page import Cell, Chart, Section, Source, Table, write_page
 from sil.report import write_report
 from tests.flying import setup_of
 
@@ -48,7 +50,9 @@ def saved(page, button):
 def test_a_chart_shows_exact_values_zooms_and_is_saved_with_text_as_text(browser, tmp_path):
     chart = Chart("Days", "@mass", NAME, log_y=True)
     chart.error_bars([-1, 2, 3], [1234.567, 20, 30], [1000, 0, 25], [1500, 22, 35], 0, NAME)
-    write_page(tmp_path / "page.html", "", "", [Section("", "", [chart])])
+    write_page(
+        tmp_path / "page.html", "", "", [Section("", "", [chart])], source=Source("+m", "9 cases")
+    )
     with opened(browser, tmp_path / "page.html") as page:
         assert page.locator(".legendtext").text_content() == NAME
         assert page.locator(".ytitle").text_content() == NAME
@@ -57,8 +61,26 @@ def test_a_chart_shows_exact_values_zooms_and_is_saved_with_text_as_text(browser
         assert shown == f"{NAME}@mass: −1{NAME}: 1,234.567Interval: 1,000 to 1,500"
 
         rows = list(csv.reader(saved(page, "Save as CSV").read_text("utf-8-sig").splitlines()))
-        assert rows[0] == ["series", "'@mass", f"'{NAME}", "from", "to"]
-        assert rows[1] == [f"'{NAME}", "-1", "1234.567", "1000", "1500"]
+        assert rows[0] == [
+            "series",
+            "'@mass",
+            f"'{NAME}",
+            "from",
+            "to",
+            "mission",
+            "cases",
+            "interval",
+        ]
+        assert rows[1] == [
+            f"'{NAME}",
+            "-1",
+            "1234.567",
+            "1000",
+            "1500",
+            "'+m",
+            "9 cases",
+            "95% confidence",
+        ]
         assert saved(page, "Save as an image").read_bytes().startswith(b"\x89PNG")
 
         box = page.locator(".nsewdrag").bounding_box()
@@ -100,3 +122,82 @@ def test_the_report_fits_each_screen_and_the_paper_and_follows_dark_mode(browser
         assert paper.evaluate("svg => svg.style.background") == "rgb(255, 255, 255)"
         undrawn = page.locator(".plot:not(.js-plotly-plot, details:not([open]) *)")
         assert undrawn.count() == 0 < page.locator(".js-plotly-plot").count()
+
+
+LINES = [f"law {n}, corridor_w_cm2 [0.05, 0.25], {'density_scale 1.1, ' * 5}end" for n in range(12)]
+HEAD = [f"limits.a_long_key_number_{n}" for n in range(20)]
+
+
+@pytest.fixture(scope="module")
+def wide(tmp_path_factory):
+    """A page like that of a sweep over many keys."""
+    chart = Chart("Risk", "Mass", "%", log_y=True, floor=0.01)
+    for n, label in enumerate(LINES):
+        chart.error_bars([1, 2], [n, n + 1], 0, 20, n, label).line([1, 2], [n, n + 1], n, label)
+    spent = Table("Spent", ["Law", "kg"], [["=a", Cell("7.7", "33.2 m/s")], ["b", "1"]])
+    many = Table("Many", HEAD, [[f"{7_000_100 + n}" for n in range(20)]])
+    path = tmp_path_factory.mktemp("wide") / "page.html"
+    sections = [Section("", "", [spent, many, chart])]
+    write_page(path, "", "", sections, source=Source("mro", "40 cases"))
+    return path
+
+
+# The gap under the legend, the legend's room to the right, and the height of the data.
+LAYOUT = """() => {
+    const box = (name) => document.querySelector(name).getBoundingClientRect();
+    const [words, data, plot] = [".legend .scrollbox", ".nsewdrag", ".plot"].map(box);
+    return [data.top - words.bottom, words.top - plot.top, plot.right - words.right, data.height];
+}"""
+
+
+def test_a_tall_legend_covers_no_data_on_a_turned_phone_or_on_paper(browser, wide):
+    with opened(browser, wide) as page:
+        for size in ((390, 844), (844, 390), (667, 375), (390, 844), "paper"):
+            if size == "paper":
+                page.evaluate("dispatchEvent(new Event('beforeprint'))")
+            else:
+                page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+                page.wait_for_function(DRAWN)
+            *gaps, height = page.evaluate(LAYOUT)
+            assert min(gaps) >= 0 and height > 150, size
+        looks = page.locator(".legendlines path").evaluate_all(
+            "lines => lines.map(({style}) => style.stroke + style.strokeDasharray)"
+        )
+        assert len(set(looks)) == len(LINES)
+
+
+def test_a_saved_chart_lists_each_point_once_and_says_what_it_is_of(browser, wide):
+    with opened(browser, wide) as page:
+        rows = list(csv.reader(saved(page, "Save as CSV").read_text("utf-8-sig").splitlines()))
+        assert len(rows) == 1 + 2 * len(LINES)
+        assert rows[1] == [LINES[0], "1", "0", "0", "20", "mro", "40 cases", "95% confidence"]
+        svg = page.evaluate("Plotly.toImage(pictureOf(plots[0]), {format: 'svg'})")
+        assert "mro · 40 cases · Interval: 95% confidence" in unquote(svg)
+
+
+def test_a_table_is_saved_and_pastes_whole(browser, wide):
+    with opened(browser, wide) as page:
+        with page.expect_download() as download:
+            page.get_by_label("Save the table").first.click()
+        assert download.value.suggested_filename == "mro-Spent.csv"
+        lines = download.value.path().read_text("utf-8-sig").splitlines()
+        assert lines == ["Law,kg,kg note", "'=a,7.7,33.2 m/s", "b,1,"]
+        page.evaluate("document.body.append(document.createElement('textarea'))")
+        for width in (1280, 390):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.wait_for_function(DRAWN)
+            page.evaluate("getSelection().selectAllChildren(document.querySelector('tbody'))")
+            page.keyboard.press("Control+C")
+            page.locator("textarea").fill("")
+            page.locator("textarea").press("Control+V")
+            pasted = page.locator("textarea").input_value()
+            assert pasted.strip().splitlines() == ["'=a\t7.7 (33.2 m/s)", "b\t1"], width
+            page.locator("textarea").blur()
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="poppler is not installed")
+def test_a_wide_table_loses_no_column_in_a_pdf(browser, wide, tmp_path):
+    with opened(browser, wide) as page:
+        page.pdf(path=tmp_path / "page.pdf", format="A4")
+    text = subprocess.check_output(["pdftotext", tmp_path / "page.pdf", "-"], text=True)
+    assert [n for n in range(7_000_100, 7_000_120) if str(n) not in text] == []

@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 import numpy as np
 
 from sil.page import Cell, Chart, Group, Listing, Note, Section, Table, Tile, write_page
+from sil.page.sheet import table_csv
 from tests.pages import charts_of
 
 MARKUP = """"><script src='x'>{{ 7 * 7 }}</script><!--"""
@@ -36,3 +37,22 @@ def test_a_chart_keeps_seven_figures_its_gaps_and_its_kind_of_axis():
     dates = Chart("", "", "").dots(np.datetime64("2001-12-18T17:00"), 1).to_json(str)
     assert dates["marks"][0]["x"] == ["2001-12-18T17:00:00"]
     assert [c["x"]["type"] for c in (numbers, words, dates)] == ["linear", "category", "date"]
+
+
+def test_a_table_is_saved_with_numbers_as_numbers_and_text_as_text():
+    rows = [
+        [
+            "=cmd",
+            Cell("7.7", "±0.2", value=7.71, bounds=(7.5, 7.9)),
+            "−1,234.5",
+            "3 s",
+            "1 Jan 2001",
+        ],
+        [Cell("b", "@x"), "–", "12", "0.4 W/cm²", "2"],
+    ]
+    saved = table_csv(Table("", ["Law", "Days", "Error", "Worst", "Date"], rows))
+    assert saved.splitlines() == [
+        "Law,Law note,Days,Days low,Days high,Error,Worst,Worst unit,Date",
+        "'=cmd,,7.71,7.5,7.9,-1234.5,3,s,1 Jan 2001",
+        "b,'@x,,,,12,0.4,W/cm²,2",
+    ]

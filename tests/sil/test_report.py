@@ -14,9 +14,11 @@ from sil.report.comparison import comparison_table
 from sil.report.drivers import Drivers, drivers_section
 from sil.report.figures import chance, percent
 from sil.report.worst import Worst
+from sil.results.stretches import Stretches
 from sil.summary import summarise
 from sil.summary.engine import engine_delta_v_mps, saving
 from sil.summary.events import EventTally
+from sil.summary.responses import Event
 
 
 def drawn_cases(count):
@@ -97,8 +99,8 @@ def test_the_engines_cost_is_that_of_a_burn_at_each_apse():
     braking = speed_mps(3596.2, 10038) - speed_mps(3596.2, 4906)
     scenario = load_scenario("reference")
     assert engine_delta_v_mps(scenario) == pytest.approx(raising + braking)
-    assert saving(scenario, raising + braking).saved_kg == pytest.approx(0, abs=1e-6)
-    free = saving(scenario, 0)
+    assert saving(scenario, 1, raising + braking, 0).saved_kg == pytest.approx(0, abs=1e-6)
+    free = saving(scenario, 1, 0, 0)
     burnt_kg = free.saved_as_given_kg
     assert 200 * 9.80665 * np.log(461 / (461 - burnt_kg)) == pytest.approx(raising + braking)
     assert 200 * 9.80665 * np.log(1 + free.saved_kg / 461) == pytest.approx(raising + braking)
@@ -108,11 +110,10 @@ def test_a_response_counts_once_each_time_that_it_begins_after_a_fault():
     modes = ["safe", "main", "safe", "safe", "main", "safe"] + ["safe"] * 2
     passes = {"case": np.repeat([0, 1], [6, 2]), "pass": np.array([1, 2, 3, 4, 5, 6, 1, 2])}
     passes |= dict.fromkeys(("events", "reason", "source"), np.full(8, "", object))
-    logged = {"case": [0], "pass": [2], "kind": ["fault"], "name": ["hang"], "detail": [""]}
     tally = EventTally()
     tally.add(
-        {name: np.array(column) for name, column in logged.items()},
-        passes | {"mode": np.array(modes, object)},
+        [Event(0, 2, "fault", "hang", "")],
+        Stretches.of(passes | {"mode": np.array(modes, object)}),
         {
             "case": np.arange(2),
             "outcome": np.array(["lifetime", "reached"]),
@@ -135,4 +136,4 @@ def test_the_flown_track_starts_with_ours_and_takes_the_flown_days(tmp_path):
     assert ours["y"][[0, -1]] == pytest.approx([10_038, 4_906], abs=10)
     table = comparison_table(summary)
     row = dict(zip(table.head, table.rows[-1], strict=True))
-    assert (row["Days"], row["Trim ΔV, m/s"], row["Hot passes"]) == ("15.9", "4.63", "–")
+    assert (row["Days"], row["Trim ΔV, m/s"], row["Corridor exceedances"]) == ("15.9", "4.63", "–")

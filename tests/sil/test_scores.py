@@ -91,7 +91,10 @@ def test_means_are_of_the_cases_that_finished(run, capsys):
     shown = [row[key].text for key in ("Lost", "Loss chance", "Finished", "Days", "Error, km")]
     assert shown == ["3", "60.0%", "2", "1.00", "1.00"]
     tiles = {b.label: b.figure for b in verdict(run, summary).blocks if isinstance(b, Tile)}
-    assert (tiles["Days"], tiles["Error, km"]) == ("1.00", "1.00")
+    assert (row_of(verdict(run, summary).blocks[0], 0)["Days"].text, tiles["Error, km"]) == (
+        "1.00",
+        "1.00",
+    )
     terminal, printed, page = told(run, capsys)
     assert "3,000" not in terminal + page  # the mean error of all five
     paired = printed["paired_exits"]["corridor"]
@@ -159,7 +162,7 @@ def test_the_fallbacks_flight_does_not_pass_for_the_policys(tmp_path, capsys):
     assert 0.5 < ppo["fallback_share"] == pytest.approx(np.mean(sources == "corridor"))
     assert "mostly fallback" in terminal
     assert "ppo (mostly fallback): reached" in page and "mostly the fallback's" in page
-    assert verdict(run, summarise(run)).blocks[0].style == "warn"
+    assert "mostly flown by the fallback" in verdict(run, summarise(run)).blocks[1].title
 
 
 def test_what_never_fired_is_told(tmp_path, capsys):
@@ -230,7 +233,8 @@ def test_a_case_that_ends_within_the_stretch_is_left_out():
             "peak_heat_rate_w_cm2": np.array([0.5, 0.2, 0.4, 0.5, 0.9]),
             "duration_s": 43_200 * ones,
             "delta_v_mps": -ones,
-        }
+        },
+        ones,
     )
     met = tally.result()
     assert (met.cases, met.passes, met.days, met.delta_v_mps) == (1, 2, 1, 2)

@@ -1,6 +1,14 @@
+import csv
+import errno
+import itertools
 import json
+import os
 import shutil
+import tarfile
+from dataclasses import replace
+from unittest.mock import Mock
 
+import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -10,10 +18,14 @@ from sil.api.runs import run
 from sil.api.sweeps import resume_sweep, stress, sweep
 from sil.bench.unlinked import flies_in_c, fly_scores
 from sil.campaign import Stopped
+from sil.campaign.recording import recorder
+from sil.results.parquet import encode
+from sil.results.run import file_of
 from sil.results.sweep import Sweep
 from sil.sweep.grid import parse_grid
-from tests.flying import fly, setup_of
-from tests.pages import charts_of, text_of
+from sil.sweep.terminal import print_sweep
+from tests.flying import fly, same_flight, setup_of
+from tests.pages import charts_of, notes_of, tables_of, text_of
 
 SHORT = {"target.apoapsis_radius_km": 9000}
 GRID = {"vehicle.mass_kg": [420, 480.5], "limits.corridor_w_cm2": [(0.05, 0.15), (0.05, 0.25)]}
@@ -71,13 +83,17 @@ def test_every_kind_of_setup_scores_as_over_the_link(scenario, settings, options
     short = ["target.apoapsis_radius_km=9000", *settings]
     setup = setup_of(scenario, *short, **{"backend": "native"} | options)
     assert flies_in_c(setup) == in_c
-    linked = [result.score for result in fly(setup, [3, 0])]
+    flights = fly(setup, [3, 0])
+    linked = [result.score for result in flights]
     assert list(fly_scores(setup, [3, 0], threads=2)) == linked
+    with recorder(setup, None) as record:
+        assert all(same_flight(record(each.case), each) for each in flights)
 
 
 def test_the_page_plots_each_figure_against_each_key(swept):
     charts = charts_of(swept.report)
-    titles = "Days", "Trim ΔV", "Chance of losing the spacecraft", "Reached the target"
+    titles = "Days", "Days, 95th percentile", "Trim ΔV", "Burns"
+    titles += "Chance of losing the spacecraft", "Reached the target"
     assert [(c["x"]["label"], c["title"]) for c in charts] == [(k, t) for k in GRID for t in titles]
     first, rows = charts[0]["marks"][0], swept.table.take([0, 4]).to_pydict()
     assert first["x"] == [420, 480.5]
@@ -202,3 +218,101 @@ def test_stress_says_which_airs_cannot_apply(aerobrake, tmp_path):
     assert "Skipped roughness × 2: truth.variation_scale does nothing without" in done.stdout
     assert "Skipped waves × 3: variation.pass_wave_share would be just as given" in done.stdout
     assert "density × 2" in done.stdout.partition("Skipped")[0]
+
+
+def csv_of(results):
+    with (results.folder / "sweep.csv").open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_csv_has_the_burns_and_the_95th_percentile_of_days(swept):
+    rows = csv_of(swept)
+    assert [(row["point"], row["guidance"]) for row in rows] == [
+        (point, law) for point in "0123" for law in ("ppo", "corridor")
+    ]
+    cases = swept.cases.filter(pc.field("outcome").isin(["reached", "missed"]))
+    own = cases.filter((pc.field("point") == 3) & (pc.field("guidance") == "corridor"))
+    assert float(rows[-1]["days_p95"]) == pytest.approx(np.percentile(own["days"], 95))
+    assert float(rows[-1]["burns"]) == pytest.approx(np.mean(own["burns"]))
+
+
+def test_risk_is_drawn_on_a_logarithmic_axis(swept):
+    axes = {chart["title"]: chart["y"]["type"] for chart in charts_of(swept.report)}
+    assert (axes["Chance of losing the spacecraft"], axes["Days"]) == ("log", "linear")
+
+
+def test_a_sweep_says_all_that_its_runs_would(tmp_path, monkeypatch, capsys):
+    (tmp_path / "broken.py").write_text("def law(_):\n    raise KeyError('=no such feature')\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    late = {"faults": [{"name": "dust-storm", "at_pass": 900}], "name": "=1+1"}
+    same = {"cases": 2, "guidance": "broken:law", "workers": 1}
+    vary = {"limits.max_passes": [5, 500]}
+    results = sweep("odyssey", vary, settings=SHORT | late, out=tmp_path / "sweep", **same)
+    print_sweep(results.stored, results.rows)
+    for text in (text_of(results.report), capsys.readouterr().out):
+        for said in (
+            "mostly fallback",
+            "The law failed in 2 cases: KeyError: '=no such feature'",
+            "The fault dust-storm never fired in 2 of 2 cases.",
+            "It used all 5 of its passes",
+        ):
+            assert said in text
+    short, whole = tables_of(results.report)["Every point"]
+    assert (short["Verdict"], short["Finished"], whole["Finished"]) == ("mostly fails", "0", "2")
+    assert csv_of(results)[0]["causes"] == "2 timeout: too_few_passes"
+    settings = SHORT | late | {"limits.max_passes": 5}
+    linked = run("odyssey", settings=settings, out=tmp_path / "run", **same)
+    assert csv_of(results)[0]["remarks"] in text_of(linked.folder / "report.html")
+
+
+def test_a_sweep_in_c_finds_the_causes_and_choices_of_its_run(tmp_path):
+    same, few = {"cases": 3, "workers": 1}, {"limits.max_passes": 9}
+    (row,) = sweep("odyssey", {"limits.max_passes": [9]}, out=tmp_path / "a", **same).rows
+    law = run("odyssey", settings=few, out=tmp_path / "b", report=False, **same).summary.laws["ppo"]
+    assert row.assessment.causes == law.causes != []
+    assert row.assessment.passes == replace(law.passes, heat_step_sigma=None)
+
+
+def test_a_full_disk_stops_a_sweep_with_a_message(unfinished, monkeypatch):
+    full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    for writes in (2, 4, 1, 2):  # it fills up in a part, the table, the CSV and the page
+        monkeypatch.setattr(os, "fsync", Mock(side_effect=[None] * writes + [full]))
+        with pytest.raises(Stopped, match=r"No space left.*sweep --resume"):
+            resume_sweep(unfinished, workers=1)
+
+
+@pytest.mark.parametrize("values", [range(10**30), itertools.count(400)])
+def test_an_endless_list_of_values_is_refused_unread(tmp_path, values):
+    with pytest.raises(InputError, match="at most 2,500"):
+        sweep("odyssey", {"vehicle.mass_kg": values}, out=tmp_path)
+
+
+def test_the_stress_page_names_the_unsafe_atmospheres_and_what_each_costs(tmp_path):
+    results = stress("reference", cases=3, settings=SHORT, workers=1, out=tmp_path)
+    names = results.table["air"].to_pylist()
+    point = names.index("density × 2")
+    for number in range(len(names)):  # in that one, a case is lost and the others take 2 days more
+        (part,) = results.stored.parts(number, 0)
+        lost = (np.arange(3) == 0) & (number == point)
+        scores = results.stored.read_part(part) | {
+            "outcome": np.where(lost, "overheated", "reached").astype(object),
+            "lost": lost,
+            "expected_losses": 1.0 * lost,
+            "days": np.array([1.0, 5, 9]) + 2 * (number == point),
+        }
+        data = encode(scores, results.stored.points[number].stamp("scores", part))
+        (tmp_path / file_of("scores", part)).write_bytes(data)
+    style, first = notes_of(resume_sweep(tmp_path).report)[0]
+    assert style == "bad"
+    assert f"in 1 of {len(names)} atmospheres: not safe enough. They are: density × 2 (" in first
+    assert "5.0 days as given. With density × 2: 2.00 days more;" in text_of(results.report)
+
+
+def test_the_released_sweep_gives_its_table_and_page_again(shared, tmp_path, aerobrake):
+    with tarfile.open(shared.parent / "released" / "a4adeea.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    then = pq.read_table(tmp_path / "sweep" / "sweep.parquet")
+    now = json.loads(aerobrake("report", tmp_path / "sweep", "--json").stdout)["rows"]
+    assert [{key: row[key] for key in then.column_names} for row in now] == then.to_pylist()
+    text = text_of(tmp_path / "sweep" / "report.html")
+    assert "kept only scores" in text and "never fired" not in text
