@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
@@ -45,18 +46,17 @@ def _in_c(setup: Setup) -> Recorder:
     pilot = pilot_of(setup.guidance, setup.scenario, setup.guard, "native")
     state, decision = ffi.new("ab_flight_state *"), ffi.new("ab_decision *")
     records = np.zeros(world.max_passes + 1, dtype_of("ab_record"))
+    rows, networks = pointer("ab_record", records), networks_of(pilot)
 
     def fly(case: int) -> CaseResult:
-        truth, rows, networks = (
-            world.start(setup.seed, case),
-            pointer("ab_record", records),
-            networks_of(pilot),
-        )
+        truth = world.start(setup.seed, case)
         sensors, score, passes = ffi.addressof(truth, "sensors"), truth.score, 0
+        decide = partial(lib.ab_model_decide, pilot.config, state, networks, sensors, decision)
+        step = partial(lib.ab_world_step, world.pointer, truth, decision)
         lib.ab_flight_start(pilot.config, ffi.addressof(truth, "briefing"), state)
         while score.outcome == lib.AB_OUTCOME_FLYING:
-            lib.ab_model_decide(pilot.config, state, networks, sensors, decision)
-            passes += lib.ab_world_step(world.pointer, truth, decision, rows + passes)
+            decide()
+            passes += step(rows + passes)
         row = np.frombuffer(ffi.buffer(ffi.addressof(score))[:], dtype_of("ab_score"))[0]
         draws, untimed = np.array(list(truth.draws)), np.zeros(passes, np.float32)
         return CaseResult(case, row, draws, records[:passes].copy(), untimed, untimed, (), ())

@@ -12,7 +12,7 @@ from flightsw.errors import InputError, printable
 from sil.page.terminal import drawn, terminal
 from sil.report.comparison import comparison_table, flights_table, heating_table, paired_table
 from sil.report.gathering import gather
-from sil.report.judgement import how_to_read, remarks, risk_in_words, verdict_on
+from sil.report.judgement import how_to_read, remarks, risk_in_words, verdict_on, warnings_of
 from sil.report.page import write_report
 from sil.report.verdict import conditions, headline_table, on_board_latency
 from sil.results import Run
@@ -58,7 +58,7 @@ def _print_results(console: Console, run: Run, summary: Summary) -> None:
     for table in (comparison_table(summary), paired_table(summary), heating_table(summary)):
         if table.rows and many:
             console.print(f"\n{printable(table.title)}", drawn(table))
-    lines = []
+    lines = [f"Warning: {warning}" for warning in warnings_of(run.record)]
     for name, law in summary.laws.items():
         answer = [f"{verdict_on(law)}. {risk_in_words(law)}"] * many
         said = (*answer, *remarks(law), *on_board_latency(run, law))

@@ -17,6 +17,7 @@ ENDING_COLUMNS = (
     "true_density_scale",
     "density_scale",
     "periapsis_altitude_km",
+    "apoapsis_radius_km",
     "periapsis_radius_km",
     "believed_periapsis_radius_km",
     "timing_error_s",

@@ -20,6 +20,7 @@ from sil.results.stretches import Telemetry
 Facts = dict[str, Any]
 
 CLEAR_RATIO = 1.2  # a density or a heat rate so far over its forecast is named as the cause
+GROSS_RATIO = 10  # and no margin would allow for one so far over
 TOO_DEEP = ("overheated", "too_low", "lifetime")
 STOPPED = ("parked", "timeout")
 
@@ -42,6 +43,7 @@ def _for_reason(reason: str, account: str, remedy: str = "") -> Cause:
 
 
 _MORE_PROPELLANT = "Raise vehicle.propellant_kg."
+_WIDER_MARGIN = "Lower limits.loss_chance, or the top of limits.corridor_w_cm2, for a wider margin."
 _MORE_FIXES = "Send fixes more often, with flight.fix_interval_days."
 
 # The first row that applies is the cause.
@@ -77,9 +79,9 @@ CAUSES = (
     Cause(
         "burn_error",
         TOO_DEEP,
-        lambda case: case["burn_short_mps"] > max(0.1, 0.3 * abs(case["last_delta_v_mps"])),
+        lambda case: case["burn_error_km"] > case["scale_height_km"] / 2,
         "The last burn was {last_delivered_delta_v_mps:+.2f} m/s, where {last_delta_v_mps:+.2f} "
-        "was commanded.",
+        "was commanded, which left periapsis {burn_error_km:,.1f} km too low.",
     ),
     Cause(
         "unguarded",
@@ -90,19 +92,34 @@ CAUSES = (
         "Fly without --no-guard.",
     ),
     Cause(
+        "foreseen",
+        TOO_DEEP,
+        lambda case: case["last_predicted_heat_rate_w_cm2"] > case["heat_limit_w_cm2"],
+        "The flight software predicted {last_predicted_heat_rate_w_cm2:.3g} W/cm² for its last "
+        "pass, which is over the limit, and made no burn that avoided it.",
+    ),
+    Cause(
+        "forecast_far_off",
+        TOO_DEEP,
+        lambda case: case["heat_ratio"] > GROSS_RATIO,
+        "The peak heat rate on its last pass was {heat_ratio:,.0f} times the forecast, so its "
+        "estimate of the density or of the orbit was far off.",
+        "Check that [atmosphere] is near the truth, or send fixes more often.",
+    ),
+    Cause(
         "density_above_forecast",
         TOO_DEEP,
         lambda case: case["density_ratio"] > CLEAR_RATIO and case["heat_ratio"] > 1,
         "The density on its last pass was {density_ratio:.2f} times the forecast, and the peak "
         "heat rate {heat_ratio:.2f} times.",
-        "Lower limits.loss_chance, or the top of limits.corridor_w_cm2, for a wider margin.",
+        _WIDER_MARGIN,
     ),
     Cause(
         "heating_above_forecast",
         TOO_DEEP,
         lambda case: case["heat_ratio"] > CLEAR_RATIO,
         "The peak heat rate on its last pass was {heat_ratio:.2f} times the forecast.",
-        "Lower limits.loss_chance, or the top of limits.corridor_w_cm2, for a wider margin.",
+        _WIDER_MARGIN,
     ),
     Cause(
         "short_lifetime",
@@ -275,6 +292,8 @@ def _derived(case: Facts, scenario: Scenario) -> Facts:
         planet.mu_km3_s2, target.apoapsis_radius_km, pass_radius_km(scenario), out_km
     )
     exit_kg = vehicle.mass_kg * exit_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2)
+    far_km, near_km = case["last_apoapsis_radius_km"], case["last_periapsis_radius_km"]
+    mps_a_km = apse_burn_mps(planet.mu_km3_s2, far_km, near_km, near_km + 1) if far_km > 0 else 0
     return {
         "left_kg": left_kg,
         "exits_left": _ratio(left_kg, exit_kg),  # exit burns at the target that this would pay for
@@ -290,7 +309,10 @@ def _derived(case: Facts, scenario: Scenario) -> Facts:
         "periapsis_error_km": (
             case["last_believed_periapsis_radius_km"] - case["last_periapsis_radius_km"]
         ),
-        "burn_short_mps": case["last_delta_v_mps"] - case["last_delivered_delta_v_mps"],
+        "burn_error_km": _ratio(
+            case["last_delta_v_mps"] - case["last_delivered_delta_v_mps"], mps_a_km
+        ),
+        "heat_limit_w_cm2": scenario.limits.heat_rate_w_cm2,
         "timing_error_s": abs(case["last_timing_error_s"]),
         "reason": f"“{str(case['last_reason']).replace('_', ' ')}”",
     }

@@ -60,7 +60,7 @@ class NavigationTally:
                 error, sigma = error[known], sigma[known]
             within = np.count_nonzero(np.abs(error) <= SIGMAS * sigma)
             sums = self._errors.setdefault(name, np.zeros(4))
-            sums += len(error), np.sum(error**2), np.sum(sigma**2), within
+            sums += np.array([len(error), np.sum(error**2), np.sum(sigma**2), within])
 
     def result(self) -> Navigation | None:
         if not (timing := self._timing.result()):

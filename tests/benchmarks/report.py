@@ -3,11 +3,12 @@
 The run is 200 real cases with two faults, copied under new numbers.
 """
 
+import os
 import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 
 from playwright.sync_api import sync_playwright
 
@@ -18,6 +19,7 @@ from sil.results.parquet import encode
 from tests.flying import setup_of
 
 FLOWN, CASES = 200, 100_000
+GOAL_S = 8
 FAULTS = ("dust-storm", "missed-burn")
 TIMES = """draw(plots[0]).then(() =>
     [performance.getEntriesByType("navigation")[0].loadEventEnd, performance.now()])"""
@@ -40,9 +42,12 @@ def main(scenario="odyssey"):
     with TemporaryDirectory() as name, sync_playwright() as playwright:
         small = fly(Path(name, "small"), [setup_of(scenario, faults=FAULTS)], FLOWN)
         run = tiled(small, Path(name, "large"))
-        began = perf_counter()
-        path = write_report(run)
-        print(f"{path.stat().st_size / 1e6:.1f} MB, written in {perf_counter() - began:.0f} s")
+        os.sync()  # or the page would wait its turn behind 5 GB of tables
+        for _ in range(3):
+            began, used = perf_counter(), process_time()
+            path = write_report(Run.open(run.folder))
+            took = f"{perf_counter() - began:.1f} s ({process_time() - used:.1f} s of CPU)"
+            print(f"{path.stat().st_size / 1e6:.1f} MB, written in {took}; the goal is {GOAL_S} s")
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
