@@ -140,6 +140,7 @@ _LIMITS = {
         ("timing_error_s", "peak_heat_rate_w_cm2"),
         _timing_s,
         caption="How far a pass in the atmosphere was from its planned time.",
+        total="worst_timing_error_s",
     ),
     "lowest_altitude_km": Limit(*_ALTITUDE, "too_low", ("periapsis_altitude_km",), is_floor=True),
     "highest_altitude_km": Limit(
@@ -188,7 +189,7 @@ _LIMITS = {
         caption="By every burn after capture: trims, burns that raised the alarm, and the exit.",
         total="propellant_kg",
     ),
-    "max_passes": Limit("passes flown", "", "timeout", ("pass",)),
+    "max_passes": Limit("passes flown", "", "timeout", ("pass",), total="passes"),
 }
 
 

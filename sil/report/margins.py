@@ -30,7 +30,7 @@ class Margin:
     def add(self, flights: Flights, passes: Columns) -> None:
         worse = np.fmin if self.limit.is_floor else np.fmax
         if self.limit.total:
-            each = flights.cases[self.limit.total]
+            each = flights.cases[self.limit.total].astype(float)
         else:
             values = self.limit.values(self._scenario, passes, flights.telemetry)
             each = worse.reduceat(values, np.flatnonzero(passes["pass"] == 1)).astype(float)

@@ -41,11 +41,8 @@ def write_report(run: Run, gathered: Gathered | None = None) -> Path:
     flown = counted(run.cases, "simulated mission") + " for each law" * (len(run.guidance) > 1)
     try:
         title = f"{kind} report: {run.scenario.name}"
-        subtitle, source = (
-            _subtitle(run, changes, flown),
-            Source(run.scenario.name, conditions(run)),
-        )
-        write_page(path, title, subtitle, sections, PathFilter(run), source)
+        source = Source(run.scenario.name, conditions(run))
+        write_page(path, title, _subtitle(run, changes, flown), sections, PathFilter(run), source)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; `aerobrake report` writes it again") from None
     return path

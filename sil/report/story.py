@@ -302,8 +302,11 @@ def _burns(passes: Columns) -> Chart:
 def _density(passes: Columns) -> Chart:
     numbers, believed = passes["pass"], passes["density_scale"]
     room = np.exp(2 * passes["density_sigma"])
-    chart = Chart("Density, forecast and met", "Pass", "Density over the mean", log_y=True)
+    chart = Chart("Density, forecast and met", "Pass", "Over the model on board", log_y=True)
     chart.interval = "±2σ of the forecast"
     chart.band(numbers, believed / room, believed * room, 0, "forecast, ±2σ")
     chart.line(numbers, believed, 0, "forecast, ±2σ")
-    return chart.dots(numbers, passes["true_density_scale"], "ink", "true")
+    # `true_density_scale` is over the true mean, which may have another scale height than ours.
+    predicted = passes["predicted_heat_rate_w_cm2"]
+    met = believed * passes["peak_heat_rate_w_cm2"] / np.where(predicted > 0, predicted, np.nan)
+    return chart.dots(numbers, met, "ink", "met")

@@ -14,8 +14,6 @@ ENDING_COLUMNS = (
     "delivered_delta_v_mps",
     "peak_heat_rate_w_cm2",
     "predicted_heat_rate_w_cm2",
-    "true_density_scale",
-    "density_scale",
     "periapsis_altitude_km",
     "apoapsis_radius_km",
     "periapsis_radius_km",

@@ -19,7 +19,7 @@ from sil.results.stretches import Telemetry
 # with `last_` before its name), and what `_derived` adds. A fact that is not known is NaN.
 Facts = dict[str, Any]
 
-CLEAR_RATIO = 1.2  # a density or a heat rate so far over its forecast is named as the cause
+CLEAR_RATIO = 1.2  # a density so far over its forecast is named as the cause
 GROSS_RATIO = 10  # and no margin would allow for one so far over
 TOO_DEEP = ("overheated", "too_low", "lifetime")
 STOPPED = ("parked", "timeout")
@@ -43,7 +43,6 @@ def _for_reason(reason: str, account: str, remedy: str = "") -> Cause:
 
 
 _MORE_PROPELLANT = "Raise vehicle.propellant_kg."
-_WIDER_MARGIN = "Lower limits.loss_chance, or the top of limits.corridor_w_cm2, for a wider margin."
 _MORE_FIXES = "Send fixes more often, with flight.fix_interval_days."
 
 # The first row that applies is the cause.
@@ -53,7 +52,7 @@ CAUSES = (
         ("error",),
         _always,
         "The software failed: {error}.",
-        "`aerobrake replay` flies the case again, and keeps its packets.",
+        "In a run, `aerobrake replay` flies the case again and keeps its packets.",
     ),
     Cause(
         "not_captured",
@@ -101,25 +100,17 @@ CAUSES = (
     Cause(
         "forecast_far_off",
         TOO_DEEP,
-        lambda case: case["heat_ratio"] > GROSS_RATIO,
-        "The peak heat rate on its last pass was {heat_ratio:,.0f} times the forecast, so its "
-        "estimate of the density or of the orbit was far off.",
+        lambda case: case["density_ratio"] > GROSS_RATIO,
+        "The density on its last pass was {density_ratio:,.0f} times the forecast, so its "
+        "estimate of the atmosphere or of the orbit was far off.",
         "Check that [atmosphere] is near the truth, or send fixes more often.",
     ),
     Cause(
         "density_above_forecast",
         TOO_DEEP,
-        lambda case: case["density_ratio"] > CLEAR_RATIO and case["heat_ratio"] > 1,
-        "The density on its last pass was {density_ratio:.2f} times the forecast, and the peak "
-        "heat rate {heat_ratio:.2f} times.",
-        _WIDER_MARGIN,
-    ),
-    Cause(
-        "heating_above_forecast",
-        TOO_DEEP,
-        lambda case: case["heat_ratio"] > CLEAR_RATIO,
-        "The peak heat rate on its last pass was {heat_ratio:.2f} times the forecast.",
-        _WIDER_MARGIN,
+        lambda case: case["density_ratio"] > CLEAR_RATIO,
+        "The density on its last pass was {density_ratio:.2f} times the forecast.",
+        "Lower limits.loss_chance, or the top of limits.corridor_w_cm2, for a wider margin.",
     ),
     Cause(
         "short_lifetime",
@@ -302,8 +293,7 @@ def _derived(case: Facts, scenario: Scenario) -> Facts:
         "tolerance_km": target.tolerance_km,
         "schedule": against_schedule(case, scenario),
         "scale_height_km": scenario.atmosphere.scale_height_km,
-        "density_ratio": _ratio(case["last_true_density_scale"], case["last_density_scale"]),
-        "heat_ratio": _ratio(
+        "density_ratio": _ratio(  # the heat rate goes as the density, and the speed is known
             case["last_peak_heat_rate_w_cm2"], case["last_predicted_heat_rate_w_cm2"]
         ),
         "periapsis_error_km": (

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import aerobrake as ab
+from flightsw.binding import lib
 from sil.report.bands import bands
 from sil.report.limits import limits_of
 from sil.report.terminal import conclude
@@ -80,14 +81,15 @@ def test_each_mean_and_its_interval_is_that_of_the_table(flown):
 
 def test_each_worst_value_is_that_of_the_table(flown):
     cases, passes = stored(flown, "cases"), stored(flown, "passes")
+    in_the_air = passes["peak_heat_rate_w_cm2"] > 0.45 * lib.AB_HARMLESS_PERCENT / 100
     rows = tables_of(flown.folder / "report.html")["The nearest approach"]
     worst = {(row["Limit"], row["If broken"]): row["Worst, ppo"] for row in rows}
     for key, value in {
         ("Propellant used", "out of propellant"): cases["propellant_kg"].max(),
         ("Heat rate", "overheated"): passes["peak_heat_rate_w_cm2"].max(),
-        ("Timing error", "mistimed"): cases["worst_timing_error_s"].max(),
+        ("Timing error", "mistimed"): np.abs(passes["timing_error_s"][in_the_air]).max(),
         ("Periapsis altitude", "too low"): passes["periapsis_altitude_km"].min(),
-        ("Passes flown", "timeout"): cases["passes"].max(),
+        ("Passes flown", "timeout"): passes["pass"].max(),
     }.items():
         assert float(worst[key]) == pytest.approx(value), key
 
@@ -187,3 +189,14 @@ def test_success_is_said_to_take_in_the_time_to_finish(flown, setting, said):
         update={"scenario": ab.load_scenario("odyssey", [setting]).model_dump(mode="json")}
     )
     assert said in terms(Run(flown.folder, record)).text
+
+
+def test_the_density_that_was_met_is_comparable_with_its_forecast(tmp_path):
+    """The true atmosphere has another scale height, so its density over the model's falls."""
+    settings = {"target.apoapsis_radius_km": 9000, "truth.scale_height_km": 5}
+    one = ab.run("reference", cases=1, settings=settings, out=tmp_path)
+    model = one.scenario.atmosphere
+    above_km = stored(one, "passes")["periapsis_altitude_km"] - model.reference_altitude_km
+    ratios = np.exp(above_km / model.scale_height_km - above_km / 5)
+    met = marks_of(one.folder / "report.html", "Density, forecast and met")["met"]["y"]
+    assert met == pytest.approx(ratios, rel=0.05) and ratios.min() < 0.7

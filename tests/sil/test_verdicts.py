@@ -118,8 +118,6 @@ SOUND_PASS = {
     "delivered_delta_v_mps": 1.0,
     "peak_heat_rate_w_cm2": 0.5,
     "predicted_heat_rate_w_cm2": 0.44,
-    "true_density_scale": 0.8,
-    "density_scale": 0.8,
     "periapsis_altitude_km": 101.0,
     "apoapsis_radius_km": 10_000.0,
     "periapsis_radius_km": 3480.0,
@@ -127,13 +125,12 @@ SOUND_PASS = {
     "timing_error_s": -400.0,
     "timing_sigma_s": 30.0,
 }
-DENSE = {"true_density_scale": 2.2, "predicted_heat_rate_w_cm2": 0.2}
+DENSE = {"peak_heat_rate_w_cm2": 0.55, "predicted_heat_rate_w_cm2": 0.2}
 FAR = {"apoapsis_error_km": 900.0}
 
 # The case's outcome, its last decision, its last pass, its score, and what must be said of it.
 FAILURES = [
     ("overheated", "main policy none", DENSE, {}, "2.75 times the forecast"),
-    ("overheated", "main policy none", {"predicted_heat_rate_w_cm2": 0.25}, {}, "was 2.00 times"),
     ("overheated", "main policy none", {}, {}, "101.0 km and 0.5 W/cm², broke a limit"),
     ("too_low", "main policy none", DENSE | {"periapsis_radius_km": 3434.0}, {}, "46.0 km lower"),
     # 4 a² v ΔV / μ, with a = 6,740 km and v = 1.487 km/s at apoapsis, is 12.6 km for 2 m/s.
