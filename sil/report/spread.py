@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ground.physics.trajectory import Floats
 from sil.page import Chart, Section
@@ -18,26 +19,30 @@ _TITLES = {
     _ERROR: ("Error", "Apoapsis radius less the target, km"),
     "days": ("Duration", "Days"),
     "delta_v_mps": ("Trim ΔV", "m/s"),
-    "hot_passes": ("Hot passes", "Passes above the corridor"),
+    "hot_passes": ("Corridor exceedances", "Passes above the corridor"),
 }
 
 
-class Histograms:
-    def __init__(self, run: Run, summary: Summary) -> None:
-        self.edges = _edges(run, summary)
-        self.counts = {key: np.zeros(len(edges) - 1, int) for key, edges in self.edges.items()}
+class Spread:
+    """The bins are known only once every case has been seen, so it keeps four numbers of each."""
+
+    def __init__(self) -> None:
+        self._blocks: list[NDArray[np.float32]] = []
 
     def add(self, cases: Columns) -> None:
-        for key, edges in self.edges.items():
-            values = np.clip(cases[key][finished(cases)], edges[0], edges[-1])
-            self.counts[key] += np.histogram(values, edges)[0]
+        values = np.array([cases[key] for key in _TITLES], np.float32)
+        self._blocks.append(values[:, finished(cases)])
+
+    def counts(self, key: str, edges: Floats) -> NDArray[np.intp]:
+        values = np.concatenate([block[list(_TITLES).index(key)] for block in self._blocks])
+        return np.histogram(np.clip(values, edges[0], edges[-1]), edges)[0]
 
 
-def spread_section(run: Run, summary: Summary, laws: dict[str, Histograms]) -> Section:
+def spread_section(run: Run, summary: Summary, laws: dict[str, Spread]) -> Section:
     charts = {key: Chart(title, label, "Cases") for key, (title, label) in _TITLES.items()}
-    for key, chart in charts.items():
+    for key, edges in _edges(run, summary).items():
         for index, (name, law) in enumerate(laws.items()):
-            chart.histogram(law.edges[key], law.counts[key], index, law_label(summary, name))
+            charts[key].histogram(edges, law.counts(key, edges), index, law_label(summary, name))
     tolerance_km = run.scenario.target.tolerance_km
     charts[_ERROR].upright([-tolerance_km, tolerance_km], "bad", "tolerance")
     charts[_ERROR].caption = "The end bins take in all beyond."
