@@ -26,6 +26,8 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuse
 def import_law(name: str) -> Law:
     """The function that `module:function` names. The module may be in the working folder."""
     module, _, function = name.partition(":")
+    if _package(module) in _OURS:
+        raise InputError(f"{name}: aerobrake has a package of that name; rename your file")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:

@@ -42,12 +42,12 @@ def test_the_c_that_flies_includes_nothing_of_the_truth(folder, may):
 # The flight C, from the lowest layer to the highest.
 LAYERS = {
     "support": "checks checksum image network",
-    "navigation": "accelerometer estimator gauge orbit_filter roughness",
-    "prediction": "ahead prediction reconstruction surrogate",
-    "constraints": "guard limits propellant rules",
+    "navigation": "accelerometer burns estimator gauge orbit_filter roughness",
+    "prediction": "ahead descent prediction reconstruction surrogate",
+    "constraints": "guard limits propellant rules safe_orbit",
     "guidance": "corridor features pacing scores trim walk_in",
     "fault protection": "modes monitors schedule",
-    "executive interface": "commands executive flight memory model tables",
+    "executive interface": "calls commands executive flight memory model tables",
 }
 
 

@@ -18,8 +18,6 @@ OWN_FRAME = "EQUATOR_OF_DATE"
 # axes are within 0.03 arcseconds of the first.
 _EARTH_EQUATOR = "EME2000", "J2000", "ICRF", "ICRF2", "ICRF3", "MJ2000Eq"
 _ECLIPTIC = "ECLIPJ2000", "MJ2000Ec"
-# CCSDS names this frame and does not define it. Orekit, which writes it, takes the pole of date.
-_MARS_CENTRED_INERTIAL = "MCI"
 
 
 class Frames:
@@ -38,8 +36,6 @@ class Frames:
             self._axes |= dict.fromkeys(_EARTH_EQUATOR, lambda _: np.eye(3))
             self._axes |= dict.fromkeys(_ECLIPTIC, lambda _: axes(0, OBLIQUITY_DEG))
             self._axes |= dict.fromkeys(names.get("of_j2000", []), lambda _: self._equator(0))
-        if planet.name == "mars":
-            self._axes[_MARS_CENTRED_INERTIAL] = self._equator
         if planet.meridian_deg:
             self._axes[self.fixed_name] = self._body_fixed
         self.names = list(self._axes)

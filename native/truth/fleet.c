@@ -172,7 +172,7 @@ void ab_fleet_roll(const ab_fleet *fleet, int32_t first, int32_t last, const ab_
 
 ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,
                      const ab_networks *networks, const ab_briefing *briefing, uint64_t seed,
-                     uint64_t number) {
+                     uint64_t number, ab_record *records) {
     ab_case truth;
     ab_flight_state flight;
     ab_world_start(world, seed, number, &truth);
@@ -181,7 +181,8 @@ ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,
         ab_decision decision;
         ab_record record;
         ab_model_decide(config, &flight, networks, &truth.sensors, &decision);
-        ab_world_step(world, &truth, &decision, &record);
+        ab_world_step(world, &truth, &decision,
+                      records != NULL ? records + truth.score.passes : &record);
     }
     return truth.score;
 }

@@ -70,9 +70,10 @@ void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const flo
 void ab_fleet_roll(const ab_fleet *fleet, int32_t first, int32_t last, const ab_rollout *rollout);
 
 /* Fly one case from its start to its end, with no faults and no commands. With `networks` NULL the
- * corridor law flies, and with `briefing` NULL the flight side is given the case's own. */
+ * corridor law flies, and with `briefing` NULL the flight software is given the case's own.
+ * `records` is NULL, or has room for `max_passes`. */
 ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,
                      const ab_networks *networks, const ab_briefing *briefing, uint64_t seed,
-                     uint64_t number);
+                     uint64_t number, ab_record *records);
 
 #endif

@@ -134,6 +134,7 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
         if (alarm || decision->wake_time_s <= decision->burn_time_s + AB_BURN_WINDOW_S) {
             truth->alarm_events |= decision->events;
             truth->alarm_delta_v_mps += delivered_mps;
+            truth->score.burns += decision->mode != AB_MODE_EXIT;
             truth->sensors.burn_alarm = alarm;
             truth->now_s = decision->burn_time_s + AB_BURN_WINDOW_S;
             if (++truth->alarms > MOST_ALARMS)

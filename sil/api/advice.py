@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from flightsw.binding import EVENTS, MODES, REASONS, SOURCES, ffi
-from ground.models.guidance import envelope_warnings, resolve
+from ground.models.guidance import envelope_warnings, name_of, resolve
 from ground.models.piloting import pilot_of, usual_backend
 from ground.physics.epoch import utc_of
 from ground.physics.orbit_files import ORBIT, read_states
@@ -65,7 +65,7 @@ def advise(
     states = read_states(Path(orbit), scenario, ABOUT_AN_ORBIT, one_spacecraft=True)
     check_doubts(states)
     history = None if passes is None else read_history(Path(passes), scenario)
-    law = resolve(str(guidance), scenario)
+    law = resolve(name_of(guidance), scenario)
     pilot = pilot_of(law, scenario, True, usual_backend([law], scenario))
     planet, findings = ffi.addressof(pilot.config, "planet"), list[str]()
     if history is not None:

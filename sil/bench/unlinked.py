@@ -1,4 +1,4 @@
-"""Cases flown for their scores alone, which are those that the link would give, bit for bit.
+"""Cases flown with no link. Their results are those that the link would give, bit for bit.
 
 scores = fly_scores(Setup(scenario, 2027, resolve("ppo", scenario), backend="native"), range(1000))
 """
@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flightsw.binding import dtype_of, ffi, lib
+from flightsw.binding import dtype_of, ffi, lib, pointer
 from flightsw.checkpoint import Saved
 from flightsw.executive import Executive
 from flightsw.injection import Reset
 from flightsw.loadout import networks_of
 from ground.models.piloting import pilot_of
 from ground.sim.world import World
-from sil.bench.case import RESTARTING_FAULTS, Setup
+from sil.bench.case import RESTARTING_FAULTS, CaseResult, Setup
 from sil.bench.flight_side import FlightSide
 from sil.bench.harness import Harness
 from sil.bench.link import Link
@@ -30,9 +30,11 @@ Scorer = Callable[[int], np.void]  # from a case's number to its `ab_score`
 
 def fly_scores(setup: Setup, cases: Iterable[int], threads: int = 1) -> NDArray[np.void]:
     """The `ab_score` of each case. `threads` serve only a setup that `flies_in_c`."""
-    with scorer(setup) as fly, ThreadPoolExecutor(threads) as pool:
-        each = pool.map if threads > 1 and flies_in_c(setup) else map
-        return np.array(list(each(fly, cases)), dtype_of("ab_score"))
+    if flies_in_c(setup):
+        with ThreadPoolExecutor(threads) as pool:
+            return np.array(list(pool.map(scorer_in_c(setup), cases)), dtype_of("ab_score"))
+    with recorder(setup) as fly:
+        return np.array([fly(case).score for case in cases], dtype_of("ab_score"))
 
 
 def flies_in_c(setup: Setup) -> bool:
@@ -44,39 +46,50 @@ def flies_in_c(setup: Setup) -> bool:
 
 
 @contextmanager
-def scorer(setup: Setup, core: int | None = None) -> Iterator[Scorer]:
-    """The quickest way that is still the same flight.
+def recorder(setup: Setup, core: int | None = None) -> Iterator[Callable[[int], CaseResult]]:
+    """What flies a case by its number, the quickest way that is still the same flight.
 
     A team's law, which may crash or keep state, needs a flight process as in `run`. It shares
     `core` with this one."""
     if flies_in_c(setup):
-        yield scorer_in_c(setup)
+        yield _InC(setup).record
     elif setup.guidance.law or setup.flight or setup.target:
         with Harness(setup, core) as harness:
-            yield lambda case: harness.fly(case).score
+            yield harness.fly
     else:
         yield partial(_in_this_process, setup, Harness(setup))
 
 
 def scorer_in_c(setup: Setup, briefing: Any = ffi.NULL) -> Scorer:
-    """Each call releases the GIL, and shares nothing that it writes.
+    """A `briefing` is given to every case in place of its own."""
+    return _InC(setup, briefing).score
 
-    A `briefing` is given to every case in place of its own."""
-    world = World(setup.scenario)
-    pilot = pilot_of(setup.guidance, setup.scenario, setup.guard, "native")
 
-    def fly(case: int) -> np.void:
-        flown = pilot.config, networks_of(pilot), briefing
-        score = lib.ab_fly_case(world.pointer, *flown, setup.seed, case)
+class _InC:
+    def __init__(self, setup: Setup, briefing: Any = ffi.NULL) -> None:
+        self._world, self._seed = World(setup.scenario), setup.seed
+        self._pilot = pilot_of(setup.guidance, setup.scenario, setup.guard, "native")
+        self._software = self._pilot.config, networks_of(self._pilot), briefing
+
+    def score(self, case: int, records: Any = ffi.NULL) -> np.void:
+        """Each call releases the GIL, and shares nothing that it writes."""
+        score = lib.ab_fly_case(self._world.pointer, *self._software, self._seed, case, records)
         row: np.void = np.frombuffer(ffi.buffer(ffi.addressof(score))[:], dtype_of("ab_score"))[0]
         return row
 
-    return fly
+    def record(self, case: int) -> CaseResult:
+        records = np.zeros(self._world.max_passes, dtype_of("ab_record"))
+        score = self.score(case, pointer("ab_record", records))
+        draws = np.array(list(self._world.start(self._seed, case).draws))
+        untimed = np.zeros(score["passes"], np.float32)
+        return CaseResult(
+            case, score, draws, records[: len(untimed)].copy(), untimed, untimed, (), ()
+        )
 
 
-def _in_this_process(setup: Setup, harness: Harness, case: int) -> np.void:
+def _in_this_process(setup: Setup, harness: Harness, case: int) -> CaseResult:
     harness.flight = harness.flight or _OwnSide(setup)  # it is dropped after a failure
-    return harness.fly(case).score
+    return harness.fly(case)
 
 
 class _Memory:

@@ -5,8 +5,8 @@ from itertools import groupby
 from pathlib import Path
 
 from sil.bench.harness import Harness, Setup
+from sil.bench.unlinked import Recorder, recorder
 from sil.campaign.baselines import baselines
-from sil.campaign.recording import Recorder, recorder
 from sil.results import Columns, Part, Run, columns_of
 from sil.results.columns import joined
 from sil.results.parquet import encode

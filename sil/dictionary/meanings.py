@@ -51,6 +51,8 @@ MEMBERS = {
         "peak_sigma_mps2": "with no record: of that peak; 0 if unknown",
         "highest_second_mps2": "with no record: the most in one second; 0 if unknown",
         "record_start_s": "when the record's first second began",
+        "counter_s": "now, by a free-running counter that is never set; 0 if there is none, and "
+        "once after it has restarted",
         "fix_kind": "`current` is of the coming apoapsis; `late` is of the last, before its burn; "
         "`imposed` is current, and taken unchecked",
         "burn_alarm": "1 if woken by a burn that was outside its tolerance",
@@ -61,11 +63,11 @@ MEMBERS = {
         "delta_v_mps": "the burn to make, along the velocity: positive raises periapsis; 0 is none",
         "proposed_delta_v_mps": "the first choice, before the guard",
         "burn_time_s": "when to burn",
-        "burn_tolerance_mps": "wake at once if the burn is felt to be further off; 0 is never",
+        "burn_tolerance_mps": "wake at once if the burn is measured to be further off",
         "drag_start_s": "be in the drag attitude by then, and start the record",
         "periapsis_time_s": "as predicted",
         "drag_end_s": "end the record, and leave the drag attitude",
-        "wake_time_s": "when to decide next",
+        "wake_time_s": "when to decide next; before the pass, if a climb is made in parts",
         "predicted_heat_rate_w_cm2": "the coming pass's peak, after the burn",
         "heat_limit_w_cm2": "the guard's ceiling on that",
         "predicted_apoapsis_km": "the radius after that pass",
@@ -90,6 +92,8 @@ MEMBERS = {
         "source": "who chose the burn",
         "reason": "why it is not the policy's first choice",
         "events": "bits from 0: " + ", ".join(EVENTS),
+        "status": "`decided` for a new schedule; with any other, this is the schedule already in "
+        "force, whose burn is not to be made twice",
     },
 }
 # The arguments of each ground command, and what it does.
@@ -100,9 +104,16 @@ COMMANDS = {
         "A new target, below the apoapsis. Aborts an exit.",
     ),
     "inhibit_burns": (("on",), "1 holds every burn but safe mode's, and 0 allows them."),
-    "safe_mode": (("on",), "1 climbs out of the air and stays there, and 0 walks in again."),
+    "safe_mode": (
+        ("on",),
+        "1 climbs to the safe orbit and stays there. 0 walks in again; it also ends a stop for want "
+        "of progress, and vouches for the clock.",
+    ),
     "trust_policy": ((), "Lets the policy fly again after a handover."),
-    "skip_burn": ((), "The moment for the next decision's burn has gone, as after a reset."),
+    "skip_burn": (
+        (),
+        "The next call is late, as after a reset. It makes no burn but one that safety needs.",
+    ),
 }
 # What the flight code has done by itself, and what is left for the spacecraft or the ground.
 RESPONSES = {
@@ -132,7 +143,7 @@ RESPONSES = {
         "Reset or swap the sensor, or safe mode follows.",
     ),
     "work_capped": (
-        "The integrator's work ran out. It climbs to the safe altitude, unless it is exiting.",
+        "The integrator's work ran out. It climbs to the safe orbit, unless it is exiting.",
         "Make the burn. If it recurs, send a fix or a higher `work_cap`.",
     ),
     "memory_mended": (
@@ -148,6 +159,23 @@ RESPONSES = {
     "model_damaged": (
         "The model failed its checksum, or is for another configuration. The corridor law flew.",
         "Load it again, or pass the built-in one.",
+    ),
+    "record_short": (
+        "The accelerometer's record did not cover the pass, and was set aside.",
+        "Check the recorder. If it recurs, safe mode follows.",
+    ),
+    "burn_unverified": (
+        "No sensor confirmed the burn. It allows for one that was reversed or tripled.",
+        "Check the accelerometer, and send a fix.",
+    ),
+    "clock_error": (
+        "The clock disagreed with the counter, the schedule or the drag pulse. After a step it flies "
+        "one orbit in safe mode.",
+        "If the reason `clock` lasts, check the clock and send a fix; then `safe_mode` 0.",
+    ),
+    "propellant_leak": (
+        "The gauge fell by more than the burns explain. It stops before the leak takes the reserve.",
+        "Isolate the leak.",
     ),
 }
 

@@ -49,10 +49,11 @@ def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns
         repeated = np.repeat(cases, rows)
         return {"case": repeated, "guidance": np.full(len(repeated), setup.guidance.name, object)}
 
+    records = [result.records for result in results]
     each_pass = keys(lengths) | {"pass": pass_numbers}
     return {
         "cases": keys(1) | _cases(results) | {"seed": np.full(len(cases), setup.seed, np.int64)},
-        "passes": each_pass | _passes(np.concatenate([result.records for result in results])),
+        "passes": each_pass | _passes(np.concatenate(records, dtype=records[0].dtype)),
         "events": keys([len(result.events) for result in results]) | _events(results),
         "latency": each_pass | _latency(results),
     }

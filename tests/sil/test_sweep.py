@@ -16,9 +16,8 @@ import pytest
 from flightsw.errors import InputError
 from sil.api.runs import run
 from sil.api.sweeps import resume_sweep, stress, sweep
-from sil.bench.unlinked import flies_in_c, fly_scores
+from sil.bench.unlinked import flies_in_c, fly_scores, recorder
 from sil.campaign import Stopped
-from sil.campaign.recording import recorder
 from sil.results.parquet import encode
 from sil.results.run import file_of
 from sil.results.sweep import Sweep
