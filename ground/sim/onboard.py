@@ -15,8 +15,8 @@ CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off it
 
 DESCENT_STEP_DAYS = 6  # short beside the 112 days in which the Sun's pull repeats at Venus
 
-# The last pass again; the coming one with no burn and with the chosen, each twice if it is too deep;
-# four remedies; and the first part of a climb.
+# The last pass again; the coming one with no burn and with the chosen, each twice if it is too
+# deep; four remedies; and the first part of a climb.
 PREDICTIONS = 10
 # In the units of orbit.h, as measured with a field of degree 4 and the Sun.
 PASS_WORK, COARSE_PASS_WORK = 4530, 1130

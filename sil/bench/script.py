@@ -196,7 +196,7 @@ class Script:
         lib.ab_world_delay(self._truth, early_s)
 
     def _ask(self, reboot: Random | None, torn: bool) -> Packet:
-        """On half of the reboots the decision is made first, and its answer dies with the process."""
+        """On half of the reboots the decision is made first, and its answer is lost."""
         flight, link = self._flight, self._flight.link
         if reboot and flight.compiled:
             flight.plant("reset")

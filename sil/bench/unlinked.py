@@ -25,6 +25,7 @@ from sil.bench.flight_side import FlightSide
 from sil.bench.harness import Harness
 from sil.bench.link import Link
 
+Recorder = Callable[[int], CaseResult]  # from a case's number
 Scorer = Callable[[int], np.void]  # from a case's number to its `ab_score`
 
 
@@ -46,7 +47,7 @@ def flies_in_c(setup: Setup) -> bool:
 
 
 @contextmanager
-def recorder(setup: Setup, core: int | None = None) -> Iterator[Callable[[int], CaseResult]]:
+def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
     """What flies a case by its number, the quickest way that is still the same flight.
 
     A team's law, which may crash or keep state, needs a flight process as in `run`. It shares

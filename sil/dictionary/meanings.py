@@ -169,12 +169,12 @@ RESPONSES = {
         "Check the accelerometer, and send a fix.",
     ),
     "clock_error": (
-        "The clock disagreed with the counter, the schedule or the drag pulse. After a step it flies "
-        "one orbit in safe mode.",
+        "The clock disagreed with the counter, the schedule or the drag pulse. After a step it "
+        "flies one orbit in safe mode.",
         "If the reason `clock` lasts, check the clock and send a fix; then `safe_mode` 0.",
     ),
     "propellant_leak": (
-        "The gauge fell by more than the burns explain. It stops before the leak takes the reserve.",
+        "The gauge fell by more than the burns explain. It stops while the reserve is left.",
         "Isolate the leak.",
     ),
 }
