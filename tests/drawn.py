@@ -11,6 +11,7 @@ from ground.models.guidance import resolve
 from ground.physics.pace import period_s, steady_pace
 from ground.scenario import load_scenario
 from ground.scenario.bodies import BODIES
+from ground.sim.feasibility import check_feasible
 from sil.bench.case import Setup
 from sil.bench.unlinked import fly_scores
 
@@ -108,7 +109,7 @@ def _navigation(draw):
 
 
 def _with_orbits(draw, base):
-    """From anywhere between nearly circular and 160,000 km, for 20 to 250 passes in the corridor."""
+    """From anywhere between nearly circular and 160,000 km, and for 20 to 250 passes."""
     radius_km, limits = base.planet.equatorial_radius_km, base.limits
     start_km = radius_km + draw.between(600, 160_000 - radius_km)
     lowest_km = radius_km + draw.between(350 if limits.lifetime_h else 240, 500)
@@ -192,7 +193,8 @@ def fly_drawn(seed, number, count):
     """The scenario, and the scores of its cases: None if it was refused before flight."""
     scenario, at_exit = drawn_scenario(seed, number)
     try:
-        setups = setups_of(scenario, at_exit, seed, range(count * number, count * (number + 1)))
+        check_feasible(scenario)
     except InputError:
         return scenario, None
+    setups = setups_of(scenario, at_exit, seed, range(count * number, count * (number + 1)))
     return scenario, np.concatenate([fly_scores(*each) for each in setups])

@@ -119,7 +119,9 @@ static record_quality reduce_record(const ab_flight_config *config, ab_flight_st
     /* A bell curve's running mean falls short of its peak by this share. */
     const double flattening = 1 / (1 + AB_SMOOTHING_S * AB_SMOOTHING_S / (24 * width_s * width_s));
     const double peak = ((double)peak_sum / AB_SMOOTHING_S - bias) / flattening;
-    if (is_cut_off(&before, &after, noise, config->hardware.bias_mps2 / count_mps / 2, peak))
+    const double scheduled_s = state->schedule.drag_end_s - state->schedule.drag_start_s;
+    if (seconds < LEAST_LENGTH * scheduled_s ||
+        is_cut_off(&before, &after, noise, config->hardware.bias_mps2 / count_mps / 2, peak))
         return CUT_OFF;
     state->calibration.bias_mps2 = count_mps * bias;
     /* Over n seconds, the sum of t^2 is n^3 / 12. Noise and the bias's ramp move the centroid by
@@ -177,11 +179,8 @@ static bool fails(ab_flight_state *state, ab_pulse *pulse, ab_event event) {
 bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors,
                   ab_pulse *pulse) {
     const uint32_t last_checksum = state->calibration.last_checksum;
-    const double scheduled_s = state->schedule.drag_end_s - state->schedule.drag_start_s;
     const bool has_record = ab_has_record(config);
     *pulse = (ab_pulse){0};
-    if (has_record && sensors->record_seconds < LEAST_LENGTH * scheduled_s)
-        return fails(state, pulse, AB_EVENT_RECORD_SHORT);
     if (!is_well_formed(config, sensors))
         return fails(state, pulse, AB_EVENT_ACCELEROMETER_STUCK);
     const record_quality quality = has_record ? reduce_record(config, state, sensors, pulse)

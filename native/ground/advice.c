@@ -107,3 +107,7 @@ void ab_advice_option(const ab_flight_config *config, const ab_flight_state *sta
         .lifetime = lifetime_chance(config, state, option)};
 #undef BY
 }
+
+double ab_advice_climb_mps(const ab_flight_config *config, const ab_flight_state *state) {
+    return ab_safe_orbit_mps(config, state);
+}

@@ -26,4 +26,7 @@ void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, d
 void ab_advice_option(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
                       double horizon_s, ab_option *option);
 
+/* The burn that would take it to the safe orbit from the apoapsis that was last observed. */
+double ab_advice_climb_mps(const ab_flight_config *config, const ab_flight_state *state);
+
 #endif

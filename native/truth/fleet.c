@@ -58,6 +58,7 @@ void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number) {
     member->number = number;
     member->randomised = ab_uniform(key, 0, AB_CHANNEL_RANDOMISED) < fleet->randomised_share;
     ab_world_start(world_of(fleet, index), fleet->seed, number, &member->truth);
+    member->truth.faults.no_help_to_come = 1;
     if (member->randomised && ab_uniform(key, 0, AB_CHANNEL_STORM) < fleet->storm_chance)
         member->truth.faults.storm_start_s =
             STORM_WINDOW_S * ab_uniform(key, 0, AB_CHANNEL_STORM_START);
@@ -176,6 +177,7 @@ ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,
     ab_case truth;
     ab_flight_state flight;
     ab_world_start(world, seed, number, &truth);
+    truth.faults.no_help_to_come = 1;
     ab_flight_start(config, briefing != NULL ? briefing : &truth.briefing, &flight);
     while (truth.score.outcome == AB_OUTCOME_FLYING) {
         ab_decision decision;

@@ -158,7 +158,7 @@ void ab_score_parking(const ab_world *world, ab_case *truth, const ab_decision *
     ab_score *score = &truth->score;
     const bool stopped = decision->mode == AB_MODE_SAFE || decision->reason == AB_REASON_INHIBITED;
     const int32_t reason = stopped ? decision->reason : AB_REASON_NONE;
-    const bool holds = reason == score->stop_reason && !truth->faults.help_to_come;
+    const bool holds = reason == score->stop_reason && truth->faults.no_help_to_come;
     truth->stopped_passes = holds ? truth->stopped_passes + 1 : 0;
     score->stop_reason = reason;
     const bool ending = score->outcome == AB_OUTCOME_TIMEOUT;

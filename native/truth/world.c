@@ -129,9 +129,9 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
         return 0;
     if (decision->delta_v_mps != 0) {
         const double off_mps = ab_sense_burn(world, truth, delivered_mps) - decision->delta_v_mps;
-        const bool alarm =
-            decision->burn_tolerance_mps > 0 && fabs(off_mps) > decision->burn_tolerance_mps;
-        if (alarm || decision->wake_time_s <= decision->burn_time_s + AB_BURN_WINDOW_S) {
+        const bool alarm = fabs(off_mps) > decision->burn_tolerance_mps;
+        if (decision->burn_tolerance_mps > 0 &&
+            (alarm || decision->wake_time_s <= decision->burn_time_s + AB_BURN_WINDOW_S)) {
             truth->alarm_events |= decision->events;
             truth->alarm_delta_v_mps += delivered_mps;
             truth->score.burns += decision->mode != AB_MODE_EXIT;
@@ -169,6 +169,7 @@ static ab_decision in_true_time(const ab_case *truth, ab_decision decision) {
     decision.periapsis_time_s -= truth->clock_offset_s;
     decision.drag_end_s -= truth->clock_offset_s;
     decision.wake_time_s -= truth->clock_offset_s;
+    decision.status = AB_CALL_DECIDED; /* whichever call gave it */
     return decision;
 }
 

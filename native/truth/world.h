@@ -108,7 +108,8 @@ typedef struct {
     int32_t nav_dropout, frozen_fix, stuck_accelerometer, dead_accelerometer;
     int32_t bad_fix, miss_next_burn, bad_burn; /* each is cleared by the one that it spoils */
     int32_t short_record;                      /* cleared by the record that it cuts */
-    int32_t help_to_come; /* a command is still to be sent, or a lasting fault is still to end */
+    int32_t
+        no_help_to_come; /* no command is still to be sent, and no lasting fault is still to end */
     double clock_step_s,
         clock_glitch_s; /* added to the clock, and to one reading; each is then cleared */
     double leak_kg_s;

@@ -127,7 +127,7 @@ class Script:
         ]
         self.quiet_passes = min(coming, default=math.inf) - 1
         help_passes = (*self._ends.values(), *(command.at_pass or 1 for command in self._commands))
-        self._truth.faults.help_to_come = min(help_passes, default=math.inf) <= self._max_passes
+        self._truth.faults.no_help_to_come = min(help_passes, default=math.inf) > self._max_passes
 
     def _send_commands(self) -> None:
         for command in [c for c in self._commands if commands.is_due(c, self._truth.score)]:

@@ -13,6 +13,7 @@ from ground.models.guidance import Guidance, resolve, short_names
 from ground.models.piloting import usual_backend
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.stored import as_typed
+from ground.sim.feasibility import check_feasible
 from sil.bench.harness import Setup
 from sil.bench.link import LinkSettings
 from sil.campaign.driver import Workers, resumable, resume, start
@@ -55,7 +56,9 @@ class Request:
     def setups(
         self, scenario: Scenario, flight: str | None = None, keys: Path | None = None
     ) -> list[Setup]:
-        """One for each law."""
+        """One for each law. A scenario that cannot be flown at its accepted risk is refused."""
+        if not self.no_guard:
+            check_feasible(scenario)
         names = self.laws()
         laws = [
             replace(resolve(name, scenario), name=short)

@@ -19,6 +19,7 @@ from ground.models.guidance import CORRIDOR_FORMAT, Guidance, envelope_warnings,
 from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import Scenario, to_toml
 from ground.scenario.stored import is_model, short_name, with_paths, without_paths
+from ground.sim.feasibility import check_feasible
 from ground.sim.recording import record
 from sil.bench.case import Setup
 from sil.bench.unlinked import scorer_in_c
@@ -73,6 +74,7 @@ def write_handoff(
     tests = self_test_files(pilot, vectors, [*campaigns, *drills()])
     write_files(folder / "c", program.sources(policy_int8=int8_pilot) | tests)
     faultless = scenario.model_copy(update={"faults": (), "commands": ()})
+    check_feasible(faultless)
     setup = Setup(faultless, SEED, guidance, backend="native")
     facts = Facts(
         name=Path(scenario.model if guidance.name == "ppo" else guidance.name).resolve().name,

@@ -149,6 +149,14 @@ CAUSES = (
         "Move target.date_utc or target.local_time_h, or widen its tolerance.",
     ),
     Cause(
+        "no_room_to_wait",
+        ("missed",),
+        lambda case: isinstance(case["stop_reason"], str) and case["stop_reason"] != "none",
+        "It left the atmosphere {height_km:,.0f} km {side} the target, with the reason "
+        "“{stop_reason}”, because its orbit was too nearly circular to wait in.",
+        "Raise target.apoapsis_radius_km, or send fixes more often.",
+    ),
+    Cause(
         "short_of_propellant",
         ("missed",),
         lambda case: (
@@ -175,9 +183,30 @@ CAUSES = (
     _for_reason(
         "awaiting_earth",
         "It no longer knew its orbit well enough, and waited for a fix that did not come.",
-        _MORE_FIXES,
+        "Send fixes more often, with flight.fix_interval_days, or raise limits.timing_s.",
     ),
-    _for_reason("blind", "It stayed in safe mode, because it measured no drag."),
+    _for_reason(
+        "untimed",
+        "Even with fixes, the time of periapsis was uncertain by {last_timing_sigma_s:,.0f} s "
+        "(1σ), which is too much for the timing limit.",
+        "Raise limits.timing_s, or lower start.apoapsis_radius_km.",
+    ),
+    _for_reason(
+        "no_progress",
+        "It stopped {height_km:,.0f} km from the target, because its walk-ins made no progress.",
+        "Raise limits.timing_s, lower limits.lowest_altitude_km, or send fixes more often with "
+        "flight.fix_interval_days.",
+    ),
+    _for_reason(
+        "clock",
+        "Its clock was wrong by an unknown amount, and it waited for the ground to vouch for it.",
+        "Add the command leave-safe-mode.",
+    ),
+    _for_reason(
+        "blind",
+        "It stayed in safe mode, because its accelerometer had failed and it measured no drag.",
+        "It cannot brake without one. Shorten the fault, with faults.passes.",
+    ),
     _for_reason(
         "commanded",
         "It was commanded into safe mode, and never out of it.",

@@ -61,7 +61,7 @@ def test_a_deeper_burn_rises_more_than_looking_ahead_in_vacuum_shows():
     follow(flight, lambda _: 0)
     rises = list(flight.state.ahead.rise)[:13]
     assert rises == sorted(rises, reverse=True)
-    assert rises[0] > flight.feature("ahead_worst") + 0.06
+    assert rises[0] > flight.feature("ahead_worst") + 0.1
 
 
 def test_the_surrogate_has_a_say_unless_it_is_far_from_theory():
@@ -75,7 +75,7 @@ def test_the_surrogate_has_a_say_unless_it_is_far_from_theory():
 
     theory, _ = rise(lambda _: 0)
     hotter, doubted = rise(lambda run: 0.01 * run)
-    assert hotter > theory + 0.04 and not doubted
+    assert hotter > theory + 0.1 and not doubted
     assert rise(lambda _: 0.5) == rise(lambda _: math.nan) == (theory, 1)
 
 

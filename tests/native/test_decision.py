@@ -195,6 +195,7 @@ def test_any_sensor_values_and_scores_give_a_finite_decision(
         assert abs(decision.delta_v_mps) <= (1500 if flight.mode == "capture" else 50)
         sensors.fix_kind, sensors.burn_counts, sensors.burn_alarm = fix_kind, counts, counts % 2
         sensors.record_start_s += 1
+        lib.ab_world_delay(flight.truth, decision.wake_time_s - flight.state.clock.time_s)
         noise = np.random.default_rng(abs(counts)).bytes(ffi.sizeof(flight.truth.counts))
         ffi.buffer(flight.truth.counts)[:] = noise
 
@@ -210,6 +211,8 @@ def test_one_bad_fix_cannot_command_more_than_the_cap(periapsis_km, cap_mps):
 def test_the_capture_burn_is_commanded_once():
     flight = Flight("arrival")
     assert flight.decide().delta_v_mps == pytest.approx(-1405, abs=6)
+    assert flight.decide().status == lib.AB_CALL_REPEATED
+    lib.ab_world_delay(flight.truth, flight.decision.wake_time_s - flight.truth.sensors.time_s)
     assert flight.decide().delta_v_mps == 0  # the same hyperbola again
     flight.truth.sensors.fix_kind = lib.AB_FIX_KIND_NONE
     assert flight.decide().delta_v_mps == 0

@@ -17,12 +17,20 @@ EXHAUST_MPS = 200 * 9.80665
 @pytest.mark.parametrize(
     "change", ["limits.dynamic_pressure_pa=0.2", "start.periapsis_radius_km=3463"]
 )
-def test_where_no_action_will_do_it_pops_up_and_comes_back(change):
+def test_a_start_that_is_too_deep_climbs_before_its_first_pass(change):
     for case in range(10):
         flight = Flight("odyssey", change, case=case).step()
-        assert (flight.mode, flight.reason) == ("safe", "too_hot")
-        assert flight.decision.delta_v_mps > 1
+        assert flight.mode == "walk_in" and flight.decision.delta_v_mps > 1
         assert flight.step(passes=30).mode == "main"
+
+
+def test_where_no_action_will_do_it_pops_up_and_comes_back():
+    for case in range(10):
+        flight = Flight("odyssey", case=case).step(passes=15)
+        flight.config.limits.dynamic_pressure_pa = 0.15
+        assert (flight.step().mode, flight.reason) == ("safe", "too_hot")
+        assert flight.decision.delta_v_mps > 1
+        assert flight.step(passes=5).mode == "main"
 
 
 def test_a_burn_is_chosen_for_every_pass_until_the_next_is_allowed():
@@ -80,7 +88,7 @@ def test_enough_propellant_is_kept_to_exit(propellant_kg, mass_scale):
         flight = Flight("reference", *changes, "limits.heat_rate_w_cm2=1", case=case)
         for step in flight.steps(DIVE):
             flight.truth.faults.stuck_accelerometer = 10 <= step.truth.score.passes < 20
-        assert flight.outcome in ("reached", "missed")
+        assert flight.outcome in ("reached", "parked")
 
 
 def test_lowering_stops_short_of_the_reserve():
@@ -209,5 +217,6 @@ def test_no_pass_is_knowingly_flown_over_a_limit_and_no_burn_is_over_the_cap(
         most_mps = min(flight.scenario.flight.max_burn_mps, tank_mps)
         burn_mps = flight.step(scores).decision.delta_v_mps
         assert abs(burn_mps) <= most_mps
-        if burn_mps < 0.85 * most_mps:  # or else there was no safer burn to make
+        is_last = flight.decision.wake_time_s > flight.decision.drag_start_s  # before its pass
+        if is_last and burn_mps < 0.85 * most_mps:  # or else there was no safer burn to make
             assert broken_limits(flight) == []

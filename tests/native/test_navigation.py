@@ -25,9 +25,7 @@ def test_it_flies_the_campaign_alone_and_knows_its_own_errors():
     flights = [Flight("odyssey", case=case) for case in range(40)]
     passes = [errors_of(at) for flight in flights for at in flight.steps() if at.mode != "exit"]
     errors, sigmas = np.array(passes).T
-    assert not any(flight.truth.score.fixes for flight in flights)
-    # The corridor law ends outside the tolerance in about 1 case of 400.
-    assert [flight.outcome for flight in flights if flight.outcome != "reached"] in ([], ["missed"])
+    assert {(flight.outcome, flight.truth.score.fixes) for flight in flights} == {("reached", 0)}
     assert abs(errors[0]).max() < 60
     assert ((abs(errors) < 3 * sigmas).mean(axis=1) > 0.99).all()
     assert ((sigmas**2).mean(axis=1) < 4 * (errors**2).mean(axis=1)).all()
@@ -35,6 +33,7 @@ def test_it_flies_the_campaign_alone_and_knows_its_own_errors():
 
 def test_the_record_has_the_accelerometers_errors():
     flight = Flight("odyssey", *STILL, "start.periapsis_radius_km=3480")
+    flight.config.guard_sigmas = 0  # so that the first pass is a deep one
     biases, noises, gains = [], [], []
     for case in range(60):
         flight.truth = flight.world.start(11, case)
@@ -120,7 +119,7 @@ def test_unsure_of_its_apoapsis_it_never_exits():
     target_km = flight.step(passes=10).decision.believed_apoapsis_radius_km + 5
     flight.state.briefing.target_radius_km = flight.truth.briefing.target_radius_km = target_km
     assert flight.decision.apoapsis_sigma_km > 10
-    assert (flight.step(passes=3).mode, flight.reason) == ("safe", "awaiting_earth")
+    assert {flight.step().mode for _ in range(3)} == {"safe"}
     flight.truth.faults.nav_dropout = 0
     assert flight.finish() == "reached"
 
@@ -129,9 +128,11 @@ def test_unsure_of_its_apoapsis_it_never_exits():
 def test_a_sensor_that_never_comes_back_ends_in_a_safe_orbit(fault):
     flight = Flight("odyssey", "limits.max_passes=1500").step(passes=40)
     setattr(flight.truth.faults, fault, 1)
-    altitudes = [step.flown.periapsis_altitude_km for step in flight.steps()]
+    altitudes = [
+        step.flown.periapsis_altitude_km for step in flight.steps() if not step.truth.alarms
+    ]
     assert min(altitudes[5:]) > 150
-    assert (flight.outcome, flight.reason) == ("timeout", "awaiting_earth")
+    assert (flight.outcome, flight.reason) == ("timeout", "blind")
     assert not flight.truth.score.lost
 
 

@@ -8,7 +8,7 @@ import pytest
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from ground import load_scenario
-from ground.physics.body import conjunction_s
+from ground.physics.body import conjunctions_s
 from ground.physics.epoch import DAY_S, parse_utc, seconds_since_j2000, utc_of
 from ground.physics.planet import true_planet
 from ground.sim.fleet import fly
@@ -89,7 +89,7 @@ def test_the_mean_sun_is_the_true_one_on_average(name, year_days, sense):
     [("tgo", "2017-03-15", "2017-07-27"), ("magellan", "2014-01-01", "2014-10-25")],
 )
 def test_the_pause_is_round_a_conjunction(name, after, middle):
-    start_s, end_s = conjunction_s(load_scenario(name).planet, time_s(after), 3)
+    start_s, end_s = conjunctions_s(load_scenario(name).planet, time_s(after), 3)[0]
     assert (start_s + end_s) / 2 == pytest.approx(time_s(middle), abs=1.5 * DAY_S)
     assert 15 < (utc_of(end_s) - utc_of(start_s)).days < 26
 
@@ -98,7 +98,7 @@ def test_it_waits_out_of_the_air_with_no_fix_through_a_conjunction():
     flight = Flight("tgo", "start.epoch_utc=2017-06-05", "target.apoapsis_radius_km=28000")
     limits, hidden = flight.config.limits, []
     for step in flight.steps():
-        if limits.pause_start_s < step.truth.time_s < limits.pause_end_s:
+        if limits.pause_start_s[0] < step.truth.time_s < limits.pause_end_s[0]:
             hidden.append((step.flown.periapsis_altitude_km, step.truth.score.fixes))
     altitudes_km, fixes = np.transpose(hidden)
     assert len(hidden) > 50 and altitudes_km.min() > 145 and len(set(fixes)) == 1
@@ -108,7 +108,7 @@ def test_it_waits_out_of_the_air_with_no_fix_through_a_conjunction():
 def test_unsure_of_the_time_it_keeps_to_air_that_any_attitude_can_meet():
     flight = Flight("tgo", "start.epoch_utc=2017-06-05", "flight.safe_altitude_km=142")
     untimed = []
-    while flight.truth.time_s < flight.config.limits.pause_end_s:
+    while flight.truth.time_s < flight.config.limits.pause_end_s[0]:
         if flight.step().decision.timing_sigma_s > flight.config.limits.timing_s / 2:
             untimed.append(flight.flown.peak_heat_rate_w_cm2)
     assert len(untimed) > 20 and max(untimed) < 0.005 * flight.config.limits.heat_rate_w_cm2

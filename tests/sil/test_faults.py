@@ -82,12 +82,12 @@ def test_a_hang_costs_that_orbits_burn_and_then_a_restart(clean):
     assert reached(result)
 
 
-def test_a_hang_after_a_missed_exit_burn_still_exits():
+def test_a_hang_and_a_missed_burn_at_the_exit_still_exit():
     (clean,) = fly(setup_of("reference"))
     last = len(clean.records) + 1
-    faults = f'faults=[{{name="missed-burn", at_pass={last}}}, {{name="hang", at_pass={last + 1}}}]'
+    faults = f'faults=[{{name="missed-burn", at_pass={last}}}, {{name="hang", at_pass={last}}}]'
     (result,) = fly(setup_of("reference", faults))
-    assert (last + 1, "watchdog") in events_of(result, "response")
+    assert (last, "watchdog") in events_of(result, "response")
     assert result.score["exit_delta_v_mps"] > 10
 
 

@@ -78,19 +78,16 @@ def test_a_case_does_not_depend_on_those_before_it():
     assert not same_flight(first, other)
 
 
+# Not the errors of its own hardware, whose sizes a team knows.
 OTHER_TRUTH = (
     "truth.density_scale=1.3",
-    "truth.mass_scale=0.9",
     "truth.latitude_strength=0.5",
     "truth.scale_height_km=11",
     "truth.gravity_rms=[1e-4, 2e-4]",
-    "truth.drag_coefficient_sigma=0.1",
     "variation.white_sigma=0.3",
     "variation.slow_sigma=0.05",
     "variation.roughness_sigma=0.1",
     "variation.wave_amplitude=0.2",
-    "accelerometer.noise_mm_s2=0.4",
-    "errors.burn_share=0.05",
 )
 
 
@@ -114,6 +111,7 @@ def test_the_flight_side_is_told_nothing_of_the_truth():
 
     usual, other = sent(setup_of("odyssey")), setup_of("odyssey", *OTHER_TRUTH)
     assert sent(other) == usual
+    assert sent(setup_of("odyssey", "truth.mass_scale=0.9"))[2][0] == usual[2][0]  # the briefing
     assert sent(replace(other, seed=99))[:2] == usual[:2]
 
 

@@ -1,0 +1,108 @@
+"""Refuse a scenario that no flight software could fly within its accepted risk.
+
+One that merely cannot reach its target is flown, and ends as `parked`."""
+
+import math
+from collections.abc import Iterator
+
+from flightsw.binding import ffi, lib
+from flightsw.errors import InputError
+from flightsw.pilot import Pilot
+from ground.physics.planet import middle_km, planet_values
+from ground.physics.rocket import STANDARD_GRAVITY_MPS2
+from ground.scenario import Scenario
+from ground.sim.onboard import UNTUNED_CORRIDOR, estimator_values, flight_values
+from ground.sim.world import World
+
+STARTS = 16  # the cases whose first decision is tried
+SIGMAS = 4  # of a burn's error
+DENSITY_FACTOR = 12  # over the forecast: the tenfold that a first pass allows for, and rounding
+# With a larger `estimator.initial_sigma`, the first pass's margin covers this many of it, and
+# leaves the rest for the variability.
+COVERED_SIGMAS = 3
+FARTHEST_RADII = 150  # beyond which the Sun takes the spacecraft
+
+
+def check_feasible(scenario: Scenario) -> None:
+    """A fixed `flight.guard_sigmas` accepts whatever risk it runs, so then nothing is refused."""
+    if scenario.flight.guard_sigmas != "risk":
+        return
+    world = World(scenario)
+    for check in _burn_error, _capture, _lifetime, _density, _propellant:
+        for cause in check(scenario, world):
+            raise InputError(f"{scenario.name} cannot be flown at the accepted risk: {cause}")
+
+
+def _burn_error(scenario: Scenario, _: World) -> Iterator[str]:
+    if (share := scenario.errors.burn_share) > 1 / SIGMAS:
+        yield (
+            f"with errors.burn_share = {share:g}, a burn that is meant to climb may lower "
+            f"periapsis; expected at most {1 / SIGMAS:g}"
+        )
+
+
+def _capture(scenario: Scenario, _: World) -> Iterator[str]:
+    if scenario.arrival is None:
+        return
+    mu, near_km = scenario.planet.mu_km3_s2, scenario.start.periapsis_radius_km[0]
+
+    def speed_km_s(far_km: float) -> float:
+        return math.sqrt(2 * mu * (1 / near_km - 1 / (near_km + far_km)))  # vis-viva
+
+    captured = speed_km_s(scenario.start.apoapsis_radius_km[1])
+    burn = math.sqrt(scenario.arrival.excess_speed_km_s**2 + 2 * mu / near_km) - captured
+    spare = speed_km_s(FARTHEST_RADII * scenario.planet.equatorial_radius_km) - captured
+    if scenario.arrival.burn_error > (most := spare / (SIGMAS * burn)):
+        yield (
+            f"with arrival.burn_error = {scenario.arrival.burn_error:g}, the capture burn may fall "
+            f"short of an orbit; expected at most {most:.2g}, or a lower start.apoapsis_radius_km"
+        )
+
+
+def _lifetime(scenario: Scenario, _: World) -> Iterator[str]:
+    limits, target = scenario.limits, scenario.target
+    floor_km = scenario.planet.equatorial_radius_km + limits.lifetime_altitude_km
+    if limits.lifetime_h and target.apoapsis_radius_km - target.tolerance_km < floor_km:
+        yield (
+            "the target breaks the lifetime rule; expected a target.apoapsis_radius_km of at least "
+            f"{floor_km + target.tolerance_km:,.0f}, or a lower limits.lifetime_altitude_km"
+        )
+
+
+def _density(scenario: Scenario, world: World) -> Iterator[str]:
+    """A fix that puts periapsis too high makes the atmosphere seem denser too."""
+    known, height_km = planet_values(scenario), middle_km(scenario)
+    folds = (known["reference_altitude_km"] - height_km) / known["scale_height_km"]
+    forecast = known["density_kg_m3"] * math.exp(folds)
+    true = world.unknowns.planet.density_kg_m3(height_km) * scenario.truth.density_scale[1]
+    bias = math.exp(scenario.errors.periapsis_bias_km / known["scale_height_km"])
+    covered = math.exp(COVERED_SIGMAS * estimator_values(scenario)["initial_sigma"])
+    if true * bias > max(DENSITY_FACTOR, covered) * forecast > 0:
+        factor = true * bias / forecast
+        key = "errors.periapsis_bias_km" if bias > true / forecast else "atmosphere.density_kg_m3"
+        yield (
+            f"its first pass may meet {factor:,.0f} times the forecast density, and allows for "
+            f"ten; correct {key}, or raise estimator.initial_sigma to "
+            f"{math.ceil(10 * math.log(factor) / COVERED_SIGMAS) / 10:g}"
+        )
+
+
+def _propellant(scenario: Scenario, world: World) -> Iterator[str]:
+    """The flight software says what it takes to leave the atmosphere at once."""
+    if scenario.arrival is not None:
+        return
+    pilot, needed_mps = Pilot(flight_values(scenario, UNTUNED_CORRIDOR, True), None, None), 0.0
+    for case in range(STARTS):
+        truth = world.start(0, case)
+        pilot.start(ffi.addressof(truth, "briefing"))
+        lib.aerobrake_observe(pilot.memory, ffi.addressof(truth, "sensors"), ffi.NULL)
+        needed_mps = max(needed_mps, lib.ab_advice_climb_mps(pilot.config, pilot.state))
+    vehicle = scenario.vehicle
+    mass_kg = vehicle.mass_kg * scenario.truth.mass_scale[1]
+    needed_kg = -mass_kg * math.expm1(-needed_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2))
+    if needed_kg > vehicle.propellant_kg:
+        yield (
+            f"from its start, the climb to an orbit that is safe for {scenario.limits.safe_days:g} "
+            f"days takes up to {needed_mps:.3g} m/s; expected a vehicle.propellant_kg of at least "
+            f"{needed_kg:.3g}, or fewer limits.safe_days"
+        )
