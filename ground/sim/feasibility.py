@@ -70,19 +70,16 @@ def _lifetime(scenario: Scenario, _: World) -> Iterator[str]:
 
 
 def _density(scenario: Scenario, world: World) -> Iterator[str]:
-    """A fix that puts periapsis too high makes the atmosphere seem denser too."""
     known, height_km = planet_values(scenario), middle_km(scenario)
     folds = (known["reference_altitude_km"] - height_km) / known["scale_height_km"]
     forecast = known["density_kg_m3"] * math.exp(folds)
     true = world.unknowns.planet.density_kg_m3(height_km) * scenario.truth.density_scale[1]
-    bias = math.exp(scenario.errors.periapsis_bias_km / known["scale_height_km"])
     covered = math.exp(COVERED_SIGMAS * estimator_values(scenario)["initial_sigma"])
-    if true * bias > max(DENSITY_FACTOR, covered) * forecast > 0:
-        factor = true * bias / forecast
-        key = "errors.periapsis_bias_km" if bias > true / forecast else "atmosphere.density_kg_m3"
+    if true > max(DENSITY_FACTOR, covered) * forecast > 0:
+        factor = true / forecast
         yield (
             f"its first pass may meet {factor:,.0f} times the forecast density, and allows for "
-            f"ten; correct {key}, or raise estimator.initial_sigma to "
+            "ten; correct [atmosphere], or raise estimator.initial_sigma to "
             f"{math.ceil(10 * math.log(factor) / COVERED_SIGMAS) / 10:g}"
         )
 

@@ -76,6 +76,7 @@ def hardware_values(scenario: Scenario) -> dict[str, float]:
         "scale_share": sensor.scale_share,
         "thruster_share": sensor.thruster_share,
         "drag_share": math.hypot(errors.drag_share, sensor.thruster_sigma),
+        "fix_km": math.hypot(errors.periapsis_bias_km, errors.apoapsis_bias_km),
         "gauge_kg": errors.gauge_share * scenario.vehicle.propellant_kg,
     }
 

@@ -93,6 +93,7 @@ static const range RANGES[] = {
     REAL(hardware.scale_share, 0, 0.1),
     REAL(hardware.thruster_share, 0, 0.1),
     REAL(hardware.drag_share, 0, 2),
+    REAL(hardware.fix_km, 0, 100),
     REAL(hardware.gauge_kg, 0, 1e5),
     REAL(corridor.set_point, TINY, 100),
     REAL(corridor.upper_band, -100, 100),

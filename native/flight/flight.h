@@ -200,6 +200,7 @@ typedef struct {
     double thruster_share; /* of the drag: the mean that attitude control adds to the reading */
     double drag_share;     /* the reading's error from pass to pass */
     double gauge_kg;
+    double fix_km; /* an error in either radius of every fix, beside what the fix states */
 } ab_hardware;
 
 /* The corridor law's tuning. Bands and slopes are in ln(heat rate). */

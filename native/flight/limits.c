@@ -23,6 +23,7 @@ static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
  * this share of what is left. */
 static const double MOST_SHARE = 0.05;
 
+static const double LEAST_LIMIT_W_CM2 = 1e-10; /* so that its logarithm is finite */
 static const double WORST_DROPS = 3;   /* the most that one pass may take, over its prediction */
 static const double LOWEST_SIGMAS = 4; /* of periapsis, above the lowest altitude */
 static const double HARMLESS_SIGMAS =
@@ -32,7 +33,7 @@ static const double TIMING_SHARE =
 
 void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
-        prediction->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, 1e-6);
+        prediction->heat_limit_w_cm2 = fmax(heat_rate_w_cm2, LEAST_LIMIT_W_CM2);
         prediction->limit_reason = (int32_t)reason;
     }
 }
@@ -185,7 +186,8 @@ static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state
         config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
     const double heat_per_km =
         prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km *
-        exp(-LIFETIME_SIGMAS * ab_sigma_ahead(config, state, passes, passes / 2.0));
+        exp(-LIFETIME_SIGMAS * ab_rss(ab_sigma_ahead(config, state, passes, passes / 2.0),
+                                      prediction->burn_sigma_km / prediction->scale_height_km));
     if (heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes) >
         prediction->heat_limit_w_cm2)
         return;

@@ -147,8 +147,9 @@ bool ab_choose_burn(const ab_flight_config *config, ab_flight_state *state, cons
     if (climbing)
         predict_flown(config, state, first_part_mps(config, state));
     decision->delta_v_mps = state->flown.burn_mps;
-    const bool too_small = whole_mps == config->max_burn_mps && state->burn_alarms < MOST_BURNS &&
-                           ab_broken_limit(config, state) != AB_REASON_NONE;
+    const bool too_small =
+        whole_mps == config->max_burn_mps && state->burn_alarms < MOST_BURNS &&
+        (state->mode == AB_MODE_SAFE || ab_broken_limit(config, state) != AB_REASON_NONE);
     return decision->delta_v_mps < whole_mps || too_small;
 }
 

@@ -1,7 +1,7 @@
 /* The fault monitors and their responses, in one table. */
 #include "flight/protection.h"
 
-enum { MONITORS = 14 };
+enum { MONITORS = 15 };
 
 /* Progress is drag that takes this share off the distance to the target. It has stalled after that
  * many passes with none, or when a walk-in is given up. One stall may end a good stretch, so it
@@ -12,6 +12,9 @@ enum { STALL_PASSES = 64, MOST_STALLS = 3, MOST_FIXES_IN_VAIN = 3 };
 static const double RETURN_MARGIN = 1.08; /* on the timing sigma, for its growth during a walk-in */
 static const double MOST_TIMING_SIGMA =
     1 / 20.0; /* of the period, with or without a timing limit */
+
+/* Of periapsis, in scale heights. With more, no pass that is safe could be measured. */
+static const double MOST_UNMEASURED_SIGMA = 2.5;
 
 static bool knows_the_time(const ab_flight_config *config, const ab_flight_state *state) {
     const double sigma_s =
@@ -71,6 +74,8 @@ ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *st
          AB_RESPONSE_WAIT},
         {progress->fixes_in_vain >= MOST_FIXES_IN_VAIN, AB_REASON_UNTIMED, AB_RESPONSE_WAIT},
         {!timed, AB_REASON_AWAITING_EARTH, AB_RESPONSE_WAIT},
+        {ab_unmeasured_variance(&config->planet, state) > ab_square(MOST_UNMEASURED_SIGMA),
+         AB_REASON_AWAITING_EARTH, AB_RESPONSE_WAIT},
         {ab_exit_is_due(state, false) && !ab_knows_its_apoapsis(state), AB_REASON_AWAITING_EARTH,
          AB_RESPONSE_WAIT},
         {stranded, AB_REASON_PROPELLANT, AB_RESPONSE_STOP}};

@@ -176,6 +176,13 @@ static void add_noise(ab_orbit_filter *filter, double periapsis_km, double axis_
     covariance[PERIAPSIS * STATES + PERIAPSIS] += periapsis_km * periapsis_km;
 }
 
+/* With the error that it does not state. */
+static ab_fix widened(const ab_flight_config *config, ab_fix fix) {
+    fix.apoapsis_sigma_km = ab_rss(fix.apoapsis_sigma_km, config->hardware.fix_km);
+    fix.periapsis_sigma_km = ab_rss(fix.periapsis_sigma_km, config->hardware.fix_km);
+    return fix;
+}
+
 /* From this fix alone. */
 static void start(const ab_flight_config *config, belief it, const ab_fix *fix) {
     *it.orbit = fix->orbit;
@@ -227,11 +234,13 @@ static bool takes(belief it, const ab_fix *fix) {
 
 void ab_take_first_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *fix) {
     state->navigator = (ab_navigator){.heard_s = state->now_s, .scatter = 1};
-    start(config, own(state), fix);
+    const ab_fix first = widened(config, *fix);
+    start(config, own(state), &first);
 }
 
 /* A fix is one more measurement. Returns whether it was taken. */
-bool ab_take_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *fix) {
+bool ab_take_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *stated) {
+    const ab_fix whole = widened(config, *stated), *fix = &whole;
     ab_navigator *navigator = &state->navigator;
     const bool knew = ab_apoapsis_sigma_km(state) <
                       fmax(state->briefing.tolerance_km / 2, 2 * fix->apoapsis_sigma_km);

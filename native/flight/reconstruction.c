@@ -20,6 +20,9 @@ static const double TIMING_SIGMAS = 3; /* by which a burn may be off apoapsis */
 /* The most by which a pass may be hotter than one that was measured, or one too weak to measure. */
 static const double MEASURED_STEP = 8, UNMEASURED_STEP = 4;
 
+/* Were the last pass as dense as its noise could hide, the next would meet at most this share. */
+static const double HIDDEN_SHARE = 0.5, HIDDEN_SIGMAS = 2;
+
 /* The altimeter reads best at the usual share of the allowable heat rate. Further from there, the
  * error in scale height adds to its noise, and it is not used at all under the least share. */
 static const double USUAL_SHARE = 0.3, LEAST_ALTIMETER_SHARE = 0.03;
@@ -148,6 +151,13 @@ static double settle_drag(const ab_flight_config *config, ab_flight_state *state
     return pulse->drag_sigma_mps;
 }
 
+/* What a pass too weak to measure proves. A noisy sensor may have hidden a dense one. */
+static double unseen_share(const ab_flight_state *state, const ab_pulse *pulse) {
+    const double most_mps = fmax(pulse->drag_mps, 0) + HIDDEN_SIGMAS * pulse->drag_sigma_mps;
+    return fmin(UNMEASURED_STEP * predicted_share(state),
+                HIDDEN_SHARE * state->flown.pass.drag_delta_v_mps / most_mps);
+}
+
 /* On to the next apoapsis. */
 static void fly_over(const ab_flight_config *config, ab_flight_state *state,
                      const ab_pulse *pulse) {
@@ -156,7 +166,7 @@ static void fly_over(const ab_flight_config *config, ab_flight_state *state,
     const bool missing =
         pulse->bounded && !pulse->seen &&
         pass->drag_delta_v_mps > fmax(CLEAR_SIGMAS * pulse->drag_sigma_mps, 2 * AB_LEAST_DRAG_MPS);
-    double proven_share = pulse->bounded ? UNMEASURED_STEP * predicted_share(state) : 0;
+    double proven_share = pulse->bounded ? unseen_share(state, pulse) : 0;
     if (flew && pulse->seen)
         proven_share = MEASURED_STEP * measure_density(config, state, pulse);
     else if (flew && missing)

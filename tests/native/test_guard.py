@@ -209,6 +209,7 @@ def test_no_pass_is_knowingly_flown_over_a_limit_and_no_burn_is_over_the_cap(
 ):
     flight = Flight("odyssey", *(f"{key}={value}" for key, value in values.items()))
     to_come = dict(mishaps)
+    first_mps = -EXHAUST_MPS * np.log1p(-flight.truth.propellant_kg / flight.truth.mass_kg)
     while flight.outcome == "flying":
         truth = flight.truth
         if mishap := to_come.pop(truth.score.passes, None):
@@ -218,5 +219,6 @@ def test_no_pass_is_knowingly_flown_over_a_limit_and_no_burn_is_over_the_cap(
         burn_mps = flight.step(scores).decision.delta_v_mps
         assert abs(burn_mps) <= most_mps
         is_last = flight.decision.wake_time_s > flight.decision.drag_start_s  # before its pass
-        if is_last and burn_mps < 0.85 * most_mps:  # or else there was no safer burn to make
+        spare_mps = min(most_mps, tank_mps - 0.05 * first_mps)  # the gauge is good to 0.5%
+        if is_last and burn_mps < 0.85 * spare_mps:  # or else there was no safer burn to make
             assert broken_limits(flight) == []

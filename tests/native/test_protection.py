@@ -194,6 +194,7 @@ def test_the_filters_sigma_holds_on_nearly_circular_and_very_long_orbits(name, s
         ["truth.drag_coefficient_sigma=0.25"],
         ["errors.burn_share=0.1", "start.periapsis_radius_km=3781"],
         ["errors.burn_mps=0.5"],
+        ["errors.periapsis_bias_km=15"],
     ],
 )
 def test_the_guard_allows_for_the_errors_that_the_scenario_declares(settings):
@@ -296,7 +297,6 @@ def test_a_late_call_does_not_delay_a_commanded_safe_mode():
     [
         ("odyssey", ["vehicle.propellant_kg=1"], "vehicle.propellant_kg"),
         ("odyssey", ["truth.density_scale=40"], "estimator.initial_sigma to 1.3"),
-        ("magellan", ["errors.periapsis_bias_km=15"], "errors.periapsis_bias_km"),
         ("odyssey", ["errors.burn_share=0.5"], "errors.burn_share"),
         ("odyssey-full", ["target.apoapsis_radius_km=3650"], "limits.lifetime_altitude_km"),
         ("arrival", ["arrival.burn_error=0.1"], "arrival.burn_error"),
