@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 from zlib import crc32
 
+from flightsw.checkpoint_upgrade import RELEASED_FORMAT, upgrade_saved
 from flightsw.errors import InputError
 from flightsw.packets import TABLE_CRC
 
@@ -49,12 +50,13 @@ class Checkpoint:
         if not self._path.exists():
             return None
         heading, _, body = self._path.read_bytes().partition(b"\n")
-        if heading != _heading(body):
+        released = heading == f"{RELEASED_FORMAT} {crc32(body):08x}".encode()
+        if heading != _heading(body) and not released:
             raise InputError(f"{self._path}: damaged, or written by another version")
         uploads = [path.read_bytes() for path in self._folder.glob("*.upload")]
         files = {sha256(data).hexdigest(): data for data in uploads}
         self._stored = set(files)
-        return json.loads(body), files
+        return upgrade_saved(json.loads(body), files) if released else (json.loads(body), files)
 
     def erase(self) -> None:
         for path in (self._path, self._draft, *self._folder.glob("*.upload")):

@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define AB_IMAGE_VERSION 1
+#define AB_IMAGE_VERSION 2
 #define AB_IMAGE_HEAD_BYTES 16
 #define AB_IMAGE_FRAME_BYTES 20
 

@@ -22,6 +22,7 @@ from sil.cli import (
     study,
     sweep,
     train,
+    upgrade,
     verify,
 )
 from sil.cli.output import complain
@@ -47,6 +48,7 @@ app.command("import")(import_model.import_model)
 app.command()(latency.latency)
 app.command()(export.export)
 app.command()(verify.verify)
+app.command()(upgrade.upgrade)
 app.command()(dictionary.dictionary)
 
 
