@@ -1,27 +1,49 @@
-"""What users stored with version 0.1.0 opens whole."""
+"""What users stored with each release opens whole."""
 
 import json
 import tarfile
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 
+from flightsw.binding import fault_of, ffi, lib
 from flightsw.errors import InputError
 from flightsw.model import Model, parse_model
+from ground.models.guidance import envelope_warnings, resolve
+from ground.models.piloting import pilot_of
+from ground.scenario import load_scenario
+from ground.sim.world import World
 from ground.training import learner
 from sil.cli import app
+from sil.results import Run
+from sil.results.sweep import Sweep
 from tests.conftest import SHARED
 
-ARCHIVE = SHARED.parent / "released" / "0f6b2b4.tar.gz"
-RESUME = "train ppo reference --steps 400000 --resume --out model"
+ARCHIVES = SHARED.parent / "released"
+COMMITS = {"0.1.0": "0f6b2b4", "0.2.0": "a4adeea"}
+TRAINED_ON = {"0.1.0": "reference", "0.2.0": "odyssey"}
+RESUME = {
+    "0.1.0": "train ppo reference --steps 400000 --resume --out model",
+    "0.2.0": "train ppo odyssey --steps 30000 --set training.model=general --resume --out model",
+}
 
-pytestmark = pytest.mark.skipif(not ARCHIVE.is_file(), reason="../shared/released is absent")
+pytestmark = pytest.mark.skipif(not ARCHIVES.is_dir(), reason="../shared/released is absent")
+
+
+def only(version):
+    return pytest.mark.parametrize("version", [version])
+
+
+@pytest.fixture(params=COMMITS)
+def version(request):
+    return request.param
 
 
 @pytest.fixture(autouse=True)
-def released(tmp_path, monkeypatch):
-    with tarfile.open(ARCHIVE) as files:
+def released(version, tmp_path, monkeypatch):
+    with tarfile.open(ARCHIVES / f"{COMMITS[version]}.tar.gz") as files:
         files.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
     return tmp_path
@@ -34,7 +56,7 @@ def typed(command, status=0):
 
 
 def contents(folder, pattern):
-    return {path: path.read_bytes() for path in folder.glob(pattern)}
+    return {path: path.read_bytes() for path in folder.glob(pattern) if path.is_file()}
 
 
 def leaves(values, key=()):
@@ -57,12 +79,50 @@ def test_the_run_gives_its_figures_and_keeps_its_tables(released):
     assert contents(released, "run/*.parquet/*") == tables
 
 
-def test_a_replay_says_which_version_flew_the_run():
+def test_a_replay_says_which_version_flew_the_run(version):
     done = CliRunner().invoke(app, ["replay", "run", "--case", "1"], catch_exceptions=False)
-    assert "flown by another version, 0.1.0" in done.stdout
+    assert f"flown by another version, {version}" in done.stdout
     assert done.exit_code == ("differs from the run" in done.stdout)
 
 
+def test_the_run_is_given_the_column_that_it_lacks(released):
+    run = Run.open(released / "run")
+    cases = run.read("cases", run.guidance[0])
+    assert set(cases["stop_reason"]) == {"none"}
+
+
+def test_the_run_takes_no_cases_from_this_version(released, version):
+    before = contents(released, "run/**/*")
+    with pytest.raises(InputError, match=f"version was '{version}'"):
+        typed("run --resume --out run --cases 500 --workers 1")
+    assert contents(released, "run/**/*") == before
+    next(released.glob("run/cases.parquet/*")).unlink()
+    with pytest.raises(InputError, match=f"version was '{version}'"):
+        typed("run --resume --out run --workers 1")
+
+
+@only("0.2.0")
+def test_the_sweep_gives_its_table_and_page_again(released):
+    parts, path = contents(released, "sweep/scores.parquet/*"), released / "sweep/sweep.parquet"
+    then = pq.read_table(path).to_pydict()
+    path.unlink()
+    typed("report sweep")
+    now = pq.read_table(path).to_pydict()
+    assert {name: now.get(name) for name in then} == then
+    assert "vehicle.mass_kg" in (released / "sweep/report.html").read_text("utf-8")
+    assert contents(released, "sweep/scores.parquet/*") == parts
+    sweep = Sweep.open(released / "sweep")
+    assert set(sweep.read_part(sweep.parts(0, 0)[0])["stop_reason"]) == {"none"}
+
+
+@only("0.2.0")
+def test_the_sweep_takes_no_cases_from_this_version(released):
+    next(released.glob("sweep/scores.parquet/*")).unlink()
+    with pytest.raises(InputError, match=r"version was '0\.2\.0'"):
+        typed("sweep --resume --out sweep --workers 1")
+
+
+@only("0.1.0")
 @pytest.mark.parametrize("table", ["cases", "passes"])
 def test_a_part_copied_over_another_is_noticed_without_a_stamp(released, table):
     first, second = sorted(released.glob(f"run/{table}.parquet/*"))
@@ -71,24 +131,39 @@ def test_a_part_copied_over_another_is_noticed_without_a_stamp(released, table):
         typed("report run")
 
 
-def test_the_model_flies_exports_and_is_timed():
-    run = typed("run reference --guidance model --cases 2 --workers 1 --out new --json")
+def test_the_model_flies_exports_and_is_timed(version):
+    scenario = TRAINED_ON[version]
+    run = typed(f"run {scenario} --guidance model --cases 2 --workers 1 --out new --json")
     assert json.loads(run)["laws"]["model"]["scores"]["reached"]["value"] == 1
-    assert "int8 policy reaches" in typed("export model --scenario reference --cases 2 --out c")
-    timed = typed("latency model --scenario reference --calls 10 --paced-calls 1 --json")
+    assert "int8 policy reaches" in typed(f"export model --scenario {scenario} --cases 2 --out c")
+    timed = typed(f"latency model --scenario {scenario} --calls 10 --paced-calls 1 --json")
     assert json.loads(timed)["results"]
 
 
-def test_the_training_resumes_to_the_same_model_whatever_the_flight_logic(released, monkeypatch):
+@pytest.mark.parametrize("guidance", ["model", "general"])
+def test_a_key_that_is_newer_than_a_model_raises_no_warning(version, guidance):
+    scenario = load_scenario(TRAINED_ON[version])
+    assert envelope_warnings(resolve(guidance, scenario), scenario) == []
+
+
+def test_a_training_does_not_resume_with_a_newer_key_set(version):
+    with pytest.raises(InputError, match=r"another limits\.safe_days$"):
+        typed(f"{RESUME[version]} --set limits.safe_days=5")
+
+
+def test_the_training_resumes_to_the_same_model_whatever_the_flight_logic(
+    released, version, monkeypatch
+):
     monkeypatch.delattr(learner, "survey")
     before = contents(released, "model/*.*[xn]")
     assert len(before) == 4
-    typed(RESUME)
+    typed(RESUME[version])
+    typed("train --resume --out model")
     assert contents(released, "model/*.*[xn]") == before
 
     # The checkpoint is now of version 2, and enough to make the policy again.
     (path := released / "model" / "policy.onnx").unlink()
-    typed(RESUME)
+    typed(RESUME[version])
     then, now = before[path], path.read_bytes()
     assert bytes(parse_model(now, "").graph) == bytes(parse_model(then, "").graph)
     then, now = Model(then).metadata, Model(now).metadata
@@ -100,3 +175,43 @@ def test_the_hand_off_passes_on_its_own_c():
     checks = json.loads(typed("verify hand-off --json"))["checks"]
     assert checks[-1]["name"] == "C on host"
     assert checks[-1]["figures"]["decisions"] > 0
+
+
+def test_the_policy_of_the_hand_off_flies():
+    run = typed(
+        "run hand-off/scenario.toml --guidance hand-off --cases 2 --workers 1 --out new --json"
+    )
+    assert json.loads(run)["laws"]["hand-off"]["scores"]["reached"]["value"] == 1
+
+
+@only("0.2.0")
+@pytest.mark.parametrize("name", ["config", "model", "model_int8"])
+def test_each_table_loads_once_it_is_upgraded_and_flies_to_the_target(released, name):
+    scenario = load_scenario("hand-off/scenario.toml")
+    pilot, world = (
+        pilot_of(resolve("hand-off", scenario), scenario, True, "native"),
+        World(scenario),
+    )
+    truth = world.start(0, 0)
+    pilot.start(ffi.addressof(truth, "briefing"))
+    model = ffi.NULL if name == "config" else ffi.new("aerobrake_model *")
+    weights = ffi.new("float[]", 1 << 15)
+
+    def load(path):
+        table = (released / path).read_bytes()
+        if name == "config":
+            return fault_of(lib.aerobrake_load_config(pilot.memory, table, len(table)))
+        ffi.memmove(weights, table, len(table))
+        return fault_of(lib.aerobrake_load_model(pilot.memory, weights, len(table), model))
+
+    assert load(f"hand-off/tables/{name}.tbl") == "version"
+    typed(f"upgrade hand-off/tables/{name}.tbl --out new.tbl")
+    assert load("new.tbl") == ""
+
+    record, sources = ffi.new("ab_record *"), set()
+    while truth.score.outcome == lib.AB_OUTCOME_FLYING:
+        lib.aerobrake_decide(pilot.memory, model, ffi.addressof(truth, "sensors"), pilot.decision)
+        lib.ab_world_step(world.pointer, truth, pilot.decision, record)
+        sources.add(pilot.decision.source)
+    assert truth.score.outcome == lib.AB_OUTCOME_REACHED
+    assert (lib.AB_SOURCE_POLICY in sources) == (name != "config")

@@ -1,14 +1,14 @@
 """From what `train` was asked for to a folder that holds all that it needs to fly."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from flightsw.errors import InputError
 from flightsw.model import Model, read_model
@@ -18,6 +18,7 @@ from ground.scenario import Scenario, load_scenario, scenario_from_values
 from ground.scenario.stored import (
     as_typed,
     changed_keys,
+    flat,
     is_model,
     stored,
     with_paths,
@@ -75,7 +76,8 @@ class Request:
             raise damaged_settings(folder) from None
         if typed is None and names_files:
             typed = load_scenario(name, [value for option, value in pairs if option == "--set"])
-        scenario = typed or scenario_from_values(values, str(folder / SETTINGS))
+        begun = scenario_from_values(values, str(folder / SETTINGS))
+        scenario = _without_newer_keys(typed, begun, flat(values)) if typed else begun
         return cls(kind, scenario, *given, seed)  # type: ignore[arg-type]
 
     def settings(self) -> Settings:
@@ -228,6 +230,19 @@ def _drawn_missions(scenario: Scenario, seed: int) -> list[Scenario]:
     """Those that `training.missions` asks for. Their seed is one that no run can have."""
     numbers = range(scenario.training.missions)
     return [drawn_mission(scenario, private_seed(seed, 0), n, MISSION_PASSES) for n in numbers]
+
+
+def _without_newer_keys(typed: Scenario, begun: Scenario, known: Collection[str]) -> Scenario:
+    """A training goes on with the default of each key that its release did not have, whatever
+    value a shipped scenario has been given since."""
+    tables = {
+        name: table.model_copy(
+            update={key: old for key, old in getattr(begun, name) if f"{name}.{key}" not in known}
+        )
+        for name, table in typed
+        if isinstance(table, BaseModel) and getattr(begun, name) is not None
+    }
+    return typed.model_copy(update=tables)
 
 
 def _options(command: str) -> list[str]:

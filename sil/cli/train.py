@@ -65,7 +65,7 @@ def train(
     if resume:
         named = load_scenario(scenario, changes) if "scenario" in given else None
         request = Request.stored_in(out, named)
-        if changes and not named:
+        if changes:
             request = replace(request, scenario=load_scenario(request.scenario, changes))
         options["kind"] = kind
         request = replace(request, **{key: options[key] for key in given & options.keys()})

@@ -7,7 +7,10 @@ from collections.abc import Mapping
 from sil.target.sources import OPTIONS, code_files, options_header
 
 # `code_digest` of the C that each earlier release exported.
-RELEASED = {"c40555dfc9224bade24bc3b3da49d228821ed0d700addc96c9952d4ec8f4e708": "0.1.0"}
+RELEASED = {
+    "c40555dfc9224bade24bc3b3da49d228821ed0d700addc96c9952d4ec8f4e708": "0.1.0",
+    "060c4deca07a50699516f5825f5a91f2fd4f7f42ea15a7a4e00d39617453a277": "0.2.0",
+}
 
 _MADE_FOR_EACH = re.compile(r"model/\w+\.c|test/(vectors|campaigns)\.c")
 # What `literals.Source` writes: two includes, then `const` objects made of numbers, names and

@@ -18,8 +18,17 @@ def _lost(cases: Columns) -> Columns:
     }
 
 
+def _stop_reason(cases: Columns) -> Columns:
+    """Such a run recorded no reason for stopping."""
+    return {"stop_reason": np.full(len(cases["outcome"]), "none", object)}
+
+
 # By table, and by the column whose absence calls for it. Oldest first: each sees those before it.
-UPGRADES: dict[str, dict[str, Upgrade]] = {"cases": {"lost": _lost}}
+UPGRADES: dict[str, dict[str, Upgrade]] = {
+    "cases": {"lost": _lost, "stop_reason": _stop_reason},
+    "baselines": {"stop_reason": _stop_reason},
+    "scores": {"stop_reason": _stop_reason},
+}
 
 
 def upgrades_for(table: str, stored: Collection[str]) -> list[Upgrade]:
