@@ -56,11 +56,18 @@ def serve(options: argparse.Namespace) -> None:
         executive.resume()
     except (InputError, Rejection, OSError) as error:
         print(f"flightsw: starting afresh: {printable(str(error))}", file=sys.stderr)
+
+    def answer(request: bytes) -> bytes:
+        try:
+            return executive.answer(request)
+        except Reset:
+            os._exit(1)  # with nothing flushed or closed
+
     if is_serial:
         port = open_port(options.address, options.baud)
         print(f"listening on {options.address}", flush=True)
         try:
-            Stream(port.fileno()).serve(executive.answer)
+            Stream(port.fileno()).serve(answer)
         except OSError as error:
             raise InputError(f"{options.address}: {error}") from None
     end = FlightEnd(options.address, options.keys)
@@ -68,10 +75,7 @@ def serve(options: argparse.Namespace) -> None:
         tether.watch()
     else:
         print(f"listening on {end.address}", flush=True)
-    try:
-        end.serve(executive.answer)
-    except Reset:
-        os._exit(1)  # with nothing flushed or closed
+    end.serve(answer)
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -21,10 +21,6 @@ class Reset(BaseException):
     """The processor resets. Nothing catches this but whatever stands for the processor."""
 
 
-def reset(*_: object) -> None:
-    raise Reset
-
-
 def flip_bit(pilot: Pilot) -> None:
     if not (models := models_of(pilot)):
         raise Rejection("not_ready", "no weights are loaded")

@@ -30,7 +30,7 @@ class Mission:
         self._configured: Loadout | None = None
         self._loadout: Loadout | None = None  # differs after `load_model` or a fall-back
         self._pilot: Pilot | None = None
-        self._started = self._hang = self._law_failed = False
+        self._started = self._hang = self._resets = self._law_failed = False
         self._bad_policy: str | None = None
         self._record = b""  # its start, sent ahead of the sensors
         self.clock_s = nan  # by the last sensors
@@ -61,12 +61,14 @@ class Mission:
         self._pilot.start(briefing)
         self._record, self.clock_s = b"", nan
         self._pilot.tamper = self._bad_policy = None
-        self._started, self._hang, self._law_failed = True, False, False
+        self._started = True
+        self._hang = self._resets = self._law_failed = False
         self.notices.clear()
 
     def record(self, values: Values, piece: bytes) -> None:
         (offset,) = values
-        if offset not in (0, len(self._record)) or offset + len(piece) > 2 * lib.AB_RECORD_SAMPLES:
+        fits = len(piece) % 2 == 0 and offset + len(piece) <= 2 * lib.AB_RECORD_SAMPLES
+        if offset not in (0, len(self._record)) or not fits:
             raise Rejection("bad_length", f"{len(piece)} bytes of counts at {offset}")
         self._record = self._record[:offset] + piece
 
@@ -86,6 +88,8 @@ class Mission:
         if seconds:
             pilot.counts[:seconds] = np.frombuffer(record, packets.COUNT)
         pilot.decide()
+        if self._resets:
+            raise injection.Reset  # with the state advanced, and not yet saved
         self._record, self.clock_s = b"", values[0]
         decision = packets.DECISION_MEMORY.unpack_from(self._decision)
         if pilot.law_error:
@@ -110,15 +114,18 @@ class Mission:
             self._loadout._replace(policy=policy, surrogate=surrogate, fly_law=False)
         )
         pilot.tamper = self._bad_policy = None
+        lib.aerobrake_configure(pilot.memory, pilot.config)  # as `aerobrake_load_model` does
         lib.aerobrake_command(pilot.memory, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
 
     def load_table(self, *_: object) -> None:
+        self._flying()
         raise Rejection("not_allowed", "tables are for a compiled side; expected `load_model`")
 
     def inject(self, values: Values, _: bytes) -> None:
+        pilot = self._flying()
         if not self._allow_faults:
             raise Rejection("not_allowed", "the flight side was started without --allow-faults")
-        pilot, fault = self._flying(), _label(values[0], packets.INJECTIONS)
+        fault = _label(values[0], packets.INJECTIONS)
         if fault == "hang":
             self._hang = True
         elif fault == "bit_flip":
@@ -126,7 +133,7 @@ class Mission:
         elif fault == "state_upset":
             injection.upset_state(pilot)
         elif fault == "torn_reset":
-            pilot.before_concluding = injection.reset
+            self._resets = True
         elif fault == "reset":
             raise Rejection("not_allowed", "only a compiled side resets itself")
         else:

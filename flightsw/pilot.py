@@ -60,7 +60,6 @@ class Pilot:
         self.sensors = ffi.new("ab_sensors *", {"counts": pointer("int16_t", self.counts)})
         self.decision = ffi.new("ab_decision *")
         self.tamper: Callable[[Array], None] | None = None  # fault injection: edits the scores
-        self.before_concluding: Callable[[], None] | None = None  # fault injection too
         self.law_error = ""  # why a team's law last failed
         self._actions_mps = list(self.config.actions_mps)[: self.config.action_count]
         self.scores = np.zeros(len(self._actions_mps), np.float32)
@@ -80,9 +79,11 @@ class Pilot:
 
     def restore(self, image: bytes) -> None:
         """Carry on from a checkpoint, under this pilot's own configuration and models."""
-        if fault := fault_of(lib.aerobrake_restore(self.memory, image, len(image))) or fault_of(
-            lib.aerobrake_configure(self.memory, self.config)
-        ):
+        fault = fault_of(lib.aerobrake_restore(self.memory, image, len(image)))
+        # A change of configuration restarts the progress monitor, which a mere reset must not.
+        if not fault and ffi.buffer(self.memory.config + 0) != ffi.buffer(self.config):
+            fault = fault_of(lib.aerobrake_configure(self.memory, self.config))
+        if fault:
             raise InputError(f"the saved state is refused for its {fault}")
 
     def _set_policy(self, policy: Model | Law | None) -> None:
@@ -104,10 +105,7 @@ class Pilot:
         self._bind_calls()
 
     def decide(self) -> None:
-        due = self._observe()
-        if self.before_concluding is not None:
-            self.before_concluding()
-        if not due or self._run is None or self._run():
+        if not self._observe() or self._run is None or self._run():
             self._decide_unscored()
             return
         while self.surrogate is not None and self._follow():

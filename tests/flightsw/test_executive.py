@@ -38,7 +38,8 @@ class Bench:
         self.link.request(packets.HELLO, HELLO)
         files = json.dumps(config).encode(), GUIDANCE.policy, GUIDANCE.surrogate
         native = packets.BACKENDS.index("native")
-        self.link.request(packets.CONFIGURE, [*map(self.link.upload, files), native, 0])
+        self.configured = [*map(self.link.upload, files), native, 0]
+        self.link.request(packets.CONFIGURE, self.configured)
         self.start()
 
     def send(self, data):

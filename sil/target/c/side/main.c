@@ -1,16 +1,16 @@
-/* The flight side on a stream of bytes, with its packets framed by SLIP (RFC 1055). */
+/* The executive on a stream of bytes, with its packets framed by SLIP (RFC 1055). */
 #include "boards/board.h"
 #include "side/side.h"
 
 enum { END = 0xC0, ESCAPE = 0xDB, ESCAPED_END = 0xDC, ESCAPED_ESCAPE = 0xDD };
 
-static side flight_side;
+static side executive;
 static side_store store;
 
 static void answer(const uint8_t *request, size_t request_bytes) {
     static uint8_t frame[2 * SIDE_REPLY_BYTES + 2];
     const uint8_t *reply;
-    const size_t size = side_answer(&flight_side, request, request_bytes, &reply);
+    const size_t size = side_answer(&executive, request, request_bytes, &reply);
     size_t length = 0;
     frame[length++] = END;
     for (size_t at = 0; at < size; at++) {
@@ -28,7 +28,7 @@ int main(void) {
     static uint8_t received[2048], request[SIDE_REQUEST_BYTES];
     size_t size = 0;
     bool escaped = false;
-    side_boot(&flight_side, &store);
+    side_boot(&executive, &store);
     for (size_t count; (count = board_read(received, sizeof received)) > 0;)
         for (size_t at = 0; at < count; at++) {
             const uint8_t byte = received[at];

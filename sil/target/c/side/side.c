@@ -101,86 +101,94 @@ static void set_clock(side_link *link, double time_s) {
 }
 
 static void start(side *self, const ab_briefing *briefing, packet *out) {
-    side_link *link = &self->store->link;
+    side_link *link = &self->slot.link;
     const char *fault = aerobrake_start(&self->state, briefing);
     if (fault != NULL) {
         refuse(out, VERDICT_OUT_OF_RANGE, fault);
         return;
     }
+    self->resets_in_decision = false;
     link->is_flying = 1;
     link->uses_loaded = link->record_bytes = link->notice = 0;
     memset(link->time, 0, sizeof link->time);
 }
 
-static bool add_counts(side_store *store, size_t offset, const packet *in) {
-    if ((offset != 0 && offset != store->link.record_bytes) || in->tail_bytes % 2 != 0 ||
-        in->tail_bytes > sizeof store->record - offset)
+static bool add_counts(side *self, size_t offset, const packet *in) {
+    side_link *link = &self->slot.link;
+    if ((offset != 0 && offset != link->record_bytes) || in->tail_bytes % 2 != 0 ||
+        in->tail_bytes > sizeof self->store->record - offset)
         return false;
     const ab_field counts = {0, (uint16_t)(in->tail_bytes / 2), 2};
     (void)ab_unpack(&(ab_layout){.count = 1, .fields = &counts}, in->tail,
-                    store->record + offset / 2);
-    store->link.record_bytes = (uint32_t)(offset + in->tail_bytes);
+                    self->store->record + offset / 2);
+    link->record_bytes = (uint32_t)(offset + in->tail_bytes);
     return true;
 }
 
-static const aerobrake_model *model_of(const side_store *store) {
-    if (store->link.uses_loaded)
-        return &store->loaded;
+static const aerobrake_model *model_of(const side *self) {
+    if (self->slot.link.uses_loaded)
+        return &self->store->models[self->slot.link.spare_table ^ 1];
     return aerobrake_config.policy_input_count > 0 ? &aerobrake_policy : NULL;
 }
 
+static void fly_spare_model(side_link *link) {
+    link->uses_loaded = 1;
+    link->spare_table ^= 1;
+}
+
 static void decide(side *self, packet *in, packet *out) {
-    side_store *store = self->store;
+    side_link *link = &self->slot.link;
     ab_sensors *sensors = &in->fields.sensors.carried;
     const uint32_t seconds = (uint32_t)sensors->record_seconds;
     const size_t ahead = 2 * (size_t)seconds - in->tail_bytes;
-    if (seconds > AB_RECORD_SAMPLES || !add_counts(store, ahead, in)) {
+    if (seconds > AB_RECORD_SAMPLES || !add_counts(self, ahead, in)) {
         refuse(out, VERDICT_BAD_LENGTH, "the counts are not those of record_seconds");
         return;
     }
     decision_fields *decision = &out->fields.decision;
-    sensors->counts = store->record;
+    sensors->counts = self->store->record;
     out->kind = &DOWNLINK[DOWNLINK_DECISION];
     (void)board_lap_ns();
-    aerobrake_decide(&self->state, model_of(store), sensors, &decision->carried);
+    aerobrake_decide(&self->state, model_of(self), sensors, &decision->carried);
     decision->elapsed_us = (float)board_lap_ns() / 1000;
-    decision->notice = (uint8_t)store->link.notice;
+    decision->notice = (uint8_t)link->notice;
     if (decision->notice == NOTICE_RESTARTED)
-        put_text(out, "the flight side restarted from its checkpoint");
-    store->link.record_bytes = store->link.notice = 0;
-    set_clock(&store->link, sensors->time_s);
+        put_text(out, "the executive restarted from its checkpoint");
+    link->record_bytes = link->notice = 0;
+    set_clock(link, sensors->time_s);
 }
 
 /* A table has a checksum of its own, so the hash is not looked at. */
-static void upload(side_store *store, const packet *in, packet *out) {
+static void upload(side *self, const packet *in, packet *out) {
+    side_link *link = &self->slot.link;
     const upload_fields *piece = &in->fields.upload;
     if (piece->size_bytes > AB_MODEL_TABLE_BYTES)
         refuse(out, VERDICT_BAD_UPLOAD, "larger than AB_MODEL_TABLE_BYTES");
-    else if ((piece->offset_bytes != 0 && piece->offset_bytes != store->link.upload_bytes) ||
+    else if ((piece->offset_bytes != 0 && piece->offset_bytes != link->upload_bytes) ||
              piece->offset_bytes + in->tail_bytes > piece->size_bytes)
         refuse(out, VERDICT_BAD_UPLOAD, "a piece out of order, or past the end");
     else {
-        memcpy((uint8_t *)store->tables[store->link.spare_table] + piece->offset_bytes, in->tail,
+        memcpy((uint8_t *)self->store->tables[link->spare_table] + piece->offset_bytes, in->tail,
                in->tail_bytes);
-        store->link.upload_bytes = (uint32_t)(piece->offset_bytes + in->tail_bytes);
+        link->upload_bytes = (uint32_t)(piece->offset_bytes + in->tail_bytes);
     }
 }
 
+/* A model is decoded where it lies. After a reset in here it may fail its checksum, and the old
+ * model then flies until the table has been sent again. */
 static void load_table(side *self, packet *out) {
-    side_link *link = &self->store->link;
+    side_link *link = &self->slot.link;
     float *table = self->store->tables[link->spare_table];
+    aerobrake_model *model = &self->store->models[link->spare_table];
     const bool is_model = ab_read_word((const uint8_t *)table) == AB_IMAGE_MODEL;
     const char *fault =
-        is_model
-            ? aerobrake_load_model(&self->state, table, link->upload_bytes, &self->store->loaded)
-            : aerobrake_load_config(&self->state, (const uint8_t *)table, link->upload_bytes);
+        is_model ? aerobrake_load_model(&self->state, table, link->upload_bytes, model)
+                 : aerobrake_load_config(&self->state, (const uint8_t *)table, link->upload_bytes);
     link->upload_bytes = 0;
     if (fault != NULL)
         refuse(out, VERDICT_BAD_FILE, fault);
-    else if (is_model) {
-        link->uses_loaded = 1;
-        link->spare_table ^= 1;
-    }
+    else if (is_model)
+        fly_spare_model(link);
 }
 
 static void flip_bit(void *object, size_t size, uint32_t draw) {
@@ -188,39 +196,35 @@ static void flip_bit(void *object, size_t size, uint32_t draw) {
 }
 
 /* The built-in weights may be in flash, so a copy of the model is given a damaged copy of some. */
-static void damage_model(side_store *store, uint32_t draw) {
-    float *mean = store->tables[store->link.spare_table];
-    const aerobrake_model copy = *model_of(store);
-    const size_t size = (size_t)copy.copies[0].policy.inputs * sizeof *mean;
-    memcpy(mean, copy.copies[0].policy.mean, size);
+static void damage_model(side *self, uint32_t draw) {
+    side_link *link = &self->slot.link;
+    float *mean = self->store->tables[link->spare_table];
+    aerobrake_model *model = &self->store->models[link->spare_table];
+    *model = *model_of(self);
+    const size_t size = (size_t)model->copies[0].policy.inputs * sizeof *mean;
+    memcpy(mean, model->copies[0].policy.mean, size);
     flip_bit(mean, size, draw);
-    store->loaded = copy;
-    store->loaded.copies[0].policy.mean = store->loaded.copies[1].policy.mean = mean;
-    store->link.uses_loaded = 1;
-    store->link.spare_table ^= 1;
-}
-
-static void resume(side *self, side_store *store) {
-    memset(self, 0, sizeof *self);
-    self->store = store;
-    if (aerobrake_restore(&self->state, store->checkpoint, sizeof store->checkpoint) != NULL)
-        store->link.is_flying = 0;
-    store->link.notice = NOTICE_RESTARTED;
+    model->copies[0].policy.mean = model->copies[1].policy.mean = mean;
+    fly_spare_model(link);
 }
 
 static void inject(side *self, uint8_t fault, packet *out) {
-    const uint32_t draw = ab_add_word(AB_FIRST_SUM, ab_read_word(self->store->link.time));
-    if (fault == INJECTION_RESET)
-        resume(self, self->store);
+    const uint32_t draw = ab_add_word(AB_FIRST_SUM, ab_read_word(self->slot.link.time));
+    if (fault > INJECTION_TORN_RESET)
+        refuse(out, VERDICT_OUT_OF_RANGE, "there is no such fault");
+    else if (fault == INJECTION_TORN_RESET)
+        self->resets_in_decision = true;
+    else if (fault == INJECTION_RESET)
+        side_boot(self, self->store);
     else if (fault == INJECTION_STATE_UPSET && draw >> 31)
         flip_bit(self->state.config, sizeof *self->state.config, draw);
     else if (fault == INJECTION_STATE_UPSET)
         flip_bit(self->state.state, sizeof *self->state.state, draw);
-    else if (fault == INJECTION_BIT_FLIP && model_of(self->store) != NULL &&
-             aerobrake_intact(model_of(self->store)))
-        damage_model(self->store, draw);
+    else if (fault == INJECTION_BIT_FLIP && model_of(self) != NULL &&
+             aerobrake_intact(model_of(self)))
+        damage_model(self, draw);
     else
-        refuse(out, VERDICT_NOT_ALLOWED, "this flight side cannot plant that fault");
+        refuse(out, VERDICT_NOT_ALLOWED, "this executive cannot plant that fault");
 }
 
 static void carry_out_in_flight(side *self, packet *in, packet *out) {
@@ -236,7 +240,7 @@ static void carry_out_in_flight(side *self, packet *in, packet *out) {
     else if (identity == PACKET_INJECT && SIDE_ALLOWS_FAULTS)
         inject(self, in->fields.inject.fault, out);
     else
-        refuse(out, VERDICT_NOT_ALLOWED, "this flight side takes no such packet");
+        refuse(out, VERDICT_NOT_ALLOWED, "this executive takes no such packet");
 }
 
 static void carry_out(side *self, packet *in, packet *out) {
@@ -246,11 +250,11 @@ static void carry_out(side *self, packet *in, packet *out) {
     else if (identity == PACKET_START)
         start(self, &in->fields.start.carried, out);
     else if (identity == PACKET_UPLOAD)
-        upload(self->store, in, out);
+        upload(self, in, out);
     else if (identity == PACKET_RECORD) {
-        if (!add_counts(self->store, in->fields.record.offset_bytes, in))
+        if (!add_counts(self, in->fields.record.offset_bytes, in))
             refuse(out, VERDICT_BAD_LENGTH, "a piece out of order, or past the end");
-    } else if (self->store->link.is_flying)
+    } else if (self->slot.link.is_flying)
         carry_out_in_flight(self, in, out);
     else
         refuse(out, VERDICT_NOT_READY, "expected `start` first");
@@ -265,20 +269,30 @@ static packet_verdict admit(const side_link *link, const uplink_header *header, 
     return in->fields.hello.table_crc == TABLE_CRC ? VERDICT_ACCEPTED : VERDICT_WRONG_VERSION;
 }
 
-static uint32_t link_checksum(const side_store *store) {
-    return ab_add_words(AB_FIRST_SUM, &store->link, sizeof store->link);
+static uint32_t checksum_of(const side_slot *slot) {
+    return ab_add_words(AB_FIRST_SUM, slot, offsetof(side_slot, checksum));
 }
 
+static bool is_whole(const side_slot *slot) { return checksum_of(slot) == slot->checksum; }
+
+/* The other slot is repaired before anything new is written, or a second reset could find neither
+ * whole. */
 void side_boot(side *self, side_store *store) {
-    if (link_checksum(store) != store->link_checksum)
-        memset(store, 0, sizeof *store);
-    resume(self, store);
-    store->link_checksum = link_checksum(store);
+    const int first = is_whole(&store->slots[0]) ? 0 : 1;
+    side_slot *slot = &self->slot;
+    memset(self, 0, sizeof *self);
+    self->store = store;
+    if (is_whole(&store->slots[first]))
+        memcpy(slot, &store->slots[first], sizeof *slot);
+    memcpy(&store->slots[1 - first], slot, sizeof *slot);
+    if (aerobrake_restore(&self->state, slot->checkpoint, sizeof slot->checkpoint) != NULL)
+        slot->link.is_flying = 0;
+    slot->link.notice = NOTICE_RESTARTED;
 }
 
-size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_t **reply) {
-    side_store *store = self->store;
-    side_link *link = &store->link;
+/* Answers the request and seals the working slot. It leaves the store's slots as they were. */
+static size_t prepare(side *self, const uint8_t *request, size_t size, const uint8_t **reply) {
+    side_link *link = &self->slot.link;
     uplink_header header = {0};
     packet in, out;
     memset(&out, 0, sizeof out);
@@ -302,12 +316,27 @@ size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_
         size = link->reply_bytes = (uint32_t)encode(link, &header, &out, link->reply);
         if (link->is_flying && in.kind->identity != PACKET_INJECT &&
             in.kind->identity != PACKET_RECORD)
-            aerobrake_save(&self->state, store->checkpoint);
+            aerobrake_save(&self->state, self->slot.checkpoint);
     } else {
         refuse(&out, verdict, "");
         size = encode(link, &header, &out, self->refusal);
         *reply = self->refusal;
     }
-    store->link_checksum = link_checksum(store);
+    self->slot.checksum = checksum_of(&self->slot);
     return size;
+}
+
+size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_t **reply) {
+    side_slot *slots = self->store->slots;
+    const uint32_t decisions = self->slot.link.counts[DOWNLINK_DECISION];
+    size_t reply_bytes = prepare(self, request, size, reply);
+    if (self->resets_in_decision && self->slot.link.counts[DOWNLINK_DECISION] != decisions) {
+        memcpy(&slots[0], &self->slot, sizeof self->slot / 2);
+        side_boot(self, self->store);
+        reply_bytes = prepare(self, request, size, reply); /* as if the ground had sent it again */
+    }
+    /* Before the reply goes, or a burn could be made twice. */
+    memcpy(&slots[0], &self->slot, sizeof self->slot);
+    memcpy(&slots[1], &self->slot, sizeof self->slot);
+    return reply_bytes;
 }
