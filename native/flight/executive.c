@@ -29,6 +29,7 @@ void aerobrake_decide(aerobrake_state *state, const aerobrake_model *model,
 bool aerobrake_observe(aerobrake_state *state, const ab_sensors *sensors, float *policy_inputs) {
     scrub(state);
     ab_flight_observe(state->config, state->state, sensors, policy_inputs);
+    state->observed = 1;
     return ab_deciding(state->state);
 }
 
@@ -41,6 +42,8 @@ void aerobrake_score(aerobrake_state *state, const float *outputs, float *scores
 }
 
 void aerobrake_conclude(aerobrake_state *state, const float *scores, ab_decision *decision) {
+    if (!state->observed)
+        scrub(state); /* or an upset would be sealed in */
     ab_flight_decide(state->config, state->state, scores, decision);
     ab_memory_seal(state);
 }

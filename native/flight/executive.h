@@ -22,7 +22,7 @@ void aerobrake_decide(aerobrake_state *state, const aerobrake_model *model,
 
 /* `aerobrake_decide` for a program that runs the networks itself. These stand for the four calls of
  * flight.h, and check and seal the memory round them. The first returns whether a decision is due.
- */
+ * Any other call before the last of them undoes the decision, whose status is then `query`. */
 bool aerobrake_observe(aerobrake_state *state, const ab_sensors *sensors, float *policy_inputs);
 int32_t aerobrake_follow(aerobrake_state *state, float *inputs, const float *outputs);
 void aerobrake_score(aerobrake_state *state, const float *outputs, float *scores);

@@ -53,6 +53,7 @@ void ab_memory_seal(ab_memory *memory) {
     lifeline->risk_spent = state->risk_spent + state->pass_risk;
     lifeline->inhibited = state->inhibited;
     memory->lifeline_sum = SUM_OF(memory->lifeline);
+    memory->observed = 0;
 }
 
 const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
@@ -102,7 +103,9 @@ void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in) {
     ab_flight_state *state = memory->state;
     const int32_t bad_configs = mend(&config[0], &config[1], sizeof *config, memory->config_sums);
     const int32_t bad_states = mend(&state[0], &state[1], sizeof *state, memory->state_sums);
-    if (bad_configs + bad_states == 0)
+    const int32_t abandoned = memory->observed != 0;
+    memory->observed = 0;
+    if (bad_configs + bad_states <= abandoned)
         return;
     if (bad_configs == 2)
         *config = *built_in;

@@ -23,6 +23,7 @@ typedef struct {
     ab_lifeline lifeline;
     ab_flight_state state[2];
     uint32_t config_sums[2], state_sums[2], lifeline_sum;
+    int32_t observed; /* a decision has begun in copy 0 of the state, and is not yet sealed */
 } ab_memory;
 
 /* Gives what is wrong with the configuration or the briefing, and then changes nothing; or NULL. */
@@ -31,7 +32,8 @@ const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
 
 /* A damaged copy is restored from the other. With both gone, the configuration becomes `built_in`,
  * or the state starts again from the lifeline; either way it is in safe mode until the ground
- * commands otherwise. The next decision reports the event. */
+ * commands otherwise. The next decision reports the event. A decision that was observed and never
+ * concluded is undone in the same way, with no event. */
 void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in);
 
 void ab_memory_seal(ab_memory *memory);
