@@ -52,7 +52,7 @@ MEMBERS = {
         "highest_second_mps2": "with no record: the most in one second; 0 if unknown",
         "record_start_s": "when the record's first second began",
         "counter_s": "now, by a free-running counter that is never set; 0 if there is none, and "
-        "once after it has restarted",
+        "after it has restarted, until a call is `decided`",
         "fix_kind": "`current` is of the coming apoapsis; `late` is of the last, before its burn; "
         "`imposed` is current, and taken unchecked",
         "burn_alarm": "1 if woken by a burn that was outside its tolerance",
@@ -106,8 +106,8 @@ COMMANDS = {
     "inhibit_burns": (("on",), "1 holds every burn but safe mode's, and 0 allows them."),
     "safe_mode": (
         ("on",),
-        "1 climbs to the safe orbit and stays there. 0 walks in again; it also ends a stop for want "
-        "of progress, and vouches for the clock.",
+        "1 climbs to the safe orbit and stays there. 0 walks in again; it also ends a stop for "
+        "want of progress, and vouches for the clock.",
     ),
     "trust_policy": ((), "Lets the policy fly again after a handover."),
     "skip_burn": (

@@ -1,23 +1,38 @@
-/* Every call that a flight program makes. `make size` measures this one. */
+/* Every call that a plain flight program makes. `make size` measures this one. */
 #include "aerobrake.h"
 
-/* These stand for the rest of the spacecraft, which owns what they point to. */
+/* These stand for the rest of the spacecraft, which owns what they point to. It runs the schedule's
+ * timers on its counter, and never begins the same burn twice. */
 static volatile ab_sensors sensed;
 static volatile ab_decision schedule;
 static volatile int32_t command = -1;
-static uint8_t *volatile checkpoint, *volatile config_table;
+static uint8_t *volatile checkpoints[2], *volatile config_table;
 static float *volatile model_table;
 static aerobrake_model *volatile loaded_model;
 static volatile size_t table_bytes;
 
 static aerobrake_state state;
 
+/* Gives the checkpoint that was restored, or -1 if neither is whole. */
+static int restore(void) {
+    for (int which = 0; which < 2; which++)
+        if (aerobrake_restore(&state, checkpoints[which], AEROBRAKE_CHECKPOINT_BYTES) == NULL)
+            return which;
+    return -1;
+}
+
 int main(void) {
     const aerobrake_model *model = &aerobrake_policy;
-    if (aerobrake_restore(&state, checkpoint, AEROBRAKE_CHECKPOINT_BYTES) != NULL &&
-        aerobrake_start(&state, &aerobrake_briefing) != NULL)
+    ab_decision decision;
+    const int restored = restore();
+    if (restored >= 0) {
+        aerobrake_save(&state, checkpoints[1 - restored]); /* the reset may have torn it */
+        aerobrake_schedule(&state, &decision);
+        schedule = decision;
+    } else if (aerobrake_start(&state, &aerobrake_briefing) != NULL)
         return 1;
-    for (;;) { /* once for each waking */
+
+    for (;;) { /* once for each waking, and again at once after `clock_suspect` */
         if (command >= 0)
             (void)aerobrake_command(&state, (ab_command)command, 1, 0);
         if (config_table != NULL)
@@ -27,9 +42,11 @@ int main(void) {
             model = loaded_model;
 
         const ab_sensors sensors = sensed;
-        ab_decision decision;
         aerobrake_decide(&state, model, &sensors, &decision);
-        aerobrake_save(&state, checkpoint); /* before the burn, so that none is made twice */
-        schedule = decision;
+        /* Both before the burn, so that none is made twice. */
+        aerobrake_save(&state, checkpoints[0]);
+        aerobrake_save(&state, checkpoints[1]);
+        if (decision.status == AB_CALL_DECIDED)
+            schedule = decision;
     }
 }
