@@ -72,11 +72,18 @@ class CompiledSide:
         self.boot(store)
         return [substance(self.answer(request)) for request in requests]
 
-    def states_during(self, store, request):
-        """Each state that the store passes through, in a boot from `store` and then a request."""
+    def states_during(self, store, request, earlier=None):
+        """Each state that the store passes through, in a boot from `store` and then a request.
+
+        With an `earlier` request between the two, only the states that come after it."""
         self.store.raw = store
         self._c.start_watching()
         self._c.side_boot(self._side, self.store)
+        if earlier:
+            self._c.stop_watching()
+            self.answer(earlier)
+            store = self.store.raw
+            self._c.start_watching()
         self.answer(request)
         self._c.stop_watching()
         count, last = ctypes.c_uint32.in_dll(self._c, "change_count").value, self.store.raw
@@ -110,18 +117,19 @@ def next_requests(bench, passes):
     return bench.link.log
 
 
-def resets_survived(side, store, *requests):
+def resets_survived(side, store, *requests, earlier=None):
     """Reset in each state of the first request, and send them all again."""
-    expected, count = side.replies(store, *requests), 0
+    expected, count = side.replies(store, *filter(None, [earlier, *requests]))[-len(requests) :], 0
     assert "delta_v_mps" in expected[-1]
-    for count, state in enumerate(side.states_during(store, requests[0]), 1):
+    for count, state in enumerate(side.states_during(store, requests[0], earlier), 1):
         assert side.replies(state, *requests) == expected, f"in state {count}"
     return count
 
 
 def test_a_reset_at_every_point_of_a_decision_changes_no_burn(bench):
-    side = bench.executive
-    assert resets_survived(side, side.store.raw, *next_requests(bench, 2)) > 1000
+    side, store = bench.executive, bench.executive.store.raw
+    earlier, *requests = next_requests(bench, 3)
+    assert resets_survived(side, store, *requests, earlier=earlier) > 1000
 
 
 def test_a_reset_at_every_point_of_a_command_changes_no_burn(bench):
