@@ -118,8 +118,8 @@ class Mission:
         lib.aerobrake_command(pilot.memory, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
 
     def load_table(self, *_: object) -> None:
-        self._flying()
-        raise Rejection("not_allowed", "tables are for a compiled side; expected `load_model`")
+        verdict = "not_allowed" if self._started else "not_ready"
+        raise Rejection(verdict, "tables are for a compiled side; expected `load_model`")
 
     def inject(self, values: Values, _: bytes) -> None:
         pilot = self._flying()
