@@ -129,17 +129,23 @@ static record_quality reduce_record(const ab_flight_config *config, ab_flight_st
     const double cube = within.count * within.count * within.count / 12;
     const double ramp = AB_BIAS_DRIFT * config->hardware.bias_mps2 / count_mps /
                         fmax(state->flown.pass.duration_s, 1);
+    /* The bias was measured at the vacuum's mean time, and has drifted by the window's. */
+    const double vacuum_at_s =
+        (before.count * from + after.count * (to + seconds)) / (2 * vacuum_s);
+    const double drift = ramp * ((from + to) / 2.0 - vacuum_at_s);
     const double drag_mps = count_mps / (1 + config->hardware.thruster_share); /* for each count */
-    *pulse = (ab_pulse){
-        .drag_mps = drag_mps * drag,
-        .drag_sigma_mps = drag_mps * noise * sqrt(within.count * (1 + within.count / vacuum_s)),
-        .peak_mps2 = stands_out ? drag_mps * peak : 0,
-        .peak_sigma_mps2 = drag_mps * noise / sqrt(AB_SMOOTHING_S),
-        .highest_mps2 = drag_mps * (within.highest - bias),
-        .centroid_s = sensors->record_start_s + middle + 0.5 + moment / fmax(drag, 1),
-        .centroid_sigma_s = ab_rss(noise * sqrt(cube), ramp * cube) / fmax(drag, 1),
-        .bounded = 2 * reach_s < seconds,
-        .timed = true};
+    *pulse =
+        (ab_pulse){.drag_mps = drag_mps * drag,
+                   .drag_sigma_mps =
+                       drag_mps * ab_rss(noise * sqrt(within.count * (1 + within.count / vacuum_s)),
+                                         drift * within.count),
+                   .peak_mps2 = stands_out ? drag_mps * peak : 0,
+                   .peak_sigma_mps2 = drag_mps * ab_rss(noise / sqrt(AB_SMOOTHING_S), drift),
+                   .highest_mps2 = drag_mps * (within.highest - bias),
+                   .centroid_s = sensors->record_start_s + middle + 0.5 + moment / fmax(drag, 1),
+                   .centroid_sigma_s = ab_rss(noise * sqrt(cube), ramp * cube) / fmax(drag, 1),
+                   .bounded = 2 * reach_s < seconds,
+                   .timed = true};
     return WHOLE;
 }
 

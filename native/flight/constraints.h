@@ -30,6 +30,7 @@ bool ab_should_exit(const ab_flight_state *state, double burn_mps);
 /* safe_orbit.c */
 double ab_safe_orbit_mps(const ab_flight_config *config, const ab_flight_state *state);
 bool ab_has_room_to_wait(const ab_flight_config *config, const ab_flight_state *state);
+bool ab_has_room_to_repeat(const ab_flight_state *state, double burn_mps);
 bool ab_is_too_circular(const ab_flight_state *state);
 double ab_climb_mps(const ab_flight_config *config, const ab_flight_state *state, double least_km);
 double ab_exit_mps(const ab_flight_config *config, const ab_flight_state *state);

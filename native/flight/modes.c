@@ -133,7 +133,8 @@ static double first_part_mps(const ab_flight_config *config, const ab_flight_sta
         fmax(burn_mps / BLIND_PARTS, state->navigator.unverified_km / km_per_mps);
     const double thrifty_mps =
         fmax(burn_mps / THRIFTY_PARTS, (ab_tank_mps(config, state) - burn_mps) / 2);
-    return fmin(fmin(burn_mps, thrifty_mps), ab_burns_blind(state) ? blind_mps : burn_mps);
+    const bool at_risk = ab_burns_blind(state) || !ab_has_room_to_repeat(state, burn_mps);
+    return fmin(fmin(burn_mps, thrifty_mps), at_risk ? blind_mps : burn_mps);
 }
 
 /* Returns whether another burn is to follow this one before the pass. */

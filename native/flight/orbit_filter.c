@@ -58,6 +58,8 @@ static const double SCATTER_GAIN = 0.05, LEAST_SCATTER = 0.5, MOST_SCATTER = 10;
 /* Squares of a surprise in sigmas. The gate on a fix's three numbers is wide, since the errors of
  * gravity are not quite random; a gross error is far beyond it all the same. */
 static const double FIX_GATE = 50, CENTROID_GATE = 9, MISTIMED_GATE = 36, ALTIMETER_GATE = 9;
+/* A doubted correction counts as this many sigmas. Periapsis is doubted from two scale heights. */
+static const double CORRECTION_SIGMAS = 3, DOUBTED_HEIGHTS = 2;
 static const double ANGLE_GATE_DEG = 5, ANGLE_SIGMAS = 6;
 static const double LEAST_VARIANCE = 1e-10; /* of a perfect fix, so that rounding stays harmless */
 
@@ -238,15 +240,28 @@ void ab_take_first_fix(const ab_flight_config *config, ab_flight_state *state, c
     start(config, own(state), &first);
 }
 
+/* After a long outage, even a grossly wrong fix passes the gate. So a correction that would be
+ * fatal if it were wrong stays in doubt until the next fix agrees. */
+static void doubt_correction(const ab_flight_config *config, ab_orbit_filter *filter, double late_s,
+                             double higher_km) {
+    if (config->limits.timing_s > 0 && fabs(late_s) > config->limits.timing_s)
+        filter->covariance[TIME] += ab_square(late_s / CORRECTION_SIGMAS);
+    if (higher_km > DOUBTED_HEIGHTS * config->planet.scale_height_km)
+        add_noise(filter, higher_km / CORRECTION_SIGMAS, 0);
+}
+
 /* A fix is one more measurement. Returns whether it was taken. */
 bool ab_take_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *stated) {
     const ab_fix whole = widened(config, *stated), *fix = &whole;
     ab_navigator *navigator = &state->navigator;
     const bool knew = ab_apoapsis_sigma_km(state) <
                       fmax(state->briefing.tolerance_km / 2, 2 * fix->apoapsis_sigma_km);
-    if (takes(own(state), fix))
+    const double time_s = state->time_s, periapsis_km = state->orbit.periapsis_radius_km;
+    if (takes(own(state), fix)) {
         navigator->confirmed = knew;
-    else {
+        doubt_correction(config, &navigator->filter, state->time_s - time_s,
+                         state->orbit.periapsis_radius_km - periapsis_km);
+    } else {
         if (navigator->rival_fixes == 0 || !takes(rival(navigator), fix)) {
             start(config, rival(navigator), fix);
             navigator->rival_fixes = 0;

@@ -6,7 +6,8 @@
 
 /* Factors on the reserve. Lowering stops at the first, and aerobraking at the second. */
 static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
-static const double LAST_SHARE = 0.9; /* of what is left, so that a burn's error fits too */
+/* A burn takes at most this share of what is left, and leaves room for that much of its error. */
+static const double LAST_SHARE = 0.9, LAST_SIGMAS = 4;
 static const double LEAK_ORBITS =
     2; /* of leakage, that are held back: the next decision's, and its error */
 static const double FAULT_FACTOR = 3; /* the most that a faulty burn delivers, over its command */
@@ -48,9 +49,10 @@ bool ab_reserve_at_risk(const ab_flight_config *config, const ab_flight_state *s
  * reserve; if it is larger than a trim, it must do so even if it is faulty. */
 double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *state,
                      double burn_mps) {
+    const double share = fmin(LAST_SHARE, 1 / (1 + LAST_SIGMAS * config->estimator.burn_share));
     if (!(burn_mps < 0))
         return ab_clamp(burn_mps, 0,
-                        fmin(config->max_burn_mps, LAST_SHARE * ab_tank_mps(config, state)));
+                        fmin(config->max_burn_mps, share * ab_tank_mps(config, state)));
     const double affordable_mps = ab_burns_blind(state) ? 0 : ab_affordable_mps(config, state);
     const double most_mps =
         fmin(affordable_mps, fmax(affordable_mps / FAULT_FACTOR, -config->actions_mps[0]));

@@ -6,6 +6,8 @@ enum { MOST_SKIPPED_ORBITS = 3 };
 
 static const double UNSEEN_SIGMAS =
     2; /* on the sigma of drag that was not measured: its tail is long */
+/* Of ln(density), until it is first measured: ln(10) / 2, for a model wrong by ten. */
+static const double UNKNOWN_DENSITY_SIGMA = 1.15;
 static const double MOST_UNSEEN = 10; /* that sigma, at most, over the predicted drag */
 static const double CLEAR_SIGMAS =
     4; /* a pulse predicted this far above the noise should be seen */
@@ -138,8 +140,9 @@ static double settle_drag(const ab_flight_config *config, ab_flight_state *state
                           const ab_pulse *pulse) {
     ab_pass *pass = &state->flown.pass;
     ab_navigator *navigator = &state->navigator;
-    const double sigma = fmax(ab_estimator_far_sigma(&state->estimator, &state->flown.site),
-                              state->flown.density_sigma);
+    const double sigma = fmax(fmax(ab_estimator_far_sigma(&state->estimator, &state->flown.site),
+                                   state->flown.density_sigma),
+                              state->estimator.passes == 0 ? UNKNOWN_DENSITY_SIGMA : 0);
     const double predicted_mps = pass->drag_delta_v_mps *
                                  fmin(expm1(UNSEEN_SIGMAS * sigma) / 1.5, MOST_UNSEEN) *
                                  sqrt(2 * navigator->passes_unseen + 1.0);

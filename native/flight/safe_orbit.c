@@ -61,6 +61,11 @@ bool ab_is_too_circular(const ab_flight_state *state) {
     return room_km(state, EXIT_ROOM) < ab_worst_drop_km(state);
 }
 
+/* Whether there is room to climb by twice as much again, should that burn go unverified. */
+bool ab_has_room_to_repeat(const ab_flight_state *state, double burn_mps) {
+    return room_km(state, EXIT_ROOM) > 3 * burn_mps * state->prediction.km_per_mps;
+}
+
 /* The burn to the lowest orbit that is safe; negative from above it. */
 double ab_safe_orbit_mps(const ab_flight_config *config, const ab_flight_state *state) {
     return ab_burn_for_altitude_mps(config, &state->prediction,
