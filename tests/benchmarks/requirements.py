@@ -7,106 +7,112 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "flight-software.md").read_text("utf-8")
 TESTS = dict(re.findall(r"^\| (\d+) \| .* \| `(\S+::\w+)` \|$", PAGE, re.MULTILINE))
 
-# For each, a file, a pattern in it, and what takes its place.
-BREAKS = {
-    "1": ("native/flight/limits.c", r"top_w_cm2 \* exp\(-fmin", "top_w_cm2 * 1.1 * exp(-fmin"),
-    "2": ("native/flight/limits.c", r"exp\(-margin - ", "exp(-1 - 0 * margin - "),
-    "3": (
-        "native/flight/propellant.c",
-        r"RESERVE = 1.2, LEAST_RESERVE = 1.1",
-        "RESERVE = 0, LEAST_RESERVE = 0",
-    ),
-    "4": ("native/flight/guard.c", r"state->distrusted = 1", "state->distrusted = 0"),
-    "5": ("native/flight/flight.c", r"if \(!ab_inside_envelope\(config, state\)\)", "if (0)"),
-    "6": (
-        "native/flight/navigation.c",
-        r"const bool works = ab_read_pass",
-        "const bool works = 1 | ab_read_pass",
-    ),
-    "7": ("native/flight/modes.c", r"state->mode = sure \?", "state->mode = 1 ?"),
-    "8": ("native/flight/guard.c", r"= ab_capped_mps\(config, state, burn_mps\)", "= burn_mps"),
-    "9": ("flightsw/ccsds.py", r"if crc_hqx\(data, _CRC_START\):", "if False:"),
-    "10": ("flightsw/executive.py", r"if data == self._request:", "if False:"),
-    "11": ("flightsw/mission.py", r"pilot.state\[0\] = saved.state\[0\]", "pass"),
+# For each: a file, a piece of its text, and what takes the place of that.
+FLIGHT = "native/flight/"
+MUTANTS = {
+    "1": (FLIGHT + "limits.c", "top_w_cm2 * exp(-fmin", "top_w_cm2 * 1.1 * exp(-fmin"),
+    "2": (FLIGHT + "limits.c", "exp(-margin - ", "exp(-1 - 0 * margin - "),
+    "3": (FLIGHT + "propellant.c", "= 1.2, LEAST_RESERVE = 1.1", "= 0, LEAST_RESERVE = 0"),
+    "4": (FLIGHT + "trim.c", "state->distrusted = 1", "state->distrusted = 0"),
+    "5": (FLIGHT + "trim.c", "if (!ab_inside_envelope(config, state))", "if (0)"),
+    "6": (FLIGHT + "reconstruction.c", "works = ab_read_pass", "works = 1 | ab_read_pass"),
+    "7": (FLIGHT + "monitors.c", "return state->navigator.confirmed &&", "return 1 ||"),
+    "8": (FLIGHT + "modes.c", "= ab_capped_mps(config, state, burn_mps)", "= burn_mps"),
+    "9": ("flightsw/ccsds.py", "if crc_hqx(data, _CRC_START):", "if False:"),
+    "10": ("flightsw/executive.py", "if data == self._request:", "if False:"),
+    "11": (FLIGHT + "tables.c", "memory->state[0] = state;", ""),
     "12": (
-        "native/flight/commands.c",
-        r"(    if \(!\(floor > 0)",
-        r"    briefing->corridor_floor_w_cm2 = 0.2;\n\1",
+        FLIGHT + "commands.c",
+        "    if (!(floor > 0",
+        "    briefing->corridor_floor_w_cm2 = 0.2;\n    if (!(floor > 0",
     ),
-    "13": ("flightsw/model.py", r"if not self.self_test\(\):", "if False:"),
-    "14": ("flightsw/mission.py", r"if self._scrub:", "if False:"),
-    "15": ("flightsw/mission.py", r"if not self._allow_faults:", "if False:"),
-    "16": ("flightsw/keys.py", r"return key == self._key", "return True"),
+    "13": ("flightsw/model.py", "if not self.self_test():", "if False:"),
+    "14": ("flightsw/mission.py", "if self._scrub:", "if False:"),
+    "15": ("flightsw/mission.py", "if not self._allow_faults:", "if False:"),
+    "16": ("flightsw/keys.py", "return key == self._key", "return True"),
     "17": (
         "native/truth/world.c",
-        r"briefing.mass_kg = draws",
+        "briefing.mass_kg = draws",
         "briefing.mass_kg = draws[AB_DRAW_MASS_SCALE] * draws",
     ),
-    "18": (
-        "flightsw/pilot.py",
-        r"(        if self.tamper is not None:)",
-        r"        self._scores.flat[6] += 1\n\1",
+    "18": ("flightsw/pilot.py", "self._score()", "self._score(); self.scores[6] += 1"),
+    "19": (FLIGHT + "modes.c", "const bool checked = config->guard", "const bool checked = 0"),
+    "20": (FLIGHT + "reconstruction.c", "state->risk_spent += state->pass_risk", ""),
+    "21": (FLIGHT + "orbit_filter.c", "FIX_GATE = 50", "FIX_GATE = 1e30"),
+    "22": (FLIGHT + "safe_orbit.c", "> wanted_km - AB_ALTITUDE_SLACK_KM)", "> 0)"),
+    "23": (
+        "native/truth/world.c",
+        "fmax(truth->now_s, decision->wake_time_s - truth->clock_offset_s)",
+        "truth->time_s - 600",
     ),
-    "19": (
-        "native/flight/guard.c",
-        r"const bool checked = config->guard",
-        "const bool checked = 0",
+    "24": (FLIGHT + "memory.c", "if (!first_whole)", "if (0)"),
+    "25": (FLIGHT + "memory.c", "ab_take_first_fix(&memory->config[0], state, &lifeline->fix)", ""),
+    "26": (FLIGHT + "common.h", "return state->work_left <= 0;", "return false;"),
+    "27": ("native/orbit/segment.c", "work_left -= AB_WORK_FIELD", "work_left += AB_WORK_FIELD"),
+    "28": (FLIGHT + "checks.c", "REAL(max_burn_mps, TINY, 1e3),", ""),
+    "29": (FLIGHT + "image.c", '? NULL : "checksum"', "? NULL : NULL"),
+    "30": (FLIGHT + "monitors.c", "return !ab_has_record(config) ||", "return 1 ||"),
+    "31": (FLIGHT + "safe_orbit.c", "+ state->descent.fall_km", ""),
+    "32": (FLIGHT + "modes.c", "BLIND_PARTS = 4", "BLIND_PARTS = 1"),
+    "33": (
+        FLIGHT + "calls.c",
+        "now_s < earliest_s(config, state)",
+        "now_s < 0 * earliest_s(config, state)",
     ),
-    "20": ("native/flight/navigation.c", r"state->risk_spent \+= state->pass_risk", ""),
-    "21": ("native/flight/orbit_filter.c", r"FIX_GATE = 50", "FIX_GATE = 1e30"),
-    "22": (
-        "native/flight/modes.c",
-        r"return fmax\(ab_burn_for_altitude_mps\(config, &state->prediction, altitude_km\), 0\)",
-        "return 0",
-    ),
-    "23": ("native/truth/world.c", r"\? decision->wake_time_s", "? truth->time_s - 600"),
-    "24": ("native/flight/memory.c", r"if \(!first_whole\)", "if (0)"),
-    "25": ("native/flight/memory.c", r"ab_take_first_fix\(state, &lifeline->fix\)", "(void)0"),
-    "26": ("native/flight/flight.c", r"ab_climb_if_capped\(config, state, decision\)", "(void)0"),
-    "27": (
-        "native/orbit/segment.c",
-        r"s->work_left -= AB_WORK_FIELD",
-        "s->work_left += AB_WORK_FIELD",
-    ),
-    "28": ("native/flight/checks.c", r"REAL\(max_burn_mps, TINY, 1e3\),", ""),
-    "29": ("native/flight/image.c", r"\? NULL : .checksum.", "? NULL : NULL"),
+    "34": (FLIGHT + "calls.c", "if (readable && (counted", "if (readable || (counted"),
+    "35": (FLIGHT + "accelerometer.c", "if (quality == CUT_OFF)", "if (0)"),
+    "36": (FLIGHT + "gauge.c", "= confirmed_leak_kg(config", "= 0 * confirmed_leak_kg(config"),
+    "37": ("native/truth/score.c", "truth) && ab_would_stay_safe(world, truth))", "truth))"),
+    "38": ("sil/target/c/side/side.c", "memcpy(&slots[1], &self->slot, sizeof self->slot);", ""),
+    "39": ("flightsw/mission.py", "len(piece) % 2 == 0 and ", ""),
 }
 
 
 def run(copy, *arguments):
     environment = os.environ | {"PYTHONPATH": str(copy), "CFLAGS": "-O1"}
-    done = subprocess.run(
-        [sys.executable, *arguments], cwd=copy, env=environment, capture_output=True
-    )
-    return done.returncode
+    subprocess.run([sys.executable, *arguments], cwd=copy, env=environment, capture_output=True)
 
 
-def fails_when_broken(number):
-    name, pattern, replacement = BREAKS[number]
+def mutated(number):
+    """The name of the mutant's file, and its text."""
+    name, original, replacement = MUTANTS[number]
+    text = (ROOT / name).read_text("utf-8")
+    assert text.count(original) == 1, f"{name} has {original} {text.count(original)} times"
+    return name, text.replace(original, replacement)
+
+
+def failure_of(number):
+    """Why the requirement's test fails on its mutant, or "" if it passes."""
+    name, text = mutated(number)
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "copy"
         shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "runs"))
-        broken, count = re.subn(pattern, replacement, (copy / name).read_text("utf-8"))
-        assert count == 1, f"{name} has {pattern} {count} times"
-        (copy / name).write_text(broken, "utf-8")
+        (copy / name).write_text(text, "utf-8")
         if name.startswith("native/"):
-            assert run(copy, "setup.py", "-q", "build_ext", "--inplace") == 0
-        return run(copy, "-m", "pytest", "-qx", f"tests/{TESTS[number]}") == 1
+            for library in copy.rglob("*.so"):
+                library.unlink()
+            run(copy, "setup.py", "-q", "build_ext", "--inplace")
+            assert any(copy.rglob("*.so")), f"mutant {number} does not compile"
+        run(copy, "-m", "pytest", "-qx", "--junitxml=result.xml", f"tests/{TESTS[number]}")
+        failure = ElementTree.parse(copy / "result.xml").find(".//failure")
+        return "" if failure is None else failure.get("message").splitlines()[0]
 
 
 def main(*numbers):
-    assert TESTS.keys() == BREAKS.keys()
-    passed = []
+    """A mutant is caught only if an assertion fails. One that merely crashes proves nothing."""
+    missed = 0
     for number in numbers or TESTS:
-        caught = fails_when_broken(number)
-        print(f"{number:>2} {'caught' if caught else 'NOT CAUGHT'} by {TESTS[number]}", flush=True)
-        passed += [number] * (not caught)
-    sys.exit(bool(passed))
+        failure = failure_of(number)
+        caught = failure.startswith(("assert", "AssertionError", "Failed"))
+        print(f"{number:>2} {'caught' if caught else 'NOT CAUGHT'}: {failure[:80]}", flush=True)
+        missed += not caught
+    sys.exit(bool(missed))
 
 
 if __name__ == "__main__":
