@@ -1,66 +1,53 @@
-"""Each fault on `odyssey`, over the link: `faults [CASES [DAYS_BETWEEN_FIXES [FAULT...]]]`.
+"""Each single fault on shipped scenarios: `faults [CASES [SCENARIO...]]`, by default on them all.
 
-0 days is no fix at all. Every case of `reboot` and `hang` starts a new process, and a spacecraft
-that waits for Earth in vain flies on to the timeout: those take most of the time.
+It exits 1 if more are lost than twice the accepted chance allows, storms apart.
 """
 
-import multiprocessing
-import os
 import sys
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from flightsw.binding import OUTCOMES
+from ground.models.guidance import resolve
+from ground.scenario import SHIPPED, load_scenario
 from ground.scenario.operations import FAULTS
-from sil.bench.harness import Harness
-from sil.report.figures import finished_cell
-from sil.summary import summarise_scores
-from tests.flying import setup_of
+from sil.bench.case import Setup
+from sil.bench.unlinked import fly_scores
+from tests.benchmarks.survival import SEED
 
 
-def fly_share(fault, days, cases, core):
-    """The scores of these cases, and in how many of them the fault struck."""
-    setup = setup_of("odyssey", f"flight.fix_interval_days={days}", faults=(fault,) * bool(fault))
-    scores, struck = [], 0
-    with Harness(setup, core) as harness:
-        for result in map(harness.fly, cases):
-            scores.append(result.score)
-            faults = [event for event in result.events if event.kind == "fault"]
-            struck += any(not event.detail.startswith("no effect") for event in faults)
-    return np.array(scores), struck
+def fly(scenario, cases, fault):
+    faults = (fault,) * bool(fault)
+    setup = Setup(scenario, SEED, resolve("ppo", scenario), backend="native", faults=faults)
+    return fly_scores(setup, range(cases))
 
 
-def fly(pool, cores, fault, days, cases):
-    jobs = [
-        pool.submit(fly_share, fault, days, share.tolist(), core)
-        for share, core in zip(np.array_split(range(cases), len(cores)), cores, strict=True)
-    ]
-    scores, struck = zip(*(job.result() for job in jobs), strict=True)
-    return np.concatenate(scores), sum(struck)
-
-
-def row(fault, scores, struck, clean):
-    outcomes = np.array(OUTCOMES)[scores["outcome"]]
-    summary = summarise_scores(scores)
-    names, counts = np.unique(outcomes[outcomes != "reached"], return_counts=True)
-    others = ", ".join(f"{count} {name}" for name, count in zip(names, counts, strict=True))
+def row(fault, scores, clean):
+    outcomes = Counter(OUTCOMES[outcome] for outcome in scores["outcome"])
+    days = scores["days"][scores["outcome"] == OUTCOMES.index("reached")]
     return (
-        f"{fault or 'none':<21}{struck:6}{summary.reached.value:9.1%}{summary.lost:6}"
-        f"{1000 * summary.loss_chance.value:15.2f}{finished_cell(summary, 'days').text:>7}"
-        f"{np.sum(scores == clean):10}  {others}"
+        f"{fault or 'none':<21}{outcomes.pop('reached', 0):8}{scores['lost'].sum():6}"
+        f"{1000 * scores['expected_losses'].mean():15.2f}{days.mean() if days.size else np.nan:7.1f}"
+        f"{np.sum(scores == clean):10}  " + ", ".join(f"{n} {name}" for name, n in outcomes.items())
     )
 
 
-def main(cases="1000", days="3", *faults):
-    cases, cores, clean = int(cases), sorted(os.sched_getaffinity(0)), None
-    print(f"{cases:,} cases of each; days between fixes: {days}")
-    print(f"{'fault':<21}struck  reached  lost  risk in 1,000   days  as clean")
-    with ProcessPoolExecutor(len(cores), multiprocessing.get_context("spawn")) as pool:
-        for fault in (None, *(faults or FAULTS)):
-            scores, struck = fly(pool, cores, fault, days, cases)
-            clean = scores if clean is None else clean
-            print(row(fault, scores, struck, clean), flush=True)
+def main(cases="50", *names):
+    lost, accepted, faults = 0, 0, (None, *FAULTS)
+    with ProcessPoolExecutor() as pool:
+        for scenario in map(load_scenario, names or SHIPPED):
+            print(f"{scenario.name:<22}reached  lost  risk in 1,000   days  as clean")
+            flights = list(pool.map(partial(fly, scenario, int(cases)), faults))
+            for fault, scores in zip(faults, flights, strict=True):
+                print(row(fault, scores, flights[0]), flush=True)
+                if fault != "dust-storm":
+                    lost += scores["lost"].sum()
+                    accepted += len(scores) * scenario.limits.loss_chance
+    print(f"Storms apart, {lost} were lost, and {accepted:.1f} accepted.")
+    sys.exit(bool(lost > 2 * accepted))
 
 
 if __name__ == "__main__":
