@@ -5,15 +5,25 @@ from random import Random
 
 from flightsw import packets
 from flightsw.binding import EVENTS, ffi, lib
+from ground.physics.epoch import DAY_S
 from ground.sim.world import World
 from sil.bench.flight_side import FlightSide
 
 NAMES = [field.name for field in packets.SENSORS.fields]
+DECISION_NAMES = [field.name for field in packets.DECISION.fields]
+TIMES = "time_s", "counter_s", "apoapsis_time_s"
 ODD = 0, -1, 1e-300, 1e300, -1e300, math.inf, math.nan
 
 
+def later(sensors, seconds):
+    """By the counter too, or the call would be refused for its clock."""
+    return sensors | {name: sensors[name] + seconds for name in TIMES}
+
+
 def changed(sensors, radius_km, random):
-    sensors, scale = dict(sensors), math.exp(random.gauss(0, 1))
+    scale = math.exp(random.gauss(0, 1))
+    if random.random() < 0.1:
+        return later(sensors, random.choice([-1e4, 1e4, 1e5]) * scale)
     name, value = random.choice(
         [
             ("periapsis_radius_km", radius_km + random.uniform(-40, 130)),
@@ -21,7 +31,7 @@ def changed(sensors, radius_km, random):
             ("apoapsis_radius_km", radius_km + 130 * 5000 ** random.random()),
             ("apoapsis_radius_km", radius_km + (sensors["apoapsis_radius_km"] - radius_km) * scale),
             (random.choice(["inclination_deg", "aop_deg"]), random.uniform(0, 180)),
-            ("time_s", sensors["time_s"] + random.choice([-1e4, 1e4, 1e5]) * scale),
+            ("apoapsis_time_s", sensors["apoapsis_time_s"] + random.choice([-1e4, 1e5]) * scale),
             ("fix_kind", random.randrange(4)),
             ("record_seconds", random.choice([0, 1000, lib.AB_RECORD_SAMPLES])),
             (
@@ -35,7 +45,10 @@ def changed(sensors, radius_km, random):
 
 def search(setup, trials, seed=0):
     """Hill climbing on three wakings in a row, perhaps in safe mode. Gives each decision's
-    instructions, and how many decisions met the work cap."""
+    instructions, and how many decisions met the work cap.
+
+    The times of a waking count from the one that the decision before it asked for. The last begins
+    as an imposed fix a week late, so that orbits are skipped and the descent is predicted anew."""
     random, truth = Random(seed), World(setup.scenario).start(seed, 0)
     first = dict(
         zip(
@@ -46,24 +59,29 @@ def search(setup, trials, seed=0):
     )
     briefing = packets.BRIEFING_MEMORY.unpack_from(ffi.buffer(ffi.addressof(truth, "briefing")))
     radius_km = setup.scenario.planet.equatorial_radius_km
+    start_s, first = first["time_s"], later(first, -first["time_s"])
+    last = later(first, 7 * DAY_S) | {"fix_kind": lib.AB_FIX_KIND_IMPOSED}
     flight, counts, capped = FlightSide(setup), [], 0
     try:
         for trial in range(trials):
             if trial % 100 == 0:
-                best, most, safe = [first] * 3, 0, random.random() < 0.3
+                best, most, safe = [first, first, last], 0, random.random() < 0.3
             wakings = [
                 changed(each, radius_km, random) if random.random() < 0.7 else each for each in best
             ]
             flight.link.request(packets.START, briefing)
             flight.link.request(packets.COMMAND, (lib.AB_COMMAND_SAFE_MODE, safe, 0))
+            decision = {"wake_time_s": start_s, "drag_start_s": 0}
             for number, sensors in enumerate(wakings):
-                if number == 2:  # so that the memory must be mended too
+                if number == 2:  # so that the memory must be corrected too
                     flight.link.request(packets.INJECT, [packets.INJECTIONS.index("state_upset")])
-                values = list((sensors | {"record_start_s": trial + number / 4}).values())
+                timed = later(sensors, decision["wake_time_s"])
+                values = list((timed | {"record_start_s": decision["drag_start_s"]}).values())
                 record = random.randbytes(2 * sensors["record_seconds"])
-                *_, events, elapsed_us, _ = flight.link.request(packets.SENSORS, values, record)[3]
-                counts.append(1e3 * elapsed_us)
-                capped += events >> EVENTS.index("work_capped") & 1
+                answer = flight.link.request(packets.SENSORS, values, record)[3]
+                decision = dict(zip(DECISION_NAMES, answer, strict=True))
+                counts.append(1e3 * decision["elapsed_us"])
+                capped += decision["events"] >> EVENTS.index("work_capped") & 1
             if max(counts[-3:]) >= most:
                 best, most = wakings, max(counts[-3:])
     finally:

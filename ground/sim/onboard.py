@@ -15,12 +15,11 @@ CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off it
 
 DESCENT_STEP_DAYS = 6  # short beside the 112 days in which the Sun's pull repeats at Venus
 
-# The last pass again; the coming one with no burn and with the chosen, each twice if it is too
-# deep; four remedies; and the first part of a climb.
-PREDICTIONS = 10
+# The last pass again; the coming one with no burn and with the chosen; and four remedies.
+PREDICTIONS = 7
 # In the units of orbit.h, as measured with a field of degree 4 and the Sun.
 PASS_WORK, COARSE_PASS_WORK = 4530, 1130
-ROUND_ECCENTRICITY, LONG_RATIO = 0.15, 4
+ROUND_ECCENTRICITY, LONG_RATIO = 0.15, 5
 
 # The corridor law before any tuning: `train corridor` searches from here.
 UNTUNED_CORRIDOR = {
@@ -159,11 +158,12 @@ def most_followed(scenario: Scenario) -> int:
 def usual_work_cap(scenario: Scenario) -> int:
     """Room for every prediction that a decision without faults can make, each at its usual cost.
 
-    A pass takes more segments on a nearly round orbit, and on a very long one."""
+    A pass takes more segments on a nearly round orbit, and on a long one. On the longest, the Sun
+    also pulls periapsis so deep that a pass must be flown twice."""
     near_km = _lowest_periapsis_km(scenario)
     first_km, last_km = scenario.start.apoapsis_radius_km[1], scenario.target.apoapsis_radius_km
     roundness = ROUND_ECCENTRICITY * (last_km + near_km) / (last_km - near_km)
-    pass_work = PASS_WORK * max(1, roundness, 2 * (first_km > LONG_RATIO * near_km))
+    pass_work = PASS_WORK * max(1, roundness, first_km / near_km / LONG_RATIO)
     lifetime = _passes_in(scenario, scenario.limits.lifetime_h)
     coarse_passes = scenario.flight.lookahead_passes + most_followed(scenario) - 1 + 2 * lifetime
     return round(PREDICTIONS * pass_work + coarse_passes * COARSE_PASS_WORK)

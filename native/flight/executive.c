@@ -5,9 +5,7 @@
 static void scrub(aerobrake_state *state) { ab_memory_check(state, ab_built_in_config(state)); }
 
 const char *aerobrake_start(aerobrake_state *state, const ab_briefing *briefing) {
-    return ab_built_in_is_intact(state)
-               ? ab_memory_start(state, ab_built_in_config(state), briefing)
-               : "aerobrake_config";
+    return ab_start(state, ab_built_in_config(state), ab_built_in_is_intact(state), briefing);
 }
 
 bool aerobrake_intact(const aerobrake_model *model) { return ab_model_intact(model) != 0; }

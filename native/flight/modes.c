@@ -113,7 +113,7 @@ static void climb_if_capped(const ab_flight_config *config, ab_flight_state *sta
                             ab_decision *decision) {
     if (!ab_capped(state) || state->mode == AB_MODE_EXIT)
         return;
-    if (state->mode != AB_MODE_SAFE || decision->reason == AB_REASON_NONE)
+    if (state->mode != AB_MODE_SAFE)
         decision->reason = AB_REASON_WORK_CAPPED;
     state->mode = AB_MODE_SAFE;
     decision->source = AB_SOURCE_SEQUENCER;

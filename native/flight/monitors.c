@@ -43,8 +43,9 @@ static void count_stalls(ab_flight_state *state, bool timed) {
         *progress = (ab_progress_monitor){.fixes_in_vain = progress->fixes_in_vain};
     if (timed)
         progress->fixes_in_vain = 0;
+    progress->passes += trying;
     if (trying &&
-        (++progress->passes >= STALL_PASSES || (!timed && state->passes_without_drag == 0))) {
+        (progress->passes >= STALL_PASSES || (!timed && state->passes_without_drag == 0))) {
         progress->passes = 0;
         progress->stalls++;
     }

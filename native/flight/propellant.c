@@ -54,5 +54,6 @@ double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *stat
     const double affordable_mps = ab_burns_blind(state) ? 0 : ab_affordable_mps(config, state);
     const double most_mps =
         fmin(affordable_mps, fmax(affordable_mps / FAULT_FACTOR, -config->actions_mps[0]));
-    return 0 - fmin(fmin(-burn_mps, config->max_burn_mps), most_mps);
+    const double size_mps = fmin(fmin(-burn_mps, config->max_burn_mps), most_mps);
+    return size_mps == 0 ? 0 : -size_mps; /* never -0 */
 }

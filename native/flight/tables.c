@@ -9,6 +9,11 @@ static uint32_t checkpoint_id(const ab_layouts *layouts) {
     return ab_add_word(layouts->config->id, layouts->state->id);
 }
 
+const char *ab_start(ab_memory *memory, const ab_flight_config *built_in, int32_t intact,
+                     const ab_briefing *briefing) {
+    return intact ? ab_memory_start(memory, built_in, briefing) : "aerobrake_config";
+}
+
 size_t ab_checkpoint_bytes(const ab_layouts *layouts) {
     return AB_IMAGE_FRAME_BYTES + layouts->config->packed_bytes + layouts->state->packed_bytes;
 }

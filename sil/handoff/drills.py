@@ -83,7 +83,7 @@ def _doubts(flight: Rehearsal) -> None:
     flight.fly(8)
     navigator, orbit = "state.navigator", flight.truth.orbit
     at_target = {"state.briefing.target_radius_km": orbit.apoapsis_radius_km + 5}
-    unsure = {f"{navigator}.filter.covariance": np.diag([1, 400, 0, 0, 0, 0]).ravel().tolist()}
+    unsure = {f"{navigator}.filter.covariance": [1] + [0] * lib.AB_ORBIT_STATES + [400]}
     blind = {"counts": ffi.NULL}
     for sigma_s in 150, 900, 3000:
         flight.suppose(blind | {f"{navigator}.filter.covariance": [sigma_s**2]})
@@ -126,6 +126,57 @@ def _doubts(flight: Rehearsal) -> None:
         flight.suppose(
             silence | {"state.flown.pass.drag_delta_v_mps": 0, "state.passes_without_drag": passes}
         )
+
+
+def _monitors(flight: Rehearsal) -> None:
+    """Each is tripped by setting what it watches."""
+    for changes in {"config.guard": 0}, {"config.limits.highest_altitude_km": 91}:
+        flight.suppose(changes)  # on the first orbit
+    flight.fly(8)
+    blind = {"counts": ffi.NULL}
+    at_target = {"state.briefing.target_radius_km": flight.truth.orbit.apoapsis_radius_km + 500}
+    stranded = {"state.mode": lib.AB_MODE_SAFE, "config.limits.highest_altitude_km": 91}
+    cases: list[Values] = [
+        {"state.clock.lost": 1},
+        {"state.clock.passes_on_trial": 2},
+        {"state.progress.passes": 10**6, "state.progress.drop_km": -1e6},
+        {"config.limits.timing_s": 1e-3},
+        blind | {"config.limits.timing_s": 0, "state.navigator.filter.covariance": [1e9]},
+        blind | at_target | {"state.navigator.confirmed": 0},
+        stranded | {"state.tank.leak_kg_s": 1, "state.estimator.mean": [-4]},
+        flight.at(flight.truth.time_s + 0.2 * getattr(flight.state.flown, "pass").duration_s),
+        flight.after_burn(1) | {"state.navigator.unverified_km": 5},
+    ]
+    for changes in cases:
+        flight.suppose(changes)
+    weak = {"state.safe_commanded": 1, "config.max_burn_mps": 1.0}
+    for alarms in 1, 100:
+        flight.suppose(flight.after_burn(alarms) | weak)
+
+
+def _walking_in(flight: Rehearsal) -> None:
+    """Steps down that the guard must cut again and again, since the scale height is far off."""
+    flight.fly(8)
+    walking = flight.after_burn(0) | {"state.flown.burn_mps": 0, "state.mode": lib.AB_MODE_WALK_IN}
+    for level, slope in itertools.product(np.arange(-7, -1, 0.5), (-0.1, -0.12, -0.135)):
+        changes = {"state.estimator.mean": [level, 0, 0, slope], "config.work_cap": 10**6}
+        flight.suppose(walking | changes | {"config.limits.lowest_altitude_km": 20}, keep=False)
+
+
+def _leak(flight: Rehearsal) -> None:
+    flight.fly(6)
+    flight.faults.leak_kg_s = flight.truth.propellant_kg / (5 * DAY_S)
+    flight.fly(40)
+
+
+def _clock(flight: Rehearsal) -> None:
+    """It is read wrongly once, and steps each way. Then it steps with no counter to tell."""
+    for fault, error_s in ("clock_glitch_s", 900), ("clock_step_s", 900), ("clock_step_s", -300):
+        flight.fly(6)
+        setattr(flight.faults, fault, error_s)
+    flight.fly(12)
+    uncounted = {"counter_s": 0, "state.clock.counter_s": 0, "state.clock.suspect": 1}
+    flight.suppose(flight.at(flight.truth.sensors.time_s + 900) | uncounted)
 
 
 def _too_hot(flight: Rehearsal) -> None:
@@ -223,8 +274,9 @@ def _nonsense(flight: Rehearsal) -> None:
             flight.suppose({member.path: value})
     flight.suppose({"counts": ffi.NULL})
     period_s = getattr(flight.state.flown, "pass").duration_s
-    for orbits in 0.4, 1, 9:
-        flight.suppose({"time_s": flight.truth.sensors.time_s + orbits * period_s})
+    for orbits in -0.4, 0.4, 1, 9:
+        flight.suppose(flight.at(flight.truth.sensors.time_s + orbits * period_s))
+    flight.suppose(flight.at(flight.state.now_s))
     for work_cap in 1, 300, 5000, 12_000:
         flight.suppose({"config.work_cap": work_cap})
 
@@ -232,7 +284,7 @@ def _nonsense(flight: Rehearsal) -> None:
 def _strange_orbits(flight: Rehearsal) -> None:
     """Each is imposed, as if the ground had sent it; and then it has to go on from there."""
     flight.fly(3)
-    radius_km, time_s = flight.config.planet.equatorial_radius_km, flight.truth.time_s
+    radius_km = flight.config.planet.equatorial_radius_km
     flight.config.work_cap = 10**6
     for heights_km, inclination_deg in [
         ((2000, 60), 0),
@@ -247,11 +299,11 @@ def _strange_orbits(flight: Rehearsal) -> None:
         ((3000, 88), 60),
     ]:
         orbit = [*(radius_km + height for height in heights_km), inclination_deg, 30, 200]
-        sensors = flight.truth.sensors
-        sensors.fix, sensors.fix_kind = (time_s, orbit), lib.AB_FIX_KIND_IMPOSED
-        sensors.time_s = time_s - 100
-        flight.suppose({})
-        flight.decide(ffi.addressof(flight.truth, "sensors"), False)
+        sensors = ffi.addressof(flight.truth, "sensors")
+        sensors.fix, sensors.fix_kind = (sensors.time_s + 100, orbit), lib.AB_FIX_KIND_IMPOSED
+        flight.suppose({"config.max_burn_mps": 1.0})
+        decision = flight.decide(sensors, True)
+        lib.ab_world_delay(flight.truth, decision.wake_time_s - sensors.time_s)
         flight.suppose({"fix_kind": lib.AB_FIX_KIND_NONE})
 
 
@@ -276,7 +328,7 @@ def _rules(flight: Rehearsal) -> None:
     flight.fly(6)
     for days in -1, 1, 900:
         start_s = flight.truth.time_s + days * DAY_S
-        pause = {"pause_start_s": start_s, "pause_end_s": start_s + 2e5}
+        pause = {"pause_start_s": [start_s], "pause_end_s": [start_s + 2e5]}
         flight.suppose({f"config.limits.{key}": time_s for key, time_s in pause.items()})
     flight.suppose({"config.planet.spin_rad_s": -1e-6})
     flight.suppose({"state.estimator.mean": [-12], "state.orbit.periapsis_radius_km": 3900})
@@ -309,6 +361,10 @@ _DRILLS = (
         _arrival,
     ),
     Drill("doubts", "odyssey", [], _doubts),
+    Drill("monitors", "odyssey", [], _monitors),
+    Drill("walking in", "odyssey", [], _walking_in),
+    Drill("a leak", "odyssey", [_SHORT], _leak),
+    Drill("the clock", "odyssey", [_SHORT], _clock),
     Drill("too hot", "odyssey", [], _too_hot),
     Drill("bad scores", "odyssey", [], _bad_scores),
     Drill("every limit", "odyssey", [_SHORT, *_LIMITS], _storm),
@@ -345,6 +401,7 @@ _DRILLS = (
         for fault in (
             "stuck_accelerometer",
             "dead_accelerometer",
+            "short_record",
             "miss_next_burn",
             "bad_burn",
             "bad_fix",

@@ -28,11 +28,20 @@ _FAULTS = {
         "missed-burn": 0.0,
         "bad-burn": 0.1,
         "bad-fix": 0.2,
+        "short-record": 0.3,
         "nav-dropout": 0.4,
         "stuck-accelerometer": 0.6,
     },
-    "dust storm and ground commands": {"dust-storm": 0.2},
-    "software faults": {"lossy-link": 0.1, "bit-flip": 0.2, "hang": 0.3, "bad-policy": 0.5},
+    "dust storm and ground commands": {"dust-storm": 0.2, "propellant-leak": 0.8},
+    "software faults": {
+        "repeated-call": 0.05,
+        "lossy-link": 0.1,
+        "early-call": 0.15,
+        "bit-flip": 0.2,
+        "hang": 0.3,
+        "bad-policy": 0.5,
+        "clock-jump": 0.7,
+    },
 }
 _COMMANDS = {"dust storm and ground commands": {"enter-safe-mode": 0.6, "leave-safe-mode": 0.63}}
 
@@ -126,6 +135,6 @@ def _nested(ctype: Any, logged: Values) -> Values:
 
 
 def _decided(logged: Values) -> Values:
-    labels = {"mode": MODES, "source": SOURCES, "reason": REASONS}
+    labels = {"mode": MODES, "source": SOURCES, "reason": REASONS, "status": names("ab_call")}
     numbers = {key: words.index(logged[key]) for key, words in labels.items()}
     return {name: logged[name] for name, _ in ffi.typeof("ab_decision").fields} | numbers

@@ -57,6 +57,19 @@ class Rehearsal:
         self.memory[0] = before[0]
         return decision
 
+    def at(self, time_s: float) -> Values:
+        """The changes that make a call at that time, by both the clock and the counter."""
+        sensors = self.truth.sensors
+        return {"time_s": time_s, "counter_s": sensors.counter_s + time_s - sensors.time_s}
+
+    def after_burn(self, alarms: int) -> Values:
+        """The changes that wake it for a burn that was not as commanded, after that many others."""
+        return self.at(self.state.schedule.burn_time_s + lib.AB_BURN_WINDOW_S) | {
+            "burn_alarm": 1,
+            "state.schedule.burn_tolerance_mps": 1,
+            "state.burn_alarms": alarms,
+        }
+
     def command(self, command: int, first: float = 0, second: float = 0) -> None:
         checkpoint = images.save(self.memory)
         verdict = lib.ab_flight_command(self.config, self.state, command, first, second)
@@ -98,6 +111,8 @@ class Rehearsal:
         predictions = (self.config.work_cap - state.work_left) // (PASS_WORK // 2)
         yield decision.mode, decision.source, predictions, self.correction
         yield decision.source, decision.reason, state.fault_count < 1
+        yield decision.mode, predictions, np.sign(decision.delta_v_mps), mode
+        yield decision.status, state.clock.lost, state.clock.passes_on_trial
         yield decision.events, self.config.count_mps > 0
         yield state.flown.limit_reason, tuple(map(bool, fatal))
         yield tuple(getattr(each, "pass").status for each in (state.prediction, state.flown))

@@ -265,8 +265,8 @@ def test_each_processor_flies_the_hosts_bits_and_stays_under_its_bound(target, c
     assert same_flight(*fly(setup), clean)
     bounds = bounds_of(setup.program.build(target), setup.program.pilot())
     if target == "cortex-m7":
-        assert bounds.instructions <= 6_000_000
-        assert (bounds.flash_bytes <= 192 * 1024, bounds.ram_bytes <= 24 * 1024) == (True, True)
+        assert bounds.instructions <= 8_000_000
+        assert (bounds.flash_bytes <= 192 * 1024, bounds.ram_bytes <= 32 * 1024) == (True, True)
         assert bounds.ram_bytes > bounds.stack_bytes + ffi.sizeof("ab_memory") - 100
     if target in toolchains.COUNTING:
         counts, capped = search(setup, 60 if target == "cortex-m7" else 8)
@@ -313,11 +313,11 @@ def test_a_flight_side_that_answers_nonsense_is_an_error_and_no_crash(spoilt):
 def test_a_loop_with_no_stated_bound_gives_no_bound():
     program = on("cortex-m7").program
     build = program.build("cortex-m7")
-    source = build.folder / "flight" / "navigation.c"
+    source = build.folder / "flight" / "reconstruction.c"
     text = source.read_text()
     try:
         source.write_text(text.replace("/* at most MOST_SKIPPED_ORBITS */", ""))
-        with pytest.raises(Unbounded, match=r"navigation\.c:\d+ needs"):
+        with pytest.raises(Unbounded, match=r"reconstruction\.c:\d+ needs"):
             bounds_of(build, program.pilot())
     finally:
         source.write_text(text)

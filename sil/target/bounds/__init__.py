@@ -65,8 +65,9 @@ def _instructions(build: Build, pilot: Pilot) -> dict[str, int]:
         shape = {"rows": len(model.inputs), "layers": len(widths) - 1, "widest": widest}
         once = Paths(functions, sources, (), shape | {"largest_copy": 4 * widest}).longest(_NETWORK)
         networks += runs[model.metadata.kind] * once
-    # The last parts to begin may overdraw the cap. All the work may go on the dearest part.
-    work = pilot.config.work_cap + sum(METERED.values())
+    # The last parts to begin may overdraw each allowance. All the work may go on the dearest part.
+    allowances = pilot.config.work_cap, pilot.config.descent_steps * lib.AB_DESCENT_STEP_WORK
+    work = sum(allowances) + len(allowances) * sum(METERED.values())
     integrator = max(-(-work * paths.longest(name) // price) for name, price in METERED.items())
     rest = paths.longest("aerobrake_decide")
     return {"integrator": integrator, "networks": networks, "rest": rest + paths.pooled()}

@@ -91,6 +91,7 @@ static void test_refused_starts(void) {
     briefing.mass_kg = 0;
     state = *start;
     CHECK(names(aerobrake_start(&state, &briefing), "mass_kg"));
+    CHECK(names(ab_start(&state, &aerobrake_config, 0, &aerobrake_briefing), "aerobrake_config"));
     config = aerobrake_config;
     config.action_count = AB_MAX_ACTIONS + 1;
     CHECK(names(ab_memory_start(&state, &config, &aerobrake_briefing), "action_count"));
@@ -143,6 +144,7 @@ static void test_config_tables(void) {
     config = aerobrake_config;
     config.limits.loss_chance = 2;
     CHECK(names(load_config(&config), "limits.loss_chance"));
+    CHECK(names(aerobrake_configure(&state, &config), "limits.loss_chance"));
     config = aerobrake_config;
     config.actions_mps[0] = (config.actions_mps[0] + config.actions_mps[1]) / 2;
     CHECK(names(load_config(&config), "policy_inputs, policy_aims or actions_mps"));
@@ -157,6 +159,28 @@ static void test_config_tables(void) {
     CHECK(load_config(&config) == NULL);
     decide(&aerobrake_policy);
     CHECK(HAS(AB_EVENT_WORK_CAPPED) || !state.state->has_prediction);
+}
+
+/* A new configuration keeps the orbit that the critical data gave back. */
+static void test_configuring_after_a_loss(void) {
+    state = *start;
+    decide(&aerobrake_policy);
+    memset(state.state, 0, sizeof state.state);
+    CHECK(aerobrake_configure(&state, &aerobrake_config) == NULL);
+    CHECK(state.state->orbit.apoapsis_radius_km > 0 || clean.drag_end_s == 0);
+}
+
+/* Neither a query nor a second call changes the schedule, and a restored state has it too. */
+static void test_schedule_in_force(void) {
+    state = *start;
+    decide(&aerobrake_policy);
+    aerobrake_save(&state, bytes);
+    memset(&state, 0, sizeof state);
+    CHECK(aerobrake_restore(&state, bytes, AEROBRAKE_CHECKPOINT_BYTES) == NULL);
+    aerobrake_schedule(&state, &decision);
+    CHECK(is_clean() && decision.status == AB_CALL_QUERY);
+    decide(&aerobrake_policy);
+    CHECK(is_clean() && decision.status == AB_CALL_REPEATED);
 }
 
 /* The small model's table, cut to `size` and with one of its networks' words replaced. */
@@ -206,5 +230,7 @@ void test_keeping(const aerobrake_state *before, const log_entry *entry) {
     test_refused_starts();
     test_checkpoints();
     test_config_tables();
+    test_configuring_after_a_loss();
+    test_schedule_in_force();
     test_model_tables();
 }

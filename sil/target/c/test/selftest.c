@@ -94,11 +94,11 @@ static double burn_of(aerobrake_state *memory, int32_t output) {
     float outputs[AB_MAX_ACTIONS] = {0}, scores[AB_MAX_ACTIONS];
     const ab_flight_config *config = memory->config;
     outputs[output] = 1;
-    ab_flight_score(config, memory->state, outputs, scores);
+    aerobrake_score(memory, outputs, scores);
     return config->actions_mps[ab_best(scores, config->action_count, NULL)];
 }
 
-/* `aerobrake_decide` with the scores open: the entry replaces them, or `edge` favours the logged
+/* A decision by the four-step calls: the entry replaces the scores, or `edge` favours the logged
  * choices. Its buffers are static to keep them out of the stack's measure. */
 static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, float edge,
                              ab_decision *decision) {
@@ -107,8 +107,8 @@ static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, fl
     static float passes[AB_MAX_ACTIONS * AB_SURROGATE_OUTPUTS];
     const ab_flight_config *config = memory->config;
     const ab_networks *networks = aerobrake_policy.copies;
-    ab_flight_observe(config, memory->state, &entry->sensors, features);
-    while (ab_flight_follow(config, memory->state, burns, passes)) {
+    (void)aerobrake_observe(memory, &entry->sensors, features);
+    while (aerobrake_follow(memory, burns, passes)) {
         ab_network_run(&networks->surrogate, burns, config->action_count, passes);
         for (int32_t row = 0; entry->corrections != NULL && row < config->action_count; row++)
             memcpy(passes + row * AB_SURROGATE_OUTPUTS, entry->corrections,
@@ -122,11 +122,8 @@ static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, fl
         else if (burn_mps == entry->decision.delta_v_mps) /* what the guard flew in its place */
             outputs[output] += edge / 2;
     }
-    ab_flight_score(config, memory->state, entry->outputs != NULL ? entry->outputs : outputs,
-                    scores);
-    ab_flight_decide(config, memory->state, entry->scores != NULL ? entry->scores : scores,
-                     decision);
-    ab_memory_seal(memory);
+    aerobrake_score(memory, entry->outputs != NULL ? entry->outputs : outputs, scores);
+    aerobrake_conclude(memory, entry->scores != NULL ? entry->scores : scores, decision);
 }
 
 /* Whether it is that small edge, and nothing else, that turns the decision into the logged one. */
@@ -204,6 +201,7 @@ int main(void) {
     if (total.failures == 0 && replay(campaigns, entry, &state))
         test_keeping(&state, &campaigns->entries[entry]);
     test_edges();
+    test_faults();
     print_number("vectors: ", total.vectors, "\n");
     print_number("largest_error: ", (uint32_t)fmin(ceil(1e9 * total.largest_error), 4e9), "e-9\n");
     print_number("campaigns: ", total.campaigns, "\n");

@@ -51,6 +51,9 @@ void test_keeping(const aerobrake_state *before, const log_entry *entry);
 /* edges.c: parts of the decision, on what no flight gives them. */
 void test_edges(void);
 
+/* faults.c: the checks on calls, the clock, the gauge and burns. */
+void test_faults(void);
+
 #define CHECK(holds) expect(holds, __FILE__, "line", __LINE__)
 
 #endif
