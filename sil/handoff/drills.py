@@ -155,12 +155,23 @@ def _monitors(flight: Rehearsal) -> None:
 
 
 def _walking_in(flight: Rehearsal) -> None:
-    """Steps down that the guard must cut again and again, since the scale height is far off."""
+    """A step down that the guard must cut again and again.
+
+    Any burn spoils the timing, so only a harmless pass is allowed, and density is estimated to be
+    the same at every altitude. The search is for one that is just over harmless."""
     flight.fly(8)
-    walking = flight.after_burn(0) | {"state.flown.burn_mps": 0, "state.mode": lib.AB_MODE_WALK_IN}
-    for level, slope in itertools.product(np.arange(-7, -1, 0.5), (-0.1, -0.12, -0.135)):
-        changes = {"state.estimator.mean": [level, 0, 0, slope], "config.work_cap": 10**6}
-        flight.suppose(walking | changes | {"config.limits.lowest_altitude_km": 20}, keep=False)
+    walking = flight.after_burn(0) | {
+        "state.flown.burn_mps": 0,
+        "state.mode": lib.AB_MODE_WALK_IN,
+        "config.hardware.burn_mps": 2,
+        "config.limits.timing_s": 45,
+        "config.limits.lowest_altitude_km": 0,
+        "config.max_burn_mps": 4,
+        "config.work_cap": 10**6,
+    }
+    slope = -1 / flight.config.planet.scale_height_km
+    for level in np.arange(-8, -3, 0.04):
+        flight.suppose(walking | {"state.estimator.mean": [level, 0, 0, slope]}, keep=False)
 
 
 def _leak(flight: Rehearsal) -> None:

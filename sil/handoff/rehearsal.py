@@ -111,7 +111,7 @@ class Rehearsal:
         predictions = (self.config.work_cap - state.work_left) // (PASS_WORK // 2)
         yield decision.mode, decision.source, predictions, self.correction
         yield decision.source, decision.reason, state.fault_count < 1
-        yield decision.mode, predictions, np.sign(decision.delta_v_mps), mode
+        yield decision.mode, predictions, np.sign(decision.delta_v_mps), limits.timing_s
         yield decision.status, state.clock.lost, state.clock.passes_on_trial
         yield decision.events, self.config.count_mps > 0
         yield state.flown.limit_reason, tuple(map(bool, fatal))

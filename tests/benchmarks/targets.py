@@ -1,19 +1,23 @@
-"""`targets [PART...]`: the exported C on each processor. The parts are `loop`, `serial`, `search`
-and `cap`. All four take about half an hour on one core."""
+"""`targets [PART...]`: the exported C on each processor. The parts are `loop`, `serial`, `search`,
+`cap` and `work`. All five take about half an hour on one core."""
 
 import sys
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from flightsw.errors import InputError
 from ground.scenario import SHIPPED
 from sil.bench.unlinked import fly_scores
 from sil.campaign.sides import as_flown
 from sil.target.bounds import bounds_of
 from sil.target.toolchains import COUNTING, TARGETS
+from tests.drawn import drawn_scenario
 from tests.flying import fly, same_flight, setup_of
 from tests.serial_line import behind_a_port
 from tests.slow_inputs import search as search_on
+from tests.work import shares_used
 
 ODYSSEY = setup_of("odyssey", backend="native")
 
@@ -72,7 +76,19 @@ def cap(decisions=200_000):
         print(f"{name}: the cap changed {changed} of {len(cases):,} cases", flush=True)
 
 
+def work(scenarios=1000, seed=3):
+    """How near drawn scenarios, with their faults removed, come to the integrator's allowances."""
+    shares = []
+    for number in range(scenarios):
+        with suppress(InputError):  # it is refused before flight
+            shares.append(shares_used(drawn_scenario(seed, number)[0], [number], 600))
+    of_cap, of_descent = np.max(shares, axis=0)
+    print(
+        f"in {len(shares):,} scenarios: {of_cap:.0%} of the cap, {of_descent:.0%} of the descent's"
+    )
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (loop, serial, search, cap)}
+    parts = {part.__name__: part for part in (loop, serial, search, cap, work)}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -20,6 +20,7 @@ from flightsw import packets
 from flightsw.binding import EVENTS, SOURCES, ffi
 from flightsw.ccsds import Rejection
 from flightsw.errors import InputError
+from ground.scenario import load_scenario
 from sil.bench.harness import Harness
 from sil.bench.link import Link, LinkError, LinkSettings
 from sil.latency.target import instructions_of
@@ -28,9 +29,11 @@ from sil.replay import replay
 from sil.target import toolchains
 from sil.target.bounds import Unbounded, bounds_of
 from sil.target.tables import config_table
+from tests.drawn import drawn_scenario
 from tests.flying import fly, same_flight, setup_of
 from tests.serial_line import behind_a_port, line
 from tests.slow_inputs import search
+from tests.work import shares_used
 
 SHORT = "limits.max_passes=12"  # which the flight side is not told, so all share one build
 
@@ -272,6 +275,17 @@ def test_each_processor_flies_the_hosts_bits_and_stays_under_its_bound(target, c
         counts, capped = search(setup, 60 if target == "cortex-m7" else 8)
         assert bounds.instructions / 8 < max(counts) < bounds.instructions
         assert capped or target != "cortex-m7"
+
+
+@pytest.mark.parametrize(
+    "drawn", [None, (2, 750), (2, 1189), (1, 56)], ids=["odyssey", "circular", "venus", "mars"]
+)
+def test_a_flight_with_no_fault_never_meets_the_work_cap(drawn):
+    """The drawn orbits end nearly circular, or start beyond 110,000 km."""
+    scenario = drawn_scenario(*drawn)[0] if drawn else load_scenario("odyssey")
+    of_cap, of_descent = shares_used(scenario, range(4), 600)
+    assert 0.05 < of_cap < 0.9
+    assert 0.5 < of_descent < 1
 
 
 def test_latency_gives_what_was_seen_and_the_bound(aerobrake, tmp_path):

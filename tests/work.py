@@ -1,0 +1,35 @@
+"""How much of the integrator's allowances a flight with no fault uses."""
+
+from flightsw.binding import ffi, lib
+from flightsw.loadout import networks_of
+from ground.models.guidance import resolve
+from ground.models.piloting import pilot_of
+from ground.scenario import load_scenario
+from ground.sim.world import World
+
+
+def shares_used(scenario, cases, passes):
+    """The most that any decision used of the work cap, and of one step of the descent."""
+    scenario = load_scenario(scenario, {"faults": [], "commands": [], "limits.max_passes": passes})
+    pilot, world = pilot_of(resolve("ppo", scenario), scenario, True, "native"), World(scenario)
+    config, networks = pilot.config, networks_of(pilot)
+    state, decision, record = map(ffi.new, ("ab_flight_state *", "ab_decision *", "ab_record *"))
+    work = step_work = 0
+    for case in cases:
+        truth = world.start(1, case)
+        lib.ab_flight_start(config, ffi.addressof(truth, "briefing"), state)
+        while truth.score.outcome == lib.AB_OUTCOME_FLYING:
+            lib.ab_model_decide(config, state, networks, ffi.addressof(truth, "sensors"), decision)
+            work = max(work, config.work_cap - state.work_left)
+            if state.descent.time_s == state.time_s:
+                step_work = max(step_work, _descent_step_work(config, state))
+            lib.ab_world_step(world.pointer, truth, decision, record)
+    return work / config.work_cap, step_work / lib.AB_DESCENT_STEP_WORK
+
+
+def _descent_step_work(config, state):
+    """A step flies one coarse orbit with today's apsides."""
+    planet, orbit = ffi.addressof(config, "planet"), ffi.addressof(state, "orbit")
+    left = ffi.new("int32_t *", 10**6)
+    lib.ab_propagate_within(planet, ffi.NULL, orbit, state.time_s, left, ffi.new("ab_pass *"))
+    return 10**6 - left[0]
