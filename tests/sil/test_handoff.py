@@ -206,7 +206,7 @@ def test_the_library_needs_no_heap_and_no_system(built):
         ("model/networks.c", r"(\.activation = )2", r"\g<1>1", "policy: not intact"),
         ("model/config.c", r"(\.lifetime_altitude_km = )", r"\g<1>1 + ", "clean: aerobrake_config"),
         ("flight/limits.c", r"SPENT_SHARE = 0.95", "SPENT_SHARE = 0.96", "clean: not as logged"),
-        ("flight/modes.c", r"MOST_BURNS = 10", "MOST_BURNS = 1000", "monitors"),
+        ("flight/monitors.c", r"passes_on_trial > 0", "passes_on_trial > 1", "monitors"),
     ],
 )
 def test_the_self_test_fails_on_one_changed_number(built, tmp_path, file, old, new, message):

@@ -80,8 +80,8 @@ def test_faults_on_the_compiled_side_change_nothing_or_are_answered(clean):
     (flipped,) = fly(on("host", 'faults=[{name="bit-flip", at_pass=11}]'))
     assert noticed(flipped, "model_damaged") == [11, 12]
     assert SOURCES[flipped.records["decision"]["source"][-1]] == "corridor"
-    (hung,) = fly(on("host", 'faults=[{name="hang", at_pass=1}]'))
-    assert (burns(hung)[0], burns(clean)[0] != 0) == (0, True)
+    (hung,) = fly(on("host", 'faults=[{name="hang", at_pass=2}]'))
+    assert (burns(hung)[1], burns(clean)[1] < 0) == (0, True)
     with pytest.raises(InputError, match="bad-policy needs the Python executive"):
         fly(on("host", faults=("bad-policy",)))
 

@@ -16,7 +16,8 @@ const ab_layouts *ab_built_in_layouts(const aerobrake_state *state) {
 /* Whether the configuration still has the checksum that it was exported with. */
 bool ab_built_in_is_intact(const aerobrake_state *state) {
     uint8_t table[AEROBRAKE_CONFIG_TABLE_BYTES];
-    const uint8_t *checksum = ab_pack(LAYOUTS.config, ab_built_in_config(state), table + AB_IMAGE_HEAD_BYTES);
+    const uint8_t *checksum =
+        ab_pack(LAYOUTS.config, ab_built_in_config(state), table + AB_IMAGE_HEAD_BYTES);
     ab_frame_image(AB_IMAGE_CONFIG, LAYOUTS.config->id, table, sizeof table);
     return ab_read_word(checksum) == aerobrake_built_from.config_checksum;
 }
