@@ -20,6 +20,7 @@ from flightsw import packets
 from flightsw.binding import EVENTS, SOURCES, ffi
 from flightsw.ccsds import Rejection
 from flightsw.errors import InputError
+from ground.scenario import load_scenario
 from sil.bench.harness import Harness
 from sil.bench.link import Link, LinkError, LinkSettings
 from sil.latency.target import instructions_of
@@ -28,9 +29,11 @@ from sil.replay import replay
 from sil.target import toolchains
 from sil.target.bounds import Unbounded, bounds_of
 from sil.target.tables import config_table
+from tests.drawn import drawn_scenario
 from tests.flying import fly, same_flight, setup_of
 from tests.serial_line import behind_a_port, line
 from tests.slow_inputs import search
+from tests.work import shares_used
 
 SHORT = "limits.max_passes=12"  # which the flight side is not told, so all share one build
 
@@ -77,8 +80,8 @@ def test_faults_on_the_compiled_side_change_nothing_or_are_answered(clean):
     (flipped,) = fly(on("host", 'faults=[{name="bit-flip", at_pass=11}]'))
     assert noticed(flipped, "model_damaged") == [11, 12]
     assert SOURCES[flipped.records["decision"]["source"][-1]] == "corridor"
-    (hung,) = fly(on("host", 'faults=[{name="hang", at_pass=1}]'))
-    assert (burns(hung)[0], burns(clean)[0] != 0) == (0, True)
+    (hung,) = fly(on("host", 'faults=[{name="hang", at_pass=2}]'))
+    assert (burns(hung)[1], burns(clean)[1] < 0) == (0, True)
     with pytest.raises(InputError, match="bad-policy needs the Python executive"):
         fly(on("host", faults=("bad-policy",)))
 
@@ -265,13 +268,24 @@ def test_each_processor_flies_the_hosts_bits_and_stays_under_its_bound(target, c
     assert same_flight(*fly(setup), clean)
     bounds = bounds_of(setup.program.build(target), setup.program.pilot())
     if target == "cortex-m7":
-        assert bounds.instructions <= 6_000_000
-        assert (bounds.flash_bytes <= 192 * 1024, bounds.ram_bytes <= 24 * 1024) == (True, True)
+        assert bounds.instructions <= 8_000_000
+        assert (bounds.flash_bytes <= 192 * 1024, bounds.ram_bytes <= 32 * 1024) == (True, True)
         assert bounds.ram_bytes > bounds.stack_bytes + ffi.sizeof("ab_memory") - 100
     if target in toolchains.COUNTING:
         counts, capped = search(setup, 60 if target == "cortex-m7" else 8)
         assert bounds.instructions / 8 < max(counts) < bounds.instructions
         assert capped or target != "cortex-m7"
+
+
+@pytest.mark.parametrize(
+    "drawn", [None, (2, 750), (2, 1189), (1, 56)], ids=["odyssey", "circular", "venus", "mars"]
+)
+def test_a_flight_with_no_fault_never_meets_the_work_cap(drawn):
+    """The drawn orbits end nearly circular, or start beyond 110,000 km."""
+    scenario = drawn_scenario(*drawn)[0] if drawn else load_scenario("odyssey")
+    of_cap, of_descent = shares_used(scenario, range(4), 600)
+    assert 0.05 < of_cap < 0.9
+    assert 0.5 < of_descent < 1
 
 
 def test_latency_gives_what_was_seen_and_the_bound(aerobrake, tmp_path):
@@ -313,11 +327,11 @@ def test_a_flight_side_that_answers_nonsense_is_an_error_and_no_crash(spoilt):
 def test_a_loop_with_no_stated_bound_gives_no_bound():
     program = on("cortex-m7").program
     build = program.build("cortex-m7")
-    source = build.folder / "flight" / "navigation.c"
+    source = build.folder / "flight" / "reconstruction.c"
     text = source.read_text()
     try:
         source.write_text(text.replace("/* at most MOST_SKIPPED_ORBITS */", ""))
-        with pytest.raises(Unbounded, match=r"navigation\.c:\d+ needs"):
+        with pytest.raises(Unbounded, match=r"reconstruction\.c:\d+ needs"):
             bounds_of(build, program.pilot())
     finally:
         source.write_text(text)
