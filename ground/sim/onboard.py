@@ -10,6 +10,7 @@ from ground.physics.epoch import DAY_S, seconds_since_j2000
 from ground.physics.pace import period_s
 from ground.physics.planet import planet_values
 from ground.scenario import Scenario
+from ground.scenario.schema import Accelerometer
 
 CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off its mark
 
@@ -65,9 +66,14 @@ def limit_values(scenario: Scenario) -> dict[str, Any]:
     }
 
 
+def sensor_of(scenario: Scenario) -> Accelerometer:
+    """With no record, the accelerometer has none of its errors."""
+    return scenario.accelerometer if scenario.accelerometer.count_mm_s else Accelerometer()
+
+
 def hardware_values(scenario: Scenario) -> dict[str, float]:
     """An `ab_hardware`."""
-    errors, sensor = scenario.errors, scenario.accelerometer
+    errors, sensor = scenario.errors, sensor_of(scenario)
     return {
         "burn_mps": errors.burn_mps,
         "noise_mps2": sensor.noise_mm_s2 / 1000,
@@ -85,7 +91,7 @@ def estimator_values(scenario: Scenario) -> dict[str, float]:
     errors, truth = scenario.errors, scenario.truth
     # Heating is inferred from deceleration, so it errs as the ballistic coefficient does.
     mass_share = math.hypot(*map(math.log, truth.mass_scale)) / math.sqrt(2)
-    heating = truth.drag_coefficient_sigma, mass_share, scenario.accelerometer.scale_share
+    heating = truth.drag_coefficient_sigma, mass_share, sensor_of(scenario).scale_share
     declared = {
         "burn_share": errors.burn_share,
         "heating_share": min(math.hypot(*heating), 1),

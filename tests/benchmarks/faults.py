@@ -30,7 +30,7 @@ def row(fault, scores, clean):
     days = scores["days"][scores["outcome"] == OUTCOMES.index("reached")]
     return (
         f"{fault or 'none':<21}{outcomes.pop('reached', 0):8}{scores['lost'].sum():6}"
-        f"{1000 * scores['expected_losses'].mean():15.2f}{days.mean() if days.size else np.nan:7.1f}"
+        f"{1000 * scores['expected_losses'].mean():15.2f}{np.mean(days):7.1f}"
         f"{np.sum(scores == clean):10}  " + ", ".join(f"{n} {name}" for name, n in outcomes.items())
     )
 

@@ -85,14 +85,18 @@ def test_paths_are_found_beside_the_scenario_or_at_home(tmp_path, monkeypatch):
     assert scenario.atmosphere.file == tmp_path / "home" / "air.csv"
 
 
-def test_nothing_of_the_truth_goes_on_board():
-    hidden = ["truth.density_scale=2", "truth.mass_scale=1.2", "variation.white_sigma=0.5"]
-    hidden += ["errors.periapsis_bias_km=1", "atmosphere.latitude_factor=[1,1,1,1,1,1,1,1,2]"]
-    plain, changed = (
-        flight_values(load_scenario("odyssey", changes), UNTUNED_CORRIDOR, True)
-        for changes in ([], hidden)
-    )
-    assert plain == changed
+def on_board(*changes):
+    return flight_values(load_scenario("odyssey", changes), UNTUNED_CORRIDOR, True)
+
+
+def test_nothing_of_the_true_atmosphere_goes_on_board():
+    hidden = ["truth.density_scale=2", "variation.white_sigma=0.5", "truth.scale_height_km=6"]
+    assert on_board(*hidden, "atmosphere.latitude_factor=[1,1,1,1,1,1,1,1,2]") == on_board()
+
+
+def test_an_error_of_the_spacecraft_goes_on_board_only_as_an_uncertainty():
+    high = on_board("truth.mass_scale=2", "errors.periapsis_bias_km=1")
+    assert high == on_board("truth.mass_scale=0.5", "errors.periapsis_bias_km=-1") != on_board()
 
 
 @pytest.mark.parametrize(

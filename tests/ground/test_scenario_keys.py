@@ -50,7 +50,9 @@ CONTEXTS = {
 # A key is changed by a tenth. Where that cannot be, or would not show: its new value, and after it
 # any settings without which the flight would not come to depend on it.
 CHANGES = {
-    "flight.safe_altitude_km": [195.0],  # above where it climbs to anyway when unsure of the time
+    "flight.safe_altitude_km": [400.0],  # above the safe orbit
+    "limits.safe_days": [365, "start.apoapsis_radius_km=30000"],
+    "errors.gauge_share": [0.1, "vehicle.propellant_kg=5"],
     "planet.mu_km3_s2": [42900],
     "planet.equatorial_radius_km": [3397],
     "planet.polar_radius_km": [3377],
@@ -171,7 +173,7 @@ def results(scenario):
     for _ in range(14):
         fleet.step(None)
         seen += [fleet.inputs.tobytes(), cost.reward(fleet.transitions).tobytes()]
-    return hash((*seen, fleet.scores.tobytes(), truth["score"].tobytes()))
+    return hash((*seen, str(fleet.scores.tolist()), str(truth["score"].tolist())))
 
 
 def forced(scenario, key, value):

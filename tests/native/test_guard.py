@@ -185,6 +185,8 @@ def broken_limits(flight):
     predicted = getattr(flight.state.flown, "pass")
     margin = math.exp(3 * decision.density_sigma)
     heat, altitude_km = decision.predicted_heat_rate_w_cm2, predicted.periapsis_altitude_km
+    if altitude_km - 3 * decision.periapsis_sigma_km > max(limits.highest_altitude_km, 160):
+        margin = 1  # in vacuum the predicted heat rate is at its floor, and cannot be scaled
     pressure, load = predicted.peak_dynamic_pressure_pa, predicted.heat_load_j_cm2
     broken = {
         "its own": heat > decision.heat_limit_w_cm2,

@@ -104,7 +104,7 @@ def test_a_memory_of_zeros_makes_no_burn_whatever_it_is_told():
 def test_a_checkpoint_is_big_endian_and_restores_the_flight_or_nothing():
     flight, other = Kept(), Kept(passes=0, case=1)
     image = images.save(flight.memory)
-    assert struct.unpack_from(">4sI4xI", image) == (b"ABCK", 1, len(image))
+    assert struct.unpack_from(">4sI4xI", image) == (b"ABCK", 2, len(image))
     mass_at = 16 + images.packed_bytes("ab_flight_config")
     assert struct.unpack_from(">d", image, mass_at) == (flight.pilot.state.briefing.mass_kg,)
     before = other.bytes.copy()

@@ -26,8 +26,9 @@ from tests.pages import charts_of, commands_of, text_of
 SHORT = "target.apoapsis_radius_km=9000"
 CASES = 4
 
-# A spacecraft three times as heavy as it believes meets three times the heat that it expects.
+# A spacecraft three times as heavy as it was told meets three times the heat that it expects.
 HEAVY = (SHORT, "truth.mass_scale=3", "limits.heat_load_j_cm2=45", "limits.dynamic_pressure_pa=3")
+HEAVY += ("flight.guard_sigmas=1",)  # too thin a margin for that
 STORM, MISS = '{name="dust-storm", at_pass=2}', '{name="missed-burn", at_pass=3}'
 
 
@@ -51,7 +52,7 @@ def marks_of(page, title):
 def test_the_header_and_the_changes_are_those_of_what_was_flown(heavy):
     text = text_of(heavy.folder / "report.html")
     assert "4,906" not in text.partition("What it rests on These")[0]
-    assert "from 10,038 to 9,000 km · 4 values changed from odyssey" in text
+    assert "from 10,038 to 9,000 km · 5 values changed from odyssey" in text
     assert "truth.mass_scale 1 3" in text and "target.apoapsis_radius_km 4906 9000" in text
 
 
