@@ -3,6 +3,7 @@
 #include "flight/protection.h"
 
 static const double NO_LIMIT_W_CM2 = 1e9;
+static const double UNAIDED_SHARE = 0.9; /* of the navigated sigma: under it, a fix has come */
 
 void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, double burn_mps) {
     /* Two rounded readings may be alike with no stuck sensor behind them. */
@@ -13,6 +14,26 @@ void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, d
     state->work_left = config->work_cap;
     ab_predict(config, state, burn_mps, &state->flown);
     state->pass_risk = ab_loss_chance(config, state, &state->flown);
+}
+
+/* The density altimeter moves the estimated periapsis and the estimated density together. So where
+ * the next orbit is the flight software's own estimate, the density must take up its difference
+ * from the orbit that is navigated here. An orbit with a smaller sigma came from a fix instead. */
+void ab_advice_follow_estimate(const ab_flight_config *config, ab_flight_state *state,
+                               const ab_sensors *sensors) {
+    ab_flight_state navigated = *state;
+    ab_sensors unaided = *sensors;
+    unaided.fix_kind = AB_FIX_KIND_NONE;
+    navigated.work_left = config->work_cap;
+    ab_navigate(config, &navigated, &unaided);
+    if (sensors->fix.periapsis_sigma_km < UNAIDED_SHARE * ab_periapsis_sigma_km(&navigated))
+        return;
+    const double higher_km =
+        sensors->fix.orbit.periapsis_radius_km - navigated.orbit.periapsis_radius_km;
+    const double factor = exp(higher_km / config->planet.scale_height_km);
+    ab_estimator_lift(config, &state->estimator, higher_km);
+    state->flown.site.altitude_km += higher_km;
+    state->flown.density_scale *= factor;
 }
 
 /* The guard's own chance of a loss, were `only` the one fatal limit. */

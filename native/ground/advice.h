@@ -22,6 +22,10 @@ typedef struct {
 /* After a decision: this burn was commanded, whichever the decision chose. */
 void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, double burn_mps);
 
+/* Before deciding on `sensors` whose imposed orbit is a past estimate of the flight software. */
+void ab_advice_follow_estimate(const ab_flight_config *config, ab_flight_state *state,
+                               const ab_sensors *sensors);
+
 /* What would come of a burn at the apoapsis that was last observed. */
 void ab_advice_option(const ab_flight_config *config, const ab_flight_state *state, double burn_mps,
                       double horizon_s, ab_option *option);

@@ -29,6 +29,9 @@ def shadow(pilot: Pilot, scenario: Scenario, track: Track) -> None:
     _decide(pilot, scenario, first)
     for flown, after in zip(track.passes, track.apoapses[1:], strict=True):
         lib.ab_advice_command(config, pilot.state, _commanded_mps(flown))
+        risk = pilot.state.pass_risk  # which is reckoned by the commanded burn
+        lib.ab_advice_command(config, pilot.state, flown[MADE.name])
+        pilot.state.pass_risk = risk
         lib.ab_memory_seal(pilot.memory)
         _check_times(pilot.state, flown, after)
         _sense(pilot, flown)
@@ -73,6 +76,9 @@ def _decide(pilot: Pilot, scenario: Scenario, apoapsis: Apoapsis | None) -> None
             "apoapsis_sigma_km": _known(apoapsis.apoapsis_sigma_km, errors.apoapsis_km),
             "periapsis_sigma_km": _known(apoapsis.periapsis_sigma_km, errors.periapsis_km),
         }
+        if pilot.state.has_prediction and not math.isnan(apoapsis.periapsis_sigma_km):
+            lib.ab_advice_follow_estimate(pilot.config, pilot.state, sensors)
+            lib.ab_memory_seal(pilot.memory)
     pilot.decide()
 
 

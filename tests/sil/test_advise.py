@@ -63,8 +63,7 @@ def test_a_case_s_own_history_gives_that_case_s_burns(ask, scenario, columns):
         assert (advice.mode, advice.source) == (made["mode"], made["source"])
         assert seconds_since_j2000(advice.burn_utc) == pytest.approx(made["burn_time_s"], abs=0.01)
         (chosen,) = (option for option in advice.options if option.recommended)
-        # A history gives the orbit's sigmas, but not how its errors correlate with the density's.
-        assert chosen.heat_rate_w_cm2 == pytest.approx(made["predicted_heat_rate_w_cm2"], abs=5e-4)
+        assert chosen.heat_rate_w_cm2 == pytest.approx(made["predicted_heat_rate_w_cm2"], abs=1e-4)
     assert advice.mode == "exit"
 
 
