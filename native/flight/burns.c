@@ -8,6 +8,7 @@ static const double MEASURED_SHARE = 0.003, MEASURED_MPS = 0.003, UNMEASURED_SHA
 static const double TOLERANCE_SIGMAS = 3, LEAST_TOLERANCE_MPS = 0.025;
 static const double FAULT_SIGMAS = 4;    /* a reading further off than this shows a fault */
 static const double MISSED_SHARE = 0.25; /* of the commanded burn: with less, there was none */
+static const double NEGLIGIBLE_SHORTFALL = 0.005; /* its mean is under MEASURED_SHARE */
 
 double ab_burn_sigma_mps(const ab_flight_config *config, double burn_mps) {
     return burn_mps == 0
@@ -45,7 +46,8 @@ ab_burn_phase ab_phase_of_burn(const ab_flight_state *state) {
     const double c =
         cos(mean_rad / (1 + e * (1 - mean_rad / AB_PI))); /* Kepler's equation, roughly */
     const double shortfall = 1 - ab_square(1 + c) * (1 + e) / (4 * (1 + e * c));
-    return (ab_burn_phase){1 - shortfall / 2, shortfall / 3, (1 - c) / (1 + e * c) / 4};
+    const double efficiency = shortfall < NEGLIGIBLE_SHORTFALL ? 1 : 1 - shortfall / 2;
+    return (ab_burn_phase){efficiency, shortfall / 3, (1 - c) / (1 + e * c) / 4};
 }
 
 /* A reading that agrees with the command is weighed against it. Any other shows a fault, and stands
