@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --inline-suppr \
-		--std=c11 -I native native
+		--std=c11 -I native -i native/target native
 
 bench: .venv/installed-dev
 	$(PIP) --editable '.[bench]'

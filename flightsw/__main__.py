@@ -25,7 +25,7 @@ def parser() -> argparse.ArgumentParser:
     option("--checkpoint", metavar="DIR", type=Path, help=f"default: {BOARD_CHECKPOINT}")
     option("--law", metavar="MODULE:FUNCTION", help="a Python law that the ground may ask for")
     option("--allow-faults", action="store_true", help="let the ground plant faults")
-    option("--tethered", action="store_true", help=argparse.SUPPRESS)  # see flightsw.tether
+    option("--tethered", action="store_true", help=argparse.SUPPRESS)  # see flightsw.watchdog
     return top
 
 
@@ -35,7 +35,7 @@ def serve(options: argparse.Namespace) -> None:
     from flightsw.executive import Executive
     from flightsw.injection import Reset
     from flightsw.sockets import FlightEnd, checked_address
-    from flightsw.tether import Tether
+    from flightsw.watchdog import Tether
 
     if not (is_serial := options.address.startswith(SERIAL)):
         checked_address(options.address, options.keys)
@@ -48,10 +48,10 @@ def serve(options: argparse.Namespace) -> None:
     checkpoint = Checkpoint(folder, durable=on_board) if folder else None
     scrub = on_board or options.allow_faults
     executive = Executive(options.law, checkpoint, allow_faults=options.allow_faults, scrub=scrub)
-    tether = Tether(options.address, checkpoint)
+    watch_parent = Tether(options.address, checkpoint)
     if options.tethered:
         import_module("onnxruntime")
-        tether.wait_for_go()
+        watch_parent.wait_for_go()
     try:
         executive.resume()
     except (InputError, Rejection, OSError) as error:
@@ -72,7 +72,7 @@ def serve(options: argparse.Namespace) -> None:
             raise InputError(f"{options.address}: {error}") from None
     end = FlightEnd(options.address, options.keys)
     if options.tethered:
-        tether.watch()
+        watch_parent.watch()
     else:
         print(f"listening on {end.address}", flush=True)
     end.serve(answer)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from flightsw.binding import ffi
 from flightsw.ccsds import Rejection
-from flightsw.loadout import models_of
-from flightsw.pilot import Pilot
+from flightsw.guidance import OnboardGuidance
+from flightsw.uploaded_files import models_of
 
 Scores = NDArray[np.float32]
 
@@ -21,16 +21,16 @@ class Reset(BaseException):
     """The processor resets. Nothing catches this but whatever stands for the processor."""
 
 
-def flip_bit(pilot: Pilot) -> None:
-    if not (models := models_of(pilot)):
+def flip_bit(onboard: OnboardGuidance) -> None:
+    if not (models := models_of(onboard)):
         raise Rejection("not_ready", "no weights are loaded")
-    models[0].flip_bit(Random(pilot.state.time_s).getrandbits(48))
+    models[0].flip_bit(Random(onboard.state.time_s).getrandbits(48))
 
 
-def upset_state(pilot: Pilot) -> None:
+def upset_state(onboard: OnboardGuidance) -> None:
     """One bit of the state or of the configuration, in the copy that decisions use."""
-    random = Random(pilot.state.time_s)
-    memory = memoryview(ffi.buffer(random.choice([pilot.state, pilot.memory.config + 0])))
+    random = Random(onboard.state.time_s)
+    memory = memoryview(ffi.buffer(random.choice([onboard.state, onboard.memory.config + 0])))
     memory[random.randrange(len(memory))] ^= 1 << random.randrange(8)
 
 
@@ -42,11 +42,11 @@ def bad_scores(kind: str, time_s: float, count: int) -> list[float]:
     return [-action if kind == "dive" else np.nan for action in range(count)]  # they ascend
 
 
-def bad_policy(kind: str, pilot: Pilot) -> Callable[[Scores], None]:
+def bad_policy(kind: str, onboard: OnboardGuidance) -> Callable[[Scores], None]:
     """What overwrites the policy's scores."""
-    if pilot.policy is None:
+    if onboard.policy is None:
         raise Rejection("not_ready", "no policy is loaded")
-    sensors = pilot.sensors
+    sensors = onboard.sensors
 
     def tamper(scores: Scores) -> None:
         scores[:] = bad_scores(kind, sensors.time_s, len(scores))

@@ -11,10 +11,10 @@ import numpy as np
 from flightsw import injection, packets
 from flightsw.binding import MODES, fault_of, ffi, lib
 from flightsw.ccsds import Rejection
+from flightsw.guidance import OnboardGuidance
 from flightsw.law import TeamLaw
-from flightsw.loadout import Loadout, build_pilot, models_of
 from flightsw.model import BACKENDS
-from flightsw.pilot import Pilot
+from flightsw.uploaded_files import UploadedFiles, build_pilot, models_of
 from flightsw.uploads import Uploads
 
 Values = tuple[Any, ...]
@@ -27,9 +27,9 @@ class Mission:
         self.uploads = Uploads()
         self.notices: deque[tuple[str, str]] = deque(maxlen=8)  # one goes down with each decision
         self._law, self._allow_faults, self._scrub = law, allow_faults, scrub
-        self._configured: Loadout | None = None
-        self._loadout: Loadout | None = None  # differs after `load_model` or a fall-back
-        self._pilot: Pilot | None = None
+        self._configured: UploadedFiles | None = None
+        self._uploaded: UploadedFiles | None = None  # differs after `load_model` or a fall-back
+        self._onboard: OnboardGuidance | None = None
         self._started = self._hang = self._resets = self._law_failed = False
         self._bad_policy: str | None = None
         self._record = b""  # its start, sent ahead of the sensors
@@ -43,24 +43,26 @@ class Mission:
     def configure(self, values: Values, _: bytes) -> None:
         config, policy, surrogate, number, fly_law = values
         backend = _label(number, tuple(BACKENDS))
-        loadout = Loadout(config.hex(), _file(policy), _file(surrogate), backend, bool(fly_law))
-        self._equip(loadout, carry_on=False)
-        self._configured, self._started = loadout, False
+        uploaded = UploadedFiles(
+            config.hex(), _file(policy), _file(surrogate), backend, bool(fly_law)
+        )
+        self._equip(uploaded, carry_on=False)
+        self._configured, self._started = uploaded, False
 
     def start(self, values: Values, _: bytes) -> None:
-        if self._configured is None or self._pilot is None:
+        if self._configured is None or self._onboard is None:
             raise Rejection("not_ready", "expected `configure` first")
         briefing = ffi.new("ab_briefing *")
         packets.BRIEFING_MEMORY.pack_into(ffi.buffer(briefing), 0, *values)
-        if fault := fault_of(lib.ab_briefing_fault(self._pilot.config, briefing)):
+        if fault := fault_of(lib.ab_briefing_fault(self._onboard.config, briefing)):
             raise Rejection("out_of_range", f"the briefing's {fault}")
-        if self._loadout != self._configured:
+        if self._uploaded != self._configured:
             self._equip(self._configured, carry_on=False)
         if self._law is not None:
             self._law.forget()
-        self._pilot.start(briefing)
+        self._onboard.start(briefing)
         self._record, self.clock_s = b"", nan
-        self._pilot.tamper = self._bad_policy = None
+        self._onboard.tamper = self._bad_policy = None
         self._started = True
         self._hang = self._resets = self._law_failed = False
         self.notices.clear()
@@ -74,7 +76,7 @@ class Mission:
 
     def sensors(self, values: Values, record: bytes) -> tuple[Values, str]:
         began = perf_counter()
-        pilot = self._flying()
+        onboard = self._flying()
         seconds = values[-1]
         if len(record) < 2 * seconds:
             record = self._record + record
@@ -83,17 +85,17 @@ class Mission:
         if self._hang:
             threading.Event().wait()
         if self._scrub:
-            pilot = self._scrubbed(pilot)
+            onboard = self._scrubbed(onboard)
         packets.SENSORS_MEMORY.pack_into(self._sensors, 0, *values)
         if seconds:
-            pilot.counts[:seconds] = np.frombuffer(record, packets.COUNT)
-        pilot.decide()
+            onboard.counts[:seconds] = np.frombuffer(record, packets.COUNT)
+        onboard.decide()
         if self._resets:
             raise injection.Reset  # with the state advanced, and not yet saved
         self._record, self.clock_s = b"", values[0]
         decision = packets.DECISION_MEMORY.unpack_from(self._decision)
-        if pilot.law_error:
-            self._note_law_error(pilot)
+        if onboard.law_error:
+            self._note_law_error(onboard)
         elapsed_us = (perf_counter() - began) * 1e6
         if not self.notices:
             return (*decision, elapsed_us, 0), ""
@@ -101,53 +103,53 @@ class Mission:
         return (*decision, elapsed_us, packets.NOTICES.index(notice)), remark
 
     def command(self, values: Values, _: bytes) -> None:
-        pilot = self._flying()
-        verdict = packets.VERDICTS[lib.aerobrake_command(pilot.memory, *values)]
+        onboard = self._flying()
+        verdict = packets.VERDICTS[lib.aerobrake_command(onboard.memory, *values)]
         if verdict != "accepted":
-            raise Rejection(verdict, _refusal(verdict, values, pilot))
+            raise Rejection(verdict, _refusal(verdict, values, onboard))
 
     def load_model(self, values: Values, _: bytes) -> None:
         self._flying()
-        assert self._loadout is not None
+        assert self._uploaded is not None
         policy, surrogate = map(_file, values)
-        pilot = self._equip(
-            self._loadout._replace(policy=policy, surrogate=surrogate, fly_law=False)
+        onboard = self._equip(
+            self._uploaded._replace(policy=policy, surrogate=surrogate, fly_law=False)
         )
-        pilot.tamper = self._bad_policy = None
-        lib.aerobrake_configure(pilot.memory, pilot.config)  # as `aerobrake_load_model` does
-        lib.aerobrake_command(pilot.memory, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
+        onboard.tamper = self._bad_policy = None
+        lib.aerobrake_configure(onboard.memory, onboard.config)  # as `aerobrake_load_model` does
+        lib.aerobrake_command(onboard.memory, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
 
     def load_table(self, *_: object) -> None:
         verdict = "not_allowed" if self._started else "not_ready"
         raise Rejection(verdict, "tables are for a compiled side; expected `load_model`")
 
     def inject(self, values: Values, _: bytes) -> None:
-        pilot = self._flying()
+        onboard = self._flying()
         if not self._allow_faults:
             raise Rejection("not_allowed", "the flight side was started without --allow-faults")
         fault = _label(values[0], packets.INJECTIONS)
         if fault == "hang":
             self._hang = True
         elif fault == "bit_flip":
-            injection.flip_bit(pilot)
+            injection.flip_bit(onboard)
         elif fault == "state_upset":
-            injection.upset_state(pilot)
+            injection.upset_state(onboard)
         elif fault == "torn_reset":
             self._resets = True
         elif fault == "reset":
             raise Rejection("not_allowed", "only a compiled side resets itself")
         else:
-            pilot.tamper, self._bad_policy = injection.bad_policy(fault, pilot), fault
+            onboard.tamper, self._bad_policy = injection.bad_policy(fault, onboard), fault
 
     def files_in_use(self) -> dict[str, bytes]:
-        named = (*(self._configured or ()), *(self._loadout or ()))
+        named = (*(self._configured or ()), *(self._uploaded or ()))
         return {name: data for name, data in self.uploads.files.items() if name in named}
 
     def snapshot(self) -> dict[str, Any]:
         """All that a restart needs, beside the files in use."""
         state = self._started and self._flying().save().hex()
         return {
-            "loadouts": self._configured and (self._configured, self._loadout),
+            "loadouts": self._configured and (self._configured, self._uploaded),
             "state": state,
             "record": self._record.hex(),
             "clock_s": self.clock_s,
@@ -158,53 +160,53 @@ class Mission:
         self.uploads.files = files
         if not snapshot["loadouts"]:
             return
-        configured, loadout = (Loadout(*values) for values in snapshot["loadouts"])
+        configured, uploaded = (UploadedFiles(*values) for values in snapshot["loadouts"])
         self._bad_policy = snapshot["bad_policy"] if self._allow_faults else None
-        pilot = self._equip_or_fall_back(loadout)
+        onboard = self._equip_or_fall_back(uploaded)
         self._configured = configured
         self._record, self.clock_s = bytes.fromhex(snapshot["record"]), snapshot["clock_s"]
         if snapshot["state"]:
-            pilot.restore(bytes.fromhex(snapshot["state"]))
+            onboard.restore(bytes.fromhex(snapshot["state"]))
             self._started = True
             self.notices.append(("restarted", "the executive restarted from its checkpoint"))
 
-    def _flying(self) -> Pilot:
-        if not self._started or self._pilot is None:
+    def _flying(self) -> OnboardGuidance:
+        if not self._started or self._onboard is None:
             raise Rejection("not_ready", "expected `start` first")
-        return self._pilot
+        return self._onboard
 
-    def _equip(self, loadout: Loadout, carry_on: bool = True) -> Pilot:
+    def _equip(self, uploaded: UploadedFiles, carry_on: bool = True) -> OnboardGuidance:
         """Change pilots. The old one stays if the new cannot be built."""
-        pilot = build_pilot(loadout, self.uploads, self._law)
+        onboard = build_pilot(uploaded, self.uploads, self._law)
         if carry_on and self._started:
-            pilot.restore(self._flying().save())
-        if self._bad_policy is not None and pilot.policy is not None:
-            pilot.tamper = injection.bad_policy(self._bad_policy, pilot)
-        self._pilot, self._loadout = pilot, loadout
-        self._sensors, self._decision = ffi.buffer(pilot.sensors), ffi.buffer(pilot.decision)
-        return pilot
+            onboard.restore(self._flying().save())
+        if self._bad_policy is not None and onboard.policy is not None:
+            onboard.tamper = injection.bad_policy(self._bad_policy, onboard)
+        self._onboard, self._uploaded = onboard, uploaded
+        self._sensors, self._decision = ffi.buffer(onboard.sensors), ffi.buffer(onboard.decision)
+        return onboard
 
-    def _equip_or_fall_back(self, loadout: Loadout) -> Pilot:
+    def _equip_or_fall_back(self, uploaded: UploadedFiles) -> OnboardGuidance:
         try:
-            return self._equip(loadout)
+            return self._equip(uploaded)
         except Rejection as error:
             self.notices.append(("fell_back", f"the corridor law flies: {error}"))
-            return self._equip(loadout._replace(policy=None, surrogate=None, fly_law=False))
+            return self._equip(uploaded._replace(policy=None, surrogate=None, fly_law=False))
 
-    def _scrubbed(self, pilot: Pilot) -> Pilot:
-        if all(model.intact() for model in models_of(pilot)):
-            return pilot
-        assert self._loadout is not None
-        loadout = self._loadout
-        pilot = self._equip_or_fall_back(loadout)
-        if self._loadout == loadout:
+    def _scrubbed(self, onboard: OnboardGuidance) -> OnboardGuidance:
+        if all(model.intact() for model in models_of(onboard)):
+            return onboard
+        assert self._uploaded is not None
+        uploaded = self._uploaded
+        onboard = self._equip_or_fall_back(uploaded)
+        if self._uploaded == uploaded:
             self.notices.append(("reloaded", "the weights failed their check, and were reloaded"))
-        return pilot
+        return onboard
 
-    def _note_law_error(self, pilot: Pilot) -> None:
+    def _note_law_error(self, onboard: OnboardGuidance) -> None:
         if not self._law_failed:
-            self.notices.append(("law_failed", str(pilot.law_error)))
-        self._law_failed, pilot.law_error = True, ""
+            self.notices.append(("law_failed", str(onboard.law_error)))
+        self._law_failed, onboard.law_error = True, ""
 
 
 def _file(digest: bytes) -> str | None:
@@ -217,7 +219,7 @@ def _label(number: int, labels: tuple[str, ...]) -> str:
     return labels[number]
 
 
-def _refusal(verdict: str, values: Values, pilot: Pilot) -> str:
+def _refusal(verdict: str, values: Values, onboard: OnboardGuidance) -> str:
     command, first, second = values
     if verdict == "unknown_command":
         return f"command {command}; expected 0 to {len(packets.COMMANDS) - 1}"
@@ -226,7 +228,7 @@ def _refusal(verdict: str, values: Values, pilot: Pilot) -> str:
     if command == lib.AB_COMMAND_SET_CORRIDOR:
         return (
             f"a corridor of {first:g} to {second:g} W/cm2; expected it rising, above 0 and "
-            f"within the allowable {pilot.config.limits.heat_rate_w_cm2:g}"
+            f"within the allowable {onboard.config.limits.heat_rate_w_cm2:g}"
         )
     if command == lib.AB_COMMAND_SET_TARGET:
         return (

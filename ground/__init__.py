@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ground.physics.propagation import propagate
+    from ground.propagation import propagate
     from ground.scenario import load_scenario
 
 __all__ = ["load_scenario", "propagate"]
 
-_HOMES = {"load_scenario": "ground.scenario", "propagate": "ground.physics.propagation"}
+_HOMES = {"load_scenario": "ground.scenario", "propagate": "ground.propagation"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 from cffi import FFI
 
 ROOT = Path("native")
+FOLDERS = "orbit", "flight", "truth", "ground"  # `target` is only handed off
 
 # What Python may call, each header after those that it needs.
 HEADERS = [
@@ -36,13 +37,17 @@ def declarations(header: Path) -> str:
     return re.sub(r"^#(?!define \w+ \d+\b).*$", "", header.read_text("utf-8"), flags=re.MULTILINE)
 
 
+def files(pattern: str) -> list[str]:
+    return sorted(str(path) for folder in FOLDERS for path in (ROOT / folder).glob(pattern))
+
+
 builder = FFI()
 builder.cdef("\n".join(declarations(ROOT / header) for header in HEADERS))
 builder.set_source(
     "flightsw._native",
     "\n".join(f'#include "{header}"' for header in HEADERS),
-    sources=sorted(str(source) for source in ROOT.glob("*/*.c")),
-    depends=sorted(str(header) for header in ROOT.glob("*/*.h")),
+    sources=files("*.c"),
+    depends=files("*.h"),
     define_macros=[("AB_HOST_KERNELS", None)],
     include_dirs=[str(ROOT)],
     extra_compile_args=["-std=c11", "-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"],

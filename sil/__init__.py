@@ -1,3 +1,3 @@
-"""What joins the flight side to the ground: campaigns, reports, latency and the hand-off."""
+"""The software-in-the-loop tools: the bench, the analysis of its results, and the hand-off."""
 
 __version__ = "0.3.0"

@@ -10,7 +10,7 @@ from flightsw.errors import InputError
 from ground.models.guidance import resolve
 from ground.physics.pace import period_s, steady_pace
 from ground.scenario import load_scenario
-from ground.scenario.bodies import BODIES
+from ground.schema.bodies import BODIES
 from ground.sim.feasibility import check_feasible
 from sil.bench.case import Setup
 from sil.bench.unlinked import fly_scores

@@ -5,9 +5,9 @@ from random import Random
 
 from flightsw import packets
 from flightsw.binding import EVENTS, ffi, lib
-from ground.physics.epoch import DAY_S
+from ground.epoch import DAY_S
 from ground.sim.world import World
-from sil.bench.flight_side import FlightSide
+from sil.bench.remote_executive import RemoteExecutive
 
 NAMES = [field.name for field in packets.SENSORS.fields]
 DECISION_NAMES = [field.name for field in packets.DECISION.fields]
@@ -61,7 +61,7 @@ def search(setup, trials, seed=0):
     radius_km = setup.scenario.planet.equatorial_radius_km
     start_s, first = first["time_s"], later(first, -first["time_s"])
     last = later(first, 7 * DAY_S) | {"fix_kind": lib.AB_FIX_KIND_IMPOSED}
-    flight, counts, capped = FlightSide(setup), [], 0
+    flight, counts, capped = RemoteExecutive(setup), [], 0
     try:
         for trial in range(trials):
             if trial % 100 == 0:

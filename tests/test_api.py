@@ -10,7 +10,7 @@ import pytest
 
 import aerobrake as ab
 from examples import set_point_law, trade_study
-from sil.results import Run
+from sil.bench.results import Run
 from tests.pages import text_of
 
 SHORT = {"target.apoapsis_radius_km": 9000}

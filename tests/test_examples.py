@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from sil.results import Run
+from sil.bench.results import Run
 
 ROOT = Path(__file__).parents[1]
 

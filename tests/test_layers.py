@@ -33,6 +33,19 @@ def test_the_ground_knows_nothing_of_the_harness():
     assert "sil" not in imported_by("ground")
 
 
+def test_no_packages_import_each_other_in_a_cycle():
+    for depth in 2, 3:
+        order = TopologicalSorter()
+        for path in (each for top in ("ground", "sil") for each in (ROOT / top).rglob("*.py")):
+            own = path.relative_to(ROOT).with_suffix("").parts[:depth]
+            for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+                if isinstance(node, ast.ImportFrom):
+                    other = tuple(node.module.split(".")[:depth])
+                    if len(other) == depth and other != own:
+                        order.add(own, other)
+        order.prepare()  # it raises if there is a cycle
+
+
 @pytest.mark.parametrize(("folder", "may"), [("orbit", {"orbit"}), ("flight", {"orbit", "flight"})])
 def test_the_c_that_flies_includes_nothing_of_the_truth(folder, may):
     text = "".join(path.read_text("utf-8") for path in (ROOT / "native" / folder).glob("*.[ch]"))

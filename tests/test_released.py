@@ -12,13 +12,13 @@ from flightsw.binding import fault_of, ffi, lib
 from flightsw.errors import InputError
 from flightsw.model import Model, parse_model
 from ground.models.guidance import envelope_warnings, resolve
-from ground.models.piloting import pilot_of
+from ground.models.in_process import onboard_guidance
 from ground.scenario import load_scenario
 from ground.sim.world import World
 from ground.training import learner
+from sil.bench.results import Run
+from sil.bench.results.sweep import Sweep
 from sil.cli import app
-from sil.results import Run
-from sil.results.sweep import Sweep
 from tests.conftest import SHARED
 
 ARCHIVES = SHARED.parent / "released"
@@ -188,21 +188,21 @@ def test_the_policy_of_the_hand_off_flies():
 @pytest.mark.parametrize("name", ["config", "model", "model_int8"])
 def test_each_table_loads_once_it_is_upgraded_and_flies_to_the_target(released, name):
     scenario = load_scenario("hand-off/scenario.toml")
-    pilot, world = (
-        pilot_of(resolve("hand-off", scenario), scenario, True, "native"),
+    onboard, world = (
+        onboard_guidance(resolve("hand-off", scenario), scenario, True, "native"),
         World(scenario),
     )
     truth = world.start(0, 0)
-    pilot.start(ffi.addressof(truth, "briefing"))
+    onboard.start(ffi.addressof(truth, "briefing"))
     model = ffi.NULL if name == "config" else ffi.new("aerobrake_model *")
     weights = ffi.new("float[]", 1 << 15)
 
     def load(path):
         table = (released / path).read_bytes()
         if name == "config":
-            return fault_of(lib.aerobrake_load_config(pilot.memory, table, len(table)))
+            return fault_of(lib.aerobrake_load_config(onboard.memory, table, len(table)))
         ffi.memmove(weights, table, len(table))
-        return fault_of(lib.aerobrake_load_model(pilot.memory, weights, len(table), model))
+        return fault_of(lib.aerobrake_load_model(onboard.memory, weights, len(table), model))
 
     assert load(f"hand-off/tables/{name}.tbl") == "version"
     typed(f"upgrade hand-off/tables/{name}.tbl --out new.tbl")
@@ -210,8 +210,10 @@ def test_each_table_loads_once_it_is_upgraded_and_flies_to_the_target(released, 
 
     record, sources = ffi.new("ab_record *"), set()
     while truth.score.outcome == lib.AB_OUTCOME_FLYING:
-        lib.aerobrake_decide(pilot.memory, model, ffi.addressof(truth, "sensors"), pilot.decision)
-        lib.ab_world_step(world.pointer, truth, pilot.decision, record)
-        sources.add(pilot.decision.source)
+        lib.aerobrake_decide(
+            onboard.memory, model, ffi.addressof(truth, "sensors"), onboard.decision
+        )
+        lib.ab_world_step(world.pointer, truth, onboard.decision, record)
+        sources.add(onboard.decision.source)
     assert truth.score.outcome == lib.AB_OUTCOME_REACHED
     assert (lib.AB_SOURCE_POLICY in sources) == (name != "config")

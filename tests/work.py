@@ -1,9 +1,9 @@
 """How much of the integrator's allowances a flight with no fault uses."""
 
 from flightsw.binding import ffi, lib
-from flightsw.loadout import networks_of
+from flightsw.uploaded_files import networks_of
 from ground.models.guidance import resolve
-from ground.models.piloting import pilot_of
+from ground.models.in_process import onboard_guidance
 from ground.scenario import load_scenario
 from ground.sim.world import World
 
@@ -11,8 +11,11 @@ from ground.sim.world import World
 def shares_used(scenario, cases, passes):
     """The most that any decision used of the work cap, and of one step of the descent."""
     scenario = load_scenario(scenario, {"faults": [], "commands": [], "limits.max_passes": passes})
-    pilot, world = pilot_of(resolve("ppo", scenario), scenario, True, "native"), World(scenario)
-    config, networks = pilot.config, networks_of(pilot)
+    onboard, world = (
+        onboard_guidance(resolve("ppo", scenario), scenario, True, "native"),
+        World(scenario),
+    )
+    config, networks = onboard.config, networks_of(onboard)
     state, decision, record = map(ffi.new, ("ab_flight_state *", "ab_decision *", "ab_record *"))
     work = step_work = 0
     for case in cases:

@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from sil.page import Chart, Section, write_page
-from sil.report.bands import bands
-from sil.report.limits import limits_of
-from sil.report.story import Story
-from sil.results import Run
-from sil.summary import summarise
+from sil.analysis.page import Chart, Section, write_page
+from sil.analysis.report.bands import bands
+from sil.analysis.report.limits import limits_of
+from sil.analysis.report.story import Story
+from sil.analysis.summary import summarise
+from sil.bench.results import Run
 
 CHARTS_ONLY = "header, h2, .lead, figcaption, .modebar { display: none } main { padding: 14px }"
 OFFLINE = ["--disable-background-networking"]

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from flightsw.errors import InputError
-from ground.physics.burn_columns import check_burns
+from ground.orbit_files.burn_columns import check_burns
+from ground.orbit_files.reading import BURN, DATE, STATES_FRAME
+from ground.orbit_files.states import elements_of, states_of
+from ground.orbit_files.table_frames import frame_columns, with_frames
 from ground.physics.frames import Frames
-from ground.physics.orbit_files import BURN, DATE, STATES_FRAME
-from ground.physics.states import elements_of, states_of
-from ground.physics.table_frames import frame_columns, with_frames
 from ground.physics.trajectory import Floats
-from ground.scenario.physics import Planet
-from ground.scenario.plausibility import MAX_RADIUS_KM
+from ground.schema.planet import Planet
+from ground.schema.plausibility import MAX_RADIUS_KM
 from ground.tables import Column, Table, read_table
 
 MAX_PERIAPSES = 20_000

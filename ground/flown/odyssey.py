@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ground.epoch import DAY_S, parse_utc, seconds_since_j2000
 from ground.flown.mission import read_fixes
-from ground.physics.epoch import DAY_S, parse_utc, seconds_since_j2000
 from ground.physics.trajectory import Floats
-from ground.scenario.physics import Planet
+from ground.schema.planet import Planet
 
 STATES = Path(__file__).parent / "data" / "odyssey_nav_states.csv"
 BURNS = STATES.with_name("odyssey_burns.csv")

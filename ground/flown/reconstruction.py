@@ -20,7 +20,7 @@ from ground.flown.mission import Fix, read_burns, read_fixes
 from ground.physics.planet import drag_values, true_planet
 from ground.physics.trajectory import Floats, trace
 from ground.scenario import Scenario
-from ground.scenario.bodies import BODIES
+from ground.schema.bodies import BODIES
 
 MAX_STEPS = 40
 
@@ -80,10 +80,10 @@ class _Model:
 
     def fit(self, path: Path, start: Fix, end: Fix) -> Arc:
         orbits = end.after_periapsis - start.after_periapsis
-        unknowns = min(orbits, 2)  # one pass has no trend
+        dispersions = min(orbits, 2)  # one pass has no trend
 
         def misfit(air: Floats) -> Floats:
-            return np.asarray(self.errors(start, end, *air)[_FITTED] / _GOOD_FIT)[:unknowns]
+            return np.asarray(self.errors(start, end, *air)[_FITTED] / _GOOD_FIT)[:dispersions]
 
         # Thin air gets through any arc. From there, the level first and then its trend as well.
         air = np.array([-4.0, 0.0])
@@ -92,7 +92,7 @@ class _Model:
                 f"{path}: from periapsis {start.after_periapsis} to {end.after_periapsis} it "
                 "hits the ground or has no clear apoapsis, even in thin air"
             )
-        air = _solve(misfit, _solve(misfit, air, 1), unknowns)
+        air = _solve(misfit, _solve(misfit, air, 1), dispersions)
         apoapsis, periapsis, inclination, _, _, time_s = self.errors(start, end, *air).tolist()
         return Arc(
             start.after_periapsis,
@@ -140,22 +140,22 @@ def _leg(fix: Fix) -> int:
     return fix.after_periapsis + (fix.anomaly_rad < 0)
 
 
-def _solve(misfit: Callable[[Floats], Floats], air: Floats, unknowns: int) -> Floats:
+def _solve(misfit: Callable[[Floats], Floats], air: Floats, dispersions: int) -> Floats:
     """Newton's method on the first `unknowns` of both, with steps halved until they help."""
-    now = misfit(air)[:unknowns]
+    now = misfit(air)[:dispersions]
     for _ in range(MAX_STEPS):
         if (abs(now) < 0.1).all():
             break
-        nudges = 1e-3 * np.eye(2)[:unknowns]
-        slopes = np.array([(now - misfit(air - nudge)[:unknowns]) / 1e-3 for nudge in nudges]).T
+        nudges = 1e-3 * np.eye(2)[:dispersions]
+        slopes = np.array([(now - misfit(air - nudge)[:dispersions]) / 1e-3 for nudge in nudges]).T
         if not np.isfinite(slopes).all():
             break
         inverse = np.linalg.pinv(slopes)
         size = math.hypot(*inverse @ now)
-        step = np.pad(-inverse @ now, (0, 2 - unknowns)) / max(size, 1)
+        step = np.pad(-inverse @ now, (0, 2 - dispersions)) / max(size, 1)
         for halvings in range(10):
             tried = np.clip(air + step / 2**halvings, -_BOUNDS, _BOUNDS)
-            then = misfit(tried)[:unknowns]
+            then = misfit(tried)[:dispersions]
             if math.hypot(*inverse @ then) < size:  # a measure that has no units to weigh
                 air, now = tried, then
                 break

@@ -17,11 +17,11 @@ import numpy as np
 import flightsw
 from flightsw.binding import FEATURES, ffi
 from flightsw.errors import MAX_RECORD_BYTES, InputError, printable, read_limited
+from flightsw.guidance import OnboardGuidance, check_fit
 from flightsw.law import import_law
 from flightsw.metadata import Metadata
 from flightsw.model import parse_model, read_model
 from flightsw.network import Network
-from flightsw.pilot import Pilot, check_fit
 from ground.scenario import SHIPPED, Scenario, load_scenario
 from ground.scenario.stored import changed_keys, short_name
 from ground.sim.onboard import flight_values
@@ -220,15 +220,15 @@ def _outside(
 def _start_features(guidance: Guidance, scenario: Scenario) -> dict[str, list[float]]:
     """Each feature at the first apoapsis, at every corner of the start's ranges."""
     case = World(scenario).start(0, 0)
-    pilot = Pilot(flight_values(scenario, guidance.corridor, True), None, None)
+    onboard = OnboardGuidance(flight_values(scenario, guidance.corridor, True), None, None)
     elements = [element for element, _ in ffi.typeof("ab_orbit").fields]
     rows = []
     for corner in itertools.product(*(getattr(scenario.start, element) for element in elements)):
-        pilot.start(ffi.addressof(case, "briefing"))
-        pilot.sensors[0] = case.sensors
-        pilot.sensors.fix.orbit = corner
-        pilot.decide()
-        rows.append(list(pilot.state.features))
+        onboard.start(ffi.addressof(case, "briefing"))
+        onboard.sensors[0] = case.sensors
+        onboard.sensors.fix.orbit = corner
+        onboard.decide()
+        rows.append(list(onboard.state.features))
     return dict(zip(FEATURES, np.transpose(rows).tolist(), strict=True))
 
 

@@ -11,7 +11,7 @@ from flightsw.model import Model, parse_model
 from flightsw.network import NO_CLIP, SIGNED_ZERO, Layer, Network
 from flightsw.onnx_file import Array
 from ground.models.guidance import Guidance
-from ground.models.piloting import pilot_of
+from ground.models.in_process import onboard_guidance
 from ground.models.writing import dense_file, flushed, with_checks
 from ground.scenario import Scenario
 from ground.sim.recording import record
@@ -23,10 +23,10 @@ _SMALLEST_STEP = 1e-6  # for a layer whose inputs are all zero
 
 def calibrated_int8_policy(guidance: Guidance, scenario: Scenario) -> bytes:
     """With its ranges taken from the wide cases of training, flown by the float policy."""
-    pilot = pilot_of(guidance, scenario, True, "native")
-    assert isinstance(pilot.policy, Model)
-    rows = record(pilot, scenario, _CALIBRATION_CASES, randomised=True).inputs["policy"]
-    return int8_policy(pilot.policy, rows[:, 0])
+    onboard = onboard_guidance(guidance, scenario, True, "native")
+    assert isinstance(onboard.policy, Model)
+    rows = record(onboard, scenario, _CALIBRATION_CASES, randomised=True).inputs["policy"]
+    return int8_policy(onboard.policy, rows[:, 0])
 
 
 def int8_policy(policy: Model, rows: Array) -> bytes:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from flightsw.errors import InputError
 from ground.physics.monte_carlo_sets import require_one_condition
+from ground.schema.planet import QUANTITIES
 from ground.tables import Column, NoHeader, Table, read_table
 
 STEP_KM = 0.05
@@ -58,13 +59,6 @@ MEAN_DENSITIES = {
 }
 _PERTURBED_DENSITIES = {"PerturbedDensity_kgm3": 1.0, "DENSTOT": 1.0}
 _TEMPERATURES = {"temperature_k": 1.0, "Temp_K": 1.0, "Temp": 1.0, "T_K": 1.0}
-
-# The names that `atmosphere.columns` reads, and the quantity that each gives.
-QUANTITIES = {
-    name: name.partition("_")[0]
-    for name in (*_HEIGHTS, *MEAN_DENSITIES, *_TEMPERATURES)
-    if name.startswith(("altitude_", "density_", "temperature_"))
-}
 
 
 @dataclass(frozen=True)

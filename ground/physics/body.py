@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ground.physics.epoch import DAY_S
-from ground.scenario.physics import Planet
+from ground.epoch import DAY_S
+from ground.schema.planet import Planet
 
 CENTURY_S = 36_525 * DAY_S
 AU_KM = 149_597_870.7

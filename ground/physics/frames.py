@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ground.epoch import DAY_S
 from ground.physics.body import OBLIQUITY_DEG, axes, meridian_rad, to_earth_equator
-from ground.physics.epoch import DAY_S
 from ground.physics.trajectory import Floats
-from ground.scenario.bodies import BODIES
-from ground.scenario.physics import Planet
+from ground.schema.bodies import BODIES
+from ground.schema.planet import Planet
 
 OWN_FRAME = "EQUATOR_OF_DATE"
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from flightsw.binding import lib
 from flightsw.errors import InputError
-from ground.scenario.bodies import BODIES, is_body
+from ground.schema.bodies import BODIES, is_body
 from ground.tables import (
     MAX_TITLE_LINES,
     Column,

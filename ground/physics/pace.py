@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ground.physics.planet import planet_values
-from ground.scenario import Scenario
+from ground.schema.scenario import Scenario
 
 PLATE_DRAG_COEFFICIENT = 2.3  # near enough at orbital speeds
 PASS_SHARE = 0.3  # of the way up the allowed altitudes

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from flightsw.binding import ISA, ffi, lib, pointer
+from ground.epoch import seconds_since_j2000
 from ground.physics import atmosphere, body, gravity
-from ground.physics.epoch import seconds_since_j2000
-from ground.scenario import Scenario
-from ground.scenario.bodies import FIELDS
+from ground.schema.bodies import FIELDS
+from ground.schema.scenario import Scenario
 
 _SIZE_AND_SPIN = {"mu_km3_s2", "equatorial_radius_km", "polar_radius_km", "spin_rad_s"}
 

@@ -1,6 +1,6 @@
 """Scenarios: the planet, the vehicle, the task and its limits, as checked data."""
 
 from ground.scenario.loading import SHIPPED, load_scenario, scenario_from_values, to_toml
-from ground.scenario.schema import Scenario
+from ground.schema.scenario import Scenario
 
 __all__ = ["SHIPPED", "Scenario", "load_scenario", "scenario_from_values", "to_toml"]

@@ -15,12 +15,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from flightsw.errors import InputError, read_limited, shortened
-from ground.physics.epoch import iso_utc
-from ground.scenario.bodies import at_body
-from ground.scenario.idle import field_of, idle_keys
-from ground.scenario.physics import mismatch
-from ground.scenario.plausibility import check_plausible
-from ground.scenario.schema import Scenario
+from ground.epoch import iso_utc
+from ground.scenario.inactive import field_of, inactive_keys
+from ground.schema.bodies import at_body
+from ground.schema.planet import mismatch
+from ground.schema.plausibility import check_plausible
+from ground.schema.scenario import Scenario
 
 FOLDER = Path(__file__).parent / "shipped"
 SHIPPED = tuple(sorted(path.stem for path in FOLDER.glob("*.toml")))
@@ -92,11 +92,11 @@ def _load(given: str | Path | Scenario, name: str, settings: list[str]) -> Scena
     scenario = scenario_from_values(_with_start(_laid_over(values, changes), source), source)
 
     written = [] if name in SHIPPED else _chosen_keys(own)
-    idle = idle_keys(scenario, written)
+    idle = inactive_keys(scenario, written)
     if idle and changes:  # a setting may switch off what the file's keys tune
         with suppress(InputError):
-            idle = idle_keys(scenario_from_values(_with_start(values, name), name), idle)
-    for key, cause in (idle | idle_keys(scenario, _dotted(changes))).items():
+            idle = inactive_keys(scenario_from_values(_with_start(values, name), name), idle)
+    for key, cause in (idle | inactive_keys(scenario, _dotted(changes))).items():
         raise InputError(f"{source}: {key} does nothing {cause}; leave it out")
     as_stored = isinstance(given, Scenario) and not changes.keys() & {"planet", "gravity"}
     if not as_stored and (wrong := mismatch(scenario.planet, scenario.gravity)):
@@ -120,7 +120,7 @@ def _with_start(values: Values, source: str) -> Values:
     """With `start.file` read, for the keys of [start] that are not given beside it."""
     if not isinstance(values.get("start"), dict) or "file" not in values["start"]:
         return values
-    from ground.physics.orbit_files import DATE, ORBIT, read_orbits  # it needs scenarios itself
+    from ground.orbit_files.reading import DATE, ORBIT, read_orbits  # slow to import
 
     given = dict(values["start"])
     if not isinstance(file := given.pop("file"), str):

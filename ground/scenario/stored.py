@@ -8,7 +8,7 @@ from typing import Any
 
 from flightsw.errors import read_limited
 from ground.scenario.loading import FILE_KEYS, scenario_from_values
-from ground.scenario.schema import Scenario
+from ground.schema.scenario import Scenario
 from ground.tables import MAX_BYTES
 
 Values = dict[str, Any]

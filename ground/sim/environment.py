@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from flightsw.binding import OUTCOMES, lib
 from flightsw.errors import InputError
 from ground.scenario import Scenario, load_scenario
+from ground.sim.features import flight_features
 from ground.sim.fleet import Fleet, Floats
 from ground.sim.reward import Cost
-from ground.training.features import flight_features
 
 Info = dict[str, Any]
 Array = NDArray[Any]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
-from flightsw.pilot import Pilot
+from flightsw.guidance import OnboardGuidance
 from ground.physics.planet import middle_km, planet_values
 from ground.physics.rocket import STANDARD_GRAVITY_MPS2
 from ground.scenario import Scenario
@@ -73,7 +73,7 @@ def _density(scenario: Scenario, world: World) -> Iterator[str]:
     known, height_km = planet_values(scenario), middle_km(scenario)
     folds = (known["reference_altitude_km"] - height_km) / known["scale_height_km"]
     forecast = known["density_kg_m3"] * math.exp(folds)
-    true = world.unknowns.planet.density_kg_m3(height_km) * scenario.truth.density_scale[1]
+    true = world.dispersions.planet.density_kg_m3(height_km) * scenario.truth.density_scale[1]
     covered = math.exp(COVERED_SIGMAS * estimator_values(scenario)["initial_sigma"])
     if true > max(DENSITY_FACTOR, covered) * forecast > 0:
         factor = true / forecast
@@ -88,12 +88,15 @@ def _propellant(scenario: Scenario, world: World) -> Iterator[str]:
     """The flight software says what it takes to leave the atmosphere at once."""
     if scenario.arrival is not None:
         return
-    pilot, needed_mps = Pilot(flight_values(scenario, UNTUNED_CORRIDOR, True), None, None), 0.0
+    onboard, needed_mps = (
+        OnboardGuidance(flight_values(scenario, UNTUNED_CORRIDOR, True), None, None),
+        0.0,
+    )
     for case in range(STARTS):
         truth = world.start(0, case)
-        pilot.start(ffi.addressof(truth, "briefing"))
-        lib.aerobrake_observe(pilot.memory, ffi.addressof(truth, "sensors"), ffi.NULL)
-        needed_mps = max(needed_mps, lib.ab_advice_climb_mps(pilot.config, pilot.state))
+        onboard.start(ffi.addressof(truth, "briefing"))
+        lib.aerobrake_observe(onboard.memory, ffi.addressof(truth, "sensors"), ffi.NULL)
+        needed_mps = max(needed_mps, lib.ab_advice_climb_mps(onboard.config, onboard.state))
     vehicle = scenario.vehicle
     mass_kg = vehicle.mass_kg * scenario.truth.mass_scale[1]
     needed_kg = -mass_kg * math.expm1(-needed_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2))

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flightsw.binding import dtype_of, ffi, lib, new_config, pointer
+from flightsw.guidance import policy_values
 from flightsw.metadata import check_features
-from flightsw.pilot import policy_values
 from ground.scenario import Scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
 from ground.sim.world import World, as_the_surrogate_knows_it

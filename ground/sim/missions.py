@@ -8,7 +8,7 @@ import numpy as np
 
 from ground.physics.pace import pass_radius_km, period_s, steady_pace
 from ground.scenario import Scenario, load_scenario
-from ground.scenario.bodies import BODIES
+from ground.schema.bodies import BODIES
 
 MASS_KG, LOADING_KG_M2 = (10, 5000), (20, 80)
 HIGHEST_APOAPSIS_KM, LOWEST_START_KM, LOWEST_TARGET_KM = 100_000, 3000, 450  # the last two: heights

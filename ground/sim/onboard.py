@@ -5,12 +5,12 @@ import math
 from typing import Any
 
 from flightsw.binding import lib
+from ground.epoch import DAY_S, seconds_since_j2000
 from ground.physics.body import conjunctions_s
-from ground.physics.epoch import DAY_S, seconds_since_j2000
 from ground.physics.pace import period_s
 from ground.physics.planet import planet_values
 from ground.scenario import Scenario
-from ground.scenario.schema import Accelerometer
+from ground.schema.scenario import Accelerometer
 
 CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off its mark
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from flightsw.binding import dtype_of, ffi, lib, pointer
 from flightsw.errors import InputError
+from flightsw.guidance import OnboardGuidance
 from flightsw.model import Model
 from flightsw.onnx_file import Array
-from flightsw.pilot import Pilot
 from ground.scenario import Scenario
 from ground.sim.world import World
 
@@ -31,33 +31,37 @@ class Recording:
     outputs: dict[str, Array]
 
 
-def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = False) -> Recording:
+def record(
+    onboard: OnboardGuidance, scenario: Scenario, cases: int, randomised: bool = False
+) -> Recording:
     """`randomised` draws the wider cases of training."""
     world, scratch = World(scenario, randomised), ffi.new("ab_record *")
-    models = {m.metadata.kind: m for m in (pilot.policy, pilot.surrogate) if isinstance(m, Model)}
+    models = {
+        m.metadata.kind: m for m in (onboard.policy, onboard.surrogate) if isinstance(m, Model)
+    }
     buffers = [
-        np.frombuffer(ffi.buffer(pilot.sensors), np.uint8),
-        pilot.counts,
-        np.frombuffer(ffi.buffer(pilot.decision), dtype_of("ab_decision")),
-        np.frombuffer(ffi.buffer(pilot.state.features), np.float32),
+        np.frombuffer(ffi.buffer(onboard.sensors), np.uint8),
+        onboard.counts,
+        np.frombuffer(ffi.buffer(onboard.decision), dtype_of("ab_decision")),
+        np.frombuffer(ffi.buffer(onboard.state.features), np.float32),
         *(model.inputs for model in models.values()),
         *(model.outputs for model in models.values()),
     ]
-    state = np.frombuffer(ffi.buffer(pilot.state), np.uint8)
-    sums = np.frombuffer(ffi.buffer(pilot.memory.state_sums), np.uint32)
+    state = np.frombuffer(ffi.buffer(onboard.state), np.uint8)
+    sums = np.frombuffer(ffi.buffer(onboard.memory.state_sums), np.uint32)
     rows: list[list[Any]] = []
     for case in range(cases):
         truth = world.start(SEED, case)
-        pilot.start(ffi.addressof(truth, "briefing"))
+        onboard.start(ffi.addressof(truth, "briefing"))
         while truth.score.outcome == lib.AB_OUTCOME_FLYING:
             before = state.copy(), sums.copy()
-            pilot.sensors[0] = truth.sensors
-            ffi.memmove(pilot.counts, truth.counts, pilot.counts.nbytes)
-            pilot.decide()
-            if pilot.decision.source != lib.AB_SOURCE_SEQUENCER:
-                _run_surrogate(pilot)
+            onboard.sensors[0] = truth.sensors
+            ffi.memmove(onboard.counts, truth.counts, onboard.counts.nbytes)
+            onboard.decide()
+            if onboard.decision.source != lib.AB_SOURCE_SEQUENCER:
+                _run_surrogate(onboard)
                 rows.append([*before, *(buffer.copy() for buffer in buffers)])
-            lib.ab_world_step(world.pointer, truth, pilot.decision, scratch)
+            lib.ab_world_step(world.pointer, truth, onboard.decision, scratch)
     if not rows:
         raise InputError(f"{scenario.name}: its flights end before guidance has chosen any burn")
     columns = map(np.array, zip(*rows, strict=True))
@@ -70,13 +74,13 @@ def record(pilot: Pilot, scenario: Scenario, cases: int, randomised: bool = Fals
     )
 
 
-def _run_surrogate(pilot: Pilot) -> None:
+def _run_surrogate(onboard: OnboardGuidance) -> None:
     """On the coming pass after each burn, since a decision runs it only if burns are spaced."""
-    if pilot.surrogate is None:
+    if onboard.surrogate is None:
         return
-    planet, state = ffi.addressof(pilot.config, "planet"), pilot.state
+    planet, state = ffi.addressof(onboard.config, "planet"), onboard.state
     before, drag = ffi.addressof(state, "orbit"), ffi.addressof(state.prediction, "drag")
-    for burn_mps, row in zip(pilot.config.actions_mps, pilot.surrogate.inputs, strict=False):
+    for burn_mps, row in zip(onboard.config.actions_mps, onboard.surrogate.inputs, strict=False):
         orbit = ffi.new("ab_orbit *", lib.ab_burn(planet, before, burn_mps))
         lib.ab_surrogate_encode(planet, drag, orbit, state.time_s, pointer("float", row))
-    pilot.surrogate.run()
+    onboard.surrogate.run()

@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 from flightsw.binding import ffi, lib, names
-from ground.physics.epoch import DAY_S, seconds_since_j2000
+from ground.epoch import DAY_S, seconds_since_j2000
 from ground.physics.pace import steady_pace
 from ground.physics.planet import TruePlanet
 from ground.scenario import Scenario
-from ground.scenario.schema import MAX_PASSES
+from ground.schema.scenario import MAX_PASSES
+from ground.sim.dispersions import dispersions
 from ground.sim.onboard import finish_values, limit_values, vehicle_values
-from ground.sim.unknowns import unknowns
 
 DRAWS = names("ab_draw")
 # On the passes that the middle of the corridor would take. Rough air is flown far more slowly.
@@ -109,12 +109,12 @@ class World:
         ranges = randomised_ranges(scenario) if randomised else case_ranges(scenario)
         arrival, (floor, top) = scenario.arrival, scenario.limits.corridor_w_cm2
         self.max_passes = _max_passes(scenario, ranges)
-        self.unknowns = unknowns(scenario)
+        self.dispersions = dispersions(scenario)
         self.pointer = ffi.new(
             "ab_world *",
-            self.unknowns.values
+            self.dispersions.values
             | {
-                "latitude_profile": self.unknowns.planet.latitude_profile,
+                "latitude_profile": self.dispersions.planet.latitude_profile,
                 "sampled": is_sampled(scenario),
                 "vehicle": vehicle_values(scenario),
                 "limits": limit_values(scenario),
@@ -150,4 +150,4 @@ class World:
         """With that case's own gravity and scale height."""
         truth = self.start(seed, case)
         planet = ffi.new("ab_planet *", lib.ab_case_planet(self.pointer, truth))
-        return TruePlanet(planet, self.unknowns.planet.latitude_profile, (self, truth))
+        return TruePlanet(planet, self.dispersions.planet.latitude_profile, (self, truth))

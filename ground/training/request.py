@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from flightsw.errors import InputError
+from flightsw.guidance import check_fit
 from flightsw.model import Model, read_model
-from flightsw.pilot import check_fit
 from ground.models.guidance import metadata_of, model_folder, read_corridor
 from ground.scenario import Scenario, load_scenario, scenario_from_values
 from ground.scenario.stored import (
@@ -24,10 +24,10 @@ from ground.scenario.stored import (
     with_paths,
     without_paths,
 )
+from ground.sim.features import AIMS, RATIOS, flight_features, is_rough
 from ground.sim.missions import drawn_mission, with_drawn_costs
 from ground.sim.reward import Costs
 from ground.training.corridor import tune_corridor
-from ground.training.features import AIMS, RATIOS, flight_features, is_rough
 from ground.training.session import (
     SETTINGS,
     Session,

@@ -1,14 +1,14 @@
 """All that `import aerobrake` gives."""
 
 from flightsw.errors import InputError
-from ground.physics.propagation import propagate
+from ground.advice.advising import Advice, advise
+from ground.advice.options import Option
+from ground.propagation import propagate
 from ground.scenario import Scenario, load_scenario
 from sil import __version__
-from sil.advice.options import Option
-from sil.api.advice import Advice, advise
 from sil.api.runs import RunResults, open_run, resume, run
 from sil.api.sweeps import SweepResults, resume_sweep, stress, sweep
-from sil.campaign import Stopped
+from sil.bench.campaign import Stopped
 
 __all__ = [
     "Advice",

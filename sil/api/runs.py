@@ -11,14 +11,14 @@ from flightsw.law import Law
 from ground.models.guidance import name_of
 from ground.scenario import Scenario
 from ground.scenario.loading import Settings, settings_of
+from sil.analysis.report.gathering import Gathered, gather
+from sil.analysis.report.page import write_report
+from sil.analysis.summary import Summary
+from sil.bench.campaign import Workers
+from sil.bench.campaign.request import Request, finish_run, start_run
 from sil.bench.link import LinkSettings
-from sil.campaign import Workers
-from sil.campaign.request import Request, finish_run, start_run
-from sil.report.gathering import Gathered, gather
-from sil.report.page import write_report
-from sil.results import Run
-from sil.results.parquet import as_table
-from sil.summary import Summary
+from sil.bench.results import Run
+from sil.bench.results.parquet import as_table
 
 Names = (
     str | Path | Law | Sequence[str | Path | Law]

@@ -13,17 +13,17 @@ from flightsw.errors import InputError
 from ground.folders import write_inside
 from ground.scenario import Scenario
 from ground.scenario.loading import Settings, value_text
+from sil.analysis.page.sheet import csv_text
+from sil.analysis.sweep.page import write_sweep_page
+from sil.analysis.sweep.table import Result, results_of, table_of
 from sil.api.runs import Names, path_of, request_of, with_commas
-from sil.campaign import Workers
-from sil.campaign.driver import resumable
-from sil.page.sheet import csv_text
-from sil.results.parquet import as_bytes, as_table
-from sil.results.sweep import MAX_POINTS, Sweep
-from sil.sweep.airs import airs_of
-from sil.sweep.flying import finish_sweep, plan_sweep, start_sweep
-from sil.sweep.grid import Grid, parse_grid, variants_of
-from sil.sweep.page import write_sweep_page
-from sil.sweep.table import Result, results_of, table_of
+from sil.bench.campaign import Workers
+from sil.bench.campaign.atmospheres import atmospheres_of
+from sil.bench.campaign.driver import resumable
+from sil.bench.campaign.grid import Grid, parse_grid, variants_of
+from sil.bench.campaign.sweeping import finish_sweep, plan_sweep, start_sweep
+from sil.bench.results.parquet import as_bytes, as_table
+from sil.bench.results.sweep import MAX_POINTS, Sweep
 
 
 @dataclass(frozen=True)
@@ -121,8 +121,8 @@ def stress(
     The other arguments, and the errors, are those of `run`.
     """
     request = request_of(scenario, cases, seed, guidance, True, settings, (), None)
-    airs, skipped = airs_of(request, [*map(Path, records)], [*map(Path, atmospheres)])
-    plan = plan_sweep(request, airs, "stress", skipped)
+    off_nominal, skipped = atmospheres_of(request, [*map(Path, records)], [*map(Path, atmospheres)])
+    plan = plan_sweep(request, off_nominal, "stress", skipped)
     return finished_sweep(start_sweep(path_of(out), plan, Workers(workers, scheduler)))
 
 

@@ -1,1 +1,1 @@
-"""The test bench: one case over the link, with its faults and commands."""
+"""Flying cases: the harness, the link and its faults, campaigns, and the folders of results."""

@@ -13,11 +13,11 @@ from flightsw.model import BACKENDS
 from flightsw.sockets import checked_address
 from ground.models.guidance import Guidance, model_folder
 from ground.scenario import Scenario
-from ground.scenario.operations import FAULTS, Fault
+from ground.schema.operations import FAULTS, Fault
 from sil.bench.link import LinkSettings
 from sil.bench.stream_end import SOCKET, host_and_port, is_stream
-from sil.target.program import Program
-from sil.target.toolchains import TARGETS
+from sil.bench.target.program import Program
+from sil.bench.target.toolchains import TARGETS
 
 RESTARTING_FAULTS = frozenset({"reboot", "hang", "reset-in-decision"})
 # These are planted from inside the flight software.
@@ -25,7 +25,7 @@ PLANTED_FAULTS = frozenset({"hang", "bad-policy", "bit-flip", "state-upset", "re
 
 
 @dataclass(frozen=True)
-class Side:
+class ExecutiveIdentity:
     """What a compiled flight side holds, and which of that is not what was asked for."""
 
     name: str
@@ -48,7 +48,7 @@ class Setup:
     keys: Path | None = None
     target: str | None = None  # the processor on which the exported C flies, in place of Python
     link: LinkSettings = field(default_factory=LinkSettings)
-    side: Side | None = None  # what must be found at `flight`
+    side: ExecutiveIdentity | None = None  # what must be found at `flight`
 
     def __post_init__(self) -> None:
         for name in self.faults:

@@ -5,8 +5,8 @@ from typing import Any
 from flightsw import packets
 from flightsw.binding import lib
 from flightsw.ccsds import Rejection
-from ground.scenario.operations import Command
-from sil.bench.flight_side import FlightSide
+from ground.schema.operations import Command
+from sil.bench.remote_executive import RemoteExecutive
 
 _SWITCHES = {
     "inhibit-burns": (lib.AB_COMMAND_INHIBIT_BURNS, 1, 0),
@@ -22,7 +22,7 @@ def is_due(command: Command, score: Any) -> bool:
     return bool(score.passes + 1 >= command.at_pass)
 
 
-def send(command: Command, flight: FlightSide, briefing: Any) -> str:
+def send(command: Command, flight: RemoteExecutive, briefing: Any) -> str:
     """Returns `accepted`, or the rejection. The truth's `briefing`, which scores the case,
     follows a new target or corridor only once the flight side has taken it."""
     link = flight.link

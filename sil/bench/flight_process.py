@@ -37,10 +37,10 @@ class FlightProcess:
             _kill(self._processes.pop(0))
         while len(self._processes) < self._standing:
             self._processes.append(self._spawn())
-        tether = self._processes[0].stdin
-        assert tether is not None
+        watch_parent = self._processes[0].stdin
+        assert watch_parent is not None
         with suppress(BrokenPipeError):  # `check` will tell
-            tether.write(b"\n")
+            watch_parent.write(b"\n")
 
     def wait(self, timeout_s: float) -> None:
         """Until the process that flies has ended by itself."""

@@ -14,10 +14,10 @@ from flightsw.errors import InputError
 from ground.machine import CAN_PIN
 from ground.sim.world import World
 from sil.bench.case import CaseResult, Event, Setup
-from sil.bench.cues import Cues
-from sil.bench.flight_side import FlightSide
 from sil.bench.link import LinkError
+from sil.bench.remote_executive import RemoteExecutive
 from sil.bench.script import Script
+from sil.bench.triggers import Triggers
 
 __all__ = ["CaseResult", "Event", "Harness", "Setup"]
 
@@ -28,17 +28,17 @@ class Harness:
 
     def __init__(self, setup: Setup, core: int | None = None) -> None:
         self._setup, self._core = setup, core
-        self._world, self._cues = World(setup.scenario), Cues(setup)
+        self._world, self._triggers = World(setup.scenario), Triggers(setup)
         self._records = np.zeros(self._world.max_passes + 1, dtype_of("ab_record"))
         self._exits = ExitStack()
-        self.flight: FlightSide | None = None
+        self.flight: RemoteExecutive | None = None
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             if self._core is not None and CAN_PIN:
                 stack.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
                 os.sched_setaffinity(0, {self._core})
-            self.flight = FlightSide(self._setup)
+            self.flight = RemoteExecutive(self._setup)
             stack.callback(self._drop_flight)
             self._exits = stack.pop_all()
         return self
@@ -51,12 +51,12 @@ class Harness:
 
         `without` names a fault to leave out. Every other draw stays as it is."""
         setup = self._setup
-        flight = self.flight = self.flight or FlightSide(setup)
+        flight = self.flight = self.flight or RemoteExecutive(setup)
         logged: list[bytes] = []
         flight.link.log = logged if log else None
         truth = self._world.start(setup.seed, case)
-        cues = [cue for cue in self._cues.of(case) if cue.fault.name != without]
-        script = Script(setup, cues, flight, truth, self._world.max_passes)
+        triggers = [trigger for trigger in self._triggers.of(case) if trigger.fault.name != without]
+        script = Script(setup, triggers, flight, truth, self._world.max_passes)
         timings: list[tuple[float, float]] = []
         try:
             self._run(flight, truth, script, timings)
@@ -80,7 +80,11 @@ class Harness:
         )
 
     def _run(
-        self, flight: FlightSide, truth: Any, script: Script, timings: list[tuple[float, float]]
+        self,
+        flight: RemoteExecutive,
+        truth: Any,
+        script: Script,
+        timings: list[tuple[float, float]],
     ) -> None:
         """The loop that every pass of every campaign goes through: hence the local names."""
         request, step, world = flight.link.request, lib.ab_world_step, self._world.pointer

@@ -7,14 +7,14 @@ from typing import Any, get_args
 from flightsw import packets
 from flightsw.binding import ffi, lib
 from flightsw.ccsds import Packet, Rejection
-from ground.physics.epoch import DAY_S
+from ground.epoch import DAY_S
 from ground.physics.pace import period_s
-from ground.scenario.operations import BadScores
+from ground.schema.operations import BadScores
 from sil.bench import commands
 from sil.bench.case import Event, Setup
-from sil.bench.cues import Cue
-from sil.bench.flight_side import FlightSide
 from sil.bench.lossy import FATES
+from sil.bench.remote_executive import RemoteExecutive
+from sil.bench.triggers import Trigger
 
 OUTAGE_PASSES = 20
 # These three are our assumptions.
@@ -64,11 +64,16 @@ class Script:
     """While fewer than `quiet_passes` have been flown, the harness need not call `exchange`."""
 
     def __init__(
-        self, setup: Setup, cues: list[Cue], flight: FlightSide, truth: Any, max_passes: int
+        self,
+        setup: Setup,
+        triggers: list[Trigger],
+        flight: RemoteExecutive,
+        truth: Any,
+        max_passes: int,
     ) -> None:
         self.events: list[Event] = []
         self._flight, self._truth = flight, truth
-        self._waiting, self._scenario, self._max_passes = cues, setup.scenario, max_passes
+        self._waiting, self._scenario, self._max_passes = triggers, setup.scenario, max_passes
         self._read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
         fixes = setup.scenario.flight
         self._has_fixes = bool(fixes.fix_interval_passes or fixes.fix_interval_days)
@@ -80,13 +85,13 @@ class Script:
         """Do what is due, then get the decision for this waking."""
         now = self._truth.score.passes + 1
         self._send_commands()
-        starting = [cue for cue in self._waiting if cue.is_due(self._truth)]
-        for cue in starting:
-            self._waiting.remove(cue)
-            self._begin(cue, now)
+        starting = [trigger for trigger in self._waiting if trigger.is_due(self._truth)]
+        for trigger in starting:
+            self._waiting.remove(trigger)
+            self._begin(trigger, now)
         self._keep_up(now)
         self._look_ahead()
-        draws = {cue.fault.name: cue.random for cue in starting}
+        draws = {trigger.fault.name: trigger.random for trigger in starting}
         if "early-call" in draws:
             self._call_early(draws["early-call"])
         if "hang" in draws:
@@ -121,7 +126,7 @@ class Script:
 
     def _look_ahead(self) -> None:
         coming = [
-            *(cue.fault.at_pass or 1 for cue in self._waiting),
+            *(trigger.fault.at_pass or 1 for trigger in self._waiting),
             *self._ends.values(),
             *(command.at_pass or 1 for command in self._commands),
         ]
@@ -135,12 +140,12 @@ class Script:
             answer = commands.send(command, self._flight, self._truth.briefing)
             self.note("command", command.name, answer)
 
-    def _begin(self, cue: Cue, now: int) -> None:
-        name, faults = cue.fault.name, self._truth.faults
+    def _begin(self, trigger: Trigger, now: int) -> None:
+        name, faults = trigger.fault.name, self._truth.faults
         detail = _DETAILS.get(name, "")
         try:
             if name == "bad-policy":
-                scores = cue.fault.scores or cue.random.choice(get_args(BadScores))
+                scores = trigger.fault.scores or trigger.random.choice(get_args(BadScores))
                 detail = f"the policy's scores are replaced: {scores}"
                 self._flight.plant(scores)
             elif name in ("bit-flip", "state-upset"):
@@ -151,16 +156,19 @@ class Script:
             setattr(faults, _ONCE[name], 1)
         elif name == "dust-storm":
             faults.storm_start_s = self._truth.score.days * DAY_S
-            faults.storm_factor, faults.storm_days = cue.fault.factor or 0, cue.fault.days or 0
+            faults.storm_factor, faults.storm_days = (
+                trigger.fault.factor or 0,
+                trigger.fault.days or 0,
+            )
         elif name == "propellant-leak":
-            days = cue.fault.days or LEAK_DAYS
+            days = trigger.fault.days or LEAK_DAYS
             faults.leak_kg_s = self._scenario.vehicle.propellant_kg / (days * DAY_S)
         elif name == "clock-jump":
-            detail = self._upset_clock(cue.random)
+            detail = self._upset_clock(trigger.random)
         elif name == "lossy-link":
-            self._flight.spoil_link(cue.random)
+            self._flight.spoil_link(trigger.random)
         if name in _LASTING:
-            passes = cue.fault.passes or _LASTING[name][1]
+            passes = trigger.fault.passes or _LASTING[name][1]
             self._ends[name] = max(now + passes, self._ends.get(name, 0))
             detail += f", for {passes} passes" if passes < math.inf else ""
         self.note("fault", name, detail)

@@ -13,7 +13,7 @@ from flightsw.errors import InputError
 from flightsw.sockets import is_loopback
 from flightsw.streams import SERIAL, Stream, open_port
 from sil.bench.link import LinkError, LinkSettings
-from sil.target.program import Build
+from sil.bench.target.program import Build
 
 SOCKET = "socket://"
 EMULATOR_WAIT_S = 2.0  # nothing is lost on its pipe, and a busy machine may be slow
@@ -85,12 +85,12 @@ def connect(address: str, settings: LinkSettings) -> StreamEnd:
 
 def launch(build: Build, settings: LinkSettings) -> StreamEnd:
     """An emulator that is waiting on its UART would not notice our end, so Linux is asked to."""
-    tether = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
+    watch_parent = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
     with ExitStack() as exits:
         ours, theirs = map(exits.enter_context, socket.socketpair())
         errors = exits.enter_context(TemporaryFile())
         process = subprocess.Popen(
-            [*tether, *build.command],
+            [*watch_parent, *build.command],
             cwd=build.folder,
             stdin=theirs.fileno(),
             stdout=theirs.fileno(),

@@ -17,13 +17,13 @@ from flightsw.binding import dtype_of, ffi, lib, pointer
 from flightsw.checkpoint import Saved
 from flightsw.executive import Executive
 from flightsw.injection import Reset
-from flightsw.loadout import networks_of
-from ground.models.piloting import pilot_of
+from flightsw.uploaded_files import networks_of
+from ground.models.in_process import onboard_guidance
 from ground.sim.world import World
 from sil.bench.case import RESTARTING_FAULTS, CaseResult, Setup
-from sil.bench.flight_side import FlightSide
 from sil.bench.harness import Harness
 from sil.bench.link import Link
+from sil.bench.remote_executive import RemoteExecutive
 
 Recorder = Callable[[int], CaseResult]  # from a case's number
 Scorer = Callable[[int], np.void]  # from a case's number to its `ab_score`
@@ -69,8 +69,8 @@ def scorer_in_c(setup: Setup, briefing: Any = ffi.NULL) -> Scorer:
 class _InC:
     def __init__(self, setup: Setup, briefing: Any = ffi.NULL) -> None:
         self._world, self._seed = World(setup.scenario), setup.seed
-        self._pilot = pilot_of(setup.guidance, setup.scenario, setup.guard, "native")
-        self._software = self._pilot.config, networks_of(self._pilot), briefing
+        self._onboard = onboard_guidance(setup.guidance, setup.scenario, setup.guard, "native")
+        self._software = self._onboard.config, networks_of(self._onboard), briefing
 
     def score(self, case: int, records: Any = ffi.NULL) -> np.void:
         """Each call releases the GIL, and shares nothing that it writes."""
@@ -89,7 +89,7 @@ class _InC:
 
 
 def _in_this_process(setup: Setup, harness: Harness, case: int) -> CaseResult:
-    harness.flight = harness.flight or _OwnSide(setup)  # it is dropped after a failure
+    harness.flight = harness.flight or _LocalExecutive(setup)  # it is dropped after a failure
     return harness.fly(case)
 
 
@@ -125,7 +125,7 @@ class _Call:
         pass
 
 
-class _OwnSide(FlightSide):
+class _LocalExecutive(RemoteExecutive):
     def __init__(self, setup: Setup) -> None:
         self._setup, self._lossy, self.process, self.close = setup, None, None, lambda: None
         self._checkpoint = _Memory() if setup.fault_names & RESTARTING_FAULTS else None

@@ -31,15 +31,15 @@ def advise(
     as_json: Json = False,
 ) -> None:
     """Print the burn that the flight software would make next, and what each option would do."""
-    from sil.api.advice import advise
+    from ground.advice.advising import advise
 
     with redirect_stdout(sys.stderr):  # a team's law may print
         advice = advise(scenario, orbit, passes, guidance=guidance, settings=settings or ())
     if as_json:
         print(json.dumps(asdict(advice), indent=2, default=datetime.isoformat))
         return
-    from sil.advice.text import headline, tables
-    from sil.page.terminal import drawn, terminal
+    from sil.analysis.advice import headline, tables
+    from sil.analysis.page.terminal import drawn, terminal
 
     say(*headline(advice))
     for table in tables(advice):

@@ -9,6 +9,6 @@ def dictionary(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print a page instead.")] = False,
 ) -> None:
     """Print the link's packets as an XTCE 1.2 dictionary."""
-    from sil.dictionary import page, xtce
+    from sil.handoff.dictionary import page, xtce
 
     print(page.markdown() if markdown else xtce.xtce(), end="")

@@ -28,9 +28,9 @@ def export(
     from ground.models.guidance import resolve, with_command
     from ground.scenario import load_scenario
     from ground.scenario.stored import as_typed
+    from sil.bench.target.toolchains import require_tools
     from sil.folders import staged
     from sil.handoff.export import write_handoff
-    from sil.target.toolchains import require_tools
 
     for target in targets or ():
         require_tools(target)

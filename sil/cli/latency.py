@@ -40,10 +40,10 @@ def latency(
     from ground.scenario import load_scenario
     from ground.sim.recording import SEED
     from sil.bench.case import Setup
-    from sil.latency import survey
-    from sil.latency.target import cost_on_target
-    from sil.latency.text import lines, target_lines
-    from sil.latency.timing import WrongOutput
+    from sil.handoff.latency import survey
+    from sil.handoff.latency.target import cost_on_target
+    from sil.handoff.latency.text import lines, target_lines
+    from sil.handoff.latency.timing import WrongOutput
 
     for option, value in ("budget-us", budget_us), ("clock-mhz", clock_mhz), ("cycles", cycles):
         if value is not None and not 0 < value < float("inf"):

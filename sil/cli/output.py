@@ -20,7 +20,7 @@ def complain(line: str) -> None:
 @contextmanager
 def flying() -> Iterator[None]:
     """Keep standard output for the results, and end with the right status if the work stops."""
-    from sil.campaign import Stopped
+    from sil.bench.campaign import Stopped
 
     try:
         with redirect_stdout(sys.stderr):  # a team's law may print as it is imported

@@ -29,9 +29,9 @@ def propagate(
     import pyarrow as pa
     from pyarrow import csv
 
-    from ground.physics import propagation
-    from ground.physics.epoch import iso_utc
-    from ground.physics.orbit_files import BURN, DATE, ORBIT, read_orbits
+    from ground import propagation
+    from ground.epoch import iso_utc
+    from ground.orbit_files.reading import BURN, DATE, ORBIT, read_orbits
     from ground.scenario import load_scenario
     from ground.tables import listed
 

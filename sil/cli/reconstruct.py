@@ -42,8 +42,8 @@ def reconstruct(
     as_json: Json = False,
 ) -> None:
     """Fit the density to a flown mission's states and burns, and print what is left over."""
+    from ground.epoch import parse_utc, seconds_since_j2000
     from ground.flown import mission, odyssey, reconstruction
-    from ground.physics.epoch import parse_utc, seconds_since_j2000
     from ground.scenario import load_scenario
 
     if states and not burns:
@@ -74,7 +74,7 @@ def reconstruct(
 
 
 def _gravity_settings(scenario: "Scenario", file: Path | None, degree: int | None) -> list[str]:
-    from ground.scenario.bodies import BODIES
+    from ground.schema.bodies import BODIES
 
     cut = [] if degree is None else [f"gravity.degree={degree}"]
     if file:

@@ -29,9 +29,10 @@ def replay(
 ) -> None:
     """Fly one case again, check that it matches, and write its story, packets and trajectory."""
     from ground.models.guidance import short_names
+    from sil.analysis.replay import replay
+    from sil.bench.results import Run
     from sil.folders import require_empty
-    from sil.replay import replay
-    from sil.results import Run
+    from sil.handoff.dictionary.xtce import xtce
 
     if out:
         require_empty(out)
@@ -43,7 +44,7 @@ def replay(
     version = run.record.version
     other = f"The run was flown by another version, {version}, and this is {__version__}"
     try:
-        flown = replay(run, guidance, case, out)
+        flown = replay(run, guidance, case, xtce(), out)
     except InputError as error:
         if version == __version__:
             raise

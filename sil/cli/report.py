@@ -15,12 +15,12 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write report.html again, and print its results."""
-    from sil.report.terminal import conclude
-    from sil.results import Run
+    from sil.analysis.report.terminal import conclude
+    from sil.bench.results import Run
 
     if (folder / "sweep.json").exists():
         from sil.api.sweeps import finished_sweep
-        from sil.results.sweep import Sweep
+        from sil.bench.results.sweep import Sweep
 
         with flying():
             results = finished_sweep(Sweep.open(folder))

@@ -65,10 +65,10 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Fly a Monte Carlo campaign through the flight software, and report on it."""
+    from sil.analysis.report.terminal import conclude
+    from sil.bench.campaign import Workers
+    from sil.bench.campaign.request import Request, finish_run, start_run
     from sil.bench.link import LinkSettings
-    from sil.campaign import Workers
-    from sil.campaign.request import Request, finish_run, start_run
-    from sil.report.terminal import conclude
 
     pool = Workers(workers, scheduler, flight, keys)
     link = LinkSettings(timeout_s, max_packet_bytes, baud)

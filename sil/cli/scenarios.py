@@ -10,11 +10,11 @@ def scenarios(
 ) -> None:
     """List the shipped scenarios, or print one in full as TOML."""
     from ground.scenario import SHIPPED, load_scenario, to_toml
-    from ground.scenario.idle import idle_keys
+    from ground.scenario.inactive import inactive_keys
 
     if name is not None:
         scenario = load_scenario(name)
-        for key, cause in idle_keys(scenario).items():
+        for key, cause in inactive_keys(scenario).items():
             print(f"# {key} does nothing {cause}.")
         print(to_toml(scenario), end="")
         return

@@ -23,9 +23,9 @@ def study(
     """Redo the published study from nothing: fit, train, verify, fly, and draw its figures."""
     require_torch()
     from ground.training.session import read_settings
-    from sil.report.terminal import conclude
-    from sil.study.experiment import redo_study
-    from sil.study.page import write_study_page
+    from sil.analysis.report.terminal import conclude
+    from sil.analysis.study.experiment import redo_study
+    from sil.analysis.study.page import write_study_page
 
     sizes: dict[str, Any] = {"seeds": seeds, "steps": steps, "cases": cases}
     if resume:

@@ -118,7 +118,7 @@ def stress(
 
 
 def conclude_sweep(results: "SweepResults", as_json: bool) -> None:
-    from sil.sweep.terminal import print_sweep
+    from sil.analysis.sweep.terminal import print_sweep
 
     if as_json:
         where = {"folder": str(results.folder), "report": str(results.report)}

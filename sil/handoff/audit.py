@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 
-from sil.target.sources import OPTIONS, code_files, options_header
+from sil.bench.target.sources import OPTIONS, code_files, options_header
 
 # `code_digest` of the C that each earlier release exported.
 RELEASED = {

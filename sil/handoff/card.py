@@ -19,14 +19,14 @@ from flightsw.network import Network
 from flightsw.onnx_file import Array
 from ground.scenario import Scenario
 from sil import __version__
-from sil.dictionary.meanings import COMMANDS, RESPONSES
-from sil.dictionary.page import field_table
-from sil.handoff.legend import columns
+from sil.analysis.summary import Scores
+from sil.analysis.summary.confidence import Estimate
+from sil.handoff.data_dictionary import columns
+from sil.handoff.dictionary.meanings import COMMANDS, RESPONSES
+from sil.handoff.dictionary.page import field_table
+from sil.handoff.latency.target import TargetCost
 from sil.handoff.logs import SEED, Campaign
 from sil.handoff.vectors import Vectors
-from sil.latency.target import TargetCost
-from sil.summary import Scores
-from sil.summary.confidence import Estimate
 
 INT8_ALLOWANCE_POINTS = 0.5
 

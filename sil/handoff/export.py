@@ -11,8 +11,8 @@ import numpy as np
 
 from flightsw.binding import dtype_of
 from flightsw.errors import InputError
-from flightsw.loadout import models_of
 from flightsw.model import Model
+from flightsw.uploaded_files import models_of
 from ground.folders import write_inside
 from ground.machine import core_count
 from ground.models.guidance import CORRIDOR_FORMAT, Guidance, envelope_warnings, with_command
@@ -21,24 +21,24 @@ from ground.scenario import Scenario, to_toml
 from ground.scenario.stored import is_model, short_name, with_paths, without_paths
 from ground.sim.feasibility import check_feasible
 from ground.sim.recording import record
+from sil.analysis.summary import Scores, summarise_scores
 from sil.bench.case import Setup
+from sil.bench.target.literals import plain
+from sil.bench.target.program import Program
+from sil.bench.target.sources import write_files
+from sil.bench.target.tables import config_table, model_table
+from sil.bench.target.toolchains import missing_tools
 from sil.bench.unlinked import scorer_in_c
-from sil.dictionary.page import markdown
-from sil.dictionary.xtce import xtce
 from sil.handoff.card import Facts, page
-from sil.handoff.drills import drills
+from sil.handoff.coverage_vectors import drills
+from sil.handoff.dictionary.page import markdown
+from sil.handoff.dictionary.xtce import xtce
+from sil.handoff.latency.target import cost_on_target
 from sil.handoff.logs import SEED, log_campaigns
 from sil.handoff.manifest import write_manifest
 from sil.handoff.provenance import commit, licence
 from sil.handoff.selftest import self_test_files
 from sil.handoff.vectors import make_vectors, ranges_of, write_vectors
-from sil.latency.target import cost_on_target
-from sil.summary import Scores, summarise_scores
-from sil.target.literals import plain
-from sil.target.program import Program
-from sil.target.sources import write_files
-from sil.target.tables import config_table, model_table
-from sil.target.toolchains import missing_tools
 
 _RECORDED_CASES = 16
 
@@ -56,14 +56,14 @@ def write_handoff(
     `typed` are the words that gave the scenario, for the commands in warnings. The card has
     the cost on each of `targets`."""
     program = Program(scenario, guidance)
-    pilot = program.pilot()
-    policy, surrogate = pilot.policy, pilot.surrogate
+    onboard = program.onboard()
+    policy, surrogate = onboard.policy, onboard.surrogate
     if not isinstance(policy, Model) or surrogate is None:
         raise InputError(f"{guidance.name}: it has no policy.onnx; expected a model to export")
     int8 = replace(guidance, policy=calibrated_int8_policy(guidance, scenario))
-    int8_pilot = Program(scenario, int8).pilot()
-    models = {"policy": policy, "policy_int8": models_of(int8_pilot)[0], "surrogate": surrogate}
-    recording = record(program.pilot(), scenario, _RECORDED_CASES)
+    int8_onboard = Program(scenario, int8).onboard()
+    models = {"policy": policy, "policy_int8": models_of(int8_onboard)[0], "surrogate": surrogate}
+    recording = record(program.onboard(), scenario, _RECORDED_CASES)
     flown = {name: recording.inputs[model.metadata.kind] for name, model in models.items()}
     vectors = {name: make_vectors(model, flown[name]) for name, model in models.items()}
     for name, model in models.items():
@@ -71,15 +71,15 @@ def write_handoff(
         write_vectors(folder / "vectors", name, model, vectors[name])
     _write_scenario(scenario, folder)
     campaigns, briefing = log_campaigns(guidance, scenario), program.briefing()
-    tests = self_test_files(pilot, vectors, [*campaigns, *drills()])
-    write_files(folder / "c", program.sources(policy_int8=int8_pilot) | tests)
+    tests = self_test_files(onboard, vectors, [*campaigns, *drills()])
+    write_files(folder / "c", program.sources(policy_int8=int8_onboard) | tests)
     faultless = scenario.model_copy(update={"faults": (), "commands": ()})
     check_feasible(faultless)
     setup = Setup(faultless, SEED, guidance, backend="native")
     facts = Facts(
         name=Path(scenario.model if guidance.name == "ppo" else guidance.name).resolve().name,
         scenario=scenario,
-        config=plain(pilot.config[0]),
+        config=plain(onboard.config[0]),
         models=models,
         ranges={name: ranges_of(model, flown[name]) for name, model in models.items()},
         vectors=vectors,
@@ -104,9 +104,9 @@ def write_handoff(
         "LICENSE": licence(),
     }
     tables = {
-        "config": config_table(pilot),
-        "model": model_table(pilot),
-        "model_int8": model_table(int8_pilot),
+        "config": config_table(onboard),
+        "model": model_table(onboard),
+        "model_int8": model_table(int8_onboard),
     }
     write_files(folder, {name: text.encode() for name, text in texts.items()})
     write_files(folder / "tables", {f"{name}.tbl": data for name, data in tables.items()})

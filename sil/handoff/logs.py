@@ -14,7 +14,7 @@ from flightsw.errors import InputError
 from flightsw.injection import bad_scores
 from ground.models.guidance import Guidance
 from ground.scenario import Scenario, scenario_from_values
-from ground.scenario.operations import BadScores
+from ground.schema.operations import BadScores
 from sil.bench.harness import Harness, Setup
 
 Values = dict[str, Any]
@@ -86,10 +86,10 @@ def _fly(
     log = list(map(packets.read, result.packets))
     start = {"briefing": next(values for kind, values in log if kind is packets.START)}
     if faults:
-        pilot = setup.program.pilot()
-        pilot.config.planet.isa = lib.AB_ISA_PORTABLE
-        pilot.start(ffi.new("ab_briefing *", start["briefing"]))
-        start = checkpoint_start(pilot.save())
+        onboard = setup.program.onboard()
+        onboard.config.planet.isa = lib.AB_ISA_PORTABLE
+        onboard.start(ffi.new("ab_briefing *", start["briefing"]))
+        start = checkpoint_start(onboard.save())
     entries = list(_entries(log, len(scenario.flight.actions_mps)))
     return Campaign(name, start, entries), len(result.records)
 

@@ -6,18 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
+from flightsw.guidance import OnboardGuidance
 from flightsw.metadata import Metadata
 from flightsw.model import Model
 from flightsw.network import Layer, Network
 from flightsw.onnx_file import Array
-from flightsw.pilot import Pilot
 from ground.models.quantise import int8_policy
 from ground.models.writing import dense_file, with_checks
+from sil.bench.target.literals import Source
+from sil.bench.target.sources import TEST_FILES
+from sil.bench.target.tables import config_table, model_table
 from sil.handoff.logs import Campaign
 from sil.handoff.vectors import Vectors
-from sil.target.literals import Source
-from sil.target.sources import TEST_FILES
-from sil.target.tables import config_table, model_table
 
 _NETWORKS = {
     "policy": "&aerobrake_policy.copies[0].policy",
@@ -27,13 +27,13 @@ _NETWORKS = {
 
 
 def self_test_files(
-    pilot: Pilot, vectors: dict[str, Vectors], campaigns: Sequence[Campaign]
+    onboard: OnboardGuidance, vectors: dict[str, Vectors], campaigns: Sequence[Campaign]
 ) -> dict[str, bytes]:
-    sources = _vectors(pilot, vectors), _campaigns(campaigns)
+    sources = _vectors(onboard, vectors), _campaigns(campaigns)
     return {name: source.text().encode() for name, source in zip(TEST_FILES, sources, strict=True)}
 
 
-def _vectors(pilot: Pilot, vectors: dict[str, Vectors]) -> Source:
+def _vectors(onboard: OnboardGuidance, vectors: dict[str, Vectors]) -> Source:
     source = Source("The contents of ../../vectors, and two tables.", "test/selftest.h")
     for name, sets in vectors.items():
         values = {
@@ -46,20 +46,20 @@ def _vectors(pilot: Pilot, vectors: dict[str, Vectors]) -> Source:
         }
         source.define(f"const vector_set {name}_vectors", values)
     tables = {
-        "config": config_table(pilot),
-        "model": model_table(pilot, list(_small_models(pilot))),
+        "config": config_table(onboard),
+        "model": model_table(onboard, list(_small_models(onboard))),
     }
     for name, data in tables.items():
         source.define(f"const table {name}_table", [len(data), np.frombuffer(data, np.uint8)])
     return source
 
 
-def _small_models(pilot: Pilot) -> Iterator[Model]:
+def _small_models(onboard: OnboardGuidance) -> Iterator[Model]:
     """Random networks that fit its configuration, with every kind of layer between them."""
-    assert isinstance(pilot.policy, Model) and pilot.surrogate is not None
-    policy, rows = _random_model(pilot.policy.metadata, [16], ["tanh"])
+    assert isinstance(onboard.policy, Model) and onboard.surrogate is not None
+    policy, rows = _random_model(onboard.policy.metadata, [16], ["tanh"])
     yield Model(int8_policy(policy, rows), "native")
-    yield _random_model(pilot.surrogate.metadata, [48, 16, 64, 32], ["relu", "tanh"] * 2)[0]
+    yield _random_model(onboard.surrogate.metadata, [48, 16, 64, 32], ["relu", "tanh"] * 2)[0]
 
 
 def _random_model(like: Metadata, hidden: list[int], activations: list[str]) -> tuple[Model, Array]:

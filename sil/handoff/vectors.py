@@ -16,7 +16,7 @@ from flightsw.onnx_file import Array
 from ground.folders import inside
 from ground.models.quantise import clear_of_ties
 from ground.models.writing import TENSOR_NAMES
-from sil.handoff.legend import columns
+from sil.handoff.data_dictionary import columns
 
 NETWORKS = ("policy", "policy_int8", "surrogate")
 # The tolerance, over the most that onnxruntime and the C differ by, and over the largest output.

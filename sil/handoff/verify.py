@@ -12,11 +12,11 @@ from onnx.reference import ReferenceEvaluator
 from flightsw.errors import InputError
 from flightsw.model import Model, open_session, read_model
 from ground.folders import inside, require_inside
+from sil.bench.target.sources import write_files
+from sil.bench.target.toolchains import SelfTest, require_tools, run_self_test
 from sil.handoff.audit import foreign_code
 from sil.handoff.manifest import mismatches, read_hashes
 from sil.handoff.vectors import NETWORKS, Vectors, read_vectors
-from sil.target.sources import write_files
-from sil.target.toolchains import SelfTest, require_tools, run_self_test
 
 # The reference evaluator has no DequantizeLinear before this. Our other operators mean the same.
 _REFERENCE_OPSET = 19

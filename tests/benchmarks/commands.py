@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ground.physics.orbit_files import ORBIT
-from sil.campaign import fly
+from ground.orbit_files.reading import ORBIT
+from sil.bench.campaign import fly
 from tests.benchmarks.processes import measure
 from tests.benchmarks.report import FLOWN, tiled
 from tests.flying import setup_of

@@ -13,7 +13,7 @@ import numpy as np
 from flightsw.binding import OUTCOMES
 from ground.models.guidance import resolve
 from ground.scenario import SHIPPED, load_scenario
-from ground.scenario.operations import FAULTS
+from ground.schema.operations import FAULTS
 from sil.bench.case import Setup
 from sil.bench.unlinked import fly_scores
 from tests.benchmarks.survival import SEED

@@ -15,7 +15,7 @@ import ground
 from flightsw.binding import ISA, ffi, lib, names
 from ground.physics.gravity import built_in
 from ground.physics.planet import drag_values, epoch_s, true_planet
-from ground.scenario.bodies import FIELDS
+from ground.schema.bodies import FIELDS
 from tests.conftest import SHARED
 from tests.native.cartesian import Model
 from tests.native.comparisons import MCD_COLUMNS, level

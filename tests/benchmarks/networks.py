@@ -17,12 +17,12 @@ import onnx
 from flightsw.binding import ffi, lib
 from flightsw.model import Model, open_session, tolerance
 from ground.models.guidance import resolve
-from ground.models.piloting import pilot_of
+from ground.models.in_process import onboard_guidance
 from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import load_scenario
 from ground.sim.recording import record
+from sil.bench.campaign.cores import claimed_cores
 from sil.bench.harness import Harness, Setup
-from sil.campaign.cores import claimed_cores
 from tests import emx
 
 HERE = Path(__file__).parent
@@ -128,7 +128,9 @@ def against_emx(data, rows, goals, folder):
 
 def network(name, scenario, goals, folder):
     guidance = resolve(name, scenario)
-    rows = record(pilot_of(guidance, scenario, True, "native"), scenario, 4).inputs["policy"][:, 0]
+    rows = record(onboard_guidance(guidance, scenario, True, "native"), scenario, 4).inputs[
+        "policy"
+    ][:, 0]
     print(f"{name} on {scenario.name}, {len(rows)} inputs from flight:")
     against_onnxruntime(guidance.policy, rows, goals[0])
     against_onnxruntime(calibrated_int8_policy(guidance, scenario), rows, goals[1])

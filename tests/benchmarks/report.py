@@ -12,10 +12,10 @@ from time import perf_counter, process_time
 
 from playwright.sync_api import sync_playwright
 
-from sil.campaign import fly
-from sil.report import write_report
-from sil.results import Part, Run
-from sil.results.parquet import encode
+from sil.analysis.report import write_report
+from sil.bench.campaign import fly
+from sil.bench.results import Part, Run
+from sil.bench.results.parquet import encode
 from tests.flying import setup_of
 
 FLOWN, CASES = 200, 100_000

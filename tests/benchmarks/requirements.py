@@ -41,7 +41,7 @@ MUTANTS = {
         "briefing.mass_kg = draws",
         "briefing.mass_kg = draws[AB_DRAW_MASS_SCALE] * draws",
     ),
-    "18": ("flightsw/pilot.py", "self._score()", "self._score(); self.scores[6] += 1"),
+    "18": ("flightsw/guidance.py", "self._score()", "self._score(); self.scores[6] += 1"),
     "19": (FLIGHT + "modes.c", "const bool checked = config->guard", "const bool checked = 0"),
     "20": (FLIGHT + "reconstruction.c", "state->risk_spent += state->pass_risk", ""),
     "21": (FLIGHT + "orbit_filter.c", "FIX_GATE = 50", "FIX_GATE = 1e30"),
@@ -69,7 +69,7 @@ MUTANTS = {
     "35": (FLIGHT + "accelerometer.c", "if (quality == CUT_OFF)", "if (0)"),
     "36": (FLIGHT + "gauge.c", "= confirmed_leak_kg(config", "= 0 * confirmed_leak_kg(config"),
     "37": ("native/truth/score.c", "truth) && ab_would_stay_safe(world, truth))", "truth))"),
-    "38": ("sil/target/c/side/side.c", "memcpy(&slots[1], &self->slot, sizeof self->slot);", ""),
+    "38": ("native/target/side/side.c", "memcpy(&slots[1], &self->slot, sizeof self->slot);", ""),
     "39": ("flightsw/mission.py", "len(piece) % 2 == 0 and ", ""),
 }
 

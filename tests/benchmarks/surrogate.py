@@ -8,7 +8,7 @@ campaigns are flown each way. `latency --target` gives the cost in instructions.
 import numpy as np
 
 from flightsw.binding import dtype_of, ffi, lib
-from ground.models.piloting import pilot_of
+from ground.models.in_process import onboard_guidance
 from ground.sim.world import World
 from tests.flying import SEED, setup_of
 
@@ -22,31 +22,36 @@ WAYS = "as flown", "by theory", "one pass"
 PASSES = 15_000
 
 
-def pilots(setup):
-    flown, theory, blind = (pilot_of(setup.guidance, setup.scenario, True, "native") for _ in WAYS)
+def variants(setup):
+    flown, theory, blind = (
+        onboard_guidance(setup.guidance, setup.scenario, True, "native") for _ in WAYS
+    )
     theory.surrogate = None
     blind.config.most_followed = 1
     return flown, theory, blind
 
 
-def campaigns(setup, pilot, others=()):
+def campaigns(setup, onboard, others=()):
     """The scores, and for each of the other pilots whether each of its burns was the same."""
     world, record, scores, same = World(setup.scenario), ffi.new("ab_record *"), [], []
     while sum(score["passes"] for score in scores) < PASSES:
         truth = world.start(SEED, len(scores))
-        pilot.start(ffi.addressof(truth, "briefing"))
+        onboard.start(ffi.addressof(truth, "briefing"))
         while truth.score.outcome == lib.AB_OUTCOME_FLYING:
             for other in others:
-                other.restore(pilot.save())
-            pilot.sensors[0] = truth.sensors
-            pilot.decide()
-            if pilot.state.ahead.horizon > 1 and pilot.decision.source != lib.AB_SOURCE_SEQUENCER:
+                other.restore(onboard.save())
+            onboard.sensors[0] = truth.sensors
+            onboard.decide()
+            if (
+                onboard.state.ahead.horizon > 1
+                and onboard.decision.source != lib.AB_SOURCE_SEQUENCER
+            ):
                 for other in others:
                     other.sensors[0] = truth.sensors
                     other.decide()
-                burn_mps = pilot.decision.delta_v_mps
+                burn_mps = onboard.decision.delta_v_mps
                 same.append([other.decision.delta_v_mps == burn_mps for other in others])
-            lib.ab_world_step(world.pointer, truth, pilot.decision, record)
+            lib.ab_world_step(world.pointer, truth, onboard.decision, record)
         score = ffi.buffer(ffi.addressof(truth, "score"))[:]
         scores.append(np.frombuffer(score, dtype_of("ab_score"))[0])
     return np.array(scores), np.array(same)
@@ -55,7 +60,7 @@ def campaigns(setup, pilot, others=()):
 def main():
     for name, words in SCENARIOS.items():
         setup = setup_of(*words)
-        flown, *others = pilots(setup)
+        flown, *others = variants(setup)
         own, same = campaigns(setup, flown, others)
         theory, blind = (~same).sum(axis=0)
         print(

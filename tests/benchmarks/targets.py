@@ -9,10 +9,10 @@ import numpy as np
 
 from flightsw.errors import InputError
 from ground.scenario import SHIPPED
+from sil.bench.campaign.executives import as_flown
+from sil.bench.target.toolchains import COUNTING, TARGETS
 from sil.bench.unlinked import fly_scores
-from sil.campaign.sides import as_flown
-from sil.target.bounds import bounds_of
-from sil.target.toolchains import COUNTING, TARGETS
+from sil.handoff.bounds import bounds_of
 from tests.drawn import drawn_scenario
 from tests.flying import fly, same_flight, setup_of
 from tests.serial_line import behind_a_port
@@ -55,7 +55,7 @@ def search():
             if name != "odyssey" and target != "cortex-m7":
                 continue
             setup = setup_of(name, backend="native", target=target)
-            bound = bounds_of(setup.program.build(target), setup.program.pilot()).instructions
+            bound = bounds_of(setup.program.build(target), setup.program.onboard()).instructions
             counts, capped = search_on(setup, trials // (1 if name == "odyssey" else 3))
             print(
                 f"{name} on {target}: most {max(counts):,.0f} of a bound of {bound:,}, "

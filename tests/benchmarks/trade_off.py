@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from ground.machine import core_count
+from sil.analysis.page import Chart, Section, write_page
+from sil.analysis.summary import summarise_scores
 from sil.bench.unlinked import fly_scores
-from sil.page import Chart, Section, write_page
-from sil.summary import summarise_scores
 from tests.flying import SEED, setup_of
 
 LAWS = {"ppo": "policy", "corridor": "corridor law"}

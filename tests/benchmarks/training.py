@@ -28,9 +28,9 @@ from flightsw.binding import lib
 from ground.machine import core_count
 from ground.models.guidance import model_folder, read_corridor
 from ground.scenario import load_scenario
+from ground.sim.features import AIMS, RATIOS
 from ground.sim.fleet import Fleet, fly
 from ground.sim.reward import Cost
-from ground.training.features import AIMS, RATIOS
 from ground.training.learner import Learner
 from ground.training.request import Request, make_model
 from ground.training.session import private_seed, read_log

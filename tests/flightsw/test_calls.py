@@ -4,7 +4,7 @@ import pytest
 
 from flightsw import images
 from flightsw.binding import EVENTS, ffi, lib
-from ground.models.piloting import pilot_of
+from ground.models.in_process import onboard_guidance
 from ground.sim.world import World
 from tests.flying import setup_of
 
@@ -23,27 +23,27 @@ def events_in(decision):
 
 class Flight:
     def __init__(self, passes=PASSES):
-        self.pilot, self.truth = new_pilot(), WORLD.start(1, 0)
-        self.pilot.start(ffi.addressof(self.truth, "briefing"))
+        self.onboard, self.truth = new_pilot(), WORLD.start(1, 0)
+        self.onboard.start(ffi.addressof(self.truth, "briefing"))
         self.decisions = self.fly(passes)
 
     @property
     def memory(self):
-        return self.pilot.memory
+        return self.onboard.memory
 
     def decide(self, delay_s=0):
         lib.ab_world_delay(self.truth, delay_s)
-        self.pilot.sensors[0] = self.truth.sensors
-        self.pilot.decide()
+        self.onboard.sensors[0] = self.truth.sensors
+        self.onboard.decide()
         lib.ab_world_delay(self.truth, -delay_s)
-        return values_of(self.pilot.decision)
+        return values_of(self.onboard.decision)
 
     def fly(self, passes):
         decisions = []
         for _ in range(passes):
             decisions.append(self.decide())
             lib.ab_world_step(
-                WORLD.pointer, self.truth, self.pilot.decision, ffi.new("ab_record *")
+                WORLD.pointer, self.truth, self.onboard.decision, ffi.new("ab_record *")
             )
         return decisions
 
@@ -68,15 +68,15 @@ class Flight:
         assert verdict == lib.AB_VERDICT_ACCEPTED
 
     def reset(self):
-        image, self.pilot = self.pilot.save(), new_pilot()
-        self.pilot.restore(image)
+        image, self.onboard = self.onboard.save(), new_pilot()
+        self.onboard.restore(image)
 
     def lose_both_states(self):
         for copy in self.memory.state:
             copy.risk_spent, copy.inhibited, copy.orbit.apoapsis_radius_km = -1, 0, 1
 
     def load_config(self):
-        table = images.table(lib.AB_IMAGE_CONFIG, self.pilot.config)
+        table = images.table(lib.AB_IMAGE_CONFIG, self.onboard.config)
         assert lib.aerobrake_load_config(self.memory, table, len(table)) == ffi.NULL
 
     def in_force(self, status=lib.AB_CALL_QUERY):
@@ -84,7 +84,7 @@ class Flight:
 
 
 def new_pilot():
-    return pilot_of(SETUP.guidance, SETUP.scenario, True, "native")
+    return onboard_guidance(SETUP.guidance, SETUP.scenario, True, "native")
 
 
 @pytest.fixture(scope="module")
@@ -120,9 +120,9 @@ def test_the_schedule_in_force_is_given_on_request_and_after_a_restore(clean):
 def test_a_restore_forgets_nothing(passes):
     flight = Flight(passes)
     lib.aerobrake_command(flight.memory, lib.AB_COMMAND_SKIP_BURN, 0, 0)
-    image = flight.pilot.save()
+    image = flight.onboard.save()
     flight.reset()
-    assert flight.pilot.save() == image
+    assert flight.onboard.save() == image
 
 
 def test_the_last_three_calls_change_nothing_with_no_observation(clean):
@@ -134,7 +134,7 @@ def test_the_last_three_calls_change_nothing_with_no_observation(clean):
 @pytest.mark.parametrize("member", ["time_s", "call"])
 def test_an_upset_is_not_sealed_in_by_a_conclusion_with_no_observation(member, clean):
     flight = Flight()
-    setattr(flight.pilot.state, member, 0)
+    setattr(flight.onboard.state, member, 0)
     assert flight.finish() == flight.in_force()
     first, *rest = flight.fly(len(clean))
     assert (events_in(first), rest) == (["memory_mended"], clean[1:])
@@ -162,8 +162,8 @@ def test_losing_both_copies_of_the_state_keeps_the_risk_spent_and_an_inhibit():
     spent = sum(decision["loss_chance"] for decision in flight.decisions)
     flight.lose_both_states()
     assert flight.schedule() == flight.in_force()
-    assert flight.pilot.state.risk_spent == pytest.approx(spent, rel=1e-12, abs=0)
-    assert (spent > 0, flight.pilot.state.inhibited) == (True, 1)
+    assert flight.onboard.state.risk_spent == pytest.approx(spent, rel=1e-12, abs=0)
+    assert (spent > 0, flight.onboard.state.inhibited) == (True, 1)
     assert "memory_lost" in events_in(flight.decide())
 
 
@@ -172,7 +172,7 @@ def test_loading_a_table_after_that_keeps_the_recovered_orbit():
     flight.lose_both_states()
     without_table.lose_both_states()
     flight.load_config()
-    found_km = flight.pilot.state.orbit.apoapsis_radius_km
+    found_km = flight.onboard.state.orbit.apoapsis_radius_km
     assert found_km == pytest.approx(flight.truth.orbit.apoapsis_radius_km, rel=0.01)
     (climb,) = flight.fly(1)
     assert (climb["mode"], climb["delta_v_mps"] > 0) == (lib.AB_MODE_SAFE, True)
@@ -182,12 +182,12 @@ def test_loading_a_table_after_that_keeps_the_recovered_orbit():
 def test_loading_a_table_keeps_the_risk_spent_even_if_no_orbit_was_recovered():
     flight = Flight()
     spent = sum(decision["loss_chance"] for decision in flight.decisions)
-    getattr(flight.pilot.state.flown, "pass").status = lib.AB_STATUS_OK + 1  # it has no end
+    getattr(flight.onboard.state.flown, "pass").status = lib.AB_STATUS_OK + 1  # it has no end
     lib.ab_memory_seal(flight.memory)
     flight.lose_both_states()
     flight.load_config()
-    assert flight.pilot.state.orbit.apoapsis_radius_km == 0
-    assert flight.pilot.state.risk_spent == pytest.approx(spent, rel=1e-12, abs=0)
+    assert flight.onboard.state.orbit.apoapsis_radius_km == 0
+    assert flight.onboard.state.risk_spent == pytest.approx(spent, rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize("late_s", [5, 2000])
@@ -210,7 +210,7 @@ def test_with_no_counter_a_late_call_needs_skip_burn(skips, status):
     if skips:
         lib.aerobrake_command(flight.memory, lib.AB_COMMAND_SKIP_BURN, 0, 0)
     lib.ab_world_delay(flight.truth, 1000)
-    flight.pilot.sensors[0] = flight.truth.sensors
-    flight.pilot.sensors.counter_s = 0
-    flight.pilot.decide()
-    assert flight.pilot.decision.status == getattr(lib, f"AB_CALL_{status}")
+    flight.onboard.sensors[0] = flight.truth.sensors
+    flight.onboard.sensors.counter_s = 0
+    flight.onboard.decide()
+    assert flight.onboard.decision.status == getattr(lib, f"AB_CALL_{status}")

@@ -23,7 +23,7 @@ from flightsw.image_upgrade import read_version_1
 from flightsw.images import CONFIG, STATE
 from flightsw.member_upgrade import upgraded_config, upgraded_state
 from ground.models.guidance import resolve
-from ground.models.piloting import pilot_of
+from ground.models.in_process import onboard_guidance
 from ground.scenario import load_scenario
 from ground.sim.world import World
 from sil.bench.link import Link
@@ -79,9 +79,9 @@ def upgrade(tmp_path, image):
 
 
 def restored(scenario, image):
-    pilot = pilot_of(resolve("corridor", scenario), scenario, True, "native")
-    assert fault_of(lib.aerobrake_restore(pilot.memory, image, len(image))) == ""
-    return pilot
+    onboard = onboard_guidance(resolve("corridor", scenario), scenario, True, "native")
+    assert fault_of(lib.aerobrake_restore(onboard.memory, image, len(image))) == ""
+    return onboard
 
 
 def fly_on(scenario, decide):
@@ -130,17 +130,17 @@ def test_a_damaged_checkpoint_of_that_release_is_refused(folder):
 def test_the_c_restores_an_upgraded_checkpoint_and_reaches_the_target(scenario, tmp_path):
     image, said = upgrade(tmp_path, IMAGE)
     assert "No schedule is in force" in said
-    pilot = restored(scenario, image)
+    onboard = restored(scenario, image)
     passes, outcome = fly_on(
-        scenario, lambda *both: lib.aerobrake_decide(pilot.memory, ffi.NULL, *both)
+        scenario, lambda *both: lib.aerobrake_decide(onboard.memory, ffi.NULL, *both)
     )
     assert outcome == "reached"
     assert 110 < passes < 170
 
 
 def test_the_state_is_what_that_release_reported(scenario, tmp_path):
-    pilot, told = restored(scenario, upgrade(tmp_path, IMAGE)[0]), FLIGHT["decision"]
-    state, config = pilot.state, pilot.memory.config[0]
+    onboard, told = restored(scenario, upgrade(tmp_path, IMAGE)[0]), FLIGHT["decision"]
+    state, config = onboard.state, onboard.memory.config[0]
     covariance = np.reshape(list(state.navigator.filter.covariance), (8, 8))
     assert state.orbit.apoapsis_radius_km == told["believed_apoapsis_radius_km"]
     assert math.sqrt(covariance[2, 2]) == pytest.approx(told["periapsis_sigma_km"])
@@ -149,7 +149,7 @@ def test_the_state_is_what_that_release_reported(scenario, tmp_path):
     assert (state.call, state.schedule.wake_time_s) == (lib.AB_CALL_QUERY, 0)
     assert state.descent.time_s < state.time_s - 1e9
 
-    today = pilot.config
+    today = onboard.config
     assert (config.limits.safe_s, config.descent_steps) == (30 * 86_400, today.descent_steps)
     assert today.work_cap <= config.work_cap < 1.5 * today.work_cap
 

@@ -8,15 +8,15 @@ from numpy.testing import assert_allclose
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from ground import load_scenario, propagate
+from ground.epoch import parse_utc, seconds_since_j2000
 from ground.physics.body import AU_KM, to_earth_equator
-from ground.physics.epoch import parse_utc, seconds_since_j2000
 from ground.physics.gravity import built_in, read_field
 from ground.physics.planet import drag_values, true_planet
 from ground.physics.trajectory import trace
 from ground.scenario import to_toml
-from ground.scenario.bodies import BODIES
+from ground.schema.bodies import BODIES
 from ground.sim.fleet import fly
-from sil.replay.ephemeris import oem
+from sil.analysis.replay.ephemeris import oem
 from tests import flying
 from tests.native.cartesian import Model
 from tests.native.comparisons import AT_VENUS as VENUS

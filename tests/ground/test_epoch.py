@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ground.physics.epoch import parse_utc, seconds_since_j2000, utc_of, utc_seconds
+from ground.epoch import parse_utc, seconds_since_j2000, utc_of, utc_seconds
 
 MOMENT = datetime(2001, 12, 18, 17, tzinfo=UTC)
 

@@ -8,7 +8,7 @@ from scipy.integrate import solve_ivp
 from flightsw.errors import InputError
 from ground import load_scenario, propagate
 from ground.flown.mission import read_fixes
-from ground.physics.orbit_files import ORBIT, read_orbits
+from ground.orbit_files.reading import ORBIT, read_orbits
 
 MU = 42828.0
 ROUND = load_scenario("reference", {"gravity.j2": 0.0, "atmosphere.density_kg_m3": 0.0})

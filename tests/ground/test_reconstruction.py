@@ -7,11 +7,11 @@ import pytest
 
 import ground
 from flightsw.errors import InputError
+from ground.epoch import parse_utc, seconds_since_j2000
 from ground.flown import odyssey
 from ground.flown.mission import read_burns
 from ground.flown.reconstruction import reconstruct
 from ground.physics.body import to_earth_equator
-from ground.physics.epoch import parse_utc, seconds_since_j2000
 from ground.sim.fleet import Fleet
 from tests.native.cartesian import Model
 

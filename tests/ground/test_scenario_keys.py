@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from flightsw.binding import FEATURES
 from flightsw.errors import InputError
 from ground.scenario import Scenario, load_scenario, scenario_from_values, to_toml
-from ground.scenario.idle import RULES
+from ground.scenario.inactive import RULES
 from ground.sim.fleet import Fleet
 from ground.sim.reward import Cost
 

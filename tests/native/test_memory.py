@@ -20,11 +20,11 @@ from flightsw.binding import (
     new_config,
     pointer,
 )
-from flightsw.loadout import networks_of
+from flightsw.uploaded_files import networks_of
 from ground.scenario import SHIPPED, load_scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
 from ground.sim.world import World
-from sil.target.tables import config_table, model_table
+from sil.bench.target.tables import config_table, model_table
 from tests.flying import setup_of
 
 
@@ -33,19 +33,19 @@ class Kept:
 
     def __init__(self, *settings, passes=12, case=0):
         setup = setup_of("odyssey", *settings)
-        self.pilot, self.world = setup.program.pilot(), World(setup.scenario)
-        self.memory, self.networks = self.pilot.memory, networks_of(self.pilot)
-        self.config, self.built_in = self.memory.config + 0, self.pilot.config
-        self.truth, self.decision = self.world.start(4, case), self.pilot.decision
+        self.onboard, self.world = setup.program.onboard(), World(setup.scenario)
+        self.memory, self.networks = self.onboard.memory, networks_of(self.onboard)
+        self.config, self.built_in = self.memory.config + 0, self.onboard.config
+        self.truth, self.decision = self.world.start(4, case), self.onboard.decision
         self.sensors, self.record = ffi.addressof(self.truth, "sensors"), ffi.new("ab_record *")
-        self.pilot.start(ffi.addressof(self.truth, "briefing"))
+        self.onboard.start(ffi.addressof(self.truth, "briefing"))
         self.bytes = np.frombuffer(ffi.buffer(self.memory), np.uint8)
         self.fly(passes)
 
     def decide(self):
         lib.ab_memory_check(self.memory, self.built_in)
         lib.ab_model_decide(
-            self.config, self.pilot.state, self.networks, self.sensors, self.decision
+            self.config, self.onboard.state, self.networks, self.sensors, self.decision
         )
         lib.ab_memory_seal(self.memory)
         return ffi.buffer(self.decision)[: ffi.offsetof("ab_decision", "events")]
@@ -106,7 +106,7 @@ def test_a_checkpoint_is_big_endian_and_restores_the_flight_or_nothing():
     image = images.save(flight.memory)
     assert struct.unpack_from(">4sI4xI", image) == (b"ABCK", 2, len(image))
     mass_at = 16 + images.packed_bytes("ab_flight_config")
-    assert struct.unpack_from(">d", image, mass_at) == (flight.pilot.state.briefing.mass_kg,)
+    assert struct.unpack_from(">d", image, mass_at) == (flight.onboard.state.briefing.mass_kg,)
     before = other.bytes.copy()
     swapped = np.frombuffer(image, np.uint32).byteswap().tobytes()
     upset = [image[:at] + bytes([image[at] ^ 4]) + image[at + 1 :] for at in range(len(image))]
@@ -165,7 +165,7 @@ def load_model(flight, table):
 
 def test_a_loaded_model_decides_as_its_file_does_and_any_flipped_bit_is_seen():
     flight, other = Kept(), Kept()
-    fault, model, image = load_model(flight, model_table(flight.pilot))
+    fault, model, image = load_model(flight, model_table(flight.onboard))
     flight.networks = model.copies
     flight.fly(20)
     other.fly(20)
@@ -184,7 +184,7 @@ def test_a_loaded_model_decides_as_its_file_does_and_any_flipped_bit_is_seen():
 def test_no_table_with_a_good_checksum_harms_the_loader():
     """The sanitizers watch this one. Nothing but a sound model may get in."""
     flight, random, faults = Kept(), Random(1), set()
-    networks = model_table(flight.pilot)[len(config_table(flight.pilot)) - 4 : -4]
+    networks = model_table(flight.onboard)[len(config_table(flight.onboard)) - 4 : -4]
     words = np.frombuffer(networks, ">u4")
     sizes = np.flatnonzero(words <= 64)
     for _ in range(600):
@@ -203,7 +203,7 @@ def test_no_table_with_a_good_checksum_harms_the_loader():
 
 def test_a_loaded_configuration_is_the_one_that_flies():
     flight, wanted = Kept(passes=0), Kept("limits.loss_chance=1e-5", "estimator.initial_sigma=0.6")
-    table = config_table(wanted.pilot)
+    table = config_table(wanted.onboard)
     assert not fault_of(lib.ab_load_config(images.LAYOUTS, flight.memory, table, len(table)))
     flight.fly(12)
     assert flight.decision.heat_limit_w_cm2 == pytest.approx(wanted.decision.heat_limit_w_cm2)

@@ -7,7 +7,7 @@ import pytest
 
 from flightsw.binding import EVENTS, MODES, OUTCOMES, REASONS, ffi, lib
 from flightsw.errors import InputError
-from ground.physics.epoch import DAY_S
+from ground.epoch import DAY_S
 from ground.scenario import SHIPPED, load_scenario
 from ground.sim.feasibility import check_feasible
 from sil.bench.unlinked import fly_scores, recorder

@@ -8,8 +8,8 @@ import pytest
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from ground import load_scenario
+from ground.epoch import DAY_S, parse_utc, seconds_since_j2000, utc_of
 from ground.physics.body import conjunctions_s
-from ground.physics.epoch import DAY_S, parse_utc, seconds_since_j2000, utc_of
 from ground.physics.planet import true_planet
 from ground.sim.fleet import fly
 from ground.sim.missions import drawn_mission

@@ -10,16 +10,16 @@ import pytest
 from typer.testing import CliRunner
 
 from ground.scenario import load_scenario
-from sil.campaign import fly
+from sil.analysis.report import write_report
+from sil.analysis.report.changes import changes_of
+from sil.analysis.report.limits import limits_of
+from sil.analysis.report.story import Story
+from sil.analysis.report.worst import Odd
+from sil.analysis.summary import summarise
+from sil.bench.campaign import fly
+from sil.bench.results import Run
+from sil.bench.results.stretches import Stretches
 from sil.cli import app
-from sil.report import write_report
-from sil.report.changes import changes_of
-from sil.report.limits import limits_of
-from sil.report.story import Story
-from sil.report.worst import Odd
-from sil.results import Run
-from sil.results.stretches import Stretches
-from sil.summary import summarise
 from tests.flying import setup_of
 from tests.pages import charts_of, commands_of, text_of
 

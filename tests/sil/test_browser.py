@@ -9,9 +9,9 @@ from urllib.parse import unquote
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from sil.campaign import fly
-from sil.page import Cell, Chart, Section, Source, Table, write_page
-from sil.report import write_report
+from sil.analysis.page import Cell, Chart, Section, Source, Table, write_page
+from sil.analysis.report import write_report
+from sil.bench.campaign import fly
 from tests.flying import setup_of
 
 CHROMIUM = shutil.which("chromium")

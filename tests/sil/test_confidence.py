@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sil.summary.confidence import Moments, difference, rate
+from sil.analysis.summary.confidence import Moments, difference, rate
 
 
 @pytest.mark.parametrize(

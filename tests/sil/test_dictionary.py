@@ -15,9 +15,9 @@ from flightsw import packets
 from flightsw.binding import EVENTS
 from flightsw.ccsds import J2000_S, Rejection, fields_of
 from sil.bench.harness import Harness
-from sil.dictionary import meanings
-from sil.dictionary.page import markdown
-from sil.dictionary.xtce import xtce
+from sil.handoff.dictionary import meanings
+from sil.handoff.dictionary.page import markdown
+from sil.handoff.dictionary.xtce import xtce
 from tests.flying import setup_of
 
 TESTS = Path(__file__).parents[1]

@@ -6,9 +6,9 @@ import pytest
 
 from flightsw.binding import EVENTS, MODES, OUTCOMES, REASONS, SOURCES
 from flightsw.errors import InputError
-from ground.scenario.operations import FAULTS
-from sil.bench.cues import Cues
+from ground.schema.operations import FAULTS
 from sil.bench.harness import Harness
+from sil.bench.triggers import Triggers
 from tests.flying import events_of, fly, same_flight, setup_of
 
 AT = 30  # the pass; its row in the records is one less
@@ -39,8 +39,13 @@ def noticed(result, event):
 
 def test_a_random_start_depends_on_the_seed_the_case_and_the_fault_alone():
     def starts(**options):
-        cues = Cues(setup_of(**options))
-        return [cue.below_km for k in range(9) for cue in cues.of(k) if cue.fault.name == "hang"]
+        triggers = Triggers(setup_of(**options))
+        return [
+            trigger.below_km
+            for k in range(9)
+            for trigger in triggers.of(k)
+            if trigger.fault.name == "hang"
+        ]
 
     assert starts(faults=("hang",)) == starts(guidance="corridor", guard=False, faults=FAULTS)
     assert len(set(starts(faults=("hang",)))) == 9

@@ -9,13 +9,13 @@ from scipy import stats
 
 import aerobrake as ab
 from flightsw.binding import lib
-from sil.report.bands import bands
-from sil.report.limits import limits_of
-from sil.report.terminal import conclude
-from sil.report.verdict import terms
-from sil.results import Run
-from sil.results.parquet import encode
-from sil.results.stretches import Stretches
+from sil.analysis.report.bands import bands
+from sil.analysis.report.limits import limits_of
+from sil.analysis.report.terminal import conclude
+from sil.analysis.report.verdict import terms
+from sil.bench.results import Run
+from sil.bench.results.parquet import encode
+from sil.bench.results.stretches import Stretches
 from tests.pages import charts_of, notes_of, tables_of, text_of, tiles_of
 
 SETTINGS = {

@@ -15,12 +15,12 @@ from flightsw.binding import EVENTS, FEATURES, lib
 from flightsw.errors import InputError
 from flightsw.metadata import Metadata
 from ground.models.guidance import metadata_of
-from sil.handoff.legend import columns
+from sil.bench.target import toolchains
+from sil.bench.target.sources import NATIVE
+from sil.handoff.data_dictionary import columns
 from sil.handoff.manifest import write_manifest
 from sil.handoff.vectors import NETWORKS, read_vectors
 from sil.handoff.verify import run_checks
-from sil.target import toolchains
-from sil.target.sources import NATIVE
 from tests import emx
 
 NAME = "<b>x</b> | */ [y](z)"

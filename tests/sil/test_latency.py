@@ -5,8 +5,8 @@ import pytest
 
 from ground.models.guidance import resolve
 from ground.scenario import load_scenario
-from sil.latency.stages import stages
-from sil.latency.timing import WrongOutput, durations_us
+from sil.handoff.latency.stages import stages
+from sil.handoff.latency.timing import WrongOutput, durations_us
 
 QUICK = "--calls", 200, "--paced-calls", 2
 

@@ -2,8 +2,8 @@ from html.parser import HTMLParser
 
 import numpy as np
 
-from sil.page import Cell, Chart, Group, Listing, Note, Section, Table, Tile, write_page
-from sil.page.sheet import table_csv
+from sil.analysis.page import Cell, Chart, Group, Listing, Note, Section, Table, Tile, write_page
+from sil.analysis.page.sheet import table_csv
 from tests.pages import charts_of
 
 MARKUP = """"><script src='x'>{{ 7 * 7 }}</script><!--"""

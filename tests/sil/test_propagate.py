@@ -8,7 +8,7 @@ import pytest
 import ground
 from flightsw.errors import InputError
 from ground.flown.mission import read_burns, read_epoch_s
-from ground.physics.orbit_files import read_orbits
+from ground.orbit_files.reading import read_orbits
 from tests.native.cartesian import Model
 from tests.native.comparisons import level
 

@@ -8,7 +8,7 @@ from oem import OrbitEphemerisMessage
 from space_packet_parser import ccsds_generator
 
 from flightsw import packets
-from sil.campaign import fly
+from sil.bench.campaign import fly
 from tests.flying import setup_of
 
 

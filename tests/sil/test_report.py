@@ -7,18 +7,18 @@ import pytest
 
 from ground.models.guidance import resolve
 from ground.scenario import load_scenario
+from sil.analysis.report.bands import bands
+from sil.analysis.report.comparison import comparison_table
+from sil.analysis.report.drivers import Drivers, drivers_section
+from sil.analysis.report.figures import chance, percent
+from sil.analysis.report.worst import Worst
+from sil.analysis.summary import summarise
+from sil.analysis.summary.engine import engine_delta_v_mps, saving
+from sil.analysis.summary.events import EventTally
+from sil.bench.campaign import fly
 from sil.bench.harness import Setup
-from sil.campaign import fly
-from sil.report.bands import bands
-from sil.report.comparison import comparison_table
-from sil.report.drivers import Drivers, drivers_section
-from sil.report.figures import chance, percent
-from sil.report.worst import Worst
-from sil.results.stretches import Stretches
-from sil.summary import summarise
-from sil.summary.engine import engine_delta_v_mps, saving
-from sil.summary.events import EventTally
-from sil.summary.responses import Event
+from sil.bench.results.responses import Event
+from sil.bench.results.stretches import Stretches
 
 
 def drawn_cases(count):

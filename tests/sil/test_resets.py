@@ -15,7 +15,7 @@ from flightsw.binding import lib
 from flightsw.ccsds import MAX_BYTES
 from flightsw.checkpoint import Checkpoint
 from flightsw.executive import Executive
-from sil.target.tables import config_table, model_table
+from sil.bench.target.tables import config_table, model_table
 from tests.flightsw.test_executive import Bench
 from tests.flying import events_of, fly, same_flight, setup_of
 
@@ -159,9 +159,9 @@ def test_a_reset_at_every_point_of_a_piece_of_a_record_changes_no_burn(bench):
 
 
 def test_a_reset_at_every_point_of_a_configurations_upload_and_load_changes_no_burn(bench):
-    side, pilot = bench.executive, SETUP.program.pilot()
-    pilot.config.limits.loss_chance /= 100
-    table, store = config_table(pilot), side.store.raw
+    side, onboard = bench.executive, SETUP.program.onboard()
+    onboard.config.limits.loss_chance /= 100
+    table, store = config_table(onboard), side.store.raw
     side.answer(upload := bench.link.number(packets.UPLOAD, (bytes(32), len(table), 0), table))
     uploaded = side.store.raw
     load = bench.link.number(packets.LOAD_TABLE, ())
@@ -174,9 +174,9 @@ def test_a_reset_at_every_point_of_a_configurations_upload_and_load_changes_no_b
 def test_a_reset_at_every_point_of_a_models_load_leaves_the_new_model_or_the_old(bench):
     side, link = bench.executive, bench.link
     link.largest_bytes = 8000
-    link.upload(model_table(SETUP.program.pilot()))
+    link.upload(model_table(SETUP.program.onboard()))
     link.request(packets.LOAD_TABLE, ())  # so that the old model is in the store too
-    link.upload(model_table(SETUP.program.with_model("reference").pilot()))
+    link.upload(model_table(SETUP.program.with_model("reference").onboard()))
     store, load = side.store.raw, link.number(packets.LOAD_TABLE, ())
     sensors = link.number(packets.SENSORS, *bench.sensors())
     (old,), (_, new) = side.replies(store, sensors), side.replies(store, load, sensors)

@@ -23,14 +23,14 @@ from flightsw.errors import InputError
 from ground.machine import core_count
 from ground.models.guidance import model_folder, resolve
 from ground.scenario import load_scenario
+from sil.analysis.summary import summarise
+from sil.bench.campaign import Stopped, Workers, fly
+from sil.bench.campaign.cores import claimed_cores
+from sil.bench.campaign.driver import resume, start
+from sil.bench.campaign.request import Request, finish_run, start_run
 from sil.bench.harness import Setup
-from sil.campaign import Stopped, Workers, fly
-from sil.campaign.cores import claimed_cores
-from sil.campaign.driver import resume, start
-from sil.campaign.request import Request, finish_run, start_run
-from sil.results import Run
-from sil.results.run import locked
-from sil.summary import summarise
+from sil.bench.results import Run
+from sil.bench.results.run import locked
 from tests.pages import commands_of, text_of
 
 # A short campaign with so tight a tolerance that some cases miss.
@@ -205,7 +205,9 @@ def test_a_killed_worker_is_replaced(flown, unfinished):
     def kill_once(cases):
         if cases == 1 and not killed:
             children = psutil.Process().children()
-            killed.extend(child for child in children if "sil.campaign.worker" in child.cmdline())
+            killed.extend(
+                child for child in children if "sil.bench.campaign.worker" in child.cmdline()
+            )
             for worker in killed:
                 worker.kill()
 

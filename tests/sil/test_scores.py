@@ -13,16 +13,21 @@ from ground.flown import odyssey
 from ground.flown.mission import read_burns
 from ground.models.guidance import model_folder, resolve
 from ground.scenario import load_scenario
+from sil.analysis.page import Cell, Tile
+from sil.analysis.report.comparison import (
+    comparison_table,
+    heating_table,
+    paired_table,
+    saving_table,
+)
+from sil.analysis.report.terminal import conclude
+from sil.analysis.report.verdict import verdict
+from sil.analysis.summary import summarise
+from sil.analysis.summary.heating import HeatingTally
+from sil.bench.campaign import fly
 from sil.bench.harness import Setup
-from sil.campaign import fly
-from sil.page import Cell, Tile
-from sil.report.comparison import comparison_table, heating_table, paired_table, saving_table
-from sil.report.terminal import conclude
-from sil.report.verdict import verdict
-from sil.results import Run
-from sil.results.parquet import encode
-from sil.summary import summarise
-from sil.summary.heating import HeatingTally
+from sil.bench.results import Run
+from sil.bench.results.parquet import encode
 from tests.pages import charts_of, text_of
 
 SHORT = ["target.apoapsis_radius_km=9000"]

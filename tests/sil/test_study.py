@@ -12,10 +12,10 @@ from ground.scenario import load_scenario
 from ground.sim.fleet import fly
 from ground.training import learner, surrogate
 from ground.training.study import STATE, StudyReward, Weights
+from sil.analysis.study.experiment import fly_to_study_stop
+from sil.analysis.summary import summarise_scores
+from sil.bench.results import Run
 from sil.cli import app
-from sil.results import Run
-from sil.study.experiment import fly_to_study_stop
-from sil.summary import summarise_scores
 
 REFERENCE = load_scenario("reference")
 

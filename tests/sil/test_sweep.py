@@ -14,15 +14,15 @@ import pyarrow.parquet as pq
 import pytest
 
 from flightsw.errors import InputError
+from sil.analysis.sweep.terminal import print_sweep
 from sil.api.runs import run
 from sil.api.sweeps import resume_sweep, stress, sweep
+from sil.bench.campaign import Stopped
+from sil.bench.campaign.grid import parse_grid
+from sil.bench.results.parquet import encode
+from sil.bench.results.run import file_of
+from sil.bench.results.sweep import Sweep
 from sil.bench.unlinked import flies_in_c, fly_scores, recorder
-from sil.campaign import Stopped
-from sil.results.parquet import encode
-from sil.results.run import file_of
-from sil.results.sweep import Sweep
-from sil.sweep.grid import parse_grid
-from sil.sweep.terminal import print_sweep
 from tests.flying import fly, same_flight, setup_of
 from tests.pages import charts_of, notes_of, tables_of, text_of
 

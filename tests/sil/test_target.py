@@ -21,14 +21,14 @@ from flightsw.binding import EVENTS, SOURCES, ffi
 from flightsw.ccsds import Rejection
 from flightsw.errors import InputError
 from ground.scenario import load_scenario
+from sil.analysis.replay import replay
 from sil.bench.harness import Harness
 from sil.bench.link import Link, LinkError, LinkSettings
-from sil.latency.target import instructions_of
-from sil.latency.trace import traced_counts
-from sil.replay import replay
-from sil.target import toolchains
-from sil.target.bounds import Unbounded, bounds_of
-from sil.target.tables import config_table
+from sil.bench.target import toolchains
+from sil.bench.target.tables import config_table
+from sil.handoff.bounds import Unbounded, bounds_of
+from sil.handoff.latency.target import instructions_of
+from sil.handoff.latency.trace import traced_counts
 from tests.drawn import drawn_scenario
 from tests.flying import fly, same_flight, setup_of
 from tests.serial_line import behind_a_port, line
@@ -118,9 +118,9 @@ def test_the_compiled_side_refuses_what_is_bad_and_flies_on(host, clean):
         assert verdict(packets.COMMAND, (0, 0, 0)).startswith("not_ready")
         assert verdict(packets.START, [0, 20, 4906, 10, 0.1, 0.25, 1]) == "out_of_range mass_kg"
         harness.fly(0)
-        pilot = setup.program.pilot()
-        pilot.config.limits.loss_chance = 2
-        link.upload(config_table(pilot))
+        onboard = setup.program.onboard()
+        onboard.config.limits.loss_chance = 2
+        link.upload(config_table(onboard))
         assert verdict(packets.LOAD_TABLE, ()) == "bad_file limits.loss_chance"
         for count in range(3000):
             kind = random.choice([*packets.UPLINK.values()])
@@ -155,7 +155,7 @@ def test_a_build_is_flown_over_a_serial_port_and_the_run_names_it(host, clean, t
     assert (side["name"], side["foreign"]) == ("general on odyssey", [])
     assert side["hashes"].items() <= on("host").guidance.hashes.items()
     assert "/dev" not in (tmp_path / "run" / "run.json").read_text()
-    assert replay(run.stored, "ppo", 0).differences == []
+    assert replay(run.stored, "ppo", 0, "").differences == []
 
 
 def test_the_python_executive_takes_its_files_over_a_slow_port(tmp_path):
@@ -207,7 +207,7 @@ def test_a_run_records_what_really_flew(listening, tmp_path):
     assert (run.record.side.foreign, run.record.files) == (("model", "configuration"), {})
     assert "it flies what it holds" in run.record.warnings[-1]
     with pytest.raises(InputError, match="which it does not keep"):
-        replay(run, run.guidance[0], 0)
+        replay(run, run.guidance[0], 0, "")
     with pytest.raises(InputError, match="it holds general on odyssey, and flies nothing else"):
         api.run(guidance="corridor", out=tmp_path / "other", **options)
     assert not (tmp_path / "other").exists()
@@ -266,7 +266,7 @@ def test_the_maths_for_bare_targets_agrees_with_libm(host, tmp_path):
 def test_each_processor_flies_the_hosts_bits_and_stays_under_its_bound(target, clean):
     setup = on(target)
     assert same_flight(*fly(setup), clean)
-    bounds = bounds_of(setup.program.build(target), setup.program.pilot())
+    bounds = bounds_of(setup.program.build(target), setup.program.onboard())
     if target == "cortex-m7":
         assert bounds.instructions <= 8_000_000
         assert (bounds.flash_bytes <= 192 * 1024, bounds.ram_bytes <= 32 * 1024) == (True, True)
@@ -332,6 +332,6 @@ def test_a_loop_with_no_stated_bound_gives_no_bound():
     try:
         source.write_text(text.replace("/* at most MOST_SKIPPED_ORBITS */", ""))
         with pytest.raises(Unbounded, match=r"reconstruction\.c:\d+ needs"):
-            bounds_of(build, program.pilot())
+            bounds_of(build, program.onboard())
     finally:
         source.write_text(text)

@@ -16,8 +16,8 @@ from ground.models.guidance import model_folder
 from ground.scenario import load_scenario
 from ground.scenario.stored import changed_keys, stored
 from ground.training.request import Request
+from sil.bench.results import Run
 from sil.cli import app, main
-from sil.results import Run
 
 SHORT = "--set target.apoapsis_radius_km=9500 --workers 1"
 

@@ -8,17 +8,17 @@ from scipy import stats
 
 from flightsw.binding import dtype_of
 from ground.scenario import load_scenario
-from sil.report.judgement import remarks, risk_in_words, verdict_on
-from sil.results.columns import score_columns
-from sil.results.flights import Flights
-from sil.results.stretches import Stretches
-from sil.summary.assessment import Assessment
-from sil.summary.causes import CAUSES, CauseTally
-from sil.summary.confidence import Estimate, percentile, rate
-from sil.summary.passes import PassTally
-from sil.summary.responses import responses
-from sil.summary.safety import safety
-from sil.summary.scores import ScoreTally
+from sil.analysis.report.judgement import remarks, risk_in_words, verdict_on
+from sil.analysis.summary.assessment import Assessment
+from sil.analysis.summary.causes import CAUSES, CauseTally
+from sil.analysis.summary.confidence import Estimate, percentile, rate
+from sil.analysis.summary.passes import PassTally
+from sil.analysis.summary.safety import safety
+from sil.analysis.summary.scores import ScoreTally
+from sil.bench.results.columns import score_columns
+from sil.bench.results.flights import Flights
+from sil.bench.results.responses import responses
+from sil.bench.results.stretches import Stretches
 
 
 def cases_of(count, **columns):

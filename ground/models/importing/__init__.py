@@ -8,7 +8,7 @@ from flightsw.binding import FEATURES, lib
 from flightsw.metadata import check_features
 from ground.models.guidance import model_folder, resolve
 from ground.models.importing.policy import import_policy
-from ground.models.piloting import pilot_of
+from ground.models.in_process import onboard_guidance
 from ground.scenario import Scenario
 from ground.sim.recording import Recording, record
 
@@ -29,8 +29,8 @@ def import_folder(path: Path, features: list[str], scenario: Scenario, folder: P
 
 
 def _flights(guidance: str, scenario: Scenario) -> Recording:
-    pilot = pilot_of(resolve(guidance, scenario), scenario, True, "onnxruntime")
-    return record(pilot, scenario, _CASES)
+    onboard = onboard_guidance(resolve(guidance, scenario), scenario, True, "onnxruntime")
+    return record(onboard, scenario, _CASES)
 
 
 def _remarks(obstacle: str, flown: Recording) -> Iterator[str]:

@@ -1,0 +1,145 @@
+"""One decision: observe, run the networks, decide. Every buffer is made beforehand."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from flightsw import images
+from flightsw.binding import FEATURES, fault_of, ffi, lib, new_config, pointer
+from flightsw.errors import InputError
+from flightsw.law import Law
+from flightsw.metadata import Metadata
+from flightsw.model import Model
+from flightsw.onnx_file import Array
+
+
+def check_fit(metadata: Metadata, name: str, kind: str, actions_mps: list[float]) -> None:
+    """Refuse a model of the wrong kind, or one made for other burns."""
+    if metadata.kind != kind:
+        raise InputError(f"{name}: it is a {metadata.kind}; expected a {kind}")
+    if not metadata.fits(actions_mps):
+        raise InputError(
+            f"{name}: it was made for the burns {metadata.actions_mps}, but flight.actions_mps is "
+            f"{actions_mps}; `aerobrake train ppo` makes a model for this scenario"
+        )
+
+
+def policy_values(
+    features: Sequence[str], envelope: dict[str, list[float]], aims: Sequence[float] = ()
+) -> dict[str, Any]:
+    """The fields of `ab_flight_config` that belong to the policy."""
+    low, high = zip(*(envelope.get(feature, (0, 0)) for feature in FEATURES), strict=True)
+    return {
+        "policy_inputs": [FEATURES.index(feature) for feature in features],
+        "policy_input_count": len(features),
+        "policy_aims": list(aims),
+        "policy_aim_count": len(aims),
+        "envelope_low": list(low),
+        "envelope_high": list(high),
+    }
+
+
+class OnboardGuidance:
+    """Fill `sensors` and `counts`, call `decide`, read `decision`.
+
+    It makes the `aerobrake_*` calls of a hand-off, and runs the networks between them. With no
+    policy the corridor law flies.
+    """
+
+    def __init__(self, values: dict[str, Any], policy: Model | Law | None, surrogate: Model | None):
+        given = new_config(values)
+        self._hosted = ffi.new("ab_hosted *", {"config": given[0], "layouts": images.LAYOUTS})
+        self.memory = ffi.addressof(self._hosted, "state")
+        self.config = ffi.addressof(self._hosted, "config")  # built in: `start` takes a copy
+        self.state = self.memory.state + 0
+        self._check_config()
+        self.counts = np.zeros(lib.AB_RECORD_SAMPLES, np.int16)
+        self.sensors = ffi.new("ab_sensors *", {"counts": pointer("int16_t", self.counts)})
+        self.decision = ffi.new("ab_decision *")
+        self.tamper: Callable[[Array], None] | None = None  # fault injection: edits the scores
+        self.law_error = ""  # why a team's law last failed
+        self._actions_mps = list(self.config.actions_mps)[: self.config.action_count]
+        self.scores = np.zeros(len(self._actions_mps), np.float32)
+        if surrogate is not None:
+            check_fit(surrogate.metadata, surrogate.name, "surrogate", self._actions_mps)
+        self.surrogate = surrogate
+        self._set_policy(policy)
+
+    def start(self, briefing: Any) -> None:
+        if fault := fault_of(lib.aerobrake_start(self.memory, briefing)):
+            raise InputError(f"the briefing's {fault} is out of range")
+
+    def save(self) -> bytes:
+        image = ffi.new("uint8_t[]", images.CHECKPOINT_BYTES)
+        lib.aerobrake_save(self.memory, image)
+        return bytes(ffi.buffer(image))
+
+    def restore(self, image: bytes) -> None:
+        """Carry on from a checkpoint, under this pilot's own configuration and models."""
+        fault = fault_of(lib.aerobrake_restore(self.memory, image, len(image)))
+        # A change of configuration restarts the progress monitor, which a mere reset must not.
+        if not fault and ffi.buffer(self.memory.config + 0) != ffi.buffer(self.config):
+            fault = fault_of(lib.aerobrake_configure(self.memory, self.config))
+        if fault:
+            raise InputError(f"the saved state is refused for its {fault}")
+
+    def _set_policy(self, policy: Model | Law | None) -> None:
+        self._run: Callable[[], bool | None] | None  # true if it has no outputs to give
+        if isinstance(policy, Model):
+            metadata = policy.metadata
+            check_fit(metadata, policy.name, "policy", self._actions_mps)
+            values = policy_values(metadata.features, metadata.envelope, metadata.aims)
+            self._features, self._outputs, self._run = policy.inputs, policy.outputs, policy.run
+        else:
+            values = policy_values(FEATURES if policy else [], {})
+            self._features = np.zeros(len(FEATURES), np.float32)
+            self._outputs = np.zeros(len(self._actions_mps), np.float32)
+            self._run = policy and partial(self._ask, policy)
+        for field, value in values.items():
+            setattr(self.config, field, value)
+        self._check_config()
+        self.policy = policy
+        self._bind_calls()
+
+    def decide(self) -> None:
+        if not self._observe() or self._run is None or self._run():
+            self._decide_unscored()
+            return
+        while self.surrogate is not None and self._follow():
+            self.surrogate.run()
+        self._score()
+        if self.tamper is not None:
+            self.tamper(self.scores)
+        self._decide()
+
+    def _check_config(self) -> None:
+        if fault := fault_of(lib.ab_config_fault(self.config)):
+            raise InputError(f"the flight configuration's {fault} is out of range")
+
+    def _bind_calls(self) -> None:
+        def call(function: Any, *arguments: Any) -> Callable[[], Any]:
+            given = (pointer("float", a) if isinstance(a, np.ndarray) else a for a in arguments)
+            return partial(function, self.memory, *given)
+
+        self._observe = call(lib.aerobrake_observe, self.sensors, self._features)
+        if self.surrogate is not None:
+            self._follow = call(lib.aerobrake_follow, self.surrogate.inputs, self.surrogate.outputs)
+        self._score = call(lib.aerobrake_score, self._outputs, self.scores)
+        self._decide = call(lib.aerobrake_conclude, self.scores, self.decision)
+        self._decide_unscored = call(lib.aerobrake_conclude, ffi.NULL, self.decision)
+
+    def _ask(self, law: Law) -> bool:
+        """Score each action by its nearness to the law's burn. True if the law gave none."""
+        try:
+            burn_mps = float(law(dict(zip(FEATURES, self._features.tolist(), strict=True))))
+            if not math.isfinite(burn_mps):
+                raise ValueError(f"it returned {burn_mps}")
+        except (Exception, SystemExit) as error:  # whatever its code does, the spacecraft flies on
+            self.law_error = f"{type(error).__name__}: {error}"
+            return True
+        burn_mps = min(max(burn_mps, self._actions_mps[0]), self._actions_mps[-1])
+        self._outputs[:] = [-abs(action - burn_mps) for action in self._actions_mps]
+        return False

@@ -1,0 +1,97 @@
+"""Ask the flight software for the next burn."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from flightsw.binding import EVENTS, MODES, REASONS, SOURCES, ffi
+from ground.advice.assumptions import assumptions, require_a_measured_alarm
+from ground.advice.history import ABOUT_AN_ORBIT, MADE, check_doubts, read_history
+from ground.advice.options import Option, options_of
+from ground.advice.readings import screened
+from ground.advice.shadow import shadow
+from ground.advice.track import Track
+from ground.epoch import utc_of
+from ground.models.guidance import envelope_warnings, name_of, resolve
+from ground.models.in_process import onboard_guidance, usual_backend
+from ground.orbit_files.reading import ORBIT, read_states
+from ground.scenario import Scenario, load_scenario
+from ground.scenario.loading import Settings
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The flight software's decision for the coming apoapsis."""
+
+    delta_v_mps: float  # along the velocity: a positive burn raises periapsis
+    burn_utc: datetime  # the time of that apoapsis
+    periapsis_utc: datetime
+    mode: str
+    source: str  # who chose the burn
+    reason: str  # why it is not the policy's first choice
+    proposed_delta_v_mps: float  # that first choice
+    events: list[str]  # what was noticed in the last pass
+    orbit: dict[str, float]  # at that apoapsis, before the burn
+    density_scale: float  # of the coming pass, over the scenario's atmosphere
+    density_sigma: float  # of its logarithm
+    passes: int  # that the estimate rests on
+    burns: int  # in the history
+    options: list[Option]
+    notes: list[str]  # what was not read, was set aside or had to be assumed
+
+
+def advise(
+    scenario: str | Path | Scenario,
+    orbit: str | Path,
+    passes: str | Path | None = None,
+    *,
+    guidance: str | Path = "ppo",
+    settings: Settings = (),
+) -> Advice:
+    """The burn that the flight software would make next, and what each other burn would do.
+
+    Args:
+        scenario: The vehicle as it was at the start of the history, the target and the limits.
+        orbit: The latest orbit: a CCSDS OPM or OEM, states from Horizons, STK or GMAT, or a CSV.
+        passes: A CSV file with a row for each recent pass: `periapsis_utc`, `drag_delta_v_mps`,
+            and if known `peak_deceleration_mps2` and the burn before it, `delta_v_mps`.
+        guidance: "ppo", "corridor", a model's name or folder, or "module:function".
+        settings: Changes to the scenario, as in `{"vehicle.mass_kg": 500}`.
+
+    Raises:
+        InputError: For bad input, or where the advice would rest on a guess, with the cause.
+    """
+    scenario = load_scenario(scenario, settings)
+    states = read_states(Path(orbit), scenario, ABOUT_AN_ORBIT, one_spacecraft=True)
+    check_doubts(states)
+    history = None if passes is None else read_history(Path(passes), scenario)
+    law = resolve(name_of(guidance), scenario)
+    onboard = onboard_guidance(law, scenario, True, usual_backend([law], scenario))
+    planet, findings = ffi.addressof(onboard.config, "planet"), list[str]()
+    if history is not None:
+        history, findings = screened(history, scenario, planet, states)
+    track = Track(scenario, planet, states, history)
+    shadow(onboard, scenario, track)
+    decision, options = onboard.decision, options_of(onboard, scenario)
+    reason = REASONS[decision.reason]
+    if history is not None and SOURCES[decision.source] == "sequencer":
+        require_a_measured_alarm(reason, options, scenario, history, track)
+    notes = [*findings, *assumptions(scenario, states, history, track), *track.notes]
+    failure = [f"The law failed: {onboard.law_error}"] * bool(onboard.law_error)
+    return Advice(
+        decision.delta_v_mps,
+        utc_of(onboard.state.time_s),
+        utc_of(decision.periapsis_time_s),
+        MODES[decision.mode],
+        SOURCES[decision.source],
+        reason,
+        decision.proposed_delta_v_mps,
+        [name for bit, name in enumerate(EVENTS) if decision.events >> bit & 1],
+        {name: getattr(onboard.state.orbit, name) for name in ORBIT},
+        decision.density_scale,
+        decision.density_sigma,
+        onboard.state.estimator.passes,
+        sum(flown[MADE.name] != 0 for flown in track.passes),
+        options,
+        [*notes, *failure, *envelope_warnings(law, scenario)],
+    )

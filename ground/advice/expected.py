@@ -1,0 +1,65 @@
+"""What each pass of a history should have read, by two routes that do not rest on that reading."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from flightsw.binding import ffi, lib
+from ground.advice.history import DRAG, MADE, TIME
+from ground.advice.track import Track
+from ground.physics.trajectory import Floats
+from ground.scenario import Scenario
+from ground.tables import Table
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Each array has a value for each pass, or NaN."""
+
+    passes: list[Any]  # each `ab_pass`, in the scenario's density
+    drag_mps: Floats  # of those
+    peak_mps2: Floats
+    timed_drag_mps: Floats  # the drag that the change in the period shows
+    burn_km: Floats  # by which the burn before the pass raised periapsis
+
+
+def expected_of(history: Table, scenario: Scenario, planet: Any, states: Table) -> Expected:
+    count, mu = len(history.lines), scenario.planet.mu_km3_s2
+    steady = {DRAG.name: _running_median(history[DRAG.name])}
+    track = Track(scenario, planet, states, replace(history, columns=history.columns | steady))
+    orbits, passes = zip(*islice(track.mean_passes(), count), strict=True)
+    drag_mps, peak_mps2 = np.transpose(
+        [
+            [each.drag_delta_v_mps, each.peak_deceleration_mps2]
+            if each.status == lib.AB_STATUS_OK
+            else [np.nan, np.nan]
+            for each in passes
+        ]
+    )
+    far_km, near_km = np.array(orbits)[:, :2].T
+    axis_km = (far_km + near_km) / 2
+    slow_km_s = np.sqrt(mu * near_km / (axis_km * far_km))  # at apoapsis, by vis-viva
+    # A change dv at the speed v changes the period by 3 P a v dv / μ. A burn at apoapsis has half
+    # of its effect on the time between the two periapses round it.
+    per_speed = 3e-3 * 2 * np.pi * np.sqrt(axis_km**3 / mu) * axis_km / mu
+    burn_s = per_speed * slow_km_s * history[MADE.name]
+    periods_s = np.concatenate(
+        [[np.nan], np.diff(history[TIME.name]), [track.period_after_s(count - 1)]]
+    )
+    shortened_s = (burn_s + np.append(burn_s[1:], 0)) / 2 - np.diff(periods_s)
+    timed_mps = shortened_s / (per_speed * slow_km_s * far_km / near_km)
+    burn_km = 4e-3 * axis_km**2 * slow_km_s / mu * history[MADE.name]
+    return Expected([*passes], drag_mps, peak_mps2, timed_mps, burn_km)
+
+
+def panel_peak_c(scenario: Scenario, mean_pass: Any, density_scale: float) -> float:
+    panel, heating = ffi.new("ab_panel *", dict(scenario.panel)), ffi.new("ab_heating *")
+    lib.ab_bell_heating(mean_pass, heating)
+    return float(lib.ab_panel_peak_c(panel, heating, density_scale))
+
+
+def _running_median(values: Floats) -> Floats:
+    """Of five, so that a wrong reading does not move the orbits by which it is judged."""
+    return np.median(np.lib.stride_tricks.sliding_window_view(np.pad(values, 2, "reflect"), 5), 1)

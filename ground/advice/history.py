@@ -1,0 +1,157 @@
+"""The passes that were flown, as operators have them: reading the file, and writing a case's."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flightsw import packets
+from flightsw.errors import InputError
+from ground.epoch import iso_utc
+from ground.orbit_files.burn_columns import check_burns, may_be_burns
+from ground.orbit_files.reading import BURN, DATE, ORBIT, check_elements
+from ground.orbit_files.table_frames import other_frame
+from ground.physics.frames import OWN_FRAME, Frames
+from ground.scenario import Scenario
+from ground.schema.scenario import MAX_PASSES
+from ground.tables import Column, Table, listed, read_table
+
+LARGEST_MPS = 1000  # of a burn, or of a pass's drag
+
+TIME = Column(
+    "periapsis_utc",
+    aliases=("periapsis_utc", "periapsis_time_utc", "periapsis_time", "time", *DATE.aliases),
+    ranked=True,
+    parse=DATE.parse,
+    resembles="^date$|^time(utc)?$",
+)
+DRAG = Column(
+    "drag_delta_v_mps", 0.0, ("drag_delta_v_m_s", "drag_dv_mps", "drag_dv_m_s", "drag_mps")
+)
+PEAK = Column(
+    "peak_deceleration_mps2", math.nan, ("peak_deceleration_m_s2",), resembles="[da][ec]celer"
+)
+MADE = replace(
+    BURN,
+    default=math.nan,
+    aliases=("delivered_delta_v_mps", BURN.name, *BURN.aliases, "burn_delta_v_mps", "burn_dv_mps"),
+    ranked=True,
+)
+COMMANDED = Column("commanded_delta_v_mps", math.nan)
+PANEL = Column("panel_temperature_c", math.nan, ("peak_panel_temperature_c", "panel_temp_c"))
+# What an accelerometer's own record tells besides. Each is named as in `ab_sensors`.
+DETAILS = tuple(
+    Column(name, 0.0) for name in ("drag_sigma_mps", "peak_sigma_mps2", "highest_second_mps2")
+)
+# What may go with an orbit, in its own file or in a row of this one.
+ABOUT_AN_ORBIT = tuple(
+    Column(name, math.nan)
+    for name in ("apoapsis_sigma_km", "periapsis_sigma_km", "prior_density_scale")
+)
+
+
+def read_history(path: Path, scenario: Scenario) -> Table:
+    """A row for each pass, oldest first. TIME is in seconds since J2000.
+
+    MADE is among the columns found only if some row gives it."""
+    orbit = (Column(name, math.nan) for name in ORBIT)
+    columns = [TIME, DRAG, PEAK, MADE, COMMANDED, PANEL, *DETAILS, *orbit, *ABOUT_AN_ORBIT]
+    if path.is_file() and not path.stat().st_size:
+        raise _empty(path)
+    table = read_table(path, columns, empty=True)
+    if not len(table.lines):
+        raise _empty(path)
+    if DRAG.name not in table.found:
+        others = f"; found {listed(table.unused)}" * bool(table.unused)
+        raise InputError(f"{path}: no column {DRAG.name}, for each pass's drag in m/s{others}")
+    table = _with_burns(table)
+    if len(table.lines) > MAX_PASSES:
+        raise InputError(f"{path}: {len(table.lines):,} passes; expected at most {MAX_PASSES:,}")
+    times_s = table[TIME.name]
+    for row in np.flatnonzero(np.diff(times_s) <= 0)[:1] + 1:
+        raise InputError(
+            f"{path}, line {table.lines[row]}: the passes are out of order, with "
+            f"{iso_utc(times_s[row])} after {iso_utc(times_s[row - 1])}; expected each once, "
+            "oldest first"
+        )
+    for column in (DRAG, PEAK, *DETAILS):
+        table.require(column.name, ~(table[column.name] < 0), "expected its size, with no sign")
+    for column in (DRAG, MADE):
+        table.require(column.name, abs(table[column.name]) < LARGEST_MPS, "is it in m/s?")
+    given = ~np.isnan([table[name] for name in ORBIT])
+    for name, has in zip(ORBIT, given, strict=True):
+        table.require(name, has | ~given.any(axis=0), "expected the whole orbit, or none of it")
+    if given.any() and (other := other_frame(table, Frames(scenario.planet), 0)):
+        raise InputError(f"{path}: {other}; expected the orbits of a history in {OWN_FRAME}")
+    check_elements(table.rows(np.flatnonzero(given[0])), scenario)
+    check_doubts(table)
+    return table
+
+
+def _with_burns(table: Table) -> Table:
+    """With 0 for each blank. A burn that is misread puts every earlier pass at a wrong height."""
+    burns_mps, found = np.nan_to_num(table[MADE.name]), dict(table.found)
+    if np.isnan(table[MADE.name]).all():
+        found.pop(MADE.name, None)
+        suspects = [
+            heading for heading, cells in table.unused.items() if may_be_burns(heading, cells)
+        ]
+        if COMMANDED.name in found:
+            suspects.insert(0, COMMANDED.name)
+        if suspects:
+            raise InputError(
+                f"{table.path}: no burns under {BURN.name}, but the column "
+                f"'{listed(suspects[:1])}' may hold them; if so head it {BURN.name}, in m/s and "
+                "positive to raise periapsis, and if not add that column with 0 for no burn"
+            )
+    check_burns(table, MADE.name)
+    return replace(table, columns=table.columns | {MADE.name: burns_mps}, found=found)
+
+
+def check_doubts(table: Table) -> None:
+    for column in ABOUT_AN_ORBIT:
+        values = table[column.name]
+        table.require(column.name, ~((values < 0) | (values > 1000)), "expected 0 to 1,000")
+    table.require("prior_density_scale", table["prior_density_scale"] != 0, "expected more than 0")
+
+
+def _empty(path: Path) -> InputError:
+    return InputError(f"{path}: the history is empty; expected a row for each pass, or no file")
+
+
+def history_text(log: Sequence[bytes]) -> str:
+    """From a case's packets: each apoapsis as it was believed on board, and what was then felt of
+    its burn and its pass. So a row is the ORBIT for one decision, and those above it its PASSES."""
+    wakings: list[dict[str, Any]] = []
+    prior = ""
+    for kind, values in map(packets.read, log):
+        if kind is packets.START:
+            prior = values["density_scale"]
+        elif kind is packets.SENSORS and values["burn_alarm"]:
+            wakings.pop()  # that apoapsis is decided again, from where the bad burn left it
+        elif kind is packets.DECISION and values["believed_apoapsis_radius_km"] > 0:
+            wakings.append(values)
+    rows = [_row(now, after) for now, after in zip_longest(wakings, wakings[1:])]
+    if not rows:
+        return ""
+    lines = [",".join([*rows[0], "prior_density_scale"])]
+    for place, row in enumerate(rows):
+        lines.append(",".join(map(str, [*row.values(), "" if place else prior])))
+    return "\n".join(lines) + "\n"
+
+
+def _row(now: dict[str, Any], after: dict[str, Any] | None) -> dict[str, Any]:
+    felt = {MADE: "burn_mps", DRAG: "drag_mps", PEAK: "peak_mps2"}
+    felt |= zip(DETAILS, ("drag_sigma_mps", "peak_sigma_mps2", "highest_mps2"), strict=True)
+    return {
+        DATE.name: iso_utc(now["burn_time_s"]),
+        **{name: now[f"believed_{name}"] for name in ORBIT},
+        **{name: now[name] for name in ("apoapsis_sigma_km", "periapsis_sigma_km")},
+        COMMANDED.name: now["delta_v_mps"],
+        TIME.name: iso_utc(now["periapsis_time_s"]),
+        **{column.name: after[f"felt_{name}"] if after else "" for column, name in felt.items()},
+    }

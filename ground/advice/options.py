@@ -1,0 +1,80 @@
+"""What would come of each burn that could be made at this apoapsis."""
+
+import math
+from dataclasses import dataclass
+
+from flightsw.binding import ffi, lib
+from flightsw.guidance import OnboardGuidance
+from ground.advice.shadow import pass_of
+from ground.epoch import DAY_S
+from ground.physics.pace import steady_pace
+from ground.scenario import Scenario
+
+LIFETIME_HORIZON_DAYS = 100
+LONGEST_CAMPAIGN_DAYS = 3650
+_GENTLE_W_CM2 = 1e-6  # at which no limit holds the pace back
+
+
+@dataclass(frozen=True)
+class Option:
+    """The coming pass after one burn. Its figures are medians, in the air as estimated."""
+
+    delta_v_mps: float
+    recommended: bool
+    periapsis_altitude_km: float
+    heat_rate_w_cm2: float
+    heat_limit_w_cm2: float  # the most that the guard would let be predicted
+    panel_temperature_c: float
+    dynamic_pressure_pa: float
+    heat_load_j_cm2: float
+    next_apoapsis_radius_km: float
+    loss_chance: float  # by heating or pressure, as the guard counts it
+    chances: dict[str, float]  # of breaking each limit that is in force
+    lifetime_days: float | None  # with no later burn; None if over LIFETIME_HORIZON_DAYS
+    days_left: float | None  # with every pass as hot as this; None if over LONGEST_CAMPAIGN_DAYS
+
+
+def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:
+    """Each of the scenario's actions, and the decision's burn if it is none of them."""
+    chosen_mps, limits = onboard.decision.delta_v_mps, scenario.limits
+    absent = {
+        "panel_temperature": not limits.panel_temperature_c,
+        "dynamic_pressure": not limits.dynamic_pressure_pa,
+        "heat_load": not limits.heat_load_j_cm2,
+        "lifetime": not limits.lifetime_h,
+    }
+    names = [name for name, _ in ffi.typeof("ab_chances").fields if not absent.get(name)]
+    days_km = _days_km(scenario, onboard.state.orbit.apoapsis_radius_km)
+    options, option = [], ffi.new("ab_option *")
+    for burn_mps in sorted({*scenario.flight.actions_mps, chosen_mps}):
+        horizon_s = LIFETIME_HORIZON_DAYS * DAY_S
+        lib.ab_advice_option(onboard.config, onboard.state, burn_mps, horizon_s, option)
+        coming, days_left = pass_of(option.prediction), days_km / option.prediction.drop_km
+        options.append(
+            Option(
+                burn_mps,
+                burn_mps == chosen_mps,
+                coming.periapsis_altitude_km,
+                coming.peak_heat_rate_w_cm2,
+                option.prediction.heat_limit_w_cm2,
+                option.panel_temperature_c,
+                coming.peak_dynamic_pressure_pa,
+                coming.heat_load_j_cm2,
+                coming.next.apoapsis_radius_km,
+                option.loss_chance,
+                {name: getattr(option.chances, name) for name in names},
+                option.lifetime_s / DAY_S if math.isfinite(option.lifetime_s) else None,
+                days_left if days_left <= LONGEST_CAMPAIGN_DAYS else None,
+            )
+        )
+    return options
+
+
+def _days_km(scenario: Scenario, apoapsis_km: float) -> float:
+    """The days to the target at a steady heat rate, times the drop of its first pass. One goes as
+    the inverse of the other, so this holds at any heat rate."""
+    target_km = scenario.target.apoapsis_radius_km
+    if apoapsis_km <= target_km + 1e-3:
+        return 0
+    radii_km, passes, days = steady_pace(scenario, _GENTLE_W_CM2, target_km, apoapsis_km)
+    return float(days[-1] * (radii_km[-1] - radii_km[-2]) / (passes[-1] - passes[-2]))

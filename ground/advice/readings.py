@@ -1,0 +1,234 @@
+"""Check a history's readings against the physics and each other, before any is acted on.
+
+Each pass's drag, over that of the same orbit in the scenario's atmosphere, is a density ratio. A
+ratio far from its neighbours' is either weather or a slip. The change in the orbit's period and the
+peak deceleration are independent measurements, which tell the two apart."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from flightsw.errors import InputError
+from ground.advice.expected import expected_of, panel_peak_c
+from ground.advice.history import DETAILS, DRAG, MADE, PANEL, PEAK
+from ground.advice.track import LEAST_DRAG_MPS
+from ground.orbit_files.reading import ORBIT
+from ground.physics.trajectory import Floats
+from ground.scenario import Scenario
+from ground.tables import Table
+
+JUDGED_MPS = 0.1  # a pass with less drag than this, read and expected, is too faint to judge
+NEIGHBOURS = 3  # on each side
+
+# Factors in density, as logarithms. Pass-to-pass σ is 0.15 to 0.5, and a slipped decimal is 2.3.
+STEP = math.log(3)  # a lasting change: the dust storm that Mars Global Surveyor met gave 2.3
+ODD = math.log(4)  # from its neighbours: a reading is set against the other measurements
+UNLIKELY = math.log(6)  # from its neighbours: it is not used unless they bear it out
+IMPOSSIBLE = math.log(25)  # from the scenario or the whole history: its units are wrong
+# Peak over drag goes as 1 / √(scale height), so a factor of 3 is one of 9 in the scale height.
+MISSHAPEN = math.log(3)
+
+MISTIMED = math.log(1.8)  # of all the drags, against the periods; feet a second are 3.28
+MOST_SET_ASIDE = 0.2  # of the passes, if that is more than two
+PANEL_SLACK_K = 40  # our assumption of what a model of one thermal node may miss
+
+
+def screened(
+    history: Table, scenario: Scenario, planet: Any, states: Table
+) -> tuple[Table, list[str]]:
+    """The history with a blank for each reading that cannot be right, and a note on each."""
+    columns = {name: values.copy() for name, values in history.columns.items()}
+    screen = _Screen(replace(history, columns=columns), scenario, planet, states)
+    screen.check_burns()
+    screen.check_units()
+    screen.check_drags()
+    screen.check_peaks()
+    screen.check_steps()
+    screen.check_panel()
+    return screen.history, [screen.notes[key] for key in sorted(screen.notes)]
+
+
+class _Screen:
+    def __init__(self, history: Table, scenario: Scenario, planet: Any, states: Table) -> None:
+        self.history, self.scenario = history, scenario
+        self.expected = expected = expected_of(history, scenario, planet, states)
+        self.notes: dict[tuple[int, str], str] = {}
+        self.drag_mps = drag = history[DRAG.name]
+        with np.errstate(all="ignore"):  # what was not measured has no finite logarithm
+            self.ratios: Floats = np.log(drag / expected.drag_mps)
+            self.shapes: Floats = np.log(history[PEAK.name] / expected.peak_mps2) - self.ratios
+        floor_mps = JUDGED_MPS + 5 * history["drag_sigma_mps"]
+        known = np.isfinite(self.ratios)
+        self.judged = np.flatnonzero(known & (np.maximum(drag, expected.drag_mps) > floor_mps))
+        clear = (np.minimum(drag, expected.drag_mps) > LEAST_DRAG_MPS) | (drag > floor_mps)
+        self.trusted: list[int] = np.flatnonzero(known & clear).tolist()
+
+    def check_units(self) -> None:
+        if not len(self.judged):
+            return
+        path, level = self.history.path, median(self.ratios[self.judged])
+        if abs(level) > IMPOSSIBLE:
+            units = "km/s" if level < 0 else "cm/s or mm/s"
+            raise InputError(
+                f"{path}: {DRAG.name} is typically {math.exp(level):.2g} times what the scenario's "
+                f"atmosphere gives on these orbits; is it in {units}? If it is in m/s, "
+                "check the orbit, the burns and the scenario"
+            )
+        shares = (self.expected.timed_drag_mps / np.maximum(self.drag_mps, 1e-9))[self.judged]
+        if len(shares := shares[np.isfinite(shares)]) >= 2 * NEIGHBOURS:
+            share = median(shares)
+            steady = share > 0.02 and median(abs(shares / share - 1)) < 0.2  # rough times are not
+            if steady and abs(math.log(share)) > MISTIMED:
+                raise InputError(
+                    f"{path}: the times between the passes show {share:.2g} times the drag that "
+                    f"{DRAG.name} gives; is it in m/s?"
+                )
+
+    def check_drags(self) -> None:
+        """The oddest first, so that none is judged by a neighbour that is itself wrong."""
+        level = median(self.ratios[self.judged]) if len(self.judged) else 0
+        wrong = 0
+        for row in sorted(self.judged.tolist(), key=lambda row: -abs(self.ratios[row] - level)):
+            if cause := self._fault(row, level):
+                self._set_aside(row, DRAG.name, cause, "The pass counts as not measured.")
+                for column in (DRAG, *DETAILS):
+                    self.history[column.name][row] = 0
+                self.history[PEAK.name][row] = self.shapes[row] = math.nan
+                place = bisect_left(self.trusted, row)
+                del self.trusted[place : bisect_right(self.trusted, row)]
+                if (wrong := wrong + 1) > max(2, MOST_SET_ASIDE * len(self.judged)):
+                    raise InputError(
+                        f"{self.history.where(row)}: {DRAG.name} {cause}, and {wrong - 1} other "
+                        "passes cannot be right either; are they all in m/s?"
+                    )
+
+    def _fault(self, row: int, level: float) -> str:
+        """Why that drag cannot be right, if it cannot."""
+        sides = [median(self.ratios[side]) for side in self._neighbours(row, row) if side]
+        if len(self.trusted) < 3:  # with hardly another pass, the scenario is a neighbour
+            sides = [median([*sides, 0])]
+        offs = sorted((self.ratios[row] - side for side in sides), key=abs)
+        if abs(self.ratios[row] - level) > IMPOSSIBLE and abs(offs[-1]) > UNLIKELY:
+            return f"implies {math.exp(self.ratios[row] - level):.2g} times the usual density"
+        if abs(offs[-1]) < ODD:
+            return ""
+        alone = abs(offs[0]) > ODD and offs[0] * offs[-1] > 0
+        off = sum(offs) / len(offs) if alone else offs[-1]
+        found = f"implies {math.exp(off):.2g} times the density of the passes near it"
+        read_mps, timed_mps = self.drag_mps[row], self.expected.timed_drag_mps[row]
+        usual_mps = read_mps / math.exp(off)
+        near_mps = abs(read_mps - usual_mps) / 3
+        peaked = abs(self.shapes[row]) < MISSHAPEN / 2
+        # Only a later pass can show that a dense reading was not the onset of a storm.
+        pressing = off > 0 and not self._neighbours(row, row)[1]
+        if abs(timed_mps - usual_mps) < near_mps and timed_mps > usual_mps / 3:
+            found += f", but the change in the period shows about {timed_mps:.2g} m/s"
+            if pressing and peaked:
+                raise InputError(
+                    f"{self._cell(row, DRAG.name)} with its peak {found}; is the row mistyped, or "
+                    "was the orbit determined before this pass?"
+                )
+            return found
+        if not alone:
+            return ""
+        confirmed = abs(timed_mps - read_mps) < near_mps or peaked
+        if not confirmed and abs(self.shapes[row] + off) < MISSHAPEN / 2:
+            return f"{found}, but {PEAK.name} is as usual"
+        if confirmed or abs(off) < UNLIKELY:
+            how = "Its period or its peak bears that out" if confirmed else "Check it"
+            self.notes[row, DRAG.name] = f"{self._cell(row, DRAG.name)} {found}. {how}; it is used."
+            return ""
+        if pressing:
+            raise InputError(
+                f"{self._cell(row, DRAG.name)} {found}, and nothing else tells whether it is a "
+                f"slip or a storm; correct it, or bear it out with {PEAK.name}"
+            )
+        return f"{found}, and nothing bears that out"
+
+    def check_peaks(self) -> None:
+        rows = np.flatnonzero(np.isfinite(self.shapes) & (self.drag_mps > LEAST_DRAG_MPS))
+        wrong = rows[abs(self.shapes[rows]) > MISSHAPEN].tolist()
+        for row in wrong:
+            implied_mps2 = self.history[PEAK.name][row] / math.exp(self.shapes[row])
+            cause = f"does not go with its drag, which implies about {implied_mps2:.2g}"
+            if len(wrong) > len(rows) / 2:
+                raise InputError(f"{self._cell(row, PEAK.name)} {cause}; are they in m/s² and m/s?")
+            self._set_aside(row, PEAK.name, cause, "The drag alone is used.")
+            for column in (PEAK, *DETAILS[1:]):
+                self.history[column.name][row] = column.default
+
+    def check_burns(self) -> None:
+        """A burn that was not made at all leaves a step of its own height in scale heights, and one
+        of the wrong sign twice that."""
+        heights = self.expected.burn_km / self.scenario.atmosphere.scale_height_km
+        for row, step, _ in self._steps():
+            if 0.6 < step / (heights[row] or math.inf) < 3:
+                raise InputError(
+                    f"{self._cell(row, MADE.name)}, but the drag does not follow that burn: the "
+                    f"density would have changed {math.exp(step):.2g}-fold with it; is its size or "
+                    "its sign wrong?"
+                )
+
+    def check_steps(self) -> None:
+        for row, step in ((row, step) for row, step, lasting in self._steps() if lasting):
+            found = f"{self.history.where(row)}: the density steps {math.exp(step):.2g}-fold here"
+            if MADE.name not in self.history.found:
+                raise InputError(
+                    f"{found}, as it would seem to after a burn; give the burns as delta_v_mps, "
+                    "with 0 where there was none"
+                )
+            self.notes[row, MADE.name] = f"{found}. Is a burn missing or mistyped?"
+
+    def _steps(self) -> Iterator[tuple[int, float, bool]]:
+        """Each row at which the density steps, by how much, and whether it holds on both sides.
+
+        The orbits are found by flying back through the burns. So a wrong burn puts every earlier
+        pass at a wrong height, which shows as such a step."""
+        for earlier, row in pairwise(self.trusted):
+            before, after = self._neighbours(row, earlier)
+            step = median(self.ratios[after]) - median(self.ratios[before])
+            at_once = self.ratios[row] - self.ratios[earlier]
+            flown_back = row == earlier + 1 and math.isnan(self.history[ORBIT[0]][earlier])
+            if flown_back and abs(step) > STEP and at_once / step > 0.5 and len(before + after) > 2:
+                yield row, step, min(len(before), len(after)) > 1
+
+    def check_panel(self) -> None:
+        measured_c = self.history[PANEL.name]
+        excess_k = [
+            measured_c[row]
+            - panel_peak_c(self.scenario, self.expected.passes[row], math.exp(self.ratios[row]))
+            for row in self.trusted
+            if math.isfinite(measured_c[row])
+        ]
+        if not excess_k or abs(usual_k := median(excess_k)) < PANEL_SLACK_K:
+            return
+        side = "above" if usual_k > 0 else "below"
+        found = (
+            f"{self.history.path}: {PANEL.name} is typically {abs(usual_k):.0f} K {side} "
+            "what the scenario's [panel] gives for these passes"
+        )
+        if usual_k > 0:
+            raise InputError(
+                f"{found}, so the predicted temperatures would be too low; is it in °C? Fit "
+                "[panel] to the vehicle, or remove the column"
+            )
+        self.notes[-1, PANEL.name] = f"{found}, so the predicted temperatures are too high."
+
+    def _neighbours(self, below: int, above: int) -> tuple[list[int], list[int]]:
+        """The trusted passes nearest below the one row, and nearest above the other."""
+        low, high = bisect_left(self.trusted, below), bisect_right(self.trusted, above)
+        return self.trusted[max(low - NEIGHBOURS, 0) : low], self.trusted[high : high + NEIGHBOURS]
+
+    def _cell(self, row: int, name: str) -> str:
+        return (
+            f"{self.history.where(row)}: {self.history.found[name]} = {self.history[name][row]:g}"
+        )
+
+    def _set_aside(self, row: int, name: str, cause: str, result: str) -> None:
+        self.notes[row, name] = f"Set aside: {self._cell(row, name)} {cause}. {result}"

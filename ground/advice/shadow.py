@@ -1,0 +1,117 @@
+"""Take the flight software through a history, decision by decision, up to the one that is due."""
+
+import math
+from typing import Any
+
+from flightsw.binding import ffi, lib
+from flightsw.errors import InputError
+from flightsw.guidance import OnboardGuidance
+from ground.advice.history import COMMANDED, DETAILS, DRAG, MADE, PEAK, TIME
+from ground.advice.track import Apoapsis, Track
+from ground.epoch import iso_utc
+from ground.physics.rocket import STANDARD_GRAVITY_MPS2
+from ground.scenario import Scenario
+from ground.sim.world import World
+
+TIME_SLACK = 0.2  # of the period: times may be rough, but not those of another part of the orbit
+
+
+def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
+    """Leaves the pilot with its decision for the last of the track's apoapses."""
+    first = track.apoapses[0]
+    assert first is not None
+    config = onboard.config
+    config.capture_period_s = config.fix_interval_passes = config.fix_interval_s = 0
+    onboard.start(_briefing(scenario, first))
+    config.count_mps = 0  # operators have sums, and not the accelerometer's record
+    onboard.memory.config[0] = config[0]
+    lib.ab_memory_seal_config(onboard.memory)
+    _decide(onboard, scenario, first)
+    for flown, after in zip(track.passes, track.apoapses[1:], strict=True):
+        lib.ab_advice_command(config, onboard.state, _commanded_mps(flown))
+        risk = onboard.state.pass_risk  # which is reckoned by the commanded burn
+        lib.ab_advice_command(config, onboard.state, flown[MADE.name])
+        onboard.state.pass_risk = risk
+        lib.ab_memory_seal(onboard.memory)
+        _check_times(onboard.state, flown, after)
+        _sense(onboard, flown)
+        _decide(onboard, scenario, after)
+
+
+def _briefing(scenario: Scenario, first: Apoapsis) -> Any:
+    """As a case's, with the air first believed to be the scenario's climate at that latitude."""
+    world = World(scenario)
+    briefing = ffi.new("ab_briefing *", world.pointer.briefing)
+    briefing.mass_kg = scenario.vehicle.mass_kg
+    briefing.target_radius_km = scenario.target.apoapsis_radius_km
+    orbit = ffi.new("ab_orbit *", first.orbit)
+    latitude_rad = lib.ab_periapsis_site(world.pointer.planet, orbit, first.time_s).latitude_rad
+    climate = lib.ab_latitude_factor(ffi.addressof(world.pointer, "latitude_profile"), latitude_rad)
+    briefing.density_scale = _known(first.prior_density_scale, climate)
+    return briefing
+
+
+def _known(value: float, usual: float) -> float:
+    return usual if math.isnan(value) else value
+
+
+def _commanded_mps(flown: dict[str, Any]) -> float:
+    """The risk of a pass is reckoned by this burn. One that went badly wrong is taken as meant, for
+    the flight software would not believe so odd a reading."""
+    made_mps, asked_mps = flown[MADE.name], flown.get(COMMANDED.name, math.nan)
+    return float(asked_mps if abs(made_mps - asked_mps) < abs(asked_mps) / 2 else made_mps)
+
+
+def _decide(onboard: OnboardGuidance, scenario: Scenario, apoapsis: Apoapsis | None) -> None:
+    sensors, errors = onboard.sensors, scenario.errors
+    if apoapsis is None:
+        sensors.fix_kind = lib.AB_FIX_KIND_NONE
+        sensors.time_s = onboard.state.time_s + pass_of(onboard.state.flown).duration_s
+    else:
+        sensors.fix_kind, sensors.time_s = lib.AB_FIX_KIND_IMPOSED, apoapsis.time_s
+        sensors.fix = {
+            "apoapsis_time_s": apoapsis.time_s,
+            "orbit": apoapsis.orbit,
+            "time_sigma_s": errors.fix_time_s,
+            "apoapsis_sigma_km": _known(apoapsis.apoapsis_sigma_km, errors.apoapsis_km),
+            "periapsis_sigma_km": _known(apoapsis.periapsis_sigma_km, errors.periapsis_km),
+        }
+        if onboard.state.has_prediction and not math.isnan(apoapsis.periapsis_sigma_km):
+            lib.ab_advice_follow_estimate(onboard.config, onboard.state, sensors)
+            lib.ab_memory_seal(onboard.memory)
+    onboard.decide()
+
+
+def pass_of(prediction: Any) -> Any:
+    return getattr(prediction, "pass")
+
+
+def _sense(onboard: OnboardGuidance, flown: dict[str, Any]) -> None:
+    """In what is not given of it, the pulse is taken to have had the shape that was predicted."""
+    sensors, tank, expected = onboard.sensors, onboard.state.briefing, pass_of(onboard.state.flown)
+    implied_mps2 = flown[DRAG.name] * expected.peak_deceleration_mps2
+    implied_mps2 /= expected.drag_delta_v_mps or 1
+    peak_mps2 = _known(flown.get(PEAK.name, math.nan), implied_mps2)
+    sensors.drag_delta_v_mps, sensors.peak_deceleration_mps2 = flown[DRAG.name], peak_mps2
+    for column in DETAILS:
+        setattr(sensors, column.name, flown.get(column.name, 0))
+    usual_mps2 = peak_mps2 * math.exp(onboard.state.estimator.spike.mean)
+    sensors.highest_second_mps2 = sensors.highest_second_mps2 or usual_mps2
+    sensors.delivered_delta_v_mps = flown[MADE.name]
+    exhaust_mps = onboard.config.vehicle.isp_s * STANDARD_GRAVITY_MPS2
+    used_kg = -tank.mass_kg * math.expm1(-abs(flown[MADE.name]) / exhaust_mps)
+    sensors.propellant_kg = tank.propellant_kg - used_kg
+
+
+def _check_times(state: Any, flown: dict[str, Any], after: Apoapsis | None) -> None:
+    expected = pass_of(state.flown)
+    for what, due_s, given_s in (
+        ("this periapsis", expected.periapsis_s, flown[TIME.name]),
+        ("the next apoapsis", expected.duration_s, after and after.time_s),
+    ):
+        if given_s and abs(state.time_s + due_s - given_s) > TIME_SLACK * expected.duration_s:
+            raise InputError(
+                f"{flown['where']}: by the orbit before it, {what} was at "
+                f"{iso_utc(state.time_s + due_s)}, not {iso_utc(given_s)}; is a pass missing, "
+                "or is a time not that of periapsis?"
+            )

@@ -1,0 +1,1 @@
+"""Readers of the orbits that navigators and their tools write."""

@@ -1,0 +1,163 @@
+"""The keys that do nothing in some scenarios. A user who gives one there is told so."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from operator import attrgetter
+from typing import NamedTuple, get_args
+
+from pydantic.fields import FieldInfo
+
+from flightsw.errors import InputError
+from ground.physics.atmosphere import gives_temperature
+from ground.schema.scenario import Scenario
+
+
+class Rule(NamedTuple):
+    keys: str  # with spaces between them
+    cause: str  # ends the sentence "KEY does nothing ..."
+    holds: Callable[[Scenario], object]
+
+
+def _without(switch: str, keys: str) -> Rule:
+    return Rule(keys, f"without {switch}", lambda scenario: not attrgetter(switch)(scenario))
+
+
+def _with(switch: str, keys: str) -> Rule:
+    return Rule(keys, f"with {switch}", attrgetter(switch))
+
+
+def _steady_air(scenario: Scenario) -> bool:
+    air = scenario.variation
+    high = air.high_above_radius_km and air.high_white_sigma
+    parts = air.white_sigma, air.slow_sigma, air.wave_amplitude, air.record
+    return not any((*parts, high, air.gradient_per_1000_km, air.pass_wave_share))
+
+
+def _temperature_in_file(scenario: Scenario) -> bool:
+    air = scenario.atmosphere
+    with suppress(InputError):  # a bad file is refused where it is flown
+        return air.file is not None and gives_temperature(air.file, air.columns)
+    return False
+
+
+def _in_table(table: str, keys: str) -> str:
+    return " ".join(f"{table}.{key}" for key in keys.split())
+
+
+def _no_white_noise(scenario: Scenario) -> bool:
+    air = scenario.variation
+    return not (air.white_sigma or (air.high_above_radius_km and air.high_white_sigma))
+
+
+def _no_fixes(scenario: Scenario) -> bool:
+    return not (scenario.flight.fix_interval_passes or scenario.flight.fix_interval_days)
+
+
+_OF_WHITE_NOISE = "roughness_sigma roughness_correlation student_degrees doubling_pass"
+_RANDOM_AIR = _in_table(
+    "variation",
+    "white_sigma high_white_sigma high_above_radius_km slow_sigma slow_correlation "
+    f"wave_amplitude wave_walk_rad {_OF_WHITE_NOISE}",
+)
+
+RULES = (
+    _with("variation.record", _RANDOM_AIR),
+    Rule(_in_table("variation", _OF_WHITE_NOISE), "without variation.white_sigma", _no_white_noise),
+    _without("variation.roughness_sigma", "variation.roughness_correlation"),
+    _with("atmosphere.file", "truth.scale_height_km"),
+    _with(
+        "truth.atmosphere_file",
+        "truth.scale_height_km truth.latitude_strength training.latitude_strength",
+    ),
+    Rule(
+        "flight.zonal_degree",
+        "with no known terms beyond degree 4",
+        lambda s: (
+            (s.gravity.degree or 5) < 5
+            if s.gravity.file
+            else s.gravity.field == "j2" or s.gravity.degree != 4
+        ),
+    ),
+    _with("truth.gravity_file", "truth.gravity_rms"),
+    Rule(
+        "truth.gravity_degree",
+        "without truth.gravity_file or truth.gravity_rms",
+        lambda s: not (s.truth.gravity_file or any(s.truth.gravity_rms)),
+    ),
+    _without(
+        "accelerometer.count_mm_s",
+        _in_table("accelerometer", "noise_mm_s2 bias_mm_s2 scale_share thruster_share")
+        + " accelerometer.thruster_sigma limits.timing_s",
+    ),
+    Rule("errors.late_fix", "with no fix after the first", _no_fixes),
+    Rule(
+        "flight.fix_interval_days",
+        "while flight.fix_interval_passes is 1",
+        lambda s: s.flight.fix_interval_passes == 1,
+    ),
+    Rule(
+        "limits.loss_chance",
+        'unless flight.guard_sigmas is "risk"',
+        lambda s: s.flight.guard_sigmas != "risk",
+    ),
+    _without("target.date_utc", "target.date_tolerance_days"),
+    Rule(
+        "target.local_time_tolerance_min",
+        "without target.local_time_h",
+        lambda s: s.target.local_time_h is None,
+    ),
+    _with("gravity.file", "gravity.field gravity.j2"),
+    Rule("gravity.j2", 'unless gravity.field is "j2"', lambda s: s.gravity.field != "j2"),
+    Rule(
+        "gravity.degree",
+        'with gravity.field = "j2"',
+        lambda s: s.gravity.field == "j2" and not s.gravity.file,
+    ),
+    _with(
+        "atmosphere.file",
+        "atmosphere.density_kg_m3 atmosphere.reference_altitude_km atmosphere.scale_height_km "
+        "atmosphere.latitude_deg atmosphere.latitude_factor "
+        "truth.latitude_strength training.latitude_strength",
+    ),
+    Rule("atmosphere.temperature_k", "where atmosphere.file gives it", _temperature_in_file),
+    _without("atmosphere.file", "atmosphere.columns"),
+    _without("atmosphere.latitude_deg", "truth.latitude_strength training.latitude_strength"),
+    _without("variation.high_above_radius_km", "variation.high_white_sigma"),
+    Rule(
+        "variation.high_above_radius_km",
+        "while variation.high_white_sigma equals white_sigma",
+        lambda s: s.variation.high_white_sigma == s.variation.white_sigma,
+    ),
+    _without("variation.slow_sigma", "variation.slow_correlation"),
+    _without("variation.wave_amplitude", "variation.wave_walk_rad"),
+    Rule("truth.variation_scale training.variation_scale", "without [variation]", _steady_air),
+    _without("estimator.slow_sigma", "estimator.slow_correlation"),
+    _without("estimator.wave_amplitude", "estimator.wave_walk_rad"),
+    Rule(
+        "estimator.initial_white_sigma",
+        "unless it is above estimator.white_sigma",
+        lambda s: s.estimator.initial_white_sigma <= s.estimator.white_sigma,
+    ),
+    _without("limits.lifetime_h", "limits.lifetime_altitude_km flight.lifetime_density_factor"),
+    _without("training.stray_share", "training.storm_chance"),
+)
+
+
+def inactive_keys(scenario: Scenario, among: Collection[str] | None = None) -> dict[str, str]:
+    """The keys that ask for something in vain, each with the cause. A default asks for nothing."""
+    return {
+        key: rule.cause
+        for rule in reversed(RULES)
+        for key in rule.keys.split()
+        if (among is None or key in among)
+        and attrgetter(key)(scenario) != field_of(key).default
+        and rule.holds(scenario)
+    }
+
+
+def field_of(key: str) -> FieldInfo:
+    """The schema's entry for `table.key`."""
+    table, name = key.split(".")
+    kind = Scenario.model_fields[table].annotation
+    field: FieldInfo = (get_args(kind) or [kind])[0].model_fields[name]  # type: ignore[union-attr]
+    return field

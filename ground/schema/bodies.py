@@ -1,0 +1,60 @@
+"""The bodies that ship, and what a scenario takes from one by naming it."""
+
+import math
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Values = dict[str, Any]
+
+FOLDER = Path(__file__).parent / "shipped_bodies"
+BODIES: dict[str, Values] = {
+    path.stem: tomllib.loads(path.read_text("utf-8")) for path in sorted(FOLDER.glob("*.toml"))
+}
+FIELDS: dict[str, Values] = {body["field"]["name"]: body["field"] for body in BODIES.values()}
+
+USUAL, UNNAMED = "mars", "planet"  # what a [planet] with no name is, if its size is Mars's and not
+
+_WHOLE_TABLES = "planet", "gravity", "atmosphere"
+_TRUTH_KEYS = BODIES[USUAL]["truth"].keys()
+_SAME = 0.02  # of μ and the radius
+
+
+def is_body(name: str, planet: Values) -> bool:
+    """Whether the values of a [planet] have that body's size. What is not a number does."""
+    known = BODIES[name]["planet"]
+    return all(
+        not isinstance(value := planet.get(key), int | float)
+        or math.isclose(value, known[key], rel_tol=_SAME)
+        for key in ("mu_km3_s2", "equatorial_radius_km")
+    )
+
+
+def name_of(planet: Values) -> str:
+    return str(planet.get("name", USUAL if is_body(USUAL, planet) else UNNAMED)).strip().lower()
+
+
+def at_body(base: Values, changes: Values) -> Values:
+    """`base` with nothing left of its own body, if `changes` name another.
+
+    A body that ships brings its values. It adds no unknowns to a truth that had none."""
+    old, new = base.get("planet"), changes.get("planet")
+    if not (isinstance(new, dict) and "name" in new):
+        return base
+    if isinstance(old, dict) and name_of(old) == name_of(new):
+        return base
+    body = BODIES.get(name_of(new), {})
+    moved = base | {table: dict(body.get(table, {})) for table in _WHOLE_TABLES}
+    if not body:
+        from_file = isinstance(gravity := changes.get("gravity"), dict) and "file" in gravity
+        moved["gravity"] = {"field": "j2"} | ({"j2": 0} if from_file else {})
+    for table in ("limits", "flight", "target", "estimator"):
+        if isinstance(values := base.get(table, {}), dict):
+            moved[table] = values | body.get(table, {})
+    if isinstance(truth := base.get("truth"), dict):
+        drawn = {key: body["truth"][key] for key in _TRUTH_KEYS if body and np.any(truth.get(key))}
+        theirs = (*_TRUTH_KEYS, "gravity_file", "gravity_degree", "atmosphere_file")
+        moved["truth"] = {key: truth[key] for key in truth if key not in theirs} | drawn
+    return moved

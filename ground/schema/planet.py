@@ -1,0 +1,176 @@
+"""The tables that describe the planet: its shape, gravity and mean atmosphere."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from flightsw.binding import lib
+from ground.schema.bodies import BODIES, FIELDS, UNNAMED, is_body, name_of
+from ground.schema.fields import Number, Positive, Table
+
+Radius = Annotated[float, Field(ge=1_000, le=10_000, strict=True)]
+Latitude = Annotated[float, Field(ge=0, le=90, strict=True)]
+WithRate = tuple[Number, Number]
+Elements = tuple[Number, Number, Number, Number, Number, Number]
+
+MOST_ECCENTRICITY = 0.1  # of the orbit round the Sun, for the C's one step of Kepler's equation
+
+# The names that `atmosphere.columns` may give, and the quantity of each.
+QUANTITIES = {
+    name: name.partition("_")[0]
+    for name in (
+        "altitude_km",
+        "altitude_m",
+        "density_kg_m3",
+        "density_kg_km3",
+        "density_g_cm3",
+        "temperature_k",
+    )
+}
+
+
+class Planet(Table):
+    """The pole, the meridian and the orbit are laid out as the IAU and JPL tabulate them."""
+
+    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9 _-]{0,29}$")]
+    mu_km3_s2: Annotated[float, Field(ge=1e3, le=1e6, strict=True)]
+    equatorial_radius_km: Radius
+    polar_radius_km: Radius
+    spin_rad_s: Annotated[float, Field(ge=-2e-4, le=2e-4, strict=True)]
+    pole_right_ascension_deg: WithRate | None = None
+    pole_declination_deg: WithRate | None = None
+    meridian_deg: WithRate | None = None
+    orbit: Elements | None = None
+    orbit_rates: Elements | None = None
+
+    @property
+    def has_pole(self) -> bool:
+        return self.pole_declination_deg is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_shipped(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        name = name_of(values)
+        return BODIES.get(name, {}).get("planet", {}) | values | {"name": name}
+
+    @model_validator(mode="after")
+    def _whole(self) -> Self:
+        for pair in ("pole_right_ascension_deg", "pole_declination_deg"), ("orbit", "orbit_rates"):
+            if len({getattr(self, key) is None for key in pair}) > 1:
+                raise ValueError("expected both {} and {}, or neither".format(*pair))
+        if self.pole_declination_deg and abs(self.pole_declination_deg[0]) > 90:
+            raise ValueError("expected a pole_declination_deg of -90 to 90")
+        if self.orbit and self.orbit_rates:
+            (axis_au, eccentricity, *_), turning_deg = self.orbit, self.orbit_rates[3]
+            if not (0.1 < axis_au < 100 and 0 <= eccentricity <= MOST_ECCENTRICITY):
+                raise ValueError(
+                    "expected an orbit that begins with a semi-major axis of 0.1 to 100 au and an "
+                    f"eccentricity of at most {MOST_ECCENTRICITY}"
+                )
+            kepler_deg = 36_000 / axis_au**1.5
+            if not math.isclose(turning_deg, kepler_deg, rel_tol=0.02):
+                raise ValueError(
+                    f"expected the fourth of orbit_rates near {kepler_deg:.0f} degrees a century"
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _nearly_round(self) -> Self:
+        if not 0.98 <= self.polar_radius_km / self.equatorial_radius_km <= 1:
+            raise ValueError("expected polar_radius_km at 98 to 100% of equatorial_radius_km")
+        return self
+
+
+class Gravity(Table):
+    field: str
+    j2: Annotated[float, Field(ge=0, le=0.005, strict=True)]
+    file: Path | None = None
+    degree: Annotated[int, Field(ge=2, le=lib.AB_MAX_DEGREE, strict=True)] | None = None
+    sun: bool = False
+
+    @field_validator("field")
+    @classmethod
+    def _built_in(cls, field: str) -> str:
+        if field not in ("j2", *FIELDS):
+            raise ValueError(f"expected one of j2, {', '.join(FIELDS)}")
+        return field
+
+    @model_validator(mode="before")
+    @classmethod
+    def _whole_by_default(cls, values: Any) -> Any:
+        """A file's own degree is known only once it is read, so there it stays None."""
+        built_in = isinstance(values, dict) and values.get("file") is None
+        return {"degree": lib.AB_BUILT_IN_DEGREE} | values if built_in else values
+
+    @model_validator(mode="after")
+    def _degree_is_there(self) -> Self:
+        if self.file is None and (self.degree or 0) > lib.AB_BUILT_IN_DEGREE:
+            raise ValueError(
+                f"degree = {self.degree}, but the built-in field ends at degree "
+                f"{lib.AB_BUILT_IN_DEGREE}; give gravity.file"
+            )
+        return self
+
+
+def mismatch(planet: Planet, gravity: Gravity) -> str:
+    """What the planet would be flown with that is another's, or is not given; empty if nothing."""
+    name, sized = planet.name, planet.model_dump()
+    if name in BODIES and not is_body(name, sized):
+        return f"[planet] has not the size of {name.title()}; give planet.name, and its values"
+    for owner, body in BODIES.items():
+        j2 = gravity.field == "j2" and math.isclose(gravity.j2, body["gravity"]["j2"], rel_tol=0.02)
+        theirs = gravity.field == body["field"]["name"] or (j2 and name == UNNAMED)
+        if theirs and gravity.file is None and not is_body(owner, sized):
+            return (
+                f"[planet] is not {owner.title()}, but would be flown with its gravity field; "
+                f"give planet.name: {', '.join(BODIES)}, or another with its own values"
+            )
+    if gravity.sun and not (planet.orbit and planet.has_pole):
+        return "gravity.sun needs the planet's orbit and pole; give them, or planet.name"
+    if gravity.file and not planet.meridian_deg:
+        return "gravity.file needs planet.meridian_deg; give it, or planet.name"
+    return ""
+
+
+class Atmosphere(Table):
+    density_kg_m3: Annotated[float, Field(ge=0, le=100, strict=True)]
+    reference_altitude_km: Annotated[float, Field(ge=0, le=1000, strict=True)]
+    scale_height_km: Annotated[float, Field(ge=1, le=100, strict=True)]
+    temperature_k: Annotated[float, Field(ge=20, le=5000, strict=True)]
+    gas_constant_j_kg_k: Annotated[float, Field(ge=20, le=10_000, strict=True)]
+    latitude_deg: Annotated[tuple[Latitude, ...], Field(max_length=lib.AB_MAX_LATITUDES)] = ()
+    latitude_factor: tuple[Positive, ...] = ()
+    storm_factor: Annotated[float, Field(gt=1, le=20, strict=True)] = 2.3
+    storm_days: Annotated[float, Field(ge=0.1, le=1000, strict=True)] = 14
+    file: Path | None = None
+    columns: tuple[str, ...] | None = None
+
+    @field_validator("latitude_deg")
+    @classmethod
+    def _rising(cls, latitudes: tuple[float, ...]) -> tuple[float, ...]:
+        if list(latitudes) != sorted(set(latitudes)):
+            raise ValueError("expected latitudes in ascending order")
+        return latitudes
+
+    @field_validator("columns")
+    @classmethod
+    def _known_columns(cls, columns: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if columns is None:
+            return None
+        quantities = sorted(QUANTITIES[name] for name in columns if name in QUANTITIES)
+        if quantities not in (["altitude", "density"], ["altitude", "density", "temperature"]):
+            raise ValueError(
+                f"expected an altitude, a density and perhaps a temperature among "
+                f"{', '.join(QUANTITIES)}; columns with other names are skipped"
+            )
+        return columns
+
+    @model_validator(mode="after")
+    def _a_factor_each(self) -> Self:
+        if len(self.latitude_deg) != len(self.latitude_factor):
+            raise ValueError("expected one latitude_factor for each latitude_deg")
+        return self

@@ -1,0 +1,1 @@
+"""What is made of flown cases: statistics, reports, replays and the study."""

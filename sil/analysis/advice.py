@@ -1,0 +1,98 @@
+"""Advice as it is printed."""
+
+from collections.abc import Iterator
+
+from ground.advice.advising import Advice
+from ground.advice.options import LIFETIME_HORIZON_DAYS, LONGEST_CAMPAIGN_DAYS, Option
+from sil.analysis.page import Cell, Row, Table
+
+SMALLEST_CHANCE = 1e-6
+
+_CHOOSERS = {
+    "policy": "The policy chose it",
+    "guard": "The guard chose it",
+    "corridor": "The corridor law chose it",
+    "sequencer": "The sequencer chose it",
+}
+_LIMITS = {
+    "corridor_top": "Over corridor",
+    "heat_rate": "Heat rate",
+    "panel_temperature": "Panel temp.",
+    "dynamic_pressure": "Pressure",
+    "heat_load": "Heat load",
+    "lowest_altitude": "Too low",
+    "highest_altitude": "Too high",
+    "overshoot": "Past target",
+    "lifetime": "Lifetime rule",
+}
+
+
+def headline(advice: Advice) -> Iterator[str]:
+    when, orbit = f"at apoapsis, {advice.burn_utc:%Y-%m-%d %H:%M:%S} UTC", advice.orbit
+    way = "raise" if advice.delta_v_mps > 0 else "lower"
+    burn = f"Burn {advice.delta_v_mps:+.3f} m/s {when}, to {way} periapsis."
+    yield burn if advice.delta_v_mps else f"No burn {when}."
+    why = f": {_words(advice.reason)}" * (advice.reason != "none")
+    if advice.source == "guard":
+        why += f" with {advice.proposed_delta_v_mps:+.2f} m/s"
+    yield f"Mode: {_words(advice.mode)}. {_CHOOSERS[advice.source]}{why}."
+    yield (
+        f"Orbit: radii {orbit['apoapsis_radius_km']:,.1f} × {orbit['periapsis_radius_km']:,.1f} "
+        f"km. Next periapsis: {advice.periapsis_utc:%Y-%m-%d %H:%M:%S} UTC."
+    )
+    yield (
+        f"Air: {advice.density_scale:.2f} times the scenario's, σ {advice.density_sigma:.0%}. "
+        f"Passes measured: {advice.passes:,}. Burns: {advice.burns:,}."
+    )
+    if advice.events:
+        yield f"Noticed: {', '.join(map(_words, advice.events))}."
+    yield from advice.notes
+
+
+def tables(advice: Advice) -> tuple[Table, Table]:
+    head = "Burn m/s", "Periapsis km", "Heat W/cm²", "Guard's limit", "Panel °C", "Apoapsis km"
+    predictions: list[Row] = [
+        [
+            _burn(option),
+            f"{option.periapsis_altitude_km:.1f}",
+            Cell(_heat(option), style="bad" * (option.heat_rate_w_cm2 > option.heat_limit_w_cm2)),
+            f"{option.heat_limit_w_cm2:.3f}",
+            f"{option.panel_temperature_c:.0f}",
+            f"{option.next_apoapsis_radius_km:,.1f}",
+            _days(option.lifetime_days, LIFETIME_HORIZON_DAYS),
+            _days(option.days_left, LONGEST_CAMPAIGN_DAYS),
+        ]
+        for option in advice.options
+    ]
+    chances: list[Row] = [[_burn(o), *map(_chance, o.chances.values())] for o in advice.options]
+    return (
+        Table("The coming pass", [*head, "Lifetime days", "Days left"], predictions),
+        Table(
+            "The chance of breaking each limit in it",
+            [head[0], *(_LIMITS[name] for name in advice.options[0].chances)],
+            chances,
+        ),
+    )
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _burn(option: Option) -> Cell:
+    mark, style = (">", "good") if option.recommended else (" ", "")
+    return Cell(f"{mark} {option.delta_v_mps:+.2f}", style=style)
+
+
+def _heat(option: Option) -> str:
+    return f"{option.heat_rate_w_cm2:.3f}"
+
+
+def _days(days: float | None, most: int) -> str:
+    return f">{most:,}" if days is None else f"{days:,.1f}"
+
+
+def _chance(share: float) -> str:
+    if share < SMALLEST_CHANCE:
+        return f"<{SMALLEST_CHANCE:.4%}"
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"

@@ -1,0 +1,63 @@
+"""A table as a CSV file that a spreadsheet can compute with."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sil.analysis.page.blocks import NONE, Cell, Table
+
+_FIGURE = re.compile(r"([+−-]?\d[\d,]*(?:\.\d+)?(?:e[+−-]?\d+)?) ?(\D*)")  # and its unit
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+def is_formula(text: str) -> bool:
+    """Whether a spreadsheet would run this text."""
+    return bool(_FORMULA.match(text))
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """Text that begins like a formula gets a `'` before it."""
+    csv.writer(file := io.StringIO()).writerows(
+        [f"'{value}" if isinstance(value, str) and is_formula(value) else value for value in row]
+        for row in rows
+    )
+    return file.getvalue()
+
+
+def table_csv(table: Table, edit: Callable[[str], str] = str) -> str:
+    """Each column of figures as numbers, with columns for their intervals and notes."""
+    columns: list[tuple[str, list[Any]]] = []
+    for place, cells in enumerate(zip(*table.rows, strict=True)):
+        name = table.head[place] if table.head else ("Item", "Value")[place > 0]
+        whole = [Cell(cell) if isinstance(cell, str) else cell for cell in cells]
+        columns += _columns(name, whole if place in table.words else [*map(_read, whole)])
+    rows = zip(*([name, *values] for name, values in columns), strict=True)
+    return csv_text([edit(each) if isinstance(each, str) else each for each in row] for row in rows)
+
+
+def _read(cell: Cell) -> Cell:
+    """A figure that was given only as text has the value that it shows."""
+    if cell.value is not None or not (found := _FIGURE.fullmatch(cell.text)):
+        return cell
+    digits = found[1].replace(",", "").replace("−", "-")
+    return replace(cell, value=int(digits) if digits.isdigit() else float(digits), unit=found[2])
+
+
+def _columns(name: str, cells: Sequence[Cell]) -> Iterator[tuple[str, list[Any]]]:
+    figures = [cell for cell in cells if cell.text not in ("", NONE)]
+    if all(cell.value is not None for cell in figures):
+        units = {cell.unit for cell in figures}
+        title = ", ".join([name, *filter(None, units)]) if len(units) == 1 else name
+        yield title, [cell.value for cell in cells]
+        if any(cell.bounds for cell in cells):
+            for end, side in enumerate(("low", "high")):
+                yield f"{title} {side}", [cell.bounds and cell.bounds[end] for cell in cells]
+        if len(units) > 1:
+            yield f"{name} unit", [cell.unit for cell in cells]
+    else:
+        yield name, [cell.text for cell in cells]
+    if any(notes := ["" if cell.bounds else cell.detail for cell in cells]):
+        yield f"{name} note", notes

@@ -1,0 +1,82 @@
+"""Fly one case of a run again, check it against the run, and write down all that happened."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from flightsw.errors import InputError
+from ground.advice.history import history_text
+from ground.folders import write_inside
+from sil.analysis.page import Note
+from sil.analysis.replay.ephemeris import oem
+from sil.analysis.replay.timeline import timeline
+from sil.analysis.report.page import story_page
+from sil.bench.harness import Harness
+from sil.bench.results import Columns, Run, columns_of
+
+
+class Replay(NamedTuple):
+    outcome: str
+    passes: int
+    differences: list[str]  # none if it matches the run, bit for bit
+    files: list[Path]
+
+
+def replay(run: Run, guidance: str, case: int, dictionary: str, out: Path | None = None) -> Replay:
+    """The files go to `out`, or else to a folder in the run's. `dictionary` is the packets' XTCE."""
+    stored = {table: run.read(table, guidance, case) for table in ("cases", "passes")}
+    if (side := run.record.side) and side.foreign:
+        raise InputError(
+            f"{run.folder}: it was flown by a build of {side.name}, which it does not keep"
+        )
+    setup = run.setup(guidance)
+    with Harness(setup) as harness:
+        result = harness.fly(case, log=True)
+    flown = columns_of(setup, [result])
+    differences = [
+        line for name in stored for line in _differences(name, stored[name], flown[name])
+    ]
+    contents = {
+        "story.html": story_page(run, guidance, flown, _remark(differences)),
+        "timeline.txt": timeline(setup, result).encode(),
+        "packets.bin": b"".join(result.packets),
+        "packets.xtce.xml": dictionary.encode(),
+    }
+    if history := history_text(result.packets):
+        contents["history.csv"] = history.encode()
+    if ephemeris := oem(setup, result):
+        contents["trajectory.oem"] = ephemeris.encode()
+    number = run.guidance.index(guidance)
+    own = Path("replay", f"case-{case}" + f"-law-{number + 1}" * (number > 0))
+    root, folder = (out, Path()) if out else (run.folder, own)
+    try:
+        files = [write_inside(root, folder / name, data) for name, data in contents.items()]
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}; see --out") from None
+    return Replay(
+        flown["cases"]["outcome"][0],
+        len(result.records),
+        differences,
+        files,
+    )
+
+
+def _remark(differences: list[str]) -> Note:
+    if differences:
+        return Note("This is not the flight that the run stored.", f"In {differences[0]}.", "bad")
+    return Note("Flown again, this case matches the run bit for bit.")
+
+
+def _differences(table: str, stored: Columns, flown: Columns) -> Iterator[str]:
+    """The first row that differs in each column. An earlier version stored fewer columns."""
+    if len(stored["case"]) != len(flown["case"]):
+        yield f"{table}: the run has {len(stored['case'])} rows, the replay {len(flown['case'])}"
+        return
+    for name, then in stored.items():
+        if (now := flown.get(name)) is None:
+            yield f"{table}: the replay has no column {name}"
+        elif (rows := np.flatnonzero((then != now) & ((then == then) | (now == now)))).size:
+            row = rows[0]  # of those that differ and are not both NaN
+            yield f"{table}, row {row + 1}: {name} was {then[row]} and is now {now[row]}"

@@ -1,0 +1,76 @@
+"""A case's decisions as a text that reads from top to bottom."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any
+
+from flightsw import packets
+from flightsw.binding import EVENTS, OUTCOMES, lib
+from flightsw.errors import printable
+from ground.epoch import DAY_S
+from sil.bench.case import CaseResult, Setup
+
+_HEADING = """\
+Left of the bar is what the flight side knew and did; right of it, what truly came of that.
+A star marks a waking at which a fix came.
+
+                apoapsis                        burn, m/s     heat rate, W/cm2  density |  heat  periapsis
+ pass      day      km    mode      source    asked   flown   foreseen   limit    scale |  rate  altitude, km\
+"""  # noqa: E501
+
+
+def timeline(setup: Setup, result: CaseResult) -> str:
+    score, events = result.score, list(result.events)
+    lines = [
+        f"Case {result.case} of {printable(setup.scenario.name)}, seed {setup.seed}, "
+        f"flown by {setup.guidance.name}{'' if setup.guard else ' with no guard'}.",
+        _HEADING,
+    ]
+    flown = 0
+    decisions = list(_decisions(result.packets))
+    alarms = [sensors["burn_alarm"] for sensors, _ in decisions[1:]]
+    for (sensors, decision), alarm in zip_longest(decisions, alarms):
+        while events and events[0].pass_number <= flown + 1:
+            lines.append("      >> {1} {2}: {3}".format(*events.pop(0)))
+        day = (decision["burn_time_s"] - result.draws[lib.AB_DRAW_EPOCH_J2000_S]) / DAY_S
+        number, truth = "", f"{'':17}"
+        if decision["mode"] != "capture" and not alarm and flown < len(result.records):
+            drag_pass = result.records[flown]["pass"]
+            flown += 1
+            number = str(flown)
+            truth = "{:6.3f} {:10.2f}".format(
+                *drag_pass[["peak_heat_rate_w_cm2", "periapsis_altitude_km"]].item()
+            )
+        line = f"{number:>5} {day:8.3f} {_on_board(sensors, decision)} |{truth}  {_why(decision)}"
+        lines.append(line.rstrip())
+    lines += ["      >> {1} {2}: {3}".format(*event) for event in events]
+    lines.append(
+        f"\nOutcome: {OUTCOMES[score['outcome']]} after {score['passes']} passes and "
+        f"{score['days']:.2f} days, {score['apoapsis_error_km']:+.2f} km from the target, "
+        f"on {score['delta_v_mps']:.2f} m/s of trim burns."
+    )
+    return "\n".join(lines) + "\n"
+
+
+def _decisions(log: tuple[bytes, ...]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each decision, with the sensors that it answers."""
+    sensors: dict[str, Any] = {}
+    for kind, values in map(packets.read, log):
+        if kind is packets.SENSORS:
+            sensors = values
+        elif kind is packets.DECISION:
+            yield sensors, values
+
+
+def _on_board(sensors: dict[str, Any], decision: dict[str, Any]) -> str:
+    fix = f"{decision['believed_apoapsis_radius_km']:.1f}" + " *"[sensors["fix_kind"] != "none"]
+    return (
+        "{fix:>9}  {mode:<9} {source:<9}{proposed_delta_v_mps:+6.2f} {delta_v_mps:+7.2f}"
+        "{predicted_heat_rate_w_cm2:11.3f}{heat_limit_w_cm2:8.3f}{density_scale:9.2f}"
+    ).format(fix=fix, **decision)
+
+
+def _why(decision: dict[str, Any]) -> str:
+    noticed = [name for bit, name in enumerate(EVENTS) if decision["events"] >> bit & 1]
+    words = [word for word in (decision["reason"], *noticed) if word != "none"]
+    return ", ".join(words).replace("_", " ")

@@ -1,0 +1,149 @@
+"""Numbers as a reader wants them."""
+
+import math
+from dataclasses import astuple
+from datetime import UTC, datetime
+
+from sil.analysis.page import Cell
+from sil.analysis.page.blocks import NONE, swatch
+from sil.analysis.summary import Scores, Summary
+from sil.analysis.summary.assessment import Assessment
+from sil.analysis.summary.confidence import Estimate
+
+SMALLEST_CHANCE = 1e-6
+
+# The measures by which laws are compared, over the cases that finished.
+TITLES = {
+    "abs_error_km": "Error, km",
+    "days": "Days",
+    "delta_v_mps": "Trim ΔV, m/s",
+    "lowering_delta_v_mps": "Lowering ΔV, m/s",
+    "total_delta_v_mps": "Total ΔV, m/s",
+    "hot_passes": "Corridor exceedances",
+}
+
+
+def number(value: float, places: int, sign: str = "") -> str:
+    return f"{value:{sign}z,.{places}f}".replace("-", "−")
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """To so many significant digits, but with all that stand before the point."""
+    return (
+        number(value, 0) if abs(value) >= 10**digits else f"{value:,.{digits}g}".replace("-", "−")
+    )
+
+
+def date(moment: datetime) -> str:
+    moment = moment.astimezone(UTC)
+    return f"{moment.day} {moment:%b %Y %H:%M} UTC"
+
+
+def odds(share: float) -> str:
+    if share < SMALLEST_CHANCE:
+        return f"under 1 in {1 / SMALLEST_CHANCE:,.0f}"
+    return percent(share) if share > 0.5 else f"1 in {figure(float(f'{1 / share:.2g}'))}"
+
+
+def percent(share: float | None) -> str:
+    """With places enough that only none reads as 0% and only all as 100%."""
+    if share is None:
+        return NONE
+    nearest_end = min(share, 1 - share)
+    if nearest_end <= 0:
+        return f"{share:.0%}"
+    return f"{share:.{max(1, -1 - math.floor(math.log10(nearest_end) + 1e-9))}%}"
+
+
+def chance(share: float | None, sign: str = "") -> str:
+    """To two figures or so, as it may be far below one in a hundred."""
+    if share is None:
+        return NONE
+    size = abs(share)
+    if 0 < size < SMALLEST_CHANCE:
+        return "≈0%" if sign else f"<{SMALLEST_CHANCE:.4%}"
+    figure = f"{100 * size:#.2g}%" if 0 < size < 0.0995 else percent(size)
+    return ("−" if share < 0 else sign) + figure
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def bounds(rate: Estimate) -> str:
+    return f"{percent(rate.low).removesuffix('%')}–{percent(rate.high)}"
+
+
+def _cell(estimate: Estimate, text: str, detail: str, style: str = "", unit: str = "") -> Cell:
+    value, low, high = astuple(estimate.times(100 if unit == "%" else 1))
+    return Cell(text, detail, style, value, None if low is None else (low, high), unit)
+
+
+def rate_cell(rate: Estimate) -> Cell:
+    return _cell(rate, percent(rate.value), bounds(rate), unit="%")
+
+
+def chance_cell(risk: Estimate) -> Cell:
+    low = chance(risk.low).removesuffix("%") if (risk.low or 0) >= SMALLEST_CHANCE else "0"
+    return _cell(risk, chance(risk.value), f"{low}–{chance(risk.high)}", unit="%")
+
+
+def chance_change_cell(change: Estimate, style: str) -> Cell:
+    ends = f"{chance(change.low, '+')} to {chance(change.high, '+')}"
+    return _cell(change, chance(change.value, "+"), ends, style, "%")
+
+
+def clear_sign(difference: Estimate) -> int:
+    """1 or -1 if the interval leaves out zero."""
+    if difference.low is None or difference.high is None:
+        return 0
+    return (difference.low > 0) - (difference.high < 0)
+
+
+def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
+    places = 2 if abs(mean.value) < 100 else 1
+    half = (
+        ""
+        if mean.high is None or mean.high == mean.value
+        else f"±{number(mean.high - mean.value, places)}"
+    )
+    return _cell(mean, number(mean.value, places, sign), half, style)
+
+
+def finished_cell(scores: Scores, measure: str) -> Cell:
+    """Over the cases that finished: one that is lost early would pass for quick and thrifty."""
+    return mean_cell(scores.means_of_exits[measure]) if scores.finished else Cell(NONE)
+
+
+def days_p95_cell(scores: Scores) -> Cell:
+    if not (days := scores.days_p95):
+        return Cell(NONE)
+    ends = (number(end, 1) for end in (days.low, days.high) if end is not None)
+    return _cell(days, number(days.value, 1), "–".join(ends))
+
+
+def marked_cell(name: str, law: Assessment, style: str = "") -> Cell:
+    """A law's name, marked if the figures beside it are mostly another's."""
+    other = law.passes.mostly_flown_by
+    return Cell(name, f"mostly {other}" if other else "", style)
+
+
+def law_cell(summary: Summary, name: str) -> Cell:
+    return marked_cell(name, summary.laws[name], swatch(list(summary.laws).index(name)))
+
+
+def law_label(summary: Summary, name: str) -> str:
+    cell = law_cell(summary, name)
+    return f"{name} ({cell.detail})" if cell.detail else name
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ").replace("-", " ")
+
+
+def sentence(text: str) -> str:
+    return text and f"{text[0].upper()}{text[1:].removesuffix('.')}."
+
+
+def listed(items: list[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

@@ -1,0 +1,211 @@
+"""The verdict on one law, and every remark that qualifies it. Runs, sweeps and stress tests all
+take their words and colours from here."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sil.analysis.page import Cell, Row
+from sil.analysis.report.figures import (
+    chance_cell,
+    counted,
+    days_p95_cell,
+    finished_cell,
+    odds,
+    percent,
+    rate_cell,
+    words,
+)
+from sil.analysis.summary.assessment import Assessment
+from sil.analysis.summary.causes import Failures
+from sil.bench.results.record import Record
+
+MOSTLY, NEARLY_ALL = 0.5, 0.99  # shares of the cases that reach the target
+
+HEADLINE_TITLES = (
+    "Verdict",
+    "Chance of loss",
+    "Lost",
+    "Reached",
+    "Finished",
+    "Days",
+    "Days, p95",
+    "Total ΔV, m/s",
+    "Burns",
+)
+
+# Why the guard refused a burn, or why the corridor law flew.
+_REASONS = {
+    "too_hot": "a burn that would overheat the spacecraft",
+    "too_low": "a burn that would take periapsis too low",
+    "too_shallow": "a burn that would keep periapsis too high",
+    "overshoot": "a burn that would overshoot the target",
+    "lifetime": "a burn that would break the lifetime rule",
+    "propellant": "a burn that would spend the exit's propellant",
+    "bad_scores": "a set of scores that were not numbers",
+    "no_policy": "no answer from the law",
+    "distrusted": "a policy that had been distrusted",
+    "outside_envelope": "a state outside the model's envelope",
+}
+
+
+class Verdict(NamedTuple):
+    heading: str
+    style: str  # "good", "warn" or "bad"
+    doubts: str = ""  # what else keeps it from green
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, [self.heading, self.doubts]))
+
+
+def verdict_on(law: Assessment) -> Verdict:
+    """The gravest finding comes first, and sets the colour."""
+    scores, (heading, style, _) = law.scores, _on_risk(law)
+    errors, reached = scores.outcomes["error"], scores.reached.value
+    if errors or reached < MOSTLY:
+        failure = "the software failed" if errors else "mostly fails"
+        heading, style = f"{failure}, and {heading}" if style == "bad" else failure, "bad"
+    doubts = [
+        f"{percent(1 - reached)} of cases fail" * (MOSTLY <= reached < NEARLY_ALL),
+        "the law raised errors" * any(event.name == "law_failed" for event in law.events),
+        f"mostly flown by the {law.passes.mostly_flown_by}" * bool(law.passes.mostly_flown_by),
+        *sorted({f"a {unfired.kind} did not always fire" for unfired in law.never_fired}),
+    ]
+    style = "warn" if style == "good" and any(doubts) else style
+    return Verdict(heading, style, "; ".join(filter(None, doubts)))
+
+
+def _on_risk(law: Assessment) -> Verdict:
+    scores, safety = law.scores, law.safety
+    if not safety:
+        return Verdict("not judged", "bad" if scores.lost else "warn")
+    if safety.safe_enough:
+        return Verdict("safe enough", "good")
+    if safety.safe_enough is False:
+        return Verdict("not safe enough", "bad")
+    if max(scores.loss_chance.value, scores.lost_rate.value) > safety.accepted:
+        return Verdict("looks too risky", "bad")
+    few = scores.cases < safety.fewest_cases
+    return Verdict("too few cases to judge" if few else "looks safe enough, not yet shown", "warn")
+
+
+def headline(law: Assessment) -> Row:
+    """Under HEADLINE_TITLES."""
+    scores, verdict = law.scores, verdict_on(law)
+    return [
+        Cell(verdict.heading, verdict.doubts, verdict.style),
+        chance_cell(scores.loss_chance),
+        Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),
+        rate_cell(scores.reached),
+        f"{scores.finished:,}",
+        finished_cell(scores, "days"),
+        days_p95_cell(scores),
+        finished_cell(scores, "total_delta_v_mps"),
+        finished_cell(scores, "burns"),
+    ]
+
+
+def how_to_read(faults: list[str]) -> str:
+    """The caption of a table of headlines."""
+    forced = (
+        " Every figure is with the faults forced in every case, so the chance of loss is not that "
+        "of a mission in which they are rare."
+    )
+    return (
+        "The chance of loss is summed, not counted: each pass adds its own chance of breaking a "
+        f"limit. Lost is the count.{forced * bool(faults)} Days, ΔV and burns are means over the "
+        "cases that finished, and p95 is the 95th percentile. Intervals are at 95%."
+    )
+
+
+def risk_in_words(law: Assessment) -> str:
+    """An interval is given only if there are cases enough for it to decide something."""
+    scores, safety, risk = law.scores, law.safety, law.scores.loss_chance
+    said = f"The chance of losing the spacecraft in one mission is {odds(risk.value)}"
+    if not safety:
+        return f"{said}. The run states no accepted chance to judge it by."
+    few = safety.safe_enough is None and scores.cases < safety.fewest_cases
+    if not few:
+        said += f", and may be from {odds(risk.low or 0)} to {odds(risk.high or 1)}"
+    said += f". The accepted chance is {odds(safety.accepted)}."
+    if scores.lost:
+        said += f" It was lost in {scores.lost:,} of {counted(scores.cases, 'case')}."
+    if safety.safe_enough is not None:
+        return said
+    said += " There are too few cases to be sure."
+    counts = [f"at least {safety.fewest_cases:,} cases"] * few
+    if safety.cases_needed and safety.cases_needed > max(safety.fewest_cases, scores.cases):
+        counts.append(f"about {safety.cases_needed:,} cases like these")
+    return said + f" To show it safe enough takes {', and '.join(counts)}." * bool(counts)
+
+
+def cause_in_words(failures: Failures, lone: bool = False) -> str:
+    """`lone` is for the story of one case."""
+    which = f"Case {failures.first_case}"
+    if failures.cases > 1:
+        which = f"{failures.cases:,} cases, of which the first is case {failures.first_case}"
+    lead = f"{which}, {words(failures.outcome)}: " * (not lone)
+    return f"{lead}{failures.account} {failures.remedy}".strip()
+
+
+def remarks(law: Assessment) -> Iterator[str]:
+    """What the headline figures do not show, if there is any such thing."""
+    scores = law.scores
+    failed = {name: n for name, n in scores.outcomes.items() if n and name != "reached"}
+    if failed and scores.cases > 1:
+        counts = ", ".join(f"{count:,} {words(name)}" for name, count in failed.items())
+        yield f"Not reached: {counts}."
+    yield from (cause_in_words(failures) for failures in law.causes)
+    if 0 < scores.finished < scores.cases:
+        yield f"The means are of the {counted(scores.finished, 'case')} that finished."
+    yield from conduct(law)
+
+
+def conduct(law: Assessment) -> Iterator[str]:
+    """Where the flight was not the one that was asked for."""
+    scores, passes = law.scores, law.passes
+    if other := passes.mostly_flown_by:
+        yield f"These figures are mostly the {other}'s, and not the policy's."
+    for unfired in law.never_fired:
+        what = f"The {unfired.kind} {unfired.name}"
+        if unfired.scheduled > 1:
+            what = f"At least one of the {unfired.scheduled} {unfired.name} {unfired.kind}s"
+        yield f"{what} never fired in {unfired.cases:,} of {counted(scores.cases, 'case')}."
+    for event in law.events:
+        if event.name == "law_failed":
+            yield f"The law failed in {counted(event.cases, 'case')}: {event.first_detail}"
+    if scores.left_envelope:
+        yield (
+            f"{counted(scores.left_envelope, 'case')} left the model's envelope, "
+            "the range that it was trained on."
+        )
+    if passes.fallback_share:
+        reason = next(choice.reason for choice in passes.guided if choice.source == "corridor")
+        yield (
+            f"The corridor law flew {percent(passes.fallback_share)} of the guided passes, mostly "
+            f"because of {_because(reason)}."
+        )
+    if passes.distrusted:
+        times = sum(passes.distrusted.values())
+        yield distrust_in_words(next(iter(passes.distrusted)), times)
+
+
+def distrust_in_words(reason: str, times: int = 1) -> str:
+    how_often, last = (f" {times:,} times", "was most often") if times > 1 else ("", "was")
+    return (
+        f"The guard distrusted the policy{how_often} after several bad choices close together. "
+        f"The last of them {last} {_because(reason)}. A policy trained for this scenario "
+        "may do better."
+    )
+
+
+def _because(reason: str) -> str:
+    return _REASONS.get(reason, f"the reason “{words(reason)}”")
+
+
+def warnings_of(record: Record) -> list[str]:
+    more = record.extending_to
+    return [
+        *["The guard, which overrules unsafe burns, was off."] * (not record.guard),
+        *[f"This run is being extended to {more:,} cases, which --resume finishes."] * bool(more),
+        *record.warnings,
+    ]

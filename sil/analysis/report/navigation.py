@@ -1,0 +1,91 @@
+"""What the spacecraft made of its orbit on its own, against the truth."""
+
+import numpy as np
+
+from sil.analysis.page import NONE, Block, Cell, Chart, Row, Section, Table
+from sil.analysis.report.figures import counted, figure, law_cell, law_label, number, percent
+from sil.analysis.summary import Summary
+from sil.analysis.summary.navigation import SIGMAS, Navigation, errors_of
+from sil.bench.results import Columns, Run
+from sil.bench.results.columns import rows_of
+
+MOST_CASES, MOST_PASSES = 10, 2500
+
+_TITLES = {
+    "timing_s": ("Time of periapsis", "s"),
+    "apoapsis_km": ("Apoapsis radius", "km"),
+    "periapsis_km": ("Periapsis radius", "km"),
+}
+
+
+def error_charts(cases: list[Columns]) -> list[Chart]:
+    """Each error of some cases' passes, between the bounds that each case's filter gave it."""
+    charts: dict[str, Chart] = {}
+    bounds = f"the filter's ±{SIGMAS}σ"
+    for passes in cases:
+        numbers = passes["pass"]
+        for name, (error, sigma) in errors_of(passes).items():
+            title, unit = _TITLES[name]
+            chart = charts.setdefault(name, Chart(f"{title}: error", "Pass", f"Error, {unit}"))
+            chart.cases, chart.interval = f"the first {counted(len(cases), 'case')}", bounds
+            if len(cases) == 1:
+                chart.band(numbers, -SIGMAS * sigma, SIGMAS * sigma, 0, bounds)
+            else:
+                sides = np.outer([-SIGMAS, SIGMAS], np.r_[sigma, np.nan])
+                chart.line(np.r_[numbers, np.nan], sides, "grey", bounds, "thin")
+            chart.line(numbers, error, 0, "on board", "line" if len(cases) == 1 else "thin")
+            if (outside := np.abs(error) > SIGMAS * sigma).any():
+                chart.dots(numbers[outside], error[outside], "bad", "outside")
+    return list(charts.values())
+
+
+def navigation_section(run: Run, summary: Summary) -> Section:
+    rows: list[Row] = [
+        [law_cell(summary, name), *_cells(law.navigation)]
+        for name, law in summary.laws.items()
+        if law.navigation and law.navigation.errors
+    ]
+    if not rows:
+        return Section("Navigation", "", [])
+    head = ["Guidance", "Fixes", "Days with no update", "Worst timing error, s"]
+    head += [f"{title} within {SIGMAS}σ" for title, _ in _TITLES.values()]
+    caption = (
+        "Fixes are those after the first, and the days are a case's longest time with none. Both "
+        "are means, with the most in any case beneath. "
+        "The worst timing error is the median case's. An honest filter has about 99.7% "
+        f"of passes within {SIGMAS}σ, and a σ near its error; both are given as RMS."
+    )
+    cases = _sample(run)
+    text = (
+        "A fix is an orbit sent up from Earth. Between fixes a filter on board estimates the orbit "
+        "from the accelerometer, and says how far it may be out: its σ. The charts are of the "
+        f"first {counted(len(cases), 'case')} under {law_label(summary, run.guidance[0])}."
+    )
+    blocks: list[Block] = [
+        Table("Autonomous navigation", head, rows, caption),
+        *error_charts(cases),
+    ]
+    return Section("Navigation", text, blocks)
+
+
+def _cells(navigation: Navigation) -> Row:
+    timing, days = navigation.worst_timing_error_s, navigation.days_alone
+    cells: Row = [
+        Cell(number(navigation.fixes["mean"], 1), f"most {navigation.fixes['most']:,.0f}"),
+        Cell(number(days["mean"], 1), f"most {number(days['most'], 1)}"),
+        Cell(number(timing["median"], 1), f"99% within {number(timing['p99'], 1)}"),
+    ]
+    for name, (_, unit) in _TITLES.items():
+        if not (error := navigation.errors.get(name)):
+            cells.append(NONE)
+            continue
+        sizes = f"error {figure(error.rms_error, 2)}, σ {figure(error.rms_sigma, 2)} {unit}"
+        doubtful = error.within_3_sigma < 0.99
+        cells.append(Cell(percent(error.within_3_sigma), sizes, "warn" * doubtful))
+    return cells
+
+
+def _sample(run: Run) -> list[Columns]:
+    passes = run.read_part("passes", run.parts(run.guidance[0])[0])
+    first = rows_of(passes, slice(MOST_PASSES))
+    return [rows_of(first, first["case"] == case) for case in np.unique(first["case"])[:MOST_CASES]]

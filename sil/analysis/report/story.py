@@ -1,0 +1,312 @@
+"""One case, pass by pass: what ended it, against which limit, and all that happened on the way."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ground.epoch import DAY_S, utc_of
+from ground.physics.trajectory import Floats
+from ground.scenario import Scenario
+from sil.analysis.page import Block, Cell, Chart, Note, Row, Table
+from sil.analysis.page.chart import Colour
+from sil.analysis.report.figures import counted, date, figure, number, sentence, words
+from sil.analysis.report.judgement import cause_in_words, distrust_in_words
+from sil.analysis.report.limits import Limit
+from sil.analysis.report.navigation import error_charts
+from sil.analysis.summary.burns import alarm_mps, propellant_kg
+from sil.analysis.summary.causes import CauseTally, against_schedule
+from sil.analysis.summary.scores import EXITS
+from sil.bench.results import Columns, Run
+from sil.bench.results.columns import rows_of
+from sil.bench.results.flights import Flights
+from sil.bench.results.responses import Event, logged, responses
+
+MOST_ORBITS, MOST_EVENTS = 36, 40
+
+_SOURCES: dict[str, tuple[Colour, str]] = {
+    "policy": (0, "policy"),
+    "guard": ("bad", "guard"),
+    "corridor": (1, "corridor law"),
+    "sequencer": (3, "mode logic"),
+}
+
+
+@dataclass(frozen=True)
+class Story:
+    scenario: Scenario
+    limits: list[Limit]
+    tables: dict[str, Columns]  # one case's rows of "cases", "passes" and "events"
+    guard: bool = True
+
+    @classmethod
+    def stored(cls, run: Run, limits: list[Limit], guidance: str, case: int) -> "Story":
+        tables = {name: run.read(name, guidance, case) for name in ("cases", "passes", "events")}
+        return cls(run.scenario, limits, tables, run.record.guard)
+
+    @cached_property
+    def score(self) -> dict[str, Any]:
+        return {name: column.tolist()[0] for name, column in self.tables["cases"].items()}
+
+    @cached_property
+    def _flights(self) -> Flights:
+        return Flights.of(self.tables)
+
+    def _values(self, limit: Limit) -> Floats:
+        """One for each pass. The propellant has one more, for the end."""
+        cases, passes = self.tables["cases"], self.tables["passes"]
+        if limit.total == "propellant_kg":
+            return propellant_kg(self.scenario, cases, passes)
+        return limit.values(self.scenario, passes, self._flights.telemetry)
+
+    def note(self, title: str) -> Note:
+        score, outcome = self.score, self.score["outcome"]
+        lost = ", and the spacecraft was lost" * score["lost"]
+        said = [
+            f"It began on {self._date(0)}, and flew {counted(score['passes'], 'pass', 'passes')} "
+            f"in {score['days']:.1f} days on {score['delta_v_mps']:.2f} m/s of trim burns.",
+            f"It used {score['propellant_kg']:.2f} kg of propellant in all.",
+            self._ending(),
+            self._closest_call(),
+            self._distrust(),
+        ]
+        if score.get("days_alone") and self.scenario.flight.fix_interval_passes != 1:
+            said.append(
+                f"It had {counted(score['fixes'], 'fix', 'fixes')} from Earth after the first, and "
+                f"had no ground update for up to {score['days_alone']:.1f} days."
+                if score["fixes"]
+                else "It had no fix of its orbit from Earth after the first."
+            )
+        style = "bad" if lost or outcome == "error" else "good" if outcome == "reached" else "warn"
+        ended = "reached the target" if outcome == "reached" else words(outcome)
+        return Note(f"{title}: {ended}{lost}.", " ".join(filter(None, said)), style)
+
+    def blocks(self, most_passes: int | None = None, most_events: int | None = None) -> list[Block]:
+        """Of the last `most_passes` passes and `most_events` events; by default, of all."""
+        passes, events = self.tables["passes"], self._events()
+        table = [self._event_table(events, most_events)] * bool(events)
+        if not self.score["passes"]:
+            return list(table)
+        shown = slice(-(most_passes or 0), None)
+        last = rows_of(passes, shown)
+        charts = [*self._limit_charts(shown), _burns(last), _density(last)]
+        charts += [*self._estimates(shown), *error_charts([last])]
+        for chart in charts:
+            self._mark(chart, [event for event in events if event.pass_number >= last["pass"][0]])
+        if (count := len(last["pass"])) < len(passes["pass"]):
+            charts[
+                0
+            ].caption += f" These charts show the last {count:,} passes; `replay` shows all."
+        charts.insert(0 if self.score["outcome"] == "missed" else len(charts), self._apoapsis(last))
+        charts.append(_orbits(self.scenario, passes))
+        for chart in charts:
+            chart.cases = f"case {self.score['case']} under {self.score['guidance']}"
+        return [*charts, *table]
+
+    def _date(self, time_s: float) -> str:
+        return date(utc_of(self.score["start_epoch_j2000_s"] + time_s))
+
+    def _pass_date(self, number: int) -> str:
+        """That of the apoapsis before it, where its decision is made."""
+        passes = self.tables["passes"]
+        if number <= len(passes["pass"]):
+            return self._date(passes["time_s"][number - 1])
+        return self._date(self.score["days"] * DAY_S)
+
+    def _ending(self) -> str:
+        for failure in CauseTally(self.scenario, self.guard).add(self._flights).result():
+            return cause_in_words(failure, lone=True)
+        error_km = self.score["apoapsis_error_km"]
+        side = "above" if error_km > 0 else "below"
+        left = f"It left the atmosphere {abs(error_km):,.1f} km {side} the target"
+        return ", ".join(filter(None, [left, against_schedule(self.score, self.scenario)])) + "."
+
+    def _distrust(self) -> str:
+        kinds = self._flights.telemetry.kinds
+        return next((distrust_in_words(k.reason) for k in kinds if "handover" in k.flags), "")
+
+    @cached_property
+    def _critical(self) -> tuple[Limit, int] | None:
+        """The limit that ended the case and its last row, or else the heat rate and its peak."""
+        if not self.score["passes"]:
+            return None
+        passes = self.tables["passes"]
+        if ended := [limit for limit in self.limits if limit.outcome == self.score["outcome"]]:
+            excess = [each.excess(self._values(each))[-1] / abs(each.bound) for each in ended]
+            return ended[int(np.argmax(excess))], self.score["passes"] - 1
+        return self.limits[0], int(np.argmax(passes["peak_heat_rate_w_cm2"]))
+
+    def _closest_call(self) -> str:
+        if not self._critical:
+            return ""
+        (limit, row), passes = self._critical, self.tables["passes"]
+        value = self._values(limit)[row]
+        which = "its last" if limit.outcome == self.score["outcome"] else "its hottest"
+        found = f"Pass {row + 1} was {which}, from {self._pass_date(row + 1)}"
+        if np.isnan(value) or limit.outcome == "out_of_propellant":
+            return f"{found}."
+        expected = figure(passes["predicted_heat_rate_w_cm2"][row])
+        return (
+            f"{found}. {limit.what.capitalize()}: {limit.amount(value)}, where {limit.rule} is "
+            "allowed"
+            + f" and the flight software had expected {expected}"
+            * (limit is self.limits[0])
+        ) + "."
+
+    def _limit_charts(self, shown: slice) -> list[Chart]:
+        """The one that mattered comes first. Two limits on one quantity share a chart."""
+        passes, outcome = self.tables["passes"], self.score["outcome"]
+        numbers = passes["pass"][shown]
+        critical, row = self._critical or (self.limits[0], 0)
+        charts: dict[str, Chart] = {}
+        for limit in self.limits:
+            if limit.outcome == "timeout" != outcome:  # it would chart the pass against itself
+                continue
+            values = self._values(limit)
+            if limit.what not in charts:
+                chart = charts[limit.what] = Chart(limit.what.capitalize(), "Pass", limit.label)
+                if limit is self.limits[0]:
+                    chart.from_zero = True
+                    chart.zone(*self.scenario.limits.corridor_w_cm2, "good", "corridor of heating")
+                    expected = passes["predicted_heat_rate_w_cm2"][shown]
+                    chart.line(numbers, expected, "grey", "expected on board", "thin")
+                chart.dots(numbers, values[: len(passes["pass"])][shown], 0, "flown")
+                if len(values) > len(passes["pass"]):
+                    chart.dots(len(values), values[-1], "ink", "at the end", big=True)
+            chart = charts[limit.what].level(limit.bound, "bad", limit.rule)
+            chart.caption += limit.caption
+            if limit is critical and limit.outcome != "out_of_propellant":
+                failed = limit.outcome == outcome
+                label = self._last_pass if failed else f"pass {row + 1}, the hottest"
+                chart.dots(row + 1, values[row], "bad" if failed else "warn", label, big=True)
+        return [charts.pop(critical.what), *charts.values()]
+
+    def _estimates(self, shown: slice) -> Iterator[Chart]:
+        """Those that the run's version stored."""
+        passes = self.tables["passes"]
+        numbers = passes["pass"][shown]
+        if "loss_chance" not in passes:
+            return
+        if not any(limit.unit == "°C" for limit in self.limits):
+            chart = Chart("Panel temperature", "Pass", "Peak, °C", "It has no limit in this run.")
+            if np.ptp(peaks := passes["peak_panel_temperature_c"]):
+                yield chart.dots(numbers, peaks[shown])
+        caption = "Each pass's chance of a loss as the flight software reckoned it, summed."
+        spent = Chart("Risk spent", "Pass", "In 1,000 missions", caption, from_zero=True)
+        spent.line(numbers, 1000 * np.cumsum(passes["loss_chance"])[shown], 0, "so far")
+        if self.scenario.flight.guard_sigmas == "risk":
+            yield spent.level(1000 * self.scenario.limits.loss_chance, "bad", "accepted")
+        for key, title, label in [
+            (
+                "roughness",
+                "Pass-to-pass variability, as estimated",
+                "σ of the logarithm of density",
+            ),
+            ("scale_height_km", "Scale height, as estimated", "km"),
+        ]:
+            yield Chart(title, "Pass", label).line(numbers, passes[key][shown], 0, "on board")
+
+    def _mark(self, chart: Chart, events: list[Event]) -> None:
+        causes = [event for event in events if event.kind in ("fault", "command")]
+        for index, name in enumerate(dict.fromkeys(event.name for event in causes)):
+            numbers = [event.pass_number for event in causes if event.name == name]
+            chart.upright(numbers, index + 1, words(name))
+        if self.score["outcome"] not in EXITS:
+            chart.upright(self.score["passes"], "bad", self._last_pass)
+
+    @property
+    def _last_pass(self) -> str:
+        return f"pass {self.score['passes']}: {words(self.score['outcome'])}"
+
+    def _apoapsis(self, passes: Columns) -> Chart:
+        start = utc_of(self.score["start_epoch_j2000_s"]).replace(tzinfo=None)
+        ends_s = np.r_[passes["time_s"], passes["time_s"][-1] + passes["duration_s"][-1]]
+        dates = np.datetime64(start) + ends_s.astype("timedelta64[s]")
+        radii_km = np.r_[passes["apoapsis_radius_km"], passes["next_apoapsis_radius_km"][-1]]
+        chart = Chart("Apoapsis", "Date, UTC", "Radius, km").line(dates, radii_km, 0, "flown")
+        aim_km, room_km = self.scenario.target.apoapsis_radius_km, self.scenario.target.tolerance_km
+        if self.score["outcome"] == "missed":
+            chart.dots(dates[-1], radii_km[-1], "bad", self._last_pass, big=True)
+        label = f"target, ±{room_km:g} km"
+        return chart.zone(aim_km - room_km, aim_km + room_km, "good", label).level(
+            aim_km, "good", label
+        )
+
+    def _events(self) -> list[Event]:
+        shown = responses(self._flights.telemetry, {self.score["case"]: 1})
+        return sorted([*logged(self.tables["events"]), *shown], key=lambda event: event.pass_number)
+
+    def _event_table(self, events: list[Event], most: int | None) -> Table:
+        """Faults and commands are the last to be left out."""
+        by_worth = sorted(events, key=lambda event: (event.kind == "response", -event.pass_number))
+        kept = set(by_worth[:most])
+        rows: list[Row] = [
+            [
+                str(event.pass_number),
+                self._pass_date(event.pass_number),
+                Cell(words(event.name), event.kind, "warn" * (event.kind != "response")),
+                sentence(event.detail),
+            ]
+            for event in events
+            if event in kept
+        ]
+        left_out = len(events) - len(rows)
+        caption = f"{left_out:,} earlier events are left out; `replay` shows all." * bool(left_out)
+        return Table("Events", ["Pass", "Date", "Event", "What happened"], rows, caption, (2, 3))
+
+
+def _ellipses(apoapsis_km: ArrayLike, periapsis_km: ArrayLike) -> tuple[Floats, Floats]:
+    """A row of points for each orbit, with periapsis to the left and a NaN between rows."""
+    anomaly = np.r_[np.linspace(0, 2 * np.pi, 61), np.nan]
+    high, low = np.reshape(apoapsis_km, (-1, 1)), np.reshape(periapsis_km, (-1, 1))
+    x = (high - low) / 2 + (high + low) / 2 * np.cos(anomaly)
+    return x.round(), (np.sqrt(high * low) * np.sin(anomaly)).round()
+
+
+def _orbits(scenario: Scenario, passes: Columns) -> Chart:
+    high, low = passes["apoapsis_radius_km"], passes["periapsis_radius_km"]
+    every, planet_km = math.ceil(len(high) / MOST_ORBITS), scenario.planet.polar_radius_km
+    which = "Every orbit" if every == 1 else f"One orbit in {every}"
+    caption = (
+        f"{which}, to scale and turned to share a line of apsides. The apoapsis radius goes from "
+        f"{number(high[0], 0)} to {number(passes['next_apoapsis_radius_km'][-1], 0)} km."
+    )
+    chart = Chart("The orbit shrinks", "x, km", "y, km", caption, shape="sky")
+    chart.line(*_ellipses(high[::every], low[::every]), 0, "flown", "thin")
+    chart.line(*_ellipses(high[0], low[0]), "ink", "first")
+    chart.line(*_ellipses(scenario.target.apoapsis_radius_km, low[-1]), "good", "target")
+    return chart.line(*_ellipses(planet_km, planet_km), "planet", style="filled")
+
+
+def _burns(passes: Columns) -> Chart:
+    numbers, burns = passes["pass"], passes["delta_v_mps"]
+    caption = (
+        "A positive burn raises periapsis. The mode logic flies walk-in and safe mode. A burn that "
+        "raised the alarm is drawn as it was delivered. Capture and exit burns are not drawn."
+    )
+    chart = Chart("Burns at apoapsis", "Pass", "Commanded ΔV, m/s", caption)
+    chart.line(numbers[[0, -1]], 0, "grey", style="thin")
+    for source in dict.fromkeys(passes["source"][burns != 0]):
+        colour, who = _SOURCES.get(source, (4, words(source)))
+        made = (passes["source"] == source) & (burns != 0)
+        chart.stems(numbers[made], burns[made], colour, f"by the {who}")
+    if (alarms := alarm_mps(passes)).any():
+        chart.stems(numbers[alarms != 0], alarms[alarms != 0], "ink", "raised the alarm")
+    return chart
+
+
+def _density(passes: Columns) -> Chart:
+    numbers, believed = passes["pass"], passes["density_scale"]
+    room = np.exp(2 * passes["density_sigma"])
+    chart = Chart("Density, forecast and met", "Pass", "Over the model on board", log_y=True)
+    chart.interval = "±2σ of the forecast"
+    chart.band(numbers, believed / room, believed * room, 0, "forecast, ±2σ")
+    chart.line(numbers, believed, 0, "forecast, ±2σ")
+    # `true_density_scale` is over the true mean, which may have another scale height than ours.
+    predicted = passes["predicted_heat_rate_w_cm2"]
+    met = believed * passes["peak_heat_rate_w_cm2"] / np.where(predicted > 0, predicted, np.nan)
+    return chart.dots(numbers, met, "ink", "met")

@@ -1,0 +1,158 @@
+"""The top of the report: the answer, in plain words."""
+
+from collections.abc import Iterator
+
+from sil.analysis.page import Block, Note, Section, Table, Tile
+from sil.analysis.report.figures import (
+    TITLES,
+    clear_sign,
+    counted,
+    date,
+    figure,
+    finished_cell,
+    law_cell,
+    law_label,
+    listed,
+    number,
+    percent,
+)
+from sil.analysis.report.judgement import (
+    HEADLINE_TITLES,
+    headline,
+    how_to_read,
+    remarks,
+    risk_in_words,
+    verdict_on,
+    warnings_of,
+)
+from sil.analysis.summary import LawSummary, Summary
+from sil.analysis.summary.confidence import Estimate
+from sil.bench.results import Run
+
+_TILES = {
+    "delta_v_mps": "the small burns that steer periapsis",
+    "hot_passes": "passes above the band of heating that is aimed for",
+    "abs_error_km": "the last apoapsis against the target",
+}
+# What is better when less, with its unit.
+_MERITS = {
+    "days": ("time", " days"),
+    "delta_v_mps": ("trim ΔV", " m/s"),
+    "hot_passes": ("corridor exceedances", ""),
+    "abs_error_km": ("accuracy", " km"),
+}
+
+
+def conditions(run: Run) -> str:
+    said = [
+        counted(run.cases, "case") + " for each law" * (len(run.guidance) > 1),
+        f"seed {run.seed}",
+        "guard on" if run.record.guard else "guard off",
+    ]
+    return ", ".join(said) + f"; faults: {', '.join(run.faults)}" * bool(run.faults)
+
+
+def on_board_latency(run: Run, law: LawSummary) -> Iterator[str]:
+    if run.record.flight and (timing := law.latency.get("decision")):
+        yield f"A decision on board took {timing.p50_us:.0f} µs, and {timing.p99_us:.0f} µs at p99."
+
+
+def terms(run: Run) -> Note:
+    target, when = run.scenario.target, ""
+    if target.date_utc:
+        when = f" within {target.date_tolerance_days:g} days of {date(target.date_utc)},"
+    elif target.local_time_h is not None:
+        hours, minutes = divmod(round(60 * target.local_time_h), 60)
+        when = (
+            f" with the ascending node within {target.local_time_tolerance_min:g} minutes of "
+            f"{hours:02}:{minutes:02} local time,"
+        )
+    return Note(
+        "The task.",
+        "Each pass through the atmosphere, at periapsis, lowers the orbit's far point, or "
+        "apoapsis. To reach the target is to leave the atmosphere within "
+        f"{target.tolerance_km:g} km of an apoapsis radius of {target.apoapsis_radius_km:,g} km,"
+        f"{when} with no limit broken on the way. A spacecraft is lost if it is destroyed, or left "
+        "in an orbit that will destroy it. The burns are chosen by a law: "
+        f"{'; '.join(_laws(run))}.",
+    )
+
+
+def _laws(run: Run) -> Iterator[str]:
+    for law in run.record.guidance:
+        trained = "policy.onnx" in law.hashes
+        kind = "a trained network, or policy" if trained else "the classic heat-corridor rule"
+        yield f"{law.name} is {'your own function' if law.law else kind}"
+
+
+def warnings(run: Run) -> list[Note]:
+    return [Note("Warning.", text, "warn") for text in warnings_of(run.record)]
+
+
+def headline_table(run: Run, summary: Summary) -> Table:
+    rows = [[law_cell(summary, name), *headline(law)] for name, law in summary.laws.items()]
+    head = ["Guidance", *HEADLINE_TITLES]
+    return Table("The laws at a glance", head, rows, how_to_read(run.faults), (0, 1))
+
+
+def verdict(run: Run, summary: Summary) -> Section:
+    (first, law), *others = summary.laws.items()
+    text = "A case is one simulated mission, with its own start, atmosphere and errors."
+    blocks: list[Block] = [
+        headline_table(run, summary),
+        *(_note(run, name, law) for name, law in summary.laws.items()),
+        *warnings(run),
+        *(_against_the_first(summary, name) for name, _ in others),
+        terms(run),
+        *_tiles(law, f"{first}; " * bool(others)),
+    ]
+    return Section("The answer", text, blocks)
+
+
+def _note(run: Run, name: str, law: LawSummary) -> Note:
+    found = verdict_on(law)
+    reached = f"{law.scores.outcomes['reached']:,} of {counted(law.scores.cases, 'case')}"
+    said = [f"{reached} reached the target.", risk_in_words(law), *remarks(law)]
+    return Note(f"{name}: {found}.", " ".join([*said, *on_board_latency(run, law)]), found.style)
+
+
+def _against_the_first(summary: Summary, name: str) -> Note:
+    first, *_ = summary.laws
+    of_all, exits = summary.paired[name], summary.paired_exits[name]
+    merits: dict[str, tuple[Estimate, str]] = {
+        "risk": (of_all["loss_chance"].times(1000), " in 1,000"),
+        "success": (of_all["reached"].times(-100), " points"),
+    }
+    merits |= {what: (exits.means[k], unit) for k, (what, unit) in _MERITS.items() if exits.means}
+    sides: dict[int, list[str]] = {-1: [], 0: [], 1: []}
+    for what, (excess, unit) in merits.items():
+        sign = clear_sign(excess)
+        ends = sorted(abs(end or 0) for end in (excess.low, excess.high))
+        size = " to ".join(figure(end, 2) for end in ends)
+        sides[sign].append(f"{what} (by {size}{unit})" if sign else what)
+    said = [
+        f"{law_label(summary, winner)} is better at {listed(sides[sign])}."
+        for sign, winner in ((1, first), (-1, name))
+        if sides[sign]
+    ]
+    if sides[0]:
+        said.append(f"These cases cannot tell them apart in {listed(sides[0], 'or')}.")
+    if exits.finished < summary.laws[name].scores.cases:
+        said.append(f"All but risk and success are of the {exits.finished:,} that both finished.")
+    return Note(f"{first} against {name}, on the same cases.", " ".join(said))
+
+
+def _tiles(law: LawSummary, whose: str) -> Iterator[Tile]:
+    scores, passes = law.scores, law.passes
+    if passes.mostly_flown_by:
+        own = f"the policy's own choice: {percent(passes.policy_share)}"
+        yield Tile("Mostly flown by", f"the {passes.mostly_flown_by}", own)
+    for key, meaning in _TILES.items():
+        cell = finished_cell(scores, key)
+        yield Tile(TITLES[key], cell.text, whose + "; ".join(filter(None, [cell.detail, meaning])))
+    if law.navigation and law.navigation.errors:
+        longest = number(law.navigation.days_alone["most"], 1)
+        yield Tile("Days with no ground update", longest, f"{whose}the longest in any case")
+    if law.saving:
+        among = f"against braking by engine, in the {counted(law.saving.cases, 'case')} on target"
+        yield Tile("Propellant saved, kg", number(law.saving.net_saved_kg, 1), whose + among)

@@ -1,0 +1,50 @@
+"""What a verdict on one law rests on. A run and a point of a sweep both gather it here."""
+
+from dataclasses import dataclass
+
+from sil.analysis.summary.causes import CauseTally, Failures
+from sil.analysis.summary.events import EventSummary, EventTally
+from sil.analysis.summary.passes import Passes, PassTally
+from sil.analysis.summary.safety import Safety, safety
+from sil.analysis.summary.scores import Scores, ScoreTally
+from sil.analysis.summary.unfired import Unfired, UnfiredTally
+from sil.bench.results import Run
+from sil.bench.results.flights import Flights
+from sil.bench.results.record import Law
+from sil.bench.results.responses import Event
+
+
+@dataclass(frozen=True)
+class Assessment:
+    scores: Scores
+    safety: Safety | None  # if the scenario states an accepted chance of loss
+    passes: Passes
+    causes: list[Failures]  # the commonest first
+    events: list[EventSummary]
+    never_fired: list[Unfired]
+
+
+class AssessmentTally:
+    def __init__(self, run: Run, law: Law) -> None:
+        self._accepted = run.record.scenario["limits"].get("loss_chance")
+        self._has_policy = bool(law.law) or "policy.onnx" in law.hashes
+        self.scores, self.passes, self._events = ScoreTally(), PassTally(), EventTally()
+        self._causes, self._unfired = CauseTally(run.scenario, run.record.guard), UnfiredTally(run)
+
+    def add(self, flights: Flights, log: list[Event]) -> None:
+        """All but the scores, which are added in the run's own parts so that sums round alike."""
+        self.passes.add(flights.telemetry)
+        self._causes.add(flights)
+        self._events.add(log, flights.telemetry, flights.cases)
+        self._unfired.add(log, len(flights.cases["case"]))
+
+    def result(self) -> Assessment:
+        scores = self.scores.result()
+        return Assessment(
+            scores,
+            safety(scores, self._accepted) if self._accepted else None,
+            self.passes.result(self._has_policy),
+            self._causes.result(),
+            self._events.result(),
+            self._unfired.result(),
+        )

@@ -1,0 +1,144 @@
+"""One walk through a run's tables gives the figures of the terminal, the JSON and the report."""
+
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from functools import cache, partial
+from itertools import chain
+from statistics import fmean
+from typing import Any
+
+from ground.flown.campaigns import Campaign, flown_campaign
+from ground.flown.odyssey import Heating, Span, flown_heating, flown_span
+from sil.analysis.summary.assessment import Assessment, AssessmentTally
+from sil.analysis.summary.burns import trim_mps
+from sil.analysis.summary.confidence import Estimate
+from sil.analysis.summary.engine import Saving, SavingTally
+from sil.analysis.summary.faults import FaultSummary, FaultTally
+from sil.analysis.summary.heating import HEATING_COLUMNS, HeatingTally, MeanHeating
+from sil.analysis.summary.navigation import NAVIGATION_COLUMNS, Navigation, NavigationTally
+from sil.analysis.summary.paired import PairedExits, PairTally
+from sil.analysis.summary.timing import Timing, TimingTally
+from sil.bench.results import Columns, Part, Run
+from sil.bench.results.flights import Flights
+from sil.bench.results.record import Law
+from sil.bench.results.responses import logged
+
+TIMES = ("decision", "round_trip")
+
+Observer = Callable[[str, Flights, Columns], None]  # given a law's name, a part, and its passes
+
+
+@dataclass(frozen=True)
+class LawSummary(Assessment):
+    navigation: Navigation | None  # if the run stored it
+    saving: Saving | None  # if any case reached the target
+    faults: dict[str, FaultSummary]  # those that fired
+    heating: MeanHeating | None  # over the stretch of `Summary.odyssey_heating`
+    latency: dict[str, Timing]
+
+
+@dataclass(frozen=True)
+class Summary:
+    laws: dict[str, LawSummary]
+    paired: dict[str, dict[str, Estimate]]  # each later law less the first, case by case
+    paired_exits: dict[str, PairedExits]  # the same, over the cases that both finished
+    odyssey: Span | None  # the part of the real flight that did the same task
+    odyssey_heating: Heating | None  # if the task covers the stretch for which it is known
+    flown: Campaign | None  # another real mission with the same task
+    smooth_air: bool  # with no variation at all, which is too easy to set against a real flight
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self, dict_factory=lambda items: {k: v for k, v in items if k != "counts"})
+
+
+class _LawTally:
+    def __init__(self, run: Run, law: Law, with_heating: bool) -> None:
+        self.run, self.assessment = run, AssessmentTally(run, law)
+        self.faults = {name: FaultTally(name, run.record.baseline_cases) for name in run.faults}
+        self.navigation, self.saving = NavigationTally(), SavingTally(run.scenario)
+        self.heating = HeatingTally() if with_heating else None
+        self.times = {name: TimingTally() for name in TIMES}
+
+    def add(self, part: Part, flights: Flights, passes: Columns, latency: Columns) -> None:
+        run, cases, log = self.run, flights.cases, logged(flights.events)
+        self.assessment.scores.add(cases)
+        self.assessment.add(flights, log)
+        self.assessment.passes.add_heating(flights.telemetry, passes)
+        self.saving.add(cases)
+        baselines = cache(partial(run.read_part, "baselines", part))
+        for fault in self.faults.values():
+            fault.add(flights, log, baselines)
+        if "worst_timing_error_s" in cases:
+            self.navigation.add(cases, passes)
+        if self.heating:
+            self.heating.add(passes, trim_mps(cases, passes, flights.telemetry))
+        for name, tally in self.times.items():
+            tally.add(latency[f"{name}_us"])
+
+    def result(self) -> LawSummary:
+        faults = {name: tally.result() for name, tally in self.faults.items()}
+        return LawSummary(
+            **vars(self.assessment.result()),
+            navigation=self.navigation.result(),
+            saving=self.saving.result(),
+            faults={name: fault for name, fault in faults.items() if fault.cases},
+            heating=self.heating.result() if self.heating else None,
+            latency={name: timing for name, t in self.times.items() if (timing := t.result())},
+        )
+
+
+def summarise(run: Run, observer: Observer | None = None, columns: Collection[str] = ()) -> Summary:
+    """Only of a finished run, since every case counts in every rate.
+
+    An `observer` sees each part as it is read, with these `columns` among those of its passes."""
+    run.require_finished()
+    task = fmean(run.scenario.start.apoapsis_radius_km), run.scenario.target.apoapsis_radius_km
+    at_mars = run.scenario.planet.name == "mars"
+    heating = flown_heating(*task) if at_mars else None
+    wanted = {"peak_heat_rate_w_cm2", *NAVIGATION_COLUMNS, *HEATING_COLUMNS * bool(heating)}
+    tallies = {law.name: _LawTally(run, law, bool(heating)) for law in run.record.guidance}
+    pairs = {name: PairTally() for name in run.guidance[1:]}
+    cases = {}
+    for part, flights, passes, latency in _read_ahead(run, wanted.union(columns)):
+        name = run.guidance[part.law]
+        cases[name] = flights.cases
+        tallies[name].add(part, flights, passes, latency)
+        if observer:
+            observer(name, flights, passes)
+        if name in pairs:
+            pairs[name].add(cases[name], cases[run.guidance[0]])
+    return Summary(
+        {name: tally.result() for name, tally in tallies.items()},
+        {name: pair.of_all() for name, pair in pairs.items()},
+        {name: pair.of_exits() for name, pair in pairs.items()},
+        flown_span(*task) if at_mars else None,
+        heating,
+        flown_campaign(run.scenario),
+        _is_smooth(run.record.scenario),
+    )
+
+
+def _read_ahead(run: Run, wanted: set[str]) -> Iterator[tuple[Part, Flights, Columns, Columns]]:
+    """Each part with its passes and its latency, taking the laws in turn on the same cases.
+
+    A thread reads the next part meanwhile, since pyarrow does that without the GIL."""
+
+    def read(part: Part) -> tuple[Part, Flights, Columns, Columns]:
+        flights, passes = run.read_flights(part, wanted)
+        return part, flights, passes, run.read_part("latency", part, [f"{t}_us" for t in TIMES])
+
+    parts = chain.from_iterable(zip(*map(run.parts, run.guidance), strict=True))
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(read, next(parts))
+        for part in parts:
+            ready, coming = coming, pool.submit(read, part)
+            yield ready.result()
+        yield coming.result()
+
+
+def _is_smooth(scenario: dict[str, Any]) -> bool:
+    variation, truth = scenario["variation"], scenario["truth"]
+    sizes = ("white_sigma", "high_white_sigma", "slow_sigma", "wave_amplitude")
+    random = any(variation[size] for size in sizes) and max(truth["variation_scale"])
+    return not (random or variation.get("record") or truth.get("atmosphere_file"))

@@ -1,0 +1,81 @@
+"""What the same change of orbit would cost by engine alone."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from ground.physics.rocket import STANDARD_GRAVITY_MPS2, apse_burn_mps
+from ground.scenario import Scenario
+from sil.analysis.summary.confidence import Moments
+from sil.bench.results import Columns
+
+
+@dataclass(frozen=True)
+class Saving:
+    """Of the cases that reached the target, after any capture burn, which both ways make."""
+
+    cases: int
+    used_kg: float  # the mean of what their tanks gave
+    net_saved_kg: float  # `engine_propellant_as_given_kg` less that
+    delta_v_mps: float  # the trim as commanded, and the exit
+    propellant_kg: float  # what that ΔV would take with no burn error, as do the rest
+    engine_delta_v_mps: float
+    engine_propellant_kg: float  # to deliver the same final mass, which takes a heavier vehicle
+    saved_kg: float
+    engine_propellant_as_given_kg: float  # from the same starting mass
+    saved_as_given_kg: float
+
+
+def engine_delta_v_mps(scenario: Scenario) -> float:
+    """From the middle of the start's ranges: a burn at each apse, in the cheaper order."""
+    mu = scenario.planet.mu_km3_s2
+    low, high = fmean(scenario.start.periapsis_radius_km), fmean(scenario.start.apoapsis_radius_km)
+    new_low = scenario.planet.equatorial_radius_km + scenario.target.exit_altitude_km
+    new_high = scenario.target.apoapsis_radius_km
+
+    return min(
+        apse_burn_mps(mu, high, low, new_low) + apse_burn_mps(mu, new_low, high, new_high),
+        apse_burn_mps(mu, low, high, new_high) + apse_burn_mps(mu, new_high, low, new_low),
+    )
+
+
+def saving(scenario: Scenario, cases: int, delta_v_mps: float, used_kg: float) -> Saving:
+    """By the rocket equation. The engine is the main one, where the scenario has that."""
+    vehicle, by_engine_mps = scenario.vehicle, engine_delta_v_mps(scenario)
+    engine_isp_s = scenario.arrival.engine_isp_s if scenario.arrival else vehicle.isp_s
+    final_kg = vehicle.mass_kg / math.exp(delta_v_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2))
+    ideal_kg = vehicle.mass_kg - final_kg
+    log_mass_ratio = by_engine_mps / (engine_isp_s * STANDARD_GRAVITY_MPS2)
+    heavier_kg = final_kg * math.expm1(log_mass_ratio)
+    as_given_kg = -vehicle.mass_kg * math.expm1(-log_mass_ratio)
+    return Saving(
+        cases,
+        used_kg,
+        as_given_kg - used_kg,
+        delta_v_mps,
+        ideal_kg,
+        by_engine_mps,
+        engine_propellant_kg=heavier_kg,
+        saved_kg=heavier_kg - ideal_kg,
+        engine_propellant_as_given_kg=as_given_kg,
+        saved_as_given_kg=as_given_kg - ideal_kg,
+    )
+
+
+class SavingTally:
+    """A case that ended in another orbit than the engine's figure is for has saved nothing."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario, self._spent = scenario, Moments(2)
+
+    def add(self, cases: Columns) -> None:
+        spent = [cases["delta_v_mps"] + cases["exit_delta_v_mps"], cases["propellant_kg"]]
+        self._spent.add(np.column_stack(spent)[cases["outcome"] == "reached"])
+
+    def result(self) -> Saving | None:
+        retargeted = any(command.name == "set-target" for command in self._scenario.commands)
+        if retargeted or not self._spent.count:
+            return None
+        return saving(self._scenario, self._spent.count, *self._spent.means.tolist())

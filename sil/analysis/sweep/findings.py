@@ -1,0 +1,164 @@
+"""What a sweep found, as the table and the sentences that its page and the terminal share."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from sil.analysis.page import NONE, Cell, Note, Row, Table
+from sil.analysis.report.figures import (
+    chance,
+    clear_sign,
+    counted,
+    marked_cell,
+    mean_cell,
+    number,
+    odds,
+)
+from sil.analysis.report.judgement import (
+    HEADLINE_TITLES,
+    headline,
+    how_to_read,
+    remarks,
+    verdict_on,
+    warnings_of,
+)
+from sil.analysis.sweep.table import Result
+from sil.bench.results.sweep import Sweep, Value
+
+MOST_PLACES = 6  # named in one sentence
+_STYLES = ("bad", "warn", "good")  # the gravest first
+
+
+def conditions(sweep: Sweep) -> str:
+    points = sweep.record.points
+    record, noun = points[0].record, "atmosphere" if sweep.is_stress else "point"
+    return ", ".join(
+        [
+            f"{counted(len(points), noun)} of {counted(record.cases, 'case')} each",
+            f"seed {record.seed}",
+            *["no guard"] * (not record.guard),
+            *(f"fault {name}" for name in record.faults),
+        ]
+    )
+
+
+def value_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")
+
+
+def results_table(sweep: Sweep, results: Sequence[Result]) -> Table:
+    keys = ["Atmosphere"] if sweep.is_stress else list(results[0].values)
+    head = [*keys, "Law", *HEADLINE_TITLES]
+    rows: list[Row] = [
+        [
+            *map(_value_cell, row.values.values()),
+            marked_cell(row.guidance, row.assessment),
+            *headline(row.assessment),
+        ]
+        for row in results
+    ]
+    if sweep.is_stress:
+        head.append("Extra days")
+        for cells, row in zip(rows, results, strict=True):
+            cells.append(mean_cell(row.extra_days, "+") if row.extra_days else NONE)
+    title = "Every atmosphere" if sweep.is_stress else "Every point"
+    return Table(title, head, rows, _reading(sweep, results), range(len(keys) + 2))
+
+
+def _value_cell(value: Value) -> Cell:
+    return Cell(value_text(value), value=None if isinstance(value, str | bool) else value)
+
+
+def _reading(sweep: Sweep, results: Sequence[Result]) -> str:
+    """How to read the table, and what so few cases cannot show."""
+    said = [how_to_read([fault for run in sweep.points for fault in run.faults])]
+    if sweep.is_stress:
+        said.append("Extra days are over the atmosphere as given, in the cases that finished both.")
+    accepted = sorted({row.safety.accepted for row in results})
+    ends = " to ".join(dict.fromkeys(map(odds, (accepted[0], accepted[-1]))))
+    said.append(f"The accepted chance of loss is {ends}.")
+    if results[0].scores.cases < (fewest := max(row.safety.fewest_cases for row in results)):
+        said.append(
+            f"To show a chance below {chance(accepted[0])} takes at least {fewest:,} cases."
+        )
+    return " ".join(said)
+
+
+def stress_notes(results: Sequence[Result]) -> Iterator[Note]:
+    """For each law: the atmospheres under each verdict, and what each costs in days."""
+    for law in dict.fromkeys(row.guidance for row in results):
+        rows = [row for row in results if row.guidance == law]
+        alike = defaultdict(list)
+        for row in rows:
+            heading, style, doubts = verdict_on(row.assessment)
+            said = "; ".join(filter(None, [f"risk {odds(row.scores.loss_chance.value)}", doubts]))
+            alike[_STYLES.index(style), heading].append(f"{row.values['air']} ({said})")
+        for (rank, heading), names in sorted(alike.items()):
+            among = f"{len(names)} of {counted(len(rows), 'atmosphere')}"
+            yield Note(
+                f"{law}, in {among}: {heading}.", f"They are: {'; '.join(names)}.", _STYLES[rank]
+            )
+        if (given := rows[0].estimate("days")) and rows[1:]:
+            by_cost = sorted(rows[1:], key=lambda r: -r.extra_days.value if r.extra_days else -1e9)
+            costs = "; ".join(f"{row.values['air']}: {_cost(row)}" for row in by_cost)
+            yield Note(f"{law} takes {number(given.value, 1)} days as given.", f"With {costs}.")
+
+
+def _cost(row: Result) -> str:
+    if not (extra := row.extra_days):
+        return "no case finished"
+    size = f"{number(abs(extra.value), 2)} days {'more' if extra.value > 0 else 'fewer'}"
+    return size + " (within the sampling error)" * (not clear_sign(extra))
+
+
+def warning_notes(sweep: Sweep) -> Iterator[Note]:
+    for name, why in sweep.record.skipped.items():
+        yield Note(f"Skipped {name}:", f"{why}.")
+    if not sweep.record.telemetry:
+        unknown = "It cannot show whether each fault fired, or whether a law raised errors."
+        yield Note("An earlier version flew this sweep, and kept only scores.", unknown, "warn")
+
+
+def remark_notes(sweep: Sweep, results: Sequence[Result]) -> list[Note]:
+    """All that `run` would say of each point, the gravest first. Each sentence is given once."""
+    points = sweep.record.points
+    places: dict[tuple[str, str], list[int]] = defaultdict(list)
+    styles: dict[tuple[str, str], str] = {}
+    for place, point in enumerate(points):
+        for warning in warnings_of(point.record):
+            places["Warning", warning].append(place)
+    for row in results:
+        for remark in remarks(row.assessment):
+            places[row.guidance, remark].append(row.point)
+            if verdict_on(row.assessment).style == "bad":
+                styles[row.guidance, remark] = "bad"
+    alike = defaultdict(list)
+    for (who, said), where in places.items():
+        alike[who, tuple(where), styles.get((who, said), "warn")].append(said)
+    notes = [
+        Note(f"{who}, {_where(sweep, where)}:", " ".join(said), style)
+        for (who, where, style), said in alike.items()
+    ]
+    return sorted(notes, key=lambda note: _STYLES.index(note.style))
+
+
+def _where(sweep: Sweep, places: Sequence[int]) -> str:
+    points = sweep.record.points
+    if len(places) == len(points) > 1:
+        return "in every atmosphere" if sweep.is_stress else "at every point"
+    names = [
+        ", ".join(
+            f"{key} = " * (not sweep.is_stress) + value_text(value)
+            for key, value in points[place].values.items()
+        )
+        for place in places[:MOST_PLACES]
+    ]
+    more = len(places) - len(names)
+    return ("with " if sweep.is_stress else "at ") + "; ".join(
+        [*names, *[f"and {more:,} more"] * bool(more)]
+    )
+
+
+def first_notes(notes: Sequence[Note], most: int) -> list[Note]:
+    where = "Each row of sweep.csv has its remarks, and sweep.json has the warnings."
+    more = Note(f"{len(notes) - most:,} more are not shown.", where, "warn")
+    return [*notes[:most], *[more] * (len(notes) > most)]

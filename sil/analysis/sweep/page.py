@@ -1,0 +1,127 @@
+"""A sweep's page: its table, what qualifies it, and days, ΔV and risk against each key."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from sil.analysis.page import Block, Chart, Section, Source, Table, write_page
+from sil.analysis.report.changes import changes_of
+from sil.analysis.report.figures import listed, marked_cell
+from sil.analysis.report.margins import risk_chart
+from sil.analysis.report.paths import PathFilter
+from sil.analysis.sweep.findings import (
+    conditions,
+    first_notes,
+    remark_notes,
+    results_table,
+    stress_notes,
+    value_text,
+    warning_notes,
+)
+from sil.analysis.sweep.table import Result
+from sil.bench.results.sweep import Sweep
+
+MOST_LINES = 12  # in a chart; with more, the other keys are held at one value each
+MOST_REMARKS = 200
+
+_CHARTS = {
+    "days": ("Days", "Days", 1),
+    "days_p95": ("Days, 95th percentile", "Days", 1),
+    "delta_v_mps": ("Trim ΔV", "m/s", 1),
+    "burns": ("Burns", "Trim burns", 1),
+    "loss_chance": ("", "", 100),
+    "reached": ("Reached the target", "% of cases", 100),
+}
+
+
+def write_sweep_page(path: Path, sweep: Sweep, results: Sequence[Result]) -> None:
+    name, keys = sweep.record.points[0].record.scenario["name"], list(results[0].values)
+    blocks: list[Block] = [
+        *(stress_notes(results) if sweep.is_stress else ()),
+        results_table(sweep, results),
+        *warning_notes(sweep),
+        *first_notes(remark_notes(sweep, results), MOST_REMARKS),
+    ]
+    sections = [
+        Section("Results", "", blocks),
+        *(_against(key, "atmosphere" if sweep.is_stress else key, results) for key in keys),
+        Section("Basis", "What every point shares.", [_shared(sweep)]),
+    ]
+    title, about = "off-nominal atmospheres" if sweep.is_stress else listed(keys), conditions(sweep)
+    edit = PathFilter(sweep.points[0])
+    write_page(path, f"{name}: {title}", about, sections, edit, Source(name, about))
+
+
+def _against(key: str, label: str, results: Sequence[Result]) -> Section:
+    others = [other for other in results[0].values if other != key and _varies(other, results)]
+    lines, where = _lines(others, results), ""
+    if len(lines) > MOST_LINES:
+        choices = {other: list(dict.fromkeys(r.values[other] for r in results)) for other in others}
+        held = {other: values[len(values) // 2] for other, values in choices.items()}
+        lines = _lines([], [row for row in results if held.items() <= row.values.items()])
+        where = listed([f"{other} is {value_text(held[other])}" for other in held])
+    accepted = {row.safety.accepted for rows in lines.values() for row in rows}
+    charts: list[Block] = []
+    for name, (title, unit, factor) in _CHARTS.items():
+        chart = Chart(title, label, unit)
+        if name == "loss_chance":
+            chart = risk_chart(label, min(accepted) if len(accepted) == 1 else None)
+        chart.cases = where and f"{results[0].scores.cases:,} cases a point, where {where}"
+        for colour, (legend, rows) in enumerate(lines.items()):
+            _draw(chart, key, name, factor, rows, colour, legend)
+        charts.append(chart)
+    text = "Every point flies the same cases." + f" Here {where}." * bool(where)
+    return Section(f"By {label}", text, charts)
+
+
+def _varies(key: str, results: Sequence[Result]) -> bool:
+    return any(row.values[key] != results[0].values[key] for row in results)
+
+
+def _lines(others: list[str], results: Sequence[Result]) -> dict[str, list[Result]]:
+    """One for each law at each combination of the other keys, under its label."""
+    ends = Counter(other.rpartition(".")[2] for other in others)
+    shorts = {key: end if ends[end := key.rpartition(".")[2]] == 1 else key for key in others}
+    lines = defaultdict(list)
+    for row in results:
+        where = (f"{short} {value_text(row.values[key])}" for key, short in shorts.items())
+        lines[", ".join([row.guidance, *where])].append(row)
+    return {label + _mark(rows): rows for label, rows in lines.items()}
+
+
+def _mark(rows: list[Result]) -> str:
+    marks = [marked_cell(row.guidance, row.assessment).detail for row in rows]
+    if not any(marks):
+        return ""
+    return f" ({listed(sorted(set(filter(None, marks))), 'or')}{' in part' * (not all(marks))})"
+
+
+def _draw(
+    chart: Chart, key: str, name: str, factor: float, rows: list[Result], colour: int, label: str
+) -> None:
+    numeric = not isinstance(rows[0].values[key], str | bool)
+    if numeric:
+        rows = sorted(rows, key=lambda row: row.values[key])
+    x = [row.values[key] if numeric else value_text(row.values[key]) for row in rows]
+    estimates = [row.estimate(name) for row in rows]
+    ends = (
+        [getattr(estimate, end, None) for estimate in estimates] for end in ("value", "low", "high")
+    )
+    y, low, high = ([math.nan if v is None else factor * v for v in values] for values in ends)
+    chart.error_bars(x, y, low, high, colour, label)
+    if numeric:
+        chart.line(x, y, colour, label)
+
+
+def _shared(sweep: Sweep) -> Table:
+    first = sweep.record.points[0]
+    changes = changes_of(first.record.scenario)
+    rows = [
+        [key, flown, shipped]
+        for key, (shipped, flown) in changes.values.items()
+        if key not in first.values
+    ]
+    rows.append(["aerobrake", first.record.version, ""])
+    head = "Key", "As flown", f"In {changes.shipped}"
+    return Table(f"Changes from the shipped {changes.shipped}", head, rows, words=(0, 1, 2))

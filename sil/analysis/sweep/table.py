@@ -1,0 +1,109 @@
+"""A finished sweep's statistics, and the one table of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from flightsw.errors import InputError
+from sil.analysis.report.judgement import remarks, verdict_on
+from sil.analysis.summary.assessment import Assessment, AssessmentTally
+from sil.analysis.summary.confidence import Estimate
+from sil.analysis.summary.paired import PairTally
+from sil.analysis.summary.safety import Safety
+from sil.analysis.summary.scores import Scores
+from sil.bench.results.responses import logged
+from sil.bench.results.sweep import Sweep, Value
+
+# Over the cases that finished.
+MEANS = ("days", "delta_v_mps", "total_delta_v_mps", "hot_passes", "burns")
+
+
+class Result(NamedTuple):
+    """Of one law at one point."""
+
+    point: int
+    values: dict[str, Value]
+    guidance: str
+    scores: Scores
+    safety: Safety
+    assessment: Assessment  # those two, and all else that `run` would say of it
+    extra_days: Estimate | None  # in a stress test: over the atmosphere as given, case by case
+
+    def estimate(self, name: str) -> Estimate | None:
+        """A column of the table that has an interval. If no case finished, only the rates exist."""
+        scores = self.scores
+        others = {"reached": scores.reached, "loss_chance": scores.loss_chance}
+        days = {"days_p95": scores.days_p95, "extra_days": self.extra_days}
+        return (scores.means_of_exits | others | days).get(name)
+
+
+def results_of(sweep: Sweep) -> list[Result]:
+    if missing := sum(part.size for part in sweep.missing()):
+        raise InputError(
+            f"{sweep.folder}: {missing:,} cases are not flown yet; expected a finished sweep: "
+            f"{sweep.resume_command}"
+        )
+    results = []
+    for number, point in enumerate(sweep.record.points):
+        for place, law in enumerate(point.record.guidance):
+            found = _assessment(sweep, number, place)
+            if not found.safety:
+                raise InputError(f"{sweep.folder}: expected limits.loss_chance at every point")
+            facts = found.scores, found.safety, found, _extra_days(sweep, number, place)
+            results.append(Result(number, point.values, law.name, *facts))
+    return results
+
+
+def _assessment(sweep: Sweep, point: int, law: int) -> Assessment:
+    run = sweep.points[point]
+    tally = AssessmentTally(run, run.record.guidance[law])
+    for part in sweep.parts(point, law):
+        flights = sweep.read_flights(part)
+        tally.add(flights, logged(flights.events))
+        for block in sweep.blocks(part, flights.cases):
+            tally.scores.add(block)
+    found = tally.result()
+    if sweep.record.telemetry:
+        return found
+    # The scores alone cannot say whether a fault fired, but they can show a gross fallback.
+    means = found.scores.means
+    other = "fallback" if means["fallback_passes"].value > means["passes"].value / 2 else None
+    return replace(found, never_fired=[], passes=replace(found.passes, mostly_flown_by=other))
+
+
+def _extra_days(sweep: Sweep, point: int, law: int) -> Estimate | None:
+    if sweep.record.kind != "stress" or point == 0:
+        return None
+    pairs = PairTally()
+    for parts in zip(sweep.parts(point, law), sweep.parts(0, law), strict=False):
+        pairs.add(*map(sweep.read_part, parts))
+    return pairs.of_exits().means.get("days")
+
+
+def table_of(results: Sequence[Result], stress: bool = False) -> pa.Table:
+    """sweep.parquet and sweep.csv."""
+    columns = {key: pa.array([row.values[key] for row in results]) for key in results[0].values}
+    columns["guidance"] = pa.array([row.guidance for row in results])
+    for name in ("reached", "loss_chance", *MEANS, "days_p95", *["extra_days"] * stress):
+        estimates = [row.estimate(name) for row in results]
+        for suffix, end in ("", "value"), ("_low", "low"), ("_high", "high"):
+            ends = [estimate and getattr(estimate, end) for estimate in estimates]
+            columns[name + suffix] = pa.array(ends, pa.float64())
+    for name in ("cases", "finished", "lost", "left_envelope"):
+        columns[name] = pa.array([getattr(row.scores, name) for row in results])
+    columns["accepted_loss_chance"] = pa.array([row.safety.accepted for row in results])
+    columns["safe_enough"] = pa.array([row.safety.safe_enough for row in results], pa.bool_())
+    columns["point"] = pa.array([row.point for row in results])
+    laws = [row.assessment for row in results]
+    texts = {
+        "verdict": [str(verdict_on(law)) for law in laws],
+        "mostly_flown_by": [law.passes.mostly_flown_by for law in laws],
+        "causes": [
+            "; ".join(f"{c.cases} {c.outcome}: {c.cause}" for c in law.causes) for law in laws
+        ],
+        "remarks": [" ".join(remarks(law)) for law in laws],
+    }
+    columns |= {name: pa.array(values, pa.string()) for name, values in texts.items()}
+    return pa.table(columns, metadata={"aerobrake_sweep_format": "1"})

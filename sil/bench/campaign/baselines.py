@@ -1,0 +1,34 @@
+"""Cases flown again without one of their faults, so that the report can say what each cost."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from sil.bench.harness import Harness, Setup
+from sil.bench.results import Columns, Run, columns_of
+from sil.bench.results.columns import joined, rows_of
+from sil.bench.results.responses import following, logged, starts
+from sil.bench.results.stretches import Stretches
+
+FAILURES_A_PART = 3
+
+
+def baselines(run: Run, harness: Harness, setup: Setup, flown: dict[str, Columns]) -> Columns:
+    """Of a part's cases, the run's sample and the first that failed: for each fault that fired."""
+    cases = flown["cases"]
+    failed = cases["case"][cases["outcome"] != "reached"][:FAILURES_A_PART]
+
+    def tables() -> Iterator[Columns]:
+        yield rows_of(cases, slice(0)) | dict.fromkeys(
+            ("without", "responses"), np.empty(0, object)
+        )
+        for fault in run.faults:
+            for case, start in sorted(starts(logged(flown["events"]), fault).items()):
+                if case < run.record.baseline_cases or case in failed:
+                    again = columns_of(setup, [harness.fly(case, without=fault)])
+                    telemetry = Stretches.of(again["passes"])
+                    seen = following(logged(again["events"]), telemetry, {case: start})
+                    more = {"without": fault, "responses": ",".join(event.name for event in seen)}
+                    yield again["cases"] | {key: np.array([more[key]], object) for key in more}
+
+    return joined(list(tables()))

@@ -1,0 +1,31 @@
+"""Choose cores. A simulator and its flight process take turns, so they run best sharing one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle, islice
+from pathlib import Path
+
+from flightsw.errors import InputError
+from ground.machine import CAN_PIN
+from sil.bench.results.run import locked
+
+
+@contextmanager
+def claimed_cores(count: int) -> Iterator[list[int | None]]:
+    """A core for each of `count` workers, first those that no other run has claimed.
+
+    The claim is a lock on the kernel's own folder for the core, so it leaves nothing behind."""
+    if not CAN_PIN:
+        yield [None] * count
+        return
+    usable = sorted(os.sched_getaffinity(0))
+    free: list[int] = []
+    with ExitStack() as claims:
+        for core in usable:
+            if len(free) < count:
+                with suppress(InputError, OSError):
+                    claims.enter_context(locked(Path(f"/sys/devices/system/cpu/cpu{core}")))
+                    free.append(core)
+        taken = sorted(set(usable) - set(free), key=lambda core: (core + os.getpid()) % len(usable))
+        yield list(islice(cycle(free + taken), count))

@@ -1,0 +1,157 @@
+"""From what was typed after `aerobrake run` to a finished run."""
+
+import itertools
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from numbers import Integral
+from pathlib import Path
+
+from flightsw.errors import InputError
+from ground.models.guidance import Guidance, resolve, short_names
+from ground.models.in_process import usual_backend
+from ground.scenario import Scenario, load_scenario
+from ground.scenario.stored import as_typed
+from ground.sim.feasibility import check_feasible
+from sil.bench.campaign.driver import Workers, resumable, resume, start
+from sil.bench.campaign.executives import as_flown
+from sil.bench.campaign.progress import showing_progress, warn
+from sil.bench.harness import Setup
+from sil.bench.link import LinkSettings
+from sil.bench.results import Run, plan_of
+from sil.bench.results.run import locked
+
+RUNS = Path("runs")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The options that decide the results."""
+
+    scenario: str | Scenario
+    cases: int
+    seed: int
+    guidance: str
+    no_guard: bool
+    settings: list[str]
+    faults: list[str]
+    backend: str | None  # by default the C kernel, if it can run the models
+    target: str | None = None
+    link: LinkSettings = field(default_factory=LinkSettings)
+
+    def __post_init__(self) -> None:
+        for name, value in ("cases", self.cases), ("seed", self.seed):
+            if not isinstance(value, Integral) or not 0 <= int(value) < 2**63:
+                raise InputError(f"--{name} {value!r}: expected a whole number, from 0 to 2^63 - 1")
+
+    def laws(self) -> list[str]:
+        names = [name.strip() for name in self.guidance.split(",")]
+        if not all(names):
+            raise InputError(f"--guidance {self.guidance!r}: expected names between commas")
+        if len(set(names)) < len(names):
+            raise InputError(f"--guidance {self.guidance}: expected laws, each once")
+        return names
+
+    def setups(
+        self, scenario: Scenario, flight: str | None = None, keys: Path | None = None
+    ) -> list[Setup]:
+        """One for each law. A scenario that cannot be flown at its accepted risk is refused."""
+        if not self.no_guard:
+            check_feasible(scenario)
+        names = self.laws()
+        laws = [
+            replace(resolve(name, scenario), name=short)
+            for name, short in zip(names, short_names(names), strict=True)
+        ]
+        backend = self.backend or ("native" if self.target else usual_backend(laws, scenario))
+        common = (
+            not self.no_guard,
+            tuple(self.faults),
+            backend,
+            flight,
+            keys,
+            self.target,
+            self.link,
+        )
+        return [Setup(scenario, self.seed, law, *common) for law in laws]
+
+    def typed(self, more: Sequence[str] = ()) -> list[str]:
+        """The words that would give a command this scenario, if any would."""
+        named = self.scenario
+        return as_typed(named, [*self.settings, *more]) if isinstance(named, str) else []
+
+
+def start_run(out: Path | None, request: Request, workers: Workers) -> Run:
+    scenario = load_scenario(request.scenario, request.settings)
+    setups = request.setups(scenario, workers.flight, workers.keys)
+    setups = as_flown(setups, request.guidance != "ppo")
+    plan = plan_of(setups, request.cases, request.typed())
+    warn(plan.warnings)
+    with showing_progress(scenario.name, request.cases * len(setups)) as progress:
+        return start(out or fresh_folder(scenario.name), plan, workers, progress)
+
+
+def finish_run(out: Path | None, request: Request, typed: Collection[str], workers: Workers) -> Run:
+    """Options that were not typed are the run's own. Those that were must agree with it,
+    but that it may be given more cases.
+
+    A team's law must be typed, alone or among the run's other laws."""
+    if out is None:
+        raise InputError("--resume: expected --out DIR, the folder of the run to finish")
+    names = request.laws() if "guidance" in typed else []
+    run = Run.open(out, names)
+    if set(run.team_laws) - set(names):
+        raise InputError(
+            f"{out}: it is flown by Python code, which runs only if you name it. "
+            f"If you trust that code: {run.resume_command}"
+        )
+    if bool(workers.flight) != bool(run.record.flight):  # or its latency would be that of neither
+        flew = f"with --flight {run.record.flight}" if run.record.flight else "without --flight"
+        raise InputError(f"{out}: it was flown {flew}; expected the same to finish it")
+    scenario = load_scenario(
+        request.scenario if "scenario" in typed else run.scenario, request.settings
+    )
+    changes = {
+        name: value
+        for option, name, value in [
+            ("seed", "seed", request.seed),
+            ("no_guard", "guard", not request.no_guard),
+            ("faults", "faults", tuple(request.faults)),
+            ("backend", "backend", request.backend),
+            ("target", "target", request.target),
+        ]
+        if option in typed
+    }
+    setups = [run.setup(name, workers.flight, workers.keys) for name in run.guidance]
+    if set(names) - set(run.team_laws):
+        setups = [replace(setups[0], guidance=law) for law in _laws_again(run, names, scenario)]
+    setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
+    cases = request.cases if "cases" in typed else run.planned_cases
+    wanted = plan_of(setups, cases).record
+    run.check_same(wanted.model_copy(update={"cases": min(cases, run.cases)}))
+    with locked(out), resumable(run):
+        run = Run.open(out, names).extended(cases)
+    link = {key: value for key, value in asdict(request.link).items() if key in typed}
+    run = replace(
+        run, record=run.record.model_copy(update={"link": replace(run.record.link, **link)})
+    )
+    with showing_progress(scenario.name, run.flights) as progress:
+        resume(run, workers, progress)
+    return Run.open(out, names)
+
+
+def _laws_again(run: Run, names: list[str], scenario: Scenario) -> Iterator[Guidance]:
+    """A folder is read afresh, to be compared with the run's copy."""
+    for name, short in zip(names, short_names(names), strict=True):
+        if short in run.guidance and not Path(name).is_dir():
+            yield run.setup(short).guidance
+        else:
+            yield replace(resolve(name, scenario), name=short)
+
+
+def fresh_folder(title: str) -> Path:
+    name = re.sub(r"[^A-Za-z0-9]+", "-", title).strip("-") or "run"
+    stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    folders = (RUNS / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists())

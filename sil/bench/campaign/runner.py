@@ -1,0 +1,72 @@
+"""Fly parts of a run or a sweep. Wherever a part is flown, this is the code that flies it."""
+
+from collections.abc import Callable, Generator, Iterable
+from itertools import groupby
+from pathlib import Path
+
+from sil.bench.campaign.baselines import baselines
+from sil.bench.harness import Harness, Setup
+from sil.bench.results import Columns, Part, Run, columns_of
+from sil.bench.results.columns import joined
+from sil.bench.results.parquet import encode
+from sil.bench.results.run import SWEEP_TABLES
+from sil.bench.results.sweep import Sweep, kept_of
+from sil.bench.unlinked import Recorder, recorder
+
+Job = Run | Sweep
+Flown = tuple[Part, list[bytes]]  # a part, and its file of each table
+Progress = Callable[[int], None]  # told how many more cases are done
+
+
+def fly_job(
+    job: Job, parts: Iterable[Part], core: int | None, progress: Progress
+) -> Generator[Flown, None, None]:
+    fly = fly_parts if isinstance(job, Run) else score_parts
+    for point, same_point in groupby(parts, lambda part: part.point):
+        yield from fly(job.points[point], same_point, core, progress)
+
+
+def score_parts(
+    run: Run, parts: Iterable[Part], core: int | None, progress: Progress
+) -> Generator[Flown, None, None]:
+    """For a sweep, which keeps of the passes only what its verdicts need."""
+    for law, same_law in groupby(parts, lambda part: part.law):
+        setup = run.setup(run.guidance[law])
+        with recorder(setup, core) as fly:
+            for part in same_law:
+                cases, size = range(part.first, part.first + part.size), run.record.part_cases
+                blocks = [  # each of a run's size, so that few passes are held at once
+                    kept_of(part, _flown(setup, fly, cases[at : at + size], progress))
+                    for at in range(0, part.size, size)
+                ]
+                tables = (joined([block[name] for block in blocks]) for name in SWEEP_TABLES)
+                stamps = (run.stamp(name, part) for name in SWEEP_TABLES)
+                yield part, list(map(encode, tables, stamps))
+
+
+def _flown(setup: Setup, fly: Recorder, cases: range, progress: Progress) -> dict[str, Columns]:
+    results = []
+    for case in cases:
+        results.append(fly(case))
+        progress(1)
+    return columns_of(setup, results)
+
+
+def fly_parts(
+    run: Run,
+    parts: Iterable[Part],
+    core: int | None,
+    progress: Progress,
+    flight: str | None = None,
+    keys: Path | None = None,
+) -> Generator[Flown, None, None]:
+    """One flight process serves for as long as the law stays the same."""
+    for law, same_law in groupby(parts, lambda part: part.law):
+        setup = run.setup(run.guidance[law], flight, keys)
+        with Harness(setup, core) as harness:
+            for part in same_law:
+                cases = range(part.first, part.first + part.size)
+                tables = _flown(setup, harness.fly, cases, progress)
+                if "baselines" in run.tables:
+                    tables["baselines"] = baselines(run, harness, setup, tables)
+                yield part, [encode(tables[name], run.stamp(name, part)) for name in run.tables]

@@ -1,0 +1,177 @@
+"""A flight side, ours or a team's, in Python or compiled: linked and made ready for one setup."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from contextlib import ExitStack
+from random import Random
+from typing import Any
+
+from flightsw import packets
+from flightsw.ccsds import FEWEST_BYTES, Rejection
+from flightsw.errors import InputError, printable
+from flightsw.model import BACKENDS
+from ground.sim.onboard import flight_values
+from sil.bench.case import PLANTED_FAULTS, RESTARTING_FAULTS, ExecutiveIdentity, Setup
+from sil.bench.flight_process import FlightProcess
+from sil.bench.ground_end import GroundEnd
+from sil.bench.link import TRIES, Link, LinkError
+from sil.bench.lossy import LossyWire
+from sil.bench.stream_end import StreamEnd, connect, is_stream, launch
+from sil.bench.target.sources import Origin
+from sil.bench.target.tables import model_table
+
+START_UP_TRIES = 6 * TRIES  # a team's law may import large libraries
+
+
+def identity_of(origin: Origin) -> ExecutiveIdentity:
+    files = {"policy.onnx": origin.policy_sha256, "surrogate.onnx": origin.surrogate_sha256}
+    hashes = {name: digest.hex() for name, digest in files.items() if digest != packets.NO_FILE}
+    return ExecutiveIdentity(printable(origin.name), f"{origin.config_checksum:08x}", hashes)
+
+
+class RemoteExecutive:
+    """`compiled` is what it holds, if it has its own configuration and models.
+
+    Without `configure` it is only greeted."""
+
+    compiled: ExecutiveIdentity | None
+
+    def __init__(self, setup: Setup, configure: bool = True) -> None:
+        self._setup = setup
+        self._lossy: LossyWire | None = None
+        self.process: FlightProcess | None = None
+        with ExitStack() as stack:
+            if setup.flight is None and setup.target is None:
+                planted, restarting = (
+                    bool(setup.fault_names & names) for names in (PLANTED_FAULTS, RESTARTING_FAULTS)
+                )
+                self.process = FlightProcess(setup.guidance.law, planted, restarting)
+                stack.callback(self.process.close)
+            self.end = self._connect()
+            stack.callback(lambda: self.end.close())
+            self.link = Link(self.end, secrets.randbits(32) if setup.flight else 1, self.end.wait_s)
+            self._prepare(configure)
+            self.close = stack.pop_all().close
+
+    def restart(self) -> None:
+        """Kill the process and start another. What was in the old socket's queues goes with it."""
+        self.end.close()
+        self.end = self._connect()
+        (self._lossy or self.link).wire = self.end
+
+    def plant(self, injection: str) -> None:
+        self.link.request(packets.INJECT, [packets.INJECTIONS.index(injection)])
+
+    def hang_on(self, sensors: Sequence[Any], record: bytes) -> None:
+        """It takes these sensors and never answers, and its watchdog restarts it."""
+        if self.compiled:
+            self.plant("reset")
+            return
+        self.plant("hang")
+        self.end.send(self.link.number(packets.SENSORS, sensors, record))
+        self.restart()
+
+    def reset_during(self, request: bytes) -> None:
+        """After `torn_reset`: it resets part of the way through this request, and starts again."""
+        self.end.send(request)
+        if self.process is not None:
+            self.process.wait(TRIES * self._setup.link.wait_s)
+        self.restart()
+
+    def load_model(self, model: str) -> None:
+        """Raises `Rejection`. A model that cannot be made into a table is refused on the ground."""
+        program, link = self._setup.program.with_model(model), self.link
+        if self.compiled is None:
+            files = program.guidance.policy, program.guidance.surrogate
+            link.request(packets.LOAD_MODEL, [link.upload(data) for data in files])
+            return
+        try:
+            link.upload(model_table(program.onboard()))
+        except InputError as error:
+            raise Rejection("bad_file", str(error)) from None
+        link.request(packets.LOAD_TABLE, ())
+
+    def spoil_link(self, random: Random) -> None:
+        if self._lossy is None:
+            self.link.wire = self._lossy = LossyWire(self.end, random)
+
+    def mend_link(self) -> dict[str, int]:
+        """Returns how many packets met each fate while it was spoilt."""
+        fates = dict(self._lossy.fates) if self._lossy else {}
+        self.link.wire, self._lossy = self.end, None
+        return fates
+
+    def _connect(self) -> GroundEnd | StreamEnd:
+        setup, wait_s = self._setup, self._setup.link.wait_s
+        if self.process is not None:
+            self.process.start()
+            return GroundEnd(self.process.address, None, self.process.check, wait_s)
+        if setup.target is not None:
+            return launch(setup.program.build(setup.target), setup.link)
+        if is_stream(address := str(setup.flight)):
+            return connect(address, setup.link)
+        return GroundEnd(address, setup.keys, wait_s=wait_s)
+
+    def _prepare(self, configure: bool = True) -> None:
+        setup = self._setup
+        try:
+            self._greet()
+            if configure and self.compiled is None:
+                self._configure()
+        except Rejection as error:
+            reason = str(error) or error.verdict
+            raise InputError(
+                f"{setup.guidance.name}: the flight side refused it: {reason}"
+            ) from None
+        except LinkError as error:
+            if setup.flight is None:
+                raise InputError(f"{setup.guidance.name}: {error}") from None
+            expected = "a flight side there"
+            if not is_stream(setup.flight):
+                expected = "`python -m flightsw serve` there, with the same keys"
+            raise InputError(f"--flight {setup.flight}: {error}; expected {expected}") from None
+        if configure and setup.flight and self.compiled != setup.side:
+            found, wanted = (
+                side.name if side else "Python" for side in (self.compiled, setup.side)
+            )
+            raise InputError(
+                f"--flight {setup.flight}: it is now {found}; expected the very build of {wanted} "
+                "that the run began with"
+            )
+
+    def _configure(self) -> None:
+        setup, guidance, link = self._setup, self._setup.guidance, self.link
+        config = json.dumps(flight_values(setup.scenario, guidance.corridor, setup.guard)).encode()
+        files = [link.upload(data) for data in (config, guidance.policy, guidance.surrogate)]
+        link.request(packets.CONFIGURE, (*files, BACKENDS.index(setup.backend), bool(guidance.law)))
+
+    def _greet(self) -> None:
+        setup, link = self._setup, self.link
+        link.tries = TRIES if setup.flight else START_UP_TRIES
+        *_, values, tail = link.request(
+            packets.HELLO, (packets.TABLE_CRC, setup.link.max_packet_bytes)
+        )
+        link.tries = TRIES
+        allows_faults, compiled, largest_bytes, *held = values
+        name = tail.decode(errors="replace")
+        link.largest_bytes = max(min(largest_bytes, setup.link.max_packet_bytes), FEWEST_BYTES)
+        self.compiled = identity_of(Origin(name, *held)) if compiled else None
+        self._check_abilities(name, allows_faults)
+
+    def _check_abilities(self, law: str, allows_faults: Any) -> None:
+        setup, faults = self._setup, self._setup.fault_names
+        where = f"--flight {setup.flight}" if setup.flight else f"--target {setup.target}"
+        if self.compiled is not None:
+            if setup.guidance.law or "bad-policy" in faults:
+                wanted = setup.guidance.law or "bad-policy"
+                raise InputError(f"{where}: {wanted} needs the Python executive")
+            if faults & (PLANTED_FAULTS | RESTARTING_FAULTS) and not allows_faults:
+                raise InputError(f"{where}: build it with -DSIDE_ALLOWS_FAULTS=1")
+            return
+        if setup.flight and (restarting := sorted(faults & RESTARTING_FAULTS)):
+            raise InputError(f"{restarting[0]} kills the flight process; expected no --flight")
+        if setup.guidance.law not in (None, law):
+            raise InputError(f"{where}: start it with --law {setup.guidance.law}")
+        if faults & PLANTED_FAULTS and not allows_faults:
+            raise InputError(f"{where}: start it with --allow-faults")

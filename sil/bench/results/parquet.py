@@ -1,0 +1,98 @@
+"""Columns to Parquet and back. Words are strings in the file, and objects in an array."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from flightsw.errors import InputError
+from sil.bench.results.columns import Columns
+from sil.bench.results.stretches import Coded, Stretches, Telemetry
+from sil.bench.results.upgrades import upgrades_for
+
+_STAMP = b"aerobrake_part"
+_ALL = range(256)  # the columns, by number, to read as dictionaries if they hold words
+
+
+def encode(columns: Columns, stamp: str = "") -> bytes:
+    return as_bytes(as_table(columns).replace_schema_metadata({_STAMP: stamp}))
+
+
+def as_table(columns: Columns) -> pa.Table:
+    return pa.table(
+        {
+            name: pa.array(column, pa.string() if column.dtype == object else None)
+            for name, column in columns.items()
+        }
+    )
+
+
+def as_bytes(table: pa.Table) -> bytes:
+    repetitive = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, use_dictionary=repetitive, write_page_checksum=True)
+    return bytes(sink.getvalue())
+
+
+def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns:
+    """A file in a table's folder, with today's columns whichever release wrote it.
+
+    It must bear the `stamp` that it was encoded with."""
+    with _opened(path, stamp) as file:
+        upgrades = upgrades_for(path.parent.stem, file.schema.names)
+        columns = _arrays(file.read(None if upgrades else wanted, use_threads=False))
+        for upgrade in upgrades:
+            columns |= upgrade(columns)
+        return {name: columns[name] for name in wanted or columns}
+
+
+def decode_passes(path: Path, wanted: Collection[str], stamp: str) -> tuple[Columns, Stretches]:
+    """Those of the `wanted` numbers that a file of passes has, and its telemetry.
+
+    This makes no Python string for each row, which would take longer than reading the file."""
+    with _opened(path, stamp) as file:
+        words = Telemetry._fields
+        numbers = {"case", "pass", *wanted}.intersection(file.schema.names).difference(words)
+        table = file.read([*numbers, *words], use_threads=False)
+        columns = _arrays(table.drop_columns(list(words)))
+        return columns, Stretches.of_codes(columns, {name: _coded(table[name]) for name in words})
+
+
+@contextmanager
+def _opened(path: Path, stamp: str) -> Iterator[pq.ParquetFile]:
+    try:
+        with pa.memory_map(str(path)) as source:
+            file = pq.ParquetFile(source, read_dictionary=_ALL, page_checksum_verification=True)
+            if (file.metadata.metadata or {}).get(_STAMP, b"") != stamp.encode():
+                raise damaged(path, "it is another part, or another run's")
+            yield file
+    except (OSError, KeyError, pa.ArrowException) as error:
+        raise damaged(path, str(error)) from None
+
+
+def damaged(path: Path, why: str) -> InputError:
+    return InputError(
+        f"{path}: expected a table as aerobrake wrote it ({why}); "
+        "delete this file, and --resume flies its cases again"
+    )
+
+
+def _arrays(table: pa.Table) -> Columns:
+    return dict(zip(table.column_names, map(_array, table.columns), strict=True))
+
+
+def _array(column: Any) -> NDArray[Any]:
+    if not pa.types.is_dictionary(column.type):
+        return np.asarray(column)
+    codes, words = _coded(column)  # one Python string for each word, not for each row
+    return np.take(np.array(words, object), codes)
+
+
+def _coded(column: Any) -> Coded:
+    whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return np.asarray(whole.indices), whole.dictionary.to_pylist()

@@ -1,0 +1,140 @@
+"""What the flight software did about things, as far as its telemetry shows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sil.bench.results import Columns
+from sil.bench.results.stretches import Integers, Stretches, Telemetry
+
+NO_EFFECT = "no effect"  # how the detail begins of a fault that had nothing to act on
+_NEVER = 2**31  # a pass that no case reaches
+
+# A column, the word that begins to show in it, and what that means.
+_RESPONSES = (
+    ("events", "no_fix", "noticed the missing fix, and flew on prediction"),
+    ("events", "fix_rejected", "set aside a fix that disagreed with its filter"),
+    ("events", "fix_believed", "believed several fixes that agreed, against its filter"),
+    ("events", "accelerometer_stuck", "noticed the stuck accelerometer, and set it aside"),
+    ("events", "accelerometer_dead", "noticed the dead accelerometer, and set it aside"),
+    ("events", "missed_burn", "noticed that a burn was not made"),
+    ("events", "bad_burn", "noticed that a burn was not the one commanded"),
+    ("events", "density_surge", "noticed a surge in density, and widened its margin"),
+    (
+        "events",
+        "surrogate_disagrees",
+        "noticed that the surrogate is far from theory, and set it aside",
+    ),
+    ("events", "handover", "handed over from the policy to the corridor law"),
+    ("events", "memory_mended", "restored a damaged copy of its memory from the other"),
+    ("events", "memory_lost", "lost both copies of its memory, and went to safe mode"),
+    ("events", "model_damaged", "found its model damaged, and left it for the corridor law"),
+    ("events", "work_capped", "ran out of the work that a decision may take"),
+    ("reason", "bad_scores", "refused the policy's scores"),
+    ("reason", "awaiting_earth", "waited for Earth"),
+    ("reason", "conjunction", "left the atmosphere for solar conjunction"),
+    ("source", "guard", "the guard overrode the first choice"),
+    ("mode", "safe", "entered safe mode"),
+    ("mode", "walk_in", "walked in to the corridor"),
+)
+
+
+class Event(NamedTuple):
+    case: int
+    pass_number: int
+    kind: str
+    name: str
+    detail: str
+
+
+class Onsets(NamedTuple):
+    """Each time that one response began, in order of case and pass."""
+
+    name: str
+    detail: str
+    cases: Integers
+    passes: Integers
+
+    def firsts(self) -> "Onsets":
+        """Only the first time in each case."""
+        first = np.ones(len(self.cases), np.bool_)
+        first[1:] = self.cases[1:] != self.cases[:-1]
+        return Onsets(self.name, self.detail, self.cases[first], self.passes[first])
+
+
+def logged(events: Columns) -> list[Event]:
+    columns = (events[name].tolist() for name in ("case", "pass", "kind", "name", "detail"))
+    return list(map(Event, *columns))
+
+
+def onsets(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Onsets]:
+    """Of each response that came in a case of `since`, from that case's pass on."""
+    if not since or not telemetry.kinds:
+        return
+    starts = np.flatnonzero(np.diff(telemetry.case, prepend=-1))
+    firsts = [since.get(case, _NEVER) for case in telemetry.case[starts].tolist()]
+    earliest = np.repeat(firsts, np.diff(starts, append=len(telemetry.case)))
+    counted = telemetry.first + telemetry.length > earliest
+    passes, later = np.maximum(telemetry.first, earliest), telemetry.first[1:] > 1
+    for word, detail, kinds in _shown_by(tuple(telemetry.kinds)):
+        shown = kinds[telemetry.kind] & counted
+        shown[1:] &= ~(shown[:-1] & later)  # or it only goes on
+        if (rows := np.flatnonzero(shown)).size:
+            yield Onsets(word, detail, telemetry.case[rows], passes[rows])
+
+
+def responses(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Event]:
+    for name, detail, cases, passes in onsets(telemetry, since):
+        for case, number in zip(cases.tolist(), passes.tolist(), strict=True):
+            yield Event(case, number, "response", name, detail)
+
+
+@lru_cache(maxsize=1)  # a part is asked once for each of its faults
+def _shown_by(kinds: tuple[Telemetry, ...]) -> list[tuple[str, str, NDArray[np.bool_]]]:
+    """Each response that is among these kinds of telemetry, and which of them show it.
+
+    Any flag is a response, whether or not it has a sentence here."""
+    details = {(column, word): detail for column, word, detail in _RESPONSES}
+    shown: dict[tuple[str, str], NDArray[np.bool_]] = {}
+    for place, kind in enumerate(kinds):
+        states = details.keys() & zip(kind._fields, kind, strict=True)
+        for key in states.union(("events", flag) for flag in kind.flags):
+            shown.setdefault(key, np.zeros(len(kinds), np.bool_))[place] = True
+    details |= {
+        key: f"reported {key[1].replace('_', ' ')}" for key in sorted(shown - details.keys())
+    }
+    return [(key[1], detail, shown[key]) for key, detail in details.items() if key in shown]
+
+
+def firings(log: list[Event], kind: str, name: str) -> list[Event]:
+    return [
+        event
+        for event in log
+        if event.name == name and event.kind == kind and not event.detail.startswith(NO_EFFECT)
+    ]
+
+
+def starts(log: list[Event], fault: str) -> dict[int, Event]:
+    """Its first firing in each case."""
+    return {event.case: event for event in reversed(firings(log, "fault", fault))}
+
+
+def following(log: list[Event], telemetry: Stretches, began: Mapping[int, Event]) -> list[Onsets]:
+    """The first response of each kind in each case, from the pass at which a fault `began` on.
+
+    They are in order of their first coming."""
+    since = {case: event.pass_number for case, event in began.items()}
+    noted = defaultdict(list)
+    for event in log:
+        if event.kind == "response" and event.pass_number >= since.get(event.case, np.inf):
+            noted[event.name].append(event)
+    every = [
+        Onsets(name, events[0].detail, *np.transpose([event[:2] for event in events]))
+        for name, events in noted.items()
+    ]
+    firsts = (each.firsts() for each in [*every, *onsets(telemetry, since)])
+    return sorted(firsts, key=lambda each: (each.cases[0], each.passes[0], each.name))

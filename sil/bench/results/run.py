@@ -1,0 +1,317 @@
+"""A run's folder, written a part at a time so that a crash loses only the parts in hand."""
+
+import fcntl
+import hashlib
+import os
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from flightsw.errors import InputError, read_limited
+from ground.folders import inside, require_inside, write_inside
+from ground.models.guidance import Guidance
+from ground.scenario import Scenario, scenario_from_values
+from ground.scenario.stored import is_model, with_paths
+from ground.tables import MAX_BYTES
+from sil import __version__
+from sil.bench.harness import Setup
+from sil.bench.results.columns import Columns, joined, rows_of
+from sil.bench.results.flights import ENDING_COLUMNS, Flights, endings_of
+from sil.bench.results.parquet import damaged, decode, decode_passes
+from sil.bench.results.record import Plan, Record, Settings, differences, law_of, read_record
+
+# In the order of writing, so that a row of `cases` vouches for its rows in the others.
+TABLES = ("latency", "events", "passes", "cases")
+SWEEP_TABLES = ("log", "telemetry", "endings", "scores")
+SCORES = SWEEP_TABLES[-1]
+PENDING = "pending"  # the folder in which added cases wait until all of them are flown
+
+
+class Part(NamedTuple):
+    """Consecutive cases on one law: the work between two writes, and one file of each table."""
+
+    law: int
+    first: int
+    size: int
+    point: int = 0  # of a sweep
+
+
+@dataclass(frozen=True)
+class Run:
+    """The folder may be a stranger's, so it is only data: nothing outside it is read or written,
+    and of the `module:function` laws in its record, only those in `named` by the user are run."""
+
+    folder: Path
+    record: Record
+    named: Collection[str] = ()
+
+    @classmethod
+    def create(cls, folder: Path, plan: Plan) -> "Run":
+        """Start a run in an empty folder."""
+        for path, data in plan.files.items():
+            write_inside(folder, path, data)
+        write_inside(folder, "run.json", plan.record.model_dump_json(indent=2).encode())
+        return cls(folder, plan.record, [law.law for law in plan.record.guidance if law.law])
+
+    @classmethod
+    def open(cls, folder: Path, named: Collection[str] = ()) -> "Run":
+        return cls(folder, read_record(Record, inside(folder, "run.json"), "run"), named)
+
+    @property
+    def seed(self) -> int:
+        return self.record.seed
+
+    @property
+    def cases(self) -> int:
+        return self.record.cases
+
+    @property
+    def planned_cases(self) -> int:
+        """More than `cases` while the run is being extended."""
+        return max(self.record.extending_to, self.cases)
+
+    @property
+    def flights(self) -> int:
+        return self.planned_cases * len(self.record.guidance)
+
+    @property
+    def points(self) -> list["Run"]:
+        """A run is flown as a sweep of one point is."""
+        return [self]
+
+    @property
+    def guidance(self) -> list[str]:
+        return [law.name for law in self.record.guidance]
+
+    @property
+    def faults(self) -> list[str]:
+        scheduled = (fault.name for fault in self.scenario.faults)
+        return list(dict.fromkeys([*self.record.faults, *scheduled]))
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return ("baselines", *TABLES) if self.record.baseline_cases else TABLES
+
+    @property
+    def team_laws(self) -> list[str]:
+        return [law.law for law in self.record.guidance if law.law]
+
+    @property
+    def resume_command(self) -> str:
+        laws = ["--guidance", ",".join(self.team_laws)] * bool(self.team_laws)
+        return shlex.join(["aerobrake", "run", "--resume", "--out", str(self.folder), *laws])
+
+    def replay_command(self, guidance: str, case: int) -> str:
+        folder = "./" * str(self.folder).startswith("-") + str(self.folder)  # or it is an option
+        which = ["--guidance", guidance] * (len(self.guidance) > 1 or bool(self.team_laws))
+        return shlex.join(["aerobrake", "replay", folder, "--case", str(case), *which])
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        """As flown, with the run's own copies of the files that it names."""
+        values = with_paths(self.record.scenario, self._copy_of)
+        return scenario_from_values(values, str(self.folder / "run.json"))
+
+    def plan(self) -> Plan:
+        """The record and the files that it names, each checked against its hash."""
+        return Plan(self.record, {path: self._kept(path) for path in self.record.files})
+
+    def setup(self, guidance: str, flight: str | None = None, keys: Path | None = None) -> Setup:
+        record, number, files = self.record, self._number(guidance), self.plan().files
+        if (law := record.guidance[number].law) and law not in self.named:
+            raise InputError(
+                f"{self.folder}: it was flown by the Python function {law}, which runs only if you "
+                f"name it. If you trust that code, add --guidance {shlex.quote(law)}"
+            )
+        return Setup(
+            self.scenario,
+            record.seed,
+            Guidance(
+                policy=files.get(f"models/{number}/policy.onnx"),
+                surrogate=files.get(f"models/{number}/surrogate.onnx"),
+                **record.guidance[number].model_dump(),
+            ),
+            record.guard,
+            tuple(record.faults),
+            record.backend,
+            flight,
+            keys,
+            record.target or ("host" if record.side and not flight else None),
+            record.link,
+            record.side,
+        )
+
+    def check_same(self, wanted: Record, where: Path | None = None) -> None:
+        """Refuse to mix the results of other settings, or of another version, with this run's."""
+        old, new = (
+            record.model_dump(include=set(Settings.model_fields))
+            for record in (self.record, wanted.model_copy(update={"version": __version__}))
+        )
+        for difference in differences(old, new):
+            raise InputError(f"{where or self.folder}: {difference}; expected its own settings")
+
+    def check_unchanged(self, where: Path | None = None) -> None:
+        """That this is the version that began it, with the same file of a team's law."""
+        laws = [law_of(self.setup(name).guidance) for name in self.guidance]
+        self.check_same(self.record.model_copy(update={"guidance": laws}), where)
+
+    def require_finished(self) -> None:
+        if missing := sum(part.size for part in self.missing(self.cases)):
+            raise InputError(
+                f"{self.folder}: {missing:,} cases are not flown yet; expected a finished run: "
+                f"{self.resume_command}"
+            )
+
+    def extended(self, cases: int) -> "Run":
+        """Plan for so many cases in all. Until `completed`, the run opens as it was."""
+        wanted = cases if cases > self.cases else 0
+        same = wanted == self.record.extending_to
+        return self if same else self._with_record(extending_to=wanted)
+
+    def completed(self) -> "Run":
+        """Take in the added cases, once all are flown.
+
+        The record changes first, and a part is then read from either place. So the run is whole
+        at every moment, and a short last part is replaced only by its longer copy."""
+        run = self
+        if self.record.extending_to:
+            run = self._with_record(cases=self.planned_cases, extending_to=0)
+        if (self.folder / PENDING).is_dir():
+            for table, law in product(run.tables, run.guidance):
+                require_inside(self.folder, folder := f"{table}.parquet")
+                (self.folder / folder).mkdir(exist_ok=True)
+                for part in run.parts(law):
+                    waiting = inside(self.folder, run._place(table, part))
+                    waiting.replace(self.folder / file_of(table, part))
+            with suppress(OSError):  # it still holds cases beyond those that are wanted now
+                (self.folder / PENDING).rmdir()
+        return run
+
+    def parts(self, guidance: str, cases: int = 0) -> list[Part]:
+        """Of so many `cases`; by default, of those that the run has."""
+        law, size, cases = self._number(guidance), self.record.part_cases, cases or self.cases
+        return [Part(law, at, min(size, cases - at)) for at in range(0, cases, size)]
+
+    def missing(self, cases: int = 0) -> list[Part]:
+        """Of so many `cases`; by default, of all that are planned."""
+        return [
+            part
+            for name in self.guidance
+            for part in self.parts(name, cases or self.planned_cases)
+            if not all(self.path(table, part).exists() for table in self.tables)
+        ]
+
+    def save(self, part: Part, tables: Sequence[bytes]) -> None:
+        for table, data in zip(self.tables, tables, strict=True):
+            write_inside(self.folder, self._place(table, part), data)
+
+    def read_part(self, table: str, part: Part, wanted: Sequence[str] | None = None) -> Columns:
+        return decode(self._checked(table, part), wanted, self.stamp(table, part))
+
+    def read_flights(self, part: Part, wanted: Collection[str]) -> tuple[Flights, Columns]:
+        """A part, and those of the `wanted` numeric columns of its passes that the run stored."""
+        cases = self.read_part("cases", part)
+        more = ENDING_COLUMNS if (cases["outcome"] != "reached").any() else ()
+        path, stamp = self._checked("passes", part), self.stamp("passes", part)
+        passes, telemetry = decode_passes(path, {*wanted, *more}, stamp)
+        events = self.read_part("events", part)
+        return Flights(cases, events, telemetry, endings_of(cases, passes)), passes
+
+    def stamp(self, table: str, part: Part) -> str:
+        """What a part's file says of itself, so that one copied over another is noticed."""
+        return self.record.fingerprint and f"{self.record.fingerprint} {file_of(table, part)}"
+
+    def read(self, table: str, guidance: str, case: int | None = None) -> Columns:
+        """One law's rows of a table: all of them, or those of one case."""
+        parts = self.parts(guidance)
+        if case is None:
+            return joined([self.read_part(table, part) for part in parts])
+        if not 0 <= case < self.cases:
+            raise InputError(f"{self.folder}: no case {case}; expected 0 to {self.cases - 1}")
+        part = parts[case // self.record.part_cases]
+        if not self.path(table, part).exists():
+            raise InputError(f"{self.folder}: case {case} is not flown yet: {self.resume_command}")
+        block = self.read_part(table, part)
+        return rows_of(block, block["case"] == case)
+
+    def _number(self, guidance: str) -> int:
+        if guidance not in self.guidance:
+            flown = ", ".join(self.guidance)
+            raise InputError(f"{self.folder}: no guidance {guidance!r}; expected one of {flown}")
+        return self.guidance.index(guidance)
+
+    def path(self, table: str, part: Part) -> Path:
+        return self.folder / self._place(table, part)
+
+    def _place(self, table: str, part: Part) -> str:
+        """A part waits in PENDING while it is not one of the run's, and then until it is moved."""
+        pending = f"{PENDING}/{table}-{part.law:02}-{part.first:07}-{part.size:03}.parquet"
+        own = part.size == min(self.record.part_cases, self.cases - part.first)
+        return file_of(table, part) if own and not (self.folder / pending).exists() else pending
+
+    def _with_record(self, **changes: int) -> "Run":
+        record = self.record.model_copy(update=changes)
+        write_inside(self.folder, "run.json", record.model_dump_json(indent=2).encode())
+        return Run(self.folder, record, self.named)
+
+    def _checked(self, table: str, part: Part) -> Path:
+        path = inside(self.folder, self._place(table, part))
+        if not self.record.fingerprint and not self._holds(table, part, decode(path, None)):
+            raise damaged(path, "it holds other cases, or another law's")
+        return path
+
+    def _holds(self, table: str, part: Part, rows: Columns) -> bool:
+        """All that can be told of a part with no stamp."""
+        cases, found = list(range(part.first, part.first + part.size)), rows.get("case")
+        if found is None or not set(rows.get("guidance", [None])) <= {self.guidance[part.law]}:
+            return False
+        if table == "cases":
+            return found.tolist() == cases and set(rows.get("seed", ())) == {self.seed}
+        return bool(np.isin(found, cases).all())
+
+    def _copy_of(self, key: str, path: str) -> str:
+        if key == "model":  # only a name: each law has its own copy
+            return path
+        kept = (str(Path(file).parent) if is_model(key) else file for file in self.record.files)
+        if path not in kept:
+            raise InputError(
+                f"{self.folder / 'run.json'}: {key} = {path!r}; expected one of the run's own files"
+            )
+        for name in ("policy.onnx", "surrogate.onnx") if is_model(key) else ("",):
+            inside(self.folder, Path(path, name))
+        return str(self.folder.resolve() / path)
+
+    def _kept(self, path: str) -> bytes:
+        try:
+            data = read_limited(inside(self.folder, path), MAX_BYTES)
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}; run.json names it") from None
+        if hashlib.sha256(data).hexdigest() != self.record.files[path]:
+            raise InputError(f"{self.folder / path}: changed; expected the SHA-256 in run.json")
+        return data
+
+
+def file_of(table: str, part: Part) -> str:
+    point = f"{part.point:04}-" * (table in SWEEP_TABLES)
+    return f"{table}.parquet/{point}{part.law:02}-{part.first:07}.parquet"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the folder's only writer. The lock goes with the process, however that ends."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{folder}: another run is writing to it") from None
+        yield
+    finally:
+        os.close(descriptor)

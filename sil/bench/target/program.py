@@ -1,0 +1,97 @@
+"""The flight side in C, built for one scenario and one guidance law."""
+
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from flightsw.binding import ffi
+from flightsw.errors import InputError
+from flightsw.guidance import OnboardGuidance
+from flightsw.model import read_model
+from ground.models.guidance import Guidance, model_folder, surrogate_for
+from ground.models.in_process import onboard_guidance
+from ground.scenario import Scenario
+from ground.scenario.stored import short_name
+from ground.sim.recording import SEED
+from ground.sim.world import World
+from sil.bench.target.sources import Origin, code_files, model_files, origin_of, write_files
+from sil.bench.target.toolchains import is_gcc, make, require_tools
+
+_BRIEFED_CASES = 1001
+
+
+@dataclass(frozen=True)
+class Program:
+    scenario: Scenario
+    guidance: Guidance
+    guard: bool = True
+
+    @property
+    def name(self) -> str:
+        law = self.scenario.model if self.guidance.name == "ppo" else self.guidance.name
+        return f"{short_name(law)} on {self.scenario.name}"
+
+    def onboard(self) -> OnboardGuidance:
+        if self.guidance.law:
+            raise InputError(f"{self.guidance.law}: a compiled flight side runs no Python")
+        return onboard_guidance(self.guidance, self.scenario, self.guard, "native")
+
+    def with_model(self, model: str) -> "Program":
+        """As it is after a `load-model` command."""
+        folder = model_folder(model)
+        policy, surrogate = (read_model(folder / f"{k}.onnx") for k in ("policy", "surrogate"))
+        with suppress(InputError):  # a damaged one is for the flight side to reject
+            surrogate = surrogate_for(
+                folder / "surrogate.onnx", list(self.scenario.flight.actions_mps)
+            )
+        return replace(self, guidance=replace(self.guidance, policy=policy, surrogate=surrogate))
+
+    def origin(self) -> Origin:
+        return origin_of(self.name, self.onboard())
+
+    def briefing(self) -> Any:
+        """The cases' own, but with the median of the densities that they are told to believe."""
+        world = World(self.scenario)
+        cases = [world.start(SEED, case) for case in range(_BRIEFED_CASES)]
+        briefing = ffi.new("ab_briefing *", cases[0].briefing)
+        briefing.density_scale = np.median([case.briefing.density_scale for case in cases])
+        return briefing
+
+    def sources(self, **variants: OnboardGuidance) -> dict[str, bytes]:
+        """All but the self-test's data. `variants` are further `aerobrake_model`s, by name."""
+        loadable = []
+        for model in filter(None, (command.model for command in self.scenario.commands)):
+            with suppress(InputError):  # it is refused when its time comes
+                loadable.append(self.with_model(model).onboard())
+        variants = {"policy": self.onboard()} | variants
+        return code_files() | model_files(self.name, variants, self.briefing(), loadable)
+
+    def build(self, target: str) -> "Build":
+        require_tools(target)
+        return _built(target, tuple(self.sources().items()))
+
+
+class Build:
+    """A folder of sources, with the flight side built in it. It goes when this object does."""
+
+    def __init__(self, target: str, files: dict[str, bytes]) -> None:
+        self._temporary = TemporaryDirectory(prefix="aerobrake-")
+        self.target, self.folder = target, Path(self._temporary.name)
+        write_files(self.folder, files)
+        # The last two change no instruction: they are what the bounds are found from.
+        self._options = "EXTRA=-DSIDE_ALLOWS_FAULTS=1 -g" + " -fcallgraph-info=su" * is_gcc(target)
+        self.command = shlex.split(self.make("side", "command"))
+
+    def make(self, *words: str) -> str:
+        return make(self.folder, self.target, self._options, *words)
+
+
+@lru_cache(maxsize=8)
+def _built(target: str, files: tuple[tuple[str, bytes], ...]) -> Build:
+    return Build(target, dict(files))

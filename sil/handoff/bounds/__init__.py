@@ -1,0 +1,91 @@
+"""What a decision can take at most, found from the compiled program and with no flight."""
+
+import subprocess
+from dataclasses import dataclass
+
+from flightsw.binding import ffi, lib, members
+from flightsw.guidance import OnboardGuidance
+from flightsw.uploaded_files import models_of
+from sil.bench.target.program import Build
+from sil.bench.target.tables import model_table, network_of
+from sil.bench.target.toolchains import sizes_of
+from sil.handoff.bounds.listing import SYNTAXES, Unbounded, functions_of
+from sil.handoff.bounds.loops import Sources
+from sil.handoff.bounds.paths import Paths
+from sil.handoff.bounds.stack import stack_bound_bytes
+
+__all__ = ["Bounds", "Unbounded", "bounds_of"]
+
+# The functions that are charged to the work cap, and what each call is charged.
+METERED = {
+    "fly_orbit": lib.AB_WORK_ORBIT,
+    "fly_segment": lib.AB_WORK_SEGMENT,
+    "sweep": lib.AB_WORK_SWEEP,
+    "renew_field": lib.AB_WORK_FIELD,
+    "add_air": lib.AB_WORK_AIR,
+}
+_NETWORK = "ab_network_run"
+_HOST_LIBRARY_BYTES = 256  # for its memcpy, and for the red zone under x86-64's stack pointer
+
+
+@dataclass(frozen=True)
+class Bounds:
+    flash_bytes: int
+    ram_bytes: int  # with the stack
+    stack_bytes: int | None  # of example.c, which makes every call. It takes GCC to tell
+    parts: dict[str, int]  # of the instructions of `aerobrake_decide`; none on the host
+
+    @property
+    def instructions(self) -> int | None:
+        return sum(self.parts.values()) or None
+
+
+def bounds_of(build: Build, onboard: OnboardGuidance) -> Bounds:
+    """For the configuration and the networks of `pilot`, in float or in int8."""
+    flash_bytes, static_bytes = sizes_of(build.make("size"))
+    graphs = [path.read_text("utf-8") for path in build.folder.glob("build/objects/**/*.ci")]
+    graphs = [graph for graph in graphs if not graph.startswith('graph: { title: "side/')]
+    library_bytes = _HOST_LIBRARY_BYTES if build.target == "host" else None
+    stack_bytes = stack_bound_bytes(graphs, "main", library_bytes) if graphs else None
+    parts = _instructions(build, onboard) if build.target in SYNTAXES else {}
+    return Bounds(flash_bytes, static_bytes + (stack_bytes or 0), stack_bytes, parts)
+
+
+def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
+    syntax, sources = SYNTAXES[build.target], Sources(build.folder)
+    command = [syntax.objdump, "-dl", "--no-show-raw-insn", "build/example"]
+    listing = subprocess.check_output(command, cwd=build.folder, text=True)
+    functions = dict(functions_of(listing, syntax))
+    paths = Paths(functions, sources, [*METERED, _NETWORK], _values(onboard))
+    followed = onboard.config.most_followed
+    networks, runs = 0, {"policy": 1, "surrogate": followed if followed > 1 else 0}
+    for model in models_of(onboard):
+        widths = network_of(model).widths
+        widest = max(width + -width % lib.AB_WIDTH_MULTIPLE for width in widths)
+        shape = {"rows": len(model.inputs), "layers": len(widths) - 1, "widest": widest}
+        once = Paths(functions, sources, (), shape | {"largest_copy": 4 * widest}).longest(_NETWORK)
+        networks += runs[model.metadata.kind] * once
+    # The last parts to begin may overdraw each allowance. All the work may go on the dearest part.
+    allowances = onboard.config.work_cap, onboard.config.descent_steps * lib.AB_DESCENT_STEP_WORK
+    work = sum(allowances) + len(allowances) * sum(METERED.values())
+    integrator = max(-(-work * paths.longest(name) // price) for name, price in METERED.items())
+    rest = paths.longest("aerobrake_decide")
+    return {"integrator": integrator, "networks": networks, "rest": rest + paths.pooled()}
+
+
+def _values(onboard: OnboardGuidance) -> dict[str, int]:
+    """The names in the bounds of loops that are not constants of the C."""
+    config, state, lifeline, model = (
+        ffi.sizeof(f"ab_{name}") for name in ("flight_config", "flight_state", "lifeline", "model")
+    )
+    widths = [network_of(each).widths for each in models_of(onboard)]
+    table_words = len(model_table(onboard)) // 4
+    raw = memoryview(ffi.buffer(onboard.config)).cast("i")
+    whole = (each for each in members("ab_flight_config") if each.code == "i" and each.length == 1)
+    return {f"config.{each.path}": raw[each.offset // 4] for each in whole} | {
+        "largest_copy": state,
+        "layers": max(map(len, widths), default=1) - 1,
+        # Both copies are checked, sealed if one is damaged, and the state is sealed at the end.
+        "checked_words": (3 * config + 4 * state + 3 * lifeline + model) // 4 + table_words,
+        "int8_words": table_words // 4,
+    }

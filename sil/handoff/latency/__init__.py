@@ -1,0 +1,52 @@
+"""What a decision costs in time and memory on this machine."""
+
+from pathlib import Path
+from typing import Any
+
+from flightsw.binding import ffi
+from ground.models.guidance import Guidance
+from ground.scenario import Scenario
+from ground.sim.recording import SEED
+from sil.bench.harness import Harness, Setup
+from sil.bench.machine import machine
+from sil.handoff.latency.stages import obstacle_of, stages
+from sil.handoff.latency.timing import measure
+
+_STAGES = ("policy", "surrogate", "predict", "cycle")
+
+
+def survey(
+    guidance: Guidance, scenario: Scenario, backends: list[str], calls: int, paced_calls: int
+) -> dict[str, Any]:
+    """What `latency --json` prints."""
+    results = [measure(stage, calls, paced_calls) for stage in stages(guidance, scenario, backends)]
+    results.sort(key=lambda result: _STAGES.index(result["stage"]))
+    flown = dict.fromkeys(result["backend"] for result in results if result["stage"] == "cycle")
+    return {
+        "model": guidance.name,
+        "scenario": scenario.name,
+        "machine": machine(),
+        "memory": {
+            "flight_process_mib": {
+                backend: _peak_memory_mib(Setup(scenario, SEED, guidance, backend=backend))
+                for backend in flown
+            },
+            "policy_file_bytes": len(guidance.policy or b""),
+            "surrogate_file_bytes": len(guidance.surrogate or b""),
+            "state_bytes": ffi.sizeof("ab_flight_state"),
+        },
+        "not_native": obstacle_of(guidance) or None,
+        "results": results,
+    }
+
+
+def _peak_memory_mib(setup: Setup) -> float | None:
+    """Of a real flight process that has flown one case. Only Linux tells."""
+    with Harness(setup) as harness:
+        harness.fly(0)
+        if harness.flight is None or harness.flight.process is None:
+            return None
+        status = Path(f"/proc/{harness.flight.process.pid}/status")
+        if not status.exists():
+            return None
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024

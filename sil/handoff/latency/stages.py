@@ -1,0 +1,103 @@
+"""The calls that are timed, each with the inputs that it met in flight and the outputs it gave."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from flightsw.binding import ffi, lib, pointer
+from flightsw.guidance import OnboardGuidance
+from flightsw.model import Model
+from flightsw.onnx_file import Array
+from ground.models.guidance import Guidance, metadata_of
+from ground.models.in_process import onboard_guidance
+from ground.models.quantise import calibrated_int8_policy
+from ground.scenario import Scenario
+from ground.sim.recording import Recording, record
+
+_CASES = 8
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Before call `i`, each buffer of `feeds` takes row `i` of its array; after it, `result` must
+    hold row `i` of `expected`."""
+
+    name: str
+    backend: str
+    precision: str
+    load_us: float
+    call: Callable[[], Any]
+    feeds: list[tuple[Array, Array]]
+    result: Array
+    expected: Array
+
+
+def obstacle_of(guidance: Guidance) -> str:
+    """Why the policy has no native and no int8 form, if it has none."""
+    return metadata_of(guidance.policy).obstacle if guidance.policy else ""
+
+
+def stages(guidance: Guidance, scenario: Scenario, backends: list[str]) -> Iterator[Stage]:
+    """Each is loaded just before it is given, so that its first call is a first."""
+    variants = {"float": guidance}
+    if obstacle_of(guidance):
+        backends = ["onnxruntime"]
+    elif guidance.policy is not None:
+        variants["int8"] = replace(guidance, policy=calibrated_int8_policy(guidance, scenario))
+    if guidance.surrogate is None and guidance.law is None:
+        backends = ["native"]  # the corridor law runs no network
+    for precision, variant in variants.items():
+        for backend in backends:
+            load = partial(onboard_guidance, variant, scenario, True, backend)
+            flown = record(load(), scenario, _CASES)
+            if variant.policy is not None:
+                yield _network(variant.policy, backend, flown)
+            if variant.surrogate is not None and precision == "float":
+                yield _network(variant.surrogate, backend, flown)
+            if precision == "float" and backend == backends[0]:
+                yield _predict(replace(variant, policy=None, surrogate=None), scenario, flown)
+            yield _cycle(load, backend, precision, flown)
+
+
+def _loaded(load: Callable[[], Any]) -> tuple[Any, float]:
+    began = time.perf_counter()
+    return load(), (time.perf_counter() - began) * 1e6
+
+
+def _network(data: bytes, backend: str, flown: Recording) -> Stage:
+    model, load_us = _loaded(partial(Model, data, backend))
+    kind, precision = model.metadata.kind, model.metadata.precision
+    feeds, expected = [(model.inputs, flown.inputs[kind])], flown.outputs[kind]
+    return Stage(kind, backend, precision, load_us, model.run, feeds, model.outputs, expected)
+
+
+def _feeds(onboard: OnboardGuidance, flown: Recording) -> list[tuple[Array, Array]]:
+    return [
+        *((np.frombuffer(ffi.buffer(onboard.state + n), np.uint8), flown.states) for n in (0, 1)),
+        (np.frombuffer(ffi.buffer(onboard.memory.state_sums), np.uint32), flown.checksums),
+        (np.frombuffer(ffi.buffer(onboard.sensors), np.uint8), flown.sensors),
+    ]
+
+
+def _predict(guidance: Guidance, scenario: Scenario, flown: Recording) -> Stage:
+    """The estimator, the integrator and the features: all that comes before the networks."""
+    onboard, load_us = _loaded(partial(onboard_guidance, guidance, scenario, True, "native"))
+    inputs = pointer("float", np.zeros(lib.AB_FEATURES, np.float32))
+    call = partial(lib.ab_flight_observe, onboard.config, onboard.state, onboard.sensors, inputs)
+    result = np.frombuffer(ffi.buffer(onboard.state.features), np.float32)
+    feeds = _feeds(onboard, flown)
+    return Stage("predict", "native", "float", load_us, call, feeds, result, flown.features)
+
+
+def _cycle(
+    load: Callable[[], OnboardGuidance], backend: str, precision: str, flown: Recording
+) -> Stage:
+    onboard, load_us = _loaded(load)
+    onboard.start(ffi.addressof(pointer("ab_flight_state", flown.states)[0], "briefing"))
+    burn = np.frombuffer(ffi.buffer(ffi.addressof(onboard.decision, "delta_v_mps")))
+    feeds, expected = _feeds(onboard, flown), flown.burns_mps[:, None]
+    return Stage("cycle", backend, precision, load_us, onboard.decide, feeds, burn, expected)

@@ -1,0 +1,94 @@
+"""What a decision costs on a processor: what was seen in flight, and what can never be passed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from flightsw import packets
+from flightsw.ccsds import MAX_BYTES
+from flightsw.errors import InputError
+from sil.bench.harness import CaseResult, Harness, Setup
+from sil.bench.target.toolchains import COUNTING
+from sil.handoff.bounds import Bounds, bounds_of
+from sil.handoff.latency.trace import traced_counts
+
+TRACED_PASSES = 10  # for each case that is asked for
+
+# Our assumptions, for turning instructions into time: a usual clock in MHz, and cycles an
+# instruction on this code, which is mostly double-precision arithmetic.
+SPEEDS = {"cortex-m7": (400, 2), "leon3": (50, 3), "ppc750": (133, 1.5), "riscv32": (100, 2)}
+
+
+@dataclass(frozen=True)
+class TargetCost:
+    target: str
+    bounds: Bounds
+    decisions: int  # that were counted
+    mean: int | None  # instructions; none on the host
+    most_seen: int | None
+    clock_mhz: float | None
+    cycles_an_instruction: float | None
+
+    @property
+    def instructions(self) -> dict[str, int | None]:
+        return {"mean": self.mean, "most_seen": self.most_seen, "bound": self.bounds.instructions}
+
+    @property
+    def times_ms(self) -> dict[str, float | None]:
+        if not (self.clock_mhz and self.cycles_an_instruction):
+            return dict.fromkeys(self.instructions)
+        each_ms = self.cycles_an_instruction / self.clock_mhz / 1e3
+        return {name: count and count * each_ms for name, count in self.instructions.items()}
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "target": self.target,
+            "decisions": self.decisions,
+            "instructions": self.instructions,
+            "bound_parts": self.bounds.parts,
+            "clock_mhz": self.clock_mhz,
+            "cycles_an_instruction": self.cycles_an_instruction,
+            "time_ms": self.times_ms,
+            "stack_bound_bytes": self.bounds.stack_bytes,
+            "flash_bytes": self.bounds.flash_bytes,
+            "ram_bytes": self.bounds.ram_bytes,
+        }
+
+
+def cost_on_target(
+    setup: Setup, cases: int, clock_mhz: float | None = None, cycles: float | None = None
+) -> TargetCost:
+    """Flies that many cases closed loop, with every integrity check in each decision."""
+    target, program = str(setup.target), setup.program
+    bounds = bounds_of(program.build(target), program.onboard())
+    counts = np.array(_counts(setup, cases))
+    mean, most = (round(counts.mean()), round(counts.max())) if len(counts) else (None, None)
+    usual_mhz, usual_cycles = SPEEDS.get(target, (None, None))
+    speed = clock_mhz or usual_mhz, cycles or usual_cycles
+    return TargetCost(target, bounds, len(counts), mean, most, *speed)
+
+
+def _counts(setup: Setup, cases: int) -> list[float]:
+    """A trace is far slower than the clock, so it is of only the first few decisions."""
+    if setup.target == "host":
+        return []
+    if setup.target in COUNTING:
+        with Harness(setup) as harness:
+            return [
+                n for case in range(cases) for n in instructions_of(harness.fly(case, log=True))
+            ]
+    limits = setup.scenario.limits.model_copy(update={"max_passes": TRACED_PASSES * cases})
+    short = replace(setup, scenario=setup.scenario.model_copy(update={"limits": limits}))
+    with Harness(short) as harness:
+        requests = harness.fly(0, log=True).packets[::2]
+    hello = packets.HELLO.encode(0, 1, 0, (packets.TABLE_CRC, MAX_BYTES))
+    return [*traced_counts(setup.program.build(str(setup.target)), [hello, *requests])]
+
+
+def instructions_of(result: CaseResult) -> list[float]:
+    """Of every decision in its log."""
+    if errors := [event.detail for event in result.events if event.kind == "error"]:
+        raise InputError(f"case {result.case} failed in flight: {errors[0]}")
+    log = map(packets.read, result.packets)
+    return [1e3 * values["elapsed_us"] for kind, values in log if kind is packets.DECISION]

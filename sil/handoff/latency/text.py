@@ -1,0 +1,66 @@
+"""A survey of latency, for a terminal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sil.handoff.latency.target import TargetCost
+
+_PERCENTILES = {"p50_us": "p50", "p99_us": "p99", "p999_us": "p99.9", "max_us": "max"}
+_BAR = 40
+
+
+def lines(survey: dict[str, Any]) -> Iterator[str]:
+    results = survey["results"]
+    yield f"{survey['model']} on {survey['scenario']}, called from Python. Times in microseconds."
+    yield ", ".join(f"{key.replace('_', ' ')} {text}" for key, text in survey["machine"].items())
+    yield ""
+    warm = f" back to back, {results[0]['calls']:,} calls "
+    cold = f" paced and cold, {results[0]['paced']['calls']:,} calls "
+    yield f"{'':47}{warm:-^34}  {cold:-^34}"
+    heads = ["load", "first", *_PERCENTILES.values(), *_PERCENTILES.values()]
+    yield f"{'stage':<10}{'back end':<12}{'type':<5}" + "".join(f"{head:>9}" for head in heads)
+    for result in results:
+        times_us = [result["load_us"], result["first_us"]]
+        times_us += [part[key] for part in (result, result["paced"]) for key in _PERCENTILES]
+        label = "{stage:<10}{backend:<12}{precision:<5}".format(**result)
+        yield label + "".join(f"{time_us:9.{2 if time_us < 100 else 0}f}" for time_us in times_us)
+    if survey["not_native"]:
+        yield f"The C cannot run this policy: {survey['not_native']}."
+    yield from _histogram(next(result for result in results if result["stage"] == "cycle"))
+    yield ""
+    memory = survey["memory"]
+    for backend, mib in memory["flight_process_mib"].items():
+        if mib is not None:
+            yield f"The flight process on {backend} peaks at {mib:.0f} MiB."
+    yield (
+        "The policy's file is {policy_file_bytes:,} bytes, the surrogate's "
+        "{surrogate_file_bytes:,}, and the state {state_bytes:,}."
+    ).format(**memory)
+
+
+def _histogram(result: dict[str, Any]) -> Iterator[str]:
+    yield f"\nThe whole decision on {result['backend']}, back to back:"
+    edges_us, counts = result["histogram"]["edges_us"], result["histogram"]["counts"]
+    for low_us, high_us, count in zip(edges_us, edges_us[1:], counts, strict=False):
+        if count:
+            bar = "#" * -(-_BAR * count // max(counts))
+            yield f"{low_us:9.1f} to {high_us:<9.1f}{count:>8,} {bar}"
+
+
+def target_lines(name: str, cost: TargetCost) -> Iterator[str]:
+    bounds, times_ms = cost.bounds, cost.times_ms
+    yield f"{name}, as exported C for {cost.target}, with its integrity checks."
+    if bounds.instructions:
+        speed = f"ms at {cost.clock_mhz:g} MHz and {cost.cycles_an_instruction:g} cycles each"
+        yield f"\n{'':12}{'instructions':>12}   {speed}"
+        for key, count in cost.instructions.items():
+            if count is not None:
+                yield f"{key.replace('_', ' '):<12}{count:>12,}{times_ms[key]:>10.1f}"
+        parts = ", ".join(f"{part} {count:,}" for part, count in bounds.parts.items())
+        yield f"\nThe bound is for any input: {parts}."
+    if cost.decisions:
+        yield f"The others are of {cost.decisions:,} decisions in closed loop."
+    else:
+        yield "Instructions are counted and bounded only on the emulated processors."
+    stack = f"{bounds.stack_bytes:,} at most" if bounds.stack_bytes else "known only with GCC"
+    yield f"Flash {bounds.flash_bytes:,} bytes; RAM {bounds.ram_bytes:,}; of that, stack {stack}."

@@ -1,5 +1,0 @@
-"""report.html, the page that an engineer takes to a review."""
-
-from sil.report.page import write_report
-
-__all__ = ["write_report"]

@@ -1,7 +1,0 @@
-"""A run's folder: what was asked for, the files that it flew, and its tables."""
-
-from sil.results.columns import Columns, columns_of
-from sil.results.record import MAX_CASES, Plan, plan_of
-from sil.results.run import Part, Run
-
-__all__ = ["MAX_CASES", "Columns", "Part", "Plan", "Run", "columns_of", "plan_of"]
