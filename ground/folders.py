@@ -1,9 +1,11 @@
 """Read and write in a folder that may be someone else's, and so may hold links to anywhere."""
 
+import json
 import os
 from pathlib import Path
+from typing import Any
 
-from flightsw.errors import InputError
+from flightsw.errors import MAX_RECORD_BYTES, InputError, read_limited
 
 
 def require_inside(folder: Path, name: str | Path) -> None:
@@ -38,3 +40,21 @@ def write_inside(folder: Path, name: str | Path, data: bytes) -> Path:
     finally:
         draft.unlink(missing_ok=True)
     return path
+
+
+def read_versioned(path: Path, key: str, newest: int, expected: str) -> tuple[int, dict[str, Any]]:
+    """The `format` of a JSON file, from 1 to `newest`, and the object under `key`.
+
+    `expected` says where the file should have come from, if it is missing."""
+    try:
+        values = json.loads(read_limited(path, MAX_RECORD_BYTES))
+        version, content = values["format"], dict(values[key])
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; expected {expected}") from error
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{path}: damaged; expected JSON with `format` and `{key}`") from error
+    if version not in range(1, newest + 1):
+        raise InputError(f"{path}: format = {version!r}; expected 1 or {newest}")
+    return version, content

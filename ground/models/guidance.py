@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import json
 import math
 import os
 import shlex
@@ -22,6 +21,7 @@ from flightsw.law import import_law
 from flightsw.metadata import Metadata
 from flightsw.model import parse_model, read_model
 from flightsw.network import Network
+from ground.folders import read_versioned
 from ground.scenario import SHIPPED, Scenario, load_scenario
 from ground.scenario.stored import changed_keys, short_name
 from ground.sim.onboard import flight_values
@@ -121,21 +121,9 @@ def model_folder(name_or_path: str | Path) -> Path:
 def read_corridor(folder: Path) -> dict[str, float]:
     """The corridor law's tuning, from the folder's corridor.json."""
     path = folder / "corridor.json"
-    try:
-        values = json.loads(read_limited(path, MAX_RECORD_BYTES))
-        version, tuning = values["format"], dict(values["tuning"])
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; expected it in a model's folder") from error
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(
-            f"{path}: damaged ({error}); expected JSON with `format` and `tuning`"
-        ) from error
+    version, tuning = read_versioned(path, "tuning", CORRIDOR_FORMAT, "it in a model's folder")
     if version == 1:
         tuning |= {"ahead_weight": 0.0, "ahead_fade": 0.0}
-    elif version != CORRIDOR_FORMAT:
-        raise InputError(f"{path}: format = {version!r}; expected 1 or {CORRIDOR_FORMAT}")
     keys = [key for key, _ in ffi.typeof("ab_corridor_config").fields]
     if set(tuning) != set(keys):
         raise InputError(f"{path}: tuning has {', '.join(tuning)}; expected {', '.join(keys)}")

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from flightsw.errors import MAX_RECORD_BYTES, InputError, read_limited
-from ground.folders import inside
+from flightsw.errors import InputError
+from ground.folders import inside, read_versioned
 from sil import __version__
 
 FORMAT = 2  # 1 had no tables, and no flight side
@@ -22,17 +22,7 @@ def write_manifest(folder: Path, facts: dict[str, Any]) -> None:
 
 def read_hashes(folder: Path) -> dict[str, str]:
     path = inside(folder, NAME)
-    try:
-        manifest = json.loads(read_limited(path, MAX_RECORD_BYTES))
-        found, files = manifest["format"], dict(manifest["files"])
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; expected what `export` wrote") from error
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path}: damaged; expected JSON with `format` and `files`") from error
-    if found not in (1, FORMAT):
-        raise InputError(f"{path}: format = {found!r}; expected 1 or {FORMAT}")
+    _, files = read_versioned(path, "files", FORMAT, "what `export` wrote")
     for name in files:
         plain = name.isprintable() and not {"", ".", ".."} & set(name.split("/"))
         if not plain or not (folder / name).resolve().is_relative_to(folder.resolve()):

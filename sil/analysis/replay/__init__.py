@@ -25,7 +25,7 @@ class Replay(NamedTuple):
 
 
 def replay(run: Run, guidance: str, case: int, dictionary: str, out: Path | None = None) -> Replay:
-    """The files go to `out`, or else to a folder in the run's. `dictionary` is the packets' XTCE."""
+    """The files go to `out`, or else to a folder in the run's. `dictionary` is the XTCE text."""
     stored = {table: run.read(table, guidance, case) for table in ("cases", "passes")}
     if (side := run.record.side) and side.foreign:
         raise InputError(
