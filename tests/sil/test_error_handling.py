@@ -15,7 +15,7 @@ from flightsw.errors import InputError
 from flightsw.sockets import FlightEnd
 from ground.folders import write_inside
 from ground.scenario import load_scenario
-from sil.bench import flight_side
+from sil.bench import remote_executive
 from sil.bench.campaign import Stopped, Workers, cluster
 from sil.bench.campaign.driver import start
 from sil.bench.results import Run, plan_of
@@ -107,7 +107,7 @@ def test_a_law_that_exits_or_loops_as_it_is_imported_is_named(tmp_path, monkeypa
 def test_a_law_that_never_returns_is_named(tmp_path, monkeypatch):
     (tmp_path / "looping.py").write_text("def burn(features):\n    while True: pass")
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(flight_side, "TRIES", 8)
+    monkeypatch.setattr(remote_executive, "TRIES", 8)
     (result,) = fly(setup_of("reference", guidance="looping:burn"))
     assert "looping:burn may have crashed, or never returned" in result.events[-1].detail
 
