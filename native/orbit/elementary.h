@@ -1,4 +1,4 @@
-/* Elementary functions without calls, so that they are quick and loops over them vectorise. */
+/* Elementary functions that make no library calls, so that loops over them vectorise. */
 #ifndef AB_ELEMENTARY_H
 #define AB_ELEMENTARY_H
 
@@ -18,11 +18,11 @@ typedef struct {
     double cos, sin;
 } ab_angle;
 
-/* Each gives `b` if `a` is NaN. */
+/* ab_min and ab_max both return `b` if `a` is NaN. */
 AB_INLINE double ab_min(double a, double b) { return a < b ? a : b; }
 AB_INLINE double ab_max(double a, double b) { return a > b ? a : b; }
 
-/* The same angle in [-pi, pi]. */
+/* Returns the equivalent angle in [-pi, pi]. */
 AB_INLINE double ab_wrap(double rad) {
     const double shifted = rad * (0.5 / AB_PI) + AB_ROUNDER;
     return rad - (shifted - AB_ROUNDER) * (2 * AB_PI);
@@ -32,8 +32,8 @@ AB_INLINE ab_angle ab_angle_sum(ab_angle a, ab_angle b) {
     return (ab_angle){a.cos * b.cos - a.sin * b.sin, a.sin * b.cos + a.cos * b.sin};
 }
 
-/* Taylor series of a quarter of the angle, doubled twice. Good to 2e-15 in the sine, and to 1e-14
- * in the cosine, which is worst near pi. */
+/* Sums the Taylor series of angle / 4, then applies the double-angle formulas twice. The error is
+ * at most 2e-15 in the sine, and 1e-14 in the cosine, which is worst near pi. */
 AB_INLINE ab_angle ab_cos_sin(double rad) {
     const double x = 0.25 * ab_wrap(rad), x2 = x * x, x4 = x2 * x2, x8 = x4 * x4;
     const double c =
@@ -46,15 +46,15 @@ AB_INLINE ab_angle ab_cos_sin(double rad) {
     return (ab_angle){1 - 2 * half_sin * half_sin, 2 * half_sin * half_cos};
 }
 
-/* A Chebyshev fit to atan(t) / t for |t| up to tan(pi / 8), after folding the circle onto that.
- * Good to 1e-15. */
+/* Reduces the argument by symmetry to |t| <= tan(pi / 8), then evaluates a Chebyshev fit to
+ * atan(t) / t. The error is at most 1e-15. */
 AB_INLINE double ab_atan2(double y, double x) {
     static const double c[] = {0.999999999999999,    -0.33333333333221343, 0.1999999997837687,
                                -0.14285712660659053, 0.11111048820585145,  -0.09089529357362555,
                                0.07673529098467827,  -0.06505944155503311, 0.050246342455960435,
                                -0.02531472973194233};
     const double low = ab_min(fabs(x), fabs(y)), high = ab_max(ab_max(fabs(x), fabs(y)), 1e-300);
-    const double turn = low > 0.41421356 * high; /* whether to measure from the diagonal */
+    const double turn = low > 0.41421356 * high; /* 1 to measure from the diagonal, else 0 */
     const double t = (low - turn * high) / (high + turn * low), t2 = t * t, t4 = t2 * t2;
     const double octant =
         turn * (AB_PI / 4) +
@@ -66,7 +66,7 @@ AB_INLINE double ab_atan2(double y, double x) {
     return y < 0 ? -half : half;
 }
 
-/* 2^k times a Taylor series. Good to 3e-10 of its value; the argument is held to +-200. */
+/* e^power = 2^k e^x, with e^x by Taylor series to 3e-10 (relative). Clamps `power` to +-200. */
 AB_INLINE double ab_exp(double power) {
     const double held = ab_min(ab_max(power, -200), 200);
     const double shifted = held * 1.4426950408889634 + AB_ROUNDER;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#define UNBOUND_KM 1e12 /* stands for the far apse of an open orbit */
+#define UNBOUND_KM 1e12 /* the radius reported for the far apse of an unbound orbit */
 
 void ab_elements_of(const ab_orbit *orbit, double element[AB_ELEMENTS]) {
     const double far = orbit->apoapsis_radius_km, near = orbit->periapsis_radius_km;
@@ -26,7 +26,7 @@ static double degrees_from_zero(double rad) {
     return turned < 360 ? turned : 0;
 }
 
-/* An equatorial orbit has no node of its own, and keeps `raan_deg`. */
+/* The node of an equatorial orbit is undefined, so such an orbit is given `raan_deg`. */
 ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg) {
     const double c = element[AB_U0], a = element[AB_U1], b = element[AB_U2];
     const double swing = sqrt(a * a + b * b);
@@ -78,7 +78,7 @@ ab_site ab_periapsis_site(const ab_planet *planet, const ab_orbit *orbit, double
                      ab_wrap(orbit->raan_deg * AB_RAD_PER_DEG + from_node_rad - meridian_rad)};
 }
 
-/* Vis-viva at the apse `here_km`, with the other apse at `there_km`. */
+/* Returns the vis-viva speed at the apse of radius `here_km`; the other apse is at `there_km`. */
 static double apse_speed_km_s(const ab_planet *planet, double here_km, double there_km) {
     return sqrt(2 * planet->mu_km3_s2 * there_km / (here_km * (here_km + there_km)));
 }
@@ -95,7 +95,8 @@ ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_
     return after;
 }
 
-/* The energy falls by v dv. Periapsis falls too, as the pulse has a width (King-Hele). */
+/* The orbital energy falls by v dv. The drag pulse has a finite width, so a small part of the drop
+ * comes out of periapsis instead of apoapsis (King-Hele). */
 void ab_add_drag(const ab_planet *planet, double delta_v_mps, ab_pass *pass) {
     ab_orbit *next = &pass->next;
     const double near_km = next->periapsis_radius_km, span_km = next->apoapsis_radius_km + near_km;
@@ -118,7 +119,7 @@ double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit,
                   apse_speed_km_s(planet, here_km, orbit->periapsis_radius_km));
 }
 
-/* On a planet that turns backward, the afternoon lies to the west. */
+/* Local time increases eastward, or westward on a planet with retrograde spin such as Venus. */
 double ab_local_time_h(const ab_planet *planet, const ab_orbit *orbit, double time_s) {
     const double sun_rad = planet->mean_sun_at_j2000_rad + planet->mean_sun_rad_s * time_s;
     const double east_h = (orbit->raan_deg - sun_rad / AB_RAD_PER_DEG) / 15;

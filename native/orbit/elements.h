@@ -21,14 +21,14 @@ typedef struct {
     double x, y, z;
 } ab_vector;
 
-/* The spacecraft's own directions, in the inertial frame. */
+/* The unit vectors of the spacecraft's radial-transverse-normal frame, in inertial coordinates. */
 typedef struct {
     ab_vector radial, transverse, normal;
 } ab_axes;
 
 AB_INLINE double ab_dot(ab_vector a, ab_vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 
-/* j a + k b */
+/* Returns the linear combination j a + k b. */
 AB_INLINE ab_vector ab_mix(double j, ab_vector a, double k, ab_vector b) {
     return (ab_vector){j * a.x + k * b.x, j * a.y + k * b.y, j * a.z + k * b.z};
 }
@@ -58,7 +58,7 @@ AB_INLINE double ab_ellipsoid_e2(const ab_planet *planet) {
     return 1 - ratio * ratio;
 }
 
-/* The elements of an orbit, with the frame's x axis at its periapsis, and the way back. */
+/* Convert to and from the integrated elements. The frame's x axis starts at periapsis. */
 void ab_elements_of(const ab_orbit *orbit, double element[AB_ELEMENTS]);
 ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg);
 #if !AB_ON_BOARD

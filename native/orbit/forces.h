@@ -1,4 +1,4 @@
-/* The forces, at all nodes of a segment. */
+/* The perturbing accelerations, evaluated at all nodes of a segment at once. */
 #ifndef AB_FORCES_H
 #define AB_FORCES_H
 
@@ -8,13 +8,12 @@
 
 #define EACH_NODE(i) AB_LANES for (int i = 0; i < AB_NODES; i++)
 
-#define ACCOMMODATION 0.9 /* the share of molecules that leave the surface diffusely */
+#define ACCOMMODATION 0.9 /* the fraction of molecules that leave the surface diffusely */
 #define SQRT_PI 1.7724538509055160
 
-/* Where the spacecraft is, in km. */
 typedef struct {
-    ab_lanes radius, per_radius;
-    ab_push pole; /* the planet's, on the spacecraft's axes */
+    ab_lanes radius, per_radius; /* r in km, and 1 / r */
+    ab_accel pole;               /* the unit vector along the planet's pole */
 } ab_motion;
 
 AB_INLINE ab_axes node_axes(const ab_segment *s, int i) {
@@ -22,16 +21,16 @@ AB_INLINE ab_axes node_axes(const ab_segment *s, int i) {
                       s->element[AB_QZ][i], (ab_angle){s->cos[i], s->sin[i]});
 }
 
-AB_INLINE void set_j2(const ab_planet *planet, const ab_motion *m, const ab_push *beside,
-                      ab_push *push) {
+AB_INLINE void set_j2(const ab_planet *planet, const ab_motion *m, const ab_accel *beside,
+                      ab_accel *accel) {
     const double strength = -1.5 * planet->j2 * planet->mu_km3_s2 * planet->gravity_radius_km *
                             planet->gravity_radius_km;
     EACH_NODE(i) {
         const double u2 = m->per_radius[i] * m->per_radius[i], k = strength * u2 * u2;
         const double z = m->pole.radial[i];
-        push->radial[i] = beside->radial[i] + k * (1 - 3 * z * z);
-        push->transverse[i] = beside->transverse[i] + k * (2 * z * m->pole.transverse[i]);
-        push->normal[i] = beside->normal[i] + k * (2 * z * m->pole.normal[i]);
+        accel->radial[i] = beside->radial[i] + k * (1 - 3 * z * z);
+        accel->transverse[i] = beside->transverse[i] + k * (2 * z * m->pole.transverse[i]);
+        accel->normal[i] = beside->normal[i] + k * (2 * z * m->pole.normal[i]);
     }
 }
 
@@ -60,7 +59,7 @@ AB_INLINE void add_zonals(const ab_planet *planet, const ab_motion *m, ab_segmen
     }
 }
 
-/* The Sun's pull on the spacecraft less its pull on the planet. */
+/* Third-body gravity: the Sun's acceleration of the spacecraft minus that of the planet. */
 AB_INLINE void set_sun(const ab_setting *setting, const ab_motion *m, ab_segment *s) {
     const double mu = setting->planet->sun_mu_km3_s2;
     EACH_NODE(i) {
@@ -89,15 +88,15 @@ AB_INLINE void set_sun(const ab_setting *setting, const ab_motion *m, ab_segment
  * C and S; the same times n + 1, for dU/dr; and those of order m - 1, whose dA/dz is a multiple of
  * A_nm. */
 typedef struct {
-    ab_lanes ratio, ratio_z, ratio2; /* R / r, times z, squared */
-    ab_lanes x, y;                   /* of the unit vector */
+    ab_lanes ratio, ratio_z, ratio2; /* R / r, z R / r, and (R / r)^2 */
+    ab_lanes x, y;                   /* components of the unit vector to the spacecraft */
     ab_lanes re, im;                 /* (x + i y)^(m - 1) (R / r)^m */
     ab_lanes by_x, by_y, by_z, by_r; /* the sums that make up the gradient of U */
 } ab_harmonic_sums;
 
 AB_INLINE void add_order(const double *terms, int count, int order, ab_harmonic_sums *h) {
     AB_ALIGNED ab_lanes c, s, rc, rs, zc, zs;
-    /* The nodes go outside, so that a vector's eight sums stay in registers. */
+    /* The loop over nodes is the outer one, so that the running sums stay in vector registers. */
     for (int i = 0; i < AB_NODES; i++) {
         const double ratio_z = h->ratio_z[i], ratio2 = h->ratio2[i];
         double previous = 0, a = 1, sum[6] = {0};
@@ -174,7 +173,7 @@ AB_INLINE void find_heights(const ab_setting *setting, const ab_motion *m, ab_se
                                    m->radius[i], m->per_radius[i], m->pole.radial[i]);
 }
 
-AB_INLINE void find_air(const ab_setting *setting, ab_segment *s) {
+AB_INLINE void find_density(const ab_setting *setting, ab_segment *s) {
     const ab_planet *planet = setting->planet;
 #if !AB_ON_BOARD
     if (planet->air_table) {
@@ -197,10 +196,10 @@ AB_INLINE void find_air(const ab_setting *setting, ab_segment *s) {
     }
 }
 
-/* Drag in air that turns with the planet. A free-molecular plate that faces the flow has
- * C_D = (2 - sigma)(2 + 1 / S^2) + sigma sqrt(pi) / S, with S = airspeed / thermal speed. */
+/* Drag in an atmosphere that rotates with the planet. A free-molecular plate facing the flow has
+ * C_D = (2 - a)(2 + 1 / S^2) + a sqrt(pi) / S; a = ACCOMMODATION, S = airspeed / thermal speed. */
 AB_INLINE void add_drag(const ab_setting *setting, const ab_motion *m, ab_segment *s,
-                        ab_push *push) {
+                        ab_accel *accel) {
     const ab_drag *drag = &setting->drag;
     const bool plate = drag->drag_coefficient == 0;
     const double cd0 = plate ? 2 * (2 - ACCOMMODATION) : drag->drag_coefficient;
@@ -218,9 +217,9 @@ AB_INLINE void add_drag(const ab_setting *setting, const ab_motion *m, ab_segmen
         s->density_kg_m3[i] = density;
         s->airspeed_km_s[i] = airspeed;
         s->drag_km_s2[i] = per_s * airspeed;
-        push->radial[i] -= per_s * v.x;
-        push->transverse[i] -= per_s * v.y;
-        push->normal[i] -= per_s * v.z;
+        accel->radial[i] -= per_s * v.x;
+        accel->transverse[i] -= per_s * v.y;
+        accel->normal[i] -= per_s * v.z;
     }
 }
 

@@ -1,4 +1,4 @@
-/* What propagate.c keeps of an orbit on the way, for the ground alone. Not handed off. */
+/* Records the trajectory during a propagation. Only ground tools use it; it is not handed off. */
 #ifndef AB_ORBIT_GROUND_H
 #define AB_ORBIT_GROUND_H
 
@@ -6,14 +6,14 @@
 
 #define TRACE_WIDTH_RAD 0.1
 
-/* Either pointer may be NULL. */
+/* Where the trajectory is recorded. `states` or `path` is NULL if it is not wanted. */
 struct track {
     ab_state *states;
     int32_t count, capacity;
     ab_path *path;
 };
 
-/* A state replaces any that are not earlier, which a step back from an overshoot leaves behind. */
+/* Appends a state. It first drops later states, left by a segment that overshot the apoapsis. */
 static void keep(struct track *trace, ab_state state) {
     while (trace->count > 0 && (trace->count == trace->capacity ||
                                 trace->states[trace->count - 1].elapsed_s >= state.elapsed_s))
@@ -53,7 +53,7 @@ static void keep_start(const ab_planet *planet, const ab_segment *s, struct trac
 static void keep_segment(const ab_planet *planet, const ab_segment *s, struct track *trace) {
     if (trace && trace->states)
         keep_nodes(planet, s, trace);
-    if (trace && trace->path && s->in_air)
+    if (trace && trace->path && s->has_drag)
         keep_path(s, trace->path);
 }
 

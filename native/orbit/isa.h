@@ -4,7 +4,7 @@
 
 typedef enum { AB_ISA_PORTABLE, AB_ISA_AVX2, AB_ISA_AVX512 } ab_isa;
 
-/* The widest one that this processor runs. */
+/* Returns the widest instruction set that this processor supports. */
 ab_isa ab_isa_best(void);
 
 #endif

@@ -1,11 +1,11 @@
-/* What differs between the bench's build and a hand-off, for which `export` writes these values. */
+/* Build options, with the bench's values. `aerobrake export` writes its own for a hand-off. */
 #ifndef AB_OPTIONS_H
 #define AB_OPTIONS_H
 
-/* 1 leaves out what only the ground uses: tables of air and gravity, and traces. */
+/* 1 leaves out the ground-only code: atmosphere tables, high-degree gravity and traces. */
 #define AB_ON_BOARD 0
 
-/* Of a network's layers. It sizes the buffers on the stack. */
+/* The most units in one layer of a neural network. It sizes buffers on the stack. */
 #define AB_MAX_WIDTH 1024
 
 #endif

@@ -16,7 +16,7 @@ void ab_bell_heating(const ab_pass *pass, ab_heating *heating) {
     }
 }
 
-/* The linearly implicit trapezoidal rule: of second order, and stable for any panel. */
+/* Returns the peak temperature. The linearly implicit trapezoidal rule is stable for any panel. */
 static double peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
     const double per_capacity = heating->step_s / panel->heat_capacity_j_m2_k;
     const double gain = 1e4 * factor * panel->accommodation * per_capacity;
@@ -38,7 +38,8 @@ double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double 
 }
 #endif
 
-/* The rise goes as a power of the heating, between 1/4 and 1: the secant method, in logarithms. */
+/* Finds the factor on the heating that just reaches the limit, by the secant method in logarithms.
+ * The temperature rise varies as heating^power, with the power between 1/4 and 1. */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c) {
     const double rest = panel->rest_temperature_k, allowed = limit_c + ZERO_C_K - rest;
     double log_factor = 0, power = 1, step = 0, last_excess = 0;

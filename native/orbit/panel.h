@@ -2,7 +2,7 @@
  *
  *     C dT/dt = a q - 2 e sigma (T^4 - T0^4)
  *
- * It takes the share `a` of the heat rate q, and radiates from both faces. */
+ * q is the heat rate, a the accommodation and e the emissivity. Both faces radiate. */
 #ifndef AB_PANEL_H
 #define AB_PANEL_H
 
@@ -17,22 +17,22 @@ typedef struct {
     double rest_temperature_k; /* T0, at which each pass begins */
 } ab_panel;
 
-/* The mean heat rate in each of some even steps. */
+/* A history of the heat rate: its mean over each of `count` steps of `step_s`. */
 typedef struct {
     int32_t count;
     double step_s;
     float heat_rate_w_cm2[AB_HEATING_STEPS];
 } ab_heating;
 
-/* The bell curve of a pass's peak heat rate and its width. */
+/* Fills `heating` with a Gaussian pulse that has the pass's peak heat rate and RMS width. */
 void ab_bell_heating(const ab_pass *pass, ab_heating *heating);
 
 #if !AB_ON_BOARD
-/* With `factor` times that heating. */
+/* Returns the panel's peak temperature under `factor` times `heating`. */
 double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double factor);
 #endif
 
-/* The heating over that of the same shape which would just reach `limit_c`. */
+/* Returns `heating` / (the heating of the same shape that just reaches `limit_c`). */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c);
 
 #endif

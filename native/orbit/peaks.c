@@ -12,17 +12,17 @@ static int highest_node(const ab_lanes y, double sign) {
     return best;
 }
 
-/* The first of the five nodes round `node`. */
+/* Returns the first of the five nodes around `node`. */
 static int stencil_start(int node) {
     const int first = node - STENCIL / 2;
     return first < 0 ? 0 : first > AB_NODES - STENCIL ? AB_NODES - STENCIL : first;
 }
 
 typedef struct {
-    double rise, step; /* from the node: in value, and as a share of the segment */
+    double rise, step; /* the peak's offset from the node: in value, and in segment widths */
 } summit;
 
-/* The top, near `node`, of the quartic through `y` on the stencil. */
+/* Returns the maximum, near `node`, of the quartic through the five values `y`. */
 static summit summit_near(const double y[STENCIL], int node) {
     const double *x = RADAU_NODE + stencil_start(node), at = RADAU_NODE[node];
     /* Newton's divided differences, and from them the coefficients of the powers of x - at. */
@@ -55,8 +55,8 @@ static void tally_lowest(const ab_segment *s, ab_pass *pass) {
     }
 }
 
-/* The peak of density times airspeed^power over its value at `node`. Its logarithm is nearly a
- * parabola, where it is itself a narrow bell. */
+/* Returns the peak of density * airspeed^power, divided by its value at `node`. The logarithm is
+ * interpolated, because it is nearly a parabola while the quantity itself is a narrow pulse. */
 static double peak_factor(const ab_segment *s, int node, double power) {
     const int first = stencil_start(node);
     double logarithm[STENCIL];
@@ -68,7 +68,7 @@ static double peak_factor(const ab_segment *s, int node, double power) {
     return ab_exp(summit_near(logarithm, node).rise);
 }
 
-static void tally_air(const ab_segment *s, ab_pass *pass) {
+static void tally_drag(const ab_segment *s, ab_pass *pass) {
     ab_lanes heat;
     for (int i = 0; i < AB_NODES; i++)
         heat[i] =
@@ -94,8 +94,8 @@ static void tally_air(const ab_segment *s, ab_pass *pass) {
 
 void ab_tally(const ab_segment *segment, ab_pass *pass) {
     tally_lowest(segment, pass);
-    if (segment->in_air)
-        tally_air(segment, pass);
+    if (segment->has_drag)
+        tally_drag(segment, pass);
 }
 
 void ab_finish_tally(ab_pass *pass) {

@@ -1,4 +1,4 @@
-/* Where to cut an orbit: as a rule into a coast down, the pass through the air, and a coast up. */
+/* Splits an orbit into segments: usually a coast down, the drag pass, and a coast up. */
 #ifndef AB_PLAN_H
 #define AB_PLAN_H
 
@@ -10,11 +10,11 @@ typedef struct {
     double anomaly_rad; /* from -pi, and past pi once the apoapsis is overshot */
 } ab_conic;
 
-/* What is carried from one segment to the next. */
+/* The planner's state, carried from one segment to the next. */
 typedef struct {
-    double ceiling_km;            /* the radius below which there is drag */
-    double max_width_rad;         /* cut when a segment fails */
-    bool met_air, past_periapsis; /* so far */
+    double ceiling_km;    /* the radius below which there is drag */
+    double max_width_rad; /* reduced when a segment fails */
+    bool met_drag, past_periapsis;
 } ab_progress;
 
 /* Sets the width, forces and tolerance of the segment that starts at `now`. */

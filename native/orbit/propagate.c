@@ -1,4 +1,4 @@
-/* Flies an orbit segment by segment, onto the apoapsis or a named failure. */
+/* Propagates an orbit segment by segment, until the next apoapsis or a failure status. */
 #include <math.h>
 #include <stddef.h>
 
@@ -11,7 +11,7 @@
 #define MAX_ANGLE_DEG 1e6
 #define MAX_TIME_S 1e11
 #define MAX_SEGMENTS 400
-#define GROWTH 2.5 /* of the widest segment allowed, after one that succeeded */
+#define GROWTH 2.5 /* factor on the width limit after a segment succeeds */
 #define WIDEST_RAD 3.5
 
 #if AB_ON_BOARD
@@ -38,7 +38,7 @@ static bool drag_is_valid(const ab_drag *drag) {
            within(drag->density_scale, 0, 1e12);
 }
 
-/* Enough to keep every index in range. Other nonsense shows as a segment that will not converge. */
+/* Checks only what keeps array indices in range. Other bad values fail to converge later. */
 static bool planet_is_valid(const ab_planet *planet) {
     const int most = !AB_ON_BOARD && planet->high_degree_terms ? AB_MAX_DEGREE : AB_BUILT_IN_DEGREE;
     return planet->mu_km3_s2 > 0 && within(planet->equatorial_radius_km, 1, 1e6) &&
@@ -71,9 +71,9 @@ static double end_anomaly_rad(const ab_segment *s, bool *past_periapsis) {
     const double anomaly_rad = ab_wrap(s->start_rad + s->width_rad - apse_rad);
     if (anomaly_rad > 0)
         *past_periapsis = true;
-    for (int i = 1; i < AB_LAST && (s->in_air || s->coarse) && !*past_periapsis; i++)
-        *past_periapsis = climbs(s, i); /* the climb may be over before the segment is */
-    const bool overshot = *past_periapsis && anomaly_rad < (s->in_air ? 0 : -AB_PI / 2);
+    for (int i = 1; i < AB_LAST && (s->has_drag || s->coarse) && !*past_periapsis; i++)
+        *past_periapsis = climbs(s, i); /* one segment may hold both periapsis and apoapsis */
+    const bool overshot = *past_periapsis && anomaly_rad < (s->has_drag ? 0 : -AB_PI / 2);
     return overshot ? anomaly_rad + 2 * AB_PI : anomaly_rad;
 }
 
@@ -84,10 +84,10 @@ static void advance(ab_segment *s) {
     s->start_rad += s->width_rad;
 }
 
-/* How near the apoapsis a segment must end, for the rest to be left to extrapolation. */
+/* Returns how near the apoapsis a segment must end for the rest to be extrapolated. */
 static double closing_rad(const ab_segment *s) {
-    const bool thick_air = s->in_air && s->drag_km_s2[AB_LAST] > 1e-7;
-    return ab_min(s->coarse ? 0.2 : thick_air ? 1e-4 : 0.01, fabs(s->width_rad));
+    const bool strong_drag = s->has_drag && s->drag_km_s2[AB_LAST] > 1e-7;
+    return ab_min(s->coarse ? 0.2 : strong_drag ? 1e-4 : 0.01, fabs(s->width_rad));
 }
 
 /* The mean rate of an element per radian over `step_rad` beyond the segment, from a parabola
@@ -100,7 +100,7 @@ static double rate_beyond(const ab_segment *s, int k, double step_rad) {
     return per_width * (y[0] + step * (slope / 2 + bend * ((x[0] - x[-1]) / 2 + step * (1. / 3))));
 }
 
-/* The last step, onto an apse line that is itself still turning. */
+/* Extrapolates the last short step to apoapsis, allowing for the rotation of the apse line. */
 static void close_on_apoapsis(ab_segment *s, double to_go_rad) {
     const double a = s->start[AB_U1], b = s->start[AB_U2];
     const double turning =
@@ -112,46 +112,46 @@ static void close_on_apoapsis(ab_segment *s, double to_go_rad) {
     s->start_rad += step_rad;
 }
 
-/* One orbit under way. */
+/* The working state of one orbit's propagation. */
 typedef struct {
     ab_segment segment;
     ab_setting setting;
     ab_progress so_far;
     ab_conic now;
     struct track *trace;
-} journey;
+} propagation;
 
 /* Tries the next segment. Returns whether the orbit has ended, with its status set. */
-AB_OUTLINED bool fly_segment(journey *way, ab_pass *pass) {
-    const ab_planet *planet = way->setting.planet;
-    ab_segment *s = &way->segment;
-    ab_progress *so_far = &way->so_far;
+AB_OUTLINED bool fly_segment(propagation *run, ab_pass *pass) {
+    const ab_planet *planet = run->setting.planet;
+    ab_segment *s = &run->segment;
+    ab_progress *so_far = &run->so_far;
     s->work_left -= AB_WORK_SEGMENT;
-    ab_plan(planet, &way->now, so_far, s);
-    ab_solve_segment(&way->setting, s);
+    ab_plan(planet, &run->now, so_far, s);
+    ab_solve_segment(&run->setting, s);
     if (s->work_left <= 0) {
         pass->status = AB_STATUS_INVALID;
         return true;
     }
     bool past_periapsis = so_far->past_periapsis;
     const double anomaly_rad = end_anomaly_rad(s, &past_periapsis);
-    /* A step back from an overshoot would undo the elements, but not the peaks met there. */
-    if (!s->accurate || (s->in_air && anomaly_rad > AB_PI + closing_rad(s))) {
+    /* Retry narrower if inaccurate, or if drag was summed past apoapsis, which cannot be undone. */
+    if (!s->accurate || (s->has_drag && anomaly_rad > AB_PI + closing_rad(s))) {
         so_far->max_width_rad = 0.5 * fabs(s->width_rad);
         return false;
     }
-    so_far->max_width_rad = ab_min(GROWTH * so_far->max_width_rad, widest_segment_rad(way->trace));
+    so_far->max_width_rad = ab_min(GROWTH * so_far->max_width_rad, widest_segment_rad(run->trace));
     so_far->past_periapsis = past_periapsis;
-    if (s->in_air || s->coarse)
+    if (s->has_drag || s->coarse)
         ab_tally(s, pass);
-    keep_segment(planet, s, way->trace);
+    keep_segment(planet, s, run->trace);
     advance(s);
-    way->now = conic_of(s, anomaly_rad);
+    run->now = conic_of(s, anomaly_rad);
     const double to_go_rad = AB_PI - anomaly_rad;
-    /* At half the circular speed there is no way back up, and theta makes a poor clock. */
-    if (pass->periapsis_altitude_km <= 0 || way->now.semi_latus_km < planet->polar_radius_km / 4)
+    /* Below half the circular speed (p < R / 4) impact is certain, and theta barely advances. */
+    if (pass->periapsis_altitude_km <= 0 || run->now.semi_latus_km < planet->polar_radius_km / 4)
         pass->status = AB_STATUS_IMPACT;
-    else if (way->now.e >= 1 && past_periapsis)
+    else if (run->now.e >= 1 && past_periapsis)
         pass->status = AB_STATUS_ESCAPE;
     else if (fabs(to_go_rad) <= closing_rad(s))
         close_on_apoapsis(s, to_go_rad);
@@ -160,11 +160,11 @@ AB_OUTLINED bool fly_segment(journey *way, ab_pass *pass) {
     return true;
 }
 
-static void fly_segments(journey *way, ab_pass *pass) {
+static void fly_segments(propagation *run, ab_pass *pass) {
     for (int count = 0; count < MAX_SEGMENTS; count++)
-        if (fly_segment(way, pass))
+        if (fly_segment(run, pass))
             return;
-    pass->status = way->now.e < 2 * MIN_ECCENTRICITY ? AB_STATUS_CIRCULAR : AB_STATUS_INVALID;
+    pass->status = run->now.e < 2 * MIN_ECCENTRICITY ? AB_STATUS_CIRCULAR : AB_STATUS_INVALID;
 }
 
 static bool is_finite(const ab_pass *pass) {
@@ -176,25 +176,25 @@ static bool is_finite(const ab_pass *pass) {
 }
 
 static void fly_ellipse(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
-                        double time_s, journey *way, ab_pass *pass) {
-    ab_segment *s = &way->segment;
-    ab_set_up(planet, drag, orbit, time_s, &way->setting);
+                        double time_s, propagation *run, ab_pass *pass) {
+    ab_segment *s = &run->segment;
+    ab_set_up(planet, drag, orbit, time_s, &run->setting);
     ab_elements_of(orbit, s->start);
     s->coarse = !drag;
-    s->in_air = false;
-    way->so_far = (ab_progress){.max_width_rad = widest_segment_rad(way->trace),
+    s->has_drag = false;
+    run->so_far = (ab_progress){.max_width_rad = widest_segment_rad(run->trace),
                                 .past_periapsis = s->start_rad > 0};
-    way->now = conic_of(s, s->start_rad);
-    keep_start(planet, s, way->trace);
-    fly_segments(way, pass);
+    run->now = conic_of(s, s->start_rad);
+    keep_start(planet, s, run->trace);
+    fly_segments(run, pass);
     pass->duration_s = s->start[AB_ELAPSED];
     ab_finish_tally(pass);
     if (pass->status != AB_STATUS_OK)
         return;
-    keep_start(planet, s, way->trace);
+    keep_start(planet, s, run->trace);
     pass->next = ab_orbit_of(s->start, orbit->raan_deg);
     const ab_status next = classify(planet, &pass->next);
-    if (next != AB_STATUS_IMPACT) /* that is for the next orbit to meet */
+    if (next != AB_STATUS_IMPACT) /* a coming impact is reported when that orbit is propagated */
         pass->status = (int32_t)next;
 }
 
@@ -212,16 +212,16 @@ AB_OUTLINED ab_pass fly_orbit(const ab_planet *planet, const ab_drag *drag, cons
                     .periapsis_altitude_km = HUGE_VAL,
                     .status = (int32_t)classify(planet, orbit)};
     if (pass.status == AB_STATUS_OK) {
-        journey way;
-        way.trace = trace;
-        way.segment.start_rad = anomaly_rad;
-        way.segment.work_left = *work_left;
-        fly_ellipse(planet, drag, orbit, time_s, &way, &pass);
-        *work_left = way.segment.work_left;
+        propagation run;
+        run.trace = trace;
+        run.segment.start_rad = anomaly_rad;
+        run.segment.work_left = *work_left;
+        fly_ellipse(planet, drag, orbit, time_s, &run, &pass);
+        *work_left = run.segment.work_left;
     }
     if (pass.status == AB_STATUS_IMPACT)
         pass.periapsis_altitude_km = 0;
-    else if (pass.periapsis_altitude_km == HUGE_VAL) /* no pass was flown */
+    else if (pass.periapsis_altitude_km == HUGE_VAL) /* no segment measured it */
         pass.periapsis_altitude_km = ab_periapsis_site(planet, orbit, time_s).altitude_km;
     return is_finite(&pass) ? pass : INVALID_PASS;
 }

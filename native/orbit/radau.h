@@ -1,5 +1,4 @@
-/* Radau IIA collocation on 16 nodes in (0, 1], of order 31. The last node is the end of the step.
- */
+/* Radau IIA collocation of order 31, on 16 nodes in (0, 1]. The last node ends the step. */
 #ifndef AB_RADAU_H
 #define AB_RADAU_H
 

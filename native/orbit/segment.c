@@ -1,26 +1,26 @@
-/* Picard iteration: find the forces along the last guess, integrate them, and go round again. */
+/* Picard iteration: each sweep evaluates the forces along the last guess and integrates them. */
 #include "orbit/forces.h"
 
-/* As in plan.c, a value marked "by trial" rests on the comparisons in docs/physics.md. */
+/* A value marked "by trial" was tuned, and is validated by the comparisons in docs/physics.md. */
 
-#define MAX_SWEEPS 10 /* a segment that needs more is cut shorter */
+#define MAX_SWEEPS 10 /* a segment that needs more is retried at half the width */
 
-/* The changes from sweep to sweep shrink geometrically, but a lucky first guess can flatter their
- * ratio. So it is taken as no less than these: on the second sweep in air, and on any. By trial. */
-#define LEAST_FIRST_AIR_RATIO 0.02
+/* Floors on the convergence ratio (this sweep's change / the last's), which a lucky first guess can
+ * make too small. The first is for the second sweep with drag, the other elsewhere. By trial. */
+#define LEAST_FIRST_DRAG_RATIO 0.02
 #define LEAST_RATIO 0.001
 
-/* The nodes resolve the drag if its last two Legendre coefficients are under this share of its sum,
- * and their square over the sum is under this. Both by trial. */
+/* With tail = the size of the drag's last two Legendre coefficients, the nodes resolve the drag if
+ * tail / (drag delta-v) and tail^2 / (drag delta-v) are below these limits. Both by trial. */
 #define MOST_TAIL_SHARE 0.33
 #define MOST_SQUARED_TAIL_KM_S 7e-4
 
-/* Beside the tolerance asked for, this share of what drag does to U0 is allowed as error. */
+/* This fraction of the change that drag makes to U0 is added to a segment's tolerance. */
 #define DRAG_TOLERANCE 3e-7
 
 #define NO_DRAG_KM_S 2e-8 /* too little to move any apoapsis by a centimetre */
 
-/* An error in the elements changes the effect of the harmonics and the Sun by about this share. */
+/* Later sweeps recompute the harmonics and Sun only if (the last change) * this > tolerance. */
 #define FIELD_COUPLING 1e-3
 
 AB_INLINE void locate(const ab_segment *s, ab_motion *m) {
@@ -36,14 +36,14 @@ AB_INLINE void locate(const ab_segment *s, ab_motion *m) {
 }
 
 /* Gauss's variational equations, for the elements of elements.h. */
-AB_INLINE void find_rates(const ab_planet *planet, const ab_motion *m, const ab_push *push,
+AB_INLINE void find_rates(const ab_planet *planet, const ab_motion *m, const ab_accel *accel,
                           ab_segment *s) {
     const double width_per_mu = s->width_rad / planet->mu_km3_s2;
     EACH_NODE(i) {
         const double u = m->per_radius[i], r = m->radius[i], u0 = s->element[AB_U0][i];
         const double lag = (width_per_mu * u0 * r) * (r * r); /* dt over the transverse speed */
-        const double up = lag * u * push->radial[i], along = lag * push->transverse[i];
-        const double roll = 0.5 * lag * push->normal[i];
+        const double up = lag * u * accel->radial[i], along = lag * accel->transverse[i];
+        const double roll = 0.5 * lag * accel->normal[i];
         const double about_x = roll * s->cos[i], about_y = roll * s->sin[i];
         const double w = s->element[AB_QW][i], x = s->element[AB_QX][i];
         const double y = s->element[AB_QY][i], z = s->element[AB_QZ][i];
@@ -57,7 +57,7 @@ AB_INLINE void find_rates(const ab_planet *planet, const ab_motion *m, const ab_
     }
 }
 
-/* Elements `first` to `first + count - 1` at every node, from their rates. */
+/* Integrates the rates of elements `first` to `first + count - 1`, to every node. */
 AB_INLINE void integrate(ab_segment *s, int first, int count) {
     EACH_NODE(i) {
         double sum[AB_ELEMENTS];
@@ -83,7 +83,7 @@ AB_INLINE void find_times(const ab_planet *planet, const ab_motion *m, ab_segmen
 #error "the folds below are for 16 nodes"
 #endif
 
-/* Folded in halves, since a compiler may not reorder a running sum. */
+/* Sums in pairs so that it vectorises: a compiler may not reorder a running sum. */
 AB_INLINE double total(const ab_lanes x) {
     double half[8], quarter[4];
     for (int i = 0; i < 8; i++)
@@ -108,27 +108,27 @@ AB_OUTLINED void renew_field(const ab_setting *setting, const ab_motion *m, ab_s
 }
 
 AB_OUTLINED void add_air(const ab_setting *setting, const ab_motion *m, ab_segment *s,
-                         ab_push *push) {
+                         ab_accel *accel) {
     s->work_left -= AB_WORK_AIR;
     find_heights(setting, m, s);
-    find_air(setting, s);
-    add_drag(setting, m, s, push);
+    find_density(setting, s);
+    add_drag(setting, m, s, accel);
 }
 
-/* One sweep. It returns how far the elements moved, in 1/km, averaged over the nodes. */
+/* Runs one Picard iteration. Returns the mean change in the elements over the nodes, in 1/km. */
 AB_OUTLINED double sweep(const ab_setting *setting, ab_segment *s, bool stale_field) {
     const ab_planet *planet = setting->planet;
     AB_ALIGNED ab_motion m;
-    AB_ALIGNED ab_push push;
+    AB_ALIGNED ab_accel accel;
     AB_ALIGNED ab_lanes before[3], moved;
     s->work_left -= AB_WORK_SWEEP;
     locate(s, &m);
     if (stale_field)
         renew_field(setting, &m, s);
-    set_j2(planet, &m, &s->field, &push);
-    if (s->in_air)
-        add_air(setting, &m, s, &push);
-    find_rates(planet, &m, &push, s);
+    set_j2(planet, &m, &s->field, &accel);
+    if (s->has_drag)
+        add_air(setting, &m, s, &accel);
+    find_rates(planet, &m, &accel, s);
     EACH_NODE(i) {
         before[AB_U0][i] = s->element[AB_U0][i];
         before[AB_U1][i] = s->element[AB_U1][i];
@@ -142,9 +142,8 @@ AB_OUTLINED double sweep(const ab_setting *setting, ab_segment *s, bool stale_fi
     return total(moved) / AB_NODES;
 }
 
-/* Sums the heat and the drag, and says whether the nodes are close enough for the drag's peak. The
- * last Legendre coefficients give the error of interpolation; that of the sum is below its square.
- */
+/* Integrates heat and drag, and returns whether the nodes resolve the drag pulse. The last Legendre
+ * coefficients estimate the interpolation error; the integral's error is below its square. */
 AB_INLINE bool sum_drag(ab_segment *s) {
     AB_ALIGNED ab_lanes heat, drag, even, odd;
     EACH_NODE(i) {
@@ -167,7 +166,7 @@ AB_OUTLINED void finish(const ab_setting *setting, ab_segment *s) {
     AB_ALIGNED ab_motion m;
     locate(s, &m);
     find_times(setting->planet, &m, s);
-    if (s->in_air)
+    if (s->has_drag)
         s->accurate = sum_drag(s) && s->accurate;
     else if (s->coarse)
         find_heights(setting, &m, s);
@@ -191,9 +190,9 @@ AB_INLINE void solve(const ab_setting *restrict setting, ab_segment *restrict s)
         if (count > 0) {
             if (!(change <= last))
                 return;
-            const double least = s->in_air && count == 1 ? LEAST_FIRST_AIR_RATIO : LEAST_RATIO;
+            const double least = s->has_drag && count == 1 ? LEAST_FIRST_DRAG_RATIO : LEAST_RATIO;
             s->accurate = s->coarse || change * ab_max(change, least * last) <= tolerance * last;
-        } else if (s->in_air) {
+        } else if (s->has_drag) {
             tolerance +=
                 DRAG_TOLERANCE * ab_min(change, fabs(s->element[AB_U0][AB_LAST] - s->start[AB_U0]));
         }

@@ -1,4 +1,4 @@
-/* What is worked out once for an orbit. */
+/* Computes the values that are constant over one orbit. */
 #ifndef AB_SETTING_H
 #define AB_SETTING_H
 

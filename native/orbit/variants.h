@@ -1,4 +1,4 @@
-/* Stamps out one copy of a kernel for each instruction set, so that one binary is fast everywhere.
+/* Compiles one copy of a kernel for each instruction set, so that one binary is fast everywhere.
  *
  *     AB_INLINE void kernel(const float *x, float *y) { ...plain loops... }
  *     AB_VARIANTS(run, kernel, (const float *x, float *y), (x, y))
@@ -14,7 +14,7 @@
 
 #define AB_UNWRAP(...) __VA_ARGS__
 
-/* Only the bench's own build asks for them. */
+/* Only the bench's build defines AB_HOST_KERNELS. A hand-off gets one portable copy. */
 #if defined(AB_HOST_KERNELS) && defined(__x86_64__) && defined(__GNUC__)
 #include "orbit/x86.h"
 #else
@@ -22,7 +22,7 @@
 #define AB_INLINE static inline
 #define AB_ALIGNED
 
-/* It stays a function, with its own frame and its own count of instructions. */
+/* Never inlined, so that the WCET analysis sees the function's own stack frame and cost. */
 #ifdef __GNUC__
 #define AB_OUTLINED static __attribute__((noinline))
 #else
@@ -42,12 +42,11 @@
 #define AB_FUSED_VARIANTS(name, kernel, parameters, arguments)                                     \
     AB_STAMP(name, kernel, parameters, arguments, AB_FUSE)
 
-/* Put before a short loop over independent lanes: unrolled first, it would no longer be vectorised.
- */
+/* Put before a short loop over independent lanes, so that it is vectorised and not unrolled. */
 #if AB_ON_BOARD
 #define AB_LANES
 #elif defined(__clang__)
-#pragma clang diagnostic ignored "-Wpass-failed" /* as under the sanitizers */
+#pragma clang diagnostic ignored "-Wpass-failed" /* the sanitizers prevent vectorisation */
 #define AB_LANES _Pragma("clang loop unroll(disable) vectorize(assume_safety)")
 #elif defined(__GNUC__) && (defined(__x86_64__) || defined(__aarch64__))
 #define AB_LANES _Pragma("GCC unroll 4")

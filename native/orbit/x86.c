@@ -1,4 +1,4 @@
-/* Which kernels this processor runs. Not handed off. */
+/* Detects the processor's vector instruction sets. Not handed off. */
 #include "orbit/isa.h"
 
 ab_isa ab_isa_best(void) {

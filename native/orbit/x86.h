@@ -1,5 +1,4 @@
-/* variants.h for x86-64: a copy of each kernel for AVX-512, for AVX2 and for neither. Not handed
- * off. */
+/* The x86-64 part of variants.h: AVX-512, AVX2 and portable kernels. Not handed off. */
 #ifndef AB_X86_H
 #define AB_X86_H
 
