@@ -6,9 +6,9 @@ from pathlib import Path
 from cffi import FFI
 
 ROOT = Path("native")
-FOLDERS = "orbit", "flight", "truth", "ground"  # `target` is only handed off
+FOLDERS = "orbit", "flight", "truth", "ground"  # `target` is built only in a hand-off
 
-# What Python may call, each header after those that it needs.
+# The headers that Python may call into, in dependency order.
 HEADERS = [
     "orbit/options.h",
     "orbit/isa.h",
@@ -26,7 +26,7 @@ HEADERS = [
     "truth/climate.h",
     "truth/pass.h",
     "truth/world.h",
-    "truth/fleet.h",
+    "ground/fleet.h",
     "ground/advice.h",
     "ground/hosted.h",
 ]

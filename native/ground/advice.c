@@ -3,14 +3,14 @@
 #include "flight/protection.h"
 
 static const double NO_LIMIT_W_CM2 = 1e9;
-static const double UNAIDED_SHARE = 0.9; /* of the navigated sigma: under it, a fix has come */
+static const double UNAIDED_SHARE = 0.9; /* sigma / unaided sigma below this implies a fix */
 
 void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, double burn_mps) {
-    /* Two rounded readings may be alike with no stuck sensor behind them. */
+    /* Forget the last readings: rounded history can repeat, and would look like a stuck sensor. */
     state->calibration = (ab_calibration){0};
     if (burn_mps == state->flown.burn_mps)
         return;
-    ab_abort_exit(state); /* if one was advised, they flew on */
+    ab_abort_exit(state); /* the operators made another burn, so any advised exit is cancelled */
     state->work_left = config->work_cap;
     ab_predict(config, state, burn_mps, &state->flown);
     state->pass_risk = ab_loss_chance(config, state, &state->flown);
@@ -36,7 +36,7 @@ void ab_advice_follow_estimate(const ab_flight_config *config, ab_flight_state *
     state->flown.density_scale *= factor;
 }
 
-/* The guard's own chance of a loss, were `only` the one fatal limit. */
+/* Returns the guard's probability of loss, as if `only` held the only fatal limit. */
 static double chance_by(const ab_flight_config *config, ab_flight_state *state,
                         ab_prediction prediction, ab_limits only) {
     if (only.heat_rate_w_cm2 == 0 && only.panel_temperature_c == 0 &&
@@ -55,7 +55,7 @@ static double normal_chance(double margin, double sigma) {
     return sigma > 0 ? erfc(margin / (sigma * sqrt(2))) / 2 : margin < 0;
 }
 
-/* From this apoapsis until one is under the lifetime rule's altitude, or none is reached. */
+/* Returns the time until an apoapsis falls below the lifetime rule's altitude, or a pass fails. */
 static double lifetime_s(const ab_flight_config *config, const ab_flight_state *state,
                          const ab_prediction *prediction, double horizon_s) {
     const double floor_km =
@@ -72,7 +72,7 @@ static double lifetime_s(const ab_flight_config *config, const ab_flight_state *
     return elapsed_s;
 }
 
-/* Lifetime goes as one over the mean density of the passes to come. */
+/* Returns the probability of breaking the lifetime rule. Lifetime varies as 1 / mean density. */
 static double lifetime_chance(const ab_flight_config *config, const ab_flight_state *state,
                               const ab_option *option) {
     const double rule_s = config->limits.lifetime_s;
@@ -84,15 +84,16 @@ static double lifetime_chance(const ab_flight_config *config, const ab_flight_st
                          ab_sigma_ahead(config, state, passes, passes / 2.0));
 }
 
-/* That drag takes the apoapsis out of the target's tolerance. */
+/* Returns the probability that drag takes the apoapsis below the target's tolerance band. */
 static double overshoot_chance(const ab_flight_config *config, const ab_flight_state *state,
                                const ab_prediction *prediction) {
-    const ab_estimator *air = &state->estimator;
+    const ab_estimator *estimator = &state->estimator;
     const double room_km =
         ab_distance_km(state) + state->briefing.tolerance_km - prediction->gravity_drop_km;
     const double sigma = prediction->density_sigma;
-    const double variance = fmax(sigma * sigma - air->white_variance, 0) + air->shape.variance;
-    return room_km > 0 ? ab_chance_over(config->planet.isa, &air->roughness, variance,
+    const double variance =
+        fmax(sigma * sigma - estimator->white_variance, 0) + estimator->shape.variance;
+    return room_km > 0 ? ab_chance_over(config->planet.isa, &estimator->roughness, variance,
                                         log(room_km / prediction->drop_km))
                        : 1;
 }

@@ -8,7 +8,7 @@ const ab_layouts *ab_built_in_layouts(const aerobrake_state *state) {
     return ((const ab_hosted *)state)->layouts;
 }
 
-/* It came up the link in a file whose hash was checked. */
+/* Always true: a hosted configuration was uplinked as a file, and its hash was checked then. */
 bool ab_built_in_is_intact(const aerobrake_state *state) {
     (void)state;
     return true;

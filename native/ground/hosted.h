@@ -1,11 +1,10 @@
-/* The flight software under Python. What a hand-off has built in is here kept beside the state. */
+/* Hosts the flight C under Python. The tables that a hand-off compiles in sit beside the state. */
 #ifndef AB_HOSTED_H
 #define AB_HOSTED_H
 
 #include "flight/executive.h"
 
-/* Every `aerobrake_state` that Python passes to an `aerobrake_*` call is the first member of one.
- */
+/* Each `aerobrake_state` that Python passes to the flight C must be the first member of this. */
 typedef struct {
     aerobrake_state state;
     ab_flight_config config;

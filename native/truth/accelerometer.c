@@ -1,15 +1,11 @@
-/* What the accelerometer makes of a burn and of a pass. */
+/* The accelerometer model: its readings of a burn and of a drag pass. */
 #include "truth/parts.h"
 
 #include <string.h>
 
 static const double BIAS_CORRELATION = 0.99; /* from pass to pass; our assumption */
 
-enum { FRACTION_BITS = 12 }; /* of a count, which are carried from one second to the next */
-
-static double error(const ab_case *truth, ab_channel channel, double sigma) {
-    return ab_normal(truth->key, truth->score.passes, channel, sigma);
-}
+enum { FRACTION_BITS = 12 }; /* fractional bits of a count, carried from one second to the next */
 
 static double scale_factor(const ab_world *world, const ab_case *truth) {
     return 1 + ab_normal(truth->key, 0, AB_CHANNEL_SCALE_FACTOR, world->accelerometer.scale_share);
@@ -17,15 +13,16 @@ static double scale_factor(const ab_world *world, const ab_case *truth) {
 
 void ab_accelerometer_start(const ab_world *world, ab_case *truth) {
     truth->sensors.counts = truth->counts;
-    truth->bias_mps2 = error(truth, AB_CHANNEL_BIAS, 1e-3 * world->accelerometer.bias_mm_s2);
+    truth->bias_mps2 =
+        ab_pass_error(truth, AB_CHANNEL_BIAS, 1e-3 * world->accelerometer.bias_mm_s2);
 }
 
-/* It repeats its last reading, once it has one. */
+/* A stuck accelerometer repeats its last reading, so it cannot stick before the first pass. */
 static bool is_stuck(const ab_case *truth, int32_t passes_flown) {
     return truth->faults.stuck_accelerometer && passes_flown > 0;
 }
 
-/* Gives the raw reading in m/s, as the burn monitor sees it. */
+/* Sets the sensors' reading of a burn. Returns it in m/s, uncalibrated, for the burn monitor. */
 double ab_sense_burn(const ab_world *world, ab_case *truth, double delivered_mps) {
     ab_sensors *sensors = &truth->sensors;
     const double count_mps = 1e-3 * world->accelerometer.count_mm_s;
@@ -37,15 +34,16 @@ double ab_sense_burn(const ab_world *world, ab_case *truth, double delivered_mps
         return sensors->delivered_delta_v_mps;
     }
     const double noise_mps = 1e-3 * world->accelerometer.noise_mm_s2 * sqrt(AB_BURN_WINDOW_S);
-    const double felt_mps =
+    const double measured_mps =
         scale_factor(world, truth) * delivered_mps + truth->bias_mps2 * AB_BURN_WINDOW_S +
         ab_normal(ab_burn_key(truth), truth->score.passes, AB_CHANNEL_BURN_NOISE, noise_mps);
     if (!stuck)
-        sensors->burn_counts = (int32_t)ab_clamp(round(works * felt_mps / count_mps), -2e9, 2e9);
+        sensors->burn_counts =
+            (int32_t)ab_clamp(round(works * measured_mps / count_mps), -2e9, 2e9);
     return sensors->burn_counts * count_mps;
 }
 
-/* In counts a second. */
+/* The inputs to one accelerometer record, scaled to counts per second. */
 typedef struct {
     const float *drag; /* in m/s2, from second `from` up to second `to` of the record */
     int32_t from, to, seconds;
@@ -53,7 +51,7 @@ typedef struct {
     uint32_t key;
 } reading;
 
-/* Nearly normal, of unit variance: the sum of the four bytes of MurmurHash3's 32-bit finaliser. */
+/* Returns nearly normal noise of unit variance: the sum of the bytes of MurmurHash3's finaliser. */
 AB_INLINE float noise_at(uint32_t key, int32_t second) {
     uint32_t bits = key + (uint32_t)second * 0x9e3779b9u;
     bits = (bits ^ bits >> 16) * 0x85ebca6bu;
@@ -63,7 +61,7 @@ AB_INLINE float noise_at(uint32_t key, int32_t second) {
     return (float)((int32_t)((pairs & 0xffffu) + (pairs >> 16)) - 510) * (1 / 147.8f);
 }
 
-/* It integrates, so what one second's count leaves over goes into the next. */
+/* Quantises the signal. The sensor integrates, so each second's remainder carries into the next. */
 AB_INLINE void count(const reading *restrict r, int16_t *restrict counts) {
     float exact[AB_RECORD_SAMPLES];
     int32_t fine[AB_RECORD_SAMPLES], left = 1 << (FRACTION_BITS - 1);
@@ -86,7 +84,7 @@ AB_INLINE void count(const reading *restrict r, int16_t *restrict counts) {
 AB_FUSED_VARIANTS(count_on, count, (const reading *restrict r, int16_t *restrict counts),
                   (r, counts))
 
-/* It is read for as long as the drag attitude was commanded, wherever the pass really fell. */
+/* The record covers the commanded drag-attitude window, whether or not the pass fell inside it. */
 static void write_record(const ab_world *world, ab_case *truth, const ab_record *record,
                          const ab_samples *samples, double gain, double drift_mps3) {
     const ab_accelerometer *device = &world->accelerometer;
@@ -121,10 +119,11 @@ static void write_record(const ab_world *world, ab_case *truth, const ab_record 
 void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *record,
                    const ab_samples *samples) {
     const ab_accelerometer *device = &world->accelerometer;
-    const double share = world->errors.drag_share, gain = 1 + error(truth, AB_CHANNEL_DRAG, share);
+    const double share = world->errors.drag_share,
+                 gain = 1 + ab_pass_error(truth, AB_CHANNEL_DRAG, share);
     const double fresh = 1e-3 * device->bias_mm_s2 * sqrt(1 - BIAS_CORRELATION * BIAS_CORRELATION);
     const double drift_mps2 =
-        (BIAS_CORRELATION - 1) * truth->bias_mps2 + error(truth, AB_CHANNEL_BIAS, fresh);
+        (BIAS_CORRELATION - 1) * truth->bias_mps2 + ab_pass_error(truth, AB_CHANNEL_BIAS, fresh);
     truth->bias_mps2 += drift_mps2;
     if (device->count_mm_s > 0) /* a stuck sensor's record still gets a new time */
         truth->sensors.record_start_s =
@@ -132,8 +131,8 @@ void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *recor
     if (is_stuck(truth, truth->score.passes - 1))
         return;
     if (device->count_mm_s > 0) {
-        const double thrusters =
-            device->thruster_share + error(truth, AB_CHANNEL_THRUSTERS, device->thruster_sigma);
+        const double thrusters = device->thruster_share +
+                                 ab_pass_error(truth, AB_CHANNEL_THRUSTERS, device->thruster_sigma);
         write_record(world, truth, record, samples,
                      gain * scale_factor(world, truth) * (1 + thrusters),
                      drift_mps2 / fmax(record->pass.duration_s, 1));
@@ -141,6 +140,7 @@ void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *recor
     }
     const bool works = !truth->faults.dead_accelerometer;
     truth->sensors.drag_delta_v_mps = works * record->pass.drag_delta_v_mps * gain;
-    truth->sensors.peak_deceleration_mps2 = works * record->pass.peak_deceleration_mps2 *
-                                            (1 + error(truth, AB_CHANNEL_DECELERATION, share));
+    truth->sensors.peak_deceleration_mps2 =
+        works * record->pass.peak_deceleration_mps2 *
+        (1 + ab_pass_error(truth, AB_CHANNEL_DECELERATION, share));
 }

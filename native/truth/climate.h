@@ -1,4 +1,4 @@
-/* How the mean density of the air depends on latitude. */
+/* The dependence of the mean atmospheric density on latitude. */
 #ifndef AB_CLIMATE_H
 #define AB_CLIMATE_H
 
@@ -8,16 +8,16 @@
 
 #define AB_MAX_LATITUDES 16
 
-/* Factors on the planet's density, at rising latitudes. A count of 0 means 1 everywhere. */
+/* Factors on the planet's density at ascending latitudes. A count of 0 means 1 everywhere. */
 typedef struct {
     int32_t count;
     double latitude_rad[AB_MAX_LATITUDES], factor[AB_MAX_LATITUDES];
 } ab_latitude_profile;
 
-/* Linear between the points, level beyond them, and mirrored in the south. */
+/* Interpolates the factor linearly in |latitude|, and holds it constant beyond the end points. */
 double ab_latitude_factor(const ab_latitude_profile *profile, double latitude_rad);
 
-/* ab_propagate for `count` orbits, each after its burn and in the mean air of its periapsis. */
+/* Burns and propagates each of `count` orbits, with the density factor at its periapsis. */
 void ab_propagate_in_climate(const ab_planet *planet, const ab_latitude_profile *profile,
                              const ab_drag *drag, int64_t count, const ab_orbit *orbits,
                              const double *delta_v_mps, const double *time_s, ab_pass *passes);

@@ -1,22 +1,22 @@
-/* What would become of the spacecraft if it made no more burns. */
+/* Predicts, with the truth models, what would happen if the spacecraft made no more burns. */
 #include "truth/parts.h"
 
 enum { MOST_LIFETIME_PASSES = 64 };
 
-/* A drag coefficient that is higher than believed drags as more area would, and heats no more. */
-ab_drag ab_case_drag(const ab_world *world, const ab_case *truth, const ab_air *air) {
+/* The dispersion of the drag coefficient scales the area, so it changes drag but not heat rate. */
+ab_drag ab_case_drag(const ab_world *world, const ab_case *truth, const ab_density *density) {
     return (ab_drag){truth->draws[AB_DRAW_DRAG_SCALE] * world->vehicle.area_m2 / truth->mass_kg,
-                     world->vehicle.drag_coefficient, air->density_scale};
+                     world->vehicle.drag_coefficient, density->density_scale};
 }
 
-/* The lifetime rule, judged by flying on with no burns, through the air that it would meet. */
+/* Returns whether, with no more burns, the orbit would decay within the lifetime rule's time. */
 bool ab_would_decay(const ab_world *world, const ab_case *truth, const ab_record *record) {
     const ab_planet planet = ab_case_planet(world, truth);
     const double floor_km = planet.equatorial_radius_km + world->limits.lifetime_altitude_km;
     const double passes = world->limits.lifetime_s / record->pass.duration_s;
     const double drop_km = record->orbit.apoapsis_radius_km - truth->orbit.apoapsis_radius_km;
     if (truth->orbit.apoapsis_radius_km - floor_km > passes * (10 * fabs(drop_km) + 20))
-        return false; /* not even at ten times this pass's drag */
+        return false; /* the apoapsis is too high to decay, even at ten times this pass's drag */
     const double end_s = truth->time_s - record->pass.duration_s + world->limits.lifetime_s;
     ab_weather weather = truth->weather;
     ab_pass pass = record->pass;
@@ -25,16 +25,17 @@ bool ab_would_decay(const ab_world *world, const ab_case *truth, const ab_record
         const ab_orbit orbit = pass.next;
         if (pass.status != AB_STATUS_OK || orbit.apoapsis_radius_km < floor_km)
             return true;
-        ab_air air;
-        ab_weather_next(world, truth, &orbit, time_s, truth->score.passes + ahead, &weather, &air);
-        const ab_drag drag = ab_case_drag(world, truth, &air);
+        ab_density density;
+        ab_weather_next(world, truth, &orbit, time_s, truth->score.passes + ahead, &weather,
+                        &density);
+        const ab_drag drag = ab_case_drag(world, truth, &density);
         ab_propagate_with(world->surrogate, &planet, &drag, &orbit, time_s, &pass);
         time_s += pass.duration_s;
     }
     return false;
 }
 
-/* Of the heat rate, temperature, dynamic pressure and heat load, the one nearest its limit. */
+/* Returns the largest value / limit among heat rate, panel temperature, pressure and heat load. */
 double ab_worst_load(const ab_world *world, const ab_pass *pass, const ab_heating *heating) {
     const ab_limits *limits = &world->limits;
     double load = pass->peak_heat_rate_w_cm2 / limits->heat_rate_w_cm2;
@@ -48,7 +49,7 @@ double ab_worst_load(const ab_world *world, const ab_pass *pass, const ab_heatin
     return load;
 }
 
-/* Whether it would stay clear of every limit for `limits.safe_s`, in any attitude. */
+/* Returns whether, with no burns and in any attitude, every limit holds for `limits.safe_s`. */
 bool ab_would_stay_safe(const ab_world *world, const ab_case *truth) {
     const ab_planet planet = ab_case_planet(world, truth);
     const ab_limits *limits = &world->limits;
@@ -58,11 +59,11 @@ bool ab_would_stay_safe(const ab_world *world, const ab_case *truth) {
     ab_orbit orbit = truth->orbit;
     int32_t number = truth->score.passes;
     for (double time_s = truth->time_s; time_s <= truth->time_s + limits->safe_s;) {
-        ab_air air;
+        ab_density density;
         ab_pass pass;
         ab_heating heating;
-        ab_weather_next(world, truth, &orbit, time_s, ++number, &weather, &air);
-        const ab_drag drag = ab_case_drag(world, truth, &air);
+        ab_weather_next(world, truth, &orbit, time_s, ++number, &weather, &density);
+        const ab_drag drag = ab_case_drag(world, truth, &density);
         ab_propagate_with(world->surrogate, &planet, &drag, &orbit, time_s, &pass);
         ab_bell_heating(&pass, &heating);
         if (pass.status != AB_STATUS_OK ||

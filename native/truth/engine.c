@@ -3,7 +3,7 @@
 
 enum { KEPLER_ITERATIONS = 8 };
 
-/* The main engine's burn at the hyperbola's periapsis, and a two-body coast out to apoapsis. */
+/* Orbit insertion: a burn at the hyperbola's periapsis, then a two-body coast to apoapsis. */
 void ab_capture(const ab_world *world, ab_case *truth, double commanded_mps) {
     ab_orbit *orbit = &truth->orbit;
     const double mu = world->planet->mu_km3_s2, radius_km = orbit->periapsis_radius_km;
@@ -22,9 +22,9 @@ void ab_capture(const ab_world *world, ab_case *truth, double commanded_mps) {
     truth->time_s += ab_period_s(world->planet, orbit) / 2;
 }
 
-/* A burn in the direction that is forward at apoapsis, made `late_s` after it. The spacecraft is
- * then put at the apoapsis of its new ellipse. Here x points to apoapsis, and anomalies count from
- * there. */
+/* Applies a burn `late_s` after apoapsis, in the direction of the velocity at apoapsis. The state
+ * and its time are then moved to the apoapsis of the new ellipse. The x axis points to the old
+ * apoapsis, and anomalies are measured from there. */
 static void burn_off_apoapsis(const ab_planet *planet, ab_case *truth, double late_s,
                               double delta_v_mps) {
     ab_orbit *orbit = &truth->orbit;
@@ -40,7 +40,7 @@ static void burn_off_apoapsis(const ab_planet *planet, ab_case *truth, double la
     const double vx = -a * sin(anomaly) * rate, vy = b * cos(anomaly) * rate + delta_v_mps / 1e3;
 
     const double new_a = 1 / (2 / r - (vx * vx + vy * vy) / mu), h = x * vy - y * vx;
-    if (!(new_a > 0 && h > 0)) { /* it escapes or falls, wherever it burns */
+    if (!(new_a > 0 && h > 0)) { /* escape or impact: the burn's timing no longer matters */
         *orbit = ab_burn(planet, orbit, delta_v_mps);
         return;
     }
@@ -52,7 +52,7 @@ static void burn_off_apoapsis(const ab_planet *planet, ab_case *truth, double la
     truth->time_s += mean / motion - new_mean * new_a * sqrt(new_a / mu);
 }
 
-/* What the faults make of this burn: nothing, three times as much, or the reverse. */
+/* Returns the factor that a pending fault puts on this burn: 0 if missed, 3 or -1 if bad, or 1. */
 static double fault_factor(ab_case *truth) {
     ab_faults *faults = &truth->faults;
     if (faults->miss_next_burn) {
@@ -65,7 +65,7 @@ static double fault_factor(ab_case *truth) {
     return ab_uniform(truth->key, truth->score.passes, AB_CHANNEL_BAD_BURN) < 0.5 ? 3 : -1;
 }
 
-/* Gives the burn that was delivered. It ends early if the tank runs dry. */
+/* Executes the burn and returns the delivered delta-v, which the propellant left may limit. */
 double ab_fire(const ab_world *world, ab_case *truth, const ab_decision *decision) {
     const double commanded_mps =
         decision->delta_v_mps == 0 ? 0 : decision->delta_v_mps * fault_factor(truth);

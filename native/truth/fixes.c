@@ -1,12 +1,8 @@
-/* What the ground's tracking makes of the true orbit, and when it sends that up. */
+/* Ground orbit determination: the errors of each fix, and when a fix is uplinked. */
 #include "truth/parts.h"
 
-/* A bad fix has one of these. They are our own choice of gross errors. */
+/* The largest gross errors of the `bad-fix` fault; our assumption. */
 static const double BAD_PERIAPSIS_KM = 40, BAD_TIME_S = 1200;
-
-static double error(const ab_case *truth, ab_channel channel, double sigma) {
-    return ab_normal(truth->key, truth->score.passes, channel, sigma);
-}
 
 bool ab_fix_is_due(const ab_world *world, const ab_case *truth) {
     const int32_t passes = world->fix_interval_passes;
@@ -17,8 +13,8 @@ bool ab_fix_is_due(const ab_world *world, const ab_case *truth) {
             (interval_s > 0 && truth->time_s - truth->last_fix_s >= interval_s));
 }
 
-/* It says that the target is reached, that periapsis is far higher or lower, or the wrong time. */
-static void spoil(const ab_case *truth, ab_fix *fix) {
+/* Adds one gross error: an apoapsis at the target, a periapsis far too high or low, or a delay. */
+static void corrupt(const ab_case *truth, ab_fix *fix) {
     const double draw = 4 * ab_uniform(truth->key, truth->score.passes, AB_CHANNEL_BAD_FIX);
     const double size = 0.25 + 0.75 * (draw - floor(draw));
     if (draw < 1)
@@ -36,20 +32,22 @@ void ab_send_fix(const ab_world *world, ab_case *truth, const ab_orbit *orbit, d
     if (!truth->faults.frozen_fix || truth->score.passes == 0) {
         *fix = (ab_fix){.orbit = *orbit,
                         .apoapsis_time_s =
-                            time_s + error(truth, AB_CHANNEL_FIX_TIME, errors->fix_time_s),
+                            time_s + ab_pass_error(truth, AB_CHANNEL_FIX_TIME, errors->fix_time_s),
                         .time_sigma_s = errors->fix_time_s,
                         .apoapsis_sigma_km = errors->apoapsis_km,
                         .periapsis_sigma_km = errors->periapsis_km,
                         .angle_sigma_deg = errors->angle_deg};
         ab_orbit *seen = &fix->orbit;
-        seen->apoapsis_radius_km +=
-            errors->apoapsis_bias_km + error(truth, AB_CHANNEL_APOAPSIS, errors->apoapsis_km);
+        seen->apoapsis_radius_km += errors->apoapsis_bias_km +
+                                    ab_pass_error(truth, AB_CHANNEL_APOAPSIS, errors->apoapsis_km);
         seen->periapsis_radius_km +=
-            errors->periapsis_bias_km + error(truth, AB_CHANNEL_PERIAPSIS, errors->periapsis_km);
+            errors->periapsis_bias_km +
+            ab_pass_error(truth, AB_CHANNEL_PERIAPSIS, errors->periapsis_km);
         seen->inclination_deg =
-            fabs(seen->inclination_deg + error(truth, AB_CHANNEL_INCLINATION, errors->angle_deg));
-        seen->raan_deg += error(truth, AB_CHANNEL_RAAN, errors->angle_deg);
-        seen->aop_deg += error(truth, AB_CHANNEL_AOP, errors->angle_deg);
+            fabs(seen->inclination_deg +
+                 ab_pass_error(truth, AB_CHANNEL_INCLINATION, errors->angle_deg));
+        seen->raan_deg += ab_pass_error(truth, AB_CHANNEL_RAAN, errors->angle_deg);
+        seen->aop_deg += ab_pass_error(truth, AB_CHANNEL_AOP, errors->angle_deg);
     }
     truth->sensors.fix = *fix;
     truth->sensors.fix_kind = kind;
@@ -59,6 +57,6 @@ void ab_send_fix(const ab_world *world, ab_case *truth, const ab_orbit *orbit, d
         return;
     truth->score.fixes++;
     if (truth->faults.bad_fix)
-        spoil(truth, &truth->sensors.fix);
+        corrupt(truth, &truth->sensors.fix);
     truth->faults.bad_fix = 0;
 }

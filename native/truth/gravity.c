@@ -1,8 +1,8 @@
-/* The gravity that the flight side does not know: terms drawn for each case from a spectrum. */
+/* Gravity that the flight software does not model: random terms, drawn for each case. */
 #include "truth/parts.h"
 
-/* forces.h lays out a term as beta, then three pairs that are linear in C and S: two in its own,
- * and one in those of the order before. */
+/* In the layout of forces.h, a term is beta and three (C, S) pairs. The first two pairs scale with
+ * this order's draw, and the third with the draw of the previous order. */
 void ab_draw_gravity(const ab_world *world, ab_case *truth) {
     const ab_planet *planet = world->planet;
     const int32_t degree = planet->gravity_degree;

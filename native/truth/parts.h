@@ -1,23 +1,28 @@
-/* The parts of the world, as they call each other. */
+/* The internal interfaces between the files of the truth model. */
 #ifndef AB_TRUTH_PARTS_H
 #define AB_TRUTH_PARTS_H
 
 #include "truth/random.h"
 #include "truth/world.h"
 
-/* weather.c: the true density over the mean atmosphere's, for one pass. */
+/* Returns a normal error with that sigma, drawn for the case's current pass. */
+static inline double ab_pass_error(const ab_case *truth, ab_channel channel, double sigma) {
+    return ab_normal(truth->key, truth->score.passes, channel, sigma);
+}
+
+/* weather.c */
 typedef struct {
-    double density_scale;
-    double white, white_sigma; /* the part of its logarithm that nothing could have foretold */
+    double density_scale;      /* true density / mean density, for one pass */
+    double white, white_sigma; /* the white-noise part of ln(density_scale), and its sigma */
     ab_structure structure;
-} ab_air;
+} ab_density;
 
 void ab_weather_start(const ab_world *world, ab_case *truth);
 void ab_weather_next(const ab_world *world, const ab_case *truth, const ab_orbit *orbit,
-                     double time_s, int32_t pass, ab_weather *weather, ab_air *air);
+                     double time_s, int32_t pass, ab_weather *weather, ab_density *density);
 
 /* coast.c */
-ab_drag ab_case_drag(const ab_world *world, const ab_case *truth, const ab_air *air);
+ab_drag ab_case_drag(const ab_world *world, const ab_case *truth, const ab_density *density);
 double ab_worst_load(const ab_world *world, const ab_pass *pass, const ab_heating *heating);
 bool ab_would_decay(const ab_world *world, const ab_case *truth, const ab_record *record);
 bool ab_would_stay_safe(const ab_world *world, const ab_case *truth);
@@ -25,7 +30,7 @@ bool ab_would_stay_safe(const ab_world *world, const ab_case *truth);
 /* gravity.c */
 void ab_draw_gravity(const ab_world *world, ab_case *truth);
 
-/* engine.c. Each burn at one apoapsis has its own errors. */
+/* engine.c. Each burn at one apoapsis has its own key, so their errors are independent. */
 static inline uint64_t ab_burn_key(const ab_case *truth) {
     return truth->key + (uint64_t)truth->alarms;
 }
@@ -35,7 +40,7 @@ double ab_gauge_kg(const ab_world *world, const ab_case *truth);
 void ab_capture(const ab_world *world, ab_case *truth, double commanded_mps);
 double ab_fire(const ab_world *world, ab_case *truth, const ab_decision *decision);
 
-/* fixes.c: of `orbit`, at whose apoapsis the spacecraft is at `time_s` */
+/* fixes.c. The fix describes `orbit`, whose apoapsis is at `time_s`. */
 void ab_send_fix(const ab_world *world, ab_case *truth, const ab_orbit *orbit, double time_s,
                  ab_fix_kind kind);
 bool ab_fix_is_due(const ab_world *world, const ab_case *truth);
@@ -51,7 +56,7 @@ void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *recor
                    const ab_samples *samples);
 
 /* score.c */
-void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
+void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *density,
                    const ab_samples *samples, ab_record *record);
 bool ab_is_on_time(const ab_world *world, const ab_case *truth);
 void ab_score_parking(const ab_world *world, ab_case *truth, const ab_decision *decision);

@@ -1,5 +1,5 @@
-/* The integrator need not resolve the waves: they hardly move the path. So the path is fitted with
- * polynomials in time, and the air is sampled along it, sixteen seconds to a vector. */
+/* Density waves barely move the trajectory, so the integrator ignores them. Its path is fitted with
+ * polynomials in time, and the true density is sampled along it each second, 16 at a time. */
 #include "truth/pass.h"
 
 #include "flight/common.h"
@@ -16,13 +16,13 @@ typedef struct {
     float airspeed_km_s[TERMS], sin_latitude[TERMS];
 } fitted_path;
 
-/* All that the loop needs, in single precision. */
+/* The inputs to the sampling loop, mostly in single precision. */
 typedef struct {
     fitted_path path;
     const ab_planet *planet;
     const ab_structure *structure;
-    double lowest_km, log_density; /* of the lowest point, and of the smooth air there */
-    float first_s;                 /* of the first sample, from the lowest point */
+    double lowest_km, log_density; /* height and smooth ln(density) at the lowest point */
+    float first_s;                 /* time of the first sample, from the lowest point */
     float gradient_per_s, smoothed[AB_PASS_WAVES];
     double wave_rad_s[AB_PASS_WAVES];
     float knot_rad[AB_MAX_LATITUDES], bend[AB_MAX_LATITUDES], equator_factor;
@@ -33,13 +33,14 @@ typedef struct {
     lanes drag, smooth_drag, moment, heat, peak_heat, peak_drag, peak_pressure;
 } tallies;
 
-/* Each wave in this vector's seconds and in the last's: sin(x + d) = 2 cos d sin x - sin(x - d). */
+/* Each wave's values in this block of 16 s and in the previous one. The next block follows from
+ * sin(x + d) = 2 cos d sin x - sin(x - d). */
 typedef struct {
     lanes now[AB_PASS_WAVES], last[AB_PASS_WAVES];
     float twice_cos[AB_PASS_WAVES];
 } wave_train;
 
-/* Lagrange's polynomial through the nodes round `time_s`, as a weight for each. Gives the first. */
+/* Sets the Lagrange weights of the nodes around `time_s`. Returns the first of those nodes. */
 static int weights_at(const ab_path *path, double time_s, int from, double weights[STENCIL]) {
     int first = from;
     while (first + STENCIL < path->count && path->elapsed_s[first + STENCIL / 2] < time_s)
@@ -56,7 +57,7 @@ static int weights_at(const ab_path *path, double time_s, int from, double weigh
     return first;
 }
 
-/* Interpolation at the Chebyshev points. */
+/* Fits the path by interpolation at the Chebyshev points. */
 static fitted_path fit(const ab_path *path, double middle_s, double half_s, double lowest_km) {
     fitted_path series = {{0}, {0}, {0}};
     int first = 0;
@@ -100,7 +101,7 @@ AB_INLINE float larger(float a, float b) { return a > b ? a : b; }
 
 #define NO_FRACTION 0x1.8p23f /* adding this rounds to a whole number */
 
-/* 2^k times a Taylor series, as ab_exp. Good to 4e-6, for powers up to 80. */
+/* A single-precision ab_exp. The relative error is at most 4e-6, for powers up to 80. */
 AB_INLINE float exponential(float power) {
     const float held = larger(power, -80);
     const float shifted = held * 1.44269504f + NO_FRACTION;
@@ -113,7 +114,7 @@ AB_INLINE float exponential(float power) {
     return scale * (1 + x * (1 + x * (1.f / 2 + x * (1.f / 6 + x * (1.f / 24 + x * (1.f / 120))))));
 }
 
-/* North or south. Abramowitz and Stegun's 4.4.45, good to 7e-5. */
+/* Returns |latitude| = asin |sine|, by Abramowitz and Stegun's 4.4.45, to within 7e-5 rad. */
 AB_INLINE float latitude_rad(float sine) {
     const float x = fabsf(sine);
     return (float)(AB_PI / 2) -
@@ -138,18 +139,18 @@ static float profile_at(const ab_structure *structure, double height_km) {
     return at[0] + (float)(place - (int)place) * (at[1] - at[0]);
 }
 
-/* ln(density) over that of the smooth air at the lowest point: of that air, and of the true. */
-AB_INLINE void find_air(const sampling *s, const lanes height_km, const lanes time_s, lanes smooth,
-                        lanes rough) {
+/* Sets ln(density / smooth density at the lowest point), for the smooth and actual atmospheres. */
+AB_INLINE void find_density(const sampling *s, const lanes height_km, const lanes time_s,
+                            lanes smooth, lanes actual) {
     const float per_km = (float)(-1 / s->planet->scale_height_km);
     const float per_stretch = (float)(1 / s->structure->stretch);
     EACH_LANE(i) smooth[i] = per_km * height_km[i];
     for (int i = 0; s->planet->air_table && i < LANES; i++)
         smooth[i] =
             (float)(smooth_log_density(s->planet, s->lowest_km + height_km[i]) - s->log_density);
-    EACH_LANE(i) rough[i] = per_stretch * smooth[i] + s->gradient_per_s * time_s[i];
+    EACH_LANE(i) actual[i] = per_stretch * smooth[i] + s->gradient_per_s * time_s[i];
     for (int i = 0; s->structure->profile && i < LANES; i++)
-        rough[i] += profile_at(s->structure, s->lowest_km + height_km[i]);
+        actual[i] += profile_at(s->structure, s->lowest_km + height_km[i]);
 }
 
 AB_INLINE void find_climate(const sampling *s, const lanes u, lanes climate) {
@@ -177,7 +178,7 @@ AB_INLINE void start_waves(const sampling *s, wave_train *train) {
     }
 }
 
-/* The waves' factor as it is, and by their running mean. They then move on to the next vector. */
+/* Sets the waves' factor on density, raw and as a running mean, then advances them one block. */
 AB_INLINE void find_waves(const sampling *s, wave_train *train, lanes waves, lanes mean_waves) {
     EACH_LANE(i) {
         waves[i] = mean_waves[i] = 1;
@@ -192,7 +193,6 @@ AB_INLINE void find_waves(const sampling *s, wave_train *train, lanes waves, lan
     }
 }
 
-/* The area that meets the flow enters only here, a second at a time. */
 AB_INLINE void sample(const sampling *restrict s, ab_samples *restrict samples,
                       tallies *restrict totals) {
     const float per_half = 2.f / (float)samples->count, wind = (float)s->structure->wind_km_s;
@@ -202,20 +202,21 @@ AB_INLINE void sample(const sampling *restrict s, ab_samples *restrict samples,
     wave_train train;
     start_waves(s, &train);
     for (int first = 0; first < samples->count; first += LANES) {
-        lanes u, time_s, height_km, airspeed, smooth, rough, climate, waves, mean_waves, drag, heat;
+        lanes u, time_s, height_km, airspeed, smooth, actual, climate, waves, mean_waves, drag,
+            heat;
         EACH_LANE(i) {
             u[i] = ((float)first + (float)i + 0.5f) * per_half - 1;
             time_s[i] = s->first_s + (float)first + (float)i;
         }
         chebyshev(s->path.height_km, u, height_km);
         chebyshev(s->path.airspeed_km_s, u, airspeed);
-        find_air(s, height_km, time_s, smooth, rough);
+        find_density(s, height_km, time_s, smooth, actual);
         find_climate(s, u, climate);
         find_waves(s, &train, waves, mean_waves);
         EACH_LANE(i) {
             const float still = airspeed[i], speed = still - wind;
             const float calm_pa =
-                s->pa_per_speed2 * speed * speed * climate[i] * exponential(rough[i]);
+                s->pa_per_speed2 * speed * speed * climate[i] * exponential(actual[i]);
             const float pa = calm_pa * larger(waves[i], 0), mean_pa = calm_pa * mean_waves[i];
             const float w_cm2_per_pa = 0.1f * (speed + thermal / speed);
             drag[i] = s->mps2_per_pa * pa;

@@ -1,5 +1,5 @@
-/* Random draws as pure functions of a case's key, the pass and a channel. So two guidance laws meet
- * the same air, and a case can be flown again alone. */
+/* Each random draw is a pure function of the case's key, the pass and a channel. So two guidance
+ * laws meet the same atmosphere (common random numbers), and any case can be rerun by itself. */
 #ifndef AB_RANDOM_H
 #define AB_RANDOM_H
 
@@ -22,7 +22,7 @@ typedef enum {
     AB_CHANNEL_RANDOMISED,
     AB_CHANNEL_STORM,
     AB_CHANNEL_STORM_START,
-    AB_CHANNEL_START, /* and one more for each ab_draw */
+    AB_CHANNEL_START, /* the first of one channel per ab_draw */
     AB_CHANNEL_ROUGHNESS = 64,
     AB_CHANNEL_ROW,
     AB_CHANNEL_STRETCH,
@@ -40,9 +40,9 @@ typedef enum {
     AB_CHANNEL_GAUGE_BIAS,
     AB_CHANNEL_GAUGE_NOISE,
     AB_CHANNEL_SHORT_RECORD,
-    AB_CHANNEL_PASS_WAVE = 96, /* and one more for each wave */
-    AB_CHANNEL_STUDENT = 128,  /* and for each degree of freedom */
-    AB_CHANNEL_GRAVITY = 192   /* and two for each order; the degree stands for the pass */
+    AB_CHANNEL_PASS_WAVE = 96, /* the first of one channel per wave */
+    AB_CHANNEL_STUDENT = 128,  /* the first of one channel per degree of freedom */
+    AB_CHANNEL_GRAVITY = 192   /* the first of two per order; the degree is given as the pass */
 } ab_channel;
 
 /* The output function of SplitMix64 (Steele, Lea and Flood 2014; Stafford's constants). */
@@ -61,12 +61,12 @@ static inline uint64_t ab_bits(uint64_t key, int32_t pass, int32_t channel) {
     return ab_hash(key ^ ab_hash((uint64_t)pass << 8 | (uint64_t)channel));
 }
 
-/* In [0, 1). */
+/* Returns a uniform draw in [0, 1). */
 static inline double ab_uniform(uint64_t key, int32_t pass, int32_t channel) {
     return (double)(ab_bits(key, pass, channel) >> 11) * 0x1p-53;
 }
 
-/* Box and Muller, from the two halves of one draw: it reaches 6.7 sigma. */
+/* Returns a normal draw, by Box-Muller on the two halves of one hash. It ends at 6.7 sigma. */
 static inline double ab_normal(uint64_t key, int32_t pass, int32_t channel, double sigma) {
     if (sigma == 0)
         return 0;

@@ -1,18 +1,19 @@
-/* Add one pass to a case's totals, and say whether it ended the case. */
+/* Scoring: adds each pass to a case's totals, and decides the case's outcome. */
 #include "truth/parts.h"
 
-/* Of the way from the top of the air to the exit's altitude. The rest allows for burn errors. */
+/* An exit counts once periapsis is this fraction of the way from the top of the atmosphere to the
+ * exit altitude. The remainder is margin for burn errors. */
 static const double EXIT_LIFT_SHARE = 0.7;
 
 enum { PANEL_STEP_S = 8 };
-enum { SETTLING_PASSES = 3 }; /* for which a reason must hold before it is taken to last */
+enum { SETTLING_PASSES = 3 }; /* a stop counts as permanent after this many passes */
 
-/* The chance that a pass would go over a limit, given all but its white noise. `load` is what it
- * met over the limit. Summed, this is a far steadier measure than a count of rare events. */
-static double chance_over(double load, const ab_air *air) {
-    if (air->white_sigma == 0)
+/* Returns the probability that this pass would exceed a limit if only its white density noise were
+ * redrawn. `load` is value / limit. Its sum has far less variance than a count of rare events. */
+static double chance_over(double load, const ab_density *density) {
+    if (density->white_sigma == 0)
         return load > 1;
-    return erfc((air->white - log(load)) / (air->white_sigma * sqrt(2))) / 2;
+    return erfc((density->white - log(load)) / (density->white_sigma * sqrt(2))) / 2;
 }
 
 static void find_heating(const ab_pass *pass, const ab_samples *samples, ab_heating *heating) {
@@ -31,14 +32,14 @@ static void find_heating(const ab_pass *pass, const ab_samples *samples, ab_heat
     }
 }
 
-/* The pass's drop over the most that would stay within tolerance of the target. */
+/* Returns the pass's apoapsis drop / the largest drop that would not overshoot the tolerance. */
 static double overshoot_load(const ab_briefing *briefing, const ab_record *record) {
     const double apoapsis_km = record->orbit.apoapsis_radius_km;
     const double room_km = apoapsis_km - briefing->target_radius_km + briefing->tolerance_km;
     return room_km > 0 ? fmax(apoapsis_km - record->pass.next.apoapsis_radius_km, 0) / room_km : 0;
 }
 
-/* Too far from its predicted time, or outside the drag attitude altogether. */
+/* Returns whether periapsis came too far from its predicted time, or outside the drag attitude. */
 static bool is_mistimed(const ab_world *world, const ab_record *record) {
     const ab_decision *decision = &record->decision;
     const double periapsis_s = decision->periapsis_time_s + record->timing_error_s;
@@ -57,7 +58,7 @@ static void count_decision(ab_score *score, const ab_decision *decision) {
     score->left_envelope |= decision->reason == AB_REASON_OUTSIDE_ENVELOPE;
 }
 
-void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
+void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *density,
                    const ab_samples *samples, ab_record *record) {
     const ab_limits *limits = &world->limits;
     const ab_pass *pass = &record->pass;
@@ -67,7 +68,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
     ab_heating heating;
     find_heating(pass, samples, &heating);
     const double load = ab_worst_load(world, pass, &heating);
-    const bool in_the_air =
+    const bool in_atmosphere =
         pass->peak_heat_rate_w_cm2 > AB_HARMLESS_SHARE * limits->heat_rate_w_cm2;
     const bool too_low = pass->status == AB_STATUS_IMPACT || pass->status == AB_STATUS_CIRCULAR ||
                          pass->periapsis_altitude_km < limits->lowest_altitude_km;
@@ -81,12 +82,12 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
     record->peak_panel_temperature_c = ab_panel_peak_c(&world->vehicle.panel, &heating, 1);
     score->peak_panel_temperature_c =
         fmax(score->peak_panel_temperature_c, record->peak_panel_temperature_c);
-    if (in_the_air)
+    if (in_atmosphere)
         score->worst_timing_error_s =
             fmax(score->worst_timing_error_s, fabs(record->timing_error_s));
-    score->expected_hot_passes += chance_over(heat, air);
-    score->expected_losses += too_low ? 0 : chance_over(load, air);
-    score->expected_overshoots += chance_over(overshoot_load(&truth->briefing, record), air);
+    score->expected_hot_passes += chance_over(heat, density);
+    score->expected_losses += too_low ? 0 : chance_over(load, density);
+    score->expected_overshoots += chance_over(overshoot_load(&truth->briefing, record), density);
 
     if (pass->status == AB_STATUS_INVALID)
         score->outcome = AB_OUTCOME_ERROR;
@@ -94,7 +95,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
         score->outcome = AB_OUTCOME_TOO_LOW;
     else if (load > 1)
         score->outcome = AB_OUTCOME_OVERHEATED;
-    else if (in_the_air && is_mistimed(world, record))
+    else if (in_atmosphere && is_mistimed(world, record))
         score->outcome = AB_OUTCOME_MISTIMED;
     else if (pass->status == AB_STATUS_ESCAPE ||
              ((mode == AB_MODE_MAIN || mode == AB_MODE_WALK_OUT) &&
@@ -104,7 +105,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_air *air,
         score->outcome = AB_OUTCOME_TIMEOUT;
 }
 
-/* The burn that would take periapsis out of the air; 0 or less if it is out. */
+/* Returns the burn that would raise periapsis out of the atmosphere; 0 or less if it is out. */
 double ab_lift_to_go_mps(const ab_world *world, const ab_case *truth) {
     const double top_km = world->limits.highest_altitude_km;
     const double clear_km = top_km + EXIT_LIFT_SHARE * (world->exit_altitude_km - top_km);
@@ -129,8 +130,8 @@ static bool can_pay_for_exit(const ab_world *world, const ab_case *truth) {
            ab_delta_v_mps(truth->mass_kg, truth->propellant_kg, world->vehicle.isp_s);
 }
 
-/* Whether nothing that is still to come would end a stop for that reason. */
-static bool is_for_good(const ab_world *world, const ab_case *truth, ab_reason reason) {
+/* Returns whether a stop for `reason` is permanent: no later fix or command would end it. */
+static bool is_permanent(const ab_world *world, const ab_case *truth, ab_reason reason) {
     const ab_faults *faults = &truth->faults;
     const bool settled = truth->stopped_passes >= SETTLING_PASSES;
     const bool has_fixes = world->fix_interval_passes > 0 || world->fix_interval_s > 0;
@@ -152,8 +153,8 @@ static bool is_for_good(const ab_world *world, const ab_case *truth, ab_reason r
     }
 }
 
-/* A case ends as parked once it has stopped for good, in an orbit that the truth confirms to be
- * safe. If the orbit is not, it flies on, and is looked at again a day later. */
+/* A case ends as parked once aerobraking has stopped permanently, in an orbit that the truth model
+ * confirms is safe. If the orbit is not safe, the case continues and is checked again in a day. */
 void ab_score_parking(const ab_world *world, ab_case *truth, const ab_decision *decision) {
     ab_score *score = &truth->score;
     const bool stopped = decision->mode == AB_MODE_SAFE || decision->reason == AB_REASON_INHIBITED;
@@ -164,7 +165,7 @@ void ab_score_parking(const ab_world *world, ab_case *truth, const ab_decision *
     const bool ending = score->outcome == AB_OUTCOME_TIMEOUT;
     const bool due =
         score->outcome == AB_OUTCOME_FLYING && score->days >= truth->parking_check_days;
-    if (!(due || ending) || !is_for_good(world, truth, (ab_reason)reason))
+    if (!(due || ending) || !is_permanent(world, truth, (ab_reason)reason))
         return;
     truth->parking_check_days = score->days + 1;
     if (can_pay_for_exit(world, truth) && ab_would_stay_safe(world, truth))
@@ -189,7 +190,7 @@ static bool is_lost(const ab_world *world, const ab_case *truth) {
     }
 }
 
-/* Overheating has been counted by its chance on each pass. Any other loss counts whole. */
+/* Overheating is already in `expected_losses`, as each pass's probability. Other losses add 1. */
 void ab_score_end(const ab_world *world, ab_case *truth, const ab_decision *last) {
     ab_score *score = &truth->score;
     if (last->mode == AB_MODE_EXIT)

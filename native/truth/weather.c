@@ -1,4 +1,4 @@
-/* The true air of each pass: the latitude's mean, its variation, its structure, and dust storms. */
+/* The true atmosphere of each pass: latitude mean, random variability, structure and storms. */
 #include "truth/parts.h"
 
 static const double STORM_RISE_DAYS = 1; /* our assumption */
@@ -37,7 +37,7 @@ void ab_weather_start(const ab_world *world, ab_case *truth) {
         for (int32_t series = 1; weather->series_end <= weather->record_row; series++)
             weather->series_end = outside->series_starts[series];
     }
-    /* The briefing knows the climate as the scenario gives it, and nothing of this case's. */
+    /* The initial conditions use the scenario's latitude profile, with no dispersion of it. */
     const ab_site site = ab_periapsis_site(world->planet, &truth->orbit, truth->time_s);
     truth->briefing.density_scale =
         ab_latitude_factor(&world->latitude_profile, site.latitude_rad) *
@@ -45,20 +45,20 @@ void ab_weather_start(const ab_world *world, ab_case *truth) {
 }
 
 /* One step of a first-order Gauss-Markov process. */
-static double wander(const ab_case *truth, int32_t pass, ab_channel channel, double last,
-                     double sigma, double kept) {
+static double markov_step(const ab_case *truth, int32_t pass, ab_channel channel, double last,
+                          double sigma, double kept) {
     return kept * last + ab_normal(truth->key, pass, channel, sigma * sqrt(1 - kept * kept));
 }
 
-/* Wandering and Student's tails both leave its RMS as it is. Student's noise is normal, with a
- * variance that is drawn anew each time. */
+/* Returns this pass's white-noise sigma. Its drift and the Student's t tails are scaled to keep the
+ * RMS unchanged. Student's t noise is normal noise whose variance is redrawn on each pass. */
 static double white_sigma(const ab_variation *variation, const ab_case *truth,
                           const ab_orbit *orbit, int32_t pass, ab_weather *weather) {
     const bool high = variation->high_above_radius_km > 0 &&
                       orbit->apoapsis_radius_km > variation->high_above_radius_km;
     const double spread = variation->roughness_sigma;
-    weather->log_roughness = wander(truth, pass, AB_CHANNEL_ROUGHNESS, weather->log_roughness,
-                                    spread, variation->roughness_correlation);
+    weather->log_roughness = markov_step(truth, pass, AB_CHANNEL_ROUGHNESS, weather->log_roughness,
+                                         spread, variation->roughness_correlation);
     double sigma = (high ? variation->high_white_sigma : variation->white_sigma) *
                    exp(weather->log_roughness - spread * spread);
     double chi_square = 0;
@@ -69,11 +69,11 @@ static double white_sigma(const ab_variation *variation, const ab_case *truth,
     return variation->doubling_pass > 0 && pass >= variation->doubling_pass ? 2 * sigma : sigma;
 }
 
-/* The part of ln(density) that persists, or follows the longitude. */
-static double foreseeable(const ab_variation *variation, const ab_case *truth, double longitude_rad,
+/* Returns the predictable part of ln(density): a Gauss-Markov term, plus waves in longitude. */
+static double predictable(const ab_variation *variation, const ab_case *truth, double longitude_rad,
                           int32_t pass, ab_weather *weather) {
-    double sum = weather->slow = wander(truth, pass, AB_CHANNEL_SLOW, weather->slow,
-                                        variation->slow_sigma, variation->slow_correlation);
+    double sum = weather->slow = markov_step(truth, pass, AB_CHANNEL_SLOW, weather->slow,
+                                             variation->slow_sigma, variation->slow_correlation);
     for (int wave = 0; wave < AB_WAVES && variation->wave_amplitude > 0; wave++) {
         double *phase_rad = &weather->wave_phase_rad[wave];
         *phase_rad += ab_normal(truth->key, pass, AB_CHANNEL_WAVE + wave, variation->wave_walk_rad);
@@ -92,14 +92,14 @@ static double recorded(const ab_outside_air *outside, const ab_case *truth, int3
     return outside->record[weather->record_row++];
 }
 
-/* `climate` is the latitude's factor that the smooth pass is flown with. */
+/* `climate` is the latitude factor already applied to the smooth pass, and is divided out here. */
 static void draw_structure(const ab_world *world, const ab_case *truth, int32_t pass,
                            double climate, ab_structure *structure) {
     const ab_variation *variation = &world->variation;
     const ab_outside_air *outside = &world->outside_air;
     const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
     const double latitude_strength = truth->draws[AB_DRAW_LATITUDE_STRENGTH];
-    /* A Monte Carlo set has scale heights of its own. */
+    /* A Monte Carlo set of profiles already varies the scale height. */
     const double stretching = outside->profile_count > 1 ? 0 : variation->scale_height_share;
     *structure = (ab_structure){
         .stretch = exp(ab_normal(truth->key, pass, AB_CHANNEL_STRETCH, stretching)),
@@ -114,7 +114,7 @@ static void draw_structure(const ab_world *world, const ab_case *truth, int32_t 
         double *factor = &structure->latitudes.factor[k];
         *factor = (latitude_strength == 1 ? *factor : pow(*factor, latitude_strength)) / climate;
     }
-    /* One wave in each of some bands that are even in the logarithm of wavelength. */
+    /* Draw one wave from each band. The bands are equally wide in ln(wavelength). */
     const double band = log(LONGEST_WAVE_KM / SHORTEST_WAVE_KM) / AB_PASS_WAVES;
     for (int k = 0; k < AB_PASS_WAVES; k++) {
         const uint64_t bits = ab_bits(truth->key, pass, AB_CHANNEL_PASS_WAVE + k);
@@ -129,24 +129,25 @@ static void draw_structure(const ab_world *world, const ab_case *truth, int32_t 
 }
 
 void ab_weather_next(const ab_world *world, const ab_case *truth, const ab_orbit *orbit,
-                     double time_s, int32_t pass, ab_weather *weather, ab_air *air) {
+                     double time_s, int32_t pass, ab_weather *weather, ab_density *density) {
     const ab_site site = ab_periapsis_site(world->planet, orbit, time_s);
     const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
     const double log_climate = truth->draws[AB_DRAW_LATITUDE_STRENGTH] *
                                log(ab_latitude_factor(&world->latitude_profile, site.latitude_rad));
     double lasting = 0;
-    air->white = air->white_sigma = 0;
+    density->white = density->white_sigma = 0;
     if (world->outside_air.series > 0)
         lasting = recorded(&world->outside_air, truth, pass, weather);
     else if (world->outside_air.profile_count < 2) {
-        lasting = foreseeable(&world->variation, truth, site.longitude_rad, pass, weather);
-        air->white_sigma = strength * white_sigma(&world->variation, truth, orbit, pass, weather);
-        air->white = ab_normal(truth->key, pass, AB_CHANNEL_WHITE, air->white_sigma);
+        lasting = predictable(&world->variation, truth, site.longitude_rad, pass, weather);
+        density->white_sigma =
+            strength * white_sigma(&world->variation, truth, orbit, pass, weather);
+        density->white = ab_normal(truth->key, pass, AB_CHANNEL_WHITE, density->white_sigma);
     }
     const double periapsis_time_s = time_s + ab_period_s(world->planet, orbit) / 2;
-    air->density_scale =
-        truth->draws[AB_DRAW_DENSITY_SCALE] * exp(log_climate + strength * lasting + air->white +
-                                                  log_storm(world, truth, periapsis_time_s));
+    density->density_scale = truth->draws[AB_DRAW_DENSITY_SCALE] *
+                             exp(log_climate + strength * lasting + density->white +
+                                 log_storm(world, truth, periapsis_time_s));
     if (world->sampled)
-        draw_structure(world, truth, pass, exp(log_climate), &air->structure);
+        draw_structure(world, truth, pass, exp(log_climate), &density->structure);
 }

@@ -3,13 +3,13 @@
 
 #include <string.h>
 
-enum { MOST_ALARMS = 100 }; /* at one apoapsis: with more, the flight software is in a loop */
+enum { MOST_ALARMS = 100 }; /* more wake-ups at one apoapsis mean the flight software is looping */
 
-static const double FIRST_WAKING_S = 600; /* before the apoapsis of the first fix */
+static const double FIRST_WAKING_S = 600; /* the first wake-up is this long before apoapsis */
 
 static const double COUNTER_START_S = 1e7; /* how long the counter has run when a case begins */
 
-/* The clock, the counter and the gauge, as they read at `truth->now_s`. */
+/* Sets the readings of the clock, the counter and the propellant gauge at `truth->now_s`. */
 static void wake(const ab_world *world, ab_case *truth) {
     ab_sensors *sensors = &truth->sensors;
     ab_faults *faults = &truth->faults;
@@ -71,15 +71,15 @@ static void fly(const ab_world *world, ab_case *truth, ab_record *record) {
     const ab_planet planet = ab_case_planet(world, truth);
     const double start_s = truth->time_s;
     ab_pass *pass = &record->pass;
-    ab_air air;
+    ab_density density;
     ab_samples samples;
     samples.count = 0;
     ab_weather_next(world, truth, &truth->orbit, start_s, truth->score.passes + 1, &truth->weather,
-                    &air);
-    record->true_density_scale = air.density_scale;
-    record->drag = ab_case_drag(world, truth, &air);
+                    &density);
+    record->true_density_scale = density.density_scale;
+    record->drag = ab_case_drag(world, truth, &density);
     if (world->sampled) {
-        ab_sample_pass(&planet, &record->drag, &air.structure, &truth->orbit, start_s, pass,
+        ab_sample_pass(&planet, &record->drag, &density.structure, &truth->orbit, start_s, pass,
                        &samples);
         record->drag.density_scale *= samples.drag_ratio;
     } else
@@ -90,24 +90,23 @@ static void fly(const ab_world *world, ab_case *truth, ab_record *record) {
     ab_leak(truth, pass->duration_s);
     if (pass->status == AB_STATUS_OK)
         truth->orbit = pass->next;
-    ab_score_pass(world, truth, &air, &samples, record);
+    ab_score_pass(world, truth, &density, &samples, record);
     if (truth->score.outcome == AB_OUTCOME_FLYING && world->limits.lifetime_s > 0 &&
         ab_would_decay(world, truth, record))
         truth->score.outcome = AB_OUTCOME_LIFETIME;
     ab_sense_drag(world, truth, record, &samples);
 }
 
-/* Returns whether the case goes on. */
+/* Adds a burn to the case's totals. Returns whether the case continues. */
 static bool score_burn(const ab_world *world, ab_case *truth, const ab_decision *decision,
                        const ab_orbit *before, double delivered_mps) {
     ab_score *score = &truth->score;
     if (decision->mode == AB_MODE_EXIT) {
         score->exit_delta_v_mps += fabs(delivered_mps);
-        if (ab_lift_to_go_mps(world, truth) <=
-            0) { /* or else it is still in the air, and flies on */
+        if (ab_lift_to_go_mps(world, truth) <= 0) { /* periapsis is out of the atmosphere */
             const double error_km = before->apoapsis_radius_km - truth->briefing.target_radius_km;
             const bool near = fabs(error_km) <= truth->briefing.tolerance_km;
-            truth->orbit = *before; /* a burn may swap the apses: score the one flown to */
+            truth->orbit = *before; /* the burn may swap the apses, so score the orbit before it */
             score->outcome =
                 near && ab_is_on_time(world, truth) ? AB_OUTCOME_REACHED : AB_OUTCOME_MISSED;
             return false;
@@ -162,14 +161,14 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
     return 1;
 }
 
-/* The schedule's timers run from the reading of the clock that the decision was given. */
+/* Converts a decision's times from the spacecraft's clock to true time. */
 static ab_decision in_true_time(const ab_case *truth, ab_decision decision) {
     decision.burn_time_s -= truth->clock_offset_s;
     decision.drag_start_s -= truth->clock_offset_s;
     decision.periapsis_time_s -= truth->clock_offset_s;
     decision.drag_end_s -= truth->clock_offset_s;
     decision.wake_time_s -= truth->clock_offset_s;
-    decision.status = AB_CALL_DECIDED; /* whichever call gave it */
+    decision.status = AB_CALL_DECIDED; /* even if the schedule came from a repeated call */
     return decision;
 }
 

@@ -1,4 +1,4 @@
-/* The simulated truth for one spacecraft: what happens to it, and what its sensors make of that. */
+/* The truth model for one spacecraft: its dynamics, its environment and its sensors. */
 #ifndef AB_WORLD_H
 #define AB_WORLD_H
 
@@ -26,7 +26,7 @@ typedef struct {
     double low, high;
 } ab_range;
 
-/* What each case draws once, uniformly from its range. */
+/* The dispersions: each case draws each of these once, uniformly from its range. */
 typedef enum {
     AB_DRAW_EPOCH_J2000_S,
     AB_DRAW_APOAPSIS_RADIUS_KM,
@@ -40,8 +40,8 @@ typedef enum {
     AB_DRAW_DENSITY_SCALE,
     AB_DRAW_VARIATION_SCALE,
     AB_DRAW_LATITUDE_STRENGTH,
-    AB_DRAW_SCALE_HEIGHT_KM, /* 0 leaves the planet's own */
-    AB_DRAW_DRAG_SCALE,      /* true over believed drag coefficient: log-normal about its range */
+    AB_DRAW_SCALE_HEIGHT_KM, /* 0 keeps the planet's scale height */
+    AB_DRAW_DRAG_SCALE,      /* true / on-board drag coefficient; also gets a log-normal factor */
     AB_DRAWS
 } ab_draw;
 
@@ -49,73 +49,70 @@ typedef enum {
 typedef struct {
     double white_sigma, high_white_sigma, high_above_radius_km;
     double slow_sigma, slow_correlation, wave_amplitude, wave_walk_rad;
-    double roughness_sigma, roughness_correlation; /* of ln(white sigma) */
-    int32_t student_degrees, doubling_pass;        /* 0: normal noise, whose sigma never jumps */
+    double roughness_sigma, roughness_correlation; /* the Gauss-Markov drift of ln(white sigma) */
+    int32_t student_degrees, doubling_pass; /* 0 for normal noise; 0 if the sigma never doubles */
     double scale_height_share, gradient_per_1000_km, pass_wave_share, wind_mps;
 } ab_variation;
 
-/* Air from outside the simulator, in place of the random part. Counts of 0 mean none. */
+/* Density data from files, which replace the random variability. Counts of 0 mean none. */
 typedef struct {
-    const double *record;         /* ln(density over its trend), a row a pass */
-    const int32_t *series_starts; /* the row at which each series begins, and the last one ends */
+    const double *record;         /* ln(density / its trend), one row per pass */
+    const int32_t *series_starts; /* each series' first row, then the total number of rows */
     int32_t series;
-    const float *profiles; /* ln(density over the planet's), as `ab_structure` takes one */
+    const float *profiles; /* ln(density / the planet's density); see `ab_structure.profile` */
     int32_t profile_count, profile_rows;
     double profile_step_km;
 } ab_outside_air;
 
-/* One sigma, but for the biases. */
+/* Navigation, sensor and burn errors. Each is one sigma, except the two biases. */
 typedef struct {
     double periapsis_km, apoapsis_km, angle_deg, periapsis_bias_km, apoapsis_bias_km;
     double drag_share, burn_share, burn_mps, capture_share, density_knowledge;
     double fix_time_s;
-    double gauge_share; /* of the tank's first load */
-    int32_t late_fix;   /* each fix after the first is of the apoapsis before */
+    double gauge_share; /* as a fraction of the initial propellant */
+    int32_t late_fix;   /* if 1, each fix after the first describes the previous apoapsis */
 } ab_errors;
 
-/* With a `count_mm_s` of 0 there is no record. The flight side is then handed sums, and is woken at
- * the true apoapsis, where its burn is made. */
+/* If `count_mm_s` is 0, the accelerometer gives no per-second record. The flight software then gets
+ * each pass's totals, and it is woken, and burns, at the true apoapsis. */
 typedef struct {
     double count_mm_s, noise_mm_s2, bias_mm_s2, scale_share;
-    double thruster_share, thruster_sigma; /* of the drag: what attitude control seems to add */
+    double thruster_share, thruster_sigma; /* thruster firings' apparent drag / the true drag */
 } ab_accelerometer;
 
 typedef struct {
     const ab_planet *planet;
-    const ab_network *surrogate;    /* a surrogate in place of the integrator, or NULL */
-    const double *gravity_spectrum; /* the RMS of what each case adds to the terms, or NULL */
+    const ab_network *surrogate;    /* a network that replaces the integrator, or NULL */
+    const double *gravity_spectrum; /* the RMS of each gravity term's dispersion, or NULL */
     ab_latitude_profile latitude_profile;
     ab_outside_air outside_air;
-    int32_t sampled; /* whether passes are sampled, or left smooth */
+    int32_t sampled; /* 1 to use ab_sample_pass; 0 for a smooth atmosphere */
     ab_vehicle vehicle;
     ab_limits limits;
-    ab_briefing briefing; /* each case draws its own mass, target and believed density */
+    ab_briefing briefing; /* initial conditions; each case redraws mass, target and density */
     ab_range ranges[AB_DRAWS];
     ab_variation variation;
     ab_errors errors;
     ab_accelerometer accelerometer;
-    double storm_factor, storm_days; /* of the planet's usual storm */
+    double storm_factor, storm_days; /* the default dust storm's peak factor and decay time */
     double drag_scale_sigma, fix_interval_s;
     double exit_altitude_km;
-    double finish_time_s, finish_local_time_h, finish_tolerance; /* in s or in h */
+    double finish_time_s, finish_local_time_h, finish_tolerance; /* tolerance in s or in h */
     int32_t finish;                                              /* an ab_finish */
     double excess_speed_km_s; /* above 0, a case starts on a hyperbola */
     int32_t fix_interval_passes, max_passes;
 } ab_world;
 
-/* The faults that act in the physics. Whoever drives the case sets them before a step. */
+/* The faults that act on the truth model. The caller sets them before a step. */
 typedef struct {
     int32_t nav_dropout, frozen_fix, stuck_accelerometer, dead_accelerometer;
-    int32_t bad_fix, miss_next_burn, bad_burn; /* each is cleared by the one that it spoils */
-    int32_t short_record;                      /* cleared by the record that it cuts */
-    int32_t
-        no_help_to_come; /* no command is still to be sent, and no lasting fault is still to end */
-    double clock_step_s,
-        clock_glitch_s; /* added to the clock, and to one reading; each is then cleared */
+    int32_t bad_fix, miss_next_burn, bad_burn, short_record; /* each acts once, then is cleared */
+    int32_t no_help_to_come; /* 1 if no command is pending and no lasting fault is due to end */
+    /* A step offsets the clock permanently, and a glitch offsets one reading. Each acts once. */
+    double clock_step_s, clock_glitch_s;
     double leak_kg_s;
-    double storm_start_s; /* since the case began; negative for none */
-    double storm_factor,
-        storm_days; /* on the density at its height, and to fade; 0 for the usual */
+    double storm_start_s;            /* since the case began; negative for none */
+    double storm_factor, storm_days; /* peak density factor and decay time; 0 for the default */
 } ab_faults;
 
 /* A case's totals so far: a row of cases.parquet. */
@@ -124,72 +121,71 @@ typedef struct {
     double propellant_kg, peak_heat_rate_w_cm2, apoapsis_error_km;
     double peak_panel_temperature_c, worst_timing_error_s, days_alone;
     double exit_local_time_h; /* of the ascending node, at the end; -1 if the Sun is not known */
-    double expected_hot_passes, expected_losses,
-        expected_overshoots; /* each pass's chance, summed */
-    int32_t
-        stop_reason; /* the ab_reason of the last decision, if that was in safe mode or an exit */
-    int32_t outcome, lost; /* lost: destroyed, or left where it will be */
+    /* Each of these three is a sum of per-pass probabilities. */
+    double expected_hot_passes, expected_losses, expected_overshoots;
+    int32_t stop_reason;   /* the last decision's ab_reason, if in safe mode or an exit */
+    int32_t outcome, lost; /* lost: destroyed, or left in an orbit where it will be */
     int32_t passes, burns, hot_passes, main_passes, main_hot_passes;
     int32_t guard_overrides, fallback_passes, safe_passes, left_envelope, fixes;
 } ab_score;
 
-/* One pass as it really went: a row of passes.parquet. */
+/* The true record of one pass: a row of passes.parquet. */
 typedef struct {
     double time_s;  /* since the case began */
     ab_orbit orbit; /* before the burn */
     double delivered_delta_v_mps, true_density_scale;
-    double alarm_delta_v_mps; /* delivered before `orbit`, by burns that raised the alarm */
+    double alarm_delta_v_mps; /* delivered before `orbit`, by burns that raised the burn alarm */
     double peak_panel_temperature_c, timing_error_s;
-    ab_drag drag; /* that which gives the same drag in smooth air */
+    ab_drag drag; /* the values that give the same drag delta-v in the smooth atmosphere */
     ab_pass pass;
     ab_decision decision;
 } ab_record;
 
-/* What the air carries from one pass to the next. */
+/* The state of the density variability, carried from one pass to the next. */
 typedef struct {
     double slow, wave_phase_rad[AB_WAVES], log_roughness;
     int32_t record_row, series_end;
 } ab_weather;
 
 typedef struct {
-    uint64_t key; /* of the seed and the case number */
+    uint64_t key; /* the random key: a hash of the seed and the case number */
     double draws[AB_DRAWS];
-    ab_briefing briefing; /* to hand to the flight side; its target and corridor score the case */
+    ab_briefing briefing; /* the initial conditions; their target and corridor score the case */
     ab_faults faults;
     ab_score score;
     ab_orbit orbit;
     double time_s, mass_kg, propellant_kg;
     ab_weather weather;
     double bias_mps2;  /* of the accelerometer */
-    ab_fix last_fix;   /* that was sent */
-    double last_fix_s; /* when */
+    ab_fix last_fix;   /* the last fix that was uplinked */
+    double last_fix_s; /* the time of that uplink */
     int32_t last_fix_pass;
-    int32_t alarm_events; /* of the decisions at this apoapsis whose burns raised the alarm */
+    int32_t alarm_events; /* events of the decisions at this apoapsis that raised the burn alarm */
     double alarm_delta_v_mps;
-    int32_t alarms,
-        refusals;       /* wakings at this apoapsis after a burn, and in a row with no decision */
-    double wake_time_s; /* of the schedule that was last carried out */
-    double now_s,
-        clock_offset_s;     /* the true time of the next waking, and how far the clock is ahead */
-    int32_t stopped_passes; /* in a row, for the same reason */
-    double parking_check_days; /* when to see again whether it is parked */
+    int32_t alarms;            /* wake-ups after a burn at this apoapsis */
+    int32_t refusals;          /* consecutive wake-ups that gave no new decision */
+    double wake_time_s;        /* from the schedule that was last executed */
+    double now_s;              /* the true time of the next wake-up */
+    double clock_offset_s;     /* spacecraft clock - true time */
+    int32_t stopped_passes;    /* consecutive passes stopped for the same reason */
+    double parking_check_days; /* the time of the next check for a parked orbit */
     double gravity_terms[AB_DRAWN_SIZE];
-    ab_sensors sensors; /* to send next; it points to `counts` */
+    ab_sensors sensors; /* the next readings to send; `sensors.counts` points to `counts` */
     int16_t counts[AB_RECORD_SAMPLES];
 } ab_case;
 
 void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_case *truth);
 
-/* The world's planet with this case's scale height and gravity. It points into `truth`. */
+/* Returns the planet with this case's scale height and gravity. The result points into `truth`. */
 ab_planet ab_case_planet(const ab_world *world, const ab_case *truth);
 
-/* Put the next waking off by that long; or bring it forward. */
+/* Delays the next wake-up by `seconds`. A negative value brings it forward. */
 void ab_world_delay(ab_case *truth, double seconds);
 
-/* Make the burn and fly on to the next apoapsis. Returns 1, and fills `record`, if that was a drag
- * pass: a capture, an exit or a burn after which it is woken is none, and a schedule that
- * has been carried out already only wakes it again. The case is over when its
- * outcome is no longer FLYING. */
+/* Executes a decision: makes the burn and propagates to the next apoapsis. Returns 1 and fills
+ * `record` if a drag pass was flown. Returns 0 after a capture, an exit, a burn that wakes the
+ * flight software again, or a schedule that was already executed. The case is over when its outcome
+ * is no longer AB_OUTCOME_FLYING. */
 int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
                       ab_record *record);
 

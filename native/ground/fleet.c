@@ -1,12 +1,12 @@
-/* The same calls that the executive and the simulator make over the link, in a loop. */
-#include "truth/fleet.h"
+/* Makes the same calls as the executive and the simulator do, but directly, with no link. */
+#include "ground/fleet.h"
 
 #include "flight/guidance.h"
-#include "truth/parts.h"
+#include "truth/random.h"
 
 #include <string.h>
 
-static const double STORM_WINDOW_S = 14 * AB_DAY_S;
+static const double STORM_WINDOW_S = 14 * AB_DAY_S; /* a random storm starts within this time */
 
 static const ab_world *world_of(const ab_fleet *fleet, int32_t index) {
     const ab_mission *mission = &fleet->missions[index];
@@ -134,7 +134,7 @@ void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const flo
             step(fleet, index, outputs == NULL ? NULL : outputs + (size_t)index * count);
 }
 
-/* From the softmax of those `logits` that are allowed. */
+/* Samples an index from the softmax of the allowed `logits`. `chance` gets its probability. */
 static int32_t draw(const float *logits, const uint8_t *allowed, int32_t count, float uniform,
                     float *chance) {
     float weights[AB_MAX_ACTIONS] = {0}, highest = -INFINITY, sum = 0;

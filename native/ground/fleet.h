@@ -1,0 +1,78 @@
+/* Rollouts for training: many cases, with the flight software coupled directly to the truth. */
+#ifndef AB_FLEET_H
+#define AB_FLEET_H
+
+#include "flight/model.h"
+#include "truth/world.h"
+
+typedef struct {
+    ab_case truth;
+    ab_flight_state flight;
+    ab_record record;   /* the last pass */
+    uint64_t number;    /* the case number */
+    int32_t randomised; /* whether this case uses the mission's `randomised_world` */
+} ab_member;
+
+/* The costs of one step of one member. A step is one decision, and may span several passes. */
+typedef struct {
+    double days, delta_v_mps, lowering_delta_v_mps, expected_hot_passes, expected_losses;
+    double expected_overshoots;
+    double heat_rate_w_cm2, chosen_mps; /* of the step's first pass */
+    double apoapsis_km, next_apoapsis_km, target_radius_km;
+    double period_days; /* of the step's first pass */
+    /* Sums over the step's passes. braking_days: period * predicted heat rate / steady limit.
+     * risking_days: period * probability of loss / the pass's even share of the risk budget. */
+    double braking_days, risking_days;
+    int32_t passes, case_passes, burns, outcome;
+} ab_transition;
+
+/* Each array has `steps` rows for the first member, then as many for the next. */
+typedef struct {
+    const ab_network *policy;
+    int32_t steps, masked; /* masked: sample only the outputs that the guard would accept */
+    const float *draws;    /* uniform random numbers in [0, 1) */
+    float *inputs;
+    uint8_t *allowed;
+    int32_t *choices;
+    float *chances; /* the probability of each choice */
+    ab_transition *transitions;
+} ab_rollout;
+
+typedef struct {
+    const ab_world *world, *randomised_world;
+    const ab_flight_config *config;
+} ab_mission;
+
+/* Each array has a row per member. All missions' policies share one input and output size. */
+typedef struct {
+    const ab_mission *missions;
+    int32_t skips; /* whether a step continues through passes on which the policy has no choice */
+    uint64_t seed;
+    uint64_t stride; /* a member's next case is its last + stride; with 0 it stops */
+    double randomised_share, storm_chance; /* P(a case is randomised); P(storm, if randomised) */
+    ab_member *members;
+    float *inputs;       /* the policy's inputs for the coming decision */
+    uint8_t *allowed;    /* 1 for each policy output whose burn the guard would accept */
+    float *final_inputs; /* the policy's last inputs in the case that last ended */
+    ab_score *scores;    /* the totals of the case that last ended */
+    ab_transition *transitions;
+} ab_fleet;
+
+/* Start member `index` on case `number`. */
+void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number);
+
+/* Steps members `first` to `last` - 1, each with its row of the policy's `outputs`. If `outputs` is
+ * NULL, the corridor law decides. */
+void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *outputs);
+
+/* Steps those members `rollout->steps` times, sampling each action from the policy's softmax. */
+void ab_fleet_roll(const ab_fleet *fleet, int32_t first, int32_t last, const ab_rollout *rollout);
+
+/* Flies one whole case, with no faults or commands. If `networks` is NULL, the corridor law
+ * decides. If `briefing` is NULL, the flight software gets the case's own initial conditions.
+ * `records` is NULL, or has room for `max_passes`. */
+ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,
+                     const ab_networks *networks, const ab_briefing *briefing, uint64_t seed,
+                     uint64_t number, ab_record *records);
+
+#endif
