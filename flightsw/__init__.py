@@ -1,6 +1,6 @@
-"""What flies. It needs only numpy, cffi, onnxruntime and pyzmq."""
+"""The flight software. It needs only numpy, cffi, onnxruntime and pyzmq."""
 
 import os
 
-# onnxruntime reads this when it is imported; without it, it reports its use to its makers.
+# Turn off onnxruntime's usage reporting. It reads this variable when it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,4 +1,4 @@
-"""`python -m flightsw`: the executive alone, for a board or for the harness."""
+"""`python -m flightsw`: the executive as a process of its own, on a board or under the harness."""
 
 import argparse
 import os
@@ -20,11 +20,11 @@ def parser() -> argparse.ArgumentParser:
     keys.add_argument("folder", metavar="DIR", type=Path, help="a new folder")
     option = commands.add_parser("serve", help="answer `aerobrake run --flight`").add_argument
     option("address", metavar="ADDRESS", help="tcp://HOST:PORT, ipc://PATH or serial://DEVICE")
-    option("--baud", type=int, default=USUAL_BAUD, help="of a serial port")
-    option("--keys", metavar="DIR", type=Path, help="needed off loopback")
+    option("--baud", type=int, default=USUAL_BAUD, help="the serial port's speed")
+    option("--keys", metavar="DIR", type=Path, help="CURVE keys; required except on loopback")
     option("--checkpoint", metavar="DIR", type=Path, help=f"default: {BOARD_CHECKPOINT}")
     option("--law", metavar="MODULE:FUNCTION", help="a Python law that the ground may ask for")
-    option("--allow-faults", action="store_true", help="let the ground plant faults")
+    option("--allow-faults", action="store_true", help="let the ground inject faults")
     option("--tethered", action="store_true", help=argparse.SUPPRESS)  # see flightsw.watchdog
     return top
 
@@ -35,23 +35,23 @@ def serve(options: argparse.Namespace) -> None:
     from flightsw.executive import Executive
     from flightsw.injection import Reset
     from flightsw.sockets import FlightEnd, checked_address
-    from flightsw.watchdog import Tether
+    from flightsw.watchdog import ParentWatchdog
 
     if not (is_serial := options.address.startswith(SERIAL)):
         checked_address(options.address, options.keys)
     elif options.keys:
         raise InputError(f"--keys {options.keys}: a serial port is not encrypted; expected no keys")
-    # Checking the weights and writing the checkpoint each cost more than a decision. A board has
-    # hours to spare; a harness asks for them when it plants faults.
+    # Scrubbing the weights and writing the checkpoint each take longer than a decision. A board
+    # has time for both, but the harness turns them on only when it injects faults.
     on_board = not options.tethered
     folder = options.checkpoint or (BOARD_CHECKPOINT if on_board else None)
     checkpoint = Checkpoint(folder, durable=on_board) if folder else None
     scrub = on_board or options.allow_faults
     executive = Executive(options.law, checkpoint, allow_faults=options.allow_faults, scrub=scrub)
-    watch_parent = Tether(options.address, checkpoint)
+    watchdog = ParentWatchdog(options.address, checkpoint)
     if options.tethered:
         import_module("onnxruntime")
-        watch_parent.wait_for_go()
+        watchdog.wait_for_go()
     try:
         executive.resume()
     except (InputError, Rejection, OSError) as error:
@@ -61,7 +61,7 @@ def serve(options: argparse.Namespace) -> None:
         try:
             return executive.answer(request)
         except Reset:
-            os._exit(1)  # with nothing flushed or closed
+            os._exit(1)  # like a processor reset: nothing is flushed or closed
 
     if is_serial:
         port = open_port(options.address, options.baud)
@@ -72,7 +72,7 @@ def serve(options: argparse.Namespace) -> None:
             raise InputError(f"{options.address}: {error}") from None
     end = FlightEnd(options.address, options.keys)
     if options.tethered:
-        watch_parent.watch()
+        watchdog.watch()
     else:
         print(f"listening on {end.address}", flush=True)
     end.serve(answer)
@@ -95,5 +95,5 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # the checkpoint is always whole: just stop
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # safe, since checkpoints are written atomically
     sys.exit(main())

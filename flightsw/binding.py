@@ -60,7 +60,7 @@ ISA = _chosen_isa()
 
 @cache
 def dtype_of(ctype: Any) -> np.dtype[Any]:
-    """The numpy type that is laid out as a C type is, given by name or as cffi's own."""
+    """Return the numpy dtype with the layout of a C type, given by name or as a cffi type."""
     if isinstance(ctype, str):
         return dtype_of(ffi.typeof(ctype))
     if ctype.kind == "pointer":
@@ -80,9 +80,9 @@ def dtype_of(ctype: Any) -> np.dtype[Any]:
 
 
 class Member(NamedTuple):
-    """A number in a struct, or an array of them."""
+    """A scalar or array member of a C struct."""
 
-    path: str  # as C would reach it
+    path: str  # such as "limits.safe_s"
     code: str  # as in the `struct` module
     offset: int
     length: int
@@ -92,7 +92,7 @@ _CODES = {"double": "d", "float": "f", "int32_t": "i", "uint32_t": "I"}
 
 
 def members(ctype: Any, prefix: str = "", start: int = 0) -> Iterator[Member]:
-    """Those of a C struct and of the structs inside it, in order. Pointers are left out."""
+    """Yield a C struct's members in order, flattening nested structs and skipping pointers."""
     for name, field in (ffi.typeof(ctype) if isinstance(ctype, str) else ctype).fields:
         kind, path, offset = field.type, prefix + name, start + field.offset
         if kind.kind == "struct":
@@ -104,12 +104,12 @@ def members(ctype: Any, prefix: str = "", start: int = 0) -> Iterator[Member]:
 
 
 def fault_of(answer: Any) -> str:
-    """What one of the C's checks found wrong; empty if nothing."""
+    """Return the fault that a C check function named, or "" if it returned NULL."""
     return "" if answer == ffi.NULL else str(ffi.string(answer).decode())
 
 
 def pointer(ctype: str, array: np.ndarray[Any, Any]) -> Any:
-    """A contiguous array as C sees it. The result keeps the array alive."""
+    """Return a C pointer to a contiguous array. The pointer keeps the array alive."""
     return ffi.from_buffer(f"{ctype}[]", array)
 
 

@@ -1,4 +1,4 @@
-"""CCSDS Space Packets (133.0-B-2): how any packet of the table is laid out on the wire."""
+"""The wire format of the link's packets: CCSDS Space Packets (133.0-B-2)."""
 
 import struct
 from binascii import crc_hqx
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from flightsw.binding import members
 
 # The primary header's three words, then our secondary header: the session and the step. In the
-# downlink the time comes before those, as 133.0-B-2 has it.
+# downlink, a time code comes first in the secondary header, as 133.0-B-2 requires.
 HEADER, TIMED_HEADER = struct.Struct(">HHHIQ"), struct.Struct(">HHH6sIQ")
 PRIMARY_BYTES = 6
 CRC_BYTES = 2
@@ -26,13 +26,13 @@ NO_TIME = bytes(6)
 
 
 def time_code(time_s: float) -> bytes:
-    """Four bytes of seconds and two of their fraction; zeros for a time that they cannot hold."""
+    """Encode 4 bytes of seconds and 2 of fraction. A time that is out of range gives zeros."""
     ticks = (time_s + J2000_S) * TICKS_A_SECOND
     return int(ticks).to_bytes(6) if 0 <= ticks < 2**48 else NO_TIME
 
 
 class Rejection(Exception):
-    """A packet that is not acted on: one of `packets.VERDICTS`, and the reason in words."""
+    """A packet is refused. `verdict` is one of `packets.VERDICTS`, and the message says why."""
 
     def __init__(self, verdict: str, reason: str) -> None:
         super().__init__(reason)
@@ -43,13 +43,13 @@ class Field(NamedTuple):
     name: str
     code: str  # as in the `struct` module
     meaning: str = ""
-    labels: tuple[str, ...] = ()  # of an enumeration's values
+    labels: tuple[str, ...] = ()  # the names of an enumeration's values
 
 
 class Kind:
-    """One row of the packet table. Its fields begin with those of the C struct that it `carries`.
+    """One packet type. If it `carries` a C struct, its fields begin with that struct's members.
 
-    A `tail` fills whatever room the fixed fields leave."""
+    `tail` is a field of variable length that follows the fixed fields."""
 
     def __init__(
         self,
@@ -86,12 +86,12 @@ class Kind:
         return body + crc_hqx(body, _CRC_START).to_bytes(CRC_BYTES)
 
 
-# Kind, session, step, the fixed fields' values, tail. A plain tuple: two are made on every pass.
+# (kind, session, step, values of the fixed fields, tail). It is a plain tuple for speed.
 Packet = tuple[Kind, int, int, tuple[Any, ...], bytes]
 
 
 def decode(data: bytes, kinds: dict[int, Kind]) -> Packet:
-    """The packet in `data`, which must be one of `kinds`, keyed by their identities."""
+    """Decode a packet, or raise `Rejection`. `kinds` maps a packet's first word to its type."""
     size = len(data)
     if size < HEADER.size + CRC_BYTES:
         raise Rejection("bad_length", f"{size} bytes; expected {HEADER.size + CRC_BYTES} or more")
@@ -99,7 +99,7 @@ def decode(data: bytes, kinds: dict[int, Kind]) -> Packet:
         raise Rejection("bad_crc", "the CRC does not match")
     kind = kinds.get(data[0] << 8 | data[1])
     if kind is None:
-        raise Rejection("unknown_packet", f"no packet that comes this way starts {data[:2].hex()}")
+        raise Rejection("unknown_packet", f"no packet in this direction starts {data[:2].hex()}")
     if size < kind.size or (size > kind.size and kind.tail is None):
         raise Rejection("bad_length", f"{kind.name} of {size} bytes; expected {kind.size}")
     values = kind.layout.unpack_from(data)
@@ -112,13 +112,13 @@ def decode(data: bytes, kinds: dict[int, Kind]) -> Packet:
 
 
 def fields_of(ctype: str, **labels: tuple[str, ...]) -> list[Field]:
-    """A C struct's members as fields, so that no packet can drift from the header."""
+    """Return a C struct's members as packet fields, so that the two cannot disagree."""
     named = [(member.path.rpartition(".")[2], member.code) for member in members(ctype)]
     return [Field(name, code, labels=labels.get(name, ())) for name, code in named]
 
 
 def memory_layout(ctype: str) -> struct.Struct:
-    """Moves the values of `fields_of(ctype)` into and out of the struct's own memory."""
+    """Return the format that packs the values of `fields_of(ctype)` into the struct's memory."""
     layout = "="
     for _, code, offset, _ in members(ctype):
         layout += "x" * (offset - struct.calcsize(layout)) + code

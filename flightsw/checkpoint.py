@@ -1,4 +1,4 @@
-"""The executive's memory across a restart: one small file, and the uploads that it names."""
+"""Saves the executive's state across a restart: one small file, and the uploads that it names."""
 
 import json
 import os
@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any, Protocol
 from zlib import crc32
 
-from flightsw.checkpoint_upgrade import RELEASED_FORMAT, upgrade_saved
 from flightsw.errors import InputError
+from flightsw.image_upgrade import RELEASED_FORMAT, upgrade_saved
 from flightsw.packets import TABLE_CRC
 
-# The state is kept as an image, which has a version of its own.
+# This versions the checkpoint file. The C state inside it is an image with its own version.
 FORMAT = f"2-{TABLE_CRC:08x}"
-
 
 Saved = tuple[dict[str, Any], dict[str, bytes]]  # the executive's values, and its files by hash
 
@@ -25,7 +24,7 @@ class Store(Protocol):
 
 
 class Checkpoint:
-    """With `durable` it outlives a loss of power, not just the process, at far more cost."""
+    """A checkpoint in a folder. `durable` syncs each write: slower, but safe from power loss."""
 
     def __init__(self, folder: Path, durable: bool) -> None:
         try:
@@ -46,7 +45,7 @@ class Checkpoint:
         self._stored = set(files)
 
     def load(self) -> Saved | None:
-        """What was last saved, if anything was. A damaged upload is left out."""
+        """Return the last checkpoint, or None. A damaged upload is treated as missing."""
         if not self._path.exists():
             return None
         heading, _, body = self._path.read_bytes().partition(b"\n")
@@ -63,7 +62,7 @@ class Checkpoint:
             path.unlink(missing_ok=True)
 
     def _write(self, path: Path, data: bytes) -> None:
-        """All or nothing: a reader finds the old file or the new one."""
+        """Write atomically, so that a reader finds either the old file or the new one."""
         with self._draft.open("wb") as draft:
             draft.write(data)
             if self._durable:

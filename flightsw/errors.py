@@ -1,23 +1,23 @@
-"""The one error that is the user's to mend, and text and files that are safe to take in."""
+"""`InputError`, and helpers that handle untrusted text and files safely."""
 
 import re
 from pathlib import Path
 
 MAX_MESSAGE_CHARACTERS = 600
-MAX_RECORD_BYTES = 16 << 20  # of a JSON file that aerobrake wrote
+MAX_RECORD_BYTES = 16 << 20  # the size limit on reading a JSON file that aerobrake wrote
 
-# What a terminal acts on: the C0 and C1 controls, and Unicode's line breaks and bidirectional
-# overrides. A surrogate stands for a byte of a file's name that is not UTF-8.
+# Characters that a terminal would act on: C0 and C1 controls, and Unicode's line breaks and
+# bidirectional overrides. Also surrogates, which stand for the non-UTF-8 bytes of a file name.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """On one line, with each control character spelt out as Python does."""
+    """Return `text` on one line, with each control character as a Python escape sequence."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def shortened(text: str, most: int) -> str:
-    """Without its middle, since a message ends with what was expected."""
+    """Cut long text in the middle, because the end of a message says what was expected."""
     return text if len(text) <= most else f"{text[: most * 3 // 5]} ... {text[5 - most * 2 // 5 :]}"
 
 

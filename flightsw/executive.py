@@ -1,5 +1,5 @@
-"""The executive: one packet in, one packet out. It never raises on input: it rejects, counts and
-says why. A step is carried out once, however often it is asked for."""
+"""The executive answers each packet with one packet. Bad input never raises: it is rejected,
+counted and explained. A repeated request gets the same reply, and is not executed again."""
 
 from collections.abc import Callable
 
@@ -57,7 +57,7 @@ class Executive:
             reply = self._encode(session, step, self._carry_out(kind, values, tail))
             self._session, self._step, self._request, self._reply = session, step, data, reply
         if self._checkpoint is not None:
-            self._save(self._checkpoint)  # before the reply goes, or a burn could be made twice
+            self._save(self._checkpoint)  # before replying, or a reset could repeat a burn
         return reply
 
     def resume(self) -> None:
@@ -72,7 +72,7 @@ class Executive:
         self._request, self._reply = (bytes.fromhex(values[key]) for key in ("request", "reply"))
 
     def _admit(self, kind: Kind, session: int, step: int, values: Values) -> None:
-        """Of all packets out of turn, only a new session's `hello` is let in."""
+        """Reject a packet that is out of sequence, unless it is the `hello` of a new session."""
         if session == self._session:
             raise Rejection("stale_step", f"step {step}; expected one after {self._step}")
         if kind is not packets.HELLO:

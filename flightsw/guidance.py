@@ -1,4 +1,4 @@
-"""One decision: observe, run the networks, decide. Every buffer is made beforehand."""
+"""Runs one decision: observe, run the networks, decide. All buffers are allocated in advance."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from flightsw.onnx_file import Array
 
 
 def check_fit(metadata: Metadata, name: str, kind: str, actions_mps: list[float]) -> None:
-    """Refuse a model of the wrong kind, or one made for other burns."""
+    """Refuse a model of the wrong kind, or one trained for a different set of burns."""
     if metadata.kind != kind:
         raise InputError(f"{name}: it is a {metadata.kind}; expected a {kind}")
     if not metadata.fits(actions_mps):
@@ -45,22 +45,22 @@ def policy_values(
 class OnboardGuidance:
     """Fill `sensors` and `counts`, call `decide`, read `decision`.
 
-    It makes the `aerobrake_*` calls of a hand-off, and runs the networks between them. With no
-    policy the corridor law flies.
+    This makes the same `aerobrake_*` calls as a hand-off, and runs the networks between them.
+    With no policy, the corridor law decides.
     """
 
     def __init__(self, values: dict[str, Any], policy: Model | Law | None, surrogate: Model | None):
         given = new_config(values)
         self._hosted = ffi.new("ab_hosted *", {"config": given[0], "layouts": images.LAYOUTS})
         self.memory = ffi.addressof(self._hosted, "state")
-        self.config = ffi.addressof(self._hosted, "config")  # built in: `start` takes a copy
+        self.config = ffi.addressof(self._hosted, "config")  # the built-in table; `start` copies it
         self.state = self.memory.state + 0
         self._check_config()
         self.counts = np.zeros(lib.AB_RECORD_SAMPLES, np.int16)
         self.sensors = ffi.new("ab_sensors *", {"counts": pointer("int16_t", self.counts)})
         self.decision = ffi.new("ab_decision *")
         self.tamper: Callable[[Array], None] | None = None  # fault injection: edits the scores
-        self.law_error = ""  # why a team's law last failed
+        self.law_error = ""  # the last error from a user's Python law
         self._actions_mps = list(self.config.actions_mps)[: self.config.action_count]
         self.scores = np.zeros(len(self._actions_mps), np.float32)
         if surrogate is not None:
@@ -70,7 +70,7 @@ class OnboardGuidance:
 
     def start(self, briefing: Any) -> None:
         if fault := fault_of(lib.aerobrake_start(self.memory, briefing)):
-            raise InputError(f"the briefing's {fault} is out of range")
+            raise InputError(f"{fault} is out of range in the initial conditions")
 
     def save(self) -> bytes:
         image = ffi.new("uint8_t[]", images.CHECKPOINT_BYTES)
@@ -78,16 +78,16 @@ class OnboardGuidance:
         return bytes(ffi.buffer(image))
 
     def restore(self, image: bytes) -> None:
-        """Carry on from a checkpoint, under this pilot's own configuration and models."""
+        """Restore the state from a checkpoint, keeping this object's configuration and models."""
         fault = fault_of(lib.aerobrake_restore(self.memory, image, len(image)))
-        # A change of configuration restarts the progress monitor, which a mere reset must not.
+        # Reconfigure only if the configuration differs, since that restarts the progress monitor.
         if not fault and ffi.buffer(self.memory.config + 0) != ffi.buffer(self.config):
             fault = fault_of(lib.aerobrake_configure(self.memory, self.config))
         if fault:
             raise InputError(f"the saved state is refused for its {fault}")
 
     def _set_policy(self, policy: Model | Law | None) -> None:
-        self._run: Callable[[], bool | None] | None  # true if it has no outputs to give
+        self._run: Callable[[], bool | None] | None  # returns True if the policy gave no outputs
         if isinstance(policy, Model):
             metadata = policy.metadata
             check_fit(metadata, policy.name, "policy", self._actions_mps)
@@ -132,12 +132,12 @@ class OnboardGuidance:
         self._decide_unscored = call(lib.aerobrake_conclude, ffi.NULL, self.decision)
 
     def _ask(self, law: Law) -> bool:
-        """Score each action by its nearness to the law's burn. True if the law gave none."""
+        """Score each action by its nearness to the law's burn. Return True if the law failed."""
         try:
             burn_mps = float(law(dict(zip(FEATURES, self._features.tolist(), strict=True))))
             if not math.isfinite(burn_mps):
                 raise ValueError(f"it returned {burn_mps}")
-        except (Exception, SystemExit) as error:  # whatever its code does, the spacecraft flies on
+        except (Exception, SystemExit) as error:  # no error in a user's law may stop flight
             self.law_error = f"{type(error).__name__}: {error}"
             return True
         burn_mps = min(max(burn_mps, self._actions_mps[0]), self._actions_mps[-1])

@@ -1,21 +1,29 @@
-"""A table or a checkpoint of an earlier version, in today's layout.
+"""Converts the tables and checkpoints of an earlier release to the current layout.
 
-Members are carried over by name, and one that is given no value is zero. The ground does this, so
-that the flight C reads only one layout."""
+Members are copied by name, and a new member is zero unless this module gives it a value. Python
+does the conversion so that the flight C needs to read only one layout."""
 
+import json
+import math
 import struct
 import tomllib
 from collections.abc import Iterator
 from functools import cache, reduce
+from hashlib import sha256
 from pathlib import Path
+from typing import Any
 from zlib import crc32
+
+import numpy as np
 
 from flightsw import images
 from flightsw.binding import lib, members
 from flightsw.errors import InputError
 from flightsw.images import CONFIG, STATE
-from flightsw.member_upgrade import Members, upgraded_config, upgraded_state
 
+Members = dict[str, list[float]]  # values by member path; a scalar is a list of one
+
+RELEASED_FORMAT = "2-787511c3"  # `checkpoint.FORMAT` in release 0.2.0
 KINDS = {
     lib.AB_IMAGE_CONFIG: "configuration table",
     lib.AB_IMAGE_MODEL: "model table",
@@ -24,9 +32,23 @@ KINDS = {
 _HEAD = struct.Struct(">4I")
 _FIRST_SUM, _WORD = 0x4145524F, 0xFFFFFFFF
 
+# These are the values of version 2. They must not follow later changes to the defaults.
+SAFE_S, DESCENT_STEPS = 30 * 86_400.0, 6  # the scenario defaults
+WORK_FACTOR, MOST_WORK = 10 / 7, 10**9  # a decision may now make 10 predictions, up from 7
+
+# Version 1 had no hardware specification. Its orbit filter assumed errors of 1.5% in accelerometer
+# gain and 0.7% in each drag reading. With the filter's floor of 0.5%, these values give the same.
+SCALE_SHARE, DRAG_SHARE = 0.014, 0.005
+BURN_MPS, BIAS_MPS2, GAUGE_SHARE = 0.002, 0.0005, 0.005  # as in the scenario `odyssey`
+
+OLD_STATES, PERIAPSIS = 6, 2  # version 1's orbit filter: its size, and the index of periapsis
+NEW_STATE_SIGMAS = 4, 0.8  # BIAS and CLIMATE, as in `start` of orbit_filter.c
+UNPROVEN_SHARE = 1 / 60  # as in estimator.c; the next measured pass updates it
+LONG_AGO_S = -1e11
+
 
 def version_of(image: bytes) -> tuple[int, int]:
-    """The kind and the version of an image whose frame is whole."""
+    """Check an image's header, length and checksum, and return its kind and version."""
     if len(image) < lib.AB_IMAGE_FRAME_BYTES or _HEAD.unpack_from(image)[0] not in KINDS:
         raise InputError("it is not an on-board image; expected a table or a checkpoint")
     kind, version, layout, size = _HEAD.unpack_from(image)
@@ -42,7 +64,7 @@ def version_of(image: bytes) -> tuple[int, int]:
 
 
 def upgrade_image(image: bytes) -> bytes:
-    """One that is of today's version already is returned as it is."""
+    """Return the image in the current layout. An image that is already current is unchanged."""
     kind, version = version_of(image)
     if version == lib.AB_IMAGE_VERSION:
         return image
@@ -56,7 +78,7 @@ def upgrade_image(image: bytes) -> bytes:
 
 
 def read_version_1(image: bytes) -> tuple[Members, Members, bytes]:
-    """The configuration; the state, if it is a checkpoint; and whatever follows them."""
+    """Return the configuration, the state (empty except in a checkpoint) and the bytes left."""
     rest = image[_HEAD.size : -4]
     found: dict[str, Members] = {CONFIG: {}, STATE: {}}
     for ctype in _structs_in(_HEAD.unpack_from(image)[0]):
@@ -67,8 +89,79 @@ def read_version_1(image: bytes) -> tuple[Members, Members, bytes]:
     return found[CONFIG], found[STATE], rest
 
 
+def upgraded_config(config: Members, state: Members) -> Members:
+    """Add version 2's members. A table has no `state`, so its gauge error is 0, as in version 1."""
+    (count_mps,), (work_cap,) = config["count_mps"], config["work_cap"]
+    (propellant_kg,) = state.get("briefing.propellant_kg", [0])
+    return config | {
+        "limits.safe_s": [SAFE_S],
+        "descent_steps": [DESCENT_STEPS],
+        "work_cap": [min(math.ceil(WORK_FACTOR * work_cap), MOST_WORK)],
+        "hardware.burn_mps": [BURN_MPS],
+        # With more noise than this, a flat record in vacuum would be taken for a dead sensor.
+        "hardware.noise_mps2": [count_mps / 4],
+        "hardware.bias_mps2": [BIAS_MPS2 if count_mps else 0],
+        "hardware.scale_share": [SCALE_SHARE],
+        "hardware.drag_share": [DRAG_SHARE],
+        "hardware.gauge_kg": [GAUGE_SHARE * propellant_kg],
+    }
+
+
+def upgraded_state(state: Members) -> Members:
+    """Version 1 kept no schedule, so none is in force until the next decision."""
+    filters = "navigator.filter.covariance", "navigator.rival.covariance"
+    variance = state[filters[0]][PERIAPSIS * OLD_STATES + PERIAPSIS]
+    # If the last pass measured no density, all of the periapsis error counts as new since then.
+    measured = state["felt.peak_mps2"][0] > 0 and variance > 0
+    return state | {
+        **{path: _with_new_states(state[path]) for path in filters},
+        "navigator.measured_sigma_km": [math.sqrt(variance) if measured else 0],
+        "navigator.passes_unseen": state["navigator.passes_drowned"],
+        "estimator.proven_share": [UNPROVEN_SHARE],
+        "descent.time_s": [LONG_AGO_S],
+        "call": [lib.AB_CALL_QUERY],
+    }
+
+
+def _with_new_states(covariance: list[float]) -> list[float]:
+    """Extend a covariance with the new states, at their prior variances and uncorrelated."""
+    grown = np.diag(np.square([0] * OLD_STATES + [*NEW_STATE_SIGMAS]))
+    grown[:OLD_STATES, :OLD_STATES] = np.reshape(covariance, (OLD_STATES, OLD_STATES))
+    return [float(value) for value in grown.flat]
+
+
+def upgrade_saved(
+    values: dict[str, Any], files: dict[str, bytes]
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """Upgrade a Python executive's checkpoint from 0.2.0. The packets have changed since then, so
+    the saved session is closed and the ground must open a new one."""
+    mission, files = dict(values["mission"]), dict(files)
+    state: Members = {}
+    if mission["state"]:
+        image = bytes.fromhex(mission["state"])
+        mission["state"], state = upgrade_image(image).hex(), read_version_1(image)[1]
+    # Both sets of files name the same configuration. If it is damaged, `Mission.restore` says so.
+    if mission["loadouts"] and (name := mission["loadouts"][0][0]) in files:
+        config = json.dumps(_upgraded_upload(json.loads(files.pop(name)), state)).encode()
+        files[name := sha256(config).hexdigest()] = config
+        mission["loadouts"] = [[name, *rest] for _, *rest in mission["loadouts"]]
+    closed = {"session": None, "step": 0, "request": "", "reply": ""}
+    return values | closed | {"mission": mission}, files
+
+
+def _upgraded_upload(config: dict[str, Any], state: Members) -> dict[str, Any]:
+    """Upgrade an uploaded `ab_flight_config`, given as nested values. Missing members are zero."""
+    for key in ("pause_start_s", "pause_end_s"):
+        config["limits"][key] = [config["limits"].get(key, 0)]
+    needed = {key: [config.get(key, 0)] for key in ("count_mps", "work_cap")}
+    for path, (value,) in upgraded_config(needed, state).items():
+        table, _, key = path.rpartition(".")
+        (config.setdefault(table, {}) if table else config)[key] = value
+    return config
+
+
 def _packed(ctype: str, values: Members) -> bytes:
-    """An array that has grown is filled out with zeros."""
+    """Pack `values` in the current layout. An array that has grown is padded with zeros."""
     return b"".join(
         struct.pack(f">{length}{code}", *[*values.get(path, ()), *[0] * length][:length])
         for path, code, _, length in members(ctype)

@@ -1,4 +1,4 @@
-"""The images of native/flight/image.h: checkpoints, and the frame round any table."""
+"""Builds the binary images of native/flight/image.h: checkpoints and tables."""
 
 import struct
 from typing import Any
@@ -39,7 +39,7 @@ def save(memory: Any) -> bytes:
 
 
 def table(kind: int, config: Any, more: bytes = b"") -> bytes:
-    """The image of a configuration for any processor, with `more` after it."""
+    """Return a table image: the configuration, set for any processor, followed by `more`."""
     portable = ffi.new("ab_flight_config *", config[0])
     portable.planet.isa = lib.AB_ISA_PORTABLE
     size = lib.AB_IMAGE_FRAME_BYTES + LAYOUTS.config.packed_bytes + len(more)

@@ -1,7 +1,6 @@
-"""Faults planted in the executive, to test its responses.
+"""Faults that are injected into the executive, to test its responses.
 
-What is random here is seeded by the spacecraft's own clock, so that the ground's seed stays there.
-"""
+Random choices are seeded by the spacecraft's clock, so the simulator's seed is never uplinked."""
 
 from collections.abc import Callable
 from random import Random
@@ -18,7 +17,7 @@ Scores = NDArray[np.float32]
 
 
 class Reset(BaseException):
-    """The processor resets. Nothing catches this but whatever stands for the processor."""
+    """A simulated processor reset. Only the code that hosts the executive may catch it."""
 
 
 def flip_bit(onboard: OnboardGuidance) -> None:
@@ -28,22 +27,22 @@ def flip_bit(onboard: OnboardGuidance) -> None:
 
 
 def upset_state(onboard: OnboardGuidance) -> None:
-    """One bit of the state or of the configuration, in the copy that decisions use."""
+    """Flip one bit in the working copy of the state or of the configuration."""
     random = Random(onboard.state.time_s)
     memory = memoryview(ffi.buffer(random.choice([onboard.state, onboard.memory.config + 0])))
     memory[random.randrange(len(memory))] ^= 1 << random.randrange(8)
 
 
 def bad_scores(kind: str, time_s: float, count: int) -> list[float]:
-    """What a `nan`, `dive` or `random` policy gives for the sensors of `time_s`."""
+    """Return the scores of a faulty policy (`nan`, `dive` or `random`) at `time_s`."""
     if kind == "random":
         draw = Random(time_s).random
         return [draw() for _ in range(count)]
-    return [-action if kind == "dive" else np.nan for action in range(count)]  # they ascend
+    return [-action if kind == "dive" else np.nan for action in range(count)]  # burns ascend
 
 
 def bad_policy(kind: str, onboard: OnboardGuidance) -> Callable[[Scores], None]:
-    """What overwrites the policy's scores."""
+    """Return a function that overwrites the policy's scores with faulty ones."""
     if onboard.policy is None:
         raise Rejection("not_ready", "no policy is loaded")
     sensors = onboard.sensors

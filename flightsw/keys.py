@@ -45,7 +45,7 @@ def _read(path: Path) -> tuple[bytes, bytes | None]:
 
 
 def lock_flight_end(socket: zmq.Socket[bytes], folder: Path) -> None:
-    """Encrypt, and admit the one ground key: CURVE alone admits all who know our public key."""
+    """Encrypt, and accept only the ground's key. By default CURVE accepts any client key."""
     from zmq.auth.thread import ThreadAuthenticator
 
     socket.curve_publickey, socket.curve_secretkey, ground = read_keys(folder, "flight")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from flightsw.errors import InputError
 
-# The named features in, a burn in m/s out.
+# A law maps the features, by name, to a burn in m/s.
 Law = Callable[[Mapping[str, float]], float]
 
 IMPORT_WAIT_S = 50
@@ -33,10 +33,7 @@ def import_law(name: str) -> Law:
     try:
         with _deadline(IMPORT_WAIT_S):
             law: Law = getattr(importlib.import_module(module), function)
-    except (
-        Exception,
-        SystemExit,
-    ) as error:  # importing runs the team's code, which may do anything
+    except (Exception, SystemExit) as error:  # importing runs the team's code
         raise InputError(f"{name}: cannot import it: {type(error).__name__}: {error}") from error
     if not callable(law):
         raise InputError(f"{name}: it is a {type(law).__name__}; expected a function")
@@ -45,7 +42,7 @@ def import_law(name: str) -> Law:
 
 @contextmanager
 def _deadline(seconds: int) -> Iterator[None]:
-    """Only the main thread can be interrupted."""
+    """Raise TimeoutError after `seconds`. Signals reach only the main thread, so others wait on."""
 
     def give_up(*_: object) -> None:
         raise TimeoutError(f"it was still running after {seconds} s")
@@ -62,11 +59,11 @@ def _deadline(seconds: int) -> Iterator[None]:
 
 
 class TeamLaw:
-    """A law that can forget one mission before the next.
+    """A team's law, whose module-level state `forget` resets between missions.
 
-    To forget, the team's modules are run again: those of the law's own package, and any other
-    that it brought in from outside the installed libraries. The libraries stay loaded, and so
-    does a package with compiled code, which may not survive being loaded twice."""
+    `forget` re-imports the law's own package, and any module that the law imported from outside
+    the installed libraries. Installed libraries stay loaded, and so does any package with compiled
+    code, which may not survive being loaded twice."""
 
     def __init__(self, name: str) -> None:
         self._name, self._module = name, name.partition(":")[0]
@@ -97,7 +94,7 @@ def _package(module: str) -> str:
 
 
 def _place(module: str) -> str:
-    """Its file or its folder. Empty if it has neither."""
+    """Return the path of a module's file or folder, or "" if it has neither."""
     spec = getattr(sys.modules[module], "__spec__", None)
     if spec is None:
         return ""

@@ -1,4 +1,4 @@
-"""What a model file says of itself. Each field is one ONNX metadata property, holding JSON."""
+"""A model file's metadata. Each field is stored as JSON in one ONNX metadata property."""
 
 import difflib
 import json
@@ -20,12 +20,13 @@ class Metadata:
     actions_mps: list[float]
     recipe: dict[str, Any]
     features: list[str] = field(default_factory=list)  # a policy's inputs, in order
-    envelope: dict[str, list[float]] = field(default_factory=dict)  # some features' low and high
+    envelope: dict[str, list[float]] = field(default_factory=dict)  # the trained range, by feature
     precision: str = "float"  # or "int8"
-    obstacle: str = ""  # why the C cannot run an imported graph
+    obstacle: str = ""  # why the C kernel cannot run an imported graph; empty if it can
     check_inputs: list[list[float]] = field(default_factory=list)
     check_outputs: list[list[float]] = field(default_factory=list)
-    aims: list[float] = field(default_factory=list)  # what a policy scores in place of burns
+    # Targets that a policy scores in place of burns, in scale heights above the guard's limit.
+    aims: list[float] = field(default_factory=list)
 
     @property
     def input_shape(self) -> tuple[int, int]:
@@ -40,7 +41,7 @@ class Metadata:
         return len(self.actions_mps), lib.AB_SURROGATE_OUTPUTS
 
     def fits(self, actions_mps: list[float]) -> bool:
-        """A surrogate needs only a row for each burn, and a policy that aims takes any."""
+        """A surrogate must match the number of burns. A policy with `aims` fits any burns."""
         if self.kind == "surrogate":
             return len(self.actions_mps) == len(actions_mps)
         return bool(self.aims) or self.actions_mps == actions_mps

@@ -1,4 +1,4 @@
-"""What each request does. A request that is refused raises `Rejection` and changes nothing."""
+"""The handler for each request. A refused request raises `Rejection` and changes nothing."""
 
 import threading
 from collections import deque
@@ -14,26 +14,25 @@ from flightsw.ccsds import Rejection
 from flightsw.guidance import OnboardGuidance
 from flightsw.law import TeamLaw
 from flightsw.model import BACKENDS
-from flightsw.uploaded_files import UploadedFiles, build_pilot, models_of
-from flightsw.uploads import Uploads
+from flightsw.uploaded_files import UploadedFiles, Uploads, build_guidance, models_of
 
 Values = tuple[Any, ...]
 
 
 class Mission:
-    """State and configuration are checked before each use; with `scrub`, the weights too."""
+    """The state and configuration are checked before each use; with `scrub`, so are the weights."""
 
     def __init__(self, law: TeamLaw | None, allow_faults: bool, scrub: bool) -> None:
         self.uploads = Uploads()
-        self.notices: deque[tuple[str, str]] = deque(maxlen=8)  # one goes down with each decision
+        self.notices: deque[tuple[str, str]] = deque(maxlen=8)  # each decision downlinks one
         self._law, self._allow_faults, self._scrub = law, allow_faults, scrub
-        self._configured: UploadedFiles | None = None
-        self._uploaded: UploadedFiles | None = None  # differs after `load_model` or a fall-back
+        self._configured: UploadedFiles | None = None  # the files that `start` begins with
+        self._uploaded: UploadedFiles | None = None  # the files now in use
         self._onboard: OnboardGuidance | None = None
         self._started = self._hang = self._resets = self._law_failed = False
         self._bad_policy: str | None = None
-        self._record = b""  # its start, sent ahead of the sensors
-        self.clock_s = nan  # by the last sensors
+        self._record = b""  # the first part of an accelerometer record, from `record` packets
+        self.clock_s = nan  # the spacecraft's time in the last `sensors` packet
 
     def upload(self, values: Values, piece: bytes) -> None:
         digest, size, offset = values
@@ -46,7 +45,7 @@ class Mission:
         uploaded = UploadedFiles(
             config.hex(), _file(policy), _file(surrogate), backend, bool(fly_law)
         )
-        self._equip(uploaded, carry_on=False)
+        self._load_guidance(uploaded, carry_on=False)
         self._configured, self._started = uploaded, False
 
     def start(self, values: Values, _: bytes) -> None:
@@ -55,9 +54,9 @@ class Mission:
         briefing = ffi.new("ab_briefing *")
         packets.BRIEFING_MEMORY.pack_into(ffi.buffer(briefing), 0, *values)
         if fault := fault_of(lib.ab_briefing_fault(self._onboard.config, briefing)):
-            raise Rejection("out_of_range", f"the briefing's {fault}")
+            raise Rejection("out_of_range", f"{fault} in the initial conditions")
         if self._uploaded != self._configured:
-            self._equip(self._configured, carry_on=False)
+            self._load_guidance(self._configured, carry_on=False)
         if self._law is not None:
             self._law.forget()
         self._onboard.start(briefing)
@@ -112,7 +111,7 @@ class Mission:
         self._flying()
         assert self._uploaded is not None
         policy, surrogate = map(_file, values)
-        onboard = self._equip(
+        onboard = self._load_guidance(
             self._uploaded._replace(policy=policy, surrogate=surrogate, fly_law=False)
         )
         onboard.tamper = self._bad_policy = None
@@ -121,12 +120,12 @@ class Mission:
 
     def load_table(self, *_: object) -> None:
         verdict = "not_allowed" if self._started else "not_ready"
-        raise Rejection(verdict, "tables are for a compiled side; expected `load_model`")
+        raise Rejection(verdict, "tables are for a compiled executive; expected `load_model`")
 
     def inject(self, values: Values, _: bytes) -> None:
         onboard = self._flying()
         if not self._allow_faults:
-            raise Rejection("not_allowed", "the flight side was started without --allow-faults")
+            raise Rejection("not_allowed", "the executive was started without --allow-faults")
         fault = _label(values[0], packets.INJECTIONS)
         if fault == "hang":
             self._hang = True
@@ -137,7 +136,7 @@ class Mission:
         elif fault == "torn_reset":
             self._resets = True
         elif fault == "reset":
-            raise Rejection("not_allowed", "only a compiled side resets itself")
+            raise Rejection("not_allowed", "only a compiled executive resets itself")
         else:
             onboard.tamper, self._bad_policy = injection.bad_policy(fault, onboard), fault
 
@@ -146,7 +145,7 @@ class Mission:
         return {name: data for name, data in self.uploads.files.items() if name in named}
 
     def snapshot(self) -> dict[str, Any]:
-        """All that a restart needs, beside the files in use."""
+        """Return everything that a restart needs, other than the files in use."""
         state = self._started and self._flying().save().hex()
         return {
             "loadouts": self._configured and (self._configured, self._uploaded),
@@ -162,7 +161,7 @@ class Mission:
             return
         configured, uploaded = (UploadedFiles(*values) for values in snapshot["loadouts"])
         self._bad_policy = snapshot["bad_policy"] if self._allow_faults else None
-        onboard = self._equip_or_fall_back(uploaded)
+        onboard = self._load_or_fall_back(uploaded)
         self._configured = configured
         self._record, self.clock_s = bytes.fromhex(snapshot["record"]), snapshot["clock_s"]
         if snapshot["state"]:
@@ -175,9 +174,9 @@ class Mission:
             raise Rejection("not_ready", "expected `start` first")
         return self._onboard
 
-    def _equip(self, uploaded: UploadedFiles, carry_on: bool = True) -> OnboardGuidance:
-        """Change pilots. The old one stays if the new cannot be built."""
-        onboard = build_pilot(uploaded, self.uploads, self._law)
+    def _load_guidance(self, uploaded: UploadedFiles, carry_on: bool = True) -> OnboardGuidance:
+        """Switch to guidance built from `uploaded`. If that fails, the old guidance stays."""
+        onboard = build_guidance(uploaded, self.uploads, self._law)
         if carry_on and self._started:
             onboard.restore(self._flying().save())
         if self._bad_policy is not None and onboard.policy is not None:
@@ -186,19 +185,21 @@ class Mission:
         self._sensors, self._decision = ffi.buffer(onboard.sensors), ffi.buffer(onboard.decision)
         return onboard
 
-    def _equip_or_fall_back(self, uploaded: UploadedFiles) -> OnboardGuidance:
+    def _load_or_fall_back(self, uploaded: UploadedFiles) -> OnboardGuidance:
         try:
-            return self._equip(uploaded)
+            return self._load_guidance(uploaded)
         except Rejection as error:
-            self.notices.append(("fell_back", f"the corridor law flies: {error}"))
-            return self._equip(uploaded._replace(policy=None, surrogate=None, fly_law=False))
+            self.notices.append(("fell_back", f"the corridor law takes over: {error}"))
+            return self._load_guidance(
+                uploaded._replace(policy=None, surrogate=None, fly_law=False)
+            )
 
     def _scrubbed(self, onboard: OnboardGuidance) -> OnboardGuidance:
         if all(model.intact() for model in models_of(onboard)):
             return onboard
         assert self._uploaded is not None
         uploaded = self._uploaded
-        onboard = self._equip_or_fall_back(uploaded)
+        onboard = self._load_or_fall_back(uploaded)
         if self._uploaded == uploaded:
             self.notices.append(("reloaded", "the weights failed their check, and were reloaded"))
         return onboard
@@ -224,10 +225,10 @@ def _refusal(verdict: str, values: Values, onboard: OnboardGuidance) -> str:
     if verdict == "unknown_command":
         return f"command {command}; expected 0 to {len(packets.COMMANDS) - 1}"
     if verdict == "wrong_mode":
-        return f"no command is taken in {MODES[onboard.state.mode]} mode"
+        return f"no command is accepted in {MODES[onboard.state.mode]} mode"
     if command == lib.AB_COMMAND_SET_CORRIDOR:
         return (
-            f"a corridor of {first:g} to {second:g} W/cm2; expected it rising, above 0 and "
+            f"a corridor of {first:g} to {second:g} W/cm2; expected 0 < floor < top, with the top "
             f"within the allowable {onboard.config.limits.heat_rate_w_cm2:g}"
         )
     if command == lib.AB_COMMAND_SET_TARGET:

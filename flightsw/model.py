@@ -19,7 +19,7 @@ from flightsw.onnx_file import Array, OnnxFile
 BACKENDS = ("onnxruntime", "native")
 MAX_MODEL_BYTES = 32 * 2**20
 
-# As a share of the largest output. In int8 a rounding difference can move a byte by a whole step.
+# Relative to the largest output. In int8, a rounding difference can change a value by a whole step.
 _TOLERANCES = {"float": 1e-4, "int8": 2e-2}
 
 
@@ -33,7 +33,7 @@ def read_model(path: Path) -> bytes:
 
 
 def parse_model(data: bytes, name: str) -> OnnxFile:
-    """Refuses what is not ONNX, or would have its loader open another file."""
+    """Parse a model. Refuse one that is not ONNX, or that refers to data in another file."""
     try:
         file = onnx_file.parse(data)
     except ValueError as error:
@@ -52,7 +52,7 @@ def tolerance(expected: Array, precision: str) -> float:
 
 
 def open_session(data: bytes, name: str, options: Any = None) -> Any:
-    """An onnxruntime session on the calling thread alone."""
+    """Open an onnxruntime session that runs on the calling thread only."""
     import onnxruntime
 
     options = options or onnxruntime.SessionOptions()
@@ -60,7 +60,7 @@ def open_session(data: bytes, name: str, options: Any = None) -> Any:
     options.log_severity_level = 4  # failures come back as exceptions
     try:
         return onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # its own errors share no other base
+    except Exception as error:  # onnxruntime's errors have no narrower base class
         raise InputError(f"{name}: {_why_unloadable(str(error))}") from error
 
 
@@ -74,7 +74,7 @@ def _why_unloadable(message: str) -> str:
 
 
 class Model:
-    """Fill `inputs`, call `run`, read `outputs`. It has passed its self-test."""
+    """Fill `inputs`, call `run`, read `outputs`. Loading fails unless the self-test passes."""
 
     run: Callable[[], None]
     network: Any  # the `ab_network *`, on the native back end
@@ -113,14 +113,14 @@ class Model:
         return self._weights_checksum() == self._checksum
 
     def self_test(self) -> bool:
-        """`intact`, and the check vectors, which also try the code that runs the weights."""
+        """Check the weights' checksum, then run the check vectors to test the inference code."""
         if not self.intact():
             return False
         errors = np.abs(self.evaluate(self._check_inputs) - self._check_outputs)
         return bool((errors <= self._tolerance).all())
 
     def flip_bit(self, number: int) -> None:
-        """Upset one bit of the loaded weights, as radiation would. The count wraps round."""
+        """Flip one bit of the loaded weights, as radiation would. `number` wraps at their size."""
         at, bit = divmod(number, 8)
         at %= max(1, sum(array.nbytes for array in self._weights))
         for array in self._weights:
@@ -155,8 +155,8 @@ class Model:
         return [*weights, np.frombuffer(ffi.buffer(self.network), np.uint8)]
 
     def _load_session(self, file: OnnxFile) -> list[Array]:
-        """onnxruntime is lent the float weights and kept from copying them, so that the memory
-        which the self-test sums is the memory which runs."""
+        """Make onnxruntime use our float weights without copying them, so that the checksum covers
+        the memory that inference really reads."""
         import onnxruntime
 
         wrap = onnxruntime.OrtValue.ortvalue_from_numpy
@@ -175,7 +175,7 @@ class Model:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         session = open_session(self.data, self.name, options)
         self._check_shapes([end.shape for end in session.get_inputs() + session.get_outputs()])
-        session.lent = lent  # it does not keep them alive by itself
+        session.lent = lent  # the session does not itself keep these buffers alive
         binding = session.io_binding()
         binding.bind_ortvalue_input(session.get_inputs()[0].name, wrap(self.inputs))
         binding.bind_ortvalue_output(session.get_outputs()[0].name, wrap(self.outputs))

@@ -1,4 +1,4 @@
-"""A network of dense layers: as a model file names its tensors, and as the C kernel takes them."""
+"""A network of dense layers, read from a model file and laid out for the C kernel."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -23,7 +23,7 @@ _C_TYPES = {
 
 @dataclass(frozen=True)
 class Layer:
-    """In int8, the weights and biases are integers and the last three fields say of what."""
+    """A dense layer. The last three fields are the quantisation of an int8 layer."""
 
     weights: Array  # [inputs, outputs]
     biases: Array
@@ -56,7 +56,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Network:
-    """The first layer sees (x - mean) * gain, kept within `clip` of zero."""
+    """The input to the first layer is (x - mean) * gain, clipped to +-`clip`."""
 
     mean: Array
     gain: Array
@@ -65,7 +65,7 @@ class Network:
 
     @classmethod
     def read(cls, file: OnnxFile) -> Self:
-        """From a graph that `ground.models.writing` wrote."""
+        """Read the network from a graph that `ground.models.writing` wrote."""
         tensors, operators = file.tensors, (*file.operators, "")
         gemms = [at for at, operator in enumerate(operators) if operator == "Gemm"]
         layers = (
@@ -100,7 +100,7 @@ class Network:
         }
 
     def to_c(self) -> tuple[Any, list[Array]]:
-        """An `ab_network *`, and the arrays that it points into and keeps alive."""
+        """Return an `ab_network *` and the arrays that it points to, which it keeps alive."""
         arrays = []
 
         def with_pointers(value: Any) -> Any:

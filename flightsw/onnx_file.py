@@ -1,4 +1,4 @@
-"""The little of ONNX's protobuf that flight needs to read, since the onnx package does not fly.
+"""A minimal reader of ONNX's protobuf, so that the flight software needs no onnx package.
 
 Field numbers are those of onnx.proto."""
 

@@ -12,7 +12,7 @@ from flightsw.ccsds import Field, Kind, decode, fields_of, memory_layout
 from flightsw.model import BACKENDS
 
 COMMANDS = names("ab_command")
-# The flight C's verdicts come first, so that its numbers are ours.
+# The flight C's verdicts come first, so that they have the same numbers in C and on the link.
 VERDICTS = (
     *names("ab_verdict"),
     "bad_length",
@@ -41,18 +41,18 @@ HELLO = Kind(
     0x10,
     "Opens a session, and ends any other. Answered by `identity`.",
     [
-        Field("table_crc", "I", "of this table: both ends must have the same"),
-        Field("largest_packet_bytes", "I", "that the ground takes; texts are cut to fit"),
+        Field("table_crc", "I", "the CRC of this packet table, which both ends must share"),
+        Field("largest_packet_bytes", "I", "the most that the ground accepts; text is cut to fit"),
     ],
     uplink=True,
 )
 UPLOAD = Kind(
     "upload",
     0x11,
-    "One piece of a file. The Python executive takes the last only if the whole has its hash.",
+    "One piece of a file. The Python executive checks the file's hash on the last piece.",
     [
-        Field("sha256", "32s", "of the whole file"),
-        Field("size_bytes", "I", "of the whole file"),
+        Field("sha256", "32s", "the hash of the whole file"),
+        Field("size_bytes", "I", "the size of the whole file"),
         Field("offset_bytes", "I", "pieces come in order; 0 starts a file"),
     ],
     uplink=True,
@@ -61,19 +61,19 @@ UPLOAD = Kind(
 CONFIGURE = Kind(
     "configure",
     0x12,
-    "Chooses the files that each `start` begins with. A compiled side is not sent it.",
+    "Chooses the files that each `start` begins with. It is not sent to a compiled executive.",
     [
         Field("config_sha256", "32s", "an uploaded JSON file of `ab_flight_config` values"),
         *_MODELS,
-        Field("backend", "B", "what runs the networks", tuple(BACKENDS)),
-        Field("fly_law", "B", "1 flies the Python law named on the flight side's command line"),
+        Field("backend", "B", "the inference back end", tuple(BACKENDS)),
+        Field("fly_law", "B", "1 selects the Python law named on the executive's command line"),
     ],
     uplink=True,
 )
 START = Kind(
     "start",
     0x13,
-    "Begins a mission from an `ab_briefing`.",
+    "Begins a mission from its initial conditions, an `ab_briefing`.",
     fields_of("ab_briefing"),
     uplink=True,
     carries="ab_briefing",
@@ -81,13 +81,13 @@ START = Kind(
 SENSORS = Kind(
     "sensors",
     0x14,
-    "The `ab_sensors` of one waking. Answered by `decision`.",
+    "The sensor readings at one wake-up, an `ab_sensors`. Answered by `decision`.",
     fields_of("ab_sensors", fix_kind=names("ab_fix_kind")),
     uplink=True,
     tail=Field(
         "counts",
         "bytes",
-        "the accelerometer's record, an int16 a second, after any `record` packets",
+        "the accelerometer record, one int16 per second, continuing any `record` packets",
     ),
     carries="ab_sensors",
 )
@@ -112,38 +112,38 @@ LOAD_MODEL = Kind(
 INJECT = Kind(
     "inject",
     0x17,
-    "Plants a fault, if the flight side allows faults and has that one.",
+    "Injects a fault, if the executive allows faults and supports that one.",
     [Field("fault", "B", labels=INJECTIONS)],
     uplink=True,
 )
 RECORD = Kind(
     "record",
     0x18,
-    "A piece from the start of a record that is too long for the `sensors` packet after it.",
+    "An early piece of an accelerometer record that is too long for one `sensors` packet.",
     [Field("offset_bytes", "I", "pieces come in order; 0 starts a record")],
     uplink=True,
-    tail=Field("counts", "bytes", "an int16 a second"),
+    tail=Field("counts", "bytes", "one int16 per second"),
 )
 LOAD_TABLE = Kind(
     "load_table",
     0x19,
-    "Has a compiled side load the last upload: the table of a configuration, or of a model.",
+    "Makes a compiled executive load the last upload, a configuration table or a model table.",
     uplink=True,
 )
 IDENTITY = Kind(
     "identity",
     0x20,
-    "What the flight side is. Only a compiled side fills the last three fields.",
+    "Describes the executive. Only a compiled executive fills in the checksum and hashes.",
     [
-        Field("allows_faults", "B", "1 if it takes `inject`"),
-        Field("compiled", "B", "1 if it holds its own configuration and models"),
-        Field("largest_packet_bytes", "I", "that it takes: at least 512"),
-        Field("config_checksum", "I", "the last word of its configuration's table"),
-        Field("policy_sha256", "32s", "of the ONNX file that it was made from; zeros for none"),
-        Field("surrogate_sha256", "32s", "the same"),
+        Field("allows_faults", "B", "1 if the executive accepts `inject`"),
+        Field("compiled", "B", "1 if its configuration and models are compiled in"),
+        Field("largest_packet_bytes", "I", "the most that the executive accepts: at least 512"),
+        Field("config_checksum", "I", "the last word of its configuration table"),
+        Field("policy_sha256", "32s", "the hash of the policy's ONNX file; zeros for none"),
+        Field("surrogate_sha256", "32s", "the hash of the surrogate's ONNX file; zeros for none"),
     ],
     uplink=False,
-    tail=Field("name", "text", "of a compiled side, or else any `module:function` of `--law`"),
+    tail=Field("name", "text", "a compiled executive's name, or the `module:function` of `--law`"),
 )
 ACKNOWLEDGEMENT = Kind(
     "acknowledgement",
@@ -159,12 +159,12 @@ ACKNOWLEDGEMENT = Kind(
 DECISION = Kind(
     "decision",
     0x22,
-    "The burn and its telemetry: an `ab_decision`, and what the executive has to add.",
+    "The burn and its telemetry: an `ab_decision`, then the executive's timing and notice.",
     [
         *fields_of(
             "ab_decision", mode=MODES, source=SOURCES, reason=REASONS, status=names("ab_call")
         ),
-        Field("elapsed_us", "f", "taken by the decision"),
+        Field("elapsed_us", "f", "the time that the decision took"),
         Field("notice", "B", labels=NOTICES),
     ],
     uplink=False,
@@ -206,11 +206,11 @@ TABLE_CRC = crc32(listing().encode())
 BRIEFING_MEMORY = memory_layout("ab_briefing")
 SENSORS_MEMORY = memory_layout("ab_sensors")
 DECISION_MEMORY = memory_layout("ab_decision")
-COUNT = np.dtype(">i2")  # on the wire
+COUNT = np.dtype(">i2")  # one accelerometer count, as sent on the wire
 
 
 def sensors_reader(sensors: Any) -> Callable[[], tuple[tuple[Any, ...], bytes]]:
-    """What gives a packet's values and tail from that `ab_sensors *`, as it then stands."""
+    """Return a function that reads the `ab_sensors *` as a packet's values and tail."""
     memory, unpack = ffi.buffer(sensors), SENSORS_MEMORY.unpack_from
     counts = np.frombuffer(ffi.buffer(sensors.counts, 2 * lib.AB_RECORD_SAMPLES), np.int16)
 
@@ -234,5 +234,5 @@ def read(data: bytes) -> tuple[Kind, dict[str, Any]]:
 
 
 def text(words: str, room: int = 1000) -> bytes:
-    """Words as a packet's tail, cut between characters to that many bytes."""
+    """Encode text as a packet's tail of at most `room` bytes, without splitting a character."""
     return words.encode(errors="replace")[: min(room, 1000)].decode(errors="ignore").encode()

@@ -17,13 +17,13 @@ from flightsw.keys import lock_flight_end
 
 _TCP = re.compile(r"tcp://(?P<host>[\w.-]+|\*|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5}|\*)")
 
-# The Python layer of pyzmq's `send`, and its enums, would cost more than our whole codec.
+# Bypass pyzmq's Python wrapper of `send`, and its enums, which take longer than our whole codec.
 send_frame = zmq.backend.Socket.send
 _SNDMORE, _RCVMORE = int(zmq.SNDMORE), zmq.RCVMORE
 
 
 def checked_address(address: str, keys: Path | None) -> str:
-    """`address` as ZeroMQ takes it. Only this computer can be reached without keys."""
+    """Return `address` in ZeroMQ's form. Without keys, only a local address is allowed."""
     if address.startswith("ipc://"):
         if Path(address.removeprefix("ipc://")).is_file():  # ZeroMQ would delete it to listen
             raise InputError(f"{address}: a file is there; expected a socket's path")
@@ -43,7 +43,7 @@ def is_loopback(host: str) -> bool:
     try:
         return ip_address(host.strip("[]")).is_loopback
     except ValueError:
-        return False  # a name or an interface may stand for anything
+        return False  # a host or interface name could resolve to any address
 
 
 def open_socket(
@@ -64,10 +64,10 @@ def open_socket(
 
 
 class FlightEnd:
-    """A ROUTER that answers every message with exactly one."""
+    """A ROUTER socket that sends exactly one reply to each message."""
 
     def __init__(self, address: str, keys: Path | None) -> None:
-        if address.startswith("ipc://"):  # ZeroMQ would take the path from its owner in silence
+        if address.startswith("ipc://"):  # ZeroMQ would silently take over a path that is in use
             with Socket(AF_UNIX) as probe, suppress(OSError):
                 probe.connect(address.removeprefix("ipc://"))
                 raise InputError(f"{address}: something is listening there already")
@@ -78,7 +78,7 @@ class FlightEnd:
         socket, receive, option = self._socket, self._socket.recv, self._socket.get
         while True:
             peer, data = receive(), receive()
-            while option(_RCVMORE):  # or the next frame would be taken for a peer's name
+            while option(_RCVMORE):  # drain extra frames, or one would be read as the next peer
                 data = receive()
             reply = answer(data)
             send_frame(socket, peer, _SNDMORE)

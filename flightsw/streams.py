@@ -15,12 +15,12 @@ _ESCAPED_END, _ESCAPED_ESCAPE = b"\xdb\xdc", b"\xdb\xdd"
 
 
 def framed(packet: bytes) -> bytes:
-    """The first END ends whatever noise came before."""
+    """Frame a packet. The leading END byte separates it from any line noise before it."""
     return _END + packet.replace(_ESCAPE, _ESCAPED_ESCAPE).replace(_END, _ESCAPED_END) + _END
 
 
 class Stream:
-    """Over a file descriptor, which stays its owner's to close. It raises OSError at its end."""
+    """A link over a file descriptor, which the caller must close. End of file raises OSError."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._unread = descriptor, b""
@@ -30,13 +30,13 @@ class Stream:
         self._writable.register(descriptor, select.POLLOUT)
 
     def send(self, packet: bytes, wait_s: float | None = None) -> None:
-        """What the other end does not take in time is lost, as on any line."""
+        """Send a packet. If the line stays blocked for `wait_s`, the rest of it is dropped."""
         rest = framed(packet)
         while rest and self._writable.poll(wait_s and 1000 * wait_s):
             rest = rest[os.write(self._descriptor, rest) :]
 
     def receive(self, wait_s: float | None = None) -> bytes | None:
-        """The next packet, or None after that long a silence."""
+        """Return the next packet, or None if no byte arrives for `wait_s`."""
         while True:
             frame, ended, rest = self._unread.lstrip(_END).partition(_END)
             if ended or len(frame) > 2 * MAX_BYTES:

@@ -1,7 +1,6 @@
-"""A flight process that belongs to a harness, which holds the other end of its standard input.
+"""The parent watchdog, which ends a flight process when the harness that started it ends.
 
-The pipe closes however the harness ends, `kill -9` included, so the process cannot outlive it.
-"""
+The harness holds the process's standard input, and that pipe closes even after `kill -9`."""
 
 import os
 import threading
@@ -12,12 +11,12 @@ from typing import NoReturn
 from flightsw.checkpoint import Checkpoint
 
 
-class Tether:
+class ParentWatchdog:
     def __init__(self, address: str, checkpoint: Checkpoint | None) -> None:
         self._socket, self._checkpoint = Path(address.removeprefix("ipc://")), checkpoint
 
     def wait_for_go(self) -> None:
-        """A spare process waits here, with its slow imports done, for one byte."""
+        """Block until the harness sends one byte. A standby process waits here, already loaded."""
         if not os.read(0, 1):
             self._leave()
 

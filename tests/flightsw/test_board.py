@@ -22,7 +22,7 @@ from tests.flying import fly, same_flight, setup_of
 
 
 def four_dependencies(folder):
-    """A folder of modules that holds the flight software and its four libraries alone."""
+    """Fill `folder` with only the flight software and its four libraries."""
     folder.mkdir()
     (folder / "flightsw").symlink_to(Path(flightsw.__file__).parent)
     for name in ("numpy", "cffi", "onnxruntime", "pyzmq"):
@@ -34,7 +34,7 @@ def four_dependencies(folder):
 
 @pytest.fixture(scope="module")
 def board(tmp_path_factory):
-    """Its address, and the keys to it. It has only the two key files that a board needs."""
+    """Yield a board's address and the keys. The board itself lacks the ground's secret key."""
     home = tmp_path_factory.mktemp("board")
     assert main(["keys", str(home / "keys")]) == 0
     shutil.copytree(home / "keys", home / "own", ignore=lambda *_: ["ground.key_secret"])
@@ -77,7 +77,7 @@ def test_a_wrong_key_gets_no_answer(board, tmp_path):
     assert not is_answered(address, tmp_path / "other")
 
 
-def test_a_message_of_many_frames_does_not_put_it_out_of_step(board):
+def test_a_multipart_message_does_not_desynchronise_the_executive(board):
     end = GroundEnd(*board)
     try:
         end._socket.send_multipart([b"one", b"two"])

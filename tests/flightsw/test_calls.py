@@ -10,7 +10,7 @@ from tests.flying import setup_of
 
 SETUP = setup_of("odyssey")
 WORLD = World(SETUP.scenario)
-PASSES = 10  # by which it is in the atmosphere, and has spent some risk
+PASSES = 10  # enough passes to enter the atmosphere and spend some of the risk budget
 
 
 def values_of(decision):
@@ -23,7 +23,7 @@ def events_in(decision):
 
 class Flight:
     def __init__(self, passes=PASSES):
-        self.onboard, self.truth = new_pilot(), WORLD.start(1, 0)
+        self.onboard, self.truth = new_guidance(), WORLD.start(1, 0)
         self.onboard.start(ffi.addressof(self.truth, "briefing"))
         self.decisions = self.fly(passes)
 
@@ -52,7 +52,7 @@ class Flight:
         return lib.aerobrake_observe(self.memory, sensors, ffi.new("float[]", lib.AB_FEATURES))
 
     def finish(self):
-        """The three calls that belong after `aerobrake_observe`."""
+        """Make the three calls that follow `aerobrake_observe`, and return the decision."""
         inputs, outputs, scores = (ffi.new("float[]", 1000) for _ in range(3))
         assert lib.aerobrake_follow(self.memory, inputs, outputs) == 0
         lib.aerobrake_score(self.memory, outputs, scores)
@@ -68,7 +68,7 @@ class Flight:
         assert verdict == lib.AB_VERDICT_ACCEPTED
 
     def reset(self):
-        image, self.onboard = self.onboard.save(), new_pilot()
+        image, self.onboard = self.onboard.save(), new_guidance()
         self.onboard.restore(image)
 
     def lose_both_states(self):
@@ -83,7 +83,7 @@ class Flight:
         return self.decisions[-1] | {"status": status}
 
 
-def new_pilot():
+def new_guidance():
     return onboard_guidance(SETUP.guidance, SETUP.scenario, True, "native")
 
 
@@ -132,7 +132,7 @@ def test_the_last_three_calls_change_nothing_with_no_observation(clean):
 
 
 @pytest.mark.parametrize("member", ["time_s", "call"])
-def test_an_upset_is_not_sealed_in_by_a_conclusion_with_no_observation(member, clean):
+def test_concluding_without_an_observation_does_not_make_an_upset_permanent(member, clean):
     flight = Flight()
     setattr(flight.onboard.state, member, 0)
     assert flight.finish() == flight.in_force()
@@ -167,7 +167,7 @@ def test_losing_both_copies_of_the_state_keeps_the_risk_spent_and_an_inhibit():
     assert "memory_lost" in events_in(flight.decide())
 
 
-def test_loading_a_table_after_that_keeps_the_recovered_orbit():
+def test_loading_a_table_after_losing_both_states_keeps_the_recovered_orbit():
     flight, without_table = Flight(), Flight()
     flight.lose_both_states()
     without_table.lose_both_states()
@@ -176,13 +176,13 @@ def test_loading_a_table_after_that_keeps_the_recovered_orbit():
     assert found_km == pytest.approx(flight.truth.orbit.apoapsis_radius_km, rel=0.01)
     (climb,) = flight.fly(1)
     assert (climb["mode"], climb["delta_v_mps"] > 0) == (lib.AB_MODE_SAFE, True)
-    assert climb == pytest.approx(without_table.fly(1)[0], rel=1e-9)  # a table has plain kernels
+    assert climb == pytest.approx(without_table.fly(1)[0], rel=1e-9)  # tables use portable kernels
 
 
 def test_loading_a_table_keeps_the_risk_spent_even_if_no_orbit_was_recovered():
     flight = Flight()
     spent = sum(decision["loss_chance"] for decision in flight.decisions)
-    getattr(flight.onboard.state.flown, "pass").status = lib.AB_STATUS_OK + 1  # it has no end
+    getattr(flight.onboard.state.flown, "pass").status = lib.AB_STATUS_OK + 1  # no next orbit
     lib.ab_memory_seal(flight.memory)
     flight.lose_both_states()
     flight.load_config()

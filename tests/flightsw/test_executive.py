@@ -1,4 +1,4 @@
-"""The executive in this process, on a wire that loses nothing."""
+"""The executive, run in this process over a lossless link."""
 
 import json
 import math
@@ -60,7 +60,7 @@ class Bench:
         return packets.read(self.executive.answer(data))[1]["verdict"]
 
     def fly(self, passes=1):
-        """The last decision, less its timing."""
+        """Fly that many passes, and return the last decision with `elapsed_us` zeroed."""
         for _ in range(passes):
             reply = self.executive.answer(self.link.number(packets.SENSORS, *self.sensors()))
             decision = ffi.new("ab_decision *")
@@ -101,7 +101,7 @@ def test_flight_goes_on_through_the_wrap_of_the_sequence_counts():
     assert bench.fly()["reason"] == "inhibited"
 
 
-def test_requests_out_of_turn_are_rejected():
+def test_requests_out_of_sequence_are_rejected():
     link = (bench := Bench()).link
     bench.executive = Executive()
     assert rejection_of(link.request, packets.SENSORS, *bench.sensors())[0] == "wrong_session"
@@ -131,7 +131,7 @@ def test_each_bad_packet_is_counted_and_changes_nothing():
     assert bench.fly(2) == Bench().fly(4)
 
 
-def test_no_well_formed_nonsense_makes_it_fail():
+def test_well_formed_packets_with_random_values_cause_no_failure():
     """Behind a good header and CRC, random values reach the flight C."""
     bench, random = Bench(), Random(2)
     odd = (0, -1, 1, 1e-300, 1e300, -1e300, 3396, 3480, 1e4, math.inf, math.nan)
@@ -234,19 +234,19 @@ def test_a_damaged_checkpoint_is_not_flown(tmp_path):
         restarted(tmp_path)
 
 
-def test_it_flies_on_when_the_checkpoint_cannot_be_written(tmp_path):
+def test_the_executive_continues_when_the_checkpoint_cannot_be_written(tmp_path):
     bench = Bench(checkpoint=Checkpoint(tmp_path, durable=False))
     (tmp_path / "flight.draft").mkdir()
     assert bench.fly(2)["notice"] == "checkpoint_failed"
 
 
-def test_a_bad_briefing_is_refused_by_name_and_changes_nothing():
+def test_bad_initial_conditions_are_refused_by_name_and_change_nothing():
     bench = Bench()
     bench.fly(2)
     briefing = [0, 20, 4906, 10, 0.1, 0.25, 1]
     assert rejection_of(bench.link.request, packets.START, briefing) == (
         "out_of_range",
-        "the briefing's mass_kg",
+        "mass_kg in the initial conditions",
     )
     assert bench.fly(2) == Bench().fly(4)
 

@@ -27,7 +27,7 @@ def first_decision(onboard):
     return onboard.decision
 
 
-def pilot_with(policy, guard=True):
+def guidance_with(policy, guard=True):
     guidance = resolve("ppo", SCENARIO)
     values = flight_values(SCENARIO, guidance.corridor, guard)
     return OnboardGuidance(values, policy, Model(guidance.surrogate, "native"))
@@ -51,14 +51,14 @@ def test_a_law_is_given_every_feature_and_flies_the_nearest_burn(asked, nearest)
         given.update(features)
         return asked
 
-    assert first_decision(pilot_with(law, guard=False)).delta_v_mps == nearest
+    assert first_decision(guidance_with(law, guard=False)).delta_v_mps == nearest
     assert tuple(given) == FEATURES
     assert given["apoapsis_radius_km"] == pytest.approx(10_038, abs=3)
 
 
 @pytest.mark.parametrize("law", [lambda _: 1 / 0, lambda _: math.nan, lambda _: None])
 def test_a_law_that_fails_hands_the_pass_to_the_corridor_law(law):
-    onboard, corridor = pilot_with(law), pilot_with(None)
+    onboard, corridor = guidance_with(law), guidance_with(None)
     decision = first_decision(onboard)
     assert SOURCES[decision.source] == "corridor"
     assert decision.delta_v_mps == first_decision(corridor).delta_v_mps
@@ -69,7 +69,7 @@ def test_a_law_that_fails_hands_the_pass_to_the_corridor_law(law):
     ("has_law", "spacing", "runs"), [(1, 3, True), (1, 1, False), (0, 3, False)]
 )
 def test_the_surrogate_runs_only_for_a_policy_whose_burns_are_spaced(has_law, spacing, runs):
-    onboard = pilot_with((lambda _: 0.0) if has_law else None)
+    onboard = guidance_with((lambda _: 0.0) if has_law else None)
     onboard.config.limits.passes_between_burns = onboard.config.most_followed = spacing
     onboard.surrogate.outputs[:] = np.nan
     first_decision(onboard)
@@ -77,16 +77,16 @@ def test_the_surrogate_runs_only_for_a_policy_whose_burns_are_spaced(has_law, sp
 
 
 def test_tampered_scores_reach_the_guard():
-    onboard = pilot_with(lambda _: 0.0)
+    onboard = guidance_with(lambda _: 0.0)
     onboard.tamper = lambda scores: scores.fill(np.nan)
     assert REASONS[first_decision(onboard).reason] == "bad_scores"
 
 
 def test_a_policy_that_does_not_fit_is_refused(tmp_path):
     with pytest.raises(InputError, match="made for the burns"):
-        pilot_with(Model(random_policy(tmp_path / "policy.onnx", (4, 16, 5))[0]))
+        guidance_with(Model(random_policy(tmp_path / "policy.onnx", (4, 16, 5))[0]))
     with pytest.raises(InputError, match="it is a surrogate; expected a policy"):
-        pilot_with(pilot_with(lambda _: 0.1).surrogate)
+        guidance_with(guidance_with(lambda _: 0.1).surrogate)
 
 
 @pytest.mark.parametrize(

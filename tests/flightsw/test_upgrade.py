@@ -1,4 +1,4 @@
-"""A flight that release 0.2.0 checkpointed carries on.
+"""A flight that release 0.2.0 checkpointed can be resumed by this release.
 
 That release flew `odyssey` by the corridor law for 100 passes, and wrote released_0_2_0/checkpoint.
 flight.json has the true state at that moment, and the decision that was about to be carried out."""
@@ -16,12 +16,10 @@ from flightsw import packets
 from flightsw.binding import OUTCOMES, fault_of, ffi, lib, members, new_config
 from flightsw.ccsds import MAX_BYTES, Rejection
 from flightsw.checkpoint import Checkpoint
-from flightsw.checkpoint_upgrade import upgrade_saved
 from flightsw.errors import InputError
 from flightsw.executive import Executive
-from flightsw.image_upgrade import read_version_1
+from flightsw.image_upgrade import read_version_1, upgrade_saved, upgraded_config, upgraded_state
 from flightsw.images import CONFIG, STATE
-from flightsw.member_upgrade import upgraded_config, upgraded_state
 from ground.models.guidance import resolve
 from ground.models.in_process import onboard_guidance
 from ground.scenario import load_scenario
@@ -48,7 +46,7 @@ ALARMS = sum(
 
 
 class Restarted:
-    """A wire to an executive that has just resumed from `folder`."""
+    """A link to an executive that has just resumed from `folder`."""
 
     def __init__(self, folder):
         self.executive = Executive(checkpoint=Checkpoint(folder, durable=False))
@@ -103,7 +101,7 @@ def fly_on(scenario, decide):
 def test_the_executive_resumes_by_itself_and_reaches_the_target(scenario, folder):
     link = Link(Restarted(folder), 2)
     link.request(packets.HELLO, (packets.TABLE_CRC, MAX_BYTES))
-    link.wire = Restarted(folder)  # from what it has now saved in today's format
+    link.wire = Restarted(folder)  # restart again, from the checkpoint in the current format
 
     def decide(sensors, decision):
         values = link.request(packets.SENSORS, *packets.sensors_reader(sensors)())[3]
@@ -139,12 +137,12 @@ def test_the_c_restores_an_upgraded_checkpoint_and_reaches_the_target(scenario, 
 
 
 def test_the_state_is_what_that_release_reported(scenario, tmp_path):
-    onboard, told = restored(scenario, upgrade(tmp_path, IMAGE)[0]), FLIGHT["decision"]
+    onboard, reported = restored(scenario, upgrade(tmp_path, IMAGE)[0]), FLIGHT["decision"]
     state, config = onboard.state, onboard.memory.config[0]
     covariance = np.reshape(list(state.navigator.filter.covariance), (8, 8))
-    assert state.orbit.apoapsis_radius_km == told["believed_apoapsis_radius_km"]
-    assert math.sqrt(covariance[2, 2]) == pytest.approx(told["periapsis_sigma_km"])
-    assert state.navigator.measured_sigma_km == pytest.approx(told["periapsis_sigma_km"])
+    assert state.orbit.apoapsis_radius_km == reported["believed_apoapsis_radius_km"]
+    assert math.sqrt(covariance[2, 2]) == pytest.approx(reported["periapsis_sigma_km"])
+    assert state.navigator.measured_sigma_km == pytest.approx(reported["periapsis_sigma_km"])
     np.testing.assert_allclose(covariance[6:], np.diag([0] * 6 + [16, 0.64])[6:])
     assert (state.call, state.schedule.wake_time_s) == (lib.AB_CALL_QUERY, 0)
     assert state.descent.time_s < state.time_s - 1e9
@@ -154,7 +152,7 @@ def test_the_state_is_what_that_release_reported(scenario, tmp_path):
     assert today.work_cap <= config.work_cap < 1.5 * today.work_cap
 
 
-def test_the_one_pause_becomes_the_first_of_many():
+def test_the_single_conjunction_pause_becomes_the_first_of_the_list():
     name = SAVED["mission"]["loadouts"][0][0]
     old = json.loads((RELEASED / f"checkpoint/{name}.upload").read_bytes())
     old["limits"] |= {"pause_start_s": 1e8, "pause_end_s": 2e8}
@@ -178,7 +176,7 @@ def test_every_member_that_is_given_a_value_exists_today():
     assert lost == {"navigator.passes_drowned"}
 
 
-def test_an_image_of_today_is_copied(tmp_path):
+def test_a_current_image_is_copied_unchanged(tmp_path):
     image, _ = upgrade(tmp_path, IMAGE)
     (tmp_path / "new").unlink()
     again, said = upgrade(tmp_path, image)

@@ -1,4 +1,4 @@
-"""The same physics written the plain way, to check the integrator against.
+"""An independent, straightforward model of the same physics, to check the integrator against.
 
 Cartesian states in time, scipy's DOP853, geodetic height by iteration, and harmonics in spherical
 coordinates. Only constants and coefficients are shared with the product.
@@ -26,7 +26,7 @@ class Flown(NamedTuple):
     pressure: float
     deceleration: float
     drag_mps: float
-    states: object  # of elapsed seconds
+    states: object  # the state as a function of elapsed seconds
 
 
 class Model:
@@ -135,14 +135,14 @@ class Model:
         return np.array([p / (1 - e), p / (1 + e), *np.degrees([inclination, raan, aop]) % 360])
 
     def fly(self, orbit, time_s=0.0, delta_v_mps=0.0):
-        """From apoapsis to apoapsis, or until it is bound to hit the ground."""
+        """Propagate from apoapsis to the next apoapsis, or until impact is certain."""
         period_s = math.tau * math.sqrt(((orbit[0] + orbit[1]) / 2) ** 3 / self.mu)
 
         def apoapsis(elapsed_s, state, _):
             return state[:3] @ state[3:6] if elapsed_s > 10 else -1
 
         def ground(_, state, __):
-            """Low and slow counts too: the fall from there is certain, and stiff to integrate."""
+            """Impact. Under 100 km and 2 km/s counts too: that fall is certain, and stiff."""
             height_km = self.height_km(*state[:3])
             return min(height_km, max(height_km - 100, math.hypot(*state[3:6]) - 2))
 

@@ -1,5 +1,4 @@
-"""Cases on which the integrator is set beside the Cartesian model, in tests and at greater length
-in tests/benchmarks/accuracy.py."""
+"""Comparisons of the integrator with the Cartesian model, for tests and the accuracy benchmark."""
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ground.sim.fleet import Fleet
 from tests.native.cartesian import Model
 
 MCD_COLUMNS = "atmosphere.columns=['altitude_m', 'density_kg_m3', 'pressure', 'temperature_k']"
-# `odyssey` as the Cartesian model knows it: smooth passes, in the on-board air and gravity.
+# Settings that reduce `odyssey` to what the Cartesian model has: smooth passes, on-board models.
 KNOWN = (
     "variation={scale_height_share=0, gradient_per_1000_km=0, pass_wave_share=0, wind_mps=0}",
     "truth={gravity_rms=[0, 0], scale_height_km=0}",
@@ -25,13 +24,13 @@ AT_VENUS = [
 
 
 def level(name, *settings):
-    """A scenario whose air is the same at every latitude."""
+    """Load a scenario with the same density at every latitude."""
     no_latitudes = ["atmosphere.latitude_deg=[]", "atmosphere.latitude_factor=[]"]
     return ground.load_scenario(name, [*no_latitudes, *settings])
 
 
 def fly(scenario, orbit, isa=None, coarse=False, **drag):
-    """The `ab_pass` as a numpy record."""
+    """Propagate one orbit, and return the `ab_pass` as a numpy record."""
     planet, flown = true_planet(scenario), ffi.new("ab_pass *")
     if isa is not None:
         planet.pointer.isa = isa
@@ -44,13 +43,13 @@ def fly(scenario, orbit, isa=None, coarse=False, **drag):
 
 
 def allowed_km(orbit, exact):
-    """2 m, or 2e-5 of the drop in apoapsis where that is more."""
+    """Return the error allowed: the larger of 2 m and 2e-5 of the drop in apoapsis."""
     return max(2e-3, 2e-5 * (orbit[0] - exact.next[0]))
 
 
 def open_loop_error_km(name, seed, *settings):
-    """Fly a whole campaign, then its burns and its air again in the Cartesian model. The result is
-    the difference in the final apoapsis, with the number of passes."""
+    """Fly a campaign, then replay its burns and densities in the Cartesian model. Return the
+    difference in the final apoapsis, and the number of passes."""
     scenario = ground.load_scenario(name, settings)
     fleet, records = Fleet(scenario, 1, seed, guard=True), []
     start_s = fleet.members["truth"]["time_s"][0]

@@ -61,7 +61,7 @@ def test_wrap_takes_off_whole_turns(call):
 
 def test_atan2(call):
     angles, lengths = spread(np.pi), 10 ** spread(100, seed=1)
-    angles[:17] = np.arange(-8, 9) * np.pi / 8  # the folds
+    angles[:17] = np.arange(-8, 9) * np.pi / 8  # the boundaries of the argument reduction
     y, x = lengths * np.sin(angles), lengths * np.cos(angles)
     assert np.abs(call("atan2", y, x) - np.arctan2(y, x)).max() <= 1e-15
     axes = call("atan2", [0, 0, 1, 0, -1], [0, 1, 0, -1, 0])
@@ -69,12 +69,12 @@ def test_atan2(call):
 
 
 def test_exp(call):
-    powers = np.append(spread(200), (np.arange(-288, 288) + 0.5) * np.log(2))  # its worst places
+    powers = np.append(spread(200), (np.arange(-288, 288) + 0.5) * np.log(2))  # the worst cases
     assert np.abs(call("exp", powers) / np.exp(powers) - 1).max() <= 3e-10
     held = call("exp", [-np.inf, -1e3, 1e3, np.inf]) / np.exp([-200, -200, 200, 200])
     assert held == pytest.approx(1, rel=3e-10)
 
 
-def test_min_and_max_pass_over_a_first_nan(call):
+def test_min_and_max_ignore_a_nan_first_argument(call):
     assert call("min", [1, 3, np.nan], 2).tolist() == [1, 2, 2]
     assert call("max", [1, 3, np.nan], 2).tolist() == [2, 3, 2]

@@ -81,7 +81,7 @@ def test_the_twelve_abts_orbits(shared):
 @given(orbits(3470, 3530))
 @example((10_000, 3450, 93, 30, 80))  # 25 W/cm2, and 6,450 km off the apoapsis
 @example((4021.242, 3485.818, 133.29, 213.2, 232.4))  # ends nearly circular
-@example((17_667.513, 3466.835, 133.244, 356.241, 330.101))  # skips to an apoapsis in thick air
+@example((17_667.513, 3466.835, 133.244, 356.241, 330.101))  # the next apoapsis has strong drag
 @example((3700, 3510, 93, 30, 20))
 @example((50_000, 3490, 0, 0, 0))
 @example((9000, 3500, 180, 10, 20))
@@ -99,7 +99,7 @@ def test_vacuum_and_impact_agree_with_dop853(orbit):
 @given(orbits(3480, 3600))
 @example((30_000, 3690, 93, 30, 70))  # just after capture
 @example((3800, 3495, 93, 38, 25))  # walking out
-@example((95_000, 3500, 60, 100, 200))  # five days round
+@example((95_000, 3500, 60, 100, 200))  # a five-day period
 @example((84_000, 3490, 140, 250, 40))
 def test_harmonics_and_the_sun_agree_with_dop853(orbit):
     check(Model(ODYSSEY), orbit)
@@ -166,7 +166,7 @@ def test_a_coarse_pass_is_the_orbit_in_vacuum(orbit):
         ((3700, 3700), "circular"),
         ((3700, 3690), "circular"),
         ((3700, 3800), "circular"),
-        ((3575, 3525), "circular"),  # drag brings it under the limit
+        ((3575, 3525), "circular"),  # drag takes the eccentricity under the limit
         ((math.nan, 3500), "invalid"),
         ((9000, -3500), "invalid"),
     ],
@@ -191,7 +191,7 @@ PLANET_NUMBERS = [name for name, f in ffi.typeof("ab_planet").fields if f.type.c
     st.integers(-1, 40),
 )
 def test_any_numbers_give_a_status_and_finite_results(odd, changes, degree, capacity):
-    """Only a few inputs are odd at a time, so that some get past the checks at the door."""
+    """Only a few inputs are extreme at a time, so that some cases pass the input checks."""
     numbers = [odd.get(i, x) for i, x in enumerate([*TYPICAL, 0.024, 2.2, 1, 6e7, 0])]
     planet, flown = true_planet(ODYSSEY), ffi.new("ab_pass[3]")
     for name, value in (changes | {"gravity_degree": degree}).items():
@@ -249,7 +249,7 @@ def test_the_site_of_periapsis(orbit, time_s):
     )
 
 
-def test_the_collocation_tables_are_what_they_say():
+def test_the_collocation_tables_match_their_definitions():
     text = (Path(native.__file__).parent / "orbit" / "radau.h").read_text()
     numbers = np.array(re.findall(r"-?\d\.\d+(?:e-\d+)?", text), float)
     nodes, integral, tail = np.split(numbers, [16, 16 + 256])

@@ -1,4 +1,4 @@
-"""The sampled pass, against a fine-step solution through the same wavy air."""
+"""The sampled pass, against a fine-step solution through the same density waves."""
 
 import math
 
@@ -75,7 +75,7 @@ def fine_step(orbit, structure):
         return 1 + 0.06 * np.sin(phases + structure["wave_phase_rad"]).sum(axis=-1)
 
     def calm(time_s, state):
-        """The pressure in Pa and the heat rate in W/m2, but for the waves."""
+        """Return the dynamic pressure in Pa and the heat rate in W/m2, without the waves."""
         above_km = model.height_km(*state[:3]) - smooth.altitude_km
         latitude = abs(math.degrees(math.asin(state[2] / np.linalg.norm(state[:3]))))
         density = model.exponential(smooth.altitude_km + above_km / structure["stretch"])[0]

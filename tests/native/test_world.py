@@ -1,4 +1,4 @@
-"""The simulated truth, held to the figures that define the scenarios."""
+"""The truth model, checked against the values that define the scenarios."""
 
 import numpy as np
 import pytest
@@ -26,7 +26,7 @@ def test_density_varies_as_the_scenario_says():
     assert np.diff(np.log(records["pass"]["peak_heat_rate_w_cm2"]), axis=0).std() >= 0.268
 
 
-def test_the_slow_part_has_its_correlation():
+def test_the_slow_density_term_has_the_configured_correlation():
     only_slow = "variation.white_sigma=0", "variation.wave_amplitude=0", "truth.latitude_strength=0"
     slow = np.log(flown(*only_slow)[0]["true_density_scale"])
     assert np.corrcoef(slow[1:].ravel(), slow[:-1].ravel())[0, 1] == pytest.approx(0.95, abs=0.01)
@@ -59,7 +59,7 @@ def test_a_case_depends_on_its_seed_and_number_alone():
     assert not (few == fly(scenario, 3, 6)).any()
 
 
-def test_summed_chances_agree_with_the_counts():
+def test_summed_probabilities_agree_with_the_counts():
     scores = fly(
         load_scenario("odyssey", ["limits.heat_rate_w_cm2=0.36", "flight.guard_sigmas=0"]), 400, 1
     )
