@@ -1,4 +1,4 @@
-"""Scenarios: the planet, the vehicle, the task and its limits, as checked data."""
+"""Load and validate scenarios: the planet, the vehicle, the task and its limits."""
 
 from ground.scenario.loading import SHIPPED, load_scenario, scenario_from_values, to_toml
 from ground.schema.scenario import Scenario

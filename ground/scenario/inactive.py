@@ -1,19 +1,17 @@
-"""The keys that do nothing in some scenarios. A user who gives one there is told so."""
+"""Find inactive keys: those that have no effect, given the scenario's other settings."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from operator import attrgetter
-from typing import NamedTuple, get_args
-
-from pydantic.fields import FieldInfo
+from typing import NamedTuple
 
 from flightsw.errors import InputError
 from ground.physics.atmosphere import gives_temperature
-from ground.schema.scenario import Scenario
+from ground.schema.scenario import KEYS, Scenario
 
 
 class Rule(NamedTuple):
-    keys: str  # with spaces between them
+    keys: str  # dotted keys, separated by spaces
     cause: str  # ends the sentence "KEY does nothing ..."
     holds: Callable[[Scenario], object]
 
@@ -26,17 +24,17 @@ def _with(switch: str, keys: str) -> Rule:
     return Rule(keys, f"with {switch}", attrgetter(switch))
 
 
-def _steady_air(scenario: Scenario) -> bool:
-    air = scenario.variation
-    high = air.high_above_radius_km and air.high_white_sigma
-    parts = air.white_sigma, air.slow_sigma, air.wave_amplitude, air.record
-    return not any((*parts, high, air.gradient_per_1000_km, air.pass_wave_share))
+def _no_variation(scenario: Scenario) -> bool:
+    variation = scenario.variation
+    per_pass = variation.slow_sigma, variation.wave_amplitude, variation.record
+    along_track = variation.gradient_per_1000_km, variation.pass_wave_share
+    return _no_white_noise(scenario) and not any(per_pass + along_track)
 
 
 def _temperature_in_file(scenario: Scenario) -> bool:
-    air = scenario.atmosphere
-    with suppress(InputError):  # a bad file is refused where it is flown
-        return air.file is not None and gives_temperature(air.file, air.columns)
+    file, columns = scenario.atmosphere.file, scenario.atmosphere.columns
+    with suppress(InputError):  # a bad file is reported later, when the planet is built
+        return file is not None and gives_temperature(file, columns)
     return False
 
 
@@ -45,24 +43,26 @@ def _in_table(table: str, keys: str) -> str:
 
 
 def _no_white_noise(scenario: Scenario) -> bool:
-    air = scenario.variation
-    return not (air.white_sigma or (air.high_above_radius_km and air.high_white_sigma))
+    noise = scenario.variation
+    return not (noise.white_sigma or (noise.high_above_radius_km and noise.high_white_sigma))
 
 
 def _no_fixes(scenario: Scenario) -> bool:
     return not (scenario.flight.fix_interval_passes or scenario.flight.fix_interval_days)
 
 
-_OF_WHITE_NOISE = "roughness_sigma roughness_correlation student_degrees doubling_pass"
-_RANDOM_AIR = _in_table(
+_WHITE_NOISE_KEYS = "roughness_sigma roughness_correlation student_degrees doubling_pass"
+_PASS_TO_PASS_KEYS = _in_table(
     "variation",
     "white_sigma high_white_sigma high_above_radius_km slow_sigma slow_correlation "
-    f"wave_amplitude wave_walk_rad {_OF_WHITE_NOISE}",
+    f"wave_amplitude wave_walk_rad {_WHITE_NOISE_KEYS}",
 )
 
 RULES = (
-    _with("variation.record", _RANDOM_AIR),
-    Rule(_in_table("variation", _OF_WHITE_NOISE), "without variation.white_sigma", _no_white_noise),
+    _with("variation.record", _PASS_TO_PASS_KEYS),
+    Rule(
+        _in_table("variation", _WHITE_NOISE_KEYS), "without variation.white_sigma", _no_white_noise
+    ),
     _without("variation.roughness_sigma", "variation.roughness_correlation"),
     _with("atmosphere.file", "truth.scale_height_km"),
     _with(
@@ -130,7 +130,7 @@ RULES = (
     ),
     _without("variation.slow_sigma", "variation.slow_correlation"),
     _without("variation.wave_amplitude", "variation.wave_walk_rad"),
-    Rule("truth.variation_scale training.variation_scale", "without [variation]", _steady_air),
+    Rule("truth.variation_scale training.variation_scale", "without [variation]", _no_variation),
     _without("estimator.slow_sigma", "estimator.slow_correlation"),
     _without("estimator.wave_amplitude", "estimator.wave_walk_rad"),
     Rule(
@@ -144,20 +144,12 @@ RULES = (
 
 
 def inactive_keys(scenario: Scenario, among: Collection[str] | None = None) -> dict[str, str]:
-    """The keys that ask for something in vain, each with the cause. A default asks for nothing."""
+    """Return each inactive key with the reason. Keys left at their default are not reported."""
     return {
         key: rule.cause
         for rule in reversed(RULES)
         for key in rule.keys.split()
         if (among is None or key in among)
-        and attrgetter(key)(scenario) != field_of(key).default
+        and attrgetter(key)(scenario) != KEYS[key].default
         and rule.holds(scenario)
     }
-
-
-def field_of(key: str) -> FieldInfo:
-    """The schema's entry for `table.key`."""
-    table, name = key.split(".")
-    kind = Scenario.model_fields[table].annotation
-    field: FieldInfo = (get_args(kind) or [kind])[0].model_fields[name]  # type: ignore[union-attr]
-    return field

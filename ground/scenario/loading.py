@@ -1,9 +1,9 @@
-"""Read a scenario from TOML, through `extends` and `--set`, and write one back."""
+"""Read a scenario from TOML, applying `extends` and `--set`, and write one as TOML."""
 
 import difflib
 import json
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from os.path import expanduser, isfile
 from pathlib import Path
@@ -11,42 +11,33 @@ from typing import Any, get_args
 
 import numpy as np
 import tomli_w
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from flightsw.errors import InputError, read_limited, shortened
 from ground.epoch import iso_utc
-from ground.scenario.inactive import field_of, inactive_keys
-from ground.schema.bodies import at_body
+from ground.scenario.inactive import inactive_keys
+from ground.schema.bodies import Values, at_body
 from ground.schema.planet import mismatch
 from ground.schema.plausibility import check_plausible
-from ground.schema.scenario import Scenario
+from ground.schema.scenario import KEYS, TABLES, Scenario
 
 FOLDER = Path(__file__).parent / "shipped"
 SHIPPED = tuple(sorted(path.stem for path in FOLDER.glob("*.toml")))
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 
-Values = dict[str, Any]
-Settings = Mapping[str, Any] | Iterable[str]  # values by their dotted keys, or each `KEY=VALUE`
+Settings = Mapping[str, Any] | Iterable[str]  # {dotted key: value}, or `KEY=VALUE` strings
 
-
-def _file_keys(kind: Any, key: str = "") -> Iterator[str]:
-    if kind is Path:
-        yield key
-    elif isinstance(kind, type) and issubclass(kind, BaseModel):
-        for name, field in kind.model_fields.items():
-            yield from _file_keys(field.annotation, name)
-    for part in get_args(kind):
-        yield from _file_keys(part, key)
-
-
-FILE_KEYS = frozenset(_file_keys(Scenario))
+# The keys that name a file, without their table's name.
+FILE_KEYS = frozenset(
+    key.rpartition(".")[2] for key, field in KEYS.items() if Path in get_args(field.annotation)
+)
 
 
 def load_scenario(name_or_path: str | Path | Scenario, settings: Settings = ()) -> Scenario:
-    """A shipped scenario or a TOML file, with `settings` laid over it: values by their dotted
-    keys, as in `{"vehicle.mass_kg": 500}`, or each `KEY=VALUE` as `--set` takes it."""
+    """Load a shipped scenario or a TOML file, and apply `settings` to it. They are a mapping such
+    as `{"vehicle.mass_kg": 500}`, or `KEY=VALUE` strings as `--set` takes them."""
     name = name_or_path.name if isinstance(name_or_path, Scenario) else str(name_or_path)
     try:
         return _load(name_or_path, name, settings_of(settings))
@@ -55,14 +46,14 @@ def load_scenario(name_or_path: str | Path | Scenario, settings: Settings = ()) 
 
 
 def settings_of(settings: Settings) -> list[str]:
-    """Each as `KEY=VALUE`."""
+    """Return the settings as a list of `KEY=VALUE` strings."""
     if isinstance(settings, Mapping):
         return [f"{key}={value_text(value)}" for key, value in settings.items()]
     return [settings] if isinstance(settings, str) else list(settings)
 
 
 def value_text(value: Any) -> str:
-    """As one line of TOML. A path or a date is text there."""
+    """Return a value as one line of TOML. Paths and dates become strings."""
     match value:
         case np.generic() | np.ndarray():
             return value_text(value.tolist())
@@ -77,7 +68,7 @@ def parse_value(text: str) -> Any:
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
-        return text  # a word without its quotes
+        return text  # not valid TOML, so take it as an unquoted string
 
 
 def _load(given: str | Path | Scenario, name: str, settings: list[str]) -> Scenario:
@@ -87,16 +78,18 @@ def _load(given: str | Path | Scenario, name: str, settings: list[str]) -> Scena
         values, own = _read(_locate(name, Path()), ())
     changes: Values = {}
     for setting in settings:
-        changes = _merged(changes, _anchored(_parse_setting(setting), Path()))
+        changes = _merged(changes, _with_absolute_paths(_parse_setting(setting), Path()))
     source = " --set ".join([name, *map(_short, settings)])
-    scenario = scenario_from_values(_with_start(_laid_over(values, changes), source), source)
+    scenario = scenario_from_values(_with_start(_overlaid(values, changes), source), source)
 
     written = [] if name in SHIPPED else _chosen_keys(own)
-    idle = inactive_keys(scenario, written)
-    if idle and changes:  # a setting may switch off what the file's keys tune
+    inactive = inactive_keys(scenario, written)
+    if inactive and changes:  # do not blame the file for keys that only `--set` made inactive
         with suppress(InputError):
-            idle = inactive_keys(scenario_from_values(_with_start(values, name), name), idle)
-    for key, cause in (idle | inactive_keys(scenario, _dotted(changes))).items():
+            inactive = inactive_keys(
+                scenario_from_values(_with_start(values, name), name), inactive
+            )
+    for key, cause in (inactive | inactive_keys(scenario, _dotted(changes))).items():
         raise InputError(f"{source}: {key} does nothing {cause}; leave it out")
     as_stored = isinstance(given, Scenario) and not changes.keys() & {"planet", "gravity"}
     if not as_stored and (wrong := mismatch(scenario.planet, scenario.gravity)):
@@ -105,19 +98,17 @@ def _load(given: str | Path | Scenario, name: str, settings: list[str]) -> Scena
 
 
 def scenario_from_values(values: Values, source: str) -> Scenario:
-    """Check plain values, such as a run's record of its scenario. Errors name `source`."""
+    """Validate plain values, such as the scenario stored with a run. Errors name `source`."""
+    scenario = _validated(values, source)
     try:
-        scenario = Scenario.model_validate(values)
         check_plausible(scenario)
-    except ValidationError as error:
-        raise InputError(f"{source}: {_explain(_cause(error))}") from None
     except ValueError as error:
         raise InputError(f"{source}: {error}") from None
     return scenario
 
 
 def _with_start(values: Values, source: str) -> Values:
-    """With `start.file` read, for the keys of [start] that are not given beside it."""
+    """Replace `start.file` by that file's first orbit. Other keys of [start] override it."""
     if not isinstance(values.get("start"), dict) or "file" not in values["start"]:
         return values
     from ground.orbit_files.reading import DATE, ORBIT, read_orbits  # slow to import
@@ -125,11 +116,8 @@ def _with_start(values: Values, source: str) -> Values:
     given = dict(values["start"])
     if not isinstance(file := given.pop("file"), str):
         raise InputError(f"{source}: start.file = {_short(repr(file))}: expected a file's name")
-    undated = {"epoch_utc": "2000-01-01"}  # until the file is read, only the planet matters
-    try:
-        blank = Scenario.model_validate(values | {"start": dict.fromkeys(ORBIT, 1.0) | undated})
-    except ValidationError as error:
-        raise InputError(f"{source}: {_explain(_cause(error))}") from None
+    undated = {"epoch_utc": "2000-01-01"}  # a placeholder: the reader does not use the orbit
+    blank = _validated(values | {"start": dict.fromkeys(ORBIT, 1.0) | undated}, source)
     table = read_orbits(Path(file), blank)
     start: Values = {name: float(table[name][0]) for name in ORBIT}
     if DATE.name in table.found:
@@ -139,9 +127,13 @@ def _with_start(values: Values, source: str) -> Values:
     return values | {"start": start | given}
 
 
-def _cause(error: ValidationError) -> ErrorDetails:
-    """A misspelt key also leaves one missing: the misspelling is the cause."""
-    return min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+def _validated(values: Values, source: str) -> Scenario:
+    try:
+        return Scenario.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key is both unknown and missing. Report it as unknown, which gives a hint.
+        cause = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
+        raise InputError(f"{source}: {_explain(cause)}") from None
 
 
 def to_toml(scenario: Scenario) -> str:
@@ -154,12 +146,12 @@ def _dotted(values: Values) -> list[str]:
 
 
 def _chosen_keys(own: Values) -> list[str]:
-    """Those that a file's author chose to give. A scenario printed in full gives them all."""
+    """Return the keys that the file's author chose to set; none for a scenario printed in full."""
     required = {name for name, field in Scenario.model_fields.items() if field.is_required()}
     if own.keys() >= {"format", *required}:
         return []
     keys = (key for key in _dotted(own) if key != "start.file")
-    return [key for key in keys if "extends" in own or not field_of(key).is_required()]
+    return [key for key in keys if "extends" in own or not KEYS[key].is_required()]
 
 
 def _short(text: str) -> str:
@@ -176,7 +168,7 @@ def _locate(name: str, folder: Path, given_in: str = "") -> Path:
 
 
 def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
-    """A file's values with all that it inherits, and as it gives them itself."""
+    """Return a file's values merged with all that it extends, and its own values alone."""
     if path.resolve() in extended_by:
         raise InputError(f"{path}: the scenario extends itself")
     if len(extended_by) > MAX_DEPTH:
@@ -186,20 +178,20 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
         own = tomllib.loads(data.decode("utf-8-sig"))
     except ValueError as error:
         raise InputError(f"{path}: expected TOML in UTF-8: {_short(str(error))}") from None
-    values = {"name": path.stem, "description": "", **_anchored(own, path.parent)}
+    values = {"name": path.stem, "description": "", **_with_absolute_paths(own, path.parent)}
     if "extends" not in values:
         return _merged(at_body({}, values), values), own
     base = _locate(str(values.pop("extends")), path.parent, f"{path}: extends = ")
-    return _laid_over(_read(base, (*extended_by, path.resolve()))[0], values), own
+    return _overlaid(_read(base, (*extended_by, path.resolve()))[0], values), own
 
 
-def _anchored(values: Any, folder: Path) -> Any:
-    """With each file, and each `model` that lies beside the scenario, as an absolute path."""
+def _with_absolute_paths(values: Any, folder: Path) -> Any:
+    """Make each file path absolute, and each `model` that names a model folder within `folder`."""
     if isinstance(values, list):
-        return [_anchored(item, folder) for item in values]
+        return [_with_absolute_paths(item, folder) for item in values]
     if not isinstance(values, dict):
         return values
-    anchored = {key: _anchored(value, folder) for key, value in values.items()}
+    anchored = {key: _with_absolute_paths(value, folder) for key, value in values.items()}
     for key in FILE_KEYS:
         if isinstance(file := values.get(key), str):
             file = expanduser(file)  # noqa: PTH111 (Path's own raises on a name such as ~air.csv)
@@ -213,9 +205,9 @@ def _holds_a_model(folder: Path) -> bool:
     return any(folder.glob("*.onnx")) or (folder / "corridor.json").exists()
 
 
-def _laid_over(base: Values, changes: Values) -> Values:
-    """Merged, but a gravity file does not inherit the degree of the built-in field, nor an orbit
-    file the start that it replaces, nor one body what is another's."""
+def _overlaid(base: Values, changes: Values) -> Values:
+    """Merge `changes` into `base`. Not inherited are: the old body's values if the body changes,
+    [start] if `start.file` is given, and the built-in field's degree if `gravity.file` is given."""
     merged = _merged(at_body(base, changes), changes)
     if isinstance(start := changes.get("start"), dict) and "file" in start:
         merged["start"] = start
@@ -245,20 +237,10 @@ def _parse_setting(setting: str) -> Values:
     return dict(value)
 
 
-def _keys(table: type[BaseModel] = Scenario) -> Iterator[str]:
-    for name, field in table.model_fields.items():
-        yield name
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, BaseModel):
-                yield from (f"{name}.{key}" for key in _keys(kind))
-
-
 def _nearest_key(key: str, is_table: bool) -> str | None:
-    """By its own name, in its own table before any other. A table is no guess for a value."""
+    """Suggest a key for a misspelt one, preferring its own table. Tables match only tables."""
     table, _, name = key.rpartition(".")
-    keys = list(_keys())
-    tables = {each.partition(".")[0] for each in keys if "." in each}
-    names = {each: each.rpartition(".")[2] for each in keys if (each in tables) == is_table}
+    names = {each: each.rpartition(".")[2] for each in KEYS if (each in TABLES) == is_table}
     own = {last: each for each, last in names.items() if each.rpartition(".")[0] == table}
     anywhere = {last: each for each, last in reversed(names.items())}
     for choices, cutoff in (own, 0.8), (anywhere, 0.8), (own, 0.55):
@@ -273,7 +255,7 @@ def _explain(details: ErrorDetails) -> str:
     message = details["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     if details["type"] == "extra_forbidden":
         close = _nearest_key(key, isinstance(details["input"], dict))
-        hint = f"did you mean {close}?" if close else "`aerobrake scenarios NAME` lists them"
+        hint = f"did you mean {close}?" if close else "`aerobrake scenarios --keys` lists them"
         return f"unknown key {key} = {value}; {hint}"
     if details["type"] == "missing" and isinstance(details["loc"][-1], int):
         return f"{key} = {value}: expected more values than these"
@@ -284,7 +266,7 @@ def _explain(details: ErrorDetails) -> str:
     if details["type"] == "model_type":
         message = f"expected a table, with keys such as {key}.NAME"
     elif details["type"] == "value_error" and isinstance(details["input"], dict):
-        return f"[{key}]: {message}"  # a rule over a whole table, which names its own keys
+        return f"[{key}]: {message}"  # a table's own validator, whose message names the keys
     elif details["type"] in ("float_type", "int_type") and isinstance(details["input"], list):
         message = "this key takes no range; expected one number"
     elif details["type"] == "float_type" and "," in str(details["input"]):

@@ -1,4 +1,4 @@
-"""A scenario as runs and models store it: with no local path, and perhaps by an earlier version."""
+"""Store a scenario with a run or a model, without local paths, and compare stored ones."""
 
 import hashlib
 import re
@@ -8,17 +8,15 @@ from typing import Any
 
 from flightsw.errors import read_limited
 from ground.scenario.loading import FILE_KEYS, scenario_from_values
+from ground.schema.bodies import Values
 from ground.schema.scenario import Scenario
 from ground.tables import MAX_BYTES
-
-Values = dict[str, Any]
-
 
 _PATH_KEYS = {"model", *FILE_KEYS}
 
 
 def with_paths(values: Values, change: Callable[[str, str], str]) -> Values:
-    """A scenario's values with `change(key, path)` for each file and model. Keys are dotted."""
+    """Replace each file and model path in a scenario's values by `change(dotted_key, path)`."""
 
     def walk(key: str, value: Any) -> Any:
         if isinstance(value, dict):
@@ -36,20 +34,20 @@ def is_model(key: str) -> bool:
 
 
 def short_name(path: str | Path) -> str:
-    """A path that stays under the working folder as it is, and of any other only the last part."""
+    """Return a path unchanged if it is within the working folder, or else only its last part."""
     parts = Path(path).parts
     leaves = Path(path).is_absolute() or ".." in parts or str(path).startswith("~/")
     return parts[-1] if leaves else str(path)
 
 
 def as_typed(scenario: str, settings: Sequence[str]) -> list[str]:
-    """The words that give a command this scenario."""
-    words = ["./" * scenario.startswith("-") + scenario]  # or it would be an option
+    """Return the command-line arguments that select this scenario and these settings."""
+    words = ["./" * scenario.startswith("-") + scenario]  # "./" stops it looking like an option
     return words + [word for setting in settings for word in ("--set", setting)]
 
 
 def without_paths(words: Sequence[str]) -> list[str]:
-    """`as_typed`, to be stored."""
+    """Shorten each path in the result of `as_typed`, so that no local folder is stored."""
 
     def shorten(found: re.Match[str]) -> str:
         return found[1] + short_name(found[2])
@@ -59,7 +57,7 @@ def without_paths(words: Sequence[str]) -> list[str]:
 
 
 def stored(scenario: Scenario) -> Values:
-    """For a model's record. A file is known by the start of its SHA-256, and its name."""
+    """Return the values to store with a model. A file becomes `SHA-256 prefix/file name`."""
 
     def label(key: str, path: str) -> str:
         if is_model(key):
@@ -70,20 +68,20 @@ def stored(scenario: Scenario) -> Values:
     return with_paths(scenario.model_dump(mode="json"), label)
 
 
-def as_of_today(values: Values, source: str) -> Values:
-    """Stored values through today's schema, which gives each newer key its default."""
+def with_current_defaults(values: Values, source: str) -> Values:
+    """Return stored values, with defaults for the keys that the schema has gained since."""
     return scenario_from_values(values, source).model_dump(mode="json")
 
 
 def changed_keys(values: Values, scenario: Scenario, source: str) -> list[str]:
-    """The dotted keys in which `scenario` differs from one that was stored."""
-    then, now = flat(as_of_today(values, source)), flat(stored(scenario))
+    """Return the dotted keys in which `scenario` differs from the stored `values`."""
+    then, now = flat(with_current_defaults(values, source)), flat(stored(scenario))
     whole_paths = flat(scenario.model_dump(mode="json"))  # as version 0.1.0 stored them
     return [key for key in then | now if then.get(key) not in (now.get(key), whole_paths.get(key))]
 
 
 def flat(values: Values) -> Values:
-    """With the keys of each table dotted."""
+    """Flatten `{table: {key: value}}` to `{"table.key": value}`."""
     dotted: Values = {}
     for name, value in values.items():
         table = isinstance(value, dict)

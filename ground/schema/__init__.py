@@ -1,1 +1,1 @@
-"""What a scenario may hold: its tables, their ranges, and the bodies that it can name."""
+"""The scenario schema: its tables and keys, their ranges, and the shipped bodies."""

@@ -1,4 +1,4 @@
-"""The bodies that ship, and what a scenario takes from one by naming it."""
+"""The shipped bodies (Mars and Venus), and the values that a scenario gets by naming one."""
 
 import math
 import tomllib
@@ -15,19 +15,19 @@ BODIES: dict[str, Values] = {
 }
 FIELDS: dict[str, Values] = {body["field"]["name"]: body["field"] for body in BODIES.values()}
 
-USUAL, UNNAMED = "mars", "planet"  # what a [planet] with no name is, if its size is Mars's and not
+USUAL, UNNAMED = "mars", "planet"  # a nameless [planet] is USUAL if Mars-sized, else UNNAMED
 
 _WHOLE_TABLES = "planet", "gravity", "atmosphere"
 _TRUTH_KEYS = BODIES[USUAL]["truth"].keys()
-_SAME = 0.02  # of μ and the radius
+_SIZE_TOLERANCE = 0.02  # relative, on μ and the equatorial radius
 
 
 def is_body(name: str, planet: Values) -> bool:
-    """Whether the values of a [planet] have that body's size. What is not a number does."""
+    """Return whether `planet` has the named body's μ and radius. Non-numbers are not compared."""
     known = BODIES[name]["planet"]
     return all(
         not isinstance(value := planet.get(key), int | float)
-        or math.isclose(value, known[key], rel_tol=_SAME)
+        or math.isclose(value, known[key], rel_tol=_SIZE_TOLERANCE)
         for key in ("mu_km3_s2", "equatorial_radius_km")
     )
 
@@ -37,9 +37,9 @@ def name_of(planet: Values) -> str:
 
 
 def at_body(base: Values, changes: Values) -> Values:
-    """`base` with nothing left of its own body, if `changes` name another.
+    """If `changes` name a different body, return `base` without the old body's values.
 
-    A body that ships brings its values. It adds no unknowns to a truth that had none."""
+    A shipped body supplies its own. Its truth dispersions replace only those that `base` has on."""
     old, new = base.get("planet"), changes.get("planet")
     if not (isinstance(new, dict) and "name" in new):
         return base
@@ -55,6 +55,6 @@ def at_body(base: Values, changes: Values) -> Values:
             moved[table] = values | body.get(table, {})
     if isinstance(truth := base.get("truth"), dict):
         drawn = {key: body["truth"][key] for key in _TRUTH_KEYS if body and np.any(truth.get(key))}
-        theirs = (*_TRUTH_KEYS, "gravity_file", "gravity_degree", "atmosphere_file")
-        moved["truth"] = {key: truth[key] for key in truth if key not in theirs} | drawn
+        dropped = (*_TRUTH_KEYS, "gravity_file", "gravity_degree", "atmosphere_file")
+        moved["truth"] = {key: truth[key] for key in truth if key not in dropped} | drawn
     return moved

@@ -1,4 +1,4 @@
-"""The tables that schedule faults and ground commands. docs/flight-software.md describes them."""
+"""The schema of `[[faults]]` and `[[commands]]`: injected faults and ground commands."""
 
 from collections.abc import Collection
 from typing import Annotated, Literal, Self, get_args
@@ -43,7 +43,8 @@ Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
 
 FAULTS: tuple[FaultName, ...] = get_args(FaultName)
 
-_TAKES = {
+# The keys that each fault or command takes besides its time. A command needs the first of them.
+_PARAMETERS = {
     "lossy-link": ["passes"],
     "nav-dropout": ["passes"],
     "stuck-accelerometer": ["passes"],
@@ -58,15 +59,13 @@ _TAKES = {
 }
 
 
-def _only_its_own_keys(name: str, given: Collection[str]) -> None:
+def _refuse_other_keys(name: str, given: Collection[str]) -> None:
     for key in given:
-        if key not in ("name", "at_pass", "at_day", *_TAKES.get(name, ())):
+        if key not in ("name", "at_pass", "at_day", *_PARAMETERS.get(name, ())):
             raise ValueError(f"{name} takes no {key}")
 
 
 class Fault(Table):
-    """What is left out is drawn for each case, or takes the fault's usual length."""
-
     name: FaultName
     at_pass: Count | None = None
     passes: Count | None = None
@@ -76,12 +75,12 @@ class Fault(Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        _only_its_own_keys(self.name, self.model_dump(exclude_none=True))
+        _refuse_other_keys(self.name, self.model_dump(exclude_none=True))
         return self
 
 
 class Command(Table):
-    """Whether the values are safe is for the flight side to judge, so they are not checked here."""
+    """A ground command. Its values are unbounded here: the flight software rejects bad ones."""
 
     name: CommandName
     at_pass: Count | None = None
@@ -94,9 +93,9 @@ class Command(Table):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         given = self.model_dump(exclude_none=True)
-        _only_its_own_keys(self.name, given)
+        _refuse_other_keys(self.name, given)
         if (self.at_pass is None) == (self.at_day is None):
             raise ValueError("expected either at_pass or at_day")
-        if self.name in _TAKES and _TAKES[self.name][0] not in given:
-            raise ValueError(f"{self.name} needs {_TAKES[self.name][0]}")
+        if self.name in _PARAMETERS and _PARAMETERS[self.name][0] not in given:
+            raise ValueError(f"{self.name} needs {_PARAMETERS[self.name][0]}")
         return self

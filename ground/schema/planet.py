@@ -8,14 +8,13 @@ from pydantic import Field, field_validator, model_validator
 
 from flightsw.binding import lib
 from ground.schema.bodies import BODIES, FIELDS, UNNAMED, is_body, name_of
-from ground.schema.fields import Number, Positive, Table
+from ground.schema.fields import Number, Positive, Table, flight_range
 
-Radius = Annotated[float, Field(ge=1_000, le=10_000, strict=True)]
 Latitude = Annotated[float, Field(ge=0, le=90, strict=True)]
 WithRate = tuple[Number, Number]
 Elements = tuple[Number, Number, Number, Number, Number, Number]
 
-MOST_ECCENTRICITY = 0.1  # of the orbit round the Sun, for the C's one step of Kepler's equation
+MAX_ECCENTRICITY = 0.1  # of the heliocentric orbit; the C solves Kepler's equation in one step
 
 # The names that `atmosphere.columns` may give, and the quantity of each.
 QUANTITIES = {
@@ -32,13 +31,11 @@ QUANTITIES = {
 
 
 class Planet(Table):
-    """The pole, the meridian and the orbit are laid out as the IAU and JPL tabulate them."""
-
     name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9 _-]{0,29}$")]
-    mu_km3_s2: Annotated[float, Field(ge=1e3, le=1e6, strict=True)]
-    equatorial_radius_km: Radius
-    polar_radius_km: Radius
-    spin_rad_s: Annotated[float, Field(ge=-2e-4, le=2e-4, strict=True)]
+    mu_km3_s2: Annotated[float, flight_range("planet.mu_km3_s2")]
+    equatorial_radius_km: Annotated[float, flight_range("planet.equatorial_radius_km")]
+    polar_radius_km: Annotated[float, flight_range("planet.polar_radius_km")]
+    spin_rad_s: Annotated[float, flight_range("planet.spin_rad_s")]
     pole_right_ascension_deg: WithRate | None = None
     pole_declination_deg: WithRate | None = None
     meridian_deg: WithRate | None = None
@@ -51,35 +48,35 @@ class Planet(Table):
 
     @model_validator(mode="before")
     @classmethod
-    def _as_shipped(cls, values: Any) -> Any:
+    def _fill_from_shipped_body(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
         name = name_of(values)
         return BODIES.get(name, {}).get("planet", {}) | values | {"name": name}
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _pole_and_orbit_are_valid(self) -> Self:
         for pair in ("pole_right_ascension_deg", "pole_declination_deg"), ("orbit", "orbit_rates"):
             if len({getattr(self, key) is None for key in pair}) > 1:
                 raise ValueError("expected both {} and {}, or neither".format(*pair))
         if self.pole_declination_deg and abs(self.pole_declination_deg[0]) > 90:
             raise ValueError("expected a pole_declination_deg of -90 to 90")
         if self.orbit and self.orbit_rates:
-            (axis_au, eccentricity, *_), turning_deg = self.orbit, self.orbit_rates[3]
-            if not (0.1 < axis_au < 100 and 0 <= eccentricity <= MOST_ECCENTRICITY):
+            (axis_au, eccentricity, *_), rate_deg = self.orbit, self.orbit_rates[3]
+            if not (0.1 < axis_au < 100 and 0 <= eccentricity <= MAX_ECCENTRICITY):
                 raise ValueError(
                     "expected an orbit that begins with a semi-major axis of 0.1 to 100 au and an "
-                    f"eccentricity of at most {MOST_ECCENTRICITY}"
+                    f"eccentricity of at most {MAX_ECCENTRICITY}"
                 )
             kepler_deg = 36_000 / axis_au**1.5
-            if not math.isclose(turning_deg, kepler_deg, rel_tol=0.02):
+            if not math.isclose(rate_deg, kepler_deg, rel_tol=0.02):
                 raise ValueError(
                     f"expected the fourth of orbit_rates near {kepler_deg:.0f} degrees a century"
                 )
         return self
 
     @model_validator(mode="after")
-    def _nearly_round(self) -> Self:
+    def _nearly_spherical(self) -> Self:
         if not 0.98 <= self.polar_radius_km / self.equatorial_radius_km <= 1:
             raise ValueError("expected polar_radius_km at 98 to 100% of equatorial_radius_km")
         return self
@@ -101,13 +98,13 @@ class Gravity(Table):
 
     @model_validator(mode="before")
     @classmethod
-    def _whole_by_default(cls, values: Any) -> Any:
-        """A file's own degree is known only once it is read, so there it stays None."""
+    def _default_degree(cls, values: Any) -> Any:
+        """Default to the built-in field's degree. With a file, None means the file's own."""
         built_in = isinstance(values, dict) and values.get("file") is None
         return {"degree": lib.AB_BUILT_IN_DEGREE} | values if built_in else values
 
     @model_validator(mode="after")
-    def _degree_is_there(self) -> Self:
+    def _degree_is_available(self) -> Self:
         if self.file is None and (self.degree or 0) > lib.AB_BUILT_IN_DEGREE:
             raise ValueError(
                 f"degree = {self.degree}, but the built-in field ends at degree "
@@ -117,16 +114,18 @@ class Gravity(Table):
 
 
 def mismatch(planet: Planet, gravity: Gravity) -> str:
-    """What the planet would be flown with that is another's, or is not given; empty if nothing."""
+    """Return a message if the planet has another body's data or lacks some; otherwise ""."""
     name, sized = planet.name, planet.model_dump()
     if name in BODIES and not is_body(name, sized):
-        return f"[planet] has not the size of {name.title()}; give planet.name, and its values"
+        return (
+            f"[planet] does not have the size of {name.title()}; give planet.name, and its values"
+        )
     for owner, body in BODIES.items():
         j2 = gravity.field == "j2" and math.isclose(gravity.j2, body["gravity"]["j2"], rel_tol=0.02)
-        theirs = gravity.field == body["field"]["name"] or (j2 and name == UNNAMED)
-        if theirs and gravity.file is None and not is_body(owner, sized):
+        same_field = gravity.field == body["field"]["name"] or (j2 and name == UNNAMED)
+        if same_field and gravity.file is None and not is_body(owner, sized):
             return (
-                f"[planet] is not {owner.title()}, but would be flown with its gravity field; "
+                f"[planet] is not {owner.title()}, but has that body's gravity field; "
                 f"give planet.name: {', '.join(BODIES)}, or another with its own values"
             )
     if gravity.sun and not (planet.orbit and planet.has_pole):
@@ -170,7 +169,7 @@ class Atmosphere(Table):
         return columns
 
     @model_validator(mode="after")
-    def _a_factor_each(self) -> Self:
+    def _one_factor_per_latitude(self) -> Self:
         if len(self.latitude_deg) != len(self.latitude_factor):
             raise ValueError("expected one latitude_factor for each latitude_deg")
         return self

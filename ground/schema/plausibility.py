@@ -1,13 +1,13 @@
-"""The checks that span a scenario's tables, and name the usual slips."""
+"""Checks that involve more than one key of a scenario, with hints at the usual mistakes."""
 
 import math
 
 from flightsw.binding import lib
 from ground.schema.scenario import Scenario
 
-# Beyond this the Sun, not the planet, rules the orbit.
+# The largest orbit radius accepted. Beyond it the Sun's gravity, not the planet's, dominates.
 MAX_RADIUS_KM = 500_000.0
-MOST_COUNTS = 2**15
+MAX_COUNTS = 2**15  # the accelerometer record holds signed 16-bit counts
 
 
 def _require(holds: bool, key: str, value: object, expected: str) -> None:
@@ -88,13 +88,15 @@ def _check_truth(scenario: Scenario) -> None:
 
 
 def _check_accelerometer(scenario: Scenario) -> None:
-    """Its counts must not overflow in the hottest pass that can be survived, at the least speed."""
+    """Check that one second's counts cannot overflow at the allowable heat rate.
+
+    Dynamic pressure = heat rate / speed, so the worst case is the lowest speed: circular."""
     count, vehicle, planet = scenario.accelerometer.count_mm_s, scenario.vehicle, scenario.planet
     pressure_pa = (
         10 * scenario.limits.heat_rate_w_cm2 / math.sqrt(planet.mu_km3_s2 / planet.polar_radius_km)
     )
     coefficient = 2.3 if vehicle.drag_coefficient == "plate" else vehicle.drag_coefficient
-    least = 1e3 * pressure_pa * coefficient * vehicle.area_m2 / vehicle.mass_kg / MOST_COUNTS
+    least = 1e3 * pressure_pa * coefficient * vehicle.area_m2 / vehicle.mass_kg / MAX_COUNTS
     overflow = f"a second's counts would overflow; expected at least {least:.2g}"
     _require(not count or count >= least, "accelerometer.count_mm_s", count, overflow)
 

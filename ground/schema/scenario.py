@@ -1,11 +1,12 @@
-"""What a scenario holds. docs/scenarios.md describes each key."""
+"""A scenario's tables, with each key's type, bounds and default. keys.toml has the meanings."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, field_validator
 
 from flightsw.binding import lib
+from ground.epoch import DAY_S
 from ground.schema.fields import (
     NonNegative,
     NonNegativeRange,
@@ -16,6 +17,7 @@ from ground.schema.fields import (
     Table,
     Utc,
     UtcRange,
+    flight_range,
 )
 from ground.schema.operations import Command, Fault
 from ground.schema.planet import Atmosphere, Gravity, Planet
@@ -24,26 +26,26 @@ MAX_PASSES = 20_000
 
 Sigma = Annotated[float, Field(ge=0, le=2, strict=True)]
 Passes = Annotated[int, Field(ge=1, le=MAX_PASSES, strict=True)]
-HeatRate = Annotated[float, Field(gt=0, le=20, strict=True)]
 GravityRms = Annotated[float, Field(ge=0, le=0.01, strict=True)]
-Altitude = Annotated[float, Field(ge=0, le=2000, strict=True)]
 
 
 class Vehicle(Table):
     mass_kg: Annotated[float, Field(ge=0.1, le=100_000, strict=True)]
     propellant_kg: NonNegative
-    area_m2: Annotated[float, Field(ge=0.001, le=10_000, strict=True)]
-    isp_s: Positive
-    drag_coefficient: Annotated[float, Field(gt=0, le=10, strict=True)] | Literal["plate"]
+    area_m2: Annotated[float, flight_range("vehicle.area_m2")]
+    isp_s: Annotated[float, flight_range("vehicle.isp_s")]
+    drag_coefficient: (
+        Annotated[float, flight_range("vehicle.drag_coefficient", gt=0)] | Literal["plate"]
+    )
 
 
 class Panel(Table):
-    """A solar panel as one thermal node. The defaults are our assumptions."""
-
-    heat_capacity_j_m2_k: Annotated[float, Field(ge=10, le=1e6, strict=True)] = 1800
-    accommodation: Annotated[float, Field(gt=0, le=1, strict=True)] = 0.9
-    emissivity: Share = 0.8
-    rest_temperature_k: Annotated[float, Field(ge=20, le=1000, strict=True)] = 230
+    heat_capacity_j_m2_k: Annotated[float, flight_range("vehicle.panel.heat_capacity_j_m2_k")] = (
+        1800
+    )
+    accommodation: Annotated[float, flight_range("vehicle.panel.accommodation")] = 0.9
+    emissivity: Annotated[float, flight_range("vehicle.panel.emissivity")] = 0.8
+    rest_temperature_k: Annotated[float, flight_range("vehicle.panel.rest_temperature_k")] = 230
 
 
 class Start(Table):
@@ -64,75 +66,77 @@ class Arrival(Table):
 class Target(Table):
     apoapsis_radius_km: Positive
     tolerance_km: Annotated[float, Field(gt=0, le=1000, strict=True)]
-    exit_altitude_km: Altitude
+    exit_altitude_km: Annotated[float, flight_range("exit_altitude_km")]
     date_utc: Utc | None = None
     date_tolerance_days: Positive = 2
-    local_time_h: Annotated[float, Field(ge=0, le=24, strict=True)] | None = None
+    local_time_h: Annotated[float, flight_range("finish_local_time_h")] | None = None
     local_time_tolerance_min: Annotated[float, Field(gt=0, le=720, strict=True)] = 10
 
 
 class Limits(Table):
     corridor_w_cm2: PositiveRange
-    heat_rate_w_cm2: HeatRate
-    dynamic_pressure_pa: NonNegative = 0
-    heat_load_j_cm2: NonNegative = 0
-    panel_temperature_c: Annotated[float, Field(ge=-200, le=3000, strict=True)] = 0
-    loss_chance: Annotated[float, Field(ge=1e-7, le=0.5, strict=True)] = 0.001
-    timing_s: Annotated[float, Field(ge=0, le=1500, strict=True)] = 225
-    lowest_altitude_km: Altitude
-    highest_altitude_km: Altitude
-    lifetime_h: Annotated[float, Field(ge=0, le=48, strict=True)] = 0
-    lifetime_altitude_km: Altitude = 300
-    passes_between_burns: Passes = 1
-    hours_between_burns: Annotated[float, Field(ge=0, le=1000, strict=True)] = 0
+    heat_rate_w_cm2: Annotated[float, flight_range("limits.heat_rate_w_cm2")]
+    dynamic_pressure_pa: Annotated[float, flight_range("limits.dynamic_pressure_pa")] = 0
+    heat_load_j_cm2: Annotated[float, flight_range("limits.heat_load_j_cm2")] = 0
+    panel_temperature_c: Annotated[float, flight_range("limits.panel_temperature_c")] = 0
+    loss_chance: Annotated[float, flight_range("limits.loss_chance")] = 0.001
+    timing_s: Annotated[float, flight_range("limits.timing_s")] = 225
+    lowest_altitude_km: Annotated[float, flight_range("limits.lowest_altitude_km")]
+    highest_altitude_km: Annotated[float, flight_range("limits.highest_altitude_km")]
+    lifetime_h: Annotated[float, flight_range("limits.lifetime_s", 3600)] = 0
+    lifetime_altitude_km: Annotated[float, flight_range("limits.lifetime_altitude_km")] = 300
+    passes_between_burns: Annotated[
+        int, flight_range("limits.passes_between_burns", le=MAX_PASSES)
+    ] = 1
+    hours_between_burns: Annotated[
+        float, flight_range("limits.seconds_between_burns", 3600, le=1000)
+    ] = 0
     conjunction_deg: Annotated[float, Field(ge=0, le=20, strict=True)] = 0
-    safe_days: Annotated[float, Field(ge=0, le=365, strict=True)] = 30
+    safe_days: Annotated[float, flight_range("limits.safe_s", DAY_S, le=365)] = 30
     max_passes: Passes | None = None
 
 
 class Flight(Table):
-    """How the flight software is set up."""
-
     actions_mps: Annotated[
-        tuple[Annotated[float, Field(ge=-10, le=10, strict=True)], ...],
+        tuple[Annotated[float, flight_range("actions_mps")], ...],
         Field(min_length=3, max_length=lib.AB_MAX_ACTIONS),
     ]
-    max_burn_mps: Annotated[float, Field(gt=0, le=1000, strict=True)] = 50
-    guard_sigmas: Annotated[float, Field(ge=0, le=10, strict=True)] | Literal["risk"] = "risk"
-    lifetime_density_factor: Positive
-    safe_altitude_km: Altitude
-    blind_passes: Passes
-    fix_interval_passes: Annotated[int, Field(ge=0, le=MAX_PASSES, strict=True)] = 1
-    fix_interval_days: NonNegative = 0
+    max_burn_mps: Annotated[float, flight_range("max_burn_mps")] = 50
+    guard_sigmas: Annotated[float, flight_range("guard_sigmas", ge=0)] | Literal["risk"] = "risk"
+    lifetime_density_factor: Annotated[float, flight_range("lifetime_density_factor")]
+    safe_altitude_km: Annotated[float, flight_range("safe_altitude_km")]
+    blind_passes: Annotated[int, flight_range("blind_passes", le=MAX_PASSES)]
+    fix_interval_passes: Annotated[int, flight_range("fix_interval_passes", le=MAX_PASSES)] = 1
+    fix_interval_days: Annotated[float, flight_range("fix_interval_s", DAY_S)] = 0
     zonal_degree: Annotated[int, Field(ge=4, le=lib.AB_MAX_ZONAL_DEGREE, strict=True)] = 4
-    lookahead_passes: Annotated[int, Field(ge=0, le=lib.AB_LOOKAHEAD, strict=True)]
-    work_cap: Annotated[int, Field(ge=1, le=10**9, strict=True)] | None = None
+    lookahead_passes: Annotated[int, flight_range("lookahead_passes")]
+    work_cap: Annotated[int, flight_range("work_cap")] | None = None
 
     @field_validator("actions_mps")
     @classmethod
-    def _ascending_round_zero(cls, actions: tuple[float, ...]) -> tuple[float, ...]:
+    def _ascending_through_zero(cls, actions: tuple[float, ...]) -> tuple[float, ...]:
         if list(actions) != sorted(set(actions)) or 0 not in actions[1:-1]:
             raise ValueError("expected burns in ascending order, with 0 and some on either side")
         return actions
 
 
 class Estimator(Table):
-    initial_sigma: Sigma
-    initial_white_sigma: Sigma = 0
-    white_sigma: Sigma
-    level_sigma: Sigma
-    trend_sigma: Sigma = 0
-    slow_sigma: Sigma = 0
-    slow_correlation: Share = 0
-    wave_amplitude: Sigma = 0
-    wave_walk_rad: Sigma = 0
-    measurement_sigma: Annotated[float, Field(gt=0, le=2, strict=True)]
-    roughness_walk: Share = 0.05
-    scale_height_share: Share = 0
-    heating_share: Share = 0
-    burn_share: Share = 0
-    # Against GMM-3 to degree 80, 0.14 to 0.45 km of apoapsis on Odyssey's orbits.
-    gravity_per_km: Annotated[float, Field(ge=0, le=1e-6, strict=True)] = 3e-9
+    initial_sigma: Annotated[float, flight_range("estimator.initial_sigma")]
+    initial_white_sigma: Annotated[float, flight_range("estimator.initial_white_sigma")] = 0
+    white_sigma: Annotated[float, flight_range("estimator.white_sigma")]
+    level_sigma: Annotated[float, flight_range("estimator.level_sigma")]
+    trend_sigma: Annotated[float, flight_range("estimator.trend_sigma")] = 0
+    slow_sigma: Annotated[float, flight_range("estimator.slow_sigma")] = 0
+    slow_correlation: Annotated[float, flight_range("estimator.slow_correlation")] = 0
+    wave_amplitude: Annotated[float, flight_range("estimator.wave_amplitude")] = 0
+    wave_walk_rad: Annotated[float, flight_range("estimator.wave_walk_rad")] = 0
+    measurement_sigma: Annotated[float, flight_range("estimator.measurement_sigma")]
+    roughness_walk: Annotated[float, flight_range("estimator.roughness_walk")] = 0.05
+    scale_height_share: Annotated[float, flight_range("estimator.scale_height_share")] = 0
+    heating_share: Annotated[float, flight_range("estimator.heating_share")] = 0
+    burn_share: Annotated[float, flight_range("estimator.burn_share")] = 0
+    # The default is 0.14 to 0.45 km of apoapsis on Odyssey's orbits, from GMM-3 to degree 80.
+    gravity_per_km: Annotated[float, flight_range("estimator.gravity_per_km")] = 3e-9
 
 
 class Variation(Table):
@@ -161,28 +165,24 @@ class Errors(Table):
     periapsis_bias_km: Annotated[float, Field(ge=-20, le=20, strict=True)] = 0
     apoapsis_bias_km: Annotated[float, Field(ge=-50, le=50, strict=True)] = 0
     drag_share: Share = 0
-    burn_share: Share = 0
-    burn_mps: Sigma = 0
-    density_knowledge: Sigma = 0
+    burn_share: Annotated[float, flight_range("estimator.burn_share")] = 0
+    burn_mps: Annotated[float, flight_range("hardware.burn_mps")] = 0
+    density_knowledge: Annotated[float, flight_range("estimator.initial_sigma")] = 0
     fix_time_s: Annotated[float, Field(ge=0, le=1000, strict=True)] = 0
     gauge_share: Annotated[float, Field(ge=0, le=0.1, strict=True)] = 0
     late_fix: bool = False
 
 
 class Accelerometer(Table):
-    """With no count there is no record: the flight side is handed sums, and woken at apoapsis."""
-
-    count_mm_s: Annotated[float, Field(ge=0, le=100, strict=True)] = 0
-    noise_mm_s2: Annotated[float, Field(ge=0, le=100, strict=True)] = 0
-    bias_mm_s2: Annotated[float, Field(ge=0, le=100, strict=True)] = 0
-    scale_share: Annotated[float, Field(ge=0, le=0.1, strict=True)] = 0
-    thruster_share: Annotated[float, Field(ge=0, le=0.1, strict=True)] = 0
+    count_mm_s: Annotated[float, flight_range("count_mps", 1e-3)] = 0
+    noise_mm_s2: Annotated[float, flight_range("hardware.noise_mps2", 1e-3)] = 0
+    bias_mm_s2: Annotated[float, flight_range("hardware.bias_mps2", 1e-3)] = 0
+    scale_share: Annotated[float, flight_range("hardware.scale_share")] = 0
+    thruster_share: Annotated[float, flight_range("hardware.thruster_share")] = 0
     thruster_sigma: Annotated[float, Field(ge=0, le=0.1, strict=True)] = 0
 
 
 class Truth(Table):
-    """How the world differs from what is believed on board."""
-
     density_scale: NonNegativeRange = (1, 1)
     mass_scale: PositiveRange = (1, 1)
     variation_scale: NonNegativeRange = (1, 1)
@@ -196,21 +196,17 @@ class Truth(Table):
 
 
 class Reward(Table):
-    """What each thing costs, to the policy in training and to the corridor law in tuning."""
-
-    day: NonNegative
-    delta_v_mps: NonNegative
-    burn: NonNegative = 0
+    day: Annotated[float, flight_range("prices.day")]
+    delta_v_mps: Annotated[float, flight_range("prices.delta_v_mps")]
+    burn: Annotated[float, flight_range("prices.burn")] = 0
     lowering_mps: NonNegative
-    hot_pass: NonNegative
-    error_km: NonNegative
-    failure: NonNegative
+    hot_pass: Annotated[float, flight_range("prices.hot_pass")]
+    error_km: Annotated[float, flight_range("prices.error_km")]
+    failure: Annotated[float, flight_range("prices.failure")]
     loss: NonNegative
 
 
 class Training(Table):
-    """The flight recipe's budget, and how widely its cases are randomised."""
-
     steps: Annotated[int, Field(ge=1, strict=True)]
     missions: Annotated[int, Field(ge=0, le=1024, strict=True)] = 0
     model: str | None = None
@@ -251,3 +247,17 @@ class Scenario(Table):
     training: Training
     faults: Annotated[tuple[Fault, ...], Field(max_length=100)] = ()
     commands: Annotated[tuple[Command, ...], Field(max_length=1000)] = ()
+
+
+# An index of the schema: each table by its name, and each table or key by its dotted name.
+TABLES: dict[str, type[Table]] = {
+    name: kind
+    for name, field in Scenario.model_fields.items()
+    for kind in (field.annotation, *get_args(field.annotation))
+    if isinstance(kind, type) and issubclass(kind, Table)
+}
+KEYS = Scenario.model_fields | {
+    f"{name}.{key}": field
+    for name, table in TABLES.items()
+    for key, field in table.model_fields.items()
+}

@@ -1,29 +1,20 @@
-/* The ranges are those that a scenario may give, or wider. NaN is in none of them. */
+/* Range and consistency checks. NaN is outside every range, so it is always refused. */
 #include "flight/checks.h"
 
 #include "flight/common.h"
 
 #include <float.h>
 
-#define TINY DBL_MIN /* as the low end of a range that leaves out 0 */
-#define VAST DBL_MAX
+#define TINY DBL_MIN /* a lower bound that means "greater than 0" */
+#define VAST DBL_MAX /* an upper bound that means "any finite number" */
 #define COUNT_OF(array) (int32_t)(sizeof(array) / sizeof(array)[0])
-
-typedef enum { DOUBLES, FLOATS, INTEGERS } number_type;
-
-typedef struct {
-    const char *name;
-    uint16_t offset, count;
-    number_type type;
-    double low, high;
-} range;
 
 #define RANGE(type, member, count, low, high)                                                      \
     {#member, offsetof(ab_flight_config, member), count, type, low, high}
-#define REAL(member, low, high) RANGE(DOUBLES, member, 1, low, high)
-#define WHOLE(member, low, high) RANGE(INTEGERS, member, 1, low, high)
+#define REAL(member, low, high) RANGE(AB_DOUBLES, member, 1, low, high)
+#define WHOLE(member, low, high) RANGE(AB_INTEGERS, member, 1, low, high)
 
-static const range RANGES[] = {
+static const ab_member_range RANGES[] = {
     WHOLE(planet.isa, AB_ISA_PORTABLE, AB_ISA_AVX512),
     REAL(planet.mu_km3_s2, 1e3, 1e6),
     REAL(planet.equatorial_radius_km, 1e3, 1e4),
@@ -37,15 +28,15 @@ static const range RANGES[] = {
     REAL(planet.j2, -0.1, 0.1),
     REAL(planet.gravity_radius_km, 500, 2e4),
     WHOLE(planet.gravity_degree, 0, AB_BUILT_IN_DEGREE),
-    RANGE(DOUBLES, planet.gravity_terms, AB_BUILT_IN_SIZE, -1e3, 1e3),
+    RANGE(AB_DOUBLES, planet.gravity_terms, AB_BUILT_IN_SIZE, -1e3, 1e3),
     WHOLE(planet.has_zonals, 0, 1),
-    RANGE(DOUBLES, planet.zonals, AB_ZONALS, -1, 1),
+    RANGE(AB_DOUBLES, planet.zonals, AB_ZONALS, -1, 1),
     REAL(planet.sun_mu_km3_s2, 0, 1e13),
     REAL(planet.sun_eccentricity, 0, 0.99),
     REAL(planet.sun_anomaly_at_j2000_rad, -1e6, 1e6),
     REAL(planet.sun_motion_rad_s, -1e-3, 1e-3),
-    RANGE(DOUBLES, planet.sun_major_axis_km, 3, -1e11, 1e11),
-    RANGE(DOUBLES, planet.sun_minor_axis_km, 3, -1e11, 1e11),
+    RANGE(AB_DOUBLES, planet.sun_major_axis_km, 3, -1e11, 1e11),
+    RANGE(AB_DOUBLES, planet.sun_minor_axis_km, 3, -1e11, 1e11),
     REAL(planet.mean_sun_at_j2000_rad, -1e6, 1e6),
     REAL(planet.mean_sun_rad_s, -1e-3, 1e-3),
     WHOLE(planet.air_rows, 0, 0),
@@ -69,8 +60,8 @@ static const range RANGES[] = {
     REAL(limits.lifetime_altitude_km, 0, 2e3),
     REAL(limits.seconds_between_burns, 0, 1e7),
     REAL(limits.safe_s, 0, 366 * AB_DAY_S),
-    RANGE(DOUBLES, limits.pause_start_s, AB_CONJUNCTIONS, -1e11, 1e11),
-    RANGE(DOUBLES, limits.pause_end_s, AB_CONJUNCTIONS, -1e11, 1e11),
+    RANGE(AB_DOUBLES, limits.pause_start_s, AB_CONJUNCTIONS, -1e11, 1e11),
+    RANGE(AB_DOUBLES, limits.pause_end_s, AB_CONJUNCTIONS, -1e11, 1e11),
     WHOLE(limits.passes_between_burns, 1, 1e6),
     REAL(estimator.initial_sigma, 0, 2),
     REAL(estimator.initial_white_sigma, 0, 2),
@@ -112,7 +103,7 @@ static const range RANGES[] = {
     REAL(prices.hot_pass, 0, VAST),
     REAL(prices.error_km, 0, VAST),
     REAL(prices.failure, 0, VAST),
-    RANGE(DOUBLES, actions_mps, AB_MAX_ACTIONS, -10, 10),
+    RANGE(AB_DOUBLES, actions_mps, AB_MAX_ACTIONS, -10, 10),
     WHOLE(action_count, 3, AB_MAX_ACTIONS),
     WHOLE(guard, 0, 1),
     REAL(guard_sigmas, -1, 10),
@@ -134,20 +125,24 @@ static const range RANGES[] = {
     WHOLE(most_followed, 1, AB_MOST_PASSES_AHEAD),
     WHOLE(descent_steps, 1, AB_MOST_DESCENT_STEPS),
     WHOLE(work_cap, 1, 1e9),
-    RANGE(INTEGERS, policy_inputs, AB_FEATURES, 0, AB_FEATURES - 1),
+    RANGE(AB_INTEGERS, policy_inputs, AB_FEATURES, 0, AB_FEATURES - 1),
     WHOLE(policy_input_count, 0, AB_FEATURES),
-    RANGE(FLOATS, policy_aims, AB_MAX_ACTIONS, 0, 10),
+    RANGE(AB_FLOATS, policy_aims, AB_MAX_ACTIONS, 0, 10),
     WHOLE(policy_aim_count, 0, AB_MAX_ACTIONS - 1),
-    RANGE(FLOATS, envelope_low, AB_FEATURES, -FLT_MAX, FLT_MAX),
-    RANGE(FLOATS, envelope_high, AB_FEATURES, -FLT_MAX, FLT_MAX),
+    RANGE(AB_FLOATS, envelope_low, AB_FEATURES, -FLT_MAX, FLT_MAX),
+    RANGE(AB_FLOATS, envelope_high, AB_FEATURES, -FLT_MAX, FLT_MAX),
 };
 
-static double value_of(const ab_flight_config *config, const range *member, int32_t index) {
+const ab_member_range *const ab_config_ranges = RANGES;
+const int32_t ab_config_range_count = COUNT_OF(RANGES);
+
+static double value_of(const ab_flight_config *config, const ab_member_range *member,
+                       int32_t index) {
     const void *at = (const char *)config + member->offset;
-    if (member->type == DOUBLES)
+    if (member->type == AB_DOUBLES)
         return ((const double *)at)[index];
-    return member->type == FLOATS ? (double)((const float *)at)[index]
-                                  : (double)((const int32_t *)at)[index];
+    return member->type == AB_FLOATS ? (double)((const float *)at)[index]
+                                     : (double)((const int32_t *)at)[index];
 }
 
 typedef struct {
@@ -162,7 +157,7 @@ static const char *first_broken(const rule *rules, int32_t count) {
     return NULL;
 }
 
-/* Ascending, with 0 between the ends, and within the largest burn. */
+/* True if the burns ascend, include 0 with burns on both sides, and are within `max_burn_mps`. */
 static bool actions_are_in_order(const ab_flight_config *config) {
     const double *actions = config->actions_mps;
     bool ascending = true, has_zero = false;
@@ -232,8 +227,7 @@ static const char *layer_fault(const ab_layer *layer, int32_t inputs) {
     return first_broken(rules, COUNT_OF(rules));
 }
 
-/* Enough to keep the kernel inside its buffers. Check vectors tell whether the weights are right.
- */
+/* Checks the shape only, so that inference stays in its buffers. The self-test checks weights. */
 const char *ab_network_fault(const ab_network *network, int32_t inputs, int32_t outputs) {
     const rule rules[] = {{"inputs", (network->inputs == inputs) & (inputs > 0)},
                           {"outputs", network->outputs == outputs},

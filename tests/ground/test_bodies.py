@@ -38,7 +38,7 @@ def test_a_built_in_field_is_the_published_one(shared, name, file):
     assert BODIES[name]["gravity"]["j2"] == pytest.approx(field.j2, rel=0.003)
 
 
-# The expected places are those of ERFA's plan94.
+# The expected positions are those of ERFA's plan94.
 @pytest.mark.parametrize(
     ("settings", "date", "sun_au"),
     [
@@ -76,19 +76,19 @@ def test_naming_venus_leaves_nothing_of_mars(tmp_path):
 @pytest.mark.parametrize(
     ("name", "settings", "cause"),
     [
-        ("odyssey", SIZE, "not Mars, but would be flown with its gravity field"),
-        ("reference", SIZE, "not Mars, but would be flown with its gravity field"),
+        ("odyssey", SIZE, "not Mars, but has that body's gravity field"),
+        ("reference", SIZE, "not Mars, but has that body's gravity field"),
         ("reference", [*SIZE, "gravity={j2=0, sun=true}"], "needs the planet's orbit"),
         ("reference", [*SIZE, "gravity.file=venus.tab"], "needs planet.meridian_deg"),
         ("odyssey", [*VENUS, "gravity.field=gmm3"], "not Mars"),
         ("odyssey", ["gravity.field=mgnp180u"], "not Venus"),
-        ("odyssey", [*SIZE, "planet.name=mars"], "has not the size of Mars"),
+        ("odyssey", [*SIZE, "planet.name=mars"], "does not have the size of Mars"),
         ("odyssey", ["planet.name=venos"], 'mu_km3_s2 is missing; .* "venus"'),
         (EARTH, ["planet.orbit=[1, 0, 0]"], "planet.orbit .* expected more values"),
         (EARTH, ["planet.orbit_rates=[0, 0, 0, 360, 0, 0]"], "near 36000 degrees a century"),
     ],
 )
-def test_a_body_is_not_flown_with_what_is_anothers(name, settings, cause):
+def test_a_body_with_missing_data_or_another_bodys_is_refused(name, settings, cause):
     with pytest.raises(InputError, match=cause):
         load_scenario(name, settings)
 
@@ -119,7 +119,7 @@ def test_the_example_flies_at_earth():
 
 
 def venus_express_errors_km(scenario, flown):
-    """Open loop from its start state, with the flown burns, and the flown drag as impulses."""
+    """Return periapsis errors of an open-loop run with the flown burns and drag as impulses."""
     burns_mps, thrusters_mps = {2955: 0.428, 2986: -0.177, 2991: -0.07, 2995: -0.05}, 0.04
     planet, vacuum = true_planet(scenario), drag_values(scenario) | {"density_scale": 0}
     time_s = seconds_since_j2000(parse_utc("2014-05-19T04:00"))
@@ -137,7 +137,7 @@ def venus_express_errors_km(scenario, flown):
     return [altitudes_km[number] for number in flown["pass"]] - flown["periapsis_altitude_km"]
 
 
-def test_venus_express_is_followed_open_loop_as_the_sun_takes_it_down(shared):
+def test_venus_express_periapsis_is_matched_open_loop_only_with_solar_gravity(shared):
     flown = np.genfromtxt(shared / "venus_express_passes.csv", delimiter=",", names=True)
     scenario = load_scenario("venus-express")
     errors_km = venus_express_errors_km(scenario, flown)

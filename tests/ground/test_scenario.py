@@ -1,10 +1,16 @@
 import json
+import re
+from pathlib import Path
 
 import pytest
 
+from flightsw.binding import fault_of, lib, new_config
 from flightsw.errors import InputError
 from ground.scenario import SHIPPED, load_scenario, scenario_from_values, to_toml
+from ground.schema.scenario import KEYS, TABLES
 from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
+
+KEY_PAGE = Path(__file__).parents[2] / "docs" / "scenario-keys.md"
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -15,7 +21,7 @@ def test_a_printed_or_recorded_scenario_reads_back_the_same(name, tmp_path):
     assert scenario_from_values(json.loads(scenario.model_dump_json()), "run.json") == scenario
 
 
-def test_a_file_extends_another_as_windows_saves_it(tmp_path):
+def test_a_file_extends_another_with_a_bom_and_crlf_line_ends(tmp_path):
     (tmp_path / "base.toml").write_text('extends = "odyssey"\n[vehicle]\nmass_kg = 500\n')
     text = 'extends = "base.toml"\n[start]\naop_deg = 80\nepoch_utc = "18 Dec 2001 17:00"\n'
     (tmp_path / "mine.toml").write_text(text, "utf-8-sig", newline="\r\n")
@@ -50,7 +56,7 @@ def test_a_file_extends_another_as_windows_saves_it(tmp_path):
         ("vehicle.mass_kg", "expected KEY=VALUE"),
     ],
 )
-def test_a_slip_is_named(setting, words):
+def test_a_mistake_is_named(setting, words):
     with pytest.raises(InputError) as caught:
         load_scenario("odyssey", [setting])
     assert words in str(caught.value)
@@ -104,9 +110,37 @@ def test_an_error_of_the_spacecraft_goes_on_board_only_as_an_uncertainty():
     ["a = " + "[" * 2000 + "]" * 2000, "a." * 2000 + "a = 1", f"vehicle.mass_kg = {[1] * 50_000}"],
     ids=["arrays", "tables", "long"],
 )
-def test_a_monstrous_value_gets_one_short_line(text, tmp_path):
+def test_a_huge_or_deeply_nested_value_gets_a_short_message(text, tmp_path):
     (tmp_path / "mine.toml").write_text(f'extends = "odyssey"\n{text}')
     for arguments in [(tmp_path / "mine.toml",), ("odyssey", [text])]:
         with pytest.raises(InputError) as caught:
             load_scenario(*arguments)
         assert len(str(caught.value)) < 400
+
+
+def test_the_key_reference_is_what_the_command_prints(aerobrake):
+    """To update the page: aerobrake scenarios --keys > docs/scenario-keys.md"""
+    assert aerobrake("scenarios", "--keys").stdout == KEY_PAGE.read_text("utf-8")
+
+
+def test_the_key_reference_has_one_row_for_each_key():
+    rows = re.findall(r"^\| `([\w.]+)` \| \w", KEY_PAGE.read_text("utf-8"), re.MULTILINE)
+    assert sorted(rows) == sorted([*KEYS.keys() - TABLES.keys(), "extends", "start.file"])
+
+
+@pytest.mark.parametrize(
+    ("key", "accepted", "refused", "bound"),
+    [
+        ("flight.max_burn_mps", 1000, 1000.5, "less than or equal to 1000"),
+        ("vehicle.isp_s", 1e300, 0, "greater than 0"),
+        ("limits.lifetime_h", 48, 48.5, "less than or equal to 48"),
+        ("accelerometer.noise_mm_s2", 100, 100.5, "less than or equal to 100"),
+        ("flight.work_cap", 10**9, 10**9 + 1, "less than or equal to 1000000000"),
+        ("limits.safe_days", 365, 365.5, "less than or equal to 365"),
+    ],
+)
+def test_a_bound_from_the_flight_software_holds_in_the_keys_own_unit(key, accepted, refused, bound):
+    config = new_config(on_board(f"{key}={accepted}"))
+    assert fault_of(lib.ab_config_fault(config)) == ""
+    with pytest.raises(InputError, match=f"{key} = {refused}: expected {bound}$"):
+        load_scenario("odyssey", {key: refused})
