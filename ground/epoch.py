@@ -1,4 +1,4 @@
-"""Dates as people spell them, and the simulator's clock: Terrestrial Time seconds since J2000."""
+"""Parse dates, and convert them to and from simulator time: TT seconds since J2000."""
 
 import re
 from bisect import bisect_right
@@ -23,8 +23,8 @@ _LEAPS_S = sorted(
     for year in years
 )
 
-# TT less each uniform scale, by their definitions. TDB is within 2 ms of TT, and SPICE calls it ET.
-# GMAT's A.1 is 0.0343817 s ahead of TAI.
+# TT minus each time scale, in seconds, by definition. TDB (SPICE's ET) is within 2 ms of TT and is
+# taken as equal to it. GMAT's A.1 is 0.0343817 s ahead of TAI.
 _BEHIND_TT_S = {
     "TT": 0,
     "TDT": 0,
@@ -43,7 +43,7 @@ _CLOCK = re.compile(
     r" *(?P<half>[AP]M)? *(?:Z|UTCG?|UT|GMT)?"
     r"(?: *(?P<sign>[-+])(?P<hours>[01]?\d)(?::?(?P<minutes>[0-5]\d))?)?\b"
 )
-_IDLE_WORDS = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=\d)(ST|ND|RD|TH)\b|UTC$")
+_IGNORED_WORDS = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=\d)(ST|ND|RD|TH)\b|UTC$")
 _LEAP_SECOND = re.compile(r"(?<=\d:\d\d:)60(?!\d)")
 _MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%Y %B %d")
 
@@ -53,13 +53,13 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 def seconds_since_j2000(moment: datetime) -> float:
-    """A datetime without a zone is in UTC."""
+    """Return TT seconds since J2000. A datetime without a zone is taken as UTC."""
     utc_s = (_in_utc(moment) - _NOON_2000).total_seconds()
     return utc_s + (_FIRST_OFFSET_S + bisect_right(_LEAPS_S, utc_s))
 
 
 def utc_seconds(text: str) -> float:
-    """A UTC date, which may fall in a leap second, in seconds since J2000. Raises ValueError."""
+    """Convert a UTC date, even in a leap second, to TT seconds since J2000. Raises ValueError."""
     if ":60" not in text or not _LEAP_SECOND.search(text):
         return seconds_since_j2000(parse_utc(text))
     before = parse_utc(_LEAP_SECOND.sub("59", text))
@@ -70,7 +70,7 @@ def utc_seconds(text: str) -> float:
 
 
 def clock_of(time_system: str) -> Callable[[str], float]:
-    """The function that takes that system's dates to seconds since J2000. Raises ValueError."""
+    """Return a parser from that time system's dates to TT since J2000. Raises ValueError."""
     name = time_system.strip().upper()
     if name == "UTC":
         return utc_seconds
@@ -80,10 +80,10 @@ def clock_of(time_system: str) -> Callable[[str], float]:
 
 
 def parse_utc(text: str) -> datetime:
-    """The moment that `text` names, in UTC unless it gives an offset. Raises ValueError."""
+    """Parse a date and time, which is taken as UTC unless it has an offset. Raises ValueError."""
     text = text.strip().upper().replace("−", "-")
     try:
-        # Python takes any character between date and time, even the sign of an offset.
+        # Bypass fromisoformat for "2001-12-18+02:00": it would read the offset as a time of day.
         moment = datetime.fromisoformat(text if text[10:11] not in ("+", "-") else "")
     except ValueError:
         moment = _spelt_out(text)
@@ -93,7 +93,7 @@ def parse_utc(text: str) -> datetime:
 
 
 def _spelt_out(text: str) -> datetime:
-    """A day and a time of day, in either order. `UTC+2` is two hours ahead of UTC."""
+    """Parse a non-ISO date and time, in either order. `UTC+2` is two hours ahead of UTC."""
     if not (clock := _CLOCK.search(text)):
         return _day(text)
     day = _day(f"{text[: clock.start()]} {text[clock.end() :]}".strip())
@@ -108,14 +108,14 @@ def _spelt_out(text: str) -> datetime:
 
 @lru_cache(maxsize=1024)
 def _day(text: str) -> datetime:
-    """By every layout that fits: they must agree."""
-    words = " ".join(re.findall(r"\d+|[^\W\d_]+", _IDLE_WORDS.sub("", text)))
+    """Parse a calendar day by trying every layout. Refuse it if two give different days."""
+    words = " ".join(re.findall(r"\d+|[^\W\d_]+", _IGNORED_WORDS.sub("", text)))
     if ordinal := re.fullmatch(r"(\d{4}) (\d{3})", words):  # CCSDS's day of the year
         year, number = map(int, ordinal.groups())
         if not 1 <= number <= 365 + isleap(year):
             raise ValueError(f"{year} has no day {number}")
         return datetime(year, 1, 1) + timedelta(days=number - 1)
-    month_first = [] if re.match(r"\d+\.", text) else ["%m %d %Y"]  # never written with dots
+    month_first = [] if re.match(r"\d+\.", text) else ["%m %d %Y"]  # dotted dates put the day first
     days = set()
     for layout in ["%Y %m %d", "%d %m %Y", *month_first, *_MONTH_NAMED]:
         with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""Many single orbits at once, in a scenario's mean atmosphere."""
+"""Propagate a batch of orbits through one pass each, in a scenario's mean atmosphere."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
@@ -13,12 +13,11 @@ from flightsw.errors import InputError
 from ground.machine import core_count
 from ground.orbit_files.reading import BURN, DATE, ORBIT, read_orbits
 from ground.physics.planet import TruePlanet, drag_values, epoch_s, true_planet
+from ground.physics.trajectory import Floats
 from ground.scenario import Scenario, load_scenario
 
 RESULTS = ("peak_heat_rate_w_cm2", "heat_load_j_cm2", "periapsis_altitude_km", "duration_s")
-ORBITS_A_TURN = 2500  # that a thread takes at a time
-
-Floats = NDArray[np.float64]
+ORBITS_PER_TASK = 2500  # the size of the batches that the threads share
 
 
 def propagate(
@@ -27,30 +26,29 @@ def propagate(
     delta_v_mps: ArrayLike = 0.0,
     time_s: ArrayLike | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """Burn at apoapsis and fly to the next, for each row of an (n, 5) array of orbits, or for
-    each orbit of a file (an OPM, an OEM or a CSV table), whose burns are added to `delta_v_mps`.
+    """Apply a burn at apoapsis and propagate to the next apoapsis, for each orbit.
 
-    `time_s` is in seconds since J2000, by default the file's or else the middle of the scenario's
-    start dates. Where `status` is not `ok`, the other results say how far the flight got.
-    """
+    `orbits` is an (n, 5) array, or an OPM, OEM or CSV file whose burns are added to `delta_v_mps`.
+    `time_s` is in seconds since J2000; it defaults to the file's dates, or else to the middle of
+    the scenario's start dates. Where `status` is not `ok`, the results cover a partial orbit."""
     scenario = scenario if isinstance(scenario, Scenario) else load_scenario(scenario)
     if isinstance(orbits, str | Path):
         table = read_orbits(Path(orbits), scenario)
         orbits = np.transpose([table[name] for name in ORBIT])
-        delta_v_mps = _one_each("delta_v_mps", delta_v_mps, len(orbits)) + table[BURN.name]
+        delta_v_mps = _per_orbit("delta_v_mps", delta_v_mps, len(orbits)) + table[BURN.name]
         time_s = table[DATE.name] if time_s is None else time_s
     starts = _floats("orbits", orbits)
     if starts.ndim != 2 or starts.shape[1] != len(ORBIT):
         raise InputError(f"orbits has shape {starts.shape}; expected (n, 5): {', '.join(ORBIT)}")
     count, planet = len(starts), _planet(scenario)
-    burns = _one_each("delta_v_mps", delta_v_mps, count)
-    times = _one_each("time_s", epoch_s(scenario) if time_s is None else time_s, count)
+    burns = _per_orbit("delta_v_mps", delta_v_mps, count)
+    times = _per_orbit("time_s", epoch_s(scenario) if time_s is None else time_s, count)
     passes = np.empty(count, dtype_of("ab_pass"))
     climate = ffi.new("ab_latitude_profile *", planet.latitude_profile)
     drag = ffi.new("ab_drag *", drag_values(scenario))
 
     def fly(first: int) -> None:
-        rows = slice(first, first + ORBITS_A_TURN)
+        rows = slice(first, first + ORBITS_PER_TASK)
         lib.ab_propagate_in_climate(
             planet.pointer,
             climate,
@@ -62,11 +60,11 @@ def propagate(
             pointer("ab_pass", passes[rows]),
         )
 
-    if count <= ORBITS_A_TURN:
+    if count <= ORBITS_PER_TASK:
         fly(0)
     else:
         with ThreadPoolExecutor(core_count()) as pool:
-            list(pool.map(fly, range(0, count, ORBITS_A_TURN)))
+            list(pool.map(fly, range(0, count, ORBITS_PER_TASK)))
     return (
         dict(zip(ORBIT, starts.T, strict=True))
         | {f"next_{name}": passes["next"][name] for name in ORBIT}
@@ -76,17 +74,17 @@ def propagate(
 
 
 def _planet(scenario: Scenario) -> TruePlanet:
-    """Kept from call to call, for as long as its files stay as they were."""
+    """Return the scenario's planet, cached until its gravity or atmosphere file changes."""
     files = [
         path for path in (scenario.gravity.file, scenario.atmosphere.file) if path and path.exists()
     ]
-    return _planet_as_of(
+    return _cached_planet(
         scenario, tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in files)
     )
 
 
 @lru_cache(maxsize=8)
-def _planet_as_of(scenario: Scenario, _stamps: tuple[tuple[int, int], ...]) -> TruePlanet:
+def _cached_planet(scenario: Scenario, _stamps: tuple[tuple[int, int], ...]) -> TruePlanet:
     return true_planet(scenario)
 
 
@@ -101,7 +99,7 @@ def _floats(name: str, values: ArrayLike) -> Floats:
     return array
 
 
-def _one_each(name: str, values: ArrayLike, count: int) -> Floats:
+def _per_orbit(name: str, values: ArrayLike, count: int) -> Floats:
     array = _floats(name, values)
     if array.shape not in ((), (1,), (count,)):
         raise InputError(f"{name} has shape {array.shape}; expected one number, or {count}")

@@ -1,7 +1,6 @@
-"""The one reader of users' tables of numbers, as people and spreadsheets save them.
+"""Read users' numeric tables, in the layouts that people and spreadsheets save.
 
-`csv.reader` cuts the rows. This module finds the columns by name and checks their values.
-"""
+`csv.reader` splits the rows. This module finds the columns by name and validates their values."""
 
 import csv
 import difflib
@@ -26,7 +25,7 @@ MAX_LINE_CHARACTERS = 100_000
 MAX_TITLE_LINES = 200
 _CHUNK_ROWS = 500
 _NUMBER = re.compile(r"\s*[-+−]?[.,]?\d[\d.,]*(?<!,)([eEdD][-+]?\d+)?\s*")
-_REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A
+_REMARK = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # a comment, but not a spreadsheet's #N/A
 _RULE = re.compile(r"\s*(-{3,}|={3,})?\s*")  # a cell of the line that underlines the headings
 _SPACED_DATE = re.compile(r"(\d\d? [A-Za-z]{3} \d{4}|\d{4}-\d\d-\d\d) \d\d?:\S+")
 
@@ -38,14 +37,16 @@ class NoHeader(InputError):
 @dataclass(frozen=True)
 class Column:
     name: str
-    default: float | None = None  # for a blank cell or no such column; None makes it required
+    default: float | None = None  # used for a blank cell or a missing column; None: required
     aliases: tuple[str, ...] = ()
     parse: Callable[[str], float] | None = None  # for cells that are not numbers
-    ranked: bool = False  # the aliases are all its names; of several in a file, the first is read
-    resembles: str = ""  # with the column absent, a heading that has this pattern is refused
+    ranked: bool = False  # match only the aliases, and if several are present use the first
+    resembles: str = (
+        ""  # if the column is missing, refuse an unread heading that matches this regex
+    )
 
     def places(self, keys: Sequence[str]) -> list[tuple[int, str]]:
-        """Where each of its names stands among the headings' `heading_key`s, best first."""
+        """Return (index in `keys`, name) for each of the column's names found, best first."""
         names = {
             heading_key(name): name for name in (self.name,) * (not self.ranked) + self.aliases
         }
@@ -56,17 +57,19 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    lines: NDArray[np.int64]  # where each row stands in the file
+    lines: NDArray[np.int64]  # each row's line number in the file
     columns: dict[str, NDArray[np.float64]]
-    found: dict[str, str]  # for each column that the file has, by which of its names
-    unused: dict[str, tuple[str, ...]] = field(default_factory=dict)  # other columns' first cells
+    found: dict[str, str]  # column name -> the name or alias that matched in the file
+    unused: dict[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # unread heading -> first cells
     title: tuple[str, ...] = ()  # the lines above the header
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
         return self.columns[name]
 
     def require(self, name: str, holds: NDArray[np.bool_], expected: str) -> None:
-        """Refuse the first row where `holds` is false."""
+        """Raise InputError for the first row in which `holds` is false."""
         if not holds.all():
             row = holds.argmin()
             cell = f"{self.found.get(name, name)} = {self[name][row]}"
@@ -88,11 +91,10 @@ def read_table(
     lines: Iterator[str] | None = None,
     skipped: int = 0,
 ) -> Table:
-    """The named columns of a file.
+    """Read the given columns of a file.
 
-    `order` names the leading columns of a file that has no header. `empty` allows no rows.
-    `lines` stands in for the file's own, line for line, after the first `skipped` of those.
-    """
+    `order` names the leading columns of a file with no header. `empty` allows a table with no rows.
+    `lines`, if given, replaces the file's text from line `skipped` + 1 on."""
     lines = lines or read_lines(path)
     head = list(islice(lines, MAX_TITLE_LINES))
     try:
@@ -110,9 +112,9 @@ def read_table(
 
 
 def read_lines(path: Path) -> Iterator[str]:
-    """A text file's lines. A file that is too large is refused before any is read.
+    """Yield a text file's lines. A file that is too large is refused before it is read.
 
-    XML may be written all on one line, which comes in pieces."""
+    An overlong line is refused too, unless it is XML, which is yielded in pieces."""
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise InputError(f"{path}: {size:,} bytes; expected at most {MAX_BYTES:,}")
@@ -128,18 +130,18 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def rows_of_numbers(lines: Iterable[str]) -> Iterator[tuple[int, str, list[str]]]:
-    """Each line that is mostly numbers: its index, its delimiter and its filled cells."""
+    """Yield (index, delimiter, non-blank cells) for each line that is mostly numbers."""
     for index, line in enumerate(lines):
         for delimiter in "" if line.startswith("# ") else "\t;| ,":
             cells = [cell for cell in _cells(line, delimiter) if cell.strip()]
-            # One bad cell must not make the first row pass for a title.
+            # Half is enough, so that a first row with one bad cell is not skipped as a title.
             if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(2, len(cells) / 2):
                 yield index, delimiter, cells
                 break
 
 
 def number(text: str, decimal_comma: bool) -> float:
-    """A finite number, perhaps with a typeset minus or Fortran's D. Raises ValueError."""
+    """Parse a finite number, allowing a Unicode minus and Fortran's D. Raises ValueError."""
     plain = text.replace("−", "-").upper().replace("D", "E")
     try:
         value = float(plain.replace(",", ".") if decimal_comma else plain)
@@ -151,13 +153,13 @@ def number(text: str, decimal_comma: bool) -> float:
 
 
 def listed(headings: Iterable[str], most_characters: int = 200) -> str:
-    """A file's headings, short and printable enough for a message."""
+    """Join headings for an error message, truncated and with control characters escaped."""
     text = ", ".join(repr(heading.strip()[:40])[1:-1] for heading in islice(headings, 1000))
     return textwrap.shorten(text, most_characters, placeholder=" ...")
 
 
 def heading_key(heading: str) -> str:
-    """`Density (kg/m³)` and `density_kg_m3` are the same heading."""
+    """Normalise a heading, so that `Density (kg/m³)` and `density_kg_m3` compare equal."""
     plain = unicodedata.normalize("NFKC", heading).lower()
     return re.sub(r"[^a-z0-9]", "", re.sub("[δ∆]", "delta", plain))
 
@@ -173,7 +175,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _header(path: Path, head: list[str], columns: Sequence[Column]) -> tuple[int, str, list[str]]:
-    """The first line that names the required columns, from 1, its delimiter and its cells."""
+    """Find the header line. Return its line number (from 1), its delimiter and its headings."""
     missing = required = [column for column in columns if column.default is None]
     nearest = None
     for count, line in enumerate(head, start=1):
@@ -193,7 +195,7 @@ def _header(path: Path, head: list[str], columns: Sequence[Column]) -> tuple[int
 
 
 def _no_header(path: Path, head: list[str], order: Sequence[str]) -> tuple[int, str, list[str]]:
-    """How many lines stand above the numbers, their delimiter, and a heading for each column."""
+    """For a file with no header, return the count of title lines, the delimiter and headings."""
     if not (rows := list(rows_of_numbers(head))):
         raise InputError(f"{path}: no rows of numbers found; expected {len(order)} columns of them")
     width = max(len(cells) for _, _, cells in rows)
@@ -219,13 +221,13 @@ class _Reader:
         self.others = {i: h.strip() for i, h in enumerate(headings) if i not in read and h != "?"}
         for column in columns:
             given = self.found.get(column.name)
-            # Text under another name may be half of it, as a date is with its time beside it.
+            # A date found under an alias may be incomplete, with its time in another column.
             halved = column.ranked and column.parse and given != column.name
             if column.resembles and (given is None or halved):
                 self._refuse_lookalikes(column)
 
     def _refuse_lookalikes(self, column: Column) -> None:
-        """An optional column under another heading would otherwise be ignored in silence."""
+        """Refuse a heading that resembles an optional column, which would be silently ignored."""
         for heading in self.others.values():
             misspelt = difflib.get_close_matches(
                 heading_key(heading), [heading_key(column.name)], cutoff=0.75
@@ -259,7 +261,7 @@ class _Reader:
         return Table(self.path, numbers.astype(np.int64), columns, self.found, self._unused(first))
 
     def _unused(self, cells: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        """A column with no heading counts if it is filled, unless it is first: that is an index."""
+        """Return the unread columns. Skip an unheaded one if it is empty or first (an index)."""
         return {
             heading or f"column {place + 1}": cells[place]
             for place, heading in self.others.items()
@@ -267,7 +269,7 @@ class _Reader:
         }
 
     def _rows(self, body: Iterator[str]) -> Iterator[tuple[int, list[str]]]:
-        """Each row's line number, and a cell for each heading."""
+        """Yield each data row's line number and its cells, one for each heading."""
         reader, width = _split(body, self.delimiter), len(self.headings)
         for cells in reader:
             line = self.above + reader.line_num  # type: ignore[attr-defined]
@@ -277,7 +279,7 @@ class _Reader:
                 yield line, self._aligned(line, cells)
 
     def _is_data(self, cells: list[str]) -> bool:
-        """Not blank, a rule, a remark, or the header again. A row may be named `#2`, though."""
+        """Reject blanks, underlines, comments and repeated headers. A row label `#2` is data."""
         text = "".join(cells).strip()
         if all(map(_RULE.fullmatch, cells)):
             return False
@@ -288,7 +290,7 @@ class _Reader:
 
     def _aligned(self, line: int, cells: list[str]) -> list[str]:
         width = len(self.headings)
-        if self.delimiter == "\t":  # typed tabs are doubled to line the columns up
+        if self.delimiter == "\t":  # people repeat tabs to align the columns
             filled = [cell for cell in cells if cell.strip()]
             titled = [i for i, heading in enumerate(self.headings) if heading.strip() or i == 0]
             if len(filled) == len(titled):
@@ -313,7 +315,7 @@ class _Reader:
             if np.isfinite(values).all():
                 return values
         except ValueError:
-            pass  # go through them one by one, to mend or to name the odd ones
+            pass  # parse cell by cell below, to accept unusual forms or to report the bad one
         return np.array([self._value(column, *cell) for cell in zip(lines, cells, strict=True)])
 
     def _value(self, column: Column, line: int, text: str) -> float:

@@ -1,1 +1,1 @@
-"""Readers of the orbits that navigators and their tools write."""
+"""Readers of the orbit file formats that navigation teams and their tools write."""

@@ -1,4 +1,4 @@
-"""Checks on a table's column of burns, each of which is signed and in m/s."""
+"""Sanity checks on a table's column of burns, which must be signed and in m/s."""
 
 import re
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ import numpy as np
 from flightsw.errors import InputError
 from ground.tables import Table, heading_key, listed, number
 
-LARGEST_TRIM_MPS = 50  # an unread column with larger numbers holds no burns
-LEAST_TRIM_MPS = 0.005  # a tenth of the least in any shipped scenario; 5 m/s, if it is in km/s
+LARGEST_TRIM_MPS = 50  # an unread column with larger numbers is not taken for burns
+LEAST_TRIM_MPS = 0.005  # if every burn is smaller, they are probably in km/s (0.005 is 5 m/s)
 
-# Of a heading: units that are no speed's, and words for the direction of a burn.
+# Patterns for headings that end in a unit other than speed, or that name a burn's direction.
 _OTHER_UNITS = re.compile(r"(?i)[\W_](km|deg|°|c|k|(?<!m.)s|h|pa|kg|%|\w*[ms][23²³])\W*$")
 _DIRECTION = re.compile("direction|dir$|^sense|^(burn|dv)?sign$|updown")
 
@@ -35,7 +35,7 @@ def check_burns(table: Table, name: str) -> None:
 
 
 def may_be_burns(heading: str, cells: Sequence[str]) -> bool:
-    """Small numbers in no other unit, some of them blank, zero or negative."""
+    """Guess if a column holds burns: small numbers, not all positive, and in no other unit."""
     try:
         values = np.array(
             [number(cell, decimal_comma=True) if cell.strip() else 0 for cell in cells]

@@ -1,6 +1,4 @@
-"""The states in a CCSDS Orbit Parameter or Orbit Ephemeris Message, in key-value text or XML.
-
-The standard is CCSDS 502.0-B-3."""
+"""Read a CCSDS Orbit Parameter or Orbit Ephemeris Message (502.0-B-3), as text or XML."""
 
 import math
 import re
@@ -20,7 +18,7 @@ from ground.physics.trajectory import Floats
 MARK = r"CCSDS_[A-Z]{3}_VERS"
 
 _FIELDS = "x", "y", "z", "x_dot", "y_dot", "z_dot"
-# The standard allows a blank line anywhere, and the parser everywhere but here.
+# The standard allows a blank line before COVARIANCE_STOP, but the parser does not.
 _GAP_BEFORE_STOP = re.compile(r"(?<!\n)\n(\n+)COVARIANCE_STOP")
 
 
@@ -31,9 +29,9 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
     except (ValueError, ccsds_ndm.NdmError) as error:
         raise InputError(f"{path}: {' '.join(str(error).split())[:300]}") from None
     if isinstance(message, ccsds_ndm.Opm):
-        return _of_opm(path, message.segment, frames)
+        return _opm_states(path, message.segment, frames)
     if isinstance(message, ccsds_ndm.Oem):
-        return _of_oem(path, message.segments, frames)
+        return _oem_states(path, message.segments, frames)
     raise InputError(f"{path}: it is a CCSDS {type(message).__name__.upper()}; expected OPM or OEM")
 
 
@@ -48,7 +46,7 @@ class _Metadata:
         return absent if epoch is None else keyword(self._path, "the epoch", self._clock, epoch)
 
 
-def _of_opm(path: Path, segment: Any, frames: Frames) -> States:
+def _opm_states(path: Path, segment: Any, frames: Frames) -> States:
     about, given = _Metadata(path, segment.metadata, frames), segment.data.state_vector
     time_s = about.time_s(given.epoch)
     for burn in segment.data.maneuver_parameters:
@@ -68,7 +66,7 @@ def _of_opm(path: Path, segment: Any, frames: Frames) -> States:
     return states_of(path, frames, 0, time_s, vector, about.frame, about.frame_epoch_s)
 
 
-def _of_oem(path: Path, segments: list[Any], frames: Frames) -> States:
+def _oem_states(path: Path, segments: list[Any], frames: Frames) -> States:
     if len(objects := {segment.metadata.object_id for segment in segments}) > 1:
         raise InputError(f"{path}: it has {len(objects)} values of OBJECT_ID; expected one")
     rows = np.concatenate([np.empty((0, 10)), *(_usable(path, each, frames) for each in segments)])
@@ -77,8 +75,8 @@ def _of_oem(path: Path, segments: list[Any], frames: Frames) -> States:
 
 
 def _usable(path: Path, segment: Any, frames: Frames) -> Floats:
-    """A row for each state in the usable span, and for the last before it, which leads into it:
-    the state, its time, its frame and the frame's epoch, and the start of the span."""
+    """Return the states in the segment's usable span, and the last one before it. Each row is the
+    six components, the time, the frame, the frame's epoch and the start of the span."""
     about = _Metadata(path, segment.metadata, frames)
     start_s = about.time_s(segment.metadata.useable_start_time, -math.inf)
     stop_s = about.time_s(segment.metadata.useable_stop_time, math.inf)

@@ -1,4 +1,4 @@
-"""The states in a GMAT ReportFile, whose headings are such as `Sat.MarsMJ2000Eq.X`."""
+"""Read the states in a GMAT ReportFile, whose headings look like `Sat.MarsMJ2000Eq.X`."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -18,7 +18,7 @@ from ground.tables import MAX_TITLE_LINES, Column, number, read_table
 MARK = r"\b\w+\.(\w+\.)?VX\b"
 
 _COMPONENTS = "X", "Y", "Z", "VX", "VY", "VZ"
-_DAY_ZERO = datetime(1941, 1, 5, 12)  # of GMAT's own modified Julian date: JD 2,430,000
+_DAY_ZERO = datetime(1941, 1, 5, 12)  # the origin of GMAT's modified Julian date: JD 2,430,000
 _TIME = re.compile(r"\b\w+\.(UTC|TAI|TT|TDB|A1)(Gregorian|ModJulian)\b")
 
 
@@ -27,7 +27,7 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
     head = list(islice(rest, MAX_TITLE_LINES))
     header = next((line for line in head if re.search(MARK, line)), "")
     if len(systems := set(re.findall(r"\b(\w+)\.(?:(\w+)\.)?VX\b", header))) > 1:
-        # The same spacecraft may be reported about Earth as well.
+        # The report may also give the state relative to Earth. Keep this planet's columns.
         systems = {each for each in systems if each[1].upper().startswith(frames.title.upper())}
     if len(systems) != 1 or not (time := _TIME.search(header)):
         raise InputError(
@@ -37,7 +37,9 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
     ((craft, system),) = systems
     frame = keyword(path, "the coordinate system", partial(_frame, frames), system or "none")
     clock = clock_of(time[1])
-    date = Column(time[0], parse=clock if time[2] == "Gregorian" else partial(_of_days, clock))
+    date = Column(
+        time[0], parse=clock if time[2] == "Gregorian" else partial(_modified_julian_s, clock)
+    )
     columns = [Column(f"{craft}.{system}.{name}") for name in _COMPONENTS]
     table = read_table(path, [date, *columns], lines=chain(head, rest))
     vectors = np.transpose([table[column.name] for column in columns])
@@ -45,8 +47,8 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
 
 
 def _frame(frames: Frames, system: str) -> int:
-    """A script names its own coordinate systems, so only a name that gives the origin and the axes
-    can be trusted. `MarsInertial` may be on Earth's equator or on Mars's."""
+    """Return the frame number. GMAT users name their own coordinate systems, so the name must give
+    the origin and the axes: `MarsInertial` could be on Earth's equator or on Mars's."""
     names = {"MJ2000Eq": "EME2000", "MJ2000Ec": "ECLIPJ2000", "ICRF": "ICRF"}
     names |= dict.fromkeys(("Fixed", "BodyFixed"), frames.fixed_name)
     for axes, name in names.items():
@@ -56,7 +58,7 @@ def _frame(frames: Frames, system: str) -> int:
     raise ValueError(f"expected a name that gives its origin and its axes: {expected}")
 
 
-def _of_days(clock: Callable[[str], float], text: str) -> float:
+def _modified_julian_s(clock: Callable[[str], float], text: str) -> float:
     if not 0 < (days := number(text, decimal_comma=False)) < 90_000:
         raise ValueError("expected days from noon on 5 January 1941")
     return clock((_DAY_ZERO + timedelta(days)).isoformat())

@@ -1,4 +1,4 @@
-"""The states in a vector table of JPL's Horizons, in its text or its CSV layout."""
+"""Read the states in a JPL Horizons vector table, in its text or CSV layout."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -16,9 +16,9 @@ from ground.tables import number
 MARK = r"(?m)^\$\$SOE"
 
 _COMPONENTS = ["X", "Y", "Z", "VX", "VY", "VZ"]
-_UNITS = {"KM-S": (1.0, 1.0), "KM-D": (1.0, DAY_S), "AU-D": (AU_KM, DAY_S)}  # in km and in s
+_UNITS = {"KM-S": (1.0, 1.0), "KM-D": (1.0, DAY_S), "AU-D": (AU_KM, DAY_S)}  # (km, s) per unit
 _SCALES = {"UT": "UTC", "CT": "TDB"}  # Horizons's UT is UTC from 1962; CT is its old name for TDB
-# By "Reference frame", or in older tables by "Coordinate systm".
+# Our frame for each value of "Reference frame", or of "Coordinate systm" (sic) in older tables.
 _PLANES = {
     r"ICRF$|Earth Mean Equator and Equinox of Reference Epoch": "ICRF",
     r"Ecliptic of J2000|Ecliptic and Mean Equinox of Reference Epoch": "ECLIPJ2000",
@@ -57,7 +57,9 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
     plane = header.get("Coordinate systm") or given("Reference frame")
     frame = keyword(path, "Reference frame", lambda text: frames.number(_plane(text)), plane)
     km, seconds = keyword(path, "Output units", _units, given("Output units"))
-    skipped = int("delta-T" in head.rpartition("JD")[2] or "del_T" in body)  # TDB − UT, if asked
+    skipped = int(
+        "delta-T" in head.rpartition("JD")[2] or "del_T" in body
+    )  # optional TDB − UT column
     records = _rows(path, body, head.count("\n") + 1, _clock(path, head), skipped)
     rows = np.array([*records]).reshape(-1, 8)
     vectors = rows[:, 2:] * np.repeat([km, km / seconds], 3)
@@ -82,7 +84,7 @@ def _units(text: str) -> tuple[float, float]:
 
 
 def _clock(path: Path, head: str) -> Callable[[str], float]:
-    """The headings begin with the Julian date, which is named for its time scale: JDTDB."""
+    """Return a date parser for the time scale in the Julian date's heading, such as JDTDB."""
     scale, *_ = re.findall(r"(?m)^[ \t]*JD([A-Z]+)\b", head)[-1:] or [""]
     components = re.findall(r"\bV?[XYZ]\b", head.rpartition(f"JD{scale}")[2])
     if not scale or components[:6] != _COMPONENTS:
@@ -96,7 +98,7 @@ def _clock(path: Path, head: str) -> Callable[[str], float]:
 def _rows(
     path: Path, body: str, first_line: int, clock: Callable[[str], float], skipped: int
 ) -> Iterator[list[float]]:
-    """Each record's line, time and state. In either layout they follow its calendar date."""
+    """Yield each record's line number, time and state. The state follows the calendar date."""
     before, *parts = _DATE.split(body)
     line = first_line + before.count("\n")
     for date, record in zip(parts[::2], parts[1::2], strict=True):

@@ -1,4 +1,4 @@
-"""A user's orbits, from a navigator's message or ephemeris, or a table of elements or states."""
+"""Read a user's orbits from a navigation message, an ephemeris, or a table of orbits."""
 
 import math
 import re
@@ -25,11 +25,11 @@ from ground.schema.scenario import Scenario
 from ground.tables import MAX_TITLE_LINES, Column, Table, read_lines, read_table
 
 ORBIT = tuple(name for name, _ in ffi.typeof("ab_orbit").fields)
-MAX_STATES = 100_000  # each is converted, and flown to its apoapsis, one by one
-MARKED_LINES = 1000  # a format shows within these; Horizons first tells a spacecraft's history
-STATES_FRAME = "EME2000"  # of a table of states that names none
+MAX_STATES = 100_000  # limits the run time, since states are converted and propagated one by one
+MARKED_LINES = 1000  # lines searched for a format's MARK; Horizons has a long preamble
+STATES_FRAME = "EME2000"  # the default frame of a table of Cartesian states
 
-# The burn and the date, wherever a table gives them.
+# The burn and date columns, shared by every kind of table.
 BURN = Column(
     "delta_v_mps",
     0.0,
@@ -62,17 +62,17 @@ _VECTOR = (
 def read_states(
     path: Path, scenario: Scenario, more: Sequence[Column] = (), one_spacecraft: bool = False
 ) -> Table:
-    """Osculating elements in the body's frame: columns of ORBIT, ANOMALY, DATE, BURN and `more`.
+    """Read osculating elements in the body's frame, as ORBIT, ANOMALY, DATE, BURN and `more`.
 
-    DATE is in seconds since J2000. A table of elements need not give it. An ephemeris gives a state
-    for each of its apoapses. A table gives every row, unless they are all of `one_spacecraft`."""
+    DATE is in seconds since J2000, and is optional in a table of elements. An ephemeris gives a row
+    for each apoapsis. A table keeps every row, unless `one_spacecraft` makes it an ephemeris."""
     lines, frames = read_lines(path), Frames(scenario.planet)
     head = list(islice(lines, MARKED_LINES))
     lines, top = chain(head, lines), "".join(head)
     for form in ccsds_orbits, horizons_vectors, stk_ephemeris, gmat_report:
         if re.search(form.MARK, top):
             states = form.read(path, lines, frames)
-            return _of_ephemeris(states.rows(apoapsis_rows(states, scenario)), scenario, more)
+            return _ephemeris_table(states.rows(apoapsis_rows(states, scenario)), scenario, more)
     top = "".join(head[:MAX_TITLE_LINES])
     if re.search(r"(?i)(\bv_?x|\bx_?dot)", top) and not re.search(r"(?i)apoapsis.radius", top):
         table, vectors = _read_vectors(path, lines, frames, more)
@@ -91,7 +91,7 @@ def read_states(
 
 
 def read_orbits(path: Path, scenario: Scenario) -> Table:
-    """As `read_states`, with each orbit at its next apoapsis."""
+    """Read as `read_states` does, and propagate each orbit to its next apoapsis."""
     table = read_states(path, scenario)
     if len(rows := np.flatnonzero(~at_apoapsis(table[ANOMALY.name]))) > MAX_STATES:
         raise InputError(f"{path}: expected at most {MAX_STATES:,} orbits that are not at apoapsis")
@@ -122,7 +122,7 @@ def check_elements(table: Table, scenario: Scenario) -> None:
     surface_km = scenario.planet.polar_radius_km
     metres = f"expected at most {MAX_RADIUS_KM:,.0f} km; is it in metres?"
     altitude = "deep inside the planet; expected a radius from its centre, not an altitude"
-    # A periapsis a little under the ground is an impact, and no slip of the pen.
+    # A periapsis slightly below the surface is accepted: it is an impact, not a typing error.
     for name, least_km in zip(ORBIT, (surface_km, surface_km / 2), strict=False):
         table.require(name, table[name] <= MAX_RADIUS_KM, metres)
         table.require(name, table[name] > least_km, altitude)
@@ -141,7 +141,7 @@ def _read_elements(
     table = with_frames(read_table(path, columns, lines=lines), frames, frames.names[0])
     check_elements(table, scenario)
     inertial = ~frames.turning(table["frame"])
-    table.require("frame", inertial, "it turns; expected an inertial frame for elements")
+    table.require("frame", inertial, "it is body-fixed; expected an inertial frame for elements")
     return table
 
 
@@ -170,7 +170,7 @@ def _vector_of(mu: float, apoapsis_km: float, periapsis_km: float, *angles_deg: 
     return np.ravel([position, velocity] @ axes(raan, inclination, aop).T)
 
 
-def _of_ephemeris(states: States, scenario: Scenario, more: Sequence[Column]) -> Table:
+def _ephemeris_table(states: States, scenario: Scenario, more: Sequence[Column]) -> Table:
     usual = {column.name: np.full(len(states.lines), column.default) for column in (BURN, *more)}
     found = {DATE.name: "its epoch", "frame": "its header"}
     return _with_elements(Table(states.path, states.lines, usual, found), states, scenario)

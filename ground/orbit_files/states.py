@@ -21,15 +21,15 @@ Read = TypeVar("Read")
 
 @dataclass(frozen=True)
 class States:
-    """Each array has a row for each state."""
+    """The states read from one file. Each array has one row for each state."""
 
     path: Path
-    lines: NDArray[np.int64]  # where it stands in the file, or 0
+    lines: NDArray[np.int64]  # the line number in the file, or 0 if unknown
     times_s: Floats
     vectors: Floats  # position and inertial velocity, in km and km/s, on the axes of its frame
-    frames: Floats  # the numbers of `Frames`
-    frame_times_s: Floats  # the date of those axes
-    usable_from_s: Floats  # a state before this time only pads an interpolation
+    frames: Floats  # frame numbers, as `Frames.number` returns them
+    frame_times_s: Floats  # the epoch at which the frame's axes are evaluated
+    usable_from_s: Floats  # an earlier state is only padding for interpolation
 
     def rows(self, chosen: ArrayLike) -> "States":
         arrays = (getattr(self, field.name) for field in fields(self)[1:])
@@ -50,7 +50,7 @@ def states_of(
     frame_epochs_s: ArrayLike = math.nan,
     usable_from_s: ArrayLike = -math.inf,
 ) -> States:
-    """A frame with an epoch is frozen as it was then, and so is inertial. Most have none: NaN."""
+    """Build `States`. Body-fixed velocities get ω × r added, unless an epoch freezes the frame."""
     states = np.array(vectors, np.float64).reshape(-1, 6)
     if not (count := len(states)):
         raise InputError(f"{path}: no usable state; expected at least one")
@@ -65,7 +65,7 @@ def states_of(
 
 
 def keyword(path: Path, key: str, read: Callable[[str], Read], text: str) -> Read:
-    """What `read` makes of a header's value. Its ValueError is given the file and the key."""
+    """Return `read(text)`. A ValueError becomes an InputError that names the file and the key."""
     try:
         return read(text)
     except ValueError as error:
@@ -73,7 +73,7 @@ def keyword(path: Path, key: str, read: Callable[[str], Read], text: str) -> Rea
 
 
 def elements_of(states: States, planet: Planet) -> Floats:
-    """For each state, the five elements and the true anomaly in degrees."""
+    """Return each state's five osculating elements and its true anomaly in degrees."""
     frames, mu = Frames(planet), planet.mu_km3_s2
     rows = np.empty((len(states.times_s), 6))
     for row, vector in enumerate(states.vectors):

@@ -1,4 +1,4 @@
-"""The states in an STK ephemeris file (.e), which GMAT and FreeFlyer also write."""
+"""Read the states in an STK ephemeris file (.e), which GMAT and FreeFlyer also write."""
 
 import re
 from collections.abc import Iterable

@@ -1,6 +1,6 @@
-"""The centre, frame and time system of a table of orbits, wherever the table states them.
+"""Find a table's central body, frame and time system, in its columns or its title.
 
-Each has a default, so a statement that went unread would give a wrong orbit with no sign of it."""
+Each has a default, so overlooking a statement of one would silently give a wrong orbit."""
 
 import math
 import re
@@ -52,7 +52,7 @@ def frame_columns(frames: Frames) -> tuple[Column, ...]:
 
 
 def with_frames(table: Table, frames: Frames, usual: str) -> Table:
-    """With a frame in each row: its own, or else the title's, or else `usual`."""
+    """Give each row a frame: the row's own, or else the title's, or else `usual`."""
     title = " ".join(table.title)
     if centre := _STATED_CENTRE.search(title):
         keyword(table.path, "the title's centre", frames.require_centre, centre[1])
@@ -82,7 +82,7 @@ def with_frames(table: Table, frames: Frames, usual: str) -> Table:
 
 
 def other_frame(table: Table, frames: Frames, usual: int) -> str:
-    """Where the title or a column that was not read mentions another frame, if it does."""
+    """Say where the title or an unread column mentions a frame other than `usual`, or return ""."""
     for place, text in _unread(table).items():
         named = [word for word in re.findall(r"\w+", text) if word in frames]
         others = [word for word in named if not frames.alike(frames.number(word), usual)]
@@ -93,7 +93,7 @@ def other_frame(table: Table, frames: Frames, usual: int) -> str:
 
 
 def _other_time(table: Table) -> str:
-    """The same for a time system, unless the dates' own heading says UTC."""
+    """Say where a time system other than UTC is mentioned, unless the date heading says UTC."""
     if "utc" not in table.found.get("epoch_utc", "utc") and "time_system" not in table.found:
         for place, text in _unread(table).items():
             if found := (_OTHER_TIMES.search if place == _TITLE else _OTHER_TIMES.fullmatch)(text):
@@ -102,7 +102,7 @@ def _other_time(table: Table) -> str:
 
 
 def _unread(table: Table) -> dict[str, str]:
-    """Each text that was not read, by the words that name its place."""
+    """Return the title and each unread column as text, keyed by a description for messages."""
     return {_TITLE: " ".join(table.title)} | {
         f"the column '{listed([heading])}'": " ".join(dict.fromkeys(cells))
         for heading, cells in table.unused.items()

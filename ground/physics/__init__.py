@@ -1,1 +1,1 @@
-"""The planet, its air and its clock, and orbits in them."""
+"""Models of the planet: gravity, atmosphere, reference frames, and orbits around it."""

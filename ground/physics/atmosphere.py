@@ -1,4 +1,4 @@
-"""A user's atmosphere by altitude: one profile or a Monte Carlo set, read and checked."""
+"""Read and validate a user's atmosphere table: one profile, or a Monte Carlo set of them."""
 
 import math
 import sys
@@ -21,17 +21,17 @@ GRID_KM = np.linspace(0, TOP_KM, round(TOP_KM / STEP_KM) + 1)
 MAX_ALTITUDE_KM = 20_000.0
 MAX_RUNS = 10_000
 
-# How many times the thinnest air below it a density may be, before it is taken for a slip. In a
-# Monte Carlo run Mars-GRAM lets it fall to a tenth of the mean, and rise to over twice.
+# A density over this many times the lowest density beneath it is refused as a typing error.
+# Perturbed profiles get more room: Mars-GRAM's range from a tenth of the mean to over twice it.
 MAX_BUMP, MAX_PERTURBED_BUMP = 5.0, 50.0
 
-# Mars's areoid, averaged over longitude: MOLA's mean equatorial radius, and the polar one that a
-# flattening of 3 J2 / 2 + w^2 a^3 / 2 mu gives it.
+# The equatorial and polar radii of Mars's areoid, averaged over longitude. The first is MOLA's. The
+# second follows from the flattening f = 3 J2 / 2 + w^2 a^3 / (2 mu).
 AREOID_RADII_KM = 3396.0, 3378.2
 
 Floats = NDArray[np.float64]
 
-# Each quantity's headings, the preferred first, with their sizes in km, kg/m3 and K.
+# The accepted headings of each quantity, best first, with the factor to km, kg/m3 or K.
 _ABOVE_ELLIPSOID = {
     "PlanetoGraphicHeight_km": 1.0,  # the GRAM Suite
     "ReferenceHeight_km": 1.0,
@@ -63,21 +63,21 @@ _TEMPERATURES = {"temperature_k": 1.0, "Temp_K": 1.0, "Temp": 1.0, "T_K": 1.0}
 
 @dataclass(frozen=True)
 class Profile:
-    """The air at rising heights above the ellipsoid."""
+    """Density and temperature at ascending altitudes above the ellipsoid."""
 
     altitude_km: Floats
-    log_density: Floats  # of kg/m3
+    log_density: Floats  # ln(density in kg/m3)
     temperature_k: Floats
 
     def at(self, altitude_km: ArrayLike) -> "Profile":
-        """At other heights: straight between the rows, and on beyond the ends at their slopes."""
+        """Resample at other altitudes. Log density is interpolated and extrapolated linearly."""
         grid, x, y = np.asarray(altitude_km, np.float64), self.altitude_km, self.log_density
         low, high = self.end_slopes()
         beyond = low * np.minimum(grid - x[0], 0) + high * np.maximum(grid - x[-1], 0)
         return Profile(grid, np.interp(grid, x, y) + beyond, np.interp(grid, x, self.temperature_k))
 
     def end_slopes(self) -> tuple[float, float]:
-        """Of log density, per km, across 5 km at each end; with bumps, fitted over 40 km."""
+        """Return d ln(density)/dh per km at each end: over 5 km, or 40 km if not monotonic."""
         x, y = self.altitude_km, self.log_density
         reach_km, points = (40.0, 41) if (np.diff(y) > 0).any() else (5.0, 2)
         steps = np.linspace(0, min(reach_km, x[-1] - x[0]), points)
@@ -86,7 +86,7 @@ class Profile:
         return low, high
 
     def exponential(self, low_km: float, high_km: float) -> tuple[float, float, float, float]:
-        """The fit between two altitudes: the middle, density there, scale height, temperature."""
+        """Fit an exponential. Return mid-altitude, density there, scale height, temperature."""
         middle_km = (low_km + high_km) / 2
         band = abs(self.altitude_km - middle_km) <= max(high_km - middle_km, 1.0)
         slope, level = np.polyfit(self.altitude_km[band] - middle_km, self.log_density[band], 1)
@@ -100,7 +100,7 @@ def read_profile(
     pass_altitude_km: float,
     radii_km: tuple[float, float],
 ) -> Profile:
-    """A file's mean air, at every `STEP_KM` from 0. The arguments are those of `read_profiles`."""
+    """Read a file's mean profile, resampled on `GRID_KM`. Arguments are as in `read_profiles`."""
     table = _read(path, order, MEAN_DENSITIES | _PERTURBED_DENSITIES, temperature_k)
     first, *others = _profiles(table, pass_altitude_km, radii_km)
     if not all(np.array_equal(first.log_density, run.log_density) for run in others):
@@ -118,12 +118,11 @@ def read_profiles(
     pass_altitude_km: float,
     radii_km: tuple[float, float],
 ) -> list[Profile]:
-    """The rows of each run in a file, with the perturbed density where it has one.
+    """Read one profile for each run in a file, using the perturbed density if there is one.
 
-    `order` names the columns of a file with no header, and `temperature_k` serves one that gives
-    none. Each run must span `pass_altitude_km`. `radii_km` are the ellipsoid's, equatorial and
-    polar. A run begins wherever the file's first height comes again.
-    """
+    `order` names the columns of a file with no header. `temperature_k` is used if the file has
+    none. Each run must span `pass_altitude_km`. `radii_km` are the ellipsoid's equatorial and polar
+    radii. A new run begins wherever the file's first height recurs."""
     table = _read(path, order, _PERTURBED_DENSITIES | MEAN_DENSITIES, temperature_k)
     first, *others = runs = _profiles(table, pass_altitude_km, radii_km)
     if others and all(np.array_equal(first.log_density, run.log_density) for run in others):
@@ -144,7 +143,7 @@ def gives_temperature(path: Path, order: Sequence[str] | None) -> bool:
 def _read(
     path: Path, order: Sequence[str] | None, densities: dict[str, float], temperature_k: float
 ) -> Table:
-    """The file's rows, in its own units."""
+    """Read the file's rows, without converting their units."""
     columns = [
         Column("height_km", aliases=(*_HEIGHTS,), ranked=True),
         Column("density_kg_m3", aliases=(*densities,), ranked=True),
@@ -162,8 +161,8 @@ def _read(
 
 
 def _run_starts(table: Table) -> NDArray[np.intp]:
-    """The first row of each run but the first. A first height that is merely repeated, or comes
-    again last, begins no run."""
+    """Return the first row of each run after the first: the rows where the first height recurs. A
+    recurrence in consecutive rows, or in the last row, does not start a run."""
     height = table["height_km"]
     return 1 + np.flatnonzero((height[1:-1] == height[0]) & (height[:-2] != height[0]))
 
@@ -197,7 +196,7 @@ def _profile(run: Table, pass_km: float, radii_km: tuple[float, float], bump: fl
     unit = (MEAN_DENSITIES | _PERTURBED_DENSITIES)[run.found["density_kg_m3"]]
     density = run["density_kg_m3"] * unit
     run.require("density_kg_m3", density > 0, "expected above 0")
-    thinning = "expected the air to thin with height"
+    thinning = "expected the density to fall with height"
     bumps = density <= bump * np.minimum.accumulate(density)
     run.require("density_kg_m3", bumps, f"over {bump:g} times a density below it; {thinning}")
     where = f"{run.path}, lines {run.lines.min()} to {run.lines.max()}"
@@ -213,18 +212,18 @@ def _profile(run: Table, pass_km: float, radii_km: tuple[float, float], bump: fl
 
 
 def _altitude_km(run: Table, radii_km: tuple[float, float]) -> Floats:
-    """Above our ellipsoid. GRAM's plain heights are above its own datum: at Mars, the areoid."""
+    """Return altitudes above the ellipsoid. GRAM's heights are above its datum (Mars: areoid)."""
     heading = run.found["height_km"]
     height, radius = run["height_km"] * _HEIGHTS[heading], run["radius_km"]
     metres = f"expected -20 to {MAX_ALTITUDE_KM:,.0f} km; is it in metres?"
     run.require("height_km", (height >= -20) & (height <= MAX_ALTITUDE_KM), metres)
     if heading in _ABOVE_ELLIPSOID or "radius_km" not in run.found:
         if heading == "HgtMOLA":
-            _say_areoid(run.path)
+            _warn_of_areoid(run.path)
         return height
     if "latitude_deg" in run.found:
         sine_squared = np.sin(np.radians(run["latitude_deg"])) ** 2
-    else:  # the areoid's radius tells the latitude; on a round planet none is needed
+    else:  # infer the latitude from the areoid's radius; on a spherical planet it has no effect
         equator_km, pole_km = AREOID_RADII_KM
         sine_squared = np.clip((equator_km - (radius - height)) / (equator_km - pole_km), 0, 1)
     a, b = radii_km
@@ -234,8 +233,8 @@ def _altitude_km(run: Table, radii_km: tuple[float, float]) -> Floats:
     return altitude
 
 
-@cache  # once, however often the file is read
-def _say_areoid(path: Path) -> None:
+@cache  # warn only once for each file
+def _warn_of_areoid(path: Path) -> None:
     print(
         f"warning: {path.name}: HgtMOLA is above the areoid, up to 2 km from the ellipsoid, and no "
         "radius is given to correct it by; run Mars-GRAM with MOLAhgts = 0",

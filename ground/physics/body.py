@@ -1,7 +1,6 @@
-"""Where a body points, and where it sees the Sun, and when Earth cannot see it.
+"""A body's orientation, the Sun's apparent orbit around it, and its solar conjunctions.
 
-Its frame has z along its pole and x at the node of its equator on Earth's J2000 equator.
-"""
+The body's frame has z along its pole, and x at its equator's node on Earth's J2000 equator."""
 
 import math
 from collections.abc import Sequence
@@ -18,16 +17,16 @@ AU_KM = 149_597_870.7
 SUN_MU_KM3_S2 = 1.32712440018e11
 OBLIQUITY_DEG = 23.43928  # of the J2000 ecliptic
 
-# Of Earth and the Moon together, laid out as `planet.orbit` and its rates (Standish, JPL).
+# The Earth-Moon barycentre's elements and rates, ordered as `planet.orbit` (Standish, JPL).
 EARTH_ORBIT = 1.00000261, 0.01671123, -0.00001531, 100.46457166, 102.93768193, 0.0
 EARTH_RATES = 0.00000562, -0.00004392, -0.01294668, 35999.37244981, 0.32327364, 0.0
-SEARCHED_DAYS = 9500  # for twelve conjunctions of Mars
+SEARCHED_DAYS = 9500  # long enough to hold twelve conjunctions of Mars
 
 Floats = NDArray[np.float64]
 
 
 def axes(node_deg: float, tilt_deg: float, argument_deg: float = 0.0) -> Floats:
-    """As columns, the axes that 3-1-3 Euler angles lead to."""
+    """Return the rotation matrix of 3-1-3 Euler angles. Its columns are the rotated axes."""
     angles = np.radians([node_deg, tilt_deg, argument_deg])
     (c1, c2, c3), (s1, s2, s3) = np.cos(angles), np.sin(angles)
     return np.array(
@@ -40,18 +39,18 @@ def axes(node_deg: float, tilt_deg: float, argument_deg: float = 0.0) -> Floats:
 
 
 def to_earth_equator(planet: Planet, time_s: float) -> Floats:
-    """The matrix that takes a vector from the body's frame to Earth-equator J2000 axes."""
+    """Return the rotation from the body's frame to Earth-equator J2000 axes."""
     assert planet.pole_right_ascension_deg and planet.pole_declination_deg
-    (ascension, its_rate), (declination, rate) = (
+    (ascension, ascension_rate), (declination, rate) = (
         planet.pole_right_ascension_deg,
         planet.pole_declination_deg,
     )
     centuries = time_s / CENTURY_S
-    return axes(90 + ascension + its_rate * centuries, 90 - (declination + rate * centuries))
+    return axes(90 + ascension + ascension_rate * centuries, 90 - (declination + rate * centuries))
 
 
 def meridian_rad(planet: Planet, time_s: float) -> float:
-    """The angle from the x axis to the prime meridian. If none is given, 0 at J2000."""
+    """Return the angle from the x axis to the prime meridian; by default it is 0 at J2000."""
     if planet.meridian_deg is None:
         return planet.spin_rad_s * time_s
     at_j2000_deg, a_day_deg = planet.meridian_deg
@@ -59,7 +58,7 @@ def meridian_rad(planet: Planet, time_s: float) -> float:
 
 
 def sun_values(planet: Planet, time_s: float) -> dict[str, Any]:
-    """The Sun's part of an `ab_planet`, for the years round `time_s`."""
+    """Return the Sun's members of an `ab_planet`, valid for some years around `time_s`."""
     assert planet.orbit and planet.orbit_rates
     rates = np.array(planet.orbit_rates)
     axis_au, e, tilt, longitude, perihelion, node = planet.orbit + rates * time_s / CENTURY_S
@@ -77,8 +76,8 @@ def sun_values(planet: Planet, time_s: float) -> dict[str, Any]:
 
 
 def mean_sun_values(planet: Planet, time_s: float) -> dict[str, float]:
-    """The Sun that keeps local mean time: it goes evenly along the equator, and passes the equinox
-    when the true Sun's mean longitude does."""
+    """Return the `ab_planet` members for the mean Sun, which defines local mean time. It moves
+    uniformly along the equator, and crosses the equinox with the true Sun's mean longitude."""
     if not (planet.orbit and planet.has_pole):
         return {}
     sun = sun_values(planet, time_s)
@@ -94,27 +93,27 @@ def mean_sun_values(planet: Planet, time_s: float) -> dict[str, float]:
     }
 
 
-def _places_au(orbit: Sequence[float], rates: Sequence[float], times_s: Floats) -> Floats:
-    """From the Sun, on the axes of the ecliptic."""
+def _positions_au(orbit: Sequence[float], rates: Sequence[float], times_s: Floats) -> Floats:
+    """Return heliocentric positions on ecliptic axes, one row for each time."""
     elements = np.add(orbit, np.multiply(rates, times_s[0] / CENTURY_S))
     axis_au, e, tilt, longitude, perihelion, node = elements
     later_deg = (rates[3] - rates[4]) * (times_s - times_s[0]) / CENTURY_S
     mean = anomaly = np.radians(longitude - perihelion + later_deg)
-    for _ in range(6):  # Kepler's equation; each turn gains a factor of e
+    for _ in range(6):  # Kepler's equation by iteration; each step multiplies the error by about e
         anomaly = mean + e * np.sin(anomaly)
     in_plane = np.column_stack([np.cos(anomaly) - e, math.sqrt(1 - e * e) * np.sin(anomaly)])
-    places: Floats = axis_au * in_plane @ axes(node, tilt, perihelion - node)[:, :2].T
-    return places
+    positions: Floats = axis_au * in_plane @ axes(node, tilt, perihelion - node)[:, :2].T
+    return positions
 
 
 def conjunctions_s(planet: Planet, after_s: float, angle_deg: float) -> list[tuple[float, float]]:
-    """Each span, to the day, in which Earth sees the planet beyond the Sun and within that angle
-    of it."""
+    """Return the (start, end) of each solar conjunction, to the day: the times when the planet is
+    beyond the Sun and the Sun-Earth-planet angle is under `angle_deg`."""
     if not (angle_deg and planet.orbit and planet.orbit_rates):
         return []
     times_s = DAY_S * (np.arange(SEARCHED_DAYS) + after_s // DAY_S)
-    to_sun = -_places_au(EARTH_ORBIT, EARTH_RATES, times_s)
-    to_planet = to_sun + _places_au(planet.orbit, planet.orbit_rates, times_s)
+    to_sun = -_positions_au(EARTH_ORBIT, EARTH_RATES, times_s)
+    to_planet = to_sun + _positions_au(planet.orbit, planet.orbit_rates, times_s)
     sun_au, planet_au = np.linalg.norm([to_sun, to_planet], axis=2)
     cosine = (to_sun * to_planet).sum(axis=1) / (sun_au * planet_au)
     hidden = (cosine > math.cos(math.radians(angle_deg))) & (planet_au > sun_au)

@@ -1,4 +1,4 @@
-"""The frames that navigators use, brought to ours."""
+"""Convert states from the reference frames that navigators use to the planet's frame."""
 
 import math
 import re
@@ -21,14 +21,14 @@ _ECLIPTIC = "ECLIPJ2000", "MJ2000Ec"
 
 
 class Frames:
-    """Those that are known at one planet, by number. The first is its own."""
+    """The frames available at one planet, by number. Frame 0 is its equator of date."""
 
     def __init__(self, planet: Planet) -> None:
         self._planet, self.title = planet, planet.name.title()
         names = BODIES.get(planet.name, {}).get("names", {})
         self._centres = [planet.name, *names.get("centres", [])]
         self.fixed_name = f"IAU_{planet.name.upper()}"
-        # Each gives the matrix from that frame, as it is at a time, to Earth's equator of J2000.
+        # For each frame, a function of time that returns its rotation to Earth-equator J2000.
         self._axes: dict[str, Callable[[float], Floats]] = dict.fromkeys(
             [*names.get("of_date", []), OWN_FRAME], self._equator
         )
@@ -45,18 +45,18 @@ class Frames:
         return _plain(name) in self._numbers
 
     def number(self, name: str) -> int:
-        """Raises ValueError."""
+        """Raises ValueError if the name is not valid at this planet."""
         if name not in self:
             more = "" if self._planet.has_pole else "; others need the planet's pole"
             raise ValueError(f"expected one of the frames {', '.join(self.names)}{more}")
         return self._numbers[_plain(name)]
 
     def alike(self, one: int, other: int) -> bool:
-        """Whether they are two names of one frame."""
+        """Return whether two frame numbers are aliases of the same frame."""
         return self._axes[self.names[one]] == self._axes[self.names[other]]
 
     def require_centre(self, centre: str) -> float:
-        """Raises ValueError."""
+        """Raises ValueError if the name is not valid at this planet."""
         if _plain(centre) not in map(_plain, self._centres):
             raise ValueError(f"the orbit is about another body; expected {self.title.upper()}")
         return 0
@@ -65,12 +65,12 @@ class Frames:
         return np.equal(numbers, self._numbers.get(_plain(self.fixed_name), -1))
 
     def spin_velocity(self, positions: Floats) -> Floats:
-        """ω × r: what a velocity in the turning frame lacks of the inertial one."""
+        """Return ω × r, which is added to a body-fixed velocity to give the inertial one."""
         spin_rad_s = (meridian_rad(self._planet, DAY_S) - meridian_rad(self._planet, 0)) / DAY_S
         return np.asarray(np.cross([0, 0, spin_rad_s], positions), np.float64)
 
     def in_own_frame(self, state: Floats, frame: int, frame_time_s: float, time_s: float) -> Floats:
-        """An inertial state at `time_s`, from the axes that the frame had at `frame_time_s`."""
+        """Rotate a state from `frame` at `frame_time_s` to the planet's frame at `time_s`."""
         turn = self._equator(time_s).T @ self._axes[self.names[frame]](frame_time_s)
         return (state.reshape(2, 3) @ turn.T).ravel()
 

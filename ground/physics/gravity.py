@@ -1,4 +1,4 @@
-"""Gravity fields: the built-in ones, users' files, and the terms that the C sums."""
+"""Build spherical-harmonic gravity fields, and tabulate their terms for the C integrator."""
 
 import math
 import re
@@ -26,7 +26,8 @@ from ground.tables import (
     rows_of_numbers,
 )
 
-# Of a file: its radius and GM, its normalisation, and its lines with all but n, m, C, S blanked.
+# A parsed file: its radius and GM, its normalisation flag, and its rows of n, m, C, S. Other lines
+# are blanked, so that line numbers stay right.
 Parts = tuple[list[str], str, Iterator[str]]
 
 # Whether the terms are fully normalised, by the flag of PDS and GMAT, or by ICGEM's keyword.
@@ -52,7 +53,7 @@ class Field:
 
 
 def built_in(values: dict[str, Any]) -> Field:
-    """From a shipped body's `[field]`, whose rows begin at degree 2."""
+    """Return the field in a shipped body's `[field]` table, whose rows begin at degree 2."""
     size = lib.AB_BUILT_IN_DEGREE + 1
     coefficients = np.zeros((size, size), complex)
     for n, (cosines, sines) in enumerate(zip(values["cosines"], values["sines"], strict=True), 2):
@@ -61,22 +62,21 @@ def built_in(values: dict[str, Any]) -> Field:
 
 
 def oblate(radius_km: float, j2: float) -> Field:
-    """The field of J2 alone."""
+    """Return a field that has only J2."""
     coefficients = np.zeros((3, 3), complex)
     coefficients[2, 0] = -j2 / np.sqrt(5)
     return Field(radius_km, coefficients)
 
 
 def read_field(path: Path, degree: int | None, radius_km: float, mu_km3_s2: float) -> Field:
-    """A PDS, Tudat, GMAT or ICGEM file of the planet with that radius and mu, cut to `degree`.
+    """Read a PDS, Tudat, GMAT or ICGEM file, and check that it has this planet's radius and mu.
 
-    With no `degree`, as much of it as the C can sum.
-    """
+    The field is truncated at `degree`, or by default at the highest that the C supports."""
     lines = read_lines(path)
     head = list(islice(lines, MAX_TITLE_LINES))
     text = "".join(head)
-    dialect = _gmat if "RECOEF" in text else _icgem if "end_of_head" in text else _shadr
-    constants, flag, body = dialect(head, lines)
+    parser = _gmat if "RECOEF" in text else _icgem if "end_of_head" in text else _shadr
+    constants, flag, body = parser(head, lines)
     field_radius_km = _radius_km(path, constants, radius_km, mu_km3_s2)
     flag = re.sub(r"[.,]0*([eEdD][-+]?0+)?$", "", flag.strip())
     if flag not in _NORMALISED:
@@ -92,8 +92,8 @@ def read_field(path: Path, degree: int | None, radius_km: float, mu_km3_s2: floa
 
 
 def _check_j2(path: Path, field: Field, flag: str, planet: dict[str, float]) -> None:
-    """A shipped body's J2 shows terms that are not as their flag says, or a file with no flag:
-    C20 is −J2 unnormalised, and −J2 / √5 normalised."""
+    """Detect a wrong or missing normalisation flag, by comparing J2 with the shipped body's. C20 is
+    −J2 when unnormalised, and −J2 / √5 when normalised."""
     for name in (name for name in BODIES if is_body(name, planet)):
         ratio = field.j2 / built_in(BODIES[name]["field"]).j2
         for factor, cause in (
@@ -107,16 +107,16 @@ def _check_j2(path: Path, field: Field, flag: str, planet: dict[str, float]) -> 
 
 
 def _shadr(head: list[str], rest: Iterator[str]) -> Parts:
-    """The first row of numbers holds the constants. Tudat's files have only the first two."""
+    """Parse a PDS SHADR file, or a Tudat one (no flag). The first numeric row is the header."""
     index, _, cells = next(rows_of_numbers(head), (0, "", []))
     flag = cells[5] if len(cells) > 5 else "1"
     return cells[:2], flag, chain([""] * (index + 1), head[index + 1 :], rest)
 
 
 def _gmat(head: list[str], rest: Iterator[str]) -> Parts:
-    """A .cof file: its columns are of fixed width and may touch, and zonal terms have no S.
+    """Parse a GMAT .cof file. Its fixed-width columns may touch, and zonal terms have no S.
 
-    After the degree and order, POTFIELD has a body's flag, GM, radius and normalisation flag."""
+    After degree and order, POTFIELD has a body flag, GM, radius and the normalisation flag."""
 
     def row(line: str) -> str:
         if not line.startswith("RECOEF"):
@@ -130,7 +130,7 @@ def _gmat(head: list[str], rest: Iterator[str]) -> Parts:
 
 
 def _icgem(head: list[str], rest: Iterator[str]) -> Parts:
-    """A .gfc file: keywords, then rows that begin with `gfc`."""
+    """Parse an ICGEM .gfc file: keywords, then rows that begin with `gfc`."""
     keywords = dict(re.findall(r"^(?:\w+_(?=gravity))?(\w+)[ \t]+(\S+)", "".join(head), re.M))
     rows = (line.split() for line in chain(head, rest))
     return (
@@ -141,7 +141,7 @@ def _icgem(head: list[str], rest: Iterator[str]) -> Parts:
 
 
 def _radius_km(path: Path, constants: list[str], radius_km: float, mu_km3_s2: float) -> float:
-    """The field's radius, from it and GM in either order, each in km or in m."""
+    """Return the field's radius. `constants` has it and GM, in either order, in km or in m."""
     with suppress(ValueError):
         values = [number(text, decimal_comma=True) for text in constants]
         for (radius, mu), length, volume in product(permutations(values, 2), (1, 1e3), (1, 1e9)):
@@ -159,7 +159,7 @@ def _coefficients(rows: Table, degree: int | None, normalised: bool) -> NDArray[
     rows.require("order", (m >= 0) & (m <= n) & (m == m.round()), "expected 0 to the degree")
     degree = degree or int(np.clip(n.max(), 2, lib.AB_MAX_DEGREE))
     if degree > n.max():
-        raise InputError(f"{rows.path}: it goes to degree {n.max():g}; degree {degree} is asked")
+        raise InputError(f"{rows.path}: it goes to degree {n.max():g}; expected {degree}")
     rows = rows.rows(np.flatnonzero((n >= 2) & (n <= degree)))
     if not normalised:
         factors = [*map(_normalising_factor, rows["degree"], rows["order"])]
@@ -178,15 +178,15 @@ def _coefficients(rows: Table, degree: int | None, normalised: bool) -> NDArray[
 
 
 def _normalising_factor(n: float, m: float) -> float:
-    """A normalised term over the unnormalised one: √((n + m)! / ((2 − δ₀ₘ)(2n + 1)(n − m)!))."""
+    """Return normalised / unnormalised = √((n + m)! / ((2 − δ₀ₘ)(2n + 1)(n − m)!))."""
     log_factorials = math.lgamma(n + m + 1) - math.lgamma(n - m + 1)
     return math.exp(log_factorials / 2) / math.sqrt((2 if m else 1) * (2 * n + 1))
 
 
 def terms(field: Field, degree: int) -> NDArray[np.float64]:
-    """All of the field but J2, laid out as native/orbit/forces.h describes."""
+    """Return every term except J2, in the layout that native/orbit/forces.h describes."""
     n, m = np.indices((degree + 1, degree + 1), float)
-    # The leading coefficient of the normalised A_nm: down the diagonal, then along each order.
+    # Leading coefficients of the normalised derived Legendre functions A_nm: n = m, then n > m.
     diagonal = np.sqrt((2 * n + 1) / np.maximum(2 * n, 1) * np.where(n == 1, 2, 1))[:, 0].cumprod()
     growth = np.sqrt(np.where(n > m, (4 * n * n - 1) / np.maximum(n * n - m * m, 1), 1))
     scaled = field.coefficients[: degree + 1, : degree + 1] * diagonal * growth.cumprod(axis=0)

@@ -1,4 +1,4 @@
-"""Tell a Monte Carlo set of atmosphere profiles from a table by season, local time or place."""
+"""Distinguish a Monte Carlo set of profiles from a table by season, local time or place."""
 
 import re
 from functools import partial
@@ -9,16 +9,15 @@ from numpy.typing import NDArray
 from flightsw.errors import InputError
 from ground.tables import Column, Table, heading_key, listed, number, read_table
 
-# Headings of the conditions that a profile may be for, and of the number of a Monte Carlo run.
+# Patterns for headings that give a physical condition, and for those that number the runs.
 _CONDITION = "^ls|season|solarlon|^lt?st|localt|^lat|^lon|dust|month|^sol$|date|^hour|^f107"
 _RUN_NUMBER = "run|case|seed|sample|member|monte|^mc|^nr1$|^id$|profile|trial|reali[sz]|index"
 
 
 def require_one_condition(table: Table, starts: NDArray[np.intp]) -> None:
-    """Each pass draws a run at random, so the runs must be of one season, time and place.
+    """Refuse a set whose runs are for different conditions, since each pass draws one at random.
 
-    A column that is constant in each run and differs among them tells them apart. Unless it only
-    numbers them, they are profiles for different conditions."""
+    A condition is any column but a run number that is constant in a run and differs among runs."""
     keys = [*map(heading_key, table.unused)]
     steady = [
         heading
@@ -40,14 +39,14 @@ def require_one_condition(table: Table, starts: NDArray[np.intp]) -> None:
         if len(changes) and np.isin(changes, starts).all() and not numbers_them:
             raise InputError(
                 f"{table.where(changes[0])}: {listed([heading])} changes from one profile to the "
-                "next, so they are no Monte Carlo runs of one atmosphere, to be drawn at random "
+                "next, so they are not Monte Carlo runs of one atmosphere, to be drawn at random "
                 "on each pass; seasons, local times and places are not modelled. Keep the rows "
                 "of one of them"
             )
 
 
 def _label(codes: dict[str, float], text: str) -> float:
-    """A cell's number, or for a word one of its own that is far from the others."""
+    """Return a cell's number. Each distinct word gets a code that cannot pass for a run number."""
     try:
         return number(text, decimal_comma=True)
     except ValueError:

@@ -1,4 +1,4 @@
-"""How long a campaign takes at a steady heat rate, by the closed form for a short drag pass."""
+"""Estimate a campaign's length at a constant peak heat rate, from closed-form drag per pass."""
 
 import math
 from typing import NamedTuple
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from ground.physics.planet import planet_values
 from ground.schema.scenario import Scenario
 
-PLATE_DRAG_COEFFICIENT = 2.3  # near enough at orbital speeds
-PASS_SHARE = 0.3  # of the way up the allowed altitudes
-LIMIT_SHARE = 0.4  # of a limit on pressure or heat load, where the guard's margin leaves a pass
+PLATE_DRAG_COEFFICIENT = 2.3  # approximates the free-molecular flat plate at orbital speeds
+PASS_SHARE = 0.3  # assumed periapsis, as a fraction of the way up the allowed altitudes
+LIMIT_SHARE = 0.4  # assumed fraction of a pressure or heat-load limit that a pass reaches
 
 
 class Pace(NamedTuple):
-    """The passes and days from each apoapsis radius down to the first."""
+    """Passes and days needed to descend from each apoapsis radius to the lowest, the first."""
 
     apoapsis_radius_km: NDArray[np.float64]
     passes: NDArray[np.float64]
@@ -23,12 +23,12 @@ class Pace(NamedTuple):
 
 
 def period_s(mu_km3_s2: float, axis_km: float) -> float:
-    """Kepler's third law."""
+    """Return the orbital period, 2π √(a³ / μ)."""
     return math.tau * math.sqrt(axis_km**3 / mu_km3_s2)
 
 
 def pass_radius_km(scenario: Scenario) -> float:
-    """About where the passes are flown."""
+    """Return the approximate periapsis radius of a typical pass."""
     low_km, high_km = scenario.limits.lowest_altitude_km, scenario.limits.highest_altitude_km
     return scenario.planet.polar_radius_km + low_km + PASS_SHARE * (high_km - low_km)
 
@@ -41,7 +41,7 @@ def steady_pace(scenario: Scenario, heat_rate_w_cm2: float, low_km: float, high_
     eccentricity = 1 - periapsis / axis
     speed = np.sqrt(mu * (1 + eccentricity) / periapsis)
 
-    # Density is a Gaussian along the track, this long; its peak follows from q = ρV³/2.
+    # Along the track, density is a Gaussian. Its integral is the peak ρ = 2q / V³ times length_km.
     scale_height = planet_values(scenario)["scale_height_km"]
     length_km = np.sqrt(2 * np.pi * scale_height * periapsis * (1 + 1 / eccentricity))
     heat = np.full_like(speed, heat_rate_w_cm2)

@@ -1,4 +1,4 @@
-"""A scenario's planet as the C wants it: whole for the truth, and cut down for flight."""
+"""Build a scenario's `ab_planet`: the full model for the truth, a reduced one for flight."""
 
 import math
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ _SIZE_AND_SPIN = {"mu_km3_s2", "equatorial_radius_km", "polar_radius_km", "spin_
 
 @dataclass(frozen=True)
 class TruePlanet:
-    pointer: Any  # an `ab_planet *`, good for as long as this object lives
+    pointer: Any  # an `ab_planet *`, valid while this object lives
     latitude_profile: dict[str, Any]  # the values of an `ab_latitude_profile`
-    tables: tuple[Any, ...]  # what `pointer` points into
+    tables: tuple[Any, ...]  # keeps alive the arrays that `pointer` refers to
 
     def density_kg_m3(self, altitude_km: float) -> float:
-        """Before the latitude factor; from a table, at its nearest step."""
+        """Return the mean density without the latitude factor. A table's nearest row is used."""
         planet = self.pointer
         if planet.air_table:
             return math.exp(planet.air_table[2 * round(altitude_km / planet.air_step_km)])
@@ -31,19 +31,19 @@ class TruePlanet:
 
 
 def epoch_s(scenario: Scenario) -> float:
-    """The middle of the scenario's start dates, in seconds since J2000."""
+    """Return the middle of the scenario's start dates, in seconds since J2000."""
     return sum(map(seconds_since_j2000, scenario.start.epoch_utc)) / 2
 
 
 def planet_values(scenario: Scenario) -> dict[str, Any]:
-    """The `ab_planet` that is known on board, as plain values and without its `isa`."""
+    """Return the on-board `ab_planet` as plain values, without its `isa` member."""
     field = known_field(scenario)
     return _values(scenario, field, _profile(scenario)) | zonal_values(scenario, field)
 
 
 def zonal_values(scenario: Scenario, field: gravity.Field | None) -> dict[str, Any]:
-    """The zonal terms beyond degree 4 that are carried on board, as J5 and up. They move periapsis
-    steadily, and drag does not show that."""
+    """Return the zonal terms from J5 up that are carried on board. They are needed because they
+    make periapsis drift steadily, and drag measurements cannot observe that drift."""
     if field is None or field.degree < lib.AB_BUILT_IN_DEGREE:
         return {"has_zonals": 0, "zonals": []}
     first = lib.AB_BUILT_IN_DEGREE + 1
@@ -55,7 +55,7 @@ def zonal_values(scenario: Scenario, field: gravity.Field | None) -> dict[str, A
 
 
 def drag_values(scenario: Scenario) -> dict[str, float]:
-    """The `ab_drag` of the scenario's vehicle, fully fuelled, in the mean air."""
+    """Return the `ab_drag` of the fully fuelled vehicle in the mean atmosphere."""
     vehicle = scenario.vehicle
     return {
         "area_over_mass_m2_kg": vehicle.area_m2 / vehicle.mass_kg,
@@ -69,7 +69,7 @@ def true_planet(
     field: gravity.Field | None = None,
     profile: atmosphere.Profile | None = None,
 ) -> TruePlanet:
-    """The planet with its whole gravity field and its mean atmosphere, or with these instead."""
+    """Build the planet with its full gravity and mean atmosphere, or with those given here."""
     field, profile, tables = field or known_field(scenario), profile or _profile(scenario), []
     planet = ffi.new("ab_planet *", _values(scenario, field, profile) | {"isa": ISA})
     if field and field.degree > lib.AB_BUILT_IN_DEGREE:
@@ -94,7 +94,7 @@ def known_field(scenario: Scenario) -> gravity.Field | None:
 
 
 def _pass_band_km(scenario: Scenario) -> tuple[float, float]:
-    """The middle half of the altitudes that are allowed, where the passes are flown."""
+    """Return the middle half of the allowed periapsis altitudes, where most passes are flown."""
     low, high = scenario.limits.lowest_altitude_km, scenario.limits.highest_altitude_km
     return (3 * low + high) / 4, (low + 3 * high) / 4
 
@@ -115,7 +115,7 @@ def _profile(scenario: Scenario) -> atmosphere.Profile | None:
 
 def _latitude_profile(scenario: Scenario) -> dict[str, Any]:
     air = scenario.atmosphere
-    if air.file is not None:  # a table is the whole mean atmosphere
+    if air.file is not None:  # latitude factors do not apply to a tabulated atmosphere
         return {"count": 0, "latitude_rad": [], "factor": []}
     return {
         "count": len(air.latitude_deg),
@@ -138,7 +138,7 @@ def _values(
         else (air.reference_altitude_km, air.density_kg_m3, air.scale_height_km, air.temperature_k)
     )
     values: dict[str, Any] = planet.model_dump(include=_SIZE_AND_SPIN) | {
-        # Right at the epoch, whatever spin the scenario gives.
+        # Chosen so that the meridian matches the IAU's at the epoch, for any `spin_rad_s`.
         "meridian_at_j2000_rad": (body.meridian_rad(planet, time_s) - planet.spin_rad_s * time_s)
         % math.tau,
         "density_kg_m3": density_kg_m3,

@@ -1,30 +1,26 @@
-"""A record of real air, with a row a pass, as the variation of density about its trend.
+"""Reduce measured densities, one row per pass, to residuals of ln density about their trend.
 
-In each series, ln density is fitted by least squares as a slope on altitude plus a slow trend in
-the order of the rows: a straight line in a series of up to `TREND_PASSES`, and a running mean of
-that many in a longer one. What is left is widened for the degrees of freedom that the fit took, so
-that it keeps the roughness from pass to pass.
-"""
+In each series, ln density is fitted by least squares with a slope in altitude plus a trend in pass
+number. The trend is a straight line for up to `TREND_PASSES` passes, and otherwise a running mean
+of that many. The residuals are scaled by √(n / (n − fitted parameters)), which keeps the
+pass-to-pass variance unbiased."""
 
 import math
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ground.physics.atmosphere import MEAN_DENSITIES
+from ground.physics.atmosphere import MEAN_DENSITIES, Floats
 from ground.tables import Column, Table, read_table
 
-TREND_PASSES = 51  # long beside the weather's memory of some 20 passes, short beside a season
-FEWEST_PASSES = 5  # the fit takes three
+TREND_PASSES = 51  # longer than density's correlation time (20 passes), shorter than a season
+FEWEST_PASSES = 5  # the fit uses three degrees of freedom
 MAX_SERIES = 10_000
-MAX_RESIDUAL = 5.0  # a factor of 150 is no weather: MAVEN's 2,154 passes stay within 10
-
-Floats = NDArray[np.float64]
+MAX_RESIDUAL = 5.0  # ln(150); MAVEN's 2,154 passes all lie within a factor of 10 of their trend
 
 
 def read_record(path: Path) -> list[Floats]:
-    """For each series, in the file's order, the residual of ln density on each of its passes."""
+    """Return the residuals of ln density, one array for each series, in the file's order."""
     labels: dict[str, int] = {}
 
     def series(label: str) -> int:
@@ -54,28 +50,28 @@ def _residuals(series: Table) -> Floats:
     count = len(series.lines)
     few = f"begins a series of {count} passes; expected at least {FEWEST_PASSES}"
     series.require("density_kg_km3", np.array([count >= FEWEST_PASSES]), few)
-    left = _less_trend(np.log(series["density_kg_km3"]))
+    residual = _detrended(np.log(series["density_kg_km3"]))
     fitted = 2 if count <= TREND_PASSES else count / TREND_PASSES
-    # With the trend out of both, this slope is that of the joint fit (Frisch and Waugh).
-    height = _less_trend(np.nan_to_num(series["altitude_km"]))
+    # Regressing one detrended series on the other gives the joint fit's slope (Frisch-Waugh).
+    height = _detrended(np.nan_to_num(series["altitude_km"]))
     if height.std() > 1e-6:
-        left, fitted = left - height * (height @ left) / (height @ height), fitted + 1
-    left *= math.sqrt(count / (count - fitted))
+        residual, fitted = residual - height * (height @ residual) / (height @ height), fitted + 1
+    residual *= math.sqrt(count / (count - fitted))
     stray = f"over {math.exp(MAX_RESIDUAL):.0f} times from its series' trend; is it a fill value?"
-    series.require("density_kg_km3", abs(left) <= MAX_RESIDUAL, stray)
-    return left
+    series.require("density_kg_km3", abs(residual) <= MAX_RESIDUAL, stray)
+    return residual
 
 
-def _less_trend(values: Floats) -> Floats:
+def _detrended(values: Floats) -> Floats:
     if len(values) <= TREND_PASSES:
-        return _less_line(values)
-    # Within half a window of an end there is no centred mean: there, the end window's line.
+        return _minus_line(values)
+    # A centred mean is undefined within half a window of an end, so a line is fitted there.
     half, window = TREND_PASSES // 2, np.full(TREND_PASSES, 1 / TREND_PASSES)
     middle = values[half:-half] - np.convolve(values, window, "valid")
-    first, last = _less_line(values[:TREND_PASSES]), _less_line(values[-TREND_PASSES:])
+    first, last = _minus_line(values[:TREND_PASSES]), _minus_line(values[-TREND_PASSES:])
     return np.concatenate([first[:half], middle, last[-half:]])
 
 
-def _less_line(values: Floats) -> Floats:
+def _minus_line(values: Floats) -> Floats:
     passes = np.arange(len(values))
     return np.asarray(values - np.polyval(np.polyfit(passes, values, 1), passes))

@@ -22,7 +22,7 @@ def sample_pass(
     time_s: float,
     step_s: float = 60.0,
 ) -> tuple[Floats, Floats]:
-    """Times and (n, 6) states at even steps of at most `step_s`, from one apoapsis to the next."""
+    """Return times and (n, 6) states from one apoapsis to the next, at most `step_s` apart."""
     _, nodes = trace(planet, drag, orbit, -math.pi, time_s)
     duration_s = nodes["elapsed_s"][-1] if len(nodes) > 1 else 0.0
     if not duration_s:
@@ -38,7 +38,7 @@ def trace(
     anomaly_rad: float,
     time_s: float,
 ) -> tuple[Any, NDArray[np.void]]:
-    """The `ab_pass` from a true anomaly to the next apoapsis, and the `ab_state`s on the way."""
+    """Propagate from a true anomaly to apoapsis. Return the `ab_pass` and its `ab_state`s."""
     flown, nodes = ffi.new("ab_pass *"), np.empty(MAX_STATES, dtype_of("ab_state"))
     count = lib.ab_trace(
         planet.pointer,
@@ -68,7 +68,7 @@ def _interpolate(nodes: NDArray[np.void], elapsed_s: Floats) -> Floats:
 
 
 def osculating(state: Floats, mu_km3_s2: float) -> tuple[Floats, float]:
-    """The five elements of the ellipse through a state, and its true anomaly in radians."""
+    """Return a state's five osculating elements, as in `ab_orbit`, and its true anomaly in rad."""
     position, velocity = state[:3], state[3:]
     momentum = np.cross(position, velocity)
     radius, semi_latus = math.hypot(*position), momentum @ momentum / mu_km3_s2

@@ -34,7 +34,7 @@ MOMENT = datetime(2001, 12, 18, 17, tzinfo=UTC)
         "2001-352T17:00:00Z",
     ],
 )
-def test_spellings_of_one_moment(text):
+def test_every_date_format_gives_the_same_instant(text):
     assert parse_utc(text) == MOMENT
 
 
@@ -55,7 +55,7 @@ def test_spellings_of_one_moment(text):
         ("", "expected a UTC date"),
     ],
 )
-def test_doubtful_dates_are_refused(text, cause):
+def test_ambiguous_or_invalid_dates_are_refused(text, cause):
     with pytest.raises(ValueError, match=cause):
         parse_utc(text)
 

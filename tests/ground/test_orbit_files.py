@@ -20,7 +20,7 @@ RA, DEC = np.radians([317.68143 - 0.1061 * 0.019986, 52.88650 - 0.0609 * 0.01998
 POLE = np.array([np.cos(DEC) * np.cos(RA), np.cos(DEC) * np.sin(RA), np.sin(DEC)])
 NODE = np.array([-np.sin(RA), np.cos(RA), 0])
 SPEED = np.sqrt(2 * MU * 3488 / (10038 * (10038 + 3488)))
-# At apoapsis over the node, heading for the pole: polar, with periapsis at the other node.
+# A polar orbit, at apoapsis over the ascending node and heading for the pole.
 STATE = np.concatenate([10038 * NODE, SPEED * POLE])
 ELEMENTS = [10038, 3488, 90, 0, 180]
 PERIOD_S = 2 * np.pi * np.sqrt(((10038 + 3488) / 2) ** 3 / MU)
@@ -128,14 +128,14 @@ def test_a_frame_with_an_epoch_is_frozen_as_it_was_then(read):
     def with_epoch(text, when):
         return text.replace("TIME_SYSTEM", f"REF_FRAME_EPOCH = {when}\nTIME_SYSTEM")
 
-    # Six hours earlier the meridian was a quarter of a day's turn behind, and the axes do not turn.
+    # Six hours earlier the meridian was a quarter turn behind. Frozen axes do not rotate.
     angle = MERIDIAN - SPIN * 6 * 3600
     state = [10038 * np.cos(angle), -10038 * np.sin(angle), 0, 0, 0, SPEED]
     assert_is_the_orbit(read(with_epoch(opm(state, frame="IAU_MARS"), epoch(-6 * 3600))), [0])
     polar = [10038, 0, 0, 0, 0, SPEED]
     frozen = read(with_epoch(opm(polar, frame="MCI"), "2000-01-01T12:00:00"))
     assert frozen["raan_deg"] == pytest.approx(read(opm(polar, frame="MME2000"))["raan_deg"])
-    assert_is_the_orbit(read(with_epoch(opm(), "1990-01-01T00:00:00")), [0])  # EME2000 has its own
+    assert_is_the_orbit(read(with_epoch(opm(), "1990-01-01T00:00:00")), [0])  # EME2000 ignores it
 
 
 def test_the_pole_of_j2000_is_a_thousandth_of_a_degree_from_that_of_the_date(read):
@@ -145,7 +145,7 @@ def test_the_pole_of_j2000_is_a_thousandth_of_a_degree_from_that_of_the_date(rea
 
 
 @pytest.mark.parametrize("seconds", [600, 9000, 16000])
-def test_a_state_is_flown_to_its_next_apoapsis(read, seconds):
+def test_a_state_is_propagated_to_its_next_apoapsis(read, seconds):
     assert_is_the_orbit(read(opm(coasted(seconds), epoch(seconds))), [PERIOD_S])
 
 
@@ -353,7 +353,7 @@ PLANNED += "MAN_REF_FRAME = RTN\nMAN_DV_1 = 0\nMAN_DV_2 = 0.001\nMAN_DV_3 = 0\n"
     ],
     ids=range(10),
 )
-def test_what_cannot_be_flown_is_named(read, text, said):
+def test_an_unusable_orbit_file_is_refused_with_the_cause(read, text, said):
     with pytest.raises(InputError, match=said):
         read(text)
 

@@ -28,7 +28,7 @@ def gram_table(path, altitudes_km=range(150, 79, -2), altitude_unit=1, density_u
     return ground.load_scenario("reference", [f"atmosphere.file={path}"])
 
 
-def test_what_is_known_on_board_is_plain_and_small(shared):
+def test_the_on_board_planet_is_plain_values_of_low_degree(shared):
     files = [
         f"gravity.file={shared / 'gmm3_120_sha.tab'}",
         f"atmosphere.file={shared / 'MCDMeanAtmosphere.dat'}",
@@ -56,7 +56,7 @@ def test_density_by_latitude(latitude_deg, factor):
     )
 
 
-def test_a_table_of_the_exponential_flies_as_the_exponential(tmp_path):
+def test_a_table_of_the_exponential_gives_the_same_pass_as_the_exponential(tmp_path):
     scenario = gram_table(tmp_path / "gram.csv")
     ours, plain = ground.propagate(scenario, ORBIT), ground.propagate("reference", ORBIT)
     assert ours["next_apoapsis_radius_km"] == pytest.approx(

@@ -1,4 +1,4 @@
-"""Atmospheres and gravity fields, in the shapes that their makers write."""
+"""Reading atmosphere and gravity files in the formats that their producers write."""
 
 import math
 
@@ -55,14 +55,14 @@ AIRS = {
 
 @pytest.mark.parametrize("shape", AIRS)
 @pytest.mark.parametrize("runs", [1, 3])
-def test_shapes_of_one_mean_atmosphere(tmp_path, shape, runs):
+def test_every_layout_gives_the_same_mean_atmosphere(tmp_path, shape, runs):
     header, row, order = (*AIRS[shape], None)[:3]
     profile = read_profile(write(tmp_path, header, row, [*HEIGHTS] * runs), order, 150, 110, MARS)
     heights = [85, 100, 110, 150, 300]
     assert_allclose(np.exp(profile.at(heights).log_density), [*map(rho, heights)], rtol=1e-3)
 
 
-def test_heights_above_the_areoid_that_cannot_be_corrected_are_pointed_out(tmp_path, capsys):
+def test_heights_above_the_areoid_that_cannot_be_corrected_give_a_warning(tmp_path, capsys):
     path = write(tmp_path, "Time HgtMOLA Denkgm3", lambda h: f"0. {h} {rho(h)}")
     assert read_profile(path, None, 150, 110, MARS).at([100]).log_density == pytest.approx(
         math.log(1e-7)
@@ -104,7 +104,7 @@ def labelled_runs(tmp_path, heading, labels):
         ("scenario", ["cold", "warm"]),
     ],
 )
-def test_profiles_for_different_conditions_are_no_monte_carlo_set(tmp_path, heading, labels):
+def test_profiles_for_different_conditions_are_refused_as_a_set(tmp_path, heading, labels):
     with pytest.raises(InputError, match=f"line 13: {heading} changes from one profile"):
         labelled_runs(tmp_path, heading, labels)
 
@@ -116,7 +116,7 @@ def test_runs_may_be_numbered_and_state_their_one_season(tmp_path, heading, labe
     assert len(labelled_runs(tmp_path, heading, labels)) == 3
 
 
-def test_a_bump_at_the_top_does_not_fill_the_sky(tmp_path):
+def test_density_still_falls_above_a_profile_with_a_bump_at_its_top(tmp_path):
     path = write(
         tmp_path,
         "Height_km,DENSTOT",
@@ -132,12 +132,12 @@ def test_a_bump_at_the_top_does_not_fill_the_sky(tmp_path):
     [
         ("Var_X DENSAV Radius", lambda h: f"{h} {rho(h)} {6051.9 + h}", "of this planet"),
         ("Var_X DENSAV LOGSCALE", lambda h: f"{h} {rho(h)} 3", "LOGSCALE = 3"),
-        ("Var_X DENSAV", lambda h: f"{h} {rho(h if h != 120 else 80)}", "line 8.*thin with height"),
+        ("Var_X DENSAV", lambda h: f"{h} {rho(h if h != 120 else 80)}", "line 8.*fall with height"),
         ("Var_X DENSAV Temp_C", lambda h: f"{h} {rho(h)} -120", "did you mean temperature_k"),
         ("Var_X p DENSAV a", lambda h: f"{h} {'1' * (h != 100)} {rho(h)} 1", "line 7: 3 cells"),
     ],
 )
-def test_a_slip_in_an_atmosphere_is_named(tmp_path, header, row, cause):
+def test_a_mistake_in_an_atmosphere_is_named(tmp_path, header, row, cause):
     with pytest.raises(InputError, match=cause):
         read_profile(write(tmp_path, header, row), None, 150, 110, MARS)
 
@@ -146,7 +146,7 @@ def test_a_slip_in_an_atmosphere_is_named(tmp_path, header, row, cause):
     ("name", "radii", "offset_km"),
     [("mars", MARS, 3382.411 - SURFACE_60_KM), ("venus", VENUS, 0.09)],
 )
-def test_grams_own_sets(shared, name, radii, offset_km):
+def test_real_gram_monte_carlo_sets_are_read(shared, name, radii, offset_km):
     path = shared / f"{name}_gram_runs.txt"
     runs, rows = read_profiles(path, None, 150, 130, radii), np.loadtxt(path)
     assert len(runs) == 200
@@ -156,7 +156,7 @@ def test_grams_own_sets(shared, name, radii, offset_km):
     assert np.exp(mean.log_density) == pytest.approx(rows[rows[:, 0] == 130][0, 2], rel=0.04)
 
 
-def test_venus_grams_mean(shared):
+def test_a_real_venus_gram_mean_profile_is_read(shared):
     profile = read_profile(shared / "venus_gram_mean.dat", None, 150, 135, VENUS).at([0, 130, 150])
     assert_allclose(np.exp(profile.log_density), [64.79, 1.07e-8, 5.8e-11], rtol=0.01)
     assert profile.temperature_k[0] == 735.3
@@ -181,7 +181,7 @@ FIELDS = {
 
 
 @pytest.mark.parametrize("shape", FIELDS)
-def test_shapes_of_one_gravity_field(tmp_path, shape):
+def test_every_format_gives_the_same_gravity_field(tmp_path, shape):
     (tmp_path / "field").write_text(FIELDS[shape])
     field = read_field(tmp_path / "field", None, 3396.2, 42828.4)
     assert (field.radius_km, field.degree) == (3396, 2)
@@ -200,7 +200,7 @@ def test_shapes_of_one_gravity_field(tmp_path, shape):
         (FIELDS["GMAT"].replace("2.00000", "2.x"), "line 5: S"),
     ],
 )
-def test_a_slip_in_a_gravity_field_is_named(tmp_path, text, cause):
+def test_a_mistake_in_a_gravity_field_is_named(tmp_path, text, cause):
     (tmp_path / "field").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_field(tmp_path / "field", None, 3396.2, 42828.4)
@@ -208,7 +208,7 @@ def test_a_slip_in_a_gravity_field_is_named(tmp_path, text, cause):
 
 @pytest.mark.parametrize("shape", ["PDS", "GMAT", "ICGEM"])
 def test_unnormalised_terms_are_normalised(tmp_path, shape):
-    # Unnormalised over normalised, for degree 2 and orders 0 to 2 (Kaula 1966).
+    # The ratio of unnormalised to normalised terms, for degree 2 and orders 0 to 2 (Kaula 1966).
     wanted = np.array([-8.7e-4, 1e-9 + 2e-9j, -8e-5 - 5e-5j])
     given = wanted * np.sqrt([5, 5 / 3, 5 / 12])
     head, row = {
@@ -242,7 +242,7 @@ def test_a_file_is_used_whole_unless_a_degree_is_given_for_it(tmp_path):
         assert true_planet(ground.load_scenario(name, settings)).pointer.gravity_degree == degree
 
 
-def test_magellans_field(shared):
+def test_the_magellan_gravity_field_is_read(shared):
     field = read_field(shared / "venus_shgj180u.a01", None, 6051.8, 324858.592)
     assert (field.radius_km, field.degree) == (6051, 120)
     assert field.j2 == pytest.approx(4.4044e-6, rel=1e-4)

@@ -12,7 +12,7 @@ def record(tmp_path, header, *columns):
 
 
 @pytest.mark.parametrize(("count", "passes"), [(400, 12), (100, 51), (3, 1500)])
-def test_the_roughness_is_kept_and_altitude_and_season_are_not(tmp_path, count, passes):
+def test_detrending_keeps_the_variability_and_removes_altitude_and_season(tmp_path, count, passes):
     random, number = np.random.default_rng(0), np.arange(count * passes)
     series, weather = number // passes, random.normal(0, 0.3, len(number))
     altitude = 120 + 0.01 * (number % passes) + random.normal(0, 3, len(number))
@@ -24,7 +24,7 @@ def test_the_roughness_is_kept_and_altitude_and_season_are_not(tmp_path, count, 
     assert np.corrcoef(np.concatenate(found), weather)[0, 1] > np.sqrt(1 - 3 / passes) - 0.03
 
 
-def test_only_ratios_count_and_a_steady_altitude_takes_nothing(tmp_path):
+def test_units_and_a_constant_altitude_do_not_change_the_residuals(tmp_path):
     density = np.exp([0.1, -0.2, 0.2, -0.2, 0.1])  # no mean and no slope
     (plain,) = record(tmp_path, "orbit,density_kg_km3", range(5), density)
     (scaled,) = record(tmp_path, "Density (kg/m³),altitude_km", 1e-9 * density, [120] * 5)
@@ -43,12 +43,12 @@ def test_only_ratios_count_and_a_steady_altitude_takes_nothing(tmp_path):
         ("alt", [1] * 5, range(5), "did you mean altitude_km"),
     ],
 )
-def test_a_slip_is_named(tmp_path, header, density, other, cause):
+def test_a_mistake_is_named(tmp_path, header, density, other, cause):
     with pytest.raises(InputError, match=cause):
         record(tmp_path, f"density_kg_km3,{header}", density, other)
 
 
-def test_mavens_records(shared):
+def test_the_maven_records_are_read(shared):
     dips = read_record(shared / "maven_deep_dips.csv")
     (whole,) = read_record(shared / "maven_periapses.csv")
     assert [len(dip) for dip in dips] == [35, 28, 38, 33, 20] and len(whole) == 2154

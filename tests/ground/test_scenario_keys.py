@@ -17,7 +17,7 @@ from ground.scenario.inactive import RULES
 from ground.sim.fleet import Fleet
 from ground.sim.reward import Cost
 
-# These act outside a fleet: on files, the report, the choice of law, the bench or the training.
+# These keys cannot change a `Fleet` run. They affect files, the report, the bench or training.
 ELSEWHERE = {"format", "name", "description", "model", "faults", "commands"}
 ELSEWHERE |= {
     "arrival.engine_isp_s",
@@ -42,13 +42,17 @@ LIFETIME = ["limits.lifetime_h=24", "limits.lifetime_altitude_km=2000"]
 LIFETIME += ["start.apoapsis_radius_km=5800", "target.apoapsis_radius_km=5500"]
 LATITUDES = ["atmosphere={latitude_deg=[0, 89], latitude_factor=[1, 0.9]}"]
 CONTEXTS = {
-    "smooth": ["reference"],
-    "rough": ["odyssey", "variation.high_above_radius_km=9900", "variation.high_white_sigma=0.2"],
+    "steady": ["reference"],
+    "variable": [
+        "odyssey",
+        "variation.high_above_radius_km=9900",
+        "variation.high_white_sigma=0.2",
+    ],
     "files": ["odyssey", "gravity.file=field.tab", "atmosphere.file=air.csv"],
 }
 
-# A key is changed by a tenth. Where that cannot be, or would not show: its new value, and after it
-# any settings without which the flight would not come to depend on it.
+# By default a key is changed by 10%. Where that is invalid or has no effect, this table gives the
+# new value, followed by any settings that are needed for the key to matter.
 CHANGES = {
     "flight.safe_altitude_km": [400.0],  # above the safe orbit
     "limits.safe_days": [365, "start.apoapsis_radius_km=30000"],
@@ -165,7 +169,7 @@ def files(tmp_path_factory):
 
 @cache
 def results(scenario):
-    """Some short campaigns: what the policy saw on each pass, how they ended, and their cost."""
+    """Hash the policy inputs, outcomes and costs of a few short campaigns."""
     fleet, cost = Fleet(scenario, 6, 0, FEATURES, guard=True, randomised=True), Cost(scenario)
     truth = fleet.members["truth"]
     seen = [truth["time_s"].tobytes(), truth["faults"]["storm_start_s"].tobytes()]
@@ -177,7 +181,7 @@ def results(scenario):
 
 
 def forced(scenario, key, value):
-    """With the key changed behind the back of the check."""
+    """Return the scenario with one key changed, bypassing the check for inactive keys."""
     values, (table, name) = scenario.model_dump(), key.split(".")
     values[table][name] = value
     return scenario_from_values(values, key)
@@ -189,7 +193,9 @@ def test_a_key_changes_a_result_or_is_refused(key):
     acted = False
     for context, (name, *settings) in CONTEXTS.items():
         before = load_scenario(name, [*SHORT, *settings])
-        with suppress(InputError):  # they may be refused here too, as the key then must be
+        with suppress(
+            InputError
+        ):  # if these settings are refused in this context, the key must be too
             before = load_scenario(before, needed)
         value = new(reduce(getattr, key.split("."), before)) if callable(new) else new
         try:
@@ -207,7 +213,7 @@ def test_each_rule_names_real_keys():
     assert {key for rule in RULES for key in rule.keys.split()} <= set(keys())
 
 
-def test_only_the_users_own_idle_keys_are_refused(tmp_path):
+def test_only_the_users_own_inactive_keys_are_refused(tmp_path):
     base, mine, copy = (tmp_path / f"{name}.toml" for name in ("base", "mine", "copy"))
     base.write_text('extends = "odyssey"\ngravity.j2 = 0.001')
     with pytest.raises(InputError, match=r"gravity\.j2 does nothing unless gravity\.field is"):

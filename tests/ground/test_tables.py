@@ -34,7 +34,7 @@ def read(tmp_path, text, order=None):
         "radius_km,aop_deg,note\n3500.5,-80,80°\n4000,10\n".encode("cp1252"),
     ],
 )
-def test_ways_of_saving_one_table(tmp_path, text):
+def test_every_layout_gives_the_same_table(tmp_path, text):
     table = read(tmp_path, text)
     assert [table[column.name].tolist() for column in COLUMNS] == [
         [3500.5, 4000],
@@ -57,12 +57,12 @@ def test_a_long_table_with_a_gap_keeps_its_rows_and_lines(tmp_path):
     assert table.lines.tolist() == [*range(2, 4502), *range(4503, 5003)]
 
 
-def test_every_column_that_was_not_read_is_known(tmp_path):
+def test_every_column_that_was_not_read_is_reported(tmp_path):
     table = read(tmp_path, "A title\n,radius_km,Импульс,aop_deg,,\n0,3500.5,a,-80,7,\n")
     assert (table.unused, table.title) == ({"Импульс": ("a",), "column 5": ("7",)}, ("A title\n",))
 
 
-def test_a_bad_first_row_is_no_title(tmp_path):
+def test_a_bad_first_row_is_not_skipped_as_a_title(tmp_path):
     with pytest.raises(InputError, match="line 1: radius_km = 'NaN'"):
         read(tmp_path, "NaN 7 -80\n4000 7 10\n", ["radius_km", "other", "aop_deg"])
 
@@ -93,7 +93,7 @@ def test_the_cause_is_named(tmp_path, text, cause):
     ("limit", "unit"),
     [("MAX_ROWS", "rows"), ("MAX_BYTES", "bytes"), ("MAX_LINE_CHARACTERS", "characters")],
 )
-def test_limits(tmp_path, monkeypatch, limit, unit):
+def test_a_table_over_a_size_limit_is_refused(tmp_path, monkeypatch, limit, unit):
     monkeypatch.setattr(tables, limit, 2)
     with pytest.raises(InputError, match=unit):
         read(tmp_path, "radius_km,aop_deg\n" + "1,2\n" * 3)
