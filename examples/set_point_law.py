@@ -2,13 +2,13 @@
 
     aerobrake run reference --guidance examples.set_point_law:burn
 
-It runs in the flight process, under the guard, which flies the nearest action that is safe.
+The function runs in the flight process. The guard takes the safe action nearest to its result.
 """
 
 import math
 from collections.abc import Mapping
 
-SET_POINT = math.log(0.85)  # of the heat rate over the corridor's top
+SET_POINT = math.log(0.85)  # ln(target heat rate / the top of the corridor)
 BAND = 0.12
 LAST_DROP_TOLERANCES = 0.8
 
@@ -16,7 +16,7 @@ LAST_DROP_TOLERANCES = 0.8
 def burn(features: Mapping[str, float]) -> float:
     """Hold the heat rate at a set point, and near the target ease off so as not to overshoot."""
     too_hot = features["log_heat_ratio"] - SET_POINT
-    # Take at most a third of what is left, until a pass is smaller than the tolerance.
+    # Limit the apoapsis drop to a third of the distance left or 0.8 tolerances, whichever is more.
     too_fast = min(
         math.log(3) - features["log_passes_left"],
         features["log_drop"] - math.log(LAST_DROP_TOLERANCES),

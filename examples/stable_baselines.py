@@ -20,7 +20,7 @@ STEPS = 400_000
 
 
 class Spacecraft(VecEnv):
-    """Our vector environment, which steps in C, behind Stable-Baselines3's own interface."""
+    """Adapts aerobrake's vector environment to Stable-Baselines3's `VecEnv` interface."""
 
     def __init__(self, scenario, count=128, **options):
         self.env = gymnasium.make_vec(
@@ -37,7 +37,7 @@ class Spacecraft(VecEnv):
         self.actions = actions
 
     def step_wait(self):
-        # A timeout fails the mission, so it is an ending like any other and is not bootstrapped.
+        # A timeout is a failed mission, so it counts as terminal and its value is not bootstrapped.
         observations, rewards, terminated, truncated, _ = self.env.step(self.actions)
         return observations, rewards, terminated | truncated, [{}] * self.num_envs
 
@@ -58,7 +58,7 @@ class Spacecraft(VecEnv):
 
 
 class Logits(torch.nn.Module):
-    """What flies: physical features in, a score for each action out."""
+    """The network to export: it takes unscaled features and returns a score for each action."""
 
     def __init__(self, model):
         super().__init__()
@@ -74,7 +74,7 @@ class Logits(torch.nn.Module):
 
 
 def make_learner(spacecraft, seed, learning_rate=3e-3, burn_prior=3.0, **settings):
-    """The defaults are the best that a search on `reference` found."""
+    """Return a PPO learner. The defaults are the best that a search on `reference` found."""
     tuned = {"n_steps": 16, "batch_size": 512, "n_epochs": 2, "gae_lambda": 0.8, "ent_coef": 0.005}
     model = PPO(
         "MlpPolicy",

@@ -22,12 +22,12 @@ def main(out, cases, deadline_days):
             f"{row['days']:.1f} days, {row['delta_v_mps']:.1f} m/s"
         )
 
-    # The safest design that is in time, and of those the smallest.
+    # Rows are in order of risk and then area, so this is the safest, smallest design in time.
     chosen = next((row for row in rows if row["days"] <= deadline_days), None)
     if chosen is None:
         raise SystemExit(f"No design finishes in {deadline_days} days")
 
-    # The same cases over the link give the same figures, and every pass besides.
+    # A full run of the same cases gives the same figures, and also a table of every pass.
     settings = {key: chosen[key] for key in grid}
     flown = aerobrake.run("odyssey", cases=cases, settings=settings, out=out / "run")
     hottest = flown.passes.sort_by("peak_heat_rate_w_cm2").to_pylist()[-1]

@@ -1,4 +1,4 @@
-"""What stays on Earth: scenarios, the simulated truth, training and reconstruction."""
+"""The ground software: scenarios, the truth simulation, training and reconstruction."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,11 +9,11 @@ if TYPE_CHECKING:
 
 __all__ = ["load_scenario", "propagate"]
 
-_HOMES = {"load_scenario": "ground.scenario", "propagate": "ground.propagation"}
+_MODULES = {"load_scenario": "ground.scenario", "propagate": "ground.propagation"}
 
 
 def __getattr__(name: str) -> Any:
-    """Load these on first use, so that importing one small module stays quick."""
-    if name not in _HOMES:
+    """Import the public functions on first use, so that importing a submodule stays fast."""
+    if name not in _MODULES:
         raise AttributeError(f"module 'ground' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULES[name]), name)

@@ -1,4 +1,4 @@
-"""Read and write in a folder that may be someone else's, and so may hold links to anywhere."""
+"""File access confined to one folder, which may hold untrusted symbolic links."""
 
 import json
 import os
@@ -14,7 +14,7 @@ def require_inside(folder: Path, name: str | Path) -> None:
 
 
 def inside(folder: Path, name: str | Path) -> Path:
-    """The path of a file in `folder`, which need not exist yet."""
+    """Return the path of a plain file in `folder`. The file need not exist yet."""
     require_inside(folder, name)
     path = folder / name
     if path.exists() and not path.is_file():
@@ -23,9 +23,9 @@ def inside(folder: Path, name: str | Path) -> Path:
 
 
 def write_inside(folder: Path, name: str | Path, data: bytes) -> Path:
-    """Whole or not at all. A link of that name is replaced, not followed.
+    """Write a file atomically. A symbolic link of that name is replaced, not followed.
 
-    The draft lies in `folder` itself, so that a kill leaves none among the parts of a table."""
+    The temporary file is in `folder` itself, so a crash leaves none in a table's subfolder."""
     require_inside(folder, Path(name).parent)
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,9 +43,9 @@ def write_inside(folder: Path, name: str | Path, data: bytes) -> Path:
 
 
 def read_versioned(path: Path, key: str, newest: int, expected: str) -> tuple[int, dict[str, Any]]:
-    """The `format` of a JSON file, from 1 to `newest`, and the object under `key`.
+    """Return a JSON file's `format`, from 1 to `newest`, and the object under `key`.
 
-    `expected` says where the file should have come from, if it is missing."""
+    If the file is missing, the error ends with `expected`, which says where it should be."""
     try:
         values = json.loads(read_limited(path, MAX_RECORD_BYTES))
         version, content = values["format"], dict(values[key])

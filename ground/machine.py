@@ -1,4 +1,4 @@
-"""How much of this machine there is to use."""
+"""The number of processor cores that this process may use."""
 
 import os
 

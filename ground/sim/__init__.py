@@ -1,1 +1,1 @@
-"""The simulated world, what the flight side is told of it, and flights with no link."""
+"""The truth simulation, the on-board configuration, and in-process flights for training."""

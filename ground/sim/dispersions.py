@@ -1,4 +1,4 @@
-"""The planet as only the truth knows it: its real or drawn gravity, and air from outside."""
+"""Truth dispersions: the gravity and atmosphere that the flight software does not know."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,14 +13,14 @@ from ground.physics.record import read_record
 from ground.scenario import Scenario
 
 DRAWN_DEGREE = 12
-SPECTRUM_BREAK = 10  # the degree above which the second of `truth.gravity_rms` holds
+SPECTRUM_BREAK = 10  # `truth.gravity_rms` has one value up to this degree, and one above it
 PROFILE_STEP_KM, PROFILE_TOP_KM = 0.25, 400.0
 
 
 @dataclass(frozen=True)
 class Dispersions:
     planet: TruePlanet
-    values: dict[str, Any]  # the fields of an `ab_world`, which point into arrays that they keep
+    values: dict[str, Any]  # fields of `ab_world`; each pointer keeps its array alive
 
 
 def dispersions(scenario: Scenario) -> Dispersions:
@@ -28,10 +28,10 @@ def dispersions(scenario: Scenario) -> Dispersions:
     field, spectrum = _gravity(scenario, len(zonals["zonals"]))
     mean, outside = _profiles(scenario)
     planet = true_planet(scenario, field, mean)
-    if not (scenario.gravity.file or scenario.truth.gravity_file):  # a file has its own
+    if not (scenario.gravity.file or scenario.truth.gravity_file):  # files have zonals
         planet.pointer.has_zonals, planet.pointer.zonals = zonals["has_zonals"], zonals["zonals"]
     if scenario.truth.scale_height_km[1] and not planet.pointer.air_table:
-        _pivot_among_the_passes(scenario, planet)
+        _move_reference_altitude(scenario, planet)
     values = {"planet": planet.pointer, "outside_air": outside | _record(scenario)}
     if spectrum is not None:
         values["gravity_spectrum"] = pointer("double", spectrum)
@@ -41,7 +41,7 @@ def dispersions(scenario: Scenario) -> Dispersions:
 def _gravity(
     scenario: Scenario, zonals: int
 ) -> tuple[gravity.Field | None, NDArray[np.float64] | None]:
-    """The true field if it is not the known one, and the RMS of the terms that each case adds."""
+    """Return the true field (None if it is the on-board one) and its random terms' RMS."""
     truth, planet = scenario.truth, scenario.planet
     if truth.gravity_file is not None:
         radius_km, mu = planet.equatorial_radius_km, planet.mu_km3_s2
@@ -52,19 +52,19 @@ def _gravity(
     )
     if not any(truth.gravity_rms) or known.degree >= degree:
         return None, None
-    # The C keeps only a field above the built-in degree in a table of its own.
+    # The C reads a coefficient table only for a field above the built-in degree, so pad to that.
     size = max(degree, lib.AB_BUILT_IN_DEGREE + 1) + 1
     n, m = np.indices((size, size))
     rms = np.where(n > SPECTRUM_BREAK, *truth.gravity_rms[::-1]) / np.maximum(n, 1) ** 2  # Kaula
     drawn = rms * (1 + 1j * (m > 0)) * ((n > known.degree) & (n <= degree) & (m <= n))
-    drawn[known.degree + 1 : lib.AB_BUILT_IN_DEGREE + 1 + zonals, 0] = 0  # these are known
+    drawn[known.degree + 1 : lib.AB_BUILT_IN_DEGREE + 1 + zonals, 0] = 0  # zonals known on board
     padded = np.pad(known.coefficients, (0, size - len(known.coefficients)))
     spectrum = gravity.terms(gravity.Field(known.radius_km, drawn), size - 1)
     return gravity.Field(known.radius_km, padded), spectrum
 
 
 def _profiles(scenario: Scenario) -> tuple[atmosphere.Profile | None, dict[str, Any]]:
-    """The mean of `truth.atmosphere_file`, and each run of a Monte Carlo set over that mean."""
+    """Return the mean profile of `truth.atmosphere_file`, and each run's ln(density / mean)."""
     path, planet = scenario.truth.atmosphere_file, scenario.planet
     if path is None:
         return None, {}
@@ -73,7 +73,7 @@ def _profiles(scenario: Scenario) -> tuple[atmosphere.Profile | None, dict[str, 
     runs = atmosphere.read_profiles(path, None, kelvin, middle_km(scenario), radii_km)
     grid = np.arange(0, PROFILE_TOP_KM, PROFILE_STEP_KM)
     logs = np.array([run.at(grid).log_density for run in runs])
-    # The integrator needs air that thins with height. What a run has besides is sampled.
+    # The integrator needs a mean density that never rises with altitude. Residuals keep the rest.
     smooth = np.minimum.accumulate(logs.mean(axis=0))
     mean = atmosphere.Profile(grid, smooth, runs[0].at(grid).temperature_k)
     return mean.at(atmosphere.GRID_KM), {
@@ -96,9 +96,9 @@ def _record(scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def _pivot_among_the_passes(scenario: Scenario, planet: TruePlanet) -> None:
-    """A case's scale height turns the air about the reference altitude, if passes may fly there."""
-    limits, air = scenario.limits, planet.pointer
-    if not limits.lowest_altitude_km <= air.reference_altitude_km <= limits.highest_altitude_km:
-        air.density_kg_m3 = planet.density_kg_m3(middle_km(scenario))
-        air.reference_altitude_km = middle_km(scenario)
+def _move_reference_altitude(scenario: Scenario, planet: TruePlanet) -> None:
+    """Move the reference altitude among the passes, since a drawn scale height pivots about it."""
+    limits, model = scenario.limits, planet.pointer
+    if not limits.lowest_altitude_km <= model.reference_altitude_km <= limits.highest_altitude_km:
+        model.density_kg_m3 = planet.density_kg_m3(middle_km(scenario))
+        model.reference_altitude_km = middle_km(scenario)

@@ -25,7 +25,7 @@ LARGEST_FEATURE = 1e6
 
 
 class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
-    """All the spacecraft step in one C call. `autoreset_mode` is any of Gymnasium's three."""
+    """Steps every spacecraft in one C call, in any of Gymnasium's three autoreset modes."""
 
     metadata: ClassVar[Info] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 
@@ -36,7 +36,7 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
         features: Sequence[str] | None = None,
         guard: bool = False,
         stray: bool = False,
-        render_mode: None = None,  # libraries pass it; there is nothing to draw
+        render_mode: None = None,  # accepted because libraries pass it; nothing is drawn
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
     ) -> None:
         if render_mode is not None:
@@ -57,7 +57,7 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
         self._fleet.restart(0, self._rests)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
-        """With a seed, the cases are those of `aerobrake run --seed`.
+        """Start new cases. With a seed, they are the same as those of `aerobrake run --seed`.
 
         `options["reset_mask"]` chooses the spacecraft to reset, and leaves the others flying."""
         super().reset(seed=seed)
@@ -86,7 +86,7 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
         return fleet.inputs.copy(), reward, ended & ~truncated, truncated, info
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """The actions that the guard would pass."""
+        """Return, for each spacecraft, which actions the guard would accept."""
         return self._fleet.allowed.copy()
 
     def _chosen(self, mask: Any) -> list[int] | None:
@@ -111,7 +111,7 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
 
 
 class AerobrakeEnv(gymnasium.Env[Floats, np.int64]):
-    """One spacecraft. It takes the vector form's options."""
+    """The environment for one spacecraft. Its options are those of `AerobrakeVectorEnv`."""
 
     def __init__(self, **options: Any) -> None:
         self._vector = AerobrakeVectorEnv(1, autoreset_mode=AutoresetMode.SAME_STEP, **options)

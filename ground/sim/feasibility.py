@@ -1,6 +1,6 @@
 """Refuse a scenario that no flight software could fly within its accepted risk.
 
-One that merely cannot reach its target is flown, and ends as `parked`."""
+A scenario that is safe but cannot reach its target is still flown, and ends as `parked`."""
 
 import math
 from collections.abc import Iterator
@@ -14,17 +14,17 @@ from ground.scenario import Scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, estimator_values, flight_values
 from ground.sim.world import World
 
-STARTS = 16  # the cases whose first decision is tried
-SIGMAS = 4  # of a burn's error
-DENSITY_FACTOR = 12  # over the forecast: the tenfold that a first pass allows for, and rounding
-# With a larger `estimator.initial_sigma`, the first pass's margin covers this many of it, and
-# leaves the rest for the variability.
+STARTS = 16  # the number of initial states at which the propellant is checked
+SIGMAS = 4  # burn errors are checked out to this many standard deviations
+DENSITY_FACTOR = 12  # the limit on true / forecast density: a first pass allows 10, plus rounding
+# A large `estimator.initial_sigma` widens the first pass's margin. This many σ of that margin are
+# counted against forecast error, and the rest is kept for pass-to-pass variability.
 COVERED_SIGMAS = 3
-FARTHEST_RADII = 150  # beyond which the Sun takes the spacecraft
+FARTHEST_RADII = 150  # in planet radii; beyond this apoapsis the Sun pulls the spacecraft away
 
 
 def check_feasible(scenario: Scenario) -> None:
-    """A fixed `flight.guard_sigmas` accepts whatever risk it runs, so then nothing is refused."""
+    """Raise if the risk budget cannot be met. A fixed `flight.guard_sigmas` has no budget."""
     if scenario.flight.guard_sigmas != "risk":
         return
     world = World(scenario)
@@ -71,8 +71,8 @@ def _lifetime(scenario: Scenario, _: World) -> Iterator[str]:
 
 def _density(scenario: Scenario, world: World) -> Iterator[str]:
     known, height_km = planet_values(scenario), middle_km(scenario)
-    folds = (known["reference_altitude_km"] - height_km) / known["scale_height_km"]
-    forecast = known["density_kg_m3"] * math.exp(folds)
+    exponent = (known["reference_altitude_km"] - height_km) / known["scale_height_km"]
+    forecast = known["density_kg_m3"] * math.exp(exponent)
     true = world.dispersions.planet.density_kg_m3(height_km) * scenario.truth.density_scale[1]
     covered = math.exp(COVERED_SIGMAS * estimator_values(scenario)["initial_sigma"])
     if true > max(DENSITY_FACTOR, covered) * forecast > 0:
@@ -85,13 +85,11 @@ def _density(scenario: Scenario, world: World) -> Iterator[str]:
 
 
 def _propellant(scenario: Scenario, world: World) -> Iterator[str]:
-    """The flight software says what it takes to leave the atmosphere at once."""
+    """Check that there is propellant to climb to a safe orbit from the first apoapsis."""
     if scenario.arrival is not None:
         return
-    onboard, needed_mps = (
-        OnboardGuidance(flight_values(scenario, UNTUNED_CORRIDOR, True), None, None),
-        0.0,
-    )
+    onboard = OnboardGuidance(flight_values(scenario, UNTUNED_CORRIDOR, True), None, None)
+    needed_mps = 0.0
     for case in range(STARTS):
         truth = world.start(0, case)
         onboard.start(ffi.addressof(truth, "briefing"))

@@ -1,4 +1,4 @@
-"""What the flight recipe's policy is told, and what it chooses among."""
+"""The inputs and outputs of the policies that the `flight` training recipe makes."""
 
 from ground.scenario import Scenario
 
@@ -13,8 +13,8 @@ _ALWAYS = (
     "burn_effect",
     "heat_drift",
 )
-# In steady air the near_ features only tempt a policy to brake late, where it could plan ahead.
-_IN_ROUGH_AIR = (
+# Only with density variability: without it, the near_ features teach a policy to brake late.
+_WITH_VARIABILITY = (
     "near_distance",
     "near_passes_left",
     "density_sigma",
@@ -23,7 +23,7 @@ _IN_ROUGH_AIR = (
     "log_ballistic",
     "log_period",
 )
-# Of a policy that aims. None has a unit, so none ties it to a planet or a vehicle.
+# The inputs of a policy that chooses among AIMS. Being dimensionless, they suit any mission.
 RATIOS = (
     "log_heat_ratio",
     "log_heat_margin",
@@ -42,16 +42,16 @@ RATIOS = (
     "log_least_burn",
     *(f"log_{name}_price" for name in ("trim", "burn", "hot", "error", "failure")),
 )
-# In scale heights above the guard's limit. The last is near the shallowest that the guard passes.
+# An aim is a target periapsis, in scale heights above the lowest one that the guard accepts.
 AIMS = (0.0, 0.05, 0.1, 0.16, 0.23, 0.31, 0.42, 0.56, 0.75, 1.0, 1.3, 1.7)
 
 
-def is_rough(scenario: Scenario) -> bool:
-    air = scenario.variation
-    return bool(air.white_sigma or air.record or scenario.truth.atmosphere_file)
+def has_variability(scenario: Scenario) -> bool:
+    variation = scenario.variation
+    return bool(variation.white_sigma or variation.record or scenario.truth.atmosphere_file)
 
 
 def flight_features(scenario: Scenario) -> tuple[str, ...]:
-    """Of a policy that scores the burns themselves."""
+    """Return the inputs of a policy that chooses among the burns of `flight.actions_mps`."""
     ahead = (f"ahead_{number + 1}" for number in range(scenario.flight.lookahead_passes))
-    return (*_ALWAYS, *_IN_ROUGH_AIR * is_rough(scenario), *ahead)
+    return (*_ALWAYS, *_WITH_VARIABILITY * has_variability(scenario), *ahead)

@@ -1,4 +1,4 @@
-"""Many spacecraft flown together in C, with no link: what training and tuning step."""
+"""Many spacecraft simulated together in C, with no packet link, for training and tuning."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,35 +13,33 @@ from flightsw.guidance import policy_values
 from flightsw.metadata import check_features
 from ground.scenario import Scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
-from ground.sim.world import World, as_the_surrogate_knows_it
+from ground.sim.world import World, simplified_for_surrogate
 
 Floats = NDArray[np.float32]
-Policy = Callable[[Floats], Floats]  # rows of inputs to rows of scores
+Policy = Callable[[Floats], Floats]  # maps rows of features to rows of action scores
 
-DECISIONS_A_PASS = 3  # at most: a burn that raises the alarm is decided again
-MEMBERS_A_THREAD = 64  # fewer are not worth waking a thread for
-STEPS_A_TURN = 512  # of a rollout, that a thread takes at a time
+DECISIONS_PER_PASS = 3  # an upper limit: a burn alarm makes guidance decide that apoapsis again
+MEMBERS_PER_THREAD = 64  # with fewer members, waking a thread costs more than it saves
+STEPS_PER_TURN = 512  # the rollout steps that a thread takes from the queue at a time
 
 
 class Rollout(NamedTuple):
-    """As `ab_rollout`: each is indexed by member and step."""
+    """The arrays of an `ab_rollout`, each indexed by member and then by step."""
 
     inputs: Floats
     allowed: NDArray[np.bool_]
     choices: NDArray[np.int32]
     chances: Floats
     transitions: NDArray[np.void]
-    last_inputs: Floats  # by member alone
+    last_inputs: Floats  # the inputs after the last step, indexed by member only
 
 
 class Fleet:
-    """Member `i` flies cases `i`, `i + size`, ... of `seed`, each as soon as the last has ended.
+    """`size` spacecraft, called members. Member `i` flies cases `i`, `i + size`, ... of `seed`.
 
-    Several scenarios each get an even run of the members. They must have as many actions,
-    unless the policy chooses among `aims`.
-    With `skips`, a step flies on until there is a burn to choose again.
-    The arrays are the C's own, with a row for each member; every step overwrites them.
-    """
+    Several scenarios divide the members evenly. They must have the same number of actions, unless
+    the policy chooses among `aims`. With `skips`, a step continues over the passes on which no burn
+    is allowed. The public arrays have a row per member, and the C overwrites them at each step."""
 
     def __init__(
         self,
@@ -61,7 +59,7 @@ class Fleet:
         check_features(list(features), "features")
         scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)[:size]
         if surrogate is not None:
-            scenarios = list(map(as_the_surrogate_knows_it, scenarios))
+            scenarios = list(map(simplified_for_surrogate, scenarios))
         self.size, self._threads = size, threads
         self.action_count = 1 + len(aims) if aims else len(scenarios[0].flight.actions_mps)
         self.members = np.zeros(size, dtype_of("ab_member"))
@@ -99,11 +97,11 @@ class Fleet:
                 "transitions": pointer("ab_transition", self.transitions),
             },
         )
-        self._spans = spans(size, max(min(threads, size // MEMBERS_A_THREAD), 1))
+        self._spans = spans(size, max(min(threads, size // MEMBERS_PER_THREAD), 1))
         self._pool = ThreadPoolExecutor(threads)
         self._one_hot = np.eye(self.action_count, dtype=np.float32)
         passes = max(wider.max_passes for _, wider in self.worlds)
-        self._history = np.zeros((DECISIONS_A_PASS * passes + 2, size), np.int8)
+        self._history = np.zeros((DECISIONS_PER_PASS * passes + 2, size), np.int8)
         self._ages = np.zeros(size, np.intp)
         self.restart(seed)
 
@@ -115,7 +113,7 @@ class Fleet:
 
     @property
     def ended(self) -> NDArray[np.bool_]:
-        """The members whose case ended in the last step, and whose `scores` are new."""
+        """A mask of the members whose case ended in the last step, and so have new `scores`."""
         return self.transitions["outcome"].astype(np.bool_)
 
     @property
@@ -123,14 +121,14 @@ class Fleet:
         return np.logical_not(self.members["truth"]["score"]["outcome"])  # type: ignore[no-any-return]
 
     def restart(self, seed: int, rest: bool = False, members: Iterable[int] | None = None) -> None:
-        """Start all the members, or these, on their first case. With `rest`, a member whose case
-        ends waits for `start_next`."""
+        """Start `members` (by default, all) on their first case. With `rest`, a member whose case
+        ends then waits for `start_next`."""
         self._fleet.seed, self._fleet.stride = seed, 0 if rest else self.size
         for index in range(self.size) if members is None else members:
             self._start(index, index)
 
     def rest(self) -> None:
-        """From now on, a member whose case ends starts no other."""
+        """Stop members from starting a new case when their current one ends."""
         self._fleet.stride = 0
 
     def start_next(self, members: Iterable[int]) -> None:
@@ -142,7 +140,7 @@ class Fleet:
         self._ages[index] = self.transitions["outcome"][index] = 0
 
     def step(self, scores: ArrayLike | None) -> None:
-        """One decision and pass each, from a row of scores each, or by the corridor law."""
+        """Advance each member one step, by its row of action scores or (None) the corridor law."""
         rows = ffi.NULL
         if scores is not None:
             shaped = np.ascontiguousarray(scores, np.float32).reshape(self.allowed.shape)
@@ -154,13 +152,13 @@ class Fleet:
             job.result()
 
     def act(self, actions: NDArray[np.integer[Any]]) -> None:
-        """A step by an action's number for each member."""
+        """Advance each member one step with the given action index, and record the action."""
         self.step(self._one_hot[actions])
-        self._remember(actions, self.ended)
+        self._record_actions(actions, self.ended)
 
     def roll(self, policy: Any, draws: Floats, masked: bool) -> Callable[[], Rollout]:
-        """Begin a step for each column of `draws`, sampling the `ab_network *`, on all threads but
-        this one. What it returns puts this thread to work too, and gives the rollout."""
+        """Start a rollout on the worker threads, sampling `policy` (an `ab_network *`) once per
+        column of `draws`. Return a function that helps to finish the rollout and returns it."""
         made = {
             "inputs": np.empty((*draws.shape, self.inputs.shape[1]), np.float32),
             "allowed": np.empty((*draws.shape, self.action_count), np.bool_),
@@ -171,7 +169,7 @@ class Fleet:
         types = {name: field.type for name, field in ffi.typeof("ab_rollout").fields}
         arrays = {k: pointer(types[k].item.cname, v) for k, v in (made | {"draws": draws}).items()}
         values = arrays | {"policy": policy, "steps": draws.shape[1], "masked": masked}
-        turns = iter(spans(self.size, max(draws.size // STEPS_A_TURN, self._threads)))
+        turns = iter(spans(self.size, max(draws.size // STEPS_PER_TURN, self._threads)))
 
         def work() -> None:
             for span in turns:
@@ -185,22 +183,22 @@ class Fleet:
                 job.result()
             rollout = Rollout(**made, last_inputs=self.inputs.copy())
             for step in zip(rollout.choices.T, rollout.transitions["outcome"].T, strict=True):
-                self._remember(*step)
+                self._record_actions(*step)
             return rollout
 
         return finish
 
-    def _remember(self, actions: NDArray[np.integer[Any]], ended: NDArray[Any]) -> None:
+    def _record_actions(self, actions: NDArray[np.integer[Any]], ended: NDArray[Any]) -> None:
         self._history[self._ages, np.arange(self.size)] = actions
         self._ages = np.where(ended, 0, self._ages + 1)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
-        """The cases in flight and what `act` did to them: all that `restore` needs."""
+        """Return the number and action history of each current case, for `restore`."""
         history = self._history[: self._ages.max()]
         return {"cases": self.members["number"], "ages": self._ages, "actions": history}
 
     def restore(self, snapshot: dict[str, NDArray[Any]]) -> None:
-        """Fly each member back to where it was."""
+        """Rebuild the state of a snapshot by replaying each member's actions."""
         history, self._ages = snapshot["actions"], snapshot["ages"]
         self._history[: len(history)] = history
         for index, number in enumerate(snapshot["cases"]):
@@ -211,7 +209,7 @@ class Fleet:
                 lib.ab_fleet_step(self._fleet, index, index + 1, rows)
 
     def finish(self, policy: Policy | None) -> NDArray[np.void]:
-        """Fly each member to the end of its present case and no further, and give the scores."""
+        """Fly each member to the end of its current case, and return each `ab_score`."""
         self.rest()
         while self.flying.any():
             self.step(None if policy is None else policy(self.inputs))
@@ -230,5 +228,5 @@ def fly(
     policy: Policy | None = None,
     **options: Any,
 ) -> NDArray[np.void]:
-    """The `ab_score` of each of the first `cases` of a seed. `options` are `Fleet`'s."""
+    """Fly the first `cases` of a seed and return each `ab_score`. `options` go to `Fleet`."""
     return Fleet(scenario, cases, seed, features, **options).finish(policy)

@@ -1,4 +1,4 @@
-"""Missions drawn from all that we mean to fly: to train one policy on, and to judge it by."""
+"""Random missions that span the supported range, to train and evaluate the general policy."""
 
 import math
 from datetime import datetime
@@ -11,26 +11,25 @@ from ground.scenario import Scenario, load_scenario
 from ground.schema.bodies import BODIES
 
 MASS_KG, LOADING_KG_M2 = (10, 5000), (20, 80)
-HIGHEST_APOAPSIS_KM, LOWEST_START_KM, LOWEST_TARGET_KM = 100_000, 3000, 450  # the last two: heights
-LOW_TARGET_KM = 1200  # a height below which most missions have a lifetime rule
+HIGHEST_APOAPSIS_KM = 100_000  # a radius
+LOWEST_START_KM, LOWEST_TARGET_KM = 3000, 450  # altitudes of apoapsis
+LOW_TARGET_KM = 1200  # a target below this altitude usually comes with a lifetime rule
 ALLOWABLE_W_CM2 = 0.35, 1.0
 LOSS_CHANCE = 1e-4, 1e-2
 HOURS_BETWEEN_BURNS = 3, 72
-OPTIONAL_SHARE, SPACED_SHARE = 0.25, 0.5  # of missions that have each optional limit, and a spacing
-PULSE_S = 200  # a heat load is drawn as that of the allowable heat rate for about this long
-TOLERANCE_MPS = 0.3  # the tolerance is what this much drag takes off the target, or else 10 km
-TIMING_SHARE = 1 / 250  # of the first period: the least window that a long orbit is given
-
-
-LOSS_COST = 0.3  # of the accepted chance, as on `odyssey`
+OPTIONAL_SHARE, SPACED_SHARE = 0.25, 0.5  # chances of each optional limit, and of spaced burns
+PULSE_S = 200  # the heat-load limit is about the allowable heat rate times this duration
+TOLERANCE_MPS = 0.3  # the tolerance is the apoapsis drop from this drag ΔV, but at least 10 km
+TIMING_SHARE = 1 / 250  # `limits.timing_s` is at least this share of the first period
+LOSS_COST = 0.3  # `reward.loss` × `limits.loss_chance`, the same as on `odyssey`
 PRICE_FACTOR, BURN_COSTS, FREE_BURN_SHARE = 4, (0.01, 0.5), 0.4
 TABLE_FACTOR = 2.5
 
 
 def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> Scenario:
-    """`base`, with another planet, vehicle, task and limits. Its cases have any angles and date.
+    """Return `base` with a random planet, vehicle, start, target and limits.
 
-    One that would take over `most_passes` in the corridor loses its beginning or its end."""
+    A campaign that would take over `most_passes` is shortened at its beginning or its end."""
     random = np.random.default_rng([seed, number])
 
     def between(low: float, high: float) -> float:
@@ -98,7 +97,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
 
 
 def with_drawn_costs(mission: Scenario, seed: int, number: int) -> Scenario:
-    """With other prices, and a coarser or finer table of burns: a policy is told of both."""
+    """Return `mission` with random reward weights and a randomly scaled table of burns."""
     random = np.random.default_rng([seed, number, 1])
 
     def scaled(value: float, most: float = PRICE_FACTOR) -> float:

@@ -1,5 +1,5 @@
-"""What the flight software is told of a scenario: all that a team knows of its own spacecraft, and
-nothing of the true atmosphere or gravity."""
+"""The flight software's configuration for a scenario. It holds what a team knows of its own
+spacecraft, and nothing of the true atmosphere or gravity."""
 
 import math
 from typing import Any
@@ -12,17 +12,17 @@ from ground.physics.planet import planet_values
 from ground.scenario import Scenario
 from ground.schema.scenario import Accelerometer
 
-CAPTURE_ALLOWANCE = 1.05  # over the planned burn, for an arrival that is off its mark
+CAPTURE_ALLOWANCE = 1.05  # a factor on the planned capture burn, to allow for arrival errors
 
-DESCENT_STEP_DAYS = 6  # short beside the 112 days in which the Sun's pull repeats at Venus
+DESCENT_STEP_DAYS = 6  # well under the 112-day cycle of the solar perturbation at Venus
 
-# The last pass again; the coming one with no burn and with the chosen; and four remedies.
+# Predictions per decision: the last pass, the next with and without the burn, and 4 corrections.
 PREDICTIONS = 7
-# In the units of orbit.h, as measured with a field of degree 4 and the Sun.
+# The cost of one prediction in the work units of orbit.h, measured with degree 4 and the Sun.
 PASS_WORK, COARSE_PASS_WORK = 4530, 1130
 ROUND_ECCENTRICITY, LONG_RATIO = 0.15, 5
 
-# The corridor law before any tuning: `train corridor` searches from here.
+# The corridor law's initial tuning, from which `train corridor` starts its search.
 UNTUNED_CORRIDOR = {
     "set_point": 0.8,
     "upper_band": 0.15,
@@ -39,7 +39,7 @@ UNTUNED_CORRIDOR = {
 
 
 def vehicle_values(scenario: Scenario) -> dict[str, Any]:
-    """An `ab_vehicle`."""
+    """Return the fields of an `ab_vehicle`. A drag coefficient of 0 means the plate model."""
     vehicle = scenario.vehicle
     coefficient = 0 if vehicle.drag_coefficient == "plate" else vehicle.drag_coefficient
     return {
@@ -51,7 +51,6 @@ def vehicle_values(scenario: Scenario) -> dict[str, Any]:
 
 
 def limit_values(scenario: Scenario) -> dict[str, Any]:
-    """An `ab_limits`."""
     limits = scenario.limits
     converted = {"lifetime_h", "hours_between_burns", "conjunction_deg", "safe_days"}
     values = limits.model_dump(exclude={"corridor_w_cm2", "max_passes", *converted})
@@ -67,12 +66,11 @@ def limit_values(scenario: Scenario) -> dict[str, Any]:
 
 
 def sensor_of(scenario: Scenario) -> Accelerometer:
-    """With no record, the accelerometer has none of its errors."""
+    """Return the accelerometer's error model, which is error-free if `count_mm_s` is 0."""
     return scenario.accelerometer if scenario.accelerometer.count_mm_s else Accelerometer()
 
 
 def hardware_values(scenario: Scenario) -> dict[str, float]:
-    """An `ab_hardware`."""
     errors, sensor = scenario.errors, sensor_of(scenario)
     return {
         "burn_mps": errors.burn_mps,
@@ -87,9 +85,9 @@ def hardware_values(scenario: Scenario) -> dict[str, float]:
 
 
 def estimator_values(scenario: Scenario) -> dict[str, float]:
-    """An `ab_estimator_config`, which assumes no smaller errors than the scenario declares."""
+    """Return an `ab_estimator_config`, with each σ at least as large as the scenario's error."""
     errors, truth = scenario.errors, scenario.truth
-    # Heating is inferred from deceleration, so it errs as the ballistic coefficient does.
+    # Heating is inferred from deceleration, so it inherits the ballistic coefficient's error.
     mass_share = math.hypot(*map(math.log, truth.mass_scale)) / math.sqrt(2)
     heating = truth.drag_coefficient_sigma, mass_share, sensor_of(scenario).scale_share
     declared = {
@@ -108,7 +106,7 @@ def descent_steps(scenario: Scenario) -> int:
 
 
 def finish_values(scenario: Scenario) -> dict[str, float]:
-    """When to finish, as both the flight's configuration and the world hold it."""
+    """Return the target's date or local-time fields, for the flight software and the truth."""
     target = scenario.target
     if target.date_utc:
         return {
@@ -150,34 +148,34 @@ def _lowest_periapsis_km(scenario: Scenario) -> float:
 
 
 def _passes_in(scenario: Scenario, hours: float) -> int:
-    """On the last and shortest orbit, as far as they are looked ahead to."""
+    """Return how many passes of the final, shortest orbit fit in `hours`, up to the C's limit."""
     axis_km = (scenario.target.apoapsis_radius_km + _lowest_periapsis_km(scenario)) / 2
     passes = math.ceil(hours * 3600 / period_s(scenario.planet.mu_km3_s2, axis_km))
     return min(passes, int(lib.AB_MOST_PASSES_AHEAD))
 
 
-def most_followed(scenario: Scenario) -> int:
-    """The most passes that one burn is chosen for."""
+def most_passes_per_burn(scenario: Scenario) -> int:
+    """Return the most passes between two burns, all of which guidance has to predict."""
     counted = min(scenario.limits.passes_between_burns, int(lib.AB_MOST_PASSES_AHEAD))
     return max(counted, _passes_in(scenario, scenario.limits.hours_between_burns))
 
 
 def usual_work_cap(scenario: Scenario) -> int:
-    """Room for every prediction that a decision without faults can make, each at its usual cost.
+    """Return a work cap that covers every prediction of a fault-free decision, at typical cost.
 
-    A pass takes more segments on a nearly round orbit, and on a long one. On the longest, the Sun
-    also pulls periapsis so deep that a pass must be flown twice."""
+    A pass needs more integrator segments on a nearly circular orbit and on a very long one. On the
+    longest, the Sun also lowers periapsis so far that the pass must be integrated twice."""
     near_km = _lowest_periapsis_km(scenario)
     first_km, last_km = scenario.start.apoapsis_radius_km[1], scenario.target.apoapsis_radius_km
     roundness = ROUND_ECCENTRICITY * (last_km + near_km) / (last_km - near_km)
     pass_work = PASS_WORK * max(1, roundness, first_km / near_km / LONG_RATIO)
     lifetime = _passes_in(scenario, scenario.limits.lifetime_h)
-    coarse_passes = scenario.flight.lookahead_passes + most_followed(scenario) - 1 + 2 * lifetime
-    return round(PREDICTIONS * pass_work + coarse_passes * COARSE_PASS_WORK)
+    coarse = scenario.flight.lookahead_passes + most_passes_per_burn(scenario) - 1 + 2 * lifetime
+    return round(PREDICTIONS * pass_work + coarse * COARSE_PASS_WORK)
 
 
 def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -> dict[str, Any]:
-    """An `ab_flight_config` as plain values, but for the parts that a policy's file gives."""
+    """Return the fields of an `ab_flight_config`, except those that come from a policy's file."""
     flight = scenario.flight
     return flight.model_dump(mode="json", exclude={"fix_interval_days", "zonal_degree"}) | {
         "guard_sigmas": -1 if flight.guard_sigmas == "risk" else flight.guard_sigmas,
@@ -191,7 +189,7 @@ def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -
         "descent_steps": descent_steps(scenario),
         "corridor": corridor,
         "prices": scenario.reward.model_dump(exclude={"lowering_mps", "loss"}),
-        "most_followed": most_followed(scenario),
+        "most_followed": most_passes_per_burn(scenario),
         "action_count": len(scenario.flight.actions_mps),
         "guard": int(guard),
         "work_cap": flight.work_cap or usual_work_cap(scenario),

@@ -1,4 +1,4 @@
-"""Burns chosen on the surrogate, replayed in the integrator with nobody to correct them."""
+"""Open-loop verification: burns chosen on the surrogate are replayed in the integrator."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ Records = NDArray[np.void]
 
 
 class Replay(NamedTuple):
-    """One campaign, a row for each pass."""
+    """One campaign on the surrogate and in the integrator, with a row for each pass."""
 
     records: Records  # the `ab_record`s of the flight on the surrogate
     physics: Records  # the integrator's `ab_pass` for the same burns
@@ -29,17 +29,17 @@ class Replay(NamedTuple):
 def replay_open_loop(
     scenario: Scenario, surrogate: Model, policy: Model | None, cases: int, seed: int
 ) -> list[Replay]:
-    """The first cases of a seed, under `policy` with no guard, or else under the corridor law."""
+    """Replay a seed's first cases, flown by `policy` with no guard or (None) the corridor law."""
     features = policy.metadata.features if policy else ()
     fleet = Fleet(scenario, cases, seed, features, guard=not policy, surrogate=surrogate.network)
     epochs_s = fleet.members["truth"]["time_s"].copy()
     steps = []
 
-    def noting(inputs: NDArray[np.float32]) -> Any:
+    def record_step(inputs: NDArray[np.float32]) -> Any:
         steps.append(fleet.members["record"].copy())
         return policy.evaluate(inputs) if policy else None
 
-    passes = fleet.finish(noting)["passes"]
+    passes = fleet.finish(record_step)["passes"]
     flown = np.stack([*steps[1:], fleet.members["record"]], axis=1, dtype=dtype_of("ab_record"))
     planet = true_planet(scenario)
     return [

@@ -1,4 +1,4 @@
-"""Fly a pilot in this process, and keep all that went into and came out of each decision."""
+"""Run the on-board guidance in this process, and record each decision's inputs and outputs."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,28 +13,28 @@ from flightsw.onnx_file import Array
 from ground.scenario import Scenario
 from ground.sim.world import World
 
-SEED = 2**63  # one past the last that a run takes
+SEED = 2**63  # just above the seeds that `run` accepts, so that no run has these cases
 
 
 @dataclass(frozen=True)
 class Recording:
-    """A row for each decision in which a guidance law had a say."""
+    """One row for each decision that went to a guidance law, and not only to the mode logic."""
 
-    states: Array  # the bytes of the ab_flight_state before it
-    checksums: Array  # of its two copies
+    states: Array  # the bytes of the `ab_flight_state` before the decision
+    checksums: Array  # the checksums of that state's two copies
     sensors: Array  # the bytes of the ab_sensors, each of which points to its row of `counts`
     counts: Array
     burns_mps: Array
-    sources: Array  # the ab_source of each
-    features: Array  # all of them
-    inputs: dict[str, Array]  # of the "policy" and the "surrogate", where one ran
+    sources: Array  # the `ab_source` that chose each burn
+    features: Array  # every feature, whether or not the policy uses it
+    inputs: dict[str, Array]  # network inputs, under "policy" and "surrogate" if that model ran
     outputs: dict[str, Array]
 
 
 def record(
     onboard: OnboardGuidance, scenario: Scenario, cases: int, randomised: bool = False
 ) -> Recording:
-    """`randomised` draws the wider cases of training."""
+    """Fly and record `cases` cases. With `randomised`, they come from training's wider ranges."""
     world, scratch = World(scenario, randomised), ffi.new("ab_record *")
     models = {
         m.metadata.kind: m for m in (onboard.policy, onboard.surrogate) if isinstance(m, Model)
@@ -75,7 +75,7 @@ def record(
 
 
 def _run_surrogate(onboard: OnboardGuidance) -> None:
-    """On the coming pass after each burn, since a decision runs it only if burns are spaced."""
+    """Run the surrogate for each candidate burn. A decision does so only if burns are spaced."""
     if onboard.surrogate is None:
         return
     planet, state = ffi.addressof(onboard.config, "planet"), onboard.state

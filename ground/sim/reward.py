@@ -1,4 +1,4 @@
-"""What a campaign costs, by the scenario's `[reward]` weights: for a step, and for a whole case."""
+"""The cost of a step and of a whole case, by the scenario's `[reward]` weights."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -15,16 +15,16 @@ from ground.sim.world import randomised_ranges
 Rows = NDArray[np.void]
 Values = NDArray[np.floating[Any]]
 
-TYPICAL_HEAT_SHARE = 0.7  # of the corridor's top
-PASS_COST = 0.14  # about that on `odyssey`, for which the recipe was tuned
+TYPICAL_HEAT_SHARE = 0.7  # the typical heat rate, as a share of the corridor's top
+PASS_COST = 0.14  # about the time cost of one pass on `odyssey`, where the recipe was tuned
 LEAST_PASS_COST = 1e-3
-WORST_ERROR_TOLERANCES = 3  # beyond this a miss is just a miss
-BREAK_EVEN_SHARE = 0.68  # of the limit: braking there just pays for its time and its trim
+WORST_ERROR_TOLERANCES = 3  # the cost of the final error stops growing at this many tolerances
+BREAK_EVEN_SHARE = 0.68  # the share of the heat limit at which braking just repays time and trim
 RISK_ELASTICITY = 0.09  # -d ln(days) / d ln(accepted chance of a loss), as flown on `odyssey`
 
 
 class Cost:
-    """Both the policy and the corridor law are tuned to this, so neither has an easier judge."""
+    """The objective for one scenario, shared by the policy's training and the corridor's tuning."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._weights, self._target = scenario.reward, scenario.target
@@ -38,28 +38,27 @@ class Cost:
 
     @property
     def pass_cost(self) -> float:
-        """Of the time that a typical pass takes."""
+        """The cost of the time that an average pass takes."""
         return self._weights.day * float(self._pace.days[-1] / self._pace.passes[-1])
 
     def of_cases(self, scores: Rows) -> Values:
-        """Of each `ab_score`. A case cut short still pays for the days that it did not fly."""
+        """Return each `ab_score`'s cost. A case that ends early also pays for the days left."""
         error_km = scores["apoapsis_error_km"]
         target_km = self._target.apoapsis_radius_km
         unflown = self._days_cost(target_km + error_km) - self._days_cost(target_km)
         return self._spent(scores, error_km) + unflown
 
     def reward(self, transitions: Rows) -> Values:
-        """Of each `ab_transition`: minus its cost, plus the days that its progress is worth."""
+        """Return each `ab_transition`'s reward: the value of the days gained, less its cost."""
         after_km = transitions["next_apoapsis_km"]
         progress = self._days_cost(transitions["apoapsis_km"]) - self._days_cost(after_km)
         return progress - self._spent(transitions, after_km - transitions["target_radius_km"])
 
     def reward_in_passes(self, transitions: Rows, discount: float) -> Values:
-        """The same trade, with the air's luck and the mission's scale taken out.
+        """Return a low-variance reward, in units of the time cost of one pass.
 
-        Progress is paid as predicted, against the guard's limit. Risk that is spent lowers that
-        limit for every later pass, and is charged now. A step may be many passes, each discounted.
-        """
+        Progress is the predicted heat rate over the guard's limit, so density noise does not enter.
+        Spent risk lowers that limit later, and is charged now. `discount` applies to each pass."""
         weights, passes = self._weights, transitions["passes"].clip(1)
         error_km = transitions["next_apoapsis_km"] - transitions["target_radius_km"]
         braking = transitions["braking_days"] - RISK_ELASTICITY * transitions["risking_days"]
@@ -78,7 +77,7 @@ class Cost:
         return self._weights.day * days
 
     def _spent(self, rows: Rows, error_km: Values) -> Values:
-        """Overheating and overshooting are paid for by their chance, which is far less noisy."""
+        """Overheating and overshoot are charged by probability, which is less noisy than counts."""
         weights, outcome, tolerance_km = self._weights, rows["outcome"], self._target.tolerance_km
         by_chance = (outcome == lib.AB_OUTCOME_OVERHEATED) | (error_km < -tolerance_km)
         failed = (outcome > lib.AB_OUTCOME_REACHED) & ~by_chance
@@ -97,7 +96,7 @@ class Cost:
 
 
 class Costs:
-    """Of a fleet's missions. Each is scaled, so that a long orbit does not drown a short one."""
+    """The `Cost` of each mission of a fleet, scaled so that a pass weighs the same in all."""
 
     def __init__(self, scenarios: Sequence[Scenario]) -> None:
         self._costs = [Cost(scenario) for scenario in scenarios]

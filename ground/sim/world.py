@@ -1,4 +1,4 @@
-"""The simulated truth of a scenario, as the C takes it."""
+"""Build the truth simulation's configuration, an `ab_world`, from a scenario."""
 
 import math
 from typing import Any
@@ -13,8 +13,8 @@ from ground.sim.dispersions import dispersions
 from ground.sim.onboard import finish_values, limit_values, vehicle_values
 
 DRAWS = names("ab_draw")
-# On the passes that the middle of the corridor would take. Rough air is flown far more slowly.
-TIMEOUT_FACTOR, ROUGH_TIMEOUT_FACTOR = 3, 12
+# Timeout = factor × the passes needed at mid-corridor. A risk budget makes flights much slower.
+TIMEOUT_FACTOR, RISK_TIMEOUT_FACTOR = 3, 12
 FEWEST_PASSES = 100  # so that even a short campaign has room for walk-in and safe mode
 
 _STRUCTURE = "scale_height_share", "gradient_per_1000_km", "pass_wave_share", "wind_mps"
@@ -23,20 +23,20 @@ Ranges = dict[str, tuple[float, float]]
 
 
 def case_ranges(scenario: Scenario) -> Ranges:
-    """The range of each thing that a case draws."""
+    """Return the range of each dispersed quantity, from which a case draws its value."""
     start = dict(scenario.start)
     first, last = map(seconds_since_j2000, start.pop("epoch_utc"))
     target, mass = scenario.target.apoapsis_radius_km, scenario.vehicle.mass_kg
     fixed = {"target_radius_km": (target, target), "mass_kg": (mass, mass)}
     ranges = start | dict(scenario.truth) | fixed | {"epoch_j2000_s": (first, last)}
     ranges["drag_scale"] = 1, 1
-    if scenario.truth.atmosphere_file or scenario.atmosphere.file:  # a table is the whole mean air
+    if scenario.truth.atmosphere_file or scenario.atmosphere.file:  # a table replaces these
         ranges["scale_height_km"] = ranges["latitude_strength"] = 0, 0
     return {name: ranges[name] for name in DRAWS}
 
 
 def randomised_ranges(scenario: Scenario) -> Ranges:
-    """The wider ranges of training: other starts, targets, vehicles and atmospheres."""
+    """Return training's wider ranges, with other starts, targets, vehicles and atmospheres."""
     ranges, training = case_ranges(scenario), scenario.training
     for name, (less, more) in {
         "target_radius_km": training.target_offset_km,
@@ -54,7 +54,7 @@ def randomised_ranges(scenario: Scenario) -> Ranges:
     }.items():
         ranges[name] = (ranges[name][0] * less, ranges[name][1] * more)
 
-    # Every case must still be a campaign, whatever the offsets.
+    # Clamp the ranges, so that every case starts above its target and has a valid inclination.
     target, start = scenario.target.apoapsis_radius_km, scenario.start.apoapsis_radius_km[0]
     exit_km = scenario.planet.equatorial_radius_km + scenario.target.exit_altitude_km
     for name, (low, high) in {
@@ -68,28 +68,28 @@ def randomised_ranges(scenario: Scenario) -> Ranges:
 
 
 def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
-    """How many the longest case would take in the middle of the corridor."""
+    """Return how many passes the longest case would take at the middle of the corridor."""
     span = ranges["target_radius_km"][0], ranges["apoapsis_radius_km"][1]
     pace = steady_pace(scenario, sum(scenario.limits.corridor_w_cm2) / 2, *span)
     return math.ceil(float(pace.passes[-1]))
 
 
 def _max_passes(scenario: Scenario, ranges: Ranges) -> int:
-    factor = ROUGH_TIMEOUT_FACTOR if scenario.flight.guard_sigmas == "risk" else TIMEOUT_FACTOR
+    factor = RISK_TIMEOUT_FACTOR if scenario.flight.guard_sigmas == "risk" else TIMEOUT_FACTOR
     usual = max(factor * _expected_passes(scenario, ranges), FEWEST_PASSES)
-    waits = scenario.limits.conjunction_deg or finish_values(scenario)  # for as long as it takes
+    waits = scenario.limits.conjunction_deg or finish_values(scenario)  # these can add any wait
     return scenario.limits.max_passes or (MAX_PASSES if waits else min(usual, MAX_PASSES))
 
 
 def is_sampled(scenario: Scenario) -> bool:
-    """Whether anything changes, or is felt, from second to second of a pass."""
+    """Whether a pass must be simulated second by second, for its density or its sensor."""
     structure = (getattr(scenario.variation, key) for key in _STRUCTURE)
     return any((*structure, scenario.accelerometer.count_mm_s, scenario.truth.atmosphere_file))
 
 
-def as_the_surrogate_knows_it(scenario: Scenario) -> Scenario:
-    """A surrogate stands for smooth passes through the on-board air and gravity, and has no path
-    for an accelerometer to feel. So there the flight side gets sums, and a fix on every orbit."""
+def simplified_for_surrogate(scenario: Scenario) -> Scenario:
+    """Return `scenario` without what a surrogate cannot model: structure within a pass, the truth's
+    own tables, and accelerometer samples. Guidance gets pass totals, and a fix on every orbit."""
     changes: dict[str, dict[str, Any]] = {
         "variation": dict.fromkeys(_STRUCTURE, 0),
         "truth": {"scale_height_km": (0, 0), "gravity_rms": (0, 0)}
@@ -141,13 +141,13 @@ class World:
         )
 
     def start(self, seed: int, case: int) -> Any:
-        """A new `ab_case *`. It depends on the seed and the case's number alone."""
+        """Return a new `ab_case *`, which depends only on the seed and the case's number."""
         truth = ffi.new("ab_case *")
         lib.ab_world_start(self.pointer, seed, case, truth)
         return truth
 
     def planet_of(self, seed: int, case: int) -> TruePlanet:
-        """With that case's own gravity and scale height."""
+        """Return the true planet of one case, with that case's gravity and scale height."""
         truth = self.start(seed, case)
         planet = ffi.new("ab_planet *", lib.ab_case_planet(self.pointer, truth))
         return TruePlanet(planet, self.dispersions.planet.latitude_profile, (self, truth))

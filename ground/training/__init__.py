@@ -1,1 +1,1 @@
-"""Making models. Only its learners need torch."""
+"""Training of policies, surrogates and the corridor law. Only the networks need torch."""

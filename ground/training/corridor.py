@@ -1,4 +1,4 @@
-"""Tune the corridor law by the cross-entropy method, to the cost that the policy is trained to."""
+"""Tune the corridor law by the cross-entropy method, to the same cost as the policy."""
 
 import json
 import time
@@ -17,7 +17,7 @@ from ground.sim.onboard import UNTUNED_CORRIDOR
 from ground.sim.reward import Costs, Rows, Values
 from ground.training.session import Session, private_seed
 
-# Each setting's least and greatest value, and the spread that the search starts with.
+# Each setting's minimum, maximum, and initial standard deviation in the search.
 SEARCH = {
     "set_point": (0.1, 2, 0.1),
     "upper_band": (0, 1, 0.08),
@@ -32,14 +32,13 @@ SEARCH = {
     "ahead_fade": (0, 1.5, 0.2),
 }
 GENERATIONS, CANDIDATES, ELITE = 20, 32, 8
-SMOOTHING = 0.6  # the share of the mean and covariance that a generation replaces
+SMOOTHING = 0.6  # the share of the covariance that each generation replaces
 
 
 def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: Session) -> None:
     """Spend about `steps` passes on the search, and write `corridor.json`.
 
-    A generation's candidates all fly the same cases, and each generation flies new ones.
-    """
+    A generation's candidates all fly the same cases, and each generation flies new ones."""
     low, high, spread = np.array(list(SEARCH.values())).T
     cost = Costs(missions)
     passes = Fleet(missions, 16, private_seed(seed, 0), guard=True).finish(None)["passes"].mean()
@@ -62,7 +61,7 @@ def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: 
             )
         costs = [cost.of_cases(row).mean() for row in scores]
         flown += int(scores["passes"].sum())
-        # Taken about the old mean, the covariance stretches along the way of progress.
+        # Measuring from the old mean widens the search in the direction of improvement.
         moves = candidates[np.argsort(costs)[:ELITE]] - state["mean"]
         state = {
             "mean": state["mean"] + moves.mean(axis=0),
@@ -83,7 +82,7 @@ def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: 
 
 
 def _fly(fleet: Fleet, candidates: Values, seed: int) -> Rows:
-    """A row of scores for each."""
+    """Return one row for each candidate tuning, with the `ab_score` of each case."""
     rows = []
     for candidate in candidates:
         for config in fleet.configs:

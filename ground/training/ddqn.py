@@ -1,4 +1,4 @@
-"""Double DQN (van Hasselt et al. 2016): replay, a target network, and returns over a few steps."""
+"""Double DQN (van Hasselt et al. 2016), with a replay buffer and n-step returns."""
 
 import copy
 from dataclasses import dataclass
@@ -14,29 +14,29 @@ from ground.training.task import Task
 
 @dataclass(frozen=True)
 class Recipe:
-    """Double DQN's settings. They are stored in the model that they make."""
+    """Double DQN's hyperparameters, which are stored in the trained model."""
 
     steps: int
     hidden: tuple[int, ...] = (128, 128, 128)
     activation: Activation = "relu"
-    environments: int = 64  # there is one update for each step of them all
+    environments: int = 64  # the network is updated once each time they all take a step
     horizon: int = 64  # steps of each environment between two rows of the log
     replay_steps: int = 256_000
     minibatch: int = 256
-    learning_rate: float = 1e-3  # it falls evenly to zero
+    learning_rate: float = 1e-3  # decays linearly to zero
     discount: float = 0.99
     return_steps: int = 3
-    target_rate: float = 0.02  # the share of the way that the target network follows an update
+    target_rate: float = 0.02  # the Polyak averaging rate of the target network, per update
     first_epsilon: float = 0.5
     last_epsilon: float = 0.02
     exploring: float = 0.3  # the share of training over which epsilon falls
     gradient_norm: float = 1.0
-    validations: int = 10  # each is a checkpoint too
+    validations: int = 10  # each validation also writes a checkpoint
     validation_cases: int = 256
 
 
 class Replay:
-    """A ring of the latest steps: a row for each step of the fleet, a column for each member."""
+    """A ring buffer of transitions, with a row per fleet step and a column per spacecraft."""
 
     def __init__(self, rows: int, members: int, features: int) -> None:
         self.rows, self.members, self.added = rows, members, torch.tensor(0)
@@ -53,7 +53,7 @@ class Replay:
         self.added += 1
 
     def sample(self, count: int, steps: int, discount: float) -> tuple[Tensor, ...]:
-        """Inputs, actions, the rewards over `steps`, the inputs then, and those inputs' weight."""
+        """Return inputs, actions, n-step returns, the inputs n steps on, and their discount."""
         added = int(self.added)
         first = torch.randint(max(added - self.rows, 0), added - steps, (count,))
         rows = (first + torch.arange(steps + 1)[:, None]) % self.rows
@@ -65,7 +65,7 @@ class Replay:
 
 
 def train(task: Task, recipe: Recipe, session: Session) -> None:
-    """Act, remember, and move the online network toward the double estimate of a sample."""
+    """Alternate ε-greedy steps with gradient steps towards the Double DQN target."""
     learner = Learner(task, recipe, session)
     online = learner.network
     target = copy.deepcopy(online).requires_grad_(False)
@@ -95,7 +95,7 @@ def train(task: Task, recipe: Recipe, session: Session) -> None:
 
 @torch.no_grad()
 def explore(learner: Learner, replay: Replay, epsilon: float) -> None:
-    """One epsilon-greedy step of the fleet, into the replay buffer."""
+    """Take one ε-greedy step of the fleet, and add it to the replay buffer."""
     fleet = learner.fleet
     inputs = learner.normalised(fleet.inputs)
     best = learner.network(inputs).argmax(1)
@@ -118,5 +118,5 @@ def temporal_difference_loss(
 
 
 def double_q(online: Tensor, target: Tensor) -> Tensor:
-    """One network picks the action and the other values it, so that noise is not taken for gain."""
+    """Value the online network's best action with the target network, to avoid overestimates."""
     return target.gather(1, online.argmax(1, keepdim=True))[:, 0]

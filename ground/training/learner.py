@@ -1,4 +1,4 @@
-"""What surrounds PPO and Double DQN: the cases, validation, checkpoints and the exported model."""
+"""The parts that PPO and Double DQN share: cases, validation, checkpoints and export."""
 
 import copy
 import time
@@ -25,14 +25,14 @@ Activation = Literal["tanh", "relu"]
 
 
 class Tanh(nn.Module):
-    """By way of the logistic function, which torch computes several times faster on a CPU."""
+    """tanh(x) = 2 sigmoid(2x) - 1, which torch computes several times faster on a CPU."""
 
     def forward(self, inputs: Tensor) -> Tensor:
         return 2 * torch.sigmoid(2 * inputs) - 1
 
 
 def mlp(widths: Sequence[int], activation: Activation, last_gain: float) -> nn.Sequential:
-    """Dense layers with orthogonal weights (Saxe et al. 2014) and no bias to begin with."""
+    """Return dense layers with orthogonal initial weights (Saxe et al. 2014) and zero biases."""
     layers: list[nn.Module] = []
     for number, (inputs, outputs) in enumerate(pairwise(widths), start=2):
         dense = nn.Linear(inputs, outputs)
@@ -43,10 +43,10 @@ def mlp(widths: Sequence[int], activation: Activation, last_gain: float) -> nn.S
 
 
 class Learner:
-    """A network that scores the actions, the fleet that it flies, and its best version so far.
+    """Holds the policy network, the fleet that it flies, and its best weights so far.
 
-    `recipe` is either algorithm's. If the session has a checkpoint, it all goes on from there.
-    """
+    `recipe` is a PPO or Double DQN `Recipe`. Training resumes from `session`'s checkpoint, if
+    any."""
 
     def __init__(self, task: Task, recipe: Any, session: Session) -> None:
         torch.manual_seed(task.seed)
@@ -73,13 +73,13 @@ class Learner:
         self._returns = np.zeros(recipe.environments)
         self._episodes: list[tuple[Values, NDArray[np.int32]]] = []
         self._learned, self.is_new = False, not (self._saved or first)
-        self.will_save = False  # at the end of this round, when no flight may be under way
+        self.will_save = False  # if this round ends in a checkpoint, no rollout may overlap it
 
     def normalised(self, inputs: Floats) -> Tensor:
         return torch.from_numpy((inputs - self._survey["mean"]) / self._survey["scale"])
 
     def in_c(self) -> Any:
-        """The network as it is now, as an `ab_network *`."""
+        """Return the current network as an `ab_network *`."""
         surveyed, layers = self._survey, _weights_of(self.network)
         network = dense_network(
             layers, surveyed["mean"], surveyed["scale"], self._recipe.activation
@@ -87,7 +87,7 @@ class Learner:
         return network.to_c()[0]
 
     def rewards(self, transitions: Rows) -> Values:
-        """Of each member's steps, a column a step. The episodes that end in them are logged."""
+        """Return the rewards, indexed by member and step, and record the episodes that ended."""
         rewards, ends = self.task.reward(transitions), transitions["outcome"] != 0
         for reward, ended, passes in zip(
             rewards.T, ends.T, transitions["case_passes"].T, strict=True
@@ -100,9 +100,9 @@ class Learner:
     def rounds(
         self, optimiser: torch.optim.Optimizer, lasting: Mapping[str, Tensor] | None = None
     ) -> Iterator[tuple[float, dict[str, float]]]:
-        """For each round of `horizon` steps: the share of training left, and a row of the log to
-        fill. The learning rate falls with that share. Some rounds end in a validation and a
-        checkpoint, which holds `optimiser`, its weights, and the tensors of `lasting`."""
+        """For each round of `horizon` steps, yield the share of training left and a log row to fill
+        in. The learning rate decays with that share. Some rounds end in a validation and a
+        checkpoint, which holds `optimiser`, its weights, and the tensors in `lasting`."""
         recipe, size = self._recipe, self._recipe.environments * self._recipe.horizon
         rounds = max(recipe.steps // size, 1)
         memory = {name: tensor.numpy() for name, tensor in (lasting or {}).items()}
@@ -127,11 +127,11 @@ class Learner:
 
     @torch.no_grad()
     def validate(self, cases: int) -> dict[str, float]:
-        """Fly the largest score, on cases that training never sees."""
+        """Evaluate the greedy policy on cases that training never sees, and keep the best."""
         fleet = self.task.fleet(cases, VALIDATION)
         scores = fleet.finish(lambda inputs: self.network(self.normalised(inputs)).numpy())
         cost = float(Costs(self.task.missions).of_cases(scores).mean())
-        # In rough air these cases' luck is more than late training gains, so the last is kept.
+        # With `aims`, validation noise exceeds the gains of late training, so keep the latest.
         if cost < self._best_cost or self.task.aims:
             self._best_cost = cost
             self._best.load_state_dict(self.network.state_dict())
@@ -146,12 +146,12 @@ class Learner:
 
     @torch.no_grad()
     def export(self) -> None:
-        """Write the best network as `policy.onnx`, checked against torch from the saved file.
+        """Write the best network as `policy.onnx`, and check the saved file against torch.
 
-        A training that had already finished keeps its file, and so its hash."""
+        Resuming a finished training keeps the existing file, so that its hash does not change."""
         path, surveyed = self._session.folder / POLICY, self._survey
         if not self._learned and self._session.holds(POLICY):
-            survey_in(self._session.read(POLICY), str(path))  # refuses a damaged one
+            survey_in(self._session.read(POLICY), str(path))  # raises if the file is damaged
             return
         write_policy(
             path,
@@ -169,7 +169,7 @@ class Learner:
         )
 
     def _episode_means(self) -> dict[str, float]:
-        """Of the episodes that have ended since the last call."""
+        """Return the mean return and length of the episodes that ended since the last call."""
         returns, lengths = map(np.concatenate, zip(*self._episodes, strict=True))
         self._episodes.clear()
         return {"return": returns.mean(), "length": lengths.mean()} if len(returns) else {}

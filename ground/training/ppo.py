@@ -13,15 +13,15 @@ from ground.training.learner import Activation, Learner, mlp
 from ground.training.session import Session
 from ground.training.task import Task
 
-SHORT_TRAINING = 500_000  # steps; below this, small batches learn more from each step
-LONG_TRAINING = 8_000_000  # from here on, larger batches pay
+SHORT_TRAINING = 500_000  # steps; a shorter training uses small batches, to update more often
+LONG_TRAINING = 8_000_000  # steps; a training at least this long uses larger batches
 LEAST_SPREAD = 0.05
-FORBIDDEN = -50.0  # added to the logit of a masked action; much less would underflow, slowly
+FORBIDDEN = -50.0  # added to a masked action's logit; much lower would cause slow underflows
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """PPO's settings. They are stored in the model that they make."""
+    """PPO's hyperparameters, which are stored in the trained model."""
 
     steps: int
     hidden: tuple[int, ...] = (64, 64)
@@ -31,25 +31,25 @@ class Recipe:
     horizon: int = 32  # steps of each environment in a batch
     epochs: int = 2
     minibatch: int = 1024
-    learning_rate: float = 3e-3  # it falls evenly to zero, and so does `entropy`
-    discount: float = 1.0  # of a pass
+    learning_rate: float = 3e-3  # decays linearly to zero, as `entropy` does
+    discount: float = 1.0  # γ, per pass
     trace_decay: float = 0.8  # the λ of the advantage estimate
     clip: float = 0.2
     entropy: float = 0.01
     gradient_norm: float = 1.0
-    burn_prior: float = 3.0  # the first logits are minus this for the largest burn
-    masked: bool = True  # explore only what the guard would pass, and learn to avoid the rest
+    burn_prior: float = 3.0  # the largest burn's logit starts at minus this, to favour small ones
+    masked: bool = True  # sample only actions that the guard accepts, and penalise the others
     mask_loss: float = 1.0
-    aims: tuple[float, ...] = ()  # what the policy chooses among, if not the burns
-    overlapped: bool = False  # fly the next batch while this one is learned, on the policy before
-    weighted: bool = False  # by the spread of each state's advantage, which the critic learns too
-    bfloat16: bool = False  # for the policy's products: worth it only on a wide network
-    validations: int = 10  # each is a checkpoint too
+    aims: tuple[float, ...] = ()  # the periapsis targets to choose among; empty to choose burns
+    overlapped: bool = False  # fly the next batch with the old policy while learning from this one
+    weighted: bool = False  # divide each advantage by its expected size, which the critic learns
+    bfloat16: bool = False  # multiply the policy's matrices in bfloat16, which suits wide layers
+    validations: int = 10  # each validation also writes a checkpoint
     validation_cases: int = 256
 
 
 def flight_recipe(steps: int, aims: tuple[float, ...], specialises: bool) -> Recipe:
-    """A small network, in batches that suit the length of the training."""
+    """Return the `flight` recipe: a small network, with batches sized to the training's length."""
     size = 1 if steps < LONG_TRAINING else 2
     recipe = Recipe(
         steps,
@@ -59,7 +59,7 @@ def flight_recipe(steps: int, aims: tuple[float, ...], specialises: bool) -> Rec
         overlapped=True,
         validation_cases=256 * size**2,
     )
-    if aims:  # a pass in rough air costs far more to fly than to learn from, and is mostly luck
+    if aims:  # these passes are noisy and slow to simulate, so each batch is reused more often
         recipe = replace(
             recipe,
             aims=aims,
@@ -77,7 +77,7 @@ def flight_recipe(steps: int, aims: tuple[float, ...], specialises: bool) -> Rec
             validations=5,
             validation_cases=128,
         )
-    if specialises:  # it must not be shaken off so good a start
+    if specialises:  # fine-tuning a trained policy needs smaller steps and less exploration
         recipe = replace(recipe, learning_rate=1e-3, entropy=0.005)
     if steps < SHORT_TRAINING:
         return replace(recipe, environments=128, horizon=16, minibatch=512)
@@ -85,7 +85,7 @@ def flight_recipe(steps: int, aims: tuple[float, ...], specialises: bool) -> Rec
 
 
 class Batch(NamedTuple):
-    """A row for each step."""
+    """The training data of one rollout, with a row for each step."""
 
     inputs: Tensor
     mask: Tensor
@@ -96,7 +96,7 @@ class Batch(NamedTuple):
 
 
 def train(task: Task, recipe: Recipe, session: Session) -> None:
-    """The paper's Algorithm 1: fly the policy, estimate advantages, and climb the objective."""
+    """Run the paper's Algorithm 1: fly the policy, estimate advantages, and optimise the loss."""
     learner = Learner(task, recipe, session)
     actor, inputs = learner.network, len(learner.task.features)
     critic = mlp((inputs, *recipe.critic_hidden, 1 + recipe.weighted), "tanh", last_gain=0.1)
@@ -137,20 +137,20 @@ def train(task: Task, recipe: Recipe, session: Session) -> None:
 def batch_of(
     rollout: Rollout, learner: Learner, critic: nn.Module, recipe: Recipe, log: dict[str, float]
 ) -> Batch:
-    """A timeout is a failure of the mission, not a cut in it, so no ending is bootstrapped."""
+    """Compute a rollout's advantages. A timeout is a failed mission, so it is not bootstrapped."""
     steps = rollout.transitions
     inputs = learner.normalised(np.concatenate([rollout.inputs, rollout.last_inputs[:, None]], 1))
-    judged = critic(inputs)
-    values = judged[..., 0].numpy()
+    estimates = critic(inputs)
+    values = estimates[..., 0].numpy()
     onward = recipe.discount ** steps["passes"].clip(1) * (steps["outcome"] == 0)
     errors = learner.rewards(steps) + onward * values[:, 1:] - values[:, :-1]
     for step in reversed(range(recipe.horizon - 1)):
         errors[:, step] += recipe.trace_decay * onward[:, step] * errors[:, step + 1]
     advantages = torch.from_numpy(errors).float()
-    returns = advantages + judged[:, :-1, 0]
+    returns = advantages + estimates[:, :-1, 0]
     log["explained_variance"] = float(1 - advantages.var() / returns.var())
     if recipe.weighted:
-        advantages = advantages / spread(judged[:, :-1])
+        advantages = advantages / spread(estimates[:, :-1])
     columns = (
         inputs[:, :-1],
         torch.from_numpy(~rollout.allowed) * FORBIDDEN,
@@ -162,16 +162,16 @@ def batch_of(
     return Batch(*(column.flatten(0, 1) for column in columns))
 
 
-def spread(judged: Tensor) -> Tensor:
-    """The mean size of a return's error. In the end-game it is many times the main phase's."""
-    return judged[..., 1].exp() + LEAST_SPREAD
+def spread(estimates: Tensor) -> Tensor:
+    """Return the critic's expected |error| in the return, which is far larger near the target."""
+    return estimates[..., 1].exp() + LEAST_SPREAD
 
 
-def critic_loss(judged: Tensor, returns: Tensor, recipe: Recipe) -> Tensor:
-    errors = judged[:, 0] - returns
+def critic_loss(estimates: Tensor, returns: Tensor, recipe: Recipe) -> Tensor:
+    errors = estimates[:, 0] - returns
     if not recipe.weighted:
         return errors.square().mean() / 2
-    size = spread(judged)
+    size = spread(estimates)
     return (
         errors.square() / (2 * size.detach()) + errors.detach().abs() / size + size.log()
     ).mean()
@@ -180,7 +180,7 @@ def critic_loss(judged: Tensor, returns: Tensor, recipe: Recipe) -> Tensor:
 def clipped_loss(
     actor: nn.Module, critic: nn.Module, batch: Batch, recipe: Recipe, left: float
 ) -> tuple[Tensor, Tensor]:
-    """The loss, and each action's chance now over its chance when it was drawn."""
+    """Return the loss, and each action's probability ratio of the new policy to the old."""
     free = logits(actor, batch.inputs, recipe).log_softmax(0)
     log_chances = (free + batch.mask.T).log_softmax(0)
     taken = log_chances.gather(0, batch.actions[None])[0]
@@ -188,14 +188,14 @@ def clipped_loss(
     clipped = ratio.clamp(1 - recipe.clip, 1 + recipe.clip)
     gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
     entropy = -(log_chances.exp() * log_chances).sum(0).mean()
-    # Masking raised every allowed action's log chance by -ln(the chance of them all).
+    # The mask loss, -ln P(the action is allowed), is the masked minus the unmasked log-probability.
     unsafe = (taken - free.gather(0, batch.actions[None])[0]).mean()
     error = critic_loss(critic(batch.inputs), batch.returns, recipe)
     return error - gain - recipe.entropy * left * entropy + recipe.mask_loss * unsafe, ratio
 
 
 def logits(actor: nn.Module, inputs: Tensor, recipe: Recipe) -> Tensor:
-    """A column for each row of inputs: torch vectorises a softmax down so short a column."""
+    """Return the logits transposed, since torch's softmax is faster on short columns than rows."""
     with torch.autocast("cpu", torch.bfloat16, enabled=recipe.bfloat16):
         rows: Tensor = actor(inputs)
     return rows.float().T.contiguous()

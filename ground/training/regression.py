@@ -1,9 +1,7 @@
-"""Fit a small tanh network to many digits.
+"""Fit a small tanh network to high precision.
 
-First-order methods stall on such a fit, and a Gauss-Newton step is dear. So each round factors the
-Gauss-Newton matrix of a subsample once, and runs L-BFGS on all the data in the coordinates where
-that matrix is the identity.
-"""
+First-order methods stall on such a fit, and Gauss-Newton steps are expensive. So each round factors
+the Gauss-Newton matrix of a subsample once, to precondition L-BFGS on all the data."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -13,12 +11,12 @@ import torch
 from torch import Tensor
 
 CURVATURE_ROWS = 1500
-STEPS_A_ROUND = 40
+STEPS_PER_ROUND = 40
 FIRST_DAMPING, LAST_DAMPING = 1e-2, 1e-7  # as shares of the matrix's mean diagonal
 
 
 class TanhNetwork:
-    """Dense layers in one vector of weights, each layer's bias as its last column."""
+    """Dense layers stored in one flat vector. Each layer's last column is its bias."""
 
     def __init__(self, widths: Sequence[int], generator: torch.Generator) -> None:
         self.shapes = [(outputs, inputs + 1) for inputs, outputs in pairwise(widths)]
@@ -32,7 +30,7 @@ class TanhNetwork:
         return [part.view(shape) for part, shape in zip(parts, self.shapes, strict=True)]
 
     def activations(self, weights: Tensor, inputs: Tensor) -> list[Tensor]:
-        """What goes into each layer, and last what comes out."""
+        """Return the input of each layer, followed by the network's output."""
         values = [inputs]
         for depth, layer in enumerate(self.layers(weights), start=1):
             sums = torch.addmm(layer[:, -1], values[-1], layer[:, :-1].T)
@@ -44,12 +42,11 @@ class TanhNetwork:
 
 
 def gauss_newton_matrix(network: TanhNetwork, inputs: Tensor, emphasis: Tensor) -> Tensor:
-    """JᵀJ over the rows, for J the Jacobian of `emphasis` times the outputs.
+    """Return the mean of JᵀJ over the rows, where J is the Jacobian of `emphasis` × outputs.
 
     A row's Jacobian for one layer is an outer product of sensitivities and activations, so the
-    outputs can be summed over first, and J is never formed.
-    """
-    weights = network.weights.double()  # in single precision it is not always positive definite
+    outputs can be summed over first, and J is never formed."""
+    weights = network.weights.double()  # in float32 the result may not be positive definite
     layers, values = network.layers(weights), network.activations(weights, inputs.double())[:-1]
     sensitivities = [torch.diag(emphasis.double()).expand(len(inputs), -1, -1)]
     for layer, value in zip(layers[:0:-1], values[:0:-1], strict=True):
@@ -73,7 +70,7 @@ def _descend(
     network: TanhNetwork, inputs: Tensor, targets: Tensor, emphasis: Tensor, factor: Tensor
 ) -> None:
     step = torch.zeros_like(network.weights, requires_grad=True)
-    optimiser = torch.optim.LBFGS([step], max_iter=STEPS_A_ROUND, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS([step], max_iter=STEPS_PER_ROUND, line_search_fn="strong_wolfe")
 
     def weights() -> Tensor:
         change: Tensor = torch.linalg.solve_triangular(factor.T, step[:, None], upper=True)
@@ -98,7 +95,7 @@ def fit(
     rounds: int,
     generator: torch.Generator,
 ) -> None:
-    """Shrink every output's RMS error by like factors, each until it nears its `good_enough`."""
+    """Fit the network, weighting each output by 1 / √(its mean square error + `good_enough`²)."""
     for damping in np.geomspace(FIRST_DAMPING, LAST_DAMPING, rounds):
         emphasis = ((network(inputs) - targets).square().mean(0) + good_enough**2).rsqrt()
         rows = torch.randperm(len(inputs), generator=generator)[:CURVATURE_ROWS]

@@ -1,4 +1,4 @@
-"""From what `train` was asked for to a folder that holds all that it needs to fly."""
+"""Carry out a `train` command, to make a model folder that is ready to fly."""
 
 import shlex
 from collections.abc import Collection, Iterator
@@ -24,7 +24,7 @@ from ground.scenario.stored import (
     with_paths,
     without_paths,
 )
-from ground.sim.features import AIMS, RATIOS, flight_features, is_rough
+from ground.sim.features import AIMS, RATIOS, flight_features, has_variability
 from ground.sim.missions import drawn_mission, with_drawn_costs
 from ground.sim.reward import Costs
 from ground.training.corridor import tune_corridor
@@ -40,8 +40,8 @@ from ground.training.session import (
 from ground.training.task import POLICY, Task
 
 SURROGATE = "surrogate.onnx"
-MISSION_PASSES = 150  # at most, in training: a longer one would seldom come to its end-game
-# A surrogate serves any scenario that agrees with its own in these tables.
+MISSION_PASSES = 150  # the cap on a random mission, so that training often reaches the target
+# A surrogate can be reused for any scenario that matches its own in these tables.
 SURROGATE_TABLES = ("planet", "gravity", "atmosphere", "vehicle", "start", "target", "limits")
 
 
@@ -58,8 +58,8 @@ class Request:
 
     @classmethod
     def stored_in(cls, folder: Path, typed: Scenario | None = None) -> "Request":
-        """What a training was begun with. Its scenario is the stored one, unless that names files:
-        they were not kept, so it is read as it was `typed` now, or then."""
+        """Rebuild the request that began the training in `folder`. Files that its scenario names
+        were not stored, so such a scenario is reloaded: from `typed`, or else from the command."""
         settings = read_settings(folder)
         try:
             _, _, kind, name, *words = shlex.split(settings["command"])
@@ -81,7 +81,7 @@ class Request:
         return cls(kind, scenario, *given, seed)  # type: ignore[arg-type]
 
     def settings(self) -> Settings:
-        """The record that goes into the model: enough to make it again."""
+        """Return the record stored in the model, which is enough to reproduce the training."""
         name, *changes = without_paths(as_typed(self.source or self.scenario.name, self.changes))
         words = ["aerobrake", "train", self.kind, name]
         recipe = self.recipe if self.kind in ("ppo", "ddqn") else None
@@ -97,7 +97,7 @@ class Request:
         return {"command": command, "seed": self.seed, "scenario": stored(self.scenario)}
 
     def session(self, out: Path, resume: bool, recipe: Settings | None = None) -> Session:
-        """Only what can be typed must agree to resume: the `recipe` is then the folder's own."""
+        """Open the folder. On resume, the user's options must match, and its stored recipe wins."""
 
         def changes(before: Settings, now: Settings) -> Iterator[str]:
             yield from unequal(before, {key: now[key] for key in ("format", "seed")})
@@ -111,7 +111,7 @@ class Request:
 def make_model(
     request: Request, out: Path, resume: bool = False, lender: Path | None = None
 ) -> None:
-    """The surrogate is that of the folder `lender`, or else of the default model, if it serves."""
+    """Train into `out`, reusing a suitable surrogate from `lender` or the default model."""
     scenario = request.scenario
     if request.kind == "surrogate" and (request.steps or request.physics):
         raise InputError("a surrogate is fitted, not flown: --steps and --physics do not apply")
@@ -133,7 +133,7 @@ def make_model(
 
     torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     default = model_folder(scenario.model)
-    read_corridor(default)  # refuse a damaged one before anything is written
+    read_corridor(default)  # refuse a damaged tuning before anything is written
     learns = request.kind != "surrogate"
     task = _task(request) if learns else None
     session = request.session(out, resume, _recipe(request, task) if task else None)
@@ -141,12 +141,12 @@ def make_model(
         session.write("corridor.json", (default / "corridor.json").read_bytes())
     if not session.holds(SURROGATE):
         lent = (lender or default) / SURROGATE
-        if learns and _serves(lent, scenario, as_physics=_physics(request) == "surrogate"):
+        if learns and _is_reusable(lent, scenario, as_physics=_physics(request) == "surrogate"):
             session.write(SURROGATE, lent.read_bytes())
         else:
             print("Fitting the surrogate", flush=True)
-            alone = replace(request, kind="surrogate", physics=None, steps=None)
-            command = alone.settings()["command"]
+            fit_only = replace(request, kind="surrogate", physics=None, steps=None)
+            command = fit_only.settings()["command"]
             drawn = _drawn_missions(scenario, request.seed)
             train_surrogate(scenario, request.seed, out / SURROGATE, command, drawn)
     if task:
@@ -154,7 +154,7 @@ def make_model(
 
 
 def _recipe(request: Request, task: Task) -> Settings:
-    """The algorithm's settings, and any weights of the reward that are not in the scenario."""
+    """Return the hyperparameters, and any reward weights that are not in the scenario."""
     from ground.training import ddqn, ppo, study
 
     published = request.recipe == "study"
@@ -171,8 +171,8 @@ def _recipe(request: Request, task: Task) -> Settings:
 
 
 def _task(request: Request) -> Task:
-    """The flight recipe learns on features of the predicted passes, over widely varied cases; in
-    rough air, it aims. The published one learns on the five state values."""
+    """The `flight` recipe learns from predicted passes on randomised cases, and chooses among aims
+    if the density is variable. The `study` recipe learns from the five state values."""
     from ground.training import study
     from ground.training.ppo import Recipe
 
@@ -194,7 +194,7 @@ def _task(request: Request) -> Task:
         if first.recipe.get("settings", {}).get("hidden") != list(Recipe.hidden):
             raise InputError(f"{path}: training.model is not a policy of PPO's flight recipe")
         return replace(task, aims=tuple(first.aims), first_policy=data)
-    if may_aim and (training.missions or is_rough(scenario)):
+    if may_aim and (training.missions or has_variability(scenario)):
         return replace(task, features=RATIOS, aims=AIMS)
     return task
 
@@ -210,7 +210,7 @@ def _train_policy(request: Request, task: Task, session: Session) -> None:
     except (KeyError, ValidationError):
         raise InputError(f"{session.folder / SETTINGS}: its `settings` are damaged") from None
     published = request.recipe == "study"
-    task = replace(task, aims=getattr(recipe, "aims", ()))  # as the folder's own recipe has it
+    task = replace(task, aims=getattr(recipe, "aims", ()))  # the stored recipe decides
     if task.aims:
         reward = partial(Costs(task.missions).reward_in_passes, discount=recipe.discount)
         task = replace(task, reward=reward)
@@ -227,14 +227,14 @@ def _physics(request: Request) -> str:
 
 
 def _drawn_missions(scenario: Scenario, seed: int) -> list[Scenario]:
-    """Those that `training.missions` asks for. Their seed is one that no run can have."""
+    """Return the random missions of `training.missions`, from a seed that no run can use."""
     numbers = range(scenario.training.missions)
     return [drawn_mission(scenario, private_seed(seed, 0), n, MISSION_PASSES) for n in numbers]
 
 
 def _without_newer_keys(typed: Scenario, begun: Scenario, known: Collection[str]) -> Scenario:
-    """A training goes on with the default of each key that its release did not have, whatever
-    value a shipped scenario has been given since."""
+    """Reset each key that the training's release lacked (one not in `known`) to its default, even
+    if a shipped scenario now sets it, so that an older training can be resumed."""
     tables = {
         name: table.model_copy(
             update={key: old for key, old in getattr(begun, name) if f"{name}.{key}" not in known}
@@ -246,13 +246,13 @@ def _without_newer_keys(typed: Scenario, begun: Scenario, known: Collection[str]
 
 
 def _options(command: str) -> list[str]:
-    """A recorded command less its scenario, which is compared by its values."""
+    """Return a command's kind and options, without its scenario, which is compared by value."""
     _, _, kind, _, *options = shlex.split(command)
     return [kind, *takewhile(lambda word: word != "--set", options)]
 
 
-def _serves(surrogate: Path, scenario: Scenario, as_physics: bool) -> bool:
-    """One of drawn missions serves any guard, but is no world to fly in."""
+def _is_reusable(surrogate: Path, scenario: Scenario, as_physics: bool) -> bool:
+    """Whether a surrogate can be reused. One for random missions cannot be training's physics."""
     if not surrogate.exists():
         return False
     metadata = Model(read_model(surrogate), "native", str(surrogate)).metadata
@@ -264,5 +264,5 @@ def _serves(surrogate: Path, scenario: Scenario, as_physics: bool) -> bool:
     tables = {table: fitted[table] for table in SURROGATE_TABLES}
     try:
         return not changed_keys(stored(scenario) | tables, scenario, str(surrogate))
-    except InputError:  # its tables and the rest of this scenario do not even make one together
+    except InputError:  # those tables do not form a valid scenario with the rest of this one
         return False

@@ -15,7 +15,7 @@ from flightsw.errors import MAX_RECORD_BYTES, InputError, read_limited
 from ground.folders import inside, write_inside
 
 FORMAT = 1
-CHECKPOINT_FORMAT = 2  # version 1 has no `format`, and leaves out a policy's survey
+CHECKPOINT_FORMAT = 2  # format 1 lacks `format` and the input statistics (`task.survey`)
 SETTINGS, LOG, CHECKPOINT = "training.json", "training.jsonl", "checkpoint.npz"
 PRINT_EVERY_S = 2.0
 
@@ -24,12 +24,12 @@ Settings = dict[str, Any]
 
 
 def private_seed(seed: int, purpose: int) -> int:
-    """The seed of some cases of training. A run's seed is below 2**63, so it never meets them."""
+    """Derive a seed of at least 2**63 for training. Runs use lower seeds, so no case is shared."""
     return int(np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)[0]) | 1 << 63
 
 
 def read_log(folder: Path) -> list[dict[str, float]]:
-    """Every whole line of a training's log."""
+    """Return the rows of a training's log, ignoring an unfinished last line."""
     path = inside(folder, LOG)
     try:
         rows = [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]]
@@ -55,10 +55,10 @@ def unequal(before: Settings, now: Settings) -> list[str]:
 
 
 class Session:
-    """Claims a new or empty folder, or with `resume` one that the same settings began.
+    """Takes over a new or empty folder, or with `resume` one that was begun with these settings.
 
-    `changes` names what differs from those. A resumed session's `settings` are the folder's own.
-    """
+    `changes` lists the differences that forbid resuming. Once resumed, the stored settings
+    apply."""
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class Session:
         write_inside(self.folder, name, data)
 
     def log(self, row: dict[str, float], show: bool = False) -> None:
-        """Add a row, which has `steps`, to the log, and print it if it is time to."""
+        """Append a row, which must have `steps`, to the log. Print it periodically or on `show`."""
         now = time.monotonic()
         row = row | {"seconds": now - self._started}
         with inside(self.folder, LOG).open("a", encoding="utf-8") as file:
@@ -97,13 +97,13 @@ class Session:
             print("  ".join(f"{key} {_short(value)}" for key, value in row.items()), flush=True)
 
     def save(self, steps: int, arrays: Arrays) -> None:
-        """Replace the checkpoint in one move, so that a kill leaves the old one or the new."""
+        """Replace the checkpoint atomically, so that a crash leaves the old one or the new."""
         file = io.BytesIO()
         np.savez(file, allow_pickle=False, format=CHECKPOINT_FORMAT, steps=steps, **arrays)
         self.write(CHECKPOINT, file.getvalue())
 
     def load(self) -> tuple[int, Arrays]:
-        """The checkpoint's steps and arrays, or 0 and none. The log is cut back to match."""
+        """Return the checkpoint's steps and arrays (0 and {} if none), and trim the log to it."""
         steps, arrays = 0, {}
         if self.holds(CHECKPOINT):
             with self.reading_checkpoint(), np.load(self.folder / CHECKPOINT) as saved:
@@ -123,7 +123,7 @@ class Session:
     def reading_checkpoint(self) -> Iterator[None]:
         try:
             yield
-        except Exception as error:  # numpy, zipfile and torch each have their own
+        except Exception as error:  # numpy, zipfile and torch each raise their own error types
             path = self.folder / CHECKPOINT
             raise InputError(f"{path}: damaged ({error}); delete it to start over") from None
 

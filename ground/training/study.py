@@ -1,7 +1,6 @@
-"""The task as Karumanchi et al. (2024) set it: the five state values in, and their kind of reward.
+"""The task of Karumanchi et al. (2024): five state values as inputs, and their form of reward.
 
-They did not publish the reward's weights and had no heating limit, so the numbers are ours.
-"""
+They did not publish the reward's weights and had no heating limit, so the numbers are ours."""
 
 from dataclasses import dataclass
 
@@ -32,7 +31,7 @@ def recipe(steps: int) -> Recipe:
         learning_rate=4e-4,
         discount=0.99,
         trace_decay=0.8,
-        entropy=0.2,  # with much less, large burns die out before the end-game finds their use
+        entropy=0.2,  # with much less, the policy drops the large burns that it needs at the end
         burn_prior=1.0,
         masked=False,
         bfloat16=bool(processor.get("avx512_bf16") or processor.get("amx_bf16")),
@@ -41,13 +40,13 @@ def recipe(steps: int) -> Recipe:
 
 @dataclass(frozen=True)
 class Weights:
-    distance: float = 0.07  # a pass, at the start's distance from the target
+    distance: float = 0.07  # per pass, times (distance to the target / initial distance)
     burn_mps: float = 0.035
-    heat: float = 1.0  # a pass, for each corridor top of heat rate above `heat_onset`
+    heat: float = 1.0  # per pass, times (heat rate / top of the corridor - `heat_onset`), up to 1
     heat_onset: float = 0.88  # as a share of the corridor's top
-    arrival: float = 4.0  # for ending on the target; it halves every `error_halving`
+    arrival: float = 4.0  # the bonus for ending on the target; it halves every `error_halving`
     error_halving: float = 1.2  # in tolerances
-    loss: float = 5.0  # for any ending but the exit burn
+    loss: float = 5.0  # the penalty for any ending other than the exit burn
 
 
 class StudyReward:

@@ -1,4 +1,4 @@
-"""Fit the surrogate to the flight side's own integrator."""
+"""Fit the surrogate, a network that approximates the flight software's pass integrator."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,11 +26,11 @@ from ground.training.survey import (
 HIDDEN = (32, 32)
 PASSES, HELD_OUT_PASSES, ROUNDS = 12_000, 4_000, 20
 MOST_MISSIONS = 64
-LEAST_USABLE = 0.1  # as a share of the passes
+LEAST_USABLE = 0.1  # the fit is refused if a smaller share of the passes is usable
 J2_ALONE = {"gravity.field": "j2", "gravity.sun": False}
 
-# The field of `ab_pass` that each output corrects, and the RMS error that is not worth shrinking.
-# An open-loop campaign multiplies an error of periapsis by about a million, hence the millimetres.
+# For each output: the `ab_pass` field that it corrects, and an RMS error that is good enough. An
+# open-loop campaign amplifies a periapsis error about a millionfold, hence the 5 mm there.
 CORRECTS = {
     "log_drop": ("apoapsis_radius_km", 2e-5),
     "log_heat_rate": ("peak_heat_rate_w_cm2", 2e-4),
@@ -46,11 +46,9 @@ CORRECTS = {
 
 
 def ideal_outputs(survey: Survey) -> NDArray[np.float64]:
-    """The outputs that would decode to the integrator's passes.
+    """Return the fit's targets: the network outputs that would decode to the integrator's passes.
 
-    Each is read off by decoding 0 and then 1 in its place, so the C is the only statement of what
-    an output means.
-    """
+    Each output's scale is found by decoding 0 and then 1, so only the C defines what it means."""
     physics, vacuum = survey.propagate(), survey.in_vacuum().propagate()
     zeros = np.zeros((len(physics), len(OUTPUTS)), np.float32)
     guess = survey.decode(zeros)
@@ -73,7 +71,7 @@ def ideal_outputs(survey: Survey) -> NDArray[np.float64]:
 
 
 def _spread(values: NDArray[np.floating]) -> tuple[torch.Tensor, torch.Tensor]:
-    """The mean and scale of each column; one that never varies keeps its units."""
+    """Return each column's mean and scale: its standard deviation, or 1 if it is constant."""
     scale, mean = torch.std_mean(torch.tensor(values, dtype=torch.float32), dim=0)
     return mean, torch.where(scale > 0, scale, 1)
 
@@ -81,9 +79,9 @@ def _spread(values: NDArray[np.floating]) -> tuple[torch.Tensor, torch.Tensor]:
 def train_surrogate(
     scenario: Scenario, seed: int, path: Path, command: str = "", drawn: Sequence[Scenario] = ()
 ) -> None:
-    """Write the surrogate to `path`, with its errors on held-out passes in its recipe.
+    """Fit a surrogate and write it to `path`, with its errors on held-out passes in its recipe.
 
-    One for `drawn` missions knows drag and J2 alone, since the rest of gravity is each planet's."""
+    For `drawn` (random) missions it models only drag and J2, as other terms differ by planet."""
     torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     missions = [load_scenario(each, J2_ALONE) for each in drawn[:MOST_MISSIONS]] or [scenario]
     flights = max(FLIGHTS // len(missions), 1)
@@ -92,8 +90,8 @@ def train_surrogate(
     if len(inputs) < LEAST_USABLE * PASSES:
         raise InputError(
             f"{scenario.name}: under the corridor law {len(inputs) / PASSES:.0%} of the passes "
-            "are in the air and near the limits; expected a [start] and [vehicle] that can "
-            "aerobrake"
+            "are in the atmosphere and near the limits; expected a [start] and [vehicle] that "
+            "can aerobrake"
         )
     outputs = np.concatenate([ideal_outputs(survey) for survey in surveys])
     (mean, scale), (output_mean, output_scale) = _spread(inputs), _spread(outputs)
@@ -108,7 +106,7 @@ def train_surrogate(
         generator,
     )
 
-    # An input that never varied has weights that nothing has set.
+    # Zero the weights of constant inputs, which the fit has left at their random initial values.
     network.layers(network.weights)[0][:, :-1] *= torch.tensor(np.ptp(inputs, axis=0) > 0)
 
     def predicted(rows: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,4 +1,4 @@
-"""Passes like those that a scenario's flights meet, to fit the surrogate to and to judge it by."""
+"""Sample passes that are typical of a scenario, to fit the surrogate and to measure its error."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,14 +14,14 @@ from ground.training.session import private_seed
 OUTPUTS = names("ab_surrogate_output")
 ELEMENTS = dtype_of("ab_orbit").names or ()
 FLIGHTS = 64
-HOTTEST = 1.5  # times the allowable heat rate: the guard must see that such a pass is too hot
-LEAST_DRAG_MPS = 1e-3  # with less, the logarithm of the drop is the integrator's noise
+HOTTEST = 1.5  # times the allowable heat rate, so that the surrogate can recognise a hot pass
+LEAST_DRAG_MPS = 1e-3  # below this drag, ln(apoapsis drop) is dominated by integration error
 
 Records = NDArray[Any]
 
 
 def column(passes: Records, name: str) -> NDArray[np.float64]:
-    """A field of `ab_pass`, or of its next orbit."""
+    """Return one field of each `ab_pass`, or one element of the orbit that follows it."""
     return np.asarray((passes["next"] if name in ELEMENTS else passes)[name])
 
 
@@ -32,7 +32,7 @@ def difference(passes: Records, others: Records, name: str) -> NDArray[np.float6
 
 @dataclass(frozen=True)
 class Survey:
-    """Orbits just after their burns, with the flight side's own planet."""
+    """A sample of orbits just after their burns, with the on-board model of the planet."""
 
     config: Any  # an `ab_flight_config *`
     orbits: Records
@@ -53,7 +53,7 @@ class Survey:
         return Survey(self.config, self.orbits, drags, self.times_s)
 
     def propagate(self) -> Records:
-        """The integrator's `ab_pass` for each."""
+        """Integrate one pass from each orbit, and return each `ab_pass`."""
         passes = np.zeros(len(self.orbits), dtype_of("ab_pass"))
         first = pointer("ab_pass", passes)
         for row, arguments in enumerate(self._rows()):
@@ -68,7 +68,7 @@ class Survey:
         return inputs
 
     def decode(self, outputs: NDArray[np.float32]) -> Records:
-        """The `ab_pass` that each row of the network's outputs stands for."""
+        """Convert each row of the network's outputs to an `ab_pass`."""
         passes = np.zeros(len(self.orbits), dtype_of("ab_pass"))
         first, inputs = pointer("ab_pass", passes), self.encode()
         for row, arguments in enumerate(self._rows()):
@@ -78,7 +78,7 @@ class Survey:
 
 
 def _flown(scenario: Scenario, count: int, seed: int, flights: int) -> Survey:
-    """The believed states of training cases under the corridor law, each case flown to its end."""
+    """Return the estimated states of whole randomised cases, flown by the corridor law."""
     fleet = Fleet(scenario, flights, private_seed(seed, 0), (), randomised=True, guard=True)
     flight, first_cases = fleet.members["flight"], fleet.members["number"].copy()
     states: list[tuple[Records, ...]] = []
@@ -91,7 +91,7 @@ def _flown(scenario: Scenario, count: int, seed: int, flights: int) -> Survey:
 
 
 def _scatter(survey: Survey, actions_mps: tuple[float, ...], random: np.random.Generator) -> None:
-    """Spread the states to where another law, or one that is still learning, would take them."""
+    """Perturb the states, to cover those that another law or an untrained policy would reach."""
     count, orbits = len(survey.orbits), survey.orbits
     rows = survey._rows()
 
@@ -107,13 +107,13 @@ def _scatter(survey: Survey, actions_mps: tuple[float, ...], random: np.random.G
     orbits["aop_deg"] += random.normal(0, 10, count)
     orbits["periapsis_radius_km"] += wanted_km - altitudes_km()
     survey.drags["density_scale"] *= random.lognormal(0, 0.2, count)
-    survey.times_s[:] += random.uniform(0, 1e5, count)  # a day, so every phase of the planet
+    survey.times_s[:] += random.uniform(0, 1e5, count)  # about a day, or one turn of Mars
     for (planet, _, orbit), burn_mps in zip(rows, random.choice(actions_mps, count), strict=True):
         orbit[0] = lib.ab_burn(planet, orbit, burn_mps)
 
 
 def survey_of(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS) -> Survey:
-    """About `count` passes; those that no flight would survive are left out."""
+    """Return up to `count` passes. Those that are far too hot or have no drag are left out."""
     random = np.random.default_rng(seed)
     flown = _flown(scenario, count, seed, flights)
     survey = flown.where(random.choice(len(flown.orbits), count, replace=False))
@@ -130,7 +130,7 @@ def survey_of(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS)
 
 
 def allowable_survey(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS) -> Survey:
-    """The passes of a survey that are inside the allowable heat rate."""
+    """Like `survey_of`, but only the passes within the allowable heat rate."""
     survey = survey_of(scenario, count, seed, flights)
     return survey.where(
         survey.propagate()["peak_heat_rate_w_cm2"] <= scenario.limits.heat_rate_w_cm2
@@ -138,7 +138,7 @@ def allowable_survey(scenario: Scenario, count: int, seed: int, flights: int = F
 
 
 def surrogate_errors(physics: Records, surrogate: Records) -> dict[str, dict[str, float]]:
-    """The RMS and the worst error of each thing that the surrogate predicts."""
+    """Return the RMS and the largest error of each quantity that the surrogate predicts."""
     errors = {
         name: difference(surrogate, physics, name) for name in (*ELEMENTS, "periapsis_altitude_km")
     }

@@ -1,4 +1,4 @@
-"""What a policy is to learn, and a survey of the cases that it will meet there."""
+"""The learning task, and the statistics of the inputs that a policy will see in it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,11 +17,11 @@ from ground.sim.reward import Rows, Values
 from ground.training.session import Arrays, private_seed
 
 POLICY = "policy.onnx"
-TRAINING, VALIDATION, SURVEY = range(3)  # each has cases of its own
+TRAINING, VALIDATION, SURVEY = range(3)  # each purpose has its own seed
 SURVEY_CASES = 128
 CHECK_ROWS = 64
 
-# The features that bound where a policy is trusted, and how far past the surveyed cases.
+# The features that define a policy's envelope, each with its margin beyond the sampled range.
 ENVELOPE_MARGINS = {
     "apoapsis_radius_km": 300,
     "inclination_deg": 2,
@@ -32,16 +32,14 @@ ENVELOPE_MARGINS = {
 
 @dataclass(frozen=True)
 class Task:
-    """What to learn to fly, and from what."""
-
     missions: Sequence[Scenario]
     seed: int
     features: tuple[str, ...]
     reward: Callable[[Rows], Values]
     randomised: bool
-    surrogate: Any = None  # an `ab_network *`: the surrogate, in place of the physics
-    aims: tuple[float, ...] = ()  # what the policy chooses among, if not the burns
-    first_policy: bytes | None = None  # to start from
+    surrogate: Any = None  # an `ab_network *` that replaces the integrator, if given
+    aims: tuple[float, ...] = ()  # the periapsis targets to choose among; empty to choose burns
+    first_policy: bytes | None = None  # an ONNX policy that gives the initial weights
 
     @property
     def burns(self) -> tuple[float, ...]:
@@ -53,7 +51,7 @@ class Task:
             size,
             private_seed(self.seed, purpose),
             self.features,
-            guard=bool(self.aims),  # between spaced burns, only it can keep the limits
+            guard=bool(self.aims),  # with spaced burns, only the guard can keep the limits
             randomised=self.randomised and purpose != VALIDATION,
             aims=self.aims,
             skips=bool(self.aims),
@@ -63,7 +61,7 @@ class Task:
 
 
 def survey(task: Task) -> Arrays:
-    """The normaliser, check vectors and envelope, from cases on the untuned corridor law."""
+    """Return the input normaliser, self-test inputs and envelope, from corridor-law flights."""
     fleet, rows = task.fleet(SURVEY_CASES, SURVEY), []
     fleet.rest()
     while (flying := fleet.flying).any():
@@ -77,7 +75,7 @@ def survey(task: Task) -> Arrays:
         envelope[name] = [float(values.min()) - margin, float(values.max()) + margin]
     sample = seen[:, [FEATURES.index(name) for name in task.features]]
     mean, spread = sample.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64)
-    if task.aims:  # the Sun's kilometres a pass at Venus must not drown the waves of Mars
+    if task.aims:  # use percentiles, or large solar perturbations at Venus would set the scale
         low, mean, high = np.percentile(sample, [16, 50, 84], axis=0)
         spread = np.maximum((high - low) / 2, spread / 4)
     checks = sample[np.linspace(0, len(sample) - 1, CHECK_ROWS, dtype=int)]
@@ -85,7 +83,7 @@ def survey(task: Task) -> Arrays:
 
 
 def survey_in(policy: bytes, name: str) -> Arrays:
-    """The survey that a policy was trained with, which a version 1 checkpoint left out."""
+    """Recover `survey`'s result from a policy's file. A format 1 checkpoint does not hold it."""
     file = parse_model(policy, name)
     metadata, network = Metadata.read(file, name), Network.read(file)
     scale = 1 / network.gain

@@ -5,7 +5,7 @@ from ground.training.ddqn import Replay, double_q
 
 
 def filled(rows, rewards, ends=()):
-    """One member, whose input at each step is the step's number."""
+    """Return a buffer for one spacecraft, whose input at each step is the step's number."""
     replay = Replay(rows, members=1, features=1)
     for step, reward in enumerate(rewards):
         values = {"inputs": step, "actions": step % 13, "rewards": reward, "ended": step in ends}
@@ -14,7 +14,7 @@ def filled(rows, rewards, ends=()):
 
 
 def drawn(replay, steps):
-    """What may be drawn, by its first step: the return, the last step and its weight."""
+    """Map each sample's first step to its return, its last step and that step's discount."""
     torch.manual_seed(0)
     first, _, earned, last, weight = (
         part.flatten().tolist() for part in replay.sample(200, steps, 0.5)

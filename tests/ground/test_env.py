@@ -12,7 +12,7 @@ from ground.sim.reward import Cost
 
 @pytest.mark.parametrize("scenario", ["reference", "odyssey"])
 @pytest.mark.filterwarnings("error")
-def test_it_passes_gymnasiums_checker(scenario):
+def test_the_environment_passes_gymnasiums_checker(scenario):
     check_env(gymnasium.make("Aerobrake-v0", scenario=scenario).unwrapped, skip_render_check=True)
 
 

@@ -21,9 +21,9 @@ def shipped(name):
 
 
 def held_out(name):
-    """The integrator's passes and the shipped surrogate's."""
+    """Return unseen passes as the integrator and as the shipped surrogate predict them."""
     scenario = load_scenario(name)
-    if scenario.model == "general":  # the rest of gravity is not that surrogate's job
+    if scenario.model == "general":  # that surrogate models no gravity term beyond J2
         scenario = load_scenario(scenario, surrogate.J2_ALONE)
     survey = allowable_survey(scenario, 3000, UNSEEN_SEED)
     return survey.propagate(), survey.decode(shipped(name).evaluate(survey.encode()))
@@ -49,7 +49,7 @@ def test_a_whole_campaign_open_loop_ends_within_a_kilometre():
     assert 0 < np.median([abs(replay.final_gap_km) for replay in replays]) <= 1
 
 
-def test_the_replay_shows_up_a_surrogate_of_another_planet():
+def test_the_replay_exposes_a_surrogate_of_another_planet():
     replays = replay_open_loop(load_scenario("reference"), shipped("odyssey"), None, 10, 2027)
     assert np.median([abs(replay.final_gap_km) for replay in replays]) > 10
 
@@ -63,9 +63,9 @@ def test_the_targets_of_the_fit_decode_to_the_integrator():
     )
 
 
-def test_a_spacecraft_that_cannot_reach_the_air_is_refused(tmp_path):
+def test_a_spacecraft_that_cannot_reach_the_atmosphere_is_refused(tmp_path):
     stranded = ["start.periapsis_radius_km=3560", "vehicle.propellant_kg=0"]
-    with pytest.raises(InputError, match="0% of the passes are in the air"):
+    with pytest.raises(InputError, match="0% of the passes are in the atmosphere"):
         surrogate.train_surrogate(load_scenario("reference", stranded), 1, tmp_path / "none.onnx")
 
 

@@ -97,7 +97,7 @@ def test_training_can_start_from_the_general_policy(tmp_path):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_rollout_draws_from_the_softmax_of_what_the_guard_would_pass(threads):
+def test_a_rollout_draws_from_the_softmax_of_the_actions_that_the_guard_accepts(threads):
     logits = np.linspace(0, 2, 13, dtype=np.float32)
     layer = Layer(np.zeros((1, 13), np.float32), logits, "none")
     policy, _ = Network(np.float32([0]), np.float32([1]), (layer,)).to_c()
