@@ -1,4 +1,4 @@
-"""What a user should hear before a run: things that are allowed, but seldom meant."""
+"""Warnings given before a run, about settings that are valid but probably unintended."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from ground.physics.pace import pass_radius_km
 from ground.physics.rocket import STANDARD_GRAVITY_MPS2, apse_burn_mps
 from ground.scenario import Scenario
 
-EXIT_RESERVE = 1.2  # the flight software's own factor on the exit burn
+EXIT_RESERVE = 1.2  # the flight software reserves this multiple of the exit burn's ΔV
 
 
 def cautions(laws: Sequence[Guidance], scenario: Scenario) -> Iterator[str]:

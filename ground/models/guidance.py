@@ -1,4 +1,4 @@
-"""What a guidance name stands for, and whether it suits a scenario."""
+"""Resolve a guidance name to its model files, and check that they suit a scenario."""
 
 import hashlib
 import itertools
@@ -30,8 +30,8 @@ from ground.sim.world import World
 MODELS = Path(flightsw.__file__).parent / "models"
 _SHIPPED_MODELS = sorted(folder.name for folder in MODELS.glob("*/"))
 BUILT_IN_NAMES = ("ppo", "corridor", *_SHIPPED_MODELS)
-CORRIDOR_FORMAT = 2  # version 1 does not look ahead
-_MEND = "To mend it, give --guidance general, or train a policy for this scenario"
+CORRIDOR_FORMAT = 2  # format 1 has no look-ahead settings
+_REMEDY = "To correct this, give --guidance general, or train a policy for this scenario"
 _PHYSICS = ("planet", "gravity", "atmosphere")
 _OPTIONAL_LIMITS = (
     "limits.dynamic_pressure_pa",
@@ -43,20 +43,20 @@ _OPTIONAL_LIMITS = (
 
 @dataclass(frozen=True)
 class Guidance:
-    """With neither a policy nor a law, the corridor law flies."""
+    """The files of one guidance law. If `policy` and `law` are None, it is the corridor law."""
 
     name: str
     policy: bytes | None
     surrogate: bytes | None
     corridor: dict[str, float]  # the fields of ab_corridor_config
     law: str | None  # "module:function"
-    hashes: dict[str, str]  # the SHA-256 of each file that flies
+    hashes: dict[str, str]  # the SHA-256 of each uploaded file
 
 
 def name_of(guidance: object) -> str:
-    """The text that stands for a law: a name, a path, or `module:function` for a function.
+    """Return a law's name: a built-in name, a path, or `module:function` for a function.
 
-    A function flies in a process of its own, which must be able to import it by that name."""
+    A function runs in the flight process, which must be able to import it by that name."""
     if isinstance(guidance, str | os.PathLike):
         return str(guidance)
     if not callable(guidance):
@@ -75,7 +75,7 @@ def name_of(guidance: object) -> str:
 
 
 def resolve(name: str, scenario: Scenario) -> Guidance:
-    """`ppo`, `corridor`, a shipped model, a model's folder, or `module:function`."""
+    """Load `name`: `ppo`, `corridor`, a shipped model, a model's folder or `module:function`."""
     law = name if ":" in name and not Path(name).is_dir() else None
     folder = model_folder(scenario.model if law or name in ("ppo", "corridor") else name)
     corridor = read_corridor(folder)
@@ -83,7 +83,7 @@ def resolve(name: str, scenario: Scenario) -> Guidance:
     actions_mps = list(scenario.flight.actions_mps)
     if law:
         import_law(law)
-    elif name == "ppo" or (name != "corridor" and _holds_a_policy(folder)):
+    elif name == "ppo" or (name != "corridor" and _needs_a_policy(folder)):
         files["policy.onnx"], metadata = _read(folder / "policy.onnx")
         check_fit(metadata, str(folder / "policy.onnx"), "policy", actions_mps)
     if law or "policy.onnx" in files:
@@ -94,7 +94,7 @@ def resolve(name: str, scenario: Scenario) -> Guidance:
 
 
 def surrogate_for(path: Path, actions_mps: list[float]) -> bytes:
-    """The file, or its network in a file with a row for each of these burns."""
+    """Return a surrogate's ONNX file, rewritten if necessary to have one row for each burn."""
     data, metadata = _read(path)
     if metadata.kind == "surrogate" and not metadata.fits(actions_mps):
         from ground.models.writing import dense_file
@@ -108,7 +108,7 @@ def surrogate_for(path: Path, actions_mps: list[float]) -> bytes:
 def model_folder(name_or_path: str | Path) -> Path:
     if name_or_path in _SHIPPED_MODELS:
         return MODELS / name_or_path
-    if name_or_path in SHIPPED and not Path(name_or_path).is_dir():  # the model that it flies
+    if name_or_path in SHIPPED and not Path(name_or_path).is_dir():  # a scenario's name
         return MODELS / load_scenario(name_or_path).model
     if not Path(name_or_path).is_dir():
         raise InputError(
@@ -138,17 +138,17 @@ def metadata_of(data: bytes, name: str = "policy.onnx") -> Metadata:
 
 
 def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
-    """One line for each way in which the scenario is not what the policy was trained for."""
+    """Return a warning for each way in which the scenario differs from the policy's training."""
     if guidance.policy is None:
         return []
     metadata = metadata_of(guidance.policy)
     if metadata.recipe.get("scenario", {}).get("training", {}).get("missions"):
-        return []  # it is for any mission
+        return []  # a policy that was trained on random missions has no envelope
     warnings = []
     if outside := list(_outside(metadata.envelope, guidance, scenario)):
         warnings.append(
             f"{guidance.name}: the scenario lies outside the model's envelope, where the corridor "
-            f"law flies: {'; '.join(outside)}. {_MEND}"
+            f"law flies: {'; '.join(outside)}. {_REMEDY}"
         )
     changed = _changed_keys(metadata.recipe, scenario, guidance.name)
     if not outside and _is_another_vehicle(metadata.recipe.get("scenario", {}), scenario):
@@ -156,20 +156,20 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
     if changed:
         warnings.append(
             f"{guidance.name}: the model was trained with other values of {', '.join(changed)}, "
-            f"so this scenario may lie outside its envelope. {_MEND}"
+            f"so this scenario may lie outside its envelope. {_REMEDY}"
         )
     return warnings
 
 
 def with_command(warning: str, typed: Sequence[str]) -> str:
-    """A warning that calls for training, with the command for the scenario as it was `typed`."""
-    if not (typed and warning.endswith(_MEND)):
+    """Append the `train` command to a warning that advises training. `typed` is its scenario."""
+    if not (typed and warning.endswith(_REMEDY)):
         return warning
     return f"{warning}: aerobrake train ppo {shlex.join(typed)} --out DIR"
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """What to call each law in what is stored: a folder elsewhere goes by its last part."""
+    """Return a distinct name to store for each law. A path is cut down to its last part."""
     shorts = [printable(short_name(name)) for name in names]
     return [
         f"{short}-{names.index(name) + 1}" if short != name and shorts.count(short) > 1 else short
@@ -177,8 +177,8 @@ def short_names(names: Sequence[str]) -> list[str]:
     ]
 
 
-def _holds_a_policy(folder: Path) -> bool:
-    """Or should: a lost policy, or an unfinished training, must not pass for the corridor law."""
+def _needs_a_policy(folder: Path) -> bool:
+    """Whether a policy is present or expected. A missing one must be an error, not a fallback."""
     settings = folder / "training.json"
     only_fitted = settings.is_file() and (
         b"aerobrake train surrogate " in read_limited(settings, MAX_RECORD_BYTES)
@@ -206,7 +206,7 @@ def _outside(
 
 
 def _start_features(guidance: Guidance, scenario: Scenario) -> dict[str, list[float]]:
-    """Each feature at the first apoapsis, at every corner of the start's ranges."""
+    """Return each feature's value at the first apoapsis, for every corner of the start ranges."""
     case = World(scenario).start(0, 0)
     onboard = OnboardGuidance(flight_values(scenario, guidance.corridor, True), None, None)
     elements = [element for element, _ in ffi.typeof("ab_orbit").fields]
@@ -221,14 +221,14 @@ def _start_features(guidance: Guidance, scenario: Scenario) -> dict[str, list[fl
 
 
 def _changed_keys(recipe: dict[str, Any], scenario: Scenario, name: str) -> list[str]:
-    if "scenario" not in recipe:  # it was imported
+    if "scenario" not in recipe:  # an imported policy records no training scenario
         return []
     changed = changed_keys(recipe["scenario"], scenario, f"{name}: the scenario of its training")
     return [key for key in changed if key.partition(".")[0] in _PHYSICS or key in _OPTIONAL_LIMITS]
 
 
 def _is_another_vehicle(trained: dict[str, Any], scenario: Scenario) -> bool:
-    """Whether its mass for each square metre lies outside the range that training drew from."""
+    """Whether the vehicle's mass-to-area ratio is outside the range that training drew from."""
     if not {"vehicle", "training"} <= trained.keys():
         return False
     theirs, ours = trained["vehicle"], scenario.vehicle

@@ -1,4 +1,4 @@
-"""A guidance law in this process: its pilot, and the back end that runs it by default."""
+"""Run a guidance law in this process, and choose its default inference back end."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,7 +15,7 @@ from ground.sim.onboard import flight_values
 def onboard_guidance(
     guidance: Guidance, scenario: Scenario, guard: bool, backend: str
 ) -> OnboardGuidance:
-    """As the executive would build it."""
+    """Build the on-board guidance in the same way as the executive does."""
 
     def model(data: bytes | None, name: str) -> Model | None:
         return None if data is None else Model(data, backend, f"{guidance.name}: {name}")
@@ -28,10 +28,10 @@ def onboard_guidance(
 
 
 def usual_backend(laws: Iterable[Guidance], scenario: Scenario) -> str:
-    """The C kernel, which gives the same bits everywhere, unless a model is beyond it."""
+    """Choose the C kernel, which is bit-reproducible, unless it cannot run one of the models."""
     files = [data for law in laws for data in (law.policy, law.surrogate) if data]
     obstacles = [metadata_of(data).obstacle for data in files]
     for model in filter(None, (command.model for command in scenario.commands)):
-        with suppress(InputError):  # a damaged upload is for the flight side to reject
+        with suppress(InputError):  # the flight software is the one to reject a bad upload
             obstacles.append(metadata_of(read_model(model_folder(model) / "policy.onnx")).obstacle)
     return "onnxruntime" if any(obstacles) else "native"

@@ -1,6 +1,6 @@
-"""An int8 copy of a policy: signed bytes between layers, and a step for each column of weights.
+"""Quantise a policy to int8, with one scale (`step`) per layer input and per weight column.
 
-Every zero point is 0, the only one that TensorRT takes."""
+Every zero point is 0, because TensorRT accepts no other."""
 
 from dataclasses import replace
 
@@ -17,12 +17,12 @@ from ground.scenario import Scenario
 from ground.sim.recording import record
 
 _CALIBRATION_CASES = 32
-_TIE_STEPS, _NUDGE, _MOST_NUDGES = 3e-4, 0.004, 200  # rounding moves a value by about 3e-5 steps
+_TIE_STEPS, _NUDGE, _MOST_NUDGES = 3e-4, 0.004, 200  # float error is about 3e-5 steps
 _SMALLEST_STEP = 1e-6  # for a layer whose inputs are all zero
 
 
 def calibrated_int8_policy(guidance: Guidance, scenario: Scenario) -> bytes:
-    """With its ranges taken from the wide cases of training, flown by the float policy."""
+    """Return an int8 policy, calibrated on randomised cases that the float policy flies."""
     onboard = onboard_guidance(guidance, scenario, True, "native")
     assert isinstance(onboard.policy, Model)
     rows = record(onboard, scenario, _CALIBRATION_CASES, randomised=True).inputs["policy"]
@@ -30,10 +30,10 @@ def calibrated_int8_policy(guidance: Guidance, scenario: Scenario) -> bytes:
 
 
 def int8_policy(policy: Model, rows: Array) -> bytes:
-    """`rows` are inputs met in flight. They set the range that each byte has to span."""
+    """Return an int8 ONNX file. The sample inputs in `rows` set each layer's quantisation range."""
     network = Network.read(parse_model(policy.data, policy.name))
     values = np.clip((rows - network.mean) * network.gain, -network.clip, network.clip)
-    # Each input fills the byte by itself, so that a wild feature does not blunt a quiet one.
+    # Scale each input separately, so that a wide-ranging one costs the others no resolution.
     spans = np.maximum(np.abs(values).max(axis=0), 1)
     if network.clip < NO_CLIP:
         spans = np.full_like(spans, spans.max())  # the graph clips all inputs alike
@@ -51,9 +51,9 @@ def int8_policy(policy: Model, rows: Array) -> bytes:
 
 
 def clear_of_ties(policy: Model, rows: Array) -> Array:
-    """The rows, each nudged until no value in the network is near halfway between two bytes.
+    """Return `rows`, perturbed until no activation lies nearly halfway between two int8 values.
 
-    There any runtime's rounding could go either way, and move an output by a whole step."""
+    At such a tie, runtimes may round differently, which changes an output by a whole step."""
     network, random = Network.read(parse_model(policy.data, policy.name)), np.random.default_rng(0)
     rows = rows.copy()
     for _ in range(_MOST_NUDGES):
@@ -80,7 +80,7 @@ def _quantised(layer: Layer, inputs: Array) -> Layer:
     steps = np.abs(layer.weights).max(axis=0) / lib.AB_MAX_INT8_WEIGHT
     steps = np.maximum(steps, np.maximum(np.abs(layer.biases) / step / 2**20, 1e-12))
     weights = np.rint(layer.weights / steps)
-    # The bias takes up what rounding the weights shifts on average.
+    # Bias correction: cancel the mean error that rounding the weights adds to each output.
     biases = layer.biases + inputs.mean(axis=0) @ (layer.weights - weights * steps)
     return Layer(
         weights.astype(np.int8),

@@ -1,5 +1,5 @@
-"""Write networks as ONNX in the plainest form, which embedded importers accept: one file, opset 13,
-static shapes, physical values in and out."""
+"""Write networks as the simple ONNX that embedded importers accept: one file, opset 13, static
+shapes, and unscaled inputs and outputs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ IR_VERSION = 7
 CHECK_ROWS = 13
 TENSOR_NAMES = {"policy": ("features", "logits"), "surrogate": ("inputs", "outputs")}
 
-Weights = Sequence[tuple[Array, Array]]  # of each layer, as torch has them: [out, in] and [out]
+Weights = Sequence[tuple[Array, Array]]  # each layer's weights [out, in] and biases [out]
 
 
 def write_policy(
@@ -39,8 +39,8 @@ def write_policy(
     expected: Array,
     aims: Sequence[float] = (),
 ) -> None:
-    """The layers see (features - mean) / scale. `expected` is what the trainer's own copy of the
-    network makes of `check_inputs`; the saved file must agree."""
+    """Write a policy whose first layer takes (features - mean) / scale. The saved file must
+    reproduce `expected`, the trainer's own outputs for `check_inputs`."""
     ranges = {feature: [float(low), float(high)] for feature, (low, high) in envelope.items()}
     burns = [] if aims else list(actions_mps)
     metadata = Metadata("policy", burns, recipe, list(features), ranges, aims=list(aims))
@@ -60,7 +60,7 @@ def write_surrogate(
     check_inputs: Array,
     expected: Array,
 ) -> None:
-    """As `write_policy`. The outputs are the last layer's * output_scale + output_mean."""
+    """Like `write_policy`, but output = last layer × `output_scale` + `output_mean`."""
     *hidden, (weights, biases) = layers
     last = weights * np.asarray(output_scale)[:, None], biases * output_scale + output_mean
     metadata = Metadata("surrogate", list(actions_mps), recipe)
@@ -69,7 +69,7 @@ def write_surrogate(
 
 
 def with_checks(metadata: Metadata, inputs: Array, outputs: Array) -> Metadata:
-    """`metadata` with check vectors picked evenly from the rows given."""
+    """Return `metadata` with self-test vectors picked evenly from the given rows."""
     rows = np.unique(np.linspace(0, len(inputs) - 1, CHECK_ROWS).astype(int))
     inputs, outputs = (np.asarray(array, np.float32)[rows] for array in (inputs, outputs))
     return replace(metadata, check_inputs=inputs.tolist(), check_outputs=outputs.tolist())
@@ -81,7 +81,7 @@ def serialise(model: onnx.ModelProto, metadata: Metadata) -> bytes:
 
 
 def dense_file(network: Network, metadata: Metadata) -> bytes:
-    """The tensors' names are the ones that `Network.read` looks for."""
+    """Return the network as an ONNX file, with the tensor names that `Network.read` expects."""
     source, result = TENSOR_NAMES[metadata.kind]
     graph = _Graph()
     value = graph.node("Sub", source, graph.tensor("mean", network.mean))
@@ -106,7 +106,7 @@ def dense_file(network: Network, metadata: Metadata) -> bytes:
 
 
 def flushed(array: Array) -> Array:
-    """In single precision without denormals, which many processors take in slow microcode."""
+    """Convert to float32 and flush denormals to zero, since many processors are slow on them."""
     single = np.asarray(array, np.float32)
     return np.where(np.abs(single) < np.finfo(np.float32).tiny, np.float32(0), single)
 
@@ -159,6 +159,6 @@ class _Graph:
             steps = self.tensor(f"weight_steps_{k}", layer.weight_steps)
             zeros = self.tensor(f"weights_{k}_zero", np.zeros(len(biases), np.int8))
             weights = self.node("DequantizeLinear", weights, steps, zeros, axis=1)
-            biases = biases.astype(np.float32) * (layer.weight_steps * step)  # whole steps
+            biases = biases.astype(np.float32) * (layer.weight_steps * step)  # stored as floats
         value = self.node("Gemm", value, weights, self.tensor(f"biases_{k}", biases))
         return value if layer.activation == "none" else self.node(layer.activation.title(), value)

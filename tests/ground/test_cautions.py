@@ -13,11 +13,11 @@ def test_a_folder_hidden_by_a_built_in_name_is_pointed_out(tmp_path, monkeypatch
     assert "give ./ppo" in caution
 
 
-def test_a_scenario_that_cannot_afford_its_exit_is_told_so():
-    def told(*changes):
+def test_a_scenario_that_cannot_afford_its_exit_gets_a_warning():
+    def warnings(*changes):
         return list(cautions([], load_scenario("odyssey", changes)))
 
-    assert "cannot afford the exit" in told("vehicle.propellant_kg=5")[0]
-    assert told("vehicle.propellant_kg=7") == []
-    assert told("vehicle.propellant_kg=7", "start.periapsis_radius_km=3600")
-    assert "lifetime" in told("limits.lifetime_h=24", "limits.lifetime_altitude_km=1600")[0]
+    assert "cannot afford the exit" in warnings("vehicle.propellant_kg=5")[0]
+    assert warnings("vehicle.propellant_kg=7") == []
+    assert warnings("vehicle.propellant_kg=7", "start.periapsis_radius_km=3600")
+    assert "lifetime" in warnings("limits.lifetime_h=24", "limits.lifetime_altitude_km=1600")[0]

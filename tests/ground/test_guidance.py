@@ -31,7 +31,7 @@ def warnings(*settings):
     return envelope_warnings(resolve("ppo", scenario), scenario)
 
 
-def test_a_folder_flies_its_own_files(folder):
+def test_a_folder_resolves_to_its_own_files(folder):
     guidance = resolve(str(folder), ODYSSEY)
     assert guidance.policy == (folder / "policy.onnx").read_bytes()
     assert guidance.hashes == {
@@ -91,7 +91,7 @@ def test_only_a_policy_that_scores_burns_needs_the_table_it_was_made_for():
     np.testing.assert_allclose(ours.evaluate(rows), shipped.evaluate(rows), atol=1e-6)
 
 
-def test_one_policy_flies_every_scenario_but_the_studys():
+def test_one_policy_flies_every_scenario_except_reference():
     policies = {name: resolve("ppo", load_scenario(name)).policy for name in SHIPPED}
     assert [name for name in SHIPPED if policies[name] != policies["odyssey"]] == ["reference"]
     assert resolve("odyssey-full", ODYSSEY).policy == policies["odyssey"]

@@ -91,7 +91,7 @@ def imported(path, features=FEATURES, actions=ACTIONS_MPS):
         {"nodes": [*PLAIN, node("ReduceMax", ["h"], ["value"])], "outputs": ["value", "y"]},
     ],
 )
-def test_dense_layers_however_spelt_become_our_own_form(tmp_path, options):
+def test_dense_layers_in_any_form_are_rewritten_for_the_c_kernel(tmp_path, options):
     policy = imported(written(tmp_path, **options))
     assert onnx.load_from_string(policy.data).opset_import[0].version == 13
     assert Model(policy.data, "native").evaluate(ROWS) == pytest.approx(EXPECTED, abs=1e-5)
@@ -105,7 +105,7 @@ def test_clipped_inputs_stay_clipped(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"shape": (8, 3)}, {"opset": 9}])
-def test_any_other_graph_flies_on_onnxruntime_and_names_what_the_c_lacks(tmp_path, options):
+def test_any_other_graph_runs_on_onnxruntime_and_names_what_the_c_lacks(tmp_path, options):
     policy = imported(written(tmp_path, SOFT_SIGN, **options))
     (w0, b0), (w1, b1) = LAYERS
     sums = (ROWS - MEAN) / SCALE @ w0.T + b0
@@ -143,7 +143,7 @@ def test_wrong_outputs_are_refused(tmp_path, last, message):
         imported(written(tmp_path, [*PLAIN, last], outputs=["out"]))
 
 
-def test_scores_that_cannot_be_told_or_that_need_a_memory_are_refused(tmp_path):
+def test_ambiguous_scores_and_recurrent_policies_are_refused(tmp_path):
     with pytest.raises(InputError, match="both 'y' and 'n' could be its scores"):
         imported(written(tmp_path, [*PLAIN, node("Neg", ["y"], ["n"])], outputs=["y", "n"]))
     recurrent = [*PLAIN, node("Add", ["y", "state"], ["out"])]
@@ -189,7 +189,7 @@ def test_denormal_weights_of_a_kept_graph_become_zero(tmp_path):
 
 
 class Agent(torch.nn.Module):
-    """As CleanRL's and Stable-Baselines3's give an action, its log chance and a value."""
+    """Returns an action, its log-probability and a value, like CleanRL's and SB3's agents."""
 
     def __init__(self, samples):
         super().__init__()

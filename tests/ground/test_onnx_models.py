@@ -43,7 +43,7 @@ def test_a_policy_is_in_the_form_that_embedded_tools_take(tmp_path):
     assert {node.op_type for node in model.graph.node} == {"Sub", "Mul", "Gemm", "Tanh"}
 
 
-def test_a_surrogate_takes_a_row_an_action_and_has_no_denormal(tmp_path):
+def test_a_surrogate_takes_one_row_per_action_and_has_no_denormal(tmp_path):
     layers = random_layers([INPUTS, 32, OUTPUTS])
     layers[0][0][0, 0] = 1e-42
     rows, expected = write(tmp_path / "surrogate.onnx", layers)

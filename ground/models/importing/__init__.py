@@ -1,4 +1,4 @@
-"""Take in a policy that another tool wrote."""
+"""Import an ONNX policy that another tool wrote."""
 
 import shutil
 from collections.abc import Iterator
@@ -12,12 +12,12 @@ from ground.models.in_process import onboard_guidance
 from ground.scenario import Scenario
 from ground.sim.recording import Recording, record
 
-_CASES = 2  # flown by the corridor law, for real inputs to try the policy on
+_CASES = 2  # the corridor law flies this many cases, to give realistic test inputs
 _LEAST_OWN_SHARE = 0.5
 
 
 def import_folder(path: Path, features: list[str], scenario: Scenario, folder: Path) -> list[str]:
-    """Fill `folder` with all that flies. Returns what its user should know of it."""
+    """Write the policy, a surrogate and a corridor tuning to `folder`. Return any warnings."""
     check_features(features, "--features")
     flown = _flights("corridor", scenario)
     rows = flown.features[:, [FEATURES.index(feature) for feature in features]]
@@ -35,7 +35,7 @@ def _flights(guidance: str, scenario: Scenario) -> Recording:
 
 def _remarks(obstacle: str, flown: Recording) -> Iterator[str]:
     if obstacle:
-        yield f"It flies on onnxruntime alone, and cannot be exported: {obstacle}."
+        yield f"The policy runs only on onnxruntime, and cannot be exported: {obstacle}."
     if (own := (flown.sources == lib.AB_SOURCE_POLICY).mean()) < _LEAST_OWN_SHARE:
         yield (
             f"Warning: in {_CASES} trial flights the guard overruled or replaced it on "

@@ -1,4 +1,4 @@
-"""Recognise a chain of dense layers in a graph, however its writer spelt it."""
+"""Recognise a chain of dense layers in an ONNX graph, whichever operators express it."""
 
 import tempfile
 from dataclasses import dataclass, field, replace
@@ -21,11 +21,11 @@ _KNOWN = _SHAPING | _AFFINE | {"Clip", "Gemm", "MatMul", "Relu", "Scaler", "Tanh
 
 
 class NotDense(Exception):
-    """The message says what stands in the way."""
+    """The graph is not a chain of dense layers that the C can run. The message says why."""
 
 
 def dense_network(model: onnx.ModelProto, inputs: int) -> Network:
-    """`model` has one input, one output and no idle node. The caller checks the result."""
+    """Convert a graph with one input, one output and no unused node. The caller verifies it."""
     graph = _constants_folded(model).graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     nodes = graph.node
@@ -62,7 +62,7 @@ def _constants_folded(model: onnx.ModelProto) -> onnx.ModelProto:
 
 @dataclass
 class _Chain:
-    """The value so far is scale * (the last layer's output, or the input) + shift."""
+    """The layers read so far. The current tensor = scale × (last layer's output) + shift."""
 
     scale: Array
     shift: Array
@@ -112,7 +112,7 @@ class _Chain:
             self.scale, self.shift = -self.scale, constant - self.shift
 
     def _normalise(self) -> None:
-        with np.errstate(all="ignore"):  # a zero scale fails the caller's check
+        with np.errstate(all="ignore"):  # a zero scale gives NaN, which the caller rejects
             self.normalisation = -self.shift / self.scale, self.scale
         self._restart(len(self.scale))
 

@@ -1,4 +1,4 @@
-"""A foreign ONNX graph: read it, find the scores in it, and cut it down to what they need."""
+"""Load another tool's ONNX graph, inspect its tensors, and prune it to one output."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,28 +15,27 @@ from ground.models.writing import flushed
 
 HOW_TO_EXPORT = "docs/hand-off.md shows how to export the scores alone"
 _REAL = ("tensor(float)", "tensor(double)", "tensor(float16)")
-_SAFE_IR_VERSION = 10  # writers stamp their newest, which onnxruntime may not know yet
+_SAFE_IR_VERSION = 10  # exporters write their newest version, which onnxruntime may not know
 _SIDECARS = ("data", ".bin", ".weights")
 
 
 def load(data: bytes, path: Path) -> onnx.ModelProto:
-    """Whole in memory, with no notes and no denormals."""
+    """Return the model with its external weights loaded, and no annotations or denormals."""
     try:
         model = onnx.load_model_from_string(data)
     except Exception as error:  # protobuf's own error
         raise InputError(f"{path}: damaged, or not an ONNX model ({error})") from error
-    _take_in_sidecar(model, path)
+    _load_external_weights(model, path)
     parse_model(model.SerializeToString(), str(path))
-    model.ir_version = min(
-        max(model.ir_version, 4), _SAFE_IR_VERSION
-    )  # before 4, weights are inputs
+    # IR versions before 4 require every weight to be listed as a graph input.
+    model.ir_version = min(max(model.ir_version, 4), _SAFE_IR_VERSION)
     _tidy(model)
-    _unzip(model.graph)
+    _bypass_zip_maps(model.graph)
     return model
 
 
-def _unzip(graph: onnx.GraphProto) -> None:
-    """scikit-learn puts its scores in a map, and onnxruntime has no such map of doubles."""
+def _bypass_zip_maps(graph: onnx.GraphProto) -> None:
+    """Bypass scikit-learn's ZipMap nodes, because onnxruntime cannot make a map of doubles."""
     for node in graph.node:
         if node.op_type == "ZipMap":
             node.CopyFrom(helper.make_node("Identity", node.input, node.output))
@@ -45,8 +44,8 @@ def _unzip(graph: onnx.GraphProto) -> None:
                     output.ClearField("type")
 
 
-def _take_in_sidecar(model: onnx.ModelProto, path: Path) -> None:
-    """The file may be a stranger's, and could name any other to have it copied into a hand-off."""
+def _load_external_weights(model: onnx.ModelProto, path: Path) -> None:
+    """Read only from a sidecar file, or a hostile model could copy any file into a hand-off."""
     room = MAX_MODEL_BYTES
     for tensor in filter(external_data_helper.uses_external_data, model.graph.initializer):
         place = {entry.key: entry.value for entry in tensor.external_data}
@@ -70,7 +69,7 @@ def _take_in_sidecar(model: onnx.ModelProto, path: Path) -> None:
 
 
 def _tidy(message: Any) -> None:
-    """Exporters note each node's stack trace, which holds the paths of the machine they ran on."""
+    """Flush denormals, and strip annotations, whose stack traces reveal the exporter's paths."""
     if isinstance(message, TensorProto) and message.data_type == TensorProto.FLOAT:
         try:
             weights = flushed(numpy_helper.to_array(message))
@@ -93,7 +92,7 @@ def _reads(node: onnx.NodeProto) -> Iterator[str]:
 
 
 def cut(model: onnx.ModelProto, result: str) -> onnx.ModelProto:
-    """With that one output, and only the nodes, weights and inputs that it needs."""
+    """Return the model with `result` as its only output, and only the parts that it depends on."""
     needed, nodes, graph = {result}, [], model.graph
     for node in reversed(graph.node):
         if needed.intersection(filter(None, node.output)):
@@ -115,7 +114,7 @@ def described(values: list[Any]) -> str:
 
 
 def shape_of(source: Any, width: int) -> list[int]:
-    """With the batch, where it is left open, at 1."""
+    """Return an input's shape, with an open batch size set to 1 and an open width to `width`."""
     *batch, last = source.shape or (None, None)
     return [size if isinstance(size, int) else 1 for size in batch] + [
         last if isinstance(last, int) else width
@@ -123,7 +122,7 @@ def shape_of(source: Any, width: int) -> list[int]:
 
 
 class Probe:
-    """Runs a graph with every tensor in it laid open. Inputs other than the features get zeros."""
+    """Runs a graph and exposes every intermediate tensor. Inputs other than features are zero."""
 
     def __init__(self, model: onnx.ModelProto, width: int, path: Path) -> None:
         self._path = path
@@ -153,7 +152,7 @@ class Probe:
         self._session = open_session(opened.SerializeToString(), str(path))
 
     def tensors(self, rows: Array, count: int) -> dict[str, Array]:
-        """Those with `count` floats for each row, in the order that the graph makes them."""
+        """Return the tensors that have `count` floats for each row, in the order of the graph."""
         names = [
             name
             for name, value in zip(self._names, self._run(rows[0], self._names), strict=True)

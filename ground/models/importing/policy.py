@@ -1,4 +1,4 @@
-"""Give a foreign policy our interface, our metadata and check vectors."""
+"""Give another tool's policy aerobrake's interface, metadata and self-test vectors."""
 
 import hashlib
 from dataclasses import replace
@@ -16,19 +16,19 @@ from ground.models.importing.chain import NotDense, dense_network
 from ground.models.importing.graph import HOW_TO_EXPORT, Probe, cut, described, load
 from ground.models.writing import TENSOR_NAMES, dense_file, serialise, with_checks
 
-# What exporters make an action of, from its scores.
+# The operators with which exporters turn scores into an action.
 _CHOOSING = ("ArgMax", "Multinomial", "TopK")
 
 
 def import_policy(path: Path, features: list[str], actions_mps: list[float], rows: Array) -> Model:
-    """`rows` are those features as met in flight. A chain of dense layers is rewritten in our own
-    form, which the C runs too; any other graph is kept, for onnxruntime alone."""
+    """Import a policy, testing it on the sample features in `rows`. A chain of dense layers is
+    rewritten so that the C can run it. Any other graph is kept, and runs only on onnxruntime."""
     data = read_model(path)
     model = load(data, path)
     probe = Probe(model, len(features), path)
     tensors, again = (probe.tensors(rows, len(actions_mps)) for _ in range(2))
-    steady = {k: v for k, v in tensors.items() if np.array_equal(v, again[k], equal_nan=True)}
-    result = _scores_in(model, probe, tensors, steady, len(actions_mps), path)
+    stable = {k: v for k, v in tensors.items() if np.array_equal(v, again[k], equal_nan=True)}
+    result = _scores_in(model, probe, tensors, stable, len(actions_mps), path)
     recipe = {
         "imported_from": path.name,
         "sha256": hashlib.sha256(data).hexdigest(),
@@ -37,13 +37,13 @@ def import_policy(path: Path, features: list[str], actions_mps: list[float], row
     metadata = Metadata("policy", actions_mps, recipe, features)
     model, obstacle = _pinned(cut(model, result), probe, path), ""
     made = {name for node in model.graph.node for name in node.output}
-    # Flight needs only the ranking, so a final softmax, however it is spelt, can be left off.
-    for name in [n for n in reversed(steady) if n in made and _gives(steady[n], steady[result])]:
+    # Guidance uses only the order of the scores, so a final softmax in any form can be dropped.
+    for name in [n for n in reversed(stable) if n in made and _gives(stable[n], stable[result])]:
         try:
-            return Model(_rewritten(cut(model, name), metadata, rows, steady[name]), name=str(path))
+            return Model(_rewritten(cut(model, name), metadata, rows, stable[name]), name=str(path))
         except NotDense as error:
             obstacle = str(error)
-    metadata = with_checks(replace(metadata, obstacle=obstacle), rows, steady[result])
+    metadata = with_checks(replace(metadata, obstacle=obstacle), rows, stable[result])
     return Model(serialise(_adapted(model, probe.shape, metadata), metadata), name=str(path))
 
 
@@ -51,35 +51,35 @@ def _scores_in(
     model: onnx.ModelProto,
     probe: Probe,
     tensors: dict[str, Array],
-    steady: dict[str, Array],
+    stable: dict[str, Array],
     actions: int,
     path: Path,
 ) -> str:
-    """An output that scores the actions; or else the last scores before an action is chosen."""
+    """Name the output that scores the actions, or else the last scores before one is chosen."""
     names: list[str] = [output.name for output in probe.outputs if output.name in tensors]
     if not names:
         outputs = {output.name for output in probe.outputs}
         chosen_from = (
             node.input[0]
-            for node in model.graph.node  # scikit-learn's regressors end in a column
+            for node in model.graph.node  # scikit-learn's regressors end in a Reshape
             if node.op_type in _CHOOSING
             or (node.op_type == "Reshape" and node.output[0] in outputs)
         )
         for choice in filter(tensors.__contains__, chosen_from):
             before = {name for node in cut(model, choice).graph.node for name in node.output}
-            finite = (n for n in steady if n in before and np.isfinite(steady[n]).all())
-            names += [n for n in finite if np.ptp(steady[n], axis=0).any()][-1:]
+            finite = (n for n in stable if n in before and np.isfinite(stable[n]).all())
+            names += [n for n in finite if np.ptp(stable[n], axis=0).any()][-1:]
     if not names:
         raise InputError(
             f"{path}: its outputs are {described(probe.outputs)}; expected one of floats, shaped "
             f"[1, {actions}]: a score for each of the {actions} actions. {HOW_TO_EXPORT}"
         )
-    if not (names := [name for name in names if name in steady]):
+    if not (names := [name for name in names if name in stable]):
         raise InputError(f"{path}: it gives random scores; expected the same for the same inputs")
-    if not np.isfinite(steady[names[0]]).all():
+    if not np.isfinite(stable[names[0]]).all():
         raise InputError(f"{path}: it gives NaN or infinity in flight; expected finite scores")
     for other in names[1:]:
-        if not np.array_equal(steady[other].argmax(axis=1), steady[names[0]].argmax(axis=1)):
+        if not np.array_equal(stable[other].argmax(axis=1), stable[names[0]].argmax(axis=1)):
             raise InputError(
                 f"{path}: both {names[0]!r} and {other!r} could be its scores, and they choose "
                 f"differently; expected one. {HOW_TO_EXPORT}"
@@ -88,7 +88,7 @@ def _scores_in(
 
 
 def _pinned(model: onnx.ModelProto, probe: Probe, path: Path) -> onnx.ModelProto:
-    """With its one input of a fixed shape."""
+    """Fix the shape of the model's input, and refuse a model that has more than one, or none."""
     inputs = model.graph.input
     if others := [value.name for value in inputs if value.name != probe.source.name]:
         raise InputError(
@@ -120,7 +120,7 @@ def _rewritten(model: onnx.ModelProto, metadata: Metadata, rows: Array, scores: 
 
 
 def _adapted(model: onnx.ModelProto, shape: list[int], metadata: Metadata) -> onnx.ModelProto:
-    """`model` between a float `features` and a float `logits`, of one row each."""
+    """Wrap `model` to take one float row named `features`, and give one named `logits`."""
     model = onnx.compose.add_prefix(model, "imported/", rename_functions=False)
     graph, (features, logits) = model.graph, TENSOR_NAMES["policy"]
     inner, width = graph.input[0], metadata.input_shape[1]
