@@ -1,1 +1,1 @@
-"""Advice to operators: the flight software is told the recent past, and asked for the next burn."""
+"""Advice to operators: run the flight software over the recent passes to get the next burn."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flightsw.binding import EVENTS, MODES, REASONS, SOURCES, ffi
 from ground.advice.assumptions import assumptions, require_a_measured_alarm
-from ground.advice.history import ABOUT_AN_ORBIT, MADE, check_doubts, read_history
+from ground.advice.history import ABOUT_AN_ORBIT, MADE, check_uncertainties, read_history
 from ground.advice.options import Option, options_of
 from ground.advice.readings import screened
 from ground.advice.shadow import shadow
@@ -27,17 +27,17 @@ class Advice:
     burn_utc: datetime  # the time of that apoapsis
     periapsis_utc: datetime
     mode: str
-    source: str  # who chose the burn
-    reason: str  # why it is not the policy's first choice
-    proposed_delta_v_mps: float  # that first choice
-    events: list[str]  # what was noticed in the last pass
+    source: str  # the part of the flight software that chose the burn
+    reason: str  # why the burn differs from the policy's first choice, if it does
+    proposed_delta_v_mps: float  # the policy's first choice
+    events: list[str]  # the events raised by the last pass
     orbit: dict[str, float]  # at that apoapsis, before the burn
-    density_scale: float  # of the coming pass, over the scenario's atmosphere
-    density_sigma: float  # of its logarithm
-    passes: int  # that the estimate rests on
-    burns: int  # in the history
+    density_scale: float  # the coming pass's estimated density / the scenario's
+    density_sigma: float  # the standard deviation of ln(density) on that pass
+    passes: int  # the number of measured passes behind the density estimate
+    burns: int  # the number of burns in the history
     options: list[Option]
-    notes: list[str]  # what was not read, was set aside or had to be assumed
+    notes: list[str]  # unread columns, rejected readings and assumptions
 
 
 def advise(
@@ -63,7 +63,7 @@ def advise(
     """
     scenario = load_scenario(scenario, settings)
     states = read_states(Path(orbit), scenario, ABOUT_AN_ORBIT, one_spacecraft=True)
-    check_doubts(states)
+    check_uncertainties(states)
     history = None if passes is None else read_history(Path(passes), scenario)
     law = resolve(name_of(guidance), scenario)
     onboard = onboard_guidance(law, scenario, True, usual_backend([law], scenario))

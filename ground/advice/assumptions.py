@@ -1,4 +1,4 @@
-"""What advice had to assume of its files, and the refusal of an alarm that rests on that alone."""
+"""List the assumptions behind the advice, and refuse a pop-up that rests only on missing data."""
 
 import math
 from collections.abc import Iterator
@@ -11,11 +11,11 @@ from ground.orbit_files.reading import BURN, STATES_FRAME
 from ground.scenario import Scenario
 from ground.tables import Table, listed
 
-# n passes give the pass-to-pass σ to 1 / √(2n), and the guard's margin is some five times σ.
+# n passes give the variability σ to 1 part in √(2n), and the guard's margin is about 5σ.
 ENOUGH_PASSES = 30
-START_SHARE = 0.995  # of the scenario's lowest starting apoapsis: below it, passes came before
+START_SHARE = 0.995  # a history that starts below this share of the start apoapsis is partial
 
-_MARGINS = "too_hot", "lifetime"  # the reasons for a burn that grow with the density's uncertainty
+_MARGINS = "too_hot", "lifetime"  # the reasons that density uncertainty alone can trigger
 _MOST_LISTED_CHARACTERS = 4000
 
 
@@ -41,8 +41,8 @@ def assumptions(
 def require_a_measured_alarm(
     reason: str, options: list[Option], scenario: Scenario, history: Table, track: Track
 ) -> None:
-    """For a burn of the mode logic. With passes or burns left out, the density looks uncertain, and
-    the guard's margin alone can call for a pop-up that the flight software would not have made."""
+    """Refuse a pop-up by the mode logic that only an incomplete history explains. Missing passes or
+    burns inflate the density uncertainty, and so the guard's margin, beyond that of flight."""
     coasting = min(options, key=lambda option: abs(option.delta_v_mps))
     burn_mps = next(option.delta_v_mps for option in options if option.recommended)
     dangers = (p for name, p in coasting.chances.items() if name != "highest_altitude")
@@ -72,7 +72,7 @@ def _measured(history: Table | None) -> int:
 
 
 def _is_short(scenario: Scenario, history: Table | None, track: Track) -> bool:
-    """A campaign's own first passes are few as well, but the flight software knew no more then."""
+    """Whether the history has few passes and also omits the beginning of the campaign."""
     first = track.apoapses[0]
     assert first is not None
     from_the_start = first.orbit[0] >= START_SHARE * min(scenario.start.apoapsis_radius_km)

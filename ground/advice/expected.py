@@ -1,4 +1,4 @@
-"""What each pass of a history should have read, by two routes that do not rest on that reading."""
+"""Predict each pass's readings independently: from the atmosphere model, and from the period."""
 
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -16,13 +16,13 @@ from ground.tables import Table
 
 @dataclass(frozen=True)
 class Expected:
-    """Each array has a value for each pass, or NaN."""
+    """The predictions, with one value for each pass. A value is NaN if it cannot be computed."""
 
-    passes: list[Any]  # each `ab_pass`, in the scenario's density
-    drag_mps: Floats  # of those
+    passes: list[Any]  # each pass's `ab_pass`, at the scenario's density
+    drag_mps: Floats  # the drag ΔV of each of `passes`
     peak_mps2: Floats
-    timed_drag_mps: Floats  # the drag that the change in the period shows
-    burn_km: Floats  # by which the burn before the pass raised periapsis
+    timed_drag_mps: Floats  # the drag ΔV implied by the change in the orbital period
+    burn_km: Floats  # how far the burn before the pass raised periapsis
 
 
 def expected_of(history: Table, scenario: Scenario, planet: Any, states: Table) -> Expected:
@@ -41,8 +41,8 @@ def expected_of(history: Table, scenario: Scenario, planet: Any, states: Table) 
     far_km, near_km = np.array(orbits)[:, :2].T
     axis_km = (far_km + near_km) / 2
     slow_km_s = np.sqrt(mu * near_km / (axis_km * far_km))  # at apoapsis, by vis-viva
-    # A change dv at the speed v changes the period by 3 P a v dv / μ. A burn at apoapsis has half
-    # of its effect on the time between the two periapses round it.
+    # A change dv at speed v changes the period P by 3 P a v dv / μ. A burn at apoapsis changes the
+    # time between the periapses on either side of it by half of that.
     per_speed = 3e-3 * 2 * np.pi * np.sqrt(axis_km**3 / mu) * axis_km / mu
     burn_s = per_speed * slow_km_s * history[MADE.name]
     periods_s = np.concatenate(
@@ -61,5 +61,5 @@ def panel_peak_c(scenario: Scenario, mean_pass: Any, density_scale: float) -> fl
 
 
 def _running_median(values: Floats) -> Floats:
-    """Of five, so that a wrong reading does not move the orbits by which it is judged."""
+    """Return the median of five, so that one bad reading cannot shift the orbits that test it."""
     return np.median(np.lib.stride_tricks.sliding_window_view(np.pad(values, 2, "reflect"), 5), 1)

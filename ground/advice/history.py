@@ -1,4 +1,4 @@
-"""The passes that were flown, as operators have them: reading the file, and writing a case's."""
+"""The pass history: read an operator's CSV file, or write one from a simulated case."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from ground.scenario import Scenario
 from ground.schema.scenario import MAX_PASSES
 from ground.tables import Column, Table, listed, read_table
 
-LARGEST_MPS = 1000  # of a burn, or of a pass's drag
+LARGEST_MPS = 1000  # the largest plausible burn, or drag ΔV in one pass
 
 TIME = Column(
     "periapsis_utc",
@@ -43,11 +43,11 @@ MADE = replace(
 )
 COMMANDED = Column("commanded_delta_v_mps", math.nan)
 PANEL = Column("panel_temperature_c", math.nan, ("peak_panel_temperature_c", "panel_temp_c"))
-# What an accelerometer's own record tells besides. Each is named as in `ab_sensors`.
+# Optional statistics of the accelerometer's samples, named as in `ab_sensors`.
 DETAILS = tuple(
     Column(name, 0.0) for name in ("drag_sigma_mps", "peak_sigma_mps2", "highest_second_mps2")
 )
-# What may go with an orbit, in its own file or in a row of this one.
+# Optional columns that accompany an orbit, in the orbit file or in a row of the history.
 ABOUT_AN_ORBIT = tuple(
     Column(name, math.nan)
     for name in ("apoapsis_sigma_km", "periapsis_sigma_km", "prior_density_scale")
@@ -55,9 +55,9 @@ ABOUT_AN_ORBIT = tuple(
 
 
 def read_history(path: Path, scenario: Scenario) -> Table:
-    """A row for each pass, oldest first. TIME is in seconds since J2000.
+    """Return a table with a row for each pass, oldest first. TIME is in seconds since J2000.
 
-    MADE is among the columns found only if some row gives it."""
+    MADE, the delivered burn, is in the table's `found` only if some row gives a value for it."""
     orbit = (Column(name, math.nan) for name in ORBIT)
     columns = [TIME, DRAG, PEAK, MADE, COMMANDED, PANEL, *DETAILS, *orbit, *ABOUT_AN_ORBIT]
     if path.is_file() and not path.stat().st_size:
@@ -88,12 +88,12 @@ def read_history(path: Path, scenario: Scenario) -> Table:
     if given.any() and (other := other_frame(table, Frames(scenario.planet), 0)):
         raise InputError(f"{path}: {other}; expected the orbits of a history in {OWN_FRAME}")
     check_elements(table.rows(np.flatnonzero(given[0])), scenario)
-    check_doubts(table)
+    check_uncertainties(table)
     return table
 
 
 def _with_burns(table: Table) -> Table:
-    """With 0 for each blank. A burn that is misread puts every earlier pass at a wrong height."""
+    """Set blank burns to 0, but refuse the table if an unread column may hold the burns."""
     burns_mps, found = np.nan_to_num(table[MADE.name]), dict(table.found)
     if np.isnan(table[MADE.name]).all():
         found.pop(MADE.name, None)
@@ -112,7 +112,7 @@ def _with_burns(table: Table) -> Table:
     return replace(table, columns=table.columns | {MADE.name: burns_mps}, found=found)
 
 
-def check_doubts(table: Table) -> None:
+def check_uncertainties(table: Table) -> None:
     for column in ABOUT_AN_ORBIT:
         values = table[column.name]
         table.require(column.name, ~((values < 0) | (values > 1000)), "expected 0 to 1,000")
@@ -124,18 +124,18 @@ def _empty(path: Path) -> InputError:
 
 
 def history_text(log: Sequence[bytes]) -> str:
-    """From a case's packets: each apoapsis as it was believed on board, and what was then felt of
-    its burn and its pass. So a row is the ORBIT for one decision, and those above it its PASSES."""
-    wakings: list[dict[str, Any]] = []
+    """Return a case's history as CSV. A row has the on-board orbit estimate at an apoapsis, and the
+    burn and pass measured after it. Any row can be `advise`'s ORBIT, with those above as PASSES."""
+    decisions: list[dict[str, Any]] = []
     prior = ""
     for kind, values in map(packets.read, log):
         if kind is packets.START:
             prior = values["density_scale"]
         elif kind is packets.SENSORS and values["burn_alarm"]:
-            wakings.pop()  # that apoapsis is decided again, from where the bad burn left it
+            decisions.pop()  # a burn alarm repeats the decision, so keep only the later one
         elif kind is packets.DECISION and values["believed_apoapsis_radius_km"] > 0:
-            wakings.append(values)
-    rows = [_row(now, after) for now, after in zip_longest(wakings, wakings[1:])]
+            decisions.append(values)
+    rows = [_row(now, after) for now, after in zip_longest(decisions, decisions[1:])]
     if not rows:
         return ""
     lines = [",".join([*rows[0], "prior_density_scale"])]
@@ -145,13 +145,13 @@ def history_text(log: Sequence[bytes]) -> str:
 
 
 def _row(now: dict[str, Any], after: dict[str, Any] | None) -> dict[str, Any]:
-    felt = {MADE: "burn_mps", DRAG: "drag_mps", PEAK: "peak_mps2"}
-    felt |= zip(DETAILS, ("drag_sigma_mps", "peak_sigma_mps2", "highest_mps2"), strict=True)
+    fields = {MADE: "burn_mps", DRAG: "drag_mps", PEAK: "peak_mps2"}
+    fields |= zip(DETAILS, ("drag_sigma_mps", "peak_sigma_mps2", "highest_mps2"), strict=True)
     return {
         DATE.name: iso_utc(now["burn_time_s"]),
         **{name: now[f"believed_{name}"] for name in ORBIT},
         **{name: now[name] for name in ("apoapsis_sigma_km", "periapsis_sigma_km")},
         COMMANDED.name: now["delta_v_mps"],
         TIME.name: iso_utc(now["periapsis_time_s"]),
-        **{column.name: after[f"felt_{name}"] if after else "" for column, name in felt.items()},
+        **{column.name: after[f"felt_{key}"] if after else "" for column, key in fields.items()},
     }

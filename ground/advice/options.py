@@ -1,4 +1,4 @@
-"""What would come of each burn that could be made at this apoapsis."""
+"""Predict the outcome of each burn that could be made at this apoapsis."""
 
 import math
 from dataclasses import dataclass
@@ -12,30 +12,30 @@ from ground.scenario import Scenario
 
 LIFETIME_HORIZON_DAYS = 100
 LONGEST_CAMPAIGN_DAYS = 3650
-_GENTLE_W_CM2 = 1e-6  # at which no limit holds the pace back
+_GENTLE_W_CM2 = 1e-6  # a heat rate so low that no other limit affects `steady_pace`
 
 
 @dataclass(frozen=True)
 class Option:
-    """The coming pass after one burn. Its figures are medians, in the air as estimated."""
+    """The coming pass after one burn. Its figures are medians, at the estimated density."""
 
     delta_v_mps: float
     recommended: bool
     periapsis_altitude_km: float
     heat_rate_w_cm2: float
-    heat_limit_w_cm2: float  # the most that the guard would let be predicted
+    heat_limit_w_cm2: float  # the highest predicted heat rate that the guard would accept
     panel_temperature_c: float
     dynamic_pressure_pa: float
     heat_load_j_cm2: float
     next_apoapsis_radius_km: float
-    loss_chance: float  # by heating or pressure, as the guard counts it
-    chances: dict[str, float]  # of breaking each limit that is in force
+    loss_chance: float  # the probability of loss by heating or pressure, as the guard computes it
+    chances: dict[str, float]  # the probability of breaking each limit that is in force
     lifetime_days: float | None  # with no later burn; None if over LIFETIME_HORIZON_DAYS
     days_left: float | None  # with every pass as hot as this; None if over LONGEST_CAMPAIGN_DAYS
 
 
 def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:
-    """Each of the scenario's actions, and the decision's burn if it is none of them."""
+    """Return an `Option` for each of the scenario's actions, and for the recommended burn."""
     chosen_mps, limits = onboard.decision.delta_v_mps, scenario.limits
     absent = {
         "panel_temperature": not limits.panel_temperature_c,
@@ -71,8 +71,8 @@ def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:
 
 
 def _days_km(scenario: Scenario, apoapsis_km: float) -> float:
-    """The days to the target at a steady heat rate, times the drop of its first pass. One goes as
-    the inverse of the other, so this holds at any heat rate."""
+    """Return (days to the target) × (the first pass's apoapsis drop). The days vary inversely with
+    the heat rate and the drop directly, so the product holds at any steady heat rate."""
     target_km = scenario.target.apoapsis_radius_km
     if apoapsis_km <= target_km + 1e-3:
         return 0

@@ -1,8 +1,8 @@
-"""Check a history's readings against the physics and each other, before any is acted on.
+"""Check a history's readings against the physics and each other, before any is used.
 
-Each pass's drag, over that of the same orbit in the scenario's atmosphere, is a density ratio. A
-ratio far from its neighbours' is either weather or a slip. The change in the orbit's period and the
-peak deceleration are independent measurements, which tell the two apart."""
+A pass's density ratio is its measured drag over the drag of that orbit in the scenario's
+atmosphere. A ratio far from its neighbours' is either real or a data error. The change in period
+and the peak deceleration are independent measurements, which tell the two apart."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -23,26 +23,26 @@ from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from ground.tables import Table
 
-JUDGED_MPS = 0.1  # a pass with less drag than this, read and expected, is too faint to judge
-NEIGHBOURS = 3  # on each side
+JUDGED_MPS = 0.1  # a pass is not checked if its measured and expected drag are both below this
+NEIGHBOURS = 3  # the passes on each side that a reading is compared with
 
-# Factors in density, as logarithms. Pass-to-pass σ is 0.15 to 0.5, and a slipped decimal is 2.3.
-STEP = math.log(3)  # a lasting change: the dust storm that Mars Global Surveyor met gave 2.3
-ODD = math.log(4)  # from its neighbours: a reading is set against the other measurements
-UNLIKELY = math.log(6)  # from its neighbours: it is not used unless they bear it out
-IMPOSSIBLE = math.log(25)  # from the scenario or the whole history: its units are wrong
-# Peak over drag goes as 1 / √(scale height), so a factor of 3 is one of 9 in the scale height.
+# Thresholds in ln(density). Pass-to-pass σ is 0.15 to 0.5, and a misplaced decimal point is 2.3.
+STEP = math.log(3)  # a lasting change; Mars Global Surveyor's dust storm was a factor of 2.3
+ODD = math.log(4)  # this far from its neighbours, a drag is checked by its period and peak
+UNLIKELY = math.log(6)  # this far from its neighbours, a drag is used only if confirmed
+IMPOSSIBLE = math.log(25)  # this far from the scenario or the median, the units are wrong
+# Peak deceleration / drag ∝ 1 / √(scale height), so this allows a factor of 9 in scale height.
 MISSHAPEN = math.log(3)
 
-MISTIMED = math.log(1.8)  # of all the drags, against the periods; feet a second are 3.28
-MOST_SET_ASIDE = 0.2  # of the passes, if that is more than two
-PANEL_SLACK_K = 40  # our assumption of what a model of one thermal node may miss
+MISTIMED = math.log(1.8)  # the limit on (drag implied by the periods) / drag; ft/s would give 3.28
+MOST_SET_ASIDE = 0.2  # the history is refused if more than this share, and more than 2, are bad
+PANEL_SLACK_K = 40  # our assumption of the largest error of a one-node thermal model
 
 
 def screened(
     history: Table, scenario: Scenario, planet: Any, states: Table
 ) -> tuple[Table, list[str]]:
-    """The history with a blank for each reading that cannot be right, and a note on each."""
+    """Return the history with impossible readings blanked, and a note on each suspect reading."""
     columns = {name: values.copy() for name, values in history.columns.items()}
     screen = _Screen(replace(history, columns=columns), scenario, planet, states)
     screen.check_burns()
@@ -60,7 +60,7 @@ class _Screen:
         self.expected = expected = expected_of(history, scenario, planet, states)
         self.notes: dict[tuple[int, str], str] = {}
         self.drag_mps = drag = history[DRAG.name]
-        with np.errstate(all="ignore"):  # what was not measured has no finite logarithm
+        with np.errstate(all="ignore"):  # an unmeasured pass gives a non-finite logarithm
             self.ratios: Floats = np.log(drag / expected.drag_mps)
             self.shapes: Floats = np.log(history[PEAK.name] / expected.peak_mps2) - self.ratios
         floor_mps = JUDGED_MPS + 5 * history["drag_sigma_mps"]
@@ -83,15 +83,15 @@ class _Screen:
         shares = (self.expected.timed_drag_mps / np.maximum(self.drag_mps, 1e-9))[self.judged]
         if len(shares := shares[np.isfinite(shares)]) >= 2 * NEIGHBOURS:
             share = median(shares)
-            steady = share > 0.02 and median(abs(shares / share - 1)) < 0.2  # rough times are not
-            if steady and abs(math.log(share)) > MISTIMED:
+            times_are_precise = share > 0.02 and median(abs(shares / share - 1)) < 0.2
+            if times_are_precise and abs(math.log(share)) > MISTIMED:
                 raise InputError(
                     f"{path}: the times between the passes show {share:.2g} times the drag that "
                     f"{DRAG.name} gives; is it in m/s?"
                 )
 
     def check_drags(self) -> None:
-        """The oddest first, so that none is judged by a neighbour that is itself wrong."""
+        """Reject bad drags, worst first, so that none is compared with a worse neighbour."""
         level = median(self.ratios[self.judged]) if len(self.judged) else 0
         wrong = 0
         for row in sorted(self.judged.tolist(), key=lambda row: -abs(self.ratios[row] - level)):
@@ -109,54 +109,54 @@ class _Screen:
                     )
 
     def _fault(self, row: int, level: float) -> str:
-        """Why that drag cannot be right, if it cannot."""
+        """Return the reason to reject the drag in `row`, or "" to keep it."""
         sides = [median(self.ratios[side]) for side in self._neighbours(row, row) if side]
-        if len(self.trusted) < 3:  # with hardly another pass, the scenario is a neighbour
+        if len(self.trusted) < 3:  # with so few passes, count the scenario's density as a neighbour
             sides = [median([*sides, 0])]
         offs = sorted((self.ratios[row] - side for side in sides), key=abs)
         if abs(self.ratios[row] - level) > IMPOSSIBLE and abs(offs[-1]) > UNLIKELY:
             return f"implies {math.exp(self.ratios[row] - level):.2g} times the usual density"
         if abs(offs[-1]) < ODD:
             return ""
-        alone = abs(offs[0]) > ODD and offs[0] * offs[-1] > 0
-        off = sum(offs) / len(offs) if alone else offs[-1]
+        isolated = abs(offs[0]) > ODD and offs[0] * offs[-1] > 0
+        off = sum(offs) / len(offs) if isolated else offs[-1]
         found = f"implies {math.exp(off):.2g} times the density of the passes near it"
         read_mps, timed_mps = self.drag_mps[row], self.expected.timed_drag_mps[row]
         usual_mps = read_mps / math.exp(off)
         near_mps = abs(read_mps - usual_mps) / 3
         peaked = abs(self.shapes[row]) < MISSHAPEN / 2
         # Only a later pass can show that a dense reading was not the onset of a storm.
-        pressing = off > 0 and not self._neighbours(row, row)[1]
+        may_be_storm = off > 0 and not self._neighbours(row, row)[1]
         if abs(timed_mps - usual_mps) < near_mps and timed_mps > usual_mps / 3:
             found += f", but the change in the period shows about {timed_mps:.2g} m/s"
-            if pressing and peaked:
+            if may_be_storm and peaked:
                 raise InputError(
                     f"{self._cell(row, DRAG.name)} with its peak {found}; is the row mistyped, or "
                     "was the orbit determined before this pass?"
                 )
             return found
-        if not alone:
+        if not isolated:
             return ""
         confirmed = abs(timed_mps - read_mps) < near_mps or peaked
         if not confirmed and abs(self.shapes[row] + off) < MISSHAPEN / 2:
             return f"{found}, but {PEAK.name} is as usual"
         if confirmed or abs(off) < UNLIKELY:
-            how = "Its period or its peak bears that out" if confirmed else "Check it"
+            how = "Its period or its peak confirms that" if confirmed else "Check it"
             self.notes[row, DRAG.name] = f"{self._cell(row, DRAG.name)} {found}. {how}; it is used."
             return ""
-        if pressing:
+        if may_be_storm:
             raise InputError(
-                f"{self._cell(row, DRAG.name)} {found}, and nothing else tells whether it is a "
-                f"slip or a storm; correct it, or bear it out with {PEAK.name}"
+                f"{self._cell(row, DRAG.name)} {found}, and nothing else tells whether it is an "
+                f"error or a storm; correct it, or confirm it with {PEAK.name}"
             )
-        return f"{found}, and nothing bears that out"
+        return f"{found}, and nothing confirms that"
 
     def check_peaks(self) -> None:
         rows = np.flatnonzero(np.isfinite(self.shapes) & (self.drag_mps > LEAST_DRAG_MPS))
         wrong = rows[abs(self.shapes[rows]) > MISSHAPEN].tolist()
         for row in wrong:
             implied_mps2 = self.history[PEAK.name][row] / math.exp(self.shapes[row])
-            cause = f"does not go with its drag, which implies about {implied_mps2:.2g}"
+            cause = f"does not match its drag, which implies about {implied_mps2:.2g}"
             if len(wrong) > len(rows) / 2:
                 raise InputError(f"{self._cell(row, PEAK.name)} {cause}; are they in m/s² and m/s?")
             self._set_aside(row, PEAK.name, cause, "The drag alone is used.")
@@ -164,8 +164,8 @@ class _Screen:
                 self.history[column.name][row] = column.default
 
     def check_burns(self) -> None:
-        """A burn that was not made at all leaves a step of its own height in scale heights, and one
-        of the wrong sign twice that."""
+        """Refuse a burn that the drag contradicts. If it was never made, ln(density) steps by its
+        periapsis change in scale heights. If its sign is wrong, the step is twice that."""
         heights = self.expected.burn_km / self.scenario.atmosphere.scale_height_km
         for row, step, _ in self._steps():
             if 0.6 < step / (heights[row] or math.inf) < 3:
@@ -186,10 +186,10 @@ class _Screen:
             self.notes[row, MADE.name] = f"{found}. Is a burn missing or mistyped?"
 
     def _steps(self) -> Iterator[tuple[int, float, bool]]:
-        """Each row at which the density steps, by how much, and whether it holds on both sides.
+        """Yield each row where ln(density) steps, the step, and whether it lasts on both sides.
 
-        The orbits are found by flying back through the burns. So a wrong burn puts every earlier
-        pass at a wrong height, which shows as such a step."""
+        The orbits are found by propagating backwards through the burns. A wrong burn therefore puts
+        every earlier pass at a wrong altitude, which shows as such a step."""
         for earlier, row in pairwise(self.trusted):
             before, after = self._neighbours(row, earlier)
             step = median(self.ratios[after]) - median(self.ratios[before])
@@ -221,7 +221,7 @@ class _Screen:
         self.notes[-1, PANEL.name] = f"{found}, so the predicted temperatures are too high."
 
     def _neighbours(self, below: int, above: int) -> tuple[list[int], list[int]]:
-        """The trusted passes nearest below the one row, and nearest above the other."""
+        """Return the nearest trusted rows before row `below`, and those after row `above`."""
         low, high = bisect_left(self.trusted, below), bisect_right(self.trusted, above)
         return self.trusted[max(low - NEIGHBOURS, 0) : low], self.trusted[high : high + NEIGHBOURS]
 

@@ -1,4 +1,4 @@
-"""Take the flight software through a history, decision by decision, up to the one that is due."""
+"""Run the flight software over a history, one decision at a time, up to the coming apoapsis."""
 
 import math
 from typing import Any
@@ -13,23 +13,23 @@ from ground.physics.rocket import STANDARD_GRAVITY_MPS2
 from ground.scenario import Scenario
 from ground.sim.world import World
 
-TIME_SLACK = 0.2  # of the period: times may be rough, but not those of another part of the orbit
+TIME_SLACK = 0.2  # the largest error allowed in a given time, as a share of the period
 
 
 def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
-    """Leaves the pilot with its decision for the last of the track's apoapses."""
+    """Replay `track`, leaving the decision for its last apoapsis in `onboard.decision`."""
     first = track.apoapses[0]
     assert first is not None
     config = onboard.config
     config.capture_period_s = config.fix_interval_passes = config.fix_interval_s = 0
     onboard.start(_briefing(scenario, first))
-    config.count_mps = 0  # operators have sums, and not the accelerometer's record
+    config.count_mps = 0  # operators give each pass's totals, not accelerometer samples
     onboard.memory.config[0] = config[0]
     lib.ab_memory_seal_config(onboard.memory)
     _decide(onboard, scenario, first)
     for flown, after in zip(track.passes, track.apoapses[1:], strict=True):
         lib.ab_advice_command(config, onboard.state, _commanded_mps(flown))
-        risk = onboard.state.pass_risk  # which is reckoned by the commanded burn
+        risk = onboard.state.pass_risk  # charge the risk of the commanded burn, as in flight
         lib.ab_advice_command(config, onboard.state, flown[MADE.name])
         onboard.state.pass_risk = risk
         lib.ab_memory_seal(onboard.memory)
@@ -39,7 +39,7 @@ def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
 
 
 def _briefing(scenario: Scenario, first: Apoapsis) -> Any:
-    """As a case's, with the air first believed to be the scenario's climate at that latitude."""
+    """Return the initial conditions. The default prior density is the climate at that latitude."""
     world = World(scenario)
     briefing = ffi.new("ab_briefing *", world.pointer.briefing)
     briefing.mass_kg = scenario.vehicle.mass_kg
@@ -56,8 +56,8 @@ def _known(value: float, usual: float) -> float:
 
 
 def _commanded_mps(flown: dict[str, Any]) -> float:
-    """The risk of a pass is reckoned by this burn. One that went badly wrong is taken as meant, for
-    the flight software would not believe so odd a reading."""
+    """Return the commanded burn. If that is missing or 50% from the delivered one, return the
+    delivered burn, since the flight software would reject so large an error as a bad reading."""
     made_mps, asked_mps = flown[MADE.name], flown.get(COMMANDED.name, math.nan)
     return float(asked_mps if abs(made_mps - asked_mps) < abs(asked_mps) / 2 else made_mps)
 
@@ -87,7 +87,7 @@ def pass_of(prediction: Any) -> Any:
 
 
 def _sense(onboard: OnboardGuidance, flown: dict[str, Any]) -> None:
-    """In what is not given of it, the pulse is taken to have had the shape that was predicted."""
+    """Fill in the sensors for one pass. Missing readings follow from the predicted drag pulse."""
     sensors, tank, expected = onboard.sensors, onboard.state.briefing, pass_of(onboard.state.flown)
     implied_mps2 = flown[DRAG.name] * expected.peak_deceleration_mps2
     implied_mps2 /= expected.drag_delta_v_mps or 1

@@ -1,7 +1,7 @@
-"""The orbit before each pass of a history, found by flying back from the latest.
+"""Reconstruct the orbit before each pass of a history, backwards from the latest orbit.
 
-The flight software learns the air by setting each pass's drag against its prediction, so it must
-be told where each was flown."""
+The flight software estimates density by comparing each pass's measured and predicted drag, so it
+needs the orbit on which each pass was flown."""
 
 import math
 from collections.abc import Iterator
@@ -21,11 +21,11 @@ from ground.tables import Table
 
 MOST_ITERATIONS = 12
 CLOSE_ENOUGH = 1e-6  # in km and in degrees
-LEAST_DRAG_MPS = 0.02  # the flight software takes less for no measurement (AB_LEAST_DRAG_MPS)
+LEAST_DRAG_MPS = 0.02  # AB_LEAST_DRAG_MPS: less drag than this does not count as a measurement
 
 
 class Apoapsis(NamedTuple):
-    """Before its burn. What is not known of the last three is NaN."""
+    """The state at an apoapsis, before its burn. The last three fields are NaN if not given."""
 
     time_s: float
     orbit: list[float]
@@ -35,8 +35,8 @@ class Apoapsis(NamedTuple):
 
 
 class Track:
-    """`apoapses` has one before each of the `passes`, and one after the last. It is None where
-    nothing later than it is known, and the flight software must navigate there by itself."""
+    """The `passes` of a history, with one of `apoapses` before each and one after the last. An
+    apoapsis after the latest known orbit is None, and the flight software propagates to it."""
 
     def __init__(self, scenario: Scenario, planet: Any, states: Table, history: Table | None):
         self._planet, self._drag = planet, ffi.new("ab_drag *", drag_values(scenario))
@@ -53,7 +53,7 @@ class Track:
                 self.apoapses[number] = Apoapsis(time_s, self._burnt(orbit, -flown[MADE.name]))
 
     def mean_passes(self) -> Iterator[tuple[list[float], Any]]:
-        """For each pass, the orbit after its burn, and its `ab_pass` in the scenario's density."""
+        """Yield each pass's orbit after its burn, and its `ab_pass` at the scenario's density."""
         orbit: list[float] = []
         for flown, known in zip(self.passes, self.apoapses, strict=False):
             orbit = self._burnt(known.orbit if known else orbit, flown[MADE.name])
@@ -65,7 +65,7 @@ class Track:
             orbit = _listed(result.next)
 
     def period_after_s(self, number: int) -> float:
-        """With no drag, from the apoapsis after that pass to the next. NaN if it is not known."""
+        """Return the drag-free period from the apoapsis after that pass, or NaN if unknown."""
         if (after := self.apoapses[number + 1]) is None:
             return math.nan
         self._drag.density_scale = 0
@@ -82,13 +82,13 @@ class Track:
         return Apoapsis(time_s, orbit, *(flown[column.name] for column in ABOUT_AN_ORBIT))
 
     def _place_latest(self, states: Table) -> int:
-        """Of several orbits, the first after the last pass, or else the latest. Gives its place."""
+        """Store the first orbit after the last pass (or the latest orbit), and return its index."""
         times_s = [flown[TIME.name] for flown in self.passes]
         order = np.argsort(states[DATE.name], kind="stable")
         later = order[states[DATE.name][order] > times_s[-1]] if times_s else order[:0]
         row = int(later[0] if len(later) and DATE.name in states.found else order[-1])
         orbit, time_s = [states[name][row] for name in ORBIT], states[DATE.name][row]
-        doubts = [states[column.name][row] for column in ABOUT_AN_ORBIT]
+        extras = [states[column.name][row] for column in ABOUT_AN_ORBIT]
         anomaly_rad = math.remainder(math.radians(states[ANOMALY.name][row]), math.tau)
         falling, to_apoapsis_s = False, 0.0
         if not at_apoapsis(states[ANOMALY.name])[row]:
@@ -107,15 +107,15 @@ class Track:
             time_s = times_s[-1] + self._half_s(orbit) if times_s else time_s
             date = "after the last pass" if times_s else "of the scenario's start"
             self.notes.append(f"The orbit has no {DATE.name}, so it is taken to be that {date}.")
-        latest, place = Apoapsis(time_s, orbit, *doubts), int(np.searchsorted(times_s, time_s))
-        if falling:  # the air of the pass to come was only guessed: go back over it
+        latest, place = Apoapsis(time_s, orbit, *extras), int(np.searchsorted(times_s, time_s))
+        if falling:  # the coming pass's drag was a guess, so step back to the apoapsis before it
             orbit, back = self._before(latest, result.drag_delta_v_mps, states.where(row))
             time_s -= back.duration_s
             place = int(np.searchsorted(times_s, time_s))
             if place == len(self.passes):
                 self._add_unflown(time_s + back.periapsis_s, states.where(row))
             orbit = self._burnt(orbit, -self.passes[place][MADE.name])
-            latest = Apoapsis(time_s, orbit, *doubts)
+            latest = Apoapsis(time_s, orbit, *extras)
         self.apoapses[place] = latest
         return place
 
@@ -128,10 +128,10 @@ class Track:
         )
 
     def _before(self, after: Apoapsis, drag_mps: float, place: str) -> tuple[list[float], Any]:
-        """The orbit that a pass with that drag takes to `after`, and the `ab_pass`.
+        """Return the orbit that a pass with this drag turns into `after`, and the `ab_pass`.
 
-        One pass changes little, so what is missed at its end can be added at its start. A pass
-        that was not measured has the air of the one after it."""
+        A pass changes the orbit little, so each iteration adds the final miss to the initial orbit.
+        An unmeasured pass is given the density of the pass after it."""
         orbit, time_s = after.orbit, after.time_s - 2 * self._half_s(after.orbit)
         for _ in range(MOST_ITERATIONS):
             result = self._fly(orbit, time_s)

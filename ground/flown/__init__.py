@@ -1,1 +1,1 @@
-"""Missions as they were flown, and the air that fits them."""
+"""Data from real aerobraking missions, and the reconstruction of density from those data."""

@@ -1,4 +1,4 @@
-"""The totals of other flown campaigns. docs/missions.md says where each figure comes from."""
+"""Totals of real campaigns other than Odyssey's. docs/missions.md gives their sources."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from ground.scenario import Scenario
 
 @dataclass(frozen=True)
 class Campaign:
-    """What is not known is None."""
+    """The totals of one campaign. A figure that is not known is None."""
 
     name: str
     planet: str
@@ -44,7 +44,7 @@ CAMPAIGNS = (
 
 
 def flown_campaign(scenario: Scenario) -> Campaign | None:
-    """The one that did the same task, to within 2% at each end."""
+    """Return the campaign whose first and last apoapsis radii are within 2% of the scenario's."""
     radii_km = fmean(scenario.start.apoapsis_radius_km), scenario.target.apoapsis_radius_km
     for flown in CAMPAIGNS:
         ends = zip(radii_km, (flown.from_radius_km, flown.to_radius_km), strict=True)

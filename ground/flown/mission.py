@@ -49,8 +49,8 @@ def read_fixes(path: Path, epoch_s: float, planet: Planet) -> list[Fix]:
     table.require(
         "x_m", in_range, "expected a position in orbit, in metres from the planet's centre"
     )
-    of_circular = speed / np.sqrt(mu / radius)
-    in_orbit = (of_circular > 0.05) & (of_circular < np.sqrt(2))
+    speed_ratio = speed / np.sqrt(mu / radius)
+    in_orbit = (speed_ratio > 0.05) & (speed_ratio < np.sqrt(2))
     table.require("vx_mps", in_orbit, "expected the velocity of a closed orbit, in metres a second")
     times_s = epoch_s + table["elapsed_s"]
     orbits = elements_of(
@@ -63,7 +63,7 @@ def read_fixes(path: Path, epoch_s: float, planet: Planet) -> list[Fix]:
 
 
 def read_epoch_s(path: Path) -> float | None:
-    """When `elapsed_s` is 0, if the states have dates."""
+    """Return the time at which `elapsed_s` is 0, in seconds since J2000, or None if undated."""
     table = read_table(path, [Column("elapsed_s"), DATE])
     table = table.rows(np.flatnonzero(np.isfinite(table[DATE.name])))
     epochs_s = table[DATE.name] - table["elapsed_s"]
@@ -73,7 +73,7 @@ def read_epoch_s(path: Path) -> float | None:
 
 
 def read_burns(path: Path) -> dict[int, float]:
-    """In m/s, by the number of the periapsis that each follows."""
+    """Return each burn in m/s, keyed by the number of the periapsis that it follows."""
     columns = [Column("after_periapsis"), Column("dv_mps", aliases=(BURN.name, *BURN.aliases))]
     table = _in_order(read_table(path, columns, empty=True))
     small = abs(table["dv_mps"]) <= MAX_BURN_MPS

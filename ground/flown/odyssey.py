@@ -42,15 +42,15 @@ FLOWN = (
 
 @dataclass(frozen=True)
 class Heating:
-    """What one spacecraft met between the apoapsis radii of HEATING_RADII_KM."""
+    """A campaign's totals and heating between the apoapsis radii of HEATING_RADII_KM."""
 
     passes: float
     days: float
     burns: float
     delta_v_mps: float
-    mean_heat_rate_w_cm2: float  # of each pass's peak
+    mean_heat_rate_w_cm2: float  # the mean of the passes' peaks
     peak_heat_rate_w_cm2: float
-    passes_above: tuple[float, ...]  # each of HEAT_LEVELS_W_CM2
+    passes_above: tuple[float, ...]  # the number of passes above each of HEAT_LEVELS_W_CM2
 
 
 # Periapses 19 to 171 are the only stretch for which we have the heating. The radii are those
@@ -61,7 +61,7 @@ FLOWN_HEATING = Heating(153, 49.0, 13, 2.92, 0.224, 0.514, (50, 18, 2))
 
 
 def flown_span(start_radius_km: float, target_radius_km: float) -> Span | None:
-    """The part of the flight that did the same task, to within 2% at each end."""
+    """Return the span that starts and ends within 2% of these apoapsis radii, if there is one."""
     for span in FLOWN:
         ratios = start_radius_km / span.from_radius_km, target_radius_km / span.to_radius_km
         if all(abs(ratio - 1) < 0.02 for ratio in ratios):
@@ -70,7 +70,7 @@ def flown_span(start_radius_km: float, target_radius_km: float) -> Span | None:
 
 
 def flown_heating(start_radius_km: float, target_radius_km: float) -> Heating | None:
-    """For a task that covers the stretch, from no higher than Odyssey's capture orbit."""
+    """Return Odyssey's heating if the task starts near HEATING_RADII_KM and covers all of it."""
     high_km, low_km = HEATING_RADII_KM
     covered = 0.98 < start_radius_km / high_km < 1.05 and target_radius_km <= low_km
     return FLOWN_HEATING if covered else None

@@ -1,10 +1,8 @@
-"""Fit the air to a flown mission, arc by arc, and see how well the rest of the orbit follows.
+"""Fit the density to a flown mission, arc by arc, and measure the model's remaining errors.
 
-An arc runs from one navigation state to the next. Like all orbits here, the model's and the flown
-one are compared at apoapsis: the first after the end of the arc. Two numbers are fitted, the
-density and its trend, to the radius and the time of that apoapsis. Periapsis radius and inclination
-are left free, and so test the model.
-"""
+An arc runs from one navigation state to the next. The modelled and flown orbits are compared at the
+first apoapsis after the arc. The density and its trend are fitted to that apoapsis's radius and
+time. Periapsis radius and inclination are not fitted, so their errors test the model."""
 
 import math
 from collections.abc import Callable
@@ -24,14 +22,14 @@ from ground.schema.bodies import BODIES
 
 MAX_STEPS = 40
 
-_BOUNDS = np.array([8.0, 6.0])  # on ln of the density's scale, and on its change across an arc
-_FITTED = [0, 5]  # of the errors
+_BOUNDS = np.array([8.0, 6.0])  # the limits of ln(density scale), and of its change across an arc
+_FITTED = [0, 5]  # the indices of apoapsis radius and time in `_Model.errors`
 _GOOD_FIT = np.array([0.01, 0.1])  # km, s
 
 
 @dataclass(frozen=True)
 class Arc:
-    """Errors are the model less the flight."""
+    """The fit of one arc. Each error is the modelled value minus the flown one."""
 
     from_periapsis: int
     to_periapsis: int
@@ -41,11 +39,11 @@ class Arc:
     density_trend: float  # the change in its logarithm across the arc
     apoapsis_error_km: float
     time_error_s: float
-    fitted: bool  # whether some density and trend do account for the arc
+    fitted: bool  # whether the fit converged to within _GOOD_FIT
 
 
 def density_altitude_km(scenario: Scenario) -> float:
-    """Where the planet's density is usually given."""
+    """Return the altitude at which this planet's density is conventionally quoted."""
     usual = BODIES.get(scenario.planet.name, {}).get("atmosphere", dict(scenario.atmosphere))
     return float(usual["reference_altitude_km"])
 
@@ -57,7 +55,7 @@ def reconstruct(scenario: Scenario, states: Path, burns: Path, epoch_s: float) -
     model = _Model(scenario, read_burns(burns))
     for start, end in pairwise(fixes):
         model.check_count(states, start, end)
-    return [model.fit(states, start, end) for start, end in pairwise(fixes)]
+    return [model.fit_arc(states, start, end) for start, end in pairwise(fixes)]
 
 
 class _Model:
@@ -69,7 +67,7 @@ class _Model:
         return float(lib.ab_period_s(self.planet.pointer, ffi.new("ab_orbit *", list(orbit))))
 
     def check_count(self, path: Path, start: Fix, end: Fix) -> None:
-        """Catch times in other units, and periapses miscounted, before they pass for drag."""
+        """Refuse wrong time units or miscounted periapses, which the fit would mistake for drag."""
         orbits, took_s = end.after_periapsis - start.after_periapsis, end.time_s - start.time_s
         short_s, long_s = sorted(self.period_s(fix.orbit) for fix in (start, end))
         if not 0.95 * (orbits - 1) * short_s < took_s < 1.05 * (orbits + 1) * long_s:
@@ -78,36 +76,36 @@ class _Model:
                 f"elapsed_s grows by {took_s:g}; expected about {orbits * long_s:.0f}"
             )
 
-    def fit(self, path: Path, start: Fix, end: Fix) -> Arc:
+    def fit_arc(self, path: Path, start: Fix, end: Fix) -> Arc:
         orbits = end.after_periapsis - start.after_periapsis
-        dispersions = min(orbits, 2)  # one pass has no trend
+        unknowns = min(orbits, 2)  # one pass has no trend
 
-        def misfit(air: Floats) -> Floats:
-            return np.asarray(self.errors(start, end, *air)[_FITTED] / _GOOD_FIT)[:dispersions]
+        def misfit(fit: Floats) -> Floats:
+            return np.asarray(self.errors(start, end, *fit)[_FITTED] / _GOOD_FIT)[:unknowns]
 
-        # Thin air gets through any arc. From there, the level first and then its trend as well.
-        air = np.array([-4.0, 0.0])
-        if not np.isfinite(misfit(air)).all():
+        # Start from a density too low to crash any arc. Fit the level, and then level and trend.
+        fit = np.array([-4.0, 0.0])
+        if not np.isfinite(misfit(fit)).all():
             raise InputError(
                 f"{path}: from periapsis {start.after_periapsis} to {end.after_periapsis} it "
-                "hits the ground or has no clear apoapsis, even in thin air"
+                "hits the ground or has no clear apoapsis, even at a very low density"
             )
-        air = _solve(misfit, _solve(misfit, air, 1), dispersions)
-        apoapsis, periapsis, inclination, _, _, time_s = self.errors(start, end, *air).tolist()
+        fit = _solve(misfit, _solve(misfit, fit, 1), unknowns)
+        apoapsis, periapsis, inclination, _, _, time_s = self.errors(start, end, *fit).tolist()
         return Arc(
             start.after_periapsis,
             end.after_periapsis,
             periapsis,
             inclination,
-            1e9 * self.planet.density_kg_m3(self.altitude_km) * math.exp(air[0]),
-            float(air[1]),
+            1e9 * self.planet.density_kg_m3(self.altitude_km) * math.exp(fit[0]),
+            float(fit[1]),
             apoapsis,
             time_s,
-            bool((abs(misfit(air)) < 1).all()),
+            bool((abs(misfit(fit)) < 1).all()),
         )
 
     def errors(self, start: Fix, end: Fix, level: float, trend: float) -> Floats:
-        """In the five elements and in time; NaN if either does not get to its apoapsis."""
+        """Return the errors in the five elements and in time, or NaN if no apoapsis is reached."""
         middle = (start.after_periapsis + 1 + end.after_periapsis) / 2
         slope = trend / max(end.after_periapsis - start.after_periapsis - 1, 1)
         scales = {
@@ -117,7 +115,7 @@ class _Model:
         return self.fly(start, scales) - self.fly(end, {_leg(end): scales[_leg(end)]})
 
     def fly(self, fix: Fix, density_scales: dict[int, float]) -> Floats:
-        """The orbit and the time at the end of the last leg, with the burns between the legs."""
+        """Return the orbit and time after the last leg. A leg runs from apoapsis to apoapsis."""
         planet, drag, time_s = self.planet.pointer, ffi.new("ab_drag *", self.drag), fix.time_s
         for leg, scale in density_scales.items():
             drag.density_scale = scale
@@ -136,29 +134,29 @@ class _Model:
 
 
 def _leg(fix: Fix) -> int:
-    """The number of the periapsis between the two apoapses that lie round a state."""
+    """Return the number of the periapsis on the apoapsis-to-apoapsis leg that holds `fix`."""
     return fix.after_periapsis + (fix.anomaly_rad < 0)
 
 
-def _solve(misfit: Callable[[Floats], Floats], air: Floats, dispersions: int) -> Floats:
-    """Newton's method on the first `unknowns` of both, with steps halved until they help."""
-    now = misfit(air)[:dispersions]
+def _solve(misfit: Callable[[Floats], Floats], fit: Floats, unknowns: int) -> Floats:
+    """Solve for the first `unknowns` of (level, trend) by Newton's method with step halving."""
+    now = misfit(fit)[:unknowns]
     for _ in range(MAX_STEPS):
         if (abs(now) < 0.1).all():
             break
-        nudges = 1e-3 * np.eye(2)[:dispersions]
-        slopes = np.array([(now - misfit(air - nudge)[:dispersions]) / 1e-3 for nudge in nudges]).T
+        nudges = 1e-3 * np.eye(2)[:unknowns]
+        slopes = np.array([(now - misfit(fit - nudge)[:unknowns]) / 1e-3 for nudge in nudges]).T
         if not np.isfinite(slopes).all():
             break
         inverse = np.linalg.pinv(slopes)
         size = math.hypot(*inverse @ now)
-        step = np.pad(-inverse @ now, (0, 2 - dispersions)) / max(size, 1)
+        step = np.pad(-inverse @ now, (0, 2 - unknowns)) / max(size, 1)
         for halvings in range(10):
-            tried = np.clip(air + step / 2**halvings, -_BOUNDS, _BOUNDS)
-            then = misfit(tried)[:dispersions]
-            if math.hypot(*inverse @ then) < size:  # a measure that has no units to weigh
-                air, now = tried, then
+            tried = np.clip(fit + step / 2**halvings, -_BOUNDS, _BOUNDS)
+            then = misfit(tried)[:unknowns]
+            if math.hypot(*inverse @ then) < size:  # needs no weighting of km against s
+                fit, now = tried, then
                 break
         else:
             break
-    return air
+    return fit

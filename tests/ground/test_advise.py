@@ -19,12 +19,12 @@ from ground.orbit_files.reading import ORBIT
 from sil.analysis.replay.ephemeris import oem
 from tests.flying import fly, setup_of
 
-OPERATORS = "periapsis_utc", "drag_delta_v_mps", "delta_v_mps"  # all that they need have
+OPERATORS = "periapsis_utc", "drag_delta_v_mps", "delta_v_mps"  # the minimum columns
 
 
 @cache
 def flown(scenario):
-    """A case, the rows of its history, and the decision at each."""
+    """Return a flown case's setup and result, its history rows, and the decision at each row."""
     setup = setup_of(scenario, backend="native")
     (result,) = fly(setup, [1], log=True)
     read = map(packets.read, result.packets)
@@ -54,7 +54,7 @@ def ask(tmp_path):
 @pytest.mark.parametrize(
     ("scenario", "columns"), [("odyssey", None), ("reference", None), ("reference", OPERATORS)]
 )
-def test_a_case_s_own_history_gives_that_case_s_burns(ask, scenario, columns):
+def test_the_history_of_a_simulated_case_reproduces_its_burns(ask, scenario, columns):
     _, _, rows, decisions = flown(scenario)
     burning = [number for number, made in enumerate(decisions) if made["delta_v_mps"]]
     for number in (0, 7, *burning[:: len(burning) // 8 + 1], len(rows) - 2, len(rows) - 1):
@@ -67,7 +67,7 @@ def test_a_case_s_own_history_gives_that_case_s_burns(ask, scenario, columns):
     assert advice.mode == "exit"
 
 
-def test_drag_alone_finds_air_that_the_scenario_does_not_have(ask):
+def test_drag_alone_reveals_a_density_that_differs_from_the_scenario(ask):
     rows = flown("reference")[2]
     thinner = {"atmosphere.density_kg_m3": 8.74892310297118e-7 / 1.3}
     advice = ask("reference", rows[30], rows[22:30], OPERATORS, settings=thinner)
@@ -161,13 +161,13 @@ def later(row, minutes):
         (lambda rows: [r | {"peak_deceleration_mps2": 12} for r in rows], "are they in m/s²"),
     ],
 )
-def test_a_history_that_cannot_be_is_refused(ask, change, said):
+def test_an_impossible_history_is_refused(ask, change, said):
     rows = flown("reference")[2]
     with pytest.raises(InputError, match=said):
         ask("reference", rows[5], change(rows[:5]), [*OPERATORS, "peak_deceleration_mps2"])
 
 
-def test_a_burn_under_an_unknown_heading_is_not_passed_over(ask):
+def test_a_burn_under_an_unknown_heading_is_not_ignored(ask):
     rows = [row | {"burn (cm/s)": 5} for row in flown("reference")[2]]
     with pytest.raises(InputError, match="did you mean delta_v_mps"):
         ask("reference", rows[5] | {"delta_v_mps": 0}, rows[:5], [*OPERATORS[:2], "burn (cm/s)"])
@@ -180,8 +180,8 @@ def scaled(rows, factor, *names, only=None):
     ]
 
 
-def rough(rows):
-    """With times too rough to show any pass's drag."""
+def jittered(rows):
+    """Shift each time by 10 minutes, so that the periods no longer reveal any pass's drag."""
     return [later(row, 10 * (-1) ** (number * number // 3)) for number, row in enumerate(rows)]
 
 
@@ -189,8 +189,8 @@ DRAG, PEAK = "drag_delta_v_mps", "peak_deceleration_mps2"
 
 
 @pytest.mark.parametrize("factor", [10, 0.1, 100, 0.001])
-@pytest.mark.parametrize(("number", "times"), [(30, list), (39, list), (0, list), (30, rough)])
-def test_a_slipped_decimal_is_set_aside_and_named(ask, factor, number, times):
+@pytest.mark.parametrize(("number", "times"), [(30, list), (39, list), (0, list), (30, jittered)])
+def test_a_misplaced_decimal_point_is_set_aside_and_named(ask, factor, number, times):
     rows = flown("reference")[2]
     passes = times(rows[:40])
     clean = ask("reference", rows[40], passes, OPERATORS)
@@ -201,7 +201,7 @@ def test_a_slipped_decimal_is_set_aside_and_named(ask, factor, number, times):
     assert note.startswith("Set aside") and f"line {number + 2}: {DRAG}" in note
 
 
-def test_a_slipped_peak_is_set_aside_and_its_drag_kept(ask):
+def test_a_mistyped_peak_is_set_aside_and_its_drag_kept(ask):
     rows, columns = flown("reference")[2], [*OPERATORS, PEAK]
     advice = ask("reference", rows[20], scaled(rows[:20], 8, PEAK, only=19), columns)
     assert (advice.density_scale, advice.passes) == (pytest.approx(1, rel=0.01), 20)
@@ -209,8 +209,8 @@ def test_a_slipped_peak_is_set_aside_and_its_drag_kept(ask):
 
 
 def coasting(densities, periapsis_km=3494):
-    """The orbit after passes through those multiples of the scenario's density, and their rows. The
-    drag is from the change in energy, and each periapsis half a period after its apoapsis."""
+    """Return the final orbit and the history of passes at these multiples of the scenario's
+    density. Drag comes from the change in energy, and periapsis is half a period after apoapsis."""
     orbit, time_s, rows = [10038, periapsis_km, 93, 115, 80], 6.2e7, []
     for density in densities:
         scenario = load_scenario("reference", {"atmosphere.density_kg_m3": 8.749e-7 * density})
@@ -225,16 +225,16 @@ def coasting(densities, periapsis_km=3494):
 
 
 @pytest.mark.parametrize("densities", [[1] * 7 + [8], [1] * 4 + [8] + [1] * 3])
-def test_a_dense_pass_that_the_period_bears_out_is_used(ask, densities):
+def test_a_dense_pass_that_the_period_confirms_is_used(ask, densities):
     advice = ask("reference", *coasting(densities))
-    assert advice.notes[0].endswith("bears that out; it is used.")
+    assert advice.notes[0].endswith("confirms that; it is used.")
     assert not any("Set aside" in note for note in advice.notes)
     assert advice.passes == 8
 
 
 def test_a_dense_last_pass_with_nothing_to_check_it_by_is_refused(ask):
     orbit, passes = coasting([1] * 7)[0], coasting([1] * 7 + [8])[1]
-    with pytest.raises(InputError, match=r"line 9: .* a slip or a storm"):
+    with pytest.raises(InputError, match=r"line 9: .* an error or a storm"):
         ask("reference", orbit, passes)
 
 
@@ -261,7 +261,7 @@ def test_readings_that_do_not_fit_the_orbit_are_refused(ask, change, said):
         ask("reference", orbit, change(passes))
 
 
-def test_a_case_s_own_panel_temperatures_pass(ask):
+def test_simulated_panel_temperatures_are_accepted(ask):
     _, result, rows, _ = flown("odyssey")
     measured = zip(rows[:20], result.records["peak_panel_temperature_c"], strict=False)
     passes = [row | {"panel_temperature_c": celsius} for row, celsius in measured]
@@ -282,7 +282,7 @@ def test_a_burn_that_is_left_out_is_asked_for(ask):
         ask("reference", orbit, passes, OPERATORS[:2])
 
 
-def test_the_orbits_of_a_history_are_in_the_planet_s_own_frame(ask):
+def test_the_orbits_of_a_history_are_in_the_equator_of_date_frame(ask):
     rows = flown("reference")[2]
     with pytest.raises(InputError, match="column 'frame' mentions EME2000"):
         ask("reference", rows[3], [row | {"frame": "EME2000"} for row in rows[:3]])
@@ -301,7 +301,7 @@ def test_every_column_that_was_not_read_is_named(ask):
     assert "no burn is assumed" in notes[2]
 
 
-def test_a_short_history_is_no_emergency(ask):
+def test_a_short_history_does_not_cause_a_pop_up(ask):
     _, _, rows, decisions = flown("odyssey")
     calm = (n for n in range(40, 70) if not decisions[n]["delta_v_mps"])
     number, refused = next(n for n in calm if decisions[n]["mode"] == "main"), 0
@@ -320,7 +320,7 @@ def test_a_short_history_of_passes_over_the_limit_still_gets_its_pop_up(ask):
     orbit, passes = coasting([1] * 3 + [9] * 3, periapsis_km=3485)
     advice = ask("reference", orbit, passes[3:])
     (coast,) = (option for option in advice.options if not option.delta_v_mps)
-    assert coast.heat_rate_w_cm2 > 0.45 and advice.delta_v_mps > 1  # beyond the trims
+    assert coast.heat_rate_w_cm2 > 0.45 and advice.delta_v_mps > 1  # larger than any trim
 
 
 def states_csv(text):
@@ -336,7 +336,7 @@ def test_an_ephemeris_as_a_table_is_read_as_the_same_oem_is(ask, tmp_path):
     number = next(n for n in range(5, 70) if decisions[n]["delta_v_mps"])
     segments = oem(setup, result).split("META_START")[number - 1 : number + 2]
     (tmp_path / "all.csv").write_text("\n".join(states_csv("".join(segments))))
-    thinner = {"atmosphere.density_kg_m3": 4e-7}  # so that a state in the pass would show
+    thinner = {"atmosphere.density_kg_m3": 4e-7}  # exposes any use of a state inside the pass
     advice = ask("reference", tmp_path / "all.csv", rows[:number], OPERATORS, settings=thinner)
     wanted = [float(rows[number][name]) for name in ORBIT]
     assert [*advice.orbit.values()] == pytest.approx(wanted, abs=0.02)

@@ -34,8 +34,8 @@ def test_odyssey_with_degree_20(aerobrake, shared):
     assert max(abs(arc["inclination_error_deg"]) for arc in late) <= 0.03
 
 
-def test_a_made_up_mission_gives_its_density_back(aerobrake, tmp_path):
-    """States anywhere in the orbit, flown by the Cartesian model in air 1.7 times the mean."""
+def test_the_density_of_a_synthetic_mission_is_recovered(aerobrake, tmp_path):
+    """The Cartesian model, at 1.7 times the mean density, gives states all around the orbit."""
     model, start_s = Model(ground.load_scenario("reference"), density_scale=1.7), EPOCH_S + 3e8
     orbit, time_s, burns_mps = (7000, 3492, 60, 100, 50), start_s, {2: 0.3, 4: -0.2}
     rows = ["after_periapsis,elapsed_s,x_m,y_m,z_m,vx_mps,vy_mps,vz_mps"]
@@ -74,7 +74,7 @@ def test_a_made_up_mission_gives_its_density_back(aerobrake, tmp_path):
         (0, math.pi, "whole number"),
     ],
 )
-def test_slips_in_the_states_are_named(tmp_path, columns, factor, cause):
+def test_errors_in_the_states_are_named(tmp_path, columns, factor, cause):
     values = np.loadtxt(odyssey.STATES, delimiter=",", skiprows=1)
     values[:, columns] *= factor
     header = odyssey.STATES.read_text().splitlines()[0]
@@ -98,9 +98,9 @@ def test_the_flown_summary_adds_up(span):
     assert odyssey.flown_span(radius_km, span.to_radius_km) == span
 
 
-def test_the_flown_drag_heats_as_it_did_in_flight():
-    """Periapses 19 to 171. The navigation states give each pass's drag, by vis-viva; the simulated
-    air, with its scale heights and waves, gives the peak heat rate that comes with that drag."""
+def test_the_flown_drag_gives_the_flown_mean_heat_rate():
+    """For periapses 19 to 171, the navigation states give each pass's drag by vis-viva. The
+    simulated atmosphere then gives the peak heat rate that goes with that drag."""
     scenario, seen = ground.load_scenario("odyssey-full"), []
     fleet = Fleet(scenario, 48, 1, guard=True)
     fleet.config.lookahead_passes = 0
