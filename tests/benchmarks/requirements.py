@@ -55,7 +55,7 @@ MUTANTS = {
     "25": (FLIGHT + "memory.c", "ab_take_first_fix(&memory->config[0], state, &lifeline->fix)", ""),
     "26": (FLIGHT + "common.h", "return state->work_left <= 0;", "return false;"),
     "27": ("native/orbit/segment.c", "work_left -= AB_WORK_FIELD", "work_left += AB_WORK_FIELD"),
-    "28": (FLIGHT + "checks.c", "REAL(max_burn_mps, TINY, 1e3),", ""),
+    "28": (FLIGHT + "checks.c", "REAL(max_capture_mps, 0, 1e5),", ""),
     "29": (FLIGHT + "image.c", '? NULL : "checksum"', "? NULL : NULL"),
     "30": (FLIGHT + "monitors.c", "return !ab_has_record(config) ||", "return 1 ||"),
     "31": (FLIGHT + "safe_orbit.c", "+ state->descent.fall_km", ""),
