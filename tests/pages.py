@@ -1,4 +1,4 @@
-"""What a written page holds, read with no browser."""
+"""Helpers that extract text, charts and tables from an HTML report without a browser."""
 
 import csv
 import io
@@ -24,7 +24,7 @@ def commands_of(path):
 
 
 def tables_of(path):
-    """The rows of each table's CSV file, by its title. Of two with one title, the first."""
+    """The rows of each table's CSV file, by title. If two tables share a title, the first wins."""
     buttons = reversed(_tree(path).xpath("//button[@data-csv]"))
     return {
         button.getnext().text: list(csv.DictReader(io.StringIO(button.get("data-csv"))))
@@ -38,6 +38,6 @@ def tiles_of(path):
 
 
 def notes_of(path):
-    """Each note's style and its words."""
+    """Each note's style and text."""
     notes = _tree(path).xpath("//*[starts-with(@class, 'note')]")
     return [(note.get("class").removeprefix("note").strip(), note.text_content()) for note in notes]

@@ -1,4 +1,4 @@
-"""Photograph four of a run's charts for the README: `python docs/images/picture.py RUN`."""
+"""Screenshot four of a run's charts for the README: `python docs/images/picture.py RUN`."""
 
 import shutil
 import sys

@@ -1,1 +1,1 @@
-"""What is made of flown cases: statistics, reports, replays and the study."""
+"""Analysis of simulated cases: statistics, reports, replays and the published study."""

@@ -1,4 +1,4 @@
-"""Advice as it is printed."""
+"""The text and tables that `aerobrake advise` prints."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ _CHOOSERS = {
     "policy": "The policy chose it",
     "guard": "The guard chose it",
     "corridor": "The corridor law chose it",
-    "sequencer": "The sequencer chose it",
+    "sequencer": "The mode logic chose it",
 }
 _LIMITS = {
     "corridor_top": "Over corridor",
@@ -41,11 +41,11 @@ def headline(advice: Advice) -> Iterator[str]:
         f"km. Next periapsis: {advice.periapsis_utc:%Y-%m-%d %H:%M:%S} UTC."
     )
     yield (
-        f"Air: {advice.density_scale:.2f} times the scenario's, σ {advice.density_sigma:.0%}. "
+        f"Density: {advice.density_scale:.2f} times the scenario's, σ {advice.density_sigma:.0%}. "
         f"Passes measured: {advice.passes:,}. Burns: {advice.burns:,}."
     )
     if advice.events:
-        yield f"Noticed: {', '.join(map(_words, advice.events))}."
+        yield f"Events: {', '.join(map(_words, advice.events))}."
     yield from advice.notes
 
 
@@ -68,7 +68,7 @@ def tables(advice: Advice) -> tuple[Table, Table]:
     return (
         Table("The coming pass", [*head, "Lifetime days", "Days left"], predictions),
         Table(
-            "The chance of breaking each limit in it",
+            "The chance of breaking each limit in that pass",
             [head[0], *(_LIMITS[name] for name in advice.options[0].chances)],
             chances,
         ),

@@ -1,4 +1,4 @@
-"""What the report tells an engineer, from short real runs."""
+"""The content of the report, checked on short simulated runs."""
 
 import json
 import shlex
@@ -26,9 +26,9 @@ from tests.pages import charts_of, commands_of, text_of
 SHORT = "target.apoapsis_radius_km=9000"
 CASES = 4
 
-# A spacecraft three times as heavy as it was told meets three times the heat that it expects.
+# At three times its assumed mass, the spacecraft meets three times the heating that it predicts.
 HEAVY = (SHORT, "truth.mass_scale=3", "limits.heat_load_j_cm2=45", "limits.dynamic_pressure_pa=3")
-HEAVY += ("flight.guard_sigmas=1",)  # too thin a margin for that
+HEAVY += ("flight.guard_sigmas=1",)  # a margin too small to absorb that error
 STORM, MISS = '{name="dust-storm", at_pass=2}', '{name="missed-burn", at_pass=3}'
 
 
@@ -49,14 +49,14 @@ def marks_of(page, title):
     return {(mark["style"], mark["label"]): mark for mark in chart["marks"]}
 
 
-def test_the_header_and_the_changes_are_those_of_what_was_flown(heavy):
+def test_the_header_and_the_changes_describe_the_scenario_as_run(heavy):
     text = text_of(heavy.folder / "report.html")
-    assert "4,906" not in text.partition("What it rests on These")[0]
+    assert "4,906" not in text.partition("Assumptions These")[0]
     assert "from 10,038 to 9,000 km · 5 values changed from odyssey" in text
     assert "truth.mass_scale 1 3" in text and "target.apoapsis_radius_km 4906 9000" in text
 
 
-def test_a_file_is_set_against_the_shipped_scenario_that_it_extends(tmp_path):
+def test_a_file_is_compared_with_the_shipped_scenario_that_it_extends(tmp_path):
     (path := tmp_path / "odyssey.toml").write_text(
         'extends = "arrival"\ndescription = "mine"\nstart.epoch_utc = "2001-10-24T06:00:00+02:00"'
     )
@@ -80,7 +80,7 @@ def test_each_limit_in_force_has_a_chart_that_counts_every_case(heavy):
     assert "Least estimated lifetime" not in titles
 
 
-def test_the_limits_that_are_worked_out_begin_afresh_in_each_case(tmp_path):
+def test_derived_limit_values_restart_in_each_case(tmp_path):
     settings = SHORT, "limits.lifetime_h=24", "limits.passes_between_burns=2"
     run = flown(tmp_path, *settings, cases=1)
     floor_km = 3396.2 + 300
@@ -117,7 +117,7 @@ def test_the_worst_case_has_its_story_and_replay_tells_the_same(heavy, tmp_path,
         failing = marks["big-dots", f"pass {last}: overheated"]
         assert (failing["x"], failing["y"]) == ([last], [pytest.approx(load)])
         assert marks["level", "at most 45 J/cm²"]["y"] == [45]
-        assert "overheated, and the spacecraft was lost. It began on 1" in text_of(page)
+        assert "overheated, and the spacecraft was lost. The case began on 1" in text_of(page)
 
 
 def test_replay_takes_a_stored_path_by_the_name_that_the_page_shows(tmp_path, monkeypatch):
@@ -134,7 +134,7 @@ def test_replay_takes_a_stored_path_by_the_name_that_the_page_shows(tmp_path, mo
     assert json.loads(done.stdout)["guidance"] == "/home/b/model"
 
 
-def test_a_fault_costs_what_a_run_without_it_saves(tmp_path):
+def test_the_cost_of_a_fault_is_the_difference_from_a_run_without_it(tmp_path):
     both = flown(tmp_path / "both", SHORT, f"faults=[{STORM}, {MISS}]", cases=12, workers=2)
     other = flown(tmp_path / "other", SHORT, f"faults=[{MISS}]", cases=12)
     stormy, calm = (run.read("cases", "corridor") for run in (both, other))
@@ -150,10 +150,8 @@ def test_a_fault_costs_what_a_run_without_it_saves(tmp_path):
     noticed = next(each for each in faults["missed-burn"].responses if each.name == "missed_burn")
     assert noticed.with_fault > noticed.without_fault == 0
     text = text_of(write_report(both))
-    assert (
-        text.count("What it cost") == 2
-        and "Dust storm. The first time: the density starts to rise." in text
-    )
+    assert text.count("Cost of the fault") == 2
+    assert "Dust storm. First occurrence: the density starts to rise." in text
 
 
 def test_a_failure_says_whether_the_fault_was_to_blame(tmp_path):
@@ -166,7 +164,7 @@ def test_a_failure_says_whether_the_fault_was_to_blame(tmp_path):
     ]
 
 
-def test_odd_cases_are_those_far_from_the_rest_and_each_kind_of_failure():
+def test_outliers_are_extreme_cases_and_the_first_of_each_kind_of_failure():
     odd, random = Odd(), np.random.default_rng(1)
     for first in (0, 100):
         keys = ("days", "delta_v_mps", "hot_passes", "guard_overrides", "safe_passes")
@@ -180,11 +178,11 @@ def test_odd_cases_are_those_far_from_the_rest_and_each_kind_of_failure():
     assert "timeout" in found[8] and found[107].startswith("days: 6, against a mean of 0.5")
 
 
-def test_one_smooth_case_reads_as_one_flight_and_is_not_set_against_odyssey(tmp_path):
+def test_one_case_with_no_variability_is_one_flight_and_not_compared_with_odyssey(tmp_path):
     run = flown(tmp_path, scenario="reference", cases=1)
     page = write_report(run)
     text, charts = text_of(page), json.dumps(charts_of(page))
-    assert "corridor: reached the target. It began on 18 Dec 2001 17:00 UTC" in text
+    assert "corridor: reached the target. The case began on 18 Dec 2001 17:00 UTC" in text
     assert not [word for word in ("95%", "chance of success", "percentile") if word in text]
     assert "Odyssey" not in text + charts
     assert "Odyssey" not in text_of(
@@ -192,7 +190,7 @@ def test_one_smooth_case_reads_as_one_flight_and_is_not_set_against_odyssey(tmp_
     )
 
 
-def test_navigation_is_summed_up_and_charted_inside_the_filters_bounds(tmp_path):
+def test_navigation_is_summarised_and_charted_inside_the_filters_bounds(tmp_path):
     run = flown(tmp_path, SHORT, "flight.fix_interval_days=2", cases=5)
     cases, passes = run.read("cases", "corridor"), run.read("passes", "corridor")
     found = summarise(run).to_json()["laws"]["corridor"]["navigation"]
@@ -210,7 +208,7 @@ def test_navigation_is_summed_up_and_charted_inside_the_filters_bounds(tmp_path)
     marks = marks_of(page, "Time of periapsis: error")
     assert marks["band", "the filter's ±3σ"]["high"] == pytest.approx(3 * worst["timing_sigma_s"])
     assert marks["line", "on board"]["y"] == pytest.approx(worst["timing_error_s"])
-    assert "and had no ground update for up to 2." in text_of(page)
+    assert "after the initial one, with gaps of up to 2." in text_of(page)
 
 
 def test_a_mistimed_pass_is_marked_against_the_limit_on_timing(tmp_path):

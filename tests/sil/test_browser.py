@@ -30,7 +30,7 @@ def browser():
 
 @contextmanager
 def opened(browser, path):
-    """It may log no error, and ask for nothing but itself."""
+    """Open a page, and fail if it logs an error or makes a network request."""
     page, troubles = browser.new_page(), []
     page.on("pageerror", troubles.append)
     page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
@@ -95,7 +95,7 @@ def test_a_chart_shows_exact_values_zooms_and_is_saved_with_text_as_text(browser
 
 DRAWN = "() => width === innerWidth && plots[0].layout && ![...stale].some(isUnfolded)"
 
-# How far the page or a table sticks out of its room.
+# The largest horizontal overflow of the page or of a table, in pixels.
 OVERFLOW = """() => Math.max(
     ...[...document.querySelectorAll("html, .scroll")]
         .map((box) => box.scrollWidth - box.clientWidth))"""
@@ -142,7 +142,7 @@ def wide(tmp_path_factory):
     return path
 
 
-# The gap under the legend, the legend's room to the right, and the height of the data.
+# In pixels: the gaps below, above and to the right of the legend, and the plot area's height.
 LAYOUT = """() => {
     const box = (name) => document.querySelector(name).getBoundingClientRect();
     const [words, data, plot] = [".legend .scrollbox", ".nsewdrag", ".plot"].map(box);
@@ -150,7 +150,7 @@ LAYOUT = """() => {
 }"""
 
 
-def test_a_tall_legend_covers_no_data_on_a_turned_phone_or_on_paper(browser, wide):
+def test_a_tall_legend_covers_no_data_on_a_rotated_phone_or_on_paper(browser, wide):
     with opened(browser, wide) as page:
         for size in ((390, 844), (844, 390), (667, 375), (390, 844), "paper"):
             if size == "paper":
@@ -166,7 +166,7 @@ def test_a_tall_legend_covers_no_data_on_a_turned_phone_or_on_paper(browser, wid
         assert len(set(looks)) == len(LINES)
 
 
-def test_a_saved_chart_lists_each_point_once_and_says_what_it_is_of(browser, wide):
+def test_a_saved_chart_lists_each_point_once_and_names_its_mission_and_cases(browser, wide):
     with opened(browser, wide) as page:
         rows = list(csv.reader(saved(page, "Save as CSV").read_text("utf-8-sig").splitlines()))
         assert len(rows) == 1 + 2 * len(LINES)

@@ -81,20 +81,20 @@ def test_each_mean_and_its_interval_is_that_of_the_table(flown):
 
 def test_each_worst_value_is_that_of_the_table(flown):
     cases, passes = stored(flown, "cases"), stored(flown, "passes")
-    in_the_air = passes["peak_heat_rate_w_cm2"] > 0.45 * lib.AB_HARMLESS_PERCENT / 100
-    rows = tables_of(flown.folder / "report.html")["The nearest approach"]
+    in_atmosphere = passes["peak_heat_rate_w_cm2"] > 0.45 * lib.AB_HARMLESS_PERCENT / 100
+    rows = tables_of(flown.folder / "report.html")["Worst value against each limit"]
     worst = {(row["Limit"], row["If broken"]): row["Worst, ppo"] for row in rows}
     for key, value in {
         ("Propellant used", "out of propellant"): cases["propellant_kg"].max(),
         ("Heat rate", "overheated"): passes["peak_heat_rate_w_cm2"].max(),
-        ("Timing error", "mistimed"): np.abs(passes["timing_error_s"][in_the_air]).max(),
+        ("Timing error", "mistimed"): np.abs(passes["timing_error_s"][in_atmosphere]).max(),
         ("Periapsis altitude", "too low"): passes["periapsis_altitude_km"].min(),
         ("Passes flown", "timeout"): passes["pass"].max(),
     }.items():
         assert float(worst[key]) == pytest.approx(value), key
 
 
-def test_propellant_and_burns_take_in_the_alarm_and_the_exit(flown):
+def test_propellant_and_burns_include_out_of_tolerance_burns_and_the_exit(flown):
     page, cases = flown.folder / "report.html", stored(flown, "cases")
     saved = tables_of(page)["Propellant saved against the engine alone"][0]
     used_kg = cases["propellant_kg"][cases["outcome"] == "reached"].mean()
@@ -104,7 +104,7 @@ def test_propellant_and_burns_take_in_the_alarm_and_the_exit(flown):
         float(saved["By engine, kg"]) - used_kg, abs=0.1
     )
 
-    case = int(tables_of(page)["ppo"][0]["Case"])  # whose story comes first
+    case = int(tables_of(page)["ppo"][0]["Case"])  # the case with the page's first story
     passes = flown.stored.read("passes", "ppo", case)
     alarms = passes["alarm_delta_v_mps"][passes["alarm_delta_v_mps"] != 0]
     assert alarms.size
@@ -123,7 +123,7 @@ def test_the_chart_of_trim_ends_at_the_cases_total(tmp_path):
     assert spent[-1] == pytest.approx(stored(one, "cases")["delta_v_mps"][0])
 
 
-def test_the_policys_own_choice_is_one_figure(flown):
+def test_both_tables_give_the_same_share_for_the_policys_own_choice(flown):
     tables, passes = tables_of(flown.folder / "report.html"), stored(flown, "passes")
     free = (passes["mode"] == "main") & (passes["reason"] != "burn_spacing")
     own = 100 * np.mean(passes["source"][free] == "policy")
@@ -149,7 +149,7 @@ def test_burns_that_are_exempt_do_not_break_the_rule_on_spacing(flown):
     passes |= dict.fromkeys(("source", "reason", "events"), np.full(5, "", object))
     gaps = rule.values(flown.scenario, passes, Stretches.of(passes))
     assert np.nan_to_num(gaps).tolist() == [0, 4, 0, 0, 0]
-    rows = tables_of(flown.folder / "report.html")["The nearest approach"]
+    rows = tables_of(flown.folder / "report.html")["Worst value against each limit"]
     assert [float(r["Worst, ppo"]) >= 9 for r in rows if "between" in r["Limit"]] == [True]
 
 
@@ -174,7 +174,7 @@ def test_a_run_that_never_reached_the_target_saved_nothing(flown, tmp_path, caps
     for said in (first, story, terminal):
         assert "0.5 kg of propellant" in said and "Raise vehicle.propellant_kg." in said
     for said in (text_of(page), terminal):
-        assert "summed, not counted" in said and "with the faults forced" in said
+        assert "sum of every pass's probability" in said and "The faults were forced" in said
 
 
 @pytest.mark.parametrize(
@@ -184,19 +184,19 @@ def test_a_run_that_never_reached_the_target_saved_nothing(flown, tmp_path, caps
         ("target.date_utc=2002-01-05T00:00:00", "within 2 days of 5 Jan 2002"),
     ],
 )
-def test_success_is_said_to_take_in_the_time_to_finish(flown, setting, said):
+def test_the_definition_of_success_includes_the_target_date_or_local_time(flown, setting, said):
     record = flown.stored.record.model_copy(
         update={"scenario": ab.load_scenario("odyssey", [setting]).model_dump(mode="json")}
     )
     assert said in terms(Run(flown.folder, record)).text
 
 
-def test_the_density_that_was_met_is_comparable_with_its_forecast(tmp_path):
-    """The true atmosphere has another scale height, so its density over the model's falls."""
+def test_the_actual_density_is_comparable_with_its_forecast(tmp_path):
+    """The true atmosphere has another scale height, so true / model density falls with height."""
     settings = {"target.apoapsis_radius_km": 9000, "truth.scale_height_km": 5}
     one = ab.run("reference", cases=1, settings=settings, out=tmp_path)
     model = one.scenario.atmosphere
     above_km = stored(one, "passes")["periapsis_altitude_km"] - model.reference_altitude_km
     ratios = np.exp(above_km / model.scale_height_km - above_km / 5)
-    met = marks_of(one.folder / "report.html", "Density, forecast and met")["met"]["y"]
+    met = marks_of(one.folder / "report.html", "Density, forecast and actual")["actual"]["y"]
     assert met == pytest.approx(ratios, rel=0.05) and ratios.min() < 0.7

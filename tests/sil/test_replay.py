@@ -47,7 +47,7 @@ def test_the_oem_package_reads_the_trajectory(replayed):
     segments = list(OrbitEphemerisMessage.open(folder / "trajectory.oem"))
     first, last = (np.array([list(s.states)[at].vector for s in segments]) for at in (0, -1))
     radius_km = np.linalg.norm(last[:, :3], axis=1)
-    # The trace is through smooth air of the same drag.
+    # The ephemeris uses a smooth atmosphere with the same total drag, so it differs slightly.
     assert radius_km == pytest.approx(passes["next_apoapsis_radius_km"], abs=0.03)
     jump = np.linalg.norm((first[1:] - last[:-1]).reshape(-1, 2, 3), axis=2)
     assert jump[:, 0].max() < 0.05

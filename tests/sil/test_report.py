@@ -1,4 +1,4 @@
-"""The report's own arithmetic, on cases made up so that the answer is known."""
+"""The report's own arithmetic, on synthetic cases with known answers."""
 
 import re
 
@@ -40,7 +40,7 @@ def test_the_dispersion_that_causes_the_failures_is_named_and_no_other():
     drivers = Drivers(fifths)
     drivers.add(cases | {"outcome": np.where(cases["start_density_scale"] > 1.7, "x", "reached")})
     note, table = drivers_section({"ppo": drivers}).blocks
-    assert note.title == "ppo: failure goes with high true density."
+    assert note.title == "ppo: failure correlates with high true density."
     assert [cell.text for cell in table.rows[0][:3]] == ["true density", "0%", "100%"]
     spans = {row[0].text: row[0].detail for row in table.rows}
     assert re.fullmatch(r"1 Jan 2000 1\d:\d\d UTC to 2 Jan 2000 11:\d\d UTC", spans["start date"])
@@ -51,7 +51,7 @@ def test_failures_by_chance_are_blamed_on_no_dispersion():
     drivers = Drivers(fifths)
     drivers.add(cases | {"outcome": np.where(np.arange(2000) % 100, "reached", "missed")})
     note, _ = drivers_section({"ppo": drivers}).blocks
-    assert note.title == "ppo: no one dispersion explains the 20 failures."
+    assert note.title == "ppo: no single dispersion explains the 20 failures."
 
 
 def test_the_worst_cases_are_kept_across_parts():
@@ -124,7 +124,7 @@ def test_a_response_counts_once_each_time_that_it_begins_after_a_fault():
     assert found == [("hang", 2, 1, 1, 0, 1), ("safe", 3, 2, 1, 0, 1)]
 
 
-def test_the_flown_track_starts_with_ours_and_takes_the_flown_days(tmp_path):
+def test_odysseys_track_starts_at_the_scenarios_apoapsis_and_has_the_flown_duration(tmp_path):
     scenario = load_scenario("odyssey")
     run = fly(tmp_path, [Setup(scenario, 1, resolve("corridor", scenario))], 1)
     summary = summarise(run)

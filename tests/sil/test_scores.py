@@ -1,4 +1,4 @@
-"""Scores must not flatter: short real runs, some with their stored outcomes then rewritten."""
+"""Statistics must not hide failures. These tests use short runs, some with rewritten outcomes."""
 
 import json
 import re
@@ -61,7 +61,7 @@ def rewrite(run, law, **columns):
 
 
 def destroy(run, law, lost):
-    """The first cases burn up at once, and the others take 1 day, and 1 km of error."""
+    """Make the first `lost` cases overheat at once; the rest finish in 1 day with 1 km of error."""
     gone = [True] * lost + [False] * (CASES - lost)
     rewrite(
         run,
@@ -79,8 +79,8 @@ def row_of(table, number):
     return dict(zip(table.head, cells, strict=True))
 
 
-def told(run, capsys):
-    """What the terminal, the JSON and the page say."""
+def reported(run, capsys):
+    """Report on the run, and return the terminal text, the JSON and the page's text."""
     conclude(run, as_json=False)
     terminal = capsys.readouterr().out
     conclude(run, as_json=True)
@@ -100,7 +100,7 @@ def test_means_are_of_the_cases_that_finished(run, capsys):
         "1.00",
         "1.00",
     )
-    terminal, printed, page = told(run, capsys)
+    terminal, printed, page = reported(run, capsys)
     assert "3,000" not in terminal + page  # the mean error of all five
     paired = printed["paired_exits"]["corridor"]
     assert paired["finished"] == 2
@@ -121,7 +121,7 @@ def test_a_law_that_loses_a_spacecraft_is_never_green(run, lost, style):
 def test_a_law_that_never_finishes_has_no_means(run, capsys):
     destroy(run, "ppo", CASES)
     assert row_of(comparison_table(summarise(run)), 0)["Days"].text == "–"
-    _, printed, page = told(run, capsys)
+    _, printed, page = reported(run, capsys)
     assert printed["laws"]["ppo"]["scores"]["loss_chance"]["value"] == 1
     assert not re.search(r"\bnan\b", page)
 
@@ -151,15 +151,15 @@ def test_the_released_run_gives_its_figures_and_keeps_its_tables(
     monkeypatch.chdir(tmp_path)
     tables = {path: path.read_bytes() for path in tmp_path.glob("run/*/*.parquet")}
     then = figures_of(json.loads((tmp_path / "run-summary.json").read_text()))
-    now = figures_of(told(Run.open((tmp_path / "run").relative_to(tmp_path)), capsys)[1])
+    now = figures_of(reported(Run.open((tmp_path / "run").relative_to(tmp_path)), capsys)[1])
     assert {key: now[key] for key in then} == pytest.approx(then)
     assert tables and all(path.read_bytes() == data for path, data in tables.items())
 
 
-def test_the_fallbacks_flight_does_not_pass_for_the_policys(tmp_path, capsys):
+def test_a_flight_by_the_fallback_is_not_credited_to_the_policy(tmp_path, capsys):
     fault = 'faults=[{name="bad-policy", at_pass=9, scores="nan"}]'
     run = flown(tmp_path, load_scenario("odyssey", [*SHORT, fault]), ["ppo", "corridor"])
-    terminal, printed, page = told(run, capsys)
+    terminal, printed, page = reported(run, capsys)
     ppo, corridor = (law["passes"] for law in printed["laws"].values())
     assert (ppo["mostly_flown_by"], corridor["mostly_flown_by"]) == ("fallback", None)
     passes = run.read("passes", "ppo")
@@ -170,14 +170,14 @@ def test_the_fallbacks_flight_does_not_pass_for_the_policys(tmp_path, capsys):
     assert "mostly flown by the fallback" in verdict(run, summarise(run)).blocks[1].title
 
 
-def test_what_never_fired_is_told(tmp_path, capsys):
+def test_faults_and_commands_that_never_fired_are_reported(tmp_path, capsys):
     settings = [
         'faults=[{name="dust-storm", at_pass=200}, {name="hang", at_pass=2}]',
         'commands=[{name="enter-safe-mode", at_day=30.0}, {name="allow-burns", at_pass=1},'
         ' {name="allow-burns", at_pass=300}]',
     ]
     run = flown(tmp_path, load_scenario("odyssey", SHORT + settings), ["corridor"], 2)
-    terminal, printed, page = told(run, capsys)
+    terminal, printed, page = reported(run, capsys)
     assert printed["laws"]["corridor"]["never_fired"] == [
         {"kind": "fault", "name": "dust-storm", "scheduled": 1, "cases": 2},
         {"kind": "command", "name": "enter-safe-mode", "scheduled": 1, "cases": 2},
@@ -202,7 +202,7 @@ def test_no_local_path_is_in_the_report(tmp_path, capsys):
     settings = [*SHORT, f"atmosphere.file={home / 'air.csv'}", f"model={model}"]
     run = flown(home / "run", load_scenario("reference", settings), [str(model), "corridor"])
     run.record.warnings.append("see /srv/private/notes.txt, in m/s")
-    *_, page = told(run, capsys)
+    *_, page = reported(run, capsys)
     assert not re.search(rf"private|{tmp_path.name}", page)
     assert "see notes.txt, in m/s" in page and '"inputs/0/air.csv"' in page
 
@@ -210,12 +210,12 @@ def test_no_local_path_is_in_the_report(tmp_path, capsys):
 def test_no_control_character_reaches_the_terminal(run, capsys):
     run.record.guidance[0].name = "ppo\x1b]0;title\x07\x9b\nfake"
     run.record.faults.append("\x1b[2J")
-    terminal, *_ = told(run, capsys)
+    terminal, *_ = reported(run, capsys)
     assert r"ppo\x1b]0;title\x07\x9b\nfake" in terminal
     assert terminal.replace("\n", "").isprintable()
 
 
-def test_odysseys_heating_is_compared_only_over_its_own_stretch(sound, tmp_path):
+def test_odysseys_heating_is_compared_only_over_its_known_apoapsis_range(sound, tmp_path):
     assert not heating_table(summarise(sound)).rows
     scenario = load_scenario("odyssey-full", ["target.apoapsis_radius_km=6000"])
     run = flown(tmp_path, scenario, ["corridor"])
@@ -228,7 +228,7 @@ def test_odysseys_heating_is_compared_only_over_its_own_stretch(sound, tmp_path)
     assert [float(theirs[key].text) for key in keys] == [153, 50]
 
 
-def test_a_case_that_ends_within_the_stretch_is_left_out():
+def test_a_case_that_ends_within_the_heating_range_is_left_out():
     tally, ones = HeatingTally(), np.ones(5)
     tally.add(
         {
@@ -246,7 +246,7 @@ def test_a_case_that_ends_within_the_stretch_is_left_out():
     assert (met.peak_heat_rate_w_cm2, met.passes_above) == (0.4, (1, 1, 0))
 
 
-def test_the_stretch_is_that_of_periapses_19_to_171():
+def test_the_heating_range_is_that_of_periapses_19_to_171():
     track, burns = odyssey.flown_track(), read_burns(odyssey.BURNS)
     low_km = np.interp(171, track["periapsis"], track["apoapsis_radius_km"])
     assert odyssey.HEATING_RADII_KM[1] == pytest.approx(low_km, abs=100)

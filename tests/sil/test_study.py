@@ -1,4 +1,4 @@
-"""The study's recipe, its shipped policies, and the command that redoes it."""
+"""The study's recipe, its shipped policies, and the command that reproduces it."""
 
 import numpy as np
 import pytest
@@ -32,7 +32,7 @@ def reward(outcome="flying", distance_km=0.0, heat_rate_w_cm2=0.1, delta_v_mps=0
     return StudyReward(REFERENCE, Weights())(step)[0]
 
 
-def test_each_step_pays_for_distance_burn_and_heat():
+def test_the_reward_penalises_distance_burn_and_heat():
     assert reward() == reward(heat_rate_w_cm2=0.21) == 0
     assert reward(distance_km=4000) == pytest.approx(2 * reward(distance_km=2000))
     assert reward(distance_km=2000) < 0
@@ -66,7 +66,7 @@ def test_a_shipped_policy_halves_the_published_error_with_no_guard(name):
     assert scores.lost == 0
 
 
-def test_the_study_s_stop_rule_is_the_harder():
+def test_the_published_stop_rule_gives_a_larger_error_than_ours():
     policy = shipped("ddqn")
     ours = fly(REFERENCE, 40, 2027, STATE, policy.evaluate)["apoapsis_error_km"]
     theirs = fly_to_study_stop(REFERENCE, policy, 40)
@@ -74,7 +74,7 @@ def test_the_study_s_stop_rule_is_the_harder():
     assert theirs.means["abs_error_km"].value > abs(ours).mean()
 
 
-def test_one_command_redoes_the_study(tmp_path, monkeypatch):
+def test_one_command_reproduces_the_study(tmp_path, monkeypatch):
     monkeypatch.setattr(surrogate, "ROUNDS", 1)
     monkeypatch.setattr(surrogate, "PASSES", 2000)
     validate = learner.Learner.validate

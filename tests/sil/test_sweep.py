@@ -101,7 +101,7 @@ def test_the_page_plots_each_figure_against_each_key(swept):
     assert "target.apoapsis_radius_km" in text_of(swept.report)
 
 
-def test_a_resumed_sweep_flies_only_what_is_missing(swept, unfinished, aerobrake):
+def test_a_resumed_sweep_runs_only_what_is_missing(swept, unfinished, aerobrake):
     kept = unfinished / "scores.parquet/0000-00-0000000.parquet"
     written = kept.stat().st_mtime_ns
     done = aerobrake("sweep", "--resume", "--out", unfinished, "--json")
@@ -130,7 +130,7 @@ def test_a_part_copied_over_another_is_noticed(unfinished):
         resume_sweep(unfinished)
 
 
-def test_an_interrupted_sweep_says_how_to_go_on(tmp_path, monkeypatch):
+def test_an_interrupted_sweep_says_how_to_resume(tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
@@ -150,7 +150,7 @@ def test_a_cluster_gives_the_same_table(swept, unfinished):
         assert resume_sweep(unfinished, scheduler=cluster.scheduler_address).table == swept.table
 
 
-def test_values_are_split_only_between_them():
+def test_a_list_of_values_is_not_split_inside_brackets_or_quotes():
     grid = parse_grid(["a = 1, 2.5", "b=[1,2],[3, 4]", 'c="x,y.csv",z', "d=[],[{n=1,m=2}]"])
     assert grid == {
         "a": ["1", "2.5"],
@@ -192,7 +192,7 @@ def test_a_million_points_are_refused_by_the_command(aerobrake, tmp_path):
     assert (done.returncode, done.stderr) == (2, said)
 
 
-def test_stress_flies_each_air_from_the_scenario_as_given(tmp_path):
+def test_stress_derives_each_atmosphere_from_the_scenario_as_given(tmp_path):
     record = tmp_path / "record.csv"
     record.write_text("density_kg_km3\n" + "".join(f"{2 + n % 3}\n" for n in range(60)))
     settings = SHORT | {"truth.density_scale": (1, 1.2), "variation.white_sigma": 0.1}
@@ -211,7 +211,7 @@ def test_stress_flies_each_air_from_the_scenario_as_given(tmp_path):
     assert str(tmp_path) not in (results.folder / "sweep.json").read_text()
 
 
-def test_stress_says_which_airs_cannot_apply(aerobrake, tmp_path):
+def test_stress_says_which_atmospheres_cannot_apply(aerobrake, tmp_path):
     done = aerobrake("stress", "reference", "--cases", 2, "--out", tmp_path)
     assert done.returncode == 0, done.stderr
     assert "Skipped roughness × 2: truth.variation_scale does nothing without" in done.stdout
@@ -240,7 +240,7 @@ def test_risk_is_drawn_on_a_logarithmic_axis(swept):
     assert (axes["Chance of losing the spacecraft"], axes["Days"]) == ("log", "linear")
 
 
-def test_a_sweep_says_all_that_its_runs_would(tmp_path, monkeypatch, capsys):
+def test_a_sweep_gives_the_same_remarks_as_its_runs(tmp_path, monkeypatch, capsys):
     (tmp_path / "broken.py").write_text("def law(_):\n    raise KeyError('=no such feature')\n")
     monkeypatch.syspath_prepend(tmp_path)
     late = {"faults": [{"name": "dust-storm", "at_pass": 900}], "name": "=1+1"}
@@ -253,7 +253,7 @@ def test_a_sweep_says_all_that_its_runs_would(tmp_path, monkeypatch, capsys):
             "mostly fallback",
             "The law failed in 2 cases: KeyError: '=no such feature'",
             "The fault dust-storm never fired in 2 of 2 cases.",
-            "It used all 5 of its passes",
+            "The case used all 5 of its passes",
         ):
             assert said in text
     short, whole = tables_of(results.report)["Every point"]
@@ -274,7 +274,7 @@ def test_a_sweep_in_c_finds_the_causes_and_choices_of_its_run(tmp_path):
 
 def test_a_full_disk_stops_a_sweep_with_a_message(unfinished, monkeypatch):
     full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    for writes in (2, 4, 1, 2):  # it fills up in a part, the table, the CSV and the page
+    for writes in (2, 4, 1, 2):  # the disk fills during a part, the table, the CSV and the page
         monkeypatch.setattr(os, "fsync", Mock(side_effect=[None] * writes + [full]))
         with pytest.raises(Stopped, match=r"No space left.*sweep --resume"):
             resume_sweep(unfinished, workers=1)
@@ -290,7 +290,7 @@ def test_the_stress_page_names_the_unsafe_atmospheres_and_what_each_costs(tmp_pa
     results = stress("reference", cases=3, settings=SHORT, workers=1, out=tmp_path)
     names = results.table["air"].to_pylist()
     point = names.index("density × 2")
-    for number in range(len(names)):  # in that one, a case is lost and the others take 2 days more
+    for number in range(len(names)):  # at `point`, one case is lost and the rest take 2 more days
         (part,) = results.stored.parts(number, 0)
         lost = (np.arange(3) == 0) & (number == point)
         scores = results.stored.read_part(part) | {
@@ -304,7 +304,7 @@ def test_the_stress_page_names_the_unsafe_atmospheres_and_what_each_costs(tmp_pa
     style, first = notes_of(resume_sweep(tmp_path).report)[0]
     assert style == "bad"
     assert f"in 1 of {len(names)} atmospheres: not safe enough. They are: density × 2 (" in first
-    assert "5.0 days as given. With density × 2: 2.00 days more;" in text_of(results.report)
+    assert "nominally takes 5.0 days. With density × 2: 2.00 days more;" in text_of(results.report)
 
 
 def test_the_released_sweep_gives_its_table_and_page_again(shared, tmp_path, aerobrake):

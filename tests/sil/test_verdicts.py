@@ -1,4 +1,4 @@
-"""Verdicts and causes of failure, on cases that are made up so that the answer is known."""
+"""Verdicts and causes of failure, on synthetic cases with known answers."""
 
 from dataclasses import replace
 
@@ -50,7 +50,7 @@ def assessed(cases, *telemetry):
 @pytest.mark.parametrize(
     ("risk", "lost", "heading", "style", "more"),
     [
-        ((2e-4, 1e-4, 9e-4), 1, "safe enough", "good", "1 in 5,000, and may be from 1 in 10,000"),
+        ((2e-4, 1e-4, 9e-4), 1, "safe enough", "good", "1 in 5,000 (95% interval: 1 in 10,000"),
         ((3e-3, 2e-3, 5e-3), 3, "not safe enough", "bad", "accepted chance is 1 in 1,000."),
         ((2e-4, 1e-4, 9e-4), 20, "not safe enough", "bad", "lost in 20 of 5,000"),  # by the count
         ((2e-4, 1e-4, 4e-3), 1, "looks safe enough, not yet shown", "warn", "too few cases"),
@@ -69,11 +69,11 @@ def test_a_law_is_safe_only_if_its_whole_interval_is_accepted(risk, lost, headin
 def test_too_few_cases_get_no_range_but_the_number_that_is_needed():
     law = assessed(cases_of(2))
     assert verdict_on(law)[:2] == ("too few cases to judge", "warn")
-    assert "may be from" not in risk_in_words(law)
+    assert "95% interval" not in risk_in_words(law)
     assert risk_in_words(law).endswith("takes at least 3,700 cases.")  # -ln(0.025) / 0.001
 
 
-def test_the_cases_that_are_said_to_be_needed_are_enough_and_few_more():
+def test_the_stated_number_of_cases_needed_is_sufficient_and_not_excessive():
     risks = [0, 0, 0, 0.0024]
     needed = assessed(cases_of(100, expected_losses=risks)).safety.cases_needed
     assert assessed(cases_of(needed, expected_losses=risks)).safety.safe_enough
@@ -110,10 +110,10 @@ def test_a_distrusted_policy_is_explained_and_every_share_is_of_the_same_passes(
     said = " ".join(remarks(law))
     assert (law.passes.policy_share, law.passes.fallback_share) == (0.5, 0.4)
     assert "flew 40.0% of the guided passes" in said
-    assert "distrusted the policy" in said and "a burn that would overheat" in said
+    assert "handed over from the policy" in said and "a burn that would overheat" in said
 
 
-SOUND_PASS = {
+NOMINAL_PASS = {
     "delta_v_mps": 1.0,
     "delivered_delta_v_mps": 1.0,
     "peak_heat_rate_w_cm2": 0.5,
@@ -128,7 +128,7 @@ SOUND_PASS = {
 DENSE = {"peak_heat_rate_w_cm2": 0.55, "predicted_heat_rate_w_cm2": 0.2}
 FAR = {"apoapsis_error_km": 900.0}
 
-# The case's outcome, its last decision, its last pass, its score, and what must be said of it.
+# The case's outcome, its last decision, its last pass, its score, and the expected phrase.
 FAILURES = [
     ("overheated", "main policy none", DENSE, {}, "2.75 times the forecast"),
     ("overheated", "main policy none", {}, {}, "101.0 km and 0.5 W/cm², broke a limit"),
@@ -137,7 +137,7 @@ FAILURES = [
     ("overheated", "main policy none", {"delivered_delta_v_mps": -1.0}, {}, "12.6 km too low"),
     ("overheated", "main policy none", {"predicted_heat_rate_w_cm2": 0.005}, {}, "100 times"),
     ("overheated", "safe guard none", {"predicted_heat_rate_w_cm2": 0.48}, {}, "predicted 0.48"),
-    ("too_low", "unguarded policy none", {}, {}, "Fly without --no-guard"),
+    ("too_low", "unguarded policy none", {}, {}, "Run without --no-guard"),
     ("lifetime", "main policy none", {}, {}, "limits.lifetime_h"),
     ("mistimed", "main policy none", {}, {}, "400 s from the planned time"),
     ("too_high", "main policy none", {}, {}, "rose to 101.0 km"),
@@ -151,7 +151,7 @@ FAILURES = [
     ("out_of_propellant", "main policy none", {}, {"propellant_kg": 50.0}, "all 50 kg"),
     ("missed", "main policy none", {}, FAR | {"propellant_kg": 49.5}, "the 0.5 kg of propellant"),
     ("missed", "main policy none", {}, FAR | {"propellant_kg": 9.0}, "900.0 km above the target"),
-    ("missed", "main policy none", {}, {"exit_local_time_h": 23.5}, "90 minutes before its time"),
+    ("missed", "main policy none", {}, {"exit_local_time_h": 23.5}, "90 minutes too early"),
     ("timeout", "main policy none", {}, FAR, "Raise limits.max_passes"),
     ("timeout", "safe sequencer awaiting_earth", {}, {}, "waited for a fix"),
     ("timeout", "safe sequencer commanded", {}, {}, "leave-safe-mode"),
@@ -170,7 +170,7 @@ FAILURES = [
     ("parked", "safe sequencer work_capped", {}, {}, "flight.work_cap"),
     ("parked", "safe sequencer propellant", {}, {"propellant_kg": 47.0}, "its last 3 kg"),
     ("parked", "safe sequencer brand_new", {}, {}, "gave the reason “brand new”"),
-    ("unheard_of", "main policy none", {}, FAR, "900 km of apoapsis from the target"),
+    ("unheard_of", "main policy none", {}, FAR, "900 km from the target"),
     ("error", "main policy none", {}, {}, "The software failed: no answer."),
 ]
 
@@ -183,7 +183,7 @@ def causes():
 
     def cause_of(outcome, decision, last, score):
         passes = passes_of("main guard too_hot", decision)
-        passes |= {name: np.array([0, value]) for name, value in (SOUND_PASS | last).items()}
+        passes |= {name: np.array([0, value]) for name, value in (NOMINAL_PASS | last).items()}
         cases = cases_of(1, **{"outcome": outcome, "passes": 2} | score)
         flights = Flights.of({"cases": cases, "passes": passes, "events": events})
         (found,) = CauseTally(scenario, "unguarded" not in decision).add(flights).result()
@@ -197,7 +197,7 @@ def test_a_failure_says_why(causes, number):
     assert FAILURES[number][-1] in f"{causes[number].account} {causes[number].remedy}"
 
 
-def test_every_cause_is_tried(causes):
+def test_these_failures_cover_every_cause(causes):
     assert {cause.name for cause in CAUSES} <= {found.cause for found in causes}
 
 

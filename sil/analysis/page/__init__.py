@@ -1,4 +1,4 @@
-"""Pages that stand alone: one HTML file that holds Plotly's script, and asks for no network.
+"""Self-contained HTML pages, which embed Plotly and need no network. For example:
 
 days = Chart("By mass", "Mass, kg", "Days").error_bars(mass, mean, low, high, 0, "ppo")
 write_page(path, "A trade", "", [Section("Days", "Intervals are at 95%.", [days])])

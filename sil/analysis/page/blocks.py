@@ -1,4 +1,4 @@
-"""What a page is made of. Every string in these is written as text, never as markup."""
+"""The building blocks of a page. Their strings are always escaped, never treated as markup."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ NONE = "–"
 class Cell:
     """`style` is "good", "warn", "bad", "code", or a series' `swatch`.
 
-    `value`, `bounds` and `unit` go into the CSV. With no `value`, a figure is read from `text`."""
+    `value`, `bounds` and `unit` go into the CSV. With no `value`, `text` is parsed for one."""
 
     text: str
-    detail: str = ""  # smaller, underneath: an interval, say
+    detail: str = ""  # small print under the text, such as an interval
     style: str = ""
     value: float | None = None
-    bounds: tuple[float, float] | None = None  # which `detail` then shows
+    bounds: tuple[float, float] | None = None  # the interval that `detail` shows, as numbers
     unit: str = ""
 
 
@@ -35,7 +35,7 @@ class Table:
     head: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     caption: str = ""
-    words: Sequence[int] = (0,)  # the columns that are not figures
+    words: Sequence[int] = (0,)  # the indices of the text columns; the others hold numbers
     shape: str = "wide"  # or "half"
 
 
@@ -59,7 +59,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Listing:
-    """Long text, folded away under its title."""
+    """Long preformatted text, collapsed under its title."""
 
     title: str
     text: str
@@ -67,7 +67,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Group:
-    """Blocks that fold away under a paragraph."""
+    """Blocks that can be collapsed under a note."""
 
     note: Note
     blocks: Sequence["Block"]

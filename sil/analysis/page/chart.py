@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 # A colour is the number of a series, or "ink", "grey", "good", "warn" or "bad".
 Colour = int | str
 SERIES_COLOURS = 6
-DIGITS = 7  # significant, of each value on the page
+DIGITS = 7  # significant digits kept of each plotted value
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,7 @@ class Mark:
     colour: str
     label: str
     values: dict[str, NDArray[Any]]  # some of x, y, low and high, all of one length
-    variant: int = (
-        0  # a series that shares its colour with an earlier one has other dashes and dots
-    )
+    variant: int = 0  # selects the dash and symbol, to tell apart series that share a colour
 
 
 @dataclass
@@ -38,10 +36,10 @@ class Chart:
     caption: str = ""
     log_x: bool = False
     log_y: bool = False
-    from_zero: bool = False  # whether the y axis takes in 0
-    shape: str = "half"  # of the page's width; or "wide", or "sky" for a dark map with no axes
-    floor: float = 0  # of a logarithmic y axis: a smaller value is drawn there
-    cases: str = ""  # that it shows, if not all of the page's
+    from_zero: bool = False  # whether the y axis includes 0
+    shape: str = "half"  # "half" or "wide" (page widths), or "sky": a dark map with no axes
+    floor: float = 0  # on a logarithmic y axis, smaller values are drawn at this value
+    cases: str = ""  # which cases the chart shows, if not all of the page's
     interval: str = ""  # what its bars or bands span
     marks: list[Mark] = field(default_factory=list)
 
@@ -57,7 +55,7 @@ class Chart:
         return self._add("big-dots" if big else "dots", colour, label, x=x, y=y)
 
     def stems(self, x: ArrayLike, y: ArrayLike, colour: Colour = 0, label: str = "") -> Self:
-        """Dots on strokes that rise from zero."""
+        """Dots on vertical lines from y = 0."""
         return self._add("stems", colour, label, x=x, y=y)
 
     def error_bars(
@@ -93,7 +91,7 @@ class Chart:
         return self._add("zone", colour, label, low=low, high=high)
 
     def upright(self, x: ArrayLike, colour: Colour = "grey", label: str = "") -> Self:
-        """A dashed line up the whole chart, at each `x`."""
+        """A dashed vertical line at each `x`."""
         return self._add("upright", colour, label, x=x)
 
     def text(self, x: ArrayLike, y: float, words: str) -> Self:
@@ -101,7 +99,7 @@ class Chart:
         return self._add("text", "ink", words, x=x, y=y)
 
     def to_json(self, edit: Callable[[str], str]) -> dict[str, Any]:
-        """What charts.js draws. All text passes `edit`."""
+        """The chart as charts.js reads it. `edit` is applied to all text."""
         kinds = {mark.values["x"].dtype.kind for mark in self.marks if "x" in mark.values}
         x_type = "date" if "M" in kinds else "category" if kinds & set("OU") else "linear"
         return {

@@ -11,7 +11,7 @@ const PICTURE = { format: "png", width: 800, height: 420, scale: 2 };
 const legendRoom = (plot) => parseFloat(plot.style.getPropertyValue("--legend")) || 0;
 const chartOf = (plot) => JSON.parse(plot.nextElementSibling.textContent);
 
-// Plotly reads tags, %{templates} and $TeX$ in its strings, but not in their character codes.
+// Escape text as character codes, or Plotly would interpret tags, %{templates} and $TeX$ in it.
 const plain = (text) =>
   typeof text === "string" ? text.replace(/[&<>%$]/g, (c) => `&#${c.charCodeAt(0)};`) : text;
 
@@ -21,13 +21,13 @@ const STROKES = {
   thin: { width: 0.8 },
 };
 
-// A series that has to share its colour differs in these.
+// Series that share a colour are told apart by dash, symbol and fill pattern.
 const DASHES = ["solid", "dot", "dashdot", "longdash"];
 const SYMBOLS = ["circle", "diamond-open", "square-open", "x"];
 const PATTERNS = ["", "/", "x", "."];
 const own = (choices, mark) => choices[mark.variant % choices.length];
 
-// Each style of mark as Plotly's traces. `at` holds x, y and what the pointer shows.
+// Each style of mark as Plotly's traces. `at` holds x, y and the hover text.
 const stroke = (mark, color, at) => [
   { ...at, mode: "lines", line: { color, dash: own(DASHES, mark), ...STROKES[mark.style] } },
 ];
@@ -82,7 +82,7 @@ const TRACES = {
   }],
 };
 
-// And those that span the whole chart, as its shapes.
+// Marks that span the whole chart are drawn as Plotly shapes, not traces.
 const across = { xref: "paper", x0: 0, x1: 1 };
 const dashes = (color, variant) => ({
   type: "line",
@@ -112,14 +112,14 @@ function pointer(chart, mark) {
   };
 }
 
-// Plotly's own choice for a decade or two is a label at every digit, and they collide.
+// The tick step of a logarithmic axis. Over a decade or two, Plotly's default labels would overlap.
 function logStep(values) {
   const logs = values.filter((value) => value > 0).map(Math.log10).sort((a, b) => a - b);
   const decades = logs.at(-1) - logs[0];
   return decades > 2.5 ? Math.ceil(decades / 8) : decades > 0.7 ? "D2" : undefined;
 }
 
-// A logarithmic axis has no place for 0, so whatever is under the chart's floor is drawn on it.
+// A logarithmic axis has no place for 0, so values below the chart's floor are raised to it.
 function raised(mark, floor) {
   const lift = (values) => values?.map((value) => (value === null ? null : Math.max(value, floor)));
   return floor ? { ...mark, y: lift(mark.y), low: lift(mark.low), high: lift(mark.high) } : mark;
@@ -146,7 +146,7 @@ function figureOf(plot, width = plot.clientWidth) {
     if (mark.style in SHAPES) {
       const drawn = SHAPES[mark.style](mark, colour(mark.colour));
       shapes.push(...drawn.map((shape, i) => ({ ...shape, ...legend, showlegend: showlegend && !i })));
-      // An unseen dot keeps the line off the chart's edge.
+      // An invisible point widens the axis range, so that the shape is not on the chart's edge.
       const x = (mark.x ?? inside.x ?? inside.low)?.slice(0, 1).map(plain);
       const y = mark.y ?? mark.high ?? (inside.y ?? inside.low)?.slice(0, 1);
       data.push({ x, y, mode: "markers", opacity: 0, hoverinfo: "skip", showlegend: false });
@@ -199,14 +199,14 @@ function figureOf(plot, width = plot.clientWidth) {
     hovermode: "closest",
     hoverlabel: { bgcolor: colour("card"), bordercolor: colour("grey"), font: { color: colour("ink") } },
     modebar: { bgcolor: colour("card"), color: colour("grey"), activecolor: colour("ink") },
-    // A finger scrolls the page, until its owner picks the zoom.
+    // On a touch screen, dragging scrolls the page until the reader selects the zoom tool.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
     uirevision: "kept",
   };
   return { data, layout };
 }
 
-// What a saved chart says of itself.
+// The labels that a saved image or CSV carries.
 const sourceOf = (chart) => ({
   mission: document.body.dataset.mission,
   cases: chart.cases || document.body.dataset.cases,
@@ -226,7 +226,7 @@ function download(title, csv) {
   link.click();
 }
 
-// A spreadsheet would run a text that begins like a formula.
+// Prefix ' to text that a spreadsheet would evaluate as a formula.
 const csvCell = (value) =>
   typeof value === "string"
     ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`
@@ -265,7 +265,7 @@ function saveCsv(plot) {
   download(chart.title, rows.map((row) => `${row.map(csvCell)}\r\n`).join(""));
 }
 
-// The legend goes to the right, where it has the picture's whole height.
+// The chart laid out as an image to save, with a title above and the legend on the right.
 function pictureOf(plot) {
   const chart = chartOf(plot);
   const { mission, cases, interval } = sourceOf(chart);
@@ -298,7 +298,7 @@ function saveImage(plot) {
   Plotly.downloadImage(picture, { ...PICTURE, height: picture.layout.height, filename });
 }
 
-// The buttons are listed, as Plotly's own choice has one that uploads the chart.
+// List the buttons explicitly, because Plotly's default set has one that uploads the chart.
 const config = () => ({
   displaylogo: false,
   displayModeBar: true,
@@ -312,7 +312,7 @@ const config = () => ({
   ]],
 });
 
-// Plotly takes a second to start, so the page opens without it.
+// Plotly takes a second to start, so it is loaded only when the first chart is drawn.
 function draw(plot) {
   if (!window.Plotly) {
     const text = document.querySelector("script#plotly").text;
@@ -334,7 +334,7 @@ function fitTables() {
   boxes.filter((box) => phone || box.scrollWidth > box.clientWidth).forEach((box) => box.classList.add("cards"));
 }
 
-// One chart at a time, the nearest to the screen first, so that the page answers meanwhile.
+// Draw one chart at a time, nearest to the viewport first, so that the page stays responsive.
 const stale = new Set();
 const isUnfolded = (plot) => !plot.closest("details:not([open])");
 const distance = (plot) => Math.abs(plot.getBoundingClientRect().top);
@@ -356,7 +356,7 @@ function drawAgain() {
   drawNext();
 }
 
-let width = innerWidth; // a phone changes its height as it scrolls
+let width = innerWidth; // only a change of width redraws: a phone's height changes as it scrolls
 addEventListener("resize", () => {
   if (width !== innerWidth) drawAgain();
   width = innerWidth;
@@ -372,7 +372,7 @@ addEventListener("afterprint", () => {
   drawAgain();
 });
 addEventListener("toggle", () => (fitTables(), drawNext()), true);
-// Cards are copied as the table that they stand for.
+// During a copy, turn cards back into tables, so that they paste as rows and columns.
 addEventListener("copy", () => {
   document.querySelectorAll(".cards").forEach((box) => box.classList.remove("cards"));
   setTimeout(fitTables);

@@ -9,12 +9,12 @@ from typing import Any
 
 from sil.analysis.page.blocks import NONE, Cell, Table
 
-_FIGURE = re.compile(r"([+−-]?\d[\d,]*(?:\.\d+)?(?:e[+−-]?\d+)?) ?(\D*)")  # and its unit
+_FIGURE = re.compile(r"([+−-]?\d[\d,]*(?:\.\d+)?(?:e[+−-]?\d+)?) ?(\D*)")  # number, unit
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def is_formula(text: str) -> bool:
-    """Whether a spreadsheet would run this text."""
+    """Whether a spreadsheet would evaluate this text as a formula."""
     return bool(_FORMULA.match(text))
 
 
@@ -28,7 +28,7 @@ def csv_text(rows: Iterable[Iterable[Any]]) -> str:
 
 
 def table_csv(table: Table, edit: Callable[[str], str] = str) -> str:
-    """Each column of figures as numbers, with columns for their intervals and notes."""
+    """The table as CSV, with plain numbers, and extra columns for intervals and notes."""
     columns: list[tuple[str, list[Any]]] = []
     for place, cells in enumerate(zip(*table.rows, strict=True)):
         name = table.head[place] if table.head else ("Item", "Value")[place > 0]
@@ -39,7 +39,7 @@ def table_csv(table: Table, edit: Callable[[str], str] = str) -> str:
 
 
 def _read(cell: Cell) -> Cell:
-    """A figure that was given only as text has the value that it shows."""
+    """Fill in a cell's missing `value` and `unit` by parsing its text, if that is a number."""
     if cell.value is not None or not (found := _FIGURE.fullmatch(cell.text)):
         return cell
     digits = found[1].replace(",", "").replace("−", "-")

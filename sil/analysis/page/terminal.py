@@ -24,7 +24,7 @@ _SHORT = {
 
 
 def terminal() -> Console:
-    width = None if sys.stdout.isatty() else 1000  # a log has no edge to fold at
+    width = None if sys.stdout.isatty() else 1000  # do not wrap output to a file or a pipe
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
@@ -43,7 +43,7 @@ def drawn(table: Table) -> RichTable:
 
 
 def _text(cell: Cell) -> Text:
-    """An interval's ends are stacked, so that neither is folded in the middle."""
+    """Put each end of an interval on its own line, so that no number is split by wrapping."""
     detail = f"\n{cell.detail}".replace("–", "–\n").replace(" to ", "\nto ").replace("; ", ";\n")
     words = printable(cell.text), _COLOURS.get(cell.style, "")
     return Text.assemble(words, (detail * bool(cell.detail), "dim"))

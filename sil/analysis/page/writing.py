@@ -1,4 +1,4 @@
-"""Sections to one HTML file."""
+"""Render a list of sections as one HTML file."""
 
 import base64
 import hashlib
@@ -17,7 +17,7 @@ _HERE = Path(__file__).parent
 
 
 class Source(NamedTuple):
-    """What a chart says of itself once it is saved, and so has left its page."""
+    """The mission and cases with which a chart is labelled when it is saved as an image or CSV."""
 
     mission: str
     cases: str
@@ -41,7 +41,7 @@ def render(
     edit: Callable[[str], str] = str,
     source: Source | None = None,
 ) -> bytes:
-    """The sections that have blocks, with a list of contents. All text passes `edit`."""
+    """The page's HTML, without its empty sections. `edit` is applied to all text."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         autoescape=True,
@@ -54,7 +54,7 @@ def render(
     environment.filters["csv"] = table_csv
     environment.tests["formula"] = is_formula
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    # Only the script is wanted of Plotly's package, so none of its Python is imported.
+    # Read the JavaScript from Plotly's package without importing any of its Python.
     library = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
     scripts = [file.read_text("utf-8") for file in (library, _HERE / "charts.js")]
     page = environment.get_template("page.html.j2").render(
@@ -71,5 +71,5 @@ def render(
 
 
 def _fingerprint(script: str) -> str:
-    """By which the page's security policy lets this script run, and no other."""
+    """The hash by which the page's Content Security Policy allows this script to run."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

@@ -1,4 +1,4 @@
-"""Fly one case of a run again, check it against the run, and write down all that happened."""
+"""Repeat one case of a run, check it against the stored results, and write its detailed logs."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,12 +20,12 @@ from sil.bench.results import Columns, Run, columns_of
 class Replay(NamedTuple):
     outcome: str
     passes: int
-    differences: list[str]  # none if it matches the run, bit for bit
+    differences: list[str]  # empty if the replay matches the run bit for bit
     files: list[Path]
 
 
 def replay(run: Run, guidance: str, case: int, dictionary: str, out: Path | None = None) -> Replay:
-    """The files go to `out`, or else to a folder in the run's. `dictionary` is the XTCE text."""
+    """Write the files to `out`, or else under the run's folder. `dictionary` is the XTCE text."""
     stored = {table: run.read(table, guidance, case) for table in ("cases", "passes")}
     if (side := run.record.side) and side.foreign:
         raise InputError(
@@ -66,11 +66,11 @@ def replay(run: Run, guidance: str, case: int, dictionary: str, out: Path | None
 def _remark(differences: list[str]) -> Note:
     if differences:
         return Note("This is not the flight that the run stored.", f"In {differences[0]}.", "bad")
-    return Note("Flown again, this case matches the run bit for bit.")
+    return Note("The replay of this case matches the run bit for bit.")
 
 
 def _differences(table: str, stored: Columns, flown: Columns) -> Iterator[str]:
-    """The first row that differs in each column. An earlier version stored fewer columns."""
+    """Describe the first differing row of each stored column. An older run has fewer columns."""
     if len(stored["case"]) != len(flown["case"]):
         yield f"{table}: the run has {len(stored['case'])} rows, the replay {len(flown['case'])}"
         return
@@ -78,5 +78,5 @@ def _differences(table: str, stored: Columns, flown: Columns) -> Iterator[str]:
         if (now := flown.get(name)) is None:
             yield f"{table}: the replay has no column {name}"
         elif (rows := np.flatnonzero((then != now) & ((then == then) | (now == now)))).size:
-            row = rows[0]  # of those that differ and are not both NaN
+            row = rows[0]  # two NaNs count as equal
             yield f"{table}, row {row + 1}: {name} was {then[row]} and is now {now[row]}"

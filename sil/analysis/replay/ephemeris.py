@@ -21,12 +21,12 @@ _J2000_TT = datetime(2000, 1, 1, 12)
 
 
 def oem(setup: Setup, result: CaseResult) -> str:
-    """A segment for each orbit, as a burn breaks the velocity. Empty if no orbit was flown."""
+    """The OEM text, or "" if no orbit was flown. Burns are impulses, so each orbit is a segment."""
     planet = World(setup.scenario).planet_of(setup.seed, result.case)
     epoch_s = result.draws[lib.AB_DRAW_EPOCH_J2000_S]
     step_s = max(STEP_S, result.records["pass"]["duration_s"].sum() / MOST_STATES)
     starts_s = result.records["time_s"]
-    # A burn off apoapsis shifts the orbit's clock a little, and segments may not overlap.
+    # A burn away from apoapsis shifts the next start time slightly; segments must not overlap.
     ends_s = np.minimum(starts_s + result.records["pass"]["duration_s"], [*starts_s[1:], np.inf])
     samples = (
         _sample(planet, record, epoch_s + record["time_s"], epoch_s + end_s, step_s)

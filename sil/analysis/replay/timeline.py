@@ -1,4 +1,4 @@
-"""A case's decisions as a text that reads from top to bottom."""
+"""timeline.txt: one line for each decision of a case, beside the true result."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -11,11 +11,11 @@ from ground.epoch import DAY_S
 from sil.bench.case import CaseResult, Setup
 
 _HEADING = """\
-Left of the bar is what the flight side knew and did; right of it, what truly came of that.
-A star marks a waking at which a fix came.
+Left of the bar: the flight software's estimates and decisions. Right of it: the true pass.
+A star marks a decision at which an orbit fix arrived from the ground.
 
                 apoapsis                        burn, m/s     heat rate, W/cm2  density |  heat  periapsis
- pass      day      km    mode      source    asked   flown   foreseen   limit    scale |  rate  altitude, km\
+ pass      day      km    mode      source    asked   flown   forecast   limit    scale |  rate  altitude, km\
 """  # noqa: E501
 
 
@@ -53,7 +53,7 @@ def timeline(setup: Setup, result: CaseResult) -> str:
 
 
 def _decisions(log: tuple[bytes, ...]) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
-    """Each decision, with the sensors that it answers."""
+    """Each decision packet, paired with the sensor packet that it answers."""
     sensors: dict[str, Any] = {}
     for kind, values in map(packets.read, log):
         if kind is packets.SENSORS:

@@ -1,8 +1,10 @@
-"""Percentile bands through the campaign, from a sample of the cases."""
+"""Charts of the dispersion between cases: percentile bands over time, and final histograms."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ground.epoch import DAY_S
 from ground.flown.odyssey import Span, flown_track
@@ -10,20 +12,26 @@ from ground.physics.trajectory import Floats
 from sil.analysis.page import Chart, Section
 from sil.analysis.report.figures import counted, law_label
 from sil.analysis.summary import Summary
-from sil.analysis.summary.burns import BURN_COLUMNS, trim_mps
+from sil.analysis.summary.passes import BURN_COLUMNS, trim_mps
 from sil.analysis.summary.scores import finished
 from sil.bench.results import Columns, Run
 
 MOST_CASES, MOST_PASSES = 1000, 150_000
-MOMENTS = 120
+TIME_POINTS = 120
 PERCENTILES = (5, 50, 95)
 
 _DRAWN = ("apoapsis_radius_km", "peak_heat_rate_w_cm2", "periapsis_altitude_km", "delta_v_mps")
-_KEPT = (
-    "apoapsis_radius_km",
-    "delta_v_mps",
-)  # a case that has finished keeps its last value of these
+_KEPT = ("apoapsis_radius_km", "delta_v_mps")  # a finished case holds its last value of these
 _WANTED = ("case", "pass", "time_s", "duration_s", "next_apoapsis_radius_km", *_DRAWN)
+MOST_BINS = 50
+
+_ERROR = "apoapsis_error_km"
+_TITLES = {
+    _ERROR: ("Error", "Apoapsis radius less the target, km"),
+    "days": ("Duration", "Days"),
+    "delta_v_mps": ("Trim ΔV", "m/s"),
+    "hot_passes": ("Corridor exceedances", "Passes above the corridor"),
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ def bands(run: Run, summary: Summary) -> Section:
     charts = [
         apoapsis,
         Chart("Heat rate", "Days", "Peak heat rate, W/cm²", from_zero=True)
-        .zone(*run.scenario.limits.corridor_w_cm2, "good", "corridor of heating")
+        .zone(*run.scenario.limits.corridor_w_cm2, "good", "heat-rate corridor")
         .level(run.scenario.limits.heat_rate_w_cm2, "bad", "allowable"),
         Chart("Periapsis", "Days", "Altitude, km"),
         Chart("Trim ΔV spent", "Days", "Commanded so far, m/s"),
@@ -56,9 +64,9 @@ def bands(run: Run, summary: Summary) -> Section:
     for chart in charts:
         chart.cases, chart.interval = f"the first {sample}", "5th to 95th percentile"
     text = (
-        f"The median and the 5th to 95th percentiles of the first {sample}, until nine in ten have "
-        "ended. Heat rate and periapsis are of those still flying; apoapsis and ΔV are also of "
-        "those that have finished."
+        f"The median and the 5th to 95th percentiles of the first {sample}, until 90% have ended. "
+        "Heat rate and periapsis cover the cases still aerobraking. Apoapsis and ΔV also include "
+        "finished cases, at their final values."
     )
     return Section("Through the campaign", text, charts if laws else [])
 
@@ -68,8 +76,8 @@ def _bands(run: Run, guidance: str) -> Bands | None:
     if not cases:
         return None
     starts_s, ends_s = np.transpose([case["time_s"][[0, -1]] for case in cases])
-    times_s = np.linspace(starts_s.min(), np.percentile(ends_s, 90, method="lower"), MOMENTS)
-    # Each moment takes one pass whole: a blend of two would hide how much they scatter.
+    times_s = np.linspace(starts_s.min(), np.percentile(ends_s, 90, method="lower"), TIME_POINTS)
+    # Take the latest pass at each time. Interpolating between passes would understate the scatter.
     latest = [np.searchsorted(case["time_s"][1:], times_s, "right") for case in cases]
     ended = times_s > ends_s[:, None]
     unfinished = np.array([~case["finished"] for case in cases])
@@ -82,7 +90,7 @@ def _bands(run: Run, guidance: str) -> Bands | None:
 
 
 def _sample(run: Run, guidance: str) -> list[Columns]:
-    """The passes of each of the first cases, which are as random a sample as any."""
+    """The time histories of the first cases. Cases are independent, so this is a random sample."""
     cases: list[Columns] = []
     rows = 0
     for part in run.parts(guidance):
@@ -100,7 +108,7 @@ def _sample(run: Run, guidance: str) -> list[Columns]:
 
 
 def _course(passes: Columns) -> Columns:
-    """One case at each apoapsis, the last included."""
+    """One case's values at each apoapsis, including the one after its last pass."""
     course = {key: np.append(passes[key], passes[key][-1]) for key in ("time_s", *_DRAWN)}
     course["time_s"][-1] += passes["duration_s"][-1]
     course["apoapsis_radius_km"][-1] = passes["next_apoapsis_radius_km"][-1]
@@ -109,7 +117,7 @@ def _course(passes: Columns) -> Columns:
 
 
 def _add_flown(chart: Chart, span: Span) -> None:
-    """From the moment when the real orbit was as large as ours is at the start."""
+    """Add Odyssey's flown apoapsis, with day 0 where it equals the scenario's initial apoapsis."""
     track = flown_track()
     days, radii = track["days"], track["apoapsis_radius_km"]
     ends_km = np.clip([span.from_radius_km, span.to_radius_km], radii.min(), radii.max())
@@ -119,3 +127,45 @@ def _add_flown(chart: Chart, span: Span) -> None:
     chart.line(*line, "ink", "Odyssey as flown", "dashed")
     chart.dots(days[inside] - start, radii[inside], "ink", "Odyssey as flown")
     chart.caption = "Odyssey's dots are JPL's reconstructed states."
+
+
+class Spread:
+    """Stores four results of each finished case, since the bins depend on the whole run's range."""
+
+    def __init__(self) -> None:
+        self._blocks: list[NDArray[np.float32]] = []
+
+    def add(self, cases: Columns) -> None:
+        values = np.array([cases[key] for key in _TITLES], np.float32)
+        self._blocks.append(values[:, finished(cases)])
+
+    def counts(self, key: str, edges: Floats) -> NDArray[np.intp]:
+        values = np.concatenate([block[list(_TITLES).index(key)] for block in self._blocks])
+        return np.histogram(np.clip(values, edges[0], edges[-1]), edges)[0]
+
+
+def spread_section(run: Run, summary: Summary, laws: dict[str, Spread]) -> Section:
+    charts = {key: Chart(title, label, "Cases") for key, (title, label) in _TITLES.items()}
+    for key, edges in _edges(run, summary).items():
+        for index, (name, law) in enumerate(laws.items()):
+            charts[key].histogram(edges, law.counts(key, edges), index, law_label(summary, name))
+    tolerance_km = run.scenario.target.tolerance_km
+    charts[_ERROR].upright([-tolerance_km, tolerance_km], "bad", "tolerance")
+    charts[_ERROR].caption = "The first and last bins include all values beyond them."
+    any_finished = any(law.scores.finished for law in summary.laws.values())
+    return Section("Spread", "Over the cases that finished.", list(charts.values()) * any_finished)
+
+
+def _edges(run: Run, summary: Summary) -> dict[str, Floats]:
+    # With a multiple of ten bins over ±1.25 tolerances, bin edges fall exactly on ±tolerance.
+    bins = min(10 * math.ceil(math.sqrt(run.cases) / 6), MOST_BINS)
+    reach_km = 1.25 * run.scenario.target.tolerance_km
+    edges = {_ERROR: np.linspace(-reach_km, reach_km, bins + 1)}
+    for key in list(_TITLES)[1:]:
+        least = min(law.scores.least[key] for law in summary.laws.values())
+        most = max(law.scores.most[key] for law in summary.laws.values())
+        edges[key] = np.linspace(least, max(most, least + 0.001), bins + 1)
+        if key == "hot_passes":  # whole numbers
+            step = math.ceil((most - least + 1) / bins)
+            edges[key] = np.arange(least - 0.5, most + step, step)
+    return edges

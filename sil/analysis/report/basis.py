@@ -1,13 +1,16 @@
-"""What the answer rests on: the values changed, the assumptions, and the physics left out."""
+"""The report's sections on its basis: the assumptions, the physics omitted, and the provenance."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ground.epoch import parse_utc
+from ground.scenario import to_toml
 from ground.schema.bodies import FIELDS
-from sil.analysis.page import Block, Cell, Note, Row, Section, Table
+from sil.analysis.page import Block, Cell, Listing, Note, Row, Section, Table
 from sil.analysis.report.changes import Changes
-from sil.analysis.report.figures import counted, date, figure, percent
+from sil.analysis.report.figures import counted, date, figure, law_cell, percent, words
+from sil.analysis.report.verdict import conditions
 from sil.analysis.summary import Summary
 from sil.bench.results import Run
 
@@ -15,29 +18,28 @@ Values = dict[str, Any]
 
 
 def basis(run: Run, summary: Summary, changes: Changes) -> Section:
-    """From the run's own record, which lacks the keys that its version did not know."""
+    """The assumptions, read from the run's stored record. An older record lacks newer keys."""
     values = run.record.scenario
     facts = {
         "Spacecraft": _spacecraft(values),
         "Start": _start(run),
-        "Atmosphere": " ".join(_air(values, summary.smooth_air)),
+        "Atmosphere": " ".join(_atmosphere(values, summary.smooth_air)),
         "Gravity": _gravity(values),
         "Navigation": _navigation(values),
         "Guard": _guard(run),
     }
-    lacked = f"It had none of these keys of today's scenario: {', '.join(changes.unknown)}."
+    lacked = f"That version lacked these scenario keys: {', '.join(changes.unknown)}."
     blocks: list[Block] = [
         _changed(changes),
-        *[Note("An earlier version flew this run.", lacked, "warn")] * bool(changes.unknown),
+        *[Note("An earlier version made this run.", lacked, "warn")] * bool(changes.unknown),
         Table("Assumed", [], [list(fact) for fact in facts.items()], words=(0, 1)),
-        Note("Left out.", "; ".join(_left_out(values)).capitalize() + "."),
+        Note("Not modelled.", "; ".join(_left_out(values)).capitalize() + "."),
     ]
     text = (
-        "These are simulated results, and any interval covers only the luck of the draw. If the "
-        "real atmosphere or spacecraft is not as assumed here, the real results are not these. σ "
-        "is a standard deviation."
+        "These are simulated results. Intervals cover only sampling error, not differences between "
+        "these assumptions and the real atmosphere or spacecraft. σ is a standard deviation."
     )
-    return Section("What it rests on", text, blocks)
+    return Section("Assumptions", text, blocks)
 
 
 def _changed(changes: Changes) -> Block:
@@ -61,9 +63,9 @@ def _spacecraft(values: Values) -> str:
     coefficient = "a flat plate's drag" if drag == "plate" else f"a drag coefficient of {drag:g}"
     return (
         f"{figure(vehicle['mass_kg'])} kg, of which {figure(vehicle['propellant_kg'])} kg is "
-        f"propellant; {figure(vehicle['area_m2'])} m² with {coefficient}. Burns err by "
+        f"propellant; {figure(vehicle['area_m2'])} m² with {coefficient}. The burn error is "
         f"{percent(values['errors']['burn_share'])}"
-        + (f", and the drag coefficient by {percent(unsure)}" if unsure else "")
+        + (f", and the drag coefficient's error is {percent(unsure)}" if unsure else "")
         + " (1σ)."
     )
 
@@ -75,35 +77,35 @@ def _start(run: Run) -> str:
         f"{when} at {run.scenario.planet.name.title()}, inclined at "
         f"{_span(list(start.inclination_deg))}°, with a periapsis radius of "
         f"{_span(list(start.periapsis_radius_km))} km"
-        + " on the hyperbola of arrival" * bool(run.scenario.arrival)
+        + " on the arrival hyperbola" * bool(run.scenario.arrival)
         + "."
     )
 
 
-def _air(values: Values, smooth: bool) -> Iterator[str]:
-    air, variation, truth = values["atmosphere"], values["variation"], values["truth"]
-    if air["file"]:
-        yield f"The mean is that of {Path(air['file']).name}."
+def _atmosphere(values: Values, smooth: bool) -> Iterator[str]:
+    model, variation, truth = values["atmosphere"], values["variation"], values["truth"]
+    if model["file"]:
+        yield f"The mean density comes from {Path(model['file']).name}."
     else:
         yield (
-            f"The mean is {figure(air['density_kg_m3'] * 1e9)} kg/km³ at "
-            f"{figure(air['reference_altitude_km'])} km, with a scale height of "
-            f"{figure(air['scale_height_km'])} km."
+            f"The mean density is {figure(model['density_kg_m3'] * 1e9)} kg/km³ at "
+            f"{figure(model['reference_altitude_km'])} km, with a scale height of "
+            f"{figure(model['scale_height_km'])} km."
         )
     if outside := variation.get("record") or truth.get("atmosphere_file"):
-        yield f"It varies as {Path(outside).name} does, which the flight software has not seen."
+        yield f"Its variability comes from {Path(outside).name}, unknown to the flight software."
     elif smooth:
-        yield "It has no random change from pass to pass, which every real atmosphere has."
+        yield "Unlike any real atmosphere, it has no pass-to-pass variability."
     else:
         yield f"Its logarithm varies from pass to pass with a σ of {variation['white_sigma']:g}."
         if variation.get("roughness_sigma"):
-            yield "That σ itself wanders."
+            yield "That σ itself drifts over time."
     if waves := variation.get("pass_wave_share"):
-        yield f"Along a pass it has waves of {percent(waves)}."
+        yield f"Along a pass, the density has waves of {percent(waves)}."
     if wind_mps := variation.get("wind_mps"):
         yield f"The wind has a σ of {wind_mps:g} m/s."
     if truth["density_scale"] != [1, 1]:
-        yield f"The true mean is {_span(truth['density_scale'])} times that."
+        yield f"The true mean density is {_span(truth['density_scale'])} times the model's."
     if any(heights := truth.get("scale_height_km") or []):
         yield f"The true scale height is {_span(heights)} km."
 
@@ -118,7 +120,7 @@ def _gravity(values: Values) -> str:
     if file := truth.get("gravity_file"):
         return f"{known}. The true field is that of {Path(file).name}."
     drawn = any(truth.get("gravity_rms", []))
-    return f"{known}." + " Each case draws further terms, unknown on board." * drawn
+    return f"{known}." + " Each case adds random terms that are unknown on board." * drawn
 
 
 def _navigation(values: Values) -> str:
@@ -130,28 +132,28 @@ def _navigation(values: Values) -> str:
     ]
     every = " or ".join(filter(None, intervals))
     return (
-        "Earth sends a fix, which is the orbit as measured from the ground, "
+        "The ground uplinks a fix, which is an orbit solution from tracking, "
         + (f"every {every}" if every else "at the start and never again")
-        + f". It errs by {errors['apoapsis_km']:g} km in apoapsis and {errors['periapsis_km']:g} "
-        "km in periapsis (1σ). "
+        + f". Its error is {errors['apoapsis_km']:g} km in apoapsis and "
+        f"{errors['periapsis_km']:g} km in periapsis (1σ). "
         + (
             f"The accelerometer has a noise of {sensor['noise_mm_s2']:g} mm/s² and a bias of "
-            f"{sensor['bias_mm_s2']:g} mm/s², and the spacecraft keeps its own schedule."
+            f"{sensor['bias_mm_s2']:g} mm/s², and the spacecraft times its own burns."
             if sensor.get("count_mm_s")
-            else "The spacecraft is handed the drag of each pass, and woken at the true apoapsis."
+            else "The flight software is given each pass's drag, and woken at the true apoapsis."
         )
     )
 
 
 def _guard(run: Run) -> str:
-    what = "The guard is the flight code that overrules a burn that would break a limit."
+    what = "The guard is the run-time assurance monitor, which overrides any unsafe burn."
     if not run.record.guard:
         return f"{what} It was switched off."
     sigmas = run.record.scenario["flight"]["guard_sigmas"]
     how = (
-        "spends the accepted chance of a loss over the campaign"
+        "budgets the accepted chance of loss across the campaign's passes"
         if sigmas == "risk"
-        else f"keeps each pass {sigmas:g}σ of density under the allowable heat rate"
+        else f"keeps the heat rate allowable even at a density {sigmas:g}σ above the forecast"
     )
     return f"{what} It {how}. If a policy cannot be trusted, the corridor law is its fallback."
 
@@ -167,5 +169,44 @@ def _left_out(values: Values) -> Iterator[str]:
     yield "the atmosphere's change with local time and season"
     yield "transitional flow, in the deepest passes"
     yield "radiation pressure, moons and tides"
-    yield "the length of burns"
-    yield "every failure of hardware but the faults that were asked for"
+    yield "the duration of burns"
+    yield "hardware failures, other than the injected faults"
+
+
+def _flight_software(run: Run) -> list[list[str]]:
+    if side := run.record.side:
+        held = f"{side.name}, with configuration {side.config_checksum}"
+        return [["Flight software", f"a stand-alone build: {held}"]]
+    return [["Flight software", f"the exported C, on {run.record.target}"]] * bool(
+        run.record.target
+    )
+
+
+def provenance(run: Run, summary: Summary) -> Section:
+    record = run.record
+    facts = [
+        ["Run", conditions(run)],
+        ["Started", date(parse_utc(record.started_utc))],
+        ["Software", f"aerobrake {record.version}, {record.backend} back end"],
+        *_flight_software(run),
+        *([words(key).capitalize(), value] for key, value in record.machine.items()),
+    ]
+    hashes: list[list[str | Cell]] = [
+        [law_cell(summary, law.name), name, Cell(digest, style="code")]
+        for law in record.guidance
+        for name, digest in law.hashes.items()
+    ]
+    hashes += [
+        ["scenario", path, Cell(digest, style="code")]
+        for path, digest in record.files.items()
+        if path.startswith("inputs/")
+    ]
+    return Section(
+        "Provenance",
+        "run.json holds all of this. These are simulated results from prototype software.",
+        [
+            Table("This run", [], facts, words=(0, 1), shape="half"),
+            Table("Files", ["For", "File", "SHA-256"], hashes, words=(0, 1, 2), shape="half"),
+            Listing("The scenario in full", to_toml(run.scenario)),
+        ],
+    )

@@ -8,7 +8,7 @@ from ground.scenario import SHIPPED, load_scenario
 from ground.scenario.stored import flat
 from sil.analysis.report.figures import date
 
-_LABELS = ("name", "description")  # these tell which scenario it began as, and change no flight
+_LABELS = ("name", "description")  # these identify the parent scenario, and affect no result
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,11 @@ class Changes:
     shipped: str
     values: dict[str, tuple[str, str]]  # by key: as shipped, and as flown
     unknown: list[str]  # keys that the shipped one sets, and the run's version did not have
-    description: str  # the run's, unless it is that of a shipped scenario that was not flown
+    description: str  # the run's, or "" if it was inherited from a shipped scenario since changed
 
 
 def changes_of(scenario: dict[str, Any]) -> Changes:
-    """`scenario` is as a run stored it."""
+    """Compare a run's stored `scenario` with the shipped one that differs in the fewest keys."""
     flown = flat(scenario)
     shipped = {name: flat(load_scenario(name).model_dump(mode="json")) for name in SHIPPED}
     differing = {

@@ -1,4 +1,4 @@
-"""The laws beside each other, beside the flown Odyssey, and beside the engine."""
+"""Tables that compare guidance laws with each other, with real flights and with engine braking."""
 
 from ground.flown.odyssey import HEAT_LEVELS_W_CM2, HEATING_RADII_KM, Heating, Span
 from sil.analysis.page import NONE, Cell, Row, Table
@@ -21,16 +21,16 @@ from sil.analysis.summary.confidence import Estimate
 
 SCORE_TITLES = ("Reached", "Lost", "Loss chance", "Finished")
 _ODYSSEY = Cell("Odyssey", "as flown")
+_OWN_CHOICE = "Own choice is how often the policy's first choice was flown, when it could choose."
 
 
 def comparison_table(summary: Summary) -> Table:
     rows = [[law_cell(summary, name), *_results(law)] for name, law in summary.laws.items()]
     caption = (
-        "Intervals are at 95%. Loss chance is that of one mission. The means are over the cases "
-        "that finished, by making the exit burn that lifts periapsis out of the atmosphere. "
-        "Lowering ΔV is the part of the trim that lowered periapsis, and total ΔV is trim and "
-        "exit. Own choice is the share of guided passes on which the policy's first choice of burn "
-        "was flown."
+        "Intervals are at 95%. Loss chance is per mission. A case has finished once its exit burn "
+        "lifts periapsis out of the atmosphere, and the means are over those cases. Error is the "
+        "final apoapsis's distance from the target. Lowering ΔV is the part of the trim ΔV that "
+        f"lowered periapsis, and total ΔV is trim plus exit. {_OWN_CHOICE}"
     )
     if (flown := summary.odyssey) and not summary.smooth_air:
         rows.append(_flown(flown))
@@ -43,7 +43,7 @@ def comparison_table(summary: Summary) -> Table:
 
 
 def flights_table(summary: Summary) -> Table:
-    """For a run of one case, which has no rates and no intervals."""
+    """The results table for a run of one case, which has no rates and no intervals."""
     rows: list[Row] = []
     for name, law in summary.laws.items():
         outcome = next(outcome for outcome, count in law.scores.outcomes.items() if count)
@@ -56,10 +56,9 @@ def flights_table(summary: Summary) -> Table:
             ]
         )
     caption = (
-        "The error is that of the last apoapsis. Trim burns steer periapsis, and the total adds "
-        "the exit burn. An exceedance is a pass above the corridor, the band of heating that is "
-        "aimed for. Own choice is the share of guided passes on which the policy's first choice "
-        "was flown."
+        "Error is the final apoapsis's distance from the target. Trim burns steer periapsis, and "
+        "total ΔV adds the exit burn. An exceedance is a pass above the corridor, the target band "
+        f"of heat rate. {_OWN_CHOICE}"
     )
     return Table(
         "In figures", ["Guidance", "Outcome", *TITLES.values(), "Own choice"], rows, caption
@@ -73,10 +72,10 @@ def paired_table(summary: Summary) -> Table:
         f"Difference from {first}, case by case",
         ["Guidance", *head],
         [[law_cell(summary, name), *_differences(summary, name)] for name in summary.paired],
-        "Each case has the same start and the same random draws under every law. The means are "
-        f"over the cases that both finished. Green is better than {first} and red is worse, where "
-        "the 95% interval leaves out zero. A law is never green if it lost a spacecraft, clearly "
-        "reached the target less often, or was mostly flown by the fallback or the guard.",
+        "Each case has the same initial orbit and random draws under every law. The means are over "
+        f"the cases that both finished. Green is better than {first} and red is worse, where the "
+        "95% interval excludes zero. A law is never green if it lost a spacecraft, clearly reached "
+        "the target less often, or had most of its burns chosen by the fallback or the guard.",
     )
 
 
@@ -98,9 +97,9 @@ def outcomes_table(summary: Summary) -> Table:
         "Outcomes",
         ["Guidance", *(words(outcome).capitalize() for outcome in seen), *head],
         rows,
-        "Of every case. The main phase is all but the walk-in, the walk-out and safe mode, in "
-        "which the spacecraft enters, leaves and keeps out of the atmosphere. Variability is the σ "
-        "of the logarithm of the ratio of heat rates on consecutive main-phase passes.",
+        "All cases are counted. The main phase excludes walk-in (entering the atmosphere), "
+        "walk-out (leaving it) and safe mode. Variability is the σ of the logarithm of the ratio "
+        "of heat rates on consecutive main-phase passes.",
     )
 
 
@@ -117,8 +116,8 @@ def heating_table(summary: Summary) -> Table:
         "Heating against Odyssey's",
         ["Guidance", *head, *(f"Passes above {level}" for level in HEAT_LEVELS_W_CM2)],
         rows,
-        "From an apoapsis radius of {:,} to {:,} km, which is Odyssey's periapses 19 to 171. Means "
-        "of the cases that flew to the end of that stretch.".format(*HEATING_RADII_KM),
+        "From an apoapsis radius of {:,} to {:,} km, which is Odyssey's periapses 19 to 171. The "
+        "means are over the cases that reached the end of that range.".format(*HEATING_RADII_KM),
     )
 
 
@@ -132,11 +131,11 @@ def flown_table(summary: Summary) -> Table:
     figures = ((getattr(flown, key), places) for key, places in keys.items())
     cells = (NONE if value is None else number(value, places) for value, places in figures)
     return Table(
-        f"Beside {flown.name}",
+        f"Compared with {flown.name}",
         ["Guidance", "Days", "Passes", "Burns", "Trim ΔV, m/s"],
         [*rows, [Cell(flown.name, "as flown"), *cells]],
-        f"{flown.remark} It flew in the real atmosphere, under its own limits. Ours are means "
-        "over the cases that finished, and count the walk-in.",
+        f"{flown.remark} {flown.name} flew in the real atmosphere, under its own limits. The "
+        "simulated rows are means over the finished cases, and include the walk-in.",
     )
 
 
@@ -162,14 +161,13 @@ def saving_table(summary: Summary) -> Table:
         "Propellant saved against the engine alone",
         ["Guidance", "Reached", *ways, "Saved, kg"],
         rows,
-        "Means over the cases that reached the target. By engine: two impulsive burns that take "
-        "the same starting mass from the mean start to the same orbit. Both leave out any capture "
-        "burn.",
+        "Means over the cases that reached the target. “By engine” is two impulsive burns from the "
+        "mean initial orbit to the same target, at the same initial mass. Capture is excluded.",
     )
 
 
 def score_cells(scores: Scores) -> Row:
-    """Under SCORE_TITLES."""
+    """The cells for the columns in SCORE_TITLES."""
     return [
         rate_cell(scores.reached),
         Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),

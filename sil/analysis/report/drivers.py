@@ -1,4 +1,4 @@
-"""Which dispersions go with failure."""
+"""Sensitivity analysis: which dispersions correlate with failure, risk, exceedances and days."""
 
 import math
 
@@ -13,11 +13,11 @@ from sil.analysis.summary.scores import finished
 from sil.bench.results import Columns, Run
 
 FIFTHS, MOST_ROWS, FEWEST_CASES, SAMPLE_CASES = 5, 5, 20, 2000
-CLEAR_SIGMAS = 3  # with a dozen dispersions to try, two would often be chance
+CLEAR_SIGMAS = 3  # the significance threshold; with a dozen dispersions, 2σ is often met by chance
 
 _EFFECTS = ("failure", "risk of loss", "exceedances", "days")
 
-# Each draw in words, with its unit.
+# The label and unit of each dispersed quantity (a "draw").
 _DRAWS = {
     "epoch_j2000_s": ("start date", ""),
     "apoapsis_radius_km": ("starting apoapsis radius", " km"),
@@ -36,7 +36,7 @@ _SIDES = {"epoch_j2000_s": ("an early", "a late")}
 
 
 def fifths_of(run: Run) -> dict[str, Floats]:
-    """For each draw's column, the values that cut the run's first cases into fifths."""
+    """For each draw's column, the quintile boundaries, estimated from the run's first cases."""
     parts = [part for part in run.parts(run.guidance[0]) if part.first < SAMPLE_CASES]
     sample = [run.read_part("cases", part) for part in parts]
     cuts = np.arange(1, FIFTHS) / FIFTHS
@@ -64,14 +64,14 @@ class Drivers:
             self.failed[draw] += np.bincount(fifth[failed], minlength=FIFTHS)
 
     def cell(self, draw: int) -> Cell:
-        """The draw in words, over the range that the cases met."""
+        """A cell with the draw's label and the range of its sampled values."""
         name, ends = self.names[draw], (self.moments.least[draw], self.moments.most[draw])
         what, unit = _DRAWS.get(name, (words(name), ""))
         shown = (date(utc_of(end)) if name == "epoch_j2000_s" else figure(end, 5) for end in ends)
         return Cell(what, " to ".join(shown) + unit)
 
     def correlations(self, draw: int) -> list[float | None]:
-        """With each of the effects. The last two are over the cases that finished."""
+        """The draw's correlation with each of _EFFECTS. The last two use finished cases only."""
         columns = len(self.fifths), len(self.fifths) + 1
         return [of.correlation(draw, n) for of in (self.moments, self.exits) for n in columns]
 
@@ -80,7 +80,7 @@ class Drivers:
         return abs(self.correlations(draw)[effect] or 0) * math.sqrt(cases) > CLEAR_SIGMAS
 
     def strongest(self) -> list[int]:
-        """The draws that vary: first those that clearly go with failure, then by any effect."""
+        """The draws that vary, ranked by significant correlation with failure, then by any."""
 
         def strength(draw: int) -> tuple[float, float]:
             sizes = [abs(r or 0) for r in self.correlations(draw)]
@@ -96,9 +96,9 @@ def drivers_section(laws: dict[str, Drivers]) -> Section:
         if law.moments.count >= FEWEST_CASES and law.strongest():
             blocks += [_finding(name, law), _table(name, law)]
     text = (
-        "A dispersion is something that each case draws once. r is the correlation of one with an "
-        f"effect, marked where it is over {CLEAR_SIGMAS} standard errors from zero. Corridor "
-        "exceedances and days are of the cases that finished."
+        "A dispersion is a quantity drawn at random once per case. r is its correlation with a "
+        f"result, highlighted if over {CLEAR_SIGMAS} standard errors from zero. Corridor "
+        "exceedances and days use only the cases that finished."
     )
     return Section("What drives failure", text, blocks)
 
@@ -112,14 +112,14 @@ def _finding(name: str, law: Drivers) -> Note:
         )
         for effect in (0, 1)
     )
-    of_risk = f"The risk of loss goes with {risk}." if risk else ""
+    of_risk = f"The risk of loss correlates with {risk}." if risk else ""
     if failure:
-        return Note(f"{name}: failure goes with {failure}.", of_risk, "warn")
+        return Note(f"{name}: failure correlates with {failure}.", of_risk, "warn")
     if not law.failed.any():
         return Note(f"{name}: no case failed.", of_risk)
     return Note(
-        f"{name}: no one dispersion explains the {counted(law.failed[0].sum(), 'failure')}.",
-        of_risk or "The cause may be the noise of single passes, a fault, or a shared setting.",
+        f"{name}: no single dispersion explains the {counted(law.failed[0].sum(), 'failure')}.",
+        of_risk or "The cause may be pass-to-pass variability, a fault, or a shared setting.",
     )
 
 

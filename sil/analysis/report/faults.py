@@ -1,4 +1,4 @@
-"""A block for each fault: what followed it, what it cost, and the cases that failed."""
+"""The report's section on injected faults: the cost, the responses and the failed cases of each."""
 
 from collections.abc import Iterator
 
@@ -11,9 +11,9 @@ from sil.analysis.report.figures import (
     law_cell,
     mean_cell,
     number,
+    replay_cell,
     words,
 )
-from sil.analysis.report.paths import replay_cell
 from sil.analysis.summary import Summary
 from sil.analysis.summary.faults import Cost, FaultSummary
 from sil.bench.results import Run
@@ -29,11 +29,11 @@ def faults_section(run: Run, summary: Summary) -> Section:
         }
         tables: list[Block] = [table for table in _tables(run, summary, laws) if table.rows]
         groups.append(Group(_note(run, fault, laws), tables))
-    text = "A fault is something that the bench broke on purpose. " + (
-        "To price it, cases were flown again without it, with the same atmosphere, errors and "
-        "other faults."
+    text = "The bench injected these faults on purpose. " + (
+        "To measure the cost of each, cases were run again without it, with the same atmosphere, "
+        "errors and other faults."
         if run.record.baseline_cases
-        else "The version that flew this run did not fly its cases again without each fault."
+        else "The version that made this run did not repeat its cases without each fault."
     )
     return Section("Faults", text, groups)
 
@@ -42,7 +42,7 @@ def _note(run: Run, fault: str, laws: dict[str, FaultSummary]) -> Note:
     title = words(fault).capitalize()
     if not laws:
         return Note(f"{title}: never fired.", "So this run says nothing about it.", "warn")
-    said = [f"The first time: {next(iter(laws.values())).detail}."]
+    said = [f"First occurrence: {next(iter(laws.values())).detail}."]
     for name, law in laws.items():
         said.append(
             f"Under {name} it fired in {law.cases:,} of {counted(run.cases, 'case')}; "
@@ -59,14 +59,15 @@ def _note(run: Run, fault: str, laws: dict[str, FaultSummary]) -> Note:
 
 def _tables(run: Run, summary: Summary, laws: dict[str, FaultSummary]) -> Iterator[Table]:
     yield Table(
-        "What it cost",
+        "Cost of the fault",
         ["Guidance", "Cases", "Reached", "Lost", "Loss chance", *(TITLES[key] for key in _COSTS)],
         [[law_cell(summary, name), *_cost(law.cost)] for name, law in laws.items() if law.cost],
-        "With the fault less without it, in the same cases. The last four are over the cases that "
-        "finished both ways. Red is a cost whose 95% interval leaves out zero.",
+        "Loss chance and the columns after it are differences: with the fault minus without it, in "
+        "the same cases. The last four use only cases that finished both ways. Red marks a cost "
+        "whose 95% interval excludes zero.",
     )
     yield Table(
-        "What followed",
+        "Responses after the fault",
         ["Guidance", "Response", "Cases", "Passes after", "With it", "Without it"],
         [
             [
@@ -80,8 +81,9 @@ def _tables(run: Run, summary: Summary, laws: dict[str, FaultSummary]) -> Iterat
             for name, law in laws.items()
             for response in law.responses
         ],
-        "Counted once in a case, and described as it first came. The last two columns are of the "
-        "cases flown both ways: a response that came as often without the fault was not its doing.",
+        "Each response counts once per case. “Passes after” is its mean delay from the fault. The "
+        "last two columns count it in the cases run both with and without the fault; similar "
+        "counts mean that the fault did not cause it.",
         words=(0, 1),
     )
     yield Table(

@@ -1,14 +1,19 @@
-"""Numbers as a reader wants them."""
+"""Formatting of numbers, intervals, names and paths for reports."""
 
 import math
-from dataclasses import astuple
+import re
+from dataclasses import astuple, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
+from ground.models.guidance import short_names
+from ground.scenario.stored import short_name
 from sil.analysis.page import Cell
 from sil.analysis.page.blocks import NONE, swatch
 from sil.analysis.summary import Scores, Summary
 from sil.analysis.summary.assessment import Assessment
 from sil.analysis.summary.confidence import Estimate
+from sil.bench.results import Run
 
 SMALLEST_CHANCE = 1e-6
 
@@ -21,6 +26,7 @@ TITLES = {
     "total_delta_v_mps": "Total ΔV, m/s",
     "hot_passes": "Corridor exceedances",
 }
+_FOLDERS = re.compile(r"""(?<![^\s"'(=])/(?:[^/\s"']+/)+""")  # the folders of an absolute path
 
 
 def number(value: float, places: int, sign: str = "") -> str:
@@ -28,7 +34,7 @@ def number(value: float, places: int, sign: str = "") -> str:
 
 
 def figure(value: float, digits: int = 4) -> str:
-    """To so many significant digits, but with all that stand before the point."""
+    """Format to `digits` significant digits, but never round away digits before the point."""
     return (
         number(value, 0) if abs(value) >= 10**digits else f"{value:,.{digits}g}".replace("-", "−")
     )
@@ -46,7 +52,7 @@ def odds(share: float) -> str:
 
 
 def percent(share: float | None) -> str:
-    """With places enough that only none reads as 0% and only all as 100%."""
+    """Format with enough decimals that only exactly 0 reads as 0%, and only exactly 1 as 100%."""
     if share is None:
         return NONE
     nearest_end = min(share, 1 - share)
@@ -56,7 +62,7 @@ def percent(share: float | None) -> str:
 
 
 def chance(share: float | None, sign: str = "") -> str:
-    """To two figures or so, as it may be far below one in a hundred."""
+    """Format a probability as a percentage, keeping two significant digits of a small one."""
     if share is None:
         return NONE
     size = abs(share)
@@ -94,7 +100,7 @@ def chance_change_cell(change: Estimate, style: str) -> Cell:
 
 
 def clear_sign(difference: Estimate) -> int:
-    """1 or -1 if the interval leaves out zero."""
+    """The sign of a difference whose interval excludes zero; otherwise 0."""
     if difference.low is None or difference.high is None:
         return 0
     return (difference.low > 0) - (difference.high < 0)
@@ -111,7 +117,7 @@ def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
 
 
 def finished_cell(scores: Scores, measure: str) -> Cell:
-    """Over the cases that finished: one that is lost early would pass for quick and thrifty."""
+    """The mean over finished cases only, since a case lost early would look fast and cheap."""
     return mean_cell(scores.means_of_exits[measure]) if scores.finished else Cell(NONE)
 
 
@@ -123,7 +129,7 @@ def days_p95_cell(scores: Scores) -> Cell:
 
 
 def marked_cell(name: str, law: Assessment, style: str = "") -> Cell:
-    """A law's name, marked if the figures beside it are mostly another's."""
+    """A law's name, with a mark if the fallback or the guard chose most of its burns."""
     other = law.passes.mostly_flown_by
     return Cell(name, f"mostly {other}" if other else "", style)
 
@@ -147,3 +153,25 @@ def sentence(text: str) -> str:
 
 def listed(items: list[str], joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def replay_cell(run: Run, guidance: str, case: int) -> Cell:
+    """The replay command, relative to the report's folder so that it works after a move."""
+    return Cell(replace(run, folder=Path()).replay_command(guidance, case), style="code")
+
+
+class PathFilter:
+    """Keeps local paths out of a report, which may be shared. A path inside the run's folder
+    becomes relative, and any other is cut to its file name."""
+
+    def __init__(self, run: Run) -> None:
+        self._known = {
+            f"{run.folder.resolve()}/": "",
+            run.scenario.model: short_name(run.scenario.model),
+            **dict(zip(run.guidance, short_names(run.guidance), strict=True)),
+        }
+
+    def __call__(self, text: str) -> str:
+        for path in sorted(self._known, key=len, reverse=True):
+            text = text.replace(path, self._known[path])
+        return _FOLDERS.sub("", text)

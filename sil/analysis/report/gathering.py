@@ -1,11 +1,10 @@
-"""All that the report needs of every case, from one walk through the run's tables."""
+"""Collect all of the report's statistics in one reading of the run's tables."""
 
 from dataclasses import dataclass
 
+from sil.analysis.report.bands import Spread
 from sil.analysis.report.drivers import Drivers, fifths_of
-from sil.analysis.report.limits import Limit, limits_of
-from sil.analysis.report.margins import Margin
-from sil.analysis.report.spread import Spread
+from sil.analysis.report.limits import Limit, Margin, limits_of
 from sil.analysis.report.worst import Odd, Worst
 from sil.analysis.summary import Summary, summarise
 from sil.bench.results import Columns, Run
@@ -14,7 +13,7 @@ from sil.bench.results.flights import Flights
 
 @dataclass(frozen=True)
 class Gathered:
-    """Each tally is by the law's name."""
+    """The report's statistics. Each dict is keyed by the guidance law's name."""
 
     summary: Summary
     limits: list[Limit]

@@ -1,5 +1,4 @@
-"""The verdict on one law, and every remark that qualifies it. Runs, sweeps and stress tests all
-take their words and colours from here."""
+"""The wording and colour of a guidance law's verdict and remarks, for runs and sweeps alike."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,7 +18,7 @@ from sil.analysis.summary.assessment import Assessment
 from sil.analysis.summary.causes import Failures
 from sil.bench.results.record import Record
 
-MOSTLY, NEARLY_ALL = 0.5, 0.99  # shares of the cases that reach the target
+MOSTLY, NEARLY_ALL = 0.5, 0.99  # success rates below which a verdict is red, and amber
 
 HEADLINE_TITLES = (
     "Verdict",
@@ -40,10 +39,10 @@ _REASONS = {
     "too_shallow": "a burn that would keep periapsis too high",
     "overshoot": "a burn that would overshoot the target",
     "lifetime": "a burn that would break the lifetime rule",
-    "propellant": "a burn that would spend the exit's propellant",
-    "bad_scores": "a set of scores that were not numbers",
+    "propellant": "a burn that would use the propellant reserved for the exit",
+    "bad_scores": "policy scores that were not numbers",
     "no_policy": "no answer from the law",
-    "distrusted": "a policy that had been distrusted",
+    "distrusted": "an earlier handover from the policy",
     "outside_envelope": "a state outside the model's envelope",
 }
 
@@ -51,27 +50,27 @@ _REASONS = {
 class Verdict(NamedTuple):
     heading: str
     style: str  # "good", "warn" or "bad"
-    doubts: str = ""  # what else keeps it from green
+    caveats: str = ""  # caveats, any of which turns a green verdict amber
 
     def __str__(self) -> str:
-        return "; ".join(filter(None, [self.heading, self.doubts]))
+        return "; ".join(filter(None, [self.heading, self.caveats]))
 
 
 def verdict_on(law: Assessment) -> Verdict:
-    """The gravest finding comes first, and sets the colour."""
+    """The law's verdict. The most severe finding sets the heading and the colour."""
     scores, (heading, style, _) = law.scores, _on_risk(law)
     errors, reached = scores.outcomes["error"], scores.reached.value
     if errors or reached < MOSTLY:
         failure = "the software failed" if errors else "mostly fails"
         heading, style = f"{failure}, and {heading}" if style == "bad" else failure, "bad"
-    doubts = [
+    caveats = [
         f"{percent(1 - reached)} of cases fail" * (MOSTLY <= reached < NEARLY_ALL),
         "the law raised errors" * any(event.name == "law_failed" for event in law.events),
         f"mostly flown by the {law.passes.mostly_flown_by}" * bool(law.passes.mostly_flown_by),
         *sorted({f"a {unfired.kind} did not always fire" for unfired in law.never_fired}),
     ]
-    style = "warn" if style == "good" and any(doubts) else style
-    return Verdict(heading, style, "; ".join(filter(None, doubts)))
+    style = "warn" if style == "good" and any(caveats) else style
+    return Verdict(heading, style, "; ".join(filter(None, caveats)))
 
 
 def _on_risk(law: Assessment) -> Verdict:
@@ -89,10 +88,10 @@ def _on_risk(law: Assessment) -> Verdict:
 
 
 def headline(law: Assessment) -> Row:
-    """Under HEADLINE_TITLES."""
+    """The cells for the columns in HEADLINE_TITLES."""
     scores, verdict = law.scores, verdict_on(law)
     return [
-        Cell(verdict.heading, verdict.doubts, verdict.style),
+        Cell(verdict.heading, verdict.caveats, verdict.style),
         chance_cell(scores.loss_chance),
         Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),
         rate_cell(scores.reached),
@@ -107,39 +106,40 @@ def headline(law: Assessment) -> Row:
 def how_to_read(faults: list[str]) -> str:
     """The caption of a table of headlines."""
     forced = (
-        " Every figure is with the faults forced in every case, so the chance of loss is not that "
-        "of a mission in which they are rare."
+        " The faults were forced in every case, so the chance of loss is not that of a mission in "
+        "which they are rare."
     )
     return (
-        "The chance of loss is summed, not counted: each pass adds its own chance of breaking a "
-        f"limit. Lost is the count.{forced * bool(faults)} Days, ΔV and burns are means over the "
-        "cases that finished, and p95 is the 95th percentile. Intervals are at 95%."
+        "The chance of loss is the sum of every pass's probability of breaking a limit, averaged "
+        f"over the cases. Lost is the number actually lost.{forced * bool(faults)} Days, ΔV and "
+        "burns are means over the cases that finished (made the exit burn), and p95 is the 95th "
+        "percentile. Intervals are at 95%."
     )
 
 
 def risk_in_words(law: Assessment) -> str:
-    """An interval is given only if there are cases enough for it to decide something."""
+    """Sentences on the chance of loss. The interval is omitted if there are too few cases."""
     scores, safety, risk = law.scores, law.safety, law.scores.loss_chance
     said = f"The chance of losing the spacecraft in one mission is {odds(risk.value)}"
     if not safety:
         return f"{said}. The run states no accepted chance to judge it by."
     few = safety.safe_enough is None and scores.cases < safety.fewest_cases
     if not few:
-        said += f", and may be from {odds(risk.low or 0)} to {odds(risk.high or 1)}"
+        said += f" (95% interval: {odds(risk.low or 0)} to {odds(risk.high or 1)})"
     said += f". The accepted chance is {odds(safety.accepted)}."
     if scores.lost:
-        said += f" It was lost in {scores.lost:,} of {counted(scores.cases, 'case')}."
+        said += f" The spacecraft was lost in {scores.lost:,} of {counted(scores.cases, 'case')}."
     if safety.safe_enough is not None:
         return said
     said += " There are too few cases to be sure."
     counts = [f"at least {safety.fewest_cases:,} cases"] * few
     if safety.cases_needed and safety.cases_needed > max(safety.fewest_cases, scores.cases):
         counts.append(f"about {safety.cases_needed:,} cases like these")
-    return said + f" To show it safe enough takes {', and '.join(counts)}." * bool(counts)
+    return said + f" Demonstrating safety takes {', and '.join(counts)}." * bool(counts)
 
 
 def cause_in_words(failures: Failures, lone: bool = False) -> str:
-    """`lone` is for the story of one case."""
+    """The cause and its remedy. With `lone`, omit the opening that says which cases failed."""
     which = f"Case {failures.first_case}"
     if failures.cases > 1:
         which = f"{failures.cases:,} cases, of which the first is case {failures.first_case}"
@@ -148,7 +148,7 @@ def cause_in_words(failures: Failures, lone: bool = False) -> str:
 
 
 def remarks(law: Assessment) -> Iterator[str]:
-    """What the headline figures do not show, if there is any such thing."""
+    """Sentences on what the headline figures omit: failures, their causes, and `conduct`."""
     scores = law.scores
     failed = {name: n for name, n in scores.outcomes.items() if n and name != "reached"}
     if failed and scores.cases > 1:
@@ -156,15 +156,15 @@ def remarks(law: Assessment) -> Iterator[str]:
         yield f"Not reached: {counts}."
     yield from (cause_in_words(failures) for failures in law.causes)
     if 0 < scores.finished < scores.cases:
-        yield f"The means are of the {counted(scores.finished, 'case')} that finished."
+        yield f"The means are over the {counted(scores.finished, 'case')} that finished."
     yield from conduct(law)
 
 
 def conduct(law: Assessment) -> Iterator[str]:
-    """Where the flight was not the one that was asked for."""
+    """Sentences on departures from the intended test, such as fallbacks and unfired faults."""
     scores, passes = law.scores, law.passes
     if other := passes.mostly_flown_by:
-        yield f"These figures are mostly the {other}'s, and not the policy's."
+        yield f"The policy chose under half the burns, so these figures are mostly the {other}'s."
     for unfired in law.never_fired:
         what = f"The {unfired.kind} {unfired.name}"
         if unfired.scheduled > 1:
@@ -192,9 +192,9 @@ def conduct(law: Assessment) -> Iterator[str]:
 def distrust_in_words(reason: str, times: int = 1) -> str:
     how_often, last = (f" {times:,} times", "was most often") if times > 1 else ("", "was")
     return (
-        f"The guard distrusted the policy{how_often} after several bad choices close together. "
-        f"The last of them {last} {_because(reason)}. A policy trained for this scenario "
-        "may do better."
+        f"The guard handed over from the policy to the corridor law{how_often} after several bad "
+        f"choices close together. The last of them {last} {_because(reason)}. A policy trained "
+        "for this scenario may do better."
     )
 
 
@@ -205,7 +205,7 @@ def _because(reason: str) -> str:
 def warnings_of(record: Record) -> list[str]:
     more = record.extending_to
     return [
-        *["The guard, which overrules unsafe burns, was off."] * (not record.guard),
+        *["The guard, which overrides unsafe burns, was off."] * (not record.guard),
         *[f"This run is being extended to {more:,} cases, which --resume finishes."] * bool(more),
         *record.warnings,
     ]

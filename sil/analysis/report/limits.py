@@ -1,5 +1,6 @@
-"""The limits that were in force, and each pass's value against each."""
+"""A run's limits, the quantity that each one constrains, and the report's section on margins."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,27 +12,34 @@ from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from ground.sim.world import World
 from sil import __version__
-from sil.analysis.report.figures import figure
+from sil.analysis.page import NONE, Block, Cell, Chart, Row, Section, Table
+from sil.analysis.report.figures import SMALLEST_CHANCE, figure, law_cell, law_label, words
+from sil.analysis.summary import Summary
 from sil.analysis.summary.passes import GUIDED_MODES
 from sil.bench.results import Columns, Run
+from sil.bench.results.flights import Flights
 from sil.bench.results.stretches import Stretches
 
-DECAY_PASSES = 5
+DECAY_PASSES = 5  # the lifetime estimate averages the decay rate over this many passes
 
-# Terminal targeting begins within 6 passes of the target, at the guard's limit and by the estimate
-# on board. It is not in the telemetry, so it is taken to begin within 9 at the corridor's top.
+# Telemetry does not flag terminal targeting, which starts 6 passes from the target at the guard's
+# heat limit. The report approximates its start as 9 passes away at the top of the corridor.
 TERMINAL_PASSES = 9
 
 Measure = Callable[[Scenario, Columns, Stretches], Floats]
+FINE_BINS, MOST_BARS = 1600, 40
+CELSIUS_BELOW = 400  # a temperature histogram starts this far below the limit
 
 
 @dataclass(frozen=True)
 class Limit:
     what: str
     unit: str
-    outcome: str  # if it is broken
-    columns: tuple[str, ...]  # of the passes: what `measure` reads. Without one, the values.
-    measure: Measure | None = None  # NaN where it does not hold
+    outcome: str  # the case's outcome if the limit is broken
+    columns: tuple[
+        str, ...
+    ]  # the `passes` columns for `measure`; with no measure, the value itself
+    measure: Measure | None = None  # computes each pass's value; NaN where the limit does not apply
     is_floor: bool = False
     caption: str = ""
     total: str = ""  # the column of `cases` that has each case's worst value, if one does
@@ -54,14 +62,14 @@ class Limit:
         return passes[self.columns[0]]
 
     def excess(self, values: Floats) -> Floats:
-        """Above 0 where the limit is broken."""
+        """How far each value is beyond the limit; positive means broken."""
         return self.bound - values if self.is_floor else values - self.bound
 
 
 def _timing_s(scenario: Scenario, passes: Columns, _: Stretches) -> Floats:
     harmless_w_cm2 = lib.AB_HARMLESS_PERCENT / 100 * scenario.limits.heat_rate_w_cm2
-    in_the_air = passes["peak_heat_rate_w_cm2"] > harmless_w_cm2
-    return np.where(in_the_air, np.abs(passes["timing_error_s"]), np.nan)
+    in_atmosphere = passes["peak_heat_rate_w_cm2"] > harmless_w_cm2
+    return np.where(in_atmosphere, np.abs(passes["timing_error_s"]), np.nan)
 
 
 def _guided_altitude_km(_: Scenario, passes: Columns, telemetry: Stretches) -> Floats:
@@ -91,13 +99,14 @@ def _passes_between_burns(_: Scenario, passes: Columns, telemetry: Stretches) ->
 
 
 def _hours_between_burns(scenario: Scenario, passes: Columns, telemetry: Stretches) -> Floats:
-    """By the clock on board, which is the one that the rule is kept by."""
+    """Measured by the on-board clock, which the flight software uses to enforce the rule."""
     bound = telemetry.passes_in("main") & ~_is_terminal(scenario, passes)
     return np.where(bound, _since_a_burn(passes["burn_time_s"], passes, telemetry) / 3600, np.nan)
 
 
 def _is_terminal(scenario: Scenario, passes: Columns) -> NDArray[np.bool_]:
-    """Drag at periapsis lowers apoapsis by 4 a² v ΔV / μ, and goes as the heat rate."""
+    """Which passes are in terminal targeting. A pass lowers apoapsis by 4 a² v ΔV / μ, and its
+    drag ΔV is taken as proportional to its heat rate."""
     far_km, near_km = passes["apoapsis_radius_km"], passes["periapsis_radius_km"]
     mu, axis_km = scenario.planet.mu_km3_s2, (far_km + near_km) / 2
     speed_km_s = np.sqrt(mu * far_km / (axis_km * near_km))
@@ -117,7 +126,7 @@ _TERMINAL_COLUMNS = (
 )
 _ALTITUDE = "periapsis altitude", "km"
 
-# By the scenario's key.
+# Keyed by the limit's name in the scenario.
 _LIMITS = {
     "heat_rate_w_cm2": Limit(
         "heat rate", "W/cm²", "overheated", ("peak_heat_rate_w_cm2",), total="peak_heat_rate_w_cm2"
@@ -139,7 +148,7 @@ _LIMITS = {
         "mistimed",
         ("timing_error_s", "peak_heat_rate_w_cm2"),
         _timing_s,
-        caption="How far a pass in the atmosphere was from its planned time.",
+        caption="The difference between the true and planned times of a drag pass.",
         total="worst_timing_error_s",
     ),
     "lowest_altitude_km": Limit(*_ALTITUDE, "too_low", ("periapsis_altitude_km",), is_floor=True),
@@ -148,7 +157,7 @@ _LIMITS = {
         "too_high",
         ("periapsis_altitude_km",),
         _guided_altitude_km,
-        caption="The upper limit does not hold in walk-in or safe mode.",
+        caption="The upper limit does not apply in walk-in or safe mode.",
     ),
     "lifetime_h": Limit(
         "estimated lifetime",
@@ -157,10 +166,9 @@ _LIMITS = {
         ("apoapsis_radius_km", "next_apoapsis_radius_km", "time_s", "duration_s"),
         _lifetime_h,
         is_floor=True,
-        caption=f"Until apoapsis would fall too low with no burn, at the rate of the last "
-        f"{DECAY_PASSES} passes; cut off at ten times the limit. The rule itself is judged by "
-        "flying a copy of the spacecraft on, so it may be broken just above the line, or kept "
-        "below.",
+        caption="The time until apoapsis would fall too low with no burn, at the decay rate of the "
+        f"last {DECAY_PASSES} passes, capped at ten times the limit. The rule itself is checked by "
+        "propagating the orbit, so a case near the line may be judged differently.",
     ),
     "passes_between_burns": Limit(
         "passes between burns",
@@ -169,7 +177,7 @@ _LIMITS = {
         ("delta_v_mps",),
         _passes_between_burns,
         is_floor=True,
-        caption="Walk-in, safe mode and the exit are exempt.",
+        caption="Burns in walk-in and safe mode, and the exit burn, are exempt.",
     ),
     "hours_between_burns": Limit(
         "time between burns",
@@ -178,15 +186,15 @@ _LIMITS = {
         ("delta_v_mps", "burn_time_s", *_TERMINAL_COLUMNS),
         _hours_between_burns,
         is_floor=True,
-        caption="Walk-in, walk-out, terminal targeting, safe mode and the exit are exempt, and "
-        "their burns are left out.",
+        caption="Burns in walk-in, walk-out, terminal targeting and safe mode, and the exit burn, "
+        "are exempt and not shown.",
     ),
     "propellant_kg": Limit(
         "propellant used",
         "kg",
         "out_of_propellant",
         (),
-        caption="By every burn after capture: trims, burns that raised the alarm, and the exit.",
+        caption="Includes every burn after capture: trims, out-of-tolerance burns and the exit.",
         total="propellant_kg",
     ),
     "max_passes": Limit("passes flown", "", "timeout", ("pass",), total="passes"),
@@ -194,7 +202,7 @@ _LIMITS = {
 
 
 def limits_of(run: Run) -> list[Limit]:
-    """By the run's own record, as today's defaults did not bind an earlier version."""
+    """The limits in the run's stored record, since current defaults may not apply to an old run."""
     scenario = run.scenario
     bounds = run.record.scenario["limits"] | {"propellant_kg": scenario.vehicle.propellant_kg}
     if run.record.version == __version__:
@@ -202,5 +210,98 @@ def limits_of(run: Run) -> list[Limit]:
     if bounds["passes_between_burns"] == 1:
         del bounds["passes_between_burns"]
     if not run.record.scenario.get("accelerometer", {}).get("count_mm_s"):
-        bounds["timing_s"] = 0  # it is woken on time
+        bounds["timing_s"] = 0  # with no accelerometer model, the bench wakes the software on time
     return [replace(limit, bound=bounds[key]) for key, limit in _LIMITS.items() if bounds.get(key)]
+
+
+class Margin:
+    """A histogram of each case's worst value for one limit. Fixed bins keep memory constant."""
+
+    def __init__(self, run: Run, limit: Limit) -> None:
+        self._scenario, self.limit = run.scenario, limit
+        reach = 10 if limit.outcome in ("lifetime", "") else 2
+        below = CELSIUS_BELOW if limit.unit == "°C" else limit.bound
+        self.edges = limit.bound + below * np.linspace(-1, reach - 1, FINE_BINS + 1)
+        if not limit.unit:  # a count
+            self.edges = np.arange(reach * limit.bound + 1) + 0.5
+        self.counts, self.worst = np.zeros(len(self.edges) - 1, int), math.nan
+
+    def add(self, flights: Flights, passes: Columns) -> None:
+        worse = np.fmin if self.limit.is_floor else np.fmax
+        if self.limit.total:
+            each = flights.cases[self.limit.total].astype(float)
+        else:
+            values = self.limit.values(self._scenario, passes, flights.telemetry)
+            each = worse.reduceat(values, np.flatnonzero(passes["pass"] == 1)).astype(float)
+        each = each[~np.isnan(each)]
+        bins = np.searchsorted(self.edges[1:-1], each, "right")  # the end bins include all outliers
+        self.counts += np.bincount(bins, minlength=len(self.counts))
+        self.worst = float(worse.reduce(each, initial=self.worst))
+
+
+def margins_section(run: Run, summary: Summary, laws: dict[str, list[Margin]]) -> Section:
+    by_limit = list(zip(*laws.values(), strict=True))
+    rows: list[Row] = [
+        [
+            Cell(same[0].limit.what.capitalize(), same[0].limit.rule),
+            words(same[0].limit.outcome) or NONE,
+            *map(_worst, same),
+        ]
+        for same in by_limit
+    ]
+    head = ["Limit", "If broken", *(f"Worst, {law_cell(summary, name).text}" for name in laws)]
+    blocks: list[Block] = [Table("Worst value against each limit", head, rows, words=(0, 1))]
+    if run.cases > 1:
+        names = [law_label(summary, name) for name in laws]
+        blocks += [_risk(summary), *(_chart(run, names, same) for same in by_limit)]
+    text = "The table lists every limit that applied."
+    text += " Each histogram counts a case once, at its worst pass." * (run.cases > 1)
+    return Section("Limits", text, blocks)
+
+
+def _worst(margin: Margin) -> Cell:
+    if math.isnan(margin.worst):
+        return Cell(NONE)
+    broken = margin.limit.excess(np.array(margin.worst)) > 0
+    style = "warn" if margin.limit.outcome == "lifetime" else "bad"  # lifetime is estimated
+    limit, worst = margin.limit, margin.worst
+    return Cell(limit.amount(worst), "", style * bool(broken), worst, unit=limit.unit)
+
+
+def risk_chart(x_label: str, accepted: float | None) -> Chart:
+    """An empty logarithmic chart for probabilities of loss, in percent."""
+    least = min(SMALLEST_CHANCE, (accepted or 1) / 10)
+    caption = f"Bars are 95% intervals. Values below 1 in {1 / least:,.0f} are drawn at that level."
+    chart = Chart("Chance of losing the spacecraft", x_label, "%", caption, log_y=True)
+    chart.floor = 100 * least
+    if accepted:
+        chart.level(100 * accepted, "bad", "accepted")
+        chart.caption += " A law is safe enough once its whole bar is under the line."
+    return chart
+
+
+def _risk(summary: Summary) -> Chart:
+    safety = next(iter(summary.laws.values())).safety
+    chart = risk_chart("", safety.accepted if safety else None)
+    for index, (name, law) in enumerate(summary.laws.items()):
+        risk = law.scores.loss_chance.times(100)
+        chart.error_bars(law_label(summary, name), risk.value, risk.low or 0, risk.high or 0, index)
+    return chart
+
+
+def _chart(run: Run, names: list[str], laws: tuple[Margin, ...]) -> Chart:
+    limit, edges = laws[0].limit, laws[0].edges
+    title = f"{'Least' if limit.is_floor else 'Greatest'} {limit.what}"
+    chart = Chart(title.replace("Greatest passes", "Passes"), limit.label, "Cases", limit.caption)
+    if (filled := np.flatnonzero(sum(law.counts for law in laws))).size:
+        on_limit = int(np.abs(edges - limit.bound).argmin())
+        first, last = min(filled[0], on_limit), max(filled[-1] + 1, on_limit)
+        step = math.ceil((last - first) / min(MOST_BARS, 3 * math.isqrt(run.cases) + 10))
+        # An edge falls on the limit, so that no bar straddles it.
+        ends = np.arange(filled[0] - (filled[0] - on_limit) % step, filled[-1] + step + 1, step)
+        ends = np.clip(ends, 0, len(edges) - 1)
+        for index, (name, law) in enumerate(zip(names, laws, strict=True)):
+            chart.histogram(edges[ends], np.add.reduceat(law.counts, ends[:-1]), index, name)
+    if limit.what == "heat rate":
+        chart.upright(run.scenario.limits.corridor_w_cm2[1], "good", "top of the corridor")
+    return chart.upright(limit.bound, "bad", limit.rule)

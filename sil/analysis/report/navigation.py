@@ -1,4 +1,4 @@
-"""What the spacecraft made of its orbit on its own, against the truth."""
+"""The report's section on navigation: on-board orbit determination compared with the truth."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ _TITLES = {
 
 
 def error_charts(cases: list[Columns]) -> list[Chart]:
-    """Each error of some cases' passes, between the bounds that each case's filter gave it."""
+    """A chart of each estimation error in these cases, with the orbit filter's ±3σ bounds."""
     charts: dict[str, Chart] = {}
     bounds = f"the filter's ±{SIGMAS}σ"
     for passes in cases:
@@ -50,15 +50,15 @@ def navigation_section(run: Run, summary: Summary) -> Section:
     head = ["Guidance", "Fixes", "Days with no update", "Worst timing error, s"]
     head += [f"{title} within {SIGMAS}σ" for title, _ in _TITLES.values()]
     caption = (
-        "Fixes are those after the first, and the days are a case's longest time with none. Both "
-        "are means, with the most in any case beneath. "
-        "The worst timing error is the median case's. An honest filter has about 99.7% "
-        f"of passes within {SIGMAS}σ, and a σ near its error; both are given as RMS."
+        "Fixes exclude the initial one, and days are each case's longest gap between fixes. Both "
+        "are means, with the maximum beneath. The worst timing error is the median over the cases. "
+        f"A consistent filter has about 99.7% of passes within {SIGMAS}σ, and an RMS σ close to "
+        "its RMS error; both are in small print."
     )
     cases = _sample(run)
     text = (
-        "A fix is an orbit sent up from Earth. Between fixes a filter on board estimates the orbit "
-        "from the accelerometer, and says how far it may be out: its σ. The charts are of the "
+        "A fix is an orbit solution uplinked from the ground. Between fixes, an on-board filter "
+        "estimates the orbit and its uncertainty (σ) from accelerometer data. The charts show the "
         f"first {counted(len(cases), 'case')} under {law_label(summary, run.guidance[0])}."
     )
     blocks: list[Block] = [
@@ -80,8 +80,8 @@ def _cells(navigation: Navigation) -> Row:
             cells.append(NONE)
             continue
         sizes = f"error {figure(error.rms_error, 2)}, σ {figure(error.rms_sigma, 2)} {unit}"
-        doubtful = error.within_3_sigma < 0.99
-        cells.append(Cell(percent(error.within_3_sigma), sizes, "warn" * doubtful))
+        overconfident = error.within_3_sigma < 0.99
+        cells.append(Cell(percent(error.within_3_sigma), sizes, "warn" * overconfident))
     return cells
 
 

@@ -7,20 +7,16 @@ from statistics import fmean
 from flightsw.errors import InputError
 from sil.analysis.page import Block, Group, Note, Section, Source, render, write_page
 from sil.analysis.report import comparison, software
-from sil.analysis.report.bands import bands
-from sil.analysis.report.basis import basis
+from sil.analysis.report.bands import bands, spread_section
+from sil.analysis.report.basis import basis, provenance
 from sil.analysis.report.changes import Changes, changes_of
 from sil.analysis.report.drivers import drivers_section
 from sil.analysis.report.faults import faults_section
-from sil.analysis.report.figures import counted, law_label, words
+from sil.analysis.report.figures import PathFilter, counted, law_label, words
 from sil.analysis.report.gathering import Gathered, gather
 from sil.analysis.report.judgement import conduct
-from sil.analysis.report.limits import limits_of
-from sil.analysis.report.margins import margins_section
+from sil.analysis.report.limits import limits_of, margins_section
 from sil.analysis.report.navigation import navigation_section
-from sil.analysis.report.paths import PathFilter
-from sil.analysis.report.provenance import provenance
-from sil.analysis.report.spread import spread_section
 from sil.analysis.report.story import MOST_EVENTS, Story
 from sil.analysis.report.verdict import conditions, on_board_latency, terms, verdict, warnings
 from sil.analysis.report.worst import MOST_PASSES_EACH, worst_section
@@ -49,7 +45,7 @@ def write_report(run: Run, gathered: Gathered | None = None) -> Path:
 
 
 def story_page(run: Run, guidance: str, tables: dict[str, Columns], remark: Note) -> bytes:
-    """The page of one case, from its rows of the tables."""
+    """story.html: the page of one replayed case, built from its rows of the tables."""
     story = Story(run.scenario, limits_of(run), tables, run.record.guard)
     title = f"Case {story.score['case']} under {guidance}"
     section = Section("The flight", "", [story.note(title), remark, terms(run), *story.blocks()])

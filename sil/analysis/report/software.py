@@ -1,4 +1,4 @@
-"""What the flight software did: who chose the burns, what it met, and how long it took."""
+"""The report's sections on the flight software: burn sources, events and decision latency."""
 
 from collections import Counter
 
@@ -7,11 +7,11 @@ import numpy as np
 from sil.analysis.page import NONE, Cell, Chart, Row, Section, Table
 from sil.analysis.report.figures import law_cell, law_label, number, percent, words
 from sil.analysis.summary import Summary
-from sil.analysis.summary.timing import EDGES_US
+from sil.analysis.summary.confidence import EDGES_US
 from sil.bench.results import Run
 from sil.bench.target.toolchains import COUNTING
 
-_BINS_A_BAR = 6
+_BINS_PER_BAR = 6
 _SOURCES = {
     "policy": "the policy's first choice",
     "guard": "the guard, overriding",
@@ -37,16 +37,16 @@ def guard(summary: Summary) -> Section:
             for event, passes in law.passes.noticed.items()
         ]
     caption = (
-        "A share is of the guided passes: those of the main phase and the walk-out on which a burn "
-        "could be chosen. The other passes have none."
+        "Guided passes are those in the main phase or walk-out on which a burn could be chosen. "
+        "Rows for other passes show no share."
     )
     chose = ["Guidance", "Source and reason", "Passes", "Share of guided"]
     flags = ["Guidance", "Flag", "Passes", "Share of all"]
     tables = [
         Table("Who chose the burn", chose, choices, caption, (0, 1), "half"),
-        Table("What the flight software noticed", flags, noticed, "", (0, 1), "half"),
+        Table("Events flagged by the flight software", flags, noticed, "", (0, 1), "half"),
     ]
-    return Section("Guard", "Over every pass of every case.", [t for t in tables if t.rows])
+    return Section("Guard", "Counts are over all passes and cases.", [t for t in tables if t.rows])
 
 
 def _choice(source: str, reason: str) -> Cell:
@@ -77,13 +77,13 @@ def events(summary: Summary) -> Section:
         for trigger in law.never_fired
     ]
     if unfired:
-        caption = "These cases ended before it was due, or had nothing for it to act on."
+        caption = "These cases ended before the event was due, or gave it nothing to act on."
         tables.append(
             Table("Never fired", ["Guidance", "Event", "Cases"], unfired, caption, (0, 1))
         )
     text = (
-        "Where there were commands from the ground or errors of the software: all that happened "
-        "from a case's first fault or command on, and how those cases ended. Also what never fired."
+        "For runs with ground commands or software errors: the events from each case's first fault "
+        "or command onward, and how those cases ended. Triggers that never fired are also listed."
     )
     return Section("Events", text, tables)
 
@@ -96,20 +96,20 @@ def latency(run: Run, summary: Summary) -> Section:
             times_us = timing.p50_us, timing.p99_us, timing.p999_us, timing.max_us
             rows.append([law_cell(summary, name), words(stage), *(number(t, 0) for t in times_us)])
             if stage == "decision":
-                bars = timing.counts.reshape(-1, _BINS_A_BAR).sum(axis=1)
+                bars = timing.counts.reshape(-1, _BINS_PER_BAR).sum(axis=1)
                 first, last = np.flatnonzero(bars)[[0, -1]]
-                edges = EDGES_US[::_BINS_A_BAR][first : last + 2]
+                edges = EDGES_US[::_BINS_PER_BAR][first : last + 2]
                 chart.histogram(edges, bars[first : last + 1], index, name)
     head = ["Guidance", "Stage", "p50", "p99", "p99.9", "Most"]
-    where = "which was started on its own" if run.record.flight else "on the simulator's machine"
+    where = "which was started separately" if run.record.flight else "on the simulator's machine"
     if run.record.target in COUNTING:
         where = (
             f"by the clock of an emulated {run.record.target}, at 1,000 instructions a microsecond"
         )
     text = (
-        f"A decision is timed inside the flight process, {where}, and a round trip from the "
-        "ground. Half took less than p50, and 99 in 100 less than p99. "
-        "These figures depend on the machine and its load; no result does."
+        f"A decision is timed inside the flight process, {where}. A round trip is timed by the "
+        "simulator, from request to reply. Half took less than p50, and 99% less than p99. "
+        "These times depend on the machine and its load, but the simulated results do not."
     )
     table = Table("Microseconds", head, rows, words=(0, 1), shape="half")
     return Section("Latency", text, [table, chart] if rows else [])

@@ -1,4 +1,4 @@
-"""One case, pass by pass: what ended it, against which limit, and all that happened on the way."""
+"""The story of one case: a paragraph on how it ended, charts of every pass, and its events."""
 
 import math
 from collections.abc import Iterator
@@ -18,8 +18,8 @@ from sil.analysis.report.figures import counted, date, figure, number, sentence,
 from sil.analysis.report.judgement import cause_in_words, distrust_in_words
 from sil.analysis.report.limits import Limit
 from sil.analysis.report.navigation import error_charts
-from sil.analysis.summary.burns import alarm_mps, propellant_kg
 from sil.analysis.summary.causes import CauseTally, against_schedule
+from sil.analysis.summary.passes import alarm_mps, propellant_kg
 from sil.analysis.summary.scores import EXITS
 from sil.bench.results import Columns, Run
 from sil.bench.results.columns import rows_of
@@ -57,7 +57,7 @@ class Story:
         return Flights.of(self.tables)
 
     def _values(self, limit: Limit) -> Floats:
-        """One for each pass. The propellant has one more, for the end."""
+        """The limited quantity at each pass. Propellant has an extra value, after the exit burn."""
         cases, passes = self.tables["cases"], self.tables["passes"]
         if limit.total == "propellant_kg":
             return propellant_kg(self.scenario, cases, passes)
@@ -67,26 +67,27 @@ class Story:
         score, outcome = self.score, self.score["outcome"]
         lost = ", and the spacecraft was lost" * score["lost"]
         said = [
-            f"It began on {self._date(0)}, and flew {counted(score['passes'], 'pass', 'passes')} "
-            f"in {score['days']:.1f} days on {score['delta_v_mps']:.2f} m/s of trim burns.",
-            f"It used {score['propellant_kg']:.2f} kg of propellant in all.",
+            f"The case began on {self._date(0)}. It flew "
+            f"{counted(score['passes'], 'pass', 'passes')} in {score['days']:.1f} days, with "
+            f"{score['delta_v_mps']:.2f} m/s of trim burns and {score['propellant_kg']:.2f} kg of "
+            "propellant in all.",
             self._ending(),
             self._closest_call(),
             self._distrust(),
         ]
         if score.get("days_alone") and self.scenario.flight.fix_interval_passes != 1:
             said.append(
-                f"It had {counted(score['fixes'], 'fix', 'fixes')} from Earth after the first, and "
-                f"had no ground update for up to {score['days_alone']:.1f} days."
+                f"The ground sent {counted(score['fixes'], 'fix', 'fixes')} after the initial one, "
+                f"with gaps of up to {score['days_alone']:.1f} days."
                 if score["fixes"]
-                else "It had no fix of its orbit from Earth after the first."
+                else "The ground sent no orbit fix after the initial one."
             )
         style = "bad" if lost or outcome == "error" else "good" if outcome == "reached" else "warn"
         ended = "reached the target" if outcome == "reached" else words(outcome)
         return Note(f"{title}: {ended}{lost}.", " ".join(filter(None, said)), style)
 
     def blocks(self, most_passes: int | None = None, most_events: int | None = None) -> list[Block]:
-        """Of the last `most_passes` passes and `most_events` events; by default, of all."""
+        """The charts and event table, cut to the last `most_passes` and `most_events` if given."""
         passes, events = self.tables["passes"], self._events()
         table = [self._event_table(events, most_events)] * bool(events)
         if not self.score["passes"]:
@@ -98,9 +99,8 @@ class Story:
         for chart in charts:
             self._mark(chart, [event for event in events if event.pass_number >= last["pass"][0]])
         if (count := len(last["pass"])) < len(passes["pass"]):
-            charts[
-                0
-            ].caption += f" These charts show the last {count:,} passes; `replay` shows all."
+            cut = f" These charts show the last {count:,} passes; `replay` shows all."
+            charts[0].caption += cut
         charts.insert(0 if self.score["outcome"] == "missed" else len(charts), self._apoapsis(last))
         charts.append(_orbits(self.scenario, passes))
         for chart in charts:
@@ -111,7 +111,7 @@ class Story:
         return date(utc_of(self.score["start_epoch_j2000_s"] + time_s))
 
     def _pass_date(self, number: int) -> str:
-        """That of the apoapsis before it, where its decision is made."""
+        """The date of the apoapsis before pass `number`, when that pass's burn is decided."""
         passes = self.tables["passes"]
         if number <= len(passes["pass"]):
             return self._date(passes["time_s"][number - 1])
@@ -122,7 +122,7 @@ class Story:
             return cause_in_words(failure, lone=True)
         error_km = self.score["apoapsis_error_km"]
         side = "above" if error_km > 0 else "below"
-        left = f"It left the atmosphere {abs(error_km):,.1f} km {side} the target"
+        left = f"The spacecraft left the atmosphere {abs(error_km):,.1f} km {side} the target"
         return ", ".join(filter(None, [left, against_schedule(self.score, self.scenario)])) + "."
 
     def _distrust(self) -> str:
@@ -131,7 +131,7 @@ class Story:
 
     @cached_property
     def _critical(self) -> tuple[Limit, int] | None:
-        """The limit that ended the case and its last row, or else the heat rate and its peak."""
+        """The limit and pass index to highlight: the failure if any, else the peak heat rate."""
         if not self.score["passes"]:
             return None
         passes = self.tables["passes"]
@@ -145,20 +145,20 @@ class Story:
             return ""
         (limit, row), passes = self._critical, self.tables["passes"]
         value = self._values(limit)[row]
-        which = "its last" if limit.outcome == self.score["outcome"] else "its hottest"
-        found = f"Pass {row + 1} was {which}, from {self._pass_date(row + 1)}"
+        which = "the last" if limit.outcome == self.score["outcome"] else "the hottest"
+        found = f"Pass {row + 1} was {which} (orbit starting {self._pass_date(row + 1)})"
         if np.isnan(value) or limit.outcome == "out_of_propellant":
             return f"{found}."
         expected = figure(passes["predicted_heat_rate_w_cm2"][row])
         return (
             f"{found}. {limit.what.capitalize()}: {limit.amount(value)}, where {limit.rule} is "
             "allowed"
-            + f" and the flight software had expected {expected}"
+            + f" and the flight software had predicted {expected}"
             * (limit is self.limits[0])
         ) + "."
 
     def _limit_charts(self, shown: slice) -> list[Chart]:
-        """The one that mattered comes first. Two limits on one quantity share a chart."""
+        """A chart for each limited quantity, with the critical limit's chart first."""
         passes, outcome = self.tables["passes"], self.score["outcome"]
         numbers = passes["pass"][shown]
         critical, row = self._critical or (self.limits[0], 0)
@@ -171,9 +171,9 @@ class Story:
                 chart = charts[limit.what] = Chart(limit.what.capitalize(), "Pass", limit.label)
                 if limit is self.limits[0]:
                     chart.from_zero = True
-                    chart.zone(*self.scenario.limits.corridor_w_cm2, "good", "corridor of heating")
+                    chart.zone(*self.scenario.limits.corridor_w_cm2, "good", "heat-rate corridor")
                     expected = passes["predicted_heat_rate_w_cm2"][shown]
-                    chart.line(numbers, expected, "grey", "expected on board", "thin")
+                    chart.line(numbers, expected, "grey", "predicted on board", "thin")
                 chart.dots(numbers, values[: len(passes["pass"])][shown], 0, "flown")
                 if len(values) > len(passes["pass"]):
                     chart.dots(len(values), values[-1], "ink", "at the end", big=True)
@@ -186,28 +186,25 @@ class Story:
         return [charts.pop(critical.what), *charts.values()]
 
     def _estimates(self, shown: slice) -> Iterator[Chart]:
-        """Those that the run's version stored."""
+        """Charts of panel temperature, risk and atmosphere estimates, if the run stored them."""
         passes = self.tables["passes"]
         numbers = passes["pass"][shown]
         if "loss_chance" not in passes:
             return
         if not any(limit.unit == "°C" for limit in self.limits):
-            chart = Chart("Panel temperature", "Pass", "Peak, °C", "It has no limit in this run.")
+            chart = Chart("Panel temperature", "Pass", "Peak, °C", "No limit applies in this run.")
             if np.ptp(peaks := passes["peak_panel_temperature_c"]):
                 yield chart.dots(numbers, peaks[shown])
-        caption = "Each pass's chance of a loss as the flight software reckoned it, summed."
+        caption = "The running sum of each pass's chance of loss, as estimated on board."
         spent = Chart("Risk spent", "Pass", "In 1,000 missions", caption, from_zero=True)
         spent.line(numbers, 1000 * np.cumsum(passes["loss_chance"])[shown], 0, "so far")
         if self.scenario.flight.guard_sigmas == "risk":
             yield spent.level(1000 * self.scenario.limits.loss_chance, "bad", "accepted")
-        for key, title, label in [
-            (
-                "roughness",
-                "Pass-to-pass variability, as estimated",
-                "σ of the logarithm of density",
-            ),
-            ("scale_height_km", "Scale height, as estimated", "km"),
+        for key, quantity, label in [
+            ("roughness", "Pass-to-pass variability", "σ of the logarithm of density"),
+            ("scale_height_km", "Scale height", "km"),
         ]:
+            title = f"{quantity}, as estimated"
             yield Chart(title, "Pass", label).line(numbers, passes[key][shown], 0, "on board")
 
     def _mark(self, chart: Chart, events: list[Event]) -> None:
@@ -241,7 +238,7 @@ class Story:
         return sorted([*logged(self.tables["events"]), *shown], key=lambda event: event.pass_number)
 
     def _event_table(self, events: list[Event], most: int | None) -> Table:
-        """Faults and commands are the last to be left out."""
+        """At most `most` events. The earliest responses are dropped first; faults are kept."""
         by_worth = sorted(events, key=lambda event: (event.kind == "response", -event.pass_number))
         kept = set(by_worth[:most])
         rows: list[Row] = [
@@ -285,8 +282,9 @@ def _orbits(scenario: Scenario, passes: Columns) -> Chart:
 def _burns(passes: Columns) -> Chart:
     numbers, burns = passes["pass"], passes["delta_v_mps"]
     caption = (
-        "A positive burn raises periapsis. The mode logic flies walk-in and safe mode. A burn that "
-        "raised the alarm is drawn as it was delivered. Capture and exit burns are not drawn."
+        "A positive burn raises periapsis. The mode logic sets walk-in and safe-mode burns. An "
+        "out-of-tolerance burn raises an alarm, and is drawn as delivered. Capture and exit burns "
+        "are not drawn."
     )
     chart = Chart("Burns at apoapsis", "Pass", "Commanded ΔV, m/s", caption)
     chart.line(numbers[[0, -1]], 0, "grey", style="thin")
@@ -300,13 +298,14 @@ def _burns(passes: Columns) -> Chart:
 
 
 def _density(passes: Columns) -> Chart:
-    numbers, believed = passes["pass"], passes["density_scale"]
-    room = np.exp(2 * passes["density_sigma"])
-    chart = Chart("Density, forecast and met", "Pass", "Over the model on board", log_y=True)
+    numbers, forecast = passes["pass"], passes["density_scale"]
+    factor = np.exp(2 * passes["density_sigma"])
+    chart = Chart("Density, forecast and actual", "Pass", "Over the model on board", log_y=True)
+    chart.caption = "Density as a multiple of the on-board atmosphere model's."
     chart.interval = "±2σ of the forecast"
-    chart.band(numbers, believed / room, believed * room, 0, "forecast, ±2σ")
-    chart.line(numbers, believed, 0, "forecast, ±2σ")
-    # `true_density_scale` is over the true mean, which may have another scale height than ours.
+    chart.band(numbers, forecast / factor, forecast * factor, 0, "forecast, ±2σ")
+    chart.line(numbers, forecast, 0, "forecast, ±2σ")
+    # Not `true_density_scale`: that is relative to the true mean, whose scale height may differ.
     predicted = passes["predicted_heat_rate_w_cm2"]
-    met = believed * passes["peak_heat_rate_w_cm2"] / np.where(predicted > 0, predicted, np.nan)
-    return chart.dots(numbers, met, "ink", "met")
+    actual = forecast * passes["peak_heat_rate_w_cm2"] / np.where(predicted > 0, predicted, np.nan)
+    return chart.dots(numbers, actual, "ink", "actual")

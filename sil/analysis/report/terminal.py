@@ -1,4 +1,4 @@
-"""How `run` and `report` end: the page, then the results as tables or as JSON."""
+"""The last step of `run` and `report`: write the page, then print the results as tables or JSON."""
 
 import json
 import os
@@ -42,7 +42,7 @@ def conclude(run: Run, as_json: bool) -> None:
             f"warning: {printable(str(run.folder))} is read-only, so its page is left as it is",
             file=sys.stderr,
         )
-    finally:  # the results are worth having without their page
+    finally:  # print the results even if the page could not be written
         _print(run, gathered.summary, page, as_json)
 
 

@@ -1,4 +1,4 @@
-"""The top of the report: the answer, in plain words."""
+"""The report's first section: the verdict on each guidance law, and the headline figures."""
 
 from collections.abc import Iterator
 
@@ -31,12 +31,12 @@ from sil.bench.results import Run
 
 _TILES = {
     "delta_v_mps": "the small burns that steer periapsis",
-    "hot_passes": "passes above the band of heating that is aimed for",
-    "abs_error_km": "the last apoapsis against the target",
+    "hot_passes": "passes above the target band of heat rate",
+    "abs_error_km": "the final apoapsis's distance from the target",
 }
-# What is better when less, with its unit.
+# The label and unit of each measure on which laws are compared. Lower is better.
 _MERITS = {
-    "days": ("time", " days"),
+    "days": ("duration", " days"),
     "delta_v_mps": ("trim ΔV", " m/s"),
     "hot_passes": ("corridor exceedances", ""),
     "abs_error_km": ("accuracy", " km"),
@@ -54,7 +54,7 @@ def conditions(run: Run) -> str:
 
 def on_board_latency(run: Run, law: LawSummary) -> Iterator[str]:
     if run.record.flight and (timing := law.latency.get("decision")):
-        yield f"A decision on board took {timing.p50_us:.0f} µs, and {timing.p99_us:.0f} µs at p99."
+        yield f"On-board decision time: median {timing.p50_us:.0f} µs, p99 {timing.p99_us:.0f} µs."
 
 
 def terms(run: Run) -> Note:
@@ -70,10 +70,10 @@ def terms(run: Run) -> Note:
     return Note(
         "The task.",
         "Each pass through the atmosphere, at periapsis, lowers the orbit's far point, or "
-        "apoapsis. To reach the target is to leave the atmosphere within "
+        "apoapsis. A case reaches the target if it leaves the atmosphere within "
         f"{target.tolerance_km:g} km of an apoapsis radius of {target.apoapsis_radius_km:,g} km,"
         f"{when} with no limit broken on the way. A spacecraft is lost if it is destroyed, or left "
-        "in an orbit that will destroy it. The burns are chosen by a law: "
+        "in an orbit that will destroy it. A guidance law chooses the burns: "
         f"{'; '.join(_laws(run))}.",
     )
 
@@ -81,7 +81,9 @@ def terms(run: Run) -> Note:
 def _laws(run: Run) -> Iterator[str]:
     for law in run.record.guidance:
         trained = "policy.onnx" in law.hashes
-        kind = "a trained network, or policy" if trained else "the classic heat-corridor rule"
+        kind = (
+            "a trained neural network (a policy)" if trained else "the classic heat-corridor rule"
+        )
         yield f"{law.name} is {'your own function' if law.law else kind}"
 
 
@@ -97,7 +99,7 @@ def headline_table(run: Run, summary: Summary) -> Table:
 
 def verdict(run: Run, summary: Summary) -> Section:
     (first, law), *others = summary.laws.items()
-    text = "A case is one simulated mission, with its own start, atmosphere and errors."
+    text = "A case is one simulated mission, with its own initial orbit, atmosphere and errors."
     blocks: list[Block] = [
         headline_table(run, summary),
         *(_note(run, name, law) for name, law in summary.laws.items()),
@@ -106,7 +108,7 @@ def verdict(run: Run, summary: Summary) -> Section:
         terms(run),
         *_tiles(law, f"{first}; " * bool(others)),
     ]
-    return Section("The answer", text, blocks)
+    return Section("Summary", text, blocks)
 
 
 def _note(run: Run, name: str, law: LawSummary) -> Note:
@@ -131,14 +133,15 @@ def _against_the_first(summary: Summary, name: str) -> Note:
         size = " to ".join(figure(end, 2) for end in ends)
         sides[sign].append(f"{what} (by {size}{unit})" if sign else what)
     said = [
-        f"{law_label(summary, winner)} is better at {listed(sides[sign])}."
+        f"{law_label(summary, winner)} is better in {listed(sides[sign])}."
         for sign, winner in ((1, first), (-1, name))
         if sides[sign]
     ]
     if sides[0]:
-        said.append(f"These cases cannot tell them apart in {listed(sides[0], 'or')}.")
+        said.append(f"There is no significant difference in {listed(sides[0], 'or')}.")
     if exits.finished < summary.laws[name].scores.cases:
-        said.append(f"All but risk and success are of the {exits.finished:,} that both finished.")
+        both = f"the {exits.finished:,} cases that finished under both"
+        said.append(f"Measures other than risk and success use only {both}.")
     return Note(f"{first} against {name}, on the same cases.", " ".join(said))
 
 
@@ -154,5 +157,5 @@ def _tiles(law: LawSummary, whose: str) -> Iterator[Tile]:
         longest = number(law.navigation.days_alone["most"], 1)
         yield Tile("Days with no ground update", longest, f"{whose}the longest in any case")
     if law.saving:
-        among = f"against braking by engine, in the {counted(law.saving.cases, 'case')} on target"
+        among = f"versus engine braking alone, in the {counted(law.saving.cases, 'case')} on target"
         yield Tile("Propellant saved, kg", number(law.saving.net_saved_kg, 1), whose + among)

@@ -1,4 +1,4 @@
-"""The worst cases and the odd ones, each with its story and the command that flies it again."""
+"""The worst cases and the outliers, each with its pass-by-pass story and its replay command."""
 
 import itertools
 from collections.abc import Iterator
@@ -6,9 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from sil.analysis.page import NONE, Block, Cell, Group, Row, Section, Table
-from sil.analysis.report.figures import figure, law_label, number, words
+from sil.analysis.report.figures import figure, law_label, number, replay_cell, words
 from sil.analysis.report.limits import Limit
-from sil.analysis.report.paths import replay_cell
 from sil.analysis.report.story import MOST_EVENTS, Story
 from sil.analysis.summary import Summary
 from sil.analysis.summary.confidence import Moments
@@ -46,7 +45,7 @@ class Worst:
 
 
 class Odd:
-    """The first case of each kind of failure, and those that finished far from the rest."""
+    """Finds outliers: the first case of each failed outcome, and extremes among finished cases."""
 
     def __init__(self) -> None:
         self._firsts: dict[str, int] = {}
@@ -63,7 +62,7 @@ class Odd:
         self._moments.add(np.column_stack([exits[key] for key in _ODDITIES]))
 
     def cases(self, outcomes_shown: set[str]) -> dict[int, str]:
-        """Each with what is odd about it."""
+        """Map each outlier's case number to a phrase that says why it stands out."""
         found = {
             case: f"the first to end as {words(outcome)}"
             for outcome, case in self._firsts.items()
@@ -82,7 +81,7 @@ def worst_section(
     run: Run, summary: Summary, limits: list[Limit], worst: dict[str, Worst], odd: dict[str, Odd]
 ) -> Section:
     tables: list[Block] = []
-    turns: list[list[tuple[str, int, str]]] = []  # each law's cases, the most telling first
+    turns: list[list[tuple[str, int, str]]] = []  # each law's cases, in order of priority
     for name, law in worst.items():
         cases = [int(case) for case in law.cases["case"]]
         odd_ones = odd[name].cases(set(law.cases["outcome"]))
@@ -97,9 +96,9 @@ def worst_section(
         head = ["Case", "Outcome", "Passes", "Hottest pass, W/cm²", "Error, km", "To fly it again"]
         tables.append(Table(law_label(summary, name), head, rows, words=(1, 5)))
     text = (
-        "Losses come first, then software errors, other failures and the hottest successes. Then "
-        f"come the odd cases: another kind of failure, or one over {ODD_SIGMAS}σ above the rest. "
-        "Run in this report's folder, each command writes that case's story in full."
+        "Losses come first, then software errors, other failures and the hottest successes. "
+        f"Outliers follow: other kinds of failure, and results over {ODD_SIGMAS}σ above the mean. "
+        "Run a row's command in this report's folder to get that case's full history."
     )
     chosen = [case for turn in itertools.zip_longest(*turns) for case in turn if case]
     return Section("Worst cases", text, [*tables, *_stories(run, summary, limits, chosen)])

@@ -1,1 +1,1 @@
-"""The published study (Karumanchi et al. 2024), redone: training, checks and figures."""
+"""A reproduction of the study by Karumanchi et al. (2024): training, checks and figures."""

@@ -26,7 +26,7 @@ RUN_SEED = 2027
 
 @dataclass(frozen=True)
 class Trained:
-    """A policy that learned on the surrogate, and how it does off the link."""
+    """The checks of a policy trained on the surrogate, run in-process without the packet link."""
 
     replays: list[Replay]
     study_stop: Scores  # on the integrator, ending at the first apoapsis at or below the target
@@ -34,8 +34,8 @@ class Trained:
 
 @dataclass(frozen=True)
 class Findings:
-    run: Run  # one of each law, over the link
-    unguarded: Run  # every policy, over the link
+    run: Run  # one policy of each recipe and the corridor law, with the guard
+    unguarded: Run  # every policy, without the guard
     surrogate: Model
     logs: dict[str, list[dict[str, float]]]
     trained: dict[str, Trained]
@@ -99,7 +99,7 @@ def _check(scenario: Scenario, surrogate: Model, policy: Model, cases: int) -> T
 
 
 def fly_to_study_stop(scenario: Scenario, policy: Model, cases: int) -> Scores:
-    """With no tolerance the flight side never exits early. The cases are then scored with ours."""
+    """Run with zero tolerance, so that no case exits above the target; score with the usual one."""
     strict = load_scenario(scenario, ["target.tolerance_km=1e-9"])
     scores = fly(strict, cases, RUN_SEED, policy.metadata.features, policy.evaluate)
     within = np.abs(scores["apoapsis_error_km"]) <= scenario.target.tolerance_km

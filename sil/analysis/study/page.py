@@ -18,7 +18,7 @@ from sil.analysis.summary.scores import finished
 PUBLISHED_ERROR_KM, PUBLISHED_GAP_KM = 8.4, 1
 CURVE_POINTS, REPLAYS_DRAWN = 100, 20
 
-# What the surrogate predicts: each thing's title and unit.
+# The title and unit of each quantity that the surrogate predicts.
 PREDICTED = {
     "apoapsis_radius_km": ("Apoapsis radius", "km"),
     "periapsis_altitude_km": ("Periapsis altitude", "km"),
@@ -38,7 +38,7 @@ def write_study_page(path: Path, findings: Findings) -> None:
         _stop_rules(findings, unguarded),
     ]
     sections = [
-        Section("Results", "Every law flew the same cases over the link.", results),
+        Section("Results", "Every guidance law flew the same cases, in the loop.", results),
         _surrogate(findings),
         _learning(findings),
         _open_loop(findings),
@@ -49,7 +49,7 @@ def write_study_page(path: Path, findings: Findings) -> None:
         f"{counted(findings.run.cases, 'case')} of {findings.run.scenario.name}"
     )
     source = Source(findings.run.scenario.name, counted(findings.run.cases, "case"))
-    write_page(path, "The published study, redone", subtitle, sections, source=source)
+    write_page(path, "The published study, reproduced", subtitle, sections, source=source)
 
 
 def _median_gap_km(replays: list[Replay]) -> float:
@@ -92,10 +92,10 @@ def _stop_rules(findings: Findings, summary: Summary) -> Table:
         "Under each stop rule, with no guard",
         ["Guidance", "Stop rule", *SCORE_TITLES, "Error, km", "Open-loop gap, km"],
         rows,
-        "The study stops at the first apoapsis at or below the target. We also stop above it, "
-        "within tolerance, if the next pass would end further away. The error is over the cases "
-        "that finished. The gap is the median difference of the last apoapsis between the "
-        "surrogate and the integrator.",
+        "The study stops at the first apoapsis at or below the target. Our rule also stops above "
+        "the target, within tolerance, if the next pass would end further away. The error is over "
+        "the finished cases. The open-loop gap is the median difference in final apoapsis between "
+        "the surrogate and the integrator, given the same burns.",
         words=(0, 1),
     )
 
@@ -119,27 +119,27 @@ def _surrogate(findings: Findings) -> Section:
             [", ".join(title), f"{errors[key]['rms']:.2g}", f"{errors[key]['worst']:.2g}"]
             for key, title in titles.items()
         ],
-        "On passes that the fit never saw, inside the allowable heat rate.",
+        "Measured on held-out passes that are within the allowable heat rate.",
     )
-    text = (
-        f"The first case of {name}. Each model goes on from its own last orbit, on the same burns."
-    )
+    text = f"The first case of {name}. Each model propagates its own orbit, with the same burns."
     return Section("Surrogate against physics", text, [*charts, table])
 
 
 def _curve(log: list[dict[str, float]], key: str) -> tuple[list[float], list[float]]:
-    """Steps and `key`, as the means of stretches of the rows that have it."""
+    """The learning curve of `key` against steps, averaged down to at most CURVE_POINTS points."""
     rows = np.array([(row["steps"], row[key]) for row in log if key in row]).reshape(-1, 2)
     means = [part.mean(axis=0) for part in np.array_split(rows, CURVE_POINTS) if len(part)]
     return [steps for steps, _ in means], [value for _, value in means]
 
 
 def _learning(findings: Findings) -> Section:
-    exploring = "Of the training episodes, which explore."
-    validating = "Of the largest score, on the validation cases."
+    exploring = "In training episodes, which include exploration."
+    validating = "On the validation cases, always taking the highest-scoring action."
     charts = {
         "length": Chart("Episode length", "Steps", "Passes", exploring),
-        "return": Chart("Episode return", "Steps", "Return", "Of those with the study's reward."),
+        "return": Chart(
+            "Episode return", "Steps", "Return", "For policies with the study's reward."
+        ),
         "error_km": Chart("Mean error", "Steps", "km", validating, log_y=True),
         "days": Chart("Duration", "Steps", "Days", validating),
     }
@@ -153,7 +153,7 @@ def _learning(findings: Findings) -> Section:
 
 def _open_loop(findings: Findings) -> Section:
     name, trained = next(iter(findings.trained.items()))
-    gaps = Chart("Surrogate less integrator", "Pass", "Apoapsis radius, km")
+    gaps = Chart("Surrogate minus integrator", "Pass", "Apoapsis radius, km")
     gaps.cases = f"the first {counted(len(trained.replays[:REPLAYS_DRAWN]), 'case')} under {name}"
     for records, physics in trained.replays[:REPLAYS_DRAWN]:
         gap_km = (

@@ -1,13 +1,12 @@
-"""What a verdict on one law rests on. A run and a point of a sweep both gather it here."""
+"""The statistics behind the verdict on one guidance law, for a run or a point of a sweep."""
 
 from dataclasses import dataclass
 
 from sil.analysis.summary.causes import CauseTally, Failures
-from sil.analysis.summary.events import EventSummary, EventTally
+from sil.analysis.summary.events import EventSummary, EventTally, Unfired, UnfiredTally
 from sil.analysis.summary.passes import Passes, PassTally
 from sil.analysis.summary.safety import Safety, safety
 from sil.analysis.summary.scores import Scores, ScoreTally
-from sil.analysis.summary.unfired import Unfired, UnfiredTally
 from sil.bench.results import Run
 from sil.bench.results.flights import Flights
 from sil.bench.results.record import Law
@@ -32,7 +31,8 @@ class AssessmentTally:
         self._causes, self._unfired = CauseTally(run.scenario, run.record.guard), UnfiredTally(run)
 
     def add(self, flights: Flights, log: list[Event]) -> None:
-        """All but the scores, which are added in the run's own parts so that sums round alike."""
+        """Add all but `scores`. The caller adds those in the same blocks for a sweep as for a run,
+        so that both have the same rounding errors."""
         self.passes.add(flights.telemetry)
         self._causes.add(flights)
         self._events.add(log, flights.telemetry, flights.cases)

@@ -1,4 +1,4 @@
-"""One walk through a run's tables gives the figures of the terminal, the JSON and the report."""
+"""A run's summary for the terminal, the JSON and the report, from one reading of its tables."""
 
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,14 +11,13 @@ from typing import Any
 from ground.flown.campaigns import Campaign, flown_campaign
 from ground.flown.odyssey import Heating, Span, flown_heating, flown_span
 from sil.analysis.summary.assessment import Assessment, AssessmentTally
-from sil.analysis.summary.burns import trim_mps
-from sil.analysis.summary.confidence import Estimate
+from sil.analysis.summary.confidence import Estimate, Timing, TimingTally
 from sil.analysis.summary.engine import Saving, SavingTally
 from sil.analysis.summary.faults import FaultSummary, FaultTally
 from sil.analysis.summary.heating import HEATING_COLUMNS, HeatingTally, MeanHeating
 from sil.analysis.summary.navigation import NAVIGATION_COLUMNS, Navigation, NavigationTally
-from sil.analysis.summary.paired import PairedExits, PairTally
-from sil.analysis.summary.timing import Timing, TimingTally
+from sil.analysis.summary.passes import trim_mps
+from sil.analysis.summary.scores import PairedExits, PairTally
 from sil.bench.results import Columns, Part, Run
 from sil.bench.results.flights import Flights
 from sil.bench.results.record import Law
@@ -26,7 +25,7 @@ from sil.bench.results.responses import logged
 
 TIMES = ("decision", "round_trip")
 
-Observer = Callable[[str, Flights, Columns], None]  # given a law's name, a part, and its passes
+Observer = Callable[[str, Flights, Columns], None]  # takes a law's name, a part and its passes
 
 
 @dataclass(frozen=True)
@@ -34,19 +33,19 @@ class LawSummary(Assessment):
     navigation: Navigation | None  # if the run stored it
     saving: Saving | None  # if any case reached the target
     faults: dict[str, FaultSummary]  # those that fired
-    heating: MeanHeating | None  # over the stretch of `Summary.odyssey_heating`
+    heating: MeanHeating | None  # over the same apoapsis range as `Summary.odyssey_heating`
     latency: dict[str, Timing]
 
 
 @dataclass(frozen=True)
 class Summary:
     laws: dict[str, LawSummary]
-    paired: dict[str, dict[str, Estimate]]  # each later law less the first, case by case
+    paired: dict[str, dict[str, Estimate]]  # each later law minus the first, case by case
     paired_exits: dict[str, PairedExits]  # the same, over the cases that both finished
-    odyssey: Span | None  # the part of the real flight that did the same task
-    odyssey_heating: Heating | None  # if the task covers the stretch for which it is known
-    flown: Campaign | None  # another real mission with the same task
-    smooth_air: bool  # with no variation at all, which is too easy to set against a real flight
+    odyssey: Span | None  # the part of Odyssey's real flight between the same apoapsis radii
+    odyssey_heating: Heating | None  # if the run covers the apoapsis range for which it is known
+    flown: Campaign | None  # another real mission that the scenario reproduces
+    smooth_air: bool  # no density variability, so a comparison with a real flight would be unfair
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self, dict_factory=lambda items: {k: v for k, v in items if k != "counts"})
@@ -89,9 +88,9 @@ class _LawTally:
 
 
 def summarise(run: Run, observer: Observer | None = None, columns: Collection[str] = ()) -> Summary:
-    """Only of a finished run, since every case counts in every rate.
+    """Summarise a run. It must be finished, because every rate is over all of its cases.
 
-    An `observer` sees each part as it is read, with these `columns` among those of its passes."""
+    `observer` is called with each part as it is read; its passes include the extra `columns`."""
     run.require_finished()
     task = fmean(run.scenario.start.apoapsis_radius_km), run.scenario.target.apoapsis_radius_km
     at_mars = run.scenario.planet.name == "mars"
@@ -120,9 +119,9 @@ def summarise(run: Run, observer: Observer | None = None, columns: Collection[st
 
 
 def _read_ahead(run: Run, wanted: set[str]) -> Iterator[tuple[Part, Flights, Columns, Columns]]:
-    """Each part with its passes and its latency, taking the laws in turn on the same cases.
+    """Yield each part with its passes and latency, alternating the laws over the same cases.
 
-    A thread reads the next part meanwhile, since pyarrow does that without the GIL."""
+    A thread prefetches the next part, which overlaps well because pyarrow releases the GIL."""
 
     def read(part: Part) -> tuple[Part, Flights, Columns, Columns]:
         flights, passes = run.read_flights(part, wanted)

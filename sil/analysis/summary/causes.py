@@ -15,21 +15,21 @@ from sil.bench.results.columns import Columns, rows_of
 from sil.bench.results.flights import Flights
 from sil.bench.results.stretches import Telemetry
 
-# Of one case: its row of `cases`, the ENDING_COLUMNS and the telemetry of its last pass (each
-# with `last_` before its name), and what `_derived` adds. A fact that is not known is NaN.
+# The facts of one case: its row of `cases`, the ENDING_COLUMNS and telemetry of its last pass
+# (prefixed with `last_`), and the values from `_derived`. An unknown fact is NaN.
 Facts = dict[str, Any]
 
-CLEAR_RATIO = 1.2  # a density so far over its forecast is named as the cause
-GROSS_RATIO = 10  # and no margin would allow for one so far over
+CLEAR_RATIO = 1.2  # density / forecast above which the density is named as the cause
+GROSS_RATIO = 10  # density / forecast above which the estimate is blamed, not the margin
 TOO_DEEP = ("overheated", "too_low", "lifetime")
 STOPPED = ("parked", "timeout")
 
 
 class Cause(NamedTuple):
     name: str
-    outcomes: tuple[str, ...]  # that it can explain; empty for any
+    outcomes: tuple[str, ...]  # the outcomes that this cause can explain; empty means any
     applies: Callable[[Facts], bool]
-    account: str  # of one case: a template for its facts
+    account: str  # the explanation, as a format string over the case's facts
     remedy: str = ""
 
 
@@ -38,12 +38,12 @@ def _always(_: Facts) -> bool:
 
 
 def _for_reason(reason: str, account: str, remedy: str = "") -> Cause:
-    """A case that stopped short, and gave this reason with its last decision."""
+    """The cause for a case that parked or timed out with `reason` in its last decision."""
     return Cause(reason, STOPPED, lambda case: case["last_reason"] == reason, account, remedy)
 
 
 _MORE_PROPELLANT = "Raise vehicle.propellant_kg."
-_MORE_FIXES = "Send fixes more often, with flight.fix_interval_days."
+_MORE_FIXES = "Send orbit fixes more often, with flight.fix_interval_days."
 
 # The first row that applies is the cause.
 CAUSES = (
@@ -52,35 +52,35 @@ CAUSES = (
         ("error",),
         _always,
         "The software failed: {error}.",
-        "In a run, `aerobrake replay` flies the case again and keeps its packets.",
+        "In a run, `aerobrake replay` repeats the case and saves its packets.",
     ),
     Cause(
         "not_captured",
         (),
         lambda case: case["lost"] and not case["passes"] and case["capture_delta_v_mps"] > 0,
-        "The capture burn of {capture_delta_v_mps:,.0f} m/s left it in no orbit that it could fly.",
+        "The capture burn of {capture_delta_v_mps:,.0f} m/s did not achieve a usable orbit.",
     ),
     Cause(
         "empty_tank",
         ("out_of_propellant",),
         _always,
-        "It used all {propellant_kg:.3g} kg of its propellant, {height_km:,.0f} km of apoapsis "
-        "from the target.",
+        "The spacecraft used all {propellant_kg:.3g} kg of its propellant, with apoapsis "
+        "{height_km:,.0f} km from the target.",
         _MORE_PROPELLANT,
     ),
     Cause(
         "periapsis_error",
         TOO_DEEP,
         lambda case: case["periapsis_error_km"] > case["scale_height_km"] / 2,
-        "Periapsis was {periapsis_error_km:,.1f} km lower than the estimate on board.",
+        "Periapsis was {periapsis_error_km:,.1f} km lower than the on-board estimate.",
         _MORE_FIXES,
     ),
     Cause(
         "burn_error",
         TOO_DEEP,
         lambda case: case["burn_error_km"] > case["scale_height_km"] / 2,
-        "The last burn was {last_delivered_delta_v_mps:+.2f} m/s, where {last_delta_v_mps:+.2f} "
-        "was commanded, which left periapsis {burn_error_km:,.1f} km too low.",
+        "The last burn delivered {last_delivered_delta_v_mps:+.2f} m/s instead of the commanded "
+        "{last_delta_v_mps:+.2f}, which left periapsis {burn_error_km:,.1f} km too low.",
     ),
     Cause(
         "unguarded",
@@ -88,50 +88,50 @@ CAUSES = (
         lambda case: not case["guard"] and not case["density_ratio"] > CLEAR_RATIO,
         "The guard was off, so nothing checked the burn before a pass at "
         "{last_periapsis_altitude_km:.1f} km and {last_peak_heat_rate_w_cm2:.3g} W/cm².",
-        "Fly without --no-guard.",
+        "Run without --no-guard.",
     ),
     Cause(
         "foreseen",
         TOO_DEEP,
         lambda case: case["last_predicted_heat_rate_w_cm2"] > case["heat_limit_w_cm2"],
-        "The flight software predicted {last_predicted_heat_rate_w_cm2:.3g} W/cm² for its last "
+        "The flight software predicted {last_predicted_heat_rate_w_cm2:.3g} W/cm² for the last "
         "pass, which is over the limit, and made no burn that avoided it.",
     ),
     Cause(
         "forecast_far_off",
         TOO_DEEP,
         lambda case: case["density_ratio"] > GROSS_RATIO,
-        "The density on its last pass was {density_ratio:,.0f} times the forecast, so its "
-        "estimate of the atmosphere or of the orbit was far off.",
-        "Check that [atmosphere] is near the truth, or send fixes more often.",
+        "The density on the last pass was {density_ratio:,.0f} times the forecast, so the on-board "
+        "estimate of the atmosphere or of the orbit was badly wrong.",
+        "Check that [atmosphere] is close to the true atmosphere, or send fixes more often.",
     ),
     Cause(
         "density_above_forecast",
         TOO_DEEP,
         lambda case: case["density_ratio"] > CLEAR_RATIO,
-        "The density on its last pass was {density_ratio:.2f} times the forecast.",
+        "The density on the last pass was {density_ratio:.2f} times the forecast.",
         "Lower limits.loss_chance, or the top of limits.corridor_w_cm2, for a wider margin.",
     ),
     Cause(
         "short_lifetime",
         ("lifetime",),
         _always,
-        "With no further burn, its orbit would have decayed within the time of the lifetime rule.",
+        "With no further burn, the orbit would have decayed sooner than the lifetime rule allows.",
         "Raise target.apoapsis_radius_km, or lower limits.lifetime_h.",
     ),
     Cause(
         "limit_broken",
         TOO_DEEP,
         _always,
-        "Its last pass, at {last_periapsis_altitude_km:.1f} km and "
+        "The last pass, at {last_periapsis_altitude_km:.1f} km and "
         "{last_peak_heat_rate_w_cm2:.3g} W/cm², broke a limit.",
     ),
     Cause(
         "timing_error",
         ("mistimed",),
         _always,
-        "Its last periapsis came {timing_error_s:,.0f} s from the planned time, where the "
-        "uncertainty on board was {last_timing_sigma_s:,.0f} s (1σ).",
+        "The last periapsis came {timing_error_s:,.0f} s from the planned time, where the "
+        "on-board uncertainty was {last_timing_sigma_s:,.0f} s (1σ).",
         _MORE_FIXES,
     ),
     Cause(
@@ -145,15 +145,15 @@ CAUSES = (
         "off_schedule",
         ("missed",),
         lambda case: case["height_km"] <= case["tolerance_km"] and bool(case["schedule"]),
-        "It reached the target's apoapsis, but {schedule}.",
+        "The spacecraft reached the target apoapsis, but {schedule}.",
         "Move target.date_utc or target.local_time_h, or widen its tolerance.",
     ),
     Cause(
         "no_room_to_wait",
         ("missed",),
         lambda case: isinstance(case["stop_reason"], str) and case["stop_reason"] != "none",
-        "It left the atmosphere {height_km:,.0f} km {side} the target, with the reason "
-        "“{stop_reason}”, because its orbit was too nearly circular to wait in.",
+        "The spacecraft left the atmosphere {height_km:,.0f} km {side} the target, with the reason "
+        "“{stop_reason}”, because its orbit was too nearly circular to wait in safely.",
         "Raise target.apoapsis_radius_km, or send fixes more often.",
     ),
     Cause(
@@ -162,27 +162,27 @@ CAUSES = (
         lambda case: (
             case["apoapsis_error_km"] > 2 * case["tolerance_km"] and case["exits_left"] < 2
         ),
-        "It left the atmosphere {height_km:,.0f} km above the target, since the {left_kg:.3g} kg "
-        "of propellant that remained after the exit was too little to go on.",
+        "The spacecraft left the atmosphere {height_km:,.0f} km above the target, because the "
+        "{left_kg:.3g} kg of propellant beyond the exit burn's needs was too little to continue.",
         _MORE_PROPELLANT,
     ),
     Cause(
         "outside_tolerance",
         ("missed",),
         _always,
-        "It left the atmosphere {height_km:,.1f} km {side} the target, where the tolerance is "
-        "{tolerance_km:g} km.",
+        "The spacecraft left the atmosphere {height_km:,.1f} km {side} the target, where the "
+        "tolerance is {tolerance_km:g} km.",
         "Widen target.tolerance_km, or send fixes more often.",
     ),
     _for_reason(
         "propellant",
-        "It stopped {height_km:,.0f} km from the target, to keep its last {left_kg:.3g} kg of "
-        "propellant for the exit.",
+        "The spacecraft stopped {height_km:,.0f} km from the target, to keep its last "
+        "{left_kg:.3g} kg of propellant for the exit burn.",
         _MORE_PROPELLANT,
     ),
     _for_reason(
         "awaiting_earth",
-        "It no longer knew its orbit well enough, and waited for a fix that did not come.",
+        "The orbit estimate grew too uncertain, so the spacecraft waited for a fix. None came.",
         "Send fixes more often, with flight.fix_interval_days, or raise limits.timing_s.",
     ),
     _for_reason(
@@ -193,38 +193,38 @@ CAUSES = (
     ),
     _for_reason(
         "no_progress",
-        "It stopped {height_km:,.0f} km from the target, because its walk-ins made no progress.",
+        "Aerobraking stopped {height_km:,.0f} km from the target: the walk-ins made no progress.",
         "Raise limits.timing_s, lower limits.lowest_altitude_km, or send fixes more often with "
         "flight.fix_interval_days.",
     ),
     _for_reason(
         "clock",
-        "Its clock was wrong by an unknown amount, and it waited for the ground to vouch for it.",
+        "The clock was wrong by an unknown amount, so the spacecraft waited for a ground command.",
         "Add the command leave-safe-mode.",
     ),
     _for_reason(
         "blind",
-        "It stayed in safe mode, because its accelerometer had failed and it measured no drag.",
-        "It cannot brake without one. Shorten the fault, with faults.passes.",
+        "The spacecraft stayed in safe mode, because its failed accelerometer measured no drag.",
+        "Aerobraking needs an accelerometer. Shorten the fault, with faults.passes.",
     ),
     _for_reason(
         "commanded",
-        "It was commanded into safe mode, and never out of it.",
+        "The spacecraft was commanded into safe mode, and never out of it.",
         "Add the command leave-safe-mode.",
     ),
     _for_reason(
-        "inhibited", "Its burns were inhibited, and never allowed.", "Add the command allow-burns."
+        "inhibited", "Burns were inhibited, and never re-enabled.", "Add the command allow-burns."
     ),
     _for_reason(
         "work_capped",
-        "Its decisions ran out of the work that they may take.",
+        "The flight software's decisions reached the cap on their computation.",
         "Raise flight.work_cap.",
     ),
     Cause(
         "too_few_passes",
         ("timeout",),
         lambda case: case["last_mode"] != "safe" or case["last_reason"] == "conjunction",
-        "It used all {passes:,} of its passes, with {height_km:,.0f} km of apoapsis still to go.",
+        "The case used all {passes:,} of its passes, with apoapsis {height_km:,.0f} km off target.",
         "Raise limits.max_passes, or the top of limits.corridor_w_cm2.",
     ),
 )
@@ -232,12 +232,12 @@ CAUSES = (
 
 @dataclass
 class Failures:
-    """The cases that had one outcome for one cause."""
+    """The failed cases that share an outcome and a cause."""
 
     outcome: str
     cause: str
     first_case: int
-    account: str  # of the first
+    account: str  # the explanation of `first_case`
     remedy: str
     cases: int = 0
 
@@ -262,13 +262,13 @@ class CauseTally:
 
 
 def _cause_of(case: Facts) -> Cause:
-    """An outcome or a reason that has no row is given by its name."""
+    """The first row of CAUSES that applies, or else a generic cause named after the last reason."""
     for cause in CAUSES:
         fits = case["outcome"] in (cause.outcomes or [case["outcome"]])
         if fits and cause.applies(case) and _is_known(cause.account, case):
             return cause
     reason = case["last_reason"]
-    account = "It ended after {passes:,} passes, {height_km:,.0f} km of apoapsis from the target."
+    account = "The case ended after {passes:,} passes, {height_km:,.0f} km from the target."
     if not isinstance(reason, str) or reason == "none":
         return Cause("unknown", (), _always, account)
     return Cause(reason, (), _always, f"{account} Its last decision gave the reason {{reason}}.")
@@ -289,7 +289,7 @@ def _failed(flights: Flights) -> Iterator[Facts]:
     if not (failed := cases["outcome"] != "reached").any():
         return
     ends = {row["case"]: row for row in _rows(endings)}
-    kinds = dict(zip(telemetry.case.tolist(), telemetry.kind.tolist(), strict=True))  # the last
+    kinds = dict(zip(telemetry.case.tolist(), telemetry.kind.tolist(), strict=True))  # last pass
     errors = {e["case"]: e["detail"] for e in _rows(rows_of(events, events["kind"] == "error"))}
     for row in _rows(rows_of(cases, failed)):
         last = ends.get(number := row["case"], {})
@@ -313,23 +313,23 @@ def _derived(case: Facts, scenario: Scenario) -> Facts:
     )
     exit_kg = vehicle.mass_kg * exit_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2)
     far_km, near_km = case["last_apoapsis_radius_km"], case["last_periapsis_radius_km"]
-    mps_a_km = apse_burn_mps(planet.mu_km3_s2, far_km, near_km, near_km + 1) if far_km > 0 else 0
+    mps_per_km = apse_burn_mps(planet.mu_km3_s2, far_km, near_km, near_km + 1) if far_km > 0 else 0
     return {
         "left_kg": left_kg,
-        "exits_left": _ratio(left_kg, exit_kg),  # exit burns at the target that this would pay for
+        "exits_left": _ratio(left_kg, exit_kg),  # propellant left, counted in exit burns
         "height_km": abs(case["apoapsis_error_km"]),
         "side": "above" if case["apoapsis_error_km"] > 0 else "below",
         "tolerance_km": target.tolerance_km,
         "schedule": against_schedule(case, scenario),
         "scale_height_km": scenario.atmosphere.scale_height_km,
-        "density_ratio": _ratio(  # the heat rate goes as the density, and the speed is known
+        "density_ratio": _ratio(  # at a given speed, heat rate is proportional to density
             case["last_peak_heat_rate_w_cm2"], case["last_predicted_heat_rate_w_cm2"]
         ),
         "periapsis_error_km": (
             case["last_believed_periapsis_radius_km"] - case["last_periapsis_radius_km"]
         ),
         "burn_error_km": _ratio(
-            case["last_delta_v_mps"] - case["last_delivered_delta_v_mps"], mps_a_km
+            case["last_delta_v_mps"] - case["last_delivered_delta_v_mps"], mps_per_km
         ),
         "heat_limit_w_cm2": scenario.limits.heat_rate_w_cm2,
         "timing_error_s": abs(case["last_timing_error_s"]),
@@ -338,14 +338,16 @@ def _derived(case: Facts, scenario: Scenario) -> Facts:
 
 
 def against_schedule(case: Facts, scenario: Scenario) -> str:
-    """How far a case ended from the date or the local time that it was to keep, if any."""
+    """A phrase for how far a case ended from its target date or local time; "" if it has none."""
     target = scenario.target
     if target.date_utc:
         allowed_s = seconds_since_j2000(target.date_utc) - case["start_epoch_j2000_s"]
         if math.isnan(late := case["days"] - allowed_s / DAY_S):
-            return "not on its date"
-        return f"{abs(late):.1f} days {'after' if late > 0 else 'before'} its date"
+            return "not on the target date"
+        return f"{abs(late):.1f} days {'after' if late > 0 else 'before'} the target date"
     if target.local_time_h is None:
         return ""
     late = 60 * math.remainder(case["exit_local_time_h"] - target.local_time_h, 24)
-    return f"with the node {abs(late):.0f} minutes {'after' if late > 0 else 'before'} its time"
+    return (
+        f"with the node's local time {abs(late):.0f} minutes too {'late' if late > 0 else 'early'}"
+    )

@@ -1,21 +1,26 @@
-"""Rates and means with their 95% confidence bounds."""
+"""Rates, means and percentiles, with their 95% confidence intervals.
+
+The quantiles are closed-form approximations, tested against scipy's, because scipy would add
+0.2 s to every command that reports results and 140 MB to the installation."""
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Z_95 = 1.959964
+Z_95 = 1.959964  # the 97.5% quantile of the standard normal distribution
 
-# Student's t at 97.5% for 1 to 4 degrees of freedom, where the series below is poor.
+# Student's t at 97.5% for 1 to 4 degrees of freedom, where the series in `student_t` is inaccurate.
 _FEW_DEGREES_T = (12.7062, 4.3027, 3.1824, 2.7764)
+BINS_PER_DECADE = 120  # histogram bins per factor of ten, which gives percentiles to 1%
+EDGES_US = np.logspace(-1, 8, 9 * BINS_PER_DECADE + 1)
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure and its two-sided 95% interval. One sample gives a mean no interval."""
+    """A value and its two-sided 95% interval. The ends are None if the sample is too small."""
 
     value: float
     low: float | None = None
@@ -27,12 +32,12 @@ class Estimate:
         return Estimate(self.value * factor, self.low * factor, self.high * factor)
 
     def not_negative(self) -> "Estimate":
-        """For a quantity that cannot be below zero, whatever the interval's formula says."""
+        """Clip the interval's lower end at zero, for a quantity that cannot be negative."""
         return Estimate(self.value, self.low and max(self.low, 0.0), self.high)
 
 
 def rate(count: int, total: int) -> Estimate:
-    """Wilson's score interval, which stays sensible when none or all of the cases count."""
+    """count / total, with Wilson's score interval, which remains valid at rates of 0 and 1."""
     centre = count + Z_95**2 / 2
     half = Z_95 * math.sqrt(count * (total - count) / total + Z_95**2 / 4)
     low, high = ((centre + side) / (total + Z_95**2) for side in (-half, half))
@@ -40,7 +45,7 @@ def rate(count: int, total: int) -> Estimate:
 
 
 def student_t(degrees: int) -> float:
-    """The 97.5% point, by the Cornish-Fisher series (Abramowitz and Stegun 26.7.5)."""
+    """Student's t at 97.5%, by the Cornish-Fisher series (Abramowitz and Stegun 26.7.5)."""
     if degrees <= len(_FEW_DEGREES_T):
         return _FEW_DEGREES_T[degrees - 1]
     z = Z_95
@@ -55,8 +60,8 @@ def student_t(degrees: int) -> float:
 
 
 def percentile(values: NDArray[np.float64], share: float) -> Estimate:
-    """With the distribution-free interval between two order statistics, by the normal
-    approximation to the binomial. A sample that is too small to bound it gives no interval."""
+    """The `share` quantile, with a distribution-free interval if the sample is large enough.
+    The ends are the order statistics of rank np ± z√(np(1 − p)), for n values and p = `share`."""
     count, value = len(values), float(np.quantile(values, share))
     half = Z_95 * math.sqrt(count * share * (1 - share))
     ranks = [math.floor(count * share - half), math.ceil(count * share + half) + 1]
@@ -67,12 +72,12 @@ def percentile(values: NDArray[np.float64], share: float) -> Estimate:
 
 
 def chance_bound(cases: float, mean: float, mean_square: float) -> float:
-    """The upper bound that `Moments.chance` would give for so many cases with these moments."""
+    """The upper bound that `Moments.chance` would give for a sample of this size and moments."""
     return _gamma_point(cases * mean + 1, cases * mean_square + 1, Z_95) / cases
 
 
 def _gamma_point(mean: float, variance: float, z: float) -> float:
-    """The point of a gamma distribution that is `z` on a normal one, by Wilson and Hilferty."""
+    """The gamma distribution's quantile at probability Φ(z), by the Wilson-Hilferty formula."""
     if not variance:
         return mean
     spread = math.sqrt(variance) / mean / 3
@@ -80,7 +85,7 @@ def _gamma_point(mean: float, variance: float, z: float) -> float:
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
-    """Of two estimates with lopsided intervals, by Newcombe's square-and-add."""
+    """first − second, combining their asymmetric intervals by Newcombe's square-and-add method."""
     value = first.value - second.value
     if first.low is None or first.high is None or second.low is None or second.high is None:
         return Estimate(value)
@@ -90,7 +95,7 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
 
 
 class Moments:
-    """The means, covariances and extremes of some columns, gathered a block of rows at a time."""
+    """Running means, covariances and extremes of several columns, updated by blocks of rows."""
 
     def __init__(self, columns: int) -> None:
         self.count = 0
@@ -100,7 +105,7 @@ class Moments:
         self._products = np.zeros((columns, columns))
 
     def add(self, rows: NDArray[np.float64]) -> Self:
-        """Chan, Golub and LeVeque's update, which does not cancel as sums of squares do."""
+        """Chan, Golub and LeVeque's update, which avoids the cancellation in sums of squares."""
         if not len(rows):
             return self
         means = rows.mean(axis=0)
@@ -117,7 +122,7 @@ class Moments:
         return math.sqrt(self._products[column, column] / (self.count - 1))
 
     def mean(self, column: int) -> Estimate:
-        """With Student's interval."""
+        """The column's mean, with Student's t interval."""
         value = float(self.means[column])
         if self.count < 2:
             return Estimate(value)
@@ -125,10 +130,10 @@ class Moments:
         return Estimate(value, value - half, value + half)
 
     def chance(self, column: int) -> Estimate:
-        """The mean of each case's chance of a rare event, with Fay and Feuer's gamma interval.
+        """The mean of per-case probabilities of a rare event, with Fay and Feuer's gamma interval.
 
-        A few cases hold most of the sum, and a sample that lacks them looks safe and steady. So
-        the upper bound allows for one more case, in which the event is certain."""
+        A few cases contribute most of the sum, so a sample that misses them understates both mean
+        and variance. The upper bound therefore adds one case in which the event is certain."""
         total = float(self.means[column]) * self.count
         squares = float(self._products[column, column]) + total**2 / self.count
         low = _gamma_point(total, squares, -Z_95)
@@ -139,8 +144,40 @@ class Moments:
         return bool(self.most[column] > self.least[column])
 
     def correlation(self, first: int, second: int) -> float | None:
-        """Pearson's coefficient, if both columns vary."""
+        """Pearson's coefficient, or None if either column is constant."""
         scale = math.sqrt(self._products[first, first] * self._products[second, second])
         if not (scale and self.varies(first) and self.varies(second)):
             return None
         return float(self._products[first, second] / scale)
+
+
+@dataclass(frozen=True)
+class Timing:
+    p50_us: float
+    p99_us: float
+    p999_us: float
+    max_us: float
+    counts: NDArray[np.int64]  # the histogram, with bin edges EDGES_US
+
+
+class TimingTally:
+    """Percentiles of durations, from a histogram with logarithmic bins."""
+
+    def __init__(self) -> None:
+        self.counts = np.zeros(len(EDGES_US) - 1, np.int64)
+        self._most_us = 0.0
+
+    def add(self, times_us: NDArray[Any]) -> None:
+        timed = np.sort(times_us[times_us > 0])  # a time of 0 marks an unanswered request
+        below = np.searchsorted(timed, EDGES_US[1:-1])  # the end bins include all outliers
+        self.counts += np.diff(below, prepend=0, append=len(timed))
+        self._most_us = float(timed[-1:].max(initial=self._most_us))
+
+    def result(self) -> Timing | None:
+        if not self.counts.any():
+            return None
+        below = np.cumsum(self.counts) / self.counts.sum()
+        bins = np.searchsorted(below, [0.5, 0.99, 0.999])
+        middles = np.minimum(np.sqrt(EDGES_US[bins] * EDGES_US[bins + 1]), self._most_us)
+        p50, p99, p999 = middles.tolist()
+        return Timing(p50, p99, p999, self._most_us, self.counts)

@@ -1,4 +1,4 @@
-"""What the same change of orbit would cost by engine alone."""
+"""The propellant that aerobraking saves, compared with an all-propulsive transfer."""
 
 import math
 from dataclasses import dataclass
@@ -14,22 +14,22 @@ from sil.bench.results import Columns
 
 @dataclass(frozen=True)
 class Saving:
-    """Of the cases that reached the target, after any capture burn, which both ways make."""
+    """Means over the cases that reached the target. Both methods exclude any capture burn."""
 
     cases: int
-    used_kg: float  # the mean of what their tanks gave
-    net_saved_kg: float  # `engine_propellant_as_given_kg` less that
-    delta_v_mps: float  # the trim as commanded, and the exit
-    propellant_kg: float  # what that ΔV would take with no burn error, as do the rest
+    used_kg: float  # the propellant actually used
+    net_saved_kg: float  # engine_propellant_as_given_kg − used_kg
+    delta_v_mps: float  # commanded trim ΔV + exit ΔV
+    propellant_kg: float  # the propellant for that ΔV with no execution error
     engine_delta_v_mps: float
-    engine_propellant_kg: float  # to deliver the same final mass, which takes a heavier vehicle
-    saved_kg: float
-    engine_propellant_as_given_kg: float  # from the same starting mass
-    saved_as_given_kg: float
+    engine_propellant_kg: float  # all-propulsive, for the same final mass
+    saved_kg: float  # engine_propellant_kg − propellant_kg
+    engine_propellant_as_given_kg: float  # all-propulsive, from the same initial mass
+    saved_as_given_kg: float  # engine_propellant_as_given_kg − propellant_kg
 
 
 def engine_delta_v_mps(scenario: Scenario) -> float:
-    """From the middle of the start's ranges: a burn at each apse, in the cheaper order."""
+    """The ΔV from the mean initial orbit to the target: one burn per apse, in the cheaper order."""
     mu = scenario.planet.mu_km3_s2
     low, high = fmean(scenario.start.periapsis_radius_km), fmean(scenario.start.apoapsis_radius_km)
     new_low = scenario.planet.equatorial_radius_km + scenario.target.exit_altitude_km
@@ -42,7 +42,7 @@ def engine_delta_v_mps(scenario: Scenario) -> float:
 
 
 def saving(scenario: Scenario, cases: int, delta_v_mps: float, used_kg: float) -> Saving:
-    """By the rocket equation. The engine is the main one, where the scenario has that."""
+    """Apply the rocket equation. The all-propulsive transfer uses the capture engine, if any."""
     vehicle, by_engine_mps = scenario.vehicle, engine_delta_v_mps(scenario)
     engine_isp_s = scenario.arrival.engine_isp_s if scenario.arrival else vehicle.isp_s
     final_kg = vehicle.mass_kg / math.exp(delta_v_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2))
@@ -65,7 +65,7 @@ def saving(scenario: Scenario, cases: int, delta_v_mps: float, used_kg: float) -
 
 
 class SavingTally:
-    """A case that ended in another orbit than the engine's figure is for has saved nothing."""
+    """Counts only cases that reached the original target, as the all-propulsive transfer does."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._spent = scenario, Moments(2)

@@ -1,13 +1,13 @@
-"""The faults, commands and errors of a run, the responses to them, and how those cases ended."""
+"""Counts of a run's faults, commands, errors and responses, and of triggers that never fired."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sil.bench.results import Columns
-from sil.bench.results.responses import Event, onsets
+from sil.bench.results import Columns, Run
+from sil.bench.results.responses import Event, firings, onsets
 from sil.bench.results.stretches import Stretches
 
 
@@ -32,7 +32,7 @@ class EventTally:
         reached = cases["outcome"] == "reached"
 
         def count(first: Event, where: ArrayLike) -> None:
-            """`where` has the case of each time that it happened."""
+            """`where` holds the case number of each occurrence of the event."""
             case, number, kind, name, detail = first
             summary = self._seen.setdefault(
                 _key(first), EventSummary(kind, name, case, number, detail)
@@ -60,3 +60,31 @@ class EventTally:
 def _key(event: Event) -> tuple[str, str, bool]:
     """A command that was rejected is counted apart from one that was accepted."""
     return event.kind, event.name, event.kind == "command" and event.detail.startswith("rejected")
+
+
+@dataclass(frozen=True)
+class Unfired:
+    kind: str
+    name: str
+    scheduled: int  # how many times the fault or command was scheduled in each case
+    cases: int  # how many cases fired it fewer times than that
+
+
+class UnfiredTally:
+    def __init__(self, run: Run) -> None:
+        self._scheduled = Counter(
+            [
+                *(("fault", fault.name) for fault in run.scenario.faults),
+                *(("fault", name) for name in run.record.faults),
+                *(("command", command.name) for command in run.scenario.commands),
+            ]
+        )
+        self._cases = Counter[tuple[str, str]]()
+
+    def add(self, log: list[Event], cases: int) -> None:
+        for (kind, name), times in self._scheduled.items():
+            fired = Counter(event.case for event in firings(log, kind, name))
+            self._cases[kind, name] += cases - sum(count >= times for count in fired.values())
+
+    def result(self) -> list[Unfired]:
+        return [Unfired(*key, self._scheduled[key], n) for key, n in self._cases.items() if n]

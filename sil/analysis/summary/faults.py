@@ -1,4 +1,6 @@
-"""Each fault: what followed it, which cases failed, and what it cost against their baselines."""
+"""Statistics of each injected fault: the responses, the failed cases and the cost.
+
+A case's baseline is the same case run again without that fault."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sil.analysis.summary.confidence import Estimate
-from sil.analysis.summary.paired import PairedExits, PairTally
+from sil.analysis.summary.scores import PairedExits, PairTally
 from sil.bench.results import Columns
 from sil.bench.results.columns import rows_of
 from sil.bench.results.flights import Flights
@@ -20,11 +22,11 @@ MOST_FAILURES = 8
 @dataclass
 class Response:
     name: str
-    detail: str  # of the first
+    detail: str  # the description of its first occurrence
     cases: int = 0
-    passes_after: float = 0  # from the fault to the first such response: the mean
-    with_fault: int = 0  # of the cases that have a baseline, those in which it came
-    without_fault: int = 0  # and those whose baseline has it too, from the same pass on
+    passes_after: float = 0  # the mean number of passes from the fault to this response
+    with_fault: int = 0  # how many cases with a baseline showed this response
+    without_fault: int = 0  # how many baselines showed it, at or after the fault's pass
 
 
 @dataclass
@@ -33,12 +35,12 @@ class Failure:
     outcome: str
     fault_pass: int
     passes: int
-    outcome_without: str | None  # if it has a baseline
+    outcome_without: str | None  # the baseline's outcome, if the case has a baseline
 
 
 @dataclass(frozen=True)
 class Cost:
-    """With the fault less without it, case by case."""
+    """The cases with the fault compared with their baselines. Differences are fault − baseline."""
 
     cases: int
     reached: int
@@ -51,12 +53,12 @@ class Cost:
 
 @dataclass
 class FaultSummary:
-    detail: str = ""  # of the first time
-    cases: int = 0  # in which it fired
+    detail: str = ""  # the description of the fault's first occurrence
+    cases: int = 0  # how many cases the fault fired in
     reached: int = 0
     lost: int = 0
     responses: list[Response] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)  # the first few
+    failures: list[Failure] = field(default_factory=list)  # the first MOST_FAILURES
     cost: Cost | None = None
 
 
@@ -68,7 +70,7 @@ class FaultTally:
         self._counts, self._unprovoked = Counter[str](), Counter[str]()
 
     def add(self, flights: Flights, log: list[Event], baselines: Callable[[], Columns]) -> None:
-        """`baselines` reads the part's table, which is seldom needed."""
+        """`baselines` is a function so that the table is read only when it is needed."""
         if not (began := starts(log, self._name)):
             return
         summary, cases = self._summary, flights.cases
@@ -85,7 +87,7 @@ class FaultTally:
         for seen in following(log, flights.telemetry, began):
             self._count(seen, fault_pass[np.searchsorted(cases["case"], seen.cases)])
 
-        # The baselines beyond the sample are those of failures, and would bias the cost.
+        # Cases past `baseline_cases` have a baseline only if they failed, so would bias the cost.
         sampled = met & (cases["case"] < self._baseline_cases)
         listed = np.flatnonzero(failed)[: MOST_FAILURES - len(summary.failures)]
         otherwise: dict[int, str] = {}

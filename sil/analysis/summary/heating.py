@@ -1,4 +1,4 @@
-"""Our passes over the one stretch of Odyssey's flight whose heating is known."""
+"""Simulated heating over the apoapsis range for which Odyssey's flown heating is known."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,8 @@ import numpy as np
 from ground.epoch import DAY_S
 from ground.flown.odyssey import HEAT_LEVELS_W_CM2, HEATING_RADII_KM, Heating
 from ground.physics.trajectory import Floats
-from sil.analysis.summary.burns import BURN_COLUMNS
 from sil.analysis.summary.confidence import Moments
+from sil.analysis.summary.passes import BURN_COLUMNS
 from sil.bench.results import Columns
 
 HEATING_COLUMNS = ("apoapsis_radius_km", "next_apoapsis_radius_km", "duration_s", *BURN_COLUMNS)
@@ -16,7 +16,7 @@ HEATING_COLUMNS = ("apoapsis_radius_km", "next_apoapsis_radius_km", "duration_s"
 
 @dataclass(frozen=True)
 class MeanHeating(Heating):
-    cases: int  # those that flew the whole stretch
+    cases: int  # how many cases reached the end of that range
 
 
 class HeatingTally:

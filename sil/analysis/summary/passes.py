@@ -1,17 +1,21 @@
-"""Statistics of the passes: who chose each burn, and how variable the atmosphere was."""
+"""Statistics of the passes: the source of each burn, density variability, ΔV and propellant."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
+from ground.physics.rocket import STANDARD_GRAVITY_MPS2
+from ground.physics.trajectory import Floats
+from ground.scenario import Scenario
 from sil.analysis.summary.confidence import Moments
 from sil.analysis.summary.scores import share
 from sil.bench.results import Columns
 from sil.bench.results.stretches import Stretches, Telemetry
 
 GUIDED_MODES = ("main", "walk_out")
-_STEPS_AT_ONCE = 8192  # BLAS starts threads for more, and they cost more than they save
+_STEPS_AT_ONCE = 8192  # larger blocks make BLAS start threads, which is slower
+BURN_COLUMNS = ("delta_v_mps", "delivered_delta_v_mps", "alarm_delta_v_mps")
 
 
 @dataclass(frozen=True)
@@ -26,18 +30,18 @@ class Choice:
 @dataclass(frozen=True)
 class Passes:
     count: int
-    policy_share: float | None  # of guided passes that allowed a burn, where its first choice flew
-    fallback_share: float | None  # of the same, where the corridor law flew in its place
+    policy_share: float | None  # the fraction of guided passes that flew the policy's first choice
+    fallback_share: float | None  # the fraction on which the corridor law replaced the policy
     mostly_flown_by: str | None  # "fallback" or "guard", if a policy made under half the choices
-    heat_step_sigma: float | None  # of ln(q_k / q_k-1) between main-phase passes; q is heat rate
-    choices: list[Choice]  # on every pass
-    guided: list[Choice]  # on the passes that the two shares are of
-    noticed: dict[str, int]  # the passes on which the flight software flagged each event
-    distrusted: dict[str, int]  # handovers to the corridor law, by the fault in the last choice
+    heat_step_sigma: float | None  # σ of ln(q_k / q_k-1) in the main phase; q is peak heat rate
+    choices: list[Choice]  # over all passes
+    guided: list[Choice]  # over the passes in GUIDED_MODES on which a burn could be chosen
+    noticed: dict[str, int]  # for each event, how many passes the flight software flagged it on
+    distrusted: dict[str, int]  # handovers to the corridor law, by the reason that triggered them
 
 
 def in_place_of_the_policy(sources: Counter[str]) -> str | None:
-    """The mode logic's passes are left out: on those there was nothing to choose."""
+    """Who chose most burns, if not the policy. Burns set by the mode logic do not count."""
     if sources["policy"] >= sources["corridor"] + sources["guard"]:
         return None
     return "fallback" if sources["corridor"] >= sources["guard"] else "guard"
@@ -83,3 +87,33 @@ class PassTally:
             noticed=dict(noticed.most_common()),
             distrusted=dict(distrusted.most_common()),
         )
+
+
+def alarm_mps(passes: Columns) -> Floats:
+    """The ΔV delivered before each pass by out-of-tolerance burns, which trigger a retry."""
+    return passes.get("alarm_delta_v_mps", np.zeros(len(passes["pass"])))
+
+
+def trim_mps(cases: Columns, passes: Columns, telemetry: Stretches) -> Floats:
+    """The trim ΔV commanded before each pass. It sums to each case's `delta_v_mps`.
+
+    The commanded size of an out-of-tolerance burn is not stored. So the unexplained part of the
+    total is split among such burns by delivered size, or put on the last pass if there are none."""
+    counted = (passes["delivered_delta_v_mps"] != 0) & ~telemetry.passes_in("exit")
+    plain, weights = np.abs(passes["delta_v_mps"]) * counted, np.abs(alarm_mps(passes))
+    row = np.searchsorted(cases["case"], passes["case"])
+
+    def total(values: Floats) -> Floats:
+        return np.asarray(np.bincount(row, values)[row], np.float64)
+
+    weights += (total(weights) == 0) & (passes["pass"] == cases["passes"][row])
+    rest = cases["delta_v_mps"][row] - total(plain)
+    return np.asarray(plain + rest * weights / total(weights))
+
+
+def propellant_kg(scenario: Scenario, case: Columns, passes: Columns) -> Floats:
+    """One case's cumulative propellant use before each pass, then its total with the exit burn."""
+    so_far_mps = np.cumsum(np.abs(passes["delivered_delta_v_mps"]) + np.abs(alarm_mps(passes)))
+    mass_kg = case["start_mass_kg"] * case["start_mass_scale"]
+    exhaust_mps = scenario.vehicle.isp_s * STANDARD_GRAVITY_MPS2
+    return np.append(-mass_kg * np.expm1(-so_far_mps / exhaust_mps), case["propellant_kg"])

@@ -1,4 +1,4 @@
-"""Whether a law's chance of losing the spacecraft is within the one that its scenario accepts."""
+"""Whether a guidance law's probability of loss is within the scenario's `limits.loss_chance`."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sil.analysis.summary.confidence import chance_bound, student_t
 from sil.analysis.summary.scores import Scores
 
-# With no risk seen at all, the interval's upper end is this many losses: -ln(0.025).
+# The 97.5% Poisson upper bound on the expected losses when none is observed: -ln(0.025).
 UNSEEN_LOSSES = 3.7
 MOST_CASES_NEEDED = 10**12
 
@@ -15,12 +15,12 @@ MOST_CASES_NEEDED = 10**12
 class Safety:
     accepted: float
     safe_enough: bool | None  # None while the accepted chance lies within the interval
-    fewest_cases: int  # that could show a chance to be below the accepted one
-    cases_needed: int | None  # to show it, if more cases are like these; None if none would
+    fewest_cases: int  # the sample size needed to show `safe_enough` even with no risk observed
+    cases_needed: int | None  # the size needed at the observed risk; None if no size would do
 
 
 def safety(scores: Scores, accepted: float) -> Safety:
-    """The count of the lost can condemn a law, even where the summed risk does not."""
+    """A law is unsafe if the summed risk or the counted loss rate is clearly above `accepted`."""
     risk, counted = scores.loss_chance, scores.lost_rate
     too_high = max(risk.low or 0, counted.low or 0) > accepted
     shown = risk.high is not None and risk.high <= accepted
@@ -30,7 +30,7 @@ def safety(scores: Scores, accepted: float) -> Safety:
 
 
 def _cases_needed(scores: Scores, accepted: float, fewest: int) -> int | None:
-    """The first of a rising series of counts, each of two figures, whose upper bound would do."""
+    """The sample size whose upper bound would be within `accepted`, searched in steps of 10%."""
     mean, cases = scores.means["expected_losses"], fewest
     if mean.value >= accepted:
         return None

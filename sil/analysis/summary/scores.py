@@ -1,4 +1,4 @@
-"""Statistics of the cases' scores."""
+"""Statistics of the cases' scores, for one guidance law and as paired differences between two."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import OUTCOMES
-from sil.analysis.summary.confidence import Estimate, Moments, percentile, rate
+from sil.analysis.summary.confidence import Estimate, Moments, difference, percentile, rate
 from sil.bench.results.columns import Columns, fields_of
 
 EXITS = ("reached", "missed")  # the outcomes that end with the exit burn
@@ -37,18 +37,18 @@ class Scores:
     cases: int
     finished: int  # the cases that made their exit burn
     outcomes: dict[str, int]
-    reached: Estimate  # a rate
+    reached: Estimate  # the fraction of cases that reached the target
     lost: int
     lost_rate: Estimate
-    loss_chance: Estimate  # in one mission
-    expected_losses: Estimate  # each pass's chance of a loss, summed over all the cases
+    loss_chance: Estimate  # the probability of losing the spacecraft in one mission
+    expected_losses: Estimate  # the probability of loss, summed over all passes of all cases
     means: dict[str, Estimate]  # over every case
-    means_of_exits: dict[str, Estimate]  # over those that finished, which is how laws are compared
-    days_p95: Estimate | None  # of those that finished: 95 in 100 take no longer
+    means_of_exits: dict[str, Estimate]  # over the finished cases; used to compare laws
+    days_p95: Estimate | None  # the 95th percentile of the finished cases' durations
     least: dict[str, float]
     most: dict[str, float]
     main_phase_hot_share: float | None
-    left_envelope: int  # cases
+    left_envelope: int  # how many cases left the model's training envelope
 
 
 def finished(cases: Columns) -> NDArray[np.bool_]:
@@ -92,7 +92,7 @@ class ScoreTally:
             {
                 name: mean.not_negative()
                 for name, mean in means_of(moments).items()
-                if name not in ("reached", "lost")  # rates have a better interval than a mean's
+                if name not in ("reached", "lost")  # these get Wilson's interval, from `rate`
             }
             for moments in (self._all, self._exits)
         )
@@ -120,7 +120,35 @@ def share(part: float, whole: float) -> float | None:
 
 
 def summarise_scores(scores: NDArray[Any]) -> Scores:
-    """The statistics of an array of `ab_score`, such as a fleet gives."""
+    """The statistics of an array of `ab_score`, such as `ground.sim.fleet.fly` returns."""
     tally = ScoreTally()
     tally.add(fields_of(scores))
     return tally.result()
+
+
+@dataclass(frozen=True)
+class PairedExits:
+    finished: int  # how many cases finished under both laws
+    means: dict[str, Estimate]  # the mean differences over those cases
+
+
+class PairTally:
+    """Case-by-case differences: `cases` minus the same cases in `first`."""
+
+    def __init__(self) -> None:
+        self._all, self._exits = Moments(len(MEASURES)), Moments(len(MEASURES))
+        self._risks = Moments(2)  # the positive and negative parts of the difference in risk
+
+    def add(self, cases: Columns, first: Columns) -> None:
+        differences = measures_of(cases) - measures_of(first)
+        self._all.add(differences)
+        self._exits.add(differences[finished(cases) & finished(first)])
+        excess = cases["expected_losses"] - first["expected_losses"]
+        self._risks.add(np.column_stack([excess, -excess]).clip(min=0))
+
+    def of_all(self) -> dict[str, Estimate]:
+        risk = difference(self._risks.chance(0), self._risks.chance(1))
+        return means_of(self._all) | {"loss_chance": risk}
+
+    def of_exits(self) -> PairedExits:
+        return PairedExits(self._exits.count, means_of(self._exits))

@@ -1,1 +1,1 @@
-"""Trade studies: the same cases flown at many points, for one table and one page."""
+"""Trade studies: the table and page for a sweep, which runs the same cases at many points."""

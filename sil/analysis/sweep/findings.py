@@ -1,4 +1,4 @@
-"""What a sweep found, as the table and the sentences that its page and the terminal share."""
+"""The table and sentences of a sweep's results, shared by its page and the terminal."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,8 +24,8 @@ from sil.analysis.report.judgement import (
 from sil.analysis.sweep.table import Result
 from sil.bench.results.sweep import Sweep, Value
 
-MOST_PLACES = 6  # named in one sentence
-_STYLES = ("bad", "warn", "good")  # the gravest first
+MOST_PLACES = 6  # the most points that one note lists by name
+_STYLES = ("bad", "warn", "good")  # most severe first
 
 
 def conditions(sweep: Sweep) -> str:
@@ -69,28 +69,30 @@ def _value_cell(value: Value) -> Cell:
 
 
 def _reading(sweep: Sweep, results: Sequence[Result]) -> str:
-    """How to read the table, and what so few cases cannot show."""
+    """The table's caption, with a warning if there are too few cases to demonstrate safety."""
     said = [how_to_read([fault for run in sweep.points for fault in run.faults])]
     if sweep.is_stress:
-        said.append("Extra days are over the atmosphere as given, in the cases that finished both.")
+        said.append(
+            "Extra days are relative to the “as given” row, in cases that finished in both."
+        )
     accepted = sorted({row.safety.accepted for row in results})
     ends = " to ".join(dict.fromkeys(map(odds, (accepted[0], accepted[-1]))))
     said.append(f"The accepted chance of loss is {ends}.")
     if results[0].scores.cases < (fewest := max(row.safety.fewest_cases for row in results)):
         said.append(
-            f"To show a chance below {chance(accepted[0])} takes at least {fewest:,} cases."
+            f"Demonstrating a chance below {chance(accepted[0])} takes at least {fewest:,} cases."
         )
     return " ".join(said)
 
 
 def stress_notes(results: Sequence[Result]) -> Iterator[Note]:
-    """For each law: the atmospheres under each verdict, and what each costs in days."""
+    """For each law, notes that group the atmospheres by verdict and give their extra days."""
     for law in dict.fromkeys(row.guidance for row in results):
         rows = [row for row in results if row.guidance == law]
         alike = defaultdict(list)
         for row in rows:
-            heading, style, doubts = verdict_on(row.assessment)
-            said = "; ".join(filter(None, [f"risk {odds(row.scores.loss_chance.value)}", doubts]))
+            heading, style, caveats = verdict_on(row.assessment)
+            said = "; ".join(filter(None, [f"risk {odds(row.scores.loss_chance.value)}", caveats]))
             alike[_STYLES.index(style), heading].append(f"{row.values['air']} ({said})")
         for (rank, heading), names in sorted(alike.items()):
             among = f"{len(names)} of {counted(len(rows), 'atmosphere')}"
@@ -100,7 +102,7 @@ def stress_notes(results: Sequence[Result]) -> Iterator[Note]:
         if (given := rows[0].estimate("days")) and rows[1:]:
             by_cost = sorted(rows[1:], key=lambda r: -r.extra_days.value if r.extra_days else -1e9)
             costs = "; ".join(f"{row.values['air']}: {_cost(row)}" for row in by_cost)
-            yield Note(f"{law} takes {number(given.value, 1)} days as given.", f"With {costs}.")
+            yield Note(f"{law} nominally takes {number(given.value, 1)} days.", f"With {costs}.")
 
 
 def _cost(row: Result) -> str:
@@ -115,11 +117,11 @@ def warning_notes(sweep: Sweep) -> Iterator[Note]:
         yield Note(f"Skipped {name}:", f"{why}.")
     if not sweep.record.telemetry:
         unknown = "It cannot show whether each fault fired, or whether a law raised errors."
-        yield Note("An earlier version flew this sweep, and kept only scores.", unknown, "warn")
+        yield Note("An earlier version ran this sweep, and kept only scores.", unknown, "warn")
 
 
 def remark_notes(sweep: Sweep, results: Sequence[Result]) -> list[Note]:
-    """All that `run` would say of each point, the gravest first. Each sentence is given once."""
+    """The warnings and remarks of all points, most severe first. Repeated ones are merged."""
     points = sweep.record.points
     places: dict[tuple[str, str], list[int]] = defaultdict(list)
     styles: dict[tuple[str, str], str] = {}

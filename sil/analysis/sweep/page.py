@@ -1,4 +1,4 @@
-"""A sweep's page: its table, what qualifies it, and days, ΔV and risk against each key."""
+"""A sweep's page: its table, its warnings, and charts of days, ΔV and risk against each key."""
 
 import math
 from collections import Counter, defaultdict
@@ -7,9 +7,8 @@ from pathlib import Path
 
 from sil.analysis.page import Block, Chart, Section, Source, Table, write_page
 from sil.analysis.report.changes import changes_of
-from sil.analysis.report.figures import listed, marked_cell
-from sil.analysis.report.margins import risk_chart
-from sil.analysis.report.paths import PathFilter
+from sil.analysis.report.figures import PathFilter, listed, marked_cell
+from sil.analysis.report.limits import risk_chart
 from sil.analysis.sweep.findings import (
     conditions,
     first_notes,
@@ -46,7 +45,7 @@ def write_sweep_page(path: Path, sweep: Sweep, results: Sequence[Result]) -> Non
     sections = [
         Section("Results", "", blocks),
         *(_against(key, "atmosphere" if sweep.is_stress else key, results) for key in keys),
-        Section("Basis", "What every point shares.", [_shared(sweep)]),
+        Section("Assumptions", "These settings apply to every point.", [_shared(sweep)]),
     ]
     title, about = "off-nominal atmospheres" if sweep.is_stress else listed(keys), conditions(sweep)
     edit = PathFilter(sweep.points[0])
@@ -71,7 +70,7 @@ def _against(key: str, label: str, results: Sequence[Result]) -> Section:
         for colour, (legend, rows) in enumerate(lines.items()):
             _draw(chart, key, name, factor, rows, colour, legend)
         charts.append(chart)
-    text = "Every point flies the same cases." + f" Here {where}." * bool(where)
+    text = "Every point runs the same cases." + f" Here {where}." * bool(where)
     return Section(f"By {label}", text, charts)
 
 
@@ -80,7 +79,7 @@ def _varies(key: str, results: Sequence[Result]) -> bool:
 
 
 def _lines(others: list[str], results: Sequence[Result]) -> dict[str, list[Result]]:
-    """One for each law at each combination of the other keys, under its label."""
+    """A chart's lines by legend label: one for each law and combination of the other keys."""
     ends = Counter(other.rpartition(".")[2] for other in others)
     shorts = {key: end if ends[end := key.rpartition(".")[2]] == 1 else key for key in others}
     lines = defaultdict(list)

@@ -1,4 +1,4 @@
-"""A finished sweep's statistics, and the one table of them."""
+"""A finished sweep's statistics, as one row for each point and guidance law."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,29 +10,27 @@ from flightsw.errors import InputError
 from sil.analysis.report.judgement import remarks, verdict_on
 from sil.analysis.summary.assessment import Assessment, AssessmentTally
 from sil.analysis.summary.confidence import Estimate
-from sil.analysis.summary.paired import PairTally
 from sil.analysis.summary.safety import Safety
-from sil.analysis.summary.scores import Scores
+from sil.analysis.summary.scores import PairTally, Scores
 from sil.bench.results.responses import logged
 from sil.bench.results.sweep import Sweep, Value
 
-# Over the cases that finished.
-MEANS = ("days", "delta_v_mps", "total_delta_v_mps", "hot_passes", "burns")
+MEANS = ("days", "delta_v_mps", "total_delta_v_mps", "hot_passes", "burns")  # of finished cases
 
 
 class Result(NamedTuple):
-    """Of one law at one point."""
+    """The statistics of one guidance law at one point of the sweep."""
 
     point: int
     values: dict[str, Value]
     guidance: str
     scores: Scores
     safety: Safety
-    assessment: Assessment  # those two, and all else that `run` would say of it
-    extra_days: Estimate | None  # in a stress test: over the atmosphere as given, case by case
+    assessment: Assessment  # includes `scores` and `safety`
+    extra_days: Estimate | None  # stress tests only: paired difference from the nominal atmosphere
 
     def estimate(self, name: str) -> Estimate | None:
-        """A column of the table that has an interval. If no case finished, only the rates exist."""
+        """The estimate in column `name`. Means and percentiles are None if no case finished."""
         scores = self.scores
         others = {"reached": scores.reached, "loss_chance": scores.loss_chance}
         days = {"days_p95": scores.days_p95, "extra_days": self.extra_days}
@@ -67,7 +65,7 @@ def _assessment(sweep: Sweep, point: int, law: int) -> Assessment:
     found = tally.result()
     if sweep.record.telemetry:
         return found
-    # The scores alone cannot say whether a fault fired, but they can show a gross fallback.
+    # An older sweep stored only scores. They show a mostly-fallback flight, but not unfired faults.
     means = found.scores.means
     other = "fallback" if means["fallback_passes"].value > means["passes"].value / 2 else None
     return replace(found, never_fired=[], passes=replace(found.passes, mostly_flown_by=other))
@@ -83,7 +81,7 @@ def _extra_days(sweep: Sweep, point: int, law: int) -> Estimate | None:
 
 
 def table_of(results: Sequence[Result], stress: bool = False) -> pa.Table:
-    """sweep.parquet and sweep.csv."""
+    """The table that is written to sweep.parquet and sweep.csv."""
     columns = {key: pa.array([row.values[key] for row in results]) for key in results[0].values}
     columns["guidance"] = pa.array([row.guidance for row in results])
     for name in ("reached", "loss_chance", *MEANS, "days_p95", *["extra_days"] * stress):
