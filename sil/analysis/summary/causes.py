@@ -110,7 +110,8 @@ CAUSES = (
         TOO_DEEP,
         lambda case: case["density_ratio"] > CLEAR_RATIO,
         "The density on the last pass was {density_ratio:.2f} times the forecast.",
-        "Lower limits.loss_chance, or the top of limits.corridor_w_cm2, for a wider margin.",
+        "For a wider margin, lower limits.loss_chance or the top of limits.corridor_w_cm2, or "
+        "raise a fixed flight.guard_sigmas.",
     ),
     Cause(
         "short_lifetime",
