@@ -152,6 +152,7 @@ def _monitors(flight: Rehearsal) -> None:
     weak = {"state.safe_commanded": 1, "config.max_burn_mps": 1.0}
     for alarms in 1, 100:
         flight.suppose(flight.after_burn(alarms) | weak)
+    flight.suppose({"state.mode": lib.AB_MODE_EXIT, "config.max_burn_mps": 1.0})
 
 
 def _walking_in(flight: Rehearsal) -> None:
@@ -313,6 +314,7 @@ def _strange_orbits(flight: Rehearsal) -> None:
         sensors = ffi.addressof(flight.truth, "sensors")
         sensors.fix, sensors.fix_kind = (sensors.time_s + 100, orbit), lib.AB_FIX_KIND_IMPOSED
         flight.suppose({"config.max_burn_mps": 1.0})
+        flight.suppose({"state.passes_without_drag": 0, "state.mode": lib.AB_MODE_EXIT})
         decision = flight.decide(sensors, True)
         lib.ab_world_delay(flight.truth, decision.wake_time_s - sensors.time_s)
         flight.suppose({"fix_kind": lib.AB_FIX_KIND_NONE})

@@ -183,6 +183,16 @@ static void test_schedule_in_force(void) {
     CHECK(is_clean() && decision.status == AB_CALL_REPEATED);
 }
 
+/* `aerobrake_conclude` with no `aerobrake_observe` before it must not seal an upset in. */
+static void test_concluding_out_of_turn(void) {
+    state = *start;
+    flip(&state.state->briefing.mass_kg, 20);
+    aerobrake_conclude(&state, NULL, &decision);
+    CHECK(decision.status == AB_CALL_QUERY);
+    decide(&aerobrake_policy);
+    CHECK(is_clean() && HAS(AB_EVENT_MEMORY_MENDED));
+}
+
 /* The small model's table, cut to `size` and with one of its networks' words replaced. */
 static const char *load_model(size_t size, size_t word, uint8_t first_byte, uint8_t last_byte) {
     uint8_t *changed =
@@ -232,5 +242,6 @@ void test_keeping(const aerobrake_state *before, const log_entry *entry) {
     test_config_tables();
     test_configuring_after_a_loss();
     test_schedule_in_force();
+    test_concluding_out_of_turn();
     test_model_tables();
 }
