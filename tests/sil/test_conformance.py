@@ -109,6 +109,8 @@ def damaged_packets(both, random):
             both.send(bad)
         for body in cut, segment, good[:-2] + b"xx":
             both.send(sealed(body))
+    too_large = both.number(packets.COMMAND, (0, 0, 0), bytes(4 * lib.AB_RECORD_SAMPLES))
+    assert both.send(too_large) == "bad_length"
     both.fly(2)
 
 

@@ -25,7 +25,7 @@ static void answer(const uint8_t *request, size_t request_bytes) {
 }
 
 int main(void) {
-    static uint8_t received[2048], request[SIDE_REQUEST_BYTES];
+    static uint8_t received[2048], request[SIDE_REQUEST_BYTES + 1];
     size_t size = 0;
     bool escaped = false;
     side_boot(&executive, &store);
@@ -36,7 +36,7 @@ int main(void) {
                 if (size > 0)
                     answer(request, size);
                 size = 0;
-            } else if (byte != ESCAPE && size < sizeof request) /* one cut short fails its CRC */
+            } else if (byte != ESCAPE && size < sizeof request) /* if full, it gets bad_length */
                 request[size++] = !escaped ? byte : byte == ESCAPED_END ? END : ESCAPE;
             escaped = byte == ESCAPE;
         }

@@ -37,7 +37,7 @@ static void refuse(packet *out, packet_verdict verdict, const char *explanation)
 
 static packet_verdict decode(const uint8_t *bytes, size_t size, uplink_header *header, packet *in) {
     const size_t least = uplink_header_layout.packed_bytes + CRC_BYTES;
-    if (size < least)
+    if (size < least || size > SIDE_REQUEST_BYTES)
         return VERDICT_BAD_LENGTH;
     if (crc16(bytes, size) != 0)
         return VERDICT_BAD_CRC;
