@@ -20,7 +20,7 @@ def carry(source, sink, baud, stop):
 
 @contextmanager
 def line(source, sink, baud):
-    """The address of a port whose far end writes to `sink` and reads from `source`."""
+    """Yield the address of a port whose far end writes to `sink` and reads from `source`."""
     master, port = os.openpty()
     tty.setraw(port)
     stop = threading.Event()

@@ -1,4 +1,4 @@
-"""How much of the integrator's allowances a flight with no fault uses."""
+"""Measure how much of the integrator's work allowances a fault-free flight uses."""
 
 from flightsw.binding import ffi, lib
 from flightsw.uploaded_files import networks_of
@@ -9,7 +9,7 @@ from ground.sim.world import World
 
 
 def shares_used(scenario, cases, passes):
-    """The most that any decision used of the work cap, and of one step of the descent."""
+    """Return the largest fractions used of the work cap, and of one descent step's allowance."""
     scenario = load_scenario(scenario, {"faults": [], "commands": [], "limits.max_passes": passes})
     onboard, world = (
         onboard_guidance(resolve("ppo", scenario), scenario, True, "native"),
@@ -31,7 +31,7 @@ def shares_used(scenario, cases, passes):
 
 
 def _descent_step_work(config, state):
-    """A step flies one coarse orbit with today's apsides."""
+    """Return the work of one descent step: a coarse orbit from the current elements."""
     planet, orbit = ffi.addressof(config, "planet"), ffi.addressof(state, "orbit")
     left = ffi.new("int32_t *", 10**6)
     lib.ab_propagate_within(planet, ffi.NULL, orbit, state.time_s, left, ffi.new("ab_pass *"))

@@ -1,4 +1,4 @@
-# The library, with your own toolchain and libm. On a host, also the self-test and the flight side.
+# Builds the library with your toolchain and libm; on a host, also the self-test and the executive.
 cmake_minimum_required(VERSION 3.16)
 project(aerobrake C)
 

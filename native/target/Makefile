@@ -1,8 +1,9 @@
 # make        builds $(BUILD)/libaerobrake.a
 # make test   runs the self-test
-# make side   builds $(BUILD)/side, the flight side for `aerobrake run`; `make command` runs it
-# make size   measures example.c, linked with all that it needs
-# make misra  checks the library against MISRA C:2012, but for the deviations in MISRA.md
+# make side   builds $(BUILD)/side, the executive for `aerobrake run`
+# make command  prints the command line that runs that executive
+# make size   prints the size of example.c, fully linked
+# make misra  checks the library against MISRA C:2012, except for the deviations in MISRA.md
 #
 # TARGET is host, or one that runs in QEMU: cortex-m7, leon3, ppc750 or riscv32.
 
@@ -44,7 +45,7 @@ ifdef TOOLS
 CC = $(TOOLS)gcc
 AR = $(TOOLS)ar
 SIZE = $(TOOLS)size
-# With no C library, and no jump tables or tail calls, so that the bound can follow every branch.
+# No C library, jump tables or tail calls, so that the WCET analysis can follow every branch.
 BARE = -ffreestanding -fbuiltin -Isupport/include -fno-pie -fno-stack-protector -fno-jump-tables \
 	-fno-optimize-sibling-calls -fno-tree-loop-distribute-patterns \
 	-fno-asynchronous-unwind-tables -fpeel-loops

@@ -1,4 +1,4 @@
-/* What is built into this program. */
+/* Gives the executive the configuration and the layouts that are compiled into this program. */
 #include "aerobrake.h"
 
 static const ab_layouts LAYOUTS = {&ab_flight_config_layout, &ab_flight_state_layout};

@@ -1,8 +1,8 @@
-/* Every call that a plain flight program makes. `make size` measures this one. */
+/* A minimal flight program, with the calls in their usual order. `make size` measures it. */
 #include "aerobrake.h"
 
-/* These stand for the rest of the spacecraft, which owns what they point to. It runs the schedule's
- * timers on its counter, and never begins the same burn twice. */
+/* These stand in for the rest of the spacecraft's software, which owns the buffers. It must run
+ * the schedule's timers on its free-running counter, and never begin the same burn twice. */
 static volatile ab_sensors sensed;
 static volatile ab_decision schedule;
 static volatile int32_t command = -1;
@@ -13,7 +13,7 @@ static volatile size_t table_bytes;
 
 static aerobrake_state state;
 
-/* Gives the checkpoint that was restored, or -1 if neither is whole. */
+/* Returns the index of the checkpoint that was restored, or -1 if neither is intact. */
 static int restore(void) {
     for (int which = 0; which < 2; which++)
         if (aerobrake_restore(&state, checkpoints[which], AEROBRAKE_CHECKPOINT_BYTES) == NULL)
@@ -26,13 +26,13 @@ int main(void) {
     ab_decision decision;
     const int restored = restore();
     if (restored >= 0) {
-        aerobrake_save(&state, checkpoints[1 - restored]); /* the reset may have torn it */
+        aerobrake_save(&state, checkpoints[1 - restored]); /* it may be half written */
         aerobrake_schedule(&state, &decision);
         schedule = decision;
     } else if (aerobrake_start(&state, &aerobrake_briefing) != NULL)
         return 1;
 
-    for (;;) { /* once for each waking, and again at once after `clock_suspect` */
+    for (;;) { /* once for each wake-up, and again at once after `clock_suspect` */
         if (command >= 0)
             (void)aerobrake_command(&state, (ab_command)command, 1, 0);
         if (config_table != NULL)
@@ -43,7 +43,7 @@ int main(void) {
 
         const ab_sensors sensors = sensed;
         aerobrake_decide(&state, model, &sensors, &decision);
-        /* Both before the burn, so that none is made twice. */
+        /* Save both checkpoints before the burn, so that a reset cannot repeat it. */
         aerobrake_save(&state, checkpoints[0]);
         aerobrake_save(&state, checkpoints[1]);
         if (decision.status == AB_CALL_DECIDED)

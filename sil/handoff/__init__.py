@@ -1,1 +1,1 @@
-"""The folder that an embedded team is given: writing it, and checking it."""
+"""Write and verify a hand-off: the folder of C, models and test vectors for an embedded team."""

@@ -1,4 +1,4 @@
-"""Whether a hand-off's C may be built and run. Its manifest cannot say: anyone can write one."""
+"""Check that a hand-off's C is aerobrake's own before running it. A manifest can be forged."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ RELEASED = {
 
 _MADE_FOR_EACH = re.compile(r"model/\w+\.c|test/(vectors|campaigns)\.c")
 # What `literals.Source` writes: two includes, then `const` objects made of numbers, names and
-# plain strings. With no round bracket, `#` or `\` there is no function, attribute or assembler.
+# plain strings. Banning `(`, `#` and `\` rules out functions, attributes and assembler.
 _CONSTANTS = re.compile(
     rb"""/\*[^*\\?]*+\*/\n\#include\ <math\.h>\n\n\#include\ "(?:aerobrake|test/selftest)\.h"\n
     (?:\s*+(?:_Alignas\(64\)\ )?(?:static\ )?const\ \w++\ \w++(?:\[[\d *]*+\])?\ =
@@ -24,14 +24,14 @@ _CONSTANTS = re.compile(
 
 
 def code_digest(files: Mapping[str, bytes]) -> str:
-    """Of the names and contents of all but the constants and the options."""
+    """Return a SHA-256 over the names and contents of all files but constants and options.h."""
     names = sorted(name for name in files if not _MADE_FOR_EACH.fullmatch(name) and name != OPTIONS)
     listing = "".join(f"{hashlib.sha256(files[name]).hexdigest()}  {name!a}\n" for name in names)
     return hashlib.sha256(listing.encode()).hexdigest()
 
 
 def foreign_code(files: Mapping[str, bytes]) -> str | None:
-    """What in a hand-off's c/ folder is not as `export` writes it, if anything is."""
+    """Return how a hand-off's c/ folder differs from what `export` writes, or None."""
     if code_digest(files) not in (code_digest(code_files()), *RELEASED):
         return "its sources or its Makefile are not those of this version or of an earlier release"
     for name in filter(_MADE_FOR_EACH.fullmatch, files):

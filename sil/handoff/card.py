@@ -1,4 +1,4 @@
-"""MODEL_CARD.md and INTERFACE.md: what a receiving team needs to know."""
+"""Render MODEL_CARD.md and INTERFACE.md: what a receiving team needs to know."""
 
 import json
 import re
@@ -36,13 +36,13 @@ class Facts:
     name: str
     scenario: Scenario
     config: dict[str, Any]
-    models: dict[str, Model]  # by the stem of the file's name, as the next two are
+    models: dict[str, Model]  # keyed by file stem, as are `ranges` and `vectors`
     ranges: dict[str, Array]
     vectors: dict[str, Vectors]
     campaigns: list[Campaign]
     closed_loop: dict[str, Scores]  # by precision
     briefing: dict[str, float]
-    costs: list[TargetCost]  # on the processors whose tools are at hand
+    costs: list[TargetCost]  # one for each processor that was measured
     commit: str
     warnings: list[str]
 
@@ -102,7 +102,7 @@ def _summary(model: Model) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str:
-    """On one line, with nothing that Markdown or HTML would act on."""
+    """Return `value` on one line, with Markdown and HTML characters escaped."""
     if isinstance(value, float):
         return f"{value:.6g}"
     words = " ".join((value if isinstance(value, str) else json.dumps(value)).split())
@@ -124,7 +124,7 @@ def _interval(estimate: Estimate) -> str:
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested tables under dotted keys. Of the scenario, only the name and what training reads."""
+    """Flatten to dotted keys. A `scenario` table keeps only its name, reward and training."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
         if key == "scenario" and isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""A flight that keeps, with its checkpoint, each decision that does something new."""
+"""Record a simulated flight, and keep each decision that takes a new path as a coverage vector."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,8 +18,10 @@ from sil.handoff.logs import Values
 MOST_DECISIONS = 700
 
 
-class Rehearsal:
-    """A case on the corridor law, or on the `scores` that it is given."""
+class CoverageRecording:
+    """One case, guided by the corridor law, or by `scores` as the policy's outputs if they are set.
+
+    `correction` stands in for every surrogate output. `vectors` holds (checkpoint, log entry)."""
 
     def __init__(self, name: str, settings: list[str], seen: set[Any]) -> None:
         scenario = load_scenario(name, settings)
@@ -33,7 +35,7 @@ class Rehearsal:
         self.faults = self.truth.faults
         self.scores: Any = None
         self.correction = 0.0
-        self.kept: list[tuple[bytes, Values]] = []
+        self.vectors: list[tuple[bytes, Values]] = []
 
     def fly(self, decisions: int = MOST_DECISIONS) -> None:
         for _ in range(decisions):
@@ -41,10 +43,10 @@ class Rehearsal:
                 decision = self.decide(ffi.addressof(self.truth, "sensors"), False)
                 lib.ab_world_step(self._world.pointer, self.truth, decision, ffi.new("ab_record *"))
 
-    def suppose(self, changes: Values, keep: bool = True) -> Any:
-        """Keep the decision that would be made with these changes, and then forget both.
+    def what_if(self, changes: Values, keep: bool = True) -> Any:
+        """Decide with `changes` applied, then undo both. With `keep`, record it even if not new.
 
-        Each is named by its path in the sensors, or in `state` or `config`."""
+        A key is a dotted path into the sensors, or one that starts with `state` or `config`."""
         before = ffi.new("ab_memory *", self.memory[0])
         sensors = ffi.new("ab_sensors *", self.truth.sensors)
         for path, value in changes.items():
@@ -58,12 +60,12 @@ class Rehearsal:
         return decision
 
     def at(self, time_s: float) -> Values:
-        """The changes that make a call at that time, by both the clock and the counter."""
+        """Return the changes that move both the clock and the counter to `time_s`."""
         sensors = self.truth.sensors
         return {"time_s": time_s, "counter_s": sensors.counter_s + time_s - sensors.time_s}
 
     def after_burn(self, alarms: int) -> Values:
-        """The changes that wake it for a burn that was not as commanded, after that many others."""
+        """Return the changes for a burn alarm that follows `alarms` earlier ones."""
         return self.at(self.state.schedule.burn_time_s + lib.AB_BURN_WINDOW_S) | {
             "burn_alarm": 1,
             "state.schedule.burn_tolerance_mps": 1,
@@ -74,7 +76,7 @@ class Rehearsal:
         checkpoint = images.save(self.memory)
         verdict = lib.ab_flight_command(self.config, self.state, command, first, second)
         entry = {"command": command, "first": first, "second": second, "verdict": verdict}
-        self.kept.append((checkpoint, entry | {"is_command": 1}))
+        self.vectors.append((checkpoint, entry | {"is_command": 1}))
 
     def decide(self, sensors: Any, keep: bool) -> Any:
         checkpoint, mode = images.save(self.memory), self.state.mode
@@ -83,11 +85,11 @@ class Rehearsal:
             lib.ab_model_decide(self.config, self.state, ffi.NULL, sensors, decision)
         else:
             entry = self._decide_on_scores(sensors, decision)
-        signs = set(enumerate(self._signs(mode, sensors, decision)))
-        if keep or not signs <= self._seen:
-            self._seen |= signs
+        signature = set(enumerate(self._signature(mode, sensors, decision)))
+        if keep or not signature <= self._seen:
+            self._seen |= signature
             values = {"sensors": _sensor_values(sensors), "decision": plain(decision[0])}
-            self.kept.append((checkpoint, entry | values))
+            self.vectors.append((checkpoint, entry | values))
         return decision
 
     def _decide_on_scores(self, sensors: Any, decision: Any) -> Values:
@@ -102,8 +104,8 @@ class Rehearsal:
         lib.ab_flight_decide(*own, scratch, decision)
         return {"outputs": outputs, "corrections": passes[0]}
 
-    def _signs(self, mode: int, sensors: Any, decision: Any) -> Iterator[Any]:
-        """What tells one path through the C from another."""
+    def _signature(self, mode: int, sensors: Any, decision: Any) -> Iterator[Any]:
+        """Yield values that stand for the path taken through the C. A new value is a new path."""
         state, limits, navigator = self.state, self.config.limits, self.state.navigator
         fatal = limits.dynamic_pressure_pa, limits.heat_load_j_cm2, limits.panel_temperature_c
         yield mode, decision.mode, decision.source, decision.reason

@@ -1,7 +1,7 @@
-"""Single decisions and commands that take the flight C down its rarer branches.
+"""Coverage vectors: single decisions and commands that take the rarer branches of the flight C.
 
-They come from troubled flights of shipped scenarios, whatever is being exported, and each is kept
-with its checkpoint only if it does something that none before it did."""
+They are recorded from shipped scenarios with faults, whichever scenario is being exported. Each is
+stored with the checkpoint from just before it, so the self-test can replay it by itself."""
 
 import itertools
 import math
@@ -13,22 +13,23 @@ import numpy as np
 
 from flightsw.binding import ffi, lib, members, pointer
 from ground.epoch import DAY_S
-from sil.handoff.coverage_recording import MOST_DECISIONS, Rehearsal
+from sil.handoff.coverage_recording import MOST_DECISIONS, CoverageRecording
 from sil.handoff.logs import Campaign, Values, checkpoint_start
 
 _SHORT = "start.apoapsis_radius_km=6000"
 _FIXES = "flight.fix_interval_passes=2"
+_NO_RECORD: Values = {"counts": ffi.NULL}
 
 
-class Drill(NamedTuple):
+class Script(NamedTuple):
     name: str
     scenario: str
     settings: list[str]
-    script: Callable[[Rehearsal], None] = Rehearsal.fly
+    run: Callable[[CoverageRecording], None] = CoverageRecording.fly
 
 
-def _lasting(fault: str, decisions: int = 12) -> Callable[[Rehearsal], None]:
-    def script(flight: Rehearsal) -> None:
+def _persistent(fault: str, decisions: int = 12) -> Callable[[CoverageRecording], None]:
+    def script(flight: CoverageRecording) -> None:
         flight.fly(6)
         for _ in range(decisions):
             setattr(flight.faults, fault, 1)
@@ -39,14 +40,14 @@ def _lasting(fault: str, decisions: int = 12) -> Callable[[Rehearsal], None]:
     return script
 
 
-def _storm(flight: Rehearsal) -> None:
+def _storm(flight: CoverageRecording) -> None:
     flight.fly(10)
     flight.faults.storm_start_s = flight.truth.score.days * DAY_S
     flight.faults.storm_factor, flight.faults.storm_days = 12, 5
     flight.fly(60)
 
 
-def _bad_scores(flight: Rehearsal) -> None:
+def _bad_scores(flight: CoverageRecording) -> None:
     ascending = list(range(lib.AB_MAX_ACTIONS))
     tries = [-score for score in ascending], ascending, [math.nan], [-math.inf], [-math.inf, 0]
     for flight.scores in tries:
@@ -55,85 +56,84 @@ def _bad_scores(flight: Rehearsal) -> None:
     lib.ab_flight_command(flight.config, flight.state, lib.AB_COMMAND_TRUST_POLICY, 0, 0)
     flight.scores = tries[0]
     for low, high in (1, 2), (1e8, 1e9):
-        flight.suppose({"config.envelope_low": [low], "config.envelope_high": [high]})
-    flight.suppose({"state.has_prediction": 0, "state.orbit": [0] * 5})
+        flight.what_if({"config.envelope_low": [low], "config.envelope_high": [high]})
+    flight.what_if({"state.has_prediction": 0, "state.orbit": [0] * 5})
     flight.scores = [math.nan, 0]
-    flight.suppose({"config.guard": 0})
+    flight.what_if({"config.guard": 0})
     flight.scores = None
-    flight.suppose({"config.policy_input_count": 0})
+    flight.what_if({"config.policy_input_count": 0})
 
 
-def _aiming(flight: Rehearsal) -> None:
-    """A policy that aims, and a surrogate that is right, far off, and not a number."""
+def _aiming(flight: CoverageRecording) -> None:
+    """A policy that chooses aim points, with surrogate corrections that are zero, large or NaN."""
     flight.config.policy_aims, flight.config.policy_aim_count = [0.1, 0.5], 2
     flight.scores = [0, 1, 0]
     flight.fly(12)
     due = {"state.last_burn_s": 0}
     for flight.correction in (0.1, 0.3, math.nan, 0):
-        flight.suppose(due)
+        flight.what_if(due)
     for flight.scores in [1, 0, 0], [math.nan], [0, 0, 1]:
-        flight.suppose(due)
-    flight.suppose(due | {"state.estimator.mean": [5], "state.briefing.target_radius_km": 3700})
-    flight.suppose({"state.has_prediction": 0, "state.orbit": [0] * 5})
+        flight.what_if(due)
+    flight.what_if(due | {"state.estimator.mean": [5], "state.briefing.target_radius_km": 3700})
+    flight.what_if({"state.has_prediction": 0, "state.orbit": [0] * 5})
     flight.fly()
 
 
-def _doubts(flight: Rehearsal) -> None:
-    """States that take weeks of trouble to come by."""
+def _rare_states(flight: CoverageRecording) -> None:
+    """Set states by hand that would take weeks of faults to reach, such as large uncertainties."""
     flight.fly(8)
     navigator, orbit = "state.navigator", flight.truth.orbit
     at_target = {"state.briefing.target_radius_km": orbit.apoapsis_radius_km + 5}
-    unsure = {f"{navigator}.filter.covariance": [1] + [0] * lib.AB_ORBIT_STATES + [400]}
-    blind = {"counts": ffi.NULL}
+    uncertain = {f"{navigator}.filter.covariance": [1] + [0] * lib.AB_ORBIT_STATES + [400]}
     for sigma_s in 150, 900, 3000:
-        flight.suppose(blind | {f"{navigator}.filter.covariance": [sigma_s**2]})
+        flight.what_if(_NO_RECORD | {f"{navigator}.filter.covariance": [sigma_s**2]})
+    lost = at_target | uncertain | _NO_RECORD
     for passes in 0, 9:
-        flight.suppose(at_target | unsure | blind | {f"{navigator}.passes_since_fix": passes})
+        flight.what_if(lost | {f"{navigator}.passes_since_fix": passes})
     near = {"state.briefing.target_radius_km": orbit.apoapsis_radius_km - 6}
-    flight.suppose(near | unsure | blind)
-    flight.suppose(near | blind | {f"{navigator}.confirmed": 0})
+    flight.what_if(near | uncertain | _NO_RECORD)
+    flight.what_if(near | _NO_RECORD | {f"{navigator}.confirmed": 0})
     walking = {
         "state.mode": lib.AB_MODE_WALK_IN,
         "state.briefing.propellant_kg": 0.1,
         "state.estimator.mean": [-4],
         "config.limits.highest_altitude_km": 91,
     }
-    flight.suppose(walking)
-    flight.suppose(blind | {"state.mode": lib.AB_MODE_WALK_IN, "state.estimator.mean": [-4]})
-    flight.suppose(walking | blind | {f"{navigator}.confirmed": 0})
-    flight.suppose({"state.mode": lib.AB_MODE_EXIT, "config.work_cap": 1})
+    flight.what_if(walking)
+    flight.what_if(_NO_RECORD | {"state.mode": lib.AB_MODE_WALK_IN, "state.estimator.mean": [-4]})
+    flight.what_if(walking | _NO_RECORD | {f"{navigator}.confirmed": 0})
+    flight.what_if({"state.mode": lib.AB_MODE_EXIT, "config.work_cap": 1})
     for inhibited in 0, 1:
-        flight.suppose(
+        flight.what_if(
             {
                 "state.inhibited": inhibited,
                 "config.limits.highest_altitude_km": 91,
                 "config.limits.lowest_altitude_km": 70,
             }
         )
-        flight.suppose({"state.inhibited": inhibited, "config.limits.lowest_altitude_km": 125})
-    flight.suppose({"config.limits.lowest_altitude_km": 125, "config.max_burn_mps": 1.0})
-    flight.suppose({"state.estimator.passes": -1, "state.flown.density_scale": 50})
+        flight.what_if({"state.inhibited": inhibited, "config.limits.lowest_altitude_km": 125})
+    flight.what_if({"config.limits.lowest_altitude_km": 125, "config.max_burn_mps": 1.0})
+    flight.what_if({"state.estimator.passes": -1, "state.flown.density_scale": 50})
     for rival in [orbit.apoapsis_radius_km, 3000, 93], [orbit.apoapsis_radius_km, 3600, 93]:
-        flight.suppose({f"{navigator}.rival_fixes": 2, f"{navigator}.rival_orbit": rival})
+        flight.what_if({f"{navigator}.rival_fixes": 2, f"{navigator}.rival_orbit": rival})
     for fix in [orbit.apoapsis_radius_km, orbit.periapsis_radius_km, 20], orbit:
         changes = {"fix_kind": lib.AB_FIX_KIND_CURRENT, "fix": (flight.truth.time_s, fix, 9, 1, 1)}
-        flight.suppose(
+        flight.what_if(
             changes | {f"{navigator}.rival_fixes": 1, f"{navigator}.rival_orbit": [9e3, 4e3]}
         )
-    flight.suppose(changes | blind | {"state.estimator.passes": 0})
+    flight.what_if(changes | _NO_RECORD | {"state.estimator.passes": 0})
     silence = {"counts": pointer("int16_t", np.zeros(lib.AB_RECORD_SAMPLES, np.int16))}
     for passes in 0, 1:
-        flight.suppose(
+        flight.what_if(
             silence | {"state.flown.pass.drag_delta_v_mps": 0, "state.passes_without_drag": passes}
         )
 
 
-def _monitors(flight: Rehearsal) -> None:
-    """Each is tripped by setting what it watches."""
+def _monitors(flight: CoverageRecording) -> None:
+    """Trip each fault monitor by setting the value that it watches."""
     for changes in {"config.guard": 0}, {"config.limits.highest_altitude_km": 91}:
-        flight.suppose(changes)  # on the first orbit
+        flight.what_if(changes)  # on the first orbit
     flight.fly(8)
-    blind = {"counts": ffi.NULL}
     at_target = {"state.briefing.target_radius_km": flight.truth.orbit.apoapsis_radius_km + 500}
     stranded = {"state.mode": lib.AB_MODE_SAFE, "config.limits.highest_altitude_km": 91}
     cases: list[Values] = [
@@ -141,25 +141,25 @@ def _monitors(flight: Rehearsal) -> None:
         {"state.clock.passes_on_trial": 2},
         {"state.progress.passes": 10**6, "state.progress.drop_km": -1e6},
         {"config.limits.timing_s": 1e-3},
-        blind | {"config.limits.timing_s": 0, "state.navigator.filter.covariance": [1e9]},
-        blind | at_target | {"state.navigator.confirmed": 0},
+        _NO_RECORD | {"config.limits.timing_s": 0, "state.navigator.filter.covariance": [1e9]},
+        _NO_RECORD | at_target | {"state.navigator.confirmed": 0},
         stranded | {"state.tank.leak_kg_s": 1, "state.estimator.mean": [-4]},
         flight.at(flight.truth.time_s + 0.2 * getattr(flight.state.flown, "pass").duration_s),
         flight.after_burn(1) | {"state.navigator.unverified_km": 5},
     ]
     for changes in cases:
-        flight.suppose(changes)
+        flight.what_if(changes)
     weak = {"state.safe_commanded": 1, "config.max_burn_mps": 1.0}
     for alarms in 1, 100:
-        flight.suppose(flight.after_burn(alarms) | weak)
-    flight.suppose({"state.mode": lib.AB_MODE_EXIT, "config.max_burn_mps": 1.0})
+        flight.what_if(flight.after_burn(alarms) | weak)
+    flight.what_if({"state.mode": lib.AB_MODE_EXIT, "config.max_burn_mps": 1.0})
 
 
-def _walking_in(flight: Rehearsal) -> None:
-    """A step down that the guard must cut again and again.
+def _walking_in(flight: CoverageRecording) -> None:
+    """Find a walk-in step that the guard must reduce several times.
 
-    Any burn spoils the timing, so only a harmless pass is allowed, and density is estimated to be
-    the same at every altitude. The search is for one that is just over harmless."""
+    The timing limit is so tight that only a harmless pass is allowed, and estimated density does
+    not vary with altitude. The scan over density finds a pass that is just above harmless."""
     flight.fly(8)
     walking = flight.after_burn(0) | {
         "state.flown.burn_mps": 0,
@@ -172,27 +172,27 @@ def _walking_in(flight: Rehearsal) -> None:
     }
     slope = -1 / flight.config.planet.scale_height_km
     for level in np.arange(-8, -3, 0.04):
-        flight.suppose(walking | {"state.estimator.mean": [level, 0, 0, slope]}, keep=False)
+        flight.what_if(walking | {"state.estimator.mean": [level, 0, 0, slope]}, keep=False)
 
 
-def _leak(flight: Rehearsal) -> None:
+def _leak(flight: CoverageRecording) -> None:
     flight.fly(6)
     flight.faults.leak_kg_s = flight.truth.propellant_kg / (5 * DAY_S)
     flight.fly(40)
 
 
-def _clock(flight: Rehearsal) -> None:
-    """It is read wrongly once, and steps each way. Then it steps with no counter to tell."""
+def _clock(flight: CoverageRecording) -> None:
+    """One wrong clock reading, a clock step each way, and then a step with no counter."""
     for fault, error_s in ("clock_glitch_s", 900), ("clock_step_s", 900), ("clock_step_s", -300):
         flight.fly(6)
         setattr(flight.faults, fault, error_s)
     flight.fly(12)
     uncounted = {"counter_s": 0, "state.clock.counter_s": 0, "state.clock.suspect": 1}
-    flight.suppose(flight.at(flight.truth.sensors.time_s + 900) | uncounted)
+    flight.what_if(flight.at(flight.truth.sensors.time_s + 900) | uncounted)
 
 
-def _too_hot(flight: Rehearsal) -> None:
-    """Every mix of the things that decide the guard's remedy."""
+def _guard_remedies(flight: CoverageRecording) -> None:
+    """Try each combination of the values that decide how the guard corrects an unsafe burn."""
     flight.fly(8)
     choices: Values = {
         "config.limits.heat_rate_w_cm2": [0.45, 0.3, 0.26],
@@ -204,41 +204,41 @@ def _too_hot(flight: Rehearsal) -> None:
     }
     flight.scores = [1, 0]
     for values in itertools.product(*choices.values()):
-        flight.suppose(dict(zip(choices, values, strict=True)), keep=False)
+        flight.what_if(dict(zip(choices, values, strict=True)), keep=False)
     for propellant_kg in np.arange(2, 6, 0.25):
-        flight.suppose({"state.briefing.propellant_kg": propellant_kg}, keep=False)
+        flight.what_if({"state.briefing.propellant_kg": propellant_kg}, keep=False)
     tops = getattr(flight.state.flown, "pass").peak_heat_rate_w_cm2 * np.array([1, 0.8, 0.6, 0.45])
     actions = np.eye(flight.config.action_count)
     # A burn's own error lowers the limit, and a wrong scale height misleads the screening.
     for scores, top, slope, share in itertools.product(actions, tops, (0, -0.135), (0.03, 0.5, 1)):
-        flight.scores, air = scores, [*list(flight.state.estimator.mean)[:3], slope]
+        flight.scores, mean = scores, [*list(flight.state.estimator.mean)[:3], slope]
         changes = {
             "config.limits.heat_rate_w_cm2": 4.5 * top,
             "state.briefing.corridor_top_w_cm2": 4 * top,
             "state.briefing.corridor_floor_w_cm2": top / 10,
             "config.estimator.burn_share": share,
         }
-        flight.suppose(changes | {"state.estimator.mean": air}, keep=False)
+        flight.what_if(changes | {"state.estimator.mean": mean}, keep=False)
     flight.scores = actions[len(actions) // 2]
     for top in tops[0] * np.geomspace(0.5, 2, 30):
         changes = {"state.briefing.corridor_top_w_cm2": min(top, 0.45), "state.fault_count": 0}
-        flight.suppose(changes | {"state.briefing.corridor_floor_w_cm2": 0.01}, keep=False)
+        flight.what_if(changes | {"state.briefing.corridor_floor_w_cm2": 0.01}, keep=False)
     unmeasured = {"counts": ffi.NULL, "state.estimator.passes": 0}
     for level, commanded in itertools.product((-1, 2), (0, 1)):
         changes = {"state.estimator.mean": [level], "state.safe_commanded": commanded}
-        flight.suppose(
+        flight.what_if(
             unmeasured
             | changes
             | {"config.max_burn_mps": 1.0, "config.limits.lowest_altitude_km": 125}
         )
     for propellant_kg in 3, 3.5, 4, 4.5:
-        flight.suppose(
+        flight.what_if(
             {"state.briefing.propellant_kg": propellant_kg, "state.estimator.mean": [-2]}
         )
-    flight.suppose(
+    flight.what_if(
         {"state.distrusted": 1, "state.briefing.propellant_kg": 2.9, "state.estimator.mean": [-3]}
     )
-    flight.suppose(
+    flight.what_if(
         {
             "state.distrusted": 1,
             "state.briefing.corridor_floor_w_cm2": 0.249,
@@ -247,7 +247,7 @@ def _too_hot(flight: Rehearsal) -> None:
     )
 
 
-def _commands(flight: Rehearsal) -> None:
+def _commands(flight: CoverageRecording) -> None:
     target_km = flight.state.briefing.target_radius_km
     flight.command(lib.AB_COMMAND_SET_TARGET, target_km, 10)
     flight.fly(4)
@@ -266,35 +266,35 @@ def _commands(flight: Rehearsal) -> None:
     ]:
         flight.command(command, on)
         flight.fly(decisions)
-    flight.suppose({})  # after the exit
+    flight.what_if({})  # after the exit
     flight.command(lib.AB_COMMAND_SKIP_BURN)
     flight.command(lib.AB_COMMAND_SET_TARGET, target_km - 100, 10)
 
 
-def _arrival(flight: Rehearsal) -> None:
+def _arrival(flight: CoverageRecording) -> None:
     flight.command(lib.AB_COMMAND_SKIP_BURN)
     flight.command(lib.AB_COMMAND_SET_TARGET, 1, 10)
-    flight.suppose({"fix_kind": lib.AB_FIX_KIND_NONE})
-    flight.suppose({"fix.orbit.apoapsis_radius_km": 1e4})
+    flight.what_if({"fix_kind": lib.AB_FIX_KIND_NONE})
+    flight.what_if({"fix.orbit.apoapsis_radius_km": 1e4})
     flight.fly()
 
 
-def _nonsense(flight: Rehearsal) -> None:
+def _invalid_sensors(flight: CoverageRecording) -> None:
     flight.fly(6)
     for member in members("ab_sensors"):
         for value in (math.nan, 1e300) if member.code == "d" else (-1, 2**20):
-            flight.suppose({member.path: value})
-    flight.suppose({"counts": ffi.NULL})
+            flight.what_if({member.path: value})
+    flight.what_if(_NO_RECORD)
     period_s = getattr(flight.state.flown, "pass").duration_s
     for orbits in -0.4, 0.4, 1, 9:
-        flight.suppose(flight.at(flight.truth.sensors.time_s + orbits * period_s))
-    flight.suppose(flight.at(flight.state.now_s))
+        flight.what_if(flight.at(flight.truth.sensors.time_s + orbits * period_s))
+    flight.what_if(flight.at(flight.state.now_s))
     for work_cap in 1, 300, 5000, 12_000:
-        flight.suppose({"config.work_cap": work_cap})
+        flight.what_if({"config.work_cap": work_cap})
 
 
-def _strange_orbits(flight: Rehearsal) -> None:
-    """Each is imposed, as if the ground had sent it; and then it has to go on from there."""
+def _strange_orbits(flight: CoverageRecording) -> None:
+    """Impose each extreme orbit as a fix from the ground, then decide again with no fix."""
     flight.fly(3)
     radius_km = flight.config.planet.equatorial_radius_km
     flight.config.work_cap = 10**6
@@ -313,15 +313,15 @@ def _strange_orbits(flight: Rehearsal) -> None:
         orbit = [*(radius_km + height for height in heights_km), inclination_deg, 30, 200]
         sensors = ffi.addressof(flight.truth, "sensors")
         sensors.fix, sensors.fix_kind = (sensors.time_s + 100, orbit), lib.AB_FIX_KIND_IMPOSED
-        flight.suppose({"config.max_burn_mps": 1.0})
-        flight.suppose({"state.passes_without_drag": 0, "state.mode": lib.AB_MODE_EXIT})
+        flight.what_if({"config.max_burn_mps": 1.0})
+        flight.what_if({"state.passes_without_drag": 0, "state.mode": lib.AB_MODE_EXIT})
         decision = flight.decide(sensors, True)
         lib.ab_world_delay(flight.truth, decision.wake_time_s - sensors.time_s)
-        flight.suppose({"fix_kind": lib.AB_FIX_KIND_NONE})
+        flight.what_if({"fix_kind": lib.AB_FIX_KIND_NONE})
 
 
-def _wrong_fixes(flight: Rehearsal) -> None:
-    """The truth is moved, so that the fixes agree with each other and the centroids do not."""
+def _wrong_fixes(flight: CoverageRecording) -> None:
+    """Shift the true state, so that fixes agree with each other but not with the drag timing."""
     for seconds in 150, -300:
         flight.fly(8)
         flight.truth.time_s += seconds
@@ -330,26 +330,26 @@ def _wrong_fixes(flight: Rehearsal) -> None:
     flight.fly(12)
 
 
-def _alone(flight: Rehearsal) -> None:
+def _no_accelerometer(flight: CoverageRecording) -> None:
     flight.fly(5)
     flight.faults.dead_accelerometer = 1
     flight.fly()
 
 
-def _rules(flight: Rehearsal) -> None:
-    """A pause that has begun, is near, and is far off; a planet that turns backward; any pace."""
+def _rules(flight: CoverageRecording) -> None:
+    """Vary the operating rules: no-burn pauses, the planet's spin, lifetime and the end date."""
     flight.fly(6)
     for days in -1, 1, 900:
         start_s = flight.truth.time_s + days * DAY_S
         pause = {"pause_start_s": [start_s], "pause_end_s": [start_s + 2e5]}
-        flight.suppose({f"config.limits.{key}": time_s for key, time_s in pause.items()})
-    flight.suppose({"config.planet.spin_rad_s": -1e-6})
-    flight.suppose({"state.estimator.mean": [-12], "state.orbit.periapsis_radius_km": 3900})
-    flight.suppose({"config.planet.density_kg_m3": 1e-19})
-    flight.suppose({"config.finish_tolerance": 1e7})
-    flight.suppose({"config.limits.lifetime_s": 48 * 3600, "state.briefing.target_radius_km": 3750})
+        flight.what_if({f"config.limits.{key}": time_s for key, time_s in pause.items()})
+    flight.what_if({"config.planet.spin_rad_s": -1e-6})
+    flight.what_if({"state.estimator.mean": [-12], "state.orbit.periapsis_radius_km": 3900})
+    flight.what_if({"config.planet.density_kg_m3": 1e-19})
+    flight.what_if({"config.finish_tolerance": 1e7})
+    flight.what_if({"config.limits.lifetime_s": 48 * 3600, "state.briefing.target_radius_km": 3750})
     for left_km, hours in itertools.product((50, 500), (6, 12, 24, 48, 96)):
-        flight.suppose(
+        flight.what_if(
             {
                 "state.briefing.target_radius_km": flight.truth.orbit.apoapsis_radius_km - left_km,
                 "config.finish_time_s": flight.truth.time_s + 3600 * hours,
@@ -364,53 +364,53 @@ _LIMITS = (
     "limits.heat_load_j_cm2=40",
     "limits.panel_temperature_c=90",
 )
-_DRILLS = (
-    Drill("the study", "reference", []),
-    Drill("commands", "odyssey", [_SHORT, _FIXES], _commands),
-    Drill(
+_SCRIPTS = (
+    Script("the reference study", "reference", []),
+    Script("commands", "odyssey", [_SHORT, _FIXES], _commands),
+    Script(
         "a whole mission",
         "arrival",
         ["start.apoapsis_radius_km=6000", "vehicle.propellant_kg=200"],
         _arrival,
     ),
-    Drill("doubts", "odyssey", [], _doubts),
-    Drill("monitors", "odyssey", [], _monitors),
-    Drill("walking in", "odyssey", [], _walking_in),
-    Drill("a leak", "odyssey", [_SHORT], _leak),
-    Drill("the clock", "odyssey", [_SHORT], _clock),
-    Drill("too hot", "odyssey", [], _too_hot),
-    Drill("bad scores", "odyssey", [], _bad_scores),
-    Drill("every limit", "odyssey", [_SHORT, *_LIMITS], _storm),
-    Drill("a storm between burns", "odyssey", ["limits.passes_between_burns=5"], _storm),
-    Drill("a storm on sums", "reference", ["limits.passes_between_burns=9"], _storm),
-    Drill("hours between burns", "odyssey", [_SHORT, "limits.hours_between_burns=9"], _aiming),
-    Drill("a date", "odyssey", [_SHORT, "target.date_utc=2001-12-28"], _rules),
-    Drill(
+    Script("rare states", "odyssey", [], _rare_states),
+    Script("monitors", "odyssey", [], _monitors),
+    Script("walking in", "odyssey", [], _walking_in),
+    Script("a leak", "odyssey", [_SHORT], _leak),
+    Script("the clock", "odyssey", [_SHORT], _clock),
+    Script("guard remedies", "odyssey", [], _guard_remedies),
+    Script("bad scores", "odyssey", [], _bad_scores),
+    Script("every limit", "odyssey", [_SHORT, *_LIMITS], _storm),
+    Script("a storm between burns", "odyssey", ["limits.passes_between_burns=5"], _storm),
+    Script("a storm with no record", "reference", ["limits.passes_between_burns=9"], _storm),
+    Script("hours between burns", "odyssey", [_SHORT, "limits.hours_between_burns=9"], _aiming),
+    Script("a date", "odyssey", [_SHORT, "target.date_utc=2001-12-28"], _rules),
+    Script(
         "a local time", "odyssey", [_SHORT, "target.local_time_h=3", "limits.lifetime_h=9"], _rules
     ),
-    Drill("a deep start", "odyssey", [_SHORT, "start.periapsis_radius_km=3464"]),
-    Drill("a high start", "odyssey", [_SHORT, "start.periapsis_radius_km=3600"]),
-    Drill("a low ceiling", "odyssey", [_SHORT, "limits.highest_altitude_km=101"]),
-    Drill("a high floor", "odyssey", [_SHORT, "limits.lowest_altitude_km=100"]),
-    Drill("little propellant", "odyssey", [_SHORT, "vehicle.propellant_kg=3"]),
-    Drill(
+    Script("a deep start", "odyssey", [_SHORT, "start.periapsis_radius_km=3464"]),
+    Script("a high start", "odyssey", [_SHORT, "start.periapsis_radius_km=3600"]),
+    Script("a low ceiling", "odyssey", [_SHORT, "limits.highest_altitude_km=101"]),
+    Script("a high floor", "odyssey", [_SHORT, "limits.lowest_altitude_km=100"]),
+    Script("little propellant", "odyssey", [_SHORT, "vehicle.propellant_kg=3"]),
+    Script(
         "less propellant",
         "odyssey",
         [_SHORT, "vehicle.propellant_kg=2", "start.periapsis_radius_km=3560"],
     ),
-    Drill("no accelerometer", "odyssey", [], _alone),
-    Drill(
+    Script("no accelerometer", "odyssey", [], _no_accelerometer),
+    Script(
         "wrong fixes",
         "odyssey",
         ["flight.fix_interval_passes=3", "limits.timing_s=0"],
         _wrong_fixes,
     ),
-    Drill("nonsense", "odyssey", ["flight.fix_interval_passes=1"], _nonsense),
-    Drill("nonsense in sums", "reference", [], _nonsense),
-    Drill("strange orbits", "odyssey", [], _strange_orbits),
-    Drill("no fixes", "odyssey", ["flight.fix_interval_days=0.3"], _lasting("nav_dropout")),
+    Script("invalid sensors", "odyssey", ["flight.fix_interval_passes=1"], _invalid_sensors),
+    Script("invalid sensors with no record", "reference", [], _invalid_sensors),
+    Script("strange orbits", "odyssey", [], _strange_orbits),
+    Script("no fixes", "odyssey", ["flight.fix_interval_days=0.3"], _persistent("nav_dropout")),
     *(
-        Drill(fault.replace("_", " "), scenario, settings, _lasting(fault))
+        Script(fault.replace("_", " "), scenario, settings, _persistent(fault))
         for fault in (
             "stuck_accelerometer",
             "dead_accelerometer",
@@ -427,12 +427,12 @@ _DRILLS = (
 
 
 @cache
-def drills() -> list[Campaign]:
+def coverage_vectors() -> list[Campaign]:
     found, seen = [], set[Any]()
-    for drill in _DRILLS:
-        drill.script(flight := Rehearsal(drill.scenario, drill.settings, seen))
+    for name, scenario, settings, run in _SCRIPTS:
+        run(flight := CoverageRecording(scenario, settings, seen))
         found += [
-            Campaign(f"{drill.name} {number}", checkpoint_start(image) | {"is_drill": 1}, [entry])
-            for number, (image, entry) in enumerate(flight.kept)
+            Campaign(f"{name} {number}", checkpoint_start(image) | {"is_coverage": 1}, [entry])
+            for number, (image, entry) in enumerate(flight.vectors)
         ]
     return found

@@ -14,7 +14,7 @@ class Column(NamedTuple):
 
 
 def columns(metadata: Metadata) -> tuple[list[Column], list[Column]]:
-    """A network's inputs, and its outputs."""
+    """Return the descriptions of a network's inputs, and of its outputs."""
     if metadata.kind == "surrogate":
         return _enum("surrogate.h", "SURROGATE_INPUT"), _enum("surrogate.h", "SURROGATE_OUTPUT")
     features = {column.name: column for column in _enum("flight.h", "FEATURE")}

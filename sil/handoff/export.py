@@ -30,7 +30,7 @@ from sil.bench.target.tables import config_table, model_table
 from sil.bench.target.toolchains import missing_tools
 from sil.bench.unlinked import scorer_in_c
 from sil.handoff.card import Facts, page
-from sil.handoff.coverage_vectors import drills
+from sil.handoff.coverage_vectors import coverage_vectors
 from sil.handoff.dictionary.page import markdown
 from sil.handoff.dictionary.xtce import xtce
 from sil.handoff.latency.target import cost_on_target
@@ -51,10 +51,10 @@ def write_handoff(
     typed: Sequence[str] = (),
     targets: Sequence[str] = (),
 ) -> Facts:
-    """`cases` are flown closed loop by the float policy, and again by the int8 one.
+    """Write a hand-off, whose card has `cases` closed-loop cases for each of float and int8.
 
-    `typed` are the words that gave the scenario, for the commands in warnings. The card has
-    the cost on each of `targets`."""
+    `typed` holds the command-line words that chose the scenario; warnings quote them. The card
+    gives the execution cost on each of `targets`."""
     program = Program(scenario, guidance)
     onboard = program.onboard()
     policy, surrogate = onboard.policy, onboard.surrogate
@@ -71,7 +71,7 @@ def write_handoff(
         write_vectors(folder / "vectors", name, model, vectors[name])
     _write_scenario(scenario, folder)
     campaigns, briefing = log_campaigns(guidance, scenario), program.briefing()
-    tests = self_test_files(onboard, vectors, [*campaigns, *drills()])
+    tests = self_test_files(onboard, vectors, [*campaigns, *coverage_vectors()])
     write_files(folder / "c", program.sources(policy_int8=int8_onboard) | tests)
     faultless = scenario.model_copy(update={"faults": (), "commands": ()})
     check_feasible(faultless)
@@ -115,7 +115,7 @@ def write_handoff(
 
 
 def _write_scenario(scenario: Scenario, folder: Path) -> None:
-    """With a copy of each table that it names. A model goes by its name alone."""
+    """Write scenario.toml, and copy the data files that it names. Models are named, not copied."""
 
     def copied(key: str, path: str) -> str:
         if is_model(key):
@@ -135,5 +135,5 @@ def _closed_loop(setup: Setup, briefing: Any, cases: int) -> Scores:
 
 
 def _measured(targets: Sequence[str]) -> Sequence[str]:
-    """Those asked for, or the Cortex-M7 if its tools are here, or else this machine."""
+    """Return `targets`; by default the Cortex-M7 if its tools are installed, or else the host."""
     return targets or [each for each in ("cortex-m7", "host") if not missing_tools(each)][:1]

@@ -1,4 +1,4 @@
-"""Campaigns flown by the real executive over the link, as the C self-test replays them."""
+"""Log campaigns of the Python executive over the link, for the C self-test to replay."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ Values = dict[str, Any]
 SEED = 2027
 FIX_PASSES = 10
 
-# Each fault and command, by the share of a clean campaign that goes before it.
+# When each fault or command occurs, as a fraction of the passes of the fault-free campaign.
 _FAULTS = {
     "sensor faults": {
         "missed-burn": 0.0,
@@ -54,7 +54,7 @@ class Campaign:
 
 
 def log_campaigns(guidance: Guidance, scenario: Scenario) -> list[Campaign]:
-    """A clean campaign, and then others with faults and commands in place of the scenario's own."""
+    """Log a fault-free campaign, then one for each set in `_FAULTS`. The scenario's are ignored."""
     clean, passes = _fly("clean", guidance, scenario, 0, [], [])
     campaigns = [clean]
     for case, name in enumerate(_FAULTS, 1):
@@ -74,9 +74,9 @@ def _fly(
     faults: list[Any],
     commands: list[Any],
 ) -> tuple[Campaign, int]:
-    """With how many passes it took. One with faults has more fixes, and so its own checkpoint."""
+    """Return a campaign and its pass count. Faults add fixes, a setting held in a checkpoint."""
     values: Values = scenario.model_dump() | {"faults": faults, "commands": commands}
-    if faults:  # or it would wait for Earth for ever
+    if faults:  # with no regular fixes, safe mode could wait for the ground for ever
         values["flight"]["fix_interval_passes"] = scenario.flight.fix_interval_passes or FIX_PASSES
     setup = Setup(scenario_from_values(values, scenario.name), SEED, guidance)
     with Harness(setup) as harness:
@@ -99,7 +99,7 @@ def checkpoint_start(image: bytes) -> Values:
 
 
 def _entries(log: list[tuple[Kind, Values]], actions: int) -> Iterator[Values]:
-    """Restarts, lost packets and reloaded weights change nothing that the decision sees."""
+    """Yield the commands and decisions. Restarts, lost packets and reloads affect neither."""
     sensors: Values = {}
     fault = None
     for (kind, values), (_, answer) in pairwise([*log, log[-1]]):
@@ -120,7 +120,7 @@ def _entries(log: list[tuple[Kind, Values]], actions: int) -> Iterator[Values]:
 
 
 def _nested(ctype: Any, logged: Values) -> Values:
-    """A packet's values as the members of the struct that it carries."""
+    """Nest a packet's flat values like the members of the C struct `ctype`."""
     values: Values = {}
     for name, member in (ffi.typeof(ctype) if isinstance(ctype, str) else ctype).fields:
         if member.type.kind == "struct":

@@ -9,7 +9,7 @@ from flightsw.errors import InputError
 from ground.folders import inside, read_versioned
 from sil import __version__
 
-FORMAT = 2  # 1 had no tables, and no flight side
+FORMAT = 2  # format 1 had no tables and no compiled executive
 NAME = "manifest.json"
 
 

@@ -1,4 +1,4 @@
-"""Which source a hand-off came from, and on what terms."""
+"""The commit and the licence that a hand-off is stamped with."""
 
 import subprocess
 from importlib import metadata
@@ -9,7 +9,7 @@ STAMP = Path(__file__).with_name("commit.txt")  # which setup.py writes into an 
 
 
 def commit() -> str:
-    """With `-dirty` after it if the files have changed since."""
+    """Return the commit's hash, followed by `-dirty` if there are uncommitted changes."""
     if (ROOT / ".git").exists():
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         try:

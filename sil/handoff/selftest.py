@@ -1,4 +1,4 @@
-"""The constants of the C's self-test."""
+"""Generate the data of the C self-test: network vectors, tables and logged campaigns."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -55,7 +55,7 @@ def _vectors(onboard: OnboardGuidance, vectors: dict[str, Vectors]) -> Source:
 
 
 def _small_models(onboard: OnboardGuidance) -> Iterator[Model]:
-    """Random networks that fit its configuration, with every kind of layer between them."""
+    """Yield a random policy and surrogate that fit `onboard`, and use every kind of layer."""
     assert isinstance(onboard.policy, Model) and onboard.surrogate is not None
     policy, rows = _random_model(onboard.policy.metadata, [16], ["tanh"])
     yield Model(int8_policy(policy, rows), "native")
@@ -79,7 +79,7 @@ def _random_model(like: Metadata, hidden: list[int], activations: list[str]) -> 
 
 
 def _campaigns(campaigns: Sequence[Campaign]) -> Source:
-    source = Source("What the flight C was given on the bench, and decided.", "test/selftest.h")
+    source = Source("The inputs and decisions that were logged on the bench.", "test/selftest.h")
     table = []
     for number, campaign in enumerate(campaigns):
         source.define(f"static const log_entry log_{number}[]", campaign.entries)

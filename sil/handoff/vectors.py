@@ -19,7 +19,7 @@ from ground.models.writing import TENSOR_NAMES
 from sil.handoff.data_dictionary import columns
 
 NETWORKS = ("policy", "policy_int8", "surrogate")
-# The tolerance, over the most that onnxruntime and the C differ by, and over the largest output.
+# Tolerance = max(_OVER_SEEN x max |onnxruntime - C|, _LEAST_SHARE x max |output|).
 _OVER_SEEN, _LEAST_SHARE = 8, 2e-6
 _FLOWN_SETS = {"policy": 64, "surrogate": 8}
 
@@ -34,7 +34,7 @@ class Vectors:
 
 
 def ranges_of(model: Model, flown: Array) -> Array:
-    """Each input's low and high: the model's envelope where it has one, or else as flown."""
+    """Return each input's (low, high): the model's envelope, or else the range in `flown`."""
     rows = flown.reshape(-1, flown.shape[-1])
     ranges = np.column_stack([rows.min(axis=0), rows.max(axis=0)])
     for at, feature in enumerate(model.metadata.features):
@@ -43,7 +43,7 @@ def ranges_of(model: Model, flown: Array) -> Array:
 
 
 def make_vectors(model: Model, flown: Array) -> Vectors:
-    """An even pick of the flown inputs; then each input alone at each of its edges, then all."""
+    """Use evenly spaced flown inputs, then each input at each end of its range, singly and all."""
     batch, width = model.inputs.shape
     picks = np.linspace(0, len(flown) - 1, _FLOWN_SETS[model.metadata.kind]).astype(int)
     typical = np.median(flown.reshape(-1, width), axis=0)

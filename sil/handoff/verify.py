@@ -18,7 +18,7 @@ from sil.handoff.audit import foreign_code
 from sil.handoff.manifest import mismatches, read_hashes
 from sil.handoff.vectors import NETWORKS, Vectors, read_vectors
 
-# The reference evaluator has no DequantizeLinear before this. Our other operators mean the same.
+# The reference evaluator lacks DequantizeLinear before opset 19, which changes no other op of ours.
 _REFERENCE_OPSET = 19
 
 
@@ -30,7 +30,7 @@ class Check(NamedTuple):
 
 
 def run_checks(folder: Path, target: str, trusted: bool = False) -> Iterator[Check]:
-    """Each check as it ends. The C is run only if it is aerobrake's own, or `trusted`."""
+    """Yield each check's result. The C is run only if it is aerobrake's own, or `trusted`."""
     require_tools(target)
     hashes = read_hashes(folder)
     if changed := mismatches(folder, hashes):
@@ -43,7 +43,7 @@ def run_checks(folder: Path, target: str, trusted: bool = False) -> Iterator[Che
 
 
 def _check_c(folder: Path, listed: Iterable[str], target: str, trusted: bool) -> Check:
-    """It is built from a copy, so that no file outside the manifest can take part."""
+    """Run the self-test on a copy of the listed files, so that no unlisted file is built."""
     files = {name[2:]: (folder / name).read_bytes() for name in listed if name.startswith("c/")}
     if not trusted and (reason := foreign_code(files)):
         advice = "If you trust whoever wrote it, --run-its-code builds and runs it."
@@ -58,7 +58,7 @@ def _check_network(folder: Path, name: str) -> Iterator[Check]:
     try:
         model = Model(read_model(inside(folder, file)), name=file)
         if read_model(inside(folder, f"vectors/{name}/model.onnx")) != model.data:
-            raise InputError(f"vectors/{name}/model.onnx is not a copy of it")
+            raise InputError(f"vectors/{name}/model.onnx is not a copy of {file}")
         require_inside(folder, "vectors")
         vectors = read_vectors(folder / "vectors", name)
     except Exception as error:  # whatever is wrong with these files, the check has failed

@@ -28,7 +28,7 @@ class Both:
 
     def __init__(self, end):
         bench = Bench(allow_faults=True)
-        bench.link.request(packets.CONFIGURE, bench.configured)  # it has its files, and no mission
+        bench.link.request(packets.CONFIGURE, bench.configured)  # configured, but not yet started
         self._python, self._end = bench.executive, end
         self.step, self.seen, self.compared = 0, set(), Counter()
 
@@ -70,13 +70,13 @@ class Both:
         return list((dict(zip(FIELDS, values, strict=True)) | changes).values()), record
 
     def fly(self, passes=1, **changes):
-        """Changes are to the first waking's sensors."""
+        """Fly `passes` passes. `changes` apply to the sensors of the first one only."""
         for _ in range(passes):
             self.wake(*self.sensors(**changes))
             changes = {}
 
     def wake(self, values, record):
-        """A new schedule is flown."""
+        """Send the sensors, and advance the truth by one pass if the reply is a new schedule."""
         status = self.ask(packets.SENSORS, values, record)
         if status == "decided" and self.truth.score.outcome == lib.AB_OUTCOME_FLYING:
             decision, values = ffi.new("ab_decision *"), decode(self.last, packets.DOWNLINK)[3]

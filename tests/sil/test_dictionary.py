@@ -1,4 +1,4 @@
-"""Two libraries that we did not write read our packets."""
+"""The packet page and the XTCE dictionary, checked with two independent CCSDS libraries."""
 
 import re
 import struct
@@ -119,7 +119,7 @@ def packed_by_the_dictionary(command, **arguments):
     return int(bits, 2).to_bytes(len(bits) // 8)
 
 
-def test_a_command_packed_by_the_dictionary_is_ours_but_for_its_crc():
+def test_a_command_packed_by_the_dictionary_matches_ours_except_for_its_crc():
     turn = {"SRC_SEQ_CTR": 5, "SESSION": 6, "STEP": 7}
     target = packed_by_the_dictionary("set_target", **turn, radius_km=4906.0, tolerance_km=10.0)
     assert target == packets.COMMAND.encode(5, 6, 7, (1, 4906.0, 10.0))[:-2] + bytes(2)

@@ -32,7 +32,7 @@ SAFETY = (
 
 @pytest.fixture(scope="module")
 def handoff(tmp_path_factory, aerobrake):
-    """Of a short campaign, since the emulators replay it four times."""
+    """A hand-off of a short campaign, since the emulators replay it four times."""
     folder = tmp_path_factory.mktemp("export")
     scenario = f'extends = "odyssey"\nname = "{NAME}"\nstart.apoapsis_radius_km = 5800\n'
     (folder / "short.toml").write_text(scenario)
@@ -66,7 +66,7 @@ def edit(path, old, new):
     path.write_text(re.sub(old, new, path.read_text(), count=1))
 
 
-def mend_manifest(folder):
+def rewrite_manifest(folder):
     (folder / "manifest.json").unlink()
     write_manifest(folder, {})
 
@@ -96,7 +96,7 @@ def test_the_networks_use_only_the_plain_operators(handoff):
     assert not any(extra.values())
 
 
-def test_the_c_is_what_flies_and_holds_no_truth(handoff):
+def test_the_exported_c_is_the_flight_c_without_the_truth_model(handoff):
     for path in (*NATIVE.glob("flight/*.[ch]"), *NATIVE.glob("orbit/*.[ch]")):
         copy = handoff / "c" / path.relative_to(NATIVE)
         if path.stem in ("x86", "ground"):
@@ -106,7 +106,7 @@ def test_the_c_is_what_flies_and_holds_no_truth(handoff):
     assert not (handoff / "c" / "truth").exists()
 
 
-def test_the_csv_holds_the_same_vectors_and_reaches_past_those_flown(handoff):
+def test_the_csv_holds_the_same_vectors_and_exceeds_the_flown_ranges(handoff):
     metadata = metadata_of((handoff / "policy.onnx").read_bytes())
     vectors = read_vectors(handoff / "vectors", "policy")
     with (handoff / "vectors" / "policy.csv").open() as file:
@@ -138,7 +138,7 @@ def test_every_feature_and_surrogate_column_has_a_unit():
     assert (len(inputs), len(outputs)) == (lib.AB_SURROGATE_INPUTS, lib.AB_SURROGATE_OUTPUTS)
 
 
-@pytest.mark.parametrize("target", ["cortex-m7", "ppc750"])  # .ci/run has the others
+@pytest.mark.parametrize("target", ["cortex-m7", "ppc750"])  # .ci/run tests the others
 def test_other_processors_restore_our_checkpoints_and_decide_the_same(handoff, aerobrake, target):
     if toolchains.missing_tools(target):
         pytest.skip(f"no tools for {target}")
@@ -178,8 +178,8 @@ def test_the_int8_policy_is_symmetric_and_its_tolerance_is_tight(handoff):
     assert read_vectors(handoff / "vectors", "policy_int8").tolerance < 2e-4
 
 
-def test_the_briefing_believes_the_air_where_the_cases_start(handoff):
-    """The first periapsis is at about 86 degrees, between factors of 0.50 and 0.45."""
+def test_the_initial_density_estimate_is_for_the_first_periapsis(handoff):
+    """It is at about 86 degrees of latitude, where the density factor is from 0.45 to 0.50."""
     config = (handoff / "c" / "model" / "config.c").read_text()
     assert 0.45 < float(re.search(r"\.density_scale = (.*),", config)[1]) < 0.52
 
@@ -226,7 +226,7 @@ def test_another_choice_passes_only_as_a_near_tie(built, tmp_path):
     assert "FAILED clean" not in printed
 
 
-def test_one_changed_weight_fails_even_with_the_manifest_mended(copy, aerobrake):
+def test_one_changed_weight_fails_even_with_the_manifest_rewritten(copy, aerobrake):
     model = onnx.load(copy / "policy.onnx")
     weights = bytearray(model.graph.initializer[2].raw_data)
     weights[0] ^= 1
@@ -234,7 +234,7 @@ def test_one_changed_weight_fails_even_with_the_manifest_mended(copy, aerobrake)
     onnx.save(model, copy / "policy.onnx")
     done = aerobrake("verify", copy)
     assert (done.returncode, done.stdout) == (1, "FAILED hashes: policy.onnx has changed\n")
-    mend_manifest(copy)
+    rewrite_manifest(copy)
     assert "do not match its checksum" in first_failure(copy).detail
 
 
@@ -252,7 +252,7 @@ def test_one_changed_weight_fails_even_with_the_manifest_mended(copy, aerobrake)
 def test_code_that_export_did_not_write_is_not_run(copy, tmp_path, file, added):
     with (copy / "c" / file).open("a") as text:
         text.write(added.format(ran=tmp_path / "ran") + "\n")
-    mend_manifest(copy)
+    rewrite_manifest(copy)
     assert re.match("not run.*--run-its-code", first_failure(copy).detail, re.DOTALL)
     assert not (tmp_path / "ran").exists()
     if file == "GNUmakefile":
@@ -270,7 +270,7 @@ def test_a_wrong_vector_fails(copy):
     path = copy / "vectors/surrogate/test_data_set_1/output_0.pb"
     outputs = onnx.numpy_helper.to_array(onnx.load_tensor(path))
     onnx.save_tensor(onnx.numpy_helper.from_array(outputs + 0.05), path)
-    mend_manifest(copy)
+    rewrite_manifest(copy)
     assert first_failure(copy).name == "surrogate.onnx on onnxruntime"
 
 

@@ -20,14 +20,14 @@ from tests.flightsw.test_executive import Bench
 from tests.flying import events_of, fly, same_flight, setup_of
 
 SETUP = setup_of("odyssey", "limits.max_passes=12", backend="native")
-# All that is given a pointer into the store. `CompiledSide.states_during` would notice another.
+# The sources that write to the store. `CompiledExecutive.states_during` fails if one is missing.
 WATCHED = "side/side.c", "support/string.c", "flight/image.c", "flight/model.c", "flight/tables.c"
 INHIBIT = lib.AB_COMMAND_INHIBIT_BURNS, 1, 0
 FEWEST_WORDS = 2 * 4  # in each of two slots: the step, the reply, the state and the checksum
 
 
 def substance(reply):
-    """A reply, less what may tell of a reset."""
+    """Return a reply's values, without those that a reset may change."""
     values = packets.read(reply)[1]
     return {key: values[key] for key in values.keys() - {"elapsed_us", "notice", "remark"}}
 
@@ -50,8 +50,8 @@ def library(tmp_path_factory):
     return ctypes.CDLL(folder / "side.so")
 
 
-class CompiledSide:
-    """The store always lies at one address, since a loaded model points into it."""
+class CompiledExecutive:
+    """The C executive as a library. Its store never moves, since a loaded model points into it."""
 
     def __init__(self, library):
         self._c, self._side = library, ctypes.byref(ctypes.c_char.in_dll(library, "executive"))
@@ -73,9 +73,9 @@ class CompiledSide:
         return [substance(self.answer(request)) for request in requests]
 
     def states_during(self, store, request, earlier=None):
-        """Each state that the store passes through, in a boot from `store` and then a request.
+        """Yield each state of the store during a boot from `store` and then `request`.
 
-        With an `earlier` request between the two, only the states that come after it."""
+        If `earlier` is given, it is answered after the boot, and only later states are yielded."""
         self.store.raw = store
         self._c.start_watching()
         self._c.side_boot(self._side, self.store)
@@ -101,9 +101,9 @@ class CompiledSide:
 
 @pytest.fixture
 def bench(library):
-    """Ten passes into a flight on the compiled side."""
+    """A bench that is ten passes into a flight on the compiled executive."""
     bench = Bench()
-    bench.executive = CompiledSide(library)
+    bench.executive = CompiledExecutive(library)
     bench.link.request(packets.HELLO, (packets.TABLE_CRC, MAX_BYTES))
     bench.start()
     bench.fly(10)
@@ -111,14 +111,14 @@ def bench(library):
 
 
 def next_requests(bench, passes):
-    """The requests of the next wakings, which are flown."""
+    """Fly `passes` more passes, and return their packets."""
     bench.link.log = []
     bench.fly(passes)
     return bench.link.log
 
 
 def resets_survived(side, store, *requests, earlier=None):
-    """Reset in each state of the first request, and send them all again."""
+    """Reset at each state of the first request, then resend all. Return the number of states."""
     expected, count = side.replies(store, *filter(None, [earlier, *requests]))[-len(requests) :], 0
     assert "delta_v_mps" in expected[-1]
     for count, state in enumerate(side.states_during(store, requests[0], earlier), 1):
@@ -140,7 +140,7 @@ def test_a_reset_at_every_point_of_a_command_changes_no_burn(bench):
     assert resets_survived(side, store, *requests) >= FEWEST_WORDS
 
 
-def test_a_second_reset_finds_a_whole_copy_whichever_the_first_one_tore(bench):
+def test_a_second_reset_finds_an_intact_slot_whichever_the_first_one_damaged(bench):
     side, store = bench.executive, bench.executive.store.raw
     side.answer(first := bench.link.number(packets.COMMAND, INHIBIT))
     side.answer(second := bench.link.number(packets.COMMAND, (lib.AB_COMMAND_SAFE_MODE, 1, 0)))
@@ -153,7 +153,7 @@ def test_a_second_reset_finds_a_whole_copy_whichever_the_first_one_tore(bench):
 def test_a_reset_at_every_point_of_a_piece_of_a_record_changes_no_burn(bench):
     side, store = bench.executive, bench.executive.store.raw
     bench.link.largest_bytes = 512
-    requests = [data for data in next_requests(bench, 1) if data[0] & 0x10]  # the uplink's
+    requests = [data for data in next_requests(bench, 1) if data[0] & 0x10]  # uplink packets only
     assert packets.read(requests[0])[0] is packets.RECORD
     assert resets_survived(side, store, *requests) > 100
 
@@ -192,7 +192,7 @@ def test_a_reset_at_every_point_of_a_models_load_leaves_the_new_model_or_the_old
 
 
 def folders_during(folder, work, monkeypatch):
-    """The folder's files before each of its renamings and removals in `work`, and after them."""
+    """Return snapshots of the folder: before `work`, before each rename or unlink, and after."""
     states = []
 
     def look():
@@ -211,7 +211,7 @@ def folders_during(folder, work, monkeypatch):
 
 
 def cut_short(before, after):
-    """The states between two, with the file that was being written cut at some lengths."""
+    """Yield folder states between two snapshots, with each new file cut at several lengths."""
     for name, data in after.items():
         if data not in before.values():
             for length in {0, 1, *range(0, len(data), len(data) // 8), len(data) - 1}:

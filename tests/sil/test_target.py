@@ -27,15 +27,14 @@ from sil.bench.link import Link, LinkError, LinkSettings
 from sil.bench.target import toolchains
 from sil.bench.target.tables import config_table
 from sil.handoff.bounds import Unbounded, bounds_of
-from sil.handoff.latency.target import instructions_of
-from sil.handoff.latency.trace import traced_counts
+from sil.handoff.latency.target import instructions_of, traced_counts
 from tests.drawn import drawn_scenario
 from tests.flying import fly, same_flight, setup_of
 from tests.serial_line import behind_a_port, line
 from tests.slow_inputs import search
 from tests.work import shares_used
 
-SHORT = "limits.max_passes=12"  # which the flight side is not told, so all share one build
+SHORT = "limits.max_passes=12"  # not in the on-board configuration, so all tests share a build
 
 
 def on(target, *settings, **options):
@@ -71,7 +70,7 @@ def test_the_c_on_this_machine_flies_as_the_python_executive_does(host):
         assert np.array_equal(burns(c), burns(python))
 
 
-def test_faults_on_the_compiled_side_change_nothing_or_are_answered(clean):
+def test_faults_on_the_compiled_executive_are_harmless_or_get_a_response(clean):
     (rebooted,) = fly(
         on("host", 'faults=[{name="reboot", at_pass=4}, {name="lossy-link", at_pass=1}]')
     )
@@ -87,7 +86,7 @@ def test_faults_on_the_compiled_side_change_nothing_or_are_answered(clean):
 
 
 @pytest.mark.parametrize("target", ["host", None])
-def test_an_upset_is_mended_before_it_is_flown(target):
+def test_an_upset_is_corrected_before_it_affects_a_burn(target):
     upsets = ",".join(f'{{name="state-upset", at_pass={number}}}' for number in range(2, 12))
     upset, plain = (
         fly(replace(on("host", *more), target=target))[0] for more in ([f"faults=[{upsets}]"], [])
@@ -96,7 +95,7 @@ def test_an_upset_is_mended_before_it_is_flown(target):
     assert np.array_equal(burns(upset), burns(plain))
 
 
-def test_a_model_goes_up_as_a_table_and_flies_as_it_does_in_python(clean):
+def test_a_model_uploaded_as_a_table_gives_the_same_burns_as_in_python(clean):
     load = 'commands=[{name="load-model", at_pass=2, model="reference"}]'
     setup = on("host", load, link=LinkSettings(max_packet_bytes=1500))
     (c,), (python,) = fly(setup, log=True), fly(replace(setup, target=None))
@@ -106,7 +105,7 @@ def test_a_model_goes_up_as_a_table_and_flies_as_it_does_in_python(clean):
     assert max(map(len, c.packets)) <= 1500
 
 
-def test_the_compiled_side_refuses_what_is_bad_and_flies_on(host, clean):
+def test_the_compiled_executive_refuses_bad_requests_and_continues(host, clean):
     def verdict(kind, *arguments):
         with pytest.raises(Rejection) as caught:
             link.request(kind, *arguments)
@@ -159,7 +158,7 @@ def test_a_build_is_flown_over_a_serial_port_and_the_run_names_it(host, clean, t
 
 
 def test_the_python_executive_takes_its_files_over_a_slow_port(tmp_path):
-    """One piece of a file takes longer to go up than an answer is waited for."""
+    """Uploading one piece of a file takes longer than the reply timeout."""
     master, port = os.openpty()
     command = [
         sys.executable,
@@ -194,7 +193,7 @@ def listening(host):
         server.shutdown()
 
 
-def test_a_run_records_what_really_flew(listening, tmp_path):
+def test_a_run_records_the_model_that_a_remote_executive_holds(listening, tmp_path):
     options = {
         "settings": [SHORT, "model=reference"],
         "cases": 1,
@@ -288,7 +287,7 @@ def test_a_flight_with_no_fault_never_meets_the_work_cap(drawn):
     assert 0.5 < of_descent < 1
 
 
-def test_latency_gives_what_was_seen_and_the_bound(aerobrake, tmp_path):
+def test_latency_gives_the_measured_counts_and_the_wcet_bound(aerobrake, tmp_path):
     on("cortex-m7")
     (tmp_path / "short.toml").write_text(f'extends = "odyssey"\n{SHORT}')
     options = "--clock-mhz", 200, "--cycles", 2, "--budget-us", 20_000, "--json"
@@ -313,7 +312,7 @@ def test_a_trace_gives_the_instructions_of_each_decision():
 
 
 @pytest.mark.parametrize("spoilt", ["kind", "mode"])
-def test_a_flight_side_that_answers_nonsense_is_an_error_and_no_crash(spoilt):
+def test_an_invalid_reply_from_the_executive_is_a_link_error(spoilt):
     values = [99 * (field.name == "mode") for field in packets.DECISION.fields]
     answer = {
         "kind": packets.ACKNOWLEDGEMENT.encode(0, 1, 1, (0, 0)),

@@ -1,5 +1,5 @@
 /* The compiled executive as a library, with a log of each change to its persistent store.
- * The code that is given the store is built with -fsanitize-coverage=trace-pc. */
+ * The code that can write to the store is built with -fsanitize-coverage=trace-pc. */
 #include "side/side.h"
 
 int memcmp(const void *, const void *, size_t);

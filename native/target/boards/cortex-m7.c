@@ -25,10 +25,10 @@ uint32_t board_lap_ns(void) {
 }
 
 void reset(void) {
-    CPACR |= 0xFu << 20; /* the floating-point unit */
+    CPACR |= 0xFu << 20; /* enable the floating-point unit */
     __asm__ volatile("dsb\nisb");
     SYSTICK_RELOAD = SYSTICK_MASK;
-    SYSTICK_CONTROL = 5; /* on, from the processor's clock */
+    SYSTICK_CONTROL = 5; /* enable, on the processor's clock */
     run_main();
 }
 

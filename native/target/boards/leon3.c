@@ -13,8 +13,8 @@
 
 enum { DATA_READY = 1, SENDER_EMPTY = 4, UART_INTERRUPT = 3, NS_A_TICK = 25 /* at 40 MHz */ };
 
-/* It sleeps until the UART's interrupt, whose handler leaves %g7 set and skips a sleep that was
- * about to begin. */
+/* Sleeps until the UART interrupts. To avoid a lost wake-up, the handler sets %g7, and skips the
+ * sleep instruction if the interrupt came between the test of %g7 and the sleep. */
 size_t board_read(uint8_t *bytes, size_t most) {
     size_t count = 0;
     while (!(UART_STATUS & DATA_READY))
@@ -46,12 +46,12 @@ void begin(void) {
     INTERRUPT_MASK = 1u << UART_INTERRUPT;
     SCALER_RELOAD = 0;
     TIMER_RELOAD = 0xFFFFFFFFu;
-    TIMER_CONTROL = 7; /* on, restarting, and loaded now */
+    TIMER_CONTROL = 7; /* enable, restart on underflow, and load now */
     (void)main();
 }
 
 /* The trap table. A trap within a trap stops the processor, and QEMU with it. In the status
- * register, 0x10a0 is the floating-point unit, supervisor mode and traps. */
+ * register, 0x10a0 enables the floating-point unit, supervisor mode and traps. */
 __asm__(".pushsection .start, \"ax\"\n"
         "traps:\n"
         ".rept 0x13\nta 0\nnop\nnop\nnop\n.endr\n"

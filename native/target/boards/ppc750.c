@@ -1,10 +1,10 @@
-/* A PowerPC 750 under QEMU's Linux, by its system calls alone. Debian's libraries for it use
- * instructions that came later. */
+/* A PowerPC 750 under QEMU's Linux user mode. It makes raw system calls, because Debian's C
+ * library uses instructions that the 750 lacks. */
 #include "boards/board.h"
 
 enum { EXIT = 1, READ = 3, WRITE = 4, CLOCK_GETTIME = 246, CLOCK_MONOTONIC = 1 };
 
-/* Gives 0 for an error, which Linux flags in the condition register. */
+/* Returns 0 for an error, which Linux flags in the condition register. */
 static uintptr_t system_call(uintptr_t number, uintptr_t first, uintptr_t second, uintptr_t third) {
     register uintptr_t r0 __asm__("r0") = number, r3 __asm__("r3") = first;
     register uintptr_t r4 __asm__("r4") = second, r5 __asm__("r5") = third;

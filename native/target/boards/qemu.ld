@@ -1,4 +1,4 @@
-/* QEMU loads each section where it runs, into memory that is zero, so nothing is done at reset. */
+/* QEMU loads each section at its run address into zeroed memory, so reset copies and clears nothing. */
 ENTRY(reset)
 
 SECTIONS {

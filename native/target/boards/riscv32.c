@@ -1,7 +1,7 @@
 /* QEMU's `virt` board, with an RV32GC core in machine mode. */
 #include "boards/semihosting.h"
 
-/* The three instructions must be of full size, and within one page. */
+/* The three instructions of a semihosting call must be uncompressed, and within one page. */
 static uintptr_t semihost(uintptr_t operation, uintptr_t argument) {
     register uintptr_t a0 __asm__("a0") = operation, a1 __asm__("a1") = argument;
     __asm__ volatile(".balign 16\n.option push\n.option norvc\n"

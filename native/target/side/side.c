@@ -12,7 +12,7 @@ typedef struct {
     size_t tail_bytes;
 } packet;
 
-/* CRC-16-CCITT: x^16 + x^12 + x^5 + 1, from all ones. */
+/* CRC-16-CCITT: polynomial x^16 + x^12 + x^5 + 1, initial value 0xFFFF. */
 static uint16_t crc16(const uint8_t *bytes, size_t size) {
     uint32_t crc = 0xFFFF;
     for (size_t at = 0; at < size; at++) {
@@ -29,7 +29,7 @@ static void put_text(packet *out, const char *text) {
         out->tail_bytes++;
 }
 
-/* Every request is taken to be accepted until this is called. */
+/* A reply's verdict is `accepted` unless this is called. */
 static void refuse(packet *out, packet_verdict verdict, const char *explanation) {
     out->fields.acknowledgement.verdict = (uint8_t)verdict;
     put_text(out, explanation);
@@ -90,7 +90,7 @@ static void identify(packet *out) {
     put_text(out, aerobrake_built_from.name);
 }
 
-/* CCSDS's unsegmented time code. */
+/* Sets the replies' time stamp, in CCSDS unsegmented code: 4 bytes of seconds, 2 of fraction. */
 static void set_clock(side_link *link, double time_s) {
     const double since_s = time_s + J2000_S;
     const bool fits = since_s >= 0 && since_s < 0x1p32;
@@ -131,7 +131,7 @@ static const aerobrake_model *model_of(const side *self) {
     return aerobrake_config.policy_input_count > 0 ? &aerobrake_policy : NULL;
 }
 
-static void fly_spare_model(side_link *link) {
+static void activate_spare_model(side_link *link) {
     link->uses_loaded = 1;
     link->spare_table ^= 1;
 }
@@ -142,7 +142,7 @@ static void decide(side *self, packet *in, packet *out) {
     const uint32_t seconds = (uint32_t)sensors->record_seconds;
     const size_t ahead = 2 * (size_t)seconds - in->tail_bytes;
     if (seconds > AB_RECORD_SAMPLES || !add_counts(self, ahead, in)) {
-        refuse(out, VERDICT_BAD_LENGTH, "the counts are not those of record_seconds");
+        refuse(out, VERDICT_BAD_LENGTH, "the number of counts is not record_seconds");
         return;
     }
     decision_fields *decision = &out->fields.decision;
@@ -158,7 +158,7 @@ static void decide(side *self, packet *in, packet *out) {
     set_clock(link, sensors->time_s);
 }
 
-/* A table has a checksum of its own, so the hash is not looked at. */
+/* The packet's SHA-256 is ignored, because a table carries its own checksum. */
 static void upload(side *self, const packet *in, packet *out) {
     side_link *link = &self->slot.link;
     const upload_fields *piece = &in->fields.upload;
@@ -174,8 +174,8 @@ static void upload(side *self, const packet *in, packet *out) {
     }
 }
 
-/* A model is decoded where it lies. After a reset in here it may fail its checksum, and the old
- * model then flies until the table has been sent again. */
+/* A model is decoded in place, so a reset during this call may corrupt the upload. It then fails
+ * its checksum, and the old model stays in use until the ground sends the table again. */
 static void load_table(side *self, packet *out) {
     side_link *link = &self->slot.link;
     float *table = self->store->tables[link->spare_table];
@@ -188,14 +188,14 @@ static void load_table(side *self, packet *out) {
     if (fault != NULL)
         refuse(out, VERDICT_BAD_FILE, fault);
     else if (is_model)
-        fly_spare_model(link);
+        activate_spare_model(link);
 }
 
 static void flip_bit(void *object, size_t size, uint32_t draw) {
     ((uint8_t *)object)[draw / 8 % size] ^= (uint8_t)(1u << draw % 8);
 }
 
-/* The built-in weights may be in flash, so a copy of the model is given a damaged copy of some. */
+/* The built-in weights may be in flash, so flip a bit in a RAM copy of the policy's input means. */
 static void damage_model(side *self, uint32_t draw) {
     side_link *link = &self->slot.link;
     float *mean = self->store->tables[link->spare_table];
@@ -205,7 +205,7 @@ static void damage_model(side *self, uint32_t draw) {
     memcpy(mean, model->copies[0].policy.mean, size);
     flip_bit(mean, size, draw);
     model->copies[0].policy.mean = model->copies[1].policy.mean = mean;
-    fly_spare_model(link);
+    activate_spare_model(link);
 }
 
 static void inject(side *self, uint8_t fault, packet *out) {
@@ -224,7 +224,7 @@ static void inject(side *self, uint8_t fault, packet *out) {
              aerobrake_intact(model_of(self)))
         damage_model(self, draw);
     else
-        refuse(out, VERDICT_NOT_ALLOWED, "this executive cannot plant that fault");
+        refuse(out, VERDICT_NOT_ALLOWED, "this executive cannot inject that fault");
 }
 
 static void carry_out_in_flight(side *self, packet *in, packet *out) {
@@ -260,7 +260,7 @@ static void carry_out(side *self, packet *in, packet *out) {
         refuse(out, VERDICT_NOT_READY, "expected `start` first");
 }
 
-/* Of all packets out of turn, only a new session's `hello` is let in. */
+/* Accepts a later step of the open session, or a `hello` that opens a new session. */
 static packet_verdict admit(const side_link *link, const uplink_header *header, const packet *in) {
     if (link->is_open && header->session == link->session)
         return header->step > link->step ? VERDICT_ACCEPTED : VERDICT_STALE_STEP;
@@ -273,16 +273,15 @@ static uint32_t checksum_of(const side_slot *slot) {
     return ab_add_words(AB_FIRST_SUM, slot, offsetof(side_slot, checksum));
 }
 
-static bool is_whole(const side_slot *slot) { return checksum_of(slot) == slot->checksum; }
+static bool is_intact(const side_slot *slot) { return checksum_of(slot) == slot->checksum; }
 
-/* The other slot is repaired before anything new is written, or a second reset could find neither
- * whole. */
+/* Repairs the other slot before any new write, or a second reset could find both damaged. */
 void side_boot(side *self, side_store *store) {
-    const int first = is_whole(&store->slots[0]) ? 0 : 1;
+    const int first = is_intact(&store->slots[0]) ? 0 : 1;
     side_slot *slot = &self->slot;
     memset(self, 0, sizeof *self);
     self->store = store;
-    if (is_whole(&store->slots[first]))
+    if (is_intact(&store->slots[first]))
         memcpy(slot, &store->slots[first], sizeof *slot);
     memcpy(&store->slots[1 - first], slot, sizeof *slot);
     if (aerobrake_restore(&self->state, slot->checkpoint, sizeof slot->checkpoint) != NULL)
@@ -290,7 +289,7 @@ void side_boot(side *self, side_store *store) {
     slot->link.notice = NOTICE_RESTARTED;
 }
 
-/* Answers the request and seals the working slot. It leaves the store's slots as they were. */
+/* Answers the request and checksums the working slot. The store's slots are not written. */
 static size_t prepare(side *self, const uint8_t *request, size_t size, const uint8_t **reply) {
     side_link *link = &self->slot.link;
     uplink_header header = {0};
@@ -335,7 +334,7 @@ size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_
         side_boot(self, self->store);
         reply_bytes = prepare(self, request, size, reply); /* as if the ground had sent it again */
     }
-    /* Before the reply goes, or a burn could be made twice. */
+    /* Store before replying, or a reset could cause a burn to be made twice. */
     memcpy(&slots[0], &self->slot, sizeof self->slot);
     memcpy(&slots[1], &self->slot, sizeof self->slot);
     return reply_bytes;

@@ -1,16 +1,16 @@
-/* An executive for `aerobrake run`: one packet in, one packet out. PACKETS.md is the protocol. */
+/* The compiled executive for `aerobrake run`: one reply to each request. See PACKETS.md. */
 #ifndef SIDE_H
 #define SIDE_H
 
 #include "side/packets.h"
 
-/* The largest packets that it takes and gives. */
+/* The sizes of the largest request and the largest reply. */
 #ifndef SIDE_REQUEST_BYTES
 #define SIDE_REQUEST_BYTES (SENSORS_BYTES + 2 * AB_RECORD_SAMPLES)
 #endif
 #define SIDE_REPLY_BYTES 512
 
-/* Whether the ground may plant faults. Never in flight. */
+/* Whether the ground may inject faults. Leave it 0 for flight. */
 #ifndef SIDE_ALLOWS_FAULTS
 #define SIDE_ALLOWS_FAULTS 0
 #endif
@@ -27,34 +27,34 @@ typedef struct {
 typedef struct {
     side_link link;
     uint8_t checkpoint[AEROBRAKE_CHECKPOINT_BYTES];
-    uint32_t checksum; /* of all that comes before it */
+    uint32_t checksum; /* covers the members above */
 } side_slot;
 
-/* Put this where a reset leaves it as it was, and at the same address.
+/* The persistent store. Put it in memory that survives a reset, at a fixed address.
  *
- * A request takes effect when the first slot has been written. The second is then given the same
- * bytes, so one of them is always whole. Until then a request writes only to the buffers: a piece
- * that the ground will send again, or the spare table and its model. */
+ * A request takes effect once the first slot is written. The second then gets the same bytes, so
+ * one is always intact. Before that, a request writes only data that is safe to lose: a piece that
+ * the ground will send again, or the spare table and its model. */
 typedef struct {
     side_slot slots[2];
     int16_t record[AB_RECORD_SAMPLES];
-    aerobrake_model models[2];                 /* each has its weights in that table */
-    float tables[2][AB_MODEL_TABLE_BYTES / 4]; /* one may be flying, and the other takes uploads */
+    aerobrake_model models[2];                 /* models[i] points into tables[i] */
+    float tables[2][AB_MODEL_TABLE_BYTES / 4]; /* one may be in use; uploads go to the other */
 } side_store;
 
 /* The working memory, which a reset may wipe. */
 typedef struct {
     aerobrake_state state;
-    side_slot slot; /* what the store is to be given next */
+    side_slot slot; /* the working copy, written to the store after each request */
     side_store *store;
-    bool resets_in_decision;           /* a planted fault */
-    uint8_t refusal[SIDE_REPLY_BYTES]; /* of a packet that is no step */
+    bool resets_in_decision;           /* an injected fault: reset during the next decision */
+    uint8_t refusal[SIDE_REPLY_BYTES]; /* the reply to a damaged or out-of-turn packet */
 } side;
 
-/* After each reset. It carries on from the store, if either slot is whole. */
+/* Call after each reset. The executive resumes from the store if either slot is intact. */
 void side_boot(side *self, side_store *store);
 
-/* Gives the size of the reply, which stays at `*reply` until the next call. */
+/* Returns the size of the reply, which stays at `*reply` until the next call. */
 size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_t **reply);
 
 #endif

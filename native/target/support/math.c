@@ -1,11 +1,11 @@
-/* What the flight code uses of libm, in a time that does not depend on the argument, and with the
- * same bits on every processor. It is good to about 1e-14, over the ranges that the flight code
- * needs. The bound on instructions is for a program that links this. */
+/* The libm functions that the flight code uses, with bounded run time and the same bits on every
+ * processor. They are accurate to about 1e-14 over the ranges that the flight code needs. The WCET
+ * bound holds only for a program that links this file. */
 #include <math.h>
 
 #include "orbit/elementary.h"
 
-#define LN2_HIGH 0x1.62e42feep-1 /* so short that any exponent times it is exact */
+#define LN2_HIGH 0x1.62e42feep-1 /* has few enough bits that exponent * LN2_HIGH is exact */
 #define LN2_LOW 0x1.a39ef35793c76p-33
 #define NO_FRACTION 0x1p51
 
@@ -32,7 +32,7 @@ static double nearest(double x) {
 
 double floor(double x) { return nearest(x) > x ? nearest(x) - 1 : nearest(x); }
 double ceil(double x) { return nearest(x) < x ? nearest(x) + 1 : nearest(x); }
-double trunc(double x) { return x < 0 ? ceil(x) : floor(x); } /* for floor(fabs(x)), says GCC */
+double trunc(double x) { return x < 0 ? ceil(x) : floor(x); } /* GCC emits it for floor(fabs(x)) */
 double round(double x) {
     return fabs(x - nearest(x)) == 0.5 ? x + (x - floor(x)) * (x < 0 ? -1 : 1) : nearest(x);
 }
@@ -52,7 +52,7 @@ double exp(double x) {
     if (!(fabs(x) < 750))
         return x < 0 ? 0 : x + HUGE_VAL;
     const double twos = nearest(x * (1 / (LN2_HIGH + LN2_LOW)));
-    const int32_t half = (int32_t)twos / 2; /* in two steps, as one may overflow */
+    const int32_t half = (int32_t)twos / 2; /* scale in two steps, as 2^twos may overflow */
     return (1 + small_expm1(x - twos * LN2_HIGH - twos * LN2_LOW)) * two_to(half) *
            two_to((int32_t)twos - half);
 }
@@ -81,7 +81,7 @@ double log1p(double x) {
     return sum == 1 || sum == HUGE_VAL ? x : log(sum) * (x / (sum - 1));
 }
 
-/* These two are for x above 0. */
+/* pow and cbrt require x > 0. */
 double pow(double x, double y) { return y == 0 ? 1 : exp(y * log(x)); }
 
 double cbrt(double x) {

@@ -1,4 +1,4 @@
-/* A word at a time where they can. */
+/* memcpy and memset for bare targets. They move whole words if addresses and size are aligned. */
 #include <stdint.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* Parts of the decision, on what no flight gives them. */
+/* Unit tests of the propagator, the exit rule and the network checks, on inputs no flight gives. */
 #include "test/selftest.h"
 
 #include <math.h>
@@ -6,16 +6,16 @@
 #include "flight/checks.h"
 #include "flight/protection.h"
 
-/* A round, still planet of about the size of Mars, and then its air. */
-static const ab_planet BALL = {.mu_km3_s2 = 42828,
-                               .equatorial_radius_km = 3396,
-                               .polar_radius_km = 3396,
-                               .gravity_radius_km = 3396,
-                               .density_kg_m3 = 1e-7,
-                               .reference_altitude_km = 100,
-                               .scale_height_km = 7,
-                               .sun_major_axis_km = {2e8, 0, 0},
-                               .sun_minor_axis_km = {0, 2e8, 0}};
+/* A spherical, non-rotating planet of about the size of Mars, with an exponential atmosphere. */
+static const ab_planet SPHERE = {.mu_km3_s2 = 42828,
+                                 .equatorial_radius_km = 3396,
+                                 .polar_radius_km = 3396,
+                                 .gravity_radius_km = 3396,
+                                 .density_kg_m3 = 1e-7,
+                                 .reference_altitude_km = 100,
+                                 .scale_height_km = 7,
+                                 .sun_major_axis_km = {2e8, 0, 0},
+                                 .sun_minor_axis_km = {0, 2e8, 0}};
 static const ab_drag DRAG = {0.02, 2, 1};
 static const ab_orbit HIGH = {10000, 4000, 60, 30, 90};
 
@@ -25,12 +25,12 @@ static ab_orbit orbit;
 static ab_pass pass;
 
 static void begin(void) {
-    planet = BALL;
+    planet = SPHERE;
     drag = DRAG;
     orbit = HIGH;
 }
 
-static ab_status fly(double time_s) {
+static ab_status propagate(double time_s) {
     int32_t work = INT32_MAX;
     ab_propagate_within(&planet, &drag, &orbit, time_s, &work, &pass);
     return (ab_status)pass.status;
@@ -52,22 +52,22 @@ static void test_invalid_inputs(void) {
     for (size_t at = 0; at < sizeof numbers / sizeof *numbers; at++) {
         begin();
         *numbers[at] = (double)NAN;
-        CHECK(fly(0) == AB_STATUS_INVALID);
+        CHECK(propagate(0) == AB_STATUS_INVALID);
     }
     begin();
-    CHECK(fly(1e300) == AB_STATUS_INVALID);
+    CHECK(propagate(1e300) == AB_STATUS_INVALID);
     planet.gravity_degree = AB_BUILT_IN_DEGREE + 1;
-    CHECK(fly(0) == AB_STATUS_INVALID);
+    CHECK(propagate(0) == AB_STATUS_INVALID);
     begin();
     orbit.periapsis_radius_km = 100;
-    CHECK(fly(0) == AB_STATUS_IMPACT);
+    CHECK(propagate(0) == AB_STATUS_IMPACT);
 }
 
-/* Kepler's third law, and an ellipse that comes back to itself. */
-static bool stays_as_it_was(double within_km) {
+/* Whether one orbit takes the period of Kepler's third law, and leaves the elements unchanged. */
+static bool orbit_repeats(double within_km) {
     const double axis_km = (orbit.apoapsis_radius_km + orbit.periapsis_radius_km) / 2;
-    const double period_s = 2 * AB_PI * sqrt(axis_km * axis_km * axis_km / BALL.mu_km3_s2);
-    return fly(0) == AB_STATUS_OK && fabs(pass.duration_s - period_s) < 10 * within_km &&
+    const double period_s = 2 * AB_PI * sqrt(axis_km * axis_km * axis_km / SPHERE.mu_km3_s2);
+    return propagate(0) == AB_STATUS_OK && fabs(pass.duration_s - period_s) < 10 * within_km &&
            fabs(pass.next.apoapsis_radius_km - orbit.apoapsis_radius_km) < within_km &&
            fabs(pass.next.raan_deg - orbit.raan_deg) < within_km &&
            fabs(pass.next.aop_deg - orbit.aop_deg) < within_km;
@@ -76,19 +76,19 @@ static bool stays_as_it_was(double within_km) {
 static void test_two_bodies(void) {
     begin();
     orbit.inclination_deg = 0;
-    CHECK(stays_as_it_was(1e-4));
+    CHECK(orbit_repeats(1e-4));
     orbit.inclination_deg = 180;
-    CHECK(stays_as_it_was(1e-4));
+    CHECK(orbit_repeats(1e-4));
     begin();
-    planet.gravity_degree = 2; /* whose terms are all zero */
-    CHECK(stays_as_it_was(1e-4));
+    planet.gravity_degree = 2; /* with all coefficients zero */
+    CHECK(orbit_repeats(1e-4));
     begin();
     planet.sun_mu_km3_s2 = 1.3e11;
-    CHECK(stays_as_it_was(0.1));
+    CHECK(orbit_repeats(0.1));
     ab_add_drag(&planet, 1e4, &pass);
     CHECK(pass.status == AB_STATUS_CIRCULAR);
     orbit = ab_burn(&planet, &HIGH, 1e4);
-    CHECK(fly(0) == AB_STATUS_ESCAPE);
+    CHECK(propagate(0) == AB_STATUS_ESCAPE);
 }
 
 static void test_first_guess(void) {
@@ -103,7 +103,7 @@ static void test_first_guess(void) {
     CHECK(pass.status == AB_STATUS_INVALID);
 }
 
-/* What the decision's own order of steps never asks, but another caller might. */
+/* A decision never calls `ab_should_exit` in these states, but another caller might. */
 static void test_exit_rule(void) {
     static ab_flight_state state;
     state.briefing = (ab_briefing){.target_radius_km = 5000, .tolerance_km = 10};
@@ -114,7 +114,7 @@ static void test_exit_rule(void) {
     CHECK(!ab_should_exit(&state, 0));
     state.navigator.confirmed = 1;
     CHECK(ab_should_exit(&state, 0));
-    state.navigator.filter.covariance[AB_ORBIT_STATES + 1] = 4; /* 4 km of apoapsis */
+    state.navigator.filter.covariance[AB_ORBIT_STATES + 1] = 4; /* apoapsis sigma is then 4 km */
     CHECK(!ab_should_exit(&state, 0));
 }
 

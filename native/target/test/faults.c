@@ -1,4 +1,4 @@
-/* The checks on calls, the clock, the gauge and burns, each from a state that is set by hand. */
+/* Tests of fault detection for calls, the clock, the gauge and burns, from hand-set states. */
 #include "test/selftest.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 
 #define NOTED(event) ((state.events >> (event) & 1) != 0)
 
-/* One orbit of 20,000 s. It was decided on at 1,000 s, when the counter read 51,000 s. */
+/* The schedule of a 20,000 s orbit. The counter reads the true time plus COUNTER_S. */
 enum { DECIDED_S = 1000, BURN_S = 2000, PERIAPSIS_S = 12000, WAKE_S = 17000, COUNTER_S = 50000 };
 
 static ab_flight_config config;
@@ -33,7 +33,7 @@ static void begin(void) {
     config.count_mps = 0.001;
 }
 
-/* A call at that true time, by a clock that is `ahead_s` fast. */
+/* Returns the status of a call at true time `time_s`, with the clock `ahead_s` fast. */
 static ab_call call(double time_s, double ahead_s, bool counted, bool burn_alarm) {
     sensors = (ab_sensors){.time_s = time_s + ahead_s,
                            .counter_s = counted ? time_s + COUNTER_S : 0,
@@ -56,7 +56,7 @@ static void test_calls(void) {
     CHECK(call(DECIDED_S, 0, true, false) == AB_CALL_DECIDED);
 }
 
-/* A reading is refused, and a second later the clock is as far off as before. */
+/* Whether a wrong clock gives `clock_suspect`, and the same error 1 s later gives `decided`. */
 static bool is_decided_at_the_second_reading(double time_s, double ahead_s, bool counted) {
     begin();
     state.clock.counter_s *= counted;
@@ -72,7 +72,7 @@ static void test_clock(void) {
     CHECK(is_decided_at_the_second_reading(WAKE_S, 5000, true));
     CHECK(state.clock.offset_s == 5000 && !state.clock.lost && sensors.time_s == WAKE_S + 1);
     CHECK(is_decided_at_the_second_reading(WAKE_S, 5000, false) && state.clock.lost);
-    /* The clock keeps the schedule and the counter does not, so either may be the one at fault. */
+    /* The clock agrees with the schedule and the counter does not, so either may be at fault. */
     CHECK(is_decided_at_the_second_reading(WAKE_S + 5000, -5000, true) && state.clock.lost);
     CHECK(is_decided_at_the_second_reading(WAKE_S, (double)NAN, true));
     CHECK(state.clock.lost && sensors.time_s == WAKE_S + 1);
@@ -80,8 +80,8 @@ static void test_clock(void) {
     CHECK(state.clock.lost && sensors.time_s == WAKE_S);
 }
 
-/* What the book holds after that reading, that long after the last. */
-static double book_kg(double later_s, double gauge_kg) {
+/* Returns the propellant estimate after a gauge reading made `later_s` after the previous one. */
+static double estimated_kg(double later_s, double gauge_kg) {
     state.now_s += later_s;
     ab_read_gauge(&config, &state, gauge_kg, 0);
     return state.briefing.propellant_kg;
@@ -89,11 +89,11 @@ static double book_kg(double later_s, double gauge_kg) {
 
 static void test_leak(void) {
     begin();
-    CHECK(book_kg(20000, 99.9) == 100 && !NOTED(AB_EVENT_PROPELLANT_LEAK));
-    CHECK(book_kg(20000, 95) == 100 && NOTED(AB_EVENT_PROPELLANT_LEAK));
-    CHECK(book_kg(10, 95) == 100);
-    CHECK(book_kg(19990, 90) == 90 && state.tank.leak_kg_s == 5 / 20000.0);
-    CHECK(book_kg(20000, 85) == 85 && state.tank.leak_kg_s == 5 / 20000.0);
+    CHECK(estimated_kg(20000, 99.9) == 100 && !NOTED(AB_EVENT_PROPELLANT_LEAK));
+    CHECK(estimated_kg(20000, 95) == 100 && NOTED(AB_EVENT_PROPELLANT_LEAK));
+    CHECK(estimated_kg(10, 95) == 100);
+    CHECK(estimated_kg(19990, 90) == 90 && state.tank.leak_kg_s == 5 / 20000.0);
+    CHECK(estimated_kg(20000, 85) == 85 && state.tank.leak_kg_s == 5 / 20000.0);
 }
 
 /* A burn of 10 m/s takes 5.1 kg. A reading of zero may be the accelerometer's own fault. */
@@ -108,7 +108,7 @@ static void test_unmeasured_burns(void) {
     CHECK(NOTED(AB_EVENT_BURN_UNVERIFIED));
     state.events = 0;
     sensors.burn_counts = 10000;
-    state.calibration.last_burn_mps = 10; /* a repeat, but of what was commanded */
+    state.calibration.last_burn_mps = 10; /* the reading repeats, but matches the command */
     CHECK(ab_read_burn(&config, &state, &sensors, true).verified && state.events == 0);
 }
 

@@ -1,8 +1,6 @@
-/* Runs the vectors, and replays the logged campaigns and drills. Every decision must be the logged
- * one.
- *
- * Near ties. Two runtimes may round differently, so where two scores are within twice the vectors'
- * tolerance either action is right. It is counted, and the replay goes on with the logged one. */
+/* Runs the network vectors, and checks each logged campaign and coverage vector by replaying it.
+ * Two runtimes may round differently, so where two scores are within twice the vectors' tolerance
+ * either action is right. Such a near tie is counted, and the replay follows the logged action. */
 #include "test/selftest.h"
 
 #include <math.h>
@@ -11,17 +9,17 @@
 #include "boards/board.h"
 #include "flight/guidance.h"
 
-/* On each number of a decision, for another libm's rounding: a share of it, within two ends. */
+/* Each double x of a decision may be off by min(SHARE |x|, MOST) + LEAST, as libms differ. */
 #define TOLERANCE_SHARE 1e-4
 #define LEAST_TOLERANCE 1e-7
 #define MOST_TOLERANCE 0.05
 
 #define PAINT 0xA5
 #define PAINTED_BYTES 65536
-#define KEEPING_ENTRY 2 /* of the first campaign, or else its last */
+#define MEMORY_ENTRY 2 /* index into the first campaign; its last entry if it is shorter */
 
 static struct {
-    uint32_t failures, vectors, campaigns, decisions, drills, near_ties, stack_bytes;
+    uint32_t failures, vectors, campaigns, decisions, coverage_vectors, near_ties, stack_bytes;
     double largest_error;
 } total;
 
@@ -98,9 +96,9 @@ static double burn_of(aerobrake_state *memory, int32_t output) {
     return config->actions_mps[ab_best(scores, config->action_count, NULL)];
 }
 
-/* A decision by the four-step calls: the entry replaces the scores, or `edge` favours the logged
- * choices. Its buffers are static to keep them out of the stack's measure. */
-static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, float edge,
+/* Decides through the four split calls, with the entry's replacements. `bias` is added to the
+ * outputs that give the logged burn. The buffers are static, so they are not measured as stack. */
+static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, float bias,
                              ab_decision *decision) {
     static float features[AB_FEATURES], outputs[AB_MAX_ACTIONS], scores[AB_MAX_ACTIONS];
     static float burns[AB_MAX_ACTIONS * AB_SURROGATE_INPUTS];
@@ -115,18 +113,18 @@ static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, fl
                    sizeof(float[AB_SURROGATE_OUTPUTS]));
     }
     ab_network_run(&networks->policy, features, 1, outputs);
-    for (int32_t output = 0; edge > 0 && output < ab_policy_outputs(config); output++) {
+    for (int32_t output = 0; bias > 0 && output < ab_policy_outputs(config); output++) {
         const double burn_mps = burn_of(memory, output);
         if (burn_mps == entry->decision.proposed_delta_v_mps)
-            outputs[output] += edge;
-        else if (burn_mps == entry->decision.delta_v_mps) /* what the guard flew in its place */
-            outputs[output] += edge / 2;
+            outputs[output] += bias;
+        else if (burn_mps == entry->decision.delta_v_mps) /* the guard's replacement */
+            outputs[output] += bias / 2;
     }
     aerobrake_score(memory, entry->outputs != NULL ? entry->outputs : outputs, scores);
     aerobrake_conclude(memory, entry->scores != NULL ? entry->scores : scores, decision);
 }
 
-/* Whether it is that small edge, and nothing else, that turns the decision into the logged one. */
+/* Whether the decision differs from the log with no bias, and matches it with a near-tie bias. */
 static bool is_near_tie(const aerobrake_state *before, const log_entry *entry,
                         aerobrake_state *after) {
     static ab_decision plain, favoured;
@@ -157,8 +155,8 @@ static bool replay_entry(aerobrake_state *state, const aerobrake_model *model,
     return tied;
 }
 
-/* Paints the stack below the caller, or finds how much of that paint has gone. */
-__attribute__((noinline)) static uint32_t sweep_stack(bool paint) {
+/* Fills the stack below the caller with PAINT, if asked. Returns the bytes overwritten since. */
+__attribute__((noinline)) static uint32_t scan_stack(bool paint) {
     uint8_t area[PAINTED_BYTES];
     volatile uint8_t *volatile bytes = area;
     uint32_t untouched = 0;
@@ -170,7 +168,7 @@ __attribute__((noinline)) static uint32_t sweep_stack(bool paint) {
     return PAINTED_BYTES - untouched;
 }
 
-/* Leaves `state` as it is after that many entries. */
+/* Replays the first `length` entries into `state`. Returns whether all matched the log. */
 static bool replay(const campaign *log, int32_t length, aerobrake_state *state) {
     const char *fault = log->checkpoint != NULL
                             ? aerobrake_restore(state, log->checkpoint, AEROBRAKE_CHECKPOINT_BYTES)
@@ -178,7 +176,7 @@ static bool replay(const campaign *log, int32_t length, aerobrake_state *state) 
     expect(fault == NULL, log->name, fault, 0);
     int32_t at = 0;
     while (fault == NULL && at < length &&
-           replay_entry(state, log->is_drill ? NULL : &aerobrake_policy, &log->entries[at]))
+           replay_entry(state, log->is_coverage ? NULL : &aerobrake_policy, &log->entries[at]))
         at++;
     expect(fault != NULL || at == length, log->name, "not as logged at entry", (uint32_t)at);
     return fault == NULL && at == length;
@@ -191,21 +189,21 @@ int main(void) {
     run_vectors(&policy_vectors);
     run_vectors(&policy_int8_vectors);
     run_vectors(&surrogate_vectors);
-    (void)sweep_stack(true);
+    (void)scan_stack(true);
     for (const campaign *log = campaigns; log < campaigns + campaign_count; log++) {
         (void)replay(log, log->length, &state);
-        *(log->is_drill ? &total.drills : &total.campaigns) += 1;
+        *(log->is_coverage ? &total.coverage_vectors : &total.campaigns) += 1;
     }
-    total.stack_bytes = sweep_stack(false);
-    const int32_t entry = campaigns->length > KEEPING_ENTRY ? KEEPING_ENTRY : campaigns->length - 1;
+    total.stack_bytes = scan_stack(false);
+    const int32_t entry = campaigns->length > MEMORY_ENTRY ? MEMORY_ENTRY : campaigns->length - 1;
     if (total.failures == 0 && replay(campaigns, entry, &state))
-        test_keeping(&state, &campaigns->entries[entry]);
+        test_memory(&state, &campaigns->entries[entry]);
     test_edges();
     test_faults();
     print_number("vectors: ", total.vectors, "\n");
     print_number("largest_error: ", (uint32_t)fmin(ceil(1e9 * total.largest_error), 4e9), "e-9\n");
     print_number("campaigns: ", total.campaigns, "\n");
-    print_number("drills: ", total.drills, "\n");
+    print_number("drills: ", total.coverage_vectors, "\n"); /* the released name of this figure */
     print_number("decisions: ", total.decisions, "\n");
     print_number("near_ties: ", total.near_ties, "\n");
     print_number("stack_bytes: ", total.stack_bytes, "\n");

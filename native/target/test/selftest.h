@@ -1,4 +1,4 @@
-/* What the self-test is given, and what its parts share. */
+/* The self-test's generated data, and the declarations that its files share. */
 #ifndef SELFTEST_H
 #define SELFTEST_H
 
@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     const ab_network *network;
     int32_t rows;
-    float tolerance; /* on every output */
+    float tolerance; /* absolute, on every output */
     const float *inputs, *outputs;
 } vector_set;
 
@@ -16,20 +16,20 @@ typedef struct {
 typedef struct {
     ab_sensors sensors;
     ab_decision decision;
-    const float *outputs;     /* in place of the policy's, or NULL */
-    const float *scores;      /* in place of the burns', or NULL */
-    const float *corrections; /* with them: every row of the surrogate's outputs, or NULL */
+    const float *outputs;     /* replaces the policy's outputs, or NULL */
+    const float *scores;      /* replaces the scores of the candidate burns, or NULL */
+    const float *corrections; /* with `outputs`: replaces each surrogate output row, or NULL */
     int32_t is_command, command, verdict;
     double first, second;
 } log_entry;
 
-/* It begins from its checkpoint if it has one. A whole campaign is flown by the model, and a drill
- * by the corridor law or by its entries' outputs. */
+/* A log to replay, from `checkpoint` if there is one and otherwise from `briefing`. A campaign
+ * runs the policy; a coverage vector runs the corridor law, or uses its entry's `outputs`. */
 typedef struct {
     const char *name;
     ab_briefing briefing;
     const uint8_t *checkpoint;
-    int32_t is_drill, length;
+    int32_t is_coverage, length;
     const log_entry *entries;
 } campaign;
 
@@ -41,17 +41,13 @@ typedef struct {
 extern const vector_set policy_vectors, policy_int8_vectors, surrogate_vectors;
 extern const campaign campaigns[];
 extern const int32_t campaign_count;
-extern const table config_table, model_table; /* the second of small networks of every kind */
+extern const table config_table, model_table; /* the model is small, with every kind of layer */
 
 void expect(bool holds, const char *name, const char *what, uint32_t number);
 
-/* keeping.c: upsets, checkpoints and tables, from the state before the decision of `entry`. */
-void test_keeping(const aerobrake_state *before, const log_entry *entry);
-
-/* edges.c: parts of the decision, on what no flight gives them. */
+/* `before` is the state just before the decision that `entry` logs. */
+void test_memory(const aerobrake_state *before, const log_entry *entry);
 void test_edges(void);
-
-/* faults.c: the checks on calls, the clock, the gauge and burns. */
 void test_faults(void);
 
 #define CHECK(holds) expect(holds, __FILE__, "line", __LINE__)

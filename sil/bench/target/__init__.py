@@ -1,1 +1,1 @@
-"""The flight C as a program for a processor: its sources, its tables, its build and its bounds."""
+"""Build the flight C as a program for a target processor: its sources, tables and toolchains."""

@@ -1,4 +1,4 @@
-"""The C that comes from the headers and the packet table: layouts, and the packets' structs."""
+"""Generate the C struct layouts from the headers, and the packet structs from the packet table."""
 
 import struct
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +17,7 @@ _LAID_OUT = images.CONFIG, images.STATE, "ab_decision"
 
 
 class _Run(NamedTuple):
-    """An `ab_field`, with the member's name for its offset."""
+    """An `ab_field`: `length` numbers of `size` bytes each, in the struct member at `path`."""
 
     path: str
     length: int

@@ -9,7 +9,7 @@ from flightsw.binding import ffi
 from flightsw.network import c_type
 from flightsw.onnx_file import Array
 
-_A_LINE = 12
+_ROW = 12  # numbers on each line of an array
 
 
 def plain(data: Any) -> Any:
@@ -50,21 +50,21 @@ class Source:
         elif isinstance(value, list):
             items = [self._initialiser(item, depth + 1) for item in value]
         else:
-            return value if isinstance(value, str) else _number(value)  # a string is C already
+            return value if isinstance(value, str) else _number(value)  # a string is C source
         if depth > 0 and not (isinstance(value, list) and isinstance(value[0], dict)):
             return f"{{{', '.join(items)}}}"
         indent = "    " * depth
         return "{\n" + "".join(f"{indent}    {item},\n" for item in items) + indent + "}"
 
     def _array(self, array: Array) -> str:
-        """One array, however often it is met."""
+        """Return the name of a static array with these contents. Equal arrays are defined once."""
         key = array.dtype.name, array.tobytes()
         if key in self._arrays:
             return self._arrays[key]
         name = self._arrays[key] = f"array_{len(self._arrays)}"
         values = array.ravel().tolist()
         numbers = list(map(_single if array.dtype == np.float32 else str, values))
-        lines = (", ".join(numbers[at : at + _A_LINE]) for at in range(0, len(numbers), _A_LINE))
+        lines = (", ".join(numbers[at : at + _ROW]) for at in range(0, len(numbers), _ROW))
         shape = " * ".join(map(str, array.shape))
         body = "".join(f"    {line},\n" for line in lines)
         self._parts.append(f"static const {c_type(array)} {name}[{shape}] = {{\n{body}}};")

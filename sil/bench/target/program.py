@@ -1,4 +1,4 @@
-"""The flight side in C, built for one scenario and one guidance law."""
+"""The compiled executive, built for one scenario and one guidance law."""
 
 import shlex
 from contextlib import suppress
@@ -23,7 +23,7 @@ from ground.sim.world import World
 from sil.bench.target.sources import Origin, code_files, model_files, origin_of, write_files
 from sil.bench.target.toolchains import is_gcc, make, require_tools
 
-_BRIEFED_CASES = 1001
+_MEDIAN_CASES = 1001
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,14 @@ class Program:
 
     def onboard(self) -> OnboardGuidance:
         if self.guidance.law:
-            raise InputError(f"{self.guidance.law}: a compiled flight side runs no Python")
+            raise InputError(f"{self.guidance.law}: a compiled executive runs no Python")
         return onboard_guidance(self.guidance, self.scenario, self.guard, "native")
 
     def with_model(self, model: str) -> "Program":
-        """As it is after a `load-model` command."""
+        """Return this program as it is after a `load-model` command for `model`."""
         folder = model_folder(model)
         policy, surrogate = (read_model(folder / f"{k}.onnx") for k in ("policy", "surrogate"))
-        with suppress(InputError):  # a damaged one is for the flight side to reject
+        with suppress(InputError):  # the executive itself must reject a damaged model
             surrogate = surrogate_for(
                 folder / "surrogate.onnx", list(self.scenario.flight.actions_mps)
             )
@@ -56,18 +56,18 @@ class Program:
         return origin_of(self.name, self.onboard())
 
     def briefing(self) -> Any:
-        """The cases' own, but with the median of the densities that they are told to believe."""
+        """Return case 0's initial conditions, with the median `density_scale` over many cases."""
         world = World(self.scenario)
-        cases = [world.start(SEED, case) for case in range(_BRIEFED_CASES)]
+        cases = [world.start(SEED, case) for case in range(_MEDIAN_CASES)]
         briefing = ffi.new("ab_briefing *", cases[0].briefing)
         briefing.density_scale = np.median([case.briefing.density_scale for case in cases])
         return briefing
 
     def sources(self, **variants: OnboardGuidance) -> dict[str, bytes]:
-        """All but the self-test's data. `variants` are further `aerobrake_model`s, by name."""
+        """Return every file but the self-test's data. `variants` are extra models, by C name."""
         loadable = []
         for model in filter(None, (command.model for command in self.scenario.commands)):
-            with suppress(InputError):  # it is refused when its time comes
+            with suppress(InputError):  # a bad model is refused in flight, when it is loaded
                 loadable.append(self.with_model(model).onboard())
         variants = {"policy": self.onboard()} | variants
         return code_files() | model_files(self.name, variants, self.briefing(), loadable)
@@ -78,13 +78,13 @@ class Program:
 
 
 class Build:
-    """A folder of sources, with the flight side built in it. It goes when this object does."""
+    """The executive, built in a temporary folder that is deleted with this object."""
 
     def __init__(self, target: str, files: dict[str, bytes]) -> None:
         self._temporary = TemporaryDirectory(prefix="aerobrake-")
         self.target, self.folder = target, Path(self._temporary.name)
         write_files(self.folder, files)
-        # The last two change no instruction: they are what the bounds are found from.
+        # -g and -fcallgraph-info change no instruction; the WCET and stack analyses need them.
         self._options = "EXTRA=-DSIDE_ALLOWS_FAULTS=1 -g" + " -fcallgraph-info=su" * is_gcc(target)
         self.command = shlex.split(self.make("side", "command"))
 

@@ -1,4 +1,4 @@
-"""The sources of a program for any target: the C that we fly, and the constants made for it."""
+"""The source files of a target program: the flight C, and its generated constants."""
 
 import fnmatch
 import hashlib
@@ -26,11 +26,11 @@ TEST_FILES = "test/vectors.c", "test/campaigns.c"
 _FIXED = NATIVE / "target"
 _GROUND_ONLY = "x86", "ground", "options"
 _LEAST_WIDTH, _LEAST_TABLE_BYTES = 64, 48 * 1024  # so that any build can load a shipped policy
-_TABLE_ROOM = 1.25  # for a model's table, over that of the largest at hand
+_TABLE_ROOM = 1.25  # size of the model table buffer / size of the largest known model table
 
 
 class Origin(NamedTuple):
-    """What a compiled flight side says that it holds."""
+    """The identity that a compiled executive reports: which configuration and models it holds."""
 
     name: str
     config_checksum: int
@@ -46,7 +46,7 @@ def origin_of(name: str, onboard: OnboardGuidance) -> Origin:
 
 
 def code_files() -> dict[str, bytes]:
-    """All but the constants and the options: the same in every program of one version."""
+    """Return the files that are the same in every program: all but constants and options.h."""
     files = {name: text.encode() for name, text in generated_files().items()}
     for source, target in (_FIXED, ""), (NATIVE / "orbit", "orbit"), (NATIVE / "flight", "flight"):
         for path in source.rglob("*"):
@@ -71,9 +71,7 @@ def model_files(
     briefing: Any,
     loadable: Sequence[OnboardGuidance] = (),
 ) -> dict[str, bytes]:
-    """`pilots` are on the native back end, by the names of their `aerobrake_model`s.
-
-    The buffers have room for them, and for the models of `loadable`."""
+    """Return model/*.c for `variants` (keyed by C name), and options.h sized for `loadable` too."""
     onboard, every = variants["policy"], [*variants.values(), *loadable]
     widths = [width for each in every for m in models_of(each) for width in network_of(m).widths]
     table_bytes = max(_LEAST_TABLE_BYTES, *(_TABLE_ROOM * len(model_table(each)) for each in every))
@@ -88,6 +86,7 @@ def model_files(
 
 
 def options_header(width: int, table_bytes: int) -> bytes:
+    """Do not reword this text: `verify` compares the hand-offs of earlier releases with it."""
     return f"""\
 /* The sizes of the buffers, for the model that was exported. Raise them to load a larger one. */
 #ifndef AB_OPTIONS_H
@@ -120,7 +119,7 @@ def _config(origin: Origin, onboard: OnboardGuidance, briefing: Any) -> Source:
         "policy_sha256": list(origin.policy_sha256),
         "surrogate_sha256": list(origin.surrogate_sha256),
     }
-    source = Source("What the flight side knows of its scenario.", "aerobrake.h")
+    source = Source("The on-board configuration and initial conditions.", "aerobrake.h")
     source.define("const ab_flight_config aerobrake_config", config)
     source.define("const ab_briefing aerobrake_briefing", plain(briefing[0]))
     source.define("const aerobrake_origin aerobrake_built_from", built_from)

@@ -18,7 +18,7 @@ def config_table(onboard: OnboardGuidance) -> bytes:
 
 
 def model_table(onboard: OnboardGuidance, models: Sequence[Model] = ()) -> bytes:
-    """In the order in which `ab_model_read` takes it. `models` go in place of the pilot's own."""
+    """Pack a table for `ab_model_read`. `models`, if given, replace those of `onboard`."""
     parts = (part for model in models or models_of(onboard) for part in _parts(model))
     words = (part.astype(part.dtype.newbyteorder(">")).tobytes() for part in parts)
     return images.table(lib.AB_IMAGE_MODEL, onboard.config, b"".join(words))

@@ -25,7 +25,7 @@ TARGETS = {
         "qemu-system-riscv32": "qemu-system-misc",
     },
 }
-# Where QEMU's clock counts instructions, at one a nanosecond.
+# On these targets QEMU's clock advances 1 ns per instruction, so it counts instructions.
 COUNTING = ("cortex-m7", "leon3", "riscv32")
 
 
@@ -33,7 +33,7 @@ COUNTING = ("cortex-m7", "leon3", "riscv32")
 class SelfTest:
     target: str
     failures: list[str]
-    figures: dict[str, float]  # those that it prints, with flash_bytes and ram_bytes
+    figures: dict[str, float]  # what the self-test prints, plus flash_bytes and ram_bytes
 
 
 def missing_tools(target: str) -> dict[str, str]:
@@ -56,7 +56,7 @@ def is_gcc(target: str) -> bool:
 
 
 def run_self_test(sources: Path, target: str) -> SelfTest:
-    """It builds elsewhere, so `sources` may be read-only. RAM counts the stack."""
+    """Build in a temporary folder and run the self-test. `ram_bytes` includes the stack."""
     with tempfile.TemporaryDirectory(prefix="aerobrake-") as build:
         sized, tested = (_make(sources, Path(build), target, goal) for goal in ("size", "test"))
     if tested.returncode or sized.returncode:
@@ -71,13 +71,13 @@ def run_self_test(sources: Path, target: str) -> SelfTest:
 
 
 def sizes_of(printed: str) -> tuple[int, int]:
-    """Flash, and RAM without the stack, from what `make size` printed."""
+    """Return the bytes of flash and of static RAM, from the output of `make size`."""
     text, data, bss = map(int, printed.splitlines()[-1].split()[:3])
     return text + data, data + bss
 
 
 def make(sources: Path, target: str, *words: str) -> str:
-    """Builds in `sources`/build, and gives what was printed."""
+    """Run make with its products in `sources`/build, and return what it printed."""
     done = _make(sources, Path("build"), target, *words)
     if done.returncode:
         raise InputError(f"--target {target}: the C did not build: {done.stderr.strip()[-500:]}")
@@ -85,7 +85,7 @@ def make(sources: Path, target: str, *words: str) -> str:
 
 
 def _make(sources: Path, build: Path, target: str, *words: str) -> subprocess.CompletedProcess[str]:
-    # An outer make's options are not for this one.
+    # Do not inherit MAKEFLAGS from a make that is running this program.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
     return subprocess.run(
         ["make", "-s", f"-j{core_count()}", f"TARGET={target}", f"BUILD={build}", *words],

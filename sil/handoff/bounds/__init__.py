@@ -1,4 +1,4 @@
-"""What a decision can take at most, found from the compiled program and with no flight."""
+"""Worst-case execution (WCET) and memory bounds, by static analysis of the compiled program."""
 
 import subprocess
 from dataclasses import dataclass
@@ -25,15 +25,15 @@ METERED = {
     "add_air": lib.AB_WORK_AIR,
 }
 _NETWORK = "ab_network_run"
-_HOST_LIBRARY_BYTES = 256  # for its memcpy, and for the red zone under x86-64's stack pointer
+_HOST_LIBRARY_BYTES = 256  # stack allowed for a host libc call, with x86-64's red zone
 
 
 @dataclass(frozen=True)
 class Bounds:
     flash_bytes: int
     ram_bytes: int  # with the stack
-    stack_bytes: int | None  # of example.c, which makes every call. It takes GCC to tell
-    parts: dict[str, int]  # of the instructions of `aerobrake_decide`; none on the host
+    stack_bytes: int | None  # for example.c, which makes every call; None without GCC
+    parts: dict[str, int]  # the instruction bound of `aerobrake_decide`, by part; empty on host
 
     @property
     def instructions(self) -> int | None:
@@ -41,7 +41,7 @@ class Bounds:
 
 
 def bounds_of(build: Build, onboard: OnboardGuidance) -> Bounds:
-    """For the configuration and the networks of `pilot`, in float or in int8."""
+    """Return the bounds for the configuration and networks of `onboard`, float or int8."""
     flash_bytes, static_bytes = sizes_of(build.make("size"))
     graphs = [path.read_text("utf-8") for path in build.folder.glob("build/objects/**/*.ci")]
     graphs = [graph for graph in graphs if not graph.startswith('graph: { title: "side/')]
@@ -65,7 +65,8 @@ def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
         shape = {"rows": len(model.inputs), "layers": len(widths) - 1, "widest": widest}
         once = Paths(functions, sources, (), shape | {"largest_copy": 4 * widest}).longest(_NETWORK)
         networks += runs[model.metadata.kind] * once
-    # The last parts to begin may overdraw each allowance. All the work may go on the dearest part.
+    # Each allowance may be overrun by one call of every metered function. In the worst case, all
+    # the work goes to the function with the most instructions per unit charged.
     allowances = onboard.config.work_cap, onboard.config.descent_steps * lib.AB_DESCENT_STEP_WORK
     work = sum(allowances) + len(allowances) * sum(METERED.values())
     integrator = max(-(-work * paths.longest(name) // price) for name, price in METERED.items())
@@ -74,7 +75,7 @@ def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
 
 
 def _values(onboard: OnboardGuidance) -> dict[str, int]:
-    """The names in the bounds of loops that are not constants of the C."""
+    """Return values for the names in loop bounds that are not constants in the C source."""
     config, state, lifeline, model = (
         ffi.sizeof(f"ab_{name}") for name in ("flight_config", "flight_state", "lifeline", "model")
     )
@@ -85,7 +86,7 @@ def _values(onboard: OnboardGuidance) -> dict[str, int]:
     return {f"config.{each.path}": raw[each.offset // 4] for each in whole} | {
         "largest_copy": state,
         "layers": max(map(len, widths), default=1) - 1,
-        # Both copies are checked, sealed if one is damaged, and the state is sealed at the end.
+        # Both copies are checked, and checksummed again after a scrub; the state once more at exit.
         "checked_words": (3 * config + 4 * state + 3 * lifeline + model) // 4 + table_words,
         "int8_words": table_words // 4,
     }

@@ -1,4 +1,4 @@
-"""A program as objdump lists it: each instruction's source line, and where it may go next."""
+"""Parse objdump's disassembly into each instruction's source line and successors."""
 
 import re
 from collections.abc import Iterator
@@ -13,16 +13,16 @@ class Unbounded(InputError):
 
 
 class Syntax(NamedTuple):
-    """Patterns for the start of an instruction."""
+    """One processor's objdump, and regular expressions that classify its instructions."""
 
     objdump: str
-    branch: str  # to an address that it names
+    branch: str  # a branch to a literal address
     call: str
-    ends: str  # never goes on to the next
-    computed: str  # goes to an address in a register, and is no return
-    third_argument: str  # the register
-    constant: str  # loads the number in its one group into that register
-    store: str  # of a word or more
+    ends: str  # an instruction that never falls through
+    computed: str  # an indirect jump or call, other than a return
+    third_argument: str  # the register that holds a call's third argument
+    constant: str  # a load of a constant (group 1) into that register
+    store: str  # a store of a word or more
     delay_slot: bool = False
 
 
@@ -80,9 +80,9 @@ Place = tuple[str, int]  # a source file, and a line of it
 
 class Instruction(NamedTuple):
     place: Place
-    following: tuple[int, ...]  # by their indices in the function
-    executed: int = 1  # with its delay slot, if that is skipped over
-    callee: int | None = None  # by its address
+    following: tuple[int, ...]  # the successors, as indices in the function
+    executed: int = 1  # 2 for a branch with a delay slot, which `following` skips
+    callee: int | None = None  # the address that it calls
     size_bytes: int | None = None  # a call's third argument, if that is plainly a constant
     stores_word: bool = False
 
@@ -94,7 +94,7 @@ class Function:
     lines: list[tuple[int, str, Place]]  # the address, text and place of each instruction
 
     def instructions(self) -> dict[int, Instruction]:
-        """Those that can be reached from the first. Data among them cannot."""
+        """Return the instructions reachable from the entry, which leaves out embedded data."""
         indices = {address: index for index, (address, *_) in enumerate(self.lines)}
         found: dict[int, Instruction] = {}
         waiting = [0]
@@ -103,7 +103,7 @@ class Function:
                 try:
                     found[index] = self._instruction(index, indices)
                 except LookupError:
-                    raise Unbounded(f"{self.name} runs out of itself") from None
+                    raise Unbounded(f"control leaves {self.name} with no return") from None
                 waiting += found[index].following
         joins = {to for at, each in found.items() for to in each.following if to != at + 1}
         return {
@@ -125,7 +125,7 @@ class Function:
         return Instruction(place, tuple(following), executed, stores_word=stores)
 
     def _size(self, call: int, joins: set[int]) -> int | None:
-        """From the last instruction to name the register, if no other path comes in after it."""
+        """Return a call's third argument, if straight-line code before it loads a constant."""
         syntax = self.syntax
         for index in range(call + syntax.delay_slot, -1, -1):
             text = self.lines[index][1]
@@ -138,7 +138,7 @@ class Function:
 
 
 def functions_of(listing: str, syntax: Syntax) -> Iterator[tuple[int, Function]]:
-    """Each with its address, from the output of `objdump -dl --no-show-raw-insn`."""
+    """Yield (address, function) from the output of `objdump -dl --no-show-raw-insn`."""
     function, place = Function("", syntax, []), ("", 0)
     for found in _LINE.finditer(listing):
         if found["start"]:

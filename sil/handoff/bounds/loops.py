@@ -1,8 +1,8 @@
-"""How often each loop of the C can go round, from its own text.
+"""Read each loop's largest iteration count from the C source.
 
-A `for` that counts up by ones, from 0 or more, to a constant or to a member of the configuration
-needs nothing more. Any other loop that a decision can reach has a comment on its first lines, or on
-the line before: `/* at most N */` each time it is entered, or `/* in all, at most N */`."""
+A `for` that counts up from 0 or more to a constant or a configuration member bounds itself. Any
+other loop that a decision can reach needs a comment in its heading or on the line before:
+`/* at most N */` for each entry to the loop, or `/* in all, at most N */` for a whole decision."""
 
 import ast
 import operator
@@ -30,7 +30,7 @@ _OPERATORS = {
 
 class Loop(NamedTuple):
     place: Place
-    most: str  # a C expression; empty if the text gives none
+    most: str  # the iteration bound as a C expression; empty if the source gives none
     in_all: bool = False
 
 
@@ -44,7 +44,7 @@ class Sources:
         return self._loops(place[0]).get(place[1])
 
     def trips(self, loop: Loop, values: Mapping[str, int]) -> int:
-        """`values` are for the names that are not the C's own constants."""
+        """Evaluate the loop's bound. `values` supplies the names that are not C constants."""
         file, line = loop.place
         known: dict[str, str | int] = {
             **self._headers,
@@ -87,7 +87,7 @@ class Sources:
 
 
 def _heading(code: str, start: int) -> str:
-    """Up to the bracket that closes the first."""
+    """Return a loop's heading: the text from `start` to its matching closing parenthesis."""
     depth = 0
     for end in range(code.index("(", start), len(code)):
         depth += {"(": 1, ")": -1}.get(code[end], 0)

@@ -1,7 +1,7 @@
 """The longest path through a function, in instructions, whether or not any input can take it.
 
-Each loop is folded into one step that costs its longest trip times its most trips, from the
-innermost outward, which leaves a graph with no cycle."""
+From the innermost outward, each loop becomes one node that costs (its longest iteration) x (its
+iteration bound). That leaves an acyclic graph."""
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
@@ -9,7 +9,7 @@ from functools import cache
 from sil.handoff.bounds.listing import Function, Instruction, Unbounded
 from sil.handoff.bounds.loops import Loop, Sources
 
-_COPYING = "memcpy", "memset"  # whose loops go by `bytes`
+_COPYING = "memcpy", "memset"  # their loops are bounded by their `bytes` argument
 
 Graph = dict[int, list[int]]
 
@@ -17,7 +17,7 @@ Graph = dict[int, list[int]]
 class Paths:
     """Calls to the functions named `apart` cost nothing: the caller accounts for those itself.
 
-    `values` bound the loops, and `largest_copy` the bytes of a copy whose size is not plain."""
+    `values` has the names in loop bounds. Its `largest_copy` bounds a copy of unknown size."""
 
     def __init__(
         self,
@@ -28,18 +28,18 @@ class Paths:
     ) -> None:
         self._functions, self._sources, self._apart = functions, sources, apart
         self._values = dict(values)
-        self._pooled: dict[Loop, int] = {}  # the longest trip of each loop that is bounded in all
+        self._pooled: dict[Loop, int] = {}  # the longest iteration of each "in all" loop
         self._call = cache(self._through)
 
     def longest(self, name: str) -> int:
-        """Of any copy of that function, with all that it calls, but for `pooled`."""
+        """Return the longest path of any compiled copy of `name`, with callees, less `pooled`."""
         copies = [address for address, each in self._functions.items() if each.name == name]
         if not copies:
             raise Unbounded(f"the program has no function {name}")
         return max(self._call(address, 0) for address in copies)
 
     def pooled(self) -> int:
-        """The further trips of the loops met so far whose bounds hold for a whole decision."""
+        """Return the cost of the "in all" loops met so far, which is paid once per decision."""
         return sum(
             self._sources.trips(loop, self._values) * trip for loop, trip in self._pooled.items()
         )
@@ -88,8 +88,8 @@ class Paths:
         values: dict[str, int],
         within: Loop | None,
     ) -> int:
-        """The compiler may make two loops of one, the second inside the first. Their trips then
-        share the source's bound, and so the inner counts once."""
+        """Return the cost of the loop `part`. The compiler may split one source loop into two
+        nested ones. They then share the source's bound, so the inner one counts once."""
         header = entries[0]
         trip = {at: [to for to in code[at].following if to in part and to != header] for at in part}
         leaving = [at for at in part if not part.issuperset(code[at].following)]
@@ -105,17 +105,17 @@ class Paths:
         if loops:
             trips = max(self._sources.trips(each, values) for each in loops)
         elif len(exits) == 1 and (words := sum(code[at].stores_word for at in part)):
-            trips = values["largest_copy"] // (4 * words)  # the compiler's own, to copy a struct
+            trips = values["largest_copy"] // (4 * words)  # a compiler-made struct copy
         else:
             raise Unbounded(f"no loop of the source ends at {exits}")
-        # One trip more is for the test that ends it, unless that follows a body with loops in it.
+        # Add one iteration for the exit test, unless the loop has inner loops and tests at its end.
         tested_last = all(header in code[at].following for at in leaving)
         nests = any(len(inner) > 1 for inner in _components(trip, header))
         return longest_trip * (trips + len(entries) - (tested_last and nests))
 
 
 def _components(graph: Graph, entry: int) -> Iterator[set[int]]:
-    """The strongly connected ones, each before those that it leads to (Kosaraju's method)."""
+    """Yield the strongly connected components in topological order (Kosaraju's algorithm)."""
     finished, seen, stack = [], {entry}, [(entry, iter(graph[entry]))]
     while stack:
         rest = stack[-1][1]

@@ -1,4 +1,4 @@
-"""The deepest that the stack can go, from GCC's `-fcallgraph-info=su`."""
+"""The worst-case stack depth, from GCC's `-fcallgraph-info=su`."""
 
 import re
 from collections import defaultdict
@@ -12,7 +12,7 @@ _EDGE = re.compile(r'edge: { sourcename: "([^"]+)" targetname: "([^"]+)"')
 
 
 def stack_bound_bytes(graphs: Iterable[str], root: str, library_bytes: int | None = None) -> int:
-    """`library_bytes` is allowed for a function that is in none of the graphs, if any may be."""
+    """A function that is in no graph is charged `library_bytes`; if that is None, it raises."""
     text = "".join(graphs)
     frames = {name: int(size) for name, size, kind in _NODE.findall(text) if kind != "dynamic"}
     calls = defaultdict(set)

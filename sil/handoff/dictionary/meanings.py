@@ -1,6 +1,6 @@
-"""What each member of the briefing, the sensors and the decision means, and what to do on an event.
+"""The meaning of each struct member, ground command and event of the flight interface.
 
-The packet page, the XTCE dictionary and a hand-off's interface all take them from here."""
+The packet page, the XTCE dictionary and a hand-off's INTERFACE.md are all generated from these."""
 
 from flightsw.binding import EVENTS
 from flightsw.ccsds import Field, Kind
@@ -18,163 +18,161 @@ _UNITS = {
     "_s": "s",
 }
 _ELEMENTS = {
-    "apoapsis_radius_km": "from the planet's centre",
-    "periapsis_radius_km": "from the planet's centre",
-    "inclination_deg": "to the planet's equator",
+    "apoapsis_radius_km": "apoapsis radius, from the planet's centre",
+    "periapsis_radius_km": "periapsis radius, from the planet's centre",
+    "inclination_deg": "inclination to the planet's equator",
     "raan_deg": "right ascension of the ascending node",
     "aop_deg": "argument of periapsis",
 }
 MEMBERS = {
     "ab_briefing": {
-        "mass_kg": "with the propellant; 0.01 to 1e6",
-        "propellant_kg": "for trim and exit burns; less than the mass",
-        "target_radius_km": "the apoapsis radius to exit at; above the exit's periapsis",
-        "tolerance_km": "either side of that; above 0, and up to 1,000",
-        "corridor_floor_w_cm2": "the least heat rate worth a pass; above 0",
-        "corridor_top_w_cm2": "the most to aim at; from the floor to the allowable",
-        "density_scale": "the density first believed, over the on-board atmosphere's",
+        "mass_kg": "spacecraft mass, including propellant; 0.01 to 1e6",
+        "propellant_kg": "propellant for trim and exit burns; less than the mass",
+        "target_radius_km": "the apoapsis radius to exit at; above the exit orbit's periapsis",
+        "tolerance_km": "allowed error either side of the target; above 0, and up to 1,000",
+        "corridor_floor_w_cm2": "the corridor's lowest peak heat rate; above 0",
+        "corridor_top_w_cm2": "the corridor's highest; from the floor to the allowable heat rate",
+        "density_scale": "initial density estimate, as a multiple of the on-board model's",
     },
     "ab_sensors": {
-        "time_s": "now, by the spacecraft's clock",
-        "apoapsis_time_s": "of the fix; before capture, of the hyperbola's periapsis",
-        **{name: f"of the fix: {meaning}" for name, meaning in _ELEMENTS.items()},
-        "apoapsis_radius_km": "of the fix; before capture a(1 + e), which is negative",
-        "time_sigma_s": "what the fix claims for its time",
-        "apoapsis_sigma_km": "for its apoapsis radius",
-        "periapsis_sigma_km": "for its periapsis radius",
-        "angle_sigma_deg": "for each of its angles",
-        "propellant_kg": "left, by the gauge",
-        "drag_delta_v_mps": "with no record: the speed that the last pass took, positive",
-        "peak_deceleration_mps2": "with no record: its peak, positive",
-        "delivered_delta_v_mps": "with no record: the last burn as felt, forward positive",
-        "drag_sigma_mps": "with no record: of that drag; 0 if unknown",
-        "peak_sigma_mps2": "with no record: of that peak; 0 if unknown",
-        "highest_second_mps2": "with no record: the most in one second; 0 if unknown",
-        "record_start_s": "when the record's first second began",
-        "counter_s": "now, by a free-running counter that is never set; 0 if there is none, and "
-        "after it has restarted, until a call is `decided`",
-        "fix_kind": "`current` is of the coming apoapsis; `late` is of the last, before its burn; "
-        "`imposed` is current, and taken unchecked",
-        "burn_alarm": "1 if woken by a burn that was outside its tolerance",
-        "burn_counts": "the accelerometer's, in 10 s over the last burn; forward positive",
-        "record_seconds": "the length of the record of the last pass, up to 4,096; 0 for none",
+        "time_s": "current time, by the spacecraft's clock",
+        "apoapsis_time_s": "fix: time of apoapsis; before capture, of the hyperbola's periapsis",
+        **{name: f"fix: {meaning}" for name, meaning in _ELEMENTS.items()},
+        "apoapsis_radius_km": "fix: apoapsis radius; before capture a(1 + e), which is negative",
+        "time_sigma_s": "fix: stated 1-sigma error of its time",
+        "apoapsis_sigma_km": "fix: stated 1-sigma error of its apoapsis radius",
+        "periapsis_sigma_km": "fix: stated 1-sigma error of its periapsis radius",
+        "angle_sigma_deg": "fix: stated 1-sigma error of each angle",
+        "propellant_kg": "propellant remaining, by the gauge",
+        "drag_delta_v_mps": "used if there is no record: the last pass's drag delta-V, positive",
+        "peak_deceleration_mps2": "used if there is no record: peak deceleration, positive",
+        "delivered_delta_v_mps": "used if there is no record: the measured burn, forward positive",
+        "drag_sigma_mps": "1-sigma error of `drag_delta_v_mps`; 0 if unknown",
+        "peak_sigma_mps2": "1-sigma error of `peak_deceleration_mps2`; 0 if unknown",
+        "highest_second_mps2": "used if there is no record: highest 1 s deceleration; 0 if unknown",
+        "record_start_s": "start time of the accelerometer record's first sample",
+        "counter_s": "current reading of a free-running counter that is never set; 0 if there is "
+        "none, and from a counter restart until a call returns `decided`",
+        "fix_kind": "a `current` fix describes the coming apoapsis; a `late` one the last, before "
+        "its burn; an `imposed` one is current, and is accepted without checks",
+        "burn_alarm": "1 if this call is because a burn was outside its tolerance",
+        "burn_counts": "accelerometer counts in the 10 s over the last burn; forward positive",
+        "record_seconds": "length of the last pass's accelerometer record, up to 4,096; 0 for none",
     },
     "ab_decision": {
         "delta_v_mps": "the burn to make, along the velocity: positive raises periapsis; 0 is none",
-        "proposed_delta_v_mps": "the first choice, before the guard",
+        "proposed_delta_v_mps": "the burn that guidance proposed, before the guard checked it",
         "burn_time_s": "when to burn",
-        "burn_tolerance_mps": "wake at once if the burn is measured to be further off",
-        "drag_start_s": "be in the drag attitude by then, and start the record",
-        "periapsis_time_s": "as predicted",
-        "drag_end_s": "end the record, and leave the drag attitude",
+        "burn_tolerance_mps": "call again at once if the measured burn is off by more than this",
+        "drag_start_s": "when to be in the drag attitude, and start the accelerometer record",
+        "periapsis_time_s": "predicted time of periapsis",
+        "drag_end_s": "when to end the record, and leave the drag attitude",
         "wake_time_s": "when to decide next; before the pass, if a climb is made in parts",
-        "predicted_heat_rate_w_cm2": "the coming pass's peak, after the burn",
-        "heat_limit_w_cm2": "the guard's ceiling on that",
-        "predicted_apoapsis_km": "the radius after that pass",
-        "loss_chance": "in that pass",
-        "density_scale": "expected there, over the on-board atmosphere's",
-        "density_sigma": "of its logarithm",
-        "roughness": "the part of that which is new on each pass",
-        "scale_height_km": "as estimated",
-        **{
-            f"believed_{name}": f"before the burn: {meaning}" for name, meaning in _ELEMENTS.items()
-        },
-        "timing_sigma_s": "of the time of periapsis",
-        "apoapsis_sigma_km": "of the believed radius",
-        "periapsis_sigma_km": "of the believed radius",
-        "felt_burn_mps": "the last burn",
-        "felt_drag_mps": "the last pass; 0 if the accelerometer failed",
-        "felt_drag_sigma_mps": "of that",
-        "felt_peak_mps2": "its peak; 0 if it was lost in the noise",
-        "felt_peak_sigma_mps2": "of that",
-        "felt_highest_mps2": "its highest second",
-        "mode": "of the mission",
-        "source": "who chose the burn",
-        "reason": "why it is not the policy's first choice",
-        "events": "bits from 0: " + ", ".join(EVENTS),
-        "status": "`decided` for a new schedule; with any other, this is the schedule already in "
-        "force, whose burn is not to be made twice",
+        "predicted_heat_rate_w_cm2": "predicted peak heat rate of the coming pass, after the burn",
+        "heat_limit_w_cm2": "the highest predicted heat rate that the guard allows for this pass",
+        "predicted_apoapsis_km": "predicted apoapsis radius after the coming pass",
+        "loss_chance": "estimated probability of losing the spacecraft in the coming pass",
+        "density_scale": "density predicted for that pass, as a multiple of the on-board model's",
+        "density_sigma": "1-sigma uncertainty of ln(density) for that pass",
+        "roughness": "estimated pass-to-pass variability: the uncorrelated part of `density_sigma`",
+        "scale_height_km": "estimated density scale height",
+        **{f"believed_{name}": f"estimated pre-burn {text}" for name, text in _ELEMENTS.items()},
+        "timing_sigma_s": "1-sigma uncertainty of the time of periapsis",
+        "apoapsis_sigma_km": "1-sigma uncertainty of the estimated apoapsis radius",
+        "periapsis_sigma_km": "1-sigma uncertainty of the estimated periapsis radius",
+        "felt_burn_mps": "measured delta-V of the last burn",
+        "felt_drag_mps": "measured drag delta-V of the last pass; 0 if the accelerometer failed",
+        "felt_drag_sigma_mps": "1-sigma error of `felt_drag_mps`",
+        "felt_peak_mps2": "measured peak deceleration of the last pass; 0 if lost in the noise",
+        "felt_peak_sigma_mps2": "1-sigma error of `felt_peak_mps2`",
+        "felt_highest_mps2": "highest 1 s deceleration measured in the last pass",
+        "mode": "the mission mode",
+        "source": "which part of the software chose the burn",
+        "reason": "why the burn is not the policy's first choice",
+        "events": "one bit for each event, from bit 0: " + ", ".join(EVENTS),
+        "status": "`decided` for a new schedule; with any other status, this is the schedule "
+        "already in force, whose burn must not be made twice",
     },
 }
 # The arguments of each ground command, and what it does.
 COMMANDS = {
-    "set_corridor": (("floor_w_cm2", "top_w_cm2"), "A new corridor, within the allowable."),
+    "set_corridor": (("floor_w_cm2", "top_w_cm2"), "Sets the corridor, within the allowable."),
     "set_target": (
         ("radius_km", "tolerance_km"),
-        "A new target, below the apoapsis. Aborts an exit.",
+        "Sets the target, which must be below the current apoapsis. Aborts an exit.",
     ),
-    "inhibit_burns": (("on",), "1 holds every burn but safe mode's, and 0 allows them."),
+    "inhibit_burns": (("on",), "1 inhibits all burns except safe mode's; 0 allows them again."),
     "safe_mode": (
         ("on",),
-        "1 climbs to the safe orbit and stays there. 0 walks in again; it also ends a stop for "
-        "want of progress, and vouches for the clock.",
+        "1 climbs to the safe orbit and stays there. 0 starts a new walk-in; it also clears a "
+        "`no_progress` stop, and declares the clock correct.",
     ),
-    "trust_policy": ((), "Lets the policy fly again after a handover."),
+    "trust_policy": ((), "Returns control to the policy after a handover to the corridor law."),
     "skip_burn": (
         (),
-        "The next call is late, as after a reset. It makes no burn but one that safety needs.",
+        "Declares that the next call is late, as after a reset. That call burns only for safety.",
     ),
 }
-# What the flight code has done by itself, and what is left for the spacecraft or the ground.
+# For each event: what happened and the on-board response; then what the operator should do.
 RESPONSES = {
-    "no_fix": ("A fix is overdue. It flies on.", "Send one."),
+    "no_fix": ("A fix is overdue. Guidance continues on its own estimate.", "Send a fix."),
     "accelerometer_stuck": (
-        "The reading repeated, or was malformed, and was set aside.",
+        "The reading repeated or was malformed, and was ignored.",
         "Reset or swap the sensor, or safe mode follows.",
     ),
-    "missed_burn": ("It allows for no burn having been made.", "Check the thrusters."),
-    "density_surge": ("It widened its margin.", "Nothing; look for a storm."),
+    "missed_burn": ("Little or no burn was measured; that value is used.", "Check the thrusters."),
+    "density_surge": ("Density jumped. The guard widened its margin.", "Watch for a dust storm."),
     "surrogate_disagrees": (
-        "It followed the burns by theory alone.",
-        "If it lasts, load a new model.",
+        "Multi-pass prediction used analytic theory, without the surrogate's corrections.",
+        "If it persists, load a new model.",
     ),
-    "handover": ("The corridor law flies from now on.", "Load a model, or send `trust_policy`."),
+    "handover": ("The corridor law replaces the policy.", "Load a model, or send `trust_policy`."),
     "fix_rejected": (
-        "The fix disagreed with the filter, and was set aside.",
-        "Check it, and send another.",
+        "The fix disagreed with the orbit filter, and was ignored.",
+        "Check the fix, and send another.",
     ),
     "fix_believed": (
-        "Several fixes agreed, and replaced the filter's orbit.",
-        "Look for the cause.",
+        "Several fixes agreed with each other, and replaced the filter's orbit.",
+        "Find why the filter diverged.",
     ),
-    "bad_burn": ("It allows for the burn that was felt.", "Check the thrusters and the attitude."),
+    "bad_burn": ("The burn was off. Its measured size is used.", "Check thrusters and attitude."),
     "accelerometer_dead": (
-        "It felt nothing, and flew on the prediction.",
+        "No drag was measured. The predicted pass was used instead.",
         "Reset or swap the sensor, or safe mode follows.",
     ),
     "work_capped": (
-        "The integrator's work ran out. It climbs to the safe orbit, unless it is exiting.",
+        "The integrator reached its work cap. The burn climbs to the safe orbit, unless exiting.",
         "Make the burn. If it recurs, send a fix or a higher `work_cap`.",
     ),
     "memory_mended": (
-        "A damaged copy was restored from the other. The burn is as it would have been.",
+        "A scrub corrected a damaged copy from the other copy. The burn is unaffected.",
         "Count it.",
     ),
     "memory_lost": (
-        "Both copies of the state or of the configuration were damaged. It is in safe mode.",
+        "Both copies of the state or of the configuration were damaged. Safe mode was entered.",
         "Make the burn. Restore a checkpoint or reload the tables, and send a fix; "
-        "then `safe_mode` 0. If `drag_end_s` is 0 it knows no orbit: "
+        "then `safe_mode` 0. If `drag_end_s` is 0, the software knows no orbit: "
         "use the spacecraft's own safing.",
     ),
     "model_damaged": (
-        "The model failed its checksum, or is for another configuration. The corridor law flew.",
-        "Load it again, or pass the built-in one.",
+        "The model failed its checksum, or is for another configuration. The corridor law ran.",
+        "Load the model again, or pass the built-in one.",
     ),
     "record_short": (
-        "The accelerometer's record did not cover the pass, and was set aside.",
+        "The accelerometer record did not cover the pass, and was ignored.",
         "Check the recorder. If it recurs, safe mode follows.",
     ),
     "burn_unverified": (
-        "No sensor confirmed the burn. It allows for one that was reversed or tripled.",
+        "No sensor confirmed the burn. The margins allow for a reversed or tripled burn.",
         "Check the accelerometer, and send a fix.",
     ),
     "clock_error": (
-        "The clock disagreed with the counter, the schedule or the drag pulse. After a step it "
-        "flies one orbit in safe mode.",
-        "If the reason `clock` lasts, check the clock and send a fix; then `safe_mode` 0.",
+        "The clock disagreed with the counter, the schedule or the drag pulse. After a clock step, "
+        "one orbit is flown in safe mode.",
+        "If the reason `clock` persists, check the clock and send a fix; then `safe_mode` 0.",
     ),
     "propellant_leak": (
-        "The gauge fell by more than the burns explain. It stops while the reserve is left.",
+        "The gauge fell by more than the burns explain. Aerobraking stops while the reserve lasts.",
         "Isolate the leak.",
     ),
 }

@@ -1,4 +1,4 @@
-"""The link as a page: enough to write a flight side from."""
+"""The link protocol as a Markdown page, complete enough to write an executive from."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +20,7 @@ def markdown() -> str:
     ]
     lines += ["", "The packet's own fields come between the step and the CRC."]
     for kind in packets.TABLE:
-        way = "up" if kind.uplink else "down"
+        way = "uplink" if kind.uplink else "downlink"
         size = f"{kind.size} bytes" + (" or more" if kind.tail else "")
         lines += ["", f"### `{kind.name}`", "", f"APID {kind.apid}, {way}, {size}. {kind.meaning}"]
         if all_fields(kind):
@@ -29,7 +29,7 @@ def markdown() -> str:
 
 
 def field_table(kind: Kind, count: int | None = None) -> Iterator[str]:
-    """Of its first `count` fields, or of all."""
+    """Yield a Markdown table of the packet's first `count` fields, or of all of them."""
     yield "| field | type | unit | meaning |\n| --- | --- | --- | --- |"
     for field in all_fields(kind)[:count]:
         labels = ", ".join(f"{value} `{label}`" for value, label in enumerate(field.labels))

@@ -21,7 +21,7 @@ def xtce() -> str:
 
 
 def _telemetry() -> Element:
-    """Both directions are containers here, so that a recording decodes whole."""
+    """Uplink packets get containers too, so that a recording of both directions can be decoded."""
     data = Element("TelemetryMetaData")
     types, parameters, containers = (
         SubElement(data, tag) for tag in ("ParameterTypeSet", "ParameterSet", "ContainerSet")
@@ -80,7 +80,7 @@ def _command(
     fixed: Mapping[str, int],
     types: Element,
 ) -> Element:
-    """The fields in `fixed` take no argument, and nor does what the kind of packet settles."""
+    """Return a MetaCommand. Fields in `fixed`, and constant header fields, take no argument."""
     settled = {"VERSION": 0, "TYPE": 1, "SEC_HDR_FLG": 1, "PKT_APID": kind.apid, "SEQ_FLGS": 3}
     if kind.tail is None:
         settled["PKT_LEN"] = kind.size - PRIMARY_BYTES - 1
@@ -185,7 +185,7 @@ def _type_of(role: str, field: Field, packet: Kind) -> Element:
 
 
 def _tail_type(role: str, field: Field, packet: Kind) -> Element:
-    """Its size is what the header's length leaves after the fixed fields."""
+    """Return the type of a variable-length last field, whose size follows from PKT_LEN."""
     if field.code == "text":
         kind = _typed(f"String{role}")
         encoding = SubElement(kind, "StringDataEncoding", encoding="UTF-8")

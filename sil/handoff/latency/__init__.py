@@ -1,4 +1,4 @@
-"""What a decision costs in time and memory on this machine."""
+"""Measure a decision's time and memory, on the host or on an emulated target."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ _STAGES = ("policy", "surrogate", "predict", "cycle")
 def survey(
     guidance: Guidance, scenario: Scenario, backends: list[str], calls: int, paced_calls: int
 ) -> dict[str, Any]:
-    """What `latency --json` prints."""
+    """Time every stage on the host, and return the object that `latency --json` prints."""
     results = [measure(stage, calls, paced_calls) for stage in stages(guidance, scenario, backends)]
     results.sort(key=lambda result: _STAGES.index(result["stage"]))
     flown = dict.fromkeys(result["backend"] for result in results if result["stage"] == "cycle")
@@ -41,7 +41,7 @@ def survey(
 
 
 def _peak_memory_mib(setup: Setup) -> float | None:
-    """Of a real flight process that has flown one case. Only Linux tells."""
+    """Return the peak resident memory of a flight process after one case; None except on Linux."""
     with Harness(setup) as harness:
         harness.fly(0)
         if harness.flight is None or harness.flight.process is None:

@@ -1,4 +1,4 @@
-"""The calls that are timed, each with the inputs that it met in flight and the outputs it gave."""
+"""The calls to time, each with inputs and outputs recorded from simulated flights."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -37,12 +37,12 @@ class Stage:
 
 
 def obstacle_of(guidance: Guidance) -> str:
-    """Why the policy has no native and no int8 form, if it has none."""
+    """Return why the C kernel cannot run or quantise the policy, or "" if it can."""
     return metadata_of(guidance.policy).obstacle if guidance.policy else ""
 
 
 def stages(guidance: Guidance, scenario: Scenario, backends: list[str]) -> Iterator[Stage]:
-    """Each is loaded just before it is given, so that its first call is a first."""
+    """Yield each stage freshly loaded, so that its first timed call is a true first call."""
     variants = {"float": guidance}
     if obstacle_of(guidance):
         backends = ["onnxruntime"]
@@ -84,7 +84,7 @@ def _feeds(onboard: OnboardGuidance, flown: Recording) -> list[tuple[Array, Arra
 
 
 def _predict(guidance: Guidance, scenario: Scenario, flown: Recording) -> Stage:
-    """The estimator, the integrator and the features: all that comes before the networks."""
+    """Return the stage before the networks: the estimator, the integrator and the features."""
     onboard, load_us = _loaded(partial(onboard_guidance, guidance, scenario, True, "native"))
     inputs = pointer("float", np.zeros(lib.AB_FEATURES, np.float32))
     call = partial(lib.ab_flight_observe, onboard.config, onboard.state, onboard.sensors, inputs)

@@ -1,6 +1,9 @@
-"""What a decision costs on a processor: what was seen in flight, and what can never be passed."""
+"""A decision's cost on a target processor: measured instruction counts, and the WCET bound."""
 
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -8,15 +11,17 @@ import numpy as np
 from flightsw import packets
 from flightsw.ccsds import MAX_BYTES
 from flightsw.errors import InputError
+from flightsw.streams import framed
 from sil.bench.harness import CaseResult, Harness, Setup
+from sil.bench.target.program import Build
 from sil.bench.target.toolchains import COUNTING
 from sil.handoff.bounds import Bounds, bounds_of
-from sil.handoff.latency.trace import traced_counts
 
-TRACED_PASSES = 10  # for each case that is asked for
+TRACED_PASSES = 10  # passes to trace for each case requested
+_LOG = "-d", "in_asm,exec,nochain"  # QEMU logs each block that it translates, and each that it runs
 
-# Our assumptions, for turning instructions into time: a usual clock in MHz, and cycles an
-# instruction on this code, which is mostly double-precision arithmetic.
+# (Clock in MHz, cycles per instruction), to turn instructions into time. Both are our assumptions,
+# for code that is mostly double-precision arithmetic.
 SPEEDS = {"cortex-m7": (400, 2), "leon3": (50, 3), "ppc750": (133, 1.5), "riscv32": (100, 2)}
 
 
@@ -24,8 +29,8 @@ SPEEDS = {"cortex-m7": (400, 2), "leon3": (50, 3), "ppc750": (133, 1.5), "riscv3
 class TargetCost:
     target: str
     bounds: Bounds
-    decisions: int  # that were counted
-    mean: int | None  # instructions; none on the host
+    decisions: int  # how many were measured
+    mean: int | None  # instructions per decision; None on the host
     most_seen: int | None
     clock_mhz: float | None
     cycles_an_instruction: float | None
@@ -59,7 +64,7 @@ class TargetCost:
 def cost_on_target(
     setup: Setup, cases: int, clock_mhz: float | None = None, cycles: float | None = None
 ) -> TargetCost:
-    """Flies that many cases closed loop, with every integrity check in each decision."""
+    """Measure `cases` closed-loop cases, with every integrity check in each decision."""
     target, program = str(setup.target), setup.program
     bounds = bounds_of(program.build(target), program.onboard())
     counts = np.array(_counts(setup, cases))
@@ -70,7 +75,7 @@ def cost_on_target(
 
 
 def _counts(setup: Setup, cases: int) -> list[float]:
-    """A trace is far slower than the clock, so it is of only the first few decisions."""
+    """Return each decision's instruction count. Tracing is slow, so it covers only early passes."""
     if setup.target == "host":
         return []
     if setup.target in COUNTING:
@@ -87,8 +92,43 @@ def _counts(setup: Setup, cases: int) -> list[float]:
 
 
 def instructions_of(result: CaseResult) -> list[float]:
-    """Of every decision in its log."""
+    """Return the instruction count of each logged decision, at QEMU's 1 ns per instruction."""
     if errors := [event.detail for event in result.events if event.kind == "error"]:
         raise InputError(f"case {result.case} failed in flight: {errors[0]}")
     log = map(packets.read, result.packets)
     return [1e3 * values["elapsed_us"] for kind, values in log if kind is packets.DECISION]
+
+
+def traced_counts(build: Build, requests: Sequence[bytes]) -> list[int]:
+    """Return the instruction count of each decision on `requests`, from QEMU's execution trace."""
+    emulator, *rest = build.command
+    with TemporaryFile() as stream:
+        stream.write(b"".join(map(framed, requests)))
+        stream.seek(0)
+        with subprocess.Popen(
+            [emulator, *_LOG, *rest],
+            cwd=build.folder,
+            stdin=stream,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        ) as process:
+            return list(_decisions(process.stderr or ()))
+
+
+def _decisions(log: Iterable[bytes]) -> Iterator[int]:
+    """Sum block sizes from `aerobrake_decide` to `board_lap_ns`. QEMU lists each new block once."""
+    sizes: dict[bytes, int] = {}
+    listed, count = 0, None
+    for line in log:
+        if not line.startswith(b"Trace"):
+            listed += line.startswith(b"0x")
+            continue
+        if listed:
+            sizes[line], listed = listed, 0
+        if count is None:
+            count = sizes[line] if line.endswith(b" aerobrake_decide\n") else None
+        elif line.endswith(b" board_lap_ns\n"):
+            yield count
+            count = None
+        else:
+            count += sizes[line]

@@ -1,4 +1,4 @@
-"""A survey of latency, for a terminal."""
+"""Format latency results for a terminal."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -57,9 +57,9 @@ def target_lines(name: str, cost: TargetCost) -> Iterator[str]:
             if count is not None:
                 yield f"{key.replace('_', ' '):<12}{count:>12,}{times_ms[key]:>10.1f}"
         parts = ", ".join(f"{part} {count:,}" for part, count in bounds.parts.items())
-        yield f"\nThe bound is for any input: {parts}."
+        yield f"\nThe WCET bound holds for any input: {parts}."
     if cost.decisions:
-        yield f"The others are of {cost.decisions:,} decisions in closed loop."
+        yield f"The mean and the most seen are from {cost.decisions:,} closed-loop decisions."
     else:
         yield "Instructions are counted and bounded only on the emulated processors."
     stack = f"{bounds.stack_bytes:,} at most" if bounds.stack_bytes else "known only with GCC"

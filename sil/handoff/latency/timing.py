@@ -1,4 +1,4 @@
-"""Time a stage call by call, and check what each call gave."""
+"""Time a stage call by call, and check each call's output."""
 
 import gc
 import time
@@ -15,7 +15,7 @@ _BINS_A_DECADE = 10
 
 
 class WrongOutput(Exception):
-    """A timed call did not give what it gave in flight."""
+    """A timed call's output differs from the recorded one."""
 
 
 def measure(stage: Stage, calls: int, paced_calls: int) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def measure(stage: Stage, calls: int, paced_calls: int) -> dict[str, Any]:
 
 
 def durations_us(stage: Stage, rows: Array, sweep: Array | None) -> Array:
-    """With a `sweep`, each call comes after a pause and finds the caches cold."""
+    """Time one call for each row. With `sweep`, first pause and read it to evict the caches."""
     durations_ns = np.empty(len(rows))
     call, clock = stage.call, time.perf_counter_ns
     gc.disable()

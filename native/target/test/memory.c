@@ -1,4 +1,4 @@
-/* That the memory survives upsets, and that nothing bad is restored or loaded. */
+/* Memory tests: upsets are corrected, and bad checkpoints and tables are refused. */
 #include "test/selftest.h"
 
 #include <string.h>
@@ -11,7 +11,7 @@
 static const aerobrake_state *start;
 static const log_entry *next;
 static aerobrake_state state;
-static ab_decision clean, decision;
+static ab_decision clean, decision; /* `clean` is the decision on `next` with no fault */
 static aerobrake_model loaded;
 static float image[AB_MODEL_TABLE_BYTES / 4 + AEROBRAKE_CHECKPOINT_BYTES];
 static uint8_t *const bytes = (uint8_t *)image;
@@ -28,7 +28,12 @@ static bool is_clean(void) {
     return decision.delta_v_mps == clean.delta_v_mps && decision.wake_time_s == clean.wake_time_s;
 }
 
-static bool names(const char *fault, const char *expected) {
+static bool decides_as_clean(void) {
+    decide(&aerobrake_policy);
+    return is_clean();
+}
+
+static bool is_fault(const char *fault, const char *expected) {
     while (fault != NULL && *fault == *expected && *fault != 0)
         fault++, expected++;
     return fault != NULL && *fault == *expected;
@@ -41,8 +46,7 @@ static void test_upsets(void) {
             flip(state.state, 8 * sizeof state.state * upset / UPSETS + upset);
         else
             flip(state.config, 8 * sizeof state.config * upset / UPSETS + upset);
-        decide(&aerobrake_policy);
-        CHECK(is_clean() && HAS(AB_EVENT_MEMORY_MENDED));
+        CHECK(decides_as_clean() && HAS(AB_EVENT_MEMORY_MENDED));
     }
     state = *start;
     memset(state.config, 0, sizeof state.config);
@@ -60,7 +64,7 @@ static void test_upsets(void) {
     CHECK(HAS(AB_EVENT_MEMORY_LOST) && decision.mode == AB_MODE_SAFE && decision.delta_v_mps == 0);
 }
 
-/* Lost before its first fix, it still captures if it was to. */
+/* If the state is lost before the first fix, a planned capture burn is still made. */
 static void test_loss_at_the_start(double capture_period_s, ab_mode mode) {
     static ab_flight_config config;
     config = aerobrake_config;
@@ -90,16 +94,16 @@ static void test_refused_starts(void) {
     ab_briefing briefing = aerobrake_briefing;
     briefing.mass_kg = 0;
     state = *start;
-    CHECK(names(aerobrake_start(&state, &briefing), "mass_kg"));
-    CHECK(names(ab_start(&state, &aerobrake_config, 0, &aerobrake_briefing), "aerobrake_config"));
+    CHECK(is_fault(aerobrake_start(&state, &briefing), "mass_kg"));
+    CHECK(
+        is_fault(ab_start(&state, &aerobrake_config, 0, &aerobrake_briefing), "aerobrake_config"));
     config = aerobrake_config;
     config.action_count = AB_MAX_ACTIONS + 1;
-    CHECK(names(ab_memory_start(&state, &config, &aerobrake_briefing), "action_count"));
+    CHECK(is_fault(ab_memory_start(&state, &config, &aerobrake_briefing), "action_count"));
     config = aerobrake_config;
     config.safe_altitude_km = 0;
-    CHECK(names(ab_config_fault(&config), "safe_altitude_km"));
-    decide(&aerobrake_policy);
-    CHECK(is_clean());
+    CHECK(is_fault(ab_config_fault(&config), "safe_altitude_km"));
+    CHECK(decides_as_clean());
 }
 
 static void test_checkpoints(void) {
@@ -114,20 +118,19 @@ static void test_checkpoints(void) {
     CHECK(aerobrake_restore(&state, bytes, size) == NULL);
     for (size_t at = 0; at < sizeof DAMAGE / sizeof *DAMAGE; at++) {
         bytes[DAMAGE[at].byte] ^= 1;
-        CHECK(names(aerobrake_restore(&state, bytes, size), DAMAGE[at].fault));
+        CHECK(is_fault(aerobrake_restore(&state, bytes, size), DAMAGE[at].fault));
         bytes[DAMAGE[at].byte] ^= 1;
     }
-    CHECK(names(aerobrake_restore(&state, bytes, 0), "size"));
-    CHECK(names(aerobrake_restore(&state, bytes, size - 1), "size"));
+    CHECK(is_fault(aerobrake_restore(&state, bytes, 0), "size"));
+    CHECK(is_fault(aerobrake_restore(&state, bytes, size - 1), "size"));
     const uint32_t id = ab_read_word(bytes + 8);
     memset(bytes + AB_IMAGE_HEAD_BYTES + ab_flight_config_layout.packed_bytes, 0,
            ab_flight_state_layout.packed_bytes);
     ab_frame_image(AB_IMAGE_CHECKPOINT, id, bytes, size);
-    CHECK(names(aerobrake_restore(&state, bytes, size), "mass_kg"));
+    CHECK(is_fault(aerobrake_restore(&state, bytes, size), "mass_kg"));
     ab_frame_image(AB_IMAGE_CHECKPOINT, id, bytes, size - 4);
-    CHECK(names(aerobrake_restore(&state, bytes, size - 4), "size"));
-    decide(&aerobrake_policy);
-    CHECK(is_clean());
+    CHECK(is_fault(aerobrake_restore(&state, bytes, size - 4), "size"));
+    CHECK(decides_as_clean());
 }
 
 static const char *load_config(const ab_flight_config *config) {
@@ -143,16 +146,15 @@ static void test_config_tables(void) {
     state = *start;
     config = aerobrake_config;
     config.limits.loss_chance = 2;
-    CHECK(names(load_config(&config), "limits.loss_chance"));
-    CHECK(names(aerobrake_configure(&state, &config), "limits.loss_chance"));
+    CHECK(is_fault(load_config(&config), "limits.loss_chance"));
+    CHECK(is_fault(aerobrake_configure(&state, &config), "limits.loss_chance"));
     config = aerobrake_config;
     config.actions_mps[0] = (config.actions_mps[0] + config.actions_mps[1]) / 2;
-    CHECK(names(load_config(&config), "policy_inputs, policy_aims or actions_mps"));
+    CHECK(is_fault(load_config(&config), "policy_inputs, policy_aims or actions_mps"));
     config = aerobrake_config;
     config.limits.heat_rate_w_cm2 = aerobrake_briefing.corridor_floor_w_cm2;
-    CHECK(names(load_config(&config), "corridor_top_w_cm2"));
-    decide(&aerobrake_policy);
-    CHECK(is_clean());
+    CHECK(is_fault(load_config(&config), "corridor_top_w_cm2"));
+    CHECK(decides_as_clean());
     state = *start;
     config = aerobrake_config;
     config.work_cap = 1;
@@ -161,8 +163,7 @@ static void test_config_tables(void) {
     CHECK(HAS(AB_EVENT_WORK_CAPPED) || !state.state->has_prediction);
 }
 
-/* A new configuration keeps the orbit that the critical data gave back. */
-static void test_configuring_after_a_loss(void) {
+static void test_recovered_orbit_survives_configuring(void) {
     state = *start;
     decide(&aerobrake_policy);
     memset(state.state, 0, sizeof state.state);
@@ -170,8 +171,7 @@ static void test_configuring_after_a_loss(void) {
     CHECK(state.state->orbit.apoapsis_radius_km > 0 || clean.drag_end_s == 0);
 }
 
-/* Neither a query nor a second call changes the schedule, and a restored state has it too. */
-static void test_schedule_in_force(void) {
+static void test_schedule_survives_restore_and_repeats(void) {
     state = *start;
     decide(&aerobrake_policy);
     aerobrake_save(&state, bytes);
@@ -179,21 +179,18 @@ static void test_schedule_in_force(void) {
     CHECK(aerobrake_restore(&state, bytes, AEROBRAKE_CHECKPOINT_BYTES) == NULL);
     aerobrake_schedule(&state, &decision);
     CHECK(is_clean() && decision.status == AB_CALL_QUERY);
-    decide(&aerobrake_policy);
-    CHECK(is_clean() && decision.status == AB_CALL_REPEATED);
+    CHECK(decides_as_clean() && decision.status == AB_CALL_REPEATED);
 }
 
-/* `aerobrake_conclude` with no `aerobrake_observe` before it must not seal an upset in. */
-static void test_concluding_out_of_turn(void) {
+static void test_conclude_without_observe_scrubs(void) {
     state = *start;
     flip(&state.state->briefing.mass_kg, 20);
     aerobrake_conclude(&state, NULL, &decision);
     CHECK(decision.status == AB_CALL_QUERY);
-    decide(&aerobrake_policy);
-    CHECK(is_clean() && HAS(AB_EVENT_MEMORY_MENDED));
+    CHECK(decides_as_clean() && HAS(AB_EVENT_MEMORY_MENDED));
 }
 
-/* The small model's table, cut to `size` and with one of its networks' words replaced. */
+/* Loads the small model's table, cut to `size`, with the two masks XORed into one network word. */
 static const char *load_model(size_t size, size_t word, uint8_t first_byte, uint8_t last_byte) {
     uint8_t *changed =
         bytes + AB_IMAGE_HEAD_BYTES + ab_flight_config_layout.packed_bytes + 4 * word;
@@ -209,16 +206,15 @@ static void test_model_tables(void) {
     const size_t size = model_table.size;
     const size_t first_layer = MEAN + 2 * (size_t)aerobrake_config.policy_input_count;
     state = *start;
-    CHECK(names(aerobrake_load_model(&state, image, 0, &loaded), "size"));
-    CHECK(names(load_model(size, INPUTS, 0x80, 0), "inputs"));
-    CHECK(names(load_model(size, LAYER_COUNT, 0, 0x40), "layer_count"));
-    CHECK(names(load_model(size, first_layer, 0, 1), "layer.inputs"));
-    CHECK(names(load_model(size, first_layer + 2, 0, 0x40), "layer.activation"));
-    CHECK(names(load_model(size, MEAN, 0x40, 0), "check vectors"));
-    CHECK(names(load_model(size - 4, 0, 0, 0), "size"));
+    CHECK(is_fault(aerobrake_load_model(&state, image, 0, &loaded), "size"));
+    CHECK(is_fault(load_model(size, INPUTS, 0x80, 0), "inputs"));
+    CHECK(is_fault(load_model(size, LAYER_COUNT, 0, 0x40), "layer_count"));
+    CHECK(is_fault(load_model(size, first_layer, 0, 1), "layer.inputs"));
+    CHECK(is_fault(load_model(size, first_layer + 2, 0, 0x40), "layer.activation"));
+    CHECK(is_fault(load_model(size, MEAN, 0x40, 0), "check vectors"));
+    CHECK(is_fault(load_model(size - 4, 0, 0, 0), "size"));
     CHECK(load_model(config_table.size + 4 * first_layer, 0, 0, 0) != NULL);
-    decide(&aerobrake_policy);
-    CHECK(is_clean());
+    CHECK(decides_as_clean());
     state = *start;
     CHECK(load_model(size, 0, 0, 0) == NULL && aerobrake_intact(&loaded));
     decide(&loaded);
@@ -227,7 +223,7 @@ static void test_model_tables(void) {
     CHECK(!aerobrake_intact(&loaded));
 }
 
-void test_keeping(const aerobrake_state *before, const log_entry *entry) {
+void test_memory(const aerobrake_state *before, const log_entry *entry) {
     start = before;
     next = entry;
     state = *start;
@@ -240,8 +236,8 @@ void test_keeping(const aerobrake_state *before, const log_entry *entry) {
     test_refused_starts();
     test_checkpoints();
     test_config_tables();
-    test_configuring_after_a_loss();
-    test_schedule_in_force();
-    test_concluding_out_of_turn();
+    test_recovered_orbit_survives_configuring();
+    test_schedule_survives_restore_and_repeats();
+    test_conclude_without_observe_scrubs();
     test_model_tables();
 }
