@@ -34,7 +34,7 @@ def stream():
     with Harness(setup_of("odyssey", commands, 'faults=[{name="bit-flip", at_pass=9}]')) as harness:
         harness.flight.link.log = log = []
         harness.flight._prepare()
-        with pytest.raises(Rejection, match="for a compiled side"):
+        with pytest.raises(Rejection, match="for a compiled executive"):
             harness.flight.link.request(packets.LOAD_TABLE, ())
         harness.flight.link.largest_bytes = 1000
         recorded = [*log, *harness.fly(0, log=True).packets]
