@@ -1,21 +1,20 @@
-/* What the accelerometer says of the last pass, and whether to believe it. */
+/* Reduces the accelerometer's record of the last pass to a drag pulse, and detects faults. */
 #include "flight/checksum.h"
 #include "flight/navigation.h"
 
 #include <string.h>
 
-enum { LEAST_VACUUM_S = 30 }; /* at each end of a record */
+enum { LEAST_VACUUM_S = 30 }; /* drag-free seconds needed at each end of a record */
 
-static const double LEAST_SIGMAS = 6;   /* for a pulse to stand out of the noise */
-static const double LEAST_LENGTH = 0.9; /* of the scheduled record */
-static const double CUT_OFF_SHARE =
-    0.15; /* of the peak: the most by which a record's ends may differ */
-static const double WINDOW_WIDTHS = 3,
-                    WINDOW_SIGMAS = 2; /* round a pulse that is too weak to find */
+static const double LEAST_SIGMAS = 6;     /* signal-to-noise ratio needed to detect a pulse */
+static const double LEAST_LENGTH = 0.9;   /* shortest record accepted / its scheduled length */
+static const double CUT_OFF_SHARE = 0.15; /* largest step between a record's ends, over the peak */
+/* Half-window for a pulse too weak to locate, in pulse widths plus timing sigmas. */
+static const double WINDOW_WIDTHS = 3, WINDOW_SIGMAS = 2;
 
 typedef enum { WHOLE, FLAT, CUT_OFF } record_quality;
 
-/* The second at the middle of the highest running sum, and that sum. */
+/* Returns the middle second of the highest AB_SMOOTHING_S running sum, and stores that sum. */
 static int32_t find_peak(const int16_t *counts, int32_t seconds, int32_t *peak_sum) {
     int32_t sum = 0, end = AB_SMOOTHING_S;
     for (int32_t i = 0; i < AB_SMOOTHING_S; i++)
@@ -31,17 +30,17 @@ static int32_t find_peak(const int16_t *counts, int32_t seconds, int32_t *peak_s
 }
 
 typedef struct {
-    double count, sum, squares, moment; /* the last about some second */
+    double count, sum, squares, moment; /* moment = sum of counts[i] (i - about) */
     int32_t highest;
 } sums;
 
-/* In halves, which a 32-bit processor converts with no library. */
+/* Converts in 32-bit halves, so that a 32-bit processor needs no library routine. */
 static double as_double(int64_t whole) {
     const uint32_t low = (uint32_t)whole;
     return (double)(int32_t)((whole - low) / ((int64_t)1 << 32)) * 0x1p32 + low;
 }
 
-/* In whole numbers, so that every processor gets the same. */
+/* Sums counts[from..to) in integers, so that every processor gets the same result. */
 static sums add_up(const int16_t *counts, int32_t from, int32_t to, int32_t about) {
     int64_t squares = 0, moment = 0;
     int32_t sum = 0;
@@ -55,11 +54,11 @@ static sums add_up(const int16_t *counts, int32_t from, int32_t to, int32_t abou
     return (sums){to - from, sum, as_double(squares), as_double(moment), highest};
 }
 
-static double scatter(const sums *part) {
+static double squared_deviations(const sums *part) {
     return part->squares - part->sum * part->sum / part->count;
 }
 
-/* Of what was read, and not of when. */
+/* Hashes two statistics of a reading. Its time is left out, so that a repeat is detected. */
 static uint32_t checksum(double first, double second) {
     uint64_t bits[2];
     memcpy(&bits[0], &first, sizeof first);
@@ -70,18 +69,19 @@ static uint32_t checksum(double first, double second) {
     return sum;
 }
 
-/* A live record has noise at both ends, round one level but for the bias's drift. All are in
- * counts. */
+/* Whether the record was truncated: its end is constant padding, or the mean levels of its two ends
+ * differ by more than noise and bias drift explain. The arguments are in counts. */
 static bool is_cut_off(const sums *before, const sums *after, double noise, double drift,
                        double peak) {
     const double step = fabs(before->sum / before->count - after->sum / after->count);
     const double step_sigma = noise * sqrt(1 / before->count + 1 / after->count);
-    const bool padded = scatter(after) <= 0 && scatter(before) > before->count / 4;
+    const bool padded =
+        squared_deviations(after) <= 0 && squared_deviations(before) > before->count / 4;
     return padded || step > LEAST_SIGMAS * step_sigma + drift + CUT_OFF_SHARE * fabs(peak);
 }
 
-/* The drag is summed round the highest running mean if that stands out of the noise, and otherwise
- * round the predicted time. The bias and the noise come from the vacuum on either side. */
+/* Integrates the drag in a window around the peak, or around the predicted time if no peak stands
+ * out of the noise. The bias and the noise are estimated from the samples outside that window. */
 static record_quality reduce_record(const ab_flight_config *config, ab_flight_state *state,
                                     const ab_sensors *sensors, ab_pulse *pulse) {
     const int16_t *counts = sensors->counts;
@@ -93,8 +93,8 @@ static record_quality reduce_record(const ab_flight_config *config, ab_flight_st
     const int32_t highest = find_peak(counts, seconds, &peak_sum);
     const bool stands_out =
         (double)peak_sum / AB_SMOOTHING_S - (head.sum + tail.sum) / (2 * LEAST_VACUUM_S) >
-        (LEAST_SIGMAS - 1) *
-            sqrt((scatter(&head) + scatter(&tail)) / (2 * LEAST_VACUUM_S * AB_SMOOTHING_S));
+        (LEAST_SIGMAS - 1) * sqrt((squared_deviations(&head) + squared_deviations(&tail)) /
+                                  (2 * LEAST_VACUUM_S * AB_SMOOTHING_S));
     const double due_s = state->time_s + state->flown.pass.centroid_s - sensors->record_start_s;
     const int32_t middle = stands_out ? highest : (int32_t)ab_clamp(due_s, 0, seconds);
     const double reach_s =
@@ -109,14 +109,15 @@ static record_quality reduce_record(const ab_flight_config *config, ab_flight_st
     state->calibration.last_checksum =
         checksum(before.sum + within.sum + after.sum + ab_square(seconds) * highest,
                  before.squares + within.squares + after.squares);
-    if (scatter(&before) + scatter(&within) + scatter(&after) <= 0)
+    if (squared_deviations(&before) + squared_deviations(&within) + squared_deviations(&after) <= 0)
         return FLAT;
 
     const double bias = (before.sum + after.sum) / vacuum_s;
-    const double noise = sqrt(fmax(scatter(&before) + scatter(&after), 1) / vacuum_s);
+    const double noise =
+        sqrt(fmax(squared_deviations(&before) + squared_deviations(&after), 1) / vacuum_s);
     const double drag = within.sum - bias * within.count;
     const double moment = within.moment - bias * within.count * ((from + to - 1) / 2.0 - middle);
-    /* A bell curve's running mean falls short of its peak by this share. */
+    /* A running mean over T seconds scales a Gaussian's peak by 1 / (1 + T^2 / (24 width^2)). */
     const double flattening = 1 / (1 + AB_SMOOTHING_S * AB_SMOOTHING_S / (24 * width_s * width_s));
     const double peak = ((double)peak_sum / AB_SMOOTHING_S - bias) / flattening;
     const double scheduled_s = state->schedule.drag_end_s - state->schedule.drag_start_s;
@@ -124,12 +125,11 @@ static record_quality reduce_record(const ab_flight_config *config, ab_flight_st
         is_cut_off(&before, &after, noise, config->hardware.bias_mps2 / count_mps / 2, peak))
         return CUT_OFF;
     state->calibration.bias_mps2 = count_mps * bias;
-    /* Over n seconds, the sum of t^2 is n^3 / 12. Noise and the bias's ramp move the centroid by
-     * that. */
+    /* The sum of t^2 over n seconds, n^3 / 12, scales the centroid's noise and ramp errors. */
     const double cube = within.count * within.count * within.count / 12;
     const double ramp = AB_BIAS_DRIFT * config->hardware.bias_mps2 / count_mps /
                         fmax(state->flown.pass.duration_s, 1);
-    /* The bias was measured at the vacuum's mean time, and has drifted by the window's. */
+    /* The bias drifts between the mean time of the drag-free samples and that of the window. */
     const double vacuum_at_s =
         (before.count * from + after.count * (to + seconds)) / (2 * vacuum_s);
     const double drift = ramp * ((from + to) / 2.0 - vacuum_at_s);
@@ -175,32 +175,32 @@ static record_quality read_sums(const ab_flight_config *config, ab_flight_state 
     return pulse->bounded ? WHOLE : FLAT;
 }
 
-static bool fails(ab_flight_state *state, ab_pulse *pulse, ab_event event) {
-    ab_note(state, event);
+static bool report_fault(ab_flight_state *state, ab_pulse *pulse, ab_event event) {
+    ab_raise_event(state, event);
     *pulse = (ab_pulse){0};
     return false;
 }
 
-/* Returns whether the accelerometer worked through the last pass. */
+/* Fills `pulse` from the last pass's readings. Returns whether the accelerometer worked. */
 bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors,
                   ab_pulse *pulse) {
     const uint32_t last_checksum = state->calibration.last_checksum;
     const bool has_record = ab_has_record(config);
     *pulse = (ab_pulse){0};
     if (!is_well_formed(config, sensors))
-        return fails(state, pulse, AB_EVENT_ACCELEROMETER_STUCK);
+        return report_fault(state, pulse, AB_EVENT_ACCELEROMETER_STUCK);
     const record_quality quality = has_record ? reduce_record(config, state, sensors, pulse)
                                               : read_sums(config, state, sensors, pulse);
-    /* A flat reading is no fault in vacuum, unless the sensor has noise or had already failed. */
+    /* A constant reading is a fault, unless a quiet, healthy sensor had no drag to measure. */
     if (quality == FLAT)
         return (state->flown.pass.drag_delta_v_mps <= AB_LEAST_DRAG_MPS &&
                 config->hardware.noise_mps2 <= config->count_mps / 4 &&
                 state->passes_without_drag == 0) ||
-               fails(state, pulse, AB_EVENT_ACCELEROMETER_DEAD);
+               report_fault(state, pulse, AB_EVENT_ACCELEROMETER_DEAD);
     if (state->calibration.last_checksum == last_checksum)
-        return fails(state, pulse, AB_EVENT_ACCELEROMETER_STUCK);
+        return report_fault(state, pulse, AB_EVENT_ACCELEROMETER_STUCK);
     if (quality == CUT_OFF)
-        return fails(state, pulse, AB_EVENT_RECORD_SHORT);
+        return report_fault(state, pulse, AB_EVENT_RECORD_SHORT);
     pulse->seen = pulse->peak_mps2 > LEAST_SIGMAS * pulse->peak_sigma_mps2 &&
                   pulse->drag_mps > fmax(AB_LEAST_DRAG_MPS, 2 * has_record * pulse->drag_sigma_mps);
     return true;

@@ -1,14 +1,13 @@
-/* The errors of a burn: what is expected of it beforehand, and what is measured afterward. */
+/* Burn execution errors: their prediction before a burn, and their measurement after it. */
 #include "flight/navigation.h"
 
-/* Our assumptions, 1 sigma, where the specification claims better: the error of a burn that is
- * measured, and of one that is not. */
+/* Floors on the sigma of a burn that is measured, and of one that is not. Our assumptions. */
 static const double MEASURED_SHARE = 0.003, MEASURED_MPS = 0.003, UNMEASURED_SHARE = 0.05;
 
 static const double TOLERANCE_SIGMAS = 3, LEAST_TOLERANCE_MPS = 0.025;
-static const double FAULT_SIGMAS = 4;    /* a reading further off than this shows a fault */
-static const double MISSED_SHARE = 0.25; /* of the commanded burn: with less, there was none */
-static const double NEGLIGIBLE_SHORTFALL = 0.005; /* its mean is under MEASURED_SHARE */
+static const double FAULT_SIGMAS = 4;    /* a reading further from the command shows a fault */
+static const double MISSED_SHARE = 0.25; /* a burn under this fraction of its command was missed */
+static const double NEGLIGIBLE_SHORTFALL = 0.005; /* half of this is under MEASURED_SHARE */
 
 double ab_burn_sigma_mps(const ab_flight_config *config, double burn_mps) {
     return burn_mps == 0
@@ -16,7 +15,7 @@ double ab_burn_sigma_mps(const ab_flight_config *config, double burn_mps) {
                : ab_rss(config->estimator.burn_share * burn_mps, config->hardware.burn_mps);
 }
 
-/* Of the accelerometer's reading over a burn, with that share of its bias unknown. */
+/* Returns the sigma of the measured burn, when the fraction `bias_share` of the bias is unknown. */
 static double reading_sigma_mps(const ab_flight_config *config, double burn_mps,
                                 double bias_share) {
     const ab_hardware *hardware = &config->hardware;
@@ -26,20 +25,20 @@ static double reading_sigma_mps(const ab_flight_config *config, double burn_mps,
            fmax(fixed_mps, MEASURED_MPS);
 }
 
-/* The spacecraft compares the raw reading with this, so the whole bias counts. */
+/* Returns the alarm threshold on |raw reading - command|. A raw reading has the whole bias. */
 double ab_burn_tolerance_mps(const ab_flight_config *config, double burn_mps) {
     return LEAST_TOLERANCE_MPS + TOLERANCE_SIGMAS * ab_rss(ab_burn_sigma_mps(config, burn_mps),
                                                            reading_sigma_mps(config, burn_mps, 1));
 }
 
-/* A burn points along the velocity at apoapsis, wherever it is made. At an eccentric anomaly E from
- * apoapsis, with c = cos E, Gauss's equations give these shares of its effect at apoapsis:
+/* Returns the effect of burning away from apoapsis, anywhere up to `burn_anomaly_rad`. A burn
+ * always points along the velocity at apoapsis. At an eccentric anomaly E from apoapsis, with c =
+ * cos E, Gauss's equations give these fractions of its effect at apoapsis:
  *
- *     on periapsis          (1 + c)^2 (1 + e) / (4 (1 + e c))
- *     on the semi-major axis     c (1 + e) / (1 + e c)
+ *     on periapsis             (1 + c)^2 (1 + e) / (4 (1 + e c))
+ *     on the semi-major axis   c (1 + e) / (1 + e c)
  *
- * The first is never negative, so a raising burn helps even when the time is lost. The burn is
- * taken to be anywhere from apoapsis to `burn_anomaly_rad`. */
+ * The first is never negative, so a raising burn helps even when the timing is unknown. */
 ab_burn_phase ab_phase_of_burn(const ab_flight_state *state) {
     const double mean_rad = state->burn_anomaly_rad,
                  e = ab_clamp(ab_eccentricity(&state->orbit), 0, 0.99);
@@ -50,17 +49,17 @@ ab_burn_phase ab_phase_of_burn(const ab_flight_state *state) {
     return (ab_burn_phase){efficiency, shortfall / 3, (1 - c) / (1 + e * c) / 4};
 }
 
-/* A reading that agrees with the command is weighed against it. Any other shows a fault, and stands
- * alone. */
-static ab_measured_burn weigh(const ab_flight_config *config, ab_flight_state *state,
-                              ab_measured_burn commanded, double read_mps) {
+/* Combines the reading and the command by inverse variance. If they differ by more than
+ * FAULT_SIGMAS, the engine is taken to be at fault and the reading alone is used. */
+static ab_measured_burn combine(const ab_flight_config *config, ab_flight_state *state,
+                                ab_measured_burn commanded, double read_mps) {
     const bool calibrated = state->calibration.bias_mps2 != 0;
     const double sigma_mps = reading_sigma_mps(config, read_mps, calibrated ? AB_BIAS_DRIFT : 1);
     const double error_mps = read_mps - commanded.delta_v_mps;
     const double total_mps = ab_rss(sigma_mps, commanded.sigma_mps);
     if (fabs(error_mps) > ab_burn_tolerance_mps(config, commanded.delta_v_mps)) {
         const bool missed = fabs(read_mps / commanded.delta_v_mps) < MISSED_SHARE;
-        ab_note(state, missed ? AB_EVENT_MISSED_BURN : AB_EVENT_BAD_BURN);
+        ab_raise_event(state, missed ? AB_EVENT_MISSED_BURN : AB_EVENT_BAD_BURN);
     }
     if (fabs(error_mps) > FAULT_SIGMAS * total_mps)
         return (ab_measured_burn){read_mps, sigma_mps, true};
@@ -69,9 +68,9 @@ static ab_measured_burn weigh(const ab_flight_config *config, ab_flight_state *s
                               sigma_mps * commanded.sigma_mps / total_mps, true};
 }
 
-/* A reading of zero, a repeat of the last, or one beyond any fault of the engine may be the
- * sensor's own fault. Then only the gauge can tell that the burn was missed, and nothing tells its
- * direction. */
+/* Estimates the delivered burn. A reading that is zero, repeated or impossibly large may be a
+ * sensor fault. The command is then used, unless the propellant gauge shows that no burn was
+ * made. */
 ab_measured_burn ab_read_burn(const ab_flight_config *config, ab_flight_state *state,
                               const ab_sensors *sensors, bool works) {
     const double commanded_mps = state->flown.burn_mps;
@@ -89,12 +88,12 @@ ab_measured_burn ab_read_burn(const ab_flight_config *config, ab_flight_state *s
         works && fabs(read_mps - commanded_mps) <= tolerance_mps};
     state->calibration.last_burn_mps = raw_mps;
     if (works && !suspect)
-        return weigh(config, state, commanded, read_mps);
+        return combine(config, state, commanded, read_mps);
     if (ab_gauge_shows_no_burn(config, state, sensors->propellant_kg)) {
-        ab_note(state, AB_EVENT_MISSED_BURN);
+        ab_raise_event(state, AB_EVENT_MISSED_BURN);
         return (ab_measured_burn){0, MEASURED_MPS, true};
     }
     if (!commanded.verified)
-        ab_note(state, AB_EVENT_BURN_UNVERIFIED);
+        ab_raise_event(state, AB_EVENT_BURN_UNVERIFIED);
     return commanded;
 }

@@ -1,32 +1,32 @@
-/* Any call may come at any time, and the clock may be wrong.
+/* Validates the time of each call: a call may come at any time, and the clock may be wrong.
  *
- * There are three witnesses to the time: the clock, the free-running counter and the schedule. A
- * reading that the others contradict is refused once, in case it was read wrongly. If it comes
- * again, the clock has stepped. The counter gives the size of the step; without it, a step cannot
- * be told from a late call, and the clock is lost. */
+ * The clock is checked against the free-running counter, or else the schedule. A reading that fails
+ * is rejected once, in case it was a glitch. If the next fails too, the clock has stepped. The
+ * counter gives the size of the step. Without it a step looks like a late call, and the clock is
+ * declared lost. */
 #include "flight/calls.h"
 
 #include "flight/navigation.h"
 
-static const double CLOCK_TOLERANCE_S =
-    20; /* our choice: under a tenth of the usual timing limit */
-static const double LATE_SHARE =
-    1 / 3.0; /* of the timing limit: lateness that is harmless, were it a step */
+/* Our choice: under a tenth of the usual timing limit. */
+static const double CLOCK_TOLERANCE_S = 20;
+/* With no counter, a call later than this fraction of the timing limit is a clock error. */
+static const double LATE_SHARE = 1 / 3.0;
 static const double MOST_TIME_S = 1e11;
 
 static bool has_schedule(const ab_decision *schedule) {
     return schedule->drag_end_s != 0 || schedule->delta_v_mps != 0;
 }
 
-/* After the burn, and before the pass that it was made for. */
+/* Whether this call is a burn alarm, or was scheduled to follow a burn, and precedes the pass. */
 static bool follows_burn(const ab_decision *schedule, const ab_sensors *sensors, double now_s) {
     const bool asked_for = schedule->wake_time_s <= schedule->burn_time_s + AB_BURN_WINDOW_S;
     return (sensors->burn_alarm || asked_for) && schedule->burn_tolerance_mps > 0 &&
            now_s > schedule->burn_time_s + 1 && now_s < schedule->periapsis_time_s;
 }
 
-/* With no record it is woken at the true apoapsis, so it only asks for half an orbit to have
- * passed. */
+/* Returns the earliest time of the next decision. With no accelerometer record, calls come at the
+ * true apoapsis rather than on schedule, so only half an orbit must have passed. */
 static double earliest_s(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_decision *schedule = &state->schedule;
     if (ab_has_record(config))
@@ -35,7 +35,7 @@ static double earliest_s(const ab_flight_config *config, const ab_flight_state *
            fmax(schedule->periapsis_time_s - state->time_s, 0);
 }
 
-/* The time now, in ephemeris time; NaN if the reading is refused. */
+/* Returns the ephemeris time now, or NaN if the reading is rejected. Corrects a clock step. */
 static double checked_time_s(const ab_flight_config *config, ab_flight_state *state,
                              ab_sensors *sensors) {
     ab_clock *clock = &state->clock;
@@ -55,15 +55,15 @@ static double checked_time_s(const ab_flight_config *config, ab_flight_state *st
     state->events_to_report |= 1 << AB_EVENT_CLOCK_ERROR;
     if (!clock->suspect ||
         (counted &&
-         sensors->counter_s == clock->refused_s)) { /* a repeated call is no second reading */
+         sensors->counter_s == clock->refused_s)) { /* a repeated call is not a new reading */
         clock->suspect = 1;
         clock->refused_s = sensors->counter_s;
         return NAN;
     }
     clock->suspect = 0;
-    sensors->record_start_s =
-        schedule->drag_start_s + clock->offset_s; /* either clock may have stamped it */
-    /* If the clock keeps the schedule, the fault may as well be the counter's. */
+    /* The record's own time stamp may date from before or after the step. */
+    sensors->record_start_s = schedule->drag_start_s + clock->offset_s;
+    /* The step is unknown. If the clock matches the schedule, the counter may be at fault. */
     if (!readable || !counted || fabs(late_s) <= CLOCK_TOLERANCE_S) {
         clock->lost = 1;
         ab_filter_clock(state,
@@ -72,7 +72,7 @@ static double checked_time_s(const ab_flight_config *config, ab_flight_state *st
     }
     const double step_s = round(read_s - counted_s);
     clock->offset_s += step_s;
-    clock->passes_on_trial = 2; /* the one just flown, and one to show that the schedule is kept */
+    clock->passes_on_trial = 2; /* the pass just flown, and one more to verify the correction */
     sensors->record_start_s += step_s;
     return read_s - step_s;
 }

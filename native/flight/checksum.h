@@ -1,8 +1,7 @@
-/* One checksum for memory and for tables: the mixing step of Appleby's MurmurHash3, on 32-bit
- * words.
+/* The checksum for memory and tables: the mixing step of Appleby's MurmurHash3, on 32-bit words.
  *
- * Each step is one-to-one, so damage within any one word is always seen. Wider damage is missed
- * about once in 2^32. It takes the words' values, and so is the same in either byte order. */
+ * Each step is one-to-one, so damage within one word is always detected. Wider damage is missed
+ * about once in 2^32. The sum uses the words' values, so byte order does not affect it. */
 #ifndef AB_CHECKSUM_H
 #define AB_CHECKSUM_H
 

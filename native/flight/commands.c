@@ -17,7 +17,7 @@ static ab_verdict set_corridor(const ab_flight_config *config, ab_briefing *brie
     return AB_VERDICT_ACCEPTED;
 }
 
-/* To end safe mode also ends a stop for want of progress, and vouches for the clock. */
+/* Leaving safe mode also resets the progress monitor and declares the clock good. */
 static ab_verdict set_safe_mode(ab_flight_state *state, double on) {
     if (on == 0) {
         state->progress = (ab_progress_monitor){0};

@@ -1,14 +1,15 @@
-/* The corridor law: if the predicted pass leaves a band round a set point, burn back to it.
- * It leans toward what the passes after that one will need.
+/* The corridor law: if the predicted heat rate leaves a band around a set point, burn back to it.
  *
- * In the end-game each drop is held to a base and a share of the distance left, so that the last
- * one's scatter stays inside the tolerance. Where the air is steady enough to plan on, the set
- * point becomes the heat rate that arrives in a whole number of passes. */
+ * In terminal targeting the apoapsis drop of a pass is capped at final_drop x tolerance + approach
+ * x distance, so that the last pass's error stays within the tolerance. If the density is
+ * predictable enough, the set point becomes the heat rate that arrives in a whole number of
+ * passes. */
 #include "flight/guidance.h"
 
 static const double MOST_PLANNED_PASSES = 6;
-static const double MOST_PLANNED_SCATTER = 0.1; /* of where they end, in passes */
+static const double MOST_PLANNED_SCATTER = 0.1; /* largest sigma of their total drop, in passes */
 
+/* Returns the heat rate that the law aims at, and sets `end_game` in terminal targeting. */
 double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
                              bool *end_game) {
     const ab_corridor_config *law = &config->corridor;
@@ -24,19 +25,18 @@ double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_sta
         law->final_drop * state->briefing.tolerance_km + law->approach * left_km;
     const double full_km = set_point * km_per_heat, most_km = fmin(gentle_km, full_km);
     const double fewest = ceil(left_km / most_km);
-    const bool foreseeable = fewest <= MOST_PLANNED_PASSES &&
+    const bool predictable = fewest <= MOST_PLANNED_PASSES &&
                              prediction->density_sigma * sqrt(fewest) < MOST_PLANNED_SCATTER;
-    *end_game = foreseeable || gentle_km < full_km;
-    if (!foreseeable)
+    *end_game = predictable || gentle_km < full_km;
+    if (!predictable)
         return fmin(most_km, left_km) / km_per_heat;
-    /* Keep the present pace if it is slower but not idle: that takes the smallest burn. */
+    /* Take the fewest passes or one more, whichever is nearer today's drop and so the cheaper. */
     const double passes = ab_clamp(round(left_km / prediction->drop_km), fewest, fewest + 1);
     return left_km / passes / km_per_heat;
 }
 
-/* ln(the heat rate of the passes after the next / the next's), the nearer ones counting for more.
- */
-static double lean(const ab_flight_config *config, const ab_flight_state *state) {
+/* Returns ahead_weight x the mean of `log_ratios`, weighted by ahead_fade^pass. */
+static double look_ahead_offset(const ab_flight_config *config, const ab_flight_state *state) {
     double sum = 0, weights = 0, weight = 1;
     for (int32_t pass = 0; pass < config->lookahead_passes; pass++) {
         sum += weight * (double)state->ahead.log_ratios[pass];
@@ -52,7 +52,7 @@ void ab_corridor_scores(const ab_flight_config *config, const ab_flight_state *s
     const double heat = state->prediction.pass.peak_heat_rate_w_cm2;
     bool end_game;
     const double set_point = ab_corridor_aim_w_cm2(config, state, &end_game);
-    const double aim = end_game ? set_point : set_point * exp(-lean(config, state));
+    const double aim = end_game ? set_point : set_point * exp(-look_ahead_offset(config, state));
     const double offset = log(heat / aim);
     const bool in_band = offset <= (end_game ? law->end_upper_band : law->upper_band) &&
                          -offset <= (end_game ? law->end_lower_band : law->lower_band);

@@ -1,16 +1,16 @@
-/* How far periapsis may fall while the spacecraft waits in safe mode with no burn.
+/* Predicts how far periapsis may fall while the spacecraft waits in safe mode with no burn.
  *
- * The Sun and the planet's field change the orbit slowly. So the integrator flies one orbit in each
- * step of a few days, and the change in that orbit stands for every orbit of the step. */
+ * The Sun and the gravity field change the orbit slowly. So one orbit is integrated in each step of
+ * a few days, and its change is applied to every orbit of that step. */
 #include "flight/prediction.h"
 
-static const double REFRESH_S =
-    2 * AB_DAY_S;                     /* the prediction is kept, and looks this much further */
+/* A prediction is reused for this long, so its horizon is longer by as much. */
+static const double REFRESH_S = 2 * AB_DAY_S;
 static const double STEP_ERROR = 1.1; /* a factor on the fall, for the coarseness of the steps */
-static const double FAST_TURN_RAD =
-    0.2; /* of the planet in one orbit: its tesseral terms then average out */
+/* If the planet turns more than this in one orbit, its tesseral terms average out. */
+static const double FAST_TURN_RAD = 0.2;
 
-/* The terms of order 0 come first. The last two numbers of each term of order 1 are theirs too. */
+/* Zeroes the tesseral terms. Order 0 is stored first, and in the last two numbers of order 1. */
 static void keep_zonal_terms(ab_planet *planet) {
     for (int at = (AB_BUILT_IN_DEGREE + 1) * AB_TERM_SIZE; at < AB_BUILT_IN_SIZE; at++) {
         const int place = at % AB_TERM_SIZE;
@@ -20,7 +20,7 @@ static void keep_zonal_terms(ab_planet *planet) {
     }
 }
 
-/* After that many orbits that each change it by `change`. The semi-major axis stays as it is. */
+/* Returns `orbit` plus `orbits` times `change`, with the semi-major axis held constant. */
 static ab_orbit advanced(const ab_orbit *orbit, const ab_orbit *change, double orbits) {
     const double rise_km = orbits * change->periapsis_radius_km;
     return (ab_orbit){orbit->apoapsis_radius_km - rise_km, orbit->periapsis_radius_km + rise_km,
@@ -29,7 +29,7 @@ static ab_orbit advanced(const ab_orbit *orbit, const ab_orbit *change, double o
                       orbit->aop_deg + orbits * change->aop_deg};
 }
 
-/* Apart, so that its copy of the planet is not on the stack with the rest of the decision. */
+/* Returns the largest fall in altitude. Not inlined, so its copy of the planet leaves the stack. */
 AB_OUTLINED double fall_km(const ab_flight_config *config, const ab_flight_state *state) {
     ab_planet planet = config->planet;
     const double period_s = ab_period_s(&planet, &state->orbit);
@@ -40,7 +40,7 @@ AB_OUTLINED double fall_km(const ab_flight_config *config, const ab_flight_state
     if (fabs(planet.spin_rad_s) * period_s > FAST_TURN_RAD)
         keep_zonal_terms(&planet);
 
-    /* Each sample has today's apsides, so that it clears the planet however far periapsis falls. */
+    /* Each sampled orbit keeps today's apsis radii, so that it never hits the planet. */
     ab_orbit orbit = state->orbit, change = {0};
     const double first_km = ab_periapsis_site(&planet, &orbit, state->time_s).altitude_km;
     const double near_km = orbit.periapsis_radius_km, far_km = orbit.apoapsis_radius_km;

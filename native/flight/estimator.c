@@ -1,8 +1,9 @@
-/* The density estimator: a Kalman filter on ln(a pass's peak density / the on-board density).
+/* The density estimator: a Kalman filter on y = ln(peak density / the on-board model's).
  *
- * The states are a level with its trend (latitude, season, storms), a part that fades from pass to
- * pass, a slope with depth (the error in 1 / scale height), and the cosine and sine terms of each
- * wave in longitude. The fading part and the waves are taken to grow with the air's roughness. */
+ *     y = LEVEL + SLOW + SLOPE (anchor - altitude) + sum(C_k cos k lon + S_k sin k lon) + noise
+ *
+ * LEVEL is a random walk that gains TREND at each pass (latitude, season, storms). SLOPE is the
+ * error in 1 / scale height. All states but LEVEL are Gauss-Markov. */
 #include "flight/kalman.h"
 #include "flight/navigation.h"
 
@@ -11,32 +12,32 @@ enum { LEVEL, TREND, SLOW, SLOPE, WAVES, STATES = AB_DENSITY_STATES };
 static const double TREND_MEMORY = 0.98, SLOPE_MEMORY = 0.99;
 static const double UNMEASURED_TREND_MEMORY = 0.9, MOST_LEVEL_SIGMA = 0.5;
 
-/* A pulse's width goes as the root of the scale height. But the air also changes along the track,
- * in ways that last for weeks, so one pulse is trusted far less than its own scatter would say. */
-static const double WIDTH_DOUBT = 0.6; /* of the scale height */
+/* A pulse's width goes as sqrt(scale height), but persistent along-track gradients also change it.
+ * So one pulse measures the scale height only to this fraction, 1 sigma. */
+static const double WIDTH_SIGMA = 0.6;
 
-/* One hole in the air is no reason to dive, and says little of how dense a pass may be. */
+/* Negative innovations are clipped here, so that one thin pass cannot cause a deep burn. */
 static const double THINNEST_SIGMAS = 3;
 
-/* Until a pass has measured it, the density may be ten times the forecast, and the variability and
- * the error in scale height come on top. So the first pass is held to this share of the allowable
- * heat rate. What later passes prove fades again while none is flown. */
+/* Before it is measured, the density may be UNPROVEN_FACTOR times the model's, with variability and
+ * scale height error on top. So the first pass is limited to UNPROVEN_SHARE of the allowable heat
+ * rate. Measurements raise that limit, and it decays by PROOF_MEMORY at each pass. */
 static const double UNPROVEN_SHARE = 1 / 60.0, UNPROVEN_FACTOR = 10, PROOF_MEMORY = 0.7;
-static const double PROBING_SHARE = 0.25; /* with less proven, the level is still being found */
-static const double WRONG_LEVEL_SIGMAS =
-    2; /* a larger innovation then shows that the level is wrong */
+/* While `proven_share` < PROBING_SHARE, an innovation over WRONG_LEVEL_SIGMAS is LEVEL's error. */
+static const double PROBING_SHARE = 0.25;
+static const double WRONG_LEVEL_SIGMAS = 2;
 
 static const double AVERAGE_GAIN = 0.1;
-static const double FIRST_SPIKE = 0.3; /* of ln(pressure), until the record has shown it */
+static const double FIRST_SPIKE = 0.3; /* prior mean of `ab_estimator.spike` */
 
-/* Page's cumulative sum of high readings, in sigmas. The level's variance grows with it from the
- * first: a late, sharp alarm lets a storm through, and each false one costs a burn. */
-static const double SURGE_ALLOWANCE = 1;    /* taken off each reading */
-static const double SURGE_CEILING = 5;      /* so that a surge is forgotten once it is tracked */
-static const double SURGE_INFLATION = 0.08; /* of the innovation's variance, for each sigma */
+/* Surge detection by Page's CUSUM of the innovations, in sigmas. LEVEL's variance grows with the
+ * sum, since a threshold alarm would be late for a storm and each false alarm costs a burn. */
+static const double SURGE_ALLOWANCE = 1;    /* subtracted from each innovation */
+static const double SURGE_CEILING = 5;      /* cap, so that the sum clears soon after a surge */
+static const double SURGE_INFLATION = 0.08; /* innovation variances added per unit of the sum */
 static const double SURGE_REPORTED = 2.5;
 
-/* What each state adds to the density at a place. */
+/* Fills the measurement row: the partial derivative of y by each state, at `site`. */
 static void sensitivity(const ab_estimator *filter, const ab_site *site, double row[STATES]) {
     const double cosine = cos(site->longitude_rad), sine = sin(site->longitude_rad);
     row[LEVEL] = row[SLOW] = 1;
@@ -50,16 +51,16 @@ static void sensitivity(const ab_estimator *filter, const ab_site *site, double 
     }
 }
 
-/* The share of a state that is left after a pass. */
-static double memory(const ab_estimator_config *config, int state) {
+/* Returns a Gauss-Markov state's correlation from one pass to the next. */
+static double correlation(const ab_estimator_config *config, int state) {
     if (state >= WAVES)
         return 1 - ab_square(config->wave_walk_rad) / 2;
     return state == TREND ? TREND_MEMORY : state == SLOPE ? SLOPE_MEMORY : config->slow_correlation;
 }
 
-/* The variance at which a fading state settles. */
-static double settled_variance(const ab_flight_config *flight, const ab_estimator *filter,
-                               int state) {
+/* Returns a state's steady-state variance. SLOW and the waves scale with the white noise. */
+static double steady_variance(const ab_flight_config *flight, const ab_estimator *filter,
+                              int state) {
     const ab_estimator_config *config = &flight->estimator;
     if (state == TREND)
         return ab_square(config->trend_sigma);
@@ -80,81 +81,81 @@ void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_est
                              .proven_share = UNPROVEN_SHARE,
                              .shape = {0, ab_square(config->scale_height_share / 2)},
                              .spike = {spike, ab_square(spike / 2)}};
-    ab_roughness_start(config, &filter->roughness);
-    filter->white_variance = ab_roughness_variance(&filter->roughness);
+    ab_variability_start(config, &filter->roughness);
+    filter->white_variance = ab_variability_variance(&filter->roughness);
     filter->mean[LEVEL] = log_scale;
     filter->covariance[LEVEL] = ab_square(config->initial_sigma);
     for (int i = TREND; i < STATES; i++)
-        filter->covariance[i * STATES + i] = settled_variance(flight, filter, i);
+        filter->covariance[i * STATES + i] = steady_variance(flight, filter, i);
 }
 
-/* The time update. While no pass is measured, the trend decays and the level's variance is capped.
- */
+/* The time update. With no measurement, the trend decays and the level's variance is capped. */
 void ab_estimator_advance(const ab_flight_config *flight, ab_estimator *filter, bool measured) {
     const ab_estimator_config *config = &flight->estimator;
-    ab_roughness_advance(config, &filter->roughness);
-    filter->white_variance = ab_roughness_variance(&filter->roughness);
+    ab_variability_advance(config, &filter->roughness);
+    filter->white_variance = ab_variability_variance(&filter->roughness);
     filter->proven_share = fmax(PROOF_MEMORY * filter->proven_share, UNPROVEN_SHARE);
     if (!measured)
         filter->mean[TREND] *= UNMEASURED_TREND_MEMORY;
     if (measured || filter->covariance[LEVEL] < ab_square(MOST_LEVEL_SIGMA)) {
-        ab_shear(STATES, filter->mean, filter->covariance, LEVEL, TREND, 1);
+        ab_transition(STATES, filter->mean, filter->covariance, LEVEL, TREND, 1);
         filter->covariance[LEVEL] += ab_square(config->level_sigma);
     }
     for (int i = TREND; i < STATES; i++)
-        ab_fade(STATES, filter->mean, filter->covariance, i, memory(config, i),
-                settled_variance(flight, filter, i));
+        ab_gauss_markov(STATES, filter->mean, filter->covariance, i, correlation(config, i),
+                        steady_variance(flight, filter, i));
 }
 
 void ab_estimator_widen(ab_estimator *filter, double variance) {
     filter->covariance[LEVEL] += variance;
 }
 
-/* A pass has shown that one predicted at this share of the allowable heat rate may be flown. */
+/* Raises the fraction of the allowable heat rate that measurements justify to `share`. */
 void ab_estimator_prove(ab_estimator *filter, double share) {
     filter->proven_share = ab_clamp(share, filter->proven_share, 1);
 }
 
-void ab_estimator_forget(ab_estimator *filter) { filter->proven_share = UNPROVEN_SHARE; }
+void ab_estimator_reset_proof(ab_estimator *filter) { filter->proven_share = UNPROVEN_SHARE; }
 
-/* The first few values count for more, beside the first guess. */
+/* Updates an exponential average. The gain starts at 1 / (count + 1), to forget the prior. */
 static void add_to_average(ab_average *average, double value, int32_t count) {
     const double gain = fmax(1.0 / (count + 1), AVERAGE_GAIN), away = value - average->mean;
     average->mean += gain * away;
     average->variance += AVERAGE_GAIN * (away * away - average->variance);
 }
 
+/* Updates SLOPE from the pulse's width: width ~ sqrt(H), so SLOPE = (exp(-2 shape) - 1) / H. */
 static void measure_shape(const ab_flight_config *flight, ab_estimator *filter,
-                          const ab_air_reading *reading) {
+                          const ab_density_reading *reading) {
     const double per_km = 1 / flight->planet.scale_height_km, row[STATES] = {[SLOPE] = 1};
     const double slope = per_km * expm1(-2 * ab_clamp(reading->shape, -0.5, 0.5));
     ab_update(STATES, filter->mean, filter->covariance, row, slope,
-              ab_square(per_km) * (ab_square(WIDTH_DOUBT) + 4 * reading->shape_variance));
+              ab_square(per_km) * (ab_square(WIDTH_SIGMA) + 4 * reading->shape_variance));
     filter->passes++;
     add_to_average(&filter->shape, reading->shape, filter->passes);
     add_to_average(&filter->spike, reading->spike, filter->passes);
 }
 
-/* Returns whether the density is surging: a run of high readings, as when a dust storm begins. */
+/* The measurement update. Returns whether the density is surging, as when a dust storm begins. */
 bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, const ab_site *site,
-                          const ab_air_reading *reading) {
-    ab_shear(STATES, filter->mean, filter->covariance, LEVEL, SLOPE,
-             filter->anchor_km - site->altitude_km);
+                          const ab_density_reading *reading) {
+    ab_transition(STATES, filter->mean, filter->covariance, LEVEL, SLOPE,
+                  filter->anchor_km - site->altitude_km);
     filter->anchor_km = site->altitude_km;
     double row[STATES];
     sensitivity(filter, site, row);
     const double noise = ab_square(flight->estimator.measurement_sigma) + reading->variance;
     const double predicted = ab_inner(STATES, row, filter->mean);
     const double error = ab_square(reading->log_scale - predicted);
-    double lasting = ab_variance_of(STATES, filter->covariance, row);
-    /* Or else the error would be taken for variability, or for a wrong scale height. */
+    double state_variance = ab_variance_of(STATES, filter->covariance, row);
+    /* Give a large early error to LEVEL, rather than to the variability or the scale height. */
     if (filter->proven_share < PROBING_SHARE &&
-        error > ab_square(WRONG_LEVEL_SIGMAS) * (lasting + filter->white_variance + noise) &&
+        error > ab_square(WRONG_LEVEL_SIGMAS) * (state_variance + filter->white_variance + noise) &&
         flight->guard_sigmas < 0) {
         ab_estimator_widen(filter, error);
-        lasting += error;
+        state_variance += error;
     }
-    const double expected = lasting + filter->white_variance + noise;
+    const double expected = state_variance + filter->white_variance + noise;
     const double innovation =
         fmax(reading->log_scale - predicted, -THINNEST_SIGMAS * sqrt(expected));
 
@@ -164,18 +165,19 @@ bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, 
     filter->covariance[LEVEL] += inflation;
     ab_update(STATES, filter->mean, filter->covariance, row, predicted + innovation,
               filter->white_variance + noise);
-    filter->covariance[LEVEL] += inflation; /* a surge goes on */
-    ab_roughness_measure(&filter->roughness, innovation, lasting + noise);
+    filter->covariance[LEVEL] += inflation; /* again, as a surge is likely to continue */
+    ab_variability_measure(&filter->roughness, innovation, state_variance + noise);
     measure_shape(flight, filter, reading);
     return filter->surge > SURGE_REPORTED;
 }
 
-/* The passes that were measured were `higher_km` above where they were believed to be. */
+/* Corrects the estimate after the measured passes are found to have been `higher_km` higher. */
 void ab_estimator_lift(const ab_flight_config *flight, ab_estimator *filter, double higher_km) {
     filter->anchor_km += higher_km;
     filter->mean[LEVEL] += higher_km / flight->planet.scale_height_km;
 }
 
+/* Returns the predicted y at `site`, `passes_ahead` passes after the coming one. */
 double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *filter,
                          const ab_site *site, int32_t passes_ahead) {
     double row[STATES];
@@ -187,8 +189,8 @@ double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *
     return ab_inner(STATES, row, filter->mean);
 }
 
-/* Of the density that the next pass will meet, but for its white noise. However wrong the scale
- * height, the air thins upward, so the doubt in it counts for at most one scale height of climb. */
+/* Returns the variance of y at the coming pass, without the white noise. Density falls with height
+ * whatever the scale height, so SLOPE's error counts for at most one scale height of climb. */
 double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter,
                              const ab_site *site) {
     double row[STATES];
@@ -197,21 +199,21 @@ double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter
     return fmax(ab_variance_of(STATES, filter->covariance, row), 0);
 }
 
-/* Of ln(density) at any altitude, with the whole effect of the error in scale height. */
+/* Returns the sigma of y at any altitude, with the white noise and the whole of SLOPE's error. */
 double ab_estimator_far_sigma(const ab_estimator *filter, const ab_site *site) {
     double row[STATES];
     sensitivity(filter, site, row);
     return sqrt(fmax(ab_variance_of(STATES, filter->covariance, row), 0) + filter->white_variance);
 }
 
-/* ln(density scale) at the anchor, that many sigmas high, after weeks with no measurement. */
+/* Returns an upper bound (+`sigmas`) on y at the anchor altitude, after weeks unmeasured. */
 double ab_estimator_densest(const ab_estimator *filter, double sigmas) {
     const double variance = fmax(filter->covariance[LEVEL], ab_square(MOST_LEVEL_SIGMA));
     return filter->mean[LEVEL] + sigmas * sqrt(variance + filter->white_variance) +
            (filter->passes == 0 ? log(UNPROVEN_FACTOR) : 0);
 }
 
-/* Of the mean over some passes, in which the waves cancel. */
+/* Returns the sigma of the mean of y over `passes` passes, in which the waves average out. */
 double ab_estimator_mean_sigma(const ab_estimator *filter, int32_t passes) {
     const double row[STATES] = {[LEVEL] = 1, [SLOW] = 1};
     return sqrt(fmax(ab_variance_of(STATES, filter->covariance, row), 0) +

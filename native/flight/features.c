@@ -1,19 +1,19 @@
-/* What a policy is told. flight.h defines each feature. */
+/* The policy's inputs. flight.h defines each feature. */
 #include "flight/guidance.h"
 
-static const double NEAR_TOLERANCES = 10, NEAR_PASSES = 3; /* the end-game's reach */
-static const double PHASE_PASSES = 8; /* over which the phase of the last pass fades in */
+static const double NEAR_TOLERANCES = 10, NEAR_PASSES = 3; /* extent of terminal targeting */
+static const double PHASE_PASSES = 8; /* decay constant of the passes_left sine and cosine */
 
 static float log_ratio(double value, double scale) {
     return (float)ab_clamp(log(value / scale), -5, 5);
 }
 
-/* ln(value) well below `reach`, levelling off beyond it: the detail goes to the end-game. */
+/* Returns about ln(value + 0.1) for a small value, levelling off at ln(reach) for a large one. */
 static float near_log(double value, double reach) {
     return (float)-log(1 / (value + 0.1) + 1 / reach);
 }
 
-/* ln(heat rate) gained a pass as the line of apsides turns towards the equator's bulge. */
+/* Returns the gain in ln(heat rate) per pass as the apsides rotate over the oblate planet. */
 static double heat_drift(const ab_planet *planet, const ab_orbit *orbit, const ab_pass *pass) {
     const double turn_rad = remainder(pass->next.aop_deg - orbit->aop_deg, 360) * AB_RAD_PER_DEG;
     const double tilt = sin(orbit->inclination_deg * AB_RAD_PER_DEG);
@@ -55,11 +55,11 @@ static void fill_prices(const ab_flight_config *config, const ab_flight_state *s
     const ab_prices *prices = &config->prices;
     const ab_prediction *prediction = &state->prediction;
     const double pass = fmax(prices->day * prediction->pass.duration_s / AB_DAY_S, 1e-12);
-    const double mps_a_height = prediction->scale_height_km / prediction->km_per_mps;
+    const double mps_per_height = prediction->scale_height_km / prediction->km_per_mps;
     const double tolerance_km = state->briefing.tolerance_km;
     features[AB_FEATURE_LOG_LEAST_BURN] =
-        log_ratio(config->actions_mps[ab_no_burn(config) + 1], mps_a_height);
-    features[AB_FEATURE_LOG_TRIM_PRICE] = log_ratio(prices->delta_v_mps * mps_a_height, pass);
+        log_ratio(config->actions_mps[ab_no_burn(config) + 1], mps_per_height);
+    features[AB_FEATURE_LOG_TRIM_PRICE] = log_ratio(prices->delta_v_mps * mps_per_height, pass);
     features[AB_FEATURE_LOG_BURN_PRICE] = log_ratio(prices->burn, pass);
     features[AB_FEATURE_LOG_HOT_PRICE] = log_ratio(prices->hot_pass, pass);
     features[AB_FEATURE_LOG_ERROR_PRICE] = log_ratio(prices->error_km * tolerance_km / 10, pass);

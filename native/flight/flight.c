@@ -4,12 +4,12 @@
 
 #include <string.h>
 
-/* With no guard, one rash pass would use up the accepted chance, and the limit that a policy is
- * told would mean nothing after it. So there a pass counts for at most this share. */
+/* With the guard off, one reckless pass could use up the whole risk budget and make the policy's
+ * limit inputs meaningless. So a pass is then charged at most this fraction of the budget. */
 static const double UNGUARDED_SHARE = 0.02;
 
 static const double LONG_AGO_S = -1e11;
-static const double WAITING_S = 3600; /* between looks for the first fix */
+static const double WAITING_S = 3600; /* interval between calls while awaiting the first fix */
 
 void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
                      ab_flight_state *state) {
@@ -30,10 +30,10 @@ static void observe(const ab_flight_config *config, ab_flight_state *state,
     state->work_left = config->work_cap;
     memset(&state->ahead, 0, sizeof state->ahead);
     ab_navigate(config, state, sensors);
-    if (ab_capped(state))
-        state->navigator.confirmed = 0; /* the last pass was only guessed at */
-    state->has_prediction =
-        state->orbit.apoapsis_radius_km > 0; /* captured, and with a first fix */
+    if (ab_out_of_work(state))
+        state->navigator.confirmed = 0; /* the last pass was not integrated */
+    /* True once captured, and given a first fix. */
+    state->has_prediction = state->orbit.apoapsis_radius_km > 0;
     if (state->has_prediction) {
         ab_predict_descent(config, state);
         ab_predict(config, state, 0, &state->prediction);
@@ -100,8 +100,8 @@ static void decide(const ab_flight_config *config, ab_flight_state *state, const
         decision->wake_time_s = state->now_s + WAITING_S;
     }
     ab_round_commands(config, decision);
-    if (ab_capped(state))
-        ab_note(state, AB_EVENT_WORK_CAPPED);
+    if (ab_out_of_work(state))
+        ab_raise_event(state, AB_EVENT_WORK_CAPPED);
     state->skip_burn = 0;
     decision->events = state->events;
 }

@@ -20,15 +20,15 @@
 #define AB_DENSITY_STATES 10
 #define AB_ROUGHNESSES 24
 #define AB_ORBIT_STATES 8
-#define AB_HARMLESS_PERCENT 1 /* of the heat rate limit: with less, any attitude will do */
-#define AB_CONJUNCTIONS 12    /* 19 years of them at Venus, and 25 at Mars */
+#define AB_HARMLESS_PERCENT 1 /* of the heat rate limit: below this, any attitude is safe */
+#define AB_CONJUNCTIONS 12    /* enough for 19 years at Venus, or 25 at Mars */
 #define AB_MOST_DESCENT_STEPS 32
-#define AB_DESCENT_STEP_WORK 1600 /* the integrator's allowance for each, beside the work cap */
+#define AB_DESCENT_STEP_WORK 1600 /* integrator work for each step, on top of `work_cap` */
 #define AB_RECORD_SAMPLES 4096    /* seconds in the longest record of a pass */
-#define AB_BURN_WINDOW_S 10       /* for which the accelerometer is read over a burn */
-#define AB_SMOOTHING_S 39         /* a shorter spike does not heat a panel */
+#define AB_BURN_WINDOW_S 10       /* time for which the accelerometer is read during a burn */
+#define AB_SMOOTHING_S 39         /* running mean for peaks: a shorter spike heats no panel */
 
-/* What a policy may take as input. Predictions are of passes with no further burn. */
+/* The inputs that a policy may use. Predicted values assume no further burn. */
 typedef enum {
     AB_FEATURE_APOAPSIS_RADIUS_KM,    /* km: osculating, at this apoapsis */
     AB_FEATURE_PERIAPSIS_ALTITUDE_KM, /* km: the next pass's lowest height */
@@ -44,31 +44,31 @@ typedef enum {
     AB_FEATURE_LOG_PASSES_LEFT,       /* 1: ln(n + 0.25), n the distance over the drop */
     AB_FEATURE_PASSES_LEFT_SIN,       /* 1: sin(2 pi n) exp(-n / 8) */
     AB_FEATURE_PASSES_LEFT_COS,       /* 1: cos(2 pi n) exp(-n / 8) */
-    AB_FEATURE_NEAR_DISTANCE,    /* 1: ln(distance / tolerance), faded out from 10 tolerances on */
-    AB_FEATURE_NEAR_PASSES_LEFT, /* 1: ln(n), faded out from 3 passes on */
-    AB_FEATURE_LOG_PERIOD,       /* 1: ln(period in hours) */
-    AB_FEATURE_BURN_EFFECT,      /* s/m: fall in ln(heat rate) for 1 m/s of raising burn */
-    AB_FEATURE_LOG_BALLISTIC,    /* 1: ln(density scale x area / mass in m2/kg) */
-    AB_FEATURE_DENSITY_SIGMA,    /* 1: sigma of the next pass's ln(density) */
-    AB_FEATURE_DENSITY_TREND,    /* 1: estimated gain in ln(density) a pass */
-    AB_FEATURE_LATITUDE_DEG,     /* deg: of periapsis, north or south */
-    AB_FEATURE_HEAT_DRIFT,       /* 1: gain in ln(heat rate) a pass as the apsides turn */
-    AB_FEATURE_AHEAD_1,          /* 1: ln(heat rate 1 pass after the next / the next's) */
-    AB_FEATURE_AHEAD_2,          /* 1: ln(heat rate 2 passes after the next / the next's) */
-    AB_FEATURE_AHEAD_3,          /* 1: ln(heat rate 3 passes after the next / the next's) */
-    AB_FEATURE_AHEAD_4,          /* 1: ln(heat rate 4 passes after the next / the next's) */
-    AB_FEATURE_AHEAD_5,          /* 1: ln(heat rate 5 passes after the next / the next's) */
-    AB_FEATURE_AHEAD_6,          /* 1: ln(heat rate 6 passes after the next / the next's) */
-    AB_FEATURE_LOG_PASSES_TO_BURN, /* 1: ln(passes that a burn made now must do for) */
+    AB_FEATURE_NEAR_DISTANCE, /* 1: ln(distance / tolerance), levelling off above 10 tolerances */
+    AB_FEATURE_NEAR_PASSES_LEFT,   /* 1: ln(n), levelling off above 3 passes */
+    AB_FEATURE_LOG_PERIOD,         /* 1: ln(period in hours) */
+    AB_FEATURE_BURN_EFFECT,        /* s/m: fall in ln(heat rate) for 1 m/s of raising burn */
+    AB_FEATURE_LOG_BALLISTIC,      /* 1: ln(density scale x area / mass in m2/kg) */
+    AB_FEATURE_DENSITY_SIGMA,      /* 1: sigma of the next pass's ln(density) */
+    AB_FEATURE_DENSITY_TREND,      /* 1: estimated gain in ln(density) a pass */
+    AB_FEATURE_LATITUDE_DEG,       /* deg: of periapsis, north or south */
+    AB_FEATURE_HEAT_DRIFT,         /* 1: gain in ln(heat rate) a pass as the apsides turn */
+    AB_FEATURE_AHEAD_1,            /* 1: ln(heat rate 1 pass after the next / the next's) */
+    AB_FEATURE_AHEAD_2,            /* 1: ln(heat rate 2 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_3,            /* 1: ln(heat rate 3 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_4,            /* 1: ln(heat rate 4 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_5,            /* 1: ln(heat rate 5 passes after the next / the next's) */
+    AB_FEATURE_AHEAD_6,            /* 1: ln(heat rate 6 passes after the next / the next's) */
+    AB_FEATURE_LOG_PASSES_TO_BURN, /* 1: ln(passes until the next burn is allowed) */
     AB_FEATURE_AHEAD_WORST,        /* 1: ln(the highest heat rate of those passes / the next's) */
     AB_FEATURE_AHEAD_MEAN,         /* 1: ln(their mean heat rate / the next's) */
-    AB_FEATURE_LOG_RISK_MARGIN,    /* 1: ln(heat rate / the most that the accepted risk allows) */
-    AB_FEATURE_LOG_STEADY_MARGIN,  /* 1: ln(heat rate / the guard's limit, were the target far) */
-    AB_FEATURE_LOG_FLOOR_MARGIN,   /* 1: ln(heat rate / the least that the guard passes) */
+    AB_FEATURE_LOG_RISK_MARGIN,    /* 1: ln(heat rate / the risk budget's limit) */
+    AB_FEATURE_LOG_STEADY_MARGIN,  /* 1: ln(heat rate / the guard's limit, ignoring overshoot) */
+    AB_FEATURE_LOG_FLOOR_MARGIN,   /* 1: ln(heat rate / the lowest that the guard accepts) */
     AB_FEATURE_LOG_LEAST_BURN, /* 1: ln(scale heights of periapsis for the least raising burn) */
     AB_FEATURE_LOG_TRIM_PRICE, /* 1: ln(cost of the trim for one scale height / of a pass's time) */
     AB_FEATURE_LOG_BURN_PRICE, /* 1: ln(cost of a burn / of a pass's time) */
-    AB_FEATURE_LOG_HOT_PRICE,  /* 1: ln(cost of a hot pass / of a pass's time) */
+    AB_FEATURE_LOG_HOT_PRICE,  /* 1: ln(cost of a corridor exceedance / of a pass's time) */
     AB_FEATURE_LOG_ERROR_PRICE,   /* 1: ln(cost of missing by 0.1 tolerances / of a pass's time) */
     AB_FEATURE_LOG_FAILURE_PRICE, /* 1: ln(cost of a 1% chance of failure / of a pass's time) */
     AB_FEATURES
@@ -83,12 +83,12 @@ typedef enum {
     AB_MODE_SAFE
 } ab_mode;
 
-/* Who chose the burn. */
+/* Which function chose the burn. */
 typedef enum {
     AB_SOURCE_POLICY,   /* the policy's first choice */
     AB_SOURCE_GUARD,    /* the guard changed the first choice */
     AB_SOURCE_CORRIDOR, /* the corridor law */
-    AB_SOURCE_SEQUENCER /* capture, walk-in, safe mode, or a pass on which no burn may be made */
+    AB_SOURCE_SEQUENCER /* the mode logic: capture, walk-in, safe mode, exit or no burn allowed */
 } ab_source;
 
 /* Why the burn is not the policy's first choice. */
@@ -97,20 +97,20 @@ typedef enum {
     AB_REASON_TOO_HOT,
     AB_REASON_TOO_LOW,
     AB_REASON_TOO_SHALLOW,
-    AB_REASON_OVERSHOOT,
+    AB_REASON_OVERSHOOT, /* the pass could take the apoapsis below the target's tolerance */
     AB_REASON_LIFETIME,
     AB_REASON_PROPELLANT,
     AB_REASON_BURN_SPACING,
     AB_REASON_INHIBITED,
     AB_REASON_NO_POLICY,
     AB_REASON_BAD_SCORES,
-    AB_REASON_DISTRUSTED,
+    AB_REASON_DISTRUSTED, /* the policy was overruled too often, and has been switched off */
     AB_REASON_OUTSIDE_ENVELOPE,
-    AB_REASON_BLIND,
+    AB_REASON_BLIND, /* the accelerometer has failed, or the last burn is unverified */
     AB_REASON_COMMANDED,
-    AB_REASON_AWAITING_EARTH, /* it cannot go on without a fix */
-    AB_REASON_WORK_CAPPED,
-    AB_REASON_EARLY, /* a hotter pass would finish before the date or the local time */
+    AB_REASON_AWAITING_EARTH, /* the orbit is too uncertain to go on without a fix */
+    AB_REASON_WORK_CAPPED,    /* the integrator used up `work_cap` */
+    AB_REASON_EARLY, /* a hotter pass would finish ahead of the target date or local time */
     AB_REASON_CONJUNCTION,
     AB_REASON_DENSITY_UNKNOWN, /* no recent pass has shown that a deeper one is safe */
     AB_REASON_UNTIMED,         /* even with fixes, periapsis cannot be timed within the limit */
@@ -119,20 +119,20 @@ typedef enum {
     AB_REASON_TOO_CIRCULAR /* there is no room for a safe orbit below the apoapsis */
 } ab_reason;
 
-/* What was noticed at this apoapsis: bit numbers in `ab_decision.events`. */
+/* The events detected at this apoapsis: bit numbers in `ab_decision.events`. */
 typedef enum {
     AB_EVENT_NO_FIX,
     AB_EVENT_ACCELEROMETER_STUCK,
     AB_EVENT_MISSED_BURN,
     AB_EVENT_DENSITY_SURGE,
     AB_EVENT_SURROGATE_DISAGREES,
-    AB_EVENT_HANDOVER,
+    AB_EVENT_HANDOVER, /* the corridor law has taken over from the policy */
     AB_EVENT_FIX_REJECTED,
-    AB_EVENT_FIX_BELIEVED, /* over the filter, since several agree */
+    AB_EVENT_FIX_BELIEVED, /* several fixes that agree have replaced the filter's estimate */
     AB_EVENT_BAD_BURN,
     AB_EVENT_ACCELEROMETER_DEAD,
     AB_EVENT_WORK_CAPPED,
-    AB_EVENT_MEMORY_MENDED,
+    AB_EVENT_MEMORY_MENDED, /* a damaged copy was restored from its duplicate */
     AB_EVENT_MEMORY_LOST,
     AB_EVENT_MODEL_DAMAGED,
     AB_EVENT_RECORD_SHORT,
@@ -141,7 +141,7 @@ typedef enum {
     AB_EVENT_PROPELLANT_LEAK
 } ab_event;
 
-/* What a call was taken for. With any but the first, it returns the schedule already in force. */
+/* How a call was classified. All but the first return the schedule already in force. */
 typedef enum {
     AB_CALL_DECIDED,
     AB_CALL_REPEATED,
@@ -155,8 +155,8 @@ typedef enum {
     AB_COMMAND_SET_TARGET,    /* apoapsis radius and tolerance, km */
     AB_COMMAND_INHIBIT_BURNS, /* 1 inhibits, 0 allows */
     AB_COMMAND_SAFE_MODE,     /* 1 forces, 0 leaves */
-    AB_COMMAND_TRUST_POLICY,  /* a new model is loaded: forget the old one's record */
-    AB_COMMAND_SKIP_BURN      /* the moment for this orbit's burn has gone */
+    AB_COMMAND_TRUST_POLICY,  /* clears the policy's fault count, as when a new model is loaded */
+    AB_COMMAND_SKIP_BURN      /* it is too late for this orbit's burn */
 } ab_command;
 
 typedef enum {
@@ -174,48 +174,47 @@ typedef struct {
 /* A limit of 0 on pressure, heat load, temperature, timing or lifetime is no limit. */
 typedef struct {
     double heat_rate_w_cm2, dynamic_pressure_pa, heat_load_j_cm2, panel_temperature_c;
-    double loss_chance, timing_s;
+    double loss_chance, timing_s; /* accepted probability of loss; largest periapsis time error */
     double lowest_altitude_km, highest_altitude_km;
     double lifetime_s, lifetime_altitude_km;
     double seconds_between_burns;
     double safe_s; /* how long a safe orbit must last with no further burn */
-    double pause_start_s[AB_CONJUNCTIONS],
-        pause_end_s[AB_CONJUNCTIONS]; /* in order; equal if unused */
+    /* Solar conjunctions, in order. Start equals end in an unused entry. */
+    double pause_start_s[AB_CONJUNCTIONS], pause_end_s[AB_CONJUNCTIONS];
     int32_t passes_between_burns;
 } ab_limits;
 
-/* What the estimator assumes of ln(density); all are 1 sigma, and a pass where they accumulate. */
+/* The density estimator's tuning. Sigmas are of ln(density); a random walk's is per pass. */
 typedef struct {
     double initial_sigma, initial_white_sigma, white_sigma, level_sigma, trend_sigma;
     double slow_sigma, slow_correlation, wave_amplitude, wave_walk_rad;
     double measurement_sigma;
     double roughness_walk, scale_height_share, heating_share, burn_share;
-    double gravity_per_km; /* what the unknown field does to 1 / semi-major axis in a pass */
+    double gravity_per_km; /* sigma per pass of 1 / semi-major axis, from unmodelled gravity */
 } ab_estimator_config;
 
 /* The specification of the engines and sensors. Each is 1 sigma, but for `thruster_share`. */
 typedef struct {
-    double burn_mps; /* a burn's error, beside the part that goes with its size */
+    double burn_mps; /* fixed part of a burn's error, added to the proportional part */
     double noise_mps2, bias_mps2, scale_share; /* of the accelerometer */
-    double thruster_share; /* of the drag: the mean that attitude control adds to the reading */
-    double drag_share;     /* the reading's error from pass to pass */
+    double thruster_share; /* mean reading added by attitude thrusters, as a fraction of the drag */
+    double drag_share;     /* pass-to-pass error of the measured drag, as a fraction */
     double gauge_kg;
-    double fix_km; /* an error in either radius of every fix, beside what the fix states */
+    double fix_km; /* error in each apsis radius of a fix, beyond its stated sigma */
 } ab_hardware;
 
 /* The corridor law's tuning. Bands and slopes are in ln(heat rate). */
 typedef struct {
-    double set_point;              /* as a share of the corridor's top */
+    double set_point;              /* as a fraction of the corridor's top */
     double upper_band, lower_band; /* either side of the set point */
     double period_slope;           /* of the set point, against ln(period / 3 h) */
-    double limit_share;            /* the set point is at most this share of the guard's limit */
-    double final_drop, approach;   /* end-game drop: tolerances, plus a share of the distance */
+    double limit_share;            /* cap on the set point, as a fraction of the guard's limit */
+    double final_drop, approach;   /* last drops <= final_drop x tolerance + approach x distance */
     double end_upper_band, end_lower_band;
-    double ahead_weight,
-        ahead_fade; /* of the passes after the next, and of each against the last */
+    double ahead_weight, ahead_fade; /* weight of the look-ahead, and its decay per pass */
 } ab_corridor_config;
 
-/* What each thing costs the mission, in any one unit. Only a policy reads them. */
+/* The mission's costs, all in one arbitrary unit. They are used only as inputs to a policy. */
 typedef struct {
     double day, delta_v_mps, burn, hot_pass, error_km, failure;
 } ab_prices;
@@ -232,41 +231,41 @@ typedef struct {
     ab_prices prices;
     double actions_mps[AB_MAX_ACTIONS]; /* ascending, with 0 among them */
     int32_t action_count;
-    int32_t guard; /* 0: no screening, no check and no fallback; the policy flies as it likes */
+    int32_t guard; /* 0 turns off the guard (run-time assurance) and the fallback to the law */
     double guard_sigmas; /* a fixed margin; if negative, the guard spends `limits.loss_chance` */
     double lifetime_density_factor;
-    double count_mps;      /* of the accelerometer; 0 if it gives sums and no record */
-    double fix_interval_s; /* with `fix_interval_passes`, when a fix is due; 0 is never */
+    double count_mps;      /* one accelerometer count; 0 if the sensor gives only totals */
+    double fix_interval_s; /* a fix is due after this or `fix_interval_passes`; 0 is never */
     double exit_altitude_km, safe_altitude_km;
     double max_burn_mps, max_capture_mps; /* of the trim engines, and of the main engine */
-    double finish_time_s, finish_local_time_h, finish_tolerance; /* the last in s, or in h */
-    int32_t finish;          /* an ab_finish: which of those two to keep */
+    double finish_time_s, finish_local_time_h, finish_tolerance; /* tolerance in s, or in h */
+    int32_t finish;          /* an ab_finish: which of those two targets applies */
     double capture_period_s; /* 0: the flight starts in the main phase */
     int32_t blind_passes, fix_interval_passes, lookahead_passes;
-    int32_t most_followed; /* passes that a burn is ever chosen for */
-    int32_t descent_steps; /* in which periapsis is predicted over `limits.safe_s` */
-    int32_t work_cap;      /* on the integrator in one decision, in the units of orbit.h */
+    int32_t most_followed; /* the longest horizon of the multi-pass prediction, in passes */
+    int32_t descent_steps; /* steps in the prediction of periapsis over `limits.safe_s` */
+    int32_t work_cap;      /* limit on integrator work per decision, in the units of orbit.h */
     int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
     int32_t policy_input_count;
-    /* With no aims, a policy scores the burns themselves. Otherwise it scores no burn, and then
-     * each aim: how many scale heights the worst pass before the next burn is to be above the
-     * limit. */
+    /* With no aims, a policy's outputs score the burns directly. Otherwise output 0 scores "no
+     * burn" and the others score these aims. An aim is a margin, in scale heights of altitude,
+     * between the heat limit and the hottest pass before the next burn. */
     float policy_aims[AB_MAX_ACTIONS];
     int32_t policy_aim_count;
     float envelope_low[AB_FEATURES], envelope_high[AB_FEATURES]; /* unchecked where equal */
     const ab_network *surrogate; /* only for training on the surrogate; NULL in flight */
 } ab_flight_config;
 
-/* What the spacecraft is told before it starts. */
+/* The initial conditions and the targets of a mission. */
 typedef struct {
     double mass_kg, propellant_kg;
     double target_radius_km, tolerance_km;
     double corridor_floor_w_cm2, corridor_top_w_cm2;
-    double density_scale; /* the believed density over the on-board atmosphere's */
+    double density_scale; /* estimated density / the on-board model's */
 } ab_briefing;
 
-/* The ground's solution for one apoapsis, and the accuracy that it claims. Before capture, `orbit`
- * is the hyperbola, with a negative apoapsis radius a(1 + e), and the time is its periapsis's. */
+/* A fix: the ground's orbit determination for one apoapsis, with its stated accuracy. Before
+ * capture, `orbit` is the hyperbola (apoapsis radius a(1 + e) < 0) and the time is of periapsis. */
 typedef struct {
     double apoapsis_time_s;
     ab_orbit orbit;
@@ -275,22 +274,22 @@ typedef struct {
 
 typedef enum {
     AB_FIX_KIND_NONE,
-    AB_FIX_KIND_CURRENT, /* of the apoapsis that is to be decided on */
-    AB_FIX_KIND_LATE,    /* of the one before, ahead of its burn */
-    AB_FIX_KIND_IMPOSED  /* current, and taken unchecked in place of the believed orbit */
+    AB_FIX_KIND_CURRENT, /* for the apoapsis of this decision */
+    AB_FIX_KIND_LATE,    /* for the previous apoapsis, before its burn */
+    AB_FIX_KIND_IMPOSED  /* current, and replaces the estimated orbit unchecked */
 } ab_fix_kind;
 
 typedef struct {
     double time_s; /* now */
     ab_fix fix;
     double propellant_kg; /* by the gauge */
-    /* The last pass and burn, from an accelerometer that keeps no record. */
+    /* Totals for the last pass and burn, from an accelerometer that gives no time series. */
     double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
     double drag_sigma_mps, peak_sigma_mps2, highest_second_mps2; /* 0 if they are not known */
     double record_start_s;
     double counter_s; /* now, by a free-running counter that is never set; 0 if there is none */
     int32_t fix_kind;
-    int32_t burn_alarm;  /* woken before the pass, by a burn that was not as commanded */
+    int32_t burn_alarm;  /* this call comes before the pass, because a burn was off its command */
     int32_t burn_counts; /* over the last burn; forward is positive */
     int32_t record_seconds;
     const int16_t *counts; /* in each second of the last pass; drag is positive */
@@ -298,7 +297,7 @@ typedef struct {
 
 typedef struct {
     double delta_v_mps, proposed_delta_v_mps;
-    /* The schedule. If the burn is felt to be off by more than its tolerance, wake at once. */
+    /* The schedule. If the measured burn is off by more than its tolerance, call again at once. */
     double burn_time_s, burn_tolerance_mps;
     double drag_start_s, periapsis_time_s, drag_end_s, wake_time_s;
     double predicted_heat_rate_w_cm2, heat_limit_w_cm2, predicted_apoapsis_km, loss_chance;
@@ -306,7 +305,7 @@ typedef struct {
     double believed_apoapsis_radius_km, believed_periapsis_radius_km; /* before the burn */
     double believed_inclination_deg, believed_raan_deg, believed_aop_deg;
     double timing_sigma_s, apoapsis_sigma_km, periapsis_sigma_km;
-    /* What was felt of the burn and the pass before this apoapsis. */
+    /* The measurements of the burn and the pass before this apoapsis. */
     double felt_burn_mps, felt_drag_mps, felt_drag_sigma_mps;
     double felt_peak_mps2, felt_peak_sigma_mps2, felt_highest_mps2;
     int32_t mode, source, reason, events;
@@ -318,118 +317,118 @@ typedef struct {
     double mean, variance;
 } ab_average;
 
-/* How likely each of some values is for the sigma of the white noise in ln(density). */
+/* A discrete distribution over the pass-to-pass variability (white-noise sigma of ln(density)). */
 typedef struct {
     double variance[AB_ROUGHNESSES], weight[AB_ROUGHNESSES];
-    double log_step; /* of sigma, from one to the next */
+    double log_step; /* grid spacing in ln(sigma) */
 } ab_roughness;
 
-/* A Kalman filter on ln(peak density over the on-board atmosphere's). */
+/* The density estimator: a Kalman filter on ln(peak density / the on-board model's). */
 typedef struct {
     double mean[AB_DENSITY_STATES], covariance[AB_DENSITY_STATES * AB_DENSITY_STATES];
-    double anchor_km; /* the altitude at which the level holds */
+    double anchor_km; /* the altitude to which the level state refers */
     ab_roughness roughness;
-    double white_variance, surge;
-    ab_average shape;    /* ln(the pulse's drag over its peak), against the on-board atmosphere's */
-    ab_average spike;    /* ln(its highest second over that peak) */
-    double proven_share; /* of the allowable heat rate: the most that recent passes vouch for */
-    int32_t passes;      /* measured */
+    double white_variance, surge; /* pass-to-pass variance; CUSUM of high readings, in sigmas */
+    ab_average shape;    /* ln(drag delta-v / peak deceleration), less the on-board model's value */
+    ab_average spike;    /* ln(highest one-second deceleration / smoothed peak) */
+    double proven_share; /* fraction of the allowable heat rate that recent passes justify */
+    int32_t passes;      /* number of passes measured */
 } ab_estimator;
 
-/* A Kalman filter on the errors of the believed orbit. */
+/* A Kalman filter on the errors of the estimated orbit. */
 typedef struct {
     double mean[AB_ORBIT_STATES], covariance[AB_ORBIT_STATES * AB_ORBIT_STATES];
 } ab_orbit_filter;
 
 typedef struct {
     ab_orbit_filter filter;
-    ab_orbit rival_orbit; /* with its time and filter: what the fixes that were set aside say */
+    ab_orbit rival_orbit; /* a second estimate, built from the fixes that were rejected */
     double rival_time_s;
     ab_orbit_filter rival;
-    int32_t rival_fixes; /* that agree with each other */
-    int32_t confirmed;   /* whether the believed orbit rests on more than one reading */
-    int32_t passes_since_fix, passes_since_heard; /* since one was taken, and since one came */
-    double heard_s;
-    double scatter;           /* of the centroids, as a factor on the variance that was assumed */
+    int32_t rival_fixes; /* consecutive rejected fixes that agree with each other */
+    int32_t confirmed;   /* whether independent measurements agree on the estimated orbit */
+    int32_t passes_since_fix, passes_since_heard; /* since a fix was accepted; received */
+    double heard_s;                               /* when a fix was last received */
+    double scatter;           /* learned scale factor on the variance of the pulse centroids */
     double measured_sigma_km; /* of periapsis, when density was last measured */
-    double unverified_km; /* the most that an unverified burn moved periapsis, since it was known */
-    int32_t passes_unseen; /* in a row, whose drag was predicted and not measured */
-    int32_t outliers;      /* centroids running that were far too late, or if negative too early */
+    double unverified_km;     /* periapsis change of the largest burn still unverified */
+    int32_t passes_unseen;    /* consecutive passes whose drag was predicted, not measured */
+    int32_t outliers; /* consecutive outlying centroids: positive if late, negative if early */
 } ab_navigator;
 
-/* What is remembered of the accelerometer. */
+/* The accelerometer's estimated bias, and its last readings, to detect a stuck sensor. */
 typedef struct {
     double bias_mps2, last_burn_mps;
-    uint32_t last_checksum; /* of its reading of a pass */
+    uint32_t last_checksum; /* of the last pass's reading */
 } ab_calibration;
 
-/* The propellant book, since the gauge last corrected it. */
+/* Propellant bookkeeping since the last correction from the gauge. */
 typedef struct {
-    double corrected_s, booked_kg; /* when that was, and what burns have used since */
+    double corrected_s, booked_kg; /* time of that correction; propellant burnt since */
     double leak_kg_s;
-    double suspect_kg; /* a loss that only one reading has shown */
+    double suspect_kg; /* an unconfirmed loss, shown by only one reading */
 } ab_tank;
 
 typedef struct {
     double offset_s;          /* the spacecraft's clock less ephemeris time: the sum of its steps */
     double time_s, counter_s; /* at the last decision: in ephemeris time, and by the counter */
-    double refused_s;         /* by the counter: when a reading was last refused */
-    int32_t suspect;          /* the last reading was refused */
-    int32_t passes_on_trial;  /* still to be flown out of the atmosphere, after a step */
-    int32_t lost; /* it is wrong by an unknown amount, until the ground ends safe mode */
+    double refused_s;         /* counter value when a clock reading was last rejected */
+    int32_t suspect;          /* the last clock reading was rejected */
+    int32_t passes_on_trial;  /* passes still to spend in safe mode after a clock step */
+    int32_t lost; /* the clock error is unknown; cleared when the ground ends safe mode */
 } ab_clock;
 
-/* What has been achieved since the campaign last made progress. */
+/* Counters that detect a stalled campaign. They restart whenever it makes progress. */
 typedef struct {
     double drop_km; /* of the apoapsis, by drag */
     int32_t passes, stalls;
-    int32_t fixes_in_vain; /* taken in safe mode, after which periapsis still could not be timed */
+    int32_t fixes_in_vain; /* fixes accepted since periapsis timing was last good enough */
 } ab_progress_monitor;
 
-/* How far the altitude of periapsis may fall within `limits.safe_s`, and when that was found. */
+/* The predicted fall in periapsis altitude over `limits.safe_s`, and when it was predicted. */
 typedef struct {
     double fall_km, time_s;
 } ab_descent;
 
-/* The drag is 0 if the accelerometer failed, and the peak is 0 if it was lost in the noise. */
+/* Measurements. The drag is 0 if the accelerometer failed; the peak is 0 if lost in the noise. */
 typedef struct {
     double burn_mps, drag_mps, drag_sigma_mps, peak_mps2, peak_sigma_mps2, highest_mps2;
 } ab_felt;
 
-/* The coming pass after a burn, and the room that there is to change it. */
+/* The predicted pass after a given burn, with its sensitivities and its limits. */
 typedef struct {
     double burn_mps;
     ab_orbit orbit;
     ab_pass pass;
     ab_site site;
     ab_drag drag;
-    double density_scale, density_sigma; /* of its peak */
+    double density_scale, density_sigma; /* at the peak of the pass */
     double scale_height_km;
     double timing_sigma_s;
-    double burn_sigma_km;  /* of periapsis: what the burn's error adds */
-    double guess_sigma_km; /* and what the work cap adds; 0 if the integrator flew the pass */
+    double burn_sigma_km;  /* periapsis sigma from the burn's execution error */
+    double guess_sigma_km; /* periapsis sigma of the analytic model; 0 if the pass was integrated */
     double drop_km, gravity_drop_km; /* of the apoapsis, by drag and by gravity */
-    double drop_km_per_mps;          /* of the apoapsis, for drag */
-    double km_per_mps;               /* of periapsis, for a burn */
+    double drop_km_per_mps;          /* apoapsis drop per m/s of drag */
+    double km_per_mps;               /* periapsis rise per m/s of burn */
     double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
     double allowable_w_cm2;          /* the heat rate at which the first fatal limit is met */
-    double load_variance;            /* of ln(its load on that limit), but for the white noise */
-    double even_risk;                /* this pass's share of the chance that is left */
-    double risk_limit_w_cm2;         /* for a pass that a burn can be chosen for */
-    double steady_limit_w_cm2;       /* by that and every other limit but the target */
+    double load_variance;            /* of ln(load / that limit), excluding the white noise */
+    double even_risk;                /* remaining risk budget / passes still to fly */
+    double risk_limit_w_cm2;         /* the risk budget's limit when a trim burn is allowed */
+    double steady_limit_w_cm2;       /* the lowest of that and all other limits but overshoot */
     double heat_limit_w_cm2;
     int32_t limit_reason; /* the ab_reason behind that limit */
 } ab_prediction;
 
-/* The passes after the coming one. */
+/* The multi-pass prediction. */
 typedef struct {
-    float log_ratios[AB_MOST_PASSES_AHEAD]; /* of heat rate to the coming pass's, with no burn */
-    /* The course of each burn, over the passes that it must do for. */
+    float log_ratios[AB_MOST_PASSES_AHEAD]; /* ln(heat rate / the coming pass's), with no burn */
+    /* For each candidate burn, over the passes until the next burn is allowed: */
     float drop_km[AB_MAX_ACTIONS], fall_km[AB_MAX_ACTIONS]; /* of apoapsis and periapsis, by drag */
     float first_heat_w_cm2[AB_MAX_ACTIONS], first_drop_km[AB_MAX_ACTIONS]; /* by the surrogate */
-    float rise[AB_MAX_ACTIONS]; /* ln(the worst pass's heat rate, with a margin / the first's) */
-    int32_t known;              /* of the ratios */
-    int32_t horizon, followed; /* passes that a burn must do for, and that the courses have begun */
+    float rise[AB_MAX_ACTIONS]; /* ln(highest heat rate, with a margin / the first pass's) */
+    int32_t known;              /* how many of `log_ratios` are filled */
+    int32_t horizon, followed;  /* passes to predict, and passes begun so far */
 } ab_ahead;
 
 typedef struct {
@@ -444,20 +443,20 @@ typedef struct {
     ab_clock clock;
     ab_progress_monitor progress;
     ab_descent descent;
-    ab_decision schedule;    /* the last decision, in ephemeris time */
-    ab_felt felt;            /* of the last burn and pass */
-    ab_orbit orbit;          /* as believed */
-    double time_s, now_s;    /* of the apoapsis, as believed, and of the last packet */
-    double last_burn_s;      /* the time of its apoapsis */
-    double burn_anomaly_rad; /* the furthest from apoapsis that a burn made now may be */
-    double fault_count;
-    double pass_risk, risk_spent; /* the chance of a loss: in the coming pass, and in all before */
+    ab_decision schedule;            /* the last decision, in ephemeris time */
+    ab_felt felt;                    /* measurements of the last burn and pass */
+    ab_orbit orbit;                  /* estimated */
+    double time_s, now_s;            /* estimated time of this apoapsis; time of the last packet */
+    double last_burn_s;              /* time of the apoapsis of the last burn */
+    double burn_anomaly_rad;         /* largest mean anomaly from apoapsis of a burn made now */
+    double fault_count;              /* decaying count of the policy's unsafe choices */
+    double pass_risk, risk_spent;    /* probability of loss: in the coming pass; in all before */
     double used_kg, expected_use_kg; /* of propellant: by the gauge, and by the rocket equation */
     float features[AB_FEATURES];
     int32_t mode, events, has_prediction, end_game, on_pace;
     int32_t passes_without_drag, passes_since_burn;
-    int32_t work_left, events_to_report; /* the second were noticed between decisions */
-    int32_t burn_alarms;                 /* at this apoapsis */
+    int32_t work_left, events_to_report; /* integrator work left; events between decisions */
+    int32_t burn_alarms;                 /* repeated decisions after a burn, at this apoapsis */
     int32_t call; /* the ab_call that was observed, and is still to be answered */
     int32_t inhibited, skip_burn, safe_commanded, distrusted;
 } ab_flight_state;
@@ -465,31 +464,31 @@ typedef struct {
 void ab_flight_start(const ab_flight_config *config, const ab_briefing *briefing,
                      ab_flight_state *state);
 
-/* Fills `policy_input_count` inputs. If no decision is due, it and the three calls after it
- * change nothing, and ab_flight_decide gives the schedule in force. */
+/* Processes the sensors and fills `policy_input_count` inputs. If no decision is due, this call and
+ * the next three change nothing, and ab_flight_decide returns the schedule in force. */
 void ab_flight_observe(const ab_flight_config *config, ab_flight_state *state,
                        const ab_sensors *sensors, float *policy_inputs);
 
-/* Follows every burn one pass further, if burns are spaced. While it returns 1, run the surrogate
- * on `action_count` rows of `inputs` into `outputs`, and call it again. If it is never called,
- * theory's first guess stands in for the surrogate. */
+/* Advances the multi-pass prediction of every candidate burn by one pass. While it returns 1, run
+ * the surrogate on `action_count` rows of `inputs` into `outputs`, and call it again. If it is
+ * never called, the analytic model is used without the surrogate's corrections. */
 int32_t ab_flight_follow(const ab_flight_config *config, ab_flight_state *state, float *inputs,
                          const float *outputs);
 
 int32_t ab_policy_outputs(const ab_flight_config *config);
 
-/* From that many `outputs`, fills `action_count` scores. */
+/* Converts the policy's `ab_policy_outputs` outputs to `action_count` scores, one for each burn. */
 void ab_flight_score(const ab_flight_config *config, ab_flight_state *state, const float *outputs,
                      float *scores);
 
-/* With `scores` NULL the corridor law flies. */
+/* Chooses the burn and the schedule. If `scores` is NULL, the corridor law replaces the policy. */
 void ab_flight_decide(const ab_flight_config *config, ab_flight_state *state, const float *scores,
                       ab_decision *decision);
 
-/* The last decision again, with that `status`. */
+/* Returns the last decision with the given `status`, and its times by the spacecraft's clock. */
 void ab_flight_schedule(const ab_flight_state *state, ab_call status, ab_decision *decision);
 
-/* Between decisions. A command that is not accepted changes nothing. */
+/* Executes a ground command between decisions. A rejected command changes nothing. */
 ab_verdict ab_flight_command(const ab_flight_config *config, ab_flight_state *state,
                              int32_t command, double first, double second);
 

@@ -1,16 +1,15 @@
-/* What is left in the propellant tank.
+/* Propellant gauging and leak detection.
  *
- * Each burn is booked by the rocket equation. The gauge corrects the book when the two differ by
- * more than the gauge's error, and a loss that no burn can explain is a leak. */
+ * Each burn is booked by the rocket equation. The gauge corrects the books when the two differ by
+ * more than the gauge's error. A loss that no burn can explain is a leak. */
 #include "flight/navigation.h"
 
 static const double GAUGE_SIGMAS = 4.5;
-static const double LEAST_LEAK_SHARE = 0.005; /* of what is left, even for a perfect gauge */
-static const double MOST_LEAK_SHARE = 0.8;    /* of what is left, between two readings */
-static const double LEAST_GROWTH =
-    0.1; /* of a confirmed loss, that is put down to the last orbit */
-static const double BOOK_ERROR =
-    0.5; /* of what was booked: the error in mass and specific impulse */
+static const double LEAST_LEAK_SHARE = 0.005; /* smallest leak, over the propellant left */
+static const double MOST_LEAK_SHARE = 0.8;    /* largest loss per reading, over the same */
+/* Least fraction of a confirmed loss that counts toward its rate. */
+static const double LEAST_GROWTH = 0.1;
+static const double BOOK_ERROR = 0.5; /* fractional error of a booked burn, from mass and Isp */
 
 static double gauge_error_kg(const ab_flight_config *config) {
     return GAUGE_SIGMAS * config->hardware.gauge_kg;
@@ -21,21 +20,21 @@ static double burn_kg(const ab_flight_config *config, const ab_flight_state *sta
     return ab_propellant_kg(state->briefing.mass_kg, burn_mps, config->vehicle.isp_s);
 }
 
-/* The book may already be off by the gauge's error, so that counts twice. */
+/* Whether the gauge fell too little for the commanded burn. Its error counts before and after. */
 bool ab_gauge_shows_no_burn(const ab_flight_config *config, const ab_flight_state *state,
                             double gauge_kg) {
     return state->briefing.propellant_kg - gauge_kg + 2 * gauge_error_kg(config) <
            (1 - BOOK_ERROR) * burn_kg(config, state, state->flown.burn_mps);
 }
 
-/* The loss that is to be believed now. The first reading of a leak is only noted, until the next
- * orbit confirms it and gives its rate. */
+/* Returns the leaked mass to book now. The first sign of a leak is only recorded. A reading at
+ * least half an orbit later confirms it, and gives rate = growth of the loss / time between. */
 static double confirmed_leak_kg(const ab_flight_config *config, ab_flight_state *state,
                                 double loss_kg) {
     ab_tank *tank = &state->tank;
     const double since_s = state->now_s - tank->corrected_s;
     loss_kg = fmin(loss_kg, MOST_LEAK_SHARE * state->briefing.propellant_kg);
-    ab_note(state, AB_EVENT_PROPELLANT_LEAK);
+    ab_raise_event(state, AB_EVENT_PROPELLANT_LEAK);
     if (tank->suspect_kg == 0 && tank->leak_kg_s == 0) {
         tank->suspect_kg = loss_kg;
         tank->corrected_s = state->now_s;
@@ -49,7 +48,7 @@ static double confirmed_leak_kg(const ab_flight_config *config, ab_flight_state 
     return loss_kg;
 }
 
-/* After the burn `burn_mps`, as it was measured. A reading that is not positive is set aside. */
+/* Books the measured burn, and reconciles the books with the gauge unless that reads 0 or less. */
 void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, double gauge_kg,
                    double burn_mps) {
     ab_briefing *briefing = &state->briefing;
@@ -77,7 +76,7 @@ void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, doubl
     briefing->propellant_kg -= used_kg;
 }
 
-/* A spacecraft that is heavier than it was told gets less from each kilogram. */
+/* The rocket equation, derated if burns have used more propellant than expected. */
 static double delta_v_mps(const ab_flight_config *config, const ab_flight_state *state,
                           double propellant_kg) {
     const double consumption = ab_clamp(state->used_kg / state->expected_use_kg, 1, AB_WORST_BURN);
@@ -85,12 +84,12 @@ static double delta_v_mps(const ab_flight_config *config, const ab_flight_state 
            consumption;
 }
 
-/* What the tank holds. */
+/* Returns the estimated delta-v left in the tank. */
 double ab_tank_mps(const ab_flight_config *config, const ab_flight_state *state) {
     return delta_v_mps(config, state, state->briefing.propellant_kg);
 }
 
-/* What it is sure to hold after that many orbits, despite the gauge's error and any leak. */
+/* Returns the delta-v sure to be left after `orbits` orbits, allowing for gauge error and leaks. */
 double ab_sure_tank_mps(const ab_flight_config *config, const ab_flight_state *state,
                         double orbits) {
     const ab_tank *tank = &state->tank;

@@ -1,18 +1,17 @@
-/* The guard, or run-time assurance monitor: which actions keep every limit, and which limit a
- * chosen burn would break. */
+/* The guard (run-time assurance monitor): screens the actions, and checks the chosen burn. */
 #include "flight/constraints.h"
 
-/* The corridor's floor holds until the end-game. It comes down with the limit, in proportion. */
+/* Returns the lowest heat rate accepted: limit x floor / top, relaxed in terminal targeting. */
 double ab_heat_floor_w_cm2(const ab_flight_state *state) {
     const double top = state->briefing.corridor_top_w_cm2;
-    const bool end_game = state->mode == AB_MODE_WALK_OUT || ab_in_end_game(state, 0, top);
+    const bool end_game = state->mode == AB_MODE_WALK_OUT || ab_in_terminal_phase(state, 0, top);
     const double share = end_game ? 0 : state->briefing.corridor_floor_w_cm2 / top;
     return fmax(share, AB_SHALLOWEST_SHARE) * state->prediction.heat_limit_w_cm2;
 }
 
-/* What stands against each action. Some action always passes: the highest burn is never too hot,
- * and a burn is too shallow only if a deeper one is safe. An action that ends the campaign is never
- * flown, so it passes too. */
+/* Fills the reason, if any, to reject each action. The highest burn is never rejected as too hot,
+ * and a burn is too shallow only if a deeper one is safe, so some action always passes. An action
+ * that would trigger the exit also passes, since the exit burn replaces it. */
 void ab_screen(const ab_flight_config *config, const ab_flight_state *state,
                ab_reason *objections) {
     const ab_prediction *prediction = &state->prediction;
@@ -39,7 +38,7 @@ void ab_screen(const ab_flight_config *config, const ab_flight_state *state,
     }
 }
 
-/* The limit, if any, that the pass after the decision's burn is predicted to break. */
+/* Returns the limit, if any, that the pass after the chosen burn is predicted to break. */
 ab_reason ab_broken_limit(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_pass *pass = &state->flown.pass;
     if (pass->status != AB_STATUS_OK)
@@ -52,7 +51,7 @@ ab_reason ab_broken_limit(const ab_flight_config *config, const ab_flight_state 
                                                                          : AB_REASON_NONE;
 }
 
-/* The least action that would keep the heat limit; `action_count` if there is none. */
+/* Returns the lowest action that keeps the heat limit, or `action_count` if none does. */
 int32_t ab_next_safe_action(const ab_flight_config *config, const ab_prediction *flown) {
     const double least_mps = flown->burn_mps + ab_burn_for_heat_mps(flown, flown->heat_limit_w_cm2);
     int32_t action = 0;

@@ -2,7 +2,7 @@
 
 #include "flight/checksum.h"
 
-/* What to XOR a byte's place in a number with, to count from its most significant byte. */
+/* Returns the XOR mask from a big-endian byte index to this processor's: size - 1, or 0. */
 static size_t reversal(size_t size) {
     const uint16_t one = 1;
     return *(const uint8_t *)&one * (size - 1);

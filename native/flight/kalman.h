@@ -1,4 +1,4 @@
-/* The steps that the two Kalman filters are made of. A covariance is stored row by row. */
+/* Kalman filter steps shared by the two filters. x is `mean`; P is `covariance`, row by row. */
 #ifndef AB_KALMAN_H
 #define AB_KALMAN_H
 
@@ -11,7 +11,7 @@ static inline double ab_inner(int n, const double *a, const double *b) {
     return sum;
 }
 
-/* Of the sum of the states, each times its entry in `row`. */
+/* Returns h P h', the variance of h x, where h is `row`. */
 static inline double ab_variance_of(int n, const double *covariance, const double *row) {
     double variance = 0;
     for (int i = 0; i < n; i++) /* at most AB_DENSITY_STATES */
@@ -19,9 +19,9 @@ static inline double ab_variance_of(int n, const double *covariance, const doubl
     return variance;
 }
 
-/* State `to` gains `factor` times state `from`. */
-static inline void ab_shear(int n, double *mean, double *covariance, int to, int from,
-                            double factor) {
+/* State transition x[to] += factor x[from], with P = F P F'. */
+static inline void ab_transition(int n, double *mean, double *covariance, int to, int from,
+                                 double factor) {
     mean[to] += factor * mean[from];
     for (int i = 0; i < n; i++) /* at most AB_DENSITY_STATES */
         covariance[to * n + i] += factor * covariance[from * n + i];
@@ -29,9 +29,9 @@ static inline void ab_shear(int n, double *mean, double *covariance, int to, int
         covariance[i * n + to] += factor * covariance[i * n + from];
 }
 
-/* One step of a Gauss-Markov state, which would settle at `variance`. */
-static inline void ab_fade(int n, double *mean, double *covariance, int state, double kept,
-                           double variance) {
+/* Gauss-Markov step of one state: x = k x, P = k^2 P + (1 - k^2) variance, where k is `kept`. */
+static inline void ab_gauss_markov(int n, double *mean, double *covariance, int state, double kept,
+                                   double variance) {
     mean[state] *= kept;
     for (int i = 0; i < n; i++) /* at most AB_DENSITY_STATES */ {
         covariance[state * n + i] *= kept;
@@ -40,18 +40,18 @@ static inline void ab_fade(int n, double *mean, double *covariance, int state, d
     covariance[state * n + state] += variance * (1 - kept * kept);
 }
 
-/* Take in a measurement of `row` times the states. Gives the square of its surprise, in sigmas. */
+/* Scalar update for `measured` = h x + noise. Returns innovation^2 / its variance. */
 static inline double ab_update(int n, double *mean, double *covariance, const double *row,
                                double measured, double noise_variance) {
-    double shared[AB_DENSITY_STATES];
+    double cross_covariance[AB_DENSITY_STATES];
     for (int i = 0; i < n; i++) /* at most AB_DENSITY_STATES */
-        shared[i] = ab_inner(n, covariance + i * n, row);
+        cross_covariance[i] = ab_inner(n, covariance + i * n, row);
     const double innovation = measured - ab_inner(n, row, mean);
-    const double weight = 1 / (ab_inner(n, row, shared) + noise_variance);
+    const double weight = 1 / (ab_inner(n, row, cross_covariance) + noise_variance);
     for (int i = 0; i < n; i++) /* at most AB_DENSITY_STATES */ {
-        mean[i] += weight * shared[i] * innovation;
+        mean[i] += weight * cross_covariance[i] * innovation;
         for (int j = 0; j < n; j++) /* at most AB_DENSITY_STATES */
-            covariance[i * n + j] -= weight * (shared[i] * shared[j]);
+            covariance[i * n + j] -= weight * (cross_covariance[i] * cross_covariance[j]);
     }
     return weight * innovation * innovation;
 }

@@ -1,35 +1,33 @@
-/* Every limit on the coming pass, as one ceiling on its predicted heat rate.
+/* Expresses every limit on the coming pass as one ceiling on its predicted heat rate.
  *
- * Temperature, pressure, heat load, depth and the apoapsis drop all rise with density as the heat
- * rate does, so each limit has a heat rate that just meets it. The margin under the fatal ones is
- * bought with the accepted chance of a loss. */
+ * Temperature, pressure, heat load, depth and apoapsis drop all rise with density, so each limit
+ * has an equivalent heat rate. The risk budget sets the margin under the fatal limits. */
 #include "flight/constraints.h"
 
 static const double ALTITUDE_MARGIN_KM = 2; /* for navigation and burn errors */
 static const double OVERSHOOT_SIGMAS = 2.5;
-static const double LEAST_ROOM = 0.1; /* of the tolerance, where gravity alone would overshoot */
-static const double CORRIDOR_SIGMAS = 1.2; /* Odyssey's corridor top, over the guard's limit */
-static const double SIGMAS_A_FAULT = 0.4;  /* a policy that has been wrong is given less room */
+static const double LEAST_ROOM = 0.1;       /* least drop allowed, as a fraction of the tolerance */
+static const double CORRIDOR_SIGMAS = 1.2;  /* Odyssey's corridor top less the guard's limit */
+static const double SIGMAS_PER_FAULT = 0.4; /* margin added per unit of `fault_count` */
 static const double LIFETIME_SIGMAS = 2.5;
-static const double WORST_DRIFT = 4; /* how much gravity could raise a day's mean drag */
+static const double WORST_DRIFT = 4; /* largest factor by which gravity raises a day's mean drag */
 
-/* Of the accepted chance, this much is spent on the air. The rest is for what is not foreseen. */
+/* The risk budget is this fraction of `limits.loss_chance`. The rest covers unmodelled risks. */
 static const double SPENT_SHARE = 0.95;
-/* Guidance flies under the ceiling, so a pass at it may spend this many times an even share. */
+/* Most passes fly under the ceiling, so one at the ceiling may take this times `even_risk`. */
 static const double CEILING_SHARES = 2;
-static const double USUAL_SIGMAS = 4.5; /* a first guess at the margin, to count the passes left */
+static const double USUAL_SIGMAS = 4.5; /* a nominal margin, to estimate the passes left */
 static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
-/* To stay deep enough to be felt, or to do without a burn that is not allowed, a pass may spend
- * this share of what is left. */
+/* Cap on a pass's fraction of the budget left, if it needs more to be measurable or cannot burn. */
 static const double MOST_SHARE = 0.05;
 
 static const double LEAST_LIMIT_W_CM2 = 1e-10; /* so that its logarithm is finite */
-static const double WORST_DROPS = 3;   /* the most that one pass may take, over its prediction */
-static const double LOWEST_SIGMAS = 4; /* of periapsis, above the lowest altitude */
-static const double HARMLESS_SIGMAS =
-    3.5; /* of ln(density), under the heat rate that any attitude can meet */
-static const double TIMING_SHARE =
-    0.15; /* of the remaining risk: the most that one pass may spend on its timing */
+static const double WORST_DROPS = 3;   /* largest ratio of true to predicted apoapsis drop */
+static const double LOWEST_SIGMAS = 4; /* periapsis margin above the lowest altitude */
+/* Density margin on the heat rate safe in any attitude. */
+static const double HARMLESS_SIGMAS = 3.5;
+/* Largest fraction of the remaining budget that one pass may spend on timing error. */
+static const double TIMING_SHARE = 0.15;
 
 void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason) {
     if (heat_rate_w_cm2 < prediction->heat_limit_w_cm2) {
@@ -38,20 +36,21 @@ void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason rea
     }
 }
 
-/* `load` is the predicted value over its limit, and `variance` what it adds to the heat rate's. */
+/* Makes this limit the allowable if, with a nominal margin, it is the tightest so far. `load` is
+ * the predicted value / its limit; `variance` is that of ln(load), beyond the density's. */
 static void add_fatal_limit(ab_prediction *prediction, double load, double variance,
-                            double *nearest, double *its_variance) {
+                            double *nearest, double *nearest_variance) {
     const double allowable = prediction->pass.peak_heat_rate_w_cm2 / load;
     const double sigma = sqrt(prediction->density_sigma * prediction->density_sigma + variance);
     const double ceiling = allowable * exp(-USUAL_SIGMAS * sigma);
     if (ceiling < *nearest) {
         *nearest = ceiling;
-        *its_variance = variance;
+        *nearest_variance = variance;
         prediction->allowable_w_cm2 = allowable;
     }
 }
 
-/* They are all met in the same dense pass, so only the nearest counts. */
+/* Sets the allowable heat rate. One dense pass breaks all fatal limits, so the tightest decides. */
 static void find_allowable(const ab_flight_config *config, const ab_estimator *estimator,
                            ab_prediction *prediction) {
     const ab_limits *limits = &config->limits;
@@ -77,7 +76,7 @@ static void find_allowable(const ab_flight_config *config, const ab_estimator *e
                 estimator->shape.variance, &nearest, &variance);
         }
     }
-    /* The accelerometer cannot tell a drag coefficient from density, so heating stays in doubt. */
+    /* Drag measures C_D x density, not density, so heating has an error of its own. */
     const double sigma = prediction->density_sigma, heating = config->estimator.heating_share;
     prediction->load_variance =
         fmax(sigma * sigma - estimator->white_variance, 0) + variance + heating * heating;
@@ -88,8 +87,7 @@ static double risk_left(const ab_flight_config *config, const ab_flight_state *s
     return fmax(SPENT_SHARE * accepted - state->risk_spent, LEAST_LEFT * accepted);
 }
 
-/* That periapsis is further from its predicted time than the limit: the normal tail on both sides,
- * 2 phi(z) / z. */
+/* Returns P(|periapsis time error| > limit), about 2 phi(z) / z with z = limit / sigma. */
 static double mistiming_chance(const ab_flight_config *config, double sigma_s) {
     if (!ab_has_record(config) || config->limits.timing_s == 0)
         return 0;
@@ -97,7 +95,7 @@ static double mistiming_chance(const ab_flight_config *config, double sigma_s) {
     return sqrt(2 / AB_PI) * exp(-z * z / 2) / z;
 }
 
-/* Whether a pass whose time has that sigma may be flown in the atmosphere. */
+/* Whether a periapsis time with that sigma is known well enough to enter the atmosphere. */
 bool ab_is_timed(const ab_flight_config *config, const ab_flight_state *state, double sigma_s) {
     return mistiming_chance(config, sigma_s) <= TIMING_SHARE * risk_left(config, state);
 }
@@ -107,7 +105,7 @@ static double harmless_w_cm2(const ab_flight_config *config, const ab_prediction
            exp(-HARMLESS_SIGMAS * prediction->density_sigma);
 }
 
-/* By heating or pressure, and by a mistimed attitude. */
+/* Returns P(loss in this pass) = P(load > allowable) + P(not in the drag attitude in time). */
 double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
                       const ab_prediction *prediction) {
     const double heat = prediction->pass.peak_heat_rate_w_cm2;
@@ -120,31 +118,34 @@ double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *sta
                 1);
 }
 
-/* Risk for this pass = remaining budget x (its apoapsis drop / the drop still to go).
+/* Finds the margin in ln(heat rate) whose exceedance probability is
  *
- * That spends risk about evenly in time, which gives the fewest days. The chances of the passes
- * that are flown under the ceiling never add up to more than was accepted. */
-static void share_the_risk(const ab_flight_config *config, const ab_flight_state *state,
-                           ab_prediction *prediction, double *usual, double *margin) {
+ *     CEILING_SHARES x remaining budget / (passes still to fly + LEAST_PASSES_LEFT)
+ *
+ * Even spending gives the fewest days, and the sum stays within the budget. `usual` is the margin
+ * when a trim burn is allowed, and `margin` the one that applies now. */
+static void allocate_risk(const ab_flight_config *config, const ab_flight_state *state,
+                          ab_prediction *prediction, double *usual, double *margin) {
     const ab_roughness *roughness = &state->estimator.roughness;
     const double left = risk_left(config, state), allowable = prediction->allowable_w_cm2;
     const double km_per_heat = prediction->drop_km / prediction->pass.peak_heat_rate_w_cm2;
     const double heat = fmin(allowable * exp(-USUAL_SIGMAS * prediction->density_sigma),
                              prediction->heat_limit_w_cm2);
     const double passes = ab_clamp(ab_distance_km(state) / (km_per_heat * heat), 0, 1e6);
-    const double felt =
-        log(allowable * km_per_heat / (AB_FELT_DRAG_MPS * prediction->drop_km_per_mps));
+    const double measurable =
+        log(allowable * km_per_heat / (AB_MEASURABLE_DRAG_MPS * prediction->drop_km_per_mps));
     prediction->even_risk = left / (passes + LEAST_PASSES_LEFT);
     *usual = *margin = ab_excess_for(config->planet.isa, roughness, prediction->load_variance,
                                      CEILING_SHARES * prediction->even_risk);
-    if (!(*usual > felt) && ab_may_trim(config, state))
+    if (!(*usual > measurable) && ab_may_trim(config, state))
         return;
     const double least =
         ab_excess_for(config->planet.isa, roughness, prediction->load_variance, left * MOST_SHARE);
-    *usual = fmin(*usual, fmax(felt, least));
+    *usual = fmin(*usual, fmax(measurable, least));
     *margin = ab_may_trim(config, state) ? *usual : fmin(*usual, least);
 }
 
+/* Lowers the heat limit to allowable x exp(-margin), with more margin after the policy's faults. */
 static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_state *state,
                               ab_prediction *prediction) {
     const double sigma = prediction->density_sigma;
@@ -154,8 +155,8 @@ static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_st
     double margin = usual;
     prediction->even_risk = 1;
     if (config->guard_sigmas < 0)
-        share_the_risk(config, state, prediction, &usual, &margin);
-    const double distrust = sigma * SIGMAS_A_FAULT * state->fault_count;
+        allocate_risk(config, state, prediction, &usual, &margin);
+    const double distrust = sigma * SIGMAS_PER_FAULT * state->fault_count;
     const double ceiling = prediction->allowable_w_cm2 * exp(-margin - distrust);
     prediction->risk_limit_w_cm2 = ceiling * exp(margin - usual);
     ab_tighten(prediction, ceiling, AB_REASON_TOO_HOT);
@@ -166,9 +167,9 @@ static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_st
         fmin(prediction->heat_limit_w_cm2, prediction->risk_limit_w_cm2);
 }
 
-/* The largest drop that keeps the lifetime rule over `passes` like the coming one. As the orbit
- * rounds, a pass's drop grows as 1 / sqrt(x), with x the apoapsis less the periapsis radius, so
- * x^1.5 falls evenly (King-Hele's result for small eccentricity). */
+/* Returns the largest apoapsis drop per pass that keeps the lifetime rule over `passes` passes.
+ * With x the apoapsis less the periapsis radius, the drop grows as 1 / sqrt(x), so x^1.5 falls
+ * linearly (King-Hele's result for small eccentricity). */
 double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit, double passes) {
     const double floor_km =
         config->planet.equatorial_radius_km + config->limits.lifetime_altitude_km;
@@ -178,8 +179,8 @@ double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit
            (1.5 * passes * config->lifetime_density_factor);
 }
 
-/* The configured factor is for a storm that has not shown itself yet. The doubt in the estimate,
- * which grows as one does, comes on top. */
+/* Lowers the heat limit to keep the lifetime rule. `lifetime_density_factor` covers a storm not yet
+ * detected, and LIFETIME_SIGMAS covers the uncertainty of the density estimate. */
 static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state,
                           ab_prediction *prediction) {
     const int32_t passes = (int32_t)ab_clamp(
@@ -197,18 +198,19 @@ static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state
                AB_REASON_LIFETIME);
 }
 
-/* The most that drag may take off the apoapsis in the coming pass, to stay within tolerance. */
+/* Returns the largest drop by drag that leaves the apoapsis within the target's tolerance. */
 static double overshoot_km(const ab_flight_state *state, const ab_prediction *prediction) {
     return fmax(ab_distance_km(state) + ab_sure_tolerance_km(state) - prediction->gravity_drop_km,
                 LEAST_ROOM * state->briefing.tolerance_km);
 }
 
+/* Sets `heat_limit_w_cm2` to the lowest of all the limits, and `limit_reason` to that limit. */
 void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
                         ab_prediction *prediction) {
     const ab_pass *pass = &prediction->pass;
     const double sigma = prediction->density_sigma;
     prediction->corridor_top_w_cm2 = state->briefing.corridor_top_w_cm2;
-    /* In quiet air the corridor's top is the nearer limit; in rough air, the allowable. */
+    /* Start just under the corridor's top. With high variability, the risk limit is lower still. */
     prediction->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
     prediction->limit_reason = AB_REASON_TOO_HOT;
     keep_fatal_limits(config, state, prediction);
@@ -235,7 +237,7 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
                AB_REASON_OVERSHOOT);
 }
 
-/* The highest altitude allowed, less that share of the margin under it. */
+/* Returns the highest altitude allowed, less `share` x ALTITUDE_MARGIN_KM and navigation error. */
 double ab_highest_km(const ab_flight_config *config, const ab_flight_state *state, double share) {
     return config->limits.highest_altitude_km - share * ALTITUDE_MARGIN_KM -
            AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);
@@ -247,7 +249,7 @@ void ab_predict(const ab_flight_config *config, ab_flight_state *state, double b
     ab_find_heat_limit(config, state, prediction);
 }
 
-/* The most that the coming pass may take off the apoapsis, once the guard has checked its burn. */
+/* Returns the worst-case apoapsis drop in the coming pass, given that the guard limits it. */
 double ab_worst_drop_km(const ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
     const double drop_km =

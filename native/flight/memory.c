@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static const double LIFELINE_PERIAPSIS_SIGMA_KM = 1, LIFELINE_ANGLE_SIGMA_DEG = 1;
+static const double RESTART_PERIAPSIS_SIGMA_KM = 1, RESTART_ANGLE_SIGMA_DEG = 1;
 
 #define SUM_OF(object) ab_add_words(AB_FIRST_SUM, &(object), sizeof(object))
 
@@ -15,8 +15,8 @@ void ab_memory_seal_config(ab_memory *memory) {
     memory->config_sums[0] = memory->config_sums[1] = SUM_OF(memory->config[0]);
 }
 
-/* The coming pass's drag is doubted in full. It shortens half of the orbit, by Kepler's third law.
- */
+/* Returns the predicted next apoapsis as a fix, from which to restart. The sigmas include the whole
+ * of the coming pass's apoapsis drop, and its effect on the period by Kepler's third law. */
 static ab_fix next_apoapsis(const ab_flight_state *state) {
     const ab_prediction *flown = &state->flown;
     const ab_pass *pass = &flown->pass;
@@ -26,7 +26,7 @@ static ab_fix next_apoapsis(const ab_flight_state *state) {
                         ab_apoapsis_time_sigma_s(state),
                         ab_apoapsis_sigma_km(state),
                         ab_periapsis_sigma_km(state),
-                        LIFELINE_ANGLE_SIGMA_DEG};
+                        RESTART_ANGLE_SIGMA_DEG};
     if (pass->status != AB_STATUS_OK)
         return (ab_fix){0};
     const double span_km = pass->next.apoapsis_radius_km + pass->next.periapsis_radius_km;
@@ -35,14 +35,14 @@ static ab_fix next_apoapsis(const ab_flight_state *state) {
                     flown->timing_sigma_s + 0.75 * pass->duration_s * flown->drop_km / span_km,
                     ab_rss(flown->drop_km, ab_apoapsis_sigma_km(state)),
                     ab_rss(flown->burn_sigma_km, ab_periapsis_sigma_km(state)) +
-                        LIFELINE_PERIAPSIS_SIGMA_KM,
-                    LIFELINE_ANGLE_SIGMA_DEG};
+                        RESTART_PERIAPSIS_SIGMA_KM,
+                    RESTART_ANGLE_SIGMA_DEG};
 }
 
 void ab_memory_seal(ab_memory *memory) {
     const ab_flight_state *state = &memory->state[0];
-    memory->state_sums[0] =
-        SUM_OF(*state); /* first, so that a reset in here leaves one whole copy */
+    /* Sum before copying, so that a reset here leaves one valid copy. */
+    memory->state_sums[0] = SUM_OF(*state);
     memcpy(&memory->state[1], state, sizeof *state);
     memory->state_sums[1] = memory->state_sums[0];
     ab_lifeline *lifeline = &memory->lifeline;
@@ -63,7 +63,7 @@ const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
         fault = ab_briefing_fault(config, briefing);
     if (fault != NULL)
         return fault;
-    const ab_briefing kept = *briefing; /* it may be the state's own */
+    const ab_briefing kept = *briefing; /* `briefing` may point into the state */
     if (config != &memory->config[0])
         memory->config[0] = *config;
     ab_flight_start(&memory->config[0], &kept, &memory->state[0]);
@@ -72,8 +72,8 @@ const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
     return NULL;
 }
 
-/* Makes copy 0 whole if either is. Gives how many were not. */
-static int32_t mend(void *first, const void *second, size_t bytes, const uint32_t sums[2]) {
+/* Restores copy 0 from copy 1 if its checksum fails. Returns the number of damaged copies. */
+static int32_t scrub_pair(void *first, const void *second, size_t bytes, const uint32_t sums[2]) {
     const bool first_whole = ab_add_words(AB_FIRST_SUM, first, bytes) == sums[0];
     const bool second_whole = ab_add_words(AB_FIRST_SUM, second, bytes) == sums[1];
     if (!first_whole)
@@ -81,7 +81,8 @@ static int32_t mend(void *first, const void *second, size_t bytes, const uint32_
     return !first_whole + !second_whole;
 }
 
-static void start_from_lifeline(ab_memory *memory) {
+/* Restarts in safe mode from the critical data, or from zeros if that is damaged too. */
+static void restart_from_critical_data(ab_memory *memory) {
     ab_flight_state *state = &memory->state[0];
     const ab_lifeline *lifeline = &memory->lifeline;
     if (SUM_OF(*lifeline) != memory->lifeline_sum)
@@ -101,8 +102,9 @@ static void start_from_lifeline(ab_memory *memory) {
 void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in) {
     ab_flight_config *config = memory->config;
     ab_flight_state *state = memory->state;
-    const int32_t bad_configs = mend(&config[0], &config[1], sizeof *config, memory->config_sums);
-    const int32_t bad_states = mend(&state[0], &state[1], sizeof *state, memory->state_sums);
+    const int32_t bad_configs =
+        scrub_pair(&config[0], &config[1], sizeof *config, memory->config_sums);
+    const int32_t bad_states = scrub_pair(&state[0], &state[1], sizeof *state, memory->state_sums);
     const int32_t abandoned = memory->observed != 0;
     memory->observed = 0;
     if (bad_configs + bad_states <= abandoned)
@@ -110,7 +112,7 @@ void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in) {
     if (bad_configs == 2)
         *config = *built_in;
     if (bad_states == 2)
-        start_from_lifeline(memory);
+        restart_from_critical_data(memory);
     const bool lost = bad_configs == 2 || bad_states == 2;
     state->safe_commanded |= lost;
     state->events_to_report |= 1 << (lost ? AB_EVENT_MEMORY_LOST : AB_EVENT_MEMORY_MENDED);

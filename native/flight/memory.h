@@ -8,7 +8,7 @@
 
 #include "flight/flight.h"
 
-/* The critical data: enough to climb out of the atmosphere, and what must never be forgotten. */
+/* The critical data: enough to climb out of the atmosphere, and what a restart must preserve. */
 typedef struct {
     ab_briefing briefing;
     ab_fix fix; /* of the coming apoapsis */
@@ -26,14 +26,14 @@ typedef struct {
     int32_t observed; /* a decision has begun in copy 0 of the state, and is not yet sealed */
 } ab_memory;
 
-/* Gives what is wrong with the configuration or the briefing, and then changes nothing; or NULL. */
+/* Returns NULL, or names the invalid configuration member or initial condition and does nothing. */
 const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
                             const ab_briefing *briefing);
 
-/* A damaged copy is restored from the other. With both gone, the configuration becomes `built_in`,
- * or the state starts again from the lifeline; either way it is in safe mode until the ground
- * commands otherwise. The next decision reports the event. A decision that was observed and never
- * concluded is undone in the same way, with no event. */
+/* Scrubs the memory: a damaged copy is restored from the other. If both are damaged, the
+ * configuration becomes `built_in` or the state restarts from the critical data, and safe mode
+ * holds until the ground ends it. The next decision reports the event. A decision that was begun
+ * and never concluded is rolled back in the same way, with no event. */
 void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in);
 
 void ab_memory_seal(ab_memory *memory);

@@ -53,7 +53,7 @@ int32_t ab_model_intact(const ab_model *model) {
            ab_model_checksum(model) == model->checksum;
 }
 
-/* The words that are still to be read. Once it has run short, there are none. */
+/* A cursor over a table's words. After one read past the end, every read fails. */
 typedef struct {
     float *next;
     size_t left;
@@ -69,7 +69,7 @@ static float *take_bytes(reader *from, int32_t words) {
     return from->next - words;
 }
 
-/* In this processor's byte order. */
+/* Takes `words` words, and converts them in place to this processor's byte order. */
 static const float *take(reader *from, int32_t words) {
     float *taken = take_bytes(from, words);
     for (int32_t at = 0; taken != NULL && at < words; at++) {
@@ -79,8 +79,8 @@ static const float *take(reader *from, int32_t words) {
     return taken;
 }
 
-/* A number that no check passes stands for any that is missing, or could overflow a size. */
-static int32_t take_whole(reader *from) {
+/* Takes an integer. One that is missing or too large becomes 0x4001, which fails every check. */
+static int32_t take_integer(reader *from) {
     const uint8_t *bytes = (const uint8_t *)take_bytes(from, 1);
     const uint32_t word = bytes == NULL ? UINT32_MAX : ab_read_word(bytes);
     return word < 0x4001u ? (int32_t)word : 0x4001;
@@ -92,10 +92,10 @@ static float take_float(reader *from) {
 }
 
 static void read_layer(reader *from, ab_layer *layer) {
-    layer->inputs = take_whole(from);
-    layer->outputs = take_whole(from);
-    layer->activation = take_whole(from);
-    layer->input_zero = take_whole(from);
+    layer->inputs = take_integer(from);
+    layer->outputs = take_integer(from);
+    layer->activation = take_integer(from);
+    layer->input_zero = take_integer(from);
     layer->input_step = take_float(from);
     if (layer->input_step == 0) {
         layer->weights = take(from, layer->inputs * layer->outputs);
@@ -103,12 +103,13 @@ static void read_layer(reader *from, ab_layer *layer) {
         return;
     }
     layer->int8_weights = (const void *)take_bytes(from, layer->inputs * layer->outputs / 4);
-    layer->int32_biases = (const void *)take(from, layer->outputs); /* only ever copied */
+    layer->int32_biases = (const void *)take(from, layer->outputs); /* read only by memcpy */
     layer->output_steps = take(from, layer->outputs);
 }
 
+/* Self-test: runs the stored example inputs, and compares the results with the stored outputs. */
 static const char *check_vectors_fault(reader *from, const ab_network *network) {
-    const int32_t rows = take_whole(from);
+    const int32_t rows = take_integer(from);
     const float tolerance = take_float(from);
     bool agrees = rows > 0;
     for (int32_t row = 0; row < rows; row++) {
@@ -126,9 +127,9 @@ static const char *check_vectors_fault(reader *from, const ab_network *network) 
 
 static const char *read_network(reader *from, int32_t inputs, int32_t outputs,
                                 ab_network *network) {
-    network->inputs = take_whole(from);
-    network->outputs = take_whole(from);
-    network->layer_count = take_whole(from);
+    network->inputs = take_integer(from);
+    network->outputs = take_integer(from);
+    network->layer_count = take_integer(from);
     network->clip = take_float(from);
     network->mean = take(from, network->inputs);
     network->gain = take(from, network->inputs);
@@ -156,7 +157,7 @@ const char *ab_model_read(const ab_flight_config *config, float *words, size_t c
     return NULL;
 }
 
-/* Apart, so that its buffers and the integrator's are never on the stack together. */
+/* Not inlined, so that its buffers and the integrator's are never on the stack together. */
 AB_OUTLINED void follow(const ab_flight_config *config, ab_flight_state *state,
                         const ab_network *surrogate) {
     float inputs[AB_MAX_ACTIONS * AB_SURROGATE_INPUTS];

@@ -1,18 +1,17 @@
-/* The mode, and the last word on every burn: guidance proposes, and this file may overrule it. */
+/* The mode logic, and the final check of every burn, which may overrule guidance. */
 #include "flight/protection.h"
 
-enum { MOST_CHECKS = 4, MOST_BURNS = 10 }; /* in one decision, and at one apoapsis */
+enum { MOST_CHECKS = 4, MOST_BURNS = 10 }; /* per decision; per apoapsis */
 
-/* A climb that cannot be measured, or that the tank could not pay for twice over, is made in at
- * most this many parts. */
+/* The most parts of a climb that cannot be measured, and of one too costly to undo and repeat. */
 static const double BLIND_PARTS = 4, THRIFTY_PARTS = 5;
 
-/* The exit at the target goes before any monitor's response, unless the ground holds it back. */
+/* Sets the mode; returns the tripped monitor. A due exit overrides it, unless held by command. */
 static ab_monitor choose_mode(const ab_flight_config *config, ab_flight_state *state) {
     const ab_monitor monitor = ab_check_monitors(config, state);
     const bool held = state->safe_commanded || state->inhibited;
     const bool due =
-        ab_exit_is_due(state, monitor.response == AB_RESPONSE_STOP) && ab_knows_its_apoapsis(state);
+        ab_exit_is_due(state, monitor.response == AB_RESPONSE_STOP) && ab_apoapsis_is_known(state);
     if (!held && (due || state->mode == AB_MODE_EXIT)) {
         state->mode = AB_MODE_EXIT;
         return (ab_monitor){false, AB_REASON_NONE, AB_RESPONSE_NONE};
@@ -26,13 +25,14 @@ static ab_monitor choose_mode(const ab_flight_config *config, ab_flight_state *s
     return monitor;
 }
 
+/* Returns the burn that the mode calls for, before it is checked. */
 static double propose_mps(const ab_flight_config *config, ab_flight_state *state,
                           const float *scores, ab_decision *decision) {
     const ab_monitor monitor = choose_mode(config, state);
     decision->reason = (int32_t)monitor.reason;
     if (state->mode == AB_MODE_SAFE) {
         const double least_km = monitor.response == AB_RESPONSE_STOP ? config->exit_altitude_km : 0;
-        /* What the tank only may hold is left for the guard. */
+        /* Use only propellant that is sure to be there. Any more is kept for the guard. */
         return fmin(ab_climb_mps(config, state, fmax(least_km, config->safe_altitude_km)),
                     ab_sure_tank_mps(config, state, 0));
     }
@@ -56,14 +56,14 @@ static double propose_mps(const ab_flight_config *config, ab_flight_state *state
     return ab_exit_mps(config, state);
 }
 
-/* Another burn for one that breaks a limit: a higher action if one will do, or else a pop-up. That
- * goes only as far as the corridor, unless nothing more can be done or nothing less has worked. */
+/* Returns a replacement for a burn that breaks a limit: a higher action if one is enough, or else a
+ * pop-up. A pop-up aims at the corridor, or at the safe orbit as a last resort. */
 static double remedy_mps(const ab_flight_config *config, ab_flight_state *state, ab_reason broken,
                          int32_t checks_left) {
     const ab_prediction *flown = &state->flown;
     const double to_aim_mps =
         flown->burn_mps + ab_burn_for_heat_mps(flown, ab_aim_w_cm2(config, state));
-    if (broken == AB_REASON_TOO_SHALLOW) { /* one reading never buys more than an action could */
+    if (broken == AB_REASON_TOO_SHALLOW) { /* lower by no more than the largest action */
         state->mode = AB_MODE_WALK_IN;
         return ab_safety_burns_only(config, state) ? 0 : fmax(to_aim_mps, config->actions_mps[0]);
     }
@@ -72,10 +72,10 @@ static double remedy_mps(const ab_flight_config *config, ab_flight_state *state,
         const int32_t action = ab_next_safe_action(config, flown);
         if (action < config->action_count)
             return config->actions_mps[action];
-        if (broken == AB_REASON_OVERSHOOT) /* no danger, but only a burn beyond the table */
+        if (broken == AB_REASON_OVERSHOOT) /* not a hazard, so no safe mode is needed */
             return to_aim_mps;
     }
-    /* It may be the lowering burn's own error that breaks the limit. */
+    /* The lowering burn's own execution error may be what breaks the limit, so shrink the burn. */
     if (flown->burn_mps < 0 && checks_left <= 1)
         return checks_left > 0 ? fmax(to_aim_mps, flown->burn_mps / 2) : fmax(to_aim_mps, 0);
     const bool sized = scalable && !state->inhibited && checks_left > 0;
@@ -91,12 +91,12 @@ static void predict_flown(const ab_flight_config *config, ab_flight_state *state
         ab_predict(config, state, capped_mps, &state->flown);
 }
 
-/* Fly the burn's pass in the integrator, and change the burn until that pass keeps every limit. */
+/* Integrates the pass after the burn, and changes the burn until that pass keeps every limit. */
 static void check_burn(const ab_flight_config *config, ab_flight_state *state,
                        ab_decision *decision) {
     const bool checked = config->guard && state->mode != AB_MODE_EXIT;
     const bool monitored = state->mode == AB_MODE_SAFE;
-    for (int32_t check = 0; check < MOST_CHECKS && checked && !ab_capped(state); check++) {
+    for (int32_t check = 0; check < MOST_CHECKS && checked && !ab_out_of_work(state); check++) {
         const ab_reason broken = ab_broken_limit(config, state);
         if (broken == AB_REASON_NONE)
             break;
@@ -108,10 +108,10 @@ static void check_burn(const ab_flight_config *config, ab_flight_state *state,
     }
 }
 
-/* Nothing that was predicted after the integrator's work ran out is to be flown on. */
+/* If the integrator's work cap was reached, the prediction is unreliable: climb to safe mode. */
 static void climb_if_capped(const ab_flight_config *config, ab_flight_state *state,
                             ab_decision *decision) {
-    if (!ab_capped(state) || state->mode == AB_MODE_EXIT)
+    if (!ab_out_of_work(state) || state->mode == AB_MODE_EXIT)
         return;
     if (state->mode != AB_MODE_SAFE)
         decision->reason = AB_REASON_WORK_CAPPED;
@@ -122,9 +122,9 @@ static void climb_if_capped(const ab_flight_config *config, ab_flight_state *sta
         fmax(ab_climb_mps(config, state, config->safe_altitude_km), state->flown.burn_mps));
 }
 
-/* The part of a climb to make now, so that one faulty burn cannot be fatal. A reversed burn that is
- * not measured must be outweighed by the other parts. One that is measured wastes twice its size.
- */
+/* Returns the part of a climb to make now, so that one faulty burn is not fatal. If a reversed burn
+ * goes unmeasured, the other parts must outweigh it. If it is measured, it wastes twice its
+ * size. */
 static double first_part_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const double burn_mps = state->flown.burn_mps, km_per_mps = state->prediction.km_per_mps;
     if (burn_mps * km_per_mps < config->planet.scale_height_km || state->burn_alarms >= MOST_BURNS)
@@ -137,7 +137,7 @@ static double first_part_mps(const ab_flight_config *config, const ab_flight_sta
     return fmin(fmin(burn_mps, thrifty_mps), at_risk ? blind_mps : burn_mps);
 }
 
-/* Returns whether another burn is to follow this one before the pass. */
+/* Chooses and checks the burn. Returns whether another burn is to follow it before the pass. */
 bool ab_choose_burn(const ab_flight_config *config, ab_flight_state *state, const float *scores,
                     ab_decision *decision) {
     predict_flown(config, state, propose_mps(config, state, scores, decision));
@@ -166,8 +166,7 @@ void ab_start_mode(const ab_flight_config *config, ab_flight_state *state) {
     state->mode = config->capture_period_s > 0 ? AB_MODE_CAPTURE : AB_MODE_MAIN;
 }
 
-/* It walks in from above the atmosphere, and wherever the risk budget must first measure the
- * density. */
+/* Starts a walk-in if periapsis is above the atmosphere, or the risk budget needs a measurement. */
 void ab_mode_on_first_orbit(const ab_flight_config *config, ab_flight_state *state) {
     if (state->mode == AB_MODE_MAIN &&
         (state->prediction.pass.periapsis_altitude_km > config->limits.highest_altitude_km ||

@@ -1,22 +1,22 @@
-/* The fault monitors and their responses, in one table. */
+/* The fault monitors and their responses (FDIR), in one table. */
 #include "flight/protection.h"
 
 enum { MONITORS = 15 };
 
-/* Progress is drag that takes this share off the distance to the target. It has stalled after that
- * many passes with none, or when a walk-in is given up. One stall may end a good stretch, so it
- * stops at the third. */
+/* Progress is an apoapsis drop of PROGRESS_SHARE of the distance to go. A stall is STALL_PASSES
+ * without progress, or an attempt given up for poor timing. MOST_STALLS in a row stop the
+ * campaign. */
 static const double PROGRESS_SHARE = 0.005;
 enum { STALL_PASSES = 64, MOST_STALLS = 3, MOST_FIXES_IN_VAIN = 3 };
 
-static const double RETURN_MARGIN = 1.08; /* on the timing sigma, for its growth during a walk-in */
-static const double MOST_TIMING_SIGMA =
-    1 / 20.0; /* of the period, with or without a timing limit */
+static const double RETURN_MARGIN = 1.08; /* allows for timing sigma to grow during a walk-in */
+/* In periods; applies even with no timing limit. */
+static const double MOST_TIMING_SIGMA = 1 / 20.0;
 
-/* Of periapsis, in scale heights. With more, no pass that is safe could be measured. */
+/* The largest periapsis sigma, in scale heights, at which a safe pass is still measurable. */
 static const double MOST_UNMEASURED_SIGMA = 2.5;
 
-static bool knows_the_time(const ab_flight_config *config, const ab_flight_state *state) {
+static bool timing_is_good(const ab_flight_config *config, const ab_flight_state *state) {
     const double sigma_s =
         state->prediction.timing_sigma_s * (state->mode == AB_MODE_SAFE ? RETURN_MARGIN : 1);
     return !ab_has_record(config) ||
@@ -24,16 +24,16 @@ static bool knows_the_time(const ab_flight_config *config, const ab_flight_state
             sigma_s < MOST_TIMING_SIGMA * ab_period_s(&config->planet, &state->orbit));
 }
 
-/* Out of the atmosphere, it does not walk in again for the last of the distance. */
+/* Whether distance <= k x tolerance: k is 0 while braking, 1 when stopping, and otherwise 0.5. */
 bool ab_exit_is_due(const ab_flight_state *state, bool stopping) {
     const double share = stopping ? 1 : ab_braking(state) ? 0 : 0.5;
     return ab_distance_km(state) <=
            share * state->navigator.confirmed * ab_sure_tolerance_km(state);
 }
 
-/* An exit cannot be undone. So the apoapsis must not rest on one reading or be in dispute, and must
- * be known within the tolerance, or as well as a fix can make it. */
-bool ab_knows_its_apoapsis(const ab_flight_state *state) {
+/* Whether the apoapsis is known well enough for the exit, which cannot be undone. The estimate must
+ * be confirmed, and either have a sigma within the tolerance or follow a recent fix. */
+bool ab_apoapsis_is_known(const ab_flight_state *state) {
     return state->navigator.confirmed &&
            (ab_apoapsis_sigma_km(state) < state->briefing.tolerance_km ||
             state->navigator.passes_since_fix <= 1);
@@ -54,10 +54,10 @@ static void count_stalls(ab_flight_state *state, bool timed) {
     }
 }
 
-/* The first monitor that has tripped. Those that only the ground can clear come first, so that the
- * reason given is the one to act on. */
+/* Returns the first monitor that has tripped; its response is to exit if no safe orbit fits. Those
+ * that only the ground can clear come first, so that the reason reported is the one to act on. */
 ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *state) {
-    const bool timed = knows_the_time(config, state), safe = state->mode == AB_MODE_SAFE;
+    const bool timed = timing_is_good(config, state), safe = state->mode == AB_MODE_SAFE;
     const bool stranded = !ab_braking(state) && !ab_can_pay_to_walk_in(config, state);
     count_stalls(state, timed);
     const ab_progress_monitor *progress = &state->progress;
@@ -69,7 +69,7 @@ ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *st
         {state->clock.lost || state->clock.passes_on_trial > 0, AB_REASON_CLOCK, AB_RESPONSE_WAIT},
         {state->safe_commanded != 0, AB_REASON_COMMANDED, AB_RESPONSE_WAIT},
         {state->inhibited && safe, AB_REASON_INHIBITED, AB_RESPONSE_WAIT},
-        {ab_capped(state), AB_REASON_WORK_CAPPED, AB_RESPONSE_WAIT},
+        {ab_out_of_work(state), AB_REASON_WORK_CAPPED, AB_RESPONSE_WAIT},
         {ab_in_pause(config, state), AB_REASON_CONJUNCTION, AB_RESPONSE_WAIT},
         {state->passes_without_drag > (safe || !timed ? 0 : config->blind_passes), AB_REASON_BLIND,
          AB_RESPONSE_WAIT},
@@ -77,7 +77,7 @@ ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *st
         {!timed, AB_REASON_AWAITING_EARTH, AB_RESPONSE_WAIT},
         {ab_unmeasured_variance(&config->planet, state) > ab_square(MOST_UNMEASURED_SIGMA),
          AB_REASON_AWAITING_EARTH, AB_RESPONSE_WAIT},
-        {ab_exit_is_due(state, false) && !ab_knows_its_apoapsis(state), AB_REASON_AWAITING_EARTH,
+        {ab_exit_is_due(state, false) && !ab_apoapsis_is_known(state), AB_REASON_AWAITING_EARTH,
          AB_RESPONSE_WAIT},
         {stranded, AB_REASON_PROPELLANT, AB_RESPONSE_STOP}};
     for (int row = 0; row < MONITORS; row++)

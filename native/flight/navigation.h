@@ -5,26 +5,26 @@
 #include "flight/common.h"
 
 /* roughness.c */
-void ab_roughness_start(const ab_estimator_config *config, ab_roughness *beliefs);
-void ab_roughness_advance(const ab_estimator_config *config, ab_roughness *beliefs);
-void ab_roughness_measure(ab_roughness *beliefs, double surprise, double variance);
-double ab_roughness_variance(const ab_roughness *beliefs);
+void ab_variability_start(const ab_estimator_config *config, ab_roughness *beliefs);
+void ab_variability_advance(const ab_estimator_config *config, ab_roughness *beliefs);
+void ab_variability_measure(ab_roughness *beliefs, double surprise, double variance);
+double ab_variability_variance(const ab_roughness *beliefs);
 double ab_chance_over(int32_t isa, const ab_roughness *beliefs, double variance, double excess);
 double ab_excess_for(int32_t isa, const ab_roughness *beliefs, double variance, double chance);
 
-/* estimator.c: everything is ln(density scale), at the lowest point of a pass. */
+/* estimator.c. Densities are ln(density / the on-board model's), at the lowest point of a pass. */
 typedef struct {
-    double log_scale, variance;          /* of the peak, and of the noise in that */
+    double log_scale, variance;          /* measured at the peak, and its noise variance */
     double shape, shape_variance, spike; /* as in ab_estimator */
-} ab_air_reading;
+} ab_density_reading;
 
 void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_estimator *filter);
 void ab_estimator_advance(const ab_flight_config *flight, ab_estimator *filter, bool measured);
 void ab_estimator_widen(ab_estimator *filter, double variance);
 void ab_estimator_prove(ab_estimator *filter, double share);
-void ab_estimator_forget(ab_estimator *filter);
+void ab_estimator_reset_proof(ab_estimator *filter);
 bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, const ab_site *site,
-                          const ab_air_reading *reading);
+                          const ab_density_reading *reading);
 void ab_estimator_lift(const ab_flight_config *flight, ab_estimator *filter, double higher_km);
 double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *filter,
                          const ab_site *site, int32_t passes_ahead);
@@ -37,17 +37,15 @@ double ab_estimator_scale_height_km(const ab_planet *planet, const ab_estimator 
 double ab_estimator_trend(const ab_estimator *filter);
 
 /* accelerometer.c */
-#define AB_BIAS_DRIFT                                                                              \
-    0.2 /* of the bias: how far it moves in an orbit, 1 sigma. Our assumption.                     \
-         */
+#define AB_BIAS_DRIFT 0.2 /* bias drift per orbit / bias, 1 sigma; our assumption */
 
 typedef struct {
     double drag_mps, drag_sigma_mps;
-    double peak_mps2, peak_sigma_mps2, highest_mps2; /* by the running mean, and in one second */
+    double peak_mps2, peak_sigma_mps2, highest_mps2; /* `highest` is over one second */
     double centroid_s, centroid_sigma_s;
-    bool seen;    /* it stood out of the noise */
-    bool bounded; /* if not, the record still covered the pass, and the drag is as measured there */
-    bool timed;
+    bool seen;    /* the pulse stood out of the noise */
+    bool bounded; /* the record covered the pass, so `drag_mps` holds even if not `seen` */
+    bool timed;   /* the centroid was measured */
 } ab_pulse;
 
 bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors,
@@ -59,7 +57,7 @@ typedef struct {
     bool verified; /* whether a sensor confirmed its size and direction */
 } ab_measured_burn;
 
-/* What it does to a burn to be made away from apoapsis, as shares of its effect on periapsis. */
+/* The mean efficiency and sigmas of a burn off apoapsis, as fractions of its periapsis change. */
 typedef struct {
     double efficiency, periapsis_sigma, axis_sigma;
 } ab_burn_phase;

@@ -19,7 +19,7 @@
  * more from skipping the weights of inputs that are zero. */
 #define NARROW 64
 
-/* Each of these passes NaN on. */
+/* Unlike fmaxf and fminf, these propagate NaN. */
 AB_INLINE float at_least(float x, float low) { return low > x ? low : x; }
 AB_INLINE float at_most(float x, float high) { return high < x ? high : x; }
 
@@ -59,8 +59,7 @@ AB_INLINE void narrow_layer(const ab_layer *layer, ptrdiff_t width, float *restr
     activate(layer->activation, sums, width, values);
 }
 
-/* Moves the values that are not zero to the front and lists where each stood. Zeros end the list.
- */
+/* Packs the non-zero values to the front, with their indices in `rows`, and appends 8 zeros. */
 AB_INLINE void drop_zeros(float *restrict values, ptrdiff_t count, uint16_t *restrict rows) {
     ptrdiff_t kept = 0;
     for (ptrdiff_t i = 0; i < count; i++) { /* at most widest */

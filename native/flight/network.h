@@ -10,9 +10,9 @@
 #include "orbit/options.h"
 
 #define AB_MAX_LAYERS 8
-#define AB_WIDTH_MULTIPLE 16  /* of every layer's outputs */
-#define AB_DEPTH_MULTIPLE 4   /* of every layer's inputs */
-#define AB_MAX_INT8_WEIGHT 64 /* two products with a byte then add up within 16 bits */
+#define AB_WIDTH_MULTIPLE 16  /* a layer's outputs are padded to a multiple of this */
+#define AB_DEPTH_MULTIPLE 4   /* and its inputs to a multiple of this */
+#define AB_MAX_INT8_WEIGHT 64 /* so that the sum of two weight x byte products fits 16 bits */
 
 typedef enum { AB_ACTIVATION_NONE, AB_ACTIVATION_RELU, AB_ACTIVATION_TANH } ab_activation;
 
@@ -42,7 +42,7 @@ typedef struct {
     ab_layer layers[AB_MAX_LAYERS];
 } ab_network;
 
-/* Physical values in and out, one row after another. */
+/* Runs the network on `rows` consecutive rows. Inputs and outputs are in physical units. */
 void ab_network_run(const ab_network *network, const float *inputs, int32_t rows, float *outputs);
 
 #endif

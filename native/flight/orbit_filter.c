@@ -21,49 +21,48 @@
 
 enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, DRIFT, BIAS, CLIMATE, STATES };
 
-enum { AGREEING_FIXES = 3, OUTLIERS_RUNNING = 3 }; /* that are believed over the filter */
+enum { AGREEING_FIXES = 3, OUTLIERS_IN_A_ROW = 3 }; /* so many in a row overrule the filter */
 
-/* What a field of degree 4 misses of periapsis in a pass: on a round orbit, which is low all the
- * way, and on any. Against GMM-3 to degree 80 it is 0.03 to 0.12 km on Odyssey's orbits. */
+/* Periapsis error per pass from truncating gravity at degree 4: for a circular orbit, and its
+ * floor. Against GMM-3 to degree 80, the error is 0.03 to 0.12 km on Odyssey's orbits. */
 static const double GRAVITY_PERIAPSIS_KM = 0.25, LEAST_GRAVITY_PERIAPSIS_KM = 0.06;
 
-/* Where the ground under periapsis stays the same, so does the field's pull. That moves periapsis
- * by these many times `gravity_per_km` times its radius squared: as drawn fields do at Venus. */
+/* Over a slow rotator, unmodelled gravity moves periapsis the same way at each pass, by
+ * (LEAST_DRIFT + ROUND_DRIFT (r_p / a)^2) gravity_per_km r_p^2, as random fields do at Venus. */
 static const double ROUND_DRIFT = 3.2, LEAST_DRIFT = 0.8, DRIFT_MEMORY = 0.998;
-static const double FORGETTING_TURN_RAD = 0.2; /* of the planet in an orbit: a wave of degree 8 */
+static const double FORGETTING_TURN_RAD = 0.2; /* planet rotation per orbit that ends the drift */
 
 /* Our assumptions, one sigma. */
 static const double LEAST_GAIN_SIGMA = 0.005, GAIN_MEMORY = 0.999, LEAST_DRAG_SHARE = 0.005;
-static const double THRUSTER_UNCERTAINTY = 0.5; /* of their specified share */
+static const double THRUSTER_UNCERTAINTY = 0.5; /* as a fraction of `thruster_share` */
 static const double LEAD_SIGMA = 0.25, LEAD_MEMORY = 0.98;
-static const double SAG_SHARE = 1.5; /* of what a wide pulse takes off periapsis; its errors last */
+static const double SAG_SHARE = 1.5; /* periapsis sigma / its drop by drag; this error persists */
 static const double BIAS_SIGMA = 4, CLIMATE_SIGMA = 0.8, CLIMATE_MEMORY = 0.995;
 
-/* A gradient g along the track moves the centroid by g v w^2, but a pulse wider than the first of
- * these spans more than a lasting gradient does. Beyond the second, its centroid is ill defined. */
+/* An along-track density gradient g moves the centroid by g v width^2. The lead stops growing at
+ * WIDEST_LEAD_S, the extent of a persistent gradient, and grows again beyond ILL_DEFINED_S. */
 static const double WIDEST_LEAD_S = 120, ILL_DEFINED_S = 210;
 
 /* The tails of a wider pulse reach the ends of the record, so its drag is measured less well. */
 static const double WIDE_PULSE_S = 170;
 
-/* An unverified burn may have been reversed or tripled: an error of twice its size, taken as 3
- * sigma. */
+/* An unverified burn may be reversed or tripled: an error of twice its size, taken as 3 sigma. */
 static const double UNVERIFIED_SIGMA = 2 / 3.0;
 
-/* A centroid's scatter from pass to pass, in widths: a wider pulse meets more of the gradient. A
- * factor on its variance is learned in flight. */
+/* A centroid's pass-to-pass sigma is width x (SCATTER_SHARE + SCATTER_PER_S x width). A factor on
+ * its variance is learned in flight. */
 static const double SCATTER_SHARE = 0.06, SCATTER_PER_S = 7e-4;
 static const double SCATTER_GAIN = 0.05, LEAST_SCATTER = 0.5, MOST_SCATTER = 10;
 
-/* Squares of a surprise in sigmas. The gate on a fix's three numbers is wide, since the errors of
- * gravity are not quite random; a gross error is far beyond it all the same. */
+/* Gates on the normalised innovation squared. The gate on a fix's three numbers is wide, since
+ * gravity errors are not quite random. A gross error still exceeds it by far. */
 static const double FIX_GATE = 50, CENTROID_GATE = 9, MISTIMED_GATE = 36, ALTIMETER_GATE = 9;
-/* A doubted correction counts as this many sigmas. Periapsis is doubted from two scale heights. */
-static const double CORRECTION_SIGMAS = 3, DOUBTED_HEIGHTS = 2;
+/* A large correction is treated as a 3-sigma error. For periapsis, large is 2 scale heights. */
+static const double CORRECTION_SIGMAS = 3, LARGE_HEIGHTS = 2;
 static const double ANGLE_GATE_DEG = 5, ANGLE_SIGMAS = 6;
-static const double LEAST_VARIANCE = 1e-10; /* of a perfect fix, so that rounding stays harmless */
+static const double LEAST_VARIANCE = 1e-10; /* floor for a perfect fix, against rounding */
 
-/* Kepler's third law: of half an orbit, for each km of semi-major axis. */
+/* Returns d(half period) / da = 0.75 period / a, by Kepler's third law. */
 static double half_s_per_km(const ab_planet *planet, const ab_orbit *orbit) {
     return 0.75 * ab_period_s(planet, orbit) / ab_axis_km(orbit);
 }
@@ -87,8 +86,8 @@ double ab_periapsis_sigma_km(const ab_flight_state *state) {
     return sigma_of(&state->navigator.filter, PERIAPSIS_ROW);
 }
 
-/* Of the coming periapsis, if the burn before it may move the semi-major axis by `axis_sigma_km`.
- */
+/* Returns the sigma of the next periapsis time, given a burn error of `axis_sigma_km` in the
+ * axis. */
 double ab_timing_sigma_s(const ab_planet *planet, const ab_flight_state *state,
                          double axis_sigma_km) {
     const double s_per_km = half_s_per_km(planet, &state->orbit);
@@ -108,7 +107,7 @@ static double drift_scale_km(const ab_flight_config *config, const ab_orbit *orb
            ab_square(orbit->periapsis_radius_km);
 }
 
-/* What the unknown field adds to periapsis at each pass, as far as fixes have shown it. */
+/* Returns the mean and variance of the periapsis drift per pass, from unmodelled gravity. */
 ab_average ab_drift_km(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_orbit_filter *filter = &state->navigator.filter;
     const double scale_km = drift_scale_km(config, &state->orbit);
@@ -120,19 +119,19 @@ static double gravity_walk_km(const ab_orbit *orbit) {
     return fmax(GRAVITY_PERIAPSIS_KM * roundness(orbit), LEAST_GRAVITY_PERIAPSIS_KM);
 }
 
-/* Of periapsis after that many passes with no measurement. */
+/* Returns the sigma of the periapsis radius after `passes` passes with no measurement. */
 double ab_periapsis_sigma_after_km(const ab_flight_config *config, const ab_flight_state *state,
                                    double passes) {
     const double row[STATES] = {[PERIAPSIS] = 1,
                                 [DRIFT] = passes * drift_scale_km(config, &state->orbit)};
-    const double new_drift =
-        (1 - ab_square(DRIFT_MEMORY)) * passes / 3; /* an integrated random walk */
+    /* An integrated random walk. */
+    const double new_drift = (1 - ab_square(DRIFT_MEMORY)) * passes / 3;
     return sqrt(ab_square(sigma_of(&state->navigator.filter, row)) +
                 ab_square(row[DRIFT]) * new_drift +
                 passes * ab_square(gravity_walk_km(&state->orbit)));
 }
 
-/* Of ln(density), from how far periapsis may have moved since a pass last measured the density. */
+/* Returns the variance of ln(density) from periapsis error gained since density was measured. */
 double ab_unmeasured_variance(const ab_planet *planet, const ab_flight_state *state) {
     return fmax(ab_square(ab_periapsis_sigma_km(state)) -
                     ab_square(state->navigator.measured_sigma_km),
@@ -150,26 +149,26 @@ typedef struct {
     ab_orbit *orbit;
     double *time_s;
     ab_orbit_filter *filter;
-} belief;
+} orbit_estimate;
 
-static belief own(ab_flight_state *state) {
-    return (belief){&state->orbit, &state->time_s, &state->navigator.filter};
+static orbit_estimate primary(ab_flight_state *state) {
+    return (orbit_estimate){&state->orbit, &state->time_s, &state->navigator.filter};
 }
 
-static belief rival(ab_navigator *navigator) {
-    return (belief){&navigator->rival_orbit, &navigator->rival_time_s, &navigator->rival};
+static orbit_estimate rival(ab_navigator *navigator) {
+    return (orbit_estimate){&navigator->rival_orbit, &navigator->rival_time_s, &navigator->rival};
 }
 
-/* Move the errors that have been found into the orbit. */
-static void correct(belief it) {
-    double *found = it.filter->mean;
-    *it.time_s += found[TIME];
-    it.orbit->apoapsis_radius_km += ab_inner(STATES, APOAPSIS_ROW, found);
-    it.orbit->periapsis_radius_km += found[PERIAPSIS];
+/* Moves the estimated errors into the orbit and its time, and resets them to zero. */
+static void correct(orbit_estimate estimate) {
+    double *found = estimate.filter->mean;
+    *estimate.time_s += found[TIME];
+    estimate.orbit->apoapsis_radius_km += ab_inner(STATES, APOAPSIS_ROW, found);
+    estimate.orbit->periapsis_radius_km += found[PERIAPSIS];
     found[TIME] = found[AXIS] = found[PERIAPSIS] = 0;
 }
 
-/* Noise that moves periapsis by so much, and the axis by so much with it. */
+/* Adds fully correlated process noise, with these sigmas of periapsis and semi-major axis. */
 static void add_noise(ab_orbit_filter *filter, double periapsis_km, double axis_km) {
     double *covariance = filter->covariance;
     covariance[AXIS * STATES + AXIS] += axis_km * axis_km;
@@ -178,104 +177,107 @@ static void add_noise(ab_orbit_filter *filter, double periapsis_km, double axis_
     covariance[PERIAPSIS * STATES + PERIAPSIS] += periapsis_km * periapsis_km;
 }
 
-/* With the error that it does not state. */
+/* Returns the fix with `hardware.fix_km` added to the sigmas of its radii. */
 static ab_fix widened(const ab_flight_config *config, ab_fix fix) {
     fix.apoapsis_sigma_km = ab_rss(fix.apoapsis_sigma_km, config->hardware.fix_km);
     fix.periapsis_sigma_km = ab_rss(fix.periapsis_sigma_km, config->hardware.fix_km);
     return fix;
 }
 
-/* From this fix alone. */
-static void start(const ab_flight_config *config, belief it, const ab_fix *fix) {
-    *it.orbit = fix->orbit;
-    *it.time_s = fix->apoapsis_time_s;
-    *it.filter = (ab_orbit_filter){0};
-    it.filter->covariance[TIME] = ab_square(fix->time_sigma_s);
-    it.filter->covariance[LEAD * STATES + LEAD] = ab_square(LEAD_SIGMA);
-    it.filter->covariance[GAIN * STATES + GAIN] = gain_variance(&config->hardware);
-    it.filter->covariance[BIAS * STATES + BIAS] = ab_square(BIAS_SIGMA);
-    it.filter->covariance[CLIMATE * STATES + CLIMATE] = ab_square(CLIMATE_SIGMA);
-    it.filter->covariance[DRIFT * STATES + DRIFT] = 1;
-    add_noise(it.filter, 0, fix->apoapsis_sigma_km / 2);
-    add_noise(it.filter, fix->periapsis_sigma_km, fix->periapsis_sigma_km / 2);
+/* Initialises an estimate from one fix. */
+static void start(const ab_flight_config *config, orbit_estimate estimate, const ab_fix *fix) {
+    *estimate.orbit = fix->orbit;
+    *estimate.time_s = fix->apoapsis_time_s;
+    *estimate.filter = (ab_orbit_filter){0};
+    estimate.filter->covariance[TIME] = ab_square(fix->time_sigma_s);
+    estimate.filter->covariance[LEAD * STATES + LEAD] = ab_square(LEAD_SIGMA);
+    estimate.filter->covariance[GAIN * STATES + GAIN] = gain_variance(&config->hardware);
+    estimate.filter->covariance[BIAS * STATES + BIAS] = ab_square(BIAS_SIGMA);
+    estimate.filter->covariance[CLIMATE * STATES + CLIMATE] = ab_square(CLIMATE_SIGMA);
+    estimate.filter->covariance[DRIFT * STATES + DRIFT] = 1;
+    add_noise(estimate.filter, 0, fix->apoapsis_sigma_km / 2);
+    add_noise(estimate.filter, fix->periapsis_sigma_km, fix->periapsis_sigma_km / 2);
 }
 
-/* The turn that takes one orbit's axes to the other's, from their quaternions. */
-static bool angles_agree(const ab_orbit *believed, const ab_fix *fix) {
+/* Whether the rotation between the two orbits' axes, 2 acos|q1 . q2|, is within the gate. */
+static bool angles_agree(const ab_orbit *estimated, const ab_fix *fix) {
     double one[AB_ELEMENTS], other[AB_ELEMENTS];
-    ab_elements_of(believed, one);
+    ab_elements_of(estimated, one);
     ab_elements_of(&fix->orbit, other);
     const double gate_deg = fmin(ANGLE_GATE_DEG + ANGLE_SIGMAS * fix->angle_sigma_deg, 180);
     return fabs(ab_inner(4, one + AB_QW, other + AB_QW)) >= cos(gate_deg * AB_RAD_PER_DEG / 2);
 }
 
-/* Takes the fix if it agrees. Drag says little of the angles, so they are the fix's own. */
-static bool takes(belief it, const ab_fix *fix) {
+/* Updates with the fix if it passes the gates, and returns whether it did. Angles are copied. */
+static bool update_with_fix(orbit_estimate estimate, const ab_fix *fix) {
     const struct {
         const double *row;
         double error, sigma;
-    } parts[] = {{PERIAPSIS_ROW, fix->orbit.periapsis_radius_km - it.orbit->periapsis_radius_km,
+    } parts[] = {{PERIAPSIS_ROW,
+                  fix->orbit.periapsis_radius_km - estimate.orbit->periapsis_radius_km,
                   fix->periapsis_sigma_km},
-                 {APOAPSIS_ROW, fix->orbit.apoapsis_radius_km - it.orbit->apoapsis_radius_km,
+                 {APOAPSIS_ROW, fix->orbit.apoapsis_radius_km - estimate.orbit->apoapsis_radius_km,
                   fix->apoapsis_sigma_km},
-                 {TIME_ROW, fix->apoapsis_time_s - *it.time_s, fix->time_sigma_s}};
-    ab_orbit_filter updated = *it.filter;
-    double surprise = 0;
+                 {TIME_ROW, fix->apoapsis_time_s - *estimate.time_s, fix->time_sigma_s}};
+    ab_orbit_filter updated = *estimate.filter;
+    double innovation_squared = 0;
     for (int part = 0; part < 3; part++)
-        surprise += ab_update(STATES, updated.mean, updated.covariance, parts[part].row,
-                              parts[part].error, ab_square(parts[part].sigma) + LEAST_VARIANCE);
-    if (!ab_within(surprise, 0, FIX_GATE) || !angles_agree(it.orbit, fix))
+        innovation_squared +=
+            ab_update(STATES, updated.mean, updated.covariance, parts[part].row, parts[part].error,
+                      ab_square(parts[part].sigma) + LEAST_VARIANCE);
+    if (!ab_within(innovation_squared, 0, FIX_GATE) || !angles_agree(estimate.orbit, fix))
         return false;
-    *it.filter = updated;
-    correct(it);
-    it.orbit->inclination_deg = fix->orbit.inclination_deg;
-    it.orbit->raan_deg = fix->orbit.raan_deg;
-    it.orbit->aop_deg = fix->orbit.aop_deg;
+    *estimate.filter = updated;
+    correct(estimate);
+    estimate.orbit->inclination_deg = fix->orbit.inclination_deg;
+    estimate.orbit->raan_deg = fix->orbit.raan_deg;
+    estimate.orbit->aop_deg = fix->orbit.aop_deg;
     return true;
 }
 
 void ab_take_first_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *fix) {
     state->navigator = (ab_navigator){.heard_s = state->now_s, .scatter = 1};
     const ab_fix first = widened(config, *fix);
-    start(config, own(state), &first);
+    start(config, primary(state), &first);
 }
 
 /* After a long outage, even a grossly wrong fix passes the gate. So a correction that would be
- * fatal if it were wrong stays in doubt until the next fix agrees. */
-static void doubt_correction(const ab_flight_config *config, ab_orbit_filter *filter, double late_s,
-                             double higher_km) {
+ * fatal if wrong adds to the covariance, until the next fix confirms it. */
+static void inflate_after_correction(const ab_flight_config *config, ab_orbit_filter *filter,
+                                     double late_s, double higher_km) {
     if (config->limits.timing_s > 0 && fabs(late_s) > config->limits.timing_s)
         filter->covariance[TIME] += ab_square(late_s / CORRECTION_SIGMAS);
-    if (higher_km > DOUBTED_HEIGHTS * config->planet.scale_height_km)
+    if (higher_km > LARGE_HEIGHTS * config->planet.scale_height_km)
         add_noise(filter, higher_km / CORRECTION_SIGMAS, 0);
 }
 
-/* A fix is one more measurement. Returns whether it was taken. */
+/* Processes a fix, and returns whether it was accepted. Rejected fixes feed a second estimate, the
+ * rival, which replaces the primary once AGREEING_FIXES of them in a row agree. */
 bool ab_take_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *stated) {
     const ab_fix whole = widened(config, *stated), *fix = &whole;
     ab_navigator *navigator = &state->navigator;
-    const bool knew = ab_apoapsis_sigma_km(state) <
-                      fmax(state->briefing.tolerance_km / 2, 2 * fix->apoapsis_sigma_km);
+    const bool was_known = ab_apoapsis_sigma_km(state) <
+                           fmax(state->briefing.tolerance_km / 2, 2 * fix->apoapsis_sigma_km);
     const double time_s = state->time_s, periapsis_km = state->orbit.periapsis_radius_km;
-    if (takes(own(state), fix)) {
-        navigator->confirmed = knew;
-        doubt_correction(config, &navigator->filter, state->time_s - time_s,
-                         state->orbit.periapsis_radius_km - periapsis_km);
+    if (update_with_fix(primary(state), fix)) {
+        navigator->confirmed = was_known;
+        inflate_after_correction(config, &navigator->filter, state->time_s - time_s,
+                                 state->orbit.periapsis_radius_km - periapsis_km);
     } else {
-        if (navigator->rival_fixes == 0 || !takes(rival(navigator), fix)) {
+        if (navigator->rival_fixes == 0 || !update_with_fix(rival(navigator), fix)) {
             start(config, rival(navigator), fix);
             navigator->rival_fixes = 0;
         }
         if (++navigator->rival_fixes < AGREEING_FIXES) {
             navigator->confirmed &= navigator->rival_fixes == 1;
-            ab_note(state, AB_EVENT_FIX_REJECTED);
+            ab_raise_event(state, AB_EVENT_FIX_REJECTED);
             return false;
         }
         state->orbit = navigator->rival_orbit;
         state->time_s = navigator->rival_time_s;
         navigator->filter = navigator->rival;
         navigator->confirmed = 1;
-        ab_note(state, AB_EVENT_FIX_BELIEVED);
+        ab_raise_event(state, AB_EVENT_FIX_BELIEVED);
     }
     navigator->rival_fixes = navigator->passes_since_fix = 0;
     navigator->unverified_km = 0;
@@ -288,10 +290,9 @@ static void add_burn_noise(ab_orbit_filter *filter, double size_km, double axis_
     filter->covariance[TIME] += ab_square(time_s);
 }
 
-/* The estimated orbit gets its burn as the pass is predicted; the rival gets it here. Only one burn
- * is taken to fail, so of those that are unverified only the largest counts. Made away from
- * apoapsis, a burn also turns the line of apsides, by about its anomaly times its share of 2 a e.
- */
+/* Adds a burn's errors to the covariance, and applies the burn to the rival (the prediction applies
+ * it to the primary). Only one burn is assumed to fail, so only the largest unverified one counts.
+ * Off apoapsis, a burn also rotates the apsides by about anomaly x periapsis change / (2 a e). */
 void ab_filter_burn(const ab_planet *planet, ab_flight_state *state, const ab_measured_burn *burn) {
     ab_navigator *navigator = &state->navigator;
     const ab_orbit *orbit = &state->orbit;
@@ -335,7 +336,7 @@ double ab_filter_density(const ab_planet *planet, ab_flight_state *state, double
     return filter->mean[PERIAPSIS] - before_km;
 }
 
-/* The clock is wrong by about that much, in an unknown direction. */
+/* Adds a clock error of about `error_s`, of unknown sign, to the variance of TIME. */
 void ab_filter_clock(ab_flight_state *state, double error_s) {
     state->navigator.filter.covariance[TIME] += ab_square(error_s);
 }
@@ -344,81 +345,85 @@ static double lead_scale_s(double width_s) {
     return fmin(width_s, WIDEST_LEAD_S) * fmax(ab_square(width_s / ILL_DEFINED_S), 1);
 }
 
-/* One centroid a few sigmas from its prediction is the atmosphere's doing, and counts for little. A
- * run of them on one side means that the filter is wrong, and its covariance is opened up. Returns
- * false for one so far off that the time itself must be wrong. */
+/* Updates with the pulse centroid's lateness. One outlier is put down to the atmosphere and
+ * deweighted. A run of them on one side means that the filter is wrong, and inflates its
+ * covariance. Returns false for a centroid so far off that the clock must be wrong. */
 static bool measure_centroid(ab_navigator *navigator, double late_s, double width_s, double sigma_s,
                              double s_per_km) {
     ab_orbit_filter *filter = &navigator->filter;
     const double row[STATES] = {[TIME] = 1, [LEAD] = lead_scale_s(width_s)};
     const double scatter_s = width_s * (SCATTER_SHARE + width_s * SCATTER_PER_S);
-    const double surprise_s = late_s - ab_inner(STATES, row, filter->mean);
+    const double innovation_s = late_s - ab_inner(STATES, row, filter->mean);
     double noise = ab_square(sigma_s) + navigator->scatter * ab_square(scatter_s);
-    const double surprise = ab_square(surprise_s) / (ab_square(sigma_of(filter, row)) + noise);
-    if (surprise > MISTIMED_GATE && fabs(surprise_s) > AB_PULSE_WIDTHS / 2 * width_s) {
-        filter->covariance[TIME] += ab_square(surprise_s);
+    const double innovation_squared =
+        ab_square(innovation_s) / (ab_square(sigma_of(filter, row)) + noise);
+    if (innovation_squared > MISTIMED_GATE && fabs(innovation_s) > AB_PULSE_WIDTHS / 2 * width_s) {
+        filter->covariance[TIME] += ab_square(innovation_s);
         navigator->confirmed = 0;
         return false;
     }
-    const int32_t side = surprise < CENTROID_GATE ? 0 : surprise_s > 0 ? 1 : -1;
+    const int32_t side = innovation_squared < CENTROID_GATE ? 0 : innovation_s > 0 ? 1 : -1;
     navigator->outliers = side + (side * navigator->outliers > 0 ? navigator->outliers : 0);
-    navigator->scatter =
-        ab_clamp(navigator->scatter * (1 + SCATTER_GAIN * (fmin(surprise, CENTROID_GATE) - 1)),
-                 LEAST_SCATTER, MOST_SCATTER);
-    const bool running = side * navigator->outliers >= OUTLIERS_RUNNING;
-    if (running) {
-        filter->covariance[TIME] += ab_square(surprise_s);
-        add_noise(filter, 0, surprise_s / (2 * OUTLIERS_RUNNING * s_per_km));
+    navigator->scatter = ab_clamp(
+        navigator->scatter * (1 + SCATTER_GAIN * (fmin(innovation_squared, CENTROID_GATE) - 1)),
+        LEAST_SCATTER, MOST_SCATTER);
+    const bool persistent = side * navigator->outliers >= OUTLIERS_IN_A_ROW;
+    if (persistent) {
+        filter->covariance[TIME] += ab_square(innovation_s);
+        add_noise(filter, 0, innovation_s / (2 * OUTLIERS_IN_A_ROW * s_per_km));
     } else if (side != 0)
-        noise *= surprise / CENTROID_GATE;
+        noise *= innovation_squared / CENTROID_GATE;
     ab_update(STATES, filter->mean, filter->covariance, row, late_s, noise);
     navigator->confirmed =
-        !running && navigator->rival_fixes < 2 && (side == 0 || navigator->confirmed);
+        !persistent && navigator->rival_fixes < 2 && (side == 0 || navigator->confirmed);
     return true;
 }
 
-/* From periapsis on to the next apoapsis. `km_per_mps` is what drag takes off the axis. Drag that
- * acts off periapsis turns the line of apsides away from it, by its lead times the share of the
- * eccentricity that it removes. */
-static void climb(const ab_flight_config *config, belief it, const ab_prediction *flown,
-                  const ab_pass *pass, bool felt, double km_per_mps, double drag_sigma_mps) {
-    double *mean = it.filter->mean, *covariance = it.filter->covariance;
+/* The time update from periapsis to the next apoapsis. `km_per_mps` is the loss of semi-major axis
+ * per m/s of drag. Drag centred off periapsis rotates the apsides, which changes TIME by -lead x
+ * the fraction of the eccentricity that the pass removes. */
+static void advance_to_apoapsis(const ab_flight_config *config, orbit_estimate estimate,
+                                const ab_prediction *flown, const ab_pass *pass, bool measured,
+                                double km_per_mps, double drag_sigma_mps) {
+    double *mean = estimate.filter->mean, *covariance = estimate.filter->covariance;
     const double axis = ab_axis_km(&pass->next), lost_km = km_per_mps * pass->drag_delta_v_mps;
     const double e = ab_eccentricity(&pass->next), rounding = lost_km * (1 - e) / (e * axis);
-    /* A pulse with an RMS of s rad lowers periapsis by s^2 / 2 of the axis that it takes. */
+    /* A pulse of RMS width s rad lowers periapsis by s^2 / 2 times the loss of semi-major axis. */
     const double speed_km_s =
         sqrt(config->planet.mu_km3_s2 * (1 + e) / pass->next.periapsis_radius_km);
     const double sag_km = lost_km * ab_square(pass->width_s * speed_km_s / axis) / 2;
     const double drag_share = ab_rss(LEAST_DRAG_SHARE, config->hardware.drag_share);
-    if (felt)
-        ab_shear(STATES, mean, covariance, AXIS, GAIN,
-                 lost_km * fmax(ab_square(pass->width_s / WIDE_PULSE_S), 1));
-    ab_shear(STATES, mean, covariance, TIME, LEAD, -rounding * lead_scale_s(pass->width_s));
-    add_noise(it.filter, 0,
+    if (measured)
+        ab_transition(STATES, mean, covariance, AXIS, GAIN,
+                      lost_km * fmax(ab_square(pass->width_s / WIDE_PULSE_S), 1));
+    ab_transition(STATES, mean, covariance, TIME, LEAD, -rounding * lead_scale_s(pass->width_s));
+    add_noise(estimate.filter, 0,
               sqrt(ab_square(km_per_mps * drag_sigma_mps) + ab_square(drag_share * lost_km) +
                    ab_square(config->estimator.gravity_per_km * axis * axis)));
-    add_noise(it.filter, ab_rss(gravity_walk_km(&pass->next), SAG_SHARE * sag_km), 0);
-    add_noise(it.filter, flown->guess_sigma_km, 0);
-    add_noise(it.filter, 0, flown->guess_sigma_km);
-    ab_shear(STATES, mean, covariance, PERIAPSIS, DRIFT, drift_scale_km(config, &pass->next));
-    ab_fade(STATES, mean, covariance, DRIFT, DRIFT_MEMORY, 1);
-    ab_shear(STATES, mean, covariance, TIME, AXIS, half_s_per_km(&config->planet, &pass->next));
-    ab_fade(STATES, mean, covariance, LEAD, LEAD_MEMORY, ab_square(LEAD_SIGMA));
-    ab_fade(STATES, mean, covariance, GAIN, GAIN_MEMORY, gain_variance(&config->hardware));
-    ab_fade(STATES, mean, covariance, CLIMATE, CLIMATE_MEMORY, ab_square(CLIMATE_SIGMA));
-    *it.orbit = pass->next;
-    *it.time_s += pass->duration_s;
-    correct(it);
+    add_noise(estimate.filter, ab_rss(gravity_walk_km(&pass->next), SAG_SHARE * sag_km), 0);
+    add_noise(estimate.filter, flown->guess_sigma_km, 0);
+    add_noise(estimate.filter, 0, flown->guess_sigma_km);
+    ab_transition(STATES, mean, covariance, PERIAPSIS, DRIFT, drift_scale_km(config, &pass->next));
+    ab_gauss_markov(STATES, mean, covariance, DRIFT, DRIFT_MEMORY, 1);
+    ab_transition(STATES, mean, covariance, TIME, AXIS,
+                  half_s_per_km(&config->planet, &pass->next));
+    ab_gauss_markov(STATES, mean, covariance, LEAD, LEAD_MEMORY, ab_square(LEAD_SIGMA));
+    ab_gauss_markov(STATES, mean, covariance, GAIN, GAIN_MEMORY, gain_variance(&config->hardware));
+    ab_gauss_markov(STATES, mean, covariance, CLIMATE, CLIMATE_MEMORY, ab_square(CLIMATE_SIGMA));
+    *estimate.orbit = pass->next;
+    *estimate.time_s += pass->duration_s;
+    correct(estimate);
 }
 
-/* It is given the same drag as the believed orbit. One that could not have survived is dropped. */
-static void carry_rival(const ab_flight_config *config, ab_flight_state *state, bool felt,
-                        double drag_sigma_mps) {
-    const belief it = rival(&state->navigator);
+/* Propagates the rival with the primary's drag. Drops it if it could not have survived the pass. */
+static void propagate_rival(const ab_flight_config *config, ab_flight_state *state, bool measured,
+                            double drag_sigma_mps) {
+    const orbit_estimate estimate = rival(&state->navigator);
     const ab_prediction *flown = &state->flown;
     const ab_drag vacuum = {0};
     ab_pass pass;
-    ab_propagate_within(&config->planet, &vacuum, it.orbit, *it.time_s, &state->work_left, &pass);
+    ab_propagate_within(&config->planet, &vacuum, estimate.orbit, *estimate.time_s,
+                        &state->work_left, &pass);
     pass.width_s = flown->pass.width_s;
     if (pass.status == AB_STATUS_OK)
         ab_add_drag(&config->planet, flown->pass.drag_delta_v_mps, &pass);
@@ -426,14 +431,15 @@ static void carry_rival(const ab_flight_config *config, ab_flight_state *state, 
         state->navigator.rival_fixes = 0;
         return;
     }
-    const double size = ab_axis_km(it.orbit) / ab_axis_km(&flown->orbit);
-    ab_shear(STATES, it.filter->mean, it.filter->covariance, TIME, AXIS,
-             half_s_per_km(&config->planet, it.orbit));
-    climb(config, it, flown, &pass, felt, size * size * flown->drop_km_per_mps / 2, drag_sigma_mps);
+    const double size = ab_axis_km(estimate.orbit) / ab_axis_km(&flown->orbit);
+    ab_transition(STATES, estimate.filter->mean, estimate.filter->covariance, TIME, AXIS,
+                  half_s_per_km(&config->planet, estimate.orbit));
+    advance_to_apoapsis(config, estimate, flown, &pass, measured,
+                        size * size * flown->drop_km_per_mps / 2, drag_sigma_mps);
 }
 
-/* Carry the believed orbit over the pass that `state->flown` holds, to the next apoapsis. The
- * pulse's drag has gone into that pass, and is good to `drag_sigma_mps`. */
+/* Propagates the estimate over the pass in `state->flown` to the next apoapsis. That pass already
+ * includes the measured drag, whose sigma is `drag_sigma_mps`. */
 void ab_filter_pass(const ab_flight_config *config, ab_flight_state *state, const ab_pulse *pulse,
                     double drag_sigma_mps) {
     const ab_prediction *flown = &state->flown;
@@ -441,14 +447,16 @@ void ab_filter_pass(const ab_flight_config *config, ab_flight_state *state, cons
     const double s_per_km = half_s_per_km(&config->planet, &flown->orbit);
     ab_navigator *navigator = &state->navigator;
     if (navigator->rival_fixes > 0)
-        carry_rival(config, state, pulse->seen, drag_sigma_mps);
-    ab_shear(STATES, navigator->filter.mean, navigator->filter.covariance, TIME, AXIS, s_per_km);
+        propagate_rival(config, state, pulse->seen, drag_sigma_mps);
+    ab_transition(STATES, navigator->filter.mean, navigator->filter.covariance, TIME, AXIS,
+                  s_per_km);
     if (pulse->seen && pulse->timed &&
         !measure_centroid(navigator, pulse->centroid_s - state->time_s - pass->centroid_s,
                           pass->width_s, pulse->centroid_sigma_s, s_per_km)) {
-        ab_note(state, AB_EVENT_CLOCK_ERROR);
-        state->clock.lost |= state->clock.counter_s == 0; /* only a counter can clear the clock */
+        ab_raise_event(state, AB_EVENT_CLOCK_ERROR);
+        state->clock.lost |= state->clock.counter_s == 0; /* unless a counter confirms it */
     }
-    climb(config, own(state), flown, pass, pulse->seen, flown->drop_km_per_mps / 2, drag_sigma_mps);
+    advance_to_apoapsis(config, primary(state), flown, pass, pulse->seen,
+                        flown->drop_km_per_mps / 2, drag_sigma_mps);
     navigator->passes_since_fix++;
 }

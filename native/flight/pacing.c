@@ -1,19 +1,19 @@
-/* Pacing: fly no faster than is needed to finish on a date, or at a local time of the node. */
+/* Pacing: brake no faster than is needed to finish on a date, or at a local time of the node. */
 #include "flight/guidance.h"
 
 enum { LEGS = 12, HALVINGS = 12 };
 
-static const double FLOWN_SHARE = 0.7;    /* of a limit: where guidance flies under it */
-static const double LIFETIME_SHARE = 0.7; /* of the lifetime rule's drop, that its margin leaves */
-static const double PACE_HEADROOM = 1.3;  /* of the limit that a burn is then chosen by */
-static const double PACE_BAND = 0.4;      /* of ln(heat rate), either side */
+static const double FLOWN_SHARE = 0.7;    /* typical heat rate flown / its limit */
+static const double LIFETIME_SHARE = 0.7; /* the lifetime rule's drop, with margin / without */
+static const double PACE_HEADROOM = 1.3;  /* heat limit / the pace's heat rate */
+static const double PACE_BAND = 0.4;      /* dead band around the pace, in ln(heat rate) */
 static const double SLOWEST_PACE = 1e-3;  /* of full speed */
-static const double SURE_SHARE = 0.6,
-                    EARLY_SHARE = 0.2; /* of the tolerance, since lost time cannot be made up */
-static const double LONGEST_WAIT_S = 1000 * AB_DAY_S; /* for a local time, in counting pauses */
-static const double PASSED_H = 2; /* a local time gone by so lately is not waited for a whole day */
+/* In tolerances: pacing stops within SURE_SHARE of the target, and aims EARLY_SHARE early. */
+static const double SURE_SHARE = 0.6, EARLY_SHARE = 0.2;
+static const double LONGEST_WAIT_S = 1000 * AB_DAY_S; /* span searched for conjunctions */
+static const double PASSED_H = 2; /* a local time missed by less is late, not a day early */
 
-/* J2 turns the node, and the mean Sun moves on. */
+/* Returns the drift of the node's local time: J2 nodal regression less the mean Sun's motion. */
 static double local_time_h_per_s(const ab_planet *planet, const ab_orbit *orbit) {
     const double far = orbit->apoapsis_radius_km, near = orbit->periapsis_radius_km;
     const double size = planet->gravity_radius_km * (far + near) / (2 * far * near);
@@ -23,15 +23,14 @@ static double local_time_h_per_s(const ab_planet *planet, const ab_orbit *orbit)
            AB_TURN_RAD;
 }
 
-/* At one heat rate, a kilometre of apoapsis takes a time that goes as sqrt(e / a): by vis-viva,
- * Kepler's third law, and the length of a pass. */
+/* Returns sqrt(e / a), up to a constant. At a fixed heat rate, the time per km of apoapsis is
+ * proportional to this, by vis-viva, Kepler's third law and the length of a pass. */
 static double slowness(const ab_orbit *orbit) {
     const double span_km = orbit->apoapsis_radius_km + orbit->periapsis_radius_km;
     return sqrt(fmax(orbit->apoapsis_radius_km - orbit->periapsis_radius_km, 1)) / span_km;
 }
 
-/* Air that turns with the planet drags an orbit toward the equator, by this much on average over
- * the latitudes of periapsis, on the way down to that apoapsis. */
+/* Returns the mean inclination lost to the co-rotating atmosphere, down to `apoapsis_km`. */
 static double tilt_lost_deg(const ab_planet *planet, const ab_orbit *now, double apoapsis_km) {
     const double near = now->periapsis_radius_km, far = now->apoapsis_radius_km;
     const double log_speeds = log(far * (apoapsis_km + near) / (apoapsis_km * (far + near))) / 2;
@@ -40,16 +39,16 @@ static double tilt_lost_deg(const ab_planet *planet, const ab_orbit *now, double
            log_speeds / 2 / AB_RAD_PER_DEG;
 }
 
-/* Part of the way down, and how far a clock runs on it: the time, or the local time of the node. */
+/* One leg of the descent, and how far it advances the "clock": time, or the node's local time. */
 typedef struct {
-    double free_run, living_run; /* at the limit on heat, and at the lifetime rule's */
+    double free_run, living_run; /* at the heat limit; at the lifetime rule's limit */
 } leg;
 
 static double free_limit_w_cm2(const ab_prediction *prediction) {
     return fmin(prediction->risk_limit_w_cm2, prediction->corridor_top_w_cm2);
 }
 
-/* The legs shorten toward the target, where the node turns fastest. */
+/* Splits the distance into legs, shortest near the target, where the node turns fastest. */
 static void plan_legs(const ab_flight_config *config, const ab_flight_state *state, leg *legs) {
     const double s_per_km =
         state->prediction.pass.duration_s /
@@ -75,21 +74,22 @@ static void plan_legs(const ab_flight_config *config, const ab_flight_state *sta
     }
 }
 
-/* The walk-out is slow already, so it gives up little: just enough to correct its own pace. */
+/* The walk-out is already slow, so it is slowed only by share^(1/4), enough to correct its pace. */
 static double walk_out_share(double share) { return sqrt(sqrt(share)); }
 
-/* At that share of full speed. */
+/* Returns how far the clock advances over all legs, at the fraction `share` of full speed. */
 static double clock_run(const leg *legs, double share) {
-    const double living_share = walk_out_share(share);
+    const double lifetime_share = walk_out_share(share);
     double run = 0;
     for (int k = 0; k < LEGS; k++) {
-        const double freely = legs[k].free_run / share, living = legs[k].living_run / living_share;
-        run += fabs(freely) > fabs(living) ? freely : living;
+        const double by_heat = legs[k].free_run / share,
+                     by_lifetime = legs[k].living_run / lifetime_share;
+        run += fabs(by_heat) > fabs(by_lifetime) ? by_heat : by_lifetime;
     }
     return run;
 }
 
-/* How far the clock has still to run while braking, in the direction that it runs. */
+/* Returns how far the clock is from its target, in `direction`, not counting conjunctions. */
 static double clock_left(const ab_flight_config *config, const ab_flight_state *state,
                          double direction) {
     const ab_limits *limits = &config->limits;
@@ -106,8 +106,8 @@ static double clock_left(const ab_flight_config *config, const ab_flight_state *
     return left_h - h_per_s * ab_paused_s(limits, state->time_s, end_s);
 }
 
-/* Of full speed, to finish on time: by bisection. It is 1 if that is too late, or if the clock is
- * within its tolerance already. */
+/* Returns the fraction of full speed that finishes on time, by bisection. Returns 1 if even full
+ * speed is late, or if the clock is already near its target. */
 static double timely_share(const ab_flight_config *config, const ab_flight_state *state) {
     leg legs[LEGS];
     plan_legs(config, state, legs);
@@ -124,8 +124,8 @@ static double timely_share(const ab_flight_config *config, const ab_flight_state
     return fast;
 }
 
-/* The pace lowers the limit that burns are chosen by. As it is found anew at each apoapsis it need
- * be kept only loosely, and while it is, no burn is called for until the last few passes. */
+/* Lowers the heat limit to the pace, and sets `on_pace` if no burn is needed. The pace is
+ * recomputed at each apoapsis, so a wide dead band is enough until terminal targeting. */
 static void keep_pace(const ab_flight_config *config, ab_flight_state *state, int32_t passes) {
     ab_prediction *prediction = &state->prediction;
     const double share = timely_share(config, state);
@@ -134,23 +134,23 @@ static void keep_pace(const ab_flight_config *config, ab_flight_state *state, in
     const double timely = fmin(share * free_limit_w_cm2(prediction),
                                walk_out_share(share) * prediction->steady_limit_w_cm2);
     const double limit = prediction->heat_limit_w_cm2, heat = prediction->pass.peak_heat_rate_w_cm2;
-    const double felt =
-        AB_FELT_DRAG_MPS * prediction->drop_km_per_mps / ab_drop_at_heat_km(&state->prediction, 1);
+    const double measurable = AB_MEASURABLE_DRAG_MPS * prediction->drop_km_per_mps /
+                              ab_drop_at_heat_km(&state->prediction, 1);
     const double highest = ab_heat_at_altitude_w_cm2(prediction, ab_highest_km(config, state, 2));
-    const double least = fmax(felt, highest), mean = ab_sum_ahead(state, passes) / passes;
+    const double least = fmax(measurable, highest), mean = ab_sum_ahead(state, passes) / passes;
     const double pace = fmax(FLOWN_SHARE * timely, least / FLOWN_SHARE);
     state->on_pace = ab_within(heat, least, limit) && fabs(log(heat * mean / pace)) < PACE_BAND &&
-                     !ab_in_end_game(state, 0, pace);
+                     !ab_in_terminal_phase(state, 0, pace);
     ab_tighten(prediction, PACE_HEADROOM * pace * exp(ab_worst_ahead(state, passes)) / mean,
                AB_REASON_EARLY);
     prediction->steady_limit_w_cm2 = prediction->heat_limit_w_cm2;
 }
 
-/* Sets how far ahead the next burn is chosen for, and lowers the heat limit to the pace. */
+/* Sets the horizon of the multi-pass prediction, and lowers the heat limit to the pace. */
 void ab_plan_pace(const ab_flight_config *config, ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
-    state->end_game =
-        state->mode == AB_MODE_WALK_OUT || ab_in_end_game(state, 0, prediction->heat_limit_w_cm2);
+    state->end_game = state->mode == AB_MODE_WALK_OUT ||
+                      ab_in_terminal_phase(state, 0, prediction->heat_limit_w_cm2);
     state->on_pace = 0;
     const int32_t passes = ab_passes_to_burn(config, state);
     ab_look_ahead(config, state, prediction, passes - 1);

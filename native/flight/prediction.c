@@ -1,14 +1,14 @@
-/* Predict the coming pass with the integrator, and scale that prediction to any small burn. */
+/* Predicts the coming pass with the integrator, and scales that prediction to any small burn. */
 #include "flight/prediction.h"
 
-static const double BLIND_SIGMA = 0.05; /* ln(density) that could change unseen in a pass */
-static const double DEEP_FACTOR = 10,
-                    THINNING = 1e-12; /* on the heat rate limit, and on the density */
-static const double GUESS_SIGMA_KM =
-    1; /* of periapsis: the field that the first guess leaves out */
+static const double BLIND_SIGMA = 0.05; /* sigma of ln(density) added per unmeasured pass */
+/* A pass over DEEP_FACTOR x the heat rate limit is integrated again with the density x THINNING. */
+static const double DEEP_FACTOR = 10, THINNING = 1e-12;
+/* Periapsis sigma from gravity that the analytic model omits. */
+static const double GUESS_SIGMA_KM = 1;
 static const double LEAST_HEAT_W_CM2 = 1e-12, LEAST_DROP_KM = 1e-10;
 
-static const double END_GAME_PASSES = 6;
+static const double TERMINAL_PASSES = 6;
 
 static double scale_at(const ab_flight_config *config, const ab_estimator *estimator,
                        const ab_site *site) {
@@ -24,7 +24,7 @@ double ab_solar_drift_km(const ab_planet *planet, const ab_orbit *orbit) {
            (nearest * nearest * nearest) * ab_axis_km(orbit) * e * sqrt(1 - e * e);
 }
 
-/* Once the integrator's work is spent, theory's first guess has to do. It leaves out the Sun. */
+/* Propagates one orbit. Once the work cap is reached, uses the analytic model, which has no Sun. */
 static void propagate(const ab_flight_config *config, ab_flight_state *state,
                       ab_prediction *prediction) {
     const ab_drag *drag = &prediction->drag;
@@ -38,24 +38,25 @@ static void propagate(const ab_flight_config *config, ab_flight_state *state,
     }
 #endif
     ab_propagate_within(&config->planet, drag, orbit, state->time_s, &state->work_left, pass);
-    if (ab_capped(state)) {
+    if (ab_out_of_work(state)) {
         ab_guess_pass(&config->planet, drag, orbit, state->time_s, pass);
         prediction->guess_sigma_km = GUESS_SIGMA_KM + ab_solar_drift_km(&config->planet, orbit);
     }
 }
 
-/* The integrator flies the on-board atmosphere, scaled to about the right drag. Once it has found
- * the lowest point, the pass is given the drag, the peaks and the width that are expected there.
+/* Integrates the pass in the on-board atmosphere, scaled to about the right drag. Then rescales its
+ * drag, peaks and width to the density estimated at the lowest point that was found.
  *
- * A pass far too deep to survive is flown again in thin air, and scaled up. It then still says how
- * large a burn is needed. Returns false for such a pass, whose next orbit is that of no drag. */
-static bool fly(const ab_flight_config *config, ab_flight_state *state, ab_prediction *prediction) {
+ * A pass far too deep to survive is integrated at a negligible density and scaled up, so that it
+ * can still size a burn. Returns false for such a pass, whose next orbit is that with no drag. */
+static bool integrate_pass(const ab_flight_config *config, ab_flight_state *state,
+                           ab_prediction *prediction) {
     const ab_estimator *estimator = &state->estimator;
     const double widening = exp(estimator->shape.mean);
     ab_pass *pass = &prediction->pass;
     prediction->site = ab_periapsis_site(&config->planet, &prediction->orbit, state->time_s);
-    /* J2 puts the osculating periapsis up to 10 km off, so the first guess takes no slope from it.
-     */
+    /* J2 puts the osculating periapsis up to 10 km off, so start from the anchor's density
+     * scale. */
     const ab_site usual = {estimator->anchor_km, 0, prediction->site.longitude_rad};
     prediction->drag =
         (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
@@ -88,6 +89,7 @@ static bool fly(const ab_flight_config *config, ab_flight_state *state, ab_predi
     return !deep;
 }
 
+/* Predicts the pass after `burn_mps`, with its sensitivities and sigmas, but not its limits. */
 void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                      ab_prediction *prediction) {
     const ab_orbit *orbit = &prediction->orbit;
@@ -96,7 +98,7 @@ void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, dou
     prediction->burn_mps = burn_mps;
     prediction->orbit = ab_burn(&config->planet, &state->orbit, phase.efficiency * burn_mps);
     prediction->scale_height_km = ab_estimator_scale_height_km(&config->planet, &state->estimator);
-    const bool survives = fly(config, state, prediction);
+    const bool survives = integrate_pass(config, state, prediction);
 
     /* Vis-viva: a speed change at one apse moves the other by 4 a^2 v / mu. */
     const double axis_km = ab_axis_km(orbit);
@@ -123,7 +125,7 @@ void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, dou
              missed * missed + blind * blind);
 }
 
-/* Drag and heating after a burn, over what they would be without: exp(-height gained / H). */
+/* Returns the factor by which a further burn scales drag and heating: exp(-height gained / H). */
 double ab_drag_ratio(const ab_prediction *prediction, double burn_mps) {
     const double heights = prediction->km_per_mps * burn_mps / prediction->scale_height_km;
     return exp(ab_clamp(-heights, -50, 50));
@@ -133,6 +135,7 @@ double ab_drop_km(const ab_prediction *prediction, double burn_mps) {
     return prediction->gravity_drop_km + prediction->drop_km * ab_drag_ratio(prediction, burn_mps);
 }
 
+/* Returns the further burn that gives that heat rate: H ln(predicted / wanted) / km_per_mps. */
 double ab_burn_for_heat_mps(const ab_prediction *prediction, double heat_rate_w_cm2) {
     return log(prediction->pass.peak_heat_rate_w_cm2 / heat_rate_w_cm2) *
            prediction->scale_height_km / prediction->km_per_mps;
@@ -160,8 +163,8 @@ double ab_drop_at_heat_km(const ab_prediction *prediction, double heat_rate_w_cm
     return prediction->drop_km * heat_rate_w_cm2 / prediction->pass.peak_heat_rate_w_cm2;
 }
 
-/* Once the apoapsis is `lower_km` below where it is. */
-bool ab_in_end_game(const ab_flight_state *state, double lower_km, double heat_rate_w_cm2) {
+/* Whether the distance to go, less `lower_km`, is under TERMINAL_PASSES at that heat rate. */
+bool ab_in_terminal_phase(const ab_flight_state *state, double lower_km, double heat_rate_w_cm2) {
     return ab_distance_km(state) - lower_km <
-           END_GAME_PASSES * ab_drop_at_heat_km(&state->prediction, heat_rate_w_cm2);
+           TERMINAL_PASSES * ab_drop_at_heat_km(&state->prediction, heat_rate_w_cm2);
 }

@@ -1,10 +1,10 @@
-/* Prediction: the last pass flown again, the coming pass, and the passes after it. */
+/* Prediction: reconstruction of the last pass, the coming pass, and the passes after it. */
 #ifndef AB_PREDICTION_H
 #define AB_PREDICTION_H
 
 #include "flight/navigation.h"
 
-/* prediction.c. The burns that scale a prediction, or are found from it, add to its own. */
+/* prediction.c. A burn passed with a prediction, or computed from one, adds to its `burn_mps`. */
 void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                      ab_prediction *prediction);
 double ab_solar_drift_km(const ab_planet *planet, const ab_orbit *orbit);
@@ -16,11 +16,12 @@ double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_predict
                                 double altitude_km);
 double ab_heat_at_altitude_w_cm2(const ab_prediction *prediction, double altitude_km);
 double ab_drop_at_heat_km(const ab_prediction *prediction, double heat_rate_w_cm2);
-bool ab_in_end_game(const ab_flight_state *state, double lower_km, double heat_rate_w_cm2);
+bool ab_in_terminal_phase(const ab_flight_state *state, double lower_km, double heat_rate_w_cm2);
 
 /* ahead.c */
 int32_t ab_no_burn(const ab_flight_config *config);
-double ab_as_if_mps(const ab_flight_config *config, const ab_flight_state *state, int32_t action);
+double ab_equivalent_burn_mps(const ab_flight_config *config, const ab_flight_state *state,
+                              int32_t action);
 double ab_worst_heat_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
                            int32_t action);
 void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,

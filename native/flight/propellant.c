@@ -1,18 +1,17 @@
-/* The propellant reserve, and so how large a burn may be.
+/* The propellant reserve, and the limits that it sets on a burn.
  *
- * The reserve pays for the exit, or for the climb to the safe orbit if that is more. The one is on
- * the way to the other. */
+ * The reserve is the larger of the exit burn and the climb to the safe orbit. Both raise periapsis,
+ * so their costs do not add. */
 #include "flight/constraints.h"
 
-/* Factors on the reserve. Lowering stops at the first, and aerobraking at the second. */
+/* Factors on the reserve. Lowering burns stop at the first, and aerobraking stops at the second. */
 static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
-/* A burn takes at most this share of what is left, and leaves room for that much of its error. */
+/* A burn may use at most LAST_SHARE of the tank, and must fit in it with LAST_SIGMAS of error. */
 static const double LAST_SHARE = 0.9, LAST_SIGMAS = 4;
-static const double LEAK_ORBITS =
-    2; /* of leakage, that are held back: the next decision's, and its error */
-static const double FAULT_FACTOR = 3; /* the most that a faulty burn delivers, over its command */
+static const double LEAK_ORBITS = 2;  /* orbits of leakage held back: one, and one for error */
+static const double FAULT_FACTOR = 3; /* delivered / commanded, for a faulty burn */
 
-/* From `deeper_km` under the coming pass's altitude. It costs more, the lower the apoapsis. */
+/* Returns the exit burn at `apoapsis_km`, from `deeper_km` below the coming pass's altitude. */
 static double exit_mps(const ab_flight_config *config, const ab_flight_state *state,
                        double apoapsis_km, double deeper_km) {
     ab_prediction then = state->prediction;
@@ -25,7 +24,7 @@ static double reserve_mps(const ab_flight_config *config, const ab_flight_state 
     return fmax(exit_mps(config, state, apoapsis_km, 0), ab_safe_orbit_mps(config, state));
 }
 
-/* The largest lowering burn that leaves the reserve for an exit at the target. */
+/* Returns the largest lowering burn that leaves the reserve for an exit at the target. */
 double ab_affordable_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const double target_km = state->briefing.target_radius_km;
     const double to_undo = exit_mps(config, state, target_km, state->prediction.km_per_mps) -
@@ -45,8 +44,8 @@ bool ab_reserve_at_risk(const ab_flight_config *config, const ab_flight_state *s
            LEAST_RESERVE * (reserve_mps(config, state, lowest_km) + solar_mps);
 }
 
-/* Within the configured maximum and the tank. A lowering burn must be measurable, and leave the
- * reserve; if it is larger than a trim, it must do so even if it is faulty. */
+/* Returns the burn limited by `max_burn_mps` and the tank. A lowering burn must be measurable and
+ * leave the reserve. One larger than any action must leave it even if the burn is faulty. */
 double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *state,
                      double burn_mps) {
     const double share = fmin(LAST_SHARE, 1 / (1 + LAST_SIGMAS * config->estimator.burn_share));

@@ -1,4 +1,4 @@
-/* Fault protection (FDIR): the monitors, the mode, and the last word on every burn. */
+/* Fault protection (FDIR): the monitors, the mode logic, and the final check of every burn. */
 #ifndef AB_PROTECTION_H
 #define AB_PROTECTION_H
 
@@ -7,10 +7,9 @@
 /* monitors.c */
 typedef enum {
     AB_RESPONSE_NONE,
-    AB_RESPONSE_WAIT, /* in the safe orbit, until the monitor clears */
-    AB_RESPONSE_STOP, /* the same, and at least at the exit's altitude, while that can be paid for
-                       */
-    AB_RESPONSE_EXIT  /* at once, wherever the apoapsis is */
+    AB_RESPONSE_WAIT, /* wait in the safe orbit until the monitor clears */
+    AB_RESPONSE_STOP, /* the same, but climb to the exit altitude if propellant allows */
+    AB_RESPONSE_EXIT  /* make the exit burn now, whatever the apoapsis */
 } ab_response;
 
 typedef struct {
@@ -20,7 +19,7 @@ typedef struct {
 } ab_monitor;
 
 bool ab_exit_is_due(const ab_flight_state *state, bool stopping);
-bool ab_knows_its_apoapsis(const ab_flight_state *state);
+bool ab_apoapsis_is_known(const ab_flight_state *state);
 ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *state);
 
 /* modes.c, the only file that writes `state->mode` */

@@ -1,35 +1,32 @@
-/* Take in one sensor packet: fly the last burn and pass again as they were measured, and update the
- * orbit filter and the density estimator. */
+/* Reconstructs the last burn and pass from a sensor packet, and updates both Kalman filters. */
 #include "flight/prediction.h"
 
 enum { MOST_SKIPPED_ORBITS = 3 };
 
-static const double UNSEEN_SIGMAS =
-    2; /* on the sigma of drag that was not measured: its tail is long */
-/* Of ln(density), until it is first measured: ln(10) / 2, for a model wrong by ten. */
+static const double UNSEEN_SIGMAS = 2; /* unmeasured drag is log-normal, so take its error here */
+/* Sigma of ln(density) before any measurement: ln(10) / 2, so a factor of ten is 2 sigma. */
 static const double UNKNOWN_DENSITY_SIGMA = 1.15;
-static const double MOST_UNSEEN = 10; /* that sigma, at most, over the predicted drag */
-static const double CLEAR_SIGMAS =
-    4; /* a pulse predicted this far above the noise should be seen */
-static const double SAME_BURN_MPS = 1e-9; /* whatever a build's rounding made of it */
-static const double LEARNING_PASSES = 3;  /* in which the estimator takes up a change of level */
-static const double CORRECTION_SHARE =
-    0.1; /* of a fix's correction: the error in passing it to the density */
-static const double LARGE_CORRECTION =
-    2;                                 /* scale heights, after which the density is unknown again */
-static const double TIMING_SIGMAS = 3; /* by which a burn may be off apoapsis */
+static const double MOST_UNSEEN = 10;     /* cap on the sigma of unmeasured drag / its prediction */
+static const double CLEAR_SIGMAS = 4;     /* a pulse predicted at this signal-to-noise must show */
+static const double SAME_BURN_MPS = 1e-9; /* burns this close differ only by rounding */
+static const double LEARNING_PASSES = 3;  /* passes for the estimator to absorb a level change */
+static const double CORRECTION_SHARE = 0.1; /* fractional error in applying a fix to the density */
+/* A periapsis correction of more scale heights than this resets `proven_share`. */
+static const double LARGE_CORRECTION = 2;
+static const double TIMING_SIGMAS = 3; /* timing error assumed for a burn off apoapsis */
 
-/* The most by which a pass may be hotter than one that was measured, or one too weak to measure. */
+/* The largest heat rate ratio of a pass to the last, if that was measured, or too weak to be. */
 static const double MEASURED_STEP = 8, UNMEASURED_STEP = 4;
 
-/* Were the last pass as dense as its noise could hide, the next would meet at most this share. */
+/* The next pass stays under HIDDEN_SHARE of the allowable, even if noise hid the last's drag. */
 static const double HIDDEN_SHARE = 0.5, HIDDEN_SIGMAS = 2;
 
-/* The altimeter reads best at the usual share of the allowable heat rate. Further from there, the
- * error in scale height adds to its noise, and it is not used at all under the least share. */
+/* The density altimeter is best at USUAL_SHARE of the allowable heat rate. Away from there, scale
+ * height error adds ALTIMETER_SLOPE x ln(ratio) of noise. Under the least share it is not used. */
 static const double USUAL_SHARE = 0.3, LEAST_ALTIMETER_SHARE = 0.03;
 static const double ALTIMETER_SIGMA = 0.4, ALTIMETER_SLOPE = 0.6;
 
+/* Whether the packet holds a fix of that kind, with every number in a plausible range. */
 static bool has_fix(const ab_flight_config *config, const ab_flight_state *state,
                     const ab_sensors *sensors, ab_fix_kind kind) {
     const ab_fix *fix = &sensors->fix;
@@ -44,9 +41,9 @@ static bool has_fix(const ab_flight_config *config, const ab_flight_state *state
            ab_within(fix->periapsis_sigma_km, 0, 1e3) && ab_within(fix->angle_sigma_deg, 0, 90);
 }
 
-/* The density estimate has absorbed whatever error periapsis had when density was last measured, so
- * that share of a correction is passed on to it. The share is r^2 for a random walk and r for a
- * steady drift, where r is the sigma of periapsis then over its sigma now. */
+/* Processes a fix, and returns whether it was accepted. The density estimate has absorbed the
+ * periapsis error at its last measurement, so it gets part of the correction: the mean of r^2
+ * (random walk) and r (steady drift), where r = periapsis sigma then / periapsis sigma now. */
 static bool take_fix(const ab_flight_config *config, ab_flight_state *state,
                      const ab_sensors *sensors, ab_fix_kind kind) {
     ab_navigator *navigator = &state->navigator;
@@ -66,33 +63,33 @@ static bool take_fix(const ab_flight_config *config, ab_flight_state *state,
     ab_estimator_lift(config, &state->estimator, absorbed_km);
     ab_estimator_widen(&state->estimator, ab_square(error_km / height_km));
     if (fabs(higher_km) > LARGE_CORRECTION * height_km)
-        ab_estimator_forget(&state->estimator);
+        ab_estimator_reset_proof(&state->estimator);
     navigator->measured_sigma_km = ratio * ab_periapsis_sigma_km(state);
     state->progress.fixes_in_vain++;
     return true;
 }
 
-static double review_burn(const ab_flight_config *config, ab_flight_state *state,
-                          const ab_sensors *sensors, bool works) {
+static double reconstruct_burn(const ab_flight_config *config, ab_flight_state *state,
+                               const ab_sensors *sensors, bool works) {
     const ab_measured_burn burn = ab_read_burn(config, state, sensors, works);
     ab_read_gauge(config, state, sensors->propellant_kg, burn.delta_v_mps);
     ab_filter_burn(&config->planet, state, &burn);
     return burn.delta_v_mps;
 }
 
-/* The pass's predicted heat rate over the allowable. */
+/* Returns the pass's predicted heat rate / the allowable. */
 static double predicted_share(const ab_flight_state *state) {
     return state->flown.pass.peak_heat_rate_w_cm2 / state->flown.allowable_w_cm2;
 }
 
 static void update_density(const ab_flight_config *config, ab_flight_state *state,
-                           const ab_air_reading *reading) {
+                           const ab_density_reading *reading) {
     ab_estimator_widen(&state->estimator, ab_unmeasured_variance(&config->planet, state));
     if (ab_estimator_measure(config, &state->estimator, &state->flown.site, reading))
-        ab_note(state, AB_EVENT_DENSITY_SURGE);
+        ab_raise_event(state, AB_EVENT_DENSITY_SURGE);
 }
 
-/* Returns the pass's measured heat rate over the allowable. */
+/* Updates the density estimator and the altimeter. Returns measured heat rate / allowable. */
 static double measure_density(const ab_flight_config *config, ab_flight_state *state,
                               const ab_pulse *pulse) {
     const ab_pass *pass = &state->flown.pass;
@@ -100,7 +97,7 @@ static double measure_density(const ab_flight_config *config, ab_flight_state *s
     const double drag = log(ab_clamp(pulse->drag_mps / pass->drag_delta_v_mps, 1e-3, 1e3));
     const double noise = pulse->peak_sigma_mps2 / pulse->peak_mps2;
     const double drag_noise = pulse->drag_sigma_mps / pulse->drag_mps;
-    const ab_air_reading reading = {
+    const ab_density_reading reading = {
         .log_scale = log(state->flown.density_scale) + peak,
         .variance = noise * noise,
         .shape_variance = noise * noise + drag_noise * drag_noise,
@@ -117,13 +114,12 @@ static double measure_density(const ab_flight_config *config, ab_flight_state *s
     return share;
 }
 
-/* A pass that should have been seen, and was not, shows that the atmosphere is thinner than
- * estimated. */
+/* Updates the density from an upper bound on the drag, when an expected pulse was not detected. */
 static void bound_density(const ab_flight_config *config, ab_flight_state *state,
                           const ab_pulse *pulse) {
     const ab_estimator *estimator = &state->estimator;
     const double most_mps = fmax(pulse->drag_mps, 0) + pulse->drag_sigma_mps;
-    const ab_air_reading reading = {
+    const ab_density_reading reading = {
         .log_scale = log(state->flown.density_scale *
                          ab_clamp(most_mps / state->flown.pass.drag_delta_v_mps, 1e-3, 1e3)),
         .variance = ab_square(pulse->drag_sigma_mps / most_mps) + estimator->shape.variance,
@@ -133,10 +129,9 @@ static void bound_density(const ab_flight_config *config, ab_flight_state *state
     update_density(config, state, &reading);
 }
 
-/* Gives the pass the drag that was measured if that is the better known, and returns its sigma. A
- * prediction has the same error on each pass, so the nth in a row adds 2n - 1 times its variance.
- */
-static double settle_drag(const ab_flight_config *config, ab_flight_state *state,
+/* Puts the measured drag into the pass if it is better known than the predicted, and returns the
+ * sigma used. Prediction errors repeat, so the nth in a row adds 2n - 1 times the variance. */
+static double select_drag(const ab_flight_config *config, ab_flight_state *state,
                           const ab_pulse *pulse) {
     ab_pass *pass = &state->flown.pass;
     ab_navigator *navigator = &state->navigator;
@@ -154,16 +149,16 @@ static double settle_drag(const ab_flight_config *config, ab_flight_state *state
     return pulse->drag_sigma_mps;
 }
 
-/* What a pass too weak to measure proves. A noisy sensor may have hidden a dense one. */
+/* Returns the `proven_share` justified by an undetected pulse, which noise may have hidden. */
 static double unseen_share(const ab_flight_state *state, const ab_pulse *pulse) {
     const double most_mps = fmax(pulse->drag_mps, 0) + HIDDEN_SIGMAS * pulse->drag_sigma_mps;
     return fmin(UNMEASURED_STEP * predicted_share(state),
                 HIDDEN_SHARE * state->flown.pass.drag_delta_v_mps / most_mps);
 }
 
-/* On to the next apoapsis. */
-static void fly_over(const ab_flight_config *config, ab_flight_state *state,
-                     const ab_pulse *pulse) {
+/* Updates both filters with the pulse, and advances them to the next apoapsis. */
+static void advance_over_pass(const ab_flight_config *config, ab_flight_state *state,
+                              const ab_pulse *pulse) {
     const ab_pass *pass = &state->flown.pass;
     const bool flew = pass->status == AB_STATUS_OK;
     const bool missing =
@@ -175,9 +170,9 @@ static void fly_over(const ab_flight_config *config, ab_flight_state *state,
     else if (flew && missing)
         bound_density(config, state, pulse);
     if (flew)
-        ab_filter_pass(config, state, pulse, settle_drag(config, state, pulse));
+        ab_filter_pass(config, state, pulse, select_drag(config, state, pulse));
     else
-        state->navigator.confirmed = 0; /* it is still here, so it was not where it thought */
+        state->navigator.confirmed = 0; /* the spacecraft survived, so the estimate is wrong */
     if (pulse->seen || missing)
         state->navigator.measured_sigma_km = ab_periapsis_sigma_km(state);
     if (pulse->seen)
@@ -189,8 +184,9 @@ static void fly_over(const ab_flight_config *config, ab_flight_state *state,
         state->passes_since_burn++;
 }
 
-static void review_pass(const ab_flight_config *config, ab_flight_state *state,
-                        const ab_sensors *sensors) {
+/* Processes the last burn and pass, and then propagates over any orbits that had no call. */
+static void reconstruct_pass(const ab_flight_config *config, ab_flight_state *state,
+                             const ab_sensors *sensors) {
     const double since_s = ab_has_record(config) ? state->time_s : state->now_s;
     const double orbits = (sensors->time_s - since_s) / state->flown.pass.duration_s;
     const int32_t skipped = (int32_t)ab_clamp(orbits - 0.5, 0, MOST_SKIPPED_ORBITS);
@@ -207,7 +203,7 @@ static void review_pass(const ab_flight_config *config, ab_flight_state *state,
         state->clock.passes_on_trial--;
 
     const bool fixed = skipped == 0 && take_fix(config, state, sensors, AB_FIX_KIND_LATE);
-    const double burn_mps = review_burn(config, state, sensors, readable);
+    const double burn_mps = reconstruct_burn(config, state, sensors, readable);
     state->felt = (ab_felt){burn_mps, fmax(pulse.drag_mps, 0), 0, 0, 0, 0};
     if (pulse.seen)
         state->felt = (ab_felt){burn_mps,        pulse.drag_mps,        pulse.drag_sigma_mps,
@@ -219,10 +215,10 @@ static void review_pass(const ab_flight_config *config, ab_flight_state *state,
     state->burn_alarms = 0;
     if (fixed || fabs(burn_mps - state->flown.burn_mps) > SAME_BURN_MPS)
         ab_predict_pass(config, state, burn_mps, &state->flown);
-    fly_over(config, state, &pulse);
+    advance_over_pass(config, state, &pulse);
     for (int32_t orbit = 0; orbit < skipped; orbit++) { /* at most MOST_SKIPPED_ORBITS */
         ab_predict_pass(config, state, 0, &state->flown);
-        fly_over(config, state, &pulse);
+        advance_over_pass(config, state, &pulse);
     }
 }
 
@@ -235,31 +231,32 @@ static bool fix_is_overdue(const ab_flight_config *config, const ab_flight_state
             state->now_s - navigator->heard_s > config->fix_interval_s + late_s);
 }
 
+/* Brings the estimates up to this call: a first fix, a call after a burn, or a whole orbit. */
 void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
                  const ab_sensors *sensors) {
     const bool flew = state->has_prediction && !sensors->burn_alarm;
     if (!flew)
         state->now_s = sensors->time_s;
     if (!(state->briefing.mass_kg > 0))
-        return; /* never started, or lost altogether: with no orbit it makes no burn */
+        return; /* not started, or all memory lost: with no orbit, no burn is made */
     if (!state->has_prediction) {
         if (has_fix(config, state, sensors, AB_FIX_KIND_CURRENT))
             ab_take_first_fix(config, state, &sensors->fix);
-    } else if (!flew) { /* still at the same apoapsis, to decide again */
+    } else if (!flew) { /* a call after a burn, still at the same apoapsis */
         const double burn_mps =
-            review_burn(config, state, sensors, state->passes_without_drag == 0);
+            reconstruct_burn(config, state, sensors, state->passes_without_drag == 0);
         state->orbit =
             ab_burn(&config->planet, &state->orbit, ab_phase_of_burn(state).efficiency * burn_mps);
         state->burn_alarms++;
     } else {
-        review_pass(config, state, sensors);
+        reconstruct_pass(config, state, sensors);
         take_fix(config, state, sensors, AB_FIX_KIND_CURRENT);
         state->navigator.passes_since_heard++;
         if (sensors->fix_kind != AB_FIX_KIND_NONE) {
             state->navigator.passes_since_heard = 0;
             state->navigator.heard_s = state->now_s;
         } else if (fix_is_overdue(config, state))
-            ab_note(state, AB_EVENT_NO_FIX);
+            ab_raise_event(state, AB_EVENT_NO_FIX);
     }
     if (has_fix(config, state, sensors, AB_FIX_KIND_IMPOSED)) {
         ab_take_first_fix(config, state, &sensors->fix);

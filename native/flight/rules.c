@@ -3,10 +3,10 @@
 
 enum { MOST_RETRIES = 3 }; /* of a trim or walk-in burn, at one apoapsis */
 
-static const double EXIT_SHARE = 0.9;      /* of the tolerance, however well the orbit is known */
-static const double PAUSE_LEAD_ORBITS = 2; /* so that Earth sees it leave the air */
+static const double EXIT_SHARE = 0.9; /* an exit is made within this fraction of the tolerance */
+static const double PAUSE_LEAD_ORBITS = 2; /* so that the ground sees the climb in time */
 
-/* On a command, when the moment for a burn has gone, and after repeated failures of the engine. */
+/* Whether only safety burns are allowed: by command, too long after apoapsis, or after retries. */
 bool ab_safety_burns_only(const ab_flight_config *config, const ab_flight_state *state) {
     const double late_s = AB_LATEST_BURN * ab_period_s(&config->planet, &state->orbit);
     return state->inhibited || state->skip_burn || state->burn_alarms >= MOST_RETRIES ||
@@ -19,8 +19,7 @@ bool ab_burns_blind(const ab_flight_state *state) {
            (state->burn_alarms > 0 && state->navigator.unverified_km > 0);
 }
 
-/* The end-game and the walk-out are exempt from the time between burns, but not from a count of
- * passes. */
+/* Whether a trim is allowed. Terminal targeting and walk-out ignore `seconds_between_burns`. */
 bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state) {
     const bool rested =
         fabs(state->time_s - state->last_burn_s) >= config->limits.seconds_between_burns;
@@ -33,8 +32,7 @@ bool ab_has_choice(const ab_flight_config *config, const ab_flight_state *state)
     return ab_may_trim(config, state) && !state->on_pace;
 }
 
-/* How many passes a burn made now must serve for. Beyond `most_followed`, a pop-up keeps the limit.
- */
+/* Returns the passes until the next burn, up to `most_followed`. Pop-ups protect any later ones. */
 int32_t ab_passes_to_burn(const ab_flight_config *config, const ab_flight_state *state) {
     const double spacing_s = state->end_game ? 0 : config->limits.seconds_between_burns;
     const double passes = fmax(config->limits.passes_between_burns,
@@ -47,13 +45,13 @@ bool ab_in_pause(const ab_flight_config *config, const ab_flight_state *state) {
     return ab_paused_s(&config->limits, state->time_s, state->time_s + lead_s) > 0;
 }
 
-/* The part of the tolerance that navigation leaves. */
+/* Returns the target's tolerance less the navigation margin on the apoapsis. */
 double ab_sure_tolerance_km(const ab_flight_state *state) {
     return fmax(state->briefing.tolerance_km - AB_NAVIGATION_SIGMAS * ab_apoapsis_sigma_km(state),
                 0);
 }
 
-/* At or below the target; or within tolerance, and nearer than the next pass would leave it. */
+/* Whether to exit: at or below the target, or in tolerance and nearer than after another pass. */
 bool ab_should_exit(const ab_flight_state *state, double burn_mps) {
     const double distance_km = ab_distance_km(state);
     return distance_km <= 0 || (state->navigator.confirmed &&

@@ -1,19 +1,19 @@
-/* The safe orbit: high enough that any attitude will do, for `limits.safe_s` with no further burn.
+/* The safe orbit: high enough that any attitude is safe for `limits.safe_s` with no further burn.
  *
  *     periapsis altitude = the harmless altitude + the predicted fall + 3 sigma */
 #include "flight/constraints.h"
 
-static const double SIGMAS = 3; /* of ln(density), and of periapsis */
-static const double LATER_SIGMAS = 2;
-static const double SCALE_HEIGHT_SIGMAS =
-    1.2; /* the density is extrapolated with one this much too large */
+static const double SIGMAS = 3;       /* margin on ln(density), and on periapsis */
+static const double LATER_SIGMAS = 2; /* margin on the future growth of the periapsis sigma */
+/* Margin on the scale height, to extrapolate density. */
+static const double SCALE_HEIGHT_SIGMAS = 1.2;
 
-/* The line of apsides is lost under this eccentricity (see AB_STATUS_CIRCULAR). A climb leaves the
- * first of these multiples of it, and at the second the spacecraft exits. */
+/* Under LEAST_ECCENTRICITY the apsides are undefined (see AB_STATUS_CIRCULAR). A climb must leave
+ * CLIMB_ROOM times that eccentricity, and at EXIT_ROOM times it the spacecraft exits. */
 static const double LEAST_ECCENTRICITY = 0.006, CLIMB_ROOM = 2.5, EXIT_ROOM = 1.2;
 
-/* Where the heat rate, rho v^3 / 2, is harmless. It is extrapolated from where density was last
- * measured. */
+/* Returns the altitude at which the heat rate, rho v^3 / 2, is safe in any attitude: anchor + H
+ * ln(worst-case heat rate at the anchor / harmless heat rate). */
 static double harmless_altitude_km(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_planet *planet = &config->planet;
     const double anchor_km = state->estimator.anchor_km;
@@ -30,8 +30,8 @@ static double harmless_altitude_km(const ab_flight_config *config, const ab_flig
     return fmax(anchor_km + height_km * excess, config->limits.highest_altitude_km);
 }
 
-/* The least that the coming pass's altitude may be. What is not yet known of periapsis gets a
- * smaller margin, since the harmless altitude has its own, and each decision looks ahead again. */
+/* Returns the lowest safe altitude for the coming pass. Future periapsis error gets a smaller
+ * margin, since the harmless altitude has its own and each decision predicts afresh. */
 static double safe_altitude_km(const ab_flight_config *config, const ab_flight_state *state) {
     const double passes = config->limits.safe_s / ab_period_s(&config->planet, &state->orbit);
     const double now_km = ab_periapsis_sigma_km(state);
@@ -40,7 +40,7 @@ static double safe_altitude_km(const ab_flight_config *config, const ab_flight_s
            LATER_SIGMAS * fmax(ab_periapsis_sigma_after_km(config, state, passes) - now_km, 0);
 }
 
-/* How far periapsis may rise before the eccentricity could be that multiple of the least. */
+/* Returns how far periapsis may rise before e could fall to `multiple` x LEAST_ECCENTRICITY. */
 static double room_km(const ab_flight_state *state, double multiple) {
     return 2 * ab_axis_km(&state->orbit) *
                (ab_eccentricity(&state->orbit) - multiple * LEAST_ECCENTRICITY) -
@@ -56,23 +56,23 @@ bool ab_has_room_to_wait(const ab_flight_config *config, const ab_flight_state *
            harmless_altitude_km(config, state) + SIGMAS * ab_periapsis_sigma_km(state);
 }
 
-/* Whether the coming orbit could lose its line of apsides. */
+/* Whether the coming pass could leave the orbit too nearly circular to have apsides. */
 bool ab_is_too_circular(const ab_flight_state *state) {
     return room_km(state, EXIT_ROOM) < ab_worst_drop_km(state);
 }
 
-/* Whether there is room to climb by twice as much again, should that burn go unverified. */
+/* Whether the orbit has room for this burn, and for twice as much again if it goes unverified. */
 bool ab_has_room_to_repeat(const ab_flight_state *state, double burn_mps) {
     return room_km(state, EXIT_ROOM) > 3 * burn_mps * state->prediction.km_per_mps;
 }
 
-/* The burn to the lowest orbit that is safe; negative from above it. */
+/* Returns the burn to the lowest safe orbit. It is negative if periapsis is already higher. */
 double ab_safe_orbit_mps(const ab_flight_config *config, const ab_flight_state *state) {
     return ab_burn_for_altitude_mps(config, &state->prediction,
                                     fmin(safe_altitude_km(config, state), ceiling_km(state)));
 }
 
-/* The burn to the safe orbit, or to `least_km` if that is higher; 0 if it is there already. */
+/* Returns the burn to the safe orbit, or to `least_km` if higher; 0 if already there. */
 double ab_climb_mps(const ab_flight_config *config, const ab_flight_state *state, double least_km) {
     const double wanted_km = fmin(
         fmax(safe_altitude_km(config, state) + AB_ALTITUDE_SLACK_KM, least_km), ceiling_km(state));
@@ -83,7 +83,7 @@ double ab_climb_mps(const ab_flight_config *config, const ab_flight_state *state
                 ab_burn_for_altitude_mps(config, &state->prediction, ceiling_km(state)));
 }
 
-/* The exit burn. It allows for the worst that an unverified burn may have done. */
+/* Returns the exit burn. It aims higher in case an unverified burn was reversed. */
 double ab_exit_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const double wanted_km =
         fmin(config->exit_altitude_km + 2 * state->navigator.unverified_km,

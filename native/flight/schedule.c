@@ -1,13 +1,13 @@
 /* When to burn, when to turn to the drag attitude and back, and when to wake. */
 #include "flight/protection.h"
 
-static const double STEPS_A_MPS = 1e6, TICKS_A_SECOND = 16, STEP_SLACK = 1e-6;
+static const double STEPS_PER_MPS = 1e6, TICKS_PER_SECOND = 16, STEP_SLACK = 1e-6;
 static const double WINDOW_SIGMAS = 4, LEAST_MARGIN_S = 100;
 
-static const double WAKING_LEAD = 1 / 4.0; /* ahead of apoapsis, whose time the pass will change */
+static const double WAKING_LEAD = 1 / 4.0; /* periods before apoapsis, whose time drag changes */
 
-/* The drag attitude covers the pulse and the error that is allowed in its time. That leaves vacuum
- * at both ends of the accelerometer's record. Every burn has a tolerance. */
+/* Fills the schedule. The drag attitude lasts for periapsis +- (pulse half-length + timing margin),
+ * which leaves drag-free samples at both ends of the accelerometer's record. */
 void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *state,
                       bool burns_again, ab_decision *decision) {
     const ab_pass *pass = &state->flown.pass;
@@ -30,20 +30,19 @@ void ab_schedule_pass(const ab_flight_config *config, const ab_flight_state *sta
                            state->now_s + LEAST_MARGIN_S);
 }
 
-/* Toward zero, so that no cap is passed. A value that is in whole steps already stays as it is. */
-static double in_steps(double value, double steps_a_unit) {
-    const double steps = floor(fabs(value) * steps_a_unit + STEP_SLACK);
-    return (value < 0 ? -steps : steps) / steps_a_unit;
+/* Rounds toward zero to whole steps, so that no cap is exceeded. A whole value is unchanged. */
+static double in_steps(double value, double steps_per_unit) {
+    const double steps = floor(fabs(value) * steps_per_unit + STEP_SLACK);
+    return (value < 0 ? -steps : steps) / steps_per_unit;
 }
 
-/* What the spacecraft acts on is in whole steps, as any command is. Then builds that round
- * differently still command the same, and go on to be given the same readings. */
+/* Quantises the commands, so that builds that round differently still command the same. */
 void ab_round_commands(const ab_flight_config *config, ab_decision *decision) {
     if (!ab_has_record(config))
-        return; /* it is woken at the true apoapsis, and keeps no schedule */
-    decision->delta_v_mps = in_steps(decision->delta_v_mps, STEPS_A_MPS);
-    decision->burn_time_s = in_steps(decision->burn_time_s, TICKS_A_SECOND);
-    decision->wake_time_s = in_steps(decision->wake_time_s, TICKS_A_SECOND);
+        return; /* calls come at the true apoapsis, not on a schedule */
+    decision->delta_v_mps = in_steps(decision->delta_v_mps, STEPS_PER_MPS);
+    decision->burn_time_s = in_steps(decision->burn_time_s, TICKS_PER_SECOND);
+    decision->wake_time_s = in_steps(decision->wake_time_s, TICKS_PER_SECOND);
 }
 
 void ab_schedule_capture(const ab_flight_config *config, const ab_flight_state *state,

@@ -1,23 +1,23 @@
-/* From what a guidance law wants to a score for each burn of the table. */
+/* Converts a guidance law's aim into a score for each action (each burn of `actions_mps`). */
 #include "flight/guidance.h"
 
 static const double UNSAFE_MPS = 100;
 
-/* The nearer an action's worst pass is to the aim, the higher it scores; but any that would pass
- * the heat limit scores below all that would not. */
+/* score = -|the action's equivalent burn - the burn that meets the aim|, less a penalty that puts
+ * every action over the heat limit below every action under it. */
 void ab_score_aim(const ab_flight_config *config, const ab_flight_state *state, double aim_w_cm2,
                   float *scores) {
     const ab_prediction *prediction = &state->prediction;
     const double wanted_mps = ab_burn_for_heat_mps(prediction, aim_w_cm2);
     const double least_mps = ab_burn_for_heat_mps(prediction, prediction->heat_limit_w_cm2);
     for (int32_t action = 0; action < config->action_count; action++) {
-        const double burn_mps = ab_as_if_mps(config, state, action);
+        const double burn_mps = ab_equivalent_burn_mps(config, state, action);
         const double unsafe = burn_mps < least_mps ? UNSAFE_MPS * (1 + least_mps - burn_mps) : 0;
         scores[action] = (float)(-fabs(burn_mps - wanted_mps) - unsafe);
     }
 }
 
-/* To make no burn is the policy's own choice, safe or not: the guard is to judge it. */
+/* Scores the actions for one policy output. Output 0 picks "no burn" even if the guard objects. */
 void ab_score_output(const ab_flight_config *config, const ab_flight_state *state, int32_t output,
                      float *scores) {
     const ab_prediction *prediction = &state->prediction;
@@ -30,6 +30,7 @@ void ab_score_output(const ab_flight_config *config, const ab_flight_state *stat
         scores[ab_no_burn(config)] = 1;
 }
 
+/* Whether no score is NaN or +infinity, and at least one is finite. */
 bool ab_usable(const float *scores, int32_t count) {
     bool any_finite = false;
     for (int32_t at = 0; at < count; at++) { /* at most AB_MAX_ACTIONS */
@@ -40,8 +41,7 @@ bool ab_usable(const float *scores, int32_t count) {
     return any_finite;
 }
 
-/* The highest score among those with no objection, or among all with `objections` NULL. The first
- * of equal scores wins, and a NaN never beats a number. */
+/* Returns the index of the best score with no objection. Ties go to the first; NaN ranks last. */
 int32_t ab_best(const float *scores, int32_t count, const ab_reason *objections) {
     int32_t best = -1;
     for (int32_t at = 0; at < count; at++) /* at most AB_MAX_ACTIONS */

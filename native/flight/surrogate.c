@@ -10,7 +10,7 @@ static double j2_km2(const ab_planet *planet) {
     return planet->j2 * planet->gravity_radius_km * planet->gravity_radius_km;
 }
 
-/* C_D A / m. The plate's coefficient stays within 2% of one value at these speeds. */
+/* Returns C_D A / m. The default C_D is a flat plate's, constant to 2% at these speeds. */
 static double drag_area_m2_kg(const ab_drag *drag) {
     return (drag->drag_coefficient > 0 ? drag->drag_coefficient : 2.29) *
            drag->area_over_mass_m2_kg;
@@ -31,7 +31,7 @@ static conic conic_of(const ab_planet *planet, const ab_orbit *orbit, double cos
     return (conic){axis, eccentricity, radius * (1 + eccentricity), radius, speed, airspeed};
 }
 
-/* J2 moves the periapsis: from the energy, and the angular momentum gained since apoapsis. */
+/* Returns J2's shift of periapsis from its osculating value, by energy and angular momentum. */
 static double j2_lift_km(const ab_planet *planet, const ab_orbit *orbit, double sin2_i,
                          double cos_2aop) {
     const double radius_km = orbit->periapsis_radius_km, q = radius_km / orbit->apoapsis_radius_km;
@@ -63,7 +63,7 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
     const double lift_km = j2_lift_km(planet, orbit, sin2_i, cos_2aop);
 
     /* Height over the ellipsoid is a parabola in the angle from periapsis. Its curvature is kept
-     * above 0, since even a circular orbit spends only one turn in the air. */
+     * above 0, since even a circular orbit spends only one revolution in the atmosphere. */
     const double bulge_km = planet->equatorial_radius_km - planet->polar_radius_km;
     const double slope_km = bulge_km * sin2_i * row[AB_SURROGATE_INPUT_SIN_2AOP];
     const double curvature_km =
@@ -72,7 +72,7 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
     const double altitude_km = c.radius_km + lift_km - planet->equatorial_radius_km +
                                bulge_km * sin2_latitude - slope_km * slope_km / (2 * curvature_km);
 
-    /* Drag is then a bell curve in that angle (King-Hele's first term). */
+    /* Drag is then a Gaussian in that angle (King-Hele's first term). */
     const double width_rad = sqrt(planet->scale_height_km / curvature_km);
     const double depth = (planet->reference_altitude_km - altitude_km) / planet->scale_height_km;
     const double density = drag->density_scale * planet->density_kg_m3 * ab_exp(ab_min(depth, 20));
@@ -84,7 +84,7 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
         (float)(peak_mps2 * ROOT_TWO_PI * width_rad * c.radius_km / c.speed_km_s);
 }
 
-/* An angle and its multiples, as pairs of cosine and sine. */
+/* Stores cos(k rad) and sin(k rad) in pairs, for k = 1 to `count`. */
 static void put_harmonics(double rad, int32_t count, float *pairs) {
     const ab_angle first = ab_cos_sin(rad);
     ab_angle angle = first;
@@ -142,7 +142,7 @@ static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const c
     const double cos_i = inputs[AB_SURROGATE_INPUT_COS_INCLINATION];
     const double width_rad = inputs[AB_SURROGATE_INPUT_WIDTH_RAD];
     const double loss = 2e-3 * inputs[AB_SURROGATE_INPUT_DRAG_MPS] * c->speed_km_s * c->axis_km /
-                        planet->mu_km3_s2; /* of energy, as a share */
+                        planet->mu_km3_s2; /* fractional change in orbital energy */
     const double drop_km = 2 * c->axis_km * loss / (1 + loss);
     const double turn_deg = 540 * j2_km2(planet) / (c->rectum_km * c->rectum_km);
     /* A change of energy moves the apoapsis as the square of the orbit's size. */

@@ -1,7 +1,7 @@
-/* The arithmetic on either side of the surrogate network.
+/* Encodes the surrogate network's inputs, and decodes its outputs.
  *
- * Textbook theory gives a first guess at the pass: J2 to first order, and drag as one impulse
- * through an exponential atmosphere. The network gives only what that guess leaves out. */
+ * An analytic model gives a first guess at the pass: J2 to first order, and drag as one impulse in
+ * an exponential atmosphere. The network gives only corrections to that guess. */
 #ifndef AB_SURROGATE_H
 #define AB_SURROGATE_H
 
@@ -32,8 +32,7 @@ typedef enum {
     AB_SURROGATE_INPUT_SIN_4NODE        /* 1: its sine */
 } ab_surrogate_input;
 
-/* Corrections to the guess, which zeros leave as it is. The orbit's size is its semi-major axis
- * over its periapsis radius. */
+/* Corrections to the guess; 0 is none. "Size" is semi-major axis / periapsis radius. */
 typedef enum {
     AB_SURROGATE_OUTPUT_LOG_DROP,      /* 1: ln of the factor on the apoapsis lost to drag */
     AB_SURROGATE_OUTPUT_LOG_HEAT_RATE, /* 1: ln of the factor on the peak heat rate */
@@ -47,19 +46,18 @@ typedef enum {
     AB_SURROGATE_OUTPUT_DURATION       /* s: added to the orbit's duration, over its size */
 } ab_surrogate_output;
 
-/* One row of inputs, for the pass that starts from the apoapsis of `orbit`. */
+/* Fills one row of inputs, for the pass that starts from the apoapsis of `orbit`. */
 void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                          double time_s, float *inputs);
 
-/* The pass that one row of outputs stands for. Every number in the result is finite; the status
- * says if the result means nothing. */
+/* Decodes one row into `pass`. Its numbers are always finite; its status says if it is valid. */
 void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                          const float *inputs, const float *outputs, ab_pass *pass);
 
-/* With that much taken off its apoapsis by an impulse at its true lowest point, which stays. */
+/* Returns the orbit with its apoapsis `drop_km` lower, and the same true lowest point under J2. */
 ab_orbit ab_lowered(const ab_planet *planet, const ab_orbit *orbit, double drop_km);
 
-/* The first guess alone. */
+/* Predicts the pass by the analytic model alone. */
 void ab_guess_pass(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                    double time_s, ab_pass *pass);
 

@@ -25,7 +25,7 @@ void ab_save(const ab_layouts *layouts, const ab_memory *memory, uint8_t *image)
                    ab_checkpoint_bytes(layouts));
 }
 
-/* Every image starts with one, and has at least `more` bytes after it. */
+/* Validates an image, and unpacks its leading configuration. `more` bytes must follow that. */
 static const char *read_config(const ab_layouts *layouts, ab_image kind, const uint8_t *image,
                                size_t size, size_t more, ab_flight_config *config) {
     const uint32_t id = kind == AB_IMAGE_CHECKPOINT ? checkpoint_id(layouts) : layouts->config->id;
@@ -39,8 +39,7 @@ static const char *read_config(const ab_layouts *layouts, ab_image kind, const u
     return ab_config_fault(config);
 }
 
-/* The mission must still make sense under it. Until it has an orbit or has made a decision, it
- * begins again under it. */
+/* Validates and installs a configuration. Before any fix or decision, also restarts the state. */
 const char *ab_change_config(ab_memory *memory, const ab_flight_config *config) {
     ab_flight_state *state = &memory->state[0];
     const ab_briefing briefing = state->briefing;
@@ -54,7 +53,7 @@ const char *ab_change_config(ab_memory *memory, const ab_flight_config *config) 
     if (state->now_s == 0 && state->orbit.apoapsis_radius_km == 0) {
         const int32_t inhibited = state->inhibited, safe_commanded = state->safe_commanded;
         const int32_t events = state->events_to_report;
-        const double risk_spent = state->risk_spent; /* before a loss of memory */
+        const double risk_spent = state->risk_spent; /* may date from before a memory loss */
         ab_flight_start(config, &briefing, state);
         state->risk_spent = risk_spent;
         state->inhibited = inhibited;

@@ -1,6 +1,5 @@
-/* The images that are saved and loaded. Each function that reads one gives what is wrong with it,
- * and then changes nothing in `memory`; or NULL. Call ab_memory_check first, but before a restore.
- */
+/* Checkpoints and uploaded tables. Each loader returns NULL, or names the fault and leaves `memory`
+ * unchanged. Call ab_memory_check before any of these but ab_start and ab_restore. */
 #ifndef AB_TABLES_H
 #define AB_TABLES_H
 
@@ -12,11 +11,11 @@ typedef struct {
     const ab_layout *config, *state;
 } ab_layouts;
 
-/* A checkpoint holds the configuration and then the state. */
-/* ab_memory_start, unless the built-in configuration is damaged. */
+/* Calls ab_memory_start, unless the built-in configuration is damaged (`intact` is 0). */
 const char *ab_start(ab_memory *memory, const ab_flight_config *built_in, int32_t intact,
                      const ab_briefing *briefing);
 
+/* A checkpoint holds the configuration and then the state. */
 size_t ab_checkpoint_bytes(const ab_layouts *layouts);
 void ab_save(const ab_layouts *layouts, const ab_memory *memory, uint8_t *image);
 const char *ab_restore(const ab_layouts *layouts, ab_memory *memory, const uint8_t *image,
@@ -24,12 +23,12 @@ const char *ab_restore(const ab_layouts *layouts, ab_memory *memory, const uint8
 
 const char *ab_change_config(ab_memory *memory, const ab_flight_config *config);
 
-/* It must keep the policy's inputs and the burns, which come with a model. */
+/* Loads a configuration. Only a model may change the policy's inputs, aims or burns. */
 const char *ab_load_config(const ab_layouts *layouts, ab_memory *memory, const uint8_t *image,
                            size_t size);
 
-/* A model's image holds a configuration and then the networks. It is read where it lies, and is
- * spent even if it is refused. If it is not, it has become the weights of `model`. */
+/* Loads a configuration and then the networks. The image is converted in place into the weights of
+ * `model`, so it cannot be loaded again even if it is rejected. */
 const char *ab_load_model(const ab_layouts *layouts, ab_memory *memory, float *image, size_t size,
                           ab_model *model);
 

@@ -1,22 +1,22 @@
 /* The choice of a trim burn: by the policy or the corridor law, and screened by the guard. */
 #include "flight/guidance.h"
 
-/* A choice this little over the limit is overruled, but not held against the policy. */
+/* A choice within this factor of the limit is overruled, but not counted as a policy fault. */
 static const double FORGIVEN_EXCESS = 1.1;
 
 static const double FAULT_MEMORY = 0.9, FAULT_PERSISTENCE = 2.5;
 
-/* About three bad choices close together, and the corridor law flies from then on. */
+/* Keeps a decaying count of faults. About three close together hand over to the corridor law. */
 static void judge_policy(ab_flight_state *state, bool at_fault) {
     state->fault_count = FAULT_MEMORY * state->fault_count + at_fault;
     if (state->fault_count > FAULT_PERSISTENCE) {
         state->fault_count = 0;
         state->distrusted = 1;
-        ab_note(state, AB_EVENT_HANDOVER);
+        ab_raise_event(state, AB_EVENT_HANDOVER);
     }
 }
 
-/* Why the corridor law must fly in place of the policy, if it must. */
+/* Returns the reason, if any, why the corridor law must replace the policy. */
 static ab_reason fallback_reason(const ab_flight_config *config, ab_flight_state *state,
                                  const float *scores) {
     if (scores == NULL)
@@ -33,13 +33,14 @@ static ab_reason fallback_reason(const ab_flight_config *config, ab_flight_state
     return AB_REASON_BAD_SCORES;
 }
 
+/* Picks the best-scoring action that the guard accepts, and counts an overruled policy's faults. */
 void ab_choose_trim(const ab_flight_config *config, ab_flight_state *state, const float *scores,
                     ab_decision *decision) {
     float law_scores[AB_MAX_ACTIONS];
     decision->reason = (int32_t)fallback_reason(config, state, scores);
     const bool by_law = scores == NULL || decision->reason != AB_REASON_NONE;
     if (by_law)
-        state->ahead.followed = 0; /* the fallback rests on nothing learned */
+        state->ahead.followed = 0; /* the fallback uses no neural network */
     ab_follow_by_theory(config, state);
     if (by_law) {
         ab_corridor_scores(config, state, law_scores);

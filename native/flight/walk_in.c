@@ -2,16 +2,16 @@
 #include "flight/guidance.h"
 
 static const double WALK_IN_STEP = 4; /* the most that a step may multiply the heat rate by */
-static const double FAR_HEIGHTS =
-    7; /* above the top, from where a predicted heat rate cannot be scaled */
-static const double BURN_SIGMAS = 4,
-                    ERROR_HEIGHTS = 2; /* a burn's error may take it this far below its aim */
-static const double WALK_IN_END = 0.6; /* of the set point */
-static const double AIM_SHARE = 0.9;   /* of the heat limit: the most that a sized burn aims at */
-static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* of the heat limit */
+/* Beyond so many scale heights above the highest altitude, aim by altitude and not by heat rate. */
+static const double FAR_HEIGHTS = 7;
+/* An error of BURN_SIGMAS may take periapsis at most ERROR_HEIGHTS scale heights below its aim. */
+static const double BURN_SIGMAS = 4, ERROR_HEIGHTS = 2;
+static const double WALK_IN_END = 0.6; /* the walk-in ends at this fraction of its aim */
+static const double AIM_SHARE = 0.9;   /* highest aim, as a fraction of the heat limit */
+static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* aim and floor / heat limit */
 
-/* What walk-in and a pop-up aim at: the corridor law's heat rate, or that of the highest altitude
- * allowed if it is more, but never the limit. */
+/* Returns the heat rate that a walk-in or a pop-up aims at: the corridor law's, or that at the
+ * highest altitude allowed if it is more, capped at AIM_SHARE of the limit. */
 double ab_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {
     bool end_game;
     const double highest_km = ab_highest_km(config, state, 1);
@@ -21,7 +21,7 @@ double ab_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state
                                          state->flown.heat_limit_w_cm2));
 }
 
-/* Whether walking in far enough to brake would leave enough for the exit. */
+/* Whether a walk-in deep enough for useful drag would leave the propellant for the exit. */
 bool ab_can_pay_to_walk_in(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
     const double useful =
@@ -39,8 +39,8 @@ bool ab_has_walked_in(const ab_flight_config *config, const ab_flight_state *sta
            pass->peak_heat_rate_w_cm2 >= WALK_IN_END * ab_aim_w_cm2(config, state);
 }
 
-/* The first walk-in goes to the top of the atmosphere, and then down in steps, each measured before
- * the next. Once density has been measured, the guard's limit alone sets the steps. */
+/* Returns the next walk-in burn. The first goes to the top of the atmosphere, and later ones step
+ * down by WALK_IN_STEP. Once density has been measured, the guard's limit alone sets the steps. */
 static double walk_in_aim_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
     const double top_km = config->limits.highest_altitude_km;
@@ -52,7 +52,7 @@ static double walk_in_aim_mps(const ab_flight_config *config, const ab_flight_st
     const double step = first ? WALK_IN_STEP * pass->peak_heat_rate_w_cm2 : HUGE_VAL;
     const double least = ab_heat_at_altitude_w_cm2(prediction, top_km);
     const double aim = ab_aim_w_cm2(config, state), limit = prediction->heat_limit_w_cm2;
-    /* The limits leave no room under the highest altitude, so it brakes from above that. */
+    /* If even the highest altitude allowed is too hot, brake from above it. */
     if (aim < ab_heat_at_altitude_w_cm2(prediction, ab_highest_km(config, state, 1)))
         return ab_within(pass->peak_heat_rate_w_cm2, HOVERING_FLOOR * limit, limit)
                    ? 0
@@ -60,7 +60,7 @@ static double walk_in_aim_mps(const ab_flight_config *config, const ab_flight_st
     return ab_burn_for_heat_mps(prediction, fmin(fmax(step, least), aim));
 }
 
-/* A large burn stops short, to leave room for its own error. */
+/* Returns the walk-in burn, shortened if it is large to leave room for its execution error. */
 double ab_walk_in_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const double burn_mps = walk_in_aim_mps(config, state),
                  share = BURN_SIGMAS * config->estimator.burn_share;
@@ -69,7 +69,7 @@ double ab_walk_in_mps(const ab_flight_config *config, const ab_flight_state *sta
     return fmax(burn_mps, (burn_mps - room_mps) / (1 + share));
 }
 
-/* At the hyperbola's periapsis, from its speed to that of the capture orbit: vis-viva twice. */
+/* Returns the capture burn at periapsis: the change in v = sqrt(mu (2 / r - 1 / a)). */
 double ab_capture_mps(const ab_flight_config *config, const ab_orbit *hyperbola) {
     const double mu = config->planet.mu_km3_s2, radius_km = hyperbola->periapsis_radius_km;
     const double motion = AB_TURN_RAD / config->capture_period_s;

@@ -10,8 +10,7 @@
 
 #define PREFETCH(address) __builtin_prefetch(address)
 
-/* network.c's add_products. No compiler finds these instructions by itself, and they are several
- * times as fast. */
+/* network.c's add_products in AVX2: several times faster than what compilers generate. */
 __attribute__((target("avx2"))) static void add_products_avx2(const ab_layer *layer,
                                                               const uint8_t *bytes, int32_t *sums) {
     const __m256i ones = _mm256_set1_epi16(1), *w = (const __m256i *)layer->int8_weights;
