@@ -22,7 +22,7 @@ from ground.sim.world import World
 DIVE, CLIMB, COAST = np.eye(13, dtype=np.float32)[[0, 12, 6]]
 
 
-# With these the air of `odyssey` is the on-board atmosphere, and its gravity the on-board field.
+# These settings make the true atmosphere and gravity of `odyssey` equal to the on-board models.
 STILL = (
     "truth.variation_scale=0",
     "truth.latitude_strength=0",
@@ -34,8 +34,12 @@ STILL = (
 )
 
 
+def events_of(decision):
+    return {event for bit, event in enumerate(EVENTS) if decision.events >> bit & 1}
+
+
 class Flight:
-    """One case, a decision at a time."""
+    """One simulated case, stepped one decision at a time."""
 
     def __init__(self, name, *changes, guard=True, case=0):
         self.scenario = load_scenario(name, changes)
@@ -80,6 +84,4 @@ class Flight:
     source = property(lambda self: SOURCES[self.decision.source])
     reason = property(lambda self: REASONS[self.decision.reason])
     flown = property(lambda self: getattr(self.record, "pass"))
-    events = property(
-        lambda self: {e for i, e in enumerate(EVENTS) if self.decision.events >> i & 1}
-    )
+    events = property(lambda self: events_of(self.decision))

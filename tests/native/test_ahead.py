@@ -1,4 +1,4 @@
-"""Following each burn over the passes that it must do for, and a policy that aims."""
+"""The multi-pass prediction of each candidate burn, and policies whose outputs are aims."""
 
 import math
 
@@ -8,7 +8,7 @@ import pytest
 from flightsw.binding import ffi, lib, pointer
 from tests.native.flight import COAST, STILL, Flight
 
-# So low that drag lowers periapsis, and lengthens each pass, within a day.
+# An orbit so low that drag lowers periapsis, and lengthens each pass, within a day.
 LOW = (
     *STILL,
     "start={apoapsis_radius_km=4500, periapsis_radius_km=3500, aop_deg=200}",
@@ -29,7 +29,7 @@ def observed(*settings):
 
 
 def follow(flight, correction):
-    """How often the surrogate was asked."""
+    """Runs the prediction with `correction(run)` as the surrogate's outputs; counts the runs."""
     inputs = ffi.new("float[]", 13 * lib.AB_SURROGATE_INPUTS)
     outputs, runs = np.zeros(13 * lib.AB_SURROGATE_OUTPUTS, np.float32), 0
     while lib.ab_flight_follow(flight.config, flight.state, inputs, pointer("float", outputs)):
@@ -45,18 +45,18 @@ def scores_for(flight, outputs):
 
 
 @pytest.mark.parametrize("action", [0, 6, 12])
-def test_the_worst_pass_of_each_burn_is_what_the_world_then_flies(action):
-    believed = observed(*LOW)
-    assert follow(believed, lambda _: 0) == 12
+def test_the_predicted_hottest_pass_of_each_burn_matches_the_truth(action):
+    predicted = observed(*LOW)
+    assert follow(predicted, lambda _: 0) == 12
     flight = Flight("odyssey", *LOW, guard=False)
     heat = [flight.step(np.eye(13, dtype=np.float32)[action]).flown.peak_heat_rate_w_cm2]
     heat += [flight.step(COAST).flown.peak_heat_rate_w_cm2 for _ in range(11)]
-    assert believed.state.ahead.rise[action] == pytest.approx(
+    assert predicted.state.ahead.rise[action] == pytest.approx(
         math.log(max(heat) / heat[0]), abs=0.05
     )
 
 
-def test_a_deeper_burn_rises_more_than_looking_ahead_in_vacuum_shows():
+def test_heating_grows_faster_after_a_deeper_burn_than_the_vacuum_prediction_shows():
     flight = observed(*LOW)
     follow(flight, lambda _: 0)
     rises = list(flight.state.ahead.rise)[:13]
@@ -64,22 +64,21 @@ def test_a_deeper_burn_rises_more_than_looking_ahead_in_vacuum_shows():
     assert rises[0] > flight.feature("ahead_worst") + 0.1
 
 
-def test_the_surrogate_has_a_say_unless_it_is_far_from_theory():
+def test_the_surrogate_is_used_unless_it_is_far_from_the_analytic_model():
     def rise(correction):
         flight = observed(*LOW)
         follow(flight, correction)
         scores_for(flight, [1, 0, 0])
-        return flight.state.ahead.rise[
-            0
-        ], flight.state.events >> lib.AB_EVENT_SURROGATE_DISAGREES & 1
+        disagrees = flight.state.events >> lib.AB_EVENT_SURROGATE_DISAGREES & 1
+        return flight.state.ahead.rise[0], disagrees
 
-    theory, _ = rise(lambda _: 0)
-    hotter, doubted = rise(lambda run: 0.01 * run)
-    assert hotter > theory + 0.1 and not doubted
-    assert rise(lambda _: 0.5) == rise(lambda _: math.nan) == (theory, 1)
+    analytic, _ = rise(lambda _: 0)
+    hotter, rejected = rise(lambda run: 0.01 * run)
+    assert hotter > analytic + 0.1 and not rejected
+    assert rise(lambda _: 0.5) == rise(lambda _: math.nan) == (analytic, 1)
 
 
-def test_the_surrogate_is_not_asked_where_a_burn_can_follow_every_pass():
+def test_the_surrogate_is_not_run_where_a_burn_can_follow_every_pass():
     assert follow(observed(), lambda _: 0) == 0
 
 

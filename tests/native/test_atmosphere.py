@@ -1,4 +1,4 @@
-"""Air that the flight side is not told about: what the truth makes, and what is learned of it."""
+"""Atmospheric variability: what the truth model generates, and what is estimated on board."""
 
 import numpy as np
 import pytest
@@ -9,11 +9,11 @@ from ground.sim.fleet import Fleet, fly
 from tests.native.flight import DIVE, STILL, Flight
 
 NO_CLIMATE = "truth.latitude_strength=0"
-WHITE_ALONE = NO_CLIMATE, "variation.slow_sigma=0", "variation.wave_amplitude=0"
+WHITE_ONLY = NO_CLIMATE, "variation.slow_sigma=0", "variation.wave_amplitude=0"
 
 
 def flown(*changes, passes=40, cases=100):
-    """Each pass's record, as a (pass, case) array. Nothing overheats, so that every case tells."""
+    """Each pass's record, as a (pass, case) array. The heat limit is lifted so all survive."""
     changes = *changes, "flight.lookahead_passes=0"
     fleet, records = Fleet(load_scenario("odyssey", changes), cases, 3, guard=True), []
     fleet.worlds[0][0].pointer.limits.heat_rate_w_cm2 = 10
@@ -23,15 +23,15 @@ def flown(*changes, passes=40, cases=100):
     return np.array(records)
 
 
-def test_roughness_wanders_about_the_fitted_rms():
-    white = np.log(flown(*WHITE_ALONE, cases=200)["true_density_scale"])
+def test_the_variability_wanders_about_the_fitted_rms():
+    white = np.log(flown(*WHITE_ONLY, cases=200)["true_density_scale"])
     assert white.std() == pytest.approx(0.16, rel=0.07)
-    # Over 40 passes 0.26 of its 0.3 is left, and so short a sample adds 0.11.
+    # ln(sigma) has a spread of 0.3, or 0.26 averaged over 40 passes. Sampling error adds 0.11.
     assert np.log(white.std(axis=0)).std() == pytest.approx(np.hypot(0.26, 0.11), rel=0.15)
 
 
 def test_students_noise_has_long_tails_and_sigma_can_double():
-    steady = *WHITE_ALONE, "variation.roughness_sigma=0"
+    steady = *WHITE_ONLY, "variation.roughness_sigma=0"
     white = np.log(flown(*steady, "variation.student_degrees=5")["true_density_scale"])
     assert np.mean(abs(white) > 3 * 0.16) == pytest.approx(0.0117, rel=0.4)  # 0.0027 if normal
     white = np.log(flown(*steady, "variation.doubling_pass=21")["true_density_scale"])
@@ -43,7 +43,7 @@ def test_a_record_is_replayed_in_order_from_a_drawn_row(tmp_path):
     rows = map(str, 7 * np.exp(pattern))
     (tmp_path / "air.csv").write_text("\n".join(["density_kg_km3", *rows]))
     records = flown(NO_CLIMATE, f"variation.record={tmp_path}/air.csv", passes=20, cases=30)
-    met = np.log(records["true_density_scale"]).T * np.sqrt(8 / 10)  # the fit took two rows' worth
+    met = np.log(records["true_density_scale"]).T * np.sqrt(8 / 10)  # the fit takes 2 of 10 d.o.f.
     starts = [
         [row for row in range(10) if np.allclose(case, np.resize(np.roll(pattern, -row), 20))]
         for case in met
@@ -82,7 +82,7 @@ def test_each_case_has_its_own_gravity_scale_height_and_drag_coefficient():
 
 
 def test_the_zonal_terms_on_board_are_those_of_the_whole_field(shared, tmp_path):
-    """Against the same terms in a file, which the harmonics' own code sums."""
+    """Compared with the same terms read from a file and summed as spherical harmonics."""
     rows = np.loadtxt(shared / "gmm3_120_sha.tab", delimiter=",", skiprows=1, usecols=range(4))
     rows = rows[rows[:, 0] <= 12]
     rows[(rows[:, 0] > 4) & (rows[:, 1] > 0), 2:] = 0
@@ -103,27 +103,27 @@ def test_the_zonal_terms_on_board_are_those_of_the_whole_field(shared, tmp_path)
 @pytest.mark.parametrize("true_km", [5, 11])
 def test_the_scale_height_is_learned_from_the_record(true_km):
     records = flown(NO_CLIMATE, f"truth.scale_height_km={true_km}", passes=60, cases=5)
-    believed = records["decision"]["scale_height_km"]
-    assert (believed[0] == 7).all()
-    assert np.median(believed[-1]) == pytest.approx(true_km, rel=0.25)
+    estimated = records["decision"]["scale_height_km"]
+    assert (estimated[0] == 7).all()
+    assert np.median(estimated[-1]) == pytest.approx(true_km, rel=0.25)
 
 
 @pytest.mark.parametrize("sigma", [0.08, 0.4])
-def test_the_roughness_is_learned(sigma):
+def test_the_variability_is_learned(sigma):
     steady = f"variation.white_sigma={sigma}", "variation.roughness_sigma=0"
-    records = flown(*WHITE_ALONE, *steady, passes=60, cases=10)
+    records = flown(*WHITE_ONLY, *steady, passes=60, cases=10)
     assert np.median(records["decision"]["roughness"][-1]) == pytest.approx(sigma, rel=0.25)
 
 
 @pytest.mark.parametrize("accepted", [1e-2, 1e-4])
 def test_the_guard_never_spends_more_than_was_accepted(accepted):
-    """However deep the policy would go."""
+    """Even with a policy that always dives."""
     flight = Flight("odyssey", f"limits.loss_chance={accepted}", "variation.white_sigma=0.25")
     spent = sum(step.decision.loss_chance for step in flight.steps(DIVE))
     assert accepted / 4 < spent <= accepted
 
 
-def test_in_rough_air_the_true_risk_stays_near_the_accepted():
+def test_with_high_variability_the_true_risk_stays_near_the_accepted():
     changes = "variation.white_sigma=0.3", "limits.loss_chance=0.01", "flight.lookahead_passes=0"
     scores = fly(load_scenario("odyssey", changes), 150, 2, guard=True)
     assert 0.01 / 8 < scores["expected_losses"].mean() < 0.02

@@ -1,4 +1,4 @@
-"""The decision: its estimator, its modes and its commands."""
+"""One decision at a time: the density estimator, the guard, the modes and the commands."""
 
 import math
 
@@ -16,7 +16,7 @@ def test_the_estimator_learns_a_wrong_density_from_one_pass():
     assert flight.decision.density_scale == pytest.approx(1.4, rel=0.005)
 
 
-def test_the_estimator_knows_its_own_error():
+def test_the_estimators_sigma_matches_its_errors():
     scores = [
         math.log(flight.flown.peak_heat_rate_w_cm2 / flight.decision.predicted_heat_rate_w_cm2)
         / flight.decision.density_sigma
@@ -32,7 +32,7 @@ def test_the_margin_widens_by_itself_in_rough_air():
     def medians(*changes):
         flights = [Flight("odyssey", *changes, case=case) for case in range(9)]
         for flight in flights:
-            flight.world.pointer.limits.heat_rate_w_cm2 = 10  # so that every case lives to tell
+            flight.world.pointer.limits.heat_rate_w_cm2 = 10  # so that every case survives
         decisions = [flight.step(passes=80).decision for flight in flights]
         return np.median([(d.density_sigma, d.heat_limit_w_cm2) for d in decisions], axis=0)
 
@@ -41,15 +41,15 @@ def test_the_margin_widens_by_itself_in_rough_air():
     assert limit < 0.75 * usual_limit
 
 
-def test_looking_ahead_foretells_the_heat_rate_of_passes_with_no_burn():
-    blinkered = ["estimator.wave_amplitude=0", "estimator.slow_sigma=0", "estimator.trend_sigma=0"]
-    flight = Flight("odyssey", *STILL, *blinkered).step(passes=20)
+def test_the_look_ahead_predicts_the_heat_rate_of_passes_with_no_burn():
+    level_only = ["estimator.wave_amplitude=0", "estimator.slow_sigma=0", "estimator.trend_sigma=0"]
+    flight = Flight("odyssey", *STILL, *level_only).step(passes=20)
     flight.config.guard = 0
     first = flight.step(COAST).flown.peak_heat_rate_w_cm2
-    foretold = [flight.feature(f"ahead_{number}") for number in range(1, 7)]
+    predicted = [flight.feature(f"ahead_{number}") for number in range(1, 7)]
     met = [math.log(flight.step(COAST).flown.peak_heat_rate_w_cm2 / first) for _ in range(6)]
     assert np.ptp(met) > 0.15
-    assert (abs(np.subtract(foretold, met)) < 0.01 * np.arange(1, 7)).all()  # 1% for each pass
+    assert (abs(np.subtract(predicted, met)) < 0.01 * np.arange(1, 7)).all()  # 1% for each pass
 
 
 @pytest.mark.parametrize(("share", "source"), [(0.97, "policy"), (1.03, "guard")])
@@ -60,7 +60,7 @@ def test_the_guard_acts_only_past_the_corridor(share, source):
     assert flight.truth.score.hot_passes == 0
 
 
-def test_a_diving_policy_is_overruled_and_then_relieved():
+def test_a_diving_policy_is_overruled_and_then_replaced_by_the_corridor_law():
     flight = Flight("reference")
     seen = [(step.source, step.reason) for step in flight.steps(DIVE)]
     assert list(dict.fromkeys(seen))[-3:-1] == [("guard", "too_hot"), ("corridor", "distrusted")]
@@ -134,7 +134,7 @@ def test_a_mission_goes_through_every_mode_in_order():
     assert flight.truth.score.capture_delta_v_mps == pytest.approx(1405, abs=6)  # by vis-viva
 
 
-def test_a_start_above_the_air_walks_in():
+def test_a_start_above_the_atmosphere_walks_in():
     flight = Flight("odyssey", "start.periapsis_radius_km=3700")
     assert flight.step().mode == "walk_in"
     assert flight.finish() == "reached"
@@ -148,7 +148,7 @@ def test_the_lifetime_rule_is_judged_on_the_truth():
     assert Flight("odyssey-full", "flight.lifetime_density_factor=0.5").finish() == "lifetime"
 
 
-def test_a_missed_burn_is_noticed_and_made_up():
+def test_a_missed_burn_is_detected_and_repeated():
     flight = Flight("reference")
     flight.truth.faults.miss_next_burn = 1
     assert flight.step().decision.delta_v_mps < 0

@@ -24,7 +24,7 @@ def test_a_start_that_is_too_deep_climbs_before_its_first_pass(change):
         assert flight.step(passes=30).mode == "main"
 
 
-def test_where_no_action_will_do_it_pops_up_and_comes_back():
+def test_where_no_action_is_enough_the_spacecraft_pops_up_and_returns():
     for case in range(10):
         flight = Flight("odyssey", case=case).step(passes=15)
         flight.config.limits.dynamic_pressure_pa = 0.15
@@ -34,8 +34,7 @@ def test_where_no_action_will_do_it_pops_up_and_comes_back():
 
 
 def test_a_burn_is_chosen_for_every_pass_until_the_next_is_allowed():
-    """Gravity alone moves the heat rate here, so looking ahead leaves a pop-up little to do.
-    Without it there are some 30."""
+    """Only gravity changes the heat rate here. With no look-ahead there are about 30 pop-ups."""
     near_the_limit = {"set_point": 1, "limit_share": 0.9, "upper_band": 0.05, "lower_band": 0.1}
     pop_ups = 0
     for case in range(6):
@@ -49,7 +48,7 @@ def test_a_burn_is_chosen_for_every_pass_until_the_next_is_allowed():
 @pytest.mark.parametrize(
     "change", ["limits.highest_altitude_km=115", "start.apoapsis_radius_km=60000"]
 )
-def test_it_keeps_under_the_highest_altitude(change):
+def test_periapsis_stays_under_the_highest_altitude(change):
     for case in range(8):
         assert Flight("odyssey", change, case=case).finish(CLIMB) == "reached"
 
@@ -61,7 +60,7 @@ def test_the_lifetime_rule_is_kept_through_a_storm():
         assert flight.finish() == "reached"
 
 
-def test_the_floor_of_the_corridor_acts_until_the_end_game():
+def test_the_floor_of_the_corridor_acts_until_terminal_targeting():
     flight = Flight("reference", "limits.corridor_w_cm2=[0.2, 0.25]")
     nudge = np.roll(COAST, 1)  # the smallest raising burn, on every pass
     passes = [
@@ -113,7 +112,7 @@ def test_safe_mode_wins_over_an_inhibit():
     assert flight.step().flown.periapsis_altitude_km == pytest.approx(160, abs=1)
 
 
-def test_an_inhibit_does_not_hold_the_burn_that_saves_the_spacecraft():
+def test_an_inhibit_does_not_block_the_burn_that_saves_the_spacecraft():
     flight = Flight("odyssey", "limits.max_passes=150").step(passes=4)
     flight.command(lib.AB_COMMAND_INHIBIT_BURNS, 1)
     modes = {step.mode for step in flight.steps() if step.decision.delta_v_mps}
@@ -162,7 +161,7 @@ SETTINGS = st.fixed_dictionaries(
         "truth.density_scale": st.floats(0.5, 1.5),
     },
 )
-MISHAPS = {
+DISTURBANCES = {
     "dropout": lambda flight: setattr(flight.truth.faults, "nav_dropout", 1),
     "fixes": lambda flight: setattr(flight.truth.faults, "nav_dropout", 0),
     "stuck": lambda flight: setattr(flight.truth.faults, "stuck_accelerometer", 1),
@@ -180,7 +179,7 @@ MISHAPS = {
 
 
 def broken_limits(flight):
-    """By the flight side's own prediction of the pass that it chose, against the scenario."""
+    """The scenario's limits that the flight software's own prediction of its pass breaks."""
     limits, decision = flight.scenario.limits, flight.decision
     predicted = getattr(flight.state.flown, "pass")
     margin = math.exp(3 * decision.density_sigma)
@@ -204,23 +203,25 @@ def broken_limits(flight):
 @given(
     SETTINGS,
     st.sampled_from([None, DIVE, CLIMB, COAST]),
-    st.dictionaries(st.integers(0, 40), st.sampled_from(sorted(MISHAPS)), max_size=4),
+    st.dictionaries(st.integers(0, 40), st.sampled_from(sorted(DISTURBANCES)), max_size=4),
 )
 def test_no_pass_is_knowingly_flown_over_a_limit_and_no_burn_is_over_the_cap(
-    values, scores, mishaps
+    values, scores, disturbances
 ):
     flight = Flight("odyssey", *(f"{key}={value}" for key, value in values.items()))
-    to_come = dict(mishaps)
+    to_come = dict(disturbances)
     first_mps = -EXHAUST_MPS * np.log1p(-flight.truth.propellant_kg / flight.truth.mass_kg)
     while flight.outcome == "flying":
         truth = flight.truth
-        if mishap := to_come.pop(truth.score.passes, None):
-            MISHAPS[mishap](flight)
+        if disturbance := to_come.pop(truth.score.passes, None):
+            DISTURBANCES[disturbance](flight)
         tank_mps = -EXHAUST_MPS * np.log1p(-truth.propellant_kg / truth.mass_kg)
         most_mps = min(flight.scenario.flight.max_burn_mps, tank_mps)
         burn_mps = flight.step(scores).decision.delta_v_mps
         assert abs(burn_mps) <= most_mps
-        is_last = flight.decision.wake_time_s > flight.decision.drag_start_s  # before its pass
+        is_last = (
+            flight.decision.wake_time_s > flight.decision.drag_start_s
+        )  # of this orbit's burns
         spare_mps = min(most_mps, tank_mps - 0.05 * first_mps)  # the gauge is good to 0.5%
         if is_last and burn_mps < 0.85 * spare_mps:  # or else there was no safer burn to make
             assert broken_limits(flight) == []

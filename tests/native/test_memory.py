@@ -1,4 +1,4 @@
-"""What keeps the flight C's memory whole, and what it refuses to start from or to load."""
+"""Memory protection in the flight C, and the validation of checkpoints and uploaded tables."""
 
 import math
 import struct
@@ -9,7 +9,6 @@ import pytest
 
 from flightsw import images
 from flightsw.binding import (
-    EVENTS,
     MODES,
     OUTCOMES,
     REASONS,
@@ -26,9 +25,10 @@ from ground.sim.onboard import UNTUNED_CORRIDOR, flight_values
 from ground.sim.world import World
 from sil.bench.target.tables import config_table, model_table
 from tests.flying import setup_of
+from tests.native.flight import events_of
 
 
-class Kept:
+class ProtectedFlight:
     """A case in mid-flight, with its memory checked and sealed as the exported C does it."""
 
     def __init__(self, *settings, passes=12, case=0):
@@ -57,34 +57,29 @@ class Kept:
                 lib.ab_world_step(self.world.pointer, self.truth, self.decision, self.record)
 
     def wipe(self, member):
-        ffi.memmove(
-            getattr(self.memory, member),
-            bytes(size := ffi.sizeof(getattr(self.memory, member))),
-            size,
-        )
+        copies = ffi.buffer(getattr(self.memory, member))
+        copies[:] = bytes(len(copies))
 
     altitude_km = property(lambda self: getattr(self.record, "pass").periapsis_altitude_km)
-    events = property(
-        lambda self: {e for i, e in enumerate(EVENTS) if self.decision.events >> i & 1}
-    )
+    events = property(lambda self: events_of(self.decision))
 
 
 def test_no_single_bit_of_the_memory_changes_the_decision():
-    flight = Kept()
+    flight = ProtectedFlight()
     before = flight.bytes.copy()
-    clean, mended = flight.decide(), 0
+    clean, scrubbed = flight.decide(), 0
     for bit in range(8 * len(before)):
         flight.bytes[:] = before
         flight.bytes[bit // 8] ^= 1 << bit % 8
         assert flight.decide() == clean, bit
-        mended += flight.decision.events >> lib.AB_EVENT_MEMORY_MENDED & 1
-    assert mended == 8 * 2 * (ffi.sizeof("ab_flight_config") + ffi.sizeof("ab_flight_state") + 8)
+        scrubbed += flight.decision.events >> lib.AB_EVENT_MEMORY_MENDED & 1
+    assert scrubbed == 8 * 2 * (ffi.sizeof("ab_flight_config") + ffi.sizeof("ab_flight_state") + 8)
 
 
 @pytest.mark.parametrize("member", ["state", "config"])
 def test_with_both_copies_gone_it_climbs_out_of_the_air_and_stays(member):
     for case in range(10):
-        flight = Kept(passes=1 + 11 * case, case=case)
+        flight = ProtectedFlight(passes=1 + 11 * case, case=case)
         flight.wipe(member)
         flight.fly(1)
         assert ("memory_lost" in flight.events, MODES[flight.decision.mode]) == (True, "safe")
@@ -93,8 +88,8 @@ def test_with_both_copies_gone_it_climbs_out_of_the_air_and_stays(member):
         assert flight.altitude_km > flight.built_in.limits.highest_altitude_km
 
 
-def test_a_memory_of_zeros_makes_no_burn_whatever_it_is_told():
-    flight = Kept(passes=0)
+def test_a_memory_of_zeros_makes_no_burn_whatever_the_sensors_read():
+    flight = ProtectedFlight(passes=0)
     flight.bytes[:] = 0
     for _ in range(3):
         flight.decide()
@@ -102,7 +97,7 @@ def test_a_memory_of_zeros_makes_no_burn_whatever_it_is_told():
 
 
 def test_a_checkpoint_is_big_endian_and_restores_the_flight_or_nothing():
-    flight, other = Kept(), Kept(passes=0, case=1)
+    flight, other = ProtectedFlight(), ProtectedFlight(passes=0, case=1)
     image = images.save(flight.memory)
     assert struct.unpack_from(">4sI4xI", image) == (b"ABCK", 2, len(image))
     mass_at = 16 + images.packed_bytes("ab_flight_config")
@@ -121,17 +116,14 @@ def test_a_checkpoint_is_big_endian_and_restores_the_flight_or_nothing():
 @pytest.mark.parametrize("name", SHIPPED)
 def test_every_shipped_scenario_passes_the_checks(name):
     scenario = load_scenario(name)
-    config, truth = (
-        new_config(flight_values(scenario, UNTUNED_CORRIDOR, True)),
-        World(scenario).start(0, 0),
-    )
-    assert not fault_of(
-        lib.ab_memory_start(ffi.new("ab_memory *"), config, ffi.addressof(truth, "briefing"))
-    )
+    config = new_config(flight_values(scenario, UNTUNED_CORRIDOR, True))
+    truth = World(scenario).start(0, 0)
+    fault = lib.ab_memory_start(ffi.new("ab_memory *"), config, ffi.addressof(truth, "briefing"))
+    assert not fault_of(fault)
 
 
 def test_every_member_of_the_configuration_and_the_briefing_has_a_range():
-    flight = Kept(passes=0)
+    flight = ProtectedFlight(passes=0)
     for ctype, good in (
         ("ab_flight_config", flight.built_in[0]),
         ("ab_briefing", flight.truth.briefing),
@@ -152,19 +144,13 @@ def test_every_member_of_the_configuration_and_the_briefing_has_a_range():
 def load_model(flight, table):
     image = np.frombuffer(table, np.float32).copy()
     model = ffi.new("ab_model *")
-    return (
-        fault_of(
-            lib.ab_load_model(
-                images.LAYOUTS, flight.memory, pointer("float", image), len(table), model
-            )
-        ),
-        model,
-        image,
-    )
+    words = pointer("float", image)
+    fault = lib.ab_load_model(images.LAYOUTS, flight.memory, words, len(table), model)
+    return fault_of(fault), model, image  # the image holds the weights, so it must stay alive
 
 
 def test_a_loaded_model_decides_as_its_file_does_and_any_flipped_bit_is_seen():
-    flight, other = Kept(), Kept()
+    flight, other = ProtectedFlight(), ProtectedFlight()
     fault, model, image = load_model(flight, model_table(flight.onboard))
     flight.networks = model.copies
     flight.fly(20)
@@ -182,8 +168,8 @@ def test_a_loaded_model_decides_as_its_file_does_and_any_flipped_bit_is_seen():
 
 
 def test_no_table_with_a_good_checksum_harms_the_loader():
-    """The sanitizers watch this one. Nothing but a sound model may get in."""
-    flight, random, faults = Kept(), Random(1), set()
+    """Only a valid model may be accepted. Under the sanitizers, this also finds bad reads."""
+    flight, random, faults = ProtectedFlight(), Random(1), set()
     networks = model_table(flight.onboard)[len(config_table(flight.onboard)) - 4 : -4]
     words = np.frombuffer(networks, ">u4")
     sizes = np.flatnonzero(words <= 64)
@@ -202,26 +188,27 @@ def test_no_table_with_a_good_checksum_harms_the_loader():
 
 
 def test_a_loaded_configuration_is_the_one_that_flies():
-    flight, wanted = Kept(passes=0), Kept("limits.loss_chance=1e-5", "estimator.initial_sigma=0.6")
+    flight, wanted = (
+        ProtectedFlight(passes=0),
+        ProtectedFlight("limits.loss_chance=1e-5", "estimator.initial_sigma=0.6"),
+    )
     table = config_table(wanted.onboard)
     assert not fault_of(lib.ab_load_config(images.LAYOUTS, flight.memory, table, len(table)))
     flight.fly(12)
     assert flight.decision.heat_limit_w_cm2 == pytest.approx(wanted.decision.heat_limit_w_cm2)
-    assert flight.decision.heat_limit_w_cm2 < 0.9 * Kept().decision.heat_limit_w_cm2
+    assert flight.decision.heat_limit_w_cm2 < 0.9 * ProtectedFlight().decision.heat_limit_w_cm2
 
 
 @pytest.mark.parametrize("work_cap", [1, 3000, 6000, 9000])
 def test_a_decision_that_meets_the_work_cap_climbs_out_of_the_air(work_cap):
     for case in range(5):
-        flight = Kept(passes=1 + 20 * case, case=case)
+        flight = ProtectedFlight(passes=1 + 20 * case, case=case)
         flight.memory.config[0].work_cap = work_cap
         lib.ab_memory_seal_config(flight.memory)
         flight.fly(1)
         assert "work_capped" in flight.events
-        assert (MODES[flight.decision.mode], REASONS[flight.decision.reason]) == (
-            "safe",
-            "work_capped",
-        )
+        assert MODES[flight.decision.mode] == "safe"
+        assert REASONS[flight.decision.reason] == "work_capped"
         flight.fly(5)
         assert OUTCOMES[flight.truth.score.outcome] == "flying"
         assert flight.altitude_km > flight.built_in.limits.highest_altitude_km

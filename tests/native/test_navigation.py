@@ -1,4 +1,4 @@
-"""Flying alone: the orbit filter, its schedule, and what it makes of the ground's fixes."""
+"""Autonomous navigation: the orbit filter, the schedule, and the handling of ground fixes."""
 
 import numpy as np
 import pytest
@@ -13,15 +13,21 @@ FIXES = "flight.fix_interval_passes=1"
 
 def errors_of(flight):
     """The errors in the time of periapsis and in the two radii, each with the filter's sigma."""
-    told, true = flight.decision, flight.record.orbit
+    decision, true = flight.decision, flight.record.orbit
     return [
-        (flight.record.timing_error_s, told.timing_sigma_s),
-        (told.believed_apoapsis_radius_km - true.apoapsis_radius_km, told.apoapsis_sigma_km),
-        (told.believed_periapsis_radius_km - true.periapsis_radius_km, told.periapsis_sigma_km),
+        (flight.record.timing_error_s, decision.timing_sigma_s),
+        (
+            decision.believed_apoapsis_radius_km - true.apoapsis_radius_km,
+            decision.apoapsis_sigma_km,
+        ),
+        (
+            decision.believed_periapsis_radius_km - true.periapsis_radius_km,
+            decision.periapsis_sigma_km,
+        ),
     ]
 
 
-def test_it_flies_the_campaign_alone_and_knows_its_own_errors():
+def test_the_campaign_needs_no_fix_and_the_filters_sigmas_match_its_errors():
     flights = [Flight("odyssey", case=case) for case in range(40)]
     passes = [errors_of(at) for flight in flights for at in flight.steps() if at.mode != "exit"]
     errors, sigmas = np.array(passes).T
@@ -78,7 +84,7 @@ def test_one_wrong_apoapsis_fires_no_exit():
     assert "fix_rejected" in flight.events
 
 
-def test_nor_does_the_first_fix_alone():
+def test_a_wrong_first_fix_fires_no_exit():
     flight = Flight("odyssey", FIXES, "errors.late_fix=false")
     flight.truth.sensors.fix.orbit.apoapsis_radius_km = 4905
     assert (flight.step().mode, flight.reason) == ("safe", "awaiting_earth")
@@ -89,12 +95,12 @@ def test_fixes_that_agree_correct_a_filter_that_has_gone_wrong():
     flight = Flight("odyssey", "flight.fix_interval_passes=5")
     flight.truth.sensors.fix.orbit.periapsis_radius_km -= 8
     flight.truth.sensors.fix.orbit.apoapsis_radius_km += 8
-    said = [event for _ in range(16) for event in flight.step().events if event.startswith("fix")]
-    assert said == ["fix_rejected", "fix_rejected", "fix_believed"]
+    events = [event for _ in range(16) for event in flight.step().events if event.startswith("fix")]
+    assert events == ["fix_rejected", "fix_rejected", "fix_believed"]
     assert abs(errors_of(flight)[2][0]) < 0.6
 
 
-def test_it_comes_back_from_a_short_safe_mode_alone():
+def test_recovery_from_a_short_safe_mode_needs_no_fix():
     flight = Flight("odyssey").step(passes=30)
     flight.command(lib.AB_COMMAND_SAFE_MODE, 1)
     assert flight.step(passes=6).flown.periapsis_altitude_km > 150
@@ -102,7 +108,7 @@ def test_it_comes_back_from_a_short_safe_mode_alone():
     assert flight.finish() == "reached"
 
 
-def test_after_a_long_one_it_waits_for_earth_and_says_so():
+def test_recovery_from_a_long_safe_mode_waits_for_a_fix_and_reports_why():
     flight = Flight("odyssey", FIXES).step(passes=30)
     flight.truth.faults.nav_dropout = 1
     flight.command(lib.AB_COMMAND_SAFE_MODE, 1)
@@ -115,7 +121,7 @@ def test_after_a_long_one_it_waits_for_earth_and_says_so():
 def test_unsure_of_its_apoapsis_it_never_exits():
     flight = Flight("reference").step(passes=5)
     flight.truth.faults.nav_dropout = flight.truth.faults.stuck_accelerometer = 1
-    flight.state.estimator.covariance[0] = 0.1  # so that the drag that it cannot feel is in doubt
+    flight.state.estimator.covariance[0] = 0.1  # makes the unmeasured drag uncertain
     target_km = flight.step(passes=10).decision.believed_apoapsis_radius_km + 5
     flight.state.briefing.target_radius_km = flight.truth.briefing.target_radius_km = target_km
     assert flight.decision.apoapsis_sigma_km > 10
@@ -136,7 +142,7 @@ def test_a_sensor_that_never_comes_back_ends_in_a_safe_orbit(fault):
     assert not flight.truth.score.lost
 
 
-def test_a_sensor_too_noisy_to_feel_the_pass_loses_no_spacecraft():
+def test_a_sensor_too_noisy_to_detect_the_pass_loses_no_spacecraft():
     settings = "accelerometer.noise_mm_s2=6", "flight.fix_interval_days=3", "limits.max_passes=200"
     scores = fly(load_scenario("odyssey", settings), 40, 7, guard=True)
     assert not scores["lost"].any() and scores["safe_passes"].min() > 20

@@ -1,3 +1,5 @@
+"""The C network runner, against NumPy and onnxruntime."""
+
 import numpy as np
 import pytest
 

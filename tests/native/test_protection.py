@@ -1,4 +1,4 @@
-"""Fault protection, judged by what becomes of the spacecraft in the truth."""
+"""Fault protection, judged by the spacecraft's fate in the truth model."""
 
 import math
 
@@ -39,14 +39,14 @@ def noticed(result, event):
 
 
 def scores_in_sigmas(results, name):
-    """Of the passes in the atmosphere: the filter's error over its sigma."""
+    """The orbit filter's error / its sigma, for each pass in the atmosphere."""
     records = np.concatenate([result.records for result in results])
     records = records[records["pass"]["peak_heat_rate_w_cm2"] > 0.005]
-    told = records["decision"]
+    decisions = records["decision"]
     if name == "timing":
-        return records["timing_error_s"] / told["timing_sigma_s"]
-    error_km = told["believed_periapsis_radius_km"] - records["orbit"]["periapsis_radius_km"]
-    return error_km / told["periapsis_sigma_km"]
+        return records["timing_error_s"] / decisions["timing_sigma_s"]
+    error_km = decisions["believed_periapsis_radius_km"] - records["orbit"]["periapsis_radius_km"]
+    return error_km / decisions["periapsis_sigma_km"]
 
 
 REACHED = {("reached", "none")}
@@ -64,7 +64,7 @@ def test_no_spacecraft_is_lost_in_drawn_scenarios():
 
 
 def lowest_altitudes_km(flight, days):
-    """Of the true orbit, in vacuum and with no further burn."""
+    """The true periapsis altitudes over the next `days`, in vacuum and with no further burn."""
     planet = ffi.new("ab_planet *", lib.ab_case_planet(flight.world.pointer, flight.truth))
     orbit, one = ffi.new("ab_orbit *", flight.truth.orbit), ffi.new("ab_pass *")
     time_s, altitudes_km = flight.truth.time_s, []
@@ -89,7 +89,7 @@ def test_safe_mode_lasts_its_days_under_the_sun(days):
     assert max(falls_km) > 3 * days  # so the usual safe altitude would not have done
 
 
-def test_with_no_sensor_and_no_fix_it_keeps_climbing_against_the_sun():
+def test_with_no_sensor_and_no_fix_safe_mode_keeps_climbing_against_the_solar_tide():
     for case in range(4):
         settings = "flight.fix_interval_days=0", "vehicle.propellant_kg=60", "limits.max_passes=400"
         flight = Flight("venus-express", *settings, case=case).step(passes=10)
@@ -123,7 +123,7 @@ def test_every_burn_is_checked_however_often_it_fails():
     assert flight.flown.periapsis_altitude_km > 150
 
 
-def test_it_comes_back_by_itself_from_ten_orbits_in_safe_mode():
+def test_recovery_from_ten_orbits_in_safe_mode_is_autonomous():
     commands = '{name="enter-safe-mode", at_pass=10}, {name="leave-safe-mode", at_pass=20}'
     assert endings(flown("odyssey", f"commands=[{commands}]", cases=20)) == REACHED
 
@@ -151,7 +151,7 @@ def test_a_stop_in_an_orbit_that_will_not_last_is_not_called_parked():
     flight = Flight("venus-express", "limits.safe_days=0").step(passes=1)
     flight.command(lib.AB_COMMAND_SAFE_MODE, 1)
     flight.truth.faults.no_help_to_come = 1
-    flight.world.pointer.limits.safe_s = 200 * DAY_S  # longer than it was told to allow for
+    flight.world.pointer.limits.safe_s = 200 * DAY_S  # longer than the on-board limit
     assert flight.step(passes=12).outcome == "flying"
     flight.world.pointer.limits.safe_s = 0
     assert flight.finish() == "parked"
@@ -199,7 +199,7 @@ def test_the_filters_sigma_holds_on_nearly_circular_and_very_long_orbits(name, s
 )
 def test_the_guard_allows_for_the_errors_that_the_scenario_declares(settings):
     scores = fly_scores(setup_of("odyssey", SHORT, *settings, backend="native"), range(100))
-    assert scores["expected_losses"].mean() < 0.002  # a loss that is not by heating counts whole
+    assert scores["expected_losses"].mean() < 0.002  # a loss not caused by heating counts as 1
 
 
 def test_every_conjunction_counts():
@@ -250,7 +250,7 @@ def test_a_wrong_clock_is_noticed_and_the_campaign_goes_on(kind, error_s):
 
 
 @pytest.mark.parametrize("error_s", [1000, math.nan])
-def test_with_no_counter_a_wrong_clock_holds_it_in_safe_mode(error_s):
+def test_with_no_counter_a_wrong_clock_holds_the_spacecraft_in_safe_mode(error_s):
     flight = Flight("odyssey").step(passes=10)
     flight.truth.faults.clock_step_s, flight.truth.faults.no_help_to_come = 1000, 1
     while flight.outcome == "flying":

@@ -28,7 +28,7 @@ def local_time_h(flight):
     return lib.ab_local_time_h(flight.world.pointer.planet, orbit, flight.truth.time_s)
 
 
-def test_trim_burns_are_a_day_apart_until_the_end_game():
+def test_trim_burns_are_a_day_apart_until_terminal_targeting():
     flight, last_s, gaps_h = Flight("odyssey", "limits.hours_between_burns=24"), -math.inf, []
     for step in flight.steps():
         if step.decision.delta_v_mps and step.outcome == "flying":
@@ -42,7 +42,7 @@ def test_trim_burns_are_a_day_apart_until_the_end_game():
     assert hours.min() < 12
 
 
-def test_it_flies_no_faster_than_its_date_needs():
+def test_pacing_brakes_no_faster_than_the_target_date_needs():
     soonest, dated = Flight("odyssey"), Flight("odyssey", "target.date_utc=2002-01-25")
     assert soonest.finish() == dated.finish() == "reached"
     assert soonest.truth.time_s < time_s("2002-01-18")
@@ -50,12 +50,12 @@ def test_it_flies_no_faster_than_its_date_needs():
     assert dated.truth.score.expected_losses < soonest.truth.score.expected_losses / 10
 
 
-def test_it_keeps_a_slow_pace_to_the_last_pass():
+def test_a_slow_pace_is_kept_to_the_last_pass():
     flights = [Flight("odyssey", "target.date_utc=2002-02-10", case=case) for case in range(4)]
     assert {flight.finish() for flight in flights} == {"reached"}
 
 
-def test_a_date_that_cannot_be_kept_is_missed_and_buys_no_risk():
+def test_a_date_that_cannot_be_kept_is_missed_and_adds_no_risk():
     soonest, dated = Flight("odyssey"), Flight("odyssey", "target.date_utc=2001-12-25")
     assert (soonest.finish(), dated.finish()) == ("reached", "missed")
     assert dated.truth.score.days == pytest.approx(soonest.truth.score.days, rel=0.02)
@@ -88,13 +88,13 @@ def test_the_mean_sun_is_the_true_one_on_average(name, year_days, sense):
     ("name", "after", "middle"),
     [("tgo", "2017-03-15", "2017-07-27"), ("magellan", "2014-01-01", "2014-10-25")],
 )
-def test_the_pause_is_round_a_conjunction(name, after, middle):
+def test_the_pause_is_centred_on_a_conjunction(name, after, middle):
     start_s, end_s = conjunctions_s(load_scenario(name).planet, time_s(after), 3)[0]
     assert (start_s + end_s) / 2 == pytest.approx(time_s(middle), abs=1.5 * DAY_S)
     assert 15 < (utc_of(end_s) - utc_of(start_s)).days < 26
 
 
-def test_it_waits_out_of_the_air_with_no_fix_through_a_conjunction():
+def test_the_spacecraft_waits_above_the_atmosphere_with_no_fix_through_a_conjunction():
     flight = Flight("tgo", "start.epoch_utc=2017-06-05", "target.apoapsis_radius_km=28000")
     limits, hidden = flight.config.limits, []
     for step in flight.steps():
@@ -105,7 +105,7 @@ def test_it_waits_out_of_the_air_with_no_fix_through_a_conjunction():
     assert flight.outcome == "reached"
 
 
-def test_unsure_of_the_time_it_keeps_to_air_that_any_attitude_can_meet():
+def test_with_uncertain_timing_the_heat_rate_stays_safe_for_any_attitude():
     flight = Flight("tgo", "start.epoch_utc=2017-06-05", "flight.safe_altitude_km=142")
     untimed = []
     while flight.truth.time_s < flight.config.limits.pause_end_s[0]:
@@ -114,7 +114,7 @@ def test_unsure_of_the_time_it_keeps_to_air_that_any_attitude_can_meet():
     assert len(untimed) > 20 and max(untimed) < 0.005 * flight.config.limits.heat_rate_w_cm2
 
 
-def test_it_walks_in_against_a_sun_that_lifts_periapsis_by_a_scale_height_a_pass():
+def test_the_walk_in_succeeds_against_a_sun_that_lifts_periapsis_by_a_scale_height_a_pass():
     settings = "start={apoapsis_radius_km=97000, aop_deg=130}", "target.apoapsis_radius_km=94000"
     flight = Flight("venus-express", *settings, "limits.timing_s=600")
     flight.step(passes=2)
@@ -130,7 +130,7 @@ def test_it_walks_in_against_a_sun_that_lifts_periapsis_by_a_scale_height_a_pass
         (["target.local_time_tolerance_min=5"], "does nothing without target.local_time_h"),
     ],
 )
-def test_a_finish_that_cannot_be_meant_is_refused(settings, cause):
+def test_a_contradictory_finish_is_refused(settings, cause):
     with pytest.raises(InputError, match=cause):
         load_scenario("odyssey", settings)
 
@@ -147,20 +147,20 @@ def flown(name, cases, *settings):
     return fly_scores(setup_of(name, *settings, backend="native"), range(cases), threads=2)
 
 
-def test_the_one_policy_makes_fewer_burns_where_they_cost_more():
+def test_the_shipped_policy_makes_fewer_burns_where_they_cost_more():
     free, dear = (flown("odyssey", 10, f"reward.burn={cost}") for cost in (0, 0.3))
     assert dear["burns"].mean() < free["burns"].mean() / 2
     assert dear["days"].mean() < 1.25 * free["days"].mean()
 
 
-def test_the_one_policy_keeps_mros_local_time_in_few_burns():
+def test_the_shipped_policy_keeps_mros_local_time_in_few_burns():
     scores = flown("mro", 4)
     assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).all()
     assert scores["burns"].mean() <= 45
 
 
 def test_a_steady_drift_of_periapsis_at_venus_is_learned_from_the_fixes():
-    """The unknown field pulls the same way on every pass, since the planet hardly turns."""
+    """Unmodelled gravity pulls the same way on every pass, since the planet hardly turns."""
     low = "start={apoapsis_radius_km=9000, inclination_deg=[20, 160], aop_deg=[0, 360]}"
     scores = flown("magellan", 12, low, "truth.gravity_rms=[2e-5, 2e-5]")
     assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).all()

@@ -1,4 +1,4 @@
-"""The arithmetic round the surrogate network."""
+"""The surrogate's analytic first guess, and the decoding of its outputs."""
 
 import numpy as np
 import pytest
@@ -50,7 +50,7 @@ def test_any_numbers_decode_to_finite_ones(orbit, outputs):
 
 
 @pytest.mark.parametrize("output", range(len(OUTPUTS)))
-def test_a_nan_from_the_network_is_named(output):
+def test_a_nan_from_the_network_gives_the_status_invalid(output):
     outputs = np.zeros(len(OUTPUTS))
     assert STATUSES[decode(ORBIT, outputs)["status"]] == "ok"
     outputs[output] = np.nan
