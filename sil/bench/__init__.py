@@ -1,1 +1,1 @@
-"""Flying cases: the harness, the link and its faults, campaigns, and the folders of results."""
+"""The test bench: the harness, the link, fault injection, campaigns and their stored results."""

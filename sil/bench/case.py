@@ -1,4 +1,4 @@
-"""What the harness is given, and what it gives back for one case."""
+"""The harness's input (`Setup`) and its output for one case (`CaseResult`)."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,35 +20,36 @@ from sil.bench.target.program import Program
 from sil.bench.target.toolchains import TARGETS
 
 RESTARTING_FAULTS = frozenset({"reboot", "hang", "reset-in-decision"})
-# These are planted from inside the flight software.
-PLANTED_FAULTS = frozenset({"hang", "bad-policy", "bit-flip", "state-upset", "reset-in-decision"})
+# These faults are injected inside the flight software, by an INJECT packet.
+INTERNAL_FAULTS = frozenset({"hang", "bad-policy", "bit-flip", "state-upset", "reset-in-decision"})
 
 
 @dataclass(frozen=True)
 class ExecutiveIdentity:
-    """What a compiled flight side holds, and which of that is not what was asked for."""
+    """Identifies the model and the configuration that are built into a compiled executive."""
 
     name: str
     config_checksum: str
-    hashes: dict[str, str]  # the SHA-256 of each ONNX file that it was made from
+    hashes: dict[str, str]  # the SHA-256 of each ONNX file that the build was generated from
+    # Which of "model" and "configuration" differ from those that the user requested.
     foreign: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """With the case number, this fixes a flight. It is checked as it is made."""
+    """Everything but the case number that determines a flight. It is validated on construction."""
 
     scenario: Scenario
     seed: int
     guidance: Guidance
     guard: bool = True
-    faults: tuple[str, ...] = ()  # these start at a random pass; the scenario may schedule more
+    faults: tuple[str, ...] = ()  # injected at a random pass; the scenario may schedule more
     backend: str = "onnxruntime"
     flight: str | None = None  # the address of an executive that is already running
     keys: Path | None = None
-    target: str | None = None  # the processor on which the exported C flies, in place of Python
+    target: str | None = None  # the processor that runs the exported C, in place of Python
     link: LinkSettings = field(default_factory=LinkSettings)
-    side: ExecutiveIdentity | None = None  # what must be found at `flight`
+    side: ExecutiveIdentity | None = None  # the compiled executive expected at `flight`
 
     def __post_init__(self) -> None:
         for name in self.faults:
@@ -74,13 +75,13 @@ class Setup:
         if self.target not in TARGETS:
             raise InputError(f"--target {self.target}: expected one of {', '.join(TARGETS)}")
         if self.flight is not None:
-            raise InputError("--target builds a flight side of its own; expected no --flight")
+            raise InputError("--target builds its own executive; expected no --flight")
         if self.backend != "native":
-            raise InputError(f"--target {self.target} runs networks on the native back end alone")
+            raise InputError(f"--target {self.target} runs networks on the native back end only")
 
     @property
     def program(self) -> Program:
-        """What a compiled flight side would hold to fly this."""
+        """The compiled flight software for this scenario and guidance law."""
         return Program(self.scenario, self.guidance, self.guard)
 
     @property
@@ -100,7 +101,7 @@ def _check_loadable(model: str) -> None:
 
 
 class Event(NamedTuple):
-    pass_number: int  # from 1: the pass that the next decision is for
+    pass_number: int  # counted from 1: the pass that the next decision is for
     kind: Literal["fault", "response", "command", "error"]
     name: str
     detail: str
@@ -108,13 +109,13 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseResult:
-    """Only the two timings differ when a case is flown again."""
+    """The result of one case. A rerun reproduces all of it except the two timing arrays."""
 
     case: int
     score: np.void  # an ab_score
-    draws: NDArray[np.float64]  # by ab_draw
+    draws: NDArray[np.float64]  # the case's random draws, indexed by ab_draw
     records: NDArray[np.void]  # an ab_record for each drag pass
-    decision_us: NDArray[np.float32]  # for each record, inside the executive
-    round_trip_us: NDArray[np.float32]  # and as the ground saw it
+    decision_us: NDArray[np.float32]  # for each pass, the time spent inside the executive
+    round_trip_us: NDArray[np.float32]  # for each pass, from request to reply at the ground
     events: tuple[Event, ...]
-    packets: tuple[bytes, ...]  # each request and its answer, if they were asked for
+    packets: tuple[bytes, ...]  # each request and its reply, if logging was requested

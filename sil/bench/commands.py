@@ -1,4 +1,4 @@
-"""The scenario's ground commands, as one case sends them."""
+"""Send the scenario's ground commands to the executive during a case."""
 
 from typing import Any
 
@@ -23,8 +23,8 @@ def is_due(command: Command, score: Any) -> bool:
 
 
 def send(command: Command, flight: RemoteExecutive, briefing: Any) -> str:
-    """Returns `accepted`, or the rejection. The truth's `briefing`, which scores the case,
-    follows a new target or corridor only once the flight side has taken it."""
+    """Send a command, and return "accepted" or the reason for its rejection. An accepted target or
+    corridor is also written to the truth's `briefing`, against which the case is scored."""
     link = flight.link
     try:
         if command.model is not None:

@@ -1,4 +1,4 @@
-"""A flight process of our own, on a socket in a private folder."""
+"""Start and stop a local Python executive, which listens on a socket in a private folder."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ STANDARD_ERROR = 2
 
 
 class FlightProcess:
-    """If `restartable`, it keeps a checkpoint, and a spare stands by with its imports done."""
+    """If `restartable`, the executive saves checkpoints, and a standby process is kept loaded."""
 
     def __init__(self, law: str | None, allow_faults: bool, restartable: bool) -> None:
         # Not TMPDIR: a socket's path may be only about 100 bytes long.
@@ -24,26 +24,26 @@ class FlightProcess:
             *(["--allow-faults"] if allow_faults else []),
             *([f"--checkpoint={self._folder}"] if restartable else []),
         ]
-        self._standing = 2 if restartable else 1
-        self._processes: list[subprocess.Popen[bytes]] = []  # the first is the one that flies
+        self._process_count = 2 if restartable else 1
+        self._processes: list[subprocess.Popen[bytes]] = []  # the first is the active one
 
     @property
     def pid(self) -> int:
         return self._processes[0].pid
 
     def start(self) -> None:
-        """Kill the process that flies, if one does, and set the next going."""
+        """Kill the active process, if there is one, and activate the next."""
         if self._processes:
             _kill(self._processes.pop(0))
-        while len(self._processes) < self._standing:
+        while len(self._processes) < self._process_count:
             self._processes.append(self._spawn())
-        watch_parent = self._processes[0].stdin
-        assert watch_parent is not None
-        with suppress(BrokenPipeError):  # `check` will tell
-            watch_parent.write(b"\n")
+        watchdog_pipe = self._processes[0].stdin
+        assert watchdog_pipe is not None
+        with suppress(BrokenPipeError):  # `check` reports a process that has died
+            watchdog_pipe.write(b"\n")
 
     def wait(self, timeout_s: float) -> None:
-        """Until the process that flies has ended by itself."""
+        """Wait for the active process to exit by itself."""
         try:
             self._processes[0].wait(timeout_s)
         except subprocess.TimeoutExpired:
@@ -65,9 +65,9 @@ class FlightProcess:
             [*command, *self._options],
             bufsize=0,
             stdin=subprocess.PIPE,
-            stdout=STANDARD_ERROR,  # what a team's law prints must not spoil --json
+            stdout=STANDARD_ERROR,  # a user's guidance law must not print into --json output
             env=os.environ | {"PYTHONPATH": same_modules, "OPENBLAS_NUM_THREADS": "1"},
-            process_group=0,  # Ctrl-C is for us to act on
+            process_group=0,  # only the parent process handles Ctrl-C
         )
 
 

@@ -10,14 +10,14 @@ from flightsw.sockets import open_socket, send_frame
 from sil.bench.link import WAIT_S
 
 
-def _lock(socket: zmq.Socket[bytes], folder: Path) -> None:
+def _set_curve_keys(socket: zmq.Socket[bytes], folder: Path) -> None:
     socket.curve_publickey, socket.curve_secretkey, socket.curve_serverkey = read_keys(
         folder, "ground"
     )
 
 
 class GroundEnd:
-    """A DEALER. It calls `on_silence` whenever a wait runs out, which may raise to give up."""
+    """A DEALER socket. Each receive timeout calls `on_silence`, which may raise to give up."""
 
     def __init__(
         self,
@@ -27,14 +27,14 @@ class GroundEnd:
         wait_s: float = WAIT_S,
     ) -> None:
         self.wait_s = wait_s
-        self._socket = open_socket(zmq.DEALER, address, keys, _lock)
+        self._socket = open_socket(zmq.DEALER, address, keys, _set_curve_keys)
         self._socket.rcvtimeo, self._socket.sndtimeo = round(wait_s * 1000), 0
         self._on_silence = on_silence
 
     def send(self, data: bytes) -> None:
         try:
             send_frame(self._socket, data)
-        except zmq.Again:  # a refused handshake leaves no queue: a loss like any other
+        except zmq.Again:  # no send queue after a refused handshake: treat as a lost packet
             return
 
     def receive(self) -> bytes | None:

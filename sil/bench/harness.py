@@ -1,4 +1,4 @@
-"""Fly cases: the simulated world at one end of the link, a flight process at the other."""
+"""Fly cases with the truth simulation at one end of the link and the executive at the other."""
 
 import os
 from contextlib import ExitStack
@@ -23,8 +23,8 @@ __all__ = ["CaseResult", "Event", "Harness", "Setup"]
 
 
 class Harness:
-    """A context manager. The two ends take turns, and hand over several times faster on one
-    `core` than across two; the flight process inherits the core from the calling thread."""
+    """A context manager that flies cases. Simulation and executive run in lock step, which is
+    several times faster with both pinned to one `core`. The executive inherits the pinning."""
 
     def __init__(self, setup: Setup, core: int | None = None) -> None:
         self._setup, self._core = setup, core
@@ -47,9 +47,9 @@ class Harness:
         self._exits.close()
 
     def fly(self, case: int, log: bool = False, without: str = "") -> CaseResult:
-        """A failure of the software gives the outcome `error`, and the next case a new process.
+        """Fly one case. After a software failure (outcome `error`), the executive is replaced.
 
-        `without` names a fault to leave out. Every other draw stays as it is."""
+        `without` names a fault to omit. All other random draws are unchanged."""
         setup = self._setup
         flight = self.flight = self.flight or RemoteExecutive(setup)
         logged: list[bytes] = []
@@ -65,7 +65,7 @@ class Harness:
             truth.score.outcome = lib.AB_OUTCOME_ERROR
             law = setup.guidance.law if isinstance(error, LinkError) else None
             blame = f"; {law} may have crashed, or never returned" if law else ""
-            script.note("error", "software", f"{error}{blame}")
+            script.log_event("error", "software", f"{error}{blame}")
             self._drop_flight()
         decision_us, round_trip_us = np.array(timings, np.float32).reshape(-1, 2).T
         return CaseResult(
@@ -86,7 +86,7 @@ class Harness:
         script: Script,
         timings: list[tuple[float, float]],
     ) -> None:
-        """The loop that every pass of every campaign goes through: hence the local names."""
+        """Run one case to its end. This is the hot loop, so lookups are cached in local names."""
         request, step, world = flight.link.request, lib.ab_world_step, self._world.pointer
         read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
         pack = packets.DECISION_MEMORY.pack_into
@@ -103,7 +103,7 @@ class Harness:
                 _, _, _, values, remark = script.exchange()
             round_trip_us = (perf_counter() - began) * 1e6
             if values[-1]:
-                script.note(
+                script.log_event(
                     "response", packets.NOTICES[values[-1]], remark.decode(errors="replace")
                 )
             pack(decision_bytes, 0, *values[:-2])

@@ -1,4 +1,4 @@
-"""The ground's side of the lock step: number a request, and repeat it until it is answered."""
+"""The ground end of the lock-step protocol: number each request, and resend it until answered."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from flightsw.ccsds import FEWEST_BYTES, MAX_BYTES, Kind, Packet, Rejection, dec
 from flightsw.errors import InputError
 from flightsw.streams import USUAL_BAUD
 
-WAIT_S = 0.25  # for an answer, before the request is sent again
-# The deadline is counted in tries and not by the clock, so that a suspended run wakes unharmed.
+WAIT_S = 0.25  # the wait for a reply before the request is resent
+# The timeout counts tries and not wall-clock time, so that a suspended run can be continued.
 TRIES = 40
 
 
 @dataclass(frozen=True)
 class LinkSettings:
-    """They change no result."""
+    """Transport settings. They do not affect the results."""
 
     timeout_s: float | None = None
     max_packet_bytes: int = MAX_BYTES
@@ -47,8 +47,8 @@ _LABELLED = {
 }
 
 
-def _answers(packet: Packet, request: bytes) -> bool:
-    """Whether it is of the right kind, with a label for each enumeration."""
+def _is_valid_reply(packet: Packet, request: bytes) -> bool:
+    """Whether `packet` is the right kind of reply to `request`, with every enumeration in range."""
     kind, values = packet[0], packet[3]
     for at, labels in _LABELLED[kind]:
         if not 0 <= values[at] < labels:
@@ -57,14 +57,14 @@ def _answers(packet: Packet, request: bytes) -> bool:
 
 
 class LinkError(Exception):
-    """The flight side is silent, or gone."""
+    """The executive did not reply, replied wrongly, or has exited."""
 
 
 class Wire(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def receive(self) -> bytes | None:
-        """The next packet, or None once it is time to ask again."""
+        """Return the next packet, or None when the request should be resent."""
 
 
 class Link:
@@ -72,16 +72,16 @@ class Link:
         self.wire, self._wait_s = wire, wait_s
         self.largest_bytes = MAX_BYTES
         self.tries = TRIES
-        self.log: list[bytes] | None = None  # each request and its answer, once
+        self.log: list[bytes] | None = None  # each request and its reply, without retransmissions
         self._session, self._step = session, 0
         self._counts = {kind: count() for kind in packets.TABLE}
 
     def request(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> Packet:
-        """The answer to a new request. Raises `Rejection` if that is a refusal."""
+        """Send a new request and return the reply. Raise `Rejection` if it is rejected."""
         return self.ask(self.number(kind, values, tail))
 
     def number(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> bytes:
-        """The packet of the next step. Counts for which it has no room are sent ahead now."""
+        """Encode the next step's request. Accelerometer counts that do not fit are sent first."""
         if kind is packets.SENSORS and kind.size + len(tail) > self.largest_bytes:
             tail = self._send_ahead(tail)
         self._step += 1
@@ -91,7 +91,7 @@ class Link:
         return data
 
     def ask(self, data: bytes) -> Packet:
-        """Send the packet of the present step until that step is answered."""
+        """Send the current step's request until its reply arrives, and return that reply."""
         wire = self.wire
         for _ in range(self.tries):
             wire.send(data)
@@ -107,15 +107,13 @@ class Link:
                     self.log.append(received)
                 if kind is packets.ACKNOWLEDGEMENT and 0 < values[0] < len(packets.VERDICTS):
                     raise Rejection(packets.VERDICTS[values[0]], tail.decode(errors="replace"))
-                if not _answers(packet, data):
-                    raise LinkError(
-                        f"the flight side's {kind.name} is out of turn, or out of range"
-                    )
+                if not _is_valid_reply(packet, data):
+                    raise LinkError(f"the executive's {kind.name} is out of turn, or out of range")
                 return packet
-        raise LinkError(f"no answer from the flight side in {self.tries * self._wait_s:g} s")
+        raise LinkError(f"no answer from the executive in {self.tries * self._wait_s:g} s")
 
     def upload(self, data: bytes | None) -> bytes:
-        """Send a file up, and return the hash by which the flight side now knows it."""
+        """Upload a file, and return its SHA-256, by which later packets refer to it."""
         if data is None:
             return packets.NO_FILE
         digest = sha256(data).digest()
@@ -125,12 +123,12 @@ class Link:
         return digest
 
     def _send_ahead(self, counts: bytes) -> bytes:
-        """Gives those that are left for the sensors' own packet."""
+        """Send excess accelerometer counts in RECORD packets. Return the rest, for SENSORS."""
         ahead, room = len(counts) - self._room(packets.SENSORS), self._room(packets.RECORD)
         for offset in range(0, ahead, room):
             self.request(packets.RECORD, (offset,), counts[offset : min(offset + room, ahead)])
         return counts[ahead:]
 
     def _room(self, kind: Kind) -> int:
-        """For its tail, in whole counts."""
+        """Return the bytes free for a packet's variable-length tail, in whole 2-byte counts."""
         return (self.largest_bytes - kind.size) // 2 * 2

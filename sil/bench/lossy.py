@@ -5,13 +5,13 @@ from random import Random
 
 from sil.bench.link import TRIES, LinkError, Wire
 
-LOSS = 0.1
+LOSS = 0.1  # the probability that a packet is disturbed, in each direction
 FATES = ("dropped", "repeated", "reordered", "corrupted")
 
 
 class LossyWire:
-    """The executive answers each packet that reaches it with exactly one. So it is known at once
-    when nothing more will come, and a loss costs no real waiting."""
+    """The executive sends exactly one reply to each packet that it receives. So this wire knows at
+    once when no reply is coming, and a lost packet costs no wall-clock time."""
 
     def __init__(self, wire: Wire, random: Random) -> None:
         self.wire = wire
@@ -33,10 +33,10 @@ class LossyWire:
         for _ in range(TRIES):
             if (reply := self.wire.receive()) is not None:
                 return reply
-        raise LinkError("no answer from the flight side by the deadline")
+        raise LinkError("no answer from the executive by the deadline")
 
     def _cross(self, data: bytes, late: list[bytes]) -> list[bytes]:
-        """What comes out of one direction of the link when `data` goes in."""
+        """Pass `data` through one direction of the link, and return the packets that emerge."""
         fate = self._random.choice(FATES) if self._random.random() < LOSS else "delivered"
         self.fates[fate] += 1
         if fate == "reordered":

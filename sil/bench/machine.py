@@ -1,4 +1,4 @@
-"""The computer and the libraries that a figure was measured with."""
+"""Describe the computer and the library versions, to be stored with measurements."""
 
 import os
 import platform

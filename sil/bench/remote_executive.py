@@ -1,4 +1,4 @@
-"""A flight side, ours or a team's, in Python or compiled: linked and made ready for one setup."""
+"""Connect to an executive, Python or compiled, local or remote, and configure it for a setup."""
 
 import json
 import secrets
@@ -12,7 +12,7 @@ from flightsw.ccsds import FEWEST_BYTES, Rejection
 from flightsw.errors import InputError, printable
 from flightsw.model import BACKENDS
 from ground.sim.onboard import flight_values
-from sil.bench.case import PLANTED_FAULTS, RESTARTING_FAULTS, ExecutiveIdentity, Setup
+from sil.bench.case import INTERNAL_FAULTS, RESTARTING_FAULTS, ExecutiveIdentity, Setup
 from sil.bench.flight_process import FlightProcess
 from sil.bench.ground_end import GroundEnd
 from sil.bench.link import TRIES, Link, LinkError
@@ -21,7 +21,7 @@ from sil.bench.stream_end import StreamEnd, connect, is_stream, launch
 from sil.bench.target.sources import Origin
 from sil.bench.target.tables import model_table
 
-START_UP_TRIES = 6 * TRIES  # a team's law may import large libraries
+START_UP_TRIES = 6 * TRIES  # a user's guidance law may import large libraries
 
 
 def identity_of(origin: Origin) -> ExecutiveIdentity:
@@ -31,11 +31,9 @@ def identity_of(origin: Origin) -> ExecutiveIdentity:
 
 
 class RemoteExecutive:
-    """`compiled` is what it holds, if it has its own configuration and models.
+    """The ground's handle on an executive. With `configure` false, only HELLO is exchanged."""
 
-    Without `configure` it is only greeted."""
-
-    compiled: ExecutiveIdentity | None
+    compiled: ExecutiveIdentity | None  # None for the Python executive
 
     def __init__(self, setup: Setup, configure: bool = True) -> None:
         self._setup = setup
@@ -43,10 +41,11 @@ class RemoteExecutive:
         self.process: FlightProcess | None = None
         with ExitStack() as stack:
             if setup.flight is None and setup.target is None:
-                planted, restarting = (
-                    bool(setup.fault_names & names) for names in (PLANTED_FAULTS, RESTARTING_FAULTS)
+                internal, restarting = (
+                    bool(setup.fault_names & names)
+                    for names in (INTERNAL_FAULTS, RESTARTING_FAULTS)
                 )
-                self.process = FlightProcess(setup.guidance.law, planted, restarting)
+                self.process = FlightProcess(setup.guidance.law, internal, restarting)
                 stack.callback(self.process.close)
             self.end = self._connect()
             stack.callback(lambda: self.end.close())
@@ -55,32 +54,32 @@ class RemoteExecutive:
             self.close = stack.pop_all().close
 
     def restart(self) -> None:
-        """Kill the process and start another. What was in the old socket's queues goes with it."""
+        """Reconnect, replacing a local process. Packets queued on the old socket are lost."""
         self.end.close()
         self.end = self._connect()
         (self._lossy or self.link).wire = self.end
 
-    def plant(self, injection: str) -> None:
+    def inject(self, injection: str) -> None:
         self.link.request(packets.INJECT, [packets.INJECTIONS.index(injection)])
 
     def hang_on(self, sensors: Sequence[Any], record: bytes) -> None:
-        """It takes these sensors and never answers, and its watchdog restarts it."""
+        """Make the executive hang on these sensor inputs, then restart it as a watchdog would."""
         if self.compiled:
-            self.plant("reset")
+            self.inject("reset")
             return
-        self.plant("hang")
+        self.inject("hang")
         self.end.send(self.link.number(packets.SENSORS, sensors, record))
         self.restart()
 
     def reset_during(self, request: bytes) -> None:
-        """After `torn_reset`: it resets part of the way through this request, and starts again."""
+        """Send a request in which an injected `torn_reset` fires, then restart the executive."""
         self.end.send(request)
         if self.process is not None:
             self.process.wait(TRIES * self._setup.link.wait_s)
         self.restart()
 
     def load_model(self, model: str) -> None:
-        """Raises `Rejection`. A model that cannot be made into a table is refused on the ground."""
+        """Upload and load a model. Raise `Rejection` if the ground or the executive rejects it."""
         program, link = self._setup.program.with_model(model), self.link
         if self.compiled is None:
             files = program.guidance.policy, program.guidance.surrogate
@@ -92,12 +91,12 @@ class RemoteExecutive:
             raise Rejection("bad_file", str(error)) from None
         link.request(packets.LOAD_TABLE, ())
 
-    def spoil_link(self, random: Random) -> None:
+    def degrade_link(self, random: Random) -> None:
         if self._lossy is None:
             self.link.wire = self._lossy = LossyWire(self.end, random)
 
-    def mend_link(self) -> dict[str, int]:
-        """Returns how many packets met each fate while it was spoilt."""
+    def restore_link(self) -> dict[str, int]:
+        """End the lossy-link fault. Return how many packets were delivered, dropped and so on."""
         fates = dict(self._lossy.fates) if self._lossy else {}
         self.link.wire, self._lossy = self.end, None
         return fates
@@ -116,18 +115,16 @@ class RemoteExecutive:
     def _prepare(self, configure: bool = True) -> None:
         setup = self._setup
         try:
-            self._greet()
+            self._handshake()
             if configure and self.compiled is None:
                 self._configure()
         except Rejection as error:
             reason = str(error) or error.verdict
-            raise InputError(
-                f"{setup.guidance.name}: the flight side refused it: {reason}"
-            ) from None
+            raise InputError(f"{setup.guidance.name}: the executive refused it: {reason}") from None
         except LinkError as error:
             if setup.flight is None:
                 raise InputError(f"{setup.guidance.name}: {error}") from None
-            expected = "a flight side there"
+            expected = "an executive there"
             if not is_stream(setup.flight):
                 expected = "`python -m flightsw serve` there, with the same keys"
             raise InputError(f"--flight {setup.flight}: {error}; expected {expected}") from None
@@ -136,7 +133,7 @@ class RemoteExecutive:
                 side.name if side else "Python" for side in (self.compiled, setup.side)
             )
             raise InputError(
-                f"--flight {setup.flight}: it is now {found}; expected the very build of {wanted} "
+                f"--flight {setup.flight}: it is now {found}; expected the same build of {wanted} "
                 "that the run began with"
             )
 
@@ -146,7 +143,7 @@ class RemoteExecutive:
         files = [link.upload(data) for data in (config, guidance.policy, guidance.surrogate)]
         link.request(packets.CONFIGURE, (*files, BACKENDS.index(setup.backend), bool(guidance.law)))
 
-    def _greet(self) -> None:
+    def _handshake(self) -> None:
         setup, link = self._setup, self.link
         link.tries = TRIES if setup.flight else START_UP_TRIES
         *_, values, tail = link.request(
@@ -166,12 +163,12 @@ class RemoteExecutive:
             if setup.guidance.law or "bad-policy" in faults:
                 wanted = setup.guidance.law or "bad-policy"
                 raise InputError(f"{where}: {wanted} needs the Python executive")
-            if faults & (PLANTED_FAULTS | RESTARTING_FAULTS) and not allows_faults:
+            if faults & (INTERNAL_FAULTS | RESTARTING_FAULTS) and not allows_faults:
                 raise InputError(f"{where}: build it with -DSIDE_ALLOWS_FAULTS=1")
             return
         if setup.flight and (restarting := sorted(faults & RESTARTING_FAULTS)):
             raise InputError(f"{restarting[0]} kills the flight process; expected no --flight")
         if setup.guidance.law not in (None, law):
             raise InputError(f"{where}: start it with --law {setup.guidance.law}")
-        if faults & PLANTED_FAULTS and not allows_faults:
+        if faults & INTERNAL_FAULTS and not allows_faults:
             raise InputError(f"{where}: start it with --allow-faults")

@@ -1,4 +1,4 @@
-"""What befalls one case: its faults and ground commands, each at its pass."""
+"""Inject one case's faults and send its ground commands, each at its scheduled pass."""
 
 import math
 from random import Random
@@ -18,11 +18,11 @@ from sil.bench.triggers import Trigger
 
 OUTAGE_PASSES = 20
 # These three are our assumptions.
-LEAK_DAYS = 30  # in which a leak would empty a full tank
-CLOCK_ERRORS_S = 100, 1e6  # the least and the most, drawn evenly in the logarithm
+LEAK_DAYS = 30  # the time in which a leak would empty a full tank
+CLOCK_ERRORS_S = 100, 1e6  # the range of a clock error's size, drawn log-uniformly
 WATCHDOG_S = 300  # from the time of the burn to the restart after a hang
 
-# Faults that hold a flag of `ab_faults` for some passes, and for how many unless the scenario says.
+# Lasting faults: the flag that each holds in `ab_faults`, and its default duration in passes.
 _LASTING = {
     "nav-dropout": ("nav_dropout", OUTAGE_PASSES),
     "frozen-fix": ("frozen_fix", math.inf),
@@ -30,14 +30,14 @@ _LASTING = {
     "dead-accelerometer": ("dead_accelerometer", OUTAGE_PASSES),
     "lossy-link": ("", math.inf),
 }
-# And those that raise one, which the next burn or fix clears.
-_ONCE = {
+# One-shot faults: the flag that each sets in `ab_faults`. The truth clears it on use.
+_ONE_SHOT = {
     "missed-burn": "miss_next_burn",
     "bad-burn": "bad_burn",
     "bad-fix": "bad_fix",
     "short-record": "short_record",
 }
-_OF_FIXES = ("nav-dropout", "frozen-fix", "bad-fix")
+_FIX_FAULTS = ("nav-dropout", "frozen-fix", "bad-fix")
 _DETAILS = {
     "lossy-link": "one packet in ten is dropped, repeated, reordered or corrupted",
     "reboot": "the flight process is killed",
@@ -52,16 +52,16 @@ _DETAILS = {
     "bad-burn": "the next burn will be three times too large, or reversed",
     "missed-burn": "the next burn will not be delivered",
     "dust-storm": "the density starts to rise",
-    "repeated-call": "the same sensors are sent twice",
-    "early-call": "a decision is asked for before it is due",
-    "short-record": "the next record will be cut short",
+    "repeated-call": "the same sensor packet is sent twice",
+    "early-call": "a decision is requested before it is due",
+    "short-record": "the next accelerometer record will be cut short",
     "reset-in-decision": "the flight software resets part of the way through a decision",
     "propellant-leak": "the tank starts to leak",
 }
 
 
 class Script:
-    """While fewer than `quiet_passes` have been flown, the harness need not call `exchange`."""
+    """One case's faults and commands. Nothing is due in the first `quiet_passes` passes."""
 
     def __init__(
         self,
@@ -77,20 +77,20 @@ class Script:
         self._read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
         fixes = setup.scenario.flight
         self._has_fixes = bool(fixes.fix_interval_passes or fixes.fix_interval_days)
-        self._ends: dict[str, float] = {}  # the first pass after each fault that lasts
+        self._ends: dict[str, float] = {}  # for each lasting fault, the first pass after it ends
         self._commands = list(setup.scenario.commands)
-        self._look_ahead()
+        self._update_schedule()
 
     def exchange(self) -> Packet:
-        """Do what is due, then get the decision for this waking."""
+        """Apply the commands and faults that are due, then request this wake-up's decision."""
         now = self._truth.score.passes + 1
         self._send_commands()
         starting = [trigger for trigger in self._waiting if trigger.is_due(self._truth)]
         for trigger in starting:
             self._waiting.remove(trigger)
             self._begin(trigger, now)
-        self._keep_up(now)
-        self._look_ahead()
+        self._update_lasting_faults(now)
+        self._update_schedule()
         draws = {trigger.fault.name: trigger.random for trigger in starting}
         if "early-call" in draws:
             self._call_early(draws["early-call"])
@@ -100,45 +100,45 @@ class Script:
         return self._ask(None, False) if "repeated-call" in draws else answer
 
     def finish(self) -> None:
-        """Leave the link clean for the next case, and own up to faults that found no victim."""
-        self._mend_link()
+        """Restore the link for the next case, and mark the faults that had no effect."""
+        self._restore_link()
         for number, event in enumerate(self.events):
-            if event.kind == "fault" and (why := self._in_vain(event)):
+            if event.kind == "fault" and (why := self._why_no_effect(event)):
                 self.events[number] = event._replace(detail=f"no effect: {why}")
 
-    def _in_vain(self, fault: Event) -> str:
-        if fault.name in _OF_FIXES and not self._has_fixes:
+    def _why_no_effect(self, fault: Event) -> str:
+        if fault.name in _FIX_FAULTS and not self._has_fixes:
             return "the scenario has no fix after the first"
-        waiting = fault.name in _ONCE and getattr(self._truth.faults, _ONCE[fault.name])
+        waiting = fault.name in _ONE_SHOT and getattr(self._truth.faults, _ONE_SHOT[fault.name])
         if waiting or (
             fault.name == "frozen-fix" and self._truth.last_fix_pass < fault.pass_number
         ):
-            return f"no {'fix' if fault.name in _OF_FIXES else 'burn'} came after it"
+            return f"no {'fix' if fault.name in _FIX_FAULTS else 'burn'} came after it"
         return ""
 
-    def _mend_link(self) -> None:
-        if fates := self._flight.mend_link():
+    def _restore_link(self) -> None:
+        if fates := self._flight.restore_link():
             counts = ", ".join(f"{fates.get(fate, 0)} {fate}" for fate in FATES)
-            self.note("response", "lossy-link", f"of {sum(fates.values())} packets: {counts}")
+            self.log_event("response", "lossy-link", f"{sum(fates.values())} packets: {counts}")
 
-    def note(self, kind: Any, name: str, detail: str) -> None:
+    def log_event(self, kind: Any, name: str, detail: str) -> None:
         self.events.append(Event(self._truth.score.passes + 1, kind, name, detail))
 
-    def _look_ahead(self) -> None:
+    def _update_schedule(self) -> None:
         coming = [
             *(trigger.fault.at_pass or 1 for trigger in self._waiting),
             *self._ends.values(),
             *(command.at_pass or 1 for command in self._commands),
         ]
         self.quiet_passes = min(coming, default=math.inf) - 1
-        help_passes = (*self._ends.values(), *(command.at_pass or 1 for command in self._commands))
-        self._truth.faults.no_help_to_come = min(help_passes, default=math.inf) > self._max_passes
+        relief_at = (*self._ends.values(), *(command.at_pass or 1 for command in self._commands))
+        self._truth.faults.no_help_to_come = min(relief_at, default=math.inf) > self._max_passes
 
     def _send_commands(self) -> None:
         for command in [c for c in self._commands if commands.is_due(c, self._truth.score)]:
             self._commands.remove(command)
             answer = commands.send(command, self._flight, self._truth.briefing)
-            self.note("command", command.name, answer)
+            self.log_event("command", command.name, answer)
 
     def _begin(self, trigger: Trigger, now: int) -> None:
         name, faults = trigger.fault.name, self._truth.faults
@@ -147,13 +147,13 @@ class Script:
             if name == "bad-policy":
                 scores = trigger.fault.scores or trigger.random.choice(get_args(BadScores))
                 detail = f"the policy's scores are replaced: {scores}"
-                self._flight.plant(scores)
+                self._flight.inject(scores)
             elif name in ("bit-flip", "state-upset"):
-                self._flight.plant(name.replace("-", "_"))
+                self._flight.inject(name.replace("-", "_"))
         except Rejection as rejection:
             detail = f"no effect: {rejection}"
-        if name in _ONCE:
-            setattr(faults, _ONCE[name], 1)
+        if name in _ONE_SHOT:
+            setattr(faults, _ONE_SHOT[name], 1)
         elif name == "dust-storm":
             faults.storm_start_s = self._truth.score.days * DAY_S
             faults.storm_factor, faults.storm_days = (
@@ -166,20 +166,20 @@ class Script:
         elif name == "clock-jump":
             detail = self._upset_clock(trigger.random)
         elif name == "lossy-link":
-            self._flight.spoil_link(trigger.random)
+            self._flight.degrade_link(trigger.random)
         if name in _LASTING:
             passes = trigger.fault.passes or _LASTING[name][1]
             self._ends[name] = max(now + passes, self._ends.get(name, 0))
             detail += f", for {passes} passes" if passes < math.inf else ""
-        self.note("fault", name, detail)
+        self.log_event("fault", name, detail)
 
-    def _keep_up(self, now: int) -> None:
+    def _update_lasting_faults(self, now: int) -> None:
         self._ends = {name: end for name, end in self._ends.items() if now < end}
         for name, (flag, _) in _LASTING.items():
             if flag:
                 setattr(self._truth.faults, flag, name in self._ends)
         if "lossy-link" not in self._ends:
-            self._mend_link()
+            self._restore_link()
 
     def _upset_clock(self, random: Random) -> str:
         least, most = CLOCK_ERRORS_S
@@ -191,25 +191,25 @@ class Script:
         return f"the clock will step by {error_s:+,} s"
 
     def _period_s(self) -> float:
-        """To the minute, so that no time that is sent tells of the true orbit."""
+        """Return the true period, rounded to a minute so that timestamps do not reveal it."""
         orbit, mu = self._truth.orbit, self._scenario.planet.mu_km3_s2
         axis_km = abs(orbit.apoapsis_radius_km + orbit.periapsis_radius_km) / 2
         return 60 * round(period_s(mu, axis_km) / 60)
 
     def _call_early(self, random: Random) -> None:
-        """At any time since the last burn."""
+        """Request a decision early, by a random 2% to 70% of an orbit."""
         early_s = round(random.uniform(0.02, 0.7) * self._period_s())
         lib.ab_world_delay(self._truth, -early_s)
         self._flight.link.request(packets.SENSORS, *self._read())
         lib.ab_world_delay(self._truth, early_s)
 
     def _ask(self, reboot: Random | None, torn: bool) -> Packet:
-        """On half of the reboots the decision is made first, and its answer is lost."""
+        """Request a decision. Half of the reboots come after the decision, and lose its reply."""
         flight, link = self._flight, self._flight.link
         if reboot and flight.compiled:
-            flight.plant("reset")
+            flight.inject("reset")
         if torn:
-            flight.plant("torn_reset")
+            flight.inject("torn_reset")
         request = link.number(packets.SENSORS, *self._read())
         if torn and not flight.compiled:
             flight.reset_during(request)
@@ -222,8 +222,8 @@ class Script:
         return link.ask(request)
 
     def _hang(self) -> None:
-        """The deadline passes in simulated time, and the watchdog restarts the executive after the
-        time of the burn. It is woken a quarter of an orbit before that, if it keeps a schedule."""
+        """Hang the executive, and advance simulated time to its restart, WATCHDOG_S after the burn
+        time. If it keeps its own schedule, its wake-up was a quarter orbit before the burn."""
         self._flight.hang_on(*self._read())
         on_schedule = self._truth.score.passes and self._scenario.accelerometer.count_mm_s
         lib.ab_world_delay(self._truth, WATCHDOG_S + bool(on_schedule) * self._period_s() / 4)
@@ -232,4 +232,4 @@ class Script:
             burn = "no burn, unless safety needs one"
         except Rejection:
             burn = "the capture or exit burn goes ahead"
-        self.note("response", "watchdog", f"a restart after the deadline; {burn}")
+        self.log_event("response", "watchdog", f"a restart after the deadline; {burn}")

@@ -1,4 +1,4 @@
-"""The ground's end of a stream of bytes: a serial port, plain TCP, or a program of our own."""
+"""The ground end of a byte stream: a serial port, plain TCP, or a build that we launch."""
 
 import re
 import shutil
@@ -16,29 +16,29 @@ from sil.bench.link import LinkError, LinkSettings
 from sil.bench.target.program import Build
 
 SOCKET = "socket://"
-EMULATOR_WAIT_S = 2.0  # nothing is lost on its pipe, and a busy machine may be slow
+EMULATOR_WAIT_S = 2.0  # generous, since its pipe loses nothing and a busy machine may be slow
 _SOCKET = re.compile(rf"{SOCKET}(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>\d{{1,5}})")
-_BITS_A_BYTE = 10  # with the start and the stop
+_BITS_PER_BYTE = 10  # 8 data bits, a start bit and a stop bit
 
 
 class StreamEnd:
-    """`trouble` gives what else is known when the stream ends."""
+    """`diagnose` returns text to add to the error message if the stream ends."""
 
     def __init__(
         self,
         descriptor: int,
         wait_s: float,
         exits: ExitStack,
-        s_a_byte: float = 0,
-        trouble: Callable[[], str] = str,
+        s_per_byte: float = 0,
+        diagnose: Callable[[], str] = str,
     ) -> None:
-        self._stream, self.close, self._trouble = Stream(descriptor), exits.pop_all().close, trouble
+        self._stream, self.close = Stream(descriptor), exits.pop_all().close
         self.wait_s = self._waiting_s = wait_s
-        self._s_a_byte = s_a_byte
+        self._s_per_byte, self._diagnose = s_per_byte, diagnose
 
     def send(self, data: bytes) -> None:
-        """The wait for an answer begins once the line has had time to carry both."""
-        self._waiting_s = self.wait_s + self._s_a_byte * (len(data) + FEWEST_BYTES)
+        """Send a request, and extend the timeout by the line time of the request and a reply."""
+        self._waiting_s = self.wait_s + self._s_per_byte * (len(data) + FEWEST_BYTES)
         try:
             self._stream.send(data, self._waiting_s)
         except OSError as error:
@@ -51,7 +51,7 @@ class StreamEnd:
             raise self._ended(error) from None
 
     def _ended(self, error: OSError) -> LinkError:
-        return LinkError(f"{error.strerror or error} {self._trouble()}".strip())
+        return LinkError(f"{error.strerror or error} {self._diagnose()}".strip())
 
 
 def is_stream(address: str) -> bool:
@@ -74,17 +74,17 @@ def connect(address: str, settings: LinkSettings) -> StreamEnd:
     with ExitStack() as exits:
         if address.startswith(SERIAL):
             port = exits.enter_context(open_port(address, settings.baud))
-            return StreamEnd(port.fileno(), settings.wait_s, exits, _BITS_A_BYTE / settings.baud)
+            return StreamEnd(port.fileno(), settings.wait_s, exits, _BITS_PER_BYTE / settings.baud)
         try:
             connection = exits.enter_context(socket.create_connection(host_and_port(address), 10))
         except OSError as error:
-            raise InputError(f"--flight {address}: {error}; expected a flight side there") from None
+            raise InputError(f"--flight {address}: {error}; expected an executive there") from None
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return StreamEnd(connection.fileno(), settings.wait_s, exits)
 
 
 def launch(build: Build, settings: LinkSettings) -> StreamEnd:
-    """An emulator that is waiting on its UART would not notice our end, so Linux is asked to."""
+    """Start a build. An emulator blocked on its UART would outlive us, so Linux must kill it."""
     watch_parent = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
     with ExitStack() as exits:
         ours, theirs = map(exits.enter_context, socket.socketpair())
@@ -95,14 +95,14 @@ def launch(build: Build, settings: LinkSettings) -> StreamEnd:
             stdin=theirs.fileno(),
             stdout=theirs.fileno(),
             stderr=errors,
-            process_group=0,  # Ctrl-C is for us to act on
+            process_group=0,  # only the parent process handles Ctrl-C
         )
         exits.enter_context(process)
         exits.callback(process.kill)
         theirs.close()
 
-        def trouble() -> str:
+        def diagnose() -> str:
             errors.seek(0)
             return f"on {build.target}. {errors.read(500).decode(errors='replace')}"
 
-        return StreamEnd(ours.fileno(), settings.timeout_s or EMULATOR_WAIT_S, exits, 0, trouble)
+        return StreamEnd(ours.fileno(), settings.timeout_s or EMULATOR_WAIT_S, exits, 0, diagnose)

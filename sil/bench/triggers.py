@@ -1,8 +1,8 @@
-"""When each fault of a case begins.
+"""Decide when each fault of a case begins.
 
-A random start is drawn as a place in the campaign, evenly over the passes of a steady pace. Drawn
-as a pass number, it would fall after the end of a quick case and never in a slow one's end-game.
-"""
+A random start is an apoapsis radius, drawn uniformly over the passes of a constant-heat-rate
+descent. A random pass number could fall after a short case's end, or miss a long one's last
+passes."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,12 +18,12 @@ from sil.bench.case import Setup
 
 class Trigger(NamedTuple):
     fault: Fault
-    below_km: float  # the apoapsis radius at which it begins, unless it has an `at_pass`
-    random: Random  # for whatever else the fault leaves to chance
+    below_km: float  # the fault begins at this apoapsis radius, unless it has an `at_pass`
+    random: Random  # for the fault's other random choices
 
     def is_due(self, truth: Any) -> bool:
         if self.fault.name == "early-call" and (truth.score.passes == 0 or truth.alarms):
-            return False  # no pass is scheduled for the call to be early for
+            return False  # a call can be early only once a pass is scheduled
         if self.fault.at_pass is not None:
             return bool(truth.score.passes + 1 >= self.fault.at_pass)
         return bool(0 < truth.orbit.apoapsis_radius_km <= self.below_km)
@@ -37,7 +37,7 @@ class Triggers:
         self._pace = steady_pace(scenario, 1, last_km, scenario.start.apoapsis_radius_km[1])
 
     def of(self, case: int) -> Iterator[Trigger]:
-        """Each fault has its own stream of draws, so adding one moves no other."""
+        """Yield a case's triggers. Each has its own random stream, independent of the others."""
         seen: Counter[str] = Counter()
         for fault in self._faults:
             seen[fault.name] += 1

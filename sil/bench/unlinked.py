@@ -1,4 +1,4 @@
-"""Cases flown with no link. Their results are those that the link would give, bit for bit.
+"""Fly cases in this process, for speed. The results equal those over the link, bit for bit.
 
 scores = fly_scores(Setup(scenario, 2027, resolve("ppo", scenario), backend="native"), range(1000))
 """
@@ -25,12 +25,12 @@ from sil.bench.harness import Harness
 from sil.bench.link import Link
 from sil.bench.remote_executive import RemoteExecutive
 
-Recorder = Callable[[int], CaseResult]  # from a case's number
-Scorer = Callable[[int], np.void]  # from a case's number to its `ab_score`
+Recorder = Callable[[int], CaseResult]  # flies a case by its number
+Scorer = Callable[[int], np.void]  # flies a case by its number, and returns its `ab_score`
 
 
 def fly_scores(setup: Setup, cases: Iterable[int], threads: int = 1) -> NDArray[np.void]:
-    """The `ab_score` of each case. `threads` serve only a setup that `flies_in_c`."""
+    """Return the `ab_score` of each case. `threads` applies only if `flies_in_c(setup)`."""
     if flies_in_c(setup):
         with ThreadPoolExecutor(threads) as pool:
             return np.array(list(pool.map(scorer_in_c(setup), cases)), dtype_of("ab_score"))
@@ -39,7 +39,7 @@ def fly_scores(setup: Setup, cases: Iterable[int], threads: int = 1) -> NDArray[
 
 
 def flies_in_c(setup: Setup) -> bool:
-    """Whether nothing is scheduled, and nothing but the C has a say in the burns."""
+    """Whether a case can run wholly in C: no faults, commands, Python guidance or remote link."""
     guidance = setup.guidance
     needs_python = guidance.law or (guidance.policy and setup.backend != "native")
     scheduled = setup.all_faults or setup.scenario.commands
@@ -48,10 +48,10 @@ def flies_in_c(setup: Setup) -> bool:
 
 @contextmanager
 def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
-    """What flies a case by its number, the quickest way that is still the same flight.
+    """Yield a function that flies a case by its number, by the fastest equivalent method.
 
-    A team's law, which may crash or keep state, needs a flight process as in `run`. It shares
-    `core` with this one."""
+    A user's guidance law may crash or keep state, so it gets a separate process, pinned to
+    `core`."""
     if flies_in_c(setup):
         yield _InC(setup).record
     elif setup.guidance.law or setup.flight or setup.target:
@@ -62,7 +62,7 @@ def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
 
 
 def scorer_in_c(setup: Setup, briefing: Any = ffi.NULL) -> Scorer:
-    """A `briefing` is given to every case in place of its own."""
+    """If given, `briefing` replaces the initial conditions that each case sends to guidance."""
     return _InC(setup, briefing).score
 
 
@@ -73,7 +73,7 @@ class _InC:
         self._software = self._onboard.config, networks_of(self._onboard), briefing
 
     def score(self, case: int, records: Any = ffi.NULL) -> np.void:
-        """Each call releases the GIL, and shares nothing that it writes."""
+        """Fly one case. This is thread-safe, and releases the GIL."""
         score = lib.ab_fly_case(self._world.pointer, *self._software, self._seed, case, records)
         row: np.void = np.frombuffer(ffi.buffer(ffi.addressof(score))[:], dtype_of("ab_score"))[0]
         return row
@@ -89,12 +89,12 @@ class _InC:
 
 
 def _in_this_process(setup: Setup, harness: Harness, case: int) -> CaseResult:
-    harness.flight = harness.flight or _LocalExecutive(setup)  # it is dropped after a failure
+    harness.flight = harness.flight or _LocalExecutive(setup)  # None again after a failure
     return harness.fly(case)
 
 
-class _Memory:
-    """A checkpoint that outlives an executive, and not this process."""
+class _MemoryCheckpoint:
+    """A checkpoint held in memory, which survives the restart of an in-process executive."""
 
     def __init__(self) -> None:
         self._saved: Saved | None = None
@@ -106,10 +106,10 @@ class _Memory:
         return self._saved
 
 
-class _Call:
+class _DirectWire:
     """A wire whose other end is an executive in this process."""
 
-    def __init__(self, checkpoint: _Memory | None, scrub: bool) -> None:
+    def __init__(self, checkpoint: _MemoryCheckpoint | None, scrub: bool) -> None:
         self._executive = Executive(None, checkpoint, allow_faults=True, scrub=scrub)
         self._executive.resume()
         self._replies = deque[bytes]()
@@ -128,7 +128,7 @@ class _Call:
 class _LocalExecutive(RemoteExecutive):
     def __init__(self, setup: Setup) -> None:
         self._setup, self._lossy, self.process, self.close = setup, None, None, lambda: None
-        self._checkpoint = _Memory() if setup.fault_names & RESTARTING_FAULTS else None
+        self._checkpoint = _MemoryCheckpoint() if setup.fault_names & RESTARTING_FAULTS else None
         self.end = self._connect()
         self.link = Link(self.end, 1)
         self._prepare()
@@ -137,4 +137,4 @@ class _LocalExecutive(RemoteExecutive):
         self.restart()  # a real hang would stop this process too
 
     def _connect(self) -> Any:
-        return _Call(self._checkpoint, "bit-flip" in self._setup.fault_names)
+        return _DirectWire(self._checkpoint, "bit-flip" in self._setup.fault_names)

@@ -1,4 +1,4 @@
-"""The standard set of off-nominal atmospheres, each made from the user's own scenario."""
+"""The stress test's off-nominal atmospheres, each a variation on the user's scenario."""
 
 import statistics
 from collections.abc import Iterator, Sequence
@@ -13,19 +13,19 @@ from sil.bench.campaign.grid import Variant
 from sil.bench.campaign.request import Request
 from sil.bench.unlinked import fly_scores
 
-# Of the believed scale height. At 7 km these give 5 and 11 km, near the 5th and 95th percentiles
-# of Mars-GRAM's runs. The other factors are our own choice.
+# Factors on the onboard model's scale height. From 7 km they give 5 and 11 km, near the 5th and
+# 95th percentiles of Mars-GRAM runs. The other factors are our own choice.
 SCALE_HEIGHT_FACTORS = 5 / 7, 11 / 7
 FACTORS = 0.5, 2  # on the pass-to-pass variability, and on the density
 WAVE_FACTOR = 3
 STUDENT_DEGREES = 5
-PACING_CASES = 9  # flown beforehand, to find which pass is halfway
+PACING_CASES = 9  # cases flown first, to find the campaign's halfway pass
 
 
 def atmospheres_of(
     request: Request, records: Sequence[Path], atmospheres: Sequence[Path]
 ) -> tuple[list[Variant], dict[str, str]]:
-    """Those that can be flown, and why each other cannot."""
+    """Return the atmospheres that apply to this scenario, and why each other was skipped."""
     given = load_scenario(request.scenario, request.settings)
     off_nominal, skipped = [Variant({"air": "as given"}, given, [])], {}
     for name, key, value in _standard(request, given):
@@ -38,7 +38,7 @@ def atmospheres_of(
             )
             continue
         if scenario == given:
-            skipped[name] = f"{key} would be just as given"
+            skipped[name] = f"{key} would be unchanged"
         else:
             off_nominal.append(Variant({"air": name}, scenario, settings))
     for kind, key, files in (
@@ -47,9 +47,8 @@ def atmospheres_of(
     ):
         for file in dict.fromkeys(files):
             name, settings = f"{kind} {short_name(file)}", settings_of({key: file})
-            name += f" ({len(off_nominal) + 1})" * any(
-                air.values["air"] == name for air in off_nominal
-            )
+            if any(variant.values["air"] == name for variant in off_nominal):
+                name += f" ({len(off_nominal) + 1})"
             off_nominal.append(Variant({"air": name}, load_scenario(given, settings), settings))
     return off_nominal, skipped
 

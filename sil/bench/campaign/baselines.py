@@ -1,4 +1,4 @@
-"""Cases flown again without one of their faults, so that the report can say what each cost."""
+"""Rerun cases with one fault omitted, so that the report can give each fault's cost."""
 
 from collections.abc import Iterator
 
@@ -10,13 +10,13 @@ from sil.bench.results.columns import joined, rows_of
 from sil.bench.results.responses import following, logged, starts
 from sil.bench.results.stretches import Stretches
 
-FAILURES_A_PART = 3
+FAILURES_PER_PART = 3
 
 
 def baselines(run: Run, harness: Harness, setup: Setup, flown: dict[str, Columns]) -> Columns:
-    """Of a part's cases, the run's sample and the first that failed: for each fault that fired."""
+    """Rerun a part's sampled cases and first failures, once without each fault that fired."""
     cases = flown["cases"]
-    failed = cases["case"][cases["outcome"] != "reached"][:FAILURES_A_PART]
+    failed = cases["case"][cases["outcome"] != "reached"][:FAILURES_PER_PART]
 
     def tables() -> Iterator[Columns]:
         yield rows_of(cases, slice(0)) | dict.fromkeys(

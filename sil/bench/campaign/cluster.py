@@ -1,4 +1,4 @@
-"""Fly parts on a Dask cluster. Its workers need aerobrake installed, and no shared disk."""
+"""Fly parts (batches of cases) on a Dask cluster. Workers need aerobrake, but no shared disk."""
 
 import pkgutil
 import sys
@@ -18,7 +18,7 @@ from sil.bench.results import Part, Plan, Run
 from sil.bench.results.record import Record
 
 CONNECT_WAIT_S, RESULT_WAIT_S, POLL_S = 10, 60, 1
-DESERTED_WAIT_S = 20  # in which a nanny can start a worker again
+NO_WORKER_WAIT_S = 20  # long enough for Dask's nanny process to restart a worker
 
 
 def _connect(address: str) -> Any:
@@ -45,7 +45,7 @@ def fly_on_cluster(
 
 
 def _version_on(run: Callable[..., Any], **options: Any) -> Any:
-    """Asked with the standard library's own function, which any Python can unpickle."""
+    """Query the remote aerobrake version with a stdlib function, which any Python can unpickle."""
     try:
         return run(pkgutil.resolve_name, "sil:__version__", **options)
     except ImportError as error:
@@ -53,14 +53,14 @@ def _version_on(run: Callable[..., Any], **options: Any) -> Any:
 
 
 def _require_package(where: str, version: object) -> None:
-    """Without it, Dask cannot even say that a task has failed."""
+    """Require this version of aerobrake there. Without it, Dask cannot even report a failure."""
     if version != __version__:
         found = f"aerobrake {version}" if isinstance(version, str) else "no aerobrake"
         raise InputError(f"{where} has {found}; expected {__version__} installed there")
 
 
-class _Roll:
-    """The cluster's workers, each checked as it joins."""
+class _Roster:
+    """Tracks the cluster's workers, and checks each one's aerobrake version as it joins."""
 
     def __init__(self, client: Any) -> None:
         self._client, self._checked, self._empty_calls = client, set[str](), 0
@@ -70,30 +70,30 @@ class _Roll:
         if new := list(workers.keys() - self._checked):
             versions = _version_on(self._client.run, workers=new, on_error="return")
             for address, version in versions.items():
-                if not isinstance(version, OSError):  # it has gone already
+                if not isinstance(version, OSError):  # an OSError means that the worker has left
                     _require_package(f"the worker at {address}", version)
             self._checked.update(new)
         self._empty_calls = 0 if workers or not self._checked else self._empty_calls + 1
-        if self._empty_calls * POLL_S > DESERTED_WAIT_S:
-            raise ConnectionError(f"it has had no worker for {DESERTED_WAIT_S} s")
+        if self._empty_calls * POLL_S > NO_WORKER_WAIT_S:
+            raise ConnectionError(f"it has had no worker for {NO_WORKER_WAIT_S} s")
         return sum(workers.values())
 
 
 def _gather(
     job: Job, parts: Sequence[Part], client: Any, progress: Progress
 ) -> Generator[Flown, None, None]:
-    """Dask gives a dead worker's parts to another. Only two parts a thread are in hand at once."""
+    """Yield parts as they finish. At most two parts per worker thread are submitted at once."""
     from distributed import KilledWorker, wait
 
-    waiting, pending, roll = iter(parts), set[Any](), _Roll(client)
+    waiting, pending, roster = iter(parts), set[Any](), _Roster(client)
     files: dict[Path, Any] = {}
 
     def top_up() -> None:
-        room = 2 * max(1, roll.threads()) - len(pending)
+        room = 2 * max(1, roster.threads()) - len(pending)
         for part in islice(waiting, max(0, room)):
             run = job.points[part.point]
             if run.folder not in files:
-                # A task's result, unlike scattered data, is made again if its worker dies.
+                # Dask recomputes a task's result if its worker dies, but not scattered data.
                 files[run.folder] = client.submit(dict, run.plan().files, pure=False)
             task = run.record.model_dump_json(), files[run.folder], list(part), run is not job
             pending.add(client.submit(_fly_part, *task, pure=False))
@@ -104,7 +104,7 @@ def _gather(
             with suppress(TimeoutError), client.as_current():
                 wait(pending, POLL_S, return_when="FIRST_COMPLETED")
             for future in [future for future in pending if future.done()]:
-                with suppress(TimeoutError):  # its worker has died since
+                with suppress(TimeoutError):  # the worker died after finishing; Dask will retry
                     part, tables = future.result(RESULT_WAIT_S)
                     pending.remove(future)
                     progress(part.size)

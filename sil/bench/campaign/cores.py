@@ -1,4 +1,4 @@
-"""Choose cores. A simulator and its flight process take turns, so they run best sharing one."""
+"""Assign cores. A simulation and its executive run in lock step, so they share one core."""
 
 import os
 from collections.abc import Iterator
@@ -13,9 +13,9 @@ from sil.bench.results.run import locked
 
 @contextmanager
 def claimed_cores(count: int) -> Iterator[list[int | None]]:
-    """A core for each of `count` workers, first those that no other run has claimed.
+    """Yield a core for each of `count` workers, preferring cores that no other run has claimed.
 
-    The claim is a lock on the kernel's own folder for the core, so it leaves nothing behind."""
+    A claim is a lock on the core's sysfs folder, so it leaves no file behind."""
     if not CAN_PIN:
         yield [None] * count
         return

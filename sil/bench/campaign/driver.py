@@ -1,4 +1,4 @@
-"""Start or resume a run or a sweep, and save each part as it comes in."""
+"""Start or resume a run or a sweep, and save each part (batch of cases) as it finishes."""
 
 import math
 import shutil
@@ -18,22 +18,22 @@ from sil.bench.harness import Setup
 from sil.bench.results import Part, Plan, Run, plan_of
 from sil.bench.results.run import locked
 
-# Fewer cases than this are flown sooner than a worker starts.
-CASES_WORTH_A_WORKER, SCORES_WORTH_A_WORKER = 10, 50
+# The fewest cases per worker that repay its start-up time, for a run and for a sweep.
+RUN_CASES_PER_WORKER, SWEEP_CASES_PER_WORKER = 10, 50
 MAX_WORKERS = 1024
 
 Kind = TypeVar("Kind", bound=Job)
 
 
 class Stopped(RuntimeError):
-    """A run could not go on, for a reason that is not in its settings. It can be resumed."""
+    """A run was stopped by Ctrl-C, or by a disk, worker or cluster failure. It can be resumed."""
 
 
 @dataclass(frozen=True)
 class Workers:
-    """Where the cases are flown, which never changes their results."""
+    """Where the cases are run. This never affects their results."""
 
-    count: int | None = None  # one for each core
+    count: int | None = None  # None means one per core
     scheduler: str | None = None
     flight: str | None = None
     keys: Path | None = None
@@ -58,7 +58,7 @@ def start(folder: Path, plan: Plan, workers: Workers, progress: Progress) -> Run
 def start_job(
     folder: Path, create: Callable[[], Kind], workers: Workers, progress: Progress
 ) -> Kind:
-    """`create` writes its record and its inputs, once the folder is known to be empty."""
+    """Claim an empty folder, call `create` to write the record and inputs, and fly every case."""
     with _claimed(folder):
         try:
             job = create()
@@ -68,17 +68,26 @@ def start_job(
     return job
 
 
+def require_named_laws(job: Job) -> None:
+    """Refuse to resume unless the user has named every `module:function` law in the record."""
+    if set(job.points[0].team_laws) - set(job.named):
+        raise InputError(
+            f"{job.folder}: it is flown by Python code, which runs only if you name it. "
+            f"If you trust that code: {job.resume_command}"
+        )
+
+
 def resume(job: Job, workers: Workers, progress: Progress) -> None:
     run = job.points[0]
     for name in run.guidance:
-        run.setup(name)  # refuses a law that was not named, before any worker is sent it
+        run.setup(name)  # rejects a Python law that the user did not name, before workers start
     with locked(job.folder):
         _fly_missing(job, workers, progress)
 
 
 @contextmanager
 def resumable(job: Job) -> Iterator[None]:
-    """Turn Ctrl-C or a failure of the disk into `Stopped`, which says how to go on."""
+    """Turn Ctrl-C or an OSError into `Stopped`, whose message gives the command to resume."""
     try:
         yield
     except (OSError, KeyboardInterrupt) as error:
@@ -91,7 +100,7 @@ def resumable(job: Job) -> Iterator[None]:
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
-    """Hold an empty folder. If the job is refused or never begins, leave it as it was."""
+    """Lock an empty folder. If the job is rejected or never begins, restore the folder."""
     try:
         existed = folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
@@ -136,7 +145,7 @@ def _flights(
     if workers.scheduler:
         yield from fly_on_cluster(job, parts, workers.scheduler, progress)
         return
-    fewest = CASES_WORTH_A_WORKER if isinstance(job, Run) else SCORES_WORTH_A_WORKER
+    fewest = RUN_CASES_PER_WORKER if isinstance(job, Run) else SWEEP_CASES_PER_WORKER
     worthwhile = math.ceil(sum(part.size for part in parts) / fewest)
     count = 1 if workers.flight else min(workers.count or core_count(), len(parts), worthwhile)
     with claimed_cores(max(count, 1)) as cores:

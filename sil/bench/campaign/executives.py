@@ -1,4 +1,4 @@
-"""What is really to fly, where the flight side is compiled and holds its own model."""
+"""Match a run's setups to a compiled executive, which has its model built in."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -12,19 +12,20 @@ from sil.bench.target.toolchains import require_tools
 
 
 def as_flown(setups: Sequence[Setup], law_was_chosen: bool) -> list[Setup]:
-    """A team's build flies what it holds. Unless a law was chosen, the run is of that."""
+    """Return the setups that will really fly. A compiled executive at `--flight` uses its built-in
+    model: that replaces the default law, and choosing any other law is an error."""
     first = setups[0]
     if first.target is not None:
         require_tools(first.target)
         for setup in setups:
-            setup.program.onboard()  # refuses what the C cannot run
+            setup.program.onboard()  # rejects a model that the C cannot run
     if first.flight is None:
         return list(setups)
     with closing(RemoteExecutive(first, configure=False)) as flight:
         found = flight.compiled
     if found is None:
         return list(setups)
-    side = replace(found, foreign=tuple(_foreign(found, identity_of(first.program.origin()))))
+    side = replace(found, foreign=tuple(_mismatches(found, identity_of(first.program.origin()))))
     if len(setups) > 1 or ("model" in side.foreign and law_was_chosen):
         raise InputError(
             f"--flight {first.flight}: it holds {side.name}, and flies nothing else; expected "
@@ -32,13 +33,12 @@ def as_flown(setups: Sequence[Setup], law_was_chosen: bool) -> list[Setup]:
         )
     guidance = first.guidance
     if "model" in side.foreign:
-        guidance = Guidance(
-            side.name or "compiled", None, None, guidance.corridor, None, side.hashes
-        )
+        name = side.name or "compiled"
+        guidance = Guidance(name, None, None, guidance.corridor, None, side.hashes)
     return [replace(first, guidance=guidance, backend="native", side=side)]
 
 
-def _foreign(found: ExecutiveIdentity, wanted: ExecutiveIdentity) -> Iterator[str]:
+def _mismatches(found: ExecutiveIdentity, wanted: ExecutiveIdentity) -> Iterator[str]:
     if found.hashes != wanted.hashes:
         yield "model"
     if found.config_checksum != wanted.config_checksum:

@@ -1,4 +1,4 @@
-"""The points of a sweep, from the values given for each key."""
+"""Build a sweep's grid points from the values given for each key."""
 
 import itertools
 import math
@@ -15,17 +15,17 @@ from sil.bench.results.sweep import MAX_POINTS, Value
 
 Grid = Mapping[str, Sequence[str]]  # each key's values, as `--set` takes them
 
-_UNFLOWN = ("format", "name", "description", "training", "reward.loss", "reward.lowering_mps")
+_NO_EFFECT = ("format", "name", "description", "training", "reward.loss", "reward.lowering_mps")
 
 
 class Variant(NamedTuple):
-    values: dict[str, Value]  # its columns in the table
+    values: dict[str, Value]  # the varied keys' values, as the sweep's table shows them
     scenario: Scenario
-    settings: list[str]  # what it adds to the request's
+    settings: list[str]  # this point's overrides, applied after those of the request
 
 
 def parse_grid(options: Iterable[str]) -> Grid:
-    """From each `KEY=V1,V2,...`."""
+    """Parse `--vary` options, each of the form `KEY=V1,V2,...`."""
     grid: dict[str, list[str]] = {}
     for option in options:
         key, equals, text = (part.strip() for part in option.partition("="))
@@ -40,7 +40,7 @@ def parse_grid(options: Iterable[str]) -> Grid:
 
 
 def variants_of(request: Request, grid: Grid) -> Iterator[Variant]:
-    """Every combination, the last key changing fastest."""
+    """Yield every combination of values, with the last key changing fastest."""
     _check(request, grid)
     columns = [_column(key, texts) for key, texts in grid.items()]
     for cells in itertools.product(*(column.items() for column in columns)):
@@ -54,7 +54,7 @@ def variants_of(request: Request, grid: Grid) -> Iterator[Variant]:
 
 
 def _split(text: str) -> list[str]:
-    """At each comma that is outside brackets and quotes."""
+    """Split at each comma that is outside brackets and quotes."""
     values, depth = [""], 0
     for token in re.findall(r""""[^"]*"|'[^']*'|.""", text):
         depth += (token in "[{") - (token in "]}")
@@ -75,7 +75,7 @@ def _check(request: Request, grid: Grid) -> None:
         )
     fixed = {setting.partition("=")[0].strip() for setting in request.settings}
     for key, texts in grid.items():
-        if {key, key.partition(".")[0]} & {*_UNFLOWN}:
+        if {key, key.partition(".")[0]} & {*_NO_EFFECT}:
             raise InputError(f"--vary {key}: it changes no flight, so takes no range of values")
         if key in fixed:
             raise InputError(f"--vary {key}: --set gives it too; expected one or the other")
@@ -87,7 +87,7 @@ def _check(request: Request, grid: Grid) -> None:
 
 
 def _column(key: str, texts: Sequence[str]) -> dict[Value, str]:
-    """Each value's text, under what the table shows: all numbers, all switches, or all text."""
+    """Map each value, as the table shows it, to its text. A column's values all have one type."""
     try:
         values = [parse_value(text) for text in texts]
     except RecursionError:
@@ -98,7 +98,7 @@ def _column(key: str, texts: Sequence[str]) -> dict[Value, str]:
     elif kinds not in ({int}, {float}, {bool}):
         words = (v if isinstance(v, str) else text for v, text in zip(values, texts, strict=True))
         shorts = [_without_paths(key, word) for word in words]
-        clash = len(set(shorts)) < len(set(texts))  # files of one name, in several folders
+        clash = len(set(shorts)) < len(set(texts))  # same file name in different folders
         values = [f"{short} ({n})" if clash else short for n, short in enumerate(shorts, 1)]
     column = dict(zip(values, texts, strict=True))
     if len(column) < len(texts):

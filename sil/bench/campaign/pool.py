@@ -1,4 +1,4 @@
-"""Fly parts on this machine's cores, with a worker process pinned to each."""
+"""Fly parts (batches of cases) locally, with one worker process pinned to each core."""
 
 import json
 import os
@@ -13,10 +13,10 @@ from flightsw.errors import InputError
 from sil.bench.campaign.runner import Flown, Job, Progress
 from sil.bench.results import Part, Run
 
-MOST_TRIES = 3
+MAX_TRIES = 3
 STOP_WAIT_S = 5
 
-# The first byte of each message from a worker. After FLOWN come the part's tables, one a message.
+# The first byte of a worker's message. FLOWN is followed by one message for each table.
 CASE_DONE, FLOWN, REFUSED = b"c", b"f", b"r"
 
 
@@ -35,16 +35,16 @@ class Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=sys.__stderr__,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"},
-                process_group=0,  # Ctrl-C is the driver's to handle
+                process_group=0,  # only the driver handles Ctrl-C
             )
 
-    def give(self, part: Part) -> None:
+    def assign(self, part: Part) -> None:
         self.part, self.cases_done = part, 0
-        with suppress(ConnectionError):  # a dead worker is noticed when it is next heard from
+        with suppress(ConnectionError):  # `receive` detects a dead worker
             self.pipe.send_bytes(json.dumps(part).encode())
 
-    def hear(self, progress: Progress) -> list[bytes] | None:
-        """Take one message: the tables, if the part is finished."""
+    def receive(self, progress: Progress) -> list[bytes] | None:
+        """Receive one message. Return the part's tables if it is finished, or else None."""
         message = self.pipe.recv_bytes()
         if message.startswith(REFUSED):
             raise InputError(message.removeprefix(REFUSED).decode())
@@ -66,14 +66,14 @@ class Worker:
 def fly_in_pool(
     job: Job, parts: Sequence[Part], cores: Sequence[int | None], progress: Progress
 ) -> Generator[Flown, None, None]:
-    """A worker that dies is replaced, and its part is flown again."""
+    """Yield each part as it finishes. A worker that dies is replaced, and its part is rerun."""
     waiting, deaths = deque(parts), Counter[Part]()
     workers: dict[object, Worker] = {}
 
     def start(core: int | None, part: Part) -> None:
         worker = Worker(job, core)
         workers[worker.pipe] = worker
-        worker.give(part)
+        worker.assign(part)
 
     try:
         for core in cores:
@@ -83,20 +83,20 @@ def fly_in_pool(
                 worker = workers[pipe]
                 part = worker.part
                 try:
-                    tables = worker.hear(progress)
+                    tables = worker.receive(progress)
                 except (EOFError, OSError):
                     workers.pop(pipe).join()
                     progress(-worker.cases_done)
                     deaths[part] += 1
-                    if deaths[part] == MOST_TRIES:
+                    if deaths[part] == MAX_TRIES:
                         case = part.first + worker.cases_done
-                        died = f"a worker died {MOST_TRIES} times, lastly in case {case}"
+                        died = f"a worker died {MAX_TRIES} times, last in case {case}"
                         raise ChildProcessError(died) from None
                     start(worker.core, part)
                     continue
                 if tables is not None:
                     if waiting:
-                        worker.give(waiting.popleft())
+                        worker.assign(waiting.popleft())
                     else:
                         worker.pipe.close()
                     yield part, tables

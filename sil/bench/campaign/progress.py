@@ -1,4 +1,4 @@
-"""A run's progress on standard error: a bar on a terminal, and now and then a line in a log."""
+"""Show progress on standard error: a bar on a terminal, or otherwise a periodic line."""
 
 import sys
 import time

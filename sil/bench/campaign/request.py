@@ -1,4 +1,4 @@
-"""From what was typed after `aerobrake run` to a finished run."""
+"""Start or resume a run from the options that the user gave."""
 
 import itertools
 import re
@@ -14,7 +14,8 @@ from ground.models.in_process import usual_backend
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.stored import as_typed
 from ground.sim.feasibility import check_feasible
-from sil.bench.campaign.driver import Workers, resumable, resume, start
+from sil.bench import defaults
+from sil.bench.campaign.driver import Workers, require_named_laws, resumable, resume, start
 from sil.bench.campaign.executives import as_flown
 from sil.bench.campaign.progress import showing_progress, warn
 from sil.bench.harness import Setup
@@ -27,7 +28,7 @@ RUNS = Path("runs")
 
 @dataclass(frozen=True)
 class Request:
-    """The options that decide the results."""
+    """The options of a run or a sweep, apart from where it runs and where it is stored."""
 
     scenario: str | Scenario
     cases: int
@@ -36,7 +37,7 @@ class Request:
     no_guard: bool
     settings: list[str]
     faults: list[str]
-    backend: str | None  # by default the C kernel, if it can run the models
+    backend: str | None  # None selects the C kernel, if it supports the models
     target: str | None = None
     link: LinkSettings = field(default_factory=LinkSettings)
 
@@ -56,7 +57,7 @@ class Request:
     def setups(
         self, scenario: Scenario, flight: str | None = None, keys: Path | None = None
     ) -> list[Setup]:
-        """One for each law. A scenario that cannot be flown at its accepted risk is refused."""
+        """Return a setup for each law. With the guard on, reject an infeasible scenario."""
         if not self.no_guard:
             check_feasible(scenario)
         names = self.laws()
@@ -65,19 +66,12 @@ class Request:
             for name, short in zip(names, short_names(names), strict=True)
         ]
         backend = self.backend or ("native" if self.target else usual_backend(laws, scenario))
-        common = (
-            not self.no_guard,
-            tuple(self.faults),
-            backend,
-            flight,
-            keys,
-            self.target,
-            self.link,
-        )
+        guard, faults = not self.no_guard, tuple(self.faults)
+        common = guard, faults, backend, flight, keys, self.target, self.link
         return [Setup(scenario, self.seed, law, *common) for law in laws]
 
-    def typed(self, more: Sequence[str] = ()) -> list[str]:
-        """The words that would give a command this scenario, if any would."""
+    def scenario_arguments(self, more: Sequence[str] = ()) -> list[str]:
+        """Return the command-line arguments for this scenario, or [] for a `Scenario` object."""
         named = self.scenario
         return as_typed(named, [*self.settings, *more]) if isinstance(named, str) else []
 
@@ -85,32 +79,28 @@ class Request:
 def start_run(out: Path | None, request: Request, workers: Workers) -> Run:
     scenario = load_scenario(request.scenario, request.settings)
     setups = request.setups(scenario, workers.flight, workers.keys)
-    setups = as_flown(setups, request.guidance != "ppo")
-    plan = plan_of(setups, request.cases, request.typed())
+    setups = as_flown(setups, request.guidance != defaults.GUIDANCE)
+    plan = plan_of(setups, request.cases, request.scenario_arguments())
     warn(plan.warnings)
     with showing_progress(scenario.name, request.cases * len(setups)) as progress:
         return start(out or fresh_folder(scenario.name), plan, workers, progress)
 
 
-def finish_run(out: Path | None, request: Request, typed: Collection[str], workers: Workers) -> Run:
-    """Options that were not typed are the run's own. Those that were must agree with it,
-    but that it may be given more cases.
+def finish_run(out: Path | None, request: Request, given: Collection[str], workers: Workers) -> Run:
+    """Resume the run in `out`. `given` names the options that the user set explicitly.
 
-    A team's law must be typed, alone or among the run's other laws."""
+    These must match the stored ones, except that `cases` may grow and link settings may change. A
+    `module:function` law must be named again, alone or with the run's other laws."""
     if out is None:
         raise InputError("--resume: expected --out DIR, the folder of the run to finish")
-    names = request.laws() if "guidance" in typed else []
+    names = request.laws() if "guidance" in given else []
     run = Run.open(out, names)
-    if set(run.team_laws) - set(names):
-        raise InputError(
-            f"{out}: it is flown by Python code, which runs only if you name it. "
-            f"If you trust that code: {run.resume_command}"
-        )
-    if bool(workers.flight) != bool(run.record.flight):  # or its latency would be that of neither
+    require_named_laws(run)
+    if bool(workers.flight) != bool(run.record.flight):  # the latencies would not compare
         flew = f"with --flight {run.record.flight}" if run.record.flight else "without --flight"
         raise InputError(f"{out}: it was flown {flew}; expected the same to finish it")
     scenario = load_scenario(
-        request.scenario if "scenario" in typed else run.scenario, request.settings
+        request.scenario if "scenario" in given else run.scenario, request.settings
     )
     changes = {
         name: value
@@ -121,18 +111,18 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], worke
             ("backend", "backend", request.backend),
             ("target", "target", request.target),
         ]
-        if option in typed
+        if option in given
     }
     setups = [run.setup(name, workers.flight, workers.keys) for name in run.guidance]
     if set(names) - set(run.team_laws):
-        setups = [replace(setups[0], guidance=law) for law in _laws_again(run, names, scenario)]
+        setups = [replace(setups[0], guidance=law) for law in _reloaded_laws(run, names, scenario)]
     setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
-    cases = request.cases if "cases" in typed else run.planned_cases
+    cases = request.cases if "cases" in given else run.planned_cases
     wanted = plan_of(setups, cases).record
     run.check_same(wanted.model_copy(update={"cases": min(cases, run.cases)}))
     with locked(out), resumable(run):
         run = Run.open(out, names).extended(cases)
-    link = {key: value for key, value in asdict(request.link).items() if key in typed}
+    link = {key: value for key, value in asdict(request.link).items() if key in given}
     run = replace(
         run, record=run.record.model_copy(update={"link": replace(run.record.link, **link)})
     )
@@ -141,8 +131,8 @@ def finish_run(out: Path | None, request: Request, typed: Collection[str], worke
     return Run.open(out, names)
 
 
-def _laws_again(run: Run, names: list[str], scenario: Scenario) -> Iterator[Guidance]:
-    """A folder is read afresh, to be compared with the run's copy."""
+def _reloaded_laws(run: Run, names: list[str], scenario: Scenario) -> Iterator[Guidance]:
+    """Yield the named laws. A model folder is reread, to be compared with the run's copy."""
     for name, short in zip(names, short_names(names), strict=True):
         if short in run.guidance and not Path(name).is_dir():
             yield run.setup(short).guidance

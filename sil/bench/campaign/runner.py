@@ -1,4 +1,4 @@
-"""Fly parts of a run or a sweep. Wherever a part is flown, this is the code that flies it."""
+"""Fly parts (batches of cases) of a run or a sweep, in the driver, a worker or a cluster."""
 
 from collections.abc import Callable, Generator, Iterable
 from itertools import groupby
@@ -10,12 +10,12 @@ from sil.bench.results import Columns, Part, Run, columns_of
 from sil.bench.results.columns import joined
 from sil.bench.results.parquet import encode
 from sil.bench.results.run import SWEEP_TABLES
-from sil.bench.results.sweep import Sweep, kept_of
+from sil.bench.results.sweep import Sweep, sweep_tables
 from sil.bench.unlinked import Recorder, recorder
 
 Job = Run | Sweep
-Flown = tuple[Part, list[bytes]]  # a part, and its file of each table
-Progress = Callable[[int], None]  # told how many more cases are done
+Flown = tuple[Part, list[bytes]]  # a part, and its Parquet bytes for each table
+Progress = Callable[[int], None]  # called with the number of newly finished cases
 
 
 def fly_job(
@@ -29,14 +29,14 @@ def fly_job(
 def score_parts(
     run: Run, parts: Iterable[Part], core: int | None, progress: Progress
 ) -> Generator[Flown, None, None]:
-    """For a sweep, which keeps of the passes only what its verdicts need."""
+    """Fly a sweep's parts, keeping only the per-pass data that its statistics need."""
     for law, same_law in groupby(parts, lambda part: part.law):
         setup = run.setup(run.guidance[law])
         with recorder(setup, core) as fly:
             for part in same_law:
                 cases, size = range(part.first, part.first + part.size), run.record.part_cases
-                blocks = [  # each of a run's size, so that few passes are held at once
-                    kept_of(part, _flown(setup, fly, cases[at : at + size], progress))
+                blocks = [  # one run-sized part at a time, to limit the passes in memory
+                    sweep_tables(part, _flown(setup, fly, cases[at : at + size], progress))
                     for at in range(0, part.size, size)
                 ]
                 tables = (joined([block[name] for block in blocks]) for name in SWEEP_TABLES)
@@ -60,7 +60,7 @@ def fly_parts(
     flight: str | None = None,
     keys: Path | None = None,
 ) -> Generator[Flown, None, None]:
-    """One flight process serves for as long as the law stays the same."""
+    """Fly a run's parts over the link. Consecutive parts of one law share an executive."""
     for law, same_law in groupby(parts, lambda part: part.law):
         setup = run.setup(run.guidance[law], flight, keys)
         with Harness(setup, core) as harness:

@@ -1,11 +1,11 @@
-"""From a request and its points to a folder with every case flown."""
+"""Plan, start and resume a sweep."""
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from flightsw.errors import InputError
-from sil.bench.campaign.driver import Workers, resume, start_job
+from sil.bench.campaign.driver import Workers, require_named_laws, resume, start_job
 from sil.bench.campaign.grid import Variant
 from sil.bench.campaign.progress import showing_progress, warn
 from sil.bench.campaign.request import Request, fresh_folder
@@ -23,13 +23,15 @@ def plan_sweep(
     kind: Literal["sweep", "stress"] = "sweep",
     skipped: Mapping[str, str] = {},
 ) -> SweepPlan:
-    """Each point is planned, and so checked, just as its run would be."""
+    """Plan and validate each grid point exactly as a run of that point would be."""
     points, files, warnings = [], dict[str, bytes](), list[str]()
     variants = list(variants)
     if (flights := len(variants) * len(request.laws()) * request.cases) > MAX_FLIGHTS:
         raise InputError(f"{flights:,} cases in all; expected at most {MAX_FLIGHTS:,} in a sweep")
     for values, scenario, settings in variants:
-        plan = plan_of(request.setups(scenario), request.cases, request.typed(settings))
+        plan = plan_of(
+            request.setups(scenario), request.cases, request.scenario_arguments(settings)
+        )
         points.append(Point(values=values, record=plan.record))
         files |= {f"{points[-1].kept}/{path}": data for path, data in plan.files.items()}
         warnings += plan.warnings
@@ -39,7 +41,7 @@ def plan_sweep(
 
 def start_sweep(out: Path | None, plan: SweepPlan, workers: Workers) -> Sweep:
     more = len(plan.warnings) - WARNINGS_SHOWN
-    warn([*plan.warnings[:WARNINGS_SHOWN], *[f"and {more} more, on the page"] * (more > 0)])
+    warn([*plan.warnings[:WARNINGS_SHOWN], *[f"and {more} more, in the report"] * (more > 0)])
     record, first = plan.record, plan.record.points[0].record
     name = f"{first.scenario['name']} {record.kind}"
     with showing_progress(name, len(record.points) * len(first.guidance) * first.cases) as progress:
@@ -50,14 +52,10 @@ def start_sweep(out: Path | None, plan: SweepPlan, workers: Workers) -> Sweep:
 def finish_sweep(
     out: Path, named: Collection[str], workers: Workers, wanted: SweepPlan | None = None
 ) -> Sweep:
-    """With its own settings. If the whole command was given again, `wanted` must agree."""
+    """Resume a sweep with its stored settings, which must match `wanted` if that is given."""
     sweep = Sweep.open(out, named)
     first = sweep.points[0]
-    if set(first.team_laws) - set(named):
-        raise InputError(
-            f"{out}: it is flown by Python code, which runs only if you name it. "
-            f"If you trust that code: {sweep.resume_command}"
-        )
+    require_named_laws(sweep)
     if wanted is None and set(named) - set(first.guidance):
         raise InputError(f"{out}: its guidance is {','.join(first.guidance)}; expected no other")
     if wanted is not None:

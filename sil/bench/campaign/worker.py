@@ -1,6 +1,6 @@
-"""A local worker process: it flies the parts that it is sent until its pipe closes.
+"""A local worker process, which flies the parts that it is sent until its pipe closes.
 
-The pipe closes however the driver ends, and the worker finds out after the case in hand."""
+The pipe closes however the driver exits, and the worker notices after its current case."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""A run's folder: what was asked for, the files that it flew, and its tables."""
+"""Stored results: a run's settings, copies of its input files, and its Parquet tables."""
 
 from sil.bench.results.columns import Columns, columns_of
 from sil.bench.results.record import MAX_CASES, Plan, plan_of

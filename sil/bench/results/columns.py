@@ -1,4 +1,4 @@
-"""Flown cases as the columns of the four tables."""
+"""Convert case results to the columns of the tables `cases`, `passes`, `events` and `latency`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,14 +14,14 @@ Columns = dict[str, NDArray[Any]]
 
 DRAW_COLUMNS = tuple(f"start_{name}" for name in DRAWS)
 
-_WORDS = {
+_ENUM_NAMES = {
     "outcome": OUTCOMES,
     "mode": MODES,
     "source": SOURCES,
     "reason": REASONS,
     "stop_reason": REASONS,
 }
-_TRUE_PASS = (
+_TRUTH_PASS_FIELDS = (
     "peak_heat_rate_w_cm2",
     "heat_load_j_cm2",
     "peak_dynamic_pressure_pa",
@@ -30,7 +30,7 @@ _TRUE_PASS = (
     "drag_delta_v_mps",
     "peak_deceleration_mps2",
 )
-_TRUE_BESIDE = (
+_TRUTH_RECORD_FIELDS = (
     "delivered_delta_v_mps",
     "alarm_delta_v_mps",
     "true_density_scale",
@@ -40,7 +40,7 @@ _TRUE_BESIDE = (
 
 
 def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns]:
-    """Each table's columns. Only `latency` differs between two flights of the same cases."""
+    """Return each table's columns. Only `latency` differs when the same cases are rerun."""
     cases = np.array([result.case for result in results], np.int64)
     lengths = [len(result.records) for result in results]
     pass_numbers = np.concatenate([np.arange(1, length + 1) for length in lengths])
@@ -68,16 +68,16 @@ def joined(blocks: Sequence[Columns]) -> Columns:
 
 
 def fields_of(structs: NDArray[Any]) -> Columns:
-    """An array of C structs as a column for each field, with enums as words."""
-    return {name: _in_words(name, structs[name]) for name in structs.dtype.names or ()}
+    """Split an array of C structs into a column for each field, with enum values as names."""
+    return {name: _decoded(name, structs[name]) for name in structs.dtype.names or ()}
 
 
-def _in_words(name: str, numbers: NDArray[Any]) -> NDArray[Any]:
+def _decoded(name: str, numbers: NDArray[Any]) -> NDArray[Any]:
     if name == "events":
         sets, which = np.unique(numbers, return_inverse=True)
         words = [",".join(e for bit, e in enumerate(EVENTS) if bits >> bit & 1) for bits in sets]
         return np.array(words, object)[which]
-    return np.array(_WORDS[name], object)[numbers] if name in _WORDS else numbers
+    return np.array(_ENUM_NAMES[name], object)[numbers] if name in _ENUM_NAMES else numbers
 
 
 def score_columns(structs: NDArray[Any]) -> Columns:
@@ -96,14 +96,14 @@ def _cases(results: Sequence[CaseResult]) -> Columns:
 
 def _passes(records: NDArray[Any]) -> Columns:
     telemetry = fields_of(records["decision"])
-    del telemetry["status"]  # of the call, and not of the pass
+    del telemetry["status"]  # it describes the function call, not the pass
     return {
         "time_s": records["time_s"],
         **fields_of(records["orbit"]),
         "delta_v_mps": telemetry["delta_v_mps"],
         **{f"next_{name}": column for name, column in fields_of(records["pass"]["next"]).items()},
-        **{name: records["pass"][name] for name in _TRUE_PASS},
-        **{name: records[name] for name in _TRUE_BESIDE},
+        **{name: records["pass"][name] for name in _TRUTH_PASS_FIELDS},
+        **{name: records[name] for name in _TRUTH_RECORD_FIELDS},
         **telemetry,
     }
 

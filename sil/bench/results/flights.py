@@ -1,4 +1,4 @@
-"""What the statistics read of some consecutive cases, whether of a run or of a sweep."""
+"""The data that the statistics need from a batch of cases, common to runs and sweeps."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from sil.bench.results.columns import Columns, rows_of
 from sil.bench.results.stretches import Stretches
 
-# Of the last pass of a case that failed: what its cause is told from.
+# The columns of a failed case's last pass from which the cause of failure is diagnosed.
 ENDING_COLUMNS = (
     "case",
     "delta_v_mps",
@@ -27,11 +27,11 @@ class Flights(NamedTuple):
     cases: Columns
     events: Columns
     telemetry: Stretches
-    endings: Columns  # a row for each case that failed, with its starting epoch
+    endings: Columns  # each failed case's last pass, and its start epoch
 
     @classmethod
     def of(cls, tables: dict[str, Columns]) -> "Flights":
-        """From the tables `cases`, `events` and `passes`."""
+        """Build from the tables `cases`, `events` and `passes`."""
         cases, passes = tables["cases"], tables["passes"]
         return cls(cases, tables["events"], Stretches.of(passes), endings_of(cases, passes))
 

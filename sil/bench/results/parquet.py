@@ -1,4 +1,4 @@
-"""Columns to Parquet and back. Words are strings in the file, and objects in an array."""
+"""Convert columns to and from Parquet. String columns are object arrays in memory."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from sil.bench.results.stretches import Coded, Stretches, Telemetry
 from sil.bench.results.upgrades import upgrades_for
 
 _STAMP = b"aerobrake_part"
-_ALL = range(256)  # the columns, by number, to read as dictionaries if they hold words
+_ALL = range(256)  # read every string column, by index, as a dictionary
 
 
 def encode(columns: Columns, stamp: str = "") -> bytes:
@@ -40,9 +40,9 @@ def as_bytes(table: pa.Table) -> bytes:
 
 
 def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns:
-    """A file in a table's folder, with today's columns whichever release wrote it.
+    """Read one file of a table, adding any columns that an earlier release did not write.
 
-    It must bear the `stamp` that it was encoded with."""
+    The file must carry `stamp`, which identifies its run and its part."""
     with _opened(path, stamp) as file:
         upgrades = upgrades_for(path.parent.stem, file.schema.names)
         columns = _arrays(file.read(None if upgrades else wanted, use_threads=False))
@@ -52,9 +52,9 @@ def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns
 
 
 def decode_passes(path: Path, wanted: Collection[str], stamp: str) -> tuple[Columns, Stretches]:
-    """Those of the `wanted` numbers that a file of passes has, and its telemetry.
+    """Return the `wanted` numeric columns that a `passes` file has, and its telemetry.
 
-    This makes no Python string for each row, which would take longer than reading the file."""
+    This avoids creating a Python string per row, which would take longer than reading the file."""
     with _opened(path, stamp) as file:
         words = Telemetry._fields
         numbers = {"case", "pass", *wanted}.intersection(file.schema.names).difference(words)
@@ -89,7 +89,7 @@ def _arrays(table: pa.Table) -> Columns:
 def _array(column: Any) -> NDArray[Any]:
     if not pa.types.is_dictionary(column.type):
         return np.asarray(column)
-    codes, words = _coded(column)  # one Python string for each word, not for each row
+    codes, words = _coded(column)  # one Python string per distinct value, not per row
     return np.take(np.array(words, object), codes)
 
 

@@ -1,4 +1,4 @@
-"""run.json: all that decides a run's results, and where they came from."""
+"""run.json: every setting that determines a run's results, and the run's provenance."""
 
 import hashlib
 import math
@@ -34,10 +34,11 @@ from sil.bench.machine import machine
 MAX_CASES = 1_000_000
 MAX_LAWS = 12
 
-# A part is the work between two writes to disk. Its size never depends on the workers.
+# A part is a batch of cases saved together. Its size never depends on the number of workers.
 _PARTS, _FEWEST_CASES, _MOST_CASES, _MOST_PASSES = 50, 10, 200, 200_000
 
-# With n faults a case has n baselines, each about n times as slow as a flight with one.
+# Baselines are reruns with one fault omitted. With n faults, a case needs n of them, each about n
+# times slower, so only _BASELINES / n² cases get them.
 _BASELINES, _FEWEST_BASELINES = 200, 3
 
 Name = Annotated[str, AfterValidator(printable)]
@@ -46,7 +47,7 @@ KeptPath = Annotated[str, StringConstraints(pattern=r"^(models|inputs)/\d+/[^/]+
 
 
 class Law(BaseModel):
-    """A guidance law less its networks, which are among the run's files."""
+    """A guidance law without its networks, which are stored as files in the run's folder."""
 
     name: Name
     corridor: dict[str, float]
@@ -55,7 +56,7 @@ class Law(BaseModel):
 
 
 class Settings(BaseModel):
-    """What a resumed run must share with its first sitting."""
+    """The settings that must not change when a run is resumed."""
 
     version: Name
     seed: int
@@ -63,7 +64,7 @@ class Settings(BaseModel):
     guard: bool
     faults: list[Name]
     backend: Name
-    target: Name | None = None  # the processor that the exported C flew on
+    target: Name | None = None  # the processor that ran the exported C
     guidance: Annotated[list[Law], Field(min_length=1)]
     scenario: dict[str, Any]
     files: dict[KeptPath, str]  # the SHA-256 of each copy in the run's folder
@@ -76,11 +77,11 @@ class Record(Settings):
     flight: Name | None
     warnings: list[Name]
     machine: dict[str, str]
-    fingerprint: str = ""  # of the first settings; each part bears it. Version 0.1.0 wrote none.
+    fingerprint: str = ""  # hash of the original settings, stamped on each part; none in 0.1.0
     link: LinkSettings = LinkSettings()
-    side: ExecutiveIdentity | None = None  # what a compiled side at `flight` held
-    baseline_cases: int = 0  # the first so many are also flown without each fault
-    extending_to: Annotated[int, Field(ge=0, le=MAX_CASES)] = 0  # while more cases are being added
+    side: ExecutiveIdentity | None = None  # the compiled executive at `flight`, if there was one
+    baseline_cases: int = 0  # cases below this number are also rerun without each fault
+    extending_to: Annotated[int, Field(ge=0, le=MAX_CASES)] = 0  # the new total, while extending
 
 
 @dataclass(frozen=True)
@@ -89,16 +90,16 @@ class Plan:
 
     record: Record
     files: dict[str, bytes]
-    warnings: Sequence[str] = ()  # the record's, but with paths as they were typed
+    warnings: Sequence[str] = ()  # as in the record, but with the user's full paths
 
 
 def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> Plan:
-    """The plan for flying the same cases on setups that differ only in their guidance.
+    """Return the plan for flying the same cases on setups that differ only in their guidance.
 
-    `typed` are the words that gave the scenario, for the commands in warnings."""
+    `typed` is the scenario's command-line arguments, for the commands that warnings suggest."""
     _check_size([setup.guidance.name for setup in setups], cases)
     first = setups[0]
-    most_passes = World(first.scenario).max_passes  # which refuses a bad table before it is copied
+    most_passes = World(first.scenario).max_passes  # also validates the input tables
     files: dict[str, bytes] = {}
     scenario = with_paths(first.scenario.model_dump(mode="json"), lambda *key: _keep(files, *key))
     for number, setup in enumerate(setups):
@@ -106,7 +107,7 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
     warnings = list(cautions([setup.guidance for setup in setups], first.scenario))
     if first.side and first.side.foreign:
         warnings.append(
-            f"the flight side holds {first.side.name}, with another "
+            f"the executive holds {first.side.name}, with another "
             f"{' and '.join(first.side.foreign)} than this scenario's; it flies what it holds"
         )
     most = min(_MOST_CASES, _MOST_PASSES // most_passes)
@@ -152,7 +153,7 @@ def read_record(model: type[Stored], path: Path, noun: str) -> Stored:
 
 
 def differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
-    """A sentence for each value that two nests of settings do not share."""
+    """Yield a sentence for each value that differs between two nested sets of settings."""
     if isinstance(old, list) and isinstance(new, list) and key == "guidance":
         if [law["name"] for law in old] == [law["name"] for law in new]:
             old, new = ({law["name"]: law for law in laws} for laws in (old, new))
@@ -173,8 +174,8 @@ def _check_size(laws: list[str], cases: int) -> None:
 
 
 def _keep(files: dict[str, bytes], key: str, path: str) -> str:
-    """Add a file, or the networks of a model, to `files`, and give the path of the copy."""
-    if key == "model":  # the default is only a name by now: each law has its own copy
+    """Add a file, or the networks of a model, to `files`, and return the path of the copy."""
+    if key == "model":  # only the name is needed, since each law stores its own networks
         return short_name(path)
     folder = f"inputs/{len(files)}"
     sources = sorted(model_folder(path).glob("*.onnx")) if is_model(key) else [Path(path)]
@@ -186,7 +187,7 @@ def _keep(files: dict[str, bytes], key: str, path: str) -> str:
 
 
 def law_of(guidance: Guidance) -> Law:
-    """A team's own law cannot be kept, but a change to its file can be noticed."""
+    """Return a law's record. A user's Python law is not copied, but its file's hash is stored."""
     law = Law.model_validate(guidance, from_attributes=True)
     if guidance.law:
         import_law(guidance.law)

@@ -1,4 +1,4 @@
-"""What the flight software did about things, as far as its telemetry shows."""
+"""Extract the flight software's fault responses from its telemetry."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -11,31 +11,27 @@ from numpy.typing import NDArray
 from sil.bench.results import Columns
 from sil.bench.results.stretches import Integers, Stretches, Telemetry
 
-NO_EFFECT = "no effect"  # how the detail begins of a fault that had nothing to act on
+NO_EFFECT = "no effect"  # the start of the detail text of a fault that had nothing to act on
 _NEVER = 2**31  # a pass that no case reaches
 
-# A column, the word that begins to show in it, and what that means.
+# Each response: its telemetry column, the value whose appearance marks it, and its description.
 _RESPONSES = (
-    ("events", "no_fix", "noticed the missing fix, and flew on prediction"),
-    ("events", "fix_rejected", "set aside a fix that disagreed with its filter"),
-    ("events", "fix_believed", "believed several fixes that agreed, against its filter"),
-    ("events", "accelerometer_stuck", "noticed the stuck accelerometer, and set it aside"),
-    ("events", "accelerometer_dead", "noticed the dead accelerometer, and set it aside"),
-    ("events", "missed_burn", "noticed that a burn was not made"),
-    ("events", "bad_burn", "noticed that a burn was not the one commanded"),
-    ("events", "density_surge", "noticed a surge in density, and widened its margin"),
-    (
-        "events",
-        "surrogate_disagrees",
-        "noticed that the surrogate is far from theory, and set it aside",
-    ),
+    ("events", "no_fix", "detected the missing fix, and propagated its estimate"),
+    ("events", "fix_rejected", "rejected a fix that disagreed with the orbit filter"),
+    ("events", "fix_believed", "accepted several consistent fixes over the orbit filter"),
+    ("events", "accelerometer_stuck", "detected the stuck accelerometer, and stopped using it"),
+    ("events", "accelerometer_dead", "detected the dead accelerometer, and stopped using it"),
+    ("events", "missed_burn", "detected that a burn was not made"),
+    ("events", "bad_burn", "detected that a burn was not the one commanded"),
+    ("events", "density_surge", "detected a surge in density, and widened its margin"),
+    ("events", "surrogate_disagrees", "found the surrogate far from theory, and stopped using it"),
     ("events", "handover", "handed over from the policy to the corridor law"),
-    ("events", "memory_mended", "restored a damaged copy of its memory from the other"),
-    ("events", "memory_lost", "lost both copies of its memory, and went to safe mode"),
-    ("events", "model_damaged", "found its model damaged, and left it for the corridor law"),
-    ("events", "work_capped", "ran out of the work that a decision may take"),
-    ("reason", "bad_scores", "refused the policy's scores"),
-    ("reason", "awaiting_earth", "waited for Earth"),
+    ("events", "memory_mended", "restored a corrupt copy of its critical data from the other"),
+    ("events", "memory_lost", "lost both copies of its critical data, and went to safe mode"),
+    ("events", "model_damaged", "found its model corrupt, and fell back to the corridor law"),
+    ("events", "work_capped", "reached the cap on one decision's computation"),
+    ("reason", "bad_scores", "rejected the policy's scores"),
+    ("reason", "awaiting_earth", "waited for a ground update"),
     ("reason", "conjunction", "left the atmosphere for solar conjunction"),
     ("source", "guard", "the guard overrode the first choice"),
     ("mode", "safe", "entered safe mode"),
@@ -52,7 +48,7 @@ class Event(NamedTuple):
 
 
 class Onsets(NamedTuple):
-    """Each time that one response began, in order of case and pass."""
+    """Every onset of one response, ordered by case and pass."""
 
     name: str
     detail: str
@@ -60,7 +56,7 @@ class Onsets(NamedTuple):
     passes: Integers
 
     def firsts(self) -> "Onsets":
-        """Only the first time in each case."""
+        """Return only the first onset in each case."""
         first = np.ones(len(self.cases), np.bool_)
         first[1:] = self.cases[1:] != self.cases[:-1]
         return Onsets(self.name, self.detail, self.cases[first], self.passes[first])
@@ -72,7 +68,7 @@ def logged(events: Columns) -> list[Event]:
 
 
 def onsets(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Onsets]:
-    """Of each response that came in a case of `since`, from that case's pass on."""
+    """Yield each response's onsets. `since` maps the cases wanted to the first pass to count."""
     if not since or not telemetry.kinds:
         return
     starts = np.flatnonzero(np.diff(telemetry.case, prepend=-1))
@@ -82,7 +78,7 @@ def onsets(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Onsets]:
     passes, later = np.maximum(telemetry.first, earliest), telemetry.first[1:] > 1
     for word, detail, kinds in _shown_by(tuple(telemetry.kinds)):
         shown = kinds[telemetry.kind] & counted
-        shown[1:] &= ~(shown[:-1] & later)  # or it only goes on
+        shown[1:] &= ~(shown[:-1] & later)  # a response that merely continues is not an onset
         if (rows := np.flatnonzero(shown)).size:
             yield Onsets(word, detail, telemetry.case[rows], passes[rows])
 
@@ -93,11 +89,11 @@ def responses(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Event]
             yield Event(case, number, "response", name, detail)
 
 
-@lru_cache(maxsize=1)  # a part is asked once for each of its faults
+@lru_cache(maxsize=1)  # called on the same part once for each fault
 def _shown_by(kinds: tuple[Telemetry, ...]) -> list[tuple[str, str, NDArray[np.bool_]]]:
-    """Each response that is among these kinds of telemetry, and which of them show it.
+    """Return (name, description, mask over `kinds`) for each response that `kinds` shows.
 
-    Any flag is a response, whether or not it has a sentence here."""
+    Every event flag counts as a response, even if _RESPONSES does not describe it."""
     details = {(column, word): detail for column, word, detail in _RESPONSES}
     shown: dict[tuple[str, str], NDArray[np.bool_]] = {}
     for place, kind in enumerate(kinds):
@@ -119,14 +115,14 @@ def firings(log: list[Event], kind: str, name: str) -> list[Event]:
 
 
 def starts(log: list[Event], fault: str) -> dict[int, Event]:
-    """Its first firing in each case."""
+    """Return the fault's first effective injection in each case."""
     return {event.case: event for event in reversed(firings(log, "fault", fault))}
 
 
 def following(log: list[Event], telemetry: Stretches, began: Mapping[int, Event]) -> list[Onsets]:
-    """The first response of each kind in each case, from the pass at which a fault `began` on.
+    """Return each response's first onset in each case, from the pass where a fault began.
 
-    They are in order of their first coming."""
+    `began` maps cases to the fault's event. The result is sorted by earliest case, then pass."""
     since = {case: event.pass_number for case, event in began.items()}
     noted = defaultdict(list)
     for event in log:

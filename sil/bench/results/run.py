@@ -1,4 +1,4 @@
-"""A run's folder, written a part at a time so that a crash loses only the parts in hand."""
+"""A run's folder. It is written part by part, so a crash loses only the parts in progress."""
 
 import fcntl
 import hashlib
@@ -27,7 +27,7 @@ from sil.bench.results.flights import ENDING_COLUMNS, Flights, endings_of
 from sil.bench.results.parquet import damaged, decode, decode_passes
 from sil.bench.results.record import Plan, Record, Settings, differences, law_of, read_record
 
-# In the order of writing, so that a row of `cases` vouches for its rows in the others.
+# In writing order. `cases` is last, so a case listed there is complete in the other tables.
 TABLES = ("latency", "events", "passes", "cases")
 SWEEP_TABLES = ("log", "telemetry", "endings", "scores")
 SCORES = SWEEP_TABLES[-1]
@@ -35,18 +35,18 @@ PENDING = "pending"  # the folder in which added cases wait until all of them ar
 
 
 class Part(NamedTuple):
-    """Consecutive cases on one law: the work between two writes, and one file of each table."""
+    """A batch of consecutive cases of one law. It is saved as one file of each table."""
 
     law: int
     first: int
     size: int
-    point: int = 0  # of a sweep
+    point: int = 0  # the grid point, in a sweep
 
 
 @dataclass(frozen=True)
 class Run:
-    """The folder may be a stranger's, so it is only data: nothing outside it is read or written,
-    and of the `module:function` laws in its record, only those in `named` by the user are run."""
+    """A stored run. The folder may be untrusted, so nothing outside it is read or written, and a
+    `module:function` law in its record is imported only if the user listed it in `named`."""
 
     folder: Path
     record: Record
@@ -74,7 +74,7 @@ class Run:
 
     @property
     def planned_cases(self) -> int:
-        """More than `cases` while the run is being extended."""
+        """The final number of cases, which exceeds `cases` while the run is being extended."""
         return max(self.record.extending_to, self.cases)
 
     @property
@@ -83,7 +83,7 @@ class Run:
 
     @property
     def points(self) -> list["Run"]:
-        """A run is flown as a sweep of one point is."""
+        """The grid points. The driver treats a run as a sweep of one point."""
         return [self]
 
     @property
@@ -109,18 +109,18 @@ class Run:
         return shlex.join(["aerobrake", "run", "--resume", "--out", str(self.folder), *laws])
 
     def replay_command(self, guidance: str, case: int) -> str:
-        folder = "./" * str(self.folder).startswith("-") + str(self.folder)  # or it is an option
+        folder = "./" * str(self.folder).startswith("-") + str(self.folder)  # avoid a leading -
         which = ["--guidance", guidance] * (len(self.guidance) > 1 or bool(self.team_laws))
         return shlex.join(["aerobrake", "replay", folder, "--case", str(case), *which])
 
     @cached_property
     def scenario(self) -> Scenario:
-        """As flown, with the run's own copies of the files that it names."""
+        """The scenario as flown, pointing to the run's own copies of its input files."""
         values = with_paths(self.record.scenario, self._copy_of)
         return scenario_from_values(values, str(self.folder / "run.json"))
 
     def plan(self) -> Plan:
-        """The record and the files that it names, each checked against its hash."""
+        """Return the record and its input files, each checked against its hash."""
         return Plan(self.record, {path: self._kept(path) for path in self.record.files})
 
     def setup(self, guidance: str, flight: str | None = None, keys: Path | None = None) -> Setup:
@@ -155,10 +155,10 @@ class Run:
             for record in (self.record, wanted.model_copy(update={"version": __version__}))
         )
         for difference in differences(old, new):
-            raise InputError(f"{where or self.folder}: {difference}; expected its own settings")
+            raise InputError(f"{where or self.folder}: {difference}; expected its stored settings")
 
     def check_unchanged(self, where: Path | None = None) -> None:
-        """That this is the version that began it, with the same file of a team's law."""
+        """Check that aerobrake's version, and the source of any Python law, are unchanged."""
         laws = [law_of(self.setup(name).guidance) for name in self.guidance]
         self.check_same(self.record.model_copy(update={"guidance": laws}), where)
 
@@ -170,16 +170,16 @@ class Run:
             )
 
     def extended(self, cases: int) -> "Run":
-        """Plan for so many cases in all. Until `completed`, the run opens as it was."""
+        """Plan for `cases` in total. Until `completed`, the run opens with its present cases."""
         wanted = cases if cases > self.cases else 0
         same = wanted == self.record.extending_to
         return self if same else self._with_record(extending_to=wanted)
 
     def completed(self) -> "Run":
-        """Take in the added cases, once all are flown.
+        """Move the added cases from PENDING into the tables, once all are flown.
 
-        The record changes first, and a part is then read from either place. So the run is whole
-        at every moment, and a short last part is replaced only by its longer copy."""
+        The record is updated first, and a part can be read from either place. So an interruption
+        leaves a valid run, and a short last part is replaced only by its longer version."""
         run = self
         if self.record.extending_to:
             run = self._with_record(cases=self.planned_cases, extending_to=0)
@@ -190,17 +190,17 @@ class Run:
                 for part in run.parts(law):
                     waiting = inside(self.folder, run._place(table, part))
                     waiting.replace(self.folder / file_of(table, part))
-            with suppress(OSError):  # it still holds cases beyond those that are wanted now
+            with suppress(OSError):  # not empty if the extension was later reduced
                 (self.folder / PENDING).rmdir()
         return run
 
     def parts(self, guidance: str, cases: int = 0) -> list[Part]:
-        """Of so many `cases`; by default, of those that the run has."""
+        """Return one law's parts for the first `cases` cases; by default, the present ones."""
         law, size, cases = self._number(guidance), self.record.part_cases, cases or self.cases
         return [Part(law, at, min(size, cases - at)) for at in range(0, cases, size)]
 
     def missing(self, cases: int = 0) -> list[Part]:
-        """Of so many `cases`; by default, of all that are planned."""
+        """Return the unsaved parts among the first `cases` cases; by default, all those planned."""
         return [
             part
             for name in self.guidance
@@ -216,7 +216,7 @@ class Run:
         return decode(self._checked(table, part), wanted, self.stamp(table, part))
 
     def read_flights(self, part: Part, wanted: Collection[str]) -> tuple[Flights, Columns]:
-        """A part, and those of the `wanted` numeric columns of its passes that the run stored."""
+        """Read a part. Also return the `wanted` numeric columns of its passes, where stored."""
         cases = self.read_part("cases", part)
         more = ENDING_COLUMNS if (cases["outcome"] != "reached").any() else ()
         path, stamp = self._checked("passes", part), self.stamp("passes", part)
@@ -225,11 +225,11 @@ class Run:
         return Flights(cases, events, telemetry, endings_of(cases, passes)), passes
 
     def stamp(self, table: str, part: Part) -> str:
-        """What a part's file says of itself, so that one copied over another is noticed."""
+        """Return the identifier stored in a part's file, so that a misplaced file is detected."""
         return self.record.fingerprint and f"{self.record.fingerprint} {file_of(table, part)}"
 
     def read(self, table: str, guidance: str, case: int | None = None) -> Columns:
-        """One law's rows of a table: all of them, or those of one case."""
+        """Return one law's rows of a table: all of them, or those of one case."""
         parts = self.parts(guidance)
         if case is None:
             return joined([self.read_part(table, part) for part in parts])
@@ -251,7 +251,7 @@ class Run:
         return self.folder / self._place(table, part)
 
     def _place(self, table: str, part: Part) -> str:
-        """A part waits in PENDING while it is not one of the run's, and then until it is moved."""
+        """Return a part's relative path. An extension's parts are in PENDING until `completed`."""
         pending = f"{PENDING}/{table}-{part.law:02}-{part.first:07}-{part.size:03}.parquet"
         own = part.size == min(self.record.part_cases, self.cases - part.first)
         return file_of(table, part) if own and not (self.folder / pending).exists() else pending
@@ -268,7 +268,7 @@ class Run:
         return path
 
     def _holds(self, table: str, part: Part, rows: Columns) -> bool:
-        """All that can be told of a part with no stamp."""
+        """Check an unstamped part, from version 0.1.0, by its case numbers, law and seed."""
         cases, found = list(range(part.first, part.first + part.size)), rows.get("case")
         if found is None or not set(rows.get("guidance", [None])) <= {self.guidance[part.law]}:
             return False
@@ -305,7 +305,7 @@ def file_of(table: str, part: Part) -> str:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer. The lock goes with the process, however that ends."""
+    """Lock a folder against other writers. The lock is released however the process ends."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         try:

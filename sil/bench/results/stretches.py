@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from sil.bench.results.columns import Columns
 
 Integers = NDArray[np.int64]
-Coded = tuple[NDArray[Any], Sequence[str]]  # a number for each row, and the word for each number
+Coded = tuple[NDArray[Any], Sequence[str]]  # a code for each row, and the string for each code
 
 
 class Telemetry(NamedTuple):
     mode: str
     source: str
     reason: str
-    events: str  # with commas between the flags
+    events: str  # comma-separated flags
 
     @property
     def flags(self) -> list[str]:
@@ -27,17 +27,17 @@ class Telemetry(NamedTuple):
 
 @dataclass(frozen=True)
 class Stretches:
-    """Each stretch is consecutive passes of one case with the same telemetry."""
+    """Parallel arrays of stretches. A stretch is consecutive passes with the same telemetry."""
 
     case: Integers
-    first: Integers  # its first pass
+    first: Integers  # the stretch's first pass
     length: Integers
-    kind: Integers  # its place in `kinds`
-    kinds: list[Telemetry]  # in order of first appearance
+    kind: Integers  # an index into `kinds`
+    kinds: list[Telemetry]  # the distinct telemetry values, in order of first appearance
 
     @classmethod
     def of(cls, passes: Columns) -> "Stretches":
-        """From a table of passes, or from `columns`."""
+        """Build from a table of passes, or from the output of `columns`."""
         coded = {}
         for name in Telemetry._fields:
             numbers: dict[str, int] = {}
@@ -66,14 +66,14 @@ class Stretches:
         return places | dict(zip(Telemetry._fields, words, strict=True))
 
     def where(self, test: Callable[[Telemetry], bool]) -> NDArray[np.bool_]:
-        """A flag for each stretch."""
+        """Return a mask of the stretches whose telemetry passes `test`."""
         return np.array([test(kind) for kind in self.kinds], np.bool_)[self.kind]
 
     def passes_in(self, *modes: str) -> NDArray[np.bool_]:
-        """A flag for each pass."""
+        """Return a mask of the passes that were flown in one of `modes`."""
         return np.repeat(self.where(lambda kind: kind.mode in modes), self.length)
 
     def counts(self) -> dict[Telemetry, int]:
-        """The number of passes of each kind."""
+        """Return the number of passes with each distinct telemetry value."""
         totals = np.bincount(self.kind, self.length).astype(np.int64)
         return dict(zip(self.kinds, totals.tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""A sweep's folder: a run's record for each point, and of its cases only what a verdict needs."""
+"""A sweep's folder: a run record for each grid point, and reduced tables of its cases."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ from sil.bench.results.run import SCORES, SWEEP_TABLES, Part, Run, file_of
 from sil.bench.results.stretches import Stretches, Telemetry
 
 MAX_POINTS = 2500
-_MOST_CASES_A_PART = 500
+_MAX_CASES_PER_PART = 500
 
 _NO_ROWS: Columns = dict.fromkeys(
     ("case", "pass", "kind", "name", "detail", *Telemetry._fields), np.empty(0, np.int64)
@@ -31,12 +31,12 @@ Value = bool | int | float | Name
 
 
 class Point(BaseModel):
-    values: dict[Name, Value]  # of each key that is varied
+    values: dict[Name, Value]  # the value of each varied key
     record: Record
 
     @property
     def kept(self) -> str:
-        """The folder of its models and inputs, which it shares with each point that has those."""
+        """The folder of this point's models and inputs. Points with identical files share one."""
         return f"kept/{hashlib.sha256(json.dumps(self.record.files).encode()).hexdigest()[:16]}"
 
 
@@ -47,7 +47,7 @@ class SweepRecord(BaseModel):
     kind: Literal["sweep", "stress"]
     points: Annotated[list[Point], Field(min_length=1, max_length=MAX_POINTS)]
     skipped: dict[Name, Name] = {}  # each point that could not be flown, and why
-    telemetry: bool = False  # whether each part has all of SWEEP_TABLES, or the scores alone
+    telemetry: bool = False  # true if each part has all of SWEEP_TABLES, false if scores only
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class SweepPlan:
 
 @dataclass(frozen=True)
 class Sweep:
-    """As with a `Run`, the folder is only data, and only the laws in `named` are run."""
+    """A stored sweep. As with `Run`, only the Python laws listed in `named` are imported."""
 
     folder: Path
     record: SweepRecord
@@ -83,7 +83,7 @@ class Sweep:
 
     @cached_property
     def points(self) -> list[Run]:
-        """Each as the run that it stands for, which has its setups but no tables."""
+        """Each grid point as a `Run`, which provides setups but has no tables of its own."""
         for kept in {point.kept for point in self.record.points}:
             require_inside(self.folder, kept)
         return [Run(self.folder / p.kept, p.record, self.named) for p in self.record.points]
@@ -103,10 +103,10 @@ class Sweep:
         return shlex.join(["aerobrake", "sweep", "--resume", "--out", str(self.folder), *named])
 
     def parts(self, point: int, law: int) -> list[Part]:
-        """Each is a whole number of the run's parts."""
+        """Return one law's parts at a point. Each spans a whole number of run-sized parts."""
         run = self.points[point]
         own = run.record.part_cases
-        size = own * max(min(len(self.points) * len(run.guidance), _MOST_CASES_A_PART // own), 1)
+        size = own * max(min(len(self.points) * len(run.guidance), _MAX_CASES_PER_PART // own), 1)
         firsts = range(0, run.cases, size)
         return [Part(law, first, min(size, run.cases - first), point) for first in firsts]
 
@@ -136,13 +136,13 @@ class Sweep:
         return Flights(self.read_part(part), log, Stretches.of(telemetry), endings)
 
     def blocks(self, part: Part, scores: Columns) -> Iterator[Columns]:
-        """A part's scores, cut as the run would cut them, so that sums are rounded as there."""
+        """Split a part's scores into run-sized parts, so that sums round exactly as in a run."""
         size = self.points[part.point].record.part_cases
         return (rows_of(scores, slice(first, first + size)) for first in range(0, part.size, size))
 
 
-def kept_of(part: Part, tables: dict[str, Columns]) -> dict[str, Columns]:
-    """A sweep's tables, from those that a run would keep of the same cases."""
+def sweep_tables(part: Part, tables: dict[str, Columns]) -> dict[str, Columns]:
+    """Reduce a run's tables to those that a sweep stores for the same cases."""
     cases, log, telemetry, endings = Flights.of(tables)
     scores = {key: cases[key] for key in cases if key != "seed" and key not in DRAW_COLUMNS}
     point = {"point": np.full(len(cases["case"]), part.point)}

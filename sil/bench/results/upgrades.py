@@ -1,4 +1,4 @@
-"""The columns that an earlier release did not write, made as its tables are read."""
+"""Derive the columns that earlier releases did not write, as their tables are read."""
 
 from collections.abc import Callable, Collection
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from sil.bench.results.columns import Columns
 
-Upgrade = Callable[[Columns], Columns]  # from a whole table, the columns to add or replace
+Upgrade = Callable[[Columns], Columns]  # takes a table, and returns the columns to add or replace
 
 
 def _lost(cases: Columns) -> Columns:
-    """The risk of such a run left out the lifetime rule and an empty tank."""
+    """Add `lost`. Older runs did not count a lifetime violation or an empty tank as a loss."""
     uncounted = np.isin(cases["outcome"], ("lifetime", "out_of_propellant"))
     return {
         "lost": uncounted | np.isin(cases["outcome"], ("overheated", "too_low")),
@@ -19,11 +19,11 @@ def _lost(cases: Columns) -> Columns:
 
 
 def _stop_reason(cases: Columns) -> Columns:
-    """Such a run recorded no reason for stopping."""
+    """Add `stop_reason`, which older runs did not record."""
     return {"stop_reason": np.full(len(cases["outcome"]), "none", object)}
 
 
-# By table, and by the column whose absence calls for it. Oldest first: each sees those before it.
+# Keyed by table, then by the missing column that triggers the upgrade. Applied oldest first.
 UPGRADES: dict[str, dict[str, Upgrade]] = {
     "cases": {"lost": _lost, "stop_reason": _stop_reason},
     "baselines": {"stop_reason": _stop_reason},
