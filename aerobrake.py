@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 
 
 def _require_our_packages() -> None:
-    """Python looks in a script's folder first, so a user's `ground.py` would stand in for ours."""
+    """Exit if a user's module, such as a `ground.py` beside a script, shadows our package."""
     root = Path(__file__).resolve().parent
-    # An editable install is found only after every folder on the path. This keeps it ahead of the
-    # working folder, which is added for a team's law and passed on to the worker processes.
+    # Python searches every folder on sys.path before an editable install. Add our root now, so that
+    # it precedes the working folder, which is appended later to import a user's guidance law.
     if str(root) not in sys.path:
         sys.path.append(str(root))
     for name in "flightsw", "ground", "sil":
@@ -38,8 +38,8 @@ def _main() -> None:
 
 
 def __getattr__(name: str) -> Any:
-    """Load the calls on first use, so that the command starts quickly."""
-    if name != "__path__":  # which `from aerobrake import` asks of any module
+    """Import the API on first use, so that the command line starts quickly."""
+    if name != "__path__":  # `from aerobrake import ...` looks this up on any module
         public = import_module("sil.api.public")
         if name == "__all__" or name in public.__all__:
             return getattr(public, name)

@@ -16,7 +16,7 @@ def require_empty(out: Path) -> None:
 
 @contextmanager
 def staged(out: Path) -> Iterator[Path]:
-    """Gives a scratch folder, and copies it to `out` if the work in it succeeds."""
+    """Yield a scratch folder, and copy it to `out` if the block succeeds."""
     require_empty(out)
     with tempfile.TemporaryDirectory(prefix="aerobrake-") as scratch:
         folder = Path(scratch) / "out"  # unlike its parent, this has the user's usual permissions

@@ -1,1 +1,1 @@
-"""The calls that `import aerobrake` gives, and that the command line is a layer over."""
+"""The Python API that `import aerobrake` exposes. The command line is built on it."""

@@ -1,4 +1,4 @@
-"""All that `import aerobrake` gives."""
+"""The public names of the `aerobrake` module."""
 
 from flightsw.errors import InputError
 from ground.advice.advising import Advice, advise

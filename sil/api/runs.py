@@ -1,4 +1,4 @@
-"""Fly a campaign, and read one."""
+"""Start, resume and open Monte Carlo runs."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,27 +14,27 @@ from ground.scenario.loading import Settings, settings_of
 from sil.analysis.report.gathering import Gathered, gather
 from sil.analysis.report.page import write_report
 from sil.analysis.summary import Summary
+from sil.bench import defaults
 from sil.bench.campaign import Workers
 from sil.bench.campaign.request import Request, finish_run, start_run
 from sil.bench.link import LinkSettings
 from sil.bench.results import Run
 from sil.bench.results.parquet import as_table
 
-Names = (
-    str | Path | Law | Sequence[str | Path | Law]
-)  # several, or one text with commas between them
+# One guidance law, a sequence of them, or a string of comma-separated names.
+Names = str | Path | Law | Sequence[str | Path | Law]
 
 
 @dataclass(frozen=True)
 class RunResults:
-    """A finished run. Each table is read when it is first asked for, with all the run's laws."""
+    """A finished run. Each table covers all its guidance laws, and is read on first use."""
 
     stored: Run = field(repr=False)
     folder: Path
 
     @property
     def scenario(self) -> Scenario:
-        """As it was flown."""
+        """The scenario that was flown, with all overrides applied."""
         return self.stored.scenario
 
     @cached_property
@@ -58,7 +58,7 @@ class RunResults:
         return self._gathered.summary
 
     def write_report(self) -> Path:
-        """Write report.html in the run's folder, and give its path."""
+        """Write report.html in the run's folder, and return its path."""
         return write_report(self.stored, self._gathered)
 
     @cached_property
@@ -72,11 +72,11 @@ class RunResults:
 
 
 def run(
-    scenario: str | Path | Scenario = "odyssey",
+    scenario: str | Path | Scenario = defaults.SCENARIO,
     *,
-    cases: int = 100,
-    seed: int = 2027,
-    guidance: Names = "ppo",
+    cases: int = defaults.CASES,
+    seed: int = defaults.SEED,
+    guidance: Names = defaults.GUIDANCE,
     settings: Settings = (),
     faults: Sequence[str] = (),
     guard: bool = True,
@@ -95,19 +95,20 @@ def run(
     """Fly a Monte Carlo campaign over the link, as `aerobrake run` does.
 
     Args:
-        scenario: A shipped name, a TOML file, or what `load_scenario` gave.
-        cases: For each law. Case k depends on `seed` and k alone.
+        scenario: A shipped name, a TOML file, or a `Scenario` from `load_scenario`.
+        cases: The number of cases per guidance law. Case k depends only on `seed` and k.
         guidance: The laws: "ppo", "corridor", a model's name or folder, "module:function", or
             such a function itself.
-        settings: Changes to the scenario, as in `{"vehicle.mass_kg": 500}`.
+        settings: Overrides of scenario keys, as in `{"vehicle.mass_kg": 500}`.
         faults: The names of faults to start at a random pass of each case.
-        guard: False flies the policy with no screening and no check.
-        backend: "native" or "onnxruntime". By default the first, if it can run the models.
-        workers: By default, one for each core.
+        guard: False disables the guard, the run-time assurance monitor that checks each burn.
+        backend: "native" or "onnxruntime". The default is "native", if it supports the models.
+        workers: The number of worker processes. The default is one per core.
         scheduler: The address of a Dask cluster to fly on.
-        target: The processor on which the exported C flies, in place of the Python executive.
-        flight: The address of a running flight side, and `keys` its CURVE keys.
-        timeout_s: With `max_packet_bytes` and `baud`, what the link allows.
+        target: The processor that runs the exported C, in place of the Python executive.
+        flight: The address of a running executive. `keys` is the folder of its CURVE keys.
+        timeout_s: The wait before a request is resent. `max_packet_bytes` and `baud` are the
+            link's largest packet and its serial bit rate.
         out: A new or empty folder. By default, one under `runs/`.
         report: Whether to write report.html.
 
@@ -130,19 +131,19 @@ def resume(
     scheduler: str | None = None,
     report: bool = True,
 ) -> RunResults:
-    """Finish a run with its own settings, or give it more cases.
+    """Finish an interrupted run with its stored settings, or extend it with more cases.
 
     Args:
-        cases: How many it is to have in all, for each law.
-        guidance: Its "module:function" laws, which run only if they are named again.
+        cases: The new total number of cases per guidance law.
+        guidance: The run's "module:function" laws, which are imported only if named again here.
     """
     request = request_of("", 1 if cases is None else cases, 0, guidance, True, (), (), None)
-    typed = ["cases"] * (cases is not None) + ["guidance"] * bool(guidance)
-    return _finished(finish_run(Path(folder), request, typed, Workers(workers, scheduler)), report)
+    given = ["cases"] * (cases is not None) + ["guidance"] * bool(guidance)
+    return _finished(finish_run(Path(folder), request, given, Workers(workers, scheduler)), report)
 
 
 def open_run(folder: str | Path) -> RunResults:
-    """A finished run, of this version or an earlier one. It flies nothing, and runs no code."""
+    """Open a finished run of this or an earlier version. No code in the folder is executed."""
     stored = Run.open(Path(folder))
     stored.require_finished()
     return RunResults(stored, stored.folder)

@@ -1,4 +1,4 @@
-"""Fly a trade study."""
+"""Start and resume trade studies and stress tests."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +17,7 @@ from sil.analysis.page.sheet import csv_text
 from sil.analysis.sweep.page import write_sweep_page
 from sil.analysis.sweep.table import Result, results_of, table_of
 from sil.api.runs import Names, path_of, request_of, with_commas
+from sil.bench import defaults
 from sil.bench.campaign import Workers
 from sil.bench.campaign.atmospheres import atmospheres_of
 from sil.bench.campaign.driver import resumable
@@ -31,17 +32,17 @@ class SweepResults:
     """A finished sweep."""
 
     stored: Sweep = field(repr=False)
-    rows: list[Result] = field(repr=False)  # the statistics of each law at each point, in full
+    rows: list[Result] = field(repr=False)  # the full statistics of each law at each grid point
     folder: Path
 
     @cached_property
     def table(self) -> pa.Table:
-        """sweep.parquet and sweep.csv: a row for each point and law."""
+        """The contents of sweep.parquet and sweep.csv: a row for each grid point and law."""
         return table_of(self.rows, self.stored.is_stress)
 
     @cached_property
     def cases(self) -> pa.Table:
-        """Each case's score, with the `point` of its row in `table`."""
+        """A row for each case. Its `point` column identifies the grid point in `table`."""
         sweep = self.stored
         return pa.concat_tables(
             as_table(sweep.read_part(part))
@@ -52,7 +53,7 @@ class SweepResults:
 
     @property
     def report(self) -> Path:
-        """The page."""
+        """The path of the HTML report."""
         return self.folder / "report.html"
 
     @property
@@ -66,12 +67,12 @@ class SweepResults:
 
 
 def sweep(
-    scenario: str | Path | Scenario = "odyssey",
+    scenario: str | Path | Scenario = defaults.SCENARIO,
     vary: Mapping[str, Iterable[Any]] | Sequence[str] = (),
     *,
-    cases: int = 100,
-    seed: int = 2027,
-    guidance: Names = "ppo",
+    cases: int = defaults.CASES,
+    seed: int = defaults.SEED,
+    guidance: Names = defaults.GUIDANCE,
     settings: Settings = (),
     faults: Sequence[str] = (),
     guard: bool = True,
@@ -81,7 +82,7 @@ def sweep(
     out: str | Path | None = None,
     resume: bool = False,
 ) -> SweepResults:
-    """Fly the same cases at each point of a grid. A point gives just what `run` would.
+    """Fly the same cases at each point of a grid. Each point's results equal those of `run`.
 
     Args:
         vary: The values of each key, as in `{"vehicle.mass_kg": [400, 500]}`, or as `--vary`
@@ -100,11 +101,11 @@ def sweep(
 
 
 def stress(
-    scenario: str | Path | Scenario = "odyssey",
+    scenario: str | Path | Scenario = defaults.SCENARIO,
     *,
-    cases: int = 100,
-    seed: int = 2027,
-    guidance: Names = "ppo",
+    cases: int = defaults.CASES,
+    seed: int = defaults.SEED,
+    guidance: Names = defaults.GUIDANCE,
     settings: Settings = (),
     records: Sequence[str | Path] = (),
     atmospheres: Sequence[str | Path] = (),
@@ -112,11 +113,11 @@ def stress(
     scheduler: str | None = None,
     out: str | Path | None = None,
 ) -> SweepResults:
-    """A sweep over a standard set of off-nominal atmospheres, named in the table's column `air`.
+    """Sweep over a standard set of off-nominal atmospheres. The column `air` names each one.
 
     Args:
-        records: Files to fly as well, each as `variation.record`.
-        atmospheres: Files to fly as well, each as `truth.atmosphere_file`.
+        records: Density records to add to the set, each applied as `variation.record`.
+        atmospheres: Atmosphere files to add to the set, each applied as `truth.atmosphere_file`.
 
     The other arguments, and the errors, are those of `run`.
     """
@@ -133,10 +134,10 @@ def resume_sweep(
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> SweepResults:
-    """Finish a sweep or a stress test with its own settings. A finished one is only read.
+    """Finish a sweep or a stress test with its stored settings. A finished one is not reflown.
 
     Args:
-        guidance: Its "module:function" laws, which run only if they are named again.
+        guidance: The sweep's "module:function" laws, which are imported only if named again here.
     """
     named = [name.strip() for name in with_commas(guidance).split(",") if name]
     return finished_sweep(finish_sweep(Path(folder), named, Workers(workers, scheduler)))
@@ -156,7 +157,7 @@ def _grid(vary: Mapping[str, Iterable[Any]] | Sequence[str]) -> Grid:
 
 
 def finished_sweep(stored: Sweep) -> SweepResults:
-    """Write its table and its page. This flies nothing, and runs no code from the folder."""
+    """Write a finished sweep's tables and report. No code in the folder is executed."""
     with resumable(stored):
         results = SweepResults(stored, results_of(stored), stored.folder)
         table = results.table

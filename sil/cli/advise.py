@@ -15,8 +15,8 @@ from sil.cli.output import say
 
 _ORBIT_HELP = "The latest orbit: an OPM, an OEM, states from Horizons, STK or GMAT, or a CSV table."
 _PASSES_HELP = (
-    "A row for each recent pass: periapsis_utc, drag_delta_v_mps, and if known "
-    "peak_deceleration_mps2 and the burn before it, delta_v_mps."
+    "A row for each recent pass, with the columns periapsis_utc and drag_delta_v_mps. Optional "
+    "columns: peak_deceleration_mps2, and delta_v_mps for the burn before the pass."
 )
 
 
@@ -26,14 +26,14 @@ def advise(
     passes: Annotated[
         Path | None, typer.Argument(metavar="[PASSES.csv]", help=_PASSES_HELP)
     ] = None,
-    guidance: Annotated[str, typer.Option(metavar="G", help="One law, as for `run`.")] = "ppo",
+    guidance: Annotated[str, typer.Option(metavar="G", help="One law, as in `run`.")] = "ppo",
     settings: Settings = None,
     as_json: Json = False,
 ) -> None:
-    """Print the burn that the flight software would make next, and what each option would do."""
+    """Print the burn that the flight software would make next, and the effect of each option."""
     from ground.advice.advising import advise
 
-    with redirect_stdout(sys.stderr):  # a team's law may print
+    with redirect_stdout(sys.stderr):  # a user's guidance law may print
         advice = advise(scenario, orbit, passes, guidance=guidance, settings=settings or ())
     if as_json:
         print(json.dumps(asdict(advice), indent=2, default=datetime.isoformat))

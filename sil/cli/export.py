@@ -9,22 +9,21 @@ import typer
 from sil.cli.options import DEFAULT_SCENARIO, TARGET_NAMES, ModelArgument, ScenarioOption
 from sil.cli.output import complain, say
 
+_TARGET_HELP = "A processor whose time and memory use go on the model card. May be repeated."
+
 
 def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
     model: ModelArgument = "ppo",
     scenario: ScenarioOption = DEFAULT_SCENARIO,
     cases: Annotated[
-        int, typer.Option(min=1, max=100_000, help="Flown by the float and by the int8 policy.")
+        int, typer.Option(min=1, max=100_000, help="Cases for comparing int8 with float.")
     ] = 1000,
     targets: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--target", metavar=TARGET_NAMES, help="To cost on the card. May be repeated."
-        ),
+        list[str] | None, typer.Option("--target", metavar=TARGET_NAMES, help=_TARGET_HELP)
     ] = None,
 ) -> None:
-    """Write a folder for an embedded team: ONNX, C, test vectors and a model card."""
+    """Write a hand-off folder for a flight team: ONNX, C, test vectors and a model card."""
     from ground.models.guidance import resolve, with_command
     from ground.scenario import load_scenario
     from ground.scenario.stored import as_typed

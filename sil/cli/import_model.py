@@ -11,14 +11,17 @@ from sil.cli.output import say
 
 
 def import_model(
-    model: Annotated[Path, typer.Argument(metavar="MODEL.onnx", help="It scores each action.")],
-    features: Annotated[str, typer.Option(metavar="NAME,NAME...", help="Its inputs, in order.")],
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL.onnx", help="The policy, with one output per action.")
+    ],
+    features: Annotated[str, typer.Option(metavar="NAME,NAME...", help="Policy inputs, in order.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
     scenario: ScenarioOption = DEFAULT_SCENARIO,
 ) -> None:
-    """Make a model folder of an ONNX policy that another tool trained.
+    """Make a model folder from an ONNX policy that another tool trained.
 
-    The scenario gives the action table, and its default model the surrogate and the fallback."""
+    The scenario supplies the action table. Its default model supplies the surrogate and the
+    fallback corridor law."""
     from ground.models.importing import import_folder
     from ground.scenario import load_scenario
     from sil.folders import staged

@@ -11,30 +11,30 @@ from flightsw.errors import InputError, printable
 from sil.cli.options import DEFAULT_SCENARIO, TARGET_NAMES, Json, ModelArgument, ScenarioOption
 from sil.cli.output import say
 
+_BUDGET_HELP = "Exit 1 if a decision's p99 time, or its WCET bound on --target, exceeds this."
+_TARGET_HELP = "Count the exported C's instructions on this processor, and give its WCET bound."
+
 
 def latency(
     model: ModelArgument = "ppo",
     scenario: ScenarioOption = DEFAULT_SCENARIO,
     backend: Annotated[
-        str | None, typer.Option(metavar="onnxruntime|native", help="Default: both.")
+        str | None, typer.Option(metavar="onnxruntime|native", help="Back end. Default: both.")
     ] = None,
-    budget_us: Annotated[
-        float | None,
-        typer.Option(metavar="T", help="Exit 1 if a decision's p99, or its bound, is over it."),
+    budget_us: Annotated[float | None, typer.Option(metavar="T", help=_BUDGET_HELP)] = None,
+    calls: Annotated[int, typer.Option(min=1, max=10**7, help="Warm calls per stage.")] = 10_000,
+    paced_calls: Annotated[int, typer.Option(min=1, max=10**5, help="Cold calls per stage.")] = 100,
+    target: Annotated[str | None, typer.Option(metavar=TARGET_NAMES, help=_TARGET_HELP)] = None,
+    cases: Annotated[int, typer.Option(min=1, max=10**4, help="Cases to fly on --target.")] = 2,
+    clock_mhz: Annotated[float | None, typer.Option(metavar="F", help="Target clock rate.")] = None,
+    cycles: Annotated[
+        float | None, typer.Option(metavar="C", help="The target's cycles per instruction.")
     ] = None,
-    calls: Annotated[int, typer.Option(min=1, max=10**7, help="Of each, back to back.")] = 10_000,
-    paced_calls: Annotated[int, typer.Option(min=1, max=10**5, help="Of each, cold.")] = 100,
-    target: Annotated[
-        str | None, typer.Option(metavar=TARGET_NAMES, help="Count and bound the exported C there.")
-    ] = None,
-    cases: Annotated[int, typer.Option(min=1, max=10**4, help="Flown on --target.")] = 2,
-    clock_mhz: Annotated[float | None, typer.Option(metavar="F", help="Of --target.")] = None,
-    cycles: Annotated[float | None, typer.Option(metavar="C", help="For each instruction.")] = None,
     as_json: Json = False,
 ) -> None:
     """Time the policy, the surrogate, the prediction and the whole decision on this machine.
 
-    With --target, give the instructions, stack and flash of a decision on that processor."""
+    With --target, report a decision's instruction count, stack and flash on that processor."""
     from flightsw.model import BACKENDS
     from ground.models.guidance import resolve
     from ground.scenario import load_scenario
@@ -61,7 +61,7 @@ def latency(
         bound_ms = cost.times_ms["bound"]
         if budget_us and bound_ms is None:
             raise InputError(
-                f"--budget-us: expected a --target with a bound, which {target} has not"
+                f"--budget-us: expected a --target with a WCET bound; {target} has none"
             )
         over = (
             [f"the bound is {1e3 * bound_ms:,.0f} us"]

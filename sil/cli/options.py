@@ -1,54 +1,62 @@
 """The arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from sil.bench import defaults
+
 TARGET_NAMES = "host|cortex-m7|leon3|ppc750|riscv32"
-DEFAULT_SCENARIO = "odyssey"
+DEFAULT_SCENARIO = defaults.SCENARIO
 _SCENARIO_HELP = "A shipped scenario's name, or a TOML file."
 _GUIDANCE_HELP = (
-    "The laws to fly on the same cases: ppo, corridor, a shipped model's name, a model's folder, "
-    "or module:function."
+    "The guidance laws to fly on the same cases: ppo, corridor, a shipped model's name, a model's "
+    "folder, or module:function."
 )
 _FAULT_HELP = (
-    "Start a fault at a random pass of each case: lossy-link, reboot, hang, bad-policy, bit-flip, "
+    "Inject a fault at a random pass of each case: lossy-link, reboot, hang, bad-policy, bit-flip, "
     "nav-dropout, bad-fix, frozen-fix, stuck-accelerometer, dead-accelerometer, missed-burn, "
     "bad-burn, dust-storm, state-upset, repeated-call, early-call, clock-jump, short-record, "
     "reset-in-decision or propellant-leak."
 )
-_BACKEND_HELP = "What runs the networks. By default the C kernel, if it can run the models."
+_BACKEND_HELP = "The inference back end. Default: native (the C kernel), if it supports the models."
 
 ScenarioArgument = Annotated[str, typer.Argument(metavar="SCENARIO", help=_SCENARIO_HELP)]
 ScenarioOption = Annotated[str, typer.Option("--scenario", metavar="SCENARIO", help=_SCENARIO_HELP)]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change one of the scenario's values."),
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a scenario key. May be repeated."),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Of every random draw.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, help="The seed of all random draws.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 ModelArgument = Annotated[
     str, typer.Argument(metavar="MODEL", help="`ppo`, a shipped model, or a model's folder.")
 ]
-Cases = Annotated[int, typer.Option(metavar="N", help="For each law; at most a million.")]
+Cases = Annotated[int, typer.Option(metavar="N", help="Cases per law; at most a million.")]
 Laws = Annotated[str, typer.Option(metavar="G,G...", help=_GUIDANCE_HELP)]
-NoGuard = Annotated[
-    bool, typer.Option("--no-guard", help="Fly the policy with no screening and no check.")
-]
+NoGuard = Annotated[bool, typer.Option("--no-guard", help="Disable the guard's checks on burns.")]
 Faults = Annotated[list[str] | None, typer.Option("--fault", metavar="NAME", help=_FAULT_HELP)]
 Backend = Annotated[str | None, typer.Option(metavar="native|onnxruntime", help=_BACKEND_HELP)]
 WorkerCount = Annotated[
-    int | None, typer.Option(metavar="N", help="By default, one for each core.")
+    int | None, typer.Option(metavar="N", help="Worker processes. Default: one per core.")
 ]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Fly on this Dask cluster.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 Out = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="A new or empty folder; by default, one under runs/."),
+    Path | None, typer.Option(metavar="DIR", help="A new or empty folder. Default: under runs/.")
 ]
 
 
-def typed(context: typer.Context) -> set[str]:
-    """The parameters that were not left to their defaults."""
+def given_options(context: typer.Context) -> set[str]:
+    """Return the names of the parameters that the user set explicitly."""
     sources = {name: context.get_parameter_source(name) for name in context.params}
     return {name for name, source in sources.items() if source and source.name != "DEFAULT"}
+
+
+def api_arguments(context: typer.Context) -> dict[str, Any]:
+    """Return a command's options as keyword arguments for the API function of the same name."""
+    arguments = {name: value for name, value in context.params.items() if value is not None}
+    del arguments["as_json"]
+    if "no_guard" in arguments:
+        arguments["guard"] = not arguments.pop("no_guard")
+    return arguments

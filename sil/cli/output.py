@@ -1,4 +1,4 @@
-"""Lines for the terminal may hold a stranger's names, so control characters are spelt out."""
+"""Terminal output. Control characters are escaped, since names may come from untrusted files."""
 
 import sys
 from collections.abc import Iterator
@@ -18,12 +18,12 @@ def complain(line: str) -> None:
 
 
 @contextmanager
-def flying() -> Iterator[None]:
-    """Keep standard output for the results, and end with the right status if the work stops."""
+def running_campaign() -> Iterator[None]:
+    """Reserve stdout for the results. If the campaign stops, exit 130 for Ctrl-C, or else 1."""
     from sil.bench.campaign import Stopped
 
     try:
-        with redirect_stdout(sys.stderr):  # a team's law may print as it is imported
+        with redirect_stdout(sys.stderr):  # a user's guidance law may print when it is imported
             yield
     except Stopped as stop:
         complain(f"aerobrake: {stop}")

@@ -19,12 +19,12 @@ def propagate(
             metavar="ORBITS",
             help="An OPM, an OEM, states from Horizons, STK or GMAT, or a CSV table of states, or "
             "of apoapsis_radius_km, periapsis_radius_km, inclination_deg, raan_deg and aop_deg, "
-            "and if wanted delta_v_mps and epoch_utc.",
+            "and optionally delta_v_mps and epoch_utc.",
         ),
     ],
     settings: Settings = None,
 ) -> None:
-    """Fly each orbit of a list to its next apoapsis, and print the results as CSV."""
+    """Propagate each orbit in a file to its next apoapsis, and print the results as CSV."""
     import numpy as np
     import pyarrow as pa
     from pyarrow import csv

@@ -29,19 +29,17 @@ def reconstruct(
     scenario: ScenarioOption = DEFAULT_SCENARIO,
     epoch: Annotated[
         str | None,
-        typer.Option(metavar="UTC", help="When elapsed_s is 0; by default from the states."),
+        typer.Option(metavar="UTC", help="The time of elapsed_s = 0. Default: from the states."),
     ] = None,
     gravity: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A gravity field: PDS, Tudat, GMAT or ICGEM."),
+        Path | None, typer.Option(metavar="FILE", help="Gravity field: PDS, Tudat, GMAT or ICGEM.")
     ] = None,
     degree: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Of the field; by default the whole of it."),
+        int | None, typer.Option(metavar="N", help="Truncate the gravity field to this degree.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Fit the density to a flown mission's states and burns, and print what is left over."""
+    """Fit the density to a flown mission's states and burns, and print the residuals."""
     from ground.epoch import parse_utc, seconds_since_j2000
     from ground.flown import mission, odyssey, reconstruction
     from ground.scenario import load_scenario
@@ -97,6 +95,6 @@ def _print_table(
             f"{arc.inclination_error_deg:+14.4f}" + ("" if arc.fitted else f"   no fit: {left}")
         )
     print(
-        f"\nModel less flight: a median of {periapsis_km:.2f} km in periapsis radius, "
+        f"\nModel minus flight: a median of {periapsis_km:.2f} km in periapsis radius, "
         f"and at worst {inclination_deg:.3f} deg in inclination."
     )

@@ -11,23 +11,19 @@ from sil import __version__
 from sil.cli.options import Json
 from sil.cli.output import say
 
+_GUIDANCE_HELP = "The law to replay. Default: the run's first. A module:function must be named."
+
 
 def replay(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote.")],
     case: Annotated[int, typer.Option(metavar="K", help="The case's number, from 0.")],
-    guidance: Annotated[
-        str | None,
-        typer.Option(
-            metavar="G",
-            help="Which of the run's laws; by default its first. A module:function must be named.",
-        ),
-    ] = None,
+    guidance: Annotated[str | None, typer.Option(metavar="G", help=_GUIDANCE_HELP)] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder; by default one in the run's.")
+        Path | None, typer.Option(metavar="DIR", help="A new folder; by default inside the run.")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Fly one case again, check that it matches, and write its story, packets and trajectory."""
+    """Replay one case, check it against the run, and write its timeline, packets and trajectory."""
     from ground.models.guidance import short_names
     from sil.analysis.replay import replay
     from sil.bench.results import Run
@@ -39,7 +35,7 @@ def replay(
     run = Run.open(folder, [guidance] if guidance else [])
     if guidance not in run.guidance:
         short = short_names([guidance])[0] if guidance else run.guidance[0]
-        # Version 0.1.0 stored a folder's whole path, which the report cuts short.
+        # Version 0.1.0 stored a model folder's full path, but the report shows its short name.
         guidance = dict(zip(short_names(run.guidance), run.guidance, strict=True)).get(short, short)
     version = run.record.version
     other = f"The run was flown by another version, {version}, and this is {__version__}"

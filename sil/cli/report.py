@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from sil.cli.options import Json
-from sil.cli.output import flying
+from sil.cli.output import running_campaign
 from sil.cli.sweep import conclude_sweep
 
 
@@ -14,7 +14,7 @@ def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run or sweep.")],
     as_json: Json = False,
 ) -> None:
-    """Write report.html again, and print its results."""
+    """Regenerate report.html for a run or a sweep, and print the results."""
     from sil.analysis.report.terminal import conclude
     from sil.bench.results import Run
 
@@ -22,7 +22,7 @@ def report(
         from sil.api.sweeps import finished_sweep
         from sil.bench.results.sweep import Sweep
 
-        with flying():
+        with running_campaign():
             results = finished_sweep(Sweep.open(folder))
         conclude_sweep(results, as_json)
     else:

@@ -1,92 +1,65 @@
 """`aerobrake run`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sil.cli.options import (
-    DEFAULT_SCENARIO,
-    TARGET_NAMES,
-    Backend,
-    Cases,
-    Faults,
-    Json,
-    Laws,
-    NoGuard,
-    Out,
-    ScenarioArgument,
-    Scheduler,
-    Seed,
-    Settings,
-    WorkerCount,
-    typed,
-)
-from sil.cli.output import flying
+from sil.bench import defaults
+from sil.cli import options
+from sil.cli.output import running_campaign
 
-_FLIGHT_HELP = (
-    "A flight side that is running: tcp://HOST:PORT, socket://HOST:PORT or serial://DEVICE."
-)
-_RESUME_HELP = "Finish the run in --out, with its own settings. A higher --cases gives it more."
+_TARGET_HELP = "Build the exported C, and run it on this processor."
+_FLIGHT_HELP = "A running executive: tcp://HOST:PORT, socket://HOST:PORT or serial://DEVICE."
+_TIMEOUT_HELP = "Seconds to wait for a reply before a request is resent. Default: 0.25."
+_RESUME_HELP = "Finish the run in --out, with its stored settings. A higher --cases extends it."
 
 
 def run(
     context: typer.Context,
-    scenario: ScenarioArgument = DEFAULT_SCENARIO,
-    cases: Cases = 100,
-    seed: Seed = 2027,
-    guidance: Laws = "ppo",
-    no_guard: NoGuard = False,
-    settings: Settings = None,
-    faults: Faults = None,
-    backend: Backend = None,
+    scenario: options.ScenarioArgument = defaults.SCENARIO,
+    cases: options.Cases = defaults.CASES,
+    seed: options.Seed = defaults.SEED,
+    guidance: options.Laws = defaults.GUIDANCE,
+    no_guard: options.NoGuard = False,
+    settings: options.Settings = None,
+    faults: options.Faults = None,
+    backend: options.Backend = None,
     target: Annotated[
-        str | None,
-        typer.Option(
-            metavar=TARGET_NAMES, help="Build the exported C, and fly it on that processor."
-        ),
+        str | None, typer.Option(metavar=options.TARGET_NAMES, help=_TARGET_HELP)
     ] = None,
     flight: Annotated[str | None, typer.Option(metavar="ADDRESS", help=_FLIGHT_HELP)] = None,
     keys: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The CURVE keys for --flight.")
     ] = None,
-    timeout_s: Annotated[
-        float | None,
-        typer.Option(metavar="T", help="Before a request is sent again. Default: 0.25."),
-    ] = None,
+    timeout_s: Annotated[float | None, typer.Option(metavar="T", help=_TIMEOUT_HELP)] = None,
     max_packet_bytes: Annotated[
-        int, typer.Option(metavar="N", help="That the link carries.")
-    ] = 65_542,
-    baud: Annotated[int, typer.Option(metavar="N", help="Of a serial port.")] = 115_200,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    out: Out = None,
+        int, typer.Option(metavar="N", help="The largest packet that the link carries.")
+    ] = 65_542,  # as in LinkSettings, which is too slow to import here
+    baud: Annotated[int, typer.Option(metavar="N", help="The serial port's bit rate.")] = 115_200,
+    workers: options.WorkerCount = None,
+    scheduler: options.Scheduler = None,
+    out: options.Out = None,
     resume: Annotated[bool, typer.Option("--resume", help=_RESUME_HELP)] = False,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Fly a Monte Carlo campaign through the flight software, and report on it."""
     from sil.analysis.report.terminal import conclude
+    from sil.api.runs import request_of
     from sil.bench.campaign import Workers
-    from sil.bench.campaign.request import Request, finish_run, start_run
+    from sil.bench.campaign.request import finish_run, start_run
     from sil.bench.link import LinkSettings
 
     pool = Workers(workers, scheduler, flight, keys)
     link = LinkSettings(timeout_s, max_packet_bytes, baud)
-    request = Request(
-        scenario,
-        cases,
-        seed,
-        guidance,
-        no_guard,
-        settings or [],
-        faults or [],
-        backend,
-        target,
-        link,
+    request = request_of(
+        scenario, cases, seed, guidance, not no_guard, settings or (), faults or (), backend
     )
-    with flying():
+    request = replace(request, target=target, link=link)
+    with running_campaign():
         if resume:
-            flown = finish_run(out, request, typed(context), pool)
+            flown = finish_run(out, request, options.given_options(context), pool)
         else:
             flown = start_run(out, request, pool)
     conclude(flown, as_json)

@@ -1,4 +1,4 @@
-"""`aerobrake sweep` and `aerobrake stress`."""
+"""`aerobrake sweep` and `aerobrake stress`, which forward their options to the API by name."""
 
 import json
 from pathlib import Path
@@ -7,113 +7,76 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flightsw.errors import InputError
-from sil.cli.options import (
-    DEFAULT_SCENARIO,
-    Backend,
-    Cases,
-    Faults,
-    Json,
-    Laws,
-    NoGuard,
-    Out,
-    ScenarioArgument,
-    Scheduler,
-    Seed,
-    Settings,
-    WorkerCount,
-    typed,
-)
-from sil.cli.output import flying, say
+from sil.bench import defaults
+from sil.cli import options
+from sil.cli.output import running_campaign, say
 
 if TYPE_CHECKING:
     from sil.api.sweeps import SweepResults
 
 _VARY_HELP = "A scenario key and its values. With several, every combination is flown."
-_DECIDING = {"scenario", "cases", "seed", "no_guard", "settings", "faults", "backend"}
+_RECORD_HELP = "Also fly this density record, which has one row per pass."
+_ATMOSPHERE_HELP = "Also fly this atmosphere profile, or Monte Carlo set of profiles."
+_AFFECT_RESULTS = {"scenario", "cases", "seed", "no_guard", "settings", "faults", "backend"}
 
 
 def sweep(
     context: typer.Context,
-    scenario: ScenarioArgument = DEFAULT_SCENARIO,
+    scenario: options.ScenarioArgument = defaults.SCENARIO,
     vary: Annotated[list[str] | None, typer.Option(metavar="KEY=V1,V2...", help=_VARY_HELP)] = None,
-    cases: Cases = 100,
-    seed: Seed = 2027,
-    guidance: Laws = "ppo",
-    no_guard: NoGuard = False,
-    settings: Settings = None,
-    faults: Faults = None,
-    backend: Backend = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    out: Out = None,
+    cases: options.Cases = defaults.CASES,
+    seed: options.Seed = defaults.SEED,
+    guidance: options.Laws = defaults.GUIDANCE,
+    no_guard: options.NoGuard = False,
+    settings: options.Settings = None,
+    faults: options.Faults = None,
+    backend: options.Backend = None,
+    workers: options.WorkerCount = None,
+    scheduler: options.Scheduler = None,
+    out: options.Out = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Finish the sweep in --out, with its own settings.")
+        bool, typer.Option("--resume", help="Finish the sweep in --out, with its stored settings.")
     ] = False,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Fly the same cases at each point of a grid of scenario values, and plot the trade."""
     from sil.api import sweeps
 
-    with flying():
+    with running_campaign():
         if resume and not vary:
-            if out is None or typed(context) & _DECIDING:
+            given = options.given_options(context)
+            if out is None or given & _AFFECT_RESULTS:
                 raise InputError("--resume: expected --out DIR alone, or the whole command again")
-            named = guidance if "guidance" in typed(context) else ()
+            named = guidance if "guidance" in given else ()
             results = sweeps.resume_sweep(out, guidance=named, workers=workers, scheduler=scheduler)
         else:
-            results = sweeps.sweep(
-                scenario,
-                vary=vary or [],
-                cases=cases,
-                seed=seed,
-                guidance=guidance,
-                guard=not no_guard,
-                settings=settings or [],
-                faults=faults or [],
-                backend=backend,
-                workers=workers,
-                scheduler=scheduler,
-                out=out,
-                resume=resume,
-            )
+            results = sweeps.sweep(**options.api_arguments(context))
     conclude_sweep(results, as_json)
 
 
 def stress(
-    scenario: ScenarioArgument = DEFAULT_SCENARIO,
-    cases: Cases = 100,
-    seed: Seed = 2027,
-    guidance: Laws = "ppo",
-    settings: Settings = None,
-    record: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Also fly this record of densities, a row a pass."),
+    context: typer.Context,
+    scenario: options.ScenarioArgument = defaults.SCENARIO,
+    cases: options.Cases = defaults.CASES,
+    seed: options.Seed = defaults.SEED,
+    guidance: options.Laws = defaults.GUIDANCE,
+    settings: options.Settings = None,
+    records: Annotated[
+        list[Path] | None, typer.Option("--record", metavar="FILE", help=_RECORD_HELP)
     ] = None,
-    atmosphere: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="Also fly this profile, or Monte Carlo set of them."),
+    atmospheres: Annotated[
+        list[Path] | None, typer.Option("--atmosphere", metavar="FILE", help=_ATMOSPHERE_HELP)
     ] = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    out: Out = None,
-    as_json: Json = False,
+    workers: options.WorkerCount = None,
+    scheduler: options.Scheduler = None,
+    out: options.Out = None,
+    as_json: options.Json = False,
 ) -> None:
     """Fly a scenario through a standard set of off-nominal atmospheres, and print the table."""
     from sil.api import sweeps
 
-    with flying():
-        results = sweeps.stress(
-            scenario,
-            cases=cases,
-            seed=seed,
-            guidance=guidance,
-            settings=settings or [],
-            records=record or [],
-            atmospheres=atmosphere or [],
-            workers=workers,
-            scheduler=scheduler,
-            out=out,
-        )
+    with running_campaign():
+        results = sweeps.stress(**options.api_arguments(context))
     conclude_sweep(results, as_json)
 
 

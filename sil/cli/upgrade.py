@@ -13,7 +13,7 @@ _ASSUMED = (
     "assumed. A safe orbit must last 30 days, and the work cap is 10/7 of what it was. "
     "For your own values, load a configuration table from a new `aerobrake export`."
 )
-_UNSCHEDULED = "No schedule is in force: call `aerobrake_decide` next at the waking that was due."
+_UNSCHEDULED = "No schedule is in force: call `aerobrake_decide` next at the wake-up that was due."
 _EXACT_GAUGE = "The table takes the gauge to be exact, so a noisy one raises false leak alarms."
 
 

@@ -11,16 +11,16 @@ from sil.cli.output import say
 
 
 def verify(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="What `export` wrote.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `export` wrote.")],
     target: Annotated[str, typer.Option(metavar=TARGET_NAMES, help="Where the C runs.")] = "host",
     run_its_code: Annotated[
-        bool, typer.Option("--run-its-code", help="Even if its C or Makefile is not aerobrake's.")
+        bool, typer.Option("--run-its-code", help="Build and run its C even if it was modified.")
     ] = False,
     as_json: Json = False,
 ) -> None:
     """Check an exported folder's hashes, vectors and C. Exits 1 if a check fails.
 
-    The C is built and run only if it is as this or an earlier release exports it."""
+    The C is built and run only if it and its Makefile match this or an earlier release."""
     from sil.handoff.verify import run_checks
 
     checks = []

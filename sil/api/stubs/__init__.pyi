@@ -1,2 +1,2 @@
-# Installed as aerobrake-stubs, since a module that is one file cannot be marked as typed.
+# Installed as aerobrake-stubs, because a single-file module cannot carry a py.typed marker.
 from sil.api.public import *  # noqa: F403
