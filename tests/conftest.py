@@ -9,7 +9,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# A shell's background job ignores Ctrl-C, and so would every process that these tests start.
+# A shell's background job ignores SIGINT, and child processes would inherit that. Restore it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
@@ -17,7 +17,7 @@ SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of outside data, which is not part of the project."""
+    """The folder of third-party data, which is not distributed with the project."""
     if not SHARED.is_dir():
         pytest.skip("../shared/data is absent")
     return SHARED

@@ -1,4 +1,4 @@
-"""Whole scenarios drawn at random, with faults and commands, and what became of each spacecraft."""
+"""Draw whole scenarios at random, with faults and commands, and fly them."""
 
 import math
 from datetime import datetime, timedelta
@@ -28,7 +28,7 @@ MOST_PASSES = 2500
 
 class Draw(Random):
     def between(self, low, high):
-        """Log-uniform, to three figures."""
+        """Draw log-uniformly, and round to three significant figures."""
         return float(f"{low * (high / low) ** self.random():.3g}")
 
     def sometimes(self, share, value, otherwise=0):
@@ -36,11 +36,11 @@ class Draw(Random):
 
 
 def drawn_scenario(seed, number):
-    """The scenario, and whether its faults are to begin at the exit."""
+    """Return a random scenario, and whether its faults are to begin at the exit burn."""
     draw = Draw(f"{seed} {number}")
     name = list(BODIES)[number % len(BODIES)]
     settings = {"name": f"drawn {number}", "planet.name": name}
-    settings |= {  # these three stand in until the orbits are drawn
+    settings |= {  # placeholders until the orbits are drawn
         "start.apoapsis_radius_km": 20_000,
         "start.periapsis_radius_km": 7000,
         "target.apoapsis_radius_km": 10_000,
@@ -109,7 +109,7 @@ def _navigation(draw):
 
 
 def _with_orbits(draw, base):
-    """From anywhere between nearly circular and 160,000 km, and for 20 to 250 passes."""
+    """Draw a starting apoapsis of up to 160,000 km, and a target 20 to 250 passes away."""
     radius_km, limits = base.planet.equatorial_radius_km, base.limits
     start_km = radius_km + draw.between(600, 160_000 - radius_km)
     lowest_km = radius_km + draw.between(350 if limits.lifetime_h else 240, 500)
@@ -173,7 +173,7 @@ def _commands(draw, scenario, passes):
 
 
 def setups_of(scenario, at_exit, seed, cases):
-    """A setup with its cases. A fault at the exit begins where that case would exit without it."""
+    """Return (setup, cases) pairs. With `at_exit`, faults begin at each case's fault-free exit."""
 
     def setup(settings):
         changed = load_scenario(scenario, settings)
@@ -190,7 +190,7 @@ def setups_of(scenario, at_exit, seed, cases):
 
 
 def fly_drawn(seed, number, count):
-    """The scenario, and the scores of its cases: None if it was refused before flight."""
+    """Return the scenario and its cases' scores, or None for the scores if it is infeasible."""
     scenario, at_exit = drawn_scenario(seed, number)
     try:
         check_feasible(scenario)

@@ -1,6 +1,7 @@
-"""Short ways to fly a case over the link."""
+"""Helpers for flying a case over the link."""
 
 import numpy as np
+import psutil
 
 from ground.models.guidance import resolve
 from ground.scenario import load_scenario
@@ -25,3 +26,10 @@ def same_flight(one, other):
 
 def events_of(result, kind):
     return [(event.pass_number, event.name) for event in result.events if event.kind == kind]
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

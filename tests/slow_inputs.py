@@ -1,4 +1,4 @@
-"""A search for the sensors that make one decision take the most instructions on a target."""
+"""Search for the sensor inputs that maximise one decision's instruction count on a target."""
 
 import math
 from random import Random
@@ -12,11 +12,11 @@ from sil.bench.remote_executive import RemoteExecutive
 NAMES = [field.name for field in packets.SENSORS.fields]
 DECISION_NAMES = [field.name for field in packets.DECISION.fields]
 TIMES = "time_s", "counter_s", "apoapsis_time_s"
-ODD = 0, -1, 1e-300, 1e300, -1e300, math.inf, math.nan
+EXTREMES = 0, -1, 1e-300, 1e300, -1e300, math.inf, math.nan
 
 
 def later(sensors, seconds):
-    """By the counter too, or the call would be refused for its clock."""
+    """Shift all the times, including the counter, so that the clock check accepts the call."""
     return sensors | {name: sensors[name] + seconds for name in TIMES}
 
 
@@ -36,7 +36,7 @@ def changed(sensors, radius_km, random):
             ("record_seconds", random.choice([0, 1000, lib.AB_RECORD_SAMPLES])),
             (
                 random.choice([f.name for f in packets.SENSORS.fields if f.code == "d"]),
-                random.choice(ODD),
+                random.choice(EXTREMES),
             ),
         ]
     )
@@ -44,11 +44,12 @@ def changed(sensors, radius_km, random):
 
 
 def search(setup, trials, seed=0):
-    """Hill climbing on three wakings in a row, perhaps in safe mode. Gives each decision's
-    instructions, and how many decisions met the work cap.
+    """Hill-climb on three consecutive wake-ups, sometimes in safe mode. Return each decision's
+    instruction count, and the number of decisions that reached the work cap.
 
-    The times of a waking count from the one that the decision before it asked for. The last begins
-    as an imposed fix a week late, so that orbits are skipped and the descent is predicted anew."""
+    Each wake-up's times are relative to the time that the previous decision requested. The third
+    starts as an imposed fix a week late, which forces skipped orbits and a new descent
+    prediction."""
     random, truth = Random(seed), World(setup.scenario).start(seed, 0)
     first = dict(
         zip(
@@ -66,14 +67,14 @@ def search(setup, trials, seed=0):
         for trial in range(trials):
             if trial % 100 == 0:
                 best, most, safe = [first, first, last], 0, random.random() < 0.3
-            wakings = [
+            wakeups = [
                 changed(each, radius_km, random) if random.random() < 0.7 else each for each in best
             ]
             flight.link.request(packets.START, briefing)
             flight.link.request(packets.COMMAND, (lib.AB_COMMAND_SAFE_MODE, safe, 0))
             decision = {"wake_time_s": start_s, "drag_start_s": 0}
-            for number, sensors in enumerate(wakings):
-                if number == 2:  # so that the memory must be corrected too
+            for number, sensors in enumerate(wakeups):
+                if number == 2:  # add the cost of correcting the critical data
                     flight.link.request(packets.INJECT, [packets.INJECTIONS.index("state_upset")])
                 timed = later(sensors, decision["wake_time_s"])
                 values = list((timed | {"record_start_s": decision["drag_start_s"]}).values())
@@ -83,7 +84,7 @@ def search(setup, trials, seed=0):
                 counts.append(1e3 * decision["elapsed_us"])
                 capped += decision["events"] >> EVENTS.index("work_capped") & 1
             if max(counts[-3:]) >= most:
-                best, most = wakings, max(counts[-3:])
+                best, most = wakeups, max(counts[-3:])
     finally:
         flight.close()
     return counts, capped

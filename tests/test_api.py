@@ -1,4 +1,5 @@
 import errno
+import inspect
 import shutil
 from functools import partial
 from pathlib import Path
@@ -7,10 +8,12 @@ import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+import typer
 
 import aerobrake as ab
 from examples import set_point_law, trade_study
 from sil.bench.results import Run
+from sil.cli import app
 from tests.pages import text_of
 
 SHORT = {"target.apoapsis_radius_km": 9000}
@@ -47,7 +50,7 @@ def test_a_finished_run_takes_more_cases(flown, tmp_path, aerobrake):
         ab.resume(tmp_path, cases=12)
 
 
-def test_an_unfinished_run_is_not_opened_but_resumed(flown, tmp_path):
+def test_an_unfinished_run_cannot_be_opened_but_can_be_resumed(flown, tmp_path):
     folder = shutil.copytree(flown.folder, tmp_path / "copy")
     (folder / "cases.parquet" / "01-0000010.parquet").unlink()
     with pytest.raises(ab.InputError, match="3 cases are not flown yet"):
@@ -72,7 +75,7 @@ def test_settings_are_python_values():
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("options", "message"),
     [
         ({"cases": 2.5}, "--cases 2.5"),
         ({"seed": -1}, "--seed -1"),
@@ -81,13 +84,22 @@ def test_settings_are_python_values():
         ({"settings": {"vehicle.mass_kg": None}}, "vehicle.mass_kg"),
     ],
 )
-def test_bad_arguments_are_named(tmp_path, options, said):
-    with pytest.raises(ab.InputError, match=said):
+def test_bad_arguments_are_named(tmp_path, options, message):
+    with pytest.raises(ab.InputError, match=message):
         ab.run("reference", out=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
 
 
-def test_every_call_is_described():
+@pytest.mark.parametrize("name", ["run", "sweep", "stress"])
+def test_a_command_and_its_function_have_the_same_options_and_defaults(name):
+    command = {p.name: p.default for p in typer.main.get_command(app).commands[name].params}
+    function = {p.name: p.default for p in inspect.signature(getattr(ab, name)).parameters.values()}
+    for option in (command.keys() | function.keys()) - {"as_json", "report", "resume"}:
+        if option not in ("guard", "no_guard"):
+            assert command[option] == (None if function[option] == () else function[option])
+
+
+def test_every_public_name_is_documented():
     page = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
     names = [name for name in ab.__all__ if name != "__version__"]
     assert [name for name in names if f"`{name}" not in page] == []
@@ -102,7 +114,7 @@ def test_the_example_trade_study_finds_that_more_area_is_quicker(tmp_path, capsy
 
 
 def stop_after(monkeypatch, owner, name, calls, error=KeyboardInterrupt):
-    """Let so many calls of a function through, and raise `error` at each later one."""
+    """Let the first `calls` calls of a function succeed, and raise `error` on each later one."""
     real, left = getattr(owner, name), iter(range(calls))
 
     def stopping(*arguments):
@@ -136,7 +148,8 @@ def test_an_interrupted_extension_keeps_what_was_flown(flown, four, monkeypatch,
 
 
 @pytest.mark.parametrize(
-    ("renames", "cases"),  # the record, 16 parts to `pending`, the record, 16 parts to the tables
+    # An extension renames run.json, 16 files into `pending`, run.json, and 16 into the tables.
+    ("renames", "cases"),
     [(0, 4), (9, 4), (17, 4), (18, 13), (25, 13)],
 )
 def test_a_run_opens_wherever_its_extension_stops(flown, four, monkeypatch, renames, cases):
@@ -149,7 +162,7 @@ def test_a_run_opens_wherever_its_extension_stops(flown, four, monkeypatch, rena
     assert not (four.folder / "pending").exists()
 
 
-def test_a_function_flies_as_its_name_does(tmp_path):
+def test_a_law_given_as_a_function_or_by_name_gives_the_same_passes(tmp_path):
     same = {"cases": 1, "settings": SHORT, "report": False}
     given = ab.run("reference", guidance=set_point_law.burn, out=tmp_path / "a", **same)
     named = ab.run("reference", guidance="examples.set_point_law:burn", out=tmp_path / "b", **same)
@@ -165,7 +178,7 @@ in_a_script.__module__ = "__main__"
 
 
 @pytest.mark.parametrize(
-    ("guidance", "said"),
+    ("guidance", "message"),
     [
         (lambda _: 0.0, "<lambda>: .* top level of a file of its own"),
         (["ppo", partial(set_point_law.burn)], "partial: .* top level"),
@@ -173,6 +186,6 @@ in_a_script.__module__ = "__main__"
         (None, "None: expected a law's name"),
     ],
 )
-def test_a_function_that_cannot_fly_is_told_what_to_do(tmp_path, guidance, said):
-    with pytest.raises(ab.InputError, match=said):
+def test_a_function_that_cannot_be_imported_is_rejected_with_advice(tmp_path, guidance, message):
+    with pytest.raises(ab.InputError, match=message):
         ab.sweep("reference", {"vehicle.mass_kg": [461]}, guidance=guidance, out=tmp_path)

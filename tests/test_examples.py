@@ -8,12 +8,11 @@ from sil.bench.results import Run
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_plain_function_flies_to_the_target_unaided(aerobrake, tmp_path):
+def test_the_example_law_reaches_the_target_without_the_guard(aerobrake, tmp_path):
     law = "examples.set_point_law:burn"
     options = "--guidance", law, "--no-guard", "--cases", 5, "--out", tmp_path, "--json"
-    scores = json.loads(aerobrake("run", "reference", *options, cwd=ROOT).stdout)["laws"][law][
-        "scores"
-    ]
+    done = aerobrake("run", "reference", *options, cwd=ROOT)
+    scores = json.loads(done.stdout)["laws"][law]["scores"]
     assert scores["outcomes"]["reached"] == 5
     assert scores["means"]["hot_passes"]["value"] == 0
 

@@ -1,4 +1,4 @@
-"""What users stored with each release opens whole."""
+"""Files that users stored with each earlier release still open and work."""
 
 import json
 import tarfile
@@ -49,7 +49,7 @@ def released(version, tmp_path, monkeypatch):
     return tmp_path
 
 
-def typed(command, status=0):
+def invoke(command, status=0):
     done = CliRunner().invoke(app, command.split(), catch_exceptions=False)
     assert done.exit_code == status, done.output
     return done.stdout
@@ -66,14 +66,14 @@ def leaves(values, key=()):
 
 
 def test_the_scenario_flies():
-    results = json.loads(typed("run mission.toml --cases 2 --workers 1 --out new --json"))
+    results = json.loads(invoke("run mission.toml --cases 2 --workers 1 --out new --json"))
     assert results["laws"]["ppo"]["scores"]["reached"]["value"] == 1
 
 
-def test_the_run_gives_its_figures_and_keeps_its_tables(released):
+def test_an_old_run_reports_the_same_statistics_and_keeps_its_tables(released):
     tables = contents(released, "run/*.parquet/*")
     then = leaves(json.loads((released / "run-summary.json").read_text()))
-    now = leaves(json.loads(typed("report run --json")))
+    now = leaves(json.loads(invoke("report run --json")))
     del then["folder",], then["report",]
     assert {key: now.get(key) for key in then} == then
     assert contents(released, "run/*.parquet/*") == tables
@@ -85,28 +85,28 @@ def test_a_replay_says_which_version_flew_the_run(version):
     assert done.exit_code == ("differs from the run" in done.stdout)
 
 
-def test_the_run_is_given_the_column_that_it_lacks(released):
+def test_a_missing_column_is_added_when_an_old_run_is_read(released):
     run = Run.open(released / "run")
     cases = run.read("cases", run.guidance[0])
     assert set(cases["stop_reason"]) == {"none"}
 
 
-def test_the_run_takes_no_cases_from_this_version(released, version):
+def test_an_old_run_cannot_be_resumed_or_extended(released, version):
     before = contents(released, "run/**/*")
     with pytest.raises(InputError, match=f"version was '{version}'"):
-        typed("run --resume --out run --cases 500 --workers 1")
+        invoke("run --resume --out run --cases 500 --workers 1")
     assert contents(released, "run/**/*") == before
     next(released.glob("run/cases.parquet/*")).unlink()
     with pytest.raises(InputError, match=f"version was '{version}'"):
-        typed("run --resume --out run --workers 1")
+        invoke("run --resume --out run --workers 1")
 
 
 @only("0.2.0")
-def test_the_sweep_gives_its_table_and_page_again(released):
+def test_an_old_sweep_regenerates_its_table_and_report(released):
     parts, path = contents(released, "sweep/scores.parquet/*"), released / "sweep/sweep.parquet"
     then = pq.read_table(path).to_pydict()
     path.unlink()
-    typed("report sweep")
+    invoke("report sweep")
     now = pq.read_table(path).to_pydict()
     assert {name: now.get(name) for name in then} == then
     assert "vehicle.mass_kg" in (released / "sweep/report.html").read_text("utf-8")
@@ -116,27 +116,27 @@ def test_the_sweep_gives_its_table_and_page_again(released):
 
 
 @only("0.2.0")
-def test_the_sweep_takes_no_cases_from_this_version(released):
+def test_an_old_sweep_cannot_be_resumed(released):
     next(released.glob("sweep/scores.parquet/*")).unlink()
     with pytest.raises(InputError, match=r"version was '0\.2\.0'"):
-        typed("sweep --resume --out sweep --workers 1")
+        invoke("sweep --resume --out sweep --workers 1")
 
 
 @only("0.1.0")
 @pytest.mark.parametrize("table", ["cases", "passes"])
-def test_a_part_copied_over_another_is_noticed_without_a_stamp(released, table):
+def test_a_part_copied_over_another_is_detected_without_a_stamp(released, table):
     first, second = sorted(released.glob(f"run/{table}.parquet/*"))
     second.write_bytes(first.read_bytes())
     with pytest.raises(InputError, match=r"01-0000000\.parquet.*another law"):
-        typed("report run")
+        invoke("report run")
 
 
 def test_the_model_flies_exports_and_is_timed(version):
     scenario = TRAINED_ON[version]
-    run = typed(f"run {scenario} --guidance model --cases 2 --workers 1 --out new --json")
+    run = invoke(f"run {scenario} --guidance model --cases 2 --workers 1 --out new --json")
     assert json.loads(run)["laws"]["model"]["scores"]["reached"]["value"] == 1
-    assert "int8 policy reaches" in typed(f"export model --scenario {scenario} --cases 2 --out c")
-    timed = typed(f"latency model --scenario {scenario} --calls 10 --paced-calls 1 --json")
+    assert "int8 policy reaches" in invoke(f"export model --scenario {scenario} --cases 2 --out c")
+    timed = invoke(f"latency model --scenario {scenario} --calls 10 --paced-calls 1 --json")
     assert json.loads(timed)["results"]
 
 
@@ -148,7 +148,7 @@ def test_a_key_that_is_newer_than_a_model_raises_no_warning(version, guidance):
 
 def test_a_training_does_not_resume_with_a_newer_key_set(version):
     with pytest.raises(InputError, match=r"another limits\.safe_days$"):
-        typed(f"{RESUME[version]} --set limits.safe_days=5")
+        invoke(f"{RESUME[version]} --set limits.safe_days=5")
 
 
 def test_the_training_resumes_to_the_same_model_whatever_the_flight_logic(
@@ -157,13 +157,13 @@ def test_the_training_resumes_to_the_same_model_whatever_the_flight_logic(
     monkeypatch.delattr(learner, "survey")
     before = contents(released, "model/*.*[xn]")
     assert len(before) == 4
-    typed(RESUME[version])
-    typed("train --resume --out model")
+    invoke(RESUME[version])
+    invoke("train --resume --out model")
     assert contents(released, "model/*.*[xn]") == before
 
-    # The checkpoint is now of version 2, and enough to make the policy again.
+    # The checkpoint is now in format version 2, and is enough to regenerate the policy.
     (path := released / "model" / "policy.onnx").unlink()
-    typed(RESUME[version])
+    invoke(RESUME[version])
     then, now = before[path], path.read_bytes()
     assert bytes(parse_model(now, "").graph) == bytes(parse_model(then, "").graph)
     then, now = Model(then).metadata, Model(now).metadata
@@ -171,14 +171,14 @@ def test_the_training_resumes_to_the_same_model_whatever_the_flight_logic(
     np.testing.assert_allclose(now.check_outputs, then.check_outputs, atol=1e-4)
 
 
-def test_the_hand_off_passes_on_its_own_c():
-    checks = json.loads(typed("verify hand-off --json"))["checks"]
+def test_an_old_hand_off_verifies_with_its_own_c():
+    checks = json.loads(invoke("verify hand-off --json"))["checks"]
     assert checks[-1]["name"] == "C on host"
     assert checks[-1]["figures"]["decisions"] > 0
 
 
 def test_the_policy_of_the_hand_off_flies():
-    run = typed(
+    run = invoke(
         "run hand-off/scenario.toml --guidance hand-off --cases 2 --workers 1 --out new --json"
     )
     assert json.loads(run)["laws"]["hand-off"]["scores"]["reached"]["value"] == 1
@@ -205,7 +205,7 @@ def test_each_table_loads_once_it_is_upgraded_and_flies_to_the_target(released, 
         return fault_of(lib.aerobrake_load_model(onboard.memory, weights, len(table), model))
 
     assert load(f"hand-off/tables/{name}.tbl") == "version"
-    typed(f"upgrade hand-off/tables/{name}.tbl --out new.tbl")
+    invoke(f"upgrade hand-off/tables/{name}.tbl --out new.tbl")
     assert load("new.tbl") == ""
 
     record, sources = ffi.new("ab_record *"), set()

@@ -22,7 +22,7 @@ def test_a_path_that_the_system_refuses_is_named(aerobrake, tmp_path):
 
 
 def test_a_refused_training_leaves_no_folder(aerobrake, tmp_path):
-    missing = "atmosphere.file=air.csv"
+    missing = "atmosphere.file=atmosphere.csv"
     done = aerobrake("train", "corridor", "--set", missing, "--out", "model", cwd=tmp_path)
     assert done.returncode == 2
     assert list(tmp_path.iterdir()) == []
@@ -37,7 +37,7 @@ def test_a_refused_training_leaves_no_folder(aerobrake, tmp_path):
         ("ground.py", ["-m", "sil", "scenarios"]),
     ],
 )
-def test_a_user_s_module_with_one_of_our_names_is_named(tmp_path, own, arguments):
+def test_a_user_module_that_shadows_our_package_is_reported(tmp_path, own, arguments):
     for name in own, "study.py":
         (tmp_path / name).write_text("import aerobrake\naerobrake.load_scenario('odyssey')\n")
     done = subprocess.run(

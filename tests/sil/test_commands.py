@@ -1,4 +1,4 @@
-"""Ground commands, from the scenario to the flight side and back."""
+"""Ground commands, from the scenario to the executive and back."""
 
 import shutil
 
@@ -40,7 +40,7 @@ def test_a_new_corridor_is_flown_in_and_scored():
     assert result.score["hot_passes"] == (heat[:19] > 0.25).sum() + (heat[19:] > 0.15).sum()
 
 
-def test_burns_are_inhibited_and_safe_mode_forced_until_the_ground_says():
+def test_burns_are_inhibited_and_safe_mode_forced_until_the_ground_cancels_them():
     result = commanded(
         'name="inhibit-burns", at_pass=1',
         'name="allow-burns", at_pass=4',
@@ -93,6 +93,6 @@ def test_a_new_model_flies_from_its_pass_on():
         ('name="load-model", at_pass=1, model="nowhere"', "nowhere: no such model"),
     ],
 )
-def test_a_badly_written_command_is_named(table, words):
+def test_a_malformed_command_is_rejected_with_its_cause(table, words):
     with pytest.raises(InputError, match=words):
         commanded(table)

@@ -1,4 +1,4 @@
-"""Things that go wrong round a command, and must be named and not hang or pass in silence."""
+"""Failures in a command's environment must be reported, and must not hang or pass silently."""
 
 import json
 import os
@@ -25,7 +25,7 @@ from tests.flying import fly, setup_of
 LOCAL = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
 
 
-def typed(*words):
+def invoke(*words):
     return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
 
 
@@ -43,7 +43,7 @@ def test_a_worker_without_the_package_is_named(tmp_path):
 
 def test_a_cluster_that_loses_its_last_worker_stops_the_run(tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(cluster, "DESERTED_WAIT_S", 1)
+    monkeypatch.setattr(cluster, "NO_WORKER_WAIT_S", 1)
     options = {"n_workers": 1, "threads_per_worker": 1, "local_directory": tmp_path}
     with distributed.LocalCluster(**options, **LOCAL) as local:
         plan, workers = (
@@ -55,7 +55,7 @@ def test_a_cluster_that_loses_its_last_worker_stops_the_run(tmp_path, monkeypatc
     assert 0 < len(Run.open(tmp_path / "run").missing()) < 50
 
 
-def test_a_kill_leaves_no_draft_among_a_tables_parts(tmp_path, monkeypatch):
+def test_a_partly_written_file_never_appears_in_a_table_folder(tmp_path, monkeypatch):
     seen = []
     monkeypatch.setattr(os, "fsync", lambda _: seen.extend(tmp_path.glob("cases.parquet/*")))
     write_inside(tmp_path, "cases.parquet/00.parquet", b"whole")
@@ -66,31 +66,31 @@ def test_a_kill_leaves_no_draft_among_a_tables_parts(tmp_path, monkeypatch):
 
 
 def test_a_read_only_run_still_gives_its_results(tmp_path, monkeypatch):
-    flown = typed("run", "reference", "--cases", 2, "--out", tmp_path, "--json")
+    flown = invoke("run", "reference", "--cases", 2, "--out", tmp_path, "--json")
 
     def refuse(*_):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr(os, "fsync", refuse)  # the tests may run as root, whom no mode stops
+    monkeypatch.setattr(os, "fsync", refuse)  # file modes would not stop root, who may run tests
     monkeypatch.setattr(os, "access", lambda _, mode: mode != os.W_OK)
-    done = typed("report", tmp_path, "--json")
+    done = invoke("report", tmp_path, "--json")
     assert (done.exit_code, "read-only" in done.stderr) == (0, True)
     assert json.loads(done.stdout) == json.loads(flown.stdout) | {"report": None}
 
 
-def test_a_training_resumes_with_nothing_typed_again(tmp_path, monkeypatch):
+def test_a_training_resumes_without_repeating_its_options(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.toml").write_text('extends = "reference"\ntarget.apoapsis_radius_km = 9700')
     words = "corridor mine.toml --steps 2000 --seed 3 --set vehicle.mass_kg=400 --out law"
-    typed("train", *words.split())
+    invoke("train", *words.split())
     tuned = (tmp_path / "law" / "corridor.json").read_bytes()
     for file in "mine.toml", "law/corridor.json", "law/checkpoint.npz":
         (tmp_path / file).unlink()
-    typed("train", "--resume", "--out", "law")
+    invoke("train", "--resume", "--out", "law")
     assert (tmp_path / "law" / "corridor.json").read_bytes() == tuned
     for other in "--seed 4", "--set vehicle.mass_kg=401", "--steps 9":
         with pytest.raises(InputError, match="cannot resume with another"):
-            typed("train", "--resume", "--out", "law", *other.split())
+            invoke("train", "--resume", "--out", "law", *other.split())
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_law_that_never_returns_is_named(tmp_path, monkeypatch):
     assert "looping:burn may have crashed, or never returned" in result.events[-1].detail
 
 
-def test_a_second_executive_does_not_take_the_firsts_path():
+def test_a_second_executive_cannot_take_a_socket_path_in_use():
     folder = tempfile.mkdtemp(dir="/tmp")  # a socket's path must be short
     try:
         first = FlightEnd(f"ipc://{folder}/link", None)
@@ -125,7 +125,7 @@ def test_a_second_executive_does_not_take_the_firsts_path():
 
 
 @pytest.mark.parametrize(
-    ("setting", "said", "unsaid"),
+    ("setting", "expected", "unexpected"),
     [
         ("target.radius=5000", "target.apoapsis_radius_km|lists them", "target?"),
         ("target_km=5000", "unknown key", "target?"),
@@ -136,10 +136,10 @@ def test_a_second_executive_does_not_take_the_firsts_path():
         ("start.aop_deg=80,90", r"a range is written \[low, high\]", "no range"),
     ],
 )
-def test_a_hint_does_not_mislead(setting, said, unsaid):
-    with pytest.raises(InputError, match=said) as caught:
+def test_a_hint_does_not_mislead(setting, expected, unexpected):
+    with pytest.raises(InputError, match=expected) as caught:
         load_scenario("odyssey", [setting])
-    assert unsaid not in str(caught.value)
+    assert unexpected not in str(caught.value)
 
 
 @pytest.mark.parametrize("key", ["atmosphere.file", "truth.gravity_file", "variation.record"])
@@ -147,7 +147,7 @@ def test_a_huge_file_is_refused_unread(tmp_path, key):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(1 << 40)  # sparse, and more than could be read
     with pytest.raises(InputError, match="1,099,511,627,776 bytes; expected at most"):
-        typed("run", "--set", f"{key}={tmp_path / 'huge.csv'}", "--out", tmp_path / "run")
+        invoke("run", "--set", f"{key}={tmp_path / 'huge.csv'}", "--out", tmp_path / "run")
 
 
 def test_no_error_is_longer_than_a_few_lines():

@@ -11,7 +11,7 @@ from sil.bench.harness import Harness
 from sil.bench.triggers import Triggers
 from tests.flying import events_of, fly, same_flight, setup_of
 
-AT = 30  # the pass; its row in the records is one less
+AT = 30  # the pass at which faults start; its row in the records is AT - 1
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +19,9 @@ def clean():
     return fly(setup_of("odyssey"))[0]
 
 
-def scheduled(*faults, **options):
+def scheduled(*faults, settings=(), **options):
     tables = ", ".join(f"{{at_pass={AT}, name={fault}}}" for fault in faults)
-    return setup_of("odyssey", f"faults=[{tables}]", **options)
+    return setup_of("odyssey", f"faults=[{tables}]", *settings, **options)
 
 
 def reached(result):
@@ -32,8 +32,8 @@ def telemetry(result, name, words):
     return [words[value] for value in result.records["decision"][name]]
 
 
-def noticed(result, event):
-    """The passes before which the flight C noticed it."""
+def flagged(result, event):
+    """Return the numbers of the passes whose decisions raised this event flag."""
     return np.flatnonzero(result.records["decision"]["events"] >> EVENTS.index(event) & 1) + 1
 
 
@@ -77,7 +77,7 @@ def test_reboots_change_nothing_even_on_a_lossy_link(clean):
     assert "restarted" in [name for _, name in events_of(result, "response")]
 
 
-def test_a_hang_costs_that_orbits_burn_and_then_a_restart(clean):
+def test_a_hang_skips_one_burn_and_ends_in_a_watchdog_restart(clean):
     at = AT + np.flatnonzero(clean.records["decision"]["delta_v_mps"][AT - 1 :])[0]
     (result,) = fly(setup_of("odyssey", f'faults=[{{name="hang", at_pass={at}}}]'))
     assert np.array_equal(result.records[: at - 1], clean.records[: at - 1])
@@ -98,12 +98,12 @@ def test_a_hang_and_a_missed_burn_at_the_exit_still_exit():
 
 @pytest.mark.parametrize("scores", ["nan", "dive", "random"])
 def test_a_bad_policy_is_overridden_and_then_replaced(scores):
-    """Most random burns are harmless, so three bad ones do not always come close together."""
+    """A handover needs three bad burns close together, and most random burns are harmless."""
     results = fly(scheduled(f'"bad-policy", scores="{scores}"'), range(6))
-    replaced = [result for result in results if len(noticed(result, "handover"))]
+    replaced = [result for result in results if len(flagged(result, "handover"))]
     assert len(replaced) >= (2 if scores == "random" else 6)
     for result in replaced:
-        (handover,) = noticed(result, "handover")
+        (handover,) = flagged(result, "handover")
         assert handover >= AT
         assert not {"policy", "guard"} & set(telemetry(result, "source", SOURCES)[handover:])
     assert all(map(reached, results))
@@ -122,14 +122,13 @@ def test_a_flipped_bit_is_caught_before_it_is_flown(clean, backend):
 
 
 def with_fixes(*faults):
-    tables = ", ".join(f"{{at_pass={AT}, name={fault}}}" for fault in faults)
-    return setup_of("odyssey", f"faults=[{tables}]", "flight.fix_interval_passes=10")
+    return scheduled(*faults, settings=["flight.fix_interval_passes=10"])
 
 
 @pytest.mark.parametrize("how", ["stuck", "dead"])
 def test_a_lost_sensor_leads_to_safe_mode_and_back(how):
     (result,) = fly(with_fixes(f'"{how}-accelerometer"'))
-    assert noticed(result, f"accelerometer_{how}").tolist() == list(range(AT + 1, AT + 21))
+    assert flagged(result, f"accelerometer_{how}").tolist() == list(range(AT + 1, AT + 21))
     modes = telemetry(result, "mode", MODES)
     safe = modes.index("safe", AT)
     assert safe < AT + 5
@@ -138,36 +137,36 @@ def test_a_lost_sensor_leads_to_safe_mode_and_back(how):
     assert reached(result)
 
 
-def test_without_the_fixes_that_are_due_it_flies_on():
+def test_a_navigation_dropout_does_not_interrupt_the_main_phase():
     (result,) = fly(with_fixes('"nav-dropout"'))
-    assert noticed(result, "no_fix").tolist() == list(range(AT + 1, AT + 21))
+    assert flagged(result, "no_fix").tolist() == list(range(AT + 1, AT + 21))
     assert set(telemetry(result, "mode", MODES)[AT : AT + 25]) == {"main"}
     assert reached(result)
 
 
 @pytest.mark.parametrize(("fault", "passes"), [("bad-fix", [31]), ("frozen-fix", [31, 41, 51])])
-def test_a_wrong_fix_is_set_aside_and_reported(fault, passes):
+def test_a_wrong_fix_is_rejected_and_reported(fault, passes):
     (result,) = fly(with_fixes(f'"{fault}"'))
-    assert noticed(result, "fix_rejected").tolist()[:3] == passes
-    assert not noticed(result, "fix_believed").size
+    assert flagged(result, "fix_rejected").tolist()[:3] == passes
+    assert not flagged(result, "fix_believed").size
     assert reached(result)
 
 
 @pytest.mark.parametrize("fault", ["nav-dropout", "bad-fix", "frozen-fix"])
-def test_a_fault_of_fixes_says_so_where_there_are_none(clean, fault):
+def test_a_fix_fault_reports_no_effect_in_a_scenario_without_fixes(clean, fault):
     (result,) = fly(scheduled(f'"{fault}"'))
     assert result.events[0].detail == "no effect: the scenario has no fix after the first"
     assert same_flight(result, clean)
 
 
 @pytest.mark.parametrize("fault", ["missed-burn", "bad-burn"])
-def test_a_wrong_burn_is_put_right_before_the_pass(clean, fault):
+def test_a_wrong_burn_is_corrected_before_the_pass(clean, fault):
     (result,) = fly(scheduled(f'"{fault}"'))
-    (at,) = noticed(result, fault.replace("-", "_"))
+    (at,) = flagged(result, fault.replace("-", "_"))
     flown, meant = (r.records["pass"]["periapsis_altitude_km"][at - 1] for r in (result, clean))
     assert flown == pytest.approx(meant, abs=0.7)
-    spoilt, wanted = result.records[at - 1], clean.records["delivered_delta_v_mps"][at - 1]
-    share = round(spoilt["alarm_delta_v_mps"] / wanted)
+    faulty, wanted = result.records[at - 1], clean.records["delivered_delta_v_mps"][at - 1]
+    share = round(faulty["alarm_delta_v_mps"] / wanted)
     assert share in ((0,) if fault == "missed-burn" else (3, -1))
     assert reached(result)
 

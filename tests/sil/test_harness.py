@@ -17,7 +17,7 @@ from flightsw.errors import InputError
 from flightsw.model import Model
 from ground.sim.fleet import Fleet
 from sil.bench.harness import Harness
-from tests.flying import SEED, events_of, fly, same_flight, setup_of
+from tests.flying import SEED, events_of, fly, has_ended, same_flight, setup_of
 
 FLY_FOR_EVER = """
 from sil.bench.harness import Harness
@@ -35,13 +35,6 @@ def wait_until(condition):
             return
         time.sleep(0.01)
     pytest.fail("it never happened")
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize("scenario", ["reference", "odyssey"])
@@ -78,7 +71,7 @@ def test_a_case_does_not_depend_on_those_before_it():
     assert not same_flight(first, other)
 
 
-# Not the errors of its own hardware, whose sizes a team knows.
+# Truth dispersions. Hardware error sizes are left out, because the flight software is given them.
 OTHER_TRUTH = (
     "truth.density_scale=1.3",
     "truth.latitude_strength=0.5",
@@ -92,7 +85,7 @@ OTHER_TRUTH = (
 
 
 def test_the_flight_side_is_told_nothing_of_the_truth():
-    """Up to the first pass, two truths send the same bytes; two seeds, until the briefing."""
+    """The uplink is independent of the truth until the first pass, and of the seed until START."""
 
     def sent(setup):
         with Harness(setup) as harness:
@@ -111,12 +104,12 @@ def test_the_flight_side_is_told_nothing_of_the_truth():
 
     usual, other = sent(setup_of("odyssey")), setup_of("odyssey", *OTHER_TRUTH)
     assert sent(other) == usual
-    assert sent(setup_of("odyssey", "truth.mass_scale=0.9"))[2][0] == usual[2][0]  # the briefing
+    assert sent(setup_of("odyssey", "truth.mass_scale=0.9"))[2][0] == usual[2][0]  # START
     assert sent(replace(other, seed=99))[:2] == usual[:2]
 
 
 def test_no_timestamp_tells_of_the_true_orbit():
-    """After the first fix, every time that goes up is one that the flight side itself chose."""
+    """After the first fix, each uplinked time is one that the flight software scheduled."""
     (flight,) = fly(setup_of("odyssey", 'faults=[{name="bad-burn", at_pass=9}]'), log=True)
     log = [packets.read(data)[1] for data in flight.packets[2:]]
     assert any(sensors["burn_alarm"] for sensors in log[2::2])
@@ -152,12 +145,12 @@ def test_no_process_or_socket_outlives_the_harness(stop):
         was_there = socket.is_socket()
         parent.send_signal(stop)
     assert was_there
-    assert len(children) == 2  # the one that flies, and the spare
+    assert len(children) == 2  # the active executive and the standby
     wait_until(lambda: all(map(has_ended, children)))
     assert not socket.parent.exists()
 
 
-def test_the_pair_shares_one_core():
+def test_the_simulation_and_the_executive_share_one_core():
     cores = os.sched_getaffinity(0)
     with Harness(setup_of("reference"), max(cores)) as harness:
         pair = os.getpid(), harness.flight.process.pid
@@ -165,7 +158,7 @@ def test_the_pair_shares_one_core():
     assert os.sched_getaffinity(0) == cores
 
 
-def test_a_teams_law_flies_under_the_guard_and_its_failure_is_told(tmp_path, monkeypatch, capfd):
+def test_a_user_law_is_guarded_and_its_exception_is_logged(tmp_path, monkeypatch, capfd):
     (tmp_path / "their_law.py").write_text(
         "def burn(features):\n"
         "    print('thinking')\n"
@@ -187,6 +180,6 @@ def test_a_teams_law_flies_under_the_guard_and_its_failure_is_told(tmp_path, mon
         ({"keys": Path("keys")}, "expected --flight"),
     ],
 )
-def test_a_bad_setup_is_refused_as_it_is_made(options, words):
+def test_a_bad_setup_is_rejected_on_construction(options, words):
     with pytest.raises(InputError, match=words):
         setup_of("reference", **options)

@@ -54,7 +54,7 @@ def test_bad_input_prints_no_results(aerobrake, tmp_path):
         ("9000,3480,93,30,80,01/02/2002", "epoch_utc = '01/02/2002': ambiguous"),
     ],
 )
-def test_slips_are_named(tmp_path, row, cause):
+def test_common_input_mistakes_are_reported_with_their_line(tmp_path, row, cause):
     (tmp_path / "orbits.csv").write_text(f"{HEADER},epoch_utc\n9000,3480,93,30,80,\n{row}\n")
     with pytest.raises(InputError, match=f"line 3: .*{cause}"):
         read_orbits(tmp_path / "orbits.csv", ground.load_scenario("reference"))
@@ -97,7 +97,7 @@ def test_a_burn_and_a_date_under_other_headings_are_flown_and_shown(aerobrake, t
 @pytest.mark.parametrize(
     "heading", ["dv", "Δv (km/s)", "burn", "detla_v_mps", "abm_dv_mps", "time_s", "MJD", "TDB"]
 )
-def test_a_burn_or_date_in_doubtful_units_is_refused(tmp_path, heading):
+def test_a_burn_or_date_in_ambiguous_units_is_refused(tmp_path, heading):
     (tmp_path / "orbits.csv").write_text(f"{HEADER},{heading}\n9000,3480,93,30,80,1\n", "utf-8")
     with pytest.raises(InputError, match=r"did you mean (delta_v_mps|epoch_utc)"):
         read_orbits(tmp_path / "orbits.csv", ground.load_scenario("reference"))
@@ -119,7 +119,7 @@ def test_the_dates_of_flown_states_give_their_epoch(tmp_path):
         ("7,0.55,down\n9,0.3,up\n", "'direction' is not read"),
     ],
 )
-def test_flown_burns_are_signed_and_in_metres_a_second(tmp_path, text, cause):
+def test_flown_burns_are_signed_and_in_metres_per_second(tmp_path, text, cause):
     (tmp_path / "burns.csv").write_text(f"after_periapsis,dv_mps,direction\n{text}")
     with pytest.raises(InputError, match=cause):
         read_burns(tmp_path / "burns.csv")
@@ -131,9 +131,9 @@ def test_a_time_beside_a_date_is_not_dropped(tmp_path):
         read_orbits(tmp_path / "orbits.csv", ground.load_scenario("reference"))
 
 
-def test_many_orbits_on_several_threads_are_each_as_alone():
+def test_a_threaded_batch_matches_single_propagations():
     orbits = [[6000 + number, 3490, 93, 0, number % 360] for number in range(6000)]
     many = ground.propagate("reference", orbits)["next_apoapsis_radius_km"]
     for row in 0, 2499, 2500, 5999:
-        (alone,) = ground.propagate("reference", [orbits[row]])["next_apoapsis_radius_km"]
-        assert many[row] == alone
+        (single,) = ground.propagate("reference", [orbits[row]])["next_apoapsis_radius_km"]
+        assert many[row] == single

@@ -1,4 +1,4 @@
-"""`aerobrake run` as a user meets it: its tables, its figures, and what it survives."""
+"""`aerobrake run` end to end: its tables, its statistics, and its recovery from failures."""
 
 import errno
 import json
@@ -31,6 +31,7 @@ from sil.bench.campaign.request import Request, finish_run, start_run
 from sil.bench.harness import Setup
 from sil.bench.results import Run
 from sil.bench.results.run import locked
+from tests.flying import has_ended
 from tests.pages import commands_of, text_of
 
 # A short campaign with so tight a tolerance that some cases miss.
@@ -52,7 +53,7 @@ def flown(aerobrake, tmp_path_factory):
 
 @pytest.fixture
 def unfinished(flown, tmp_path):
-    """A copy of it that lacks the last 20 of one law's cases."""
+    """A copy of the `flown` run that lacks the last 20 cases of one law."""
     folder = shutil.copytree(flown[0], tmp_path / "copy")
     for first in (20, 30):
         (folder / "cases.parquet" / f"00-{first:07}.parquet").unlink()
@@ -78,7 +79,7 @@ def wait_for(condition):
 
 
 def launch(folder, cases):
-    """A run on two workers, as soon as its first part is on disk."""
+    """Start a run on two workers, and return its process once the first part is on disk."""
     command = [sys.executable, "-m", "sil", *RUN, "--cases", str(cases), "--out", str(folder)]
     driver = psutil.Popen([*command, "--workers", "2"], stderr=subprocess.PIPE, text=True)
     wait_for(lambda: any(folder.glob("cases.parquet/[!.]*")))
@@ -88,13 +89,6 @@ def launch(folder, cases):
 def sockets_of(processes):
     words = [word for process in processes for word in process.cmdline()]
     return [Path(word.removeprefix("ipc://")).parent for word in words if word.startswith("ipc:")]
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_the_tables_agree_with_each_other(flown):
@@ -114,7 +108,7 @@ def test_the_tables_agree_with_each_other(flown):
     assert (passes["next_aop_deg"][:-1] == passes["aop_deg"][1:])[later].all()
 
 
-def test_the_figures_are_those_of_the_whole_tables(flown):
+def test_the_statistics_match_those_computed_from_the_whole_tables(flown):
     folder, printed = flown
     cases, passes = (table(folder, name, "corridor") for name in ("cases", "passes"))
     law, reached = printed["laws"]["corridor"], (cases["outcome"] == "reached").sum()
@@ -162,7 +156,6 @@ def test_a_case_depends_on_the_seed_and_its_number_alone(flown, tmp_path):
 
 
 def test_report_prints_the_table_and_its_replay_commands_work(aerobrake, flown):
-
     done = aerobrake("report", flown[0])
     reached = flown[1]["laws"]["corridor"]["scores"]["reached"]["value"]
     assert re.search(rf"corridor +{reached:.1%}", done.stdout)
@@ -179,7 +172,7 @@ def test_kill_9_leaves_nothing_running_and_resume_finishes(aerobrake, flown, tmp
     family = driver.children(recursive=True)
     driver.kill()
     driver.communicate()
-    wait_for(lambda: not any(map(is_alive, family)))
+    wait_for(lambda: all(map(has_ended, family)))
     with pytest.raises(InputError, match=r"not flown yet.*--resume"):
         summarise(Run.open(tmp_path))
     assert aerobrake("run", "--resume", "--out", tmp_path, "--workers", 1).returncode == 0
@@ -191,15 +184,14 @@ def test_ctrl_c_leaves_no_process_or_socket(tmp_path):
     family = driver.children(recursive=True)
     sockets = sockets_of(family)
     driver.send_signal(signal.SIGINT)
-    _, said = driver.communicate()
+    _, message = driver.communicate()
     assert driver.returncode == 130
-    assert "--resume" in said and "Traceback" not in said
+    assert "--resume" in message and "Traceback" not in message
     assert sockets and not any(path.exists() for path in sockets)
-    assert not any(map(is_alive, family))
+    assert all(map(has_ended, family))
 
 
 def test_a_killed_worker_is_replaced(flown, unfinished):
-
     killed = []
 
     def kill_once(cases):
@@ -247,7 +239,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(flown, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("option", "value", "said"),
+    ("option", "value", "message"),
     [
         ("seed", 6, "seed was 5 and is now 6"),
         ("cases", 39, "cases was 40 and is now 39"),
@@ -258,14 +250,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(flown, tmp_path):
         ("settings", ["vehicle.mass_kg=470"], "vehicle.mass_kg was 461.0 and is now 470.0"),
     ],
 )
-def test_resume_refuses_other_settings(unfinished, option, value, said):
-    with pytest.raises(InputError, match=said):
+def test_resume_refuses_other_settings(unfinished, option, value, message):
+    with pytest.raises(InputError, match=message):
         finish_run(unfinished, Request(**vars(REQUEST) | {option: value}), [option], Workers())
     assert len(Run.open(unfinished).missing()) == 2
 
 
 @pytest.mark.parametrize(
-    ("file", "old", "new", "said"),
+    ("file", "old", "new", "message"),
     [
         ("run.json", b'\n  "format": 1', b'\n  "format": 2', "format = 2"),
         ("run.json", b'"version": "', b'"version": "0', "version was"),
@@ -273,9 +265,9 @@ def test_resume_refuses_other_settings(unfinished, option, value, said):
         ("models/0/policy.onnx", b"logits", b"LOGITS", "policy.onnx: changed"),
     ],
 )
-def test_a_damaged_run_is_refused(unfinished, file, old, new, said):
+def test_a_damaged_run_is_refused(unfinished, file, old, new, message):
     (unfinished / file).write_bytes((unfinished / file).read_bytes().replace(old, new))
-    with pytest.raises(InputError, match=said):
+    with pytest.raises(InputError, match=message):
         finish_run(unfinished, REQUEST, [], Workers())
 
 
@@ -292,10 +284,12 @@ def test_two_runs_cannot_write_to_one_folder(unfinished):
         finish_run(unfinished, REQUEST, [], Workers())
 
 
-@pytest.mark.parametrize(("name", "said"), [("run.json", "holds a run"), ("notes", "other files")])
-def test_nothing_is_overwritten(tmp_path, name, said):
+@pytest.mark.parametrize(
+    ("name", "message"), [("run.json", "holds a run"), ("notes", "other files")]
+)
+def test_nothing_is_overwritten(tmp_path, name, message):
     (tmp_path / name).write_text("mine")
-    with pytest.raises(InputError, match=said):
+    with pytest.raises(InputError, match=message):
         start_run(tmp_path, REQUEST, Workers())
     with pytest.raises(InputError, match="expected a new or empty folder"):
         start_run(tmp_path / name, REQUEST, Workers())
@@ -303,7 +297,7 @@ def test_nothing_is_overwritten(tmp_path, name, said):
 
 
 @pytest.mark.parametrize(
-    ("change", "workers", "said"),
+    ("change", "workers", "message"),
     [
         ({"cases": 0}, {}, "expected 1 to 1,000,000"),
         ({"cases": 1_000_001}, {}, "expected 1 to 1,000,000"),
@@ -312,8 +306,8 @@ def test_nothing_is_overwritten(tmp_path, name, said):
         ({}, {"scheduler": "nonsense://127.0.0.1"}, "--scheduler"),
     ],
 )
-def test_a_refused_run_leaves_no_folder(tmp_path, change, workers, said):
-    with pytest.raises(InputError, match=said):
+def test_a_refused_run_leaves_no_folder(tmp_path, change, workers, message):
+    with pytest.raises(InputError, match=message):
         start_run(tmp_path / "run", Request(**vars(REQUEST) | change), Workers(**workers))
     assert not any(tmp_path.iterdir())
 
@@ -322,8 +316,8 @@ def test_a_run_outlives_its_model_and_its_atmosphere_file(tmp_path):
     inputs = tmp_path / "inputs"
     model = shutil.copytree(model_folder("reference"), inputs / "model")
     rows = (f"{km},{8.7e-7 * np.exp((90 - km) / 6.3)},150\n" for km in range(0, 400, 10))
-    (inputs / "air.csv").write_text("Height_km,Density_kgm3,Temperature_K\n" + "".join(rows))
-    scenario = load_scenario("reference", [f"atmosphere.file={inputs / 'air.csv'}", *SETTINGS])
+    (inputs / "atmo.csv").write_text("Height_km,Density_kgm3,Temperature_K\n" + "".join(rows))
+    scenario = load_scenario("reference", [f"atmosphere.file={inputs / 'atmo.csv'}", *SETTINGS])
     first = fly(tmp_path / "first", [Setup(scenario, 1, resolve(str(model), scenario))], 1)
     shutil.rmtree(inputs)
     moved = shutil.copytree(first.folder, tmp_path / "moved")
@@ -333,7 +327,7 @@ def test_a_run_outlives_its_model_and_its_atmosphere_file(tmp_path):
     assert_same_results(moved, first.folder)
 
 
-def test_a_software_failure_is_a_case_like_any_other(aerobrake, tmp_path):
+def test_a_software_failure_is_recorded_as_the_outcome_of_its_case(aerobrake, tmp_path):
     (tmp_path / "crash.py").write_text("import os\nprint('hello')\ndef law(_):\n    os._exit(3)\n")
     (tmp_path / "s.toml").write_text('extends = "reference"\nname = "<i>[red]../x"')
     done = aerobrake("run", "s.toml", "--cases", 2, "--guidance", "crash:law", cwd=tmp_path)
