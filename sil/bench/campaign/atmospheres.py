@@ -38,7 +38,7 @@ def atmospheres_of(
             )
             continue
         if scenario == given:
-            skipped[name] = f"{key} would be unchanged"
+            skipped[name] = f"{key} would be just as given"
         else:
             off_nominal.append(Variant({"air": name}, scenario, settings))
     for kind, key, files in (
