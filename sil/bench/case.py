@@ -77,7 +77,7 @@ class Setup:
         if self.flight is not None:
             raise InputError("--target builds its own executive; expected no --flight")
         if self.backend != "native":
-            raise InputError(f"--target {self.target} runs networks on the native back end only")
+            raise InputError(f"--target {self.target} runs networks on the native back end alone")
 
     @property
     def program(self) -> Program:

@@ -16,14 +16,14 @@ _NEVER = 2**31  # a pass that no case reaches
 
 # Each response: its telemetry column, the value whose appearance marks it, and its description.
 _RESPONSES = (
-    ("events", "no_fix", "detected the missing fix, and propagated its estimate"),
+    ("events", "no_fix", "noticed the missing fix, and propagated its estimate"),
     ("events", "fix_rejected", "rejected a fix that disagreed with the orbit filter"),
     ("events", "fix_believed", "accepted several consistent fixes over the orbit filter"),
-    ("events", "accelerometer_stuck", "detected the stuck accelerometer, and stopped using it"),
-    ("events", "accelerometer_dead", "detected the dead accelerometer, and stopped using it"),
-    ("events", "missed_burn", "detected that a burn was not made"),
-    ("events", "bad_burn", "detected that a burn was not the one commanded"),
-    ("events", "density_surge", "detected a surge in density, and widened its margin"),
+    ("events", "accelerometer_stuck", "noticed the stuck accelerometer, and stopped using it"),
+    ("events", "accelerometer_dead", "noticed the dead accelerometer, and stopped using it"),
+    ("events", "missed_burn", "noticed that a burn was not made"),
+    ("events", "bad_burn", "noticed that a burn was not the one commanded"),
+    ("events", "density_surge", "noticed a surge in density, and widened its margin"),
     ("events", "surrogate_disagrees", "found the surrogate far from theory, and stopped using it"),
     ("events", "handover", "handed over from the policy to the corridor law"),
     ("events", "memory_mended", "restored a corrupt copy of its critical data from the other"),
