@@ -4,8 +4,6 @@
  * step of a few days, and the change in that orbit stands for every orbit of the step. */
 #include "flight/prediction.h"
 
-static const double REFRESH_S =
-    2 * AB_DAY_S;                     /* the prediction is kept, and looks this much further */
 static const double STEP_ERROR = 1.1; /* a factor on the fall, for the coarseness of the steps */
 static const double FAST_TURN_RAD =
     0.2; /* of the planet in one orbit: its tesseral terms then average out */
@@ -33,7 +31,7 @@ static ab_orbit advanced(const ab_orbit *orbit, const ab_orbit *change, double o
 AB_OUTLINED double fall_km(const ab_flight_config *config, const ab_flight_state *state) {
     ab_planet planet = config->planet;
     const double period_s = ab_period_s(&planet, &state->orbit);
-    const double orbits = (config->limits.safe_s + REFRESH_S) / period_s + 1;
+    const double orbits = (config->limits.safe_s + AB_DESCENT_REFRESH_S) / period_s + 1;
     const double each = fmax(orbits / config->descent_steps, 1);
     const double drift_km = ab_drift_km(config, state).mean;
     int32_t work_left = config->descent_steps * AB_DESCENT_STEP_WORK;
@@ -66,6 +64,7 @@ AB_OUTLINED double fall_km(const ab_flight_config *config, const ab_flight_state
 }
 
 void ab_predict_descent(const ab_flight_config *config, ab_flight_state *state) {
-    if (!ab_within(state->time_s - state->descent.time_s, -REFRESH_S, REFRESH_S))
+    if (!ab_within(state->time_s - state->descent.time_s, -AB_DESCENT_REFRESH_S,
+                   AB_DESCENT_REFRESH_S))
         state->descent = (ab_descent){fall_km(config, state), state->time_s};
 }

@@ -11,6 +11,8 @@ static const double LEAST_ROOM = 0.1; /* of the tolerance, where gravity alone w
 static const double CORRIDOR_SIGMAS = 1.2; /* Odyssey's corridor top, over the guard's limit */
 static const double SIGMAS_A_FAULT = 0.4;  /* a policy that has been wrong is given less room */
 static const double LIFETIME_SIGMAS = 2.5;
+/* Until an accelerometer record has been read, the density may be this many times its forecast. */
+static const double FIRST_PASS_FACTOR = 10;
 static const double WORST_DRIFT = 4; /* how much gravity could raise a day's mean drag */
 
 /* Of the accepted chance, this much is spent on the air. The rest is for what is not foreseen. */
@@ -184,8 +186,10 @@ static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state
                           ab_prediction *prediction) {
     const int32_t passes = (int32_t)ab_clamp(
         config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
+    const bool unproven = config->guard_sigmas < 0 && state->calibration.last_checksum == 0;
     const double heat_per_km =
-        prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km *
+        prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km /
+        (unproven ? FIRST_PASS_FACTOR : 1) *
         exp(-LIFETIME_SIGMAS * ab_rss(ab_sigma_ahead(config, state, passes, passes / 2.0),
                                       prediction->burn_sigma_km / prediction->scale_height_km));
     if (heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes) >

@@ -7,6 +7,8 @@ enum { MOST_CHECKS = 4, MOST_BURNS = 10 }; /* in one decision, and at one apoaps
  * most this many parts. */
 static const double BLIND_PARTS = 4, THRIFTY_PARTS = 5;
 
+static const double DISTINCT_TOLERANCES = 1.2; /* so that rounding leaves a reading outside it */
+
 /* The exit at the target goes before any monitor's response, unless the ground holds it back. */
 static ab_monitor choose_mode(const ab_flight_config *config, ab_flight_state *state) {
     const ab_monitor monitor = ab_check_monitors(config, state);
@@ -85,8 +87,23 @@ static double remedy_mps(const ab_flight_config *config, ab_flight_state *state,
     return fmax(ab_climb_mps(config, state, config->safe_altitude_km), scalable ? to_aim_mps : 0);
 }
 
+/* A stuck accelerometer repeats its last reading. If that reading would pass for this burn, a
+ * faulty burn would raise no alarm, so a burn that could do harm is moved upward by enough to tell.
+ */
+static double distinct_mps(const ab_flight_config *config, const ab_flight_state *state,
+                           double burn_mps) {
+    const double last_mps = state->calibration.last_burn_mps;
+    const double tolerance_mps = ab_burn_tolerance_mps(config, burn_mps);
+    const double error_km =
+        2 * fabs(burn_mps) * state->prediction.km_per_mps; /* tripled or reversed */
+    const bool masked = ab_has_record(config) && fabs(burn_mps - last_mps) < tolerance_mps;
+    return masked && error_km > config->planet.scale_height_km
+               ? last_mps + DISTINCT_TOLERANCES * tolerance_mps
+               : burn_mps;
+}
+
 static void predict_flown(const ab_flight_config *config, ab_flight_state *state, double burn_mps) {
-    const double capped_mps = ab_capped_mps(config, state, burn_mps);
+    const double capped_mps = ab_capped_mps(config, state, distinct_mps(config, state, burn_mps));
     if (capped_mps != state->flown.burn_mps)
         ab_predict(config, state, capped_mps, &state->flown);
 }

@@ -32,6 +32,8 @@ double ab_sum_ahead(const ab_flight_state *state, int32_t passes);
 void ab_follow_by_theory(const ab_flight_config *config, ab_flight_state *state);
 
 /* descent.c */
+/* The predicted fall is kept for this long, and so looks this much further ahead. */
+#define AB_DESCENT_REFRESH_S (2 * AB_DAY_S)
 void ab_predict_descent(const ab_flight_config *config, ab_flight_state *state);
 
 /* reconstruction.c */

@@ -10,6 +10,9 @@ static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
 static const double LAST_SHARE = 0.9, LAST_SIGMAS = 4;
 static const double LEAK_ORBITS =
     2; /* of leakage, that are held back: the next decision's, and its error */
+/* If the coming pass is under this share of the allowable heat rate, no burn may use propellant
+ * that the gauge leaves in doubt. */
+static const double VACUUM_SHARE = 1e-6;
 static const double FAULT_FACTOR = 3; /* the most that a faulty burn delivers, over its command */
 
 /* From `deeper_km` under the coming pass's altitude. It costs more, the lower the apoapsis. */
@@ -39,8 +42,11 @@ double ab_affordable_mps(const ab_flight_config *config, const ab_flight_state *
 /* Whether one more orbit could leave less than the reserve. */
 bool ab_reserve_at_risk(const ab_flight_config *config, const ab_flight_state *state) {
     const double lowest_km = state->orbit.apoapsis_radius_km - ab_worst_drop_km(state);
+    /* The Sun moves periapsis in the coming orbit, and adds as much to the predicted fall for each
+     * orbit until that is next predicted. */
+    const double orbits = 2 + AB_DESCENT_REFRESH_S / ab_period_s(&config->planet, &state->orbit);
     const double solar_mps =
-        ab_solar_drift_km(&config->planet, &state->orbit) / state->prediction.km_per_mps;
+        orbits * ab_solar_drift_km(&config->planet, &state->orbit) / state->prediction.km_per_mps;
     return ab_sure_tank_mps(config, state, LEAK_ORBITS) <
            LEAST_RESERVE * (reserve_mps(config, state, lowest_km) + solar_mps);
 }
@@ -50,9 +56,12 @@ bool ab_reserve_at_risk(const ab_flight_config *config, const ab_flight_state *s
 double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *state,
                      double burn_mps) {
     const double share = fmin(LAST_SHARE, 1 / (1 + LAST_SIGMAS * config->estimator.burn_share));
+    const bool in_vacuum =
+        state->prediction.pass.peak_heat_rate_w_cm2 < VACUUM_SHARE * config->limits.heat_rate_w_cm2;
+    const double tank_mps =
+        in_vacuum ? ab_sure_tank_mps(config, state, 0) : ab_tank_mps(config, state);
     if (!(burn_mps < 0))
-        return ab_clamp(burn_mps, 0,
-                        fmin(config->max_burn_mps, share * ab_tank_mps(config, state)));
+        return ab_clamp(burn_mps, 0, fmin(config->max_burn_mps, share * tank_mps));
     const double affordable_mps = ab_burns_blind(state) ? 0 : ab_affordable_mps(config, state);
     const double most_mps =
         fmin(affordable_mps, fmax(affordable_mps / FAULT_FACTOR, -config->actions_mps[0]));

@@ -23,7 +23,11 @@ MUTANTS = {
     "5": (FLIGHT + "trim.c", "if (!ab_inside_envelope(config, state))", "if (0)"),
     "6": (FLIGHT + "reconstruction.c", "works = ab_read_pass", "works = 1 | ab_read_pass"),
     "7": (FLIGHT + "monitors.c", "return state->navigator.confirmed &&", "return 1 ||"),
-    "8": (FLIGHT + "modes.c", "= ab_capped_mps(config, state, burn_mps)", "= burn_mps"),
+    "8": (
+        FLIGHT + "modes.c",
+        "capped_mps = ab_capped_mps(",
+        "capped_mps = burn_mps + 0 * ab_capped_mps(",
+    ),
     "9": ("flightsw/ccsds.py", "if crc_hqx(data, _CRC_START):", "if False:"),
     "10": ("flightsw/executive.py", "if data == self._request:", "if False:"),
     "11": (FLIGHT + "tables.c", "memory->state[0] = state;", ""),

@@ -26,6 +26,9 @@ def main(scenarios="2000", cases="10", seed=SEED):
     endings = Counter((OUTCOMES[s["outcome"]], REASONS[s["stop_reason"]]) for s in scores)
     for (outcome, reason), count in endings.most_common():
         print(f"{count:7,} {outcome}" + f", {reason}" * (reason != "none"))
+    for odd in "error", "out_of_propellant":
+        numbers = [number for number, _, s in flown if OUTCOMES.index(odd) in s["outcome"]]
+        print(f"Scenarios with a case that ended as {odd}: {numbers}")
     for stormy in True, False:
         part = [f for f in flown if stormy == any(x.name == "dust-storm" for x in f[1].faults)]
         losses = {number: int(s["lost"].sum()) for number, _, s in part if s["lost"].any()}

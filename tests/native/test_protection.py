@@ -314,3 +314,16 @@ def test_the_advice_of_a_refusal_makes_the_scenario_safe():
     for scenario in *map(load_scenario, SHIPPED), load_scenario("odyssey", settings):
         check_feasible(scenario)
     endings(flown("odyssey", *settings, cases=40))
+
+
+def test_a_first_pass_ten_times_too_dense_keeps_the_lifetime_rule():
+    settings = "start.apoapsis_radius_km=4500", "target.apoapsis_radius_km=4300"
+    endings(flown("odyssey", *settings, "limits.lifetime_h=48", "truth.density_scale=10"))
+
+
+def test_a_stuck_sensor_cannot_hide_a_faulty_burn_that_repeats_the_last():
+    """On this orbit the Sun calls for about the same burn each time, and a tripled one is fatal."""
+    faults = '{{name="stuck-accelerometer", at_pass={0}}}, {{name="bad-burn", at_pass={0}}}'
+    for number in range(8, 20):
+        settings = f"faults=[{faults.format(number)}]", f"limits.max_passes={number + 2}"
+        endings(flown("venus-express", *VENUS_LONG[:2], *settings, cases=8))
