@@ -21,8 +21,10 @@ static bool has_schedule(const ab_decision *schedule) {
 /* After the burn, and before the pass that it was made for. */
 static bool follows_burn(const ab_decision *schedule, const ab_sensors *sensors, double now_s) {
     const bool asked_for = schedule->wake_time_s <= schedule->burn_time_s + AB_BURN_WINDOW_S;
+    const double latest_s = /* a late burn may come after the predicted periapsis */
+        fmax(schedule->periapsis_time_s, schedule->burn_time_s + 2 * AB_BURN_WINDOW_S);
     return (sensors->burn_alarm || asked_for) && schedule->burn_tolerance_mps > 0 &&
-           now_s > schedule->burn_time_s + 1 && now_s < schedule->periapsis_time_s;
+           now_s > schedule->burn_time_s + 1 && now_s < latest_s;
 }
 
 /* With no record it is woken at the true apoapsis, so it only asks for half an orbit to have
