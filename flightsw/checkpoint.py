@@ -8,8 +8,8 @@ from typing import Any, Protocol
 from zlib import crc32
 
 from flightsw.errors import InputError
-from flightsw.image_upgrade import RELEASED_FORMAT, upgrade_saved
 from flightsw.packets import TABLE_CRC
+from flightsw.upgrade import RELEASED_FORMAT, upgrade_saved
 
 # This versions the checkpoint file. The C state inside it is an image with its own version.
 FORMAT = f"2-{TABLE_CRC:08x}"

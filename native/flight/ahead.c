@@ -184,7 +184,7 @@ int32_t ab_flight_follow(const ab_flight_config *config, ab_flight_state *state,
 }
 
 /* Runs the multi-pass prediction with the analytic model alone, unless it is already complete. */
-void ab_follow_by_theory(const ab_flight_config *config, ab_flight_state *state) {
+void ab_follow_analytically(const ab_flight_config *config, ab_flight_state *state) {
     ab_ahead *ahead = &state->ahead;
     if (ahead->horizon < 2 || ahead->followed > ahead->horizon)
         return;

@@ -21,8 +21,11 @@ static bool has_schedule(const ab_decision *schedule) {
 /* Whether this call is a burn alarm, or was scheduled to follow a burn, and precedes the pass. */
 static bool follows_burn(const ab_decision *schedule, const ab_sensors *sensors, double now_s) {
     const bool asked_for = schedule->wake_time_s <= schedule->burn_time_s + AB_BURN_WINDOW_S;
+    /* A late burn may come after the predicted periapsis. */
+    const double latest_s =
+        fmax(schedule->periapsis_time_s, schedule->burn_time_s + 2 * AB_BURN_WINDOW_S);
     return (sensors->burn_alarm || asked_for) && schedule->burn_tolerance_mps > 0 &&
-           now_s > schedule->burn_time_s + 1 && now_s < schedule->periapsis_time_s;
+           now_s > schedule->burn_time_s + 1 && now_s < latest_s;
 }
 
 /* Returns the earliest time of the next decision. With no accelerometer record, calls come at the

@@ -172,7 +172,8 @@ bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, 
 }
 
 /* Corrects the estimate after the measured passes are found to have been `higher_km` higher. */
-void ab_estimator_lift(const ab_flight_config *flight, ab_estimator *filter, double higher_km) {
+void ab_estimator_shift_altitude(const ab_flight_config *flight, ab_estimator *filter,
+                                 double higher_km) {
     filter->anchor_km += higher_km;
     filter->mean[LEVEL] += higher_km / flight->planet.scale_height_km;
 }

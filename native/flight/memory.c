@@ -45,14 +45,14 @@ void ab_memory_seal(ab_memory *memory) {
     memory->state_sums[0] = SUM_OF(*state);
     memcpy(&memory->state[1], state, sizeof *state);
     memory->state_sums[1] = memory->state_sums[0];
-    ab_lifeline *lifeline = &memory->lifeline;
-    lifeline->briefing = state->briefing;
-    lifeline->fix = next_apoapsis(state);
-    lifeline->schedule = state->schedule;
-    lifeline->clock = state->clock;
-    lifeline->risk_spent = state->risk_spent + state->pass_risk;
-    lifeline->inhibited = state->inhibited;
-    memory->lifeline_sum = SUM_OF(memory->lifeline);
+    ab_critical_data *critical = &memory->critical;
+    critical->briefing = state->briefing;
+    critical->fix = next_apoapsis(state);
+    critical->schedule = state->schedule;
+    critical->clock = state->clock;
+    critical->risk_spent = state->risk_spent + state->pass_risk;
+    critical->inhibited = state->inhibited;
+    memory->critical_sum = SUM_OF(memory->critical);
     memory->observed = 0;
 }
 
@@ -84,17 +84,17 @@ static int32_t scrub_pair(void *first, const void *second, size_t bytes, const u
 /* Restarts in safe mode from the critical data, or from zeros if that is damaged too. */
 static void restart_from_critical_data(ab_memory *memory) {
     ab_flight_state *state = &memory->state[0];
-    const ab_lifeline *lifeline = &memory->lifeline;
-    if (SUM_OF(*lifeline) != memory->lifeline_sum)
-        memset(&memory->lifeline, 0, sizeof *lifeline);
-    ab_flight_start(&memory->config[0], &lifeline->briefing, state);
-    state->schedule = lifeline->schedule;
-    state->clock = lifeline->clock;
-    state->risk_spent = lifeline->risk_spent;
-    state->inhibited = lifeline->inhibited;
-    if (lifeline->fix.orbit.apoapsis_radius_km > 0)
-        ab_take_first_fix(&memory->config[0], state, &lifeline->fix);
-    else if (lifeline->briefing.mass_kg > 0 && state->mode == AB_MODE_CAPTURE)
+    const ab_critical_data *critical = &memory->critical;
+    if (SUM_OF(*critical) != memory->critical_sum)
+        memset(&memory->critical, 0, sizeof *critical);
+    ab_flight_start(&memory->config[0], &critical->briefing, state);
+    state->schedule = critical->schedule;
+    state->clock = critical->clock;
+    state->risk_spent = critical->risk_spent;
+    state->inhibited = critical->inhibited;
+    if (critical->fix.orbit.apoapsis_radius_km > 0)
+        ab_take_first_fix(&memory->config[0], state, &critical->fix);
+    else if (critical->briefing.mass_kg > 0 && state->mode == AB_MODE_CAPTURE)
         return; /* the capture burn may still be to come */
     ab_mode_on_memory_loss(state);
 }

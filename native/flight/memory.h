@@ -16,13 +16,13 @@ typedef struct {
     ab_clock clock;
     double risk_spent;
     int32_t inhibited;
-} ab_lifeline;
+} ab_critical_data;
 
 typedef struct {
     ab_flight_config config[2];
-    ab_lifeline lifeline;
+    ab_critical_data critical;
     ab_flight_state state[2];
-    uint32_t config_sums[2], state_sums[2], lifeline_sum;
+    uint32_t config_sums[2], state_sums[2], critical_sum;
     int32_t observed; /* a decision has begun in copy 0 of the state, and is not yet sealed */
 } ab_memory;
 

@@ -25,7 +25,8 @@ void ab_estimator_prove(ab_estimator *filter, double share);
 void ab_estimator_reset_proof(ab_estimator *filter);
 bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, const ab_site *site,
                           const ab_density_reading *reading);
-void ab_estimator_lift(const ab_flight_config *flight, ab_estimator *filter, double higher_km);
+void ab_estimator_shift_altitude(const ab_flight_config *flight, ab_estimator *filter,
+                                 double higher_km);
 double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *filter,
                          const ab_site *site, int32_t passes_ahead);
 double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter,

@@ -60,7 +60,7 @@ static bool take_fix(const ab_flight_config *config, ab_flight_state *state,
     const double error_km =
         ab_rss(CORRECTION_SHARE * absorbed_km + higher_km * (ratio - ratio * ratio) / 2,
                then_km * sqrt(1 - ratio * ratio));
-    ab_estimator_lift(config, &state->estimator, absorbed_km);
+    ab_estimator_shift_altitude(config, &state->estimator, absorbed_km);
     ab_estimator_widen(&state->estimator, ab_square(error_km / height_km));
     if (fabs(higher_km) > LARGE_CORRECTION * height_km)
         ab_estimator_reset_proof(&state->estimator);
@@ -108,8 +108,9 @@ static double measure_density(const ab_flight_config *config, ab_flight_state *s
     if (share > LEAST_ALTIMETER_SHARE) {
         const double sigma = sqrt(ab_square(ALTIMETER_SIGMA) + state->estimator.white_variance +
                                   ab_square(ALTIMETER_SLOPE * log(share / USUAL_SHARE)));
-        ab_estimator_lift(config, &state->estimator,
-                          ab_filter_density(&config->planet, state, reading.log_scale, sigma));
+        ab_estimator_shift_altitude(
+            config, &state->estimator,
+            ab_filter_density(&config->planet, state, reading.log_scale, sigma));
     }
     return share;
 }

@@ -41,7 +41,7 @@ void ab_choose_trim(const ab_flight_config *config, ab_flight_state *state, cons
     const bool by_law = scores == NULL || decision->reason != AB_REASON_NONE;
     if (by_law)
         state->ahead.followed = 0; /* the fallback uses no neural network */
-    ab_follow_by_theory(config, state);
+    ab_follow_analytically(config, state);
     if (by_law) {
         ab_corridor_scores(config, state, law_scores);
         scores = law_scores;

@@ -31,7 +31,7 @@ void ab_advice_follow_estimate(const ab_flight_config *config, ab_flight_state *
     const double higher_km =
         sensors->fix.orbit.periapsis_radius_km - navigated.orbit.periapsis_radius_km;
     const double factor = exp(higher_km / config->planet.scale_height_km);
-    ab_estimator_lift(config, &state->estimator, higher_km);
+    ab_estimator_shift_altitude(config, &state->estimator, higher_km);
     state->flown.site.altitude_km += higher_km;
     state->flown.density_scale *= factor;
 }

@@ -37,7 +37,7 @@ static void find_allowed(const ab_fleet *fleet, int32_t index) {
         return;
     ab_reason objections[AB_MAX_ACTIONS];
     float scores[AB_MAX_ACTIONS];
-    ab_follow_by_theory(config, flight);
+    ab_follow_analytically(config, flight);
     ab_screen(config, flight, objections);
     bool any = false;
     for (int32_t output = 0; output < count; output++) {

@@ -24,7 +24,7 @@ static int32_t drawn_index(const ab_case *truth, int32_t pass, int32_t count) {
 }
 
 void ab_weather_start(const ab_world *world, ab_case *truth) {
-    const ab_outside_air *outside = &world->outside_air;
+    const ab_density_data *outside = &world->outside_air;
     ab_weather *weather = &truth->weather;
     weather->slow = ab_normal(truth->key, 0, AB_CHANNEL_SLOW, world->variation.slow_sigma);
     weather->log_roughness =
@@ -82,7 +82,7 @@ static double predictable(const ab_variation *variation, const ab_case *truth, d
     return sum;
 }
 
-static double recorded(const ab_outside_air *outside, const ab_case *truth, int32_t pass,
+static double recorded(const ab_density_data *outside, const ab_case *truth, int32_t pass,
                        ab_weather *weather) {
     if (weather->record_row == weather->series_end) {
         const int32_t series = drawn_index(truth, pass, outside->series);
@@ -96,7 +96,7 @@ static double recorded(const ab_outside_air *outside, const ab_case *truth, int3
 static void draw_structure(const ab_world *world, const ab_case *truth, int32_t pass,
                            double climate, ab_structure *structure) {
     const ab_variation *variation = &world->variation;
-    const ab_outside_air *outside = &world->outside_air;
+    const ab_density_data *outside = &world->outside_air;
     const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
     const double latitude_strength = truth->draws[AB_DRAW_LATITUDE_STRENGTH];
     /* A Monte Carlo set of profiles already varies the scale height. */

@@ -62,7 +62,7 @@ typedef struct {
     const float *profiles; /* ln(density / the planet's density); see `ab_structure.profile` */
     int32_t profile_count, profile_rows;
     double profile_step_km;
-} ab_outside_air;
+} ab_density_data;
 
 /* Navigation, sensor and burn errors. Each is one sigma, except the two biases. */
 typedef struct {
@@ -85,7 +85,7 @@ typedef struct {
     const ab_network *surrogate;    /* a network that replaces the integrator, or NULL */
     const double *gravity_spectrum; /* the RMS of each gravity term's dispersion, or NULL */
     ab_latitude_profile latitude_profile;
-    ab_outside_air outside_air;
+    ab_density_data outside_air;
     int32_t sampled; /* 1 to use ab_sample_pass; 0 for a smooth atmosphere */
     ab_vehicle vehicle;
     ab_limits limits;

@@ -23,7 +23,7 @@ def upgrade(
 ) -> None:
     """Convert an earlier release's on-board table or checkpoint for this release's flight C."""
     from flightsw.binding import lib
-    from flightsw.image_upgrade import KINDS, upgrade_image, version_of
+    from flightsw.upgrade import KINDS, upgrade_image, version_of
     from ground.tables import MAX_BYTES
 
     image = read_limited(file, MAX_BYTES)

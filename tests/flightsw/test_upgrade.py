@@ -18,8 +18,8 @@ from flightsw.ccsds import MAX_BYTES, Rejection
 from flightsw.checkpoint import Checkpoint
 from flightsw.errors import InputError
 from flightsw.executive import Executive
-from flightsw.image_upgrade import read_version_1, upgrade_saved, upgraded_config, upgraded_state
 from flightsw.images import CONFIG, STATE
+from flightsw.upgrade import read_version_1, upgrade_saved, upgraded_config, upgraded_state
 from ground.models.guidance import resolve
 from ground.models.in_process import onboard_guidance
 from ground.scenario import load_scenario

@@ -76,8 +76,8 @@ def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
 
 def _values(onboard: OnboardGuidance) -> dict[str, int]:
     """Return values for the names in loop bounds that are not constants in the C source."""
-    config, state, lifeline, model = (
-        ffi.sizeof(f"ab_{name}") for name in ("flight_config", "flight_state", "lifeline", "model")
+    config, state, critical, model = (
+        ffi.sizeof(f"ab_{name}") for name in ("flight_config", "flight_state", "critical", "model")
     )
     widths = [network_of(each).widths for each in models_of(onboard)]
     table_words = len(model_table(onboard)) // 4
@@ -87,6 +87,6 @@ def _values(onboard: OnboardGuidance) -> dict[str, int]:
         "largest_copy": state,
         "layers": max(map(len, widths), default=1) - 1,
         # Both copies are checked, and checksummed again after a scrub; the state once more at exit.
-        "checked_words": (3 * config + 4 * state + 3 * lifeline + model) // 4 + table_words,
+        "checked_words": (3 * config + 4 * state + 3 * critical + model) // 4 + table_words,
         "int8_words": table_words // 4,
     }
