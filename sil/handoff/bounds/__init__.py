@@ -77,7 +77,8 @@ def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
 def _values(onboard: OnboardGuidance) -> dict[str, int]:
     """Return values for the names in loop bounds that are not constants in the C source."""
     config, state, critical, model = (
-        ffi.sizeof(f"ab_{name}") for name in ("flight_config", "flight_state", "critical", "model")
+        ffi.sizeof(f"ab_{name}")
+        for name in ("flight_config", "flight_state", "critical_data", "model")
     )
     widths = [network_of(each).widths for each in models_of(onboard)]
     table_words = len(model_table(onboard)) // 4
