@@ -164,6 +164,7 @@ def _walking_in(flight: CoverageRecording) -> None:
     walking = flight.after_burn(0) | {
         "state.flown.burn_mps": 0,
         "state.mode": lib.AB_MODE_WALK_IN,
+        "state.calibration.last_burn_mps": 100,
         "config.hardware.burn_mps": 2,
         "config.limits.timing_s": 45,
         "config.limits.lowest_altitude_km": 0,
@@ -347,6 +348,7 @@ def _rules(flight: CoverageRecording) -> None:
     flight.what_if({"state.estimator.mean": [-12], "state.orbit.periapsis_radius_km": 3900})
     flight.what_if({"config.planet.density_kg_m3": 1e-19})
     flight.what_if({"config.finish_tolerance": 1e7})
+    flight.what_if({"config.guard_sigmas": 3})
     flight.what_if({"config.limits.lifetime_s": 48 * 3600, "state.briefing.target_radius_km": 3750})
     for left_km, hours in itertools.product((50, 500), (6, 12, 24, 48, 96)):
         flight.what_if(
