@@ -43,7 +43,7 @@ BURN_MPS, BIAS_MPS2, GAUGE_SHARE = 0.002, 0.0005, 0.005  # as in the scenario `o
 
 OLD_STATES, PERIAPSIS = 6, 2  # version 1's orbit filter: its size, and the index of periapsis
 NEW_STATE_SIGMAS = 4, 0.8  # BIAS and CLIMATE, as in `start` of orbit_filter.c
-UNPROVEN_SHARE = 1 / 60  # as in estimator.c; the next measured pass updates it
+UNPROVEN_SHARE = 1 / 60  # as in limits.c; the next measured pass updates it
 LONG_AGO_S = -1e11
 
 

@@ -19,10 +19,9 @@ static const double WIDTH_SIGMA = 0.6;
 /* Negative innovations are clipped here, so that one thin pass cannot cause a deep burn. */
 static const double THINNEST_SIGMAS = 3;
 
-/* Before it is measured, the density may be UNPROVEN_FACTOR times the model's, with variability and
- * scale height error on top. So the first pass is limited to UNPROVEN_SHARE of the allowable heat
- * rate. Measurements raise that limit, and it decays by PROOF_MEMORY at each pass. */
-static const double UNPROVEN_SHARE = 1 / 60.0, UNPROVEN_FACTOR = 10, PROOF_MEMORY = 0.7;
+/* Before it is measured, the density may be UNPROVEN_FACTOR times the model's. Measurements raise
+ * `proven_share`, which limits the next pass, and it decays by PROOF_MEMORY at each pass. */
+static const double UNPROVEN_FACTOR = 10, PROOF_MEMORY = 0.7;
 /* While `proven_share` < PROBING_SHARE, an innovation over WRONG_LEVEL_SIGMAS is LEVEL's error. */
 static const double PROBING_SHARE = 0.25;
 static const double WRONG_LEVEL_SIGMAS = 2;
@@ -78,7 +77,6 @@ void ab_estimator_start(const ab_flight_config *flight, double log_scale, ab_est
     *filter = (ab_estimator){.anchor_km = ab_clamp(flight->planet.reference_altitude_km,
                                                    flight->limits.lowest_altitude_km,
                                                    flight->limits.highest_altitude_km),
-                             .proven_share = UNPROVEN_SHARE,
                              .shape = {0, ab_square(config->scale_height_share / 2)},
                              .spike = {spike, ab_square(spike / 2)}};
     ab_variability_start(config, &filter->roughness);
@@ -94,7 +92,7 @@ void ab_estimator_advance(const ab_flight_config *flight, ab_estimator *filter, 
     const ab_estimator_config *config = &flight->estimator;
     ab_variability_advance(config, &filter->roughness);
     filter->white_variance = ab_variability_variance(&filter->roughness);
-    filter->proven_share = fmax(PROOF_MEMORY * filter->proven_share, UNPROVEN_SHARE);
+    filter->proven_share *= PROOF_MEMORY;
     if (!measured)
         filter->mean[TREND] *= UNMEASURED_TREND_MEMORY;
     if (measured || filter->covariance[LEVEL] < ab_square(MOST_LEVEL_SIGMA)) {
@@ -115,7 +113,7 @@ void ab_estimator_prove(ab_estimator *filter, double share) {
     filter->proven_share = ab_clamp(share, filter->proven_share, 1);
 }
 
-void ab_estimator_reset_proof(ab_estimator *filter) { filter->proven_share = UNPROVEN_SHARE; }
+void ab_estimator_reset_proof(ab_estimator *filter) { filter->proven_share = 0; }
 
 /* Updates an exponential average. The gain starts at 1 / (count + 1), to forget the prior. */
 static void add_to_average(ab_average *average, double value, int32_t count) {

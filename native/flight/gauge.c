@@ -95,6 +95,8 @@ double ab_sure_tank_mps(const ab_flight_config *config, const ab_flight_state *s
     const ab_tank *tank = &state->tank;
     const double leak_kg = orbits * tank->leak_kg_s * ab_period_s(&config->planet, &state->orbit) +
                            (1 + orbits) * tank->suspect_kg;
+    /* A leak is booked in steps of the gauge's error, and the next step may come at any time. */
+    const double step_kg = orbits * tank->leak_kg_s > 0 ? gauge_error_kg(config) : 0;
     return delta_v_mps(config, state,
-                       state->briefing.propellant_kg - gauge_error_kg(config) - leak_kg);
+                       state->briefing.propellant_kg - gauge_error_kg(config) - leak_kg - step_kg);
 }

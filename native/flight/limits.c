@@ -10,8 +10,9 @@ static const double LEAST_ROOM = 0.1;       /* least drop allowed, as a fraction
 static const double CORRIDOR_SIGMAS = 1.2;  /* Odyssey's corridor top less the guard's limit */
 static const double SIGMAS_PER_FAULT = 0.4; /* margin added per unit of `fault_count` */
 static const double LIFETIME_SIGMAS = 2.5;
-/* Until an accelerometer record has been read, the density may be this many times its forecast. */
-static const double FIRST_PASS_FACTOR = 10;
+/* Until recent passes have shown the density, a pass may reach these fractions of the allowable
+ * heat rate and of the lifetime rule's limit. They allow for a forecast that is wrong by ten. */
+static const double UNPROVEN_SHARE = 1 / 60.0, UNPROVEN_LIFETIME_SHARE = 0.1;
 static const double WORST_DRIFT = 4; /* largest factor by which gravity raises a day's mean drag */
 
 /* The risk budget is this fraction of `limits.loss_chance`. The rest covers unmodelled risks. */
@@ -181,25 +182,38 @@ double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit
            (1.5 * passes * config->lifetime_density_factor);
 }
 
+/* Returns the lifetime rule's limit, lowered to the heat rate that recent passes have shown safe.
+ */
+static double proven_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
+                           const ab_prediction *prediction, double limit_w_cm2) {
+    const double shown_w_cm2 = state->estimator.proven_share * prediction->allowable_w_cm2;
+    return config->guard_sigmas < 0
+               ? ab_clamp(shown_w_cm2, UNPROVEN_LIFETIME_SHARE * limit_w_cm2, limit_w_cm2)
+               : limit_w_cm2;
+}
+
 /* Lowers the heat limit to keep the lifetime rule. `lifetime_density_factor` covers a storm not yet
  * detected, and LIFETIME_SIGMAS covers the uncertainty of the density estimate. */
 static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state,
                           ab_prediction *prediction) {
     const int32_t passes = (int32_t)ab_clamp(
         config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
-    const bool unproven = config->guard_sigmas < 0 && state->calibration.last_checksum == 0;
     const double heat_per_km =
-        prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km /
-        (unproven ? FIRST_PASS_FACTOR : 1) *
+        prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km *
         exp(-LIFETIME_SIGMAS * ab_rss(ab_sigma_ahead(config, state, passes, passes / 2.0),
                                       prediction->burn_sigma_km / prediction->scale_height_km));
-    if (heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes) >
+    if (proven_w_cm2(config, state, prediction,
+                     heat_per_km *
+                         ab_lifetime_drop_km(config, &prediction->orbit, WORST_DRIFT * passes)) >
         prediction->heat_limit_w_cm2)
         return;
     ab_look_ahead(config, state, prediction, passes - 1);
     const double weight = ab_sum_ahead(state, passes);
-    ab_tighten(prediction, heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, weight),
-               AB_REASON_LIFETIME);
+    const double limit_w_cm2 =
+        heat_per_km * ab_lifetime_drop_km(config, &prediction->orbit, weight);
+    ab_tighten(prediction, limit_w_cm2, AB_REASON_LIFETIME);
+    ab_tighten(prediction, proven_w_cm2(config, state, prediction, limit_w_cm2),
+               AB_REASON_DENSITY_UNKNOWN);
 }
 
 /* Returns the largest drop by drag that leaves the apoapsis within the target's tolerance. */
@@ -219,7 +233,9 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
     prediction->limit_reason = AB_REASON_TOO_HOT;
     keep_fatal_limits(config, state, prediction);
     if (config->guard_sigmas < 0)
-        ab_tighten(prediction, state->estimator.proven_share * prediction->allowable_w_cm2,
+        ab_tighten(prediction,
+                   fmax(state->estimator.proven_share, UNPROVEN_SHARE) *
+                       prediction->allowable_w_cm2,
                    AB_REASON_DENSITY_UNKNOWN);
     if (!ab_is_timed(config, state, prediction->timing_sigma_s))
         ab_tighten(prediction, harmless_w_cm2(config, prediction), AB_REASON_AWAITING_EARTH);

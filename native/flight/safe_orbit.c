@@ -3,6 +3,10 @@
  *     periapsis altitude = the harmless altitude + the predicted fall + 3 sigma */
 #include "flight/constraints.h"
 
+/* An unverified exit burn is followed by this many times its size, in case it was missed and the
+ * next burn is reversed. */
+static const double FAILED_BURNS = 3;
+
 static const double SIGMAS = 3;       /* margin on ln(density), and on periapsis */
 static const double LATER_SIGMAS = 2; /* margin on the future growth of the periapsis sigma */
 /* Margin on the scale height, to extrapolate density. */
@@ -61,9 +65,11 @@ bool ab_is_too_circular(const ab_flight_state *state) {
     return room_km(state, EXIT_ROOM) < ab_worst_drop_km(state);
 }
 
-/* Whether the orbit has room for this burn, and for twice as much again if it goes unverified. */
+/* Whether the orbit has room for this burn, and for the further climb and the wider sigma that
+ * follow if it goes unverified. */
 bool ab_has_room_to_repeat(const ab_flight_state *state, double burn_mps) {
-    return room_km(state, EXIT_ROOM) > 3 * burn_mps * state->prediction.km_per_mps;
+    return room_km(state, EXIT_ROOM) >
+           (1 + FAILED_BURNS + AB_NAVIGATION_SIGMAS) * burn_mps * state->prediction.km_per_mps;
 }
 
 /* Returns the burn to the lowest safe orbit. It is negative if periapsis is already higher. */
@@ -86,7 +92,7 @@ double ab_climb_mps(const ab_flight_config *config, const ab_flight_state *state
 /* Returns the exit burn. It aims higher in case an unverified burn was reversed. */
 double ab_exit_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const double wanted_km =
-        fmin(config->exit_altitude_km + 2 * state->navigator.unverified_km,
+        fmin(config->exit_altitude_km + FAILED_BURNS * state->navigator.unverified_km,
              fmax(config->exit_altitude_km,
                   ab_pass_altitude_km(&state->prediction) + room_km(state, EXIT_ROOM)));
     return fmax(ab_burn_for_altitude_mps(config, &state->prediction, wanted_km), 0) /

@@ -13,7 +13,7 @@ import numpy as np
 from flightsw.binding import OUTCOMES, REASONS
 from tests.drawn import fly_drawn
 
-SEED = 2029  # which no tuning, and no test, has seen
+SEED = 2030  # which no tuning, and no test, has seen
 
 
 def main(scenarios="2000", cases="10", seed=SEED):

@@ -316,8 +316,10 @@ def test_the_advice_of_a_refusal_makes_the_scenario_safe():
     endings(flown("odyssey", *settings, cases=40))
 
 
-def test_a_first_pass_ten_times_too_dense_keeps_the_lifetime_rule():
-    settings = "start.apoapsis_radius_km=4500", "target.apoapsis_radius_km=4300"
+@pytest.mark.parametrize("periapsis_km", [3490, 3800])
+def test_a_first_pass_ten_times_too_dense_keeps_the_lifetime_rule(periapsis_km):
+    start = f"start={{apoapsis_radius_km=4500, periapsis_radius_km={periapsis_km}}}"
+    settings = start, "target.apoapsis_radius_km=4300"
     endings(flown("odyssey", *settings, "limits.lifetime_h=48", "truth.density_scale=10"))
 
 
@@ -327,3 +329,15 @@ def test_a_stuck_sensor_cannot_hide_a_faulty_burn_that_repeats_the_last():
     for number in range(8, 20):
         settings = f"faults=[{faults.format(number)}]", f"limits.max_passes={number + 2}"
         endings(flown("venus-express", *VENUS_LONG[:2], *settings, cases=8))
+
+
+def test_an_exit_survives_a_dead_sensor_with_a_missed_burn_and_a_reversed_one():
+    settings = "start.apoapsis_radius_km=5100", "vehicle.propellant_kg=200"  # a coarse gauge
+    for case in range(6):
+        flight = Flight("odyssey", *settings, case=case)
+        while (decision := flight.decide()).mode != lib.AB_MODE_EXIT:
+            lib.ab_world_step(flight.world.pointer, flight.truth, decision, flight.record)
+        faults = flight.truth.faults
+        faults.dead_accelerometer = faults.miss_next_burn = faults.bad_burn = 1
+        lib.ab_world_step(flight.world.pointer, flight.truth, decision, flight.record)
+        assert flight.finish() == "reached"
