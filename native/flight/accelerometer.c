@@ -8,8 +8,8 @@ enum { LEAST_VACUUM_S = 30 }; /* drag-free seconds needed at each end of a recor
 
 static const double LEAST_SIGMAS = 6;     /* signal-to-noise ratio needed to detect a pulse */
 static const double LEAST_LENGTH = 0.9;   /* shortest record accepted / its scheduled length */
-static const double CUT_OFF_SHARE = 0.15; /* largest step between a record's ends, over the peak */
-/* Half-window for a pulse too weak to locate, in pulse widths plus timing sigmas. */
+static const double CUT_OFF_SHARE = 0.15; /* largest end-to-end level change / peak */
+/* For a pulse lost in noise, half-window = WINDOW_WIDTHS x width + WINDOW_SIGMAS x time sigma. */
 static const double WINDOW_WIDTHS = 3, WINDOW_SIGMAS = 2;
 
 typedef enum { WHOLE, FLAT, CUT_OFF } record_quality;
@@ -58,7 +58,7 @@ static double squared_deviations(const sums *part) {
     return part->squares - part->sum * part->sum / part->count;
 }
 
-/* Hashes two statistics of a reading. Its time is left out, so that a repeat is detected. */
+/* Hashes a reading, without its time stamp, so that a stuck sensor gives the same hash twice. */
 static uint32_t checksum(double first, double second) {
     uint64_t bits[2];
     memcpy(&bits[0], &first, sizeof first);
@@ -133,7 +133,7 @@ static record_quality reduce_record(const ab_flight_config *config, ab_flight_st
     const double vacuum_at_s =
         (before.count * from + after.count * (to + seconds)) / (2 * vacuum_s);
     const double drift = ramp * ((from + to) / 2.0 - vacuum_at_s);
-    const double drag_mps = count_mps / (1 + config->hardware.thruster_share); /* for each count */
+    const double drag_mps = count_mps / (1 + config->hardware.thruster_share); /* per count */
     *pulse =
         (ab_pulse){.drag_mps = drag_mps * drag,
                    .drag_sigma_mps =

@@ -48,7 +48,7 @@ void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
     }
 }
 
-/* Sigma of the mean ln(density) of `passes` passes, with `passes_on` passes of periapsis drift. */
+/* Sigma of the mean ln(density) of `passes` passes, with periapsis drift over `passes_on`. */
 double ab_sigma_ahead(const ab_flight_config *config, const ab_flight_state *state, int32_t passes,
                       double passes_on) {
     const double density = ab_estimator_mean_sigma(&state->estimator, passes);
@@ -73,7 +73,7 @@ double ab_sum_ahead(const ab_flight_state *state, int32_t passes) {
     return sum;
 }
 
-/* The orbit after an action and the drag so far. `log_ratios` covers the change in the angles. */
+/* Applies the action's burn and drag so far. The angles stay fixed: `log_ratios` covers them. */
 static ab_orbit orbit_after(const ab_flight_config *config, const ab_flight_state *state,
                             int32_t action) {
     const ab_ahead *ahead = &state->ahead;
@@ -105,8 +105,8 @@ typedef struct {
     double drift, margin;
 } common_terms;
 
-/* drift = the pass's `log_ratios` entry, less the dip in altitude that comes of a lower apoapsis,
- * which each action predicts for itself. margin = one sigma of the persistent density error. */
+/* drift = `log_ratios` entry - (altitude lost as the apoapsis falls) / H; `advance` adds that loss
+ * back for each action. margin = one sigma of the persistent error in ln(density). */
 static common_terms common_terms_at(const ab_flight_config *config, const ab_flight_state *state,
                                     int32_t number) {
     if (number == 0)
@@ -119,8 +119,8 @@ static common_terms common_terms_at(const ab_flight_config *config, const ab_fli
                           ab_sigma_ahead(config, state, AB_MOST_PASSES_AHEAD, number)};
 }
 
-/* Advances one action by one pass. The surrogate gives only ratios to the first pass, which is
- * integrated. The prediction stops at terminal targeting, where burns are allowed again. */
+/* Advances one action by one pass. The surrogate's results are scaled to match the integrator's on
+ * the first pass. Does nothing in terminal targeting, where burn spacing is relaxed. */
 static void advance(const ab_flight_config *config, ab_flight_state *state, int32_t action,
                     const common_terms *common, const float *inputs, const float *outputs) {
     const ab_prediction *first = &state->prediction;

@@ -7,7 +7,7 @@ static const double MEASURED_SHARE = 0.003, MEASURED_MPS = 0.003, UNMEASURED_SHA
 static const double TOLERANCE_SIGMAS = 3, LEAST_TOLERANCE_MPS = 0.025;
 static const double FAULT_SIGMAS = 4;    /* a reading further from the command shows a fault */
 static const double MISSED_SHARE = 0.25; /* a burn under this fraction of its command was missed */
-static const double NEGLIGIBLE_SHORTFALL = 0.005; /* half of this is under MEASURED_SHARE */
+static const double NEGLIGIBLE_SHORTFALL = 0.005; /* a smaller efficiency loss is ignored */
 
 double ab_burn_sigma_mps(const ab_flight_config *config, double burn_mps) {
     return burn_mps == 0

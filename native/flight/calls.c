@@ -8,7 +8,7 @@
 
 #include "flight/navigation.h"
 
-/* Our choice: under a tenth of the usual timing limit. */
+/* Clock error that is ignored. Our choice: under a tenth of a typical `limits.timing_s`. */
 static const double CLOCK_TOLERANCE_S = 20;
 /* With no counter, a call later than this fraction of the timing limit is a clock error. */
 static const double LATE_SHARE = 1 / 3.0;
@@ -64,9 +64,9 @@ static double checked_time_s(const ab_flight_config *config, ab_flight_state *st
         return NAN;
     }
     clock->suspect = 0;
-    /* The record's own time stamp may date from before or after the step. */
+    /* The record may be stamped before or after the clock step, so use its scheduled start. */
     sensors->record_start_s = schedule->drag_start_s + clock->offset_s;
-    /* The step is unknown. If the clock matches the schedule, the counter may be at fault. */
+    /* The step's size is unknown: clock or counter is invalid, or only the counter is off time. */
     if (!readable || !counted || fabs(late_s) <= CLOCK_TOLERANCE_S) {
         clock->lost = 1;
         ab_filter_clock(state,

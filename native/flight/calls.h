@@ -1,4 +1,3 @@
-/* Decides whether a call for a decision is due, and validates its time. */
 #ifndef AB_CALLS_H
 #define AB_CALLS_H
 

@@ -1,4 +1,3 @@
-/* Commands from the ground. */
 #include "flight/protection.h"
 
 static ab_verdict set_flag(int32_t *flag, double value) {

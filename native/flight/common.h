@@ -1,4 +1,3 @@
-/* The constants and small formulae that every layer of the flight software uses. */
 #ifndef AB_COMMON_H
 #define AB_COMMON_H
 
@@ -22,7 +21,7 @@
 #define AB_ALTITUDE_SLACK_KM 10    /* no burn is made for a smaller error in the safe altitude */
 #define AB_LATEST_BURN 0.05        /* periods after apoapsis; later, only safety burns are made */
 #define AB_HARMLESS_SHARE (AB_HARMLESS_PERCENT / 100.0)
-#define AB_SHALLOWEST_SHARE 0.15 /* of the heat limit: a cooler pass wastes time */
+#define AB_SHALLOWEST_SHARE 0.15 /* least useful heat rate / the guard's limit */
 
 static inline double ab_clamp(double value, double low, double high) {
     return value > low ? (value < high ? value : high) : low; /* NaN gives `low` */
@@ -57,7 +56,6 @@ static inline double ab_paused_s(const ab_limits *limits, double from_s, double 
 /* Whether the accelerometer gives a time series. If so, the flight software times its own calls. */
 static inline bool ab_has_record(const ab_flight_config *config) { return config->count_mps > 0; }
 
-/* Whether the call in progress is to be answered with a new decision. */
 static inline bool ab_deciding(const ab_flight_state *state) {
     return state->call == AB_CALL_DECIDED;
 }
@@ -68,7 +66,6 @@ static inline void ab_raise_event(ab_flight_state *state, ab_event event) {
 
 static inline bool ab_out_of_work(const ab_flight_state *state) { return state->work_left <= 0; }
 
-/* Returns the distance to go: the apoapsis radius less its target. */
 static inline double ab_distance_km(const ab_flight_state *state) {
     return state->orbit.apoapsis_radius_km - state->briefing.target_radius_km;
 }

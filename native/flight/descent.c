@@ -8,7 +8,8 @@ static const double STEP_ERROR = 1.1; /* a factor on the fall, for the coarsenes
 /* If the planet turns more than this in one orbit, its tesseral terms average out. */
 static const double FAST_TURN_RAD = 0.2;
 
-/* Zeroes the tesseral terms. Order 0 is stored first, and in the last two numbers of order 1. */
+/* Zeroes the tesseral terms. The zonal ones (order 0) fill the first block of the table, and the
+ * last two numbers of each order-1 term. */
 static void keep_zonal_terms(ab_planet *planet) {
     for (int at = (AB_BUILT_IN_DEGREE + 1) * AB_TERM_SIZE; at < AB_BUILT_IN_SIZE; at++) {
         const int place = at % AB_TERM_SIZE;
@@ -27,7 +28,7 @@ static ab_orbit advanced(const ab_orbit *orbit, const ab_orbit *change, double o
                       orbit->aop_deg + orbits * change->aop_deg};
 }
 
-/* Returns the largest fall in altitude. Not inlined, so its copy of the planet leaves the stack. */
+/* Returns the largest fall in altitude. Not inlined, so `planet` is on the stack only briefly. */
 AB_OUTLINED double fall_km(const ab_flight_config *config, const ab_flight_state *state) {
     ab_planet planet = config->planet;
     const double period_s = ab_period_s(&planet, &state->orbit);

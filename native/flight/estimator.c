@@ -12,18 +12,19 @@ enum { LEVEL, TREND, SLOW, SLOPE, WAVES, STATES = AB_DENSITY_STATES };
 static const double TREND_MEMORY = 0.98, SLOPE_MEMORY = 0.99;
 static const double UNMEASURED_TREND_MEMORY = 0.9, MOST_LEVEL_SIGMA = 0.5;
 
-/* A pulse's width goes as sqrt(scale height), but persistent along-track gradients also change it.
- * So one pulse measures the scale height only to this fraction, 1 sigma. */
+/* Relative sigma of the scale height H measured from one drag pulse. Pulse width is proportional to
+ * sqrt(H), but persistent along-track density gradients also change it. */
 static const double WIDTH_SIGMA = 0.6;
 
 /* Negative innovations are clipped here, so that one thin pass cannot cause a deep burn. */
 static const double THINNEST_SIGMAS = 3;
 
-/* Before it is measured, the density may be UNPROVEN_FACTOR times the model's, with variability and
- * scale height error on top. So the first pass is limited to UNPROVEN_SHARE of the allowable heat
- * rate. Measurements raise that limit, and it decays by PROOF_MEMORY at each pass. */
+/* Until measured, the density may be UNPROVEN_FACTOR x the model's, so the first pass is limited to
+ * UNPROVEN_SHARE x the allowable heat rate. That fraction is `proven_share`: measurements raise it,
+ * and each pass multiplies it by PROOF_MEMORY. */
 static const double UNPROVEN_SHARE = 1 / 60.0, UNPROVEN_FACTOR = 10, PROOF_MEMORY = 0.7;
-/* While `proven_share` < PROBING_SHARE, an innovation over WRONG_LEVEL_SIGMAS is LEVEL's error. */
+/* Early in the walk-in (`proven_share` < PROBING_SHARE), an innovation above WRONG_LEVEL_SIGMAS is
+ * attributed to a wrong prior for LEVEL. */
 static const double PROBING_SHARE = 0.25;
 static const double WRONG_LEVEL_SIGMAS = 2;
 
@@ -51,7 +52,6 @@ static void sensitivity(const ab_estimator *filter, const ab_site *site, double 
     }
 }
 
-/* Returns a Gauss-Markov state's correlation from one pass to the next. */
 static double correlation(const ab_estimator_config *config, int state) {
     if (state >= WAVES)
         return 1 - ab_square(config->wave_walk_rad) / 2;
@@ -110,7 +110,6 @@ void ab_estimator_widen(ab_estimator *filter, double variance) {
     filter->covariance[LEVEL] += variance;
 }
 
-/* Raises the fraction of the allowable heat rate that measurements justify to `share`. */
 void ab_estimator_prove(ab_estimator *filter, double share) {
     filter->proven_share = ab_clamp(share, filter->proven_share, 1);
 }
@@ -148,7 +147,7 @@ bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, 
     const double predicted = ab_inner(STATES, row, filter->mean);
     const double error = ab_square(reading->log_scale - predicted);
     double state_variance = ab_variance_of(STATES, filter->covariance, row);
-    /* Give a large early error to LEVEL, rather than to the variability or the scale height. */
+    /* A large early innovation means a bad prior: inflate LEVEL's variance so LEVEL absorbs it. */
     if (filter->proven_share < PROBING_SHARE &&
         error > ab_square(WRONG_LEVEL_SIGMAS) * (state_variance + filter->white_variance + noise) &&
         flight->guard_sigmas < 0) {
@@ -190,8 +189,9 @@ double ab_estimator_mean(const ab_estimator_config *config, const ab_estimator *
     return ab_inner(STATES, row, filter->mean);
 }
 
-/* Returns the variance of y at the coming pass, without the white noise. Density falls with height
- * whatever the scale height, so SLOPE's error counts for at most one scale height of climb. */
+/* Returns the variance of y at the coming pass, without the white noise. At a height dh above
+ * `anchor_km`, SLOPE's partial is reduced to dh / (1 + dh / H). Otherwise its error would grow with
+ * dh until it implied that density rises with height. */
 double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter,
                              const ab_site *site) {
     double row[STATES];
@@ -200,7 +200,7 @@ double ab_estimator_variance(const ab_planet *planet, const ab_estimator *filter
     return fmax(ab_variance_of(STATES, filter->covariance, row), 0);
 }
 
-/* Returns the sigma of y at any altitude, with the white noise and the whole of SLOPE's error. */
+/* Returns the sigma of y at `site`, with the white noise and SLOPE's partial not reduced. */
 double ab_estimator_far_sigma(const ab_estimator *filter, const ab_site *site) {
     double row[STATES];
     sensitivity(filter, site, row);

@@ -41,7 +41,7 @@ void aerobrake_score(aerobrake_state *state, const float *outputs, float *scores
 
 void aerobrake_conclude(aerobrake_state *state, const float *scores, ab_decision *decision) {
     if (!state->observed)
-        scrub(state); /* otherwise the new checksum would hide an upset */
+        scrub(state); /* before ab_memory_seal checksums any upset as valid data */
     ab_flight_decide(state->config, state->state, scores, decision);
     ab_memory_seal(state);
 }

@@ -38,8 +38,7 @@ ab_verdict aerobrake_command(aerobrake_state *state, ab_command command, double 
 /* Whether the model's structure and weights match their checksum. Each decision also checks. */
 bool aerobrake_intact(const aerobrake_model *model);
 
-/* Save and restore a checkpoint: configuration and state, in a portable
- * AEROBRAKE_CHECKPOINT_BYTES. */
+/* Save and restore configuration and state, as a portable image of AEROBRAKE_CHECKPOINT_BYTES. */
 void aerobrake_save(aerobrake_state *state, uint8_t *image);
 const char *aerobrake_restore(aerobrake_state *state, const uint8_t *image, size_t size);
 
@@ -49,7 +48,7 @@ const char *aerobrake_load_config(aerobrake_state *state, const uint8_t *table, 
 const char *aerobrake_load_model(aerobrake_state *state, float *table, size_t size,
                                  aerobrake_model *model);
 
-/* As `aerobrake_load_config`, but from a struct, which may be meant for a different model. */
+/* As `aerobrake_load_config`, but from a struct, and it may change the policy's interface. */
 const char *aerobrake_configure(aerobrake_state *state, const ab_flight_config *config);
 
 /* The built-in data. Defined by aerobrake.c in a hand-off, and by ground/hosted.c under Python. */

@@ -8,7 +8,7 @@ static float log_ratio(double value, double scale) {
     return (float)ab_clamp(log(value / scale), -5, 5);
 }
 
-/* Returns about ln(value + 0.1) for a small value, levelling off at ln(reach) for a large one. */
+/* Returns ln(value + 0.1) for a small value, and tends to ln(reach) for a large one. */
 static float near_log(double value, double reach) {
     return (float)-log(1 / (value + 0.1) + 1 / reach);
 }

@@ -1,13 +1,13 @@
 /* Propellant gauging and leak detection.
  *
- * Each burn is booked by the rocket equation. The gauge corrects the books when the two differ by
- * more than the gauge's error. A loss that no burn can explain is a leak. */
+ * Propellant use is tracked by bookkeeping (the rocket equation), and corrected from the gauge when
+ * the two differ by more than the gauge's error. A loss that no burn explains is a leak. */
 #include "flight/navigation.h"
 
 static const double GAUGE_SIGMAS = 4.5;
-static const double LEAST_LEAK_SHARE = 0.005; /* smallest leak, over the propellant left */
-static const double MOST_LEAK_SHARE = 0.8;    /* largest loss per reading, over the same */
-/* Least fraction of a confirmed loss that counts toward its rate. */
+static const double LEAST_LEAK_SHARE = 0.005; /* smallest leak / propellant left */
+static const double MOST_LEAK_SHARE = 0.8;    /* largest loss per reading / propellant left */
+/* Floor on the leak rate, which is at least LEAST_GROWTH x loss / time between the readings. */
 static const double LEAST_GROWTH = 0.1;
 static const double BOOK_ERROR = 0.5; /* fractional error of a booked burn, from mass and Isp */
 
@@ -20,7 +20,7 @@ static double burn_kg(const ab_flight_config *config, const ab_flight_state *sta
     return ab_propellant_kg(state->briefing.mass_kg, burn_mps, config->vehicle.isp_s);
 }
 
-/* Whether the gauge fell too little for the commanded burn. Its error counts before and after. */
+/* Whether the gauge fell too little for the commanded burn, allowing for error in both readings. */
 bool ab_gauge_shows_no_burn(const ab_flight_config *config, const ab_flight_state *state,
                             double gauge_kg) {
     return state->briefing.propellant_kg - gauge_kg + 2 * gauge_error_kg(config) <
@@ -48,7 +48,7 @@ static double confirmed_leak_kg(const ab_flight_config *config, ab_flight_state 
     return loss_kg;
 }
 
-/* Books the measured burn, and reconciles the books with the gauge unless that reads 0 or less. */
+/* Subtracts the burn's propellant, then corrects from the gauge. A reading <= 0 is ignored. */
 void ab_read_gauge(const ab_flight_config *config, ab_flight_state *state, double gauge_kg,
                    double burn_mps) {
     ab_briefing *briefing = &state->briefing;
@@ -84,7 +84,6 @@ static double delta_v_mps(const ab_flight_config *config, const ab_flight_state 
            consumption;
 }
 
-/* Returns the estimated delta-v left in the tank. */
 double ab_tank_mps(const ab_flight_config *config, const ab_flight_state *state) {
     return delta_v_mps(config, state, state->briefing.propellant_kg);
 }

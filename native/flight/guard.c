@@ -1,7 +1,8 @@
 /* The guard (run-time assurance monitor): screens the actions, and checks the chosen burn. */
 #include "flight/constraints.h"
 
-/* Returns the lowest heat rate accepted: limit x floor / top, relaxed in terminal targeting. */
+/* Returns the lowest heat rate accepted: the heat limit x (corridor floor / corridor top). The
+ * ratio is at least AB_SHALLOWEST_SHARE, and exactly that in walk-out and terminal targeting. */
 double ab_heat_floor_w_cm2(const ab_flight_state *state) {
     const double top = state->briefing.corridor_top_w_cm2;
     const bool end_game = state->mode == AB_MODE_WALK_OUT || ab_in_terminal_phase(state, 0, top);
@@ -38,7 +39,6 @@ void ab_screen(const ab_flight_config *config, const ab_flight_state *state,
     }
 }
 
-/* Returns the limit, if any, that the pass after the chosen burn is predicted to break. */
 ab_reason ab_broken_limit(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_pass *pass = &state->flown.pass;
     if (pass->status != AB_STATUS_OK)

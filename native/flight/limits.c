@@ -6,8 +6,8 @@
 
 static const double ALTITUDE_MARGIN_KM = 2; /* for navigation and burn errors */
 static const double OVERSHOOT_SIGMAS = 2.5;
-static const double LEAST_ROOM = 0.1;       /* least drop allowed, as a fraction of the tolerance */
-static const double CORRIDOR_SIGMAS = 1.2;  /* Odyssey's corridor top less the guard's limit */
+static const double LEAST_ROOM = 0.1;       /* floor on `overshoot_km` / target tolerance */
+static const double CORRIDOR_SIGMAS = 1.2;  /* corridor top above the guard's limit, as Odyssey */
 static const double SIGMAS_PER_FAULT = 0.4; /* margin added per unit of `fault_count` */
 static const double LIFETIME_SIGMAS = 2.5;
 /* Until an accelerometer record has been read, the density may be this many times its forecast. */
@@ -16,11 +16,12 @@ static const double WORST_DRIFT = 4; /* largest factor by which gravity raises a
 
 /* The risk budget is this fraction of `limits.loss_chance`. The rest covers unmodelled risks. */
 static const double SPENT_SHARE = 0.95;
-/* Most passes fly under the ceiling, so one at the ceiling may take this times `even_risk`. */
+/* Risk allowed in a pass at the heat limit / `even_risk`. Above 1, since most passes fly cooler. */
 static const double CEILING_SHARES = 2;
 static const double USUAL_SIGMAS = 4.5; /* a nominal margin, to estimate the passes left */
 static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
-/* Cap on a pass's fraction of the budget left, if it needs more to be measurable or cannot burn. */
+/* A pass may exceed its usual risk allocation if its drag would otherwise be too weak to measure,
+ * or if no trim is allowed. It may then take up to this fraction of the remaining budget. */
 static const double MOST_SHARE = 0.05;
 
 static const double LEAST_LIMIT_W_CM2 = 1e-10; /* so that its logarithm is finite */
@@ -38,8 +39,8 @@ void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason rea
     }
 }
 
-/* Makes this limit the allowable if, with a nominal margin, it is the tightest so far. `load` is
- * the predicted value / its limit; `variance` is that of ln(load), beyond the density's. */
+/* Sets `allowable_w_cm2` from this limit if, with a USUAL_SIGMAS margin, it is the tightest so far.
+ * `load` = predicted value / limit. `variance` is that of ln(load), beyond the density's. */
 static void add_fatal_limit(ab_prediction *prediction, double load, double variance,
                             double *nearest, double *nearest_variance) {
     const double allowable = prediction->pass.peak_heat_rate_w_cm2 / load;
@@ -52,7 +53,7 @@ static void add_fatal_limit(ab_prediction *prediction, double load, double varia
     }
 }
 
-/* Sets the allowable heat rate. One dense pass breaks all fatal limits, so the tightest decides. */
+/* Sets `allowable_w_cm2` from the tightest of heat rate, pressure, heat load and temperature. */
 static void find_allowable(const ab_flight_config *config, const ab_estimator *estimator,
                            ab_prediction *prediction) {
     const ab_limits *limits = &config->limits;
@@ -124,8 +125,8 @@ double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *sta
  *
  *     CEILING_SHARES x remaining budget / (passes still to fly + LEAST_PASSES_LEFT)
  *
- * Even spending gives the fewest days, and the sum stays within the budget. `usual` is the margin
- * when a trim burn is allowed, and `margin` the one that applies now. */
+ * Equal risk per pass gives the shortest campaign within the budget. `usual` is the margin when a
+ * trim burn is allowed, and `margin` the one that applies now. */
 static void allocate_risk(const ab_flight_config *config, const ab_flight_state *state,
                           ab_prediction *prediction, double *usual, double *margin) {
     const ab_roughness *roughness = &state->estimator.roughness;
@@ -208,7 +209,6 @@ static double overshoot_km(const ab_flight_state *state, const ab_prediction *pr
                 LEAST_ROOM * state->briefing.tolerance_km);
 }
 
-/* Sets `heat_limit_w_cm2` to the lowest of all the limits, and `limit_reason` to that limit. */
 void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
                         ab_prediction *prediction) {
     const ab_pass *pass = &prediction->pass;
@@ -224,7 +224,7 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
     if (!ab_is_timed(config, state, prediction->timing_sigma_s))
         ab_tighten(prediction, harmless_w_cm2(config, prediction), AB_REASON_AWAITING_EARTH);
     if (pass->status != AB_STATUS_OK || pass->drag_delta_v_mps <= AB_NO_DRAG_MPS)
-        return; /* nothing to scale from */
+        return; /* the remaining limits are scaled from the predicted drag, and there is none */
 
     const double lowest_km =
         config->limits.lowest_altitude_km + ALTITUDE_MARGIN_KM +
@@ -241,7 +241,7 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
                AB_REASON_OVERSHOOT);
 }
 
-/* Returns the highest altitude allowed, less `share` x ALTITUDE_MARGIN_KM and navigation error. */
+/* Returns `limits.highest_altitude_km` - `share` x ALTITUDE_MARGIN_KM - the navigation margin. */
 double ab_highest_km(const ab_flight_config *config, const ab_flight_state *state, double share) {
     return config->limits.highest_altitude_km - share * ALTITUDE_MARGIN_KM -
            AB_NAVIGATION_SIGMAS * ab_periapsis_sigma_km(state);

@@ -29,7 +29,7 @@ int32_t ab_model_intact(const ab_model *model);
 const char *ab_model_read(const ab_flight_config *config, float *words, size_t count,
                           ab_model *model);
 
-/* Observes, runs the networks and decides. If `networks` is NULL, the corridor law is used. */
+/* Makes one whole decision. If `networks` is NULL, the corridor law chooses the burn. */
 void ab_model_decide(const ab_flight_config *config, ab_flight_state *state,
                      const ab_networks *networks, const ab_sensors *sensors, ab_decision *decision);
 

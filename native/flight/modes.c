@@ -3,13 +3,15 @@
 
 enum { MOST_CHECKS = 4, MOST_BURNS = 10 }; /* per decision; per apoapsis */
 
-/* The most parts of a climb that cannot be measured, and of one too costly to undo and repeat. */
+/* A climb is split into at most BLIND_PARTS burns if they cannot be measured, and THRIFTY_PARTS if
+ * the tank could not make up for one reversed burn. See `first_part_mps`. */
 static const double BLIND_PARTS = 4, THRIFTY_PARTS = 5;
 
-/* A burn is moved this many tolerances from the last reading, so that it is clearly different. */
+/* Offset of a burn from the last accelerometer reading, in burn tolerances. See `distinct_mps`. */
 static const double DISTINCT_TOLERANCES = 1.2;
 
-/* Sets the mode; returns the tripped monitor. A due exit overrides it, unless held by command. */
+/* Sets the mode and returns the tripped monitor. An exit that is due takes priority over the
+ * monitors, unless the ground has commanded safe mode or inhibited burns. */
 static ab_monitor choose_mode(const ab_flight_config *config, ab_flight_state *state) {
     const ab_monitor monitor = ab_check_monitors(config, state);
     const bool held = state->safe_commanded || state->inhibited;
@@ -28,14 +30,13 @@ static ab_monitor choose_mode(const ab_flight_config *config, ab_flight_state *s
     return monitor;
 }
 
-/* Returns the burn that the mode calls for, before it is checked. */
 static double propose_mps(const ab_flight_config *config, ab_flight_state *state,
                           const float *scores, ab_decision *decision) {
     const ab_monitor monitor = choose_mode(config, state);
     decision->reason = (int32_t)monitor.reason;
     if (state->mode == AB_MODE_SAFE) {
         const double least_km = monitor.response == AB_RESPONSE_STOP ? config->exit_altitude_km : 0;
-        /* Use only propellant that is sure to be there. Any more is kept for the guard. */
+        /* Climb on `ab_sure_tank_mps` only. Propellant within the gauge's error is for pop-ups. */
         return fmin(ab_climb_mps(config, state, fmax(least_km, config->safe_altitude_km)),
                     ab_sure_tank_mps(config, state, 0));
     }
@@ -88,9 +89,9 @@ static double remedy_mps(const ab_flight_config *config, ab_flight_state *state,
     return fmax(ab_climb_mps(config, state, config->safe_altitude_km), scalable ? to_aim_mps : 0);
 }
 
-/* A stuck accelerometer repeats its last reading. If that reading would pass for this burn, a
- * faulty burn would raise no alarm, so a burn that could do harm is moved upward by enough to tell.
- */
+/* A stuck accelerometer repeats its last reading. If that reading is within tolerance of this burn,
+ * a faulty burn would raise no alarm. So a burn large enough to be dangerous is increased until the
+ * old reading would be out of tolerance. */
 static double distinct_mps(const ab_flight_config *config, const ab_flight_state *state,
                            double burn_mps) {
     const double last_mps = state->calibration.last_burn_mps;
@@ -140,9 +141,9 @@ static void climb_if_capped(const ab_flight_config *config, ab_flight_state *sta
         fmax(ab_climb_mps(config, state, config->safe_altitude_km), state->flown.burn_mps));
 }
 
-/* Returns the part of a climb to make now, so that one faulty burn is not fatal. If a reversed burn
- * goes unmeasured, the other parts must outweigh it. If it is measured, it wastes twice its
- * size. */
+/* Returns the part of a climb to make now, so that one reversed burn is not fatal. If burns cannot
+ * be measured, the other parts must outweigh the reversed one. If they can, the tank must cover the
+ * 2 x its size needed to make up for it. */
 static double first_part_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const double burn_mps = state->flown.burn_mps, km_per_mps = state->prediction.km_per_mps;
     if (burn_mps * km_per_mps < config->planet.scale_height_km || state->burn_alarms >= MOST_BURNS)
@@ -184,7 +185,8 @@ void ab_start_mode(const ab_flight_config *config, ab_flight_state *state) {
     state->mode = config->capture_period_s > 0 ? AB_MODE_CAPTURE : AB_MODE_MAIN;
 }
 
-/* Starts a walk-in if periapsis is above the atmosphere, or the risk budget needs a measurement. */
+/* Starts a walk-in if periapsis is above the atmosphere, or if the risk budget is in use, since it
+ * forbids a deep pass until density has been measured. */
 void ab_mode_on_first_orbit(const ab_flight_config *config, ab_flight_state *state) {
     if (state->mode == AB_MODE_MAIN &&
         (state->prediction.pass.periapsis_altitude_km > config->limits.highest_altitude_km ||

@@ -3,17 +3,18 @@
 
 enum { MONITORS = 15 };
 
-/* Progress is an apoapsis drop of PROGRESS_SHARE of the distance to go. A stall is STALL_PASSES
- * without progress, or an attempt given up for poor timing. MOST_STALLS in a row stop the
- * campaign. */
+/* Progress = an apoapsis drop of PROGRESS_SHARE x the distance to go. A stall = STALL_PASSES with
+ * no progress, or a retreat to safe mode because periapsis cannot be timed. MOST_STALLS in a row
+ * stop the campaign. */
 static const double PROGRESS_SHARE = 0.005;
 enum { STALL_PASSES = 64, MOST_STALLS = 3, MOST_FIXES_IN_VAIN = 3 };
 
-static const double RETURN_MARGIN = 1.08; /* allows for timing sigma to grow during a walk-in */
-/* In periods; applies even with no timing limit. */
+static const double RETURN_MARGIN = 1.08; /* factor on the timing sigma to leave safe mode */
+/* Largest periapsis time sigma / orbital period. Applies even if `limits.timing_s` is 0. */
 static const double MOST_TIMING_SIGMA = 1 / 20.0;
 
-/* The largest periapsis sigma, in scale heights, at which a safe pass is still measurable. */
+/* Limit on the periapsis error gained since density was measured (1 sigma, in scale heights).
+ * Beyond it, a pass high enough to be safe has too little drag to measure. */
 static const double MOST_UNMEASURED_SIGMA = 2.5;
 
 static bool timing_is_good(const ab_flight_config *config, const ab_flight_state *state) {
@@ -24,7 +25,7 @@ static bool timing_is_good(const ab_flight_config *config, const ab_flight_state
             sigma_s < MOST_TIMING_SIGMA * ab_period_s(&config->planet, &state->orbit));
 }
 
-/* Whether distance <= k x tolerance: k is 0 while braking, 1 when stopping, and otherwise 0.5. */
+/* Whether apoapsis - target <= k x tolerance. k = 1 if `stopping`, 0 if braking, else 0.5. */
 bool ab_exit_is_due(const ab_flight_state *state, bool stopping) {
     const double share = stopping ? 1 : ab_braking(state) ? 0 : 0.5;
     return ab_distance_km(state) <=
@@ -54,8 +55,8 @@ static void count_stalls(ab_flight_state *state, bool timed) {
     }
 }
 
-/* Returns the first monitor that has tripped; its response is to exit if no safe orbit fits. Those
- * that only the ground can clear come first, so that the reason reported is the one to act on. */
+/* Returns the first tripped monitor, with the response changed to exit if no safe orbit fits.
+ * Monitors that only the ground can clear come first, so that their reason is the one reported. */
 ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *state) {
     const bool timed = timing_is_good(config, state), safe = state->mode == AB_MODE_SAFE;
     const bool stranded = !ab_braking(state) && !ab_can_pay_to_walk_in(config, state);

@@ -15,8 +15,8 @@
 #pragma STDC FP_CONTRACT OFF /* GCC has it off in ISO C, and does not know the pragma */
 #endif
 
-/* Layers up to this wide keep their sums in registers. Wider ones are bound by memory, and gain
- * more from skipping the weights of inputs that are zero. */
+/* Layers up to this wide keep their sums in registers. Wider ones are limited by memory bandwidth,
+ * so `wide_layer` skips the weights of zero inputs instead. */
 #define NARROW 64
 
 /* Unlike fmaxf and fminf, these propagate NaN. */

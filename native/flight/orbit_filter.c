@@ -21,14 +21,14 @@
 
 enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, DRIFT, BIAS, CLIMATE, STATES };
 
-enum { AGREEING_FIXES = 3, OUTLIERS_IN_A_ROW = 3 }; /* so many in a row overrule the filter */
+enum { AGREEING_FIXES = 3, OUTLIERS_IN_A_ROW = 3 }; /* run lengths that overrule the filter */
 
 /* Periapsis error per pass from truncating gravity at degree 4: for a circular orbit, and its
  * floor. Against GMM-3 to degree 80, the error is 0.03 to 0.12 km on Odyssey's orbits. */
 static const double GRAVITY_PERIAPSIS_KM = 0.25, LEAST_GRAVITY_PERIAPSIS_KM = 0.06;
 
-/* Over a slow rotator, unmodelled gravity moves periapsis the same way at each pass, by
- * (LEAST_DRIFT + ROUND_DRIFT (r_p / a)^2) gravity_per_km r_p^2, as random fields do at Venus. */
+/* On a slowly rotating planet (Venus), unmodelled gravity moves periapsis the same way each pass:
+ * sigma = (LEAST_DRIFT + ROUND_DRIFT (r_p / a)^2) gravity_per_km r_p^2, as in random fields. */
 static const double ROUND_DRIFT = 3.2, LEAST_DRIFT = 0.8, DRIFT_MEMORY = 0.998;
 static const double FORGETTING_TURN_RAD = 0.2; /* planet rotation per orbit that ends the drift */
 
@@ -36,11 +36,12 @@ static const double FORGETTING_TURN_RAD = 0.2; /* planet rotation per orbit that
 static const double LEAST_GAIN_SIGMA = 0.005, GAIN_MEMORY = 0.999, LEAST_DRAG_SHARE = 0.005;
 static const double THRUSTER_UNCERTAINTY = 0.5; /* as a fraction of `thruster_share` */
 static const double LEAD_SIGMA = 0.25, LEAD_MEMORY = 0.98;
-static const double SAG_SHARE = 1.5; /* periapsis sigma / its drop by drag; this error persists */
+static const double SAG_SHARE = 1.5; /* periapsis process noise / its fall by drag in a pass */
 static const double BIAS_SIGMA = 4, CLIMATE_SIGMA = 0.8, CLIMATE_MEMORY = 0.995;
 
-/* An along-track density gradient g moves the centroid by g v width^2. The lead stops growing at
- * WIDEST_LEAD_S, the extent of a persistent gradient, and grows again beyond ILL_DEFINED_S. */
+/* An along-track gradient g of ln(density) shifts the pulse's centroid by g v width^2. For widths
+ * over WIDEST_LEAD_S, g does not persist across the pulse, so `lead_scale_s` is held constant. For
+ * widths over ILL_DEFINED_S, it grows again as width^2. */
 static const double WIDEST_LEAD_S = 120, ILL_DEFINED_S = 210;
 
 /* The tails of a wider pulse reach the ends of the record, so its drag is measured less well. */
@@ -57,7 +58,8 @@ static const double SCATTER_GAIN = 0.05, LEAST_SCATTER = 0.5, MOST_SCATTER = 10;
 /* Gates on the normalised innovation squared. The gate on a fix's three numbers is wide, since
  * gravity errors are not quite random. A gross error still exceeds it by far. */
 static const double FIX_GATE = 50, CENTROID_GATE = 9, MISTIMED_GATE = 36, ALTIMETER_GATE = 9;
-/* A large correction is treated as a 3-sigma error. For periapsis, large is 2 scale heights. */
+/* A large correction by a fix adds (correction / CORRECTION_SIGMAS)^2 to the variance. A periapsis
+ * correction is large if it is upward by more than LARGE_HEIGHTS scale heights. */
 static const double CORRECTION_SIGMAS = 3, LARGE_HEIGHTS = 2;
 static const double ANGLE_GATE_DEG = 5, ANGLE_SIGMAS = 6;
 static const double LEAST_VARIANCE = 1e-10; /* floor for a perfect fix, against rounding */
@@ -86,8 +88,7 @@ double ab_periapsis_sigma_km(const ab_flight_state *state) {
     return sigma_of(&state->navigator.filter, PERIAPSIS_ROW);
 }
 
-/* Returns the sigma of the next periapsis time, given a burn error of `axis_sigma_km` in the
- * axis. */
+/* Returns the sigma of the next periapsis time, given a burn's sigma in semi-major axis. */
 double ab_timing_sigma_s(const ab_planet *planet, const ab_flight_state *state,
                          double axis_sigma_km) {
     const double s_per_km = half_s_per_km(planet, &state->orbit);
@@ -124,7 +125,7 @@ double ab_periapsis_sigma_after_km(const ab_flight_config *config, const ab_flig
                                    double passes) {
     const double row[STATES] = {[PERIAPSIS] = 1,
                                 [DRIFT] = passes * drift_scale_km(config, &state->orbit)};
-    /* An integrated random walk. */
+    /* Drift yet to arise is a random walk, whose sum over n passes has variance q n^3 / 3. */
     const double new_drift = (1 - ab_square(DRIFT_MEMORY)) * passes / 3;
     return sqrt(ab_square(sigma_of(&state->navigator.filter, row)) +
                 ab_square(row[DRIFT]) * new_drift +
@@ -144,7 +145,6 @@ static double gain_variance(const ab_hardware *hardware) {
            ab_square(THRUSTER_UNCERTAINTY * hardware->thruster_share);
 }
 
-/* An orbit, the time of its apoapsis, and the filter on their errors. */
 typedef struct {
     ab_orbit *orbit;
     double *time_s;
@@ -177,14 +177,12 @@ static void add_noise(ab_orbit_filter *filter, double periapsis_km, double axis_
     covariance[PERIAPSIS * STATES + PERIAPSIS] += periapsis_km * periapsis_km;
 }
 
-/* Returns the fix with `hardware.fix_km` added to the sigmas of its radii. */
 static ab_fix widened(const ab_flight_config *config, ab_fix fix) {
     fix.apoapsis_sigma_km = ab_rss(fix.apoapsis_sigma_km, config->hardware.fix_km);
     fix.periapsis_sigma_km = ab_rss(fix.periapsis_sigma_km, config->hardware.fix_km);
     return fix;
 }
 
-/* Initialises an estimate from one fix. */
 static void start(const ab_flight_config *config, orbit_estimate estimate, const ab_fix *fix) {
     *estimate.orbit = fix->orbit;
     *estimate.time_s = fix->apoapsis_time_s;
@@ -290,9 +288,9 @@ static void add_burn_noise(ab_orbit_filter *filter, double size_km, double axis_
     filter->covariance[TIME] += ab_square(time_s);
 }
 
-/* Adds a burn's errors to the covariance, and applies the burn to the rival (the prediction applies
- * it to the primary). Only one burn is assumed to fail, so only the largest unverified one counts.
- * Off apoapsis, a burn also rotates the apsides by about anomaly x periapsis change / (2 a e). */
+/* Adds a burn's errors to the covariance, and applies the burn to the rival estimate.
+ * - At most one burn is assumed to fail, so only the largest unverified burn adds its error.
+ * - Off apoapsis, a burn rotates the apsides by about anomaly x periapsis change / (2 a e). */
 void ab_filter_burn(const ab_planet *planet, ab_flight_state *state, const ab_measured_burn *burn) {
     ab_navigator *navigator = &state->navigator;
     const ab_orbit *orbit = &state->orbit;
@@ -336,7 +334,6 @@ double ab_filter_density(const ab_planet *planet, ab_flight_state *state, double
     return filter->mean[PERIAPSIS] - before_km;
 }
 
-/* Adds a clock error of about `error_s`, of unknown sign, to the variance of TIME. */
 void ab_filter_clock(ab_flight_state *state, double error_s) {
     state->navigator.filter.covariance[TIME] += ab_square(error_s);
 }
@@ -454,7 +451,7 @@ void ab_filter_pass(const ab_flight_config *config, ab_flight_state *state, cons
         !measure_centroid(navigator, pulse->centroid_s - state->time_s - pass->centroid_s,
                           pass->width_s, pulse->centroid_sigma_s, s_per_km)) {
         ab_raise_event(state, AB_EVENT_CLOCK_ERROR);
-        state->clock.lost |= state->clock.counter_s == 0; /* unless a counter confirms it */
+        state->clock.lost |= state->clock.counter_s == 0; /* a counter would verify the clock */
     }
     advance_to_apoapsis(config, primary(state), flown, pass, pulse->seen,
                         flown->drop_km_per_mps / 2, drag_sigma_mps);

@@ -4,14 +4,15 @@
 enum { LEGS = 12, HALVINGS = 12 };
 
 static const double FLOWN_SHARE = 0.7;    /* typical heat rate flown / its limit */
-static const double LIFETIME_SHARE = 0.7; /* the lifetime rule's drop, with margin / without */
+static const double LIFETIME_SHARE = 0.7; /* drop flown / `ab_lifetime_drop_km` */
 static const double PACE_HEADROOM = 1.3;  /* heat limit / the pace's heat rate */
 static const double PACE_BAND = 0.4;      /* dead band around the pace, in ln(heat rate) */
 static const double SLOWEST_PACE = 1e-3;  /* of full speed */
-/* In tolerances: pacing stops within SURE_SHARE of the target, and aims EARLY_SHARE early. */
+/* Fractions of `finish_tolerance`: no slowing within SURE_SHARE of the finish time, and the plan
+ * finishes EARLY_SHARE early. */
 static const double SURE_SHARE = 0.6, EARLY_SHARE = 0.2;
 static const double LONGEST_WAIT_S = 1000 * AB_DAY_S; /* span searched for conjunctions */
-static const double PASSED_H = 2; /* a local time missed by less is late, not a day early */
+static const double PASSED_H = 2; /* a local time passed by less is late, not ~24 h early */
 
 /* Returns the drift of the node's local time: J2 nodal regression less the mean Sun's motion. */
 static double local_time_h_per_s(const ab_planet *planet, const ab_orbit *orbit) {
@@ -39,7 +40,7 @@ static double tilt_lost_deg(const ab_planet *planet, const ab_orbit *now, double
            log_speeds / 2 / AB_RAD_PER_DEG;
 }
 
-/* One leg of the descent, and how far it advances the "clock": time, or the node's local time. */
+/* One leg of the descent, and its advance of the targeted "clock": time or node local time. */
 typedef struct {
     double free_run, living_run; /* at the heat limit; at the lifetime rule's limit */
 } leg;
@@ -74,10 +75,10 @@ static void plan_legs(const ab_flight_config *config, const ab_flight_state *sta
     }
 }
 
-/* The walk-out is already slow, so it is slowed only by share^(1/4), enough to correct its pace. */
+/* The walk-out is already slow, so it flies at share^(1/4) of its speed, not at `share`. */
 static double walk_out_share(double share) { return sqrt(sqrt(share)); }
 
-/* Returns how far the clock advances over all legs, at the fraction `share` of full speed. */
+/* Returns the advance in time or node local time over all legs, at `share` x full braking speed. */
 static double clock_run(const leg *legs, double share) {
     const double lifetime_share = walk_out_share(share);
     double run = 0;
@@ -124,8 +125,8 @@ static double timely_share(const ab_flight_config *config, const ab_flight_state
     return fast;
 }
 
-/* Lowers the heat limit to the pace, and sets `on_pace` if no burn is needed. The pace is
- * recomputed at each apoapsis, so a wide dead band is enough until terminal targeting. */
+/* Lowers the heat limit toward the heat rate that finishes on time (the pace). Sets `on_pace` if
+ * the passes are within PACE_BAND of it; the band can be wide, as each apoapsis plans afresh. */
 static void keep_pace(const ab_flight_config *config, ab_flight_state *state, int32_t passes) {
     ab_prediction *prediction = &state->prediction;
     const double share = timely_share(config, state);
@@ -146,7 +147,7 @@ static void keep_pace(const ab_flight_config *config, ab_flight_state *state, in
     prediction->steady_limit_w_cm2 = prediction->heat_limit_w_cm2;
 }
 
-/* Sets the horizon of the multi-pass prediction, and lowers the heat limit to the pace. */
+/* Sets the horizon of the multi-pass prediction, and slows the braking to meet any finish time. */
 void ab_plan_pace(const ab_flight_config *config, ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
     state->end_game = state->mode == AB_MODE_WALK_OUT ||

@@ -55,8 +55,8 @@ static bool integrate_pass(const ab_flight_config *config, ab_flight_state *stat
     const double widening = exp(estimator->shape.mean);
     ab_pass *pass = &prediction->pass;
     prediction->site = ab_periapsis_site(&config->planet, &prediction->orbit, state->time_s);
-    /* J2 puts the osculating periapsis up to 10 km off, so start from the anchor's density
-     * scale. */
+    /* The true lowest altitude is not yet known: J2 puts it up to 10 km from the osculating
+     * periapsis. So integrate with the density scale at `anchor_km`, and rescale afterwards. */
     const ab_site usual = {estimator->anchor_km, 0, prediction->site.longitude_rad};
     prediction->drag =
         (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
@@ -163,7 +163,7 @@ double ab_drop_at_heat_km(const ab_prediction *prediction, double heat_rate_w_cm
     return prediction->drop_km * heat_rate_w_cm2 / prediction->pass.peak_heat_rate_w_cm2;
 }
 
-/* Whether the distance to go, less `lower_km`, is under TERMINAL_PASSES at that heat rate. */
+/* Whether apoapsis - target - `lower_km` < TERMINAL_PASSES x a pass's drop at that heat rate. */
 bool ab_in_terminal_phase(const ab_flight_state *state, double lower_km, double heat_rate_w_cm2) {
     return ab_distance_km(state) - lower_km <
            TERMINAL_PASSES * ab_drop_at_heat_km(&state->prediction, heat_rate_w_cm2);

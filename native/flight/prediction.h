@@ -33,7 +33,7 @@ double ab_sum_ahead(const ab_flight_state *state, int32_t passes);
 void ab_follow_analytically(const ab_flight_config *config, ab_flight_state *state);
 
 /* descent.c */
-/* The predicted fall is kept for this long, and so looks this much further ahead. */
+/* The periapsis fall is predicted again at this interval, so it spans `limits.safe_s` plus this. */
 #define AB_DESCENT_REFRESH_S (2 * AB_DAY_S)
 void ab_predict_descent(const ab_flight_config *config, ab_flight_state *state);
 

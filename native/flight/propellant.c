@@ -4,7 +4,7 @@
  * so their costs do not add. */
 #include "flight/constraints.h"
 
-/* Factors on the reserve. Lowering burns stop at the first, and aerobraking stops at the second. */
+/* Lowering burns must leave PLANNED_RESERVE x the reserve. Aerobraking stops at LEAST_RESERVE x. */
 static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
 /* A burn may use at most LAST_SHARE of the tank, and must fit in it with LAST_SIGMAS of error. */
 static const double LAST_SHARE = 0.9, LAST_SIGMAS = 4;
@@ -38,11 +38,10 @@ double ab_affordable_mps(const ab_flight_config *config, const ab_flight_state *
            (1 + PLANNED_RESERVE * to_undo);
 }
 
-/* Whether one more orbit could leave less than the reserve. */
 bool ab_reserve_at_risk(const ab_flight_config *config, const ab_flight_state *state) {
     const double lowest_km = state->orbit.apoapsis_radius_km - ab_worst_drop_km(state);
-    /* The Sun moves periapsis in the coming orbit, and adds as much to the predicted fall for each
-     * orbit until that is next predicted. */
+    /* Allow for solar drift of periapsis: once for the coming orbit, and once for each orbit by
+     * which the next `ab_predict_descent` may lengthen the predicted fall. */
     const double orbits = 2 + AB_DESCENT_REFRESH_S / ab_period_s(&config->planet, &state->orbit);
     const double solar_mps =
         orbits * ab_solar_drift_km(&config->planet, &state->orbit) / state->prediction.km_per_mps;

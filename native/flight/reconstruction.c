@@ -3,7 +3,7 @@
 
 enum { MOST_SKIPPED_ORBITS = 3 };
 
-static const double UNSEEN_SIGMAS = 2; /* unmeasured drag is log-normal, so take its error here */
+static const double UNSEEN_SIGMAS = 2; /* where unmeasured drag's log-normal error is taken */
 /* Sigma of ln(density) before any measurement: ln(10) / 2, so a factor of ten is 2 sigma. */
 static const double UNKNOWN_DENSITY_SIGMA = 1.15;
 static const double MOST_UNSEEN = 10;     /* cap on the sigma of unmeasured drag / its prediction */
@@ -15,14 +15,15 @@ static const double CORRECTION_SHARE = 0.1; /* fractional error in applying a fi
 static const double LARGE_CORRECTION = 2;
 static const double TIMING_SIGMAS = 3; /* timing error assumed for a burn off apoapsis */
 
-/* The largest heat rate ratio of a pass to the last, if that was measured, or too weak to be. */
+/* Cap on next heat rate / last: after a measured pass, and after one too weak to measure. */
 static const double MEASURED_STEP = 8, UNMEASURED_STEP = 4;
 
 /* The next pass stays under HIDDEN_SHARE of the allowable, even if noise hid the last's drag. */
 static const double HIDDEN_SHARE = 0.5, HIDDEN_SIGMAS = 2;
 
-/* The density altimeter is best at USUAL_SHARE of the allowable heat rate. Away from there, scale
- * height error adds ALTIMETER_SLOPE x ln(ratio) of noise. Under the least share it is not used. */
+/* Density measures altitude best at USUAL_SHARE x the allowable heat rate. Elsewhere, scale height
+ * error adds ALTIMETER_SLOPE x ln(share / USUAL_SHARE) of noise. Passes cooler than
+ * LEAST_ALTIMETER_SHARE are not used. */
 static const double USUAL_SHARE = 0.3, LEAST_ALTIMETER_SHARE = 0.03;
 static const double ALTIMETER_SIGMA = 0.4, ALTIMETER_SLOPE = 0.6;
 
@@ -41,9 +42,10 @@ static bool has_fix(const ab_flight_config *config, const ab_flight_state *state
            ab_within(fix->periapsis_sigma_km, 0, 1e3) && ab_within(fix->angle_sigma_deg, 0, 90);
 }
 
-/* Processes a fix, and returns whether it was accepted. The density estimate has absorbed the
- * periapsis error at its last measurement, so it gets part of the correction: the mean of r^2
- * (random walk) and r (steady drift), where r = periapsis sigma then / periapsis sigma now. */
+/* Processes a fix, and returns whether it was accepted. Any periapsis error at the last density
+ * measurement was mistaken for a density error, so the density estimate is corrected too. With r =
+ * periapsis sigma then / now, the fraction of the error that existed then is taken as (r + r^2) /
+ * 2: the mean for a steady drift and a random walk. */
 static bool take_fix(const ab_flight_config *config, ab_flight_state *state,
                      const ab_sensors *sensors, ab_fix_kind kind) {
     ab_navigator *navigator = &state->navigator;
@@ -77,7 +79,6 @@ static double reconstruct_burn(const ab_flight_config *config, ab_flight_state *
     return burn.delta_v_mps;
 }
 
-/* Returns the pass's predicted heat rate / the allowable. */
 static double predicted_share(const ab_flight_state *state) {
     return state->flown.pass.peak_heat_rate_w_cm2 / state->flown.allowable_w_cm2;
 }
@@ -130,8 +131,8 @@ static void bound_density(const ab_flight_config *config, ab_flight_state *state
     update_density(config, state, &reading);
 }
 
-/* Puts the measured drag into the pass if it is better known than the predicted, and returns the
- * sigma used. Prediction errors repeat, so the nth in a row adds 2n - 1 times the variance. */
+/* Uses the measured drag if its sigma beats the prediction's, and returns the sigma used. Errors of
+ * n predicted passes in a row are correlated (variance n^2), so the nth adds 2n - 1 variances. */
 static double select_drag(const ab_flight_config *config, ab_flight_state *state,
                           const ab_pulse *pulse) {
     ab_pass *pass = &state->flown.pass;
@@ -157,7 +158,6 @@ static double unseen_share(const ab_flight_state *state, const ab_pulse *pulse) 
                 HIDDEN_SHARE * state->flown.pass.drag_delta_v_mps / most_mps);
 }
 
-/* Updates both filters with the pulse, and advances them to the next apoapsis. */
 static void advance_over_pass(const ab_flight_config *config, ab_flight_state *state,
                               const ab_pulse *pulse) {
     const ab_pass *pass = &state->flown.pass;
@@ -173,7 +173,7 @@ static void advance_over_pass(const ab_flight_config *config, ab_flight_state *s
     if (flew)
         ab_filter_pass(config, state, pulse, select_drag(config, state, pulse));
     else
-        state->navigator.confirmed = 0; /* the spacecraft survived, so the estimate is wrong */
+        state->navigator.confirmed = 0; /* predicted a fatal pass, yet survived: bad estimate */
     if (pulse->seen || missing)
         state->navigator.measured_sigma_km = ab_periapsis_sigma_km(state);
     if (pulse->seen)

@@ -1,6 +1,6 @@
 /* The safe orbit: high enough that any attitude is safe for `limits.safe_s` with no further burn.
  *
- *     periapsis altitude = the harmless altitude + the predicted fall + 3 sigma */
+ *     periapsis altitude = `harmless_altitude_km` + the predicted fall + 3 sigma */
 #include "flight/constraints.h"
 
 static const double SIGMAS = 3;       /* margin on ln(density), and on periapsis */
@@ -12,8 +12,8 @@ static const double SCALE_HEIGHT_SIGMAS = 1.2;
  * CLIMB_ROOM times that eccentricity, and at EXIT_ROOM times it the spacecraft exits. */
 static const double LEAST_ECCENTRICITY = 0.006, CLIMB_ROOM = 2.5, EXIT_ROOM = 1.2;
 
-/* Returns the altitude at which the heat rate, rho v^3 / 2, is safe in any attitude: anchor + H
- * ln(worst-case heat rate at the anchor / harmless heat rate). */
+/* Returns the altitude at which the heat rate, rho v^3 / 2, is safe in any attitude:
+ * anchor_km + H ln(worst heat rate at anchor_km / (AB_HARMLESS_SHARE x heat rate limit)). */
 static double harmless_altitude_km(const ab_flight_config *config, const ab_flight_state *state) {
     const ab_planet *planet = &config->planet;
     const double anchor_km = state->estimator.anchor_km;
@@ -30,8 +30,8 @@ static double harmless_altitude_km(const ab_flight_config *config, const ab_flig
     return fmax(anchor_km + height_km * excess, config->limits.highest_altitude_km);
 }
 
-/* Returns the lowest safe altitude for the coming pass. Future periapsis error gets a smaller
- * margin, since the harmless altitude has its own and each decision predicts afresh. */
+/* Returns the lowest safe altitude for the coming pass. Future periapsis error gets only
+ * LATER_SIGMAS: `harmless_altitude_km` has its own margin, and each decision predicts afresh. */
 static double safe_altitude_km(const ab_flight_config *config, const ab_flight_state *state) {
     const double passes = config->limits.safe_s / ab_period_s(&config->planet, &state->orbit);
     const double now_km = ab_periapsis_sigma_km(state);
@@ -56,12 +56,11 @@ bool ab_has_room_to_wait(const ab_flight_config *config, const ab_flight_state *
            harmless_altitude_km(config, state) + SIGMAS * ab_periapsis_sigma_km(state);
 }
 
-/* Whether the coming pass could leave the orbit too nearly circular to have apsides. */
 bool ab_is_too_circular(const ab_flight_state *state) {
     return room_km(state, EXIT_ROOM) < ab_worst_drop_km(state);
 }
 
-/* Whether the orbit has room for this burn, and for twice as much again if it goes unverified. */
+/* Whether periapsis could rise by 3 x this burn's effect without making the orbit near circular. */
 bool ab_has_room_to_repeat(const ab_flight_state *state, double burn_mps) {
     return room_km(state, EXIT_ROOM) > 3 * burn_mps * state->prediction.km_per_mps;
 }

@@ -30,7 +30,6 @@ void ab_score_output(const ab_flight_config *config, const ab_flight_state *stat
         scores[ab_no_burn(config)] = 1;
 }
 
-/* Whether no score is NaN or +infinity, and at least one is finite. */
 bool ab_usable(const float *scores, int32_t count) {
     bool any_finite = false;
     for (int32_t at = 0; at < count; at++) { /* at most AB_MAX_ACTIONS */

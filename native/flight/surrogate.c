@@ -84,7 +84,7 @@ static void guess_drag(const ab_planet *planet, const ab_drag *drag, const ab_or
         (float)(peak_mps2 * ROOT_TWO_PI * width_rad * c.radius_km / c.speed_km_s);
 }
 
-/* Stores cos(k rad) and sin(k rad) in pairs, for k = 1 to `count`. */
+/* Stores cos(k x) and sin(k x) in pairs, for k = 1 to `count`, where x is `rad`. */
 static void put_harmonics(double rad, int32_t count, float *pairs) {
     const ab_angle first = ab_cos_sin(rad);
     ab_angle angle = first;
@@ -117,7 +117,7 @@ void ab_surrogate_encode(const ab_planet *planet, const ab_drag *drag, const ab_
     guess_drag(planet, drag, orbit, inputs);
 }
 
-/* Heating and loads, from the guessed drag and the corrections to its peak and its total. */
+/* Heating and loads: the analytic drag, with the network's corrections to its peak and total. */
 static void decode_loads(const ab_drag *drag, const conic *c, const float *inputs,
                          const float *outputs, ab_pass *pass) {
     const double guess_mps = inputs[AB_SURROGATE_INPUT_DRAG_MPS];
@@ -136,7 +136,7 @@ static void decode_loads(const ab_drag *drag, const conic *c, const float *input
         (double)inputs[AB_SURROGATE_INPUT_ALTITUDE_KM] + outputs[AB_SURROGATE_OUTPUT_ALTITUDE];
 }
 
-/* The next orbit: the drag as one impulse at periapsis, and J2's steady turning of the angles. */
+/* The next orbit: the drag as one impulse at periapsis, and J2's secular drift of the angles. */
 static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const conic *c,
                          const float *inputs, const float *outputs, ab_pass *pass) {
     const double cos_i = inputs[AB_SURROGATE_INPUT_COS_INCLINATION];
@@ -145,7 +145,7 @@ static void decode_orbit(const ab_planet *planet, const ab_orbit *orbit, const c
                         planet->mu_km3_s2; /* fractional change in orbital energy */
     const double drop_km = 2 * c->axis_km * loss / (1 + loss);
     const double turn_deg = 540 * j2_km2(planet) / (c->rectum_km * c->rectum_km);
-    /* A change of energy moves the apoapsis as the square of the orbit's size. */
+    /* The apoapsis change per unit energy is proportional to a^2, so scale by (a / r_p)^2. */
     const double size = c->axis_km / c->radius_km;
 
     ab_orbit *next = &pass->next;

@@ -15,7 +15,6 @@ typedef struct {
 const char *ab_start(ab_memory *memory, const ab_flight_config *built_in, int32_t intact,
                      const ab_briefing *briefing);
 
-/* A checkpoint holds the configuration and then the state. */
 size_t ab_checkpoint_bytes(const ab_layouts *layouts);
 void ab_save(const ab_layouts *layouts, const ab_memory *memory, uint8_t *image);
 const char *ab_restore(const ab_layouts *layouts, ab_memory *memory, const uint8_t *image,

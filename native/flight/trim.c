@@ -16,7 +16,6 @@ static void judge_policy(ab_flight_state *state, bool at_fault) {
     }
 }
 
-/* Returns the reason, if any, why the corridor law must replace the policy. */
 static ab_reason fallback_reason(const ab_flight_config *config, ab_flight_state *state,
                                  const float *scores) {
     if (scores == NULL)
@@ -33,14 +32,13 @@ static ab_reason fallback_reason(const ab_flight_config *config, ab_flight_state
     return AB_REASON_BAD_SCORES;
 }
 
-/* Picks the best-scoring action that the guard accepts, and counts an overruled policy's faults. */
 void ab_choose_trim(const ab_flight_config *config, ab_flight_state *state, const float *scores,
                     ab_decision *decision) {
     float law_scores[AB_MAX_ACTIONS];
     decision->reason = (int32_t)fallback_reason(config, state, scores);
     const bool by_law = scores == NULL || decision->reason != AB_REASON_NONE;
     if (by_law)
-        state->ahead.followed = 0; /* the fallback uses no neural network */
+        state->ahead.followed = 0; /* discard the surrogate's results: they come from a network */
     ab_follow_analytically(config, state);
     if (by_law) {
         ab_corridor_scores(config, state, law_scores);

@@ -2,16 +2,16 @@
 #include "flight/guidance.h"
 
 static const double WALK_IN_STEP = 4; /* the most that a step may multiply the heat rate by */
-/* Beyond so many scale heights above the highest altitude, aim by altitude and not by heat rate. */
+/* Over this many scale heights above `highest_altitude_km`, aim by altitude, not heat rate. */
 static const double FAR_HEIGHTS = 7;
 /* An error of BURN_SIGMAS may take periapsis at most ERROR_HEIGHTS scale heights below its aim. */
 static const double BURN_SIGMAS = 4, ERROR_HEIGHTS = 2;
 static const double WALK_IN_END = 0.6; /* the walk-in ends at this fraction of its aim */
 static const double AIM_SHARE = 0.9;   /* highest aim, as a fraction of the heat limit */
-static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* aim and floor / heat limit */
+static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* fractions of the heat limit */
 
-/* Returns the heat rate that a walk-in or a pop-up aims at: the corridor law's, or that at the
- * highest altitude allowed if it is more, capped at AIM_SHARE of the limit. */
+/* Returns the heat rate that a walk-in or a pop-up aims at:
+ * min(AIM_SHARE x heat limit, max(the corridor law's aim, the heat rate at `ab_highest_km`)). */
 double ab_aim_w_cm2(const ab_flight_config *config, const ab_flight_state *state) {
     bool end_game;
     const double highest_km = ab_highest_km(config, state, 1);
@@ -52,7 +52,7 @@ static double walk_in_aim_mps(const ab_flight_config *config, const ab_flight_st
     const double step = first ? WALK_IN_STEP * pass->peak_heat_rate_w_cm2 : HUGE_VAL;
     const double least = ab_heat_at_altitude_w_cm2(prediction, top_km);
     const double aim = ab_aim_w_cm2(config, state), limit = prediction->heat_limit_w_cm2;
-    /* If even the highest altitude allowed is too hot, brake from above it. */
+    /* If even `ab_highest_km` is too hot, stay above it, at about HOVERING_SHARE x the limit. */
     if (aim < ab_heat_at_altitude_w_cm2(prediction, ab_highest_km(config, state, 1)))
         return ab_within(pass->peak_heat_rate_w_cm2, HOVERING_FLOOR * limit, limit)
                    ? 0
