@@ -3,10 +3,10 @@
 #include "flight/protection.h"
 
 static const double NO_LIMIT_W_CM2 = 1e9;
-static const double UNAIDED_SHARE = 0.9; /* sigma / unaided sigma below this implies a fix */
+static const double UNAIDED_SHARE = 0.9; /* a sigma under this * the no-fix sigma implies a fix */
 
 void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, double burn_mps) {
-    /* Forget the last readings: rounded history can repeat, and would look like a stuck sensor. */
+    /* Clear the last readings: rounded history can repeat, and would look like a stuck sensor. */
     state->calibration = (ab_calibration){0};
     if (burn_mps == state->flown.burn_mps)
         return;
@@ -16,9 +16,9 @@ void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, d
     state->pass_risk = ab_loss_chance(config, state, &state->flown);
 }
 
-/* The density altimeter moves the estimated periapsis and the estimated density together. So where
- * the next orbit is the flight software's own estimate, the density must take up its difference
- * from the orbit that is navigated here. An orbit with a smaller sigma came from a fix instead. */
+/* In flight, a periapsis correction inferred from drag also shifts the density estimate. Do the
+ * same here, by higher_km = (periapsis in `sensors`) - (periapsis navigated with no fix). Skip the
+ * shift if the orbit in `sensors` has a clearly smaller sigma: it came from a ground fix. */
 void ab_advice_follow_estimate(const ab_flight_config *config, ab_flight_state *state,
                                const ab_sensors *sensors) {
     ab_flight_state navigated = *state;
@@ -36,7 +36,7 @@ void ab_advice_follow_estimate(const ab_flight_config *config, ab_flight_state *
     state->flown.density_scale *= factor;
 }
 
-/* Returns the guard's probability of loss, as if `only` held the only fatal limit. */
+/* Returns the probability, by the guard's model, of exceeding the one limit set in `only`. */
 static double chance_by(const ab_flight_config *config, ab_flight_state *state,
                         ab_prediction prediction, ab_limits only) {
     if (only.heat_rate_w_cm2 == 0 && only.panel_temperature_c == 0 &&
@@ -72,7 +72,7 @@ static double lifetime_s(const ab_flight_config *config, const ab_flight_state *
     return elapsed_s;
 }
 
-/* Returns the probability of breaking the lifetime rule. Lifetime varies as 1 / mean density. */
+/* Returns P(lifetime < `limits.lifetime_s`), taking lifetime proportional to 1 / mean density. */
 static double lifetime_chance(const ab_flight_config *config, const ab_flight_state *state,
                               const ab_option *option) {
     const double rule_s = config->limits.lifetime_s;

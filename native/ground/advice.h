@@ -1,5 +1,5 @@
 /* Advice for operators: the flight software is given the burns that they made, and evaluates each
- * candidate burn. This runs only on the ground, and is not handed off. */
+ * candidate burn. This runs only on the ground, and is not in the exported flight code. */
 #ifndef AB_ADVICE_H
 #define AB_ADVICE_H
 

@@ -1,4 +1,4 @@
-/* Makes the same calls as the executive and the simulator do, but directly, with no link. */
+/* Calls the flight software and the truth model directly, with no packets between them. */
 #include "ground/fleet.h"
 
 #include "flight/guidance.h"

@@ -10,18 +10,18 @@ typedef struct {
     ab_flight_state flight;
     ab_record record;   /* the last pass */
     uint64_t number;    /* the case number */
-    int32_t randomised; /* whether this case uses the mission's `randomised_world` */
+    int32_t randomised; /* 1 if the case uses `randomised_world`, with its wider dispersions */
 } ab_member;
 
-/* The costs of one step of one member. A step is one decision, and may span several passes. */
+/* The costs of one step of one ab_member. A step is one decision, and may span several passes. */
 typedef struct {
     double days, delta_v_mps, lowering_delta_v_mps, expected_hot_passes, expected_losses;
     double expected_overshoots;
     double heat_rate_w_cm2, chosen_mps; /* of the step's first pass */
     double apoapsis_km, next_apoapsis_km, target_radius_km;
     double period_days; /* of the step's first pass */
-    /* Sums over the step's passes. braking_days: period * predicted heat rate / steady limit.
-     * risking_days: period * probability of loss / the pass's even share of the risk budget. */
+    /* Sums over the step's passes. braking_days: period * predicted heat rate / steady_limit_w_cm2.
+     * risking_days: period * P(loss) / the risk allocated to the pass. */
     double braking_days, risking_days;
     int32_t passes, case_passes, burns, outcome;
 } ab_transition;
@@ -48,7 +48,7 @@ typedef struct {
     const ab_mission *missions;
     int32_t skips; /* whether a step continues through passes on which the policy has no choice */
     uint64_t seed;
-    uint64_t stride; /* a member's next case is its last + stride; with 0 it stops */
+    uint64_t stride; /* next case number = last + stride; 0 stops a member after one case */
     double randomised_share, storm_chance; /* P(a case is randomised); P(storm, if randomised) */
     ab_member *members;
     float *inputs;       /* the policy's inputs for the coming decision */
@@ -58,7 +58,6 @@ typedef struct {
     ab_transition *transitions;
 } ab_fleet;
 
-/* Start member `index` on case `number`. */
 void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number);
 
 /* Steps members `first` to `last` - 1, each with its row of the policy's `outputs`. If `outputs` is

@@ -1,4 +1,4 @@
-/* Hosts the flight C under Python. The tables that a hand-off compiles in sit beside the state. */
+/* Runs the flight C under Python, with `config` and `layouts` set at run time, not compiled in. */
 #ifndef AB_HOSTED_H
 #define AB_HOSTED_H
 

@@ -11,7 +11,7 @@
 #define AB_PI 3.14159265358979323846
 #define AB_RAD_PER_DEG (AB_PI / 180)
 
-/* Adding this leaves the nearest integer in the low bits of a double. */
+/* x + AB_ROUNDER is a double whose low bits hold x rounded to the nearest integer. */
 #define AB_ROUNDER 0x1.8p52
 
 typedef struct {

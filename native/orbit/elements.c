@@ -26,7 +26,7 @@ static double degrees_from_zero(double rad) {
     return turned < 360 ? turned : 0;
 }
 
-/* The node of an equatorial orbit is undefined, so such an orbit is given `raan_deg`. */
+/* An equatorial orbit has no ascending node, so its RAAN is set to the argument `raan_deg`. */
 ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg) {
     const double c = element[AB_U0], a = element[AB_U1], b = element[AB_U2];
     const double swing = sqrt(a * a + b * b);
@@ -95,8 +95,8 @@ ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_
     return after;
 }
 
-/* The orbital energy falls by v dv. The drag pulse has a finite width, so a small part of the drop
- * comes out of periapsis instead of apoapsis (King-Hele). */
+/* Drag lowers the specific energy by v dv, and so 2a by `drop_km`. The drag pulse has a finite
+ * width, so periapsis takes a small part of that drop, `sag_km` (King-Hele). */
 void ab_add_drag(const ab_planet *planet, double delta_v_mps, ab_pass *pass) {
     ab_orbit *next = &pass->next;
     const double near_km = next->periapsis_radius_km, span_km = next->apoapsis_radius_km + near_km;

@@ -6,9 +6,8 @@
  *     1 / r = U0 + U1 cos theta + U2 sin theta,    dr / dt = h (U1 sin theta - U2 cos theta)
  *
  * with U0 = mu / h^2 and (U1, U2) = U0 times the eccentricity vector. A unit quaternion holds the
- * frame's attitude. None of them is singular at any inclination or eccentricity, and 1 / r is
- * linear in them, so a rough guess at the drag still gives a good height, and with it a good
- * density. */
+ * frame's attitude. These elements are not singular at any inclination or eccentricity. Since 1 / r
+ * is linear in U0, U1 and U2, a rough guess at the drag still gives a good height and density. */
 #ifndef AB_ELEMENTS_H
 #define AB_ELEMENTS_H
 
@@ -41,9 +40,8 @@ AB_INLINE ab_axes ab_axes_at(double w, double x, double y, double z, ab_angle th
                      ab_mix(-theta.sin, first, theta.cos, second), third};
 }
 
-/* Height above the ellipsoid, from the sine of the geocentric latitude. It is the largest of
- * r cos(phi - latitude) - a sqrt(1 - e^2 sin^2 phi) over phi, here as a series in e^2 that is good
- * to a centimetre on Mars. */
+/* Returns the height above the ellipsoid, by a series in e^2 (to 1 cm on Mars) for the maximum over
+ * phi of r cos(phi - latitude) - a sqrt(1 - e^2 sin^2 phi). The latitude is geocentric. */
 AB_INLINE double ab_height_km(double equator_km, double e2, double radius_km, double per_radius,
                               double sin_latitude) {
     const double s = sin_latitude * sin_latitude, x = e2 * s, y = e2 * equator_km * per_radius;
@@ -52,7 +50,6 @@ AB_INLINE double ab_height_km(double equator_km, double e2, double radius_km, do
     return radius_km - equator_km * (surface - tilt);
 }
 
-/* The square of the ellipsoid's eccentricity. */
 AB_INLINE double ab_ellipsoid_e2(const ab_planet *planet) {
     const double ratio = planet->polar_radius_km / planet->equatorial_radius_km;
     return 1 - ratio * ratio;

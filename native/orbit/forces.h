@@ -69,7 +69,7 @@ AB_INLINE void set_sun(const ab_setting *setting, const ab_motion *m, ab_segment
             ab_mix(1, setting->sun_km, t, ab_mix(1, setting->sun_km_s, t / 2, setting->sun_km_s2));
         const double r = m->radius[i], above = ab_dot(sun, at.radial);
         const double per_d2 = 1 / ab_dot(sun, sun), k = mu * per_d2 * sqrt(per_d2);
-        /* (1 + q)^(-3/2) - 1, where 1 + q is the ratio of the two squared distances */
+        /* excess = (1 + q)^(-3/2) - 1, with 1 + q = (Sun to spacecraft / Sun to planet)^2. */
         const double q = r * (r - 2 * above) * per_d2;
         const double excess = q * (-3. / 2 + q * (15. / 8 - q * (35. / 16)));
         s->field.radial[i] = k * (excess * (above - r) - r);
@@ -84,9 +84,9 @@ AB_INLINE void set_sun(const ab_setting *setting, const ab_motion *m, ab_segment
  *     U = mu / r  sum (R / r)^n  A_nm(z)  (C_nm Re + S_nm Im) (x + i y)^m.
  *
  * Terms are stored order by order, n from m up. A_nm is scaled to a leading coefficient of 1, so
- * that A_n+1,m = z A_nm - beta A_n-1,m, and the seven numbers of a term are, scaled to match: beta;
- * C and S; the same times n + 1, for dU/dr; and those of order m - 1, whose dA/dz is a multiple of
- * A_nm. */
+ * that A_n+1,m = z A_nm - beta A_n-1,m. Each term holds seven numbers, scaled to match:
+ *     [0] beta    [1, 2] C_nm, S_nm    [3, 4] (n + 1) C_nm, (n + 1) S_nm, for dU/dr
+ *     [5, 6] C_n,m-1, S_n,m-1, for dU/dz, because dA_n,m-1 / dz is a multiple of A_nm */
 typedef struct {
     ab_lanes ratio, ratio_z, ratio2; /* R / r, z R / r, and (R / r)^2 */
     ab_lanes x, y;                   /* components of the unit vector to the spacecraft */

@@ -1,4 +1,4 @@
-/* Records the trajectory during a propagation. Only ground tools use it; it is not handed off. */
+/* Records the trajectory during a propagation. Ground only: not in the exported flight code. */
 #ifndef AB_ORBIT_GROUND_H
 #define AB_ORBIT_GROUND_H
 

@@ -1,4 +1,4 @@
-/* Build options, with the bench's values. `aerobrake export` writes its own for a hand-off. */
+/* Build options for the simulator. `aerobrake export` generates the flight version of this file. */
 #ifndef AB_OPTIONS_H
 #define AB_OPTIONS_H
 

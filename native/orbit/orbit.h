@@ -86,14 +86,14 @@ ab_site ab_periapsis_site(const ab_planet *planet, const ab_orbit *orbit, double
 /* Returns the local mean solar time of the ascending node, from 0 to 24 h. */
 double ab_local_time_h(const ab_planet *planet, const ab_orbit *orbit, double time_s);
 
-/* The orbit after an along-track burn at apoapsis, and the burn that gives a periapsis radius. Past
- * circular speed the "periapsis" ends above the apoapsis, and ab_propagate reports CIRCULAR. */
+/* ab_burn applies an along-track burn at apoapsis, and the second function is its inverse. Above
+ * circular speed, ab_burn gives "periapsis" > apoapsis, for which ab_propagate reports CIRCULAR. */
 ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_mps);
 double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit, double radius_km);
 
-/* The cost of each part of the integrator, charged to the work budget, in hundreds of instructions.
- * Each is the part's longest path on a Cortex-M7, from `aerobrake latency --target`. The WCET bound
- * stays valid even if these values are inaccurate. */
+/* What each part of the integrator subtracts from the computation budget, in hundreds of
+ * instructions: its longest path on a Cortex-M7, from `aerobrake latency --target`. The worst-case
+ * execution time (WCET) bound stays valid even if these values are inaccurate. */
 #define AB_WORK_ORBIT 165  /* setting up and finishing one orbit */
 #define AB_WORK_SEGMENT 62 /* planning, initialising and summing one segment */
 #define AB_WORK_SWEEP 81   /* one Picard iteration over a segment's nodes */

@@ -38,8 +38,8 @@ double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double 
 }
 #endif
 
-/* Finds the factor on the heating that just reaches the limit, by the secant method in logarithms.
- * The temperature rise varies as heating^power, with the power between 1/4 and 1. */
+/* Solves peak temperature = limit for the factor on the heating, by the secant method in
+ * logarithms. The temperature rise is proportional to factor^power, with 1/4 <= power <= 1. */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c) {
     const double rest = panel->rest_temperature_k, allowed = limit_c + ZERO_C_K - rest;
     double log_factor = 0, power = 1, step = 0, last_excess = 0;

@@ -12,7 +12,6 @@ static int highest_node(const ab_lanes y, double sign) {
     return best;
 }
 
-/* Returns the first of the five nodes around `node`. */
 static int stencil_start(int node) {
     const int first = node - STENCIL / 2;
     return first < 0 ? 0 : first > AB_NODES - STENCIL ? AB_NODES - STENCIL : first;

@@ -1,44 +1,44 @@
 #include "orbit/plan.h"
 
-/* A value marked "by trial" was tuned, not derived. It is validated by the comparisons with
- * independent integrators in docs/physics.md. */
+/* "Tuned" marks a value found by experiment, not derived. Such values are validated by the
+ * comparisons with independent integrators in docs/physics.md. */
 
 /* The error allowed in one segment. An error of 1 cm in periapsis changes the drag by 2e-6. */
 #define APOAPSIS_TOLERANCE_KM 2e-4
 #define PERIAPSIS_TOLERANCE_KM 1.5e-5
-/* An error in 1/r moves an apsis by r^2 times as much, so the tolerance on 1/r tightens with 1 - e.
- * This is the floor on 1 - e in that formula. By trial. */
+/* Apoapsis error = r^2 * (error in 1/r), so the tolerance on 1/r is proportional to (1 - e)^2. This
+ * floor on 1 - e keeps the tolerance attainable as e nears 1. Tuned. */
 #define LEAST_TOLERANCE_GAP 0.02
 
 /* Drag is ignored where the density is below e^-13.5 (1.4e-6) of that at periapsis. */
 #define DRAG_E_FOLDINGS 13.5
-#define LOWEST_PASS_RADII 1.015     /* floor on periapsis in ceiling_km: 51 km altitude at Mars */
+#define LOWEST_PASS_RADII 1.015     /* ceiling_km() takes r_p >= this * R: 51 km up at Mars */
 #define FIRST_STRIDE_ROWS (1 << 20) /* starts the binary search; longer than any table */
 /* The "edge" is the true anomaly at which the orbit crosses the top of the atmosphere. */
-#define ALL_DRAG_RAD 2.8    /* with the edge beyond this, the whole orbit has drag. By trial. */
-#define ENTERED_SHARE 1.1   /* drag starts at an anomaly of -1.1 * edge. By trial. */
-#define LEFT_SHARE 0.96     /* no segment with drag starts after 0.96 * edge. By trial. */
+#define ALL_DRAG_RAD 2.8    /* with the edge beyond this, the whole orbit has drag. Tuned. */
+#define ENTERED_SHARE 1.1   /* drag starts at an anomaly of -1.1 * edge. Tuned. */
+#define LEFT_SHARE 0.96     /* no segment with drag starts after 0.96 * edge. Tuned. */
 #define DRAG_WIDTH_RAD 1.45 /* the widest segment with drag; a wider one fits the density badly */
-#define OVER_HALF 0.501     /* so that two segments cover a wide pass and leave no sliver */
-/* With an atmosphere table, width <= TABLE_WIDTH_RAD + TABLE_WIDENING * |anomaly|. By trial. */
+#define OVER_HALF 0.501     /* splits a wide pass into two segments, with no tiny third */
+/* With an atmosphere table, width <= TABLE_WIDTH_RAD + TABLE_WIDENING * |anomaly|. Tuned. */
 #define TABLE_WIDTH_RAD 0.1
 #define TABLE_WIDENING 0.4
 
-/* A coarse orbit is split at periapsis, unless periapsis is less than this far ahead. By trial. */
+/* ab_propagate_coarse ends a segment at periapsis, if that is more than this far ahead. Tuned. */
 #define COARSE_LEAST_RAD 0.5
 
-/* A segment's width is at most k times its distance (real part + imaginary part) from the complex
- * singularity near apoapsis. k = WIDTHS_A_GAP * (1 - e), clamped to this range: it is smaller on a
- * long orbit, where the Sun's perturbation is strongest at apoapsis. All by trial. */
+/* The equations are singular at a complex anomaly near apoapsis (see clear_of_apoapsis), so segment
+ * width <= k * (real + imaginary distance to it). k = WIDTHS_A_GAP * (1 - e), clamped to this
+ * range. k is smaller at high e, where the Sun perturbs the apoapsis most. All tuned. */
 #define MOST_SINGULARITY_WIDTHS 3.5
 #define LEAST_SINGULARITY_WIDTHS 1.8
 #define WIDTHS_A_GAP 20
 #define LEAST_SINGULARITY_GAP 1e-4 /* floor on 1 - e, so that no segment has zero width */
 
-#define DECAY_E_FOLDINGS 10 /* degree n is dropped once (R / r)^n < e^-10, or 5e-5. By trial. */
+#define DECAY_E_FOLDINGS 10 /* degree n is dropped once (R / r)^n < e^-10, or 5e-5. Tuned. */
 #define LEAST_DECAY 1e-3    /* keeps ln(r / R) positive at and below the field's radius */
-#define ELLIPSE_WAVES 4     /* cycles per orbit added for the ellipse's own shape. By trial. */
-#define MOST_PHASE_RAD 32   /* the most phase in one segment: pi nodes per cycle. By trial. */
+#define ELLIPSE_WAVES 4     /* cycles per orbit added for the ellipse's own shape. Tuned. */
+#define MOST_PHASE_RAD 32   /* limit on width * cycles per orbit: pi nodes a cycle. Tuned. */
 #define NARROWING 0.8       /* factor on the width of a segment that exceeds MOST_PHASE_RAD */
 #define MOST_NARROWINGS 32  /* 0.8^32 leaves 8e-4 of the width */
 
@@ -82,8 +82,8 @@ static double ceiling_km(const ab_planet *planet, const ab_conic *now) {
     return lowest_km + depth_km + (equator_km - planet->polar_radius_km) * ab_min(reach_rad, 1);
 }
 
-/* Sets whether the next segment has drag, and returns the true anomaly where that changes. The
- * edge moves a little with the elements, so one that is nearly reached counts as reached. */
+/* Sets `s->has_drag`, and returns the true anomaly of the next atmospheric entry, exit or apsis.
+ * Entry and exit shift as the elements change, so one that is nearly reached counts as reached. */
 static double next_edge_rad(const ab_planet *planet, const ab_conic *now, ab_progress *so_far,
                             ab_segment *s) {
     if (s->coarse)
@@ -111,8 +111,8 @@ static double clear_of_apoapsis(const ab_conic *now, double width_rad) {
 }
 
 #if !AB_ON_BOARD
-/* Degree n decays as (R / r)^n and has n cycles per orbit. Drops the negligible degrees, and
- * narrows the segment until its nodes resolve the rest. */
+/* The gravity harmonic of degree n is proportional to (R / r)^n and has n cycles per orbit. Drops
+ * the negligible degrees, and narrows the segment until its nodes resolve the rest. */
 static void fit_to_field(const ab_planet *planet, const ab_conic *now, ab_segment *s) {
     for (int tries = 0; tries < MOST_NARROWINGS; tries++, s->width_rad *= NARROWING) {
         const double nearest_rad =
@@ -134,7 +134,7 @@ void ab_plan(const ab_planet *planet, const ab_conic *now, ab_progress *so_far, 
         most_rad = clear_of_apoapsis(now, most_rad);
     if (s->has_drag && to_edge_rad > DRAG_WIDTH_RAD)
         most_rad = ab_min(most_rad, ab_min(OVER_HALF * to_edge_rad, DRAG_WIDTH_RAD));
-    if (!AB_ON_BOARD && s->has_drag && planet->air_table) /* the error estimate misses kinks */
+    if (!AB_ON_BOARD && s->has_drag && planet->air_table) /* table kinks evade the error check */
         most_rad = ab_min(most_rad, TABLE_WIDTH_RAD + TABLE_WIDENING * fabs(now->anomaly_rad));
     s->width_rad = ab_max(ab_min(to_edge_rad, most_rad), -most_rad);
     s->degree = planet->gravity_degree;

@@ -13,7 +13,7 @@ typedef struct {
 /* The planner's state, carried from one segment to the next. */
 typedef struct {
     double ceiling_km;    /* the radius below which there is drag */
-    double max_width_rad; /* reduced when a segment fails */
+    double max_width_rad; /* halved when a segment must be retried */
     bool met_drag, past_periapsis;
 } ab_progress;
 

@@ -65,7 +65,6 @@ static bool climbs(const ab_segment *s, int node) {
     return s->element[AB_U1][node] * s->sin[node] > s->element[AB_U2][node] * s->cos[node];
 }
 
-/* The true anomaly at the end of a solved segment. */
 static double end_anomaly_rad(const ab_segment *s, bool *past_periapsis) {
     const double apse_rad = ab_atan2(s->element[AB_U2][AB_LAST], s->element[AB_U1][AB_LAST]);
     const double anomaly_rad = ab_wrap(s->start_rad + s->width_rad - apse_rad);
@@ -84,7 +83,7 @@ static void advance(ab_segment *s) {
     s->start_rad += s->width_rad;
 }
 
-/* Returns how near the apoapsis a segment must end for the rest to be extrapolated. */
+/* Returns the largest angle to apoapsis that close_on_apoapsis may cover by extrapolation. */
 static double closing_rad(const ab_segment *s) {
     const bool strong_drag = s->has_drag && s->drag_km_s2[AB_LAST] > 1e-7;
     return ab_min(s->coarse ? 0.2 : strong_drag ? 1e-4 : 0.01, fabs(s->width_rad));
@@ -112,7 +111,6 @@ static void close_on_apoapsis(ab_segment *s, double to_go_rad) {
     s->start_rad += step_rad;
 }
 
-/* The working state of one orbit's propagation. */
 typedef struct {
     ab_segment segment;
     ab_setting setting;
@@ -148,7 +146,7 @@ AB_OUTLINED bool fly_segment(propagation *run, ab_pass *pass) {
     advance(s);
     run->now = conic_of(s, anomaly_rad);
     const double to_go_rad = AB_PI - anomaly_rad;
-    /* Below half the circular speed (p < R / 4) impact is certain, and theta barely advances. */
+    /* If the semi-latus rectum is under R / 4, impact is certain and integration would stall. */
     if (pass->periapsis_altitude_km <= 0 || run->now.semi_latus_km < planet->polar_radius_km / 4)
         pass->status = AB_STATUS_IMPACT;
     else if (run->now.e >= 1 && past_periapsis)
@@ -200,7 +198,7 @@ static void fly_ellipse(const ab_planet *planet, const ab_drag *drag, const ab_o
 
 static const ab_pass INVALID_PASS = {.status = AB_STATUS_INVALID};
 
-/* A NULL `drag` asks for a coarse pass. */
+/* A NULL `drag` selects the cheap, drag-free propagation of ab_propagate_coarse. */
 AB_OUTLINED ab_pass fly_orbit(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                               double anomaly_rad, double time_s, struct track *trace,
                               int32_t *work_left) {

@@ -1,17 +1,17 @@
 /* Picard iteration: each sweep evaluates the forces along the last guess and integrates them. */
 #include "orbit/forces.h"
 
-/* A value marked "by trial" was tuned, and is validated by the comparisons in docs/physics.md. */
+/* "Tuned" marks a value found by experiment, and validated by comparisons in docs/physics.md. */
 
 #define MAX_SWEEPS 10 /* a segment that needs more is retried at half the width */
 
-/* Floors on the convergence ratio (this sweep's change / the last's), which a lucky first guess can
- * make too small. The first is for the second sweep with drag, the other elsewhere. By trial. */
+/* Remaining error = change * ratio, where ratio = this sweep's change / the last sweep's. A lucky
+ * first guess makes the ratio too small, so it has a floor, higher on sweep 2 with drag. Tuned. */
 #define LEAST_FIRST_DRAG_RATIO 0.02
 #define LEAST_RATIO 0.001
 
-/* With tail = the size of the drag's last two Legendre coefficients, the nodes resolve the drag if
- * tail / (drag delta-v) and tail^2 / (drag delta-v) are below these limits. Both by trial. */
+/* The drag pulse is resolved if tail / dv and tail^2 / dv are below these limits. dv is the drag
+ * delta-v, and tail is the summed magnitude of its last two Legendre coefficients. Both tuned. */
 #define MOST_TAIL_SHARE 0.33
 #define MOST_SQUARED_TAIL_KM_S 7e-4
 
@@ -20,7 +20,7 @@
 
 #define NO_DRAG_KM_S 2e-8 /* too little to move any apoapsis by a centimetre */
 
-/* Later sweeps recompute the harmonics and Sun only if (the last change) * this > tolerance. */
+/* Reuse the gravity harmonics and solar gravity if (last sweep's change) * this <= tolerance. */
 #define FIELD_COUPLING 1e-3
 
 AB_INLINE void locate(const ab_segment *s, ab_motion *m) {
@@ -41,7 +41,8 @@ AB_INLINE void find_rates(const ab_planet *planet, const ab_motion *m, const ab_
     const double width_per_mu = s->width_rad / planet->mu_km3_s2;
     EACH_NODE(i) {
         const double u = m->per_radius[i], r = m->radius[i], u0 = s->element[AB_U0][i];
-        const double lag = (width_per_mu * u0 * r) * (r * r); /* dt over the transverse speed */
+        /* lag = (dt / dtheta) * segment width / transverse speed */
+        const double lag = (width_per_mu * u0 * r) * (r * r);
         const double up = lag * u * accel->radial[i], along = lag * accel->transverse[i];
         const double roll = 0.5 * lag * accel->normal[i];
         const double about_x = roll * s->cos[i], about_y = roll * s->sin[i];
@@ -57,7 +58,6 @@ AB_INLINE void find_rates(const ab_planet *planet, const ab_motion *m, const ab_
     }
 }
 
-/* Integrates the rates of elements `first` to `first + count - 1`, to every node. */
 AB_INLINE void integrate(ab_segment *s, int first, int count) {
     EACH_NODE(i) {
         double sum[AB_ELEMENTS];
@@ -142,8 +142,8 @@ AB_OUTLINED double sweep(const ab_setting *setting, ab_segment *s, bool stale_fi
     return total(moved) / AB_NODES;
 }
 
-/* Integrates heat and drag, and returns whether the nodes resolve the drag pulse. The last Legendre
- * coefficients estimate the interpolation error; the integral's error is below its square. */
+/* Integrates heat and drag, and returns whether the nodes resolve the drag pulse. `tail` estimates
+ * the interpolation error; the error of the integral is of second order in it. */
 AB_INLINE bool sum_drag(ab_segment *s) {
     AB_ALIGNED ab_lanes heat, drag, even, odd;
     EACH_NODE(i) {

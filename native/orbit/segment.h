@@ -16,7 +16,7 @@ typedef struct {
     double ellipsoid_e2;
     double log_density;   /* ln(density) of the exponential atmosphere at height 0 */
     double meridian_rad;  /* the prime meridian's angle at the start of the orbit */
-    double sun_elapsed_s; /* the time, from that start, of the Sun's state below */
+    double sun_elapsed_s; /* when the Sun's state below applies, from the start of the orbit */
     ab_vector sun_km, sun_km_s, sun_km_s2;
 } ab_setting;
 
@@ -31,7 +31,7 @@ typedef struct {
     ab_lanes element[AB_ELEMENTS];
     ab_lanes rate[AB_ELEMENTS]; /* d element / d theta, times the segment's width */
     ab_accel field;             /* from the harmonics other than J2, and the Sun */
-    ab_lanes height_km;         /* set only with drag, or when coarse */
+    ab_lanes height_km;         /* set only if `has_drag` or `coarse` */
     /* Set only with drag. */
     ab_lanes log_density, density_kg_m3, thermal_speed_km_s, airspeed_km_s, drag_km_s2;
 
@@ -40,7 +40,7 @@ typedef struct {
     double tolerance_per_km;
     int degree;
     bool has_drag;
-    bool coarse; /* stop after two sweeps, whatever the error */
+    bool coarse; /* low accuracy: stop after two Picard iterations, whatever the error */
     int32_t work_left;
 
     /* Outputs. */

@@ -4,7 +4,7 @@
 
 static ab_vector vector_of(const double v[3]) { return (ab_vector){v[0], v[1], v[2]}; }
 
-/* Solves Kepler's equation by one Newton step from a second-order guess: 1e-8 rad for e <= 0.1. */
+/* Sets the Sun's state. One Newton step solves Kepler's equation to 1e-8 rad, for e <= 0.1. */
 static void place_sun(const ab_planet *planet, double time_s, ab_setting *setting) {
     const double e = planet->sun_eccentricity, motion = planet->sun_motion_rad_s;
     const double mean_rad = planet->sun_anomaly_at_j2000_rad + motion * time_s;

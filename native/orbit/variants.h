@@ -4,8 +4,8 @@
  *     AB_VARIANTS(run, kernel, (const float *x, float *y), (x, y))
  *
  * defines `static void run(int isa, const float *x, float *y)`. Whatever the kernel calls must be
- * AB_INLINE too, or it stays at the baseline instruction set. The vector copies of
- * AB_FUSED_VARIANTS fuse multiplies with adds: faster, but no longer the same to the last bit. */
+ * AB_INLINE too, or it stays at the baseline instruction set. AB_FUSED_VARIANTS also allows fused
+ * multiply-adds, which are faster, but make the last bits differ between instruction sets. */
 #ifndef AB_VARIANTS_H
 #define AB_VARIANTS_H
 
@@ -14,7 +14,7 @@
 
 #define AB_UNWRAP(...) __VA_ARGS__
 
-/* Only the bench's build defines AB_HOST_KERNELS. A hand-off gets one portable copy. */
+/* Only the simulator's build defines AB_HOST_KERNELS. A flight build gets one portable copy. */
 #if defined(AB_HOST_KERNELS) && defined(__x86_64__) && defined(__GNUC__)
 #include "orbit/x86.h"
 #else

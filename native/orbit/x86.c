@@ -1,4 +1,4 @@
-/* Detects the processor's vector instruction sets. Not handed off. */
+/* Detects the processor's vector instruction sets. Not in the exported flight code. */
 #include "orbit/isa.h"
 
 ab_isa ab_isa_best(void) {

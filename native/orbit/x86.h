@@ -1,4 +1,4 @@
-/* The x86-64 part of variants.h: AVX-512, AVX2 and portable kernels. Not handed off. */
+/* The x86-64 part of variants.h: AVX-512, AVX2 and portable kernels. Not in flight builds. */
 #ifndef AB_X86_H
 #define AB_X86_H
 

@@ -84,7 +84,7 @@ AB_INLINE void count(const reading *restrict r, int16_t *restrict counts) {
 AB_FUSED_VARIANTS(count_on, count, (const reading *restrict r, int16_t *restrict counts),
                   (r, counts))
 
-/* The record covers the commanded drag-attitude window, whether or not the pass fell inside it. */
+/* Writes the counts for the commanded drag-attitude window, even if the pass missed it. */
 static void write_record(const ab_world *world, ab_case *truth, const ab_record *record,
                          const ab_samples *samples, double gain, double drift_mps3) {
     const ab_accelerometer *device = &world->accelerometer;
@@ -125,7 +125,7 @@ void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *recor
     const double drift_mps2 =
         (BIAS_CORRELATION - 1) * truth->bias_mps2 + ab_pass_error(truth, AB_CHANNEL_BIAS, fresh);
     truth->bias_mps2 += drift_mps2;
-    if (device->count_mm_s > 0) /* a stuck sensor's record still gets a new time */
+    if (device->count_mm_s > 0) /* the timestamp advances even if the sensor is stuck */
         truth->sensors.record_start_s =
             floor(record->decision.drag_start_s) + truth->clock_offset_s;
     if (is_stuck(truth, truth->score.passes - 1))

@@ -3,13 +3,13 @@
 
 enum { MOST_LIFETIME_PASSES = 64 };
 
-/* The dispersion of the drag coefficient scales the area, so it changes drag but not heat rate. */
+/* The drag coefficient's dispersion is applied to the area, so that it leaves heat rate alone. */
 ab_drag ab_case_drag(const ab_world *world, const ab_case *truth, const ab_density *density) {
     return (ab_drag){truth->draws[AB_DRAW_DRAG_SCALE] * world->vehicle.area_m2 / truth->mass_kg,
                      world->vehicle.drag_coefficient, density->density_scale};
 }
 
-/* Returns whether, with no more burns, the orbit would decay within the lifetime rule's time. */
+/* Returns whether, with no burns, apoapsis falls below `lifetime_altitude_km` in `lifetime_s`. */
 bool ab_would_decay(const ab_world *world, const ab_case *truth, const ab_record *record) {
     const ab_planet planet = ab_case_planet(world, truth);
     const double floor_km = planet.equatorial_radius_km + world->limits.lifetime_altitude_km;

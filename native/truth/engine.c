@@ -22,9 +22,9 @@ void ab_capture(const ab_world *world, ab_case *truth, double commanded_mps) {
     truth->time_s += ab_period_s(world->planet, orbit) / 2;
 }
 
-/* Applies a burn `late_s` after apoapsis, in the direction of the velocity at apoapsis. The state
- * and its time are then moved to the apoapsis of the new ellipse. The x axis points to the old
- * apoapsis, and anomalies are measured from there. */
+/* Applies a burn `late_s` after apoapsis, along the velocity at apoapsis. Then sets `truth->orbit`
+ * to the new ellipse, and `truth->time_s` to the time of its apoapsis. In the working below, the x
+ * axis points to the old apoapsis, and anomalies are measured from apoapsis. */
 static void burn_off_apoapsis(const ab_planet *planet, ab_case *truth, double late_s,
                               double delta_v_mps) {
     ab_orbit *orbit = &truth->orbit;
@@ -52,7 +52,7 @@ static void burn_off_apoapsis(const ab_planet *planet, ab_case *truth, double la
     truth->time_s += mean / motion - new_mean * new_a * sqrt(new_a / mu);
 }
 
-/* Returns the factor that a pending fault puts on this burn: 0 if missed, 3 or -1 if bad, or 1. */
+/* Returns the factor on this burn: 0 for a missed-burn fault, 3 or -1 for a bad-burn one, or 1. */
 static double fault_factor(ab_case *truth) {
     ab_faults *faults = &truth->faults;
     if (faults->miss_next_burn) {
@@ -98,7 +98,7 @@ void ab_leak(ab_case *truth, double seconds) {
     truth->propellant_kg -= lost_kg;
 }
 
-/* Half of the gauge's variance is a bias for the case, and half is new at each reading. */
+/* Reads the propellant gauge. Its error variance is half constant bias and half white noise. */
 double ab_gauge_kg(const ab_world *world, const ab_case *truth) {
     const double sigma_kg = world->errors.gauge_share * world->briefing.propellant_kg / sqrt(2);
     return truth->propellant_kg + ab_normal(truth->key, 0, AB_CHANNEL_GAUGE_BIAS, sigma_kg) +

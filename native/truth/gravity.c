@@ -1,8 +1,8 @@
 /* Gravity that the flight software does not model: random terms, drawn for each case. */
 #include "truth/parts.h"
 
-/* In the layout of forces.h, a term is beta and three (C, S) pairs. The first two pairs scale with
- * this order's draw, and the third with the draw of the previous order. */
+/* Each term is beta and three (C, S) pairs; see forces.h. Pairs 1 and 2 are multiples of the (n, m)
+ * coefficients and share one draw. Pair 3 is of (n, m - 1), so it reuses that draw. */
 void ab_draw_gravity(const ab_world *world, ab_case *truth) {
     const ab_planet *planet = world->planet;
     const int32_t degree = planet->gravity_degree;

@@ -30,7 +30,7 @@ bool ab_would_stay_safe(const ab_world *world, const ab_case *truth);
 /* gravity.c */
 void ab_draw_gravity(const ab_world *world, ab_case *truth);
 
-/* engine.c. Each burn at one apoapsis has its own key, so their errors are independent. */
+/* engine.c. Repeated burns at one apoapsis get different random keys, for independent errors. */
 static inline uint64_t ab_burn_key(const ab_case *truth) {
     return truth->key + (uint64_t)truth->alarms;
 }

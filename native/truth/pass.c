@@ -1,5 +1,5 @@
-/* Density waves barely move the trajectory, so the integrator ignores them. Its path is fitted with
- * polynomials in time, and the true density is sampled along it each second, 16 at a time. */
+/* Samples the true density each second along a pass, 16 samples at a time. The path is a polynomial
+ * fit to a propagation without density waves, which barely move the trajectory. */
 #include "truth/pass.h"
 
 #include "flight/common.h"
@@ -33,8 +33,8 @@ typedef struct {
     lanes drag, smooth_drag, moment, heat, peak_heat, peak_drag, peak_pressure;
 } tallies;
 
-/* Each wave's values in this block of 16 s and in the previous one. The next block follows from
- * sin(x + d) = 2 cos d sin x - sin(x - d). */
+/* Each density wave's values in this block of 16 samples and in the previous one. The next block
+ * follows from sin(x + d) = 2 cos d sin x - sin(x - d), where d is the phase advance in 16 s. */
 typedef struct {
     lanes now[AB_PASS_WAVES], last[AB_PASS_WAVES];
     float twice_cos[AB_PASS_WAVES];
@@ -246,9 +246,9 @@ static void set_structure(const ab_structure *structure, double speed_km_s, samp
     for (int k = 0; k < AB_PASS_WAVES; k++) {
         s->wave_rad_s[k] = 2 * AB_PI * speed_km_s / structure->wavelength_km[k];
         const double half_rad = s->wave_rad_s[k] * AB_SMOOTHING_S / 2;
-        s->smoothed[k] = (float)(ab_cos_sin(half_rad).sin / half_rad); /* a sine's running mean */
+        s->smoothed[k] = (float)(ab_cos_sin(half_rad).sin / half_rad); /* running mean's gain */
     }
-    /* The latitude profile as a sum of ramps, one from each of its points. */
+    /* Write the profile as equator_factor + sum of bend[k] * max(|latitude| - knot_rad[k], 0). */
     const ab_latitude_profile *profile = &structure->latitudes;
     const double *x = profile->latitude_rad, *y = profile->factor;
     double slope = 0;

@@ -29,8 +29,8 @@ typedef struct {
 } ab_samples;
 
 /* Propagates through the smooth atmosphere, then samples the true one along that path. `pass` gets
- * the samples' peaks and totals, and its next orbit is corrected for their drag. The peak heat rate
- * and deceleration use the waves' running mean over AB_SMOOTHING_S. */
+ * the samples' peaks and totals, and `pass->next` is corrected for the difference in drag. For peak
+ * heat rate and deceleration, the density waves are averaged over AB_SMOOTHING_S. */
 void ab_sample_pass(const ab_planet *planet, const ab_drag *drag, const ab_structure *structure,
                     const ab_orbit *orbit, double time_s, ab_pass *pass, ab_samples *samples);
 

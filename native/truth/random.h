@@ -42,7 +42,7 @@ typedef enum {
     AB_CHANNEL_SHORT_RECORD,
     AB_CHANNEL_PASS_WAVE = 96, /* the first of one channel per wave */
     AB_CHANNEL_STUDENT = 128,  /* the first of one channel per degree of freedom */
-    AB_CHANNEL_GRAVITY = 192   /* the first of two per order; the degree is given as the pass */
+    AB_CHANNEL_GRAVITY = 192   /* the first of two per order; `pass` holds the degree */
 } ab_channel;
 
 /* The output function of SplitMix64 (Steele, Lea and Flood 2014; Stafford's constants). */
@@ -66,7 +66,7 @@ static inline double ab_uniform(uint64_t key, int32_t pass, int32_t channel) {
     return (double)(ab_bits(key, pass, channel) >> 11) * 0x1p-53;
 }
 
-/* Returns a normal draw, by Box-Muller on the two halves of one hash. It ends at 6.7 sigma. */
+/* Returns a normal draw, by Box-Muller on the halves of one hash. It never exceeds 6.8 sigma. */
 static inline double ab_normal(uint64_t key, int32_t pass, int32_t channel, double sigma) {
     if (sigma == 0)
         return 0;

@@ -6,10 +6,10 @@
 static const double EXIT_LIFT_SHARE = 0.7;
 
 enum { PANEL_STEP_S = 8 };
-enum { SETTLING_PASSES = 3 }; /* a stop counts as permanent after this many passes */
+enum { SETTLING_PASSES = 3 }; /* passes with aerobraking halted before it counts as permanent */
 
-/* Returns the probability that this pass would exceed a limit if only its white density noise were
- * redrawn. `load` is value / limit. Its sum has far less variance than a count of rare events. */
+/* Returns P(this pass exceeds a limit) if only its white density noise were redrawn. `load` is
+ * value / limit. Summing these probabilities has far less variance than counting exceedances. */
 static double chance_over(double load, const ab_density *density) {
     if (density->white_sigma == 0)
         return load > 1;
@@ -32,7 +32,7 @@ static void find_heating(const ab_pass *pass, const ab_samples *samples, ab_heat
     }
 }
 
-/* Returns the pass's apoapsis drop / the largest drop that would not overshoot the tolerance. */
+/* Returns (this pass's apoapsis drop) / (the drop that would reach target - tolerance). */
 static double overshoot_load(const ab_briefing *briefing, const ab_record *record) {
     const double apoapsis_km = record->orbit.apoapsis_radius_km;
     const double room_km = apoapsis_km - briefing->target_radius_km + briefing->tolerance_km;
@@ -130,7 +130,7 @@ static bool can_pay_for_exit(const ab_world *world, const ab_case *truth) {
            ab_delta_v_mps(truth->mass_kg, truth->propellant_kg, world->vehicle.isp_s);
 }
 
-/* Returns whether a stop for `reason` is permanent: no later fix or command would end it. */
+/* Returns whether no later fix or command would restart aerobraking, once halted for `reason`. */
 static bool is_permanent(const ab_world *world, const ab_case *truth, ab_reason reason) {
     const ab_faults *faults = &truth->faults;
     const bool settled = truth->stopped_passes >= SETTLING_PASSES;
@@ -190,7 +190,7 @@ static bool is_lost(const ab_world *world, const ab_case *truth) {
     }
 }
 
-/* Overheating is already in `expected_losses`, as each pass's probability. Other losses add 1. */
+/* A loss adds 1 to `expected_losses`, unless by overheating: ab_score_pass added that risk. */
 void ab_score_end(const ab_world *world, ab_case *truth, const ab_decision *last) {
     ab_score *score = &truth->score;
     if (last->mode == AB_MODE_EXIT)

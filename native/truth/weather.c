@@ -37,21 +37,21 @@ void ab_weather_start(const ab_world *world, ab_case *truth) {
         for (int32_t series = 1; weather->series_end <= weather->record_row; series++)
             weather->series_end = outside->series_starts[series];
     }
-    /* The initial conditions use the scenario's latitude profile, with no dispersion of it. */
+    /* The a priori density uses the nominal latitude profile, not this case's dispersed one. */
     const ab_site site = ab_periapsis_site(world->planet, &truth->orbit, truth->time_s);
     truth->briefing.density_scale =
         ab_latitude_factor(&world->latitude_profile, site.latitude_rad) *
         exp(ab_normal(truth->key, 0, AB_CHANNEL_KNOWLEDGE, world->errors.density_knowledge));
 }
 
-/* One step of a first-order Gauss-Markov process. */
+/* One step of a first-order Gauss-Markov process. `kept` is the correlation between passes. */
 static double markov_step(const ab_case *truth, int32_t pass, ab_channel channel, double last,
                           double sigma, double kept) {
     return kept * last + ab_normal(truth->key, pass, channel, sigma * sqrt(1 - kept * kept));
 }
 
-/* Returns this pass's white-noise sigma. Its drift and the Student's t tails are scaled to keep the
- * RMS unchanged. Student's t noise is normal noise whose variance is redrawn on each pass. */
+/* Returns this pass's white-noise sigma = nominal * log-normal drift * sqrt((n - 2) / chi^2). The
+ * last factor makes the noise Student's t with n degrees of freedom. Both keep the RMS nominal. */
 static double white_sigma(const ab_variation *variation, const ab_case *truth,
                           const ab_orbit *orbit, int32_t pass, ab_weather *weather) {
     const bool high = variation->high_above_radius_km > 0 &&
@@ -92,14 +92,15 @@ static double recorded(const ab_density_data *outside, const ab_case *truth, int
     return outside->record[weather->record_row++];
 }
 
-/* `climate` is the latitude factor already applied to the smooth pass, and is divided out here. */
+/* Draws the variation along one pass. The latitude factors are divided by `climate`, the factor at
+ * periapsis, because `density_scale` already includes it. */
 static void draw_structure(const ab_world *world, const ab_case *truth, int32_t pass,
                            double climate, ab_structure *structure) {
     const ab_variation *variation = &world->variation;
     const ab_density_data *outside = &world->outside_air;
     const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
     const double latitude_strength = truth->draws[AB_DRAW_LATITUDE_STRENGTH];
-    /* A Monte Carlo set of profiles already varies the scale height. */
+    /* Do not disperse the scale height if a set of density profiles already varies it. */
     const double stretching = outside->profile_count > 1 ? 0 : variation->scale_height_share;
     *structure = (ab_structure){
         .stretch = exp(ab_normal(truth->key, pass, AB_CHANNEL_STRETCH, stretching)),

@@ -1,4 +1,4 @@
-/* One step of the truth: the burn as the engine delivers it, then the pass. */
+/* Steps the truth model by one decision: the burn as the engine delivers it, then the pass. */
 #include "truth/parts.h"
 
 #include <string.h>
@@ -7,7 +7,7 @@ enum { MOST_ALARMS = 100 }; /* more wake-ups at one apoapsis mean the flight sof
 
 static const double FIRST_WAKING_S = 600; /* the first wake-up is this long before apoapsis */
 
-static const double COUNTER_START_S = 1e7; /* how long the counter has run when a case begins */
+static const double COUNTER_START_S = 1e7; /* the hardware timer's value when a case begins */
 
 /* Sets the readings of the clock, the counter and the propellant gauge at `truth->now_s`. */
 static void wake(const ab_world *world, ab_case *truth) {
@@ -161,7 +161,6 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
     return 1;
 }
 
-/* Converts a decision's times from the spacecraft's clock to true time. */
 static ab_decision in_true_time(const ab_case *truth, ab_decision decision) {
     decision.burn_time_s -= truth->clock_offset_s;
     decision.drag_start_s -= truth->clock_offset_s;

@@ -5,7 +5,7 @@
 #include "truth/pass.h"
 
 #define AB_MAX_DRAWN_DEGREE 16
-#define AB_DRAWN_SIZE 1071 /* the numbers in the 153 terms up to that degree and order */
+#define AB_DRAWN_SIZE 1071 /* 153 terms up to that degree and order, of AB_TERM_SIZE each */
 
 typedef enum {
     AB_OUTCOME_FLYING,
@@ -73,8 +73,8 @@ typedef struct {
     int32_t late_fix;   /* if 1, each fix after the first describes the previous apoapsis */
 } ab_errors;
 
-/* If `count_mm_s` is 0, the accelerometer gives no per-second record. The flight software then gets
- * each pass's totals, and it is woken, and burns, at the true apoapsis. */
+/* `count_mm_s` is the delta-v of one count. 0 selects a simpler model, in which the flight software
+ * gets only each pass's totals, and both wakes and burns exactly at the true apoapsis. */
 typedef struct {
     double count_mm_s, noise_mm_s2, bias_mm_s2, scale_share;
     double thruster_share, thruster_sigma; /* thruster firings' apparent drag / the true drag */
@@ -107,8 +107,8 @@ typedef struct {
 typedef struct {
     int32_t nav_dropout, frozen_fix, stuck_accelerometer, dead_accelerometer;
     int32_t bad_fix, miss_next_burn, bad_burn, short_record; /* each acts once, then is cleared */
-    int32_t no_help_to_come; /* 1 if no command is pending and no lasting fault is due to end */
-    /* A step offsets the clock permanently, and a glitch offsets one reading. Each acts once. */
+    int32_t no_help_to_come; /* 1 if no command is pending and no active fault will clear */
+    /* Clock errors, cleared once applied. A step is permanent; a glitch affects one reading. */
     double clock_step_s, clock_glitch_s;
     double leak_kg_s;
     double storm_start_s;            /* since the case began; negative for none */
@@ -136,7 +136,7 @@ typedef struct {
     double delivered_delta_v_mps, true_density_scale;
     double alarm_delta_v_mps; /* delivered before `orbit`, by burns that raised the burn alarm */
     double peak_panel_temperature_c, timing_error_s;
-    ab_drag drag; /* the values that give the same drag delta-v in the smooth atmosphere */
+    ab_drag drag; /* `density_scale` is adjusted so that a smooth pass gives the same delta-v */
     ab_pass pass;
     ab_decision decision;
 } ab_record;
@@ -150,7 +150,7 @@ typedef struct {
 typedef struct {
     uint64_t key; /* the random key: a hash of the seed and the case number */
     double draws[AB_DRAWS];
-    ab_briefing briefing; /* the initial conditions; their target and corridor score the case */
+    ab_briefing briefing; /* initial conditions, with the target and corridor used in scoring */
     ab_faults faults;
     ab_score score;
     ab_orbit orbit;
@@ -167,8 +167,8 @@ typedef struct {
     double wake_time_s;        /* from the schedule that was last executed */
     double now_s;              /* the true time of the next wake-up */
     double clock_offset_s;     /* spacecraft clock - true time */
-    int32_t stopped_passes;    /* consecutive passes stopped for the same reason */
-    double parking_check_days; /* the time of the next check for a parked orbit */
+    int32_t stopped_passes;    /* consecutive passes with aerobraking halted for one reason */
+    double parking_check_days; /* when next to test for AB_OUTCOME_PARKED */
     double gravity_terms[AB_DRAWN_SIZE];
     ab_sensors sensors; /* the next readings to send; `sensors.counts` points to `counts` */
     int16_t counts[AB_RECORD_SAMPLES];
