@@ -42,7 +42,7 @@ def serve(options: argparse.Namespace) -> None:
     elif options.keys:
         raise InputError(f"--keys {options.keys}: a serial port is not encrypted; expected no keys")
     # Scrubbing the weights and writing the checkpoint each take longer than a decision. A board
-    # has time for both, but the harness turns them on only when it injects faults.
+    # has time for both. The simulation harness (`--tethered`) enables them only for fault tests.
     on_board = not options.tethered
     folder = options.checkpoint or (BOARD_CHECKPOINT if on_board else None)
     checkpoint = Checkpoint(folder, durable=on_board) if folder else None

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from flightsw.binding import members
 
-# The primary header's three words, then our secondary header: the session and the step. In the
-# downlink, a time code comes first in the secondary header, as 133.0-B-2 requires.
+# The primary header's three words, then our secondary header: session ID and step (request number).
+# In the downlink, a time code comes first in the secondary header, as 133.0-B-2 requires.
 HEADER, TIMED_HEADER = struct.Struct(">HHHIQ"), struct.Struct(">HHH6sIQ")
 PRIMARY_BYTES = 6
 CRC_BYTES = 2
@@ -19,7 +19,7 @@ COUNTS = 1 << 14  # the sequence count wraps here
 _TELECOMMAND, _SECONDARY_HEADER, UNSEGMENTED = 0x1000, 0x0800, 0xC000
 _CRC_START = 0xFFFF  # CRC-16-CCITT, the one that CCSDS links use
 
-# CCSDS 301.0-B-4's unsegmented time code counts TAI from 1958. J2000 is 15,340.5 days on, in TT.
+# CCSDS 301.0-B-4's unsegmented time code counts TAI from 1958. This is J2000 on that count.
 J2000_S = 15_340.5 * 86_400 - 32.184
 TICKS_A_SECOND = 1 << 16
 NO_TIME = bytes(6)
@@ -47,7 +47,7 @@ class Field(NamedTuple):
 
 
 class Kind:
-    """One packet type. If it `carries` a C struct, its fields begin with that struct's members.
+    """One packet type. If `carries` names a C struct, `fields` begins with that struct's members.
 
     `tail` is a field of variable length that follows the fixed fields."""
 

@@ -1,4 +1,4 @@
-"""Saves the executive's state across a restart: one small file, and the uploads that it names."""
+"""Saves the executive's state across a restart: a checkpoint file, and the uploads in use."""
 
 import json
 import os

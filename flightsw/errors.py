@@ -17,7 +17,7 @@ def printable(text: str) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Cut long text in the middle, because the end of a message says what was expected."""
+    """Cut long text in the middle, to keep the "expected ..." that ends an error message."""
     return text if len(text) <= most else f"{text[: most * 3 // 5]} ... {text[5 - most * 2 // 5 :]}"
 
 

@@ -61,7 +61,6 @@ class Executive:
         return reply
 
     def resume(self) -> None:
-        """Carry on from the checkpoint, if there is one."""
         if self._checkpoint is None or (saved := self._checkpoint.load()) is None:
             return
         values, files = saved
@@ -119,5 +118,5 @@ class Executive:
         }
         try:
             checkpoint.save(values, self._mission.files_in_use())
-        except OSError as error:  # a full disk is no reason to stop flying
+        except OSError as error:  # such as a full disk: report it, and keep running
             self._mission.notices.append(("checkpoint_failed", str(error)))

@@ -45,15 +45,14 @@ def policy_values(
 class OnboardGuidance:
     """Fill `sensors` and `counts`, call `decide`, read `decision`.
 
-    This makes the same `aerobrake_*` calls as a hand-off, and runs the networks between them.
-    With no policy, the corridor law decides.
-    """
+    `decide` makes the same `aerobrake_*` calls as the exported flight C, and runs the networks
+    between those calls. With no policy, the corridor law decides."""
 
     def __init__(self, values: dict[str, Any], policy: Model | Law | None, surrogate: Model | None):
         given = new_config(values)
         self._hosted = ffi.new("ab_hosted *", {"config": given[0], "layouts": images.LAYOUTS})
         self.memory = ffi.addressof(self._hosted, "state")
-        self.config = ffi.addressof(self._hosted, "config")  # the built-in table; `start` copies it
+        self.config = ffi.addressof(self._hosted, "config")  # `start` copies this into `memory`
         self.state = self.memory.state + 0
         self._check_config()
         self.counts = np.zeros(lib.AB_RECORD_SAMPLES, np.int16)
@@ -80,7 +79,7 @@ class OnboardGuidance:
     def restore(self, image: bytes) -> None:
         """Restore the state from a checkpoint, keeping this object's configuration and models."""
         fault = fault_of(lib.aerobrake_restore(self.memory, image, len(image)))
-        # Reconfigure only if the configuration differs, since that restarts the progress monitor.
+        # `aerobrake_configure` restarts the progress monitor, so skip it if nothing has changed.
         if not fault and ffi.buffer(self.memory.config + 0) != ffi.buffer(self.config):
             fault = fault_of(lib.aerobrake_configure(self.memory, self.config))
         if fault:
@@ -132,7 +131,7 @@ class OnboardGuidance:
         self._decide_unscored = call(lib.aerobrake_conclude, ffi.NULL, self.decision)
 
     def _ask(self, law: Law) -> bool:
-        """Score each action by its nearness to the law's burn. Return True if the law failed."""
+        """Call a user's law, and score each action as -|action - law's burn|. True if it failed."""
         try:
             burn_mps = float(law(dict(zip(FEATURES, self._features.tolist(), strict=True))))
             if not math.isfinite(burn_mps):

@@ -1,6 +1,6 @@
 """Faults that are injected into the executive, to test its responses.
 
-Random choices are seeded by the spacecraft's clock, so the simulator's seed is never uplinked."""
+Random choices are seeded by the spacecraft's clock, so they repeat without the simulator's seed."""
 
 from collections.abc import Callable
 from random import Random
@@ -38,11 +38,11 @@ def bad_scores(kind: str, time_s: float, count: int) -> list[float]:
     if kind == "random":
         draw = Random(time_s).random
         return [draw() for _ in range(count)]
-    return [-action if kind == "dive" else np.nan for action in range(count)]  # burns ascend
+    # Actions are in ascending order of burn, so `dive` prefers the one that lowers periapsis most.
+    return [-action if kind == "dive" else np.nan for action in range(count)]
 
 
 def bad_policy(kind: str, onboard: OnboardGuidance) -> Callable[[Scores], None]:
-    """Return a function that overwrites the policy's scores with faulty ones."""
     if onboard.policy is None:
         raise Rejection("not_ready", "no policy is loaded")
     sensors = onboard.sensors

@@ -42,7 +42,7 @@ def import_law(name: str) -> Law:
 
 @contextmanager
 def _deadline(seconds: int) -> Iterator[None]:
-    """Raise TimeoutError after `seconds`. Signals reach only the main thread, so others wait on."""
+    """Raise TimeoutError after `seconds`. Off the main thread there is no SIGALRM, so no limit."""
 
     def give_up(*_: object) -> None:
         raise TimeoutError(f"it was still running after {seconds} s")

@@ -20,7 +20,7 @@ Values = tuple[Any, ...]
 
 
 class Mission:
-    """The state and configuration are checked before each use; with `scrub`, so are the weights."""
+    """One mission's guidance and files. `scrub` checks the weights' CRC before each decision."""
 
     def __init__(self, law: TeamLaw | None, allow_faults: bool, scrub: bool) -> None:
         self.uploads = Uploads()
@@ -90,7 +90,7 @@ class Mission:
             onboard.counts[:seconds] = np.frombuffer(record, packets.COUNT)
         onboard.decide()
         if self._resets:
-            raise injection.Reset  # with the state advanced, and not yet saved
+            raise injection.Reset  # after the decision, but before its checkpoint is saved
         self._record, self.clock_s = b"", values[0]
         decision = packets.DECISION_MEMORY.unpack_from(self._decision)
         if onboard.law_error:

@@ -19,7 +19,7 @@ from flightsw.onnx_file import Array, OnnxFile
 BACKENDS = ("onnxruntime", "native")
 MAX_MODEL_BYTES = 32 * 2**20
 
-# Relative to the largest output. In int8, a rounding difference can change a value by a whole step.
+# Output tolerance / max(1, largest |output|). In int8, rounding can differ by a quantisation step.
 _TOLERANCES = {"float": 1e-4, "int8": 2e-2}
 
 
@@ -96,7 +96,6 @@ class Model:
             raise InputError(f"{name}: it does not reproduce its own check vectors on {backend}")
 
     def evaluate(self, rows: Array) -> Array:
-        """The outputs for any number of rows of inputs."""
         if self.backend == "native":
             return run_rows(self.network, rows)
         results = np.empty((len(rows), self.outputs.shape[1]), np.float32)
@@ -109,7 +108,7 @@ class Model:
         return results
 
     def intact(self) -> bool:
-        """Whether every bit of the loaded weights, and of their structure in C, is as it was."""
+        """Whether the CRC of the weights (and of any `ab_network`) is unchanged since loading."""
         return self._weights_checksum() == self._checksum
 
     def self_test(self) -> bool:
@@ -120,7 +119,7 @@ class Model:
         return bool((errors <= self._tolerance).all())
 
     def flip_bit(self, number: int) -> None:
-        """Flip one bit of the loaded weights, as radiation would. `number` wraps at their size."""
+        """Flip bit `number` (modulo the bit count) of the loaded weights, as radiation would."""
         at, bit = divmod(number, 8)
         at %= max(1, sum(array.nbytes for array in self._weights))
         for array in self._weights:

@@ -33,7 +33,7 @@ class Layer:
     input_zero: int = 0
 
     def c_values(self, inputs: int) -> dict[str, Any]:
-        """The fields of an `ab_layer`, padded to that many inputs."""
+        """The fields of an `ab_layer`, with the weights zero-padded to `inputs` rows."""
         outputs = _rounded_up(len(self.biases), _WIDTH)
         weights, biases = _padded(self.weights, inputs, outputs), _padded(self.biases, outputs)
         shape = {
@@ -84,7 +84,7 @@ class Network:
         return bool(len(self.layers) <= lib.AB_MAX_LAYERS and max(self.widths) <= lib.AB_MAX_WIDTH)
 
     def c_values(self) -> dict[str, Any]:
-        """The fields of an `ab_network`, with a fresh array where it has a pointer."""
+        """The fields of an `ab_network`, with a new numpy array for each pointer member."""
         layers, inputs = [], _rounded_up(len(self.mean), _DEPTH)
         for layer in self.layers:
             layers.append(layer.c_values(inputs))

@@ -17,7 +17,7 @@ from flightsw.keys import lock_flight_end
 
 _TCP = re.compile(r"tcp://(?P<host>[\w.-]+|\*|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5}|\*)")
 
-# Bypass pyzmq's Python wrapper of `send`, and its enums, which take longer than our whole codec.
+# Bypass pyzmq's Python wrapper of `send`, and its enums: they cost more than encoding a packet.
 send_frame = zmq.backend.Socket.send
 _SNDMORE, _RCVMORE = int(zmq.SNDMORE), zmq.RCVMORE
 
@@ -49,7 +49,7 @@ def is_loopback(host: str) -> bool:
 def open_socket(
     kind: int, address: str, keys: Path | None, lock: Callable[[zmq.Socket[bytes], Path], None]
 ) -> zmq.Socket[bytes]:
-    """A ROUTER listens and a DEALER connects. With `keys`, `lock` encrypts it first."""
+    """Bind a ROUTER or connect a DEALER. With `keys`, first call `lock` to set up encryption."""
     address = checked_address(address, keys)
     socket: zmq.Socket[bytes] = zmq.Context().socket(kind)
     socket.linger, socket.maxmsgsize, socket.ipv6 = 0, 2 * MAX_BYTES, "[" in address

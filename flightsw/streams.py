@@ -30,7 +30,7 @@ class Stream:
         self._writable.register(descriptor, select.POLLOUT)
 
     def send(self, packet: bytes, wait_s: float | None = None) -> None:
-        """Send a packet. If the line stays blocked for `wait_s`, the rest of it is dropped."""
+        """Send a packet. If the line stays blocked for `wait_s`, the unsent bytes are dropped."""
         rest = framed(packet)
         while rest and self._writable.poll(wait_s and 1000 * wait_s):
             rest = rest[os.write(self._descriptor, rest) :]

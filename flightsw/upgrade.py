@@ -32,18 +32,18 @@ KINDS = {
 _HEAD = struct.Struct(">4I")
 _FIRST_SUM, _WORD = 0x4145524F, 0xFFFFFFFF
 
-# These are the values of version 2. They must not follow later changes to the defaults.
+# Values for the members that image version 2 added. Keep them fixed if the defaults later change.
 SAFE_S, DESCENT_STEPS = 30 * 86_400.0, 6  # the scenario defaults
 WORK_FACTOR, MOST_WORK = 10 / 7, 10**9  # a decision may now make 10 predictions, up from 7
 
 # Version 1 had no hardware specification. Its orbit filter assumed errors of 1.5% in accelerometer
-# gain and 0.7% in each drag reading. With the filter's floor of 0.5%, these values give the same.
+# gain and 0.7% in each drag reading. Version 2 adds 0.5% in quadrature, so these give the same.
 SCALE_SHARE, DRAG_SHARE = 0.014, 0.005
 BURN_MPS, BIAS_MPS2, GAUGE_SHARE = 0.002, 0.0005, 0.005  # as in the scenario `odyssey`
 
 OLD_STATES, PERIAPSIS = 6, 2  # version 1's orbit filter: its size, and the index of periapsis
 NEW_STATE_SIGMAS = 4, 0.8  # BIAS and CLIMATE, as in `start` of orbit_filter.c
-UNPROVEN_SHARE = 1 / 60  # as in estimator.c; the next measured pass updates it
+UNPROVEN_SHARE = 1 / 60  # the initial `proven_share` of estimator.c, until a pass is measured
 LONG_AGO_S = -1e11
 
 
@@ -90,7 +90,7 @@ def read_version_1(image: bytes) -> tuple[Members, Members, bytes]:
 
 
 def upgraded_config(config: Members, state: Members) -> Members:
-    """Add version 2's members. A table has no `state`, so its gauge error is 0, as in version 1."""
+    """Add version 2's members. `state` is empty for a table image, which makes `gauge_kg` 0."""
     (count_mps,), (work_cap,) = config["count_mps"], config["work_cap"]
     (propellant_kg,) = state.get("briefing.propellant_kg", [0])
     return config | {
@@ -98,7 +98,7 @@ def upgraded_config(config: Members, state: Members) -> Members:
         "descent_steps": [DESCENT_STEPS],
         "work_cap": [min(math.ceil(WORK_FACTOR * work_cap), MOST_WORK)],
         "hardware.burn_mps": [BURN_MPS],
-        # With more noise than this, a flat record in vacuum would be taken for a dead sensor.
+        # Kept low: if more noise were declared, constant counts in vacuum would mean a dead sensor.
         "hardware.noise_mps2": [count_mps / 4],
         "hardware.bias_mps2": [BIAS_MPS2 if count_mps else 0],
         "hardware.scale_share": [SCALE_SHARE],
@@ -108,10 +108,11 @@ def upgraded_config(config: Members, state: Members) -> Members:
 
 
 def upgraded_state(state: Members) -> Members:
-    """Version 1 kept no schedule, so none is in force until the next decision."""
+    """Add version 2's state members. The schedule is new, and stays zero until a decision."""
     filters = "navigator.filter.covariance", "navigator.rival.covariance"
     variance = state[filters[0]][PERIAPSIS * OLD_STATES + PERIAPSIS]
-    # If the last pass measured no density, all of the periapsis error counts as new since then.
+    # `measured_sigma_km` is the periapsis sigma when density was last measured. Version 1 did not
+    # store it: use the present sigma if the last pass measured drag, and otherwise 0.
     measured = state["felt.peak_mps2"][0] > 0 and variance > 0
     return state | {
         **{path: _with_new_states(state[path]) for path in filters},
@@ -140,7 +141,8 @@ def upgrade_saved(
     if mission["state"]:
         image = bytes.fromhex(mission["state"])
         mission["state"], state = upgrade_image(image).hex(), read_version_1(image)[1]
-    # Both sets of files name the same configuration. If it is damaged, `Mission.restore` says so.
+    # Both "loadouts" (`UploadedFiles`) name one configuration file: upgrade it and rename it in
+    # both. If it is missing, leave that for `Mission.restore` to report.
     if mission["loadouts"] and (name := mission["loadouts"][0][0]) in files:
         config = json.dumps(_upgraded_upload(json.loads(files.pop(name)), state)).encode()
         files[name := sha256(config).hexdigest()] = config

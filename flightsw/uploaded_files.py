@@ -54,8 +54,6 @@ class UploadedFiles(NamedTuple):
 
 
 def build_guidance(uploaded: UploadedFiles, uploads: Uploads, law: Law | None) -> OnboardGuidance:
-    """Build the on-board guidance. Loading each model runs its self-test."""
-
     def model(file: str | None, name: str) -> Model | None:
         return None if file is None else Model(uploads.get(file), uploaded.backend, name)
 

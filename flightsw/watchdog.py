@@ -1,6 +1,6 @@
 """The parent watchdog, which ends a flight process when the harness that started it ends.
 
-The harness holds the process's standard input, and that pipe closes even after `kill -9`."""
+It waits for end of file on standard input: a pipe from the harness, closed even by `kill -9`."""
 
 import os
 import threading
@@ -16,7 +16,7 @@ class ParentWatchdog:
         self._socket, self._checkpoint = Path(address.removeprefix("ipc://")), checkpoint
 
     def wait_for_go(self) -> None:
-        """Block until the harness sends one byte. A standby process waits here, already loaded."""
+        """Block until the harness sends one byte. A spare process, started early, waits here."""
         if not os.read(0, 1):
             self._leave()
 

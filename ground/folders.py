@@ -25,7 +25,7 @@ def inside(folder: Path, name: str | Path) -> Path:
 def write_inside(folder: Path, name: str | Path, data: bytes) -> Path:
     """Write a file atomically. A symbolic link of that name is replaced, not followed.
 
-    The temporary file is in `folder` itself, so a crash leaves none in a table's subfolder."""
+    The temporary file goes in `folder` itself, so a crash leaves no stray file in a subfolder."""
     require_inside(folder, Path(name).parent)
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -17,7 +17,7 @@ from ground.physics.trajectory import Floats
 from ground.scenario import Scenario, load_scenario
 
 RESULTS = ("peak_heat_rate_w_cm2", "heat_load_j_cm2", "periapsis_altitude_km", "duration_s")
-ORBITS_PER_TASK = 2500  # the size of the batches that the threads share
+ORBITS_PER_TASK = 2500  # orbits given to one thread at a time
 
 
 def propagate(

@@ -40,10 +40,9 @@ class Column:
     default: float | None = None  # used for a blank cell or a missing column; None: required
     aliases: tuple[str, ...] = ()
     parse: Callable[[str], float] | None = None  # for cells that are not numbers
-    ranked: bool = False  # match only the aliases, and if several are present use the first
-    resembles: str = (
-        ""  # if the column is missing, refuse an unread heading that matches this regex
-    )
+    ranked: bool = False  # match `aliases` only, not `name`; the earliest listed alias wins
+    # If the column is missing, an unread heading that matches this regex is refused as a misnaming.
+    resembles: str = ""
 
     def places(self, keys: Sequence[str]) -> list[tuple[int, str]]:
         """Return (index in `keys`, name) for each of the column's names found, best first."""
@@ -60,9 +59,7 @@ class Table:
     lines: NDArray[np.int64]  # each row's line number in the file
     columns: dict[str, NDArray[np.float64]]
     found: dict[str, str]  # column name -> the name or alias that matched in the file
-    unused: dict[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # unread heading -> first cells
+    unused: dict[str, tuple[str, ...]] = field(default_factory=dict)  # unread heading -> top cells
     title: tuple[str, ...] = ()  # the lines above the header
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
@@ -134,7 +131,7 @@ def rows_of_numbers(lines: Iterable[str]) -> Iterator[tuple[int, str, list[str]]
     for index, line in enumerate(lines):
         for delimiter in "" if line.startswith("# ") else "\t;| ,":
             cells = [cell for cell in _cells(line, delimiter) if cell.strip()]
-            # Half is enough, so that a first row with one bad cell is not skipped as a title.
+            # Only half the cells need be numbers, or a first row with a typo would pass as a title.
             if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(2, len(cells) / 2):
                 yield index, delimiter, cells
                 break
@@ -227,7 +224,7 @@ class _Reader:
                 self._refuse_lookalikes(column)
 
     def _refuse_lookalikes(self, column: Column) -> None:
-        """Refuse a heading that resembles an optional column, which would be silently ignored."""
+        """Refuse a likely misnaming of an optional column, or its data would go silently unread."""
         for heading in self.others.values():
             misspelt = difflib.get_close_matches(
                 heading_key(heading), [heading_key(column.name)], cutoff=0.75
@@ -261,7 +258,7 @@ class _Reader:
         return Table(self.path, numbers.astype(np.int64), columns, self.found, self._unused(first))
 
     def _unused(self, cells: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        """Return the unread columns. Skip an unheaded one if it is empty or first (an index)."""
+        """Return the unread columns. Skip one with no heading if it is empty, or is column 1."""
         return {
             heading or f"column {place + 1}": cells[place]
             for place, heading in self.others.items()

@@ -8,7 +8,7 @@ import numpy as np
 from flightsw.errors import InputError
 from ground.tables import Table, heading_key, listed, number
 
-LARGEST_TRIM_MPS = 50  # an unread column with larger numbers is not taken for burns
+LARGEST_TRIM_MPS = 50  # `may_be_burns` rules out a column with a larger value
 LEAST_TRIM_MPS = 0.005  # if every burn is smaller, they are probably in km/s (0.005 is 5 m/s)
 
 # Patterns for headings that end in a unit other than speed, or that name a burn's direction.
@@ -17,7 +17,7 @@ _DIRECTION = re.compile("direction|dir$|^sense|^(burn|dv)?sign$|updown")
 
 
 def check_burns(table: Table, name: str) -> None:
-    """Refuse burns that are in km/s, or whose sign stands in another column."""
+    """Refuse burns that are in km/s, or whose direction is given in a separate column."""
     burns_mps = np.nan_to_num(table[name])
     if not burns_mps.any():
         return

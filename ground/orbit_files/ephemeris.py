@@ -17,15 +17,15 @@ AT_APOAPSIS_DEG = 0.05  # a state within this true anomaly of apoapsis counts as
 BURN_WINDOW = 1 / 8  # a burn within this fraction of a period before apoapsis is the apoapsis burn
 MAX_SAMPLES = 32  # the most states in that window that are searched for the burn
 LEAST_BURN_MPS = 0.01  # the detection threshold: a fifth of the smallest trim in a shipped scenario
-# A bound on unmodelled acceleration: a fraction of g (R/r)², plus a constant. Mars's terms beyond
-# J2 are about 1e-4 of the first, and the Sun's tide is 1.5e-5 m/s² at 70,000 km from Venus.
+# Unmodelled acceleration ≤ UNMODELLED_SHARE × μR²/r⁴ + UNMODELLED_MPS2. Mars's terms beyond J2 are
+# about 1e-4 μR²/r⁴, and the Sun's tide is 1.5e-5 m/s² at 70,000 km from Venus.
 UNMODELLED_SHARE, UNMODELLED_MPS2 = 3e-4, 2e-5
 
 Rows = NDArray[np.intp]
 
 
 def top_of_atmosphere_km(scenario: Scenario) -> float:
-    """Return the radius where drag is negligible: five scale heights above the highest pass."""
+    """Return the radius where drag is negligible: 5 scale heights above `highest_altitude_km`."""
     height_km = scenario.limits.highest_altitude_km + 5 * scenario.atmosphere.scale_height_km
     return scenario.planet.equatorial_radius_km + height_km
 
@@ -61,12 +61,12 @@ class _Ephemeris:
         best = [
             self._best(each) for each in np.split(rows, 1 + np.flatnonzero(next_orbit)) if len(each)
         ]
-        # Open orbits before capture are skipped. An open last state is kept, to be refused later.
+        # Skip hyperbolic states (before capture), but keep a final one for `elements_of` to refuse.
         last = [len(self.closed) - 1] if not (best and self.closed[-1]) else []
         return np.array(best + last, np.intp)
 
     def _best(self, rows: Rows) -> int:
-        """Return the best of `rows`, which all lead to the same apoapsis."""
+        """Return the row to propagate from, among `rows` that all lead to the same apoapsis."""
         outside = rows[self.radius_km[rows] > top_of_atmosphere_km(self.scenario)]
         rows = outside if len(outside) else rows
         near = self.to_go_s[rows] < BURN_WINDOW * self.period_s[rows]

@@ -47,8 +47,8 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
 
 
 def _frame(frames: Frames, system: str) -> int:
-    """Return the frame number. GMAT users name their own coordinate systems, so the name must give
-    the origin and the axes: `MarsInertial` could be on Earth's equator or on Mars's."""
+    """Return the frame number. GMAT's coordinate systems are user-named, so accept only a name
+    that states origin and axes. `MarsInertial` could mean Earth's equator or Mars's."""
     names = {"MJ2000Eq": "EME2000", "MJ2000Ec": "ECLIPJ2000", "ICRF": "ICRF"}
     names |= dict.fromkeys(("Fixed", "BodyFixed"), frames.fixed_name)
     for axes, name in names.items():

@@ -57,9 +57,8 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
     plane = header.get("Coordinate systm") or given("Reference frame")
     frame = keyword(path, "Reference frame", lambda text: frames.number(_plane(text)), plane)
     km, seconds = keyword(path, "Output units", _units, given("Output units"))
-    skipped = int(
-        "delta-T" in head.rpartition("JD")[2] or "del_T" in body
-    )  # optional TDB − UT column
+    # Skip the optional TDB − UT column, which comes before X.
+    skipped = int("delta-T" in head.rpartition("JD")[2] or "del_T" in body)
     records = _rows(path, body, head.count("\n") + 1, _clock(path, head), skipped)
     rows = np.array([*records]).reshape(-1, 8)
     vectors = rows[:, 2:] * np.repeat([km, km / seconds], 3)

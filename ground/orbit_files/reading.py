@@ -64,8 +64,9 @@ def read_states(
 ) -> Table:
     """Read osculating elements in the body's frame, as ORBIT, ANOMALY, DATE, BURN and `more`.
 
-    DATE is in seconds since J2000, and is optional in a table of elements. An ephemeris gives a row
-    for each apoapsis. A table keeps every row, unless `one_spacecraft` makes it an ephemeris."""
+    DATE is in seconds since J2000, and is optional in a table of elements.
+    An ephemeris is reduced to one row per apoapsis. A table keeps every row, unless
+    `one_spacecraft` says that its rows sample one trajectory, like an ephemeris."""
     lines, frames = read_lines(path), Frames(scenario.planet)
     head = list(islice(lines, MARKED_LINES))
     lines, top = chain(head, lines), "".join(head)

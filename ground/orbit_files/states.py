@@ -29,7 +29,7 @@ class States:
     vectors: Floats  # position and inertial velocity, in km and km/s, on the axes of its frame
     frames: Floats  # frame numbers, as `Frames.number` returns them
     frame_times_s: Floats  # the epoch at which the frame's axes are evaluated
-    usable_from_s: Floats  # an earlier state is only padding for interpolation
+    usable_from_s: Floats  # OEM USEABLE_START_TIME; earlier states are interpolation padding
 
     def rows(self, chosen: ArrayLike) -> "States":
         arrays = (getattr(self, field.name) for field in fields(self)[1:])
@@ -50,7 +50,7 @@ def states_of(
     frame_epochs_s: ArrayLike = math.nan,
     usable_from_s: ArrayLike = -math.inf,
 ) -> States:
-    """Build `States`. Body-fixed velocities get ω × r added, unless an epoch freezes the frame."""
+    """Build `States`. Add ω × r to body-fixed velocities, unless a frame epoch fixes the axes."""
     states = np.array(vectors, np.float64).reshape(-1, 6)
     if not (count := len(states)):
         raise InputError(f"{path}: no usable state; expected at least one")

@@ -1,6 +1,6 @@
 """Find a table's central body, frame and time system, in its columns or its title.
 
-Each has a default, so overlooking a statement of one would silently give a wrong orbit."""
+All three have defaults, so missing one that the file states would silently give a wrong orbit."""
 
 import math
 import re

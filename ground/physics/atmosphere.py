@@ -21,8 +21,8 @@ GRID_KM = np.linspace(0, TOP_KM, round(TOP_KM / STEP_KM) + 1)
 MAX_ALTITUDE_KM = 20_000.0
 MAX_RUNS = 10_000
 
-# A density over this many times the lowest density beneath it is refused as a typing error.
-# Perturbed profiles get more room: Mars-GRAM's range from a tenth of the mean to over twice it.
+# A row is refused as a typing error if density / (lowest density at any lower altitude) > MAX_BUMP.
+# Perturbed profiles have a wider limit, since Mars-GRAM's span 0.1 to more than 2 × the mean.
 MAX_BUMP, MAX_PERTURBED_BUMP = 5.0, 50.0
 
 # The equatorial and polar radii of Mars's areoid, averaged over longitude. The first is MOLA's. The
@@ -77,7 +77,7 @@ class Profile:
         return Profile(grid, np.interp(grid, x, y) + beyond, np.interp(grid, x, self.temperature_k))
 
     def end_slopes(self) -> tuple[float, float]:
-        """Return d ln(density)/dh per km at each end: over 5 km, or 40 km if not monotonic."""
+        """Return d ln(density)/dh per km, fitted to each end's last 5 km (40 if not monotonic)."""
         x, y = self.altitude_km, self.log_density
         reach_km, points = (40.0, 41) if (np.diff(y) > 0).any() else (5.0, 2)
         steps = np.linspace(0, min(reach_km, x[-1] - x[0]), points)
@@ -212,7 +212,7 @@ def _profile(run: Table, pass_km: float, radii_km: tuple[float, float], bump: fl
 
 
 def _altitude_km(run: Table, radii_km: tuple[float, float]) -> Floats:
-    """Return altitudes above the ellipsoid. GRAM's heights are above its datum (Mars: areoid)."""
+    """Return altitudes above the ellipsoid, correcting areoid heights if a radius is given."""
     heading = run.found["height_km"]
     height, radius = run["height_km"] * _HEIGHTS[heading], run["radius_km"]
     metres = f"expected -20 to {MAX_ALTITUDE_KM:,.0f} km; is it in metres?"

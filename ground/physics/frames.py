@@ -15,7 +15,7 @@ from ground.schema.planet import Planet
 OWN_FRAME = "EQUATOR_OF_DATE"
 
 # Earth's mean equator and the ecliptic of J2000, as CCSDS, SPICE and GMAT name them. The ICRF's
-# axes are within 0.03 arcseconds of the first.
+# axes are within 0.03 arcseconds of EME2000's, so the two are treated as one.
 _EARTH_EQUATOR = "EME2000", "J2000", "ICRF", "ICRF2", "ICRF3", "MJ2000Eq"
 _ECLIPTIC = "ECLIPJ2000", "MJ2000Ec"
 
@@ -45,7 +45,7 @@ class Frames:
         return _plain(name) in self._numbers
 
     def number(self, name: str) -> int:
-        """Raises ValueError if the name is not valid at this planet."""
+        """Return the frame's index in `names`. Raises ValueError if this planet lacks the frame."""
         if name not in self:
             more = "" if self._planet.has_pole else "; others need the planet's pole"
             raise ValueError(f"expected one of the frames {', '.join(self.names)}{more}")
@@ -56,7 +56,8 @@ class Frames:
         return self._axes[self.names[one]] == self._axes[self.names[other]]
 
     def require_centre(self, centre: str) -> float:
-        """Raises ValueError if the name is not valid at this planet."""
+        """Raise ValueError unless `centre` names this planet. The 0 returned is a dummy value: this
+        is also the `Column.parse` of a table's `center` column, which must return a number."""
         if _plain(centre) not in map(_plain, self._centres):
             raise ValueError(f"the orbit is about another body; expected {self.title.upper()}")
         return 0

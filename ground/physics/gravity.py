@@ -26,8 +26,8 @@ from ground.tables import (
     rows_of_numbers,
 )
 
-# A parsed file: its radius and GM, its normalisation flag, and its rows of n, m, C, S. Other lines
-# are blanked, so that line numbers stay right.
+# A parsed file: its radius and GM, its normalisation flag, and its rows of n, m, C, S. Header lines
+# become empty rows, so that errors give the file's own line numbers.
 Parts = tuple[list[str], str, Iterator[str]]
 
 # Whether the terms are fully normalised, by the flag of PDS and GMAT, or by ICGEM's keyword.
@@ -62,7 +62,6 @@ def built_in(values: dict[str, Any]) -> Field:
 
 
 def oblate(radius_km: float, j2: float) -> Field:
-    """Return a field that has only J2."""
     coefficients = np.zeros((3, 3), complex)
     coefficients[2, 0] = -j2 / np.sqrt(5)
     return Field(radius_km, coefficients)
@@ -141,7 +140,7 @@ def _icgem(head: list[str], rest: Iterator[str]) -> Parts:
 
 
 def _radius_km(path: Path, constants: list[str], radius_km: float, mu_km3_s2: float) -> float:
-    """Return the field's radius. `constants` has it and GM, in either order, in km or in m."""
+    """Return the field's radius. `constants` holds radius and GM, in either order, in km or m."""
     with suppress(ValueError):
         values = [number(text, decimal_comma=True) for text in constants]
         for (radius, mu), length, volume in product(permutations(values, 2), (1, 1e3), (1, 1e9)):

@@ -15,9 +15,10 @@ _RUN_NUMBER = "run|case|seed|sample|member|monte|^mc|^nr1$|^id$|profile|trial|re
 
 
 def require_one_condition(table: Table, starts: NDArray[np.intp]) -> None:
-    """Refuse a set whose runs are for different conditions, since each pass draws one at random.
+    """Refuse profiles that differ in season, time or place: each pass draws a profile at random.
 
-    A condition is any column but a run number that is constant in a run and differs among runs."""
+    The sign is a column, other than a run number, that changes only from one profile to the next.
+    """
     keys = [*map(heading_key, table.unused)]
     steady = [
         heading
@@ -46,7 +47,7 @@ def require_one_condition(table: Table, starts: NDArray[np.intp]) -> None:
 
 
 def _label(codes: dict[str, float], text: str) -> float:
-    """Return a cell's number. Each distinct word gets a code that cannot pass for a run number."""
+    """Parse a cell as a number. Words get codes 1e6 apart, so they never look like run numbers."""
     try:
         return number(text, decimal_comma=True)
     except ValueError:

@@ -10,12 +10,12 @@ from ground.physics.planet import planet_values
 from ground.schema.scenario import Scenario
 
 PLATE_DRAG_COEFFICIENT = 2.3  # approximates the free-molecular flat plate at orbital speeds
-PASS_SHARE = 0.3  # assumed periapsis, as a fraction of the way up the allowed altitudes
+PASS_SHARE = 0.3  # typical periapsis altitude = lowest + PASS_SHARE × (highest − lowest limit)
 LIMIT_SHARE = 0.4  # assumed fraction of a pressure or heat-load limit that a pass reaches
 
 
 class Pace(NamedTuple):
-    """Passes and days needed to descend from each apoapsis radius to the lowest, the first."""
+    """Passes and days needed to descend from each apoapsis radius to `apoapsis_radius_km[0]`."""
 
     apoapsis_radius_km: NDArray[np.float64]
     passes: NDArray[np.float64]
@@ -23,12 +23,10 @@ class Pace(NamedTuple):
 
 
 def period_s(mu_km3_s2: float, axis_km: float) -> float:
-    """Return the orbital period, 2π √(a³ / μ)."""
     return math.tau * math.sqrt(axis_km**3 / mu_km3_s2)
 
 
 def pass_radius_km(scenario: Scenario) -> float:
-    """Return the approximate periapsis radius of a typical pass."""
     low_km, high_km = scenario.limits.lowest_altitude_km, scenario.limits.highest_altitude_km
     return scenario.planet.polar_radius_km + low_km + PASS_SHARE * (high_km - low_km)
 
@@ -41,7 +39,7 @@ def steady_pace(scenario: Scenario, heat_rate_w_cm2: float, low_km: float, high_
     eccentricity = 1 - periapsis / axis
     speed = np.sqrt(mu * (1 + eccentricity) / periapsis)
 
-    # Along the track, density is a Gaussian. Its integral is the peak ρ = 2q / V³ times length_km.
+    # Density is Gaussian along the track: ∫ρ ds = peak ρ × length_km. Peak ρ = 2 × heat rate / V³.
     scale_height = planet_values(scenario)["scale_height_km"]
     length_km = np.sqrt(2 * np.pi * scale_height * periapsis * (1 + 1 / eccentricity))
     heat = np.full_like(speed, heat_rate_w_cm2)

@@ -42,8 +42,8 @@ def planet_values(scenario: Scenario) -> dict[str, Any]:
 
 
 def zonal_values(scenario: Scenario, field: gravity.Field | None) -> dict[str, Any]:
-    """Return the zonal terms from J5 up that are carried on board. They are needed because they
-    make periapsis drift steadily, and drag measurements cannot observe that drift."""
+    """Return J5 to J(`flight.zonal_degree`) for the on-board gravity model. These terms make
+    periapsis drift steadily, which drag measurements cannot observe, so it must be modelled."""
     if field is None or field.degree < lib.AB_BUILT_IN_DEGREE:
         return {"has_zonals": 0, "zonals": []}
     first = lib.AB_BUILT_IN_DEGREE + 1
@@ -94,7 +94,7 @@ def known_field(scenario: Scenario) -> gravity.Field | None:
 
 
 def _pass_band_km(scenario: Scenario) -> tuple[float, float]:
-    """Return the middle half of the allowed periapsis altitudes, where most passes are flown."""
+    """Return where most passes fly: the middle half of the periapsis altitude limits."""
     low, high = scenario.limits.lowest_altitude_km, scenario.limits.highest_altitude_km
     return (3 * low + high) / 4, (low + 3 * high) / 4
 

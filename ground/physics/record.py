@@ -2,7 +2,7 @@
 
 In each series, ln density is fitted by least squares with a slope in altitude plus a trend in pass
 number. The trend is a straight line for up to `TREND_PASSES` passes, and otherwise a running mean
-of that many. The residuals are scaled by √(n / (n − fitted parameters)), which keeps the
+of that length. The residuals are scaled by √(n / (n − fitted parameters)), which keeps the
 pass-to-pass variance unbiased."""
 
 import math
@@ -28,7 +28,7 @@ def read_record(path: Path) -> list[Floats]:
             raise ValueError("expected a name or a number in every row")
         return labels.setdefault(label.strip(), len(labels))
 
-    # Only ratios count, so the units of density and of altitude do not matter.
+    # Units do not matter: the fit absorbs a constant factor in density or in altitude.
     heights = ("altitude_km", "altitude_m", "periapsis_altitude_km", "height_km", "alt_km")
     columns = [
         Column("density_kg_km3", aliases=(*MEAN_DENSITIES, "density"), ranked=True),
@@ -52,7 +52,7 @@ def _residuals(series: Table) -> Floats:
     series.require("density_kg_km3", np.array([count >= FEWEST_PASSES]), few)
     residual = _detrended(np.log(series["density_kg_km3"]))
     fitted = 2 if count <= TREND_PASSES else count / TREND_PASSES
-    # Regressing one detrended series on the other gives the joint fit's slope (Frisch-Waugh).
+    # Regress detrended ln density on detrended altitude: equal to one joint fit (Frisch-Waugh).
     height = _detrended(np.nan_to_num(series["altitude_km"]))
     if height.std() > 1e-6:
         residual, fitted = residual - height * (height @ residual) / (height @ height), fitted + 1

@@ -46,7 +46,6 @@ def load_scenario(name_or_path: str | Path | Scenario, settings: Settings = ()) 
 
 
 def settings_of(settings: Settings) -> list[str]:
-    """Return the settings as a list of `KEY=VALUE` strings."""
     if isinstance(settings, Mapping):
         return [f"{key}={value_text(value)}" for key, value in settings.items()]
     return [settings] if isinstance(settings, str) else list(settings)
@@ -131,7 +130,7 @@ def _validated(values: Values, source: str) -> Scenario:
     try:
         return Scenario.model_validate(values)
     except ValidationError as error:
-        # A misspelt key is both unknown and missing. Report it as unknown, which gives a hint.
+        # A misspelt key gives two errors, unknown and missing. Report unknown: it suggests a key.
         cause = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise InputError(f"{source}: {_explain(cause)}") from None
 
@@ -146,7 +145,7 @@ def _dotted(values: Values) -> list[str]:
 
 
 def _chosen_keys(own: Values) -> list[str]:
-    """Return the keys that the file's author chose to set; none for a scenario printed in full."""
+    """Return the file's keys to check for having no effect; none if it is a full `to_toml` dump."""
     required = {name for name, field in Scenario.model_fields.items() if field.is_required()}
     if own.keys() >= {"format", *required}:
         return []
@@ -186,7 +185,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
 
 
 def _with_absolute_paths(values: Any, folder: Path) -> Any:
-    """Make each file path absolute, and each `model` that names a model folder within `folder`."""
+    """Resolve file paths against `folder`; also `model`, if it names a model folder there."""
     if isinstance(values, list):
         return [_with_absolute_paths(item, folder) for item in values]
     if not isinstance(values, dict):
@@ -206,8 +205,8 @@ def _holds_a_model(folder: Path) -> bool:
 
 
 def _overlaid(base: Values, changes: Values) -> Values:
-    """Merge `changes` into `base`. Not inherited are: the old body's values if the body changes,
-    [start] if `start.file` is given, and the built-in field's degree if `gravity.file` is given."""
+    """Merge `changes` into `base`. A new body drops the old body's values, `start.file` drops the
+    old [start], and `gravity.file` drops the built-in field's degree."""
     merged = _merged(at_body(base, changes), changes)
     if isinstance(start := changes.get("start"), dict) and "file" in start:
         merged["start"] = start

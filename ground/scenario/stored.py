@@ -77,7 +77,7 @@ def changed_keys(values: Values, scenario: Scenario, source: str) -> list[str]:
     """Return the dotted keys in which `scenario` differs from the stored `values`."""
     then, now = flat(with_current_defaults(values, source)), flat(stored(scenario))
     whole_paths = flat(scenario.model_dump(mode="json"))  # as version 0.1.0 stored them
-    keys = [key for key in then | now if key != "description"]  # which changes no result
+    keys = [key for key in then | now if key != "description"]  # it affects no result
     return [key for key in keys if then.get(key) not in (now.get(key), whole_paths.get(key))]
 
 

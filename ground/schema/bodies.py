@@ -15,7 +15,7 @@ BODIES: dict[str, Values] = {
 }
 FIELDS: dict[str, Values] = {body["field"]["name"]: body["field"] for body in BODIES.values()}
 
-USUAL, UNNAMED = "mars", "planet"  # a nameless [planet] is USUAL if Mars-sized, else UNNAMED
+USUAL, UNNAMED = "mars", "planet"  # default planet.name: USUAL if Mars-sized, else UNNAMED
 
 _WHOLE_TABLES = "planet", "gravity", "atmosphere"
 _TRUTH_KEYS = BODIES[USUAL]["truth"].keys()
@@ -39,7 +39,8 @@ def name_of(planet: Values) -> str:
 def at_body(base: Values, changes: Values) -> Values:
     """If `changes` name a different body, return `base` without the old body's values.
 
-    A shipped body supplies its own. Its truth dispersions replace only those that `base` has on."""
+    A shipped body's values are filled in, but its [truth] values only where `base`'s are nonzero.
+    """
     old, new = base.get("planet"), changes.get("planet")
     if not (isinstance(new, dict) and "name" in new):
         return base

@@ -24,8 +24,8 @@ class Table(BaseModel):
 def flight_range(member: str, unit: float = 1, **narrower: Any) -> Any:
     """Return a field with the bounds that native/flight/checks.c gives a configuration member.
 
-    `unit` is the key's unit in the member's: 3600 for a key in hours and a member in seconds.
-    `narrower` replaces a bound where a scenario is allowed less than the flight software is."""
+    Member value = key value × `unit`: 3600 for a key in hours and a member in seconds.
+    `narrower` gives tighter pydantic bounds, such as `le=365`, that replace the flight C's."""
     row = _FLIGHT_RANGES[member]
     number = int if row.type == lib.AB_INTEGERS else float
     bounds: dict[str, Any] = {"ge": number(row.low / unit)}

@@ -43,7 +43,7 @@ Count = Annotated[int, Field(ge=1, le=1_000_000, strict=True)]
 
 FAULTS: tuple[FaultName, ...] = get_args(FaultName)
 
-# The keys that each fault or command takes besides its time. A command needs the first of them.
+# The keys that each fault or command takes besides its time. A command's first key is required.
 _PARAMETERS = {
     "lossy-link": ["passes"],
     "nav-dropout": ["passes"],

@@ -14,7 +14,7 @@ Latitude = Annotated[float, Field(ge=0, le=90, strict=True)]
 WithRate = tuple[Number, Number]
 Elements = tuple[Number, Number, Number, Number, Number, Number]
 
-MAX_ECCENTRICITY = 0.1  # of the heliocentric orbit; the C solves Kepler's equation in one step
+MAX_ECCENTRICITY = 0.1  # heliocentric; kept small because the C iterates Kepler's equation once
 
 # The names that `atmosphere.columns` may give, and the quantity of each.
 QUANTITIES = {
@@ -99,7 +99,7 @@ class Gravity(Table):
     @model_validator(mode="before")
     @classmethod
     def _default_degree(cls, values: Any) -> Any:
-        """Default to the built-in field's degree. With a file, None means the file's own."""
+        """Default to the built-in field's degree. With a file, None means its full degree."""
         built_in = isinstance(values, dict) and values.get("file") is None
         return {"degree": lib.AB_BUILT_IN_DEGREE} | values if built_in else values
 
