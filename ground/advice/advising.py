@@ -32,7 +32,7 @@ class Advice:
     proposed_delta_v_mps: float  # the policy's first choice
     events: list[str]  # the events raised by the last pass
     orbit: dict[str, float]  # at that apoapsis, before the burn
-    density_scale: float  # the coming pass's estimated density / the scenario's
+    density_scale: float  # estimated density on the coming pass / the scenario's nominal density
     density_sigma: float  # the standard deviation of ln(density) on that pass
     passes: int  # the number of measured passes behind the density estimate
     burns: int  # the number of burns in the history

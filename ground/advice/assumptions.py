@@ -11,11 +11,11 @@ from ground.orbit_files.reading import BURN, STATES_FRAME
 from ground.scenario import Scenario
 from ground.tables import Table, listed
 
-# n passes give the variability σ to 1 part in √(2n), and the guard's margin is about 5σ.
+# n passes estimate the variability σ to ±1/√(2n), or 13% at 30. The guard's margin is about 5σ.
 ENOUGH_PASSES = 30
-START_SHARE = 0.995  # a history that starts below this share of the start apoapsis is partial
+START_SHARE = 0.995  # a history omits early passes if its first apoapsis < this × the scenario's
 
-_MARGINS = "too_hot", "lifetime"  # the reasons that density uncertainty alone can trigger
+_MARGINS = "too_hot", "lifetime"  # pop-up reasons that density uncertainty alone can trigger
 _MOST_LISTED_CHARACTERS = 4000
 
 
@@ -41,8 +41,8 @@ def assumptions(
 def require_a_measured_alarm(
     reason: str, options: list[Option], scenario: Scenario, history: Table, track: Track
 ) -> None:
-    """Refuse a pop-up by the mode logic that only an incomplete history explains. Missing passes or
-    burns inflate the density uncertainty, and so the guard's margin, beyond that of flight."""
+    """Raise if a pop-up is due only to gaps in the history. Missing passes or burns inflate the
+    density uncertainty, so the guard's margin is wider here than it would be in flight."""
     coasting = min(options, key=lambda option: abs(option.delta_v_mps))
     burn_mps = next(option.delta_v_mps for option in options if option.recommended)
     dangers = (p for name, p in coasting.chances.items() if name != "highest_altitude")

@@ -1,4 +1,4 @@
-"""Predict each pass's readings independently: from the atmosphere model, and from the period."""
+"""Predict each pass's drag in two ways: from the atmosphere model, and from the period's change."""
 
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -41,8 +41,8 @@ def expected_of(history: Table, scenario: Scenario, planet: Any, states: Table) 
     far_km, near_km = np.array(orbits)[:, :2].T
     axis_km = (far_km + near_km) / 2
     slow_km_s = np.sqrt(mu * near_km / (axis_km * far_km))  # at apoapsis, by vis-viva
-    # A change dv at speed v changes the period P by 3 P a v dv / μ. A burn at apoapsis changes the
-    # time between the periapses on either side of it by half of that.
+    # ΔP = 3 P a v Δv / μ, for period P and speed v. A burn at apoapsis acts on half an orbit, so
+    # it changes the time from the previous periapsis to the next by ΔP / 2.
     per_speed = 3e-3 * 2 * np.pi * np.sqrt(axis_km**3 / mu) * axis_km / mu
     burn_s = per_speed * slow_km_s * history[MADE.name]
     periods_s = np.concatenate(
@@ -61,5 +61,5 @@ def panel_peak_c(scenario: Scenario, mean_pass: Any, density_scale: float) -> fl
 
 
 def _running_median(values: Floats) -> Floats:
-    """Return the median of five, so that one bad reading cannot shift the orbits that test it."""
+    """Return a 5-point running median, so that one bad drag does not skew the rebuilt orbits."""
     return np.median(np.lib.stride_tricks.sliding_window_view(np.pad(values, 2, "reflect"), 5), 1)

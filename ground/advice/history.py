@@ -125,7 +125,7 @@ def _empty(path: Path) -> InputError:
 
 def history_text(log: Sequence[bytes]) -> str:
     """Return a case's history as CSV. A row has the on-board orbit estimate at an apoapsis, and the
-    burn and pass measured after it. Any row can be `advise`'s ORBIT, with those above as PASSES."""
+    burn and pass measured after it. `advise` takes any row as `orbit`, earlier ones as `passes`."""
     decisions: list[dict[str, Any]] = []
     prior = ""
     for kind, values in map(packets.read, log):

@@ -71,8 +71,8 @@ def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:
 
 
 def _days_km(scenario: Scenario, apoapsis_km: float) -> float:
-    """Return (days to the target) × (the first pass's apoapsis drop). The days vary inversely with
-    the heat rate and the drop directly, so the product holds at any steady heat rate."""
+    """Return (days to the target) × (the first pass's apoapsis drop). For a steady heat rate q,
+    days ∝ 1/q and drop ∝ q, so dividing the result by any pass's drop gives its days to go."""
     target_km = scenario.target.apoapsis_radius_km
     if apoapsis_km <= target_km + 1e-3:
         return 0

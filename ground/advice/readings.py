@@ -1,8 +1,8 @@
 """Check a history's readings against the physics and each other, before any is used.
 
-A pass's density ratio is its measured drag over the drag of that orbit in the scenario's
-atmosphere. A ratio far from its neighbours' is either real or a data error. The change in period
-and the peak deceleration are independent measurements, which tell the two apart."""
+Density ratio = measured drag / the drag on that orbit in the scenario's atmosphere. A pass whose
+ratio is far from its neighbours' shows either a real density change or a data error. Two
+independent measurements decide which: the change in period, and the peak deceleration."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -26,16 +26,16 @@ from ground.tables import Table
 JUDGED_MPS = 0.1  # a pass is not checked if its measured and expected drag are both below this
 NEIGHBOURS = 3  # the passes on each side that a reading is compared with
 
-# Thresholds in ln(density). Pass-to-pass σ is 0.15 to 0.5, and a misplaced decimal point is 2.3.
-STEP = math.log(3)  # a lasting change; Mars Global Surveyor's dust storm was a factor of 2.3
-ODD = math.log(4)  # this far from its neighbours, a drag is checked by its period and peak
-UNLIKELY = math.log(6)  # this far from its neighbours, a drag is used only if confirmed
-IMPOSSIBLE = math.log(25)  # this far from the scenario or the median, the units are wrong
-# Peak deceleration / drag ∝ 1 / √(scale height), so this allows a factor of 9 in scale height.
+# Thresholds on a difference in ln(density ratio). Pass-to-pass σ is 0.15 to 0.5; ln(10) is 2.3.
+STEP = math.log(3)  # flags a lasting change; Mars Global Surveyor's dust storm was only ×2.3
+ODD = math.log(4)  # this far from its neighbours, a drag is checked against its period and peak
+UNLIKELY = math.log(6)  # this far from its neighbours, a drag is used only if one of those agrees
+IMPOSSIBLE = math.log(25)  # this far from the scenario or the median, assume wrong units
+# Limit on |ln((peak / drag) / predicted)|. Peak / drag ∝ 1/√H, so scale height H may be off ×9.
 MISSHAPEN = math.log(3)
 
 MISTIMED = math.log(1.8)  # the limit on (drag implied by the periods) / drag; ft/s would give 3.28
-MOST_SET_ASIDE = 0.2  # the history is refused if more than this share, and more than 2, are bad
+MOST_SET_ASIDE = 0.2  # refuse the history if rejected drags > max(2, this × the passes checked)
 PANEL_SLACK_K = 40  # our assumption of the largest error of a one-node thermal model
 
 
@@ -164,8 +164,8 @@ class _Screen:
                 self.history[column.name][row] = column.default
 
     def check_burns(self) -> None:
-        """Refuse a burn that the drag contradicts. If it was never made, ln(density) steps by its
-        periapsis change in scale heights. If its sign is wrong, the step is twice that."""
+        """Refuse a burn that the drag contradicts. A listed burn that was never made shows as a
+        step in ln(density) of Δr_p / (scale height), and one with the wrong sign as twice that."""
         heights = self.expected.burn_km / self.scenario.atmosphere.scale_height_km
         for row, step, _ in self._steps():
             if 0.6 < step / (heights[row] or math.inf) < 3:
@@ -186,7 +186,7 @@ class _Screen:
             self.notes[row, MADE.name] = f"{found}. Is a burn missing or mistyped?"
 
     def _steps(self) -> Iterator[tuple[int, float, bool]]:
-        """Yield each row where ln(density) steps, the step, and whether it lasts on both sides.
+        """Yield (row, step in ln(density ratio), whether 2+ passes on each side support it).
 
         The orbits are found by propagating backwards through the burns. A wrong burn therefore puts
         every earlier pass at a wrong altitude, which shows as such a step."""

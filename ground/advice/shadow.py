@@ -29,7 +29,7 @@ def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
     _decide(onboard, scenario, first)
     for flown, after in zip(track.passes, track.apoapses[1:], strict=True):
         lib.ab_advice_command(config, onboard.state, _commanded_mps(flown))
-        risk = onboard.state.pass_risk  # charge the risk of the commanded burn, as in flight
+        risk = onboard.state.pass_risk  # as in flight, keep the commanded burn's risk
         lib.ab_advice_command(config, onboard.state, flown[MADE.name])
         onboard.state.pass_risk = risk
         lib.ab_memory_seal(onboard.memory)
@@ -39,7 +39,7 @@ def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
 
 
 def _briefing(scenario: Scenario, first: Apoapsis) -> Any:
-    """Return the initial conditions. The default prior density is the climate at that latitude."""
+    """Return the initial conditions. The prior density defaults to the latitude profile's value."""
     world = World(scenario)
     briefing = ffi.new("ab_briefing *", world.pointer.briefing)
     briefing.mass_kg = scenario.vehicle.mass_kg
@@ -56,8 +56,8 @@ def _known(value: float, usual: float) -> float:
 
 
 def _commanded_mps(flown: dict[str, Any]) -> float:
-    """Return the commanded burn. If that is missing or 50% from the delivered one, return the
-    delivered burn, since the flight software would reject so large an error as a bad reading."""
+    """Return the commanded burn, or the delivered one if the command is missing or they differ by
+    50% or more. The flight software would reject so large a difference as a bad reading."""
     made_mps, asked_mps = flown[MADE.name], flown.get(COMMANDED.name, math.nan)
     return float(asked_mps if abs(made_mps - asked_mps) < abs(asked_mps) / 2 else made_mps)
 
@@ -87,7 +87,7 @@ def pass_of(prediction: Any) -> Any:
 
 
 def _sense(onboard: OnboardGuidance, flown: dict[str, Any]) -> None:
-    """Fill in the sensors for one pass. Missing readings follow from the predicted drag pulse."""
+    """Fill in the sensors for one pass. A missing peak is scaled from the predicted peak / drag."""
     sensors, tank, expected = onboard.sensors, onboard.state.briefing, pass_of(onboard.state.flown)
     implied_mps2 = flown[DRAG.name] * expected.peak_deceleration_mps2
     implied_mps2 /= expected.drag_delta_v_mps or 1

@@ -82,7 +82,7 @@ class Track:
         return Apoapsis(time_s, orbit, *(flown[column.name] for column in ABOUT_AN_ORBIT))
 
     def _place_latest(self, states: Table) -> int:
-        """Store the first orbit after the last pass (or the latest orbit), and return its index."""
+        """Put in `apoapses` the first state after all passes, or the latest; return its index."""
         times_s = [flown[TIME.name] for flown in self.passes]
         order = np.argsort(states[DATE.name], kind="stable")
         later = order[states[DATE.name][order] > times_s[-1]] if times_s else order[:0]
@@ -130,8 +130,8 @@ class Track:
     def _before(self, after: Apoapsis, drag_mps: float, place: str) -> tuple[list[float], Any]:
         """Return the orbit that a pass with this drag turns into `after`, and the `ab_pass`.
 
-        A pass changes the orbit little, so each iteration adds the final miss to the initial orbit.
-        An unmeasured pass is given the density of the pass after it."""
+        Iterate: start += `after` - propagate(start). This converges since a pass changes the orbit
+        little. If `drag_mps` is 0 (not measured), the density of the following pass is used."""
         orbit, time_s = after.orbit, after.time_s - 2 * self._half_s(after.orbit)
         for _ in range(MOST_ITERATIONS):
             result = self._fly(orbit, time_s)

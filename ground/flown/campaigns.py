@@ -9,8 +9,6 @@ from ground.scenario import Scenario
 
 @dataclass(frozen=True)
 class Campaign:
-    """The totals of one campaign. A figure that is not known is None."""
-
     name: str
     planet: str
     from_radius_km: float

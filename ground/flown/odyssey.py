@@ -53,8 +53,8 @@ class Heating:
     passes_above: tuple[float, ...]  # the number of passes above each of HEAT_LEVELS_W_CM2
 
 
-# Periapses 19 to 171 are the only stretch for which we have the heating. The radii are those
-# before the first and after the last, interpolated in the flown track, so good to about 100 km.
+# Heating data exist only for periapses 19 to 171. These are the apoapsis radii before 19 and after
+# 171, interpolated between navigation states, and so accurate to about 100 km.
 HEATING_RADII_KM = (28_900, 7_300)
 HEAT_LEVELS_W_CM2 = (0.25, 0.32, 0.45)
 FLOWN_HEATING = Heating(153, 49.0, 13, 2.92, 0.224, 0.514, (50, 18, 2))
@@ -70,7 +70,7 @@ def flown_span(start_radius_km: float, target_radius_km: float) -> Span | None:
 
 
 def flown_heating(start_radius_km: float, target_radius_km: float) -> Heating | None:
-    """Return Odyssey's heating if the task starts near HEATING_RADII_KM and covers all of it."""
+    """Return Odyssey's heating if start to target spans HEATING_RADII_KM, and starts near it."""
     high_km, low_km = HEATING_RADII_KM
     covered = 0.98 < start_radius_km / high_km < 1.05 and target_radius_km <= low_km
     return FLOWN_HEATING if covered else None

@@ -83,7 +83,7 @@ class _Model:
         def misfit(fit: Floats) -> Floats:
             return np.asarray(self.errors(start, end, *fit)[_FITTED] / _GOOD_FIT)[:unknowns]
 
-        # Start from a density too low to crash any arc. Fit the level, and then level and trend.
+        # Start from a density too low to crash any arc. Fit ln(density) alone, then with its trend.
         fit = np.array([-4.0, 0.0])
         if not np.isfinite(misfit(fit)).all():
             raise InputError(
@@ -154,7 +154,7 @@ def _solve(misfit: Callable[[Floats], Floats], fit: Floats, unknowns: int) -> Fl
         for halvings in range(10):
             tried = np.clip(fit + step / 2**halvings, -_BOUNDS, _BOUNDS)
             then = misfit(tried)[:unknowns]
-            if math.hypot(*inverse @ then) < size:  # needs no weighting of km against s
+            if math.hypot(*inverse @ then) < size:  # compare Newton steps: km and s do not mix
                 fit, now = tried, then
                 break
         else:

@@ -94,7 +94,7 @@ def resolve(name: str, scenario: Scenario) -> Guidance:
 
 
 def surrogate_for(path: Path, actions_mps: list[float]) -> bytes:
-    """Return a surrogate's ONNX file, rewritten if necessary to have one row for each burn."""
+    """Return a surrogate's ONNX file, rewritten if need be so its batch size = len(actions_mps)."""
     data, metadata = _read(path)
     if metadata.kind == "surrogate" and not metadata.fits(actions_mps):
         from ground.models.writing import dense_file
@@ -119,7 +119,6 @@ def model_folder(name_or_path: str | Path) -> Path:
 
 
 def read_corridor(folder: Path) -> dict[str, float]:
-    """The corridor law's tuning, from the folder's corridor.json."""
     path = folder / "corridor.json"
     version, tuning = read_versioned(path, "tuning", CORRIDOR_FORMAT, "it in a model's folder")
     if version == 1:
@@ -162,7 +161,7 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
 
 
 def with_command(warning: str, typed: Sequence[str]) -> str:
-    """Append the `train` command to a warning that advises training. `typed` is its scenario."""
+    """If `warning` advises training, append the command. `typed` is its scenario arguments."""
     if not (typed and warning.endswith(_REMEDY)):
         return warning
     return f"{warning}: aerobrake train ppo {shlex.join(typed)} --out DIR"
@@ -178,7 +177,7 @@ def short_names(names: Sequence[str]) -> list[str]:
 
 
 def _needs_a_policy(folder: Path) -> bool:
-    """Whether a policy is present or expected. A missing one must be an error, not a fallback."""
+    """Whether `folder` has or should have policy.onnx, so that a lost one is reported."""
     settings = folder / "training.json"
     only_fitted = settings.is_file() and (
         b"aerobrake train surrogate " in read_limited(settings, MAX_RECORD_BYTES)

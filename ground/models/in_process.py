@@ -15,7 +15,6 @@ from ground.sim.onboard import flight_values
 def onboard_guidance(
     guidance: Guidance, scenario: Scenario, guard: bool, backend: str
 ) -> OnboardGuidance:
-    """Build the on-board guidance in the same way as the executive does."""
 
     def model(data: bytes | None, name: str) -> Model | None:
         return None if data is None else Model(data, backend, f"{guidance.name}: {name}")
@@ -32,6 +31,6 @@ def usual_backend(laws: Iterable[Guidance], scenario: Scenario) -> str:
     files = [data for law in laws for data in (law.policy, law.surrogate) if data]
     obstacles = [metadata_of(data).obstacle for data in files]
     for model in filter(None, (command.model for command in scenario.commands)):
-        with suppress(InputError):  # the flight software is the one to reject a bad upload
+        with suppress(InputError):  # leave a bad upload for the flight software to reject
             obstacles.append(metadata_of(read_model(model_folder(model) / "policy.onnx")).obstacle)
     return "onnxruntime" if any(obstacles) else "native"

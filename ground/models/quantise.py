@@ -33,7 +33,7 @@ def int8_policy(policy: Model, rows: Array) -> bytes:
     """Return an int8 ONNX file. The sample inputs in `rows` set each layer's quantisation range."""
     network = Network.read(parse_model(policy.data, policy.name))
     values = np.clip((rows - network.mean) * network.gain, -network.clip, network.clip)
-    # Scale each input separately, so that a wide-ranging one costs the others no resolution.
+    # Scale each input to ±1, or the widest would set the shared int8 step and blur the others.
     spans = np.maximum(np.abs(values).max(axis=0), 1)
     if network.clip < NO_CLIP:
         spans = np.full_like(spans, spans.max())  # the graph clips all inputs alike

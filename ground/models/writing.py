@@ -1,5 +1,5 @@
-"""Write networks as the simple ONNX that embedded importers accept: one file, opset 13, static
-shapes, and unscaled inputs and outputs."""
+"""Write networks as the simple ONNX that embedded importers accept: one file, opset 13 and static
+shapes. Normalisation is inside the graph, so callers pass and receive raw values."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -41,7 +41,7 @@ def dispersions(scenario: Scenario) -> Dispersions:
 def _gravity(
     scenario: Scenario, zonals: int
 ) -> tuple[gravity.Field | None, NDArray[np.float64] | None]:
-    """Return the true field (None if it is the on-board one) and its random terms' RMS."""
+    """Return the true field (None if the same as on board), and the RMS of its drawn terms."""
     truth, planet = scenario.truth, scenario.planet
     if truth.gravity_file is not None:
         radius_km, mu = planet.equatorial_radius_km, planet.mu_km3_s2
@@ -52,7 +52,7 @@ def _gravity(
     )
     if not any(truth.gravity_rms) or known.degree >= degree:
         return None, None
-    # The C reads a coefficient table only for a field above the built-in degree, so pad to that.
+    # Pad beyond AB_BUILT_IN_DEGREE, since the C ignores the coefficient table of a smaller field.
     size = max(degree, lib.AB_BUILT_IN_DEGREE + 1) + 1
     n, m = np.indices((size, size))
     rms = np.where(n > SPECTRUM_BREAK, *truth.gravity_rms[::-1]) / np.maximum(n, 1) ** 2  # Kaula
@@ -64,7 +64,7 @@ def _gravity(
 
 
 def _profiles(scenario: Scenario) -> tuple[atmosphere.Profile | None, dict[str, Any]]:
-    """Return the mean profile of `truth.atmosphere_file`, and each run's ln(density / mean)."""
+    """Return the mean profile of `truth.atmosphere_file`, and each profile's ln(density / mean)."""
     path, planet = scenario.truth.atmosphere_file, scenario.planet
     if path is None:
         return None, {}
@@ -73,7 +73,7 @@ def _profiles(scenario: Scenario) -> tuple[atmosphere.Profile | None, dict[str, 
     runs = atmosphere.read_profiles(path, None, kelvin, middle_km(scenario), radii_km)
     grid = np.arange(0, PROFILE_TOP_KM, PROFILE_STEP_KM)
     logs = np.array([run.at(grid).log_density for run in runs])
-    # The integrator needs a mean density that never rises with altitude. Residuals keep the rest.
+    # The integrator needs a mean that never rises with altitude, so rises go into `logs - smooth`.
     smooth = np.minimum.accumulate(logs.mean(axis=0))
     mean = atmosphere.Profile(grid, smooth, runs[0].at(grid).temperature_k)
     return mean.at(atmosphere.GRID_KM), {
@@ -97,7 +97,8 @@ def _record(scenario: Scenario) -> dict[str, Any]:
 
 
 def _move_reference_altitude(scenario: Scenario, planet: TruePlanet) -> None:
-    """Move the reference altitude among the passes, since a drawn scale height pivots about it."""
+    """If the reference altitude is outside the periapsis altitude limits, move it to `middle_km`.
+    A drawn scale height pivots the profile about it, so a distant one would bias the density."""
     limits, model = scenario.limits, planet.pointer
     if not limits.lowest_altitude_km <= model.reference_altitude_km <= limits.highest_altitude_km:
         model.density_kg_m3 = planet.density_kg_m3(middle_km(scenario))

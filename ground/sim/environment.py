@@ -111,8 +111,6 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
 
 
 class AerobrakeEnv(gymnasium.Env[Floats, np.int64]):
-    """The environment for one spacecraft. Its options are those of `AerobrakeVectorEnv`."""
-
     def __init__(self, **options: Any) -> None:
         self._vector = AerobrakeVectorEnv(1, autoreset_mode=AutoresetMode.SAME_STEP, **options)
         self.features, self.actions_mps = self._vector.features, self._vector.actions_mps

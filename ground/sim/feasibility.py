@@ -16,15 +16,15 @@ from ground.sim.world import World
 
 STARTS = 16  # the number of initial states at which the propellant is checked
 SIGMAS = 4  # burn errors are checked out to this many standard deviations
-DENSITY_FACTOR = 12  # the limit on true / forecast density: a first pass allows 10, plus rounding
-# A large `estimator.initial_sigma` widens the first pass's margin. This many σ of that margin are
-# counted against forecast error, and the rest is kept for pass-to-pass variability.
+DENSITY_FACTOR = 12  # largest true / forecast density: the first pass's margin of 10, plus slack
+# The first pass's margin grows with σ = `estimator.initial_sigma`. A forecast error of up to
+# exp(COVERED_SIGMAS × σ) is accepted, which leaves some margin for pass-to-pass variability.
 COVERED_SIGMAS = 3
 FARTHEST_RADII = 150  # in planet radii; beyond this apoapsis the Sun pulls the spacecraft away
 
 
 def check_feasible(scenario: Scenario) -> None:
-    """Raise if the risk budget cannot be met. A fixed `flight.guard_sigmas` has no budget."""
+    """Raise if the risk budget cannot be met. Skipped if `flight.guard_sigmas` is a number."""
     if scenario.flight.guard_sigmas != "risk":
         return
     world = World(scenario)

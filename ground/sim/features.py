@@ -13,7 +13,7 @@ _ALWAYS = (
     "burn_effect",
     "heat_drift",
 )
-# Only with density variability: without it, the near_ features teach a policy to brake late.
+# Inputs added only if the density varies. In a steady one, `near_*` make a policy brake too late.
 _WITH_VARIABILITY = (
     "near_distance",
     "near_passes_left",

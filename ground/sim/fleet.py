@@ -18,7 +18,7 @@ from ground.sim.world import World, simplified_for_surrogate
 Floats = NDArray[np.float32]
 Policy = Callable[[Floats], Floats]  # maps rows of features to rows of action scores
 
-DECISIONS_PER_PASS = 3  # an upper limit: a burn alarm makes guidance decide that apoapsis again
+DECISIONS_PER_PASS = 3  # at most: guidance decides again if the burn monitor reports a bad burn
 MEMBERS_PER_THREAD = 64  # with fewer members, waking a thread costs more than it saves
 STEPS_PER_TURN = 512  # the rollout steps that a thread takes from the queue at a time
 
@@ -37,9 +37,9 @@ class Rollout(NamedTuple):
 class Fleet:
     """`size` spacecraft, called members. Member `i` flies cases `i`, `i + size`, ... of `seed`.
 
-    Several scenarios divide the members evenly. They must have the same number of actions, unless
-    the policy chooses among `aims`. With `skips`, a step continues over the passes on which no burn
-    is allowed. The public arrays have a row per member, and the C overwrites them at each step."""
+    - Scenarios share the members evenly. Without `aims`, all need the same number of actions.
+    - With `skips`, a step continues through the passes on which the policy has no choice.
+    - The public arrays have a row per member, and the C overwrites them at each step."""
 
     def __init__(
         self,
@@ -107,7 +107,6 @@ class Fleet:
 
     @property
     def config(self) -> Any:
-        """The `ab_flight_config *` of a fleet with one scenario."""
         (config,) = self.configs
         return config
 
@@ -140,7 +139,7 @@ class Fleet:
         self._ages[index] = self.transitions["outcome"][index] = 0
 
     def step(self, scores: ArrayLike | None) -> None:
-        """Advance each member one step, by its row of action scores or (None) the corridor law."""
+        """Advance each member one step by its row of `scores`, or by the corridor law if None."""
         rows = ffi.NULL
         if scores is not None:
             shaped = np.ascontiguousarray(scores, np.float32).reshape(self.allowed.shape)
@@ -157,8 +156,8 @@ class Fleet:
         self._record_actions(actions, self.ended)
 
     def roll(self, policy: Any, draws: Floats, masked: bool) -> Callable[[], Rollout]:
-        """Start a rollout on the worker threads, sampling `policy` (an `ab_network *`) once per
-        column of `draws`. Return a function that helps to finish the rollout and returns it."""
+        """Start a rollout of `policy` (an `ab_network *`) on worker threads. `draws[member, step]`
+        is the uniform number that samples an action. Call the result to get the `Rollout`."""
         made = {
             "inputs": np.empty((*draws.shape, self.inputs.shape[1]), np.float32),
             "allowed": np.empty((*draws.shape, self.action_count), np.bool_),

@@ -17,9 +17,9 @@ LOW_TARGET_KM = 1200  # a target below this altitude usually comes with a lifeti
 ALLOWABLE_W_CM2 = 0.35, 1.0
 LOSS_CHANCE = 1e-4, 1e-2
 HOURS_BETWEEN_BURNS = 3, 72
-OPTIONAL_SHARE, SPACED_SHARE = 0.25, 0.5  # chances of each optional limit, and of spaced burns
-PULSE_S = 200  # the heat-load limit is about the allowable heat rate times this duration
-TOLERANCE_MPS = 0.3  # the tolerance is the apoapsis drop from this drag ΔV, but at least 10 km
+OPTIONAL_SHARE, SPACED_SHARE = 0.25, 0.5  # P(each optional limit), P(`hours_between_burns` > 0)
+PULSE_S = 200  # heat-load limit ≈ allowable heat rate × PULSE_S
+TOLERANCE_MPS = 0.3  # `target.tolerance_km` = max(10, the apoapsis drop that this drag ΔV gives)
 TIMING_SHARE = 1 / 250  # `limits.timing_s` is at least this share of the first period
 LOSS_COST = 0.3  # `reward.loss` × `limits.loss_chance`, the same as on `odyssey`
 PRICE_FACTOR, BURN_COSTS, FREE_BURN_SHARE = 4, (0.01, 0.5), 0.4
@@ -97,7 +97,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
 
 
 def with_drawn_costs(mission: Scenario, seed: int, number: int) -> Scenario:
-    """Return `mission` with random reward weights and a randomly scaled table of burns."""
+    """Return `mission` with its reward weights and `flight.actions_mps` scaled at random."""
     random = np.random.default_rng([seed, number, 1])
 
     def scaled(value: float, most: float = PRICE_FACTOR) -> float:

@@ -14,11 +14,11 @@ from ground.schema.scenario import Accelerometer
 
 CAPTURE_ALLOWANCE = 1.05  # a factor on the planned capture burn, to allow for arrival errors
 
-DESCENT_STEP_DAYS = 6  # well under the 112-day cycle of the solar perturbation at Venus
+DESCENT_STEP_DAYS = 6  # step of the safe-orbit forecast; resolves Venus's 112-day solar cycle
 
-# Predictions per decision: the last pass, the next with and without the burn, and 4 corrections.
+# Passes integrated per decision: the last, the next with and without the burn, and 4 corrections.
 PREDICTIONS = 7
-# The cost of one prediction in the work units of orbit.h, measured with degree 4 and the Sun.
+# Work units (orbit.h) per pass at full and at low accuracy, with degree-4 gravity and the Sun.
 PASS_WORK, COARSE_PASS_WORK = 4530, 1130
 ROUND_ECCENTRICITY, LONG_RATIO = 0.15, 5
 
@@ -161,10 +161,10 @@ def most_passes_per_burn(scenario: Scenario) -> int:
 
 
 def usual_work_cap(scenario: Scenario) -> int:
-    """Return a work cap that covers every prediction of a fault-free decision, at typical cost.
+    """Return a `flight.work_cap` that covers a fault-free decision at the typical cost per pass.
 
-    A pass needs more integrator segments on a nearly circular orbit and on a very long one. On the
-    longest, the Sun also lowers periapsis so far that the pass must be integrated twice."""
+    A pass needs more integrator segments if e < ROUND_ECCENTRICITY or r_a / r_p > LONG_RATIO. At
+    the largest r_a, the Sun also lowers periapsis so far that the pass is integrated twice."""
     near_km = _lowest_periapsis_km(scenario)
     first_km, last_km = scenario.start.apoapsis_radius_km[1], scenario.target.apoapsis_radius_km
     roundness = ROUND_ECCENTRICITY * (last_km + near_km) / (last_km - near_km)

@@ -18,7 +18,7 @@ SEED = 2**63  # just above the seeds that `run` accepts, so that no run has thes
 
 @dataclass(frozen=True)
 class Recording:
-    """One row for each decision that went to a guidance law, and not only to the mode logic."""
+    """One row for each decision, except those that the mode logic made without a guidance law."""
 
     states: Array  # the bytes of the `ab_flight_state` before the decision
     checksums: Array  # the checksums of that state's two copies
@@ -75,7 +75,7 @@ def record(
 
 
 def _run_surrogate(onboard: OnboardGuidance) -> None:
-    """Run the surrogate for each candidate burn. A decision does so only if burns are spaced."""
+    """Fill the surrogate's buffers for each action, since a decision may not have run it."""
     if onboard.surrogate is None:
         return
     planet, state = ffi.addressof(onboard.config, "planet"), onboard.state

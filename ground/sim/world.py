@@ -13,7 +13,7 @@ from ground.sim.dispersions import dispersions
 from ground.sim.onboard import finish_values, limit_values, vehicle_values
 
 DRAWS = names("ab_draw")
-# Timeout = factor × the passes needed at mid-corridor. A risk budget makes flights much slower.
+# Timeout = factor × passes needed at mid-corridor. The second is for `guard_sigmas` = "risk".
 TIMEOUT_FACTOR, RISK_TIMEOUT_FACTOR = 3, 12
 FEWEST_PASSES = 100  # so that even a short campaign has room for walk-in and safe mode
 
@@ -30,7 +30,7 @@ def case_ranges(scenario: Scenario) -> Ranges:
     fixed = {"target_radius_km": (target, target), "mass_kg": (mass, mass)}
     ranges = start | dict(scenario.truth) | fixed | {"epoch_j2000_s": (first, last)}
     ranges["drag_scale"] = 1, 1
-    if scenario.truth.atmosphere_file or scenario.atmosphere.file:  # a table replaces these
+    if scenario.truth.atmosphere_file or scenario.atmosphere.file:  # the file sets the profile
         ranges["scale_height_km"] = ranges["latitude_strength"] = 0, 0
     return {name: ranges[name] for name in DRAWS}
 
@@ -77,19 +77,19 @@ def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
 def _max_passes(scenario: Scenario, ranges: Ranges) -> int:
     factor = RISK_TIMEOUT_FACTOR if scenario.flight.guard_sigmas == "risk" else TIMEOUT_FACTOR
     usual = max(factor * _expected_passes(scenario, ranges), FEWEST_PASSES)
-    waits = scenario.limits.conjunction_deg or finish_values(scenario)  # these can add any wait
+    waits = scenario.limits.conjunction_deg or finish_values(scenario)  # delays of unknown length
     return scenario.limits.max_passes or (MAX_PASSES if waits else min(usual, MAX_PASSES))
 
 
 def is_sampled(scenario: Scenario) -> bool:
-    """Whether a pass must be simulated second by second, for its density or its sensor."""
+    """Whether to simulate each second of a pass: for density structure or accelerometer counts."""
     structure = (getattr(scenario.variation, key) for key in _STRUCTURE)
     return any((*structure, scenario.accelerometer.count_mm_s, scenario.truth.atmosphere_file))
 
 
 def simplified_for_surrogate(scenario: Scenario) -> Scenario:
-    """Return `scenario` without what a surrogate cannot model: structure within a pass, the truth's
-    own tables, and accelerometer samples. Guidance gets pass totals, and a fix on every orbit."""
+    """Return `scenario` without what a surrogate cannot model: density structure within a pass,
+    truth-only gravity and atmosphere, and accelerometer samples. Every orbit gets a fix."""
     changes: dict[str, dict[str, Any]] = {
         "variation": dict.fromkeys(_STRUCTURE, 0),
         "truth": {"scale_height_km": (0, 0), "gravity_rms": (0, 0)}

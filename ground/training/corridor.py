@@ -61,7 +61,7 @@ def tune_corridor(missions: Sequence[Scenario], seed: int, steps: int, session: 
             )
         costs = [cost.of_cases(row).mean() for row in scores]
         flown += int(scores["passes"].sum())
-        # Measuring from the old mean widens the search in the direction of improvement.
+        # Take the covariance about the old mean, to widen the search in the direction that helped.
         moves = candidates[np.argsort(costs)[:ELITE]] - state["mean"]
         state = {
             "mean": state["mean"] + moves.mean(axis=0),

@@ -14,8 +14,6 @@ from ground.training.task import Task
 
 @dataclass(frozen=True)
 class Recipe:
-    """Double DQN's hyperparameters, which are stored in the trained model."""
-
     steps: int
     hidden: tuple[int, ...] = (128, 128, 128)
     activation: Activation = "relu"

@@ -45,8 +45,7 @@ def mlp(widths: Sequence[int], activation: Activation, last_gain: float) -> nn.S
 class Learner:
     """Holds the policy network, the fleet that it flies, and its best weights so far.
 
-    `recipe` is a PPO or Double DQN `Recipe`. Training resumes from `session`'s checkpoint, if
-    any."""
+    `recipe` is a PPO or Double DQN `Recipe`. Training resumes from any checkpoint in `session`."""
 
     def __init__(self, task: Task, recipe: Any, session: Session) -> None:
         torch.manual_seed(task.seed)
@@ -73,13 +72,12 @@ class Learner:
         self._returns = np.zeros(recipe.environments)
         self._episodes: list[tuple[Values, NDArray[np.int32]]] = []
         self._learned, self.is_new = False, not (self._saved or first)
-        self.will_save = False  # if this round ends in a checkpoint, no rollout may overlap it
+        self.will_save = False  # whether this round ends in a checkpoint, so must not fly ahead
 
     def normalised(self, inputs: Floats) -> Tensor:
         return torch.from_numpy((inputs - self._survey["mean"]) / self._survey["scale"])
 
     def in_c(self) -> Any:
-        """Return the current network as an `ab_network *`."""
         surveyed, layers = self._survey, _weights_of(self.network)
         network = dense_network(
             layers, surveyed["mean"], surveyed["scale"], self._recipe.activation
@@ -100,9 +98,9 @@ class Learner:
     def rounds(
         self, optimiser: torch.optim.Optimizer, lasting: Mapping[str, Tensor] | None = None
     ) -> Iterator[tuple[float, dict[str, float]]]:
-        """For each round of `horizon` steps, yield the share of training left and a log row to fill
-        in. The learning rate decays with that share. Some rounds end in a validation and a
-        checkpoint, which holds `optimiser`, its weights, and the tensors in `lasting`."""
+        """For each round of `horizon` steps, yield (fraction of training left, log row to fill in).
+        Also decay the learning rate, and validate and checkpoint `recipe.validations` times.
+        A checkpoint includes `optimiser`'s state and the tensors in `lasting`."""
         recipe, size = self._recipe, self._recipe.environments * self._recipe.horizon
         rounds = max(recipe.steps // size, 1)
         memory = {name: tensor.numpy() for name, tensor in (lasting or {}).items()}

@@ -21,8 +21,6 @@ FORBIDDEN = -50.0  # added to a masked action's logit; much lower would cause sl
 
 @dataclass(frozen=True)
 class Recipe:
-    """PPO's hyperparameters, which are stored in the trained model."""
-
     steps: int
     hidden: tuple[int, ...] = (64, 64)
     activation: Activation = "tanh"
@@ -37,12 +35,12 @@ class Recipe:
     clip: float = 0.2
     entropy: float = 0.01
     gradient_norm: float = 1.0
-    burn_prior: float = 3.0  # the largest burn's logit starts at minus this, to favour small ones
+    burn_prior: float = 3.0  # initial logit = -burn_prior × |burn| / max |burn|, to favour small
     masked: bool = True  # sample only actions that the guard accepts, and penalise the others
     mask_loss: float = 1.0
     aims: tuple[float, ...] = ()  # the periapsis targets to choose among; empty to choose burns
     overlapped: bool = False  # fly the next batch with the old policy while learning from this one
-    weighted: bool = False  # divide each advantage by its expected size, which the critic learns
+    weighted: bool = False  # divide each advantage by the critic's estimate of |advantage|
     bfloat16: bool = False  # multiply the policy's matrices in bfloat16, which suits wide layers
     validations: int = 10  # each validation also writes a checkpoint
     validation_cases: int = 256
@@ -59,7 +57,7 @@ def flight_recipe(steps: int, aims: tuple[float, ...], specialises: bool) -> Rec
         overlapped=True,
         validation_cases=256 * size**2,
     )
-    if aims:  # these passes are noisy and slow to simulate, so each batch is reused more often
+    if aims:  # variable-density passes are slow to simulate, so each batch is reused more often
         recipe = replace(
             recipe,
             aims=aims,
@@ -137,7 +135,7 @@ def train(task: Task, recipe: Recipe, session: Session) -> None:
 def batch_of(
     rollout: Rollout, learner: Learner, critic: nn.Module, recipe: Recipe, log: dict[str, float]
 ) -> Batch:
-    """Compute a rollout's advantages. A timeout is a failed mission, so it is not bootstrapped."""
+    """Compute advantages. A timeout is a failure, so no future value is added after it."""
     steps = rollout.transitions
     inputs = learner.normalised(np.concatenate([rollout.inputs, rollout.last_inputs[:, None]], 1))
     estimates = critic(inputs)
@@ -195,7 +193,7 @@ def clipped_loss(
 
 
 def logits(actor: nn.Module, inputs: Tensor, recipe: Recipe) -> Tensor:
-    """Return the logits transposed, since torch's softmax is faster on short columns than rows."""
+    """Return logits as [action, row], since torch's softmax is faster along the first axis."""
     with torch.autocast("cpu", torch.bfloat16, enabled=recipe.bfloat16):
         rows: Tensor = actor(inputs)
     return rows.float().T.contiguous()

@@ -44,8 +44,8 @@ class TanhNetwork:
 def gauss_newton_matrix(network: TanhNetwork, inputs: Tensor, emphasis: Tensor) -> Tensor:
     """Return the mean of JᵀJ over the rows, where J is the Jacobian of `emphasis` × outputs.
 
-    A row's Jacobian for one layer is an outer product of sensitivities and activations, so the
-    outputs can be summed over first, and J is never formed."""
+    For one sample and layer, J = (∂output/∂pre-activation) ⊗ (layer input). Each block of JᵀJ is
+    therefore a Kronecker product of two small matrices, and J is never formed."""
     weights = network.weights.double()  # in float32 the result may not be positive definite
     layers, values = network.layers(weights), network.activations(weights, inputs.double())[:-1]
     sensitivities = [torch.diag(emphasis.double()).expand(len(inputs), -1, -1)]

@@ -41,7 +41,7 @@ from ground.training.task import POLICY, Task
 
 SURROGATE = "surrogate.onnx"
 MISSION_PASSES = 150  # the cap on a random mission, so that training often reaches the target
-# A surrogate can be reused for any scenario that matches its own in these tables.
+# A surrogate can be reused if these TOML sections match the scenario that it was fitted to.
 SURROGATE_TABLES = ("planet", "gravity", "atmosphere", "vehicle", "start", "target", "limits")
 
 
@@ -58,8 +58,8 @@ class Request:
 
     @classmethod
     def stored_in(cls, folder: Path, typed: Scenario | None = None) -> "Request":
-        """Rebuild the request that began the training in `folder`. Files that its scenario names
-        were not stored, so such a scenario is reloaded: from `typed`, or else from the command."""
+        """Rebuild the request that began the training in `folder`. If its scenario names data
+        files, which are not stored, use `typed` or else reload it as the stored command did."""
         settings = read_settings(folder)
         try:
             _, _, kind, name, *words = shlex.split(settings["command"])
@@ -97,7 +97,7 @@ class Request:
         return {"command": command, "seed": self.seed, "scenario": stored(self.scenario)}
 
     def session(self, out: Path, resume: bool, recipe: Settings | None = None) -> Session:
-        """Open the folder. On resume, the user's options must match, and its stored recipe wins."""
+        """Open the folder. To resume, the options must match; the stored hyperparameters apply."""
 
         def changes(before: Settings, now: Settings) -> Iterator[str]:
             yield from unequal(before, {key: now[key] for key in ("format", "seed")})
@@ -111,7 +111,7 @@ class Request:
 def make_model(
     request: Request, out: Path, resume: bool = False, lender: Path | None = None
 ) -> None:
-    """Train into `out`, reusing a suitable surrogate from `lender` or the default model."""
+    """Train into `out`. Reuse the surrogate in folder `lender` or `scenario.model` if it fits."""
     scenario = request.scenario
     if request.kind == "surrogate" and (request.steps or request.physics):
         raise InputError("a surrogate is fitted, not flown: --steps and --physics do not apply")
@@ -171,8 +171,8 @@ def _recipe(request: Request, task: Task) -> Settings:
 
 
 def _task(request: Request) -> Task:
-    """The `flight` recipe learns from predicted passes on randomised cases, and chooses among aims
-    if the density is variable. The `study` recipe learns from the five state values."""
+    """The `flight` recipe's inputs are predicted passes, and it chooses among AIMS if the density
+    varies. The `study` recipe's inputs are the five orbit values of `study.STATE`."""
     from ground.training import study
     from ground.training.ppo import Recipe
 
@@ -233,8 +233,8 @@ def _drawn_missions(scenario: Scenario, seed: int) -> list[Scenario]:
 
 
 def _without_newer_keys(typed: Scenario, begun: Scenario, known: Collection[str]) -> Scenario:
-    """Reset each key that the training's release lacked (one not in `known`) to its default, even
-    if a shipped scenario now sets it, so that an older training can be resumed."""
+    """Reset to its default each key of `typed` that is not in `known`, the stored scenario's keys.
+    Otherwise a key added by a later release would count as a change, and prevent resuming."""
     tables = {
         name: table.model_copy(
             update={key: old for key, old in getattr(begun, name) if f"{name}.{key}" not in known}
@@ -252,7 +252,8 @@ def _options(command: str) -> list[str]:
 
 
 def _is_reusable(surrogate: Path, scenario: Scenario, as_physics: bool) -> bool:
-    """Whether a surrogate can be reused. One for random missions cannot be training's physics."""
+    """Whether a surrogate suits `scenario`. One fitted to random missions is too approximate
+    to replace the integrator in training (`as_physics`)."""
     if not surrogate.exists():
         return False
     metadata = Model(read_model(surrogate), "native", str(surrogate)).metadata

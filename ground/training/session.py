@@ -57,8 +57,7 @@ def unequal(before: Settings, now: Settings) -> list[str]:
 class Session:
     """Takes over a new or empty folder, or with `resume` one that was begun with these settings.
 
-    `changes` lists the differences that forbid resuming. Once resumed, the stored settings
-    apply."""
+    `changes` lists the differences that forbid resuming. On resume, the stored settings apply."""
 
     def __init__(
         self,

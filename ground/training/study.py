@@ -1,6 +1,6 @@
-"""The task of Karumanchi et al. (2024): five state values as inputs, and their form of reward.
+"""The task of Karumanchi et al. (2024), "the study": five orbit values in, and its form of reward.
 
-They did not publish the reward's weights and had no heating limit, so the numbers are ours."""
+The study published no reward weights and had no heating limit, so the numbers are ours."""
 
 from dataclasses import dataclass
 
@@ -40,11 +40,11 @@ def recipe(steps: int) -> Recipe:
 
 @dataclass(frozen=True)
 class Weights:
-    distance: float = 0.07  # per pass, times (distance to the target / initial distance)
+    distance: float = 0.07  # penalty per pass = this × distance to the target / initial distance
     burn_mps: float = 0.035
-    heat: float = 1.0  # per pass, times (heat rate / top of the corridor - `heat_onset`), up to 1
+    heat: float = 1.0  # penalty per pass = this × clip(heat rate / corridor top - heat_onset, 0, 1)
     heat_onset: float = 0.88  # as a share of the corridor's top
-    arrival: float = 4.0  # the bonus for ending on the target; it halves every `error_halving`
+    arrival: float = 4.0  # bonus at exit = this × 2^(-|error| / (error_halving × tolerance))
     error_halving: float = 1.2  # in tolerances
     loss: float = 5.0  # the penalty for any ending other than the exit burn
 

@@ -29,8 +29,8 @@ MOST_MISSIONS = 64
 LEAST_USABLE = 0.1  # the fit is refused if a smaller share of the passes is usable
 J2_ALONE = {"gravity.field": "j2", "gravity.sun": False}
 
-# For each output: the `ab_pass` field that it corrects, and an RMS error that is good enough. An
-# open-loop campaign amplifies a periapsis error about a millionfold, hence the 5 mm there.
+# For each output: the `ab_pass` field that it corrects, and the RMS error that the fit aims for.
+# Periapsis needs 5 mm: flown open loop, its error grows ~1e6-fold into the final apoapsis error.
 CORRECTS = {
     "log_drop": ("apoapsis_radius_km", 2e-5),
     "log_heat_rate": ("peak_heat_rate_w_cm2", 2e-4),
@@ -48,7 +48,7 @@ CORRECTS = {
 def ideal_outputs(survey: Survey) -> NDArray[np.float64]:
     """Return the fit's targets: the network outputs that would decode to the integrator's passes.
 
-    Each output's scale is found by decoding 0 and then 1, so only the C defines what it means."""
+    Outputs 0 and 1 are decoded to find each offset and scale, so as not to repeat the C here."""
     physics, vacuum = survey.propagate(), survey.in_vacuum().propagate()
     zeros = np.zeros((len(physics), len(OUTPUTS)), np.float32)
     guess = survey.decode(zeros)
@@ -81,7 +81,7 @@ def train_surrogate(
 ) -> None:
     """Fit a surrogate and write it to `path`, with its errors on held-out passes in its recipe.
 
-    For `drawn` (random) missions it models only drag and J2, as other terms differ by planet."""
+    Given `drawn` (random) missions, fit only drag and J2: other forces differ between planets."""
     torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     missions = [load_scenario(each, J2_ALONE) for each in drawn[:MOST_MISSIONS]] or [scenario]
     flights = max(FLIGHTS // len(missions), 1)

@@ -14,7 +14,7 @@ from ground.training.session import private_seed
 OUTPUTS = names("ab_surrogate_output")
 ELEMENTS = dtype_of("ab_orbit").names or ()
 FLIGHTS = 64
-HOTTEST = 1.5  # times the allowable heat rate, so that the surrogate can recognise a hot pass
+HOTTEST = 1.5  # fit up to this × the allowable heat rate, so that unsafe passes are predicted too
 LEAST_DRAG_MPS = 1e-3  # below this drag, ln(apoapsis drop) is dominated by integration error
 
 Records = NDArray[Any]
@@ -53,7 +53,6 @@ class Survey:
         return Survey(self.config, self.orbits, drags, self.times_s)
 
     def propagate(self) -> Records:
-        """Integrate one pass from each orbit, and return each `ab_pass`."""
         passes = np.zeros(len(self.orbits), dtype_of("ab_pass"))
         first = pointer("ab_pass", passes)
         for row, arguments in enumerate(self._rows()):
@@ -68,7 +67,6 @@ class Survey:
         return inputs
 
     def decode(self, outputs: NDArray[np.float32]) -> Records:
-        """Convert each row of the network's outputs to an `ab_pass`."""
         passes = np.zeros(len(self.orbits), dtype_of("ab_pass"))
         first, inputs = pointer("ab_pass", passes), self.encode()
         for row, arguments in enumerate(self._rows()):

@@ -51,7 +51,7 @@ class Task:
             size,
             private_seed(self.seed, purpose),
             self.features,
-            guard=bool(self.aims),  # with spaced burns, only the guard can keep the limits
+            guard=bool(self.aims),  # an aim is relative to the guard's limit, and relies on it
             randomised=self.randomised and purpose != VALIDATION,
             aims=self.aims,
             skips=bool(self.aims),
@@ -83,7 +83,7 @@ def survey(task: Task) -> Arrays:
 
 
 def survey_in(policy: bytes, name: str) -> Arrays:
-    """Recover `survey`'s result from a policy's file. A format 1 checkpoint does not hold it."""
+    """Recover `survey`'s result from policy.onnx, for fine-tuning or a format 1 checkpoint."""
     file = parse_model(policy, name)
     metadata, network = Metadata.read(file, name), Network.read(file)
     scale = 1 / network.gain

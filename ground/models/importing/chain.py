@@ -25,7 +25,7 @@ class NotDense(Exception):
 
 
 def dense_network(model: onnx.ModelProto, inputs: int) -> Network:
-    """Convert a graph with one input, one output and no unused node. The caller verifies it."""
+    """Convert a single-input, single-output graph. The caller must check that the outputs match."""
     graph = _constants_folded(model).graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     nodes = graph.node

@@ -45,7 +45,7 @@ def _bypass_zip_maps(graph: onnx.GraphProto) -> None:
 
 
 def _load_external_weights(model: onnx.ModelProto, path: Path) -> None:
-    """Read only from a sidecar file, or a hostile model could copy any file into a hand-off."""
+    """Load weights only from a file beside the model, so that it cannot pull in arbitrary files."""
     room = MAX_MODEL_BYTES
     for tensor in filter(external_data_helper.uses_external_data, model.graph.initializer):
         place = {entry.key: entry.value for entry in tensor.external_data}
@@ -114,7 +114,7 @@ def described(values: list[Any]) -> str:
 
 
 def shape_of(source: Any, width: int) -> list[int]:
-    """Return an input's shape, with an open batch size set to 1 and an open width to `width`."""
+    """Return an input's shape, with dynamic dimensions set to 1, or to `width` for the last."""
     *batch, last = source.shape or (None, None)
     return [size if isinstance(size, int) else 1 for size in batch] + [
         last if isinstance(last, int) else width

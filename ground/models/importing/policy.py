@@ -55,7 +55,7 @@ def _scores_in(
     actions: int,
     path: Path,
 ) -> str:
-    """Name the output that scores the actions, or else the last scores before one is chosen."""
+    """Name the tensor of action scores: an output, or else the last tensor before an ArgMax etc."""
     names: list[str] = [output.name for output in probe.outputs if output.name in tensors]
     if not names:
         outputs = {output.name for output in probe.outputs}
@@ -103,7 +103,7 @@ def _pinned(model: onnx.ModelProto, probe: Probe, path: Path) -> onnx.ModelProto
 
 
 def _gives(logits: Array, scores: Array) -> bool:
-    """Whether the scores are those logits, or their softmax, or its logarithm."""
+    """Whether `scores` equals `logits`, softmax(`logits`) or ln softmax(`logits`)."""
     with np.errstate(all="ignore"):
         shifted = logits - logits.max(axis=1, keepdims=True)
         log_softmax = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
