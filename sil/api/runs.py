@@ -107,8 +107,9 @@ def run(
         scheduler: The address of a Dask cluster to fly on.
         target: The processor that runs the exported C, in place of the Python executive.
         flight: The address of a running executive. `keys` is the folder of its CURVE keys.
-        timeout_s: The wait before a request is resent. `max_packet_bytes` and `baud` are the
-            link's largest packet and its serial bit rate.
+        timeout_s: The wait before a request is resent.
+        max_packet_bytes: The largest packet that the link carries.
+        baud: The serial port's bit rate.
         out: A new or empty folder. By default, one under `runs/`.
         report: Whether to write report.html.
 

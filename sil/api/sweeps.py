@@ -29,8 +29,6 @@ from sil.bench.results.sweep import MAX_POINTS, Sweep
 
 @dataclass(frozen=True)
 class SweepResults:
-    """A finished sweep."""
-
     stored: Sweep = field(repr=False)
     rows: list[Result] = field(repr=False)  # the full statistics of each law at each grid point
     folder: Path
@@ -53,7 +51,6 @@ class SweepResults:
 
     @property
     def report(self) -> Path:
-        """The path of the HTML report."""
         return self.folder / "report.html"
 
     @property

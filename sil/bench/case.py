@@ -31,7 +31,7 @@ class ExecutiveIdentity:
     name: str
     config_checksum: str
     hashes: dict[str, str]  # the SHA-256 of each ONNX file that the build was generated from
-    # Which of "model" and "configuration" differ from those that the user requested.
+    # Holds "model", "configuration" or both, where the built-in one is not the one requested.
     foreign: tuple[str, ...] = field(default=(), compare=False)
 
 
@@ -118,4 +118,4 @@ class CaseResult:
     decision_us: NDArray[np.float32]  # for each pass, the time spent inside the executive
     round_trip_us: NDArray[np.float32]  # for each pass, from request to reply at the ground
     events: tuple[Event, ...]
-    packets: tuple[bytes, ...]  # each request and its reply, if logging was requested
+    packets: tuple[bytes, ...]  # each request and its reply; empty unless flown with `log`

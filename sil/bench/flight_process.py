@@ -13,7 +13,7 @@ STANDARD_ERROR = 2
 
 
 class FlightProcess:
-    """If `restartable`, the executive saves checkpoints, and a standby process is kept loaded."""
+    """If `restartable`, it saves checkpoints, and a preloaded spare process makes restarts fast."""
 
     def __init__(self, law: str | None, allow_faults: bool, restartable: bool) -> None:
         # Not TMPDIR: a socket's path may be only about 100 bytes long.
@@ -39,11 +39,10 @@ class FlightProcess:
             self._processes.append(self._spawn())
         watchdog_pipe = self._processes[0].stdin
         assert watchdog_pipe is not None
-        with suppress(BrokenPipeError):  # `check` reports a process that has died
+        with suppress(BrokenPipeError):  # if the process has died, `check` will raise
             watchdog_pipe.write(b"\n")
 
     def wait(self, timeout_s: float) -> None:
-        """Wait for the active process to exit by itself."""
         try:
             self._processes[0].wait(timeout_s)
         except subprocess.TimeoutExpired:

@@ -34,7 +34,7 @@ class GroundEnd:
     def send(self, data: bytes) -> None:
         try:
             send_frame(self._socket, data)
-        except zmq.Again:  # no send queue after a refused handshake: treat as a lost packet
+        except zmq.Again:  # ZeroMQ cannot queue after a refused handshake, so drop the packet
             return
 
     def receive(self) -> bytes | None:

@@ -23,8 +23,8 @@ __all__ = ["CaseResult", "Event", "Harness", "Setup"]
 
 
 class Harness:
-    """A context manager that flies cases. Simulation and executive run in lock step, which is
-    several times faster with both pinned to one `core`. The executive inherits the pinning."""
+    """A context manager that flies cases. If `core` is given, this process and the executive it
+    starts are pinned to that CPU core: they take turns, so sharing one is several times faster."""
 
     def __init__(self, setup: Setup, core: int | None = None) -> None:
         self._setup, self._core = setup, core

@@ -12,7 +12,7 @@ from flightsw.errors import InputError
 from flightsw.streams import USUAL_BAUD
 
 WAIT_S = 0.25  # the wait for a reply before the request is resent
-# The timeout counts tries and not wall-clock time, so that a suspended run can be continued.
+# Give up after this many sends. A wall-clock deadline would expire while a run is suspended.
 TRIES = 40
 
 
@@ -81,7 +81,7 @@ class Link:
         return self.ask(self.number(kind, values, tail))
 
     def number(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> bytes:
-        """Encode the next step's request. Accelerometer counts that do not fit are sent first."""
+        """Encode a request with the next step number. Send excess accelerometer data first."""
         if kind is packets.SENSORS and kind.size + len(tail) > self.largest_bytes:
             tail = self._send_ahead(tail)
         self._step += 1
@@ -130,5 +130,5 @@ class Link:
         return counts[ahead:]
 
     def _room(self, kind: Kind) -> int:
-        """Return the bytes free for a packet's variable-length tail, in whole 2-byte counts."""
+        """Return the bytes free after the fixed fields, rounded down to whole 16-bit samples."""
         return (self.largest_bytes - kind.size) // 2 * 2

@@ -10,8 +10,8 @@ FATES = ("dropped", "repeated", "reordered", "corrupted")
 
 
 class LossyWire:
-    """The executive sends exactly one reply to each packet that it receives. So this wire knows at
-    once when no reply is coming, and a lost packet costs no wall-clock time."""
+    """Wraps a reliable `wire`. The executive answers each packet exactly once, so `send` collects
+    the replies itself, and `receive` reports a lost packet without waiting for a timeout."""
 
     def __init__(self, wire: Wire, random: Random) -> None:
         self.wire = wire

@@ -1,4 +1,4 @@
-"""Connect to an executive, Python or compiled, local or remote, and configure it for a setup."""
+"""Connect to an executive (Python or compiled, local or remote), and upload its configuration."""
 
 import json
 import secrets
@@ -21,7 +21,7 @@ from sil.bench.stream_end import StreamEnd, connect, is_stream, launch
 from sil.bench.target.sources import Origin
 from sil.bench.target.tables import model_table
 
-START_UP_TRIES = 6 * TRIES  # a user's guidance law may import large libraries
+START_UP_TRIES = 6 * TRIES  # wait longer at start-up: a user's law may import large libraries
 
 
 def identity_of(origin: Origin) -> ExecutiveIdentity:
@@ -72,7 +72,7 @@ class RemoteExecutive:
         self.restart()
 
     def reset_during(self, request: bytes) -> None:
-        """Send a request in which an injected `torn_reset` fires, then restart the executive."""
+        """Send `request`, on which an injected `torn_reset` stops the executive. Restart it."""
         self.end.send(request)
         if self.process is not None:
             self.process.wait(TRIES * self._setup.link.wait_s)

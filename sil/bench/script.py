@@ -17,7 +17,7 @@ from sil.bench.remote_executive import RemoteExecutive
 from sil.bench.triggers import Trigger
 
 OUTAGE_PASSES = 20
-# These three are our assumptions.
+# The next three values are our assumptions, with no published source.
 LEAK_DAYS = 30  # the time in which a leak would empty a full tank
 CLOCK_ERRORS_S = 100, 1e6  # the range of a clock error's size, drawn log-uniformly
 WATCHDOG_S = 300  # from the time of the burn to the restart after a hang
@@ -30,7 +30,7 @@ _LASTING = {
     "dead-accelerometer": ("dead_accelerometer", OUTAGE_PASSES),
     "lossy-link": ("", math.inf),
 }
-# One-shot faults: the flag that each sets in `ab_faults`. The truth clears it on use.
+# One-shot faults: the flag that each sets in `ab_faults`. The simulation clears it once it acts.
 _ONE_SHOT = {
     "missed-burn": "miss_next_burn",
     "bad-burn": "bad_burn",
@@ -191,20 +191,21 @@ class Script:
         return f"the clock will step by {error_s:+,} s"
 
     def _period_s(self) -> float:
-        """Return the true period, rounded to a minute so that timestamps do not reveal it."""
+        """Return the true orbit period, rounded to a minute so the executive cannot read it exactly
+        from the timestamp of an early or late call."""
         orbit, mu = self._truth.orbit, self._scenario.planet.mu_km3_s2
         axis_km = abs(orbit.apoapsis_radius_km + orbit.periapsis_radius_km) / 2
         return 60 * round(period_s(mu, axis_km) / 60)
 
     def _call_early(self, random: Random) -> None:
-        """Request a decision early, by a random 2% to 70% of an orbit."""
         early_s = round(random.uniform(0.02, 0.7) * self._period_s())
         lib.ab_world_delay(self._truth, -early_s)
         self._flight.link.request(packets.SENSORS, *self._read())
         lib.ab_world_delay(self._truth, early_s)
 
     def _ask(self, reboot: Random | None, torn: bool) -> Packet:
-        """Request a decision. Half of the reboots come after the decision, and lose its reply."""
+        """Request a decision, injecting a reboot, or a reset during the decision if `torn`.
+        Half of the Python executive's reboots come after it has decided, and lose the reply."""
         flight, link = self._flight, self._flight.link
         if reboot and flight.compiled:
             flight.inject("reset")
@@ -222,8 +223,8 @@ class Script:
         return link.ask(request)
 
     def _hang(self) -> None:
-        """Hang the executive, and advance simulated time to its restart, WATCHDOG_S after the burn
-        time. If it keeps its own schedule, its wake-up was a quarter orbit before the burn."""
+        """Hang the executive, and advance simulated time to its restart: burn time + WATCHDOG_S.
+        If `on_schedule`, it woke a quarter orbit before the burn time, so add period / 4."""
         self._flight.hang_on(*self._read())
         on_schedule = self._truth.score.passes and self._scenario.accelerometer.count_mm_s
         lib.ab_world_delay(self._truth, WATCHDOG_S + bool(on_schedule) * self._period_s() / 4)

@@ -16,7 +16,7 @@ from sil.bench.link import LinkError, LinkSettings
 from sil.bench.target.program import Build
 
 SOCKET = "socket://"
-EMULATOR_WAIT_S = 2.0  # generous, since its pipe loses nothing and a busy machine may be slow
+EMULATOR_WAIT_S = 2.0  # reply timeout; long, since an emulator may be slow but loses no packets
 _SOCKET = re.compile(rf"{SOCKET}(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>\d{{1,5}})")
 _BITS_PER_BYTE = 10  # 8 data bits, a start bit and a stop bit
 
@@ -37,7 +37,7 @@ class StreamEnd:
         self._s_per_byte, self._diagnose = s_per_byte, diagnose
 
     def send(self, data: bytes) -> None:
-        """Send a request, and extend the timeout by the line time of the request and a reply."""
+        """Send a request, and extend the timeout by the serial transmission time, both ways."""
         self._waiting_s = self.wait_s + self._s_per_byte * (len(data) + FEWEST_BYTES)
         try:
             self._stream.send(data, self._waiting_s)
@@ -84,7 +84,8 @@ def connect(address: str, settings: LinkSettings) -> StreamEnd:
 
 
 def launch(build: Build, settings: LinkSettings) -> StreamEnd:
-    """Start a build. An emulator blocked on its UART would outlive us, so Linux must kill it."""
+    """Start the compiled executive. `setpriv` has Linux kill it when this process dies, since an
+    emulator that is blocked on its UART would otherwise run for ever."""
     watch_parent = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
     with ExitStack() as exits:
         ours, theirs = map(exits.enter_context, socket.socketpair())

@@ -1,8 +1,8 @@
 """Decide when each fault of a case begins.
 
-A random start is an apoapsis radius, drawn uniformly over the passes of a constant-heat-rate
-descent. A random pass number could fall after a short case's end, or miss a long one's last
-passes."""
+A fault with no `at_pass` begins when the apoapsis falls to a random radius: that of a uniformly
+drawn pass of a reference descent at constant heat rate. The trigger is not a pass number because
+cases differ in length: it could fall after a short case's end, or never late in a long one."""
 
 from collections import Counter
 from collections.abc import Iterator

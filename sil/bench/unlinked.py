@@ -48,10 +48,8 @@ def flies_in_c(setup: Setup) -> bool:
 
 @contextmanager
 def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
-    """Yield a function that flies a case by its number, by the fastest equivalent method.
-
-    A user's guidance law may crash or keep state, so it gets a separate process, pinned to
-    `core`."""
+    """Yield a function that flies a case by its number: wholly in C, or else in this process.
+    A user's law (which may crash), `flight` or `target` uses a `Harness` pinned to `core`."""
     if flies_in_c(setup):
         yield _InC(setup).record
     elif setup.guidance.law or setup.flight or setup.target:
@@ -62,7 +60,7 @@ def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
 
 
 def scorer_in_c(setup: Setup, briefing: Any = ffi.NULL) -> Scorer:
-    """If given, `briefing` replaces the initial conditions that each case sends to guidance."""
+    """Return a `Scorer`. If given, `briefing` is every case's on-board initial conditions."""
     return _InC(setup, briefing).score
 
 
@@ -89,12 +87,12 @@ class _InC:
 
 
 def _in_this_process(setup: Setup, harness: Harness, case: int) -> CaseResult:
-    harness.flight = harness.flight or _LocalExecutive(setup)  # None again after a failure
+    harness.flight = harness.flight or _LocalExecutive(setup)  # `fly` drops it after a failure
     return harness.fly(case)
 
 
 class _MemoryCheckpoint:
-    """A checkpoint held in memory, which survives the restart of an in-process executive."""
+    """Survives the restart of an in-process executive, as a checkpoint file would."""
 
     def __init__(self) -> None:
         self._saved: Saved | None = None
@@ -134,7 +132,7 @@ class _LocalExecutive(RemoteExecutive):
         self._prepare()
 
     def hang_on(self, sensors: Sequence[Any], record: bytes) -> None:
-        self.restart()  # a real hang would stop this process too
+        self.restart()  # skip the hang itself, which would block this process too
 
     def _connect(self) -> Any:
         return _DirectWire(self._checkpoint, "bit-flip" in self._setup.fault_names)

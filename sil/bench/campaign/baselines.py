@@ -14,7 +14,8 @@ FAILURES_PER_PART = 3
 
 
 def baselines(run: Run, harness: Harness, setup: Setup, flown: dict[str, Columns]) -> Columns:
-    """Rerun a part's sampled cases and first failures, once without each fault that fired."""
+    """Return the `baselines` table: a case is rerun once per fault that fired, without that fault.
+    Only cases below `baseline_cases`, and the first few failures in `flown`, are rerun."""
     cases = flown["cases"]
     failed = cases["case"][cases["outcome"] != "reached"][:FAILURES_PER_PART]
 

@@ -45,7 +45,7 @@ def fly_on_cluster(
 
 
 def _version_on(run: Callable[..., Any], **options: Any) -> Any:
-    """Query the remote aerobrake version with a stdlib function, which any Python can unpickle."""
+    """Ask for the remote version by a stdlib function, which unpickles even without aerobrake."""
     try:
         return run(pkgutil.resolve_name, "sil:__version__", **options)
     except ImportError as error:
@@ -53,7 +53,7 @@ def _version_on(run: Callable[..., Any], **options: Any) -> Any:
 
 
 def _require_package(where: str, version: object) -> None:
-    """Require this version of aerobrake there. Without it, Dask cannot even report a failure."""
+    """Require our version at `where`. Without aerobrake, Dask cannot even report a task's error."""
     if version != __version__:
         found = f"aerobrake {version}" if isinstance(version, str) else "no aerobrake"
         raise InputError(f"{where} has {found}; expected {__version__} installed there")
@@ -93,7 +93,7 @@ def _gather(
         for part in islice(waiting, max(0, room)):
             run = job.points[part.point]
             if run.folder not in files:
-                # Dask recomputes a task's result if its worker dies, but not scattered data.
+                # Send the files as a task: if a worker dies, Dask redoes tasks, but not `scatter`.
                 files[run.folder] = client.submit(dict, run.plan().files, pure=False)
             task = run.record.model_dump_json(), files[run.folder], list(part), run is not job
             pending.add(client.submit(_fly_part, *task, pure=False))

@@ -18,7 +18,7 @@ from sil.bench.harness import Setup
 from sil.bench.results import Part, Plan, Run, plan_of
 from sil.bench.results.run import locked
 
-# The fewest cases per worker that repay its start-up time, for a run and for a sweep.
+# A worker takes time to start, so start at most one per this many cases.
 RUN_CASES_PER_WORKER, SWEEP_CASES_PER_WORKER = 10, 50
 MAX_WORKERS = 1024
 
@@ -46,7 +46,7 @@ class Workers:
 
 
 def fly(folder: Path, setups: Sequence[Setup], cases: int, workers: int | None = None) -> Run:
-    """Fly cases 0 to `cases` - 1 on each setup, into a folder that is new or empty."""
+    """Fly cases 0 to `cases` - 1 with each `Setup` (one per law), into a new or empty folder."""
     pool = Workers(workers, flight=setups[0].flight, keys=setups[0].keys)
     return start(folder, plan_of(setups, cases), pool, lambda _: None)
 
@@ -58,7 +58,7 @@ def start(folder: Path, plan: Plan, workers: Workers, progress: Progress) -> Run
 def start_job(
     folder: Path, create: Callable[[], Kind], workers: Workers, progress: Progress
 ) -> Kind:
-    """Claim an empty folder, call `create` to write the record and inputs, and fly every case."""
+    """Lock an empty folder, call `create` to write the settings and inputs, and fly every case."""
     with _claimed(folder):
         try:
             job = create()
@@ -69,7 +69,7 @@ def start_job(
 
 
 def require_named_laws(job: Job) -> None:
-    """Refuse to resume unless the user has named every `module:function` law in the record."""
+    """Resuming imports each stored `module:function` law, so the user must have named them all."""
     if set(job.points[0].team_laws) - set(job.named):
         raise InputError(
             f"{job.folder}: it is flown by Python code, which runs only if you name it. "
@@ -100,7 +100,7 @@ def resumable(job: Job) -> Iterator[None]:
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
-    """Lock an empty folder. If the job is rejected or never begins, restore the folder."""
+    """Lock an empty folder. If the job fails to start, remove whatever it wrote there."""
     try:
         existed = folder.exists()
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Match a run's setups to a compiled executive, which has its model built in."""
+"""Reconcile the requested guidance with a compiled executive, which has its model built in."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -12,8 +12,8 @@ from sil.bench.target.toolchains import require_tools
 
 
 def as_flown(setups: Sequence[Setup], law_was_chosen: bool) -> list[Setup]:
-    """Return the setups that will really fly. A compiled executive at `--flight` uses its built-in
-    model: that replaces the default law, and choosing any other law is an error."""
+    """Return `setups`, with the guidance changed to the model built into the `--flight` executive.
+    If that executive is compiled with another model and `law_was_chosen`, raise `InputError`."""
     first = setups[0]
     if first.target is not None:
         require_tools(first.target)

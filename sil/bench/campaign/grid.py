@@ -25,7 +25,6 @@ class Variant(NamedTuple):
 
 
 def parse_grid(options: Iterable[str]) -> Grid:
-    """Parse `--vary` options, each of the form `KEY=V1,V2,...`."""
     grid: dict[str, list[str]] = {}
     for option in options:
         key, equals, text = (part.strip() for part in option.partition("="))

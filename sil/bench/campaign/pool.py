@@ -40,7 +40,7 @@ class Worker:
 
     def assign(self, part: Part) -> None:
         self.part, self.cases_done = part, 0
-        with suppress(ConnectionError):  # `receive` detects a dead worker
+        with suppress(ConnectionError):  # if the worker has died, `receive` will raise
             self.pipe.send_bytes(json.dumps(part).encode())
 
     def receive(self, progress: Progress) -> list[bytes] | None:

@@ -57,7 +57,7 @@ class Request:
     def setups(
         self, scenario: Scenario, flight: str | None = None, keys: Path | None = None
     ) -> list[Setup]:
-        """Return a setup for each law. With the guard on, reject an infeasible scenario."""
+        """Return a `Setup` for each law. With the guard on, reject an infeasible scenario."""
         if not self.no_guard:
             check_feasible(scenario)
         names = self.laws()
@@ -89,14 +89,14 @@ def start_run(out: Path | None, request: Request, workers: Workers) -> Run:
 def finish_run(out: Path | None, request: Request, given: Collection[str], workers: Workers) -> Run:
     """Resume the run in `out`. `given` names the options that the user set explicitly.
 
-    These must match the stored ones, except that `cases` may grow and link settings may change. A
-    `module:function` law must be named again, alone or with the run's other laws."""
+    Those options must match run.json, except that `cases` may grow and link settings may change.
+    A `module:function` law is imported only if `request.guidance` names it again."""
     if out is None:
         raise InputError("--resume: expected --out DIR, the folder of the run to finish")
     names = request.laws() if "guidance" in given else []
     run = Run.open(out, names)
     require_named_laws(run)
-    if bool(workers.flight) != bool(run.record.flight):  # the latencies would not compare
+    if bool(workers.flight) != bool(run.record.flight):  # do not mix local and remote latencies
         flew = f"with --flight {run.record.flight}" if run.record.flight else "without --flight"
         raise InputError(f"{out}: it was flown {flew}; expected the same to finish it")
     scenario = load_scenario(

@@ -35,7 +35,7 @@ def score_parts(
         with recorder(setup, core) as fly:
             for part in same_law:
                 cases, size = range(part.first, part.first + part.size), run.record.part_cases
-                blocks = [  # one run-sized part at a time, to limit the passes in memory
+                blocks = [  # reduce `part_cases` cases at a time, to limit the passes in memory
                     sweep_tables(part, _flown(setup, fly, cases[at : at + size], progress))
                     for at in range(0, part.size, size)
                 ]

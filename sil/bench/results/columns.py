@@ -96,7 +96,7 @@ def _cases(results: Sequence[CaseResult]) -> Columns:
 
 def _passes(records: NDArray[Any]) -> Columns:
     telemetry = fields_of(records["decision"])
-    del telemetry["status"]  # it describes the function call, not the pass
+    del telemetry["status"]  # the C function's return code, which is not telemetry
     return {
         "time_s": records["time_s"],
         **fields_of(records["orbit"]),

@@ -31,7 +31,6 @@ class Flights(NamedTuple):
 
     @classmethod
     def of(cls, tables: dict[str, Columns]) -> "Flights":
-        """Build from the tables `cases`, `events` and `passes`."""
         cases, passes = tables["cases"], tables["passes"]
         return cls(cases, tables["events"], Stretches.of(passes), endings_of(cases, passes))
 

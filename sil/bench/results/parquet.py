@@ -41,8 +41,7 @@ def as_bytes(table: pa.Table) -> bytes:
 
 def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns:
     """Read one file of a table, adding any columns that an earlier release did not write.
-
-    The file must carry `stamp`, which identifies its run and its part."""
+    Reject the file unless its metadata holds `stamp`, the identifier from `Run.stamp`."""
     with _opened(path, stamp) as file:
         upgrades = upgrades_for(path.parent.stem, file.schema.names)
         columns = _arrays(file.read(None if upgrades else wanted, use_threads=False))
@@ -54,7 +53,7 @@ def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns
 def decode_passes(path: Path, wanted: Collection[str], stamp: str) -> tuple[Columns, Stretches]:
     """Return the `wanted` numeric columns that a `passes` file has, and its telemetry.
 
-    This avoids creating a Python string per row, which would take longer than reading the file."""
+    Telemetry stays dictionary-encoded: a Python string per row would take longer than the read."""
     with _opened(path, stamp) as file:
         words = Telemetry._fields
         numbers = {"case", "pass", *wanted}.intersection(file.schema.names).difference(words)

@@ -37,8 +37,8 @@ MAX_LAWS = 12
 # A part is a batch of cases saved together. Its size never depends on the number of workers.
 _PARTS, _FEWEST_CASES, _MOST_CASES, _MOST_PASSES = 50, 10, 200, 200_000
 
-# Baselines are reruns with one fault omitted. With n faults, a case needs n of them, each about n
-# times slower, so only _BASELINES / n² cases get them.
+# A baseline is a rerun with one fault omitted. With n faults, their cost per case is about n²
+# (n reruns, each slowed by about n faults), so only the first _BASELINES / n² cases get them.
 _BASELINES, _FEWEST_BASELINES = 200, 3
 
 Name = Annotated[str, AfterValidator(printable)]
@@ -77,7 +77,7 @@ class Record(Settings):
     flight: Name | None
     warnings: list[Name]
     machine: dict[str, str]
-    fingerprint: str = ""  # hash of the original settings, stamped on each part; none in 0.1.0
+    fingerprint: str = ""  # hash of the initial `Settings`, for `Run.stamp`; empty in release 0.1.0
     link: LinkSettings = LinkSettings()
     side: ExecutiveIdentity | None = None  # the compiled executive at `flight`, if there was one
     baseline_cases: int = 0  # cases below this number are also rerun without each fault
@@ -86,7 +86,7 @@ class Record(Settings):
 
 @dataclass(frozen=True)
 class Plan:
-    """A run that has no folder yet."""
+    """The run.json and the input files of a run, before they are written to its folder."""
 
     record: Record
     files: dict[str, bytes]
@@ -94,12 +94,12 @@ class Plan:
 
 
 def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> Plan:
-    """Return the plan for flying the same cases on setups that differ only in their guidance.
+    """Plan a run of the same cases for each of `setups`, which differ only in their guidance.
 
-    `typed` is the scenario's command-line arguments, for the commands that warnings suggest."""
+    `typed` is the scenario's command-line arguments, which warnings quote in suggested commands."""
     _check_size([setup.guidance.name for setup in setups], cases)
     first = setups[0]
-    most_passes = World(first.scenario).max_passes  # also validates the input tables
+    most_passes = World(first.scenario).max_passes  # `World` also validates the input files
     files: dict[str, bytes] = {}
     scenario = with_paths(first.scenario.model_dump(mode="json"), lambda *key: _keep(files, *key))
     for number, setup in enumerate(setups):

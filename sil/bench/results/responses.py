@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sil.bench.results import Columns
 from sil.bench.results.stretches import Integers, Stretches, Telemetry
 
-NO_EFFECT = "no effect"  # the start of the detail text of a fault that had nothing to act on
+NO_EFFECT = "no effect"  # prefix of `Event.detail`, for an injected fault that changed nothing
 _NEVER = 2**31  # a pass that no case reaches
 
 # Each response: its telemetry column, the value whose appearance marks it, and its description.
@@ -48,7 +48,7 @@ class Event(NamedTuple):
 
 
 class Onsets(NamedTuple):
-    """Every onset of one response, ordered by case and pass."""
+    """Each pass at which one fault response began, ordered by case and pass."""
 
     name: str
     detail: str
@@ -56,7 +56,6 @@ class Onsets(NamedTuple):
     passes: Integers
 
     def firsts(self) -> "Onsets":
-        """Return only the first onset in each case."""
         first = np.ones(len(self.cases), np.bool_)
         first[1:] = self.cases[1:] != self.cases[:-1]
         return Onsets(self.name, self.detail, self.cases[first], self.passes[first])
@@ -89,10 +88,9 @@ def responses(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Event]
             yield Event(case, number, "response", name, detail)
 
 
-@lru_cache(maxsize=1)  # called on the same part once for each fault
+@lru_cache(maxsize=1)  # called with the same `kinds` once for each fault
 def _shown_by(kinds: tuple[Telemetry, ...]) -> list[tuple[str, str, NDArray[np.bool_]]]:
-    """Return (name, description, mask over `kinds`) for each response that `kinds` shows.
-
+    """Return (name, description, which of `kinds` show it) for each response found in `kinds`.
     Every event flag counts as a response, even if _RESPONSES does not describe it."""
     details = {(column, word): detail for column, word, detail in _RESPONSES}
     shown: dict[tuple[str, str], NDArray[np.bool_]] = {}

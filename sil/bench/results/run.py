@@ -1,4 +1,4 @@
-"""A run's folder. It is written part by part, so a crash loses only the parts in progress."""
+"""A run's folder. Cases are saved in batches (`Part`), so a crash loses only unfinished ones."""
 
 import fcntl
 import hashlib
@@ -54,7 +54,6 @@ class Run:
 
     @classmethod
     def create(cls, folder: Path, plan: Plan) -> "Run":
-        """Start a run in an empty folder."""
         for path, data in plan.files.items():
             write_inside(folder, path, data)
         write_inside(folder, "run.json", plan.record.model_dump_json(indent=2).encode())
@@ -120,7 +119,7 @@ class Run:
         return scenario_from_values(values, str(self.folder / "run.json"))
 
     def plan(self) -> Plan:
-        """Return the record and its input files, each checked against its hash."""
+        """Return run.json's contents and the input files, each checked against its stored hash."""
         return Plan(self.record, {path: self._kept(path) for path in self.record.files})
 
     def setup(self, guidance: str, flight: str | None = None, keys: Path | None = None) -> Setup:
@@ -170,16 +169,16 @@ class Run:
             )
 
     def extended(self, cases: int) -> "Run":
-        """Plan for `cases` in total. Until `completed`, the run opens with its present cases."""
+        """Record `cases` as the new total. Readers see the old total until `completed` runs."""
         wanted = cases if cases > self.cases else 0
         same = wanted == self.record.extending_to
         return self if same else self._with_record(extending_to=wanted)
 
     def completed(self) -> "Run":
-        """Move the added cases from PENDING into the tables, once all are flown.
+        """Move an extension's cases from the PENDING folder into the tables, once all are flown.
 
-        The record is updated first, and a part can be read from either place. So an interruption
-        leaves a valid run, and a short last part is replaced only by its longer version."""
+        An interruption is safe: run.json is updated first, and `_place` finds a part in either
+        folder. The old last part, if not full, is overwritten by its extended version."""
         run = self
         if self.record.extending_to:
             run = self._with_record(cases=self.planned_cases, extending_to=0)
@@ -195,7 +194,7 @@ class Run:
         return run
 
     def parts(self, guidance: str, cases: int = 0) -> list[Part]:
-        """Return one law's parts for the first `cases` cases; by default, the present ones."""
+        """Return one law's parts for the first `cases` cases; by default, `self.cases`."""
         law, size, cases = self._number(guidance), self.record.part_cases, cases or self.cases
         return [Part(law, at, min(size, cases - at)) for at in range(0, cases, size)]
 
@@ -216,7 +215,7 @@ class Run:
         return decode(self._checked(table, part), wanted, self.stamp(table, part))
 
     def read_flights(self, part: Part, wanted: Collection[str]) -> tuple[Flights, Columns]:
-        """Read a part. Also return the `wanted` numeric columns of its passes, where stored."""
+        """Read a part. Also return those `wanted` numeric columns that its `passes` file has."""
         cases = self.read_part("cases", part)
         more = ENDING_COLUMNS if (cases["outcome"] != "reached").any() else ()
         path, stamp = self._checked("passes", part), self.stamp("passes", part)
@@ -268,7 +267,7 @@ class Run:
         return path
 
     def _holds(self, table: str, part: Part, rows: Columns) -> bool:
-        """Check an unstamped part, from version 0.1.0, by its case numbers, law and seed."""
+        """Check a file by its case numbers, law and seed, since release 0.1.0 wrote no `stamp`."""
         cases, found = list(range(part.first, part.first + part.size)), rows.get("case")
         if found is None or not set(rows.get("guidance", [None])) <= {self.guidance[part.law]}:
             return False
@@ -277,7 +276,7 @@ class Run:
         return bool(np.isin(found, cases).all())
 
     def _copy_of(self, key: str, path: str) -> str:
-        if key == "model":  # only a name: each law has its own copy
+        if key == "model":  # a name, not a path: the networks are stored under models/
             return path
         kept = (str(Path(file).parent) if is_model(key) else file for file in self.record.files)
         if path not in kept:

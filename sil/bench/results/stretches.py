@@ -37,7 +37,7 @@ class Stretches:
 
     @classmethod
     def of(cls, passes: Columns) -> "Stretches":
-        """Build from a table of passes, or from the output of `columns`."""
+        """Build from the `passes` table, or from the output of `Stretches.columns`."""
         coded = {}
         for name in Telemetry._fields:
             numbers: dict[str, int] = {}
@@ -66,11 +66,9 @@ class Stretches:
         return places | dict(zip(Telemetry._fields, words, strict=True))
 
     def where(self, test: Callable[[Telemetry], bool]) -> NDArray[np.bool_]:
-        """Return a mask of the stretches whose telemetry passes `test`."""
         return np.array([test(kind) for kind in self.kinds], np.bool_)[self.kind]
 
     def passes_in(self, *modes: str) -> NDArray[np.bool_]:
-        """Return a mask of the passes that were flown in one of `modes`."""
         return np.repeat(self.where(lambda kind: kind.mode in modes), self.length)
 
     def counts(self) -> dict[Telemetry, int]:

@@ -1,4 +1,4 @@
-"""A sweep's folder: a run record for each grid point, and reduced tables of its cases."""
+"""A sweep's folder: each grid point's settings, and its results without the per-pass tables."""
 
 import hashlib
 import json
@@ -52,7 +52,7 @@ class SweepRecord(BaseModel):
 
 @dataclass(frozen=True)
 class SweepPlan:
-    """A sweep that has no folder yet."""
+    """The sweep.json and the input files of a sweep, before they are written to its folder."""
 
     record: SweepRecord
     files: dict[str, bytes]
@@ -83,7 +83,7 @@ class Sweep:
 
     @cached_property
     def points(self) -> list[Run]:
-        """Each grid point as a `Run`, which provides setups but has no tables of its own."""
+        """Each grid point as a `Run`, for `Run.setup`. Its folder holds inputs only, no results."""
         for kept in {point.kept for point in self.record.points}:
             require_inside(self.folder, kept)
         return [Run(self.folder / p.kept, p.record, self.named) for p in self.record.points]
@@ -103,7 +103,7 @@ class Sweep:
         return shlex.join(["aerobrake", "sweep", "--resume", "--out", str(self.folder), *named])
 
     def parts(self, point: int, law: int) -> list[Part]:
-        """Return one law's parts at a point. Each spans a whole number of run-sized parts."""
+        """Return one law's batches of cases at a grid point, sized in multiples of `part_cases`."""
         run = self.points[point]
         own = run.record.part_cases
         size = own * max(min(len(self.points) * len(run.guidance), _MAX_CASES_PER_PART // own), 1)
@@ -136,7 +136,7 @@ class Sweep:
         return Flights(self.read_part(part), log, Stretches.of(telemetry), endings)
 
     def blocks(self, part: Part, scores: Columns) -> Iterator[Columns]:
-        """Split a part's scores into run-sized parts, so that sums round exactly as in a run."""
+        """Split scores into blocks of `part_cases` rows, as a run does, so sums round alike."""
         size = self.points[part.point].record.part_cases
         return (rows_of(scores, slice(first, first + size)) for first in range(0, part.size, size))
 

@@ -19,7 +19,6 @@ def _lost(cases: Columns) -> Columns:
 
 
 def _stop_reason(cases: Columns) -> Columns:
-    """Add `stop_reason`, which older runs did not record."""
     return {"stop_reason": np.full(len(cases["outcome"]), "none", object)}
 
 

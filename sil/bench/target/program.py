@@ -43,10 +43,10 @@ class Program:
         return onboard_guidance(self.guidance, self.scenario, self.guard, "native")
 
     def with_model(self, model: str) -> "Program":
-        """Return this program as it is after a `load-model` command for `model`."""
+        """Return a copy with the networks of `model`, as after a `load-model` command."""
         folder = model_folder(model)
         policy, surrogate = (read_model(folder / f"{k}.onnx") for k in ("policy", "surrogate"))
-        with suppress(InputError):  # the executive itself must reject a damaged model
+        with suppress(InputError):  # pass a damaged model on, to test that the executive rejects it
             surrogate = surrogate_for(
                 folder / "surrogate.onnx", list(self.scenario.flight.actions_mps)
             )
@@ -64,7 +64,7 @@ class Program:
         return briefing
 
     def sources(self, **variants: OnboardGuidance) -> dict[str, bytes]:
-        """Return every file but the self-test's data. `variants` are extra models, by C name."""
+        """Return the C sources, without test data. `variants` maps C names to extra models."""
         loadable = []
         for model in filter(None, (command.model for command in self.scenario.commands)):
             with suppress(InputError):  # a bad model is refused in flight, when it is loaded

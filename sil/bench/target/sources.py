@@ -46,7 +46,7 @@ def origin_of(name: str, onboard: OnboardGuidance) -> Origin:
 
 
 def code_files() -> dict[str, bytes]:
-    """Return the files that are the same in every program: all but constants and options.h."""
+    """Return the files that do not depend on the model: all but model/, test data and options.h."""
     files = {name: text.encode() for name, text in generated_files().items()}
     for source, target in (_FIXED, ""), (NATIVE / "orbit", "orbit"), (NATIVE / "flight", "flight"):
         for path in source.rglob("*"):
@@ -71,7 +71,8 @@ def model_files(
     briefing: Any,
     loadable: Sequence[OnboardGuidance] = (),
 ) -> dict[str, bytes]:
-    """Return model/*.c for `variants` (keyed by C name), and options.h sized for `loadable` too."""
+    """Return model/*.c, which defines `aerobrake_<key>` for each of `variants`, and options.h.
+    The buffers in options.h also fit the `loadable` models, which are uploaded in flight."""
     onboard, every = variants["policy"], [*variants.values(), *loadable]
     widths = [width for each in every for m in models_of(each) for width in network_of(m).widths]
     table_bytes = max(_LEAST_TABLE_BYTES, *(_TABLE_ROOM * len(model_table(each)) for each in every))

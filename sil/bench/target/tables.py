@@ -1,4 +1,4 @@
-"""The tables that the C loads on board: a configuration, or a model with its configuration."""
+"""Binary tables for upload to the flight C: a configuration, or a model with its configuration."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

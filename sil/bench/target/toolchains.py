@@ -71,7 +71,7 @@ def run_self_test(sources: Path, target: str) -> SelfTest:
 
 
 def sizes_of(printed: str) -> tuple[int, int]:
-    """Return the bytes of flash and of static RAM, from the output of `make size`."""
+    """Return the bytes of flash (text + data) and static RAM (data + bss), from `make size`."""
     text, data, bss = map(int, printed.splitlines()[-1].split()[:3])
     return text + data, data + bss
 
