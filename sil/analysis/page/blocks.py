@@ -10,7 +10,7 @@ NONE = "–"
 
 @dataclass(frozen=True)
 class Cell:
-    """`style` is "good", "warn", "bad", "code", or a series' `swatch`.
+    """A table cell. `style` is "good", "warn", "bad", "code", or a chart colour from `swatch`.
 
     `value`, `bounds` and `unit` go into the CSV. With no `value`, `text` is parsed for one."""
 
@@ -41,8 +41,6 @@ class Table:
 
 @dataclass(frozen=True)
 class Tile:
-    """One headline figure."""
-
     label: str
     figure: str
     detail: str = ""

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# A colour is the number of a series, or "ink", "grey", "good", "warn" or "bad".
+# The index of a data series, which picks its colour, or "ink", "grey", "good", "warn" or "bad".
 Colour = int | str
 SERIES_COLOURS = 6
 DIGITS = 7  # significant digits kept of each plotted value
@@ -40,7 +40,7 @@ class Chart:
     shape: str = "half"  # "half" or "wide" (page widths), or "sky": a dark map with no axes
     floor: float = 0  # on a logarithmic y axis, smaller values are drawn at this value
     cases: str = ""  # which cases the chart shows, if not all of the page's
-    interval: str = ""  # what its bars or bands span
+    interval: str = ""  # what the error bars or bands mean, such as "±2σ of the forecast"
     marks: list[Mark] = field(default_factory=list)
 
     def line(
@@ -95,7 +95,6 @@ class Chart:
         return self._add("upright", colour, label, x=x)
 
     def text(self, x: ArrayLike, y: float, words: str) -> Self:
-        """A few words beside a point."""
         return self._add("text", "ink", words, x=x, y=y)
 
     def to_json(self, edit: Callable[[str], str]) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def render(
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         autoescape=True,
-        finalize=lambda value: edit(value) if type(value) is str else value,  # not a macro's markup
+        finalize=lambda value: edit(value) if type(value) is str else value,  # skips Jinja's Markup
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -70,7 +70,7 @@ def _remark(differences: list[str]) -> Note:
 
 
 def _differences(table: str, stored: Columns, flown: Columns) -> Iterator[str]:
-    """Describe the first differing row of each stored column. An older run has fewer columns."""
+    """Describe the first differing row of each column that the run stored."""
     if len(stored["case"]) != len(flown["case"]):
         yield f"{table}: the run has {len(stored['case'])} rows, the replay {len(flown['case'])}"
         return

@@ -21,7 +21,7 @@ TIME_POINTS = 120
 PERCENTILES = (5, 50, 95)
 
 _DRAWN = ("apoapsis_radius_km", "peak_heat_rate_w_cm2", "periapsis_altitude_km", "delta_v_mps")
-_KEPT = ("apoapsis_radius_km", "delta_v_mps")  # a finished case holds its last value of these
+_KEPT = ("apoapsis_radius_km", "delta_v_mps")  # carried forward after a case finishes
 _WANTED = ("case", "pass", "time_s", "duration_s", "next_apoapsis_radius_km", *_DRAWN)
 MOST_BINS = 50
 
@@ -130,7 +130,7 @@ def _add_flown(chart: Chart, span: Span) -> None:
 
 
 class Spread:
-    """Stores four results of each finished case, since the bins depend on the whole run's range."""
+    """Keeps each finished case's results, since the bins need the whole run's min and max."""
 
     def __init__(self) -> None:
         self._blocks: list[NDArray[np.float32]] = []

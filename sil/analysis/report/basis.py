@@ -18,7 +18,7 @@ Values = dict[str, Any]
 
 
 def basis(run: Run, summary: Summary, changes: Changes) -> Section:
-    """The assumptions, read from the run's stored record. An older record lacks newer keys."""
+    """The assumptions, from the run's stored record, in which keys added since may be missing."""
     values = run.record.scenario
     facts = {
         "Spacecraft": _spacecraft(values),

@@ -14,9 +14,9 @@ _LABELS = ("name", "description")  # these identify the parent scenario, and aff
 @dataclass(frozen=True)
 class Changes:
     shipped: str
-    values: dict[str, tuple[str, str]]  # by key: as shipped, and as flown
-    unknown: list[str]  # keys that the shipped one sets, and the run's version did not have
-    description: str  # the run's, or "" if it was inherited from a shipped scenario since changed
+    values: dict[str, tuple[str, str]]  # by key: (the shipped scenario's value, the run's value)
+    unknown: list[str]  # keys that the shipped scenario sets, but that the run's version lacked
+    description: str  # "" if the run changed a shipped scenario's values but kept its description
 
 
 def changes_of(scenario: dict[str, Any]) -> Changes:

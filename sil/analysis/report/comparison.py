@@ -167,7 +167,6 @@ def saving_table(summary: Summary) -> Table:
 
 
 def score_cells(scores: Scores) -> Row:
-    """The cells for the columns in SCORE_TITLES."""
     return [
         rate_cell(scores.reached),
         Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),

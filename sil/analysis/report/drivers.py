@@ -64,7 +64,6 @@ class Drivers:
             self.failed[draw] += np.bincount(fifth[failed], minlength=FIFTHS)
 
     def cell(self, draw: int) -> Cell:
-        """A cell with the draw's label and the range of its sampled values."""
         name, ends = self.names[draw], (self.moments.least[draw], self.moments.most[draw])
         what, unit = _DRAWS.get(name, (words(name), ""))
         shown = (date(utc_of(end)) if name == "epoch_j2000_s" else figure(end, 5) for end in ends)
@@ -80,7 +79,7 @@ class Drivers:
         return abs(self.correlations(draw)[effect] or 0) * math.sqrt(cases) > CLEAR_SIGMAS
 
     def strongest(self) -> list[int]:
-        """The draws that vary, ranked by significant correlation with failure, then by any."""
+        """Varying draws, sorted by |r| with failure if significant, then by their largest |r|."""
 
         def strength(draw: int) -> tuple[float, float]:
             sizes = [abs(r or 0) for r in self.correlations(draw)]

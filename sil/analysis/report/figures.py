@@ -156,7 +156,7 @@ def listed(items: list[str], joint: str = "and") -> str:
 
 
 def replay_cell(run: Run, guidance: str, case: int) -> Cell:
-    """The replay command, relative to the report's folder so that it works after a move."""
+    """The replay command, with a relative path so that it works if the folder is moved."""
     return Cell(replace(run, folder=Path()).replay_command(guidance, case), style="code")
 
 

@@ -18,7 +18,7 @@ from sil.analysis.summary.assessment import Assessment
 from sil.analysis.summary.causes import Failures
 from sil.bench.results.record import Record
 
-MOSTLY, NEARLY_ALL = 0.5, 0.99  # success rates below which a verdict is red, and amber
+MOSTLY, NEARLY_ALL = 0.5, 0.99  # a success rate below MOSTLY is red; below NEARLY_ALL, amber
 
 HEADLINE_TITLES = (
     "Verdict",
@@ -88,7 +88,6 @@ def _on_risk(law: Assessment) -> Verdict:
 
 
 def headline(law: Assessment) -> Row:
-    """The cells for the columns in HEADLINE_TITLES."""
     scores, verdict = law.scores, verdict_on(law)
     return [
         Cell(verdict.heading, verdict.caveats, verdict.style),
@@ -104,7 +103,7 @@ def headline(law: Assessment) -> Row:
 
 
 def how_to_read(faults: list[str]) -> str:
-    """The caption of a table of headlines."""
+    """The caption for a table whose rows come from `headline`."""
     forced = (
         " The faults were forced in every case, so the chance of loss is not that of a mission in "
         "which they are rare."

@@ -22,8 +22,8 @@ from sil.bench.results.stretches import Stretches
 
 DECAY_PASSES = 5  # the lifetime estimate averages the decay rate over this many passes
 
-# Telemetry does not flag terminal targeting, which starts 6 passes from the target at the guard's
-# heat limit. The report approximates its start as 9 passes away at the top of the corridor.
+# Telemetry does not flag terminal targeting, so `_is_terminal` estimates it: at most this many
+# passes to go at the corridor's top heat rate. (The flight rule is 6, at the guard's heat limit.)
 TERMINAL_PASSES = 9
 
 Measure = Callable[[Scenario, Columns, Stretches], Floats]
@@ -36,9 +36,8 @@ class Limit:
     what: str
     unit: str
     outcome: str  # the case's outcome if the limit is broken
-    columns: tuple[
-        str, ...
-    ]  # the `passes` columns for `measure`; with no measure, the value itself
+    # The columns of `passes` that `measure` reads or, with no `measure`, the limited quantity.
+    columns: tuple[str, ...]
     measure: Measure | None = None  # computes each pass's value; NaN where the limit does not apply
     is_floor: bool = False
     caption: str = ""
@@ -99,14 +98,14 @@ def _passes_between_burns(_: Scenario, passes: Columns, telemetry: Stretches) ->
 
 
 def _hours_between_burns(scenario: Scenario, passes: Columns, telemetry: Stretches) -> Floats:
-    """Measured by the on-board clock, which the flight software uses to enforce the rule."""
+    """Hours since the last burn, by the on-board clock, which enforces the minimum spacing."""
     bound = telemetry.passes_in("main") & ~_is_terminal(scenario, passes)
     return np.where(bound, _since_a_burn(passes["burn_time_s"], passes, telemetry) / 3600, np.nan)
 
 
 def _is_terminal(scenario: Scenario, passes: Columns) -> NDArray[np.bool_]:
-    """Which passes are in terminal targeting. A pass lowers apoapsis by 4 a² v ΔV / μ, and its
-    drag ΔV is taken as proportional to its heat rate."""
+    """Which passes have at most TERMINAL_PASSES to go, if flown at the corridor's top heat rate.
+    Apoapsis drop per pass = 4 a² v ΔV / μ, with v the periapsis speed and drag ΔV ∝ heat rate."""
     far_km, near_km = passes["apoapsis_radius_km"], passes["periapsis_radius_km"]
     mu, axis_km = scenario.planet.mu_km3_s2, (far_km + near_km) / 2
     speed_km_s = np.sqrt(mu * far_km / (axis_km * near_km))
@@ -263,7 +262,7 @@ def _worst(margin: Margin) -> Cell:
     if math.isnan(margin.worst):
         return Cell(NONE)
     broken = margin.limit.excess(np.array(margin.worst)) > 0
-    style = "warn" if margin.limit.outcome == "lifetime" else "bad"  # lifetime is estimated
+    style = "warn" if margin.limit.outcome == "lifetime" else "bad"  # lifetime is only an estimate
     limit, worst = margin.limit, margin.worst
     return Cell(limit.amount(worst), "", style * bool(broken), worst, unit=limit.unit)
 
@@ -297,7 +296,7 @@ def _chart(run: Run, names: list[str], laws: tuple[Margin, ...]) -> Chart:
         on_limit = int(np.abs(edges - limit.bound).argmin())
         first, last = min(filled[0], on_limit), max(filled[-1] + 1, on_limit)
         step = math.ceil((last - first) / min(MOST_BARS, 3 * math.isqrt(run.cases) + 10))
-        # An edge falls on the limit, so that no bar straddles it.
+        # Align the bars so that one edge is on the limit, and no bar straddles it.
         ends = np.arange(filled[0] - (filled[0] - on_limit) % step, filled[-1] + step + 1, step)
         ends = np.clip(ends, 0, len(edges) - 1)
         for index, (name, law) in enumerate(zip(names, laws, strict=True)):

@@ -158,13 +158,13 @@ class Story:
         ) + "."
 
     def _limit_charts(self, shown: slice) -> list[Chart]:
-        """A chart for each limited quantity, with the critical limit's chart first."""
+        """A chart for each limited quantity, with the limit from `_critical` first."""
         passes, outcome = self.tables["passes"], self.score["outcome"]
         numbers = passes["pass"][shown]
         critical, row = self._critical or (self.limits[0], 0)
         charts: dict[str, Chart] = {}
         for limit in self.limits:
-            if limit.outcome == "timeout" != outcome:  # it would chart the pass against itself
+            if limit.outcome == "timeout" != outcome:  # the chart would be pass number vs itself
                 continue
             values = self._values(limit)
             if limit.what not in charts:
@@ -257,7 +257,7 @@ class Story:
 
 
 def _ellipses(apoapsis_km: ArrayLike, periapsis_km: ArrayLike) -> tuple[Floats, Floats]:
-    """A row of points for each orbit, with periapsis to the left and a NaN between rows."""
+    """Plot coordinates of each orbit's ellipse, periapsis to the left, separated by NaNs."""
     anomaly = np.r_[np.linspace(0, 2 * np.pi, 61), np.nan]
     high, low = np.reshape(apoapsis_km, (-1, 1)), np.reshape(periapsis_km, (-1, 1))
     x = (high - low) / 2 + (high + low) / 2 * np.cos(anomaly)
@@ -305,7 +305,7 @@ def _density(passes: Columns) -> Chart:
     chart.interval = "±2σ of the forecast"
     chart.band(numbers, forecast / factor, forecast * factor, 0, "forecast, ±2σ")
     chart.line(numbers, forecast, 0, "forecast, ±2σ")
-    # Not `true_density_scale`: that is relative to the true mean, whose scale height may differ.
+    # Use the heat rate ratio: `true_density_scale` is relative to the truth's model, not this one.
     predicted = passes["predicted_heat_rate_w_cm2"]
     actual = forecast * passes["peak_heat_rate_w_cm2"] / np.where(predicted > 0, predicted, np.nan)
     return chart.dots(numbers, actual, "ink", "actual")

@@ -18,7 +18,7 @@ from sil.bench.results.columns import rows_of
 MOST_CASES = 5
 ODD_SIGMAS = 4
 
-# A pass takes about 400 bytes of the page. These keep the stories within 4 MB.
+# Each pass plotted adds about 400 bytes to the page. These caps keep the stories within 4 MB.
 MOST_STORIES, MOST_PASSES, MOST_PASSES_EACH = 12, 6000, 1500
 
 _SHOWN = ("case", "outcome", "lost", "passes", "peak_heat_rate_w_cm2", "apoapsis_error_km")

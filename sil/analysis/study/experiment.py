@@ -34,7 +34,7 @@ class Trained:
 
 @dataclass(frozen=True)
 class Findings:
-    run: Run  # one policy of each recipe and the corridor law, with the guard
+    run: Run  # the corridor law and one policy per training configuration, with the guard
     unguarded: Run  # every policy, without the guard
     surrogate: Model
     logs: dict[str, list[dict[str, float]]]
@@ -99,7 +99,7 @@ def _check(scenario: Scenario, surrogate: Model, policy: Model, cases: int) -> T
 
 
 def fly_to_study_stop(scenario: Scenario, policy: Model, cases: int) -> Scores:
-    """Run with zero tolerance, so that no case exits above the target; score with the usual one."""
+    """Fly until apoapsis <= target, as the study did, then score with the scenario's tolerance."""
     strict = load_scenario(scenario, ["target.tolerance_km=1e-9"])
     scores = fly(strict, cases, RUN_SEED, policy.metadata.features, policy.evaluate)
     within = np.abs(scores["apoapsis_error_km"]) <= scenario.target.tolerance_km

@@ -1,4 +1,4 @@
-"""The statistics of a run. Each `Tally` class accumulates them one stored part at a time."""
+"""The statistics of a run. Each `Tally` class accumulates them one batch of cases at a time."""
 
 from sil.analysis.summary.campaign import LawSummary, Summary, summarise
 from sil.analysis.summary.scores import Scores, summarise_scores

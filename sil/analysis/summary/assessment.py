@@ -31,8 +31,8 @@ class AssessmentTally:
         self._causes, self._unfired = CauseTally(run.scenario, run.record.guard), UnfiredTally(run)
 
     def add(self, flights: Flights, log: list[Event]) -> None:
-        """Add all but `scores`. The caller adds those in the same blocks for a sweep as for a run,
-        so that both have the same rounding errors."""
+        """Update every tally but `scores`. The caller updates `scores` itself, in batches of the
+        same size for a sweep as for a run, so that both round identically."""
         self.passes.add(flights.telemetry)
         self._causes.add(flights)
         self._events.add(log, flights.telemetry, flights.cases)

@@ -25,7 +25,7 @@ from sil.bench.results.responses import logged
 
 TIMES = ("decision", "round_trip")
 
-Observer = Callable[[str, Flights, Columns], None]  # takes a law's name, a part and its passes
+Observer = Callable[[str, Flights, Columns], None]  # (law name, a batch of cases, their passes)
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class LawSummary(Assessment):
 @dataclass(frozen=True)
 class Summary:
     laws: dict[str, LawSummary]
-    paired: dict[str, dict[str, Estimate]]  # each later law minus the first, case by case
-    paired_exits: dict[str, PairedExits]  # the same, over the cases that both finished
+    paired: dict[str, dict[str, Estimate]]  # each other law − the first law, case by case
+    paired_exits: dict[str, PairedExits]  # as `paired`, for cases that finished under both laws
     odyssey: Span | None  # the part of Odyssey's real flight between the same apoapsis radii
-    odyssey_heating: Heating | None  # if the run covers the apoapsis range for which it is known
+    odyssey_heating: Heating | None  # None unless the run spans the apoapsis range of these data
     flown: Campaign | None  # another real mission that the scenario reproduces
     smooth_air: bool  # no density variability, so a comparison with a real flight would be unfair
 
@@ -90,7 +90,7 @@ class _LawTally:
 def summarise(run: Run, observer: Observer | None = None, columns: Collection[str] = ()) -> Summary:
     """Summarise a run. It must be finished, because every rate is over all of its cases.
 
-    `observer` is called with each part as it is read; its passes include the extra `columns`."""
+    `observer` is called with each batch of cases read. `columns` names extra `passes` columns."""
     run.require_finished()
     task = fmean(run.scenario.start.apoapsis_radius_km), run.scenario.target.apoapsis_radius_km
     at_mars = run.scenario.planet.name == "mars"
@@ -119,7 +119,7 @@ def summarise(run: Run, observer: Observer | None = None, columns: Collection[st
 
 
 def _read_ahead(run: Run, wanted: set[str]) -> Iterator[tuple[Part, Flights, Columns, Columns]]:
-    """Yield each part with its passes and latency, alternating the laws over the same cases.
+    """Yield each batch of cases with its passes and latency, for every law before the next batch.
 
     A thread prefetches the next part, which overlaps well because pyarrow releases the GIL."""
 

@@ -19,8 +19,8 @@ from sil.bench.results.stretches import Telemetry
 # (prefixed with `last_`), and the values from `_derived`. An unknown fact is NaN.
 Facts = dict[str, Any]
 
-CLEAR_RATIO = 1.2  # density / forecast above which the density is named as the cause
-GROSS_RATIO = 10  # density / forecast above which the estimate is blamed, not the margin
+CLEAR_RATIO = 1.2  # blame the density if true / forecast density exceeds this
+GROSS_RATIO = 10  # blame the on-board estimate if true / forecast density exceeds this
 TOO_DEEP = ("overheated", "too_low", "lifetime")
 STOPPED = ("parked", "timeout")
 
@@ -276,7 +276,7 @@ def _cause_of(case: Facts) -> Cause:
 
 
 def _is_known(account: str, case: Facts) -> bool:
-    """Whether the case has every fact that the account names."""
+    """Whether every fact named in the format string `account` is known (not NaN)."""
     return all(case[name] == case[name] for name in re.findall(r"{(\w+)", account))
 
 
@@ -317,7 +317,7 @@ def _derived(case: Facts, scenario: Scenario) -> Facts:
     mps_per_km = apse_burn_mps(planet.mu_km3_s2, far_km, near_km, near_km + 1) if far_km > 0 else 0
     return {
         "left_kg": left_kg,
-        "exits_left": _ratio(left_kg, exit_kg),  # propellant left, counted in exit burns
+        "exits_left": _ratio(left_kg, exit_kg),  # propellant left / propellant for the exit burn
         "height_km": abs(case["apoapsis_error_km"]),
         "side": "above" if case["apoapsis_error_km"] > 0 else "below",
         "tolerance_km": target.tolerance_km,

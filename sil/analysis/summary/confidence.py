@@ -133,7 +133,7 @@ class Moments:
         """The mean of per-case probabilities of a rare event, with Fay and Feuer's gamma interval.
 
         A few cases contribute most of the sum, so a sample that misses them understates both mean
-        and variance. The upper bound therefore adds one case in which the event is certain."""
+        and variance. To allow for that, the upper bound adds one extra case of probability 1."""
         total = float(self.means[column]) * self.count
         squares = float(self._products[column, column]) + total**2 / self.count
         low = _gamma_point(total, squares, -Z_95)

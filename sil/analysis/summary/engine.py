@@ -65,7 +65,7 @@ def saving(scenario: Scenario, cases: int, delta_v_mps: float, used_kg: float) -
 
 
 class SavingTally:
-    """Counts only cases that reached the original target, as the all-propulsive transfer does."""
+    """Averages the cases that reached the target. No result if a command changes the target."""
 
     def __init__(self, scenario: Scenario) -> None:
         self._scenario, self._spent = scenario, Moments(2)

@@ -67,7 +67,7 @@ class Unfired:
     kind: str
     name: str
     scheduled: int  # how many times the fault or command was scheduled in each case
-    cases: int  # how many cases fired it fewer times than that
+    cases: int  # how many cases fired it fewer than `scheduled` times
 
 
 class UnfiredTally:

@@ -87,7 +87,7 @@ class FaultTally:
         for seen in following(log, flights.telemetry, began):
             self._count(seen, fault_pass[np.searchsorted(cases["case"], seen.cases)])
 
-        # Cases past `baseline_cases` have a baseline only if they failed, so would bias the cost.
+        # Beyond the first `baseline_cases`, only failed cases have a baseline. Omit them as biased.
         sampled = met & (cases["case"] < self._baseline_cases)
         listed = np.flatnonzero(failed)[: MOST_FAILURES - len(summary.failures)]
         otherwise: dict[int, str] = {}

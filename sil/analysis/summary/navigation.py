@@ -10,7 +10,7 @@ from sil.bench.results import Columns
 
 SIGMAS = 3
 
-# Each error's columns: the estimate, the truth and σ. With no truth, the first is the error itself.
+# The columns of each error: (estimate, truth, σ), or (error, None, σ) if it is stored directly.
 _ERRORS = {
     "timing_s": ("timing_error_s", None, "timing_sigma_s"),
     "apoapsis_km": ("believed_apoapsis_radius_km", "apoapsis_radius_km", "apoapsis_sigma_km"),

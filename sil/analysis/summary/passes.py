@@ -30,14 +30,14 @@ class Choice:
 @dataclass(frozen=True)
 class Passes:
     count: int
-    policy_share: float | None  # the fraction of guided passes that flew the policy's first choice
+    policy_share: float | None  # fraction of `guided` passes that flew the policy's first choice
     fallback_share: float | None  # the fraction on which the corridor law replaced the policy
     mostly_flown_by: str | None  # "fallback" or "guard", if a policy made under half the choices
     heat_step_sigma: float | None  # σ of ln(q_k / q_k-1) in the main phase; q is peak heat rate
     choices: list[Choice]  # over all passes
     guided: list[Choice]  # over the passes in GUIDED_MODES on which a burn could be chosen
     noticed: dict[str, int]  # for each event, how many passes the flight software flagged it on
-    distrusted: dict[str, int]  # handovers to the corridor law, by the reason that triggered them
+    distrusted: dict[str, int]  # switches from the policy to the corridor law, counted by reason
 
 
 def in_place_of_the_policy(sources: Counter[str]) -> str | None:
@@ -97,8 +97,8 @@ def alarm_mps(passes: Columns) -> Floats:
 def trim_mps(cases: Columns, passes: Columns, telemetry: Stretches) -> Floats:
     """The trim ΔV commanded before each pass. It sums to each case's `delta_v_mps`.
 
-    The commanded size of an out-of-tolerance burn is not stored. So the unexplained part of the
-    total is split among such burns by delivered size, or put on the last pass if there are none."""
+    The commanded ΔV of an out-of-tolerance burn is not stored, so `delta_v_mps` − Σ stored trims
+    is shared among such burns in proportion to delivered ΔV. With none, the last pass gets it."""
     counted = (passes["delivered_delta_v_mps"] != 0) & ~telemetry.passes_in("exit")
     plain, weights = np.abs(passes["delta_v_mps"]) * counted, np.abs(alarm_mps(passes))
     row = np.searchsorted(cases["case"], passes["case"])

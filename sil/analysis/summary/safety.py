@@ -14,13 +14,13 @@ MOST_CASES_NEEDED = 10**12
 @dataclass(frozen=True)
 class Safety:
     accepted: float
-    safe_enough: bool | None  # None while the accepted chance lies within the interval
+    safe_enough: bool | None  # None while `accepted` lies within the confidence interval
     fewest_cases: int  # the sample size needed to show `safe_enough` even with no risk observed
-    cases_needed: int | None  # the size needed at the observed risk; None if no size would do
+    cases_needed: int | None  # cases needed at the observed risk; None if no number is enough
 
 
 def safety(scores: Scores, accepted: float) -> Safety:
-    """A law is unsafe if the summed risk or the counted loss rate is clearly above `accepted`."""
+    """Unsafe if the 95% interval of `loss_chance` or `lost_rate` lies wholly above `accepted`."""
     risk, counted = scores.loss_chance, scores.lost_rate
     too_high = max(risk.low or 0, counted.low or 0) > accepted
     shown = risk.high is not None and risk.high <= accepted
@@ -30,7 +30,7 @@ def safety(scores: Scores, accepted: float) -> Safety:
 
 
 def _cases_needed(scores: Scores, accepted: float, fewest: int) -> int | None:
-    """The sample size whose upper bound would be within `accepted`, searched in steps of 10%."""
+    """The number of cases at which the risk's upper bound <= `accepted`, found in 10% steps."""
     mean, cases = scores.means["expected_losses"], fewest
     if mean.value >= accepted:
         return None

@@ -137,7 +137,7 @@ class PairTally:
 
     def __init__(self) -> None:
         self._all, self._exits = Moments(len(MEASURES)), Moments(len(MEASURES))
-        self._risks = Moments(2)  # the positive and negative parts of the difference in risk
+        self._risks = Moments(2)  # max(d, 0) and max(−d, 0), for d = the difference in risk
 
     def add(self, cases: Columns, first: Columns) -> None:
         differences = measures_of(cases) - measures_of(first)

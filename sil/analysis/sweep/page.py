@@ -21,7 +21,7 @@ from sil.analysis.sweep.findings import (
 from sil.analysis.sweep.table import Result
 from sil.bench.results.sweep import Sweep
 
-MOST_LINES = 12  # in a chart; with more, the other keys are held at one value each
+MOST_LINES = 12  # per chart; if there would be more, each key not on the x axis is held fixed
 MOST_REMARKS = 200
 
 _CHARTS = {
@@ -79,7 +79,7 @@ def _varies(key: str, results: Sequence[Result]) -> bool:
 
 
 def _lines(others: list[str], results: Sequence[Result]) -> dict[str, list[Result]]:
-    """A chart's lines by legend label: one for each law and combination of the other keys."""
+    """A chart's lines by label: one per law and per combination of the swept keys in `others`."""
     ends = Counter(other.rpartition(".")[2] for other in others)
     shorts = {key: end if ends[end := key.rpartition(".")[2]] == 1 else key for key in others}
     lines = defaultdict(list)

@@ -65,7 +65,7 @@ def _assessment(sweep: Sweep, point: int, law: int) -> Assessment:
     found = tally.result()
     if sweep.record.telemetry:
         return found
-    # An older sweep stored only scores. They show a mostly-fallback flight, but not unfired faults.
+    # Older sweeps have no telemetry: infer the fallback's share from scores; omit unfired faults.
     means = found.scores.means
     other = "fallback" if means["fallback_passes"].value > means["passes"].value / 2 else None
     return replace(found, never_fired=[], passes=replace(found.passes, mostly_flown_by=other))
