@@ -13,7 +13,6 @@ const ab_layouts *ab_built_in_layouts(const aerobrake_state *state) {
     return &LAYOUTS;
 }
 
-/* Whether the configuration still has the checksum that it was exported with. */
 bool ab_built_in_is_intact(const aerobrake_state *state) {
     uint8_t table[AEROBRAKE_CONFIG_TABLE_BYTES];
     const uint8_t *checksum =

@@ -17,7 +17,7 @@ extern "C" {
 /* Made for one scenario and one model: see MODEL_CARD.md. */
 extern const aerobrake_model aerobrake_policy, aerobrake_policy_int8;
 extern const ab_flight_config aerobrake_config;
-extern const ab_briefing aerobrake_briefing; /* the initial conditions of the card's results */
+extern const ab_briefing aerobrake_briefing; /* initial conditions used for MODEL_CARD.md */
 
 typedef struct {
     const char *name;

@@ -26,7 +26,7 @@ int main(void) {
     ab_decision decision;
     const int restored = restore();
     if (restored >= 0) {
-        aerobrake_save(&state, checkpoints[1 - restored]); /* it may be half written */
+        aerobrake_save(&state, checkpoints[1 - restored]); /* repair a half-written copy */
         aerobrake_schedule(&state, &decision);
         schedule = decision;
     } else if (aerobrake_start(&state, &aerobrake_briefing) != NULL)

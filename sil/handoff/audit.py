@@ -24,7 +24,7 @@ _CONSTANTS = re.compile(
 
 
 def code_digest(files: Mapping[str, bytes]) -> str:
-    """Return a SHA-256 over the names and contents of all files but constants and options.h."""
+    """Return a SHA-256 of the files' names and contents, except generated data and options.h."""
     names = sorted(name for name in files if not _MADE_FOR_EACH.fullmatch(name) and name != OPTIONS)
     listing = "".join(f"{hashlib.sha256(files[name]).hexdigest()}  {name!a}\n" for name in names)
     return hashlib.sha256(listing.encode()).hexdigest()

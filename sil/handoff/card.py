@@ -102,7 +102,6 @@ def _summary(model: Model) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str:
-    """Return `value` on one line, with Markdown and HTML characters escaped."""
     if isinstance(value, float):
         return f"{value:.6g}"
     words = " ".join((value if isinstance(value, str) else json.dumps(value)).split())

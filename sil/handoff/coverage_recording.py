@@ -44,9 +44,10 @@ class CoverageRecording:
                 lib.ab_world_step(self._world.pointer, self.truth, decision, ffi.new("ab_record *"))
 
     def what_if(self, changes: Values, keep: bool = True) -> Any:
-        """Decide with `changes` applied, then undo both. With `keep`, record it even if not new.
+        """Make a trial decision with `changes` applied, then restore the flight software's memory.
 
-        A key is a dotted path into the sensors, or one that starts with `state` or `config`."""
+        It is recorded if it takes a new path, or if `keep`. Each key of `changes` is a dotted path
+        into the sensors, unless it starts with `state` or `config`."""
         before = ffi.new("ab_memory *", self.memory[0])
         sensors = ffi.new("ab_sensors *", self.truth.sensors)
         for path, value in changes.items():
@@ -60,7 +61,6 @@ class CoverageRecording:
         return decision
 
     def at(self, time_s: float) -> Values:
-        """Return the changes that move both the clock and the counter to `time_s`."""
         sensors = self.truth.sensors
         return {"time_s": time_s, "counter_s": sensors.counter_s + time_s - sensors.time_s}
 
@@ -105,7 +105,7 @@ class CoverageRecording:
         return {"outputs": outputs, "corrections": passes[0]}
 
     def _signature(self, mode: int, sensors: Any, decision: Any) -> Iterator[Any]:
-        """Yield values that stand for the path taken through the C. A new value is a new path."""
+        """Yield a proxy for branch coverage: a value not seen before counts as a new code path."""
         state, limits, navigator = self.state, self.config.limits, self.state.navigator
         fatal = limits.dynamic_pressure_pa, limits.heat_load_j_cm2, limits.panel_temperature_c
         yield mode, decision.mode, decision.source, decision.reason

@@ -130,7 +130,6 @@ def _rare_states(flight: CoverageRecording) -> None:
 
 
 def _monitors(flight: CoverageRecording) -> None:
-    """Trip each fault monitor by setting the value that it watches."""
     for changes in {"config.guard": 0}, {"config.limits.highest_altitude_km": 91}:
         flight.what_if(changes)  # on the first orbit
     flight.fly(8)
@@ -158,8 +157,9 @@ def _monitors(flight: CoverageRecording) -> None:
 def _walking_in(flight: CoverageRecording) -> None:
     """Find a walk-in step that the guard must reduce several times.
 
-    The timing limit is so tight that only a harmless pass is allowed, and estimated density does
-    not vary with altitude. The scan over density finds a pass that is just above harmless."""
+    With `timing_s` this tight, the guard allows only heating that is safe in any attitude. Density
+    is made constant with altitude, so a smaller step barely cools the pass. The scan of ln(density)
+    finds a pass just over the guard's limit."""
     flight.fly(8)
     walking = flight.after_burn(0) | {
         "state.flown.burn_mps": 0,
@@ -210,7 +210,8 @@ def _guard_remedies(flight: CoverageRecording) -> None:
         flight.what_if({"state.briefing.propellant_kg": propellant_kg}, keep=False)
     tops = getattr(flight.state.flown, "pass").peak_heat_rate_w_cm2 * np.array([1, 0.8, 0.6, 0.45])
     actions = np.eye(flight.config.action_count)
-    # A burn's own error lowers the limit, and a wrong scale height misleads the screening.
+    # Make the guard reject burns that first look safe: a larger execution error (`share`) lowers
+    # the heat limit, and a wrong density gradient (`slope`) spoils the estimate of their heating.
     for scores, top, slope, share in itertools.product(actions, tops, (0, -0.135), (0.03, 0.5, 1)):
         flight.scores, mean = scores, [*list(flight.state.estimator.mean)[:3], slope]
         changes = {
@@ -295,7 +296,6 @@ def _invalid_sensors(flight: CoverageRecording) -> None:
 
 
 def _strange_orbits(flight: CoverageRecording) -> None:
-    """Impose each extreme orbit as a fix from the ground, then decide again with no fix."""
     flight.fly(3)
     radius_km = flight.config.planet.equatorial_radius_km
     flight.config.work_cap = 10**6
@@ -322,7 +322,7 @@ def _strange_orbits(flight: CoverageRecording) -> None:
 
 
 def _wrong_fixes(flight: CoverageRecording) -> None:
-    """Shift the true state, so that fixes agree with each other but not with the drag timing."""
+    """Jump the true time and orbit, so that fixes agree with each other but not the estimate."""
     for seconds in 150, -300:
         flight.fly(8)
         flight.truth.time_s += seconds
@@ -338,7 +338,6 @@ def _no_accelerometer(flight: CoverageRecording) -> None:
 
 
 def _rules(flight: CoverageRecording) -> None:
-    """Vary the operating rules: no-burn pauses, the planet's spin, lifetime and the end date."""
     flight.fly(6)
     for days in -1, 1, 900:
         start_s = flight.truth.time_s + days * DAY_S

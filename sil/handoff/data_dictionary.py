@@ -14,7 +14,6 @@ class Column(NamedTuple):
 
 
 def columns(metadata: Metadata) -> tuple[list[Column], list[Column]]:
-    """Return the descriptions of a network's inputs, and of its outputs."""
     if metadata.kind == "surrogate":
         return _enum("surrogate.h", "SURROGATE_INPUT"), _enum("surrogate.h", "SURROGATE_OUTPUT")
     features = {column.name: column for column in _enum("flight.h", "FEATURE")}

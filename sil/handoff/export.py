@@ -51,10 +51,10 @@ def write_handoff(
     typed: Sequence[str] = (),
     targets: Sequence[str] = (),
 ) -> Facts:
-    """Write a hand-off, whose card has `cases` closed-loop cases for each of float and int8.
+    """Write a hand-off. Its model card reports `cases` closed-loop cases each for float and int8,
+    and the execution cost on each processor in `targets`.
 
-    `typed` holds the command-line words that chose the scenario; warnings quote them. The card
-    gives the execution cost on each of `targets`."""
+    `typed` is the command-line arguments that chose the scenario, for warnings to quote."""
     program = Program(scenario, guidance)
     onboard = program.onboard()
     policy, surrogate = onboard.policy, onboard.surrogate
@@ -135,5 +135,4 @@ def _closed_loop(setup: Setup, briefing: Any, cases: int) -> Scores:
 
 
 def _measured(targets: Sequence[str]) -> Sequence[str]:
-    """Return `targets`; by default the Cortex-M7 if its tools are installed, or else the host."""
     return targets or [each for each in ("cortex-m7", "host") if not missing_tools(each)][:1]

@@ -54,7 +54,7 @@ class Campaign:
 
 
 def log_campaigns(guidance: Guidance, scenario: Scenario) -> list[Campaign]:
-    """Log a fault-free campaign, then one for each set in `_FAULTS`. The scenario's are ignored."""
+    """Log a fault-free campaign, then one per set in `_FAULTS`. Scenario faults are ignored."""
     clean, passes = _fly("clean", guidance, scenario, 0, [], [])
     campaigns = [clean]
     for case, name in enumerate(_FAULTS, 1):
@@ -74,7 +74,8 @@ def _fly(
     faults: list[Any],
     commands: list[Any],
 ) -> tuple[Campaign, int]:
-    """Return a campaign and its pass count. Faults add fixes, a setting held in a checkpoint."""
+    """Return a campaign's log and its pass count. With faults, regular fixes are turned on. That
+    changes the configuration, so the replay must start from a checkpoint, which carries it."""
     values: Values = scenario.model_dump() | {"faults": faults, "commands": commands}
     if faults:  # with no regular fixes, safe mode could wait for the ground for ever
         values["flight"]["fix_interval_passes"] = scenario.flight.fix_interval_passes or FIX_PASSES
@@ -99,7 +100,7 @@ def checkpoint_start(image: bytes) -> Values:
 
 
 def _entries(log: list[tuple[Kind, Values]], actions: int) -> Iterator[Values]:
-    """Yield the commands and decisions. Restarts, lost packets and reloads affect neither."""
+    """Yield the commands and decisions. Skip restarts and reloads, which change no decision."""
     sensors: Values = {}
     fault = None
     for (kind, values), (_, answer) in pairwise([*log, log[-1]]):

@@ -9,7 +9,6 @@ STAMP = Path(__file__).with_name("commit.txt")  # which setup.py writes into an 
 
 
 def commit() -> str:
-    """Return the commit's hash, followed by `-dirty` if there are uncommitted changes."""
     if (ROOT / ".git").exists():
         command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
         try:

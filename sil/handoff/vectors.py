@@ -19,14 +19,15 @@ from ground.models.writing import TENSOR_NAMES
 from sil.handoff.data_dictionary import columns
 
 NETWORKS = ("policy", "policy_int8", "surrogate")
-# Tolerance = max(_OVER_SEEN x max |onnxruntime - C|, _LEAST_SHARE x max |output|).
+# Tolerance = max(_OVER_SEEN * max |onnxruntime - C|, _LEAST_SHARE * max(1, max |output|)),
+# capped at the general tolerance for a float model.
 _OVER_SEEN, _LEAST_SHARE = 8, 2e-6
 _FLOWN_SETS = {"policy": 64, "surrogate": 8}
 
 
 @dataclass(frozen=True)
 class Vectors:
-    """Indexed by data set, row of the batch and column. The sets from campaigns come first."""
+    """Arrays of shape (data set, batch row, column). Recorded sets precede the edge cases."""
 
     inputs: Array
     outputs: Array
@@ -34,7 +35,7 @@ class Vectors:
 
 
 def ranges_of(model: Model, flown: Array) -> Array:
-    """Return each input's (low, high): the model's envelope, or else the range in `flown`."""
+    """Return each input's (low, high): its training range if known, else its range in `flown`."""
     rows = flown.reshape(-1, flown.shape[-1])
     ranges = np.column_stack([rows.min(axis=0), rows.max(axis=0)])
     for at, feature in enumerate(model.metadata.features):
@@ -43,7 +44,8 @@ def ranges_of(model: Model, flown: Array) -> Array:
 
 
 def make_vectors(model: Model, flown: Array) -> Vectors:
-    """Use evenly spaced flown inputs, then each input at each end of its range, singly and all."""
+    """Sample the recorded inputs `flown`, then add edge cases: each input at its minimum and its
+    maximum with the others at their medians, and all inputs at their minima and at their maxima."""
     batch, width = model.inputs.shape
     picks = np.linspace(0, len(flown) - 1, _FLOWN_SETS[model.metadata.kind]).astype(int)
     typical = np.median(flown.reshape(-1, width), axis=0)

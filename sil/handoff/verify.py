@@ -18,7 +18,7 @@ from sil.handoff.audit import foreign_code
 from sil.handoff.manifest import mismatches, read_hashes
 from sil.handoff.vectors import NETWORKS, Vectors, read_vectors
 
-# The reference evaluator lacks DequantizeLinear before opset 19, which changes no other op of ours.
+# The reference evaluator needs opset 19 for DequantizeLinear. Our other ops are the same in 19.
 _REFERENCE_OPSET = 19
 
 
@@ -87,7 +87,7 @@ def _compared(name: str, runtime: Any, model: Model, vectors: Vectors) -> Check:
     detail = f"{figures['vectors']} vectors, off by {error:.2g} of {vectors.tolerance:.2g} allowed"
     passed = error <= vectors.tolerance
     if passed and model.metadata.kind == "policy":
-        # With every score within tolerance, another choice can only be a near tie.
+        # Every score is within tolerance, so a different argmax means two nearly equal scores.
         figures["near_ties"] = int((found.argmax(-1) != vectors.outputs.argmax(-1)).sum())
         detail += f", {figures['near_ties']} near ties"
     return Check(name, passed, detail, figures)

@@ -50,8 +50,8 @@ void begin(void) {
     (void)main();
 }
 
-/* The trap table. A trap within a trap stops the processor, and QEMU with it. In the status
- * register, 0x10a0 enables the floating-point unit, supervisor mode and traps. */
+/* The trap table and reset code. Any trap but the UART's runs `ta 0`, a double trap that halts
+ * QEMU. Writing 0x10a0 to %psr enables the floating-point unit, supervisor mode and traps. */
 __asm__(".pushsection .start, \"ax\"\n"
         "traps:\n"
         ".rept 0x13\nta 0\nnop\nnop\nnop\n.endr\n"

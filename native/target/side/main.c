@@ -36,7 +36,7 @@ int main(void) {
                 if (size > 0)
                     answer(request, size);
                 size = 0;
-            } else if (byte != ESCAPE && size < sizeof request) /* if full, it gets bad_length */
+            } else if (byte != ESCAPE && size < sizeof request) /* overflow gets bad_length */
                 request[size++] = !escaped ? byte : byte == ESCAPED_END ? END : ESCAPE;
             escaped = byte == ESCAPE;
         }

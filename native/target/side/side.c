@@ -174,8 +174,8 @@ static void upload(side *self, const packet *in, packet *out) {
     }
 }
 
-/* A model is decoded in place, so a reset during this call may corrupt the upload. It then fails
- * its checksum, and the old model stays in use until the ground sends the table again. */
+/* A model is decoded in place, so a reset during this call may corrupt the uploaded table. A retry
+ * then fails the checksum, and the old model stays in use until the ground uploads again. */
 static void load_table(side *self, packet *out) {
     side_link *link = &self->slot.link;
     float *table = self->store->tables[link->spare_table];
@@ -195,7 +195,8 @@ static void flip_bit(void *object, size_t size, uint32_t draw) {
     ((uint8_t *)object)[draw / 8 % size] ^= (uint8_t)(1u << draw % 8);
 }
 
-/* The built-in weights may be in flash, so flip a bit in a RAM copy of the policy's input means. */
+/* Injects a model upset. The built-in weights may be in read-only flash, so this copies the
+ * policy's input means to RAM, flips a bit there, and points the model at the copy. */
 static void damage_model(side *self, uint32_t draw) {
     side_link *link = &self->slot.link;
     float *mean = self->store->tables[link->spare_table];
@@ -275,7 +276,7 @@ static uint32_t checksum_of(const side_slot *slot) {
 
 static bool is_intact(const side_slot *slot) { return checksum_of(slot) == slot->checksum; }
 
-/* Repairs the other slot before any new write, or a second reset could find both damaged. */
+/* Copies the intact slot over the other, or a reset in the next write could leave both bad. */
 void side_boot(side *self, side_store *store) {
     const int first = is_intact(&store->slots[0]) ? 0 : 1;
     side_slot *slot = &self->slot;

@@ -4,7 +4,6 @@
 
 #include "side/packets.h"
 
-/* The sizes of the largest request and the largest reply. */
 #ifndef SIDE_REQUEST_BYTES
 #define SIDE_REQUEST_BYTES (SENSORS_BYTES + 2 * AB_RECORD_SAMPLES)
 #endif
@@ -32,9 +31,9 @@ typedef struct {
 
 /* The persistent store. Put it in memory that survives a reset, at a fixed address.
  *
- * A request takes effect once the first slot is written. The second then gets the same bytes, so
- * one is always intact. Before that, a request writes only data that is safe to lose: a piece that
- * the ground will send again, or the spare table and its model. */
+ * A request is committed when slots[0] is written; slots[1] then gets the same bytes, so one slot
+ * is always intact. Before the commit, a request writes only data that is safe to lose: part of a
+ * record or upload, which the ground will resend, or the table and model that are not in use. */
 typedef struct {
     side_slot slots[2];
     int16_t record[AB_RECORD_SAMPLES];

@@ -59,7 +59,7 @@ double exp(double x) {
 
 double expm1(double x) { return fabs(x) < LN2_HIGH / 2 ? small_expm1(x) : exp(x) - 1; }
 
-/* With x = 2^k m and m within a factor of root 2 of 1, ln m = 2 artanh((m - 1) / (m + 1)). */
+/* Write x = 2^k m, with 1/sqrt(2) <= m < sqrt(2). Then ln m = 2 artanh((m - 1) / (m + 1)). */
 double log(double x) {
     if (!(x > 0 && x < HUGE_VAL))
         return x == 0 ? -HUGE_VAL : x < 0 ? (double)NAN : x;
@@ -100,8 +100,8 @@ void sincos(double x, double *sine, double *cosine) {
 }
 
 #if defined(__powerpc__) && !defined(_ARCH_PPCSQ)
-/* The 750 has only an estimate of 1 / sqrt(x), good to 5 bits. Each of Newton's steps doubles them,
- * and a last one on the exact remainder settles the rounding (Markstein 1990). */
+/* The PowerPC 750 has only a 5-bit estimate of 1 / sqrt(x). Each Newton step doubles the correct
+ * bits, and a last step on the exact residual gives correct rounding (Markstein 1990). */
 double sqrt(double x) {
     if (!(x > 0 && x < HUGE_VAL))
         return x < 0 ? (double)NAN : x;

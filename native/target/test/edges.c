@@ -63,7 +63,7 @@ static void test_invalid_inputs(void) {
     CHECK(propagate(0) == AB_STATUS_IMPACT);
 }
 
-/* Whether one orbit takes the period of Kepler's third law, and leaves the elements unchanged. */
+/* Whether one propagated orbit has the Keplerian period, and leaves the elements unchanged. */
 static bool orbit_repeats(double within_km) {
     const double axis_km = (orbit.apoapsis_radius_km + orbit.periapsis_radius_km) / 2;
     const double period_s = 2 * AB_PI * sqrt(axis_km * axis_km * axis_km / SPHERE.mu_km3_s2);

@@ -67,7 +67,7 @@ static bool is_decided_at_the_second_reading(double time_s, double ahead_s, bool
 static void test_clock(void) {
     begin();
     CHECK(call(WAKE_S, 5000, true, false) == AB_CALL_CLOCK_SUSPECT);
-    CHECK(call(WAKE_S, 5000, true, false) == AB_CALL_CLOCK_SUSPECT); /* no second reading */
+    CHECK(call(WAKE_S, 5000, true, false) == AB_CALL_CLOCK_SUSPECT); /* same instant again */
     CHECK(call(WAKE_S + 1, 0, true, false) == AB_CALL_DECIDED && state.clock.offset_s == 0);
     CHECK(is_decided_at_the_second_reading(WAKE_S, 5000, true));
     CHECK(state.clock.offset_s == 5000 && !state.clock.lost && sensors.time_s == WAKE_S + 1);
@@ -80,7 +80,6 @@ static void test_clock(void) {
     CHECK(state.clock.lost && sensors.time_s == WAKE_S);
 }
 
-/* Returns the propellant estimate after a gauge reading made `later_s` after the previous one. */
 static double estimated_kg(double later_s, double gauge_kg) {
     state.now_s += later_s;
     ab_read_gauge(&config, &state, gauge_kg, 0);
@@ -96,7 +95,8 @@ static void test_leak(void) {
     CHECK(estimated_kg(20000, 85) == 85 && state.tank.leak_kg_s == 5 / 20000.0);
 }
 
-/* A burn of 10 m/s takes 5.1 kg. A reading of zero may be the accelerometer's own fault. */
+/* A zero accelerometer reading may be a sensor fault, so the propellant gauge decides whether the
+ * burn was made. A burn of 10 m/s uses 5.1 kg. */
 static void test_unmeasured_burns(void) {
     begin();
     state.flown.burn_mps = 10;

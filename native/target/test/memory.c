@@ -190,7 +190,8 @@ static void test_conclude_without_observe_scrubs(void) {
     CHECK(decides_as_clean() && HAS(AB_EVENT_MEMORY_MENDED));
 }
 
-/* Loads the small model's table, cut to `size`, with the two masks XORed into one network word. */
+/* Loads the first `size` bytes of `model_table` with a valid checksum, after XORing `first_byte`
+ * and `last_byte` into the two ends of the 32-bit word at index `word` of the network data. */
 static const char *load_model(size_t size, size_t word, uint8_t first_byte, uint8_t last_byte) {
     uint8_t *changed =
         bytes + AB_IMAGE_HEAD_BYTES + ab_flight_config_layout.packed_bytes + 4 * word;

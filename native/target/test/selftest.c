@@ -9,14 +9,15 @@
 #include "boards/board.h"
 #include "flight/guidance.h"
 
-/* Each double x of a decision may be off by min(SHARE |x|, MOST) + LEAST, as libms differ. */
+/* libms differ, so a replayed decision's doubles may differ from the logged values x by
+ * min(TOLERANCE_SHARE * |x|, MOST_TOLERANCE) + LEAST_TOLERANCE. */
 #define TOLERANCE_SHARE 1e-4
 #define LEAST_TOLERANCE 1e-7
 #define MOST_TOLERANCE 0.05
 
 #define PAINT 0xA5
 #define PAINTED_BYTES 65536
-#define MEMORY_ENTRY 2 /* index into the first campaign; its last entry if it is shorter */
+#define MEMORY_ENTRY 2 /* the entry of the first campaign at which `test_memory` runs */
 
 static struct {
     uint32_t failures, vectors, campaigns, decisions, coverage_vectors, near_ties, stack_bytes;
@@ -96,8 +97,9 @@ static double burn_of(aerobrake_state *memory, int32_t output) {
     return config->actions_mps[ab_best(scores, config->action_count, NULL)];
 }
 
-/* Decides through the four split calls, with the entry's replacements. `bias` is added to the
- * outputs that give the logged burn. The buffers are static, so they are not measured as stack. */
+/* Runs observe, follow, score and conclude, using any network outputs or scores in `entry` instead
+ * of the computed ones. `bias` is added to the policy outputs that give the logged burn. The
+ * buffers are static to keep them out of the stack measurement. */
 static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, float bias,
                              ab_decision *decision) {
     static float features[AB_FEATURES], outputs[AB_MAX_ACTIONS], scores[AB_MAX_ACTIONS];
@@ -124,7 +126,7 @@ static void decide_on_scores(aerobrake_state *memory, const log_entry *entry, fl
     aerobrake_conclude(memory, entry->scores != NULL ? entry->scores : scores, decision);
 }
 
-/* Whether the decision differs from the log with no bias, and matches it with a near-tie bias. */
+/* Whether the decision matches the log only once the logged burn's score is raised slightly. */
 static bool is_near_tie(const aerobrake_state *before, const log_entry *entry,
                         aerobrake_state *after) {
     static ab_decision plain, favoured;
@@ -155,7 +157,7 @@ static bool replay_entry(aerobrake_state *state, const aerobrake_model *model,
     return tied;
 }
 
-/* Fills the stack below the caller with PAINT, if asked. Returns the bytes overwritten since. */
+/* Returns the stack bytes used since the last call with `paint`, which fills them with PAINT. */
 __attribute__((noinline)) static uint32_t scan_stack(bool paint) {
     uint8_t area[PAINTED_BYTES];
     volatile uint8_t *volatile bytes = area;

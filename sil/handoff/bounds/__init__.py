@@ -16,7 +16,7 @@ from sil.handoff.bounds.stack import stack_bound_bytes
 
 __all__ = ["Bounds", "Unbounded", "bounds_of"]
 
-# The functions that are charged to the work cap, and what each call is charged.
+# The integrator functions that count against `work_cap`, and the work units charged per call.
 METERED = {
     "fly_orbit": lib.AB_WORK_ORBIT,
     "fly_segment": lib.AB_WORK_SEGMENT,
@@ -41,7 +41,6 @@ class Bounds:
 
 
 def bounds_of(build: Build, onboard: OnboardGuidance) -> Bounds:
-    """Return the bounds for the configuration and networks of `onboard`, float or int8."""
     flash_bytes, static_bytes = sizes_of(build.make("size"))
     graphs = [path.read_text("utf-8") for path in build.folder.glob("build/objects/**/*.ci")]
     graphs = [graph for graph in graphs if not graph.startswith('graph: { title: "side/')]
@@ -65,8 +64,8 @@ def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
         shape = {"rows": len(model.inputs), "layers": len(widths) - 1, "widest": widest}
         once = Paths(functions, sources, (), shape | {"largest_copy": 4 * widest}).longest(_NETWORK)
         networks += runs[model.metadata.kind] * once
-    # Each allowance may be overrun by one call of every metered function. In the worst case, all
-    # the work goes to the function with the most instructions per unit charged.
+    # There are two work budgets, and each may be overrun by one call of every METERED function.
+    # Integrator bound = total work * the largest (instructions per call / work units per call).
     allowances = onboard.config.work_cap, onboard.config.descent_steps * lib.AB_DESCENT_STEP_WORK
     work = sum(allowances) + len(allowances) * sum(METERED.values())
     integrator = max(-(-work * paths.longest(name) // price) for name, price in METERED.items())
@@ -87,7 +86,8 @@ def _values(onboard: OnboardGuidance) -> dict[str, int]:
     return {f"config.{each.path}": raw[each.offset // 4] for each in whole} | {
         "largest_copy": state,
         "layers": max(map(len, widths), default=1) - 1,
-        # Both copies are checked, and checksummed again after a scrub; the state once more at exit.
+        # Words checksummed in a decision. Configuration, state and critical data count 3 times:
+        # two copies, then again after a scrub. The state counts a 4th time, as the decision ends.
         "checked_words": (3 * config + 4 * state + 3 * critical + model) // 4 + table_words,
         "int8_words": table_words // 4,
     }

@@ -125,7 +125,7 @@ class Function:
         return Instruction(place, tuple(following), executed, stores_word=stores)
 
     def _size(self, call: int, joins: set[int]) -> int | None:
-        """Return a call's third argument, if straight-line code before it loads a constant."""
+        """Return a call's third argument (memcpy's size), if a constant is loaded just before."""
         syntax = self.syntax
         for index in range(call + syntax.delay_slot, -1, -1):
             text = self.lines[index][1]
@@ -138,7 +138,6 @@ class Function:
 
 
 def functions_of(listing: str, syntax: Syntax) -> Iterator[tuple[int, Function]]:
-    """Yield (address, function) from the output of `objdump -dl --no-show-raw-insn`."""
     function, place = Function("", syntax, []), ("", 0)
     for found in _LINE.finditer(listing):
         if found["start"]:

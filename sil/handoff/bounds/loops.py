@@ -40,7 +40,6 @@ class Sources:
         self._loops, self._constants = cache(self._read_loops), cache(self._read_constants)
 
     def loop_at(self, place: Place) -> Loop | None:
-        """The loop whose heading is on that line."""
         return self._loops(place[0]).get(place[1])
 
     def trips(self, loop: Loop, values: Mapping[str, int]) -> int:
@@ -87,7 +86,6 @@ class Sources:
 
 
 def _heading(code: str, start: int) -> str:
-    """Return a loop's heading: the text from `start` to its matching closing parenthesis."""
     depth = 0
     for end in range(code.index("(", start), len(code)):
         depth += {"(": 1, ")": -1}.get(code[end], 0)

@@ -15,9 +15,9 @@ Graph = dict[int, list[int]]
 
 
 class Paths:
-    """Calls to the functions named `apart` cost nothing: the caller accounts for those itself.
+    """Finds longest paths. A call to a function in `apart` counts as 0: the caller adds its cost.
 
-    `values` has the names in loop bounds. Its `largest_copy` bounds a copy of unknown size."""
+    `values` gives each name used in a loop bound; `largest_copy` is the most bytes in any copy."""
 
     def __init__(
         self,
@@ -32,14 +32,14 @@ class Paths:
         self._call = cache(self._through)
 
     def longest(self, name: str) -> int:
-        """Return the longest path of any compiled copy of `name`, with callees, less `pooled`."""
+        """Return the longest path through `name` and its callees. `pooled` adds "in all" loops."""
         copies = [address for address, each in self._functions.items() if each.name == name]
         if not copies:
             raise Unbounded(f"the program has no function {name}")
         return max(self._call(address, 0) for address in copies)
 
     def pooled(self) -> int:
-        """Return the cost of the "in all" loops met so far, which is paid once per decision."""
+        """Return the cost per decision of the `/* in all, at most N */` loops met so far."""
         return sum(
             self._sources.trips(loop, self._values) * trip for loop, trip in self._pooled.items()
         )

@@ -5,7 +5,7 @@ The packet page, the XTCE dictionary and a hand-off's INTERFACE.md are all gener
 from flightsw.binding import EVENTS
 from flightsw.ccsds import Field, Kind
 
-# Longest first, as one suffix may end another.
+# Unit by name suffix. Longest first, because one suffix may end with another.
 _UNITS = {
     "_w_cm2": "W/cm^2",
     "_bytes": "B",

@@ -29,7 +29,6 @@ def markdown() -> str:
 
 
 def field_table(kind: Kind, count: int | None = None) -> Iterator[str]:
-    """Yield a Markdown table of the packet's first `count` fields, or of all of them."""
     yield "| field | type | unit | meaning |\n| --- | --- | --- | --- |"
     for field in all_fields(kind)[:count]:
         labels = ", ".join(f"{value} `{label}`" for value, label in enumerate(field.labels))

@@ -23,8 +23,8 @@ _CASES = 8
 
 @dataclass(frozen=True)
 class Stage:
-    """Before call `i`, each buffer of `feeds` takes row `i` of its array; after it, `result` must
-    hold row `i` of `expected`."""
+    """One function to time. `feeds` holds (input buffer, recorded rows) pairs. Before call i, row i
+    is copied into each buffer. After the call, `result` must equal `expected[i]`."""
 
     name: str
     backend: str

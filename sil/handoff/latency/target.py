@@ -75,7 +75,7 @@ def cost_on_target(
 
 
 def _counts(setup: Setup, cases: int) -> list[float]:
-    """Return each decision's instruction count. Tracing is slow, so it covers only early passes."""
+    """Return instructions per decision. Targets not in COUNTING are traced, for a few passes."""
     if setup.target == "host":
         return []
     if setup.target in COUNTING:
@@ -100,7 +100,6 @@ def instructions_of(result: CaseResult) -> list[float]:
 
 
 def traced_counts(build: Build, requests: Sequence[bytes]) -> list[int]:
-    """Return the instruction count of each decision on `requests`, from QEMU's execution trace."""
     emulator, *rest = build.command
     with TemporaryFile() as stream:
         stream.write(b"".join(map(framed, requests)))
@@ -116,7 +115,9 @@ def traced_counts(build: Build, requests: Sequence[bytes]) -> list[int]:
 
 
 def _decisions(log: Iterable[bytes]) -> Iterator[int]:
-    """Sum block sizes from `aerobrake_decide` to `board_lap_ns`. QEMU lists each new block once."""
+    """Yield the instructions run from each entry to `aerobrake_decide` until `board_lap_ns`.
+
+    QEMU lists a block's instructions only before its first run, so `sizes` keeps the count."""
     sizes: dict[bytes, int] = {}
     listed, count = 0, None
     for line in log:
