@@ -8,7 +8,7 @@ enum { LEAST_VACUUM_S = 30 }; /* drag-free seconds needed at each end of a recor
 
 static const double LEAST_SIGMAS = 6;     /* signal-to-noise ratio needed to detect a pulse */
 static const double LEAST_LENGTH = 0.9;   /* shortest record accepted / its scheduled length */
-static const double CUT_OFF_SHARE = 0.15; /* largest end-to-end level change / peak */
+static const double CUT_OFF_SHARE = 0.15; /* allowed mismatch of the record's ends / peak */
 /* For a pulse lost in noise, half-window = WINDOW_WIDTHS x width + WINDOW_SIGMAS x time sigma. */
 static const double WINDOW_WIDTHS = 3, WINDOW_SIGMAS = 2;
 
@@ -34,7 +34,7 @@ typedef struct {
     int32_t highest;
 } sums;
 
-/* Converts in 32-bit halves, so that a 32-bit processor needs no library routine. */
+/* Converts in two 32-bit halves, to avoid the library's int64-to-double routine. */
 static double as_double(int64_t whole) {
     const uint32_t low = (uint32_t)whole;
     return (double)(int32_t)((whole - low) / ((int64_t)1 << 32)) * 0x1p32 + low;
@@ -69,8 +69,8 @@ static uint32_t checksum(double first, double second) {
     return sum;
 }
 
-/* Whether the record was truncated: its end is constant padding, or the mean levels of its two ends
- * differ by more than noise and bias drift explain. The arguments are in counts. */
+/* Whether the record was truncated: its end is constant padding, or its two ends differ by more
+ * than noise, bias drift and CUT_OFF_SHARE of the peak together. Arguments are in counts. */
 static bool is_cut_off(const sums *before, const sums *after, double noise, double drift,
                        double peak) {
     const double step = fabs(before->sum / before->count - after->sum / after->count);

@@ -8,7 +8,7 @@
 /* ln(1.25): the limit on each of the surrogate's corrections to the analytic model. */
 static const double MOST_CORRECTION = 0.223;
 static const double NOTHING = 1e-30;
-static const float DECAYED = 5; /* the `rise` of an action whose orbit decays */
+static const float DECAYED = 5; /* `rise` if the orbit decays, so the guard rejects it */
 static const float NO_CORRECTIONS[AB_SURROGATE_OUTPUTS] = {0};
 
 /* Fills at least `passes` of `log_ratios`, unless this decision already has. For each later pass,
@@ -48,7 +48,7 @@ void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
     }
 }
 
-/* Sigma of the mean ln(density) of `passes` passes, with periapsis drift over `passes_on`. */
+/* Sigma of the mean ln(density) of `passes` passes, with `passes_on` passes of periapsis drift. */
 double ab_sigma_ahead(const ab_flight_config *config, const ab_flight_state *state, int32_t passes,
                       double passes_on) {
     const double density = ab_estimator_mean_sigma(&state->estimator, passes);
@@ -119,8 +119,8 @@ static common_terms common_terms_at(const ab_flight_config *config, const ab_fli
                           ab_sigma_ahead(config, state, AB_MOST_PASSES_AHEAD, number)};
 }
 
-/* Advances one action by one pass. The surrogate's results are scaled to match the integrator's on
- * the first pass. Does nothing in terminal targeting, where burn spacing is relaxed. */
+/* Advances one action by one pass, scaling the surrogate's results to match the integrator's first
+ * pass. Passes after the first are skipped in terminal targeting, which trims more often. */
 static void advance(const ab_flight_config *config, ab_flight_state *state, int32_t action,
                     const common_terms *common, const float *inputs, const float *outputs) {
     const ab_prediction *first = &state->prediction;

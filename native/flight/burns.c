@@ -5,7 +5,7 @@
 static const double MEASURED_SHARE = 0.003, MEASURED_MPS = 0.003, UNMEASURED_SHARE = 0.05;
 
 static const double TOLERANCE_SIGMAS = 3, LEAST_TOLERANCE_MPS = 0.025;
-static const double FAULT_SIGMAS = 4;    /* a reading further from the command shows a fault */
+static const double FAULT_SIGMAS = 4;    /* a larger |reading - command| is an engine fault */
 static const double MISSED_SHARE = 0.25; /* a burn under this fraction of its command was missed */
 static const double NEGLIGIBLE_SHORTFALL = 0.005; /* a smaller efficiency loss is ignored */
 
@@ -25,7 +25,7 @@ static double reading_sigma_mps(const ab_flight_config *config, double burn_mps,
            fmax(fixed_mps, MEASURED_MPS);
 }
 
-/* Returns the alarm threshold on |raw reading - command|. A raw reading has the whole bias. */
+/* Returns the alarm threshold on |raw reading - command|, allowing for the uncorrected bias. */
 double ab_burn_tolerance_mps(const ab_flight_config *config, double burn_mps) {
     return LEAST_TOLERANCE_MPS + TOLERANCE_SIGMAS * ab_rss(ab_burn_sigma_mps(config, burn_mps),
                                                            reading_sigma_mps(config, burn_mps, 1));

@@ -10,7 +10,7 @@
 
 /* Clock error that is ignored. Our choice: under a tenth of a typical `limits.timing_s`. */
 static const double CLOCK_TOLERANCE_S = 20;
-/* With no counter, a call later than this fraction of the timing limit is a clock error. */
+/* With no counter, a call that is late by over this x `limits.timing_s` is a clock error. */
 static const double LATE_SHARE = 1 / 3.0;
 static const double MOST_TIME_S = 1e11;
 
@@ -18,7 +18,7 @@ static bool has_schedule(const ab_decision *schedule) {
     return schedule->drag_end_s != 0 || schedule->delta_v_mps != 0;
 }
 
-/* Whether this call is a burn alarm, or was scheduled to follow a burn, and precedes the pass. */
+/* Whether this call falls between a burn and its pass, and is a burn alarm or was scheduled. */
 static bool follows_burn(const ab_decision *schedule, const ab_sensors *sensors, double now_s) {
     const bool asked_for = schedule->wake_time_s <= schedule->burn_time_s + AB_BURN_WINDOW_S;
     /* A late burn may come after the predicted periapsis. */
@@ -66,7 +66,7 @@ static double checked_time_s(const ab_flight_config *config, ab_flight_state *st
     clock->suspect = 0;
     /* The record may be stamped before or after the clock step, so use its scheduled start. */
     sensors->record_start_s = schedule->drag_start_s + clock->offset_s;
-    /* The step's size is unknown: clock or counter is invalid, or only the counter is off time. */
+    /* The step can't be sized: a reading is invalid, or the clock alone matches the schedule. */
     if (!readable || !counted || fabs(late_s) <= CLOCK_TOLERANCE_S) {
         clock->lost = 1;
         ab_filter_clock(state,

@@ -25,7 +25,7 @@ static ab_verdict set_safe_mode(ab_flight_state *state, double on) {
     return set_flag(&state->safe_commanded, on);
 }
 
-/* Drag only lowers the apoapsis, so a target above it cannot be reached. */
+/* Rejects a target above the current apoapsis, since drag can only lower it. */
 static ab_verdict set_target(const ab_flight_config *config, ab_flight_state *state,
                              double radius_km, double tolerance_km) {
     const ab_limits *limits = &config->limits;

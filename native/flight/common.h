@@ -18,8 +18,8 @@
 #define AB_PULSE_WIDTHS 4.5        /* half-length of a drag pulse, in its standard deviations */
 #define AB_WORST_BURN 4            /* largest credible ratio of delivered to commanded burn */
 #define AB_NAVIGATION_SIGMAS 2     /* margin on an apsis radius, in sigmas of its estimate */
-#define AB_ALTITUDE_SLACK_KM 10    /* no burn is made for a smaller error in the safe altitude */
-#define AB_LATEST_BURN 0.05        /* periods after apoapsis; later, only safety burns are made */
+#define AB_ALTITUDE_SLACK_KM 10    /* dead band on the target altitude of a climb or walk-in */
+#define AB_LATEST_BURN 0.05        /* no trim is made later than this x period after apoapsis */
 #define AB_HARMLESS_SHARE (AB_HARMLESS_PERCENT / 100.0)
 #define AB_SHALLOWEST_SHARE 0.15 /* least useful heat rate / the guard's limit */
 

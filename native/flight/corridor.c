@@ -30,7 +30,7 @@ double ab_corridor_aim_w_cm2(const ab_flight_config *config, const ab_flight_sta
     *end_game = predictable || gentle_km < full_km;
     if (!predictable)
         return fmin(most_km, left_km) / km_per_heat;
-    /* Plan `fewest` passes or one more, whichever needs the smaller change of drop and so burn. */
+    /* Plan `fewest` passes or one more: whichever changes the drop per pass less, to save fuel. */
     const double passes = ab_clamp(round(left_km / prediction->drop_km), fewest, fewest + 1);
     return left_km / passes / km_per_heat;
 }

@@ -4,7 +4,7 @@
  * a few days, and its change is applied to every orbit of that step. */
 #include "flight/prediction.h"
 
-static const double STEP_ERROR = 1.1; /* a factor on the fall, for the coarseness of the steps */
+static const double STEP_ERROR = 1.1; /* margin on the fall, since the steps are coarse */
 /* If the planet turns more than this in one orbit, its tesseral terms average out. */
 static const double FAST_TURN_RAD = 0.2;
 
@@ -39,7 +39,7 @@ AB_OUTLINED double fall_km(const ab_flight_config *config, const ab_flight_state
     if (fabs(planet.spin_rad_s) * period_s > FAST_TURN_RAD)
         keep_zonal_terms(&planet);
 
-    /* Each sampled orbit keeps today's apsis radii, so that it never hits the planet. */
+    /* Each sampled orbit keeps the current apsis radii, so that the predicted fall is no impact. */
     ab_orbit orbit = state->orbit, change = {0};
     const double first_km = ab_periapsis_site(&planet, &orbit, state->time_s).altitude_km;
     const double near_km = orbit.periapsis_radius_km, far_km = orbit.apoapsis_radius_km;

@@ -16,7 +16,7 @@ static const double UNMEASURED_TREND_MEMORY = 0.9, MOST_LEVEL_SIGMA = 0.5;
  * sqrt(H), but persistent along-track density gradients also change it. */
 static const double WIDTH_SIGMA = 0.6;
 
-/* Negative innovations are clipped here, so that one thin pass cannot cause a deep burn. */
+/* Negative innovations are clipped at this many sigmas, lest one thin pass cause a deep burn. */
 static const double THINNEST_SIGMAS = 3;
 
 /* Before it is measured, the density may be UNPROVEN_FACTOR times the model's. Measurements raise
@@ -57,7 +57,7 @@ static double correlation(const ab_estimator_config *config, int state) {
     return state == TREND ? TREND_MEMORY : state == SLOPE ? SLOPE_MEMORY : config->slow_correlation;
 }
 
-/* Returns a state's steady-state variance. SLOW and the waves scale with the white noise. */
+/* Returns a state's steady-state variance. SLOW's and the waves' scale with the white noise's. */
 static double steady_variance(const ab_flight_config *flight, const ab_estimator *filter,
                               int state) {
     const ab_estimator_config *config = &flight->estimator;
@@ -168,7 +168,7 @@ bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, 
     return filter->surge > SURGE_REPORTED;
 }
 
-/* Corrects the estimate after the measured passes are found to have been `higher_km` higher. */
+/* Corrects the estimate when navigation finds that the measured passes flew `higher_km` higher. */
 void ab_estimator_shift_altitude(const ab_flight_config *flight, ab_estimator *filter,
                                  double higher_km) {
     filter->anchor_km += higher_km;

@@ -42,8 +42,8 @@ bool aerobrake_intact(const aerobrake_model *model);
 void aerobrake_save(aerobrake_state *state, uint8_t *image);
 const char *aerobrake_restore(aerobrake_state *state, const uint8_t *image, size_t size);
 
-/* Load an uploaded table, after `aerobrake_start`. A model's table is converted in place into the
- * weights of `model`, so it must be kept, and cannot be loaded again even if it is rejected. */
+/* Load an uploaded table, after `aerobrake_start`. A model's table is converted in place and
+ * becomes the weights of `model`: keep the buffer. Even a rejected table may have been altered. */
 const char *aerobrake_load_config(aerobrake_state *state, const uint8_t *table, size_t size);
 const char *aerobrake_load_model(aerobrake_state *state, float *table, size_t size,
                                  aerobrake_model *model);

@@ -1,7 +1,7 @@
 /* The policy's inputs. flight.h defines each feature. */
 #include "flight/guidance.h"
 
-static const double NEAR_TOLERANCES = 10, NEAR_PASSES = 3; /* extent of terminal targeting */
+static const double NEAR_TOLERANCES = 10, NEAR_PASSES = 3; /* where the `near_` inputs level off */
 static const double PHASE_PASSES = 8; /* decay constant of the passes_left sine and cosine */
 
 static float log_ratio(double value, double scale) {

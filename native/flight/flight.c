@@ -32,7 +32,7 @@ static void observe(const ab_flight_config *config, ab_flight_state *state,
     ab_navigate(config, state, sensors);
     if (ab_out_of_work(state))
         state->navigator.confirmed = 0; /* the last pass was not integrated */
-    /* True once captured, and given a first fix. */
+    /* True once the spacecraft is in a closed orbit and has had a fix for it. */
     state->has_prediction = state->orbit.apoapsis_radius_km > 0;
     if (state->has_prediction) {
         ab_predict_descent(config, state);

@@ -20,13 +20,13 @@
 #define AB_DENSITY_STATES 10
 #define AB_ROUGHNESSES 24
 #define AB_ORBIT_STATES 8
-#define AB_HARMLESS_PERCENT 1 /* of the heat rate limit: below this, any attitude is safe */
+#define AB_HARMLESS_PERCENT 1 /* % of the heat rate limit that is safe in any attitude */
 #define AB_CONJUNCTIONS 12    /* enough for 19 years at Venus, or 25 at Mars */
 #define AB_MOST_DESCENT_STEPS 32
-#define AB_DESCENT_STEP_WORK 1600 /* integrator work for each step, on top of `work_cap` */
+#define AB_DESCENT_STEP_WORK 1600 /* integrator work allowed per step of descent.c */
 #define AB_RECORD_SAMPLES 4096    /* seconds in the longest record of a pass */
 #define AB_BURN_WINDOW_S 10       /* time for which the accelerometer is read during a burn */
-#define AB_SMOOTHING_S 39         /* running mean for peaks: a shorter spike heats no panel */
+#define AB_SMOOTHING_S 39         /* span of the running mean whose maximum is the peak drag */
 
 /* The inputs that a policy may use. Predicted values assume no further burn. */
 typedef enum {
@@ -41,7 +41,7 @@ typedef enum {
     AB_FEATURE_LOG_HEAT_RATIO,        /* 1: ln(heat rate / top of the corridor) */
     AB_FEATURE_LOG_HEAT_MARGIN,       /* 1: ln(heat rate / the guard's limit) */
     AB_FEATURE_LOG_DROP,              /* 1: ln(apoapsis drop by drag / tolerance) */
-    AB_FEATURE_LOG_PASSES_LEFT,       /* 1: ln(n + 0.25), n the distance over the drop */
+    AB_FEATURE_LOG_PASSES_LEFT,       /* 1: ln(n + 0.25), n = distance / drop per pass */
     AB_FEATURE_PASSES_LEFT_SIN,       /* 1: sin(2 pi n) exp(-n / 8) */
     AB_FEATURE_PASSES_LEFT_COS,       /* 1: cos(2 pi n) exp(-n / 8) */
     AB_FEATURE_NEAR_DISTANCE, /* 1: ln(distance / tolerance), levelling off above 10 tolerances */
@@ -51,7 +51,7 @@ typedef enum {
     AB_FEATURE_LOG_BALLISTIC,      /* 1: ln(density scale x area / mass in m2/kg) */
     AB_FEATURE_DENSITY_SIGMA,      /* 1: sigma of the next pass's ln(density) */
     AB_FEATURE_DENSITY_TREND,      /* 1: estimated gain in ln(density) a pass */
-    AB_FEATURE_LATITUDE_DEG,       /* deg: of periapsis, north or south */
+    AB_FEATURE_LATITUDE_DEG,       /* deg: absolute latitude of periapsis */
     AB_FEATURE_HEAT_DRIFT,         /* 1: gain in ln(heat rate) a pass as the apsides turn */
     AB_FEATURE_AHEAD_1,            /* 1: ln(heat rate 1 pass after the next / the next's) */
     AB_FEATURE_AHEAD_2,            /* 1: ln(heat rate 2 passes after the next / the next's) */
@@ -83,7 +83,7 @@ typedef enum {
     AB_MODE_SAFE
 } ab_mode;
 
-/* Which function chose the burn. */
+/* Which part of the flight software chose the burn. */
 typedef enum {
     AB_SOURCE_POLICY,   /* the policy's first choice */
     AB_SOURCE_GUARD,    /* the guard changed the first choice */
@@ -156,7 +156,7 @@ typedef enum {
     AB_COMMAND_INHIBIT_BURNS, /* 1 inhibits, 0 allows */
     AB_COMMAND_SAFE_MODE,     /* 1 forces, 0 leaves */
     AB_COMMAND_TRUST_POLICY,  /* clears the policy's fault count, as when a new model is loaded */
-    AB_COMMAND_SKIP_BURN      /* it is too late for this orbit's burn */
+    AB_COMMAND_SKIP_BURN      /* the next decision makes only a burn needed for safety */
 } ab_command;
 
 typedef enum {
@@ -193,14 +193,14 @@ typedef struct {
     double gravity_per_km; /* sigma per pass of 1 / semi-major axis, from unmodelled gravity */
 } ab_estimator_config;
 
-/* The specification of the engines and sensors. Each is 1 sigma, but for `thruster_share`. */
+/* The errors of the engines and sensors. Each is 1 sigma, except `thruster_share`. */
 typedef struct {
-    double burn_mps; /* fixed part of a burn's error, added to the proportional part */
+    double burn_mps; /* fixed part of a burn's error, RSS with the proportional part */
     double noise_mps2, bias_mps2, scale_share; /* of the accelerometer */
     double thruster_share; /* mean reading added by attitude thrusters, as a fraction of the drag */
     double drag_share;     /* pass-to-pass error of the measured drag, as a fraction */
     double gauge_kg;
-    double fix_km; /* error in each apsis radius of a fix, beyond its stated sigma */
+    double fix_km; /* extra error in each apsis radius of a fix, RSS with its stated sigma */
 } ab_hardware;
 
 /* The corridor law's tuning. Bands and slopes are in ln(heat rate). */
@@ -209,7 +209,7 @@ typedef struct {
     double upper_band, lower_band; /* either side of the set point */
     double period_slope;           /* of the set point, against ln(period / 3 h) */
     double limit_share;            /* cap on the set point, as a fraction of the guard's limit */
-    double final_drop, approach;   /* last drops <= final_drop x tolerance + approach x distance */
+    double final_drop, approach;   /* drop per pass <= final_drop x tol. + approach x distance */
     double end_upper_band, end_lower_band;
     double ahead_weight, ahead_fade; /* weight of the look-ahead, and its decay per pass */
 } ab_corridor_config;
@@ -231,19 +231,19 @@ typedef struct {
     ab_prices prices;
     double actions_mps[AB_MAX_ACTIONS]; /* ascending, with 0 among them */
     int32_t action_count;
-    int32_t guard; /* 0 turns off the guard (run-time assurance) and the fallback to the law */
-    double guard_sigmas; /* a fixed margin; if negative, the guard spends `limits.loss_chance` */
+    int32_t guard;       /* 0 disables the guard, and its handover to the corridor law */
+    double guard_sigmas; /* heating margin; if negative, the risk budget sets it instead */
     double lifetime_density_factor;
     double count_mps;      /* one accelerometer count; 0 if the sensor gives only totals */
-    double fix_interval_s; /* a fix is due after this or `fix_interval_passes`; 0 is never */
+    double fix_interval_s; /* expected time between fixes; 0 if none is expected by time */
     double exit_altitude_km, safe_altitude_km;
     double max_burn_mps, max_capture_mps; /* of the trim engines, and of the main engine */
     double finish_time_s, finish_local_time_h, finish_tolerance; /* tolerance in s, or in h */
     int32_t finish;          /* an ab_finish: which of those two targets applies */
-    double capture_period_s; /* 0: the flight starts in the main phase */
+    double capture_period_s; /* period to capture into; 0 if the flight starts in orbit */
     int32_t blind_passes, fix_interval_passes, lookahead_passes;
     int32_t most_followed; /* the longest horizon of the multi-pass prediction, in passes */
-    int32_t descent_steps; /* steps in the prediction of periapsis over `limits.safe_s` */
+    int32_t descent_steps; /* time steps in predicting the periapsis fall in safe mode */
     int32_t work_cap;      /* limit on integrator work per decision, in the units of orbit.h */
     int32_t policy_inputs[AB_FEATURES]; /* the ab_feature at each of the policy's inputs */
     int32_t policy_input_count;
@@ -252,7 +252,7 @@ typedef struct {
      * between the heat limit and the hottest pass before the next burn. */
     float policy_aims[AB_MAX_ACTIONS];
     int32_t policy_aim_count;
-    float envelope_low[AB_FEATURES], envelope_high[AB_FEATURES]; /* unchecked where equal */
+    float envelope_low[AB_FEATURES], envelope_high[AB_FEATURES]; /* skipped if low >= high */
     const ab_network *surrogate; /* only for training on the surrogate; NULL in flight */
 } ab_flight_config;
 
@@ -290,14 +290,14 @@ typedef struct {
     double counter_s; /* now, by a free-running counter that is never set; 0 if there is none */
     int32_t fix_kind;
     int32_t burn_alarm;  /* this call comes before the pass, because a burn was off its command */
-    int32_t burn_counts; /* over the last burn; forward is positive */
+    int32_t burn_counts; /* accelerometer total for the last burn; prograde is positive */
     int32_t record_seconds;
-    const int16_t *counts; /* in each second of the last pass; drag is positive */
+    const int16_t *counts; /* accelerometer counts per second of the pass; drag is positive */
 } ab_sensors;
 
 typedef struct {
     double delta_v_mps, proposed_delta_v_mps;
-    /* The schedule. If the measured burn is off by more than its tolerance, call again at once. */
+    /* If the measured burn differs from `delta_v_mps` by more than this tolerance, call at once. */
     double burn_time_s, burn_tolerance_mps;
     double drag_start_s, periapsis_time_s, drag_end_s, wake_time_s;
     double predicted_heat_rate_w_cm2, heat_limit_w_cm2, predicted_apoapsis_km, loss_chance;
@@ -331,7 +331,7 @@ typedef struct {
     double white_variance, surge; /* pass-to-pass variance; CUSUM of high readings, in sigmas */
     ab_average shape;    /* ln(drag delta-v / peak deceleration), less the on-board model's value */
     ab_average spike;    /* ln(highest one-second deceleration / smoothed peak) */
-    double proven_share; /* fraction of the allowable heat rate that recent passes justify */
+    double proven_share; /* cap on the next pass's heat rate / allowable, from recent passes */
     int32_t passes;      /* number of passes measured */
 } ab_estimator;
 
@@ -347,10 +347,10 @@ typedef struct {
     ab_orbit_filter rival;
     int32_t rival_fixes; /* consecutive rejected fixes that agree with each other */
     int32_t confirmed;   /* whether independent measurements agree on the estimated orbit */
-    int32_t passes_since_fix, passes_since_heard; /* since a fix was accepted; received */
+    int32_t passes_since_fix, passes_since_heard; /* since one was accepted; was received */
     double heard_s;                               /* when a fix was last received */
     double scatter;           /* learned scale factor on the variance of the pulse centroids */
-    double measured_sigma_km; /* of periapsis, when density was last measured */
+    double measured_sigma_km; /* periapsis sigma when density was last measured */
     double unverified_km;     /* periapsis change of the largest burn still unverified */
     int32_t passes_unseen;    /* consecutive passes whose drag was predicted, not measured */
     int32_t outliers; /* consecutive outlying centroids: positive if late, negative if early */
@@ -370,7 +370,7 @@ typedef struct {
 } ab_tank;
 
 typedef struct {
-    double offset_s;          /* the spacecraft's clock less ephemeris time: the sum of its steps */
+    double offset_s;          /* spacecraft clock - ephemeris time: the sum of detected steps */
     double time_s, counter_s; /* at the last decision: in ephemeris time, and by the counter */
     double refused_s;         /* counter value when a clock reading was last rejected */
     int32_t suspect;          /* the last clock reading was rejected */
@@ -378,7 +378,7 @@ typedef struct {
     int32_t lost; /* the clock error is unknown; cleared when the ground ends safe mode */
 } ab_clock;
 
-/* Counters that detect a stalled campaign. They restart whenever it makes progress. */
+/* Counters that detect a stalled campaign. Progress resets all but `fixes_in_vain`. */
 typedef struct {
     double drop_km; /* of the apoapsis, by drag */
     int32_t passes, stalls;
@@ -390,7 +390,7 @@ typedef struct {
     double fall_km, time_s;
 } ab_descent;
 
-/* Measurements. The drag is 0 if the accelerometer failed; the peak is 0 if lost in the noise. */
+/* Accelerometer results. A failed sensor gives 0 drag; an undetected pulse gives 0 peak. */
 typedef struct {
     double burn_mps, drag_mps, drag_sigma_mps, peak_mps2, peak_sigma_mps2, highest_mps2;
 } ab_felt;
@@ -412,10 +412,10 @@ typedef struct {
     double km_per_mps;               /* periapsis rise per m/s of burn */
     double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
     double allowable_w_cm2;          /* the heat rate at which the first fatal limit is met */
-    double load_variance;            /* of ln(load / that limit), excluding the white noise */
+    double load_variance;            /* of ln(load / fatal limit), without the white noise */
     double even_risk;                /* remaining risk budget / passes still to fly */
     double risk_limit_w_cm2;         /* the risk budget's limit when a trim burn is allowed */
-    double steady_limit_w_cm2;       /* the lowest of that and all other limits but overshoot */
+    double steady_limit_w_cm2;       /* the guard's limit, ignoring target overshoot */
     double heat_limit_w_cm2;
     int32_t limit_reason; /* the ab_reason behind that limit */
 } ab_prediction;
@@ -448,15 +448,15 @@ typedef struct {
     ab_orbit orbit;                  /* estimated */
     double time_s, now_s;            /* estimated time of this apoapsis; time of the last packet */
     double last_burn_s;              /* time of the apoapsis of the last burn */
-    double burn_anomaly_rad;         /* largest mean anomaly from apoapsis of a burn made now */
+    double burn_anomaly_rad;         /* upper bound on a burn's mean anomaly from apoapsis */
     double fault_count;              /* decaying count of the policy's unsafe choices */
-    double pass_risk, risk_spent;    /* probability of loss: in the coming pass; in all before */
+    double pass_risk, risk_spent;    /* probability of loss: coming pass; sum of past passes */
     double used_kg, expected_use_kg; /* of propellant: by the gauge, and by the rocket equation */
     float features[AB_FEATURES];
     int32_t mode, events, has_prediction, end_game, on_pace;
     int32_t passes_without_drag, passes_since_burn;
-    int32_t work_left, events_to_report; /* integrator work left; events between decisions */
-    int32_t burn_alarms;                 /* repeated decisions after a burn, at this apoapsis */
+    int32_t work_left, events_to_report; /* work budget; events held for the next decision */
+    int32_t burn_alarms;                 /* decisions repeated after a burn at this apoapsis */
     int32_t call; /* the ab_call that was observed, and is still to be answered */
     int32_t inhibited, skip_burn, safe_commanded, distrusted;
 } ab_flight_state;

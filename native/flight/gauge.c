@@ -5,8 +5,8 @@
 #include "flight/navigation.h"
 
 static const double GAUGE_SIGMAS = 4.5;
-static const double LEAST_LEAK_SHARE = 0.005; /* smallest leak / propellant left */
-static const double MOST_LEAK_SHARE = 0.8;    /* largest loss per reading / propellant left */
+static const double LEAST_LEAK_SHARE = 0.005; /* smallest loss called a leak / propellant left */
+static const double MOST_LEAK_SHARE = 0.8;    /* cap on one booked leak / propellant left */
 /* Floor on the leak rate, which is at least LEAST_GROWTH x loss / time between the readings. */
 static const double LEAST_GROWTH = 0.1;
 static const double BOOK_ERROR = 0.5; /* fractional error of a booked burn, from mass and Isp */
@@ -27,8 +27,8 @@ bool ab_gauge_shows_no_burn(const ab_flight_config *config, const ab_flight_stat
            (1 - BOOK_ERROR) * burn_kg(config, state, state->flown.burn_mps);
 }
 
-/* Returns the leaked mass to book now. The first sign of a leak is only recorded. A reading at
- * least half an orbit later confirms it, and gives rate = growth of the loss / time between. */
+/* Returns the leaked mass to subtract now. The first sign of a leak is only recorded. A reading at
+ * least half an orbit later confirms it, and gives rate = growth of the loss / time elapsed. */
 static double confirmed_leak_kg(const ab_flight_config *config, ab_flight_state *state,
                                 double loss_kg) {
     ab_tank *tank = &state->tank;

@@ -51,7 +51,7 @@ ab_reason ab_broken_limit(const ab_flight_config *config, const ab_flight_state 
                                                                          : AB_REASON_NONE;
 }
 
-/* Returns the lowest action that keeps the heat limit, or `action_count` if none does. */
+/* Returns the index of the first action that keeps the heat limit, or `action_count` if none. */
 int32_t ab_next_safe_action(const ab_flight_config *config, const ab_prediction *flown) {
     const double least_mps = flown->burn_mps + ab_burn_for_heat_mps(flown, flown->heat_limit_w_cm2);
     int32_t action = 0;

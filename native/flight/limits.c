@@ -7,11 +7,11 @@
 static const double ALTITUDE_MARGIN_KM = 2; /* for navigation and burn errors */
 static const double OVERSHOOT_SIGMAS = 2.5;
 static const double LEAST_ROOM = 0.1;       /* floor on `overshoot_km` / target tolerance */
-static const double CORRIDOR_SIGMAS = 1.2;  /* corridor top above the guard's limit, as Odyssey */
+static const double CORRIDOR_SIGMAS = 1.2;  /* cap on corridor top above the risk limit */
 static const double SIGMAS_PER_FAULT = 0.4; /* margin added per unit of `fault_count` */
 static const double LIFETIME_SIGMAS = 2.5;
-/* Until recent passes have shown the density, a pass may reach these fractions of the allowable
- * heat rate and of the lifetime rule's limit. They allow for a forecast that is wrong by ten. */
+/* Until density has been measured, a predicted pass is limited to these fractions of the allowable
+ * heat rate and of the lifetime rule's limit, in case the density is ten times the model's. */
 static const double UNPROVEN_SHARE = 1 / 60.0, UNPROVEN_LIFETIME_SHARE = 0.1;
 static const double WORST_DRIFT = 4; /* largest factor by which gravity raises a day's mean drag */
 
@@ -28,7 +28,7 @@ static const double MOST_SHARE = 0.05;
 static const double LEAST_LIMIT_W_CM2 = 1e-10; /* so that its logarithm is finite */
 static const double WORST_DROPS = 3;   /* largest ratio of true to predicted apoapsis drop */
 static const double LOWEST_SIGMAS = 4; /* periapsis margin above the lowest altitude */
-/* Density margin on the heat rate safe in any attitude. */
+/* Margin, in sigmas of ln(density), under the heat rate that is safe in any attitude. */
 static const double HARMLESS_SIGMAS = 3.5;
 /* Largest fraction of the remaining budget that one pass may spend on timing error. */
 static const double TIMING_SHARE = 0.15;
@@ -99,7 +99,7 @@ static double mistiming_chance(const ab_flight_config *config, double sigma_s) {
     return sqrt(2 / AB_PI) * exp(-z * z / 2) / z;
 }
 
-/* Whether a periapsis time with that sigma is known well enough to enter the atmosphere. */
+/* Whether a periapsis time error of `sigma_s` (1 sigma) is small enough to enter the atmosphere. */
 bool ab_is_timed(const ab_flight_config *config, const ab_flight_state *state, double sigma_s) {
     return mistiming_chance(config, sigma_s) <= TIMING_SHARE * risk_left(config, state);
 }
@@ -183,8 +183,7 @@ double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit
            (1.5 * passes * config->lifetime_density_factor);
 }
 
-/* Returns the lifetime rule's limit, lowered to the heat rate that recent passes have shown safe.
- */
+/* Caps the lifetime rule's limit by what recent passes have shown safe, under the risk budget. */
 static double proven_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
                            const ab_prediction *prediction, double limit_w_cm2) {
     const double shown_w_cm2 = state->estimator.proven_share * prediction->allowable_w_cm2;

@@ -41,7 +41,7 @@ static ab_fix next_apoapsis(const ab_flight_state *state) {
 
 void ab_memory_seal(ab_memory *memory) {
     const ab_flight_state *state = &memory->state[0];
-    /* Sum before copying, so that a reset here leaves one valid copy. */
+    /* Checksum before copying, so that a processor reset part-way leaves one valid copy. */
     memory->state_sums[0] = SUM_OF(*state);
     memcpy(&memory->state[1], state, sizeof *state);
     memory->state_sums[1] = memory->state_sums[0];
@@ -81,7 +81,7 @@ static int32_t scrub_pair(void *first, const void *second, size_t bytes, const u
     return !first_whole + !second_whole;
 }
 
-/* Restarts in safe mode from the critical data, or from zeros if that is damaged too. */
+/* Restarts from the critical data (zeros if damaged too): in safe mode, unless before capture. */
 static void restart_from_critical_data(ab_memory *memory) {
     ab_flight_state *state = &memory->state[0];
     const ab_critical_data *critical = &memory->critical;

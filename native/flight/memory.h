@@ -11,7 +11,7 @@
 /* The critical data: enough to climb out of the atmosphere, and what a restart must preserve. */
 typedef struct {
     ab_briefing briefing;
-    ab_fix fix; /* of the coming apoapsis */
+    ab_fix fix; /* the predicted next apoapsis, from which navigation restarts */
     ab_decision schedule;
     ab_clock clock;
     double risk_spent;
@@ -26,7 +26,7 @@ typedef struct {
     int32_t observed; /* a decision has begun in copy 0 of the state, and is not yet sealed */
 } ab_memory;
 
-/* Returns NULL, or names the invalid configuration member or initial condition and does nothing. */
+/* Returns NULL on success. If an input is invalid, returns its name and changes nothing. */
 const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
                             const ab_briefing *briefing);
 

@@ -25,7 +25,7 @@ uint32_t ab_model_checksum(const ab_model *model);
 int32_t ab_model_intact(const ab_model *model);
 
 /* Reads the networks from `count` big-endian words, converted in place into their weights. Each
- * must fit `config` and pass its self-test. Returns NULL, or names the fault and leaves `model`. */
+ * must fit `config` and pass its self-test. Returns NULL, or the fault with `model` unchanged. */
 const char *ab_model_read(const ab_flight_config *config, float *words, size_t count,
                           ab_model *model);
 

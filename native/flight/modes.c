@@ -1,13 +1,14 @@
 /* The mode logic, and the final check of every burn, which may overrule guidance. */
 #include "flight/protection.h"
 
-enum { MOST_CHECKS = 4, MOST_BURNS = 10 }; /* per decision; per apoapsis */
+enum { MOST_CHECKS = 4, MOST_BURNS = 10 }; /* guard checks per decision; burns per apoapsis */
 
 /* A climb is split into at most BLIND_PARTS burns if they cannot be measured, and THRIFTY_PARTS if
  * the tank could not make up for one reversed burn. See `first_part_mps`. */
 static const double BLIND_PARTS = 4, THRIFTY_PARTS = 5;
 
-/* Offset of a burn from the last accelerometer reading, in burn tolerances. See `distinct_mps`. */
+/* A burn that a stuck accelerometer could mask is set this many burn tolerances above the last
+ * measured delta-V. See `distinct_mps`. */
 static const double DISTINCT_TOLERANCES = 1.2;
 
 /* Sets the mode and returns the tripped monitor. An exit that is due takes priority over the
@@ -36,7 +37,7 @@ static double propose_mps(const ab_flight_config *config, ab_flight_state *state
     decision->reason = (int32_t)monitor.reason;
     if (state->mode == AB_MODE_SAFE) {
         const double least_km = monitor.response == AB_RESPONSE_STOP ? config->exit_altitude_km : 0;
-        /* Climb on `ab_sure_tank_mps` only. Propellant within the gauge's error is for pop-ups. */
+        /* Spend only propellant that is sure to be there. The rest is kept for pop-ups. */
         return fmin(ab_climb_mps(config, state, fmax(least_km, config->safe_altitude_km)),
                     ab_sure_tank_mps(config, state, 0));
     }
@@ -110,7 +111,7 @@ static void predict_flown(const ab_flight_config *config, ab_flight_state *state
         ab_predict(config, state, capped_mps, &state->flown);
 }
 
-/* Integrates the pass after the burn, and changes the burn until that pass keeps every limit. */
+/* Replaces the burn, up to MOST_CHECKS times, while its predicted pass breaks a limit. */
 static void check_burn(const ab_flight_config *config, ab_flight_state *state,
                        ab_decision *decision) {
     const bool checked = config->guard && state->mode != AB_MODE_EXIT;
@@ -141,9 +142,9 @@ static void climb_if_capped(const ab_flight_config *config, ab_flight_state *sta
         fmax(ab_climb_mps(config, state, config->safe_altitude_km), state->flown.burn_mps));
 }
 
-/* Returns the part of a climb to make now, so that one reversed burn is not fatal. If burns cannot
- * be measured, the other parts must outweigh the reversed one. If they can, the tank must cover the
- * 2 x its size needed to make up for it. */
+/* Returns the part of a climb to make now, so that one burn in the wrong direction is not fatal. If
+ * burns cannot be measured, the other parts must outweigh such a burn. In any case, the tank should
+ * hold the extra 2 x its size that is needed to make up for it. */
 static double first_part_mps(const ab_flight_config *config, const ab_flight_state *state) {
     const double burn_mps = state->flown.burn_mps, km_per_mps = state->prediction.km_per_mps;
     if (burn_mps * km_per_mps < config->planet.scale_height_km || state->burn_alarms >= MOST_BURNS)
@@ -185,8 +186,8 @@ void ab_start_mode(const ab_flight_config *config, ab_flight_state *state) {
     state->mode = config->capture_period_s > 0 ? AB_MODE_CAPTURE : AB_MODE_MAIN;
 }
 
-/* Starts a walk-in if periapsis is above the atmosphere, or if the risk budget is in use, since it
- * forbids a deep pass until density has been measured. */
+/* Starts a walk-in if periapsis is above the atmosphere, or if the guard uses the risk budget. That
+ * guard forbids a deep pass until density has been measured. */
 void ab_mode_on_first_orbit(const ab_flight_config *config, ab_flight_state *state) {
     if (state->mode == AB_MODE_MAIN &&
         (state->prediction.pass.periapsis_altitude_km > config->limits.highest_altitude_km ||

@@ -9,7 +9,7 @@ enum { MONITORS = 15 };
 static const double PROGRESS_SHARE = 0.005;
 enum { STALL_PASSES = 64, MOST_STALLS = 3, MOST_FIXES_IN_VAIN = 3 };
 
-static const double RETURN_MARGIN = 1.08; /* factor on the timing sigma to leave safe mode */
+static const double RETURN_MARGIN = 1.08; /* hysteresis on timing sigma, in safe mode */
 /* Largest periapsis time sigma / orbital period. Applies even if `limits.timing_s` is 0. */
 static const double MOST_TIMING_SIGMA = 1 / 20.0;
 
@@ -25,7 +25,7 @@ static bool timing_is_good(const ab_flight_config *config, const ab_flight_state
             sigma_s < MOST_TIMING_SIGMA * ab_period_s(&config->planet, &state->orbit));
 }
 
-/* Whether apoapsis - target <= k x tolerance. k = 1 if `stopping`, 0 if braking, else 0.5. */
+/* Whether apoapsis - target <= `share` x `ab_sure_tolerance_km`, or <= 0 if not `confirmed`. */
 bool ab_exit_is_due(const ab_flight_state *state, bool stopping) {
     const double share = stopping ? 1 : ab_braking(state) ? 0 : 0.5;
     return ab_distance_km(state) <=
@@ -55,8 +55,8 @@ static void count_stalls(ab_flight_state *state, bool timed) {
     }
 }
 
-/* Returns the first tripped monitor, with the response changed to exit if no safe orbit fits.
- * Monitors that only the ground can clear come first, so that their reason is the one reported. */
+/* Returns the first tripped monitor. The response becomes exit if a safe orbit would be too near
+ * circular. Lasting faults come first in the table, so that their reason is the one reported. */
 ab_monitor ab_check_monitors(const ab_flight_config *config, ab_flight_state *state) {
     const bool timed = timing_is_good(config, state), safe = state->mode == AB_MODE_SAFE;
     const bool stranded = !ab_braking(state) && !ab_can_pay_to_walk_in(config, state);

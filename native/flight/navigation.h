@@ -14,7 +14,7 @@ double ab_excess_for(int32_t isa, const ab_roughness *beliefs, double variance, 
 
 /* estimator.c. Densities are ln(density / the on-board model's), at the lowest point of a pass. */
 typedef struct {
-    double log_scale, variance;          /* measured at the peak, and its noise variance */
+    double log_scale, variance;          /* ln(density ratio) at the peak; its noise variance */
     double shape, shape_variance, spike; /* as in ab_estimator */
 } ab_density_reading;
 
@@ -42,10 +42,10 @@ double ab_estimator_trend(const ab_estimator *filter);
 
 typedef struct {
     double drag_mps, drag_sigma_mps;
-    double peak_mps2, peak_sigma_mps2, highest_mps2; /* `highest` is over one second */
+    double peak_mps2, peak_sigma_mps2, highest_mps2; /* smoothed peak; largest 1 s sample */
     double centroid_s, centroid_sigma_s;
     bool seen;    /* the pulse stood out of the noise */
-    bool bounded; /* the record covered the pass, so `drag_mps` holds even if not `seen` */
+    bool bounded; /* the record covered the pass, so `drag_mps` is valid even if not `seen` */
     bool timed;   /* the centroid was measured */
 } ab_pulse;
 
@@ -58,7 +58,7 @@ typedef struct {
     bool verified; /* whether a sensor confirmed its size and direction */
 } ab_measured_burn;
 
-/* The mean efficiency and sigmas of a burn off apoapsis, as fractions of its periapsis change. */
+/* A burn off apoapsis: mean effect and sigmas, as fractions of its periapsis change at apoapsis. */
 typedef struct {
     double efficiency, periapsis_sigma, axis_sigma;
 } ab_burn_phase;

@@ -15,15 +15,15 @@
 #pragma STDC FP_CONTRACT OFF /* GCC has it off in ISO C, and does not know the pragma */
 #endif
 
-/* Layers up to this wide keep their sums in registers. Wider ones are limited by memory bandwidth,
- * so `wide_layer` skips the weights of zero inputs instead. */
+/* Layers of 16, 32 or NARROW outputs keep their sums in registers. The rest use `wide_layer`, which
+ * saves memory bandwidth by skipping the weights of zero inputs. */
 #define NARROW 64
 
 /* Unlike fmaxf and fminf, these propagate NaN. */
 AB_INLINE float at_least(float x, float low) { return low > x ? low : x; }
 AB_INLINE float at_most(float x, float high) { return high < x ? high : x; }
 
-/* A minimax rational function on [-9, 9], good to 2e-8 before rounding. */
+/* tanh, by a minimax rational function on [-9, 9]. The error is 2e-8 before rounding. */
 AB_INLINE float hyperbolic_tangent(float value) {
     const float x = at_most(at_least(value, -9.0f), 9.0f), u = x * x, v = u * u;
     const float p = (1.0f + 1.338031438e-1f * u) +

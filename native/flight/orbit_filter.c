@@ -21,16 +21,16 @@
 
 enum { TIME, AXIS, PERIAPSIS, LEAD, GAIN, DRIFT, BIAS, CLIMATE, STATES };
 
-enum { AGREEING_FIXES = 3, OUTLIERS_IN_A_ROW = 3 }; /* run lengths that overrule the filter */
+enum { AGREEING_FIXES = 3, OUTLIERS_IN_A_ROW = 3 }; /* this many overrule the filter */
 
-/* Periapsis error per pass from truncating gravity at degree 4: for a circular orbit, and its
- * floor. Against GMM-3 to degree 80, the error is 0.03 to 0.12 km on Odyssey's orbits. */
+/* Periapsis sigma per pass from truncating gravity at degree 4: in a circular orbit, and the least
+ * in any orbit. Against GMM-3 to degree 80, the error is 0.03 to 0.12 km on Odyssey's orbits. */
 static const double GRAVITY_PERIAPSIS_KM = 0.25, LEAST_GRAVITY_PERIAPSIS_KM = 0.06;
 
 /* On a slowly rotating planet (Venus), unmodelled gravity moves periapsis the same way each pass:
  * sigma = (LEAST_DRIFT + ROUND_DRIFT (r_p / a)^2) gravity_per_km r_p^2, as in random fields. */
 static const double ROUND_DRIFT = 3.2, LEAST_DRIFT = 0.8, DRIFT_MEMORY = 0.998;
-static const double FORGETTING_TURN_RAD = 0.2; /* planet rotation per orbit that ends the drift */
+static const double FORGETTING_TURN_RAD = 0.2; /* no drift if the planet turns more per orbit */
 
 /* Our assumptions, one sigma. */
 static const double LEAST_GAIN_SIGMA = 0.005, GAIN_MEMORY = 0.999, LEAST_DRAG_SHARE = 0.005;
@@ -412,7 +412,7 @@ static void advance_to_apoapsis(const ab_flight_config *config, orbit_estimate e
     correct(estimate);
 }
 
-/* Propagates the rival with the primary's drag. Drops it if it could not have survived the pass. */
+/* Propagates the rival with the primary's drag. Discards it if its pass would have been fatal. */
 static void propagate_rival(const ab_flight_config *config, ab_flight_state *state, bool measured,
                             double drag_sigma_mps) {
     const orbit_estimate estimate = rival(&state->navigator);

@@ -7,12 +7,12 @@ static const double FLOWN_SHARE = 0.7;    /* typical heat rate flown / its limit
 static const double LIFETIME_SHARE = 0.7; /* drop flown / `ab_lifetime_drop_km` */
 static const double PACE_HEADROOM = 1.3;  /* heat limit / the pace's heat rate */
 static const double PACE_BAND = 0.4;      /* dead band around the pace, in ln(heat rate) */
-static const double SLOWEST_PACE = 1e-3;  /* of full speed */
-/* Fractions of `finish_tolerance`: no slowing within SURE_SHARE of the finish time, and the plan
- * finishes EARLY_SHARE early. */
+static const double SLOWEST_PACE = 1e-3;  /* smallest fraction of the full braking rate */
+/* Fractions of `finish_tolerance`. Pacing stops once the time left is under SURE_SHARE, and it aims
+ * to finish EARLY_SHARE before the target. */
 static const double SURE_SHARE = 0.6, EARLY_SHARE = 0.2;
 static const double LONGEST_WAIT_S = 1000 * AB_DAY_S; /* span searched for conjunctions */
-static const double PASSED_H = 2; /* a local time passed by less is late, not ~24 h early */
+static const double PASSED_H = 2; /* up to this far past the target local time counts as late */
 
 /* Returns the drift of the node's local time: J2 nodal regression less the mean Sun's motion. */
 static double local_time_h_per_s(const ab_planet *planet, const ab_orbit *orbit) {
@@ -40,7 +40,7 @@ static double tilt_lost_deg(const ab_planet *planet, const ab_orbit *now, double
            log_speeds / 2 / AB_RAD_PER_DEG;
 }
 
-/* One leg of the descent, and its advance of the targeted "clock": time or node local time. */
+/* The change in time (s) or node local time (h), whichever is targeted, during one leg. */
 typedef struct {
     double free_run, living_run; /* at the heat limit; at the lifetime rule's limit */
 } leg;
@@ -75,7 +75,7 @@ static void plan_legs(const ab_flight_config *config, const ab_flight_state *sta
     }
 }
 
-/* The walk-out is already slow, so it flies at share^(1/4) of its speed, not at `share`. */
+/* The walk-out is already slow, so pacing scales its braking rate by only share^(1/4). */
 static double walk_out_share(double share) { return sqrt(sqrt(share)); }
 
 /* Returns the advance in time or node local time over all legs, at `share` x full braking speed. */
@@ -90,7 +90,7 @@ static double clock_run(const leg *legs, double share) {
     return run;
 }
 
-/* Returns how far the clock is from its target, in `direction`, not counting conjunctions. */
+/* Returns the time (s) or node local time (h) left to the target, not counting conjunctions. */
 static double clock_left(const ab_flight_config *config, const ab_flight_state *state,
                          double direction) {
     const ab_limits *limits = &config->limits;
@@ -107,8 +107,8 @@ static double clock_left(const ab_flight_config *config, const ab_flight_state *
     return left_h - h_per_s * ab_paused_s(limits, state->time_s, end_s);
 }
 
-/* Returns the fraction of full speed that finishes on time, by bisection. Returns 1 if even full
- * speed is late, or if the clock is already near its target. */
+/* Returns the fraction of the full braking rate that finishes on time, by bisection. Returns 1 if
+ * even the full rate is late, or if the target time or local time is already near. */
 static double timely_share(const ab_flight_config *config, const ab_flight_state *state) {
     leg legs[LEGS];
     plan_legs(config, state, legs);

@@ -2,7 +2,7 @@
 #include "flight/prediction.h"
 
 static const double BLIND_SIGMA = 0.05; /* sigma of ln(density) added per unmeasured pass */
-/* A pass over DEEP_FACTOR x the heat rate limit is integrated again with the density x THINNING. */
+/* A pass hotter than DEEP_FACTOR x the heat rate limit is redone with the density x THINNING. */
 static const double DEEP_FACTOR = 10, THINNING = 1e-12;
 /* Periapsis sigma from gravity that the analytic model omits. */
 static const double GUESS_SIGMA_KM = 1;

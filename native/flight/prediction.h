@@ -4,7 +4,7 @@
 
 #include "flight/navigation.h"
 
-/* prediction.c. A burn passed with a prediction, or computed from one, adds to its `burn_mps`. */
+/* prediction.c. Burns scaled from an existing prediction are in addition to its `burn_mps`. */
 void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                      ab_prediction *prediction);
 double ab_solar_drift_km(const ab_planet *planet, const ab_orbit *orbit);
@@ -33,7 +33,7 @@ double ab_sum_ahead(const ab_flight_state *state, int32_t passes);
 void ab_follow_analytically(const ab_flight_config *config, ab_flight_state *state);
 
 /* descent.c */
-/* The periapsis fall is predicted again at this interval, so it spans `limits.safe_s` plus this. */
+/* Interval between predictions of the periapsis fall. Each covers `limits.safe_s` plus this. */
 #define AB_DESCENT_REFRESH_S (2 * AB_DAY_S)
 void ab_predict_descent(const ab_flight_config *config, ab_flight_state *state);
 

@@ -4,17 +4,17 @@
  * so their costs do not add. */
 #include "flight/constraints.h"
 
-/* Lowering burns must leave PLANNED_RESERVE x the reserve. Aerobraking stops at LEAST_RESERVE x. */
+/* Factors on the reserve: a lowering burn must leave the first; below the second, braking stops. */
 static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
 /* A burn may use at most LAST_SHARE of the tank, and must fit in it with LAST_SIGMAS of error. */
 static const double LAST_SHARE = 0.9, LAST_SIGMAS = 4;
-static const double LEAK_ORBITS = 2;  /* orbits of leakage held back: one, and one for error */
+static const double LEAK_ORBITS = 2;  /* reserve for a leak: the next orbit, and one as margin */
 static const double FAULT_FACTOR = 3; /* delivered / commanded, for a faulty burn */
 /* If the coming pass is under this fraction of the allowable heat rate, a climb is not urgent, and
  * may use only the propellant that is certain to be there. */
 static const double VACUUM_SHARE = 1e-6;
 
-/* Returns the exit burn at `apoapsis_km`, from `deeper_km` below the coming pass's altitude. */
+/* Returns the exit burn made at `apoapsis_km`, if periapsis were `deeper_km` lower than now. */
 static double exit_mps(const ab_flight_config *config, const ab_flight_state *state,
                        double apoapsis_km, double deeper_km) {
     ab_prediction then = state->prediction;
@@ -49,8 +49,8 @@ bool ab_reserve_at_risk(const ab_flight_config *config, const ab_flight_state *s
            LEAST_RESERVE * (reserve_mps(config, state, lowest_km) + solar_mps);
 }
 
-/* Returns the burn limited by `max_burn_mps` and the tank. A lowering burn must be measurable and
- * leave the reserve. One larger than any action must leave it even if the burn is faulty. */
+/* Limits the burn by `max_burn_mps` and the tank. A lowering burn needs a working accelerometer and
+ * must leave the reserve, even at FAULT_FACTOR x its size if it is larger than any action. */
 double ab_capped_mps(const ab_flight_config *config, const ab_flight_state *state,
                      double burn_mps) {
     const double share = fmin(LAST_SHARE, 1 / (1 + LAST_SIGMAS * config->estimator.burn_share));

@@ -3,11 +3,11 @@
 
 enum { MOST_SKIPPED_ORBITS = 3 };
 
-static const double UNSEEN_SIGMAS = 2; /* where unmeasured drag's log-normal error is taken */
+static const double UNSEEN_SIGMAS = 2; /* sigma level for linearising log-normal drag error */
 /* Sigma of ln(density) before any measurement: ln(10) / 2, so a factor of ten is 2 sigma. */
 static const double UNKNOWN_DENSITY_SIGMA = 1.15;
 static const double MOST_UNSEEN = 10;     /* cap on the sigma of unmeasured drag / its prediction */
-static const double CLEAR_SIGMAS = 4;     /* a pulse predicted at this signal-to-noise must show */
+static const double CLEAR_SIGMAS = 4;     /* a pulse is expected above this signal-to-noise */
 static const double SAME_BURN_MPS = 1e-9; /* burns this close differ only by rounding */
 static const double LEARNING_PASSES = 3;  /* passes for the estimator to absorb a level change */
 static const double CORRECTION_SHARE = 0.1; /* fractional error in applying a fix to the density */
@@ -15,10 +15,10 @@ static const double CORRECTION_SHARE = 0.1; /* fractional error in applying a fi
 static const double LARGE_CORRECTION = 2;
 static const double TIMING_SIGMAS = 3; /* timing error assumed for a burn off apoapsis */
 
-/* Cap on next heat rate / last: after a measured pass, and after one too weak to measure. */
+/* Cap on next pass's heat rate / last pass's: if that was measured, and if too weak to measure. */
 static const double MEASURED_STEP = 8, UNMEASURED_STEP = 4;
 
-/* The next pass stays under HIDDEN_SHARE of the allowable, even if noise hid the last's drag. */
+/* Caps the next pass at HIDDEN_SHARE x allowable, given HIDDEN_SIGMAS of drag hidden by noise. */
 static const double HIDDEN_SHARE = 0.5, HIDDEN_SIGMAS = 2;
 
 /* Density measures altitude best at USUAL_SHARE x the allowable heat rate. Elsewhere, scale height
@@ -131,8 +131,8 @@ static void bound_density(const ab_flight_config *config, ab_flight_state *state
     update_density(config, state, &reading);
 }
 
-/* Uses the measured drag if its sigma beats the prediction's, and returns the sigma used. Errors of
- * n predicted passes in a row are correlated (variance n^2), so the nth adds 2n - 1 variances. */
+/* Uses the measured drag if a pulse was seen or its sigma beats the prediction's. Returns the sigma
+ * used. Errors of n predicted passes in a row are correlated: the nth adds 2n - 1 variances. */
 static double select_drag(const ab_flight_config *config, ab_flight_state *state,
                           const ab_pulse *pulse) {
     ab_pass *pass = &state->flown.pass;

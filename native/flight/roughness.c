@@ -32,7 +32,7 @@ void ab_variability_start(const ab_estimator_config *config, ab_roughness *grid)
     normalise(grid);
 }
 
-/* Diffuses the fraction `chance` of each weight `cells` up, and as much down, within the grid. */
+/* Moves the fraction `chance` of each weight up by `cells` grid points, and the same down. */
 static void spread(ab_roughness *grid, int cells, double chance) {
     double flow[COUNT];
     for (int k = 0; k + cells < COUNT; k++) /* at most COUNT */

@@ -1,15 +1,15 @@
 /* Operational rules: the spacing of burns, the pause for solar conjunction, and when to exit. */
 #include "flight/constraints.h"
 
-enum { MOST_RETRIES = 3 }; /* of a trim or walk-in burn, at one apoapsis */
+enum { MOST_ATTEMPTS = 3 }; /* of a trim or walk-in burn at one apoapsis, counting the first */
 
-static const double EXIT_SHARE = 0.9; /* an exit is made within this fraction of the tolerance */
-static const double PAUSE_LEAD_ORBITS = 2; /* so that the ground sees the climb in time */
+static const double EXIT_SHARE = 0.9;      /* largest early-exit error / the target's tolerance */
+static const double PAUSE_LEAD_ORBITS = 2; /* climb this early, before contact is lost */
 
-/* Whether only safety burns are allowed: by command, too long after apoapsis, or after retries. */
+/* Whether trims are barred: by command, by a late call, or by too many burns at this apoapsis. */
 bool ab_safety_burns_only(const ab_flight_config *config, const ab_flight_state *state) {
     const double late_s = AB_LATEST_BURN * ab_period_s(&config->planet, &state->orbit);
-    return state->inhibited || state->skip_burn || state->burn_alarms >= MOST_RETRIES ||
+    return state->inhibited || state->skip_burn || state->burn_alarms >= MOST_ATTEMPTS ||
            (ab_has_record(config) && state->now_s - state->time_s > late_s);
 }
 
@@ -32,7 +32,7 @@ bool ab_has_choice(const ab_flight_config *config, const ab_flight_state *state)
     return ab_may_trim(config, state) && !state->on_pace;
 }
 
-/* Returns the passes until the next burn, up to `most_followed`. Pop-ups protect any later ones. */
+/* Returns the passes until the next trim is allowed, up to `most_followed`; 1 if none is now. */
 int32_t ab_passes_to_burn(const ab_flight_config *config, const ab_flight_state *state) {
     const double spacing_s = state->end_game ? 0 : config->limits.seconds_between_burns;
     const double passes = fmax(config->limits.passes_between_burns,

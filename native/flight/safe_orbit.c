@@ -3,13 +3,13 @@
  *     periapsis altitude = `harmless_altitude_km` + the predicted fall + 3 sigma */
 #include "flight/constraints.h"
 
-/* An unverified exit burn is followed by this many times its size, in case it was missed and the
- * next burn is reversed. */
+/* After an unverified burn, the exit aims higher by this multiple of that burn's periapsis change,
+ * in case that burn was missed and the next one is reversed. */
 static const double FAILED_BURNS = 3;
 
 static const double SIGMAS = 3;       /* margin on ln(density), and on periapsis */
 static const double LATER_SIGMAS = 2; /* margin on the future growth of the periapsis sigma */
-/* Margin on the scale height, to extrapolate density. */
+/* Margin in sigmas of the scale height, when density is extrapolated up to the safe altitude. */
 static const double SCALE_HEIGHT_SIGMAS = 1.2;
 
 /* Under LEAST_ECCENTRICITY the apsides are undefined (see AB_STATUS_CIRCULAR). A climb must leave
@@ -77,7 +77,7 @@ double ab_safe_orbit_mps(const ab_flight_config *config, const ab_flight_state *
                                     fmin(safe_altitude_km(config, state), ceiling_km(state)));
 }
 
-/* Returns the burn to the safe orbit, or to `least_km` if higher; 0 if already there. */
+/* Returns the burn to the safe altitude or `least_km`, whichever is higher; 0 if already there. */
 double ab_climb_mps(const ab_flight_config *config, const ab_flight_state *state, double least_km) {
     const double wanted_km = fmin(
         fmax(safe_altitude_km(config, state) + AB_ALTITUDE_SLACK_KM, least_km), ceiling_km(state));

@@ -4,7 +4,7 @@
 static const double STEPS_PER_MPS = 1e6, TICKS_PER_SECOND = 16, STEP_SLACK = 1e-6;
 static const double WINDOW_SIGMAS = 4, LEAST_MARGIN_S = 100;
 
-static const double WAKING_LEAD = 1 / 4.0; /* wake this many periods before apoapsis */
+static const double WAKING_LEAD = 1 / 4.0; /* wake this fraction of a period before apoapsis */
 
 /* Fills the schedule. The drag attitude lasts for periapsis +- (pulse half-length + timing margin),
  * which leaves drag-free samples at both ends of the accelerometer's record. */
@@ -36,7 +36,7 @@ static double in_steps(double value, double steps_per_unit) {
     return (value < 0 ? -steps : steps) / steps_per_unit;
 }
 
-/* Quantises the commands, so that floating-point differences between builds do not change them. */
+/* Quantises the commands, so that floating-point differences between builds rarely change them. */
 void ab_round_commands(const ab_flight_config *config, ab_decision *decision) {
     if (!ab_has_record(config))
         return; /* calls come at the true apoapsis, not on a schedule */

@@ -11,11 +11,11 @@
 #define AB_SURROGATE_INPUTS 16
 #define AB_SURROGATE_OUTPUTS 10
 
-/* The node's longitude is fixed to the planet and taken at periapsis. Its sines and cosines are 0
- * where gravity is J2 alone. */
+/* The ascending node's longitude is planet-fixed, at the time of periapsis. The inputs for its
+ * sines and cosines are all set to 0 if the gravity model is J2 alone. */
 typedef enum {
-    AB_SURROGATE_INPUT_ALTITUDE_KM,     /* km: the guessed periapsis altitude */
-    AB_SURROGATE_INPUT_DRAG_MPS,        /* m/s: the guessed speed lost to drag */
+    AB_SURROGATE_INPUT_ALTITUDE_KM,     /* km: the analytic model's periapsis altitude */
+    AB_SURROGATE_INPUT_DRAG_MPS,        /* m/s: the analytic model's speed lost to drag */
     AB_SURROGATE_INPUT_WIDTH_RAD,       /* rad: the standard deviation of the drag pulse */
     AB_SURROGATE_INPUT_COS_INCLINATION, /* 1: cosine of the inclination */
     AB_SURROGATE_INPUT_COS_AOP,         /* 1: cosine of the argument of periapsis */
@@ -32,18 +32,18 @@ typedef enum {
     AB_SURROGATE_INPUT_SIN_4NODE        /* 1: its sine */
 } ab_surrogate_input;
 
-/* Corrections to the guess; 0 is none. "Size" is semi-major axis / periapsis radius. */
+/* Corrections to the analytic model; 0 is none. "Size" is semi-major axis / periapsis radius. */
 typedef enum {
     AB_SURROGATE_OUTPUT_LOG_DROP,      /* 1: ln of the factor on the apoapsis lost to drag */
     AB_SURROGATE_OUTPUT_LOG_HEAT_RATE, /* 1: ln of the factor on the peak heat rate */
     AB_SURROGATE_OUTPUT_LOG_DRAG,      /* 1: ln of the factor on the speed lost to drag */
-    AB_SURROGATE_OUTPUT_APOAPSIS,      /* km: gravity's change of apoapsis, over size squared */
+    AB_SURROGATE_OUTPUT_APOAPSIS,      /* km: gravity's change of apoapsis / size^2 */
     AB_SURROGATE_OUTPUT_PERIAPSIS,     /* km: added to the next periapsis radius */
     AB_SURROGATE_OUTPUT_INCLINATION,   /* deg: added to the next inclination */
     AB_SURROGATE_OUTPUT_RAAN,          /* deg: added to the next RAAN */
     AB_SURROGATE_OUTPUT_AOP,           /* deg: added to the next argument of periapsis */
     AB_SURROGATE_OUTPUT_ALTITUDE,      /* km: added to the periapsis altitude */
-    AB_SURROGATE_OUTPUT_DURATION       /* s: added to the orbit's duration, over its size */
+    AB_SURROGATE_OUTPUT_DURATION       /* s: the correction to the orbit's duration / size */
 } ab_surrogate_output;
 
 /* Fills one row of inputs, for the pass that starts from the apoapsis of `orbit`. */

@@ -22,12 +22,12 @@ const char *ab_restore(const ab_layouts *layouts, ab_memory *memory, const uint8
 
 const char *ab_change_config(ab_memory *memory, const ab_flight_config *config);
 
-/* Loads a configuration. Only a model may change the policy's inputs, aims or burns. */
+/* Loads a configuration. Rejects a change of the policy's inputs, aims or burns: load a model. */
 const char *ab_load_config(const ab_layouts *layouts, ab_memory *memory, const uint8_t *image,
                            size_t size);
 
-/* Loads a configuration and then the networks. The image is converted in place into the weights of
- * `model`, so it cannot be loaded again even if it is rejected. */
+/* Loads a configuration and its networks. The image is converted in place and becomes the weights
+ * of `model`. Even a rejected image may have been altered, so never load it twice. */
 const char *ab_load_model(const ab_layouts *layouts, ab_memory *memory, float *image, size_t size,
                           ab_model *model);
 

@@ -1,7 +1,7 @@
 /* The choice of a trim burn: by the policy or the corridor law, and screened by the guard. */
 #include "flight/guidance.h"
 
-/* A choice within this factor of the limit is overruled, but not counted as a policy fault. */
+/* A choice hotter than the limit by less than this factor is overruled, but is not a fault. */
 static const double FORGIVEN_EXCESS = 1.1;
 
 static const double FAULT_MEMORY = 0.9, FAULT_PERSISTENCE = 2.5;

@@ -1,12 +1,12 @@
 /* The burns that bring periapsis down to the corridor: capture and walk-in. */
 #include "flight/guidance.h"
 
-static const double WALK_IN_STEP = 4; /* the most that a step may multiply the heat rate by */
-/* Over this many scale heights above `highest_altitude_km`, aim by altitude, not heat rate. */
+static const double WALK_IN_STEP = 4; /* heat rate factor per step, until density is measured */
+/* More than this many scale heights above `highest_altitude_km`, aim by altitude, not heat rate. */
 static const double FAR_HEIGHTS = 7;
-/* An error of BURN_SIGMAS may take periapsis at most ERROR_HEIGHTS scale heights below its aim. */
+/* A burn error of BURN_SIGMAS may put periapsis at most ERROR_HEIGHTS scale heights too low. */
 static const double BURN_SIGMAS = 4, ERROR_HEIGHTS = 2;
-static const double WALK_IN_END = 0.6; /* the walk-in ends at this fraction of its aim */
+static const double WALK_IN_END = 0.6; /* heat rate / aim at which the walk-in ends */
 static const double AIM_SHARE = 0.9;   /* highest aim, as a fraction of the heat limit */
 static const double HOVERING_SHARE = 0.7, HOVERING_FLOOR = 0.4; /* fractions of the heat limit */
 

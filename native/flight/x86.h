@@ -1,4 +1,4 @@
-/* The parts of network.c that are written for x86-64. Not handed off. */
+/* The parts of network.c that are specific to x86-64. The exported flight code omits them. */
 #ifndef AB_FLIGHT_X86_H
 #define AB_FLIGHT_X86_H
 
