@@ -3,10 +3,10 @@
 #include "flight/protection.h"
 
 static const double NO_LIMIT_W_CM2 = 1e9;
-static const double UNAIDED_SHARE = 0.9; /* a sigma under this * the no-fix sigma implies a fix */
+static const double UNAIDED_SHARE = 0.9; /* see ab_advice_follow_estimate */
 
 void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, double burn_mps) {
-    /* Clear the last readings: rounded history can repeat, and would look like a stuck sensor. */
+    /* Forget past readings: rounded values in a history can repeat, as if from a stuck sensor. */
     state->calibration = (ab_calibration){0};
     if (burn_mps == state->flown.burn_mps)
         return;

@@ -14,9 +14,9 @@ typedef struct {
 typedef struct {
     ab_prediction prediction;
     double panel_temperature_c;
-    double loss_chance; /* the guard's estimate, from the nearest heating or pressure limit */
+    double loss_chance; /* the guard's estimate, for the tightest heating or pressure limit */
     ab_chances chances;
-    double lifetime_s; /* with no later burn, at today's density; infinite past the horizon */
+    double lifetime_s; /* with no later burn, at today's density; infinite if > `horizon_s` */
 } ab_option;
 
 /* Call after a decision, to replace its burn with the one that was actually commanded. */

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static const double STORM_WINDOW_S = 14 * AB_DAY_S; /* a random storm starts within this time */
+static const double STORM_WINDOW_S = 14 * AB_DAY_S; /* the latest start of a random storm */
 
 static const ab_world *world_of(const ab_fleet *fleet, int32_t index) {
     const ab_mission *mission = &fleet->missions[index];

@@ -13,20 +13,20 @@ typedef struct {
     int32_t randomised; /* 1 if the case uses `randomised_world`, with its wider dispersions */
 } ab_member;
 
-/* The costs of one step of one ab_member. A step is one decision, and may span several passes. */
+/* The results of one member's step: one decision, and any further passes that `skips` adds. */
 typedef struct {
     double days, delta_v_mps, lowering_delta_v_mps, expected_hot_passes, expected_losses;
     double expected_overshoots;
     double heat_rate_w_cm2, chosen_mps; /* of the step's first pass */
     double apoapsis_km, next_apoapsis_km, target_radius_km;
-    double period_days; /* of the step's first pass */
+    double period_days; /* the predicted period of the step's first orbit */
     /* Sums over the step's passes. braking_days: period * predicted heat rate / steady_limit_w_cm2.
      * risking_days: period * P(loss) / the risk allocated to the pass. */
     double braking_days, risking_days;
     int32_t passes, case_passes, burns, outcome;
 } ab_transition;
 
-/* Each array has `steps` rows for the first member, then as many for the next. */
+/* The buffers of ab_fleet_roll. In each array, a member's step is row member * `steps` + step. */
 typedef struct {
     const ab_network *policy;
     int32_t steps, masked; /* masked: sample only the outputs that the guard would accept */
@@ -52,7 +52,7 @@ typedef struct {
     double randomised_share, storm_chance; /* P(a case is randomised); P(storm, if randomised) */
     ab_member *members;
     float *inputs;       /* the policy's inputs for the coming decision */
-    uint8_t *allowed;    /* 1 for each policy output whose burn the guard would accept */
+    uint8_t *allowed;    /* 1 for each policy output that the guard would accept; all 1 if none */
     float *final_inputs; /* the policy's last inputs in the case that last ended */
     ab_score *scores;    /* the totals of the case that last ended */
     ab_transition *transitions;
@@ -64,7 +64,7 @@ void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number);
  * NULL, the corridor law decides. */
 void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const float *outputs);
 
-/* Steps those members `rollout->steps` times, sampling each action from the policy's softmax. */
+/* Steps members `first` to `last` - 1 `rollout->steps` times, with sampled policy actions. */
 void ab_fleet_roll(const ab_fleet *fleet, int32_t first, int32_t last, const ab_rollout *rollout);
 
 /* Flies one whole case, with no faults or commands. If `networks` is NULL, the corridor law

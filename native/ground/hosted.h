@@ -4,7 +4,7 @@
 
 #include "flight/executive.h"
 
-/* Each `aerobrake_state` that Python passes to the flight C must be the first member of this. */
+/* Each `aerobrake_state` that Python passes to the flight C must be the `state` of an ab_hosted. */
 typedef struct {
     aerobrake_state state;
     ab_flight_config config;

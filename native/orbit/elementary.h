@@ -32,8 +32,8 @@ AB_INLINE ab_angle ab_angle_sum(ab_angle a, ab_angle b) {
     return (ab_angle){a.cos * b.cos - a.sin * b.sin, a.sin * b.cos + a.cos * b.sin};
 }
 
-/* Sums the Taylor series of angle / 4, then applies the double-angle formulas twice. The error is
- * at most 2e-15 in the sine, and 1e-14 in the cosine, which is worst near pi. */
+/* Finds cos and sin of angle / 4 by Taylor series, then doubles the angle twice. For angles in
+ * [-pi, pi], the error is at most 2e-15 in the sine and 1e-14 in the cosine. */
 AB_INLINE ab_angle ab_cos_sin(double rad) {
     const double x = 0.25 * ab_wrap(rad), x2 = x * x, x4 = x2 * x2, x8 = x4 * x4;
     const double c =
@@ -66,7 +66,7 @@ AB_INLINE double ab_atan2(double y, double x) {
     return y < 0 ? -half : half;
 }
 
-/* e^power = 2^k e^x, with e^x by Taylor series to 3e-10 (relative). Clamps `power` to +-200. */
+/* e^power = 2^k e^x, with e^x by Taylor series (relative error 3e-10). Clamps `power` to +-200. */
 AB_INLINE double ab_exp(double power) {
     const double held = ab_min(ab_max(power, -200), 200);
     const double shifted = held * 1.4426950408889634 + AB_ROUNDER;

@@ -26,7 +26,7 @@ static double degrees_from_zero(double rad) {
     return turned < 360 ? turned : 0;
 }
 
-/* An equatorial orbit has no ascending node, so its RAAN is set to the argument `raan_deg`. */
+/* `raan_deg` is used only for an equatorial orbit, which has no node to define its RAAN. */
 ab_orbit ab_orbit_of(const double element[AB_ELEMENTS], double raan_deg) {
     const double c = element[AB_U0], a = element[AB_U1], b = element[AB_U2];
     const double swing = sqrt(a * a + b * b);
@@ -95,8 +95,8 @@ ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_
     return after;
 }
 
-/* Drag lowers the specific energy by v dv, and so 2a by `drop_km`. The drag pulse has a finite
- * width, so periapsis takes a small part of that drop, `sag_km` (King-Hele). */
+/* Drag removes specific energy v dv, which shortens the major axis by `drop_km`. Drag acts on both
+ * sides of periapsis, so periapsis falls by `sag_km` (King-Hele), and apoapsis by the rest. */
 void ab_add_drag(const ab_planet *planet, double delta_v_mps, ab_pass *pass) {
     ab_orbit *next = &pass->next;
     const double near_km = next->periapsis_radius_km, span_km = next->apoapsis_radius_km + near_km;

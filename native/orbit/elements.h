@@ -40,8 +40,8 @@ AB_INLINE ab_axes ab_axes_at(double w, double x, double y, double z, ab_angle th
                      ab_mix(-theta.sin, first, theta.cos, second), third};
 }
 
-/* Returns the height above the ellipsoid, by a series in e^2 (to 1 cm on Mars) for the maximum over
- * phi of r cos(phi - latitude) - a sqrt(1 - e^2 sin^2 phi). The latitude is geocentric. */
+/* Returns the height above the ellipsoid: the maximum over phi of r cos(phi - geocentric latitude)
+ * - a sqrt(1 - e^2 sin^2 phi). It uses a series in e^2, which is accurate to 1 cm on Mars. */
 AB_INLINE double ab_height_km(double equator_km, double e2, double radius_km, double per_radius,
                               double sin_latitude) {
     const double s = sin_latitude * sin_latitude, x = e2 * s, y = e2 * equator_km * per_radius;

@@ -13,7 +13,7 @@ struct track {
     ab_path *path;
 };
 
-/* Appends a state. It first drops later states, left by a segment that overshot the apoapsis. */
+/* Appends a state, replacing any later ones (from past apoapsis), or the last one if full. */
 static void keep(struct track *trace, ab_state state) {
     while (trace->count > 0 && (trace->count == trace->capacity ||
                                 trace->states[trace->count - 1].elapsed_s >= state.elapsed_s))

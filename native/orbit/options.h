@@ -5,7 +5,7 @@
 /* 1 leaves out the ground-only code: atmosphere tables, high-degree gravity and traces. */
 #define AB_ON_BOARD 0
 
-/* The most units in one layer of a neural network. It sizes buffers on the stack. */
+/* The most neurons allowed in one layer of a neural network. It sizes buffers on the stack. */
 #define AB_MAX_WIDTH 1024
 
 #endif

@@ -19,9 +19,9 @@ typedef struct {
 #define AB_MAX_ZONAL_DEGREE 12
 #define AB_ZONALS 8          /* the number of zonal terms from J5 to J12 */
 #define AB_TERM_SIZE 7       /* the numbers stored for one term of a gravity field; see forces.h */
-#define AB_BUILT_IN_SIZE 105 /* the 15 terms up to degree and order 4 */
+#define AB_BUILT_IN_SIZE 105 /* AB_TERM_SIZE * the 15 terms up to degree and order 4 */
 
-/* The model of the planet. Its two pointers are for the ground only, and are NULL on board. */
+/* The model of the planet. Its two pointers are NULL in the exported flight code. */
 typedef struct {
     int32_t isa; /* an ab_isa */
     double mu_km3_s2, equatorial_radius_km, polar_radius_km;
@@ -31,9 +31,9 @@ typedef struct {
 
     double j2, gravity_radius_km;
     int32_t gravity_degree;                 /* of the harmonics other than J2; 0 for none */
-    double gravity_terms[AB_BUILT_IN_SIZE]; /* up to AB_BUILT_IN_DEGREE */
+    double gravity_terms[AB_BUILT_IN_SIZE]; /* the harmonics up to AB_BUILT_IN_DEGREE */
     int32_t has_zonals;
-    double zonals[AB_ZONALS]; /* J5 to J12, added to `gravity_terms` */
+    double zonals[AB_ZONALS]; /* J5 to J12; used, with `gravity_terms`, if `has_zonals` */
 
     /* The Sun's apparent motion, as a Kepler ellipse around the planet. */
     double sun_mu_km3_s2; /* 0 turns solar gravity off */
@@ -41,7 +41,7 @@ typedef struct {
     double sun_major_axis_km[3], sun_minor_axis_km[3]; /* the major points to perihelion */
     double mean_sun_at_j2000_rad, mean_sun_rad_s; /* right ascension; the rate is 0 if unknown */
 
-    const double *high_degree_terms; /* replaces gravity_terms above AB_BUILT_IN_DEGREE */
+    const double *high_degree_terms; /* all terms, used if gravity_degree > AB_BUILT_IN_DEGREE */
     /* If not NULL, replaces the exponential atmosphere. Each row holds ln(density in kg/m3) and
      * thermal speed in km/s, every `air_step_km` from 0. Density must not rise with altitude. */
     const double *air_table;
@@ -52,7 +52,7 @@ typedef struct {
 /* The inputs to the drag of one pass, other than the orbit and the mean atmosphere. */
 typedef struct {
     double area_over_mass_m2_kg;
-    double drag_coefficient; /* 0 selects the free-molecular plate */
+    double drag_coefficient; /* 0 computes it, for a flat plate in free-molecular flow */
     double density_scale;
 } ab_drag;
 
@@ -70,12 +70,12 @@ typedef struct {
     double peak_heat_rate_w_cm2, heat_load_j_cm2, peak_dynamic_pressure_pa;
     double periapsis_altitude_km; /* the lowest height above the ellipsoid */
     double drag_delta_v_mps, peak_deceleration_mps2;
-    double periapsis_s;         /* time from the start to that lowest height */
-    double centroid_s, width_s; /* the drag pulse's mean time from the start, and RMS width */
+    double periapsis_s;         /* time from the starting apoapsis to the lowest height */
+    double centroid_s, width_s; /* drag-weighted mean and sigma of the time since the start */
     int32_t status;             /* an ab_status */
 } ab_pass;
 
-/* The position of the osculating orbit's periapsis, half a period after `time_s`. */
+/* The point of the planet under an orbit's next osculating periapsis, and the altitude there. */
 typedef struct {
     double altitude_km, latitude_rad, longitude_rad; /* in the planet-fixed frame */
 } ab_site;
@@ -86,8 +86,8 @@ ab_site ab_periapsis_site(const ab_planet *planet, const ab_orbit *orbit, double
 /* Returns the local mean solar time of the ascending node, from 0 to 24 h. */
 double ab_local_time_h(const ab_planet *planet, const ab_orbit *orbit, double time_s);
 
-/* ab_burn applies an along-track burn at apoapsis, and the second function is its inverse. Above
- * circular speed, ab_burn gives "periapsis" > apoapsis, for which ab_propagate reports CIRCULAR. */
+/* ab_burn applies an along-track burn at apoapsis; the next function finds the burn that moves
+ * periapsis to `radius_km`. Past circular speed, "periapsis" > apoapsis: the apses do not swap. */
 ab_orbit ab_burn(const ab_planet *planet, const ab_orbit *orbit, double delta_v_mps);
 double ab_burn_for_periapsis_mps(const ab_planet *planet, const ab_orbit *orbit, double radius_km);
 
@@ -127,8 +127,8 @@ typedef struct {
 void ab_propagate_path(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                        double time_s, ab_pass *pass, ab_path *path);
 
-/* A cheap, first-order ab_propagate with no drag, for multi-pass prediction. It fills only `next`,
- * `duration_s`, `periapsis_altitude_km` and `status`. */
+/* A cheap, less accurate ab_propagate with no drag, for multi-pass prediction. The heating and
+ * drag results in `pass` are 0. */
 void ab_propagate_coarse(const ab_planet *planet, const ab_orbit *orbit, double time_s,
                          ab_pass *pass);
 
@@ -136,8 +136,8 @@ typedef struct {
     double elapsed_s, position_km[3], velocity_km_s[3];
 } ab_state;
 
-/* Propagates in short steps from any true anomaly in [-pi, pi] of the osculating `orbit` to
- * apoapsis. Stores up to `capacity` states, including the first and last; returns their number. */
+/* Propagates in short steps to the next apoapsis, starting at true anomaly `anomaly_rad` in
+ * [-pi, pi]. Stores up to `capacity` states, including the first and last; returns their number. */
 int32_t ab_trace(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                  double anomaly_rad, double time_s, ab_pass *pass, ab_state *states,
                  int32_t capacity);

@@ -16,7 +16,7 @@ void ab_bell_heating(const ab_pass *pass, ab_heating *heating) {
     }
 }
 
-/* Returns the peak temperature. The linearly implicit trapezoidal rule is stable for any panel. */
+/* Returns the peak temperature. Steps by the linearly implicit trapezoidal rule, for stability. */
 static double peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
     const double per_capacity = heating->step_s / panel->heat_capacity_j_m2_k;
     const double gain = 1e4 * factor * panel->accommodation * per_capacity;
@@ -39,7 +39,7 @@ double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double 
 #endif
 
 /* Solves peak temperature = limit for the factor on the heating, by the secant method in
- * logarithms. The temperature rise is proportional to factor^power, with 1/4 <= power <= 1. */
+ * logarithms. Locally, the temperature rise goes as factor^power, with 1/4 <= power <= 1. */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c) {
     const double rest = panel->rest_temperature_k, allowed = limit_c + ZERO_C_K - rest;
     double log_factor = 0, power = 1, step = 0, last_excess = 0;

@@ -2,7 +2,7 @@
  *
  *     C dT/dt = a q - 2 e sigma (T^4 - T0^4)
  *
- * q is the heat rate, a the accommodation and e the emissivity. Both faces radiate. */
+ * C is heat capacity per area, q heat rate, a accommodation, e emissivity. Both faces radiate. */
 #ifndef AB_PANEL_H
 #define AB_PANEL_H
 
@@ -32,7 +32,7 @@ void ab_bell_heating(const ab_pass *pass, ab_heating *heating);
 double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double factor);
 #endif
 
-/* Returns `heating` / (the heating of the same shape that just reaches `limit_c`). */
+/* Returns L such that `heating` / L would take the panel just to `limit_c`. L > 1 is too hot. */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c);
 
 #endif

@@ -18,7 +18,7 @@ static int stencil_start(int node) {
 }
 
 typedef struct {
-    double rise, step; /* the peak's offset from the node: in value, and in segment widths */
+    double rise, step; /* peak - node: in value; in position, as a share of the segment */
 } summit;
 
 /* Returns the maximum, near `node`, of the quartic through the five values `y`. */

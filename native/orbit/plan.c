@@ -12,15 +12,15 @@
 
 /* Drag is ignored where the density is below e^-13.5 (1.4e-6) of that at periapsis. */
 #define DRAG_E_FOLDINGS 13.5
-#define LOWEST_PASS_RADII 1.015     /* ceiling_km() takes r_p >= this * R: 51 km up at Mars */
-#define FIRST_STRIDE_ROWS (1 << 20) /* starts the binary search; longer than any table */
+#define LOWEST_PASS_RADII 1.015     /* floor on periapsis / planet radius in ceiling_km() */
+#define FIRST_STRIDE_ROWS (1 << 20) /* first step of the binary search in the atmosphere table */
 /* The "edge" is the true anomaly at which the orbit crosses the top of the atmosphere. */
-#define ALL_DRAG_RAD 2.8    /* with the edge beyond this, the whole orbit has drag. Tuned. */
-#define ENTERED_SHARE 1.1   /* drag starts at an anomaly of -1.1 * edge. Tuned. */
-#define LEFT_SHARE 0.96     /* no segment with drag starts after 0.96 * edge. Tuned. */
+#define ALL_DRAG_RAD 2.8    /* if edge > this, drag is modelled on the whole orbit. Tuned. */
+#define ENTERED_SHARE 1.1   /* a segment that starts before -1.1 * edge has no drag. Tuned. */
+#define LEFT_SHARE 0.96     /* a segment that starts after 0.96 * edge has no drag. Tuned. */
 #define DRAG_WIDTH_RAD 1.45 /* the widest segment with drag; a wider one fits the density badly */
-#define OVER_HALF 0.501     /* splits a wide pass into two segments, with no tiny third */
-/* With an atmosphere table, width <= TABLE_WIDTH_RAD + TABLE_WIDENING * |anomaly|. Tuned. */
+#define OVER_HALF 0.501     /* just over half, so that halving a pass leaves no tiny third part */
+/* With an atmosphere table, drag segments are at most WIDTH + WIDENING * |anomaly| wide. Tuned. */
 #define TABLE_WIDTH_RAD 0.1
 #define TABLE_WIDENING 0.4
 
@@ -35,12 +35,12 @@
 #define WIDTHS_A_GAP 20
 #define LEAST_SINGULARITY_GAP 1e-4 /* floor on 1 - e, so that no segment has zero width */
 
-#define DECAY_E_FOLDINGS 10 /* degree n is dropped once (R / r)^n < e^-10, or 5e-5. Tuned. */
+#define DECAY_E_FOLDINGS 10 /* gravity degree n is dropped if (R / r)^(n - 4) < e^-10. Tuned. */
 #define LEAST_DECAY 1e-3    /* keeps ln(r / R) positive at and below the field's radius */
-#define ELLIPSE_WAVES 4     /* cycles per orbit added for the ellipse's own shape. Tuned. */
-#define MOST_PHASE_RAD 32   /* limit on width * cycles per orbit: pi nodes a cycle. Tuned. */
+#define ELLIPSE_WAVES 4     /* cycles per orbit due to the ellipse; added to the degree. Tuned. */
+#define MOST_PHASE_RAD 32   /* limit on width * cycles per orbit: 3 nodes per cycle. Tuned. */
 #define NARROWING 0.8       /* factor on the width of a segment that exceeds MOST_PHASE_RAD */
-#define MOST_NARROWINGS 32  /* 0.8^32 leaves 8e-4 of the width */
+#define MOST_NARROWINGS 32  /* the most times that NARROWING is applied to one segment */
 
 #if !AB_ON_BOARD
 static double table_depth_km(const ab_planet *planet, double height_km) {
@@ -65,7 +65,7 @@ static double drag_depth_km(const ab_planet *planet, double lowest_km) {
     return DRAG_E_FOLDINGS * planet->scale_height_km;
 }
 
-/* Returns the true anomaly at which the orbit climbs through `radius_km`; 0 or pi if never. */
+/* Returns the true anomaly of the climb through `radius_km`: 0 if always above it, pi if below. */
 static double crossing_rad(const ab_conic *now, double radius_km) {
     const double e_cos = now->semi_latus_km / radius_km - 1;
     return ab_atan2(sqrt(ab_max(now->e * now->e - e_cos * e_cos, 0)), e_cos);
@@ -100,7 +100,7 @@ static double next_edge_rad(const ab_planet *planet, const ab_conic *now, ab_pro
 }
 
 /* Limits a segment's width near apoapsis. The equations are singular where 1 + e cos(anomaly) = 0,
- * at a complex anomaly about sqrt(2 (1 - e) / e) from apoapsis, which is close on a long orbit. */
+ * at a complex anomaly about sqrt(2 (1 - e) / e) from apoapsis, which is small as e nears 1. */
 static double clear_of_apoapsis(const ab_conic *now, double width_rad) {
     const double gap_rad = sqrt(2 * ab_max(1 - now->e, LEAST_SINGULARITY_GAP) / now->e);
     const double from_apoapsis_rad = ab_max(AB_PI - fabs(now->anomaly_rad), 0);
@@ -134,7 +134,7 @@ void ab_plan(const ab_planet *planet, const ab_conic *now, ab_progress *so_far, 
         most_rad = clear_of_apoapsis(now, most_rad);
     if (s->has_drag && to_edge_rad > DRAG_WIDTH_RAD)
         most_rad = ab_min(most_rad, ab_min(OVER_HALF * to_edge_rad, DRAG_WIDTH_RAD));
-    if (!AB_ON_BOARD && s->has_drag && planet->air_table) /* table kinks evade the error check */
+    if (!AB_ON_BOARD && s->has_drag && planet->air_table) /* the error check misses table kinks */
         most_rad = ab_min(most_rad, TABLE_WIDTH_RAD + TABLE_WIDENING * fabs(now->anomaly_rad));
     s->width_rad = ab_max(ab_min(to_edge_rad, most_rad), -most_rad);
     s->degree = planet->gravity_degree;

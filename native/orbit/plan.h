@@ -7,13 +7,13 @@
 /* The osculating ellipse at the start of a segment. */
 typedef struct {
     double e, semi_latus_km;
-    double anomaly_rad; /* from -pi, and past pi once the apoapsis is overshot */
+    double anomaly_rad; /* true anomaly: -pi at the starting apoapsis, above pi past the next one */
 } ab_conic;
 
 /* The planner's state, carried from one segment to the next. */
 typedef struct {
-    double ceiling_km;    /* the radius below which there is drag */
-    double max_width_rad; /* halved when a segment must be retried */
+    double ceiling_km;    /* the radius below which drag is modelled */
+    double max_width_rad; /* limit on the next segment's width; shrinks after a failed one */
     bool met_drag, past_periapsis;
 } ab_progress;
 

@@ -38,7 +38,7 @@ static bool drag_is_valid(const ab_drag *drag) {
            within(drag->density_scale, 0, 1e12);
 }
 
-/* Checks only what keeps array indices in range. Other bad values fail to converge later. */
+/* Checks array bounds and a few basic constants. Other bad values fail to converge later. */
 static bool planet_is_valid(const ab_planet *planet) {
     const int most = !AB_ON_BOARD && planet->high_degree_terms ? AB_MAX_DEGREE : AB_BUILT_IN_DEGREE;
     return planet->mu_km3_s2 > 0 && within(planet->equatorial_radius_km, 1, 1e6) &&
@@ -119,7 +119,7 @@ typedef struct {
     struct track *trace;
 } propagation;
 
-/* Tries the next segment. Returns whether the orbit has ended, with its status set. */
+/* Attempts one segment. Returns true at apoapsis, or on a failure, which sets `pass->status`. */
 AB_OUTLINED bool fly_segment(propagation *run, ab_pass *pass) {
     const ab_planet *planet = run->setting.planet;
     ab_segment *s = &run->segment;
@@ -133,7 +133,7 @@ AB_OUTLINED bool fly_segment(propagation *run, ab_pass *pass) {
     }
     bool past_periapsis = so_far->past_periapsis;
     const double anomaly_rad = end_anomaly_rad(s, &past_periapsis);
-    /* Retry narrower if inaccurate, or if drag was summed past apoapsis, which cannot be undone. */
+    /* Retry at half the width if inaccurate, or if the drag totals ran on past apoapsis. */
     if (!s->accurate || (s->has_drag && anomaly_rad > AB_PI + closing_rad(s))) {
         so_far->max_width_rad = 0.5 * fabs(s->width_rad);
         return false;
@@ -146,7 +146,7 @@ AB_OUTLINED bool fly_segment(propagation *run, ab_pass *pass) {
     advance(s);
     run->now = conic_of(s, anomaly_rad);
     const double to_go_rad = AB_PI - anomaly_rad;
-    /* If the semi-latus rectum is under R / 4, impact is certain and integration would stall. */
+    /* A semi-latus rectum under planet radius / 4 means impact, and would stall the integrator. */
     if (pass->periapsis_altitude_km <= 0 || run->now.semi_latus_km < planet->polar_radius_km / 4)
         pass->status = AB_STATUS_IMPACT;
     else if (run->now.e >= 1 && past_periapsis)

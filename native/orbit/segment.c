@@ -5,8 +5,8 @@
 
 #define MAX_SWEEPS 10 /* a segment that needs more is retried at half the width */
 
-/* Remaining error = change * ratio, where ratio = this sweep's change / the last sweep's. A lucky
- * first guess makes the ratio too small, so it has a floor, higher on sweep 2 with drag. Tuned. */
+/* The error left after a sweep is estimated as change * (change / previous change). That ratio can
+ * be small by chance, so it has a floor: 0.02 on a drag segment's second sweep, or 0.001. Tuned. */
 #define LEAST_FIRST_DRAG_RATIO 0.02
 #define LEAST_RATIO 0.001
 
@@ -15,12 +15,12 @@
 #define MOST_TAIL_SHARE 0.33
 #define MOST_SQUARED_TAIL_KM_S 7e-4
 
-/* This fraction of the change that drag makes to U0 is added to a segment's tolerance. */
+/* A drag segment's tolerance is loosened by this fraction of its change in U0 (see elements.h). */
 #define DRAG_TOLERANCE 3e-7
 
-#define NO_DRAG_KM_S 2e-8 /* too little to move any apoapsis by a centimetre */
+#define NO_DRAG_KM_S 2e-8 /* a `tail` below this is negligible, and always accepted */
 
-/* Reuse the gravity harmonics and solar gravity if (last sweep's change) * this <= tolerance. */
+/* A sweep reuses the harmonics and solar gravity if the previous change * this <= tolerance. */
 #define FIELD_COUPLING 1e-3
 
 AB_INLINE void locate(const ab_segment *s, ab_motion *m) {
@@ -115,7 +115,7 @@ AB_OUTLINED void add_air(const ab_setting *setting, const ab_motion *m, ab_segme
     add_drag(setting, m, s, accel);
 }
 
-/* Runs one Picard iteration. Returns the mean change in the elements over the nodes, in 1/km. */
+/* Runs one Picard iteration. Returns the mean over the nodes of the changes in U0, U1 and U2. */
 AB_OUTLINED double sweep(const ab_setting *setting, ab_segment *s, bool stale_field) {
     const ab_planet *planet = setting->planet;
     AB_ALIGNED ab_motion m;

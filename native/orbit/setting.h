@@ -4,7 +4,7 @@
 
 #include "orbit/segment.h"
 
-/* `drag` is NULL in vacuum. */
+/* `drag` is NULL for a propagation that ignores the atmosphere. */
 void ab_set_up(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit, double time_s,
                ab_setting *setting);
 

@@ -42,7 +42,7 @@
 #define AB_FUSED_VARIANTS(name, kernel, parameters, arguments)                                     \
     AB_STAMP(name, kernel, parameters, arguments, AB_FUSE)
 
-/* Put before a short loop over independent lanes, so that it is vectorised and not unrolled. */
+/* Put before a short loop over independent lanes, so that it is vectorised, not fully unrolled. */
 #if AB_ON_BOARD
 #define AB_LANES
 #elif defined(__clang__)

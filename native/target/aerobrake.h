@@ -14,7 +14,7 @@ extern "C" {
 #include "flight/executive.h"
 #include "layouts.h"
 
-/* Made for one scenario and one model: see MODEL_CARD.md. */
+/* `aerobrake export` generates these from one scenario and one model: see MODEL_CARD.md. */
 extern const aerobrake_model aerobrake_policy, aerobrake_policy_int8;
 extern const ab_flight_config aerobrake_config;
 extern const ab_briefing aerobrake_briefing; /* initial conditions used for MODEL_CARD.md */

@@ -26,13 +26,13 @@ int main(void) {
     ab_decision decision;
     const int restored = restore();
     if (restored >= 0) {
-        aerobrake_save(&state, checkpoints[1 - restored]); /* repair a half-written copy */
+        aerobrake_save(&state, checkpoints[1 - restored]); /* the other copy may be half-written */
         aerobrake_schedule(&state, &decision);
         schedule = decision;
     } else if (aerobrake_start(&state, &aerobrake_briefing) != NULL)
         return 1;
 
-    for (;;) { /* once for each wake-up, and again at once after `clock_suspect` */
+    for (;;) { /* one iteration per wake-up, and an extra one soon after `clock_suspect` */
         if (command >= 0)
             (void)aerobrake_command(&state, (ab_command)command, 1, 0);
         if (config_table != NULL)

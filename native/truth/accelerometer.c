@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const double BIAS_CORRELATION = 0.99; /* from pass to pass; our assumption */
+static const double BIAS_CORRELATION = 0.99; /* of the bias on successive passes; assumed */
 
 enum { FRACTION_BITS = 12 }; /* fractional bits of a count, carried from one second to the next */
 
@@ -22,7 +22,7 @@ static bool is_stuck(const ab_case *truth, int32_t passes_flown) {
     return truth->faults.stuck_accelerometer && passes_flown > 0;
 }
 
-/* Sets the sensors' reading of a burn. Returns it in m/s, uncalibrated, for the burn monitor. */
+/* Sets the accelerometer's reading of a burn. Returns it in m/s, errors included, for the alarm. */
 double ab_sense_burn(const ab_world *world, ab_case *truth, double delivered_mps) {
     ab_sensors *sensors = &truth->sensors;
     const double count_mps = 1e-3 * world->accelerometer.count_mm_s;
@@ -43,9 +43,9 @@ double ab_sense_burn(const ab_world *world, ab_case *truth, double delivered_mps
     return sensors->burn_counts * count_mps;
 }
 
-/* The inputs to one accelerometer record, scaled to counts per second. */
+/* The inputs to one accelerometer record. `gain` converts m/s2 to counts; the errors are counts. */
 typedef struct {
-    const float *drag; /* in m/s2, from second `from` up to second `to` of the record */
+    const float *drag; /* in m/s2, for seconds `from` to `to` - 1 of the record */
     int32_t from, to, seconds;
     float gain, bias, drift, noise;
     uint32_t key;
@@ -84,7 +84,7 @@ AB_INLINE void count(const reading *restrict r, int16_t *restrict counts) {
 AB_FUSED_VARIANTS(count_on, count, (const reading *restrict r, int16_t *restrict counts),
                   (r, counts))
 
-/* Writes the counts for the commanded drag-attitude window, even if the pass missed it. */
+/* Writes the counts for the scheduled drag window, even if the true pass fell outside it. */
 static void write_record(const ab_world *world, ab_case *truth, const ab_record *record,
                          const ab_samples *samples, double gain, double drift_mps3) {
     const ab_accelerometer *device = &world->accelerometer;

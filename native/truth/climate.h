@@ -17,7 +17,7 @@ typedef struct {
 /* Interpolates the factor linearly in |latitude|, and holds it constant beyond the end points. */
 double ab_latitude_factor(const ab_latitude_profile *profile, double latitude_rad);
 
-/* Burns and propagates each of `count` orbits, with the density factor at its periapsis. */
+/* Burns, then propagates, each of `count` orbits. Density is scaled for its periapsis latitude. */
 void ab_propagate_in_climate(const ab_planet *planet, const ab_latitude_profile *profile,
                              const ab_drag *drag, int64_t count, const ab_orbit *orbits,
                              const double *delta_v_mps, const double *time_s, ab_pass *passes);

@@ -3,20 +3,20 @@
 
 enum { MOST_LIFETIME_PASSES = 64 };
 
-/* The drag coefficient's dispersion is applied to the area, so that it leaves heat rate alone. */
+/* The drag dispersion scales the area, not the density, so it changes drag but not heat rate. */
 ab_drag ab_case_drag(const ab_world *world, const ab_case *truth, const ab_density *density) {
     return (ab_drag){truth->draws[AB_DRAW_DRAG_SCALE] * world->vehicle.area_m2 / truth->mass_kg,
                      world->vehicle.drag_coefficient, density->density_scale};
 }
 
-/* Returns whether, with no burns, apoapsis falls below `lifetime_altitude_km` in `lifetime_s`. */
+/* True if, with no burns, apoapsis falls below `lifetime_altitude_km` within `lifetime_s`. */
 bool ab_would_decay(const ab_world *world, const ab_case *truth, const ab_record *record) {
     const ab_planet planet = ab_case_planet(world, truth);
     const double floor_km = planet.equatorial_radius_km + world->limits.lifetime_altitude_km;
     const double passes = world->limits.lifetime_s / record->pass.duration_s;
     const double drop_km = record->orbit.apoapsis_radius_km - truth->orbit.apoapsis_radius_km;
     if (truth->orbit.apoapsis_radius_km - floor_km > passes * (10 * fabs(drop_km) + 20))
-        return false; /* the apoapsis is too high to decay, even at ten times this pass's drag */
+        return false; /* shortcut: safe even if each pass lowers apoapsis 10 times as much */
     const double end_s = truth->time_s - record->pass.duration_s + world->limits.lifetime_s;
     ab_weather weather = truth->weather;
     ab_pass pass = record->pass;
@@ -49,7 +49,7 @@ double ab_worst_load(const ab_world *world, const ab_pass *pass, const ab_heatin
     return load;
 }
 
-/* Returns whether, with no burns and in any attitude, every limit holds for `limits.safe_s`. */
+/* Returns whether, for `limits.safe_s` with no burns, the limits hold and any attitude is safe. */
 bool ab_would_stay_safe(const ab_world *world, const ab_case *truth) {
     const ab_planet planet = ab_case_planet(world, truth);
     const ab_limits *limits = &world->limits;

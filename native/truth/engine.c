@@ -22,8 +22,8 @@ void ab_capture(const ab_world *world, ab_case *truth, double commanded_mps) {
     truth->time_s += ab_period_s(world->planet, orbit) / 2;
 }
 
-/* Applies a burn `late_s` after apoapsis, along the velocity at apoapsis. Then sets `truth->orbit`
- * to the new ellipse, and `truth->time_s` to the time of its apoapsis. In the working below, the x
+/* Applies a burn `late_s` after apoapsis, in the direction that the velocity had at apoapsis. Sets
+ * `truth->orbit` to the new ellipse, and `truth->time_s` to the time of its apoapsis. Below, the x
  * axis points to the old apoapsis, and anomalies are measured from apoapsis. */
 static void burn_off_apoapsis(const ab_planet *planet, ab_case *truth, double late_s,
                               double delta_v_mps) {
@@ -52,7 +52,7 @@ static void burn_off_apoapsis(const ab_planet *planet, ab_case *truth, double la
     truth->time_s += mean / motion - new_mean * new_a * sqrt(new_a / mu);
 }
 
-/* Returns the factor on this burn: 0 for a missed-burn fault, 3 or -1 for a bad-burn one, or 1. */
+/* Returns the factor on a burn: 1 normally, 0 if a fault skips it, 3 or -1 if one corrupts it. */
 static double fault_factor(ab_case *truth) {
     ab_faults *faults = &truth->faults;
     if (faults->miss_next_burn) {

@@ -13,7 +13,7 @@ bool ab_fix_is_due(const ab_world *world, const ab_case *truth) {
             (interval_s > 0 && truth->time_s - truth->last_fix_s >= interval_s));
 }
 
-/* Adds one gross error: an apoapsis at the target, a periapsis far too high or low, or a delay. */
+/* Adds one gross error: apoapsis just under the target, periapsis far off, or a late time. */
 static void corrupt(const ab_case *truth, ab_fix *fix) {
     const double draw = 4 * ab_uniform(truth->key, truth->score.passes, AB_CHANNEL_BAD_FIX);
     const double size = 0.25 + 0.75 * (draw - floor(draw));

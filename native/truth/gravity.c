@@ -2,7 +2,7 @@
 #include "truth/parts.h"
 
 /* Each term is beta and three (C, S) pairs; see forces.h. Pairs 1 and 2 are multiples of the (n, m)
- * coefficients and share one draw. Pair 3 is of (n, m - 1), so it reuses that draw. */
+ * coefficients, so they share draws. Pair 3 uses the draws of (n, m - 1), kept in `before`. */
 void ab_draw_gravity(const ab_world *world, ab_case *truth) {
     const ab_planet *planet = world->planet;
     const int32_t degree = planet->gravity_degree;

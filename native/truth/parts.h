@@ -12,7 +12,7 @@ static inline double ab_pass_error(const ab_case *truth, ab_channel channel, dou
 
 /* weather.c */
 typedef struct {
-    double density_scale;      /* true density / mean density, for one pass */
+    double density_scale;      /* this pass's factor on the planet model's density */
     double white, white_sigma; /* the white-noise part of ln(density_scale), and its sigma */
     ab_structure structure;
 } ab_density;

@@ -12,7 +12,7 @@ typedef float lanes[LANES];
 
 /* The path, as Chebyshev series in u, which runs from -1 to 1 over the samples. */
 typedef struct {
-    float height_km[TERMS]; /* above the lowest point */
+    float height_km[TERMS]; /* measured from the pass's lowest point */
     float airspeed_km_s[TERMS], sin_latitude[TERMS];
 } fitted_path;
 
@@ -22,7 +22,7 @@ typedef struct {
     const ab_planet *planet;
     const ab_structure *structure;
     double lowest_km, log_density; /* height and smooth ln(density) at the lowest point */
-    float first_s;                 /* time of the first sample, from the lowest point */
+    float first_s;                 /* time of the first sample - time of the lowest point */
     float gradient_per_s, smoothed[AB_PASS_WAVES];
     double wave_rad_s[AB_PASS_WAVES];
     float knot_rad[AB_MAX_LATITUDES], bend[AB_MAX_LATITUDES], equator_factor;
@@ -40,7 +40,7 @@ typedef struct {
     float twice_cos[AB_PASS_WAVES];
 } wave_train;
 
-/* Sets the Lagrange weights of the nodes around `time_s`. Returns the first of those nodes. */
+/* Sets Lagrange weights for the STENCIL nodes around `time_s`. Returns the first node's index. */
 static int weights_at(const ab_path *path, double time_s, int from, double weights[STENCIL]) {
     int first = from;
     while (first + STENCIL < path->count && path->elapsed_s[first + STENCIL / 2] < time_s)
@@ -101,7 +101,7 @@ AB_INLINE float larger(float a, float b) { return a > b ? a : b; }
 
 #define NO_FRACTION 0x1.8p23f /* adding this rounds to a whole number */
 
-/* A single-precision ab_exp. The relative error is at most 4e-6, for powers up to 80. */
+/* A single-precision ab_exp. The relative error is at most 4e-6, for powers from -80 to 80. */
 AB_INLINE float exponential(float power) {
     const float held = larger(power, -80);
     const float shifted = held * 1.44269504f + NO_FRACTION;

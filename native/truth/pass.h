@@ -16,13 +16,13 @@ typedef struct {
     double wave_amplitude;  /* of each wave, as a fraction of the density */
     double wavelength_km[AB_PASS_WAVES], wave_phase_rad[AB_PASS_WAVES];
     ab_latitude_profile latitudes; /* factors on the density, at each point's own latitude */
-    const float *profile;          /* added to ln(density), at even steps of altitude; or NULL */
+    const float *profile;          /* NULL, or offsets to ln(density) every `profile_step_km` */
     int32_t profile_rows;
     double profile_step_km;
 } ab_structure;
 
 typedef struct {
-    double start_s;    /* a whole second since J2000 */
+    double start_s;    /* start of the first sample: a whole number of seconds since J2000 */
     double drag_ratio; /* drag delta-v of the sampled pass / that of the smooth pass */
     int32_t count;
     float drag_mps2[AB_RECORD_SAMPLES], heat_rate_w_cm2[AB_RECORD_SAMPLES]; /* at mid-second */

@@ -42,7 +42,7 @@ typedef enum {
     AB_CHANNEL_SHORT_RECORD,
     AB_CHANNEL_PASS_WAVE = 96, /* the first of one channel per wave */
     AB_CHANNEL_STUDENT = 128,  /* the first of one channel per degree of freedom */
-    AB_CHANNEL_GRAVITY = 192   /* the first of two per order; `pass` holds the degree */
+    AB_CHANNEL_GRAVITY = 192   /* the first of two channels per order; pass number = degree */
 } ab_channel;
 
 /* The output function of SplitMix64 (Steele, Lea and Flood 2014; Stafford's constants). */

@@ -6,7 +6,7 @@
 static const double EXIT_LIFT_SHARE = 0.7;
 
 enum { PANEL_STEP_S = 8 };
-enum { SETTLING_PASSES = 3 }; /* passes with aerobraking halted before it counts as permanent */
+enum { SETTLING_PASSES = 3 }; /* a halt must persist this many passes to count as permanent */
 
 /* Returns P(this pass exceeds a limit) if only its white density noise were redrawn. `load` is
  * value / limit. Summing these probabilities has far less variance than counting exceedances. */
@@ -39,7 +39,7 @@ static double overshoot_load(const ab_briefing *briefing, const ab_record *recor
     return room_km > 0 ? fmax(apoapsis_km - record->pass.next.apoapsis_radius_km, 0) / room_km : 0;
 }
 
-/* Returns whether periapsis came too far from its predicted time, or outside the drag attitude. */
+/* True if periapsis is too far from its predicted time, or +-`width_s` leaves the drag window. */
 static bool is_mistimed(const ab_world *world, const ab_record *record) {
     const ab_decision *decision = &record->decision;
     const double periapsis_s = decision->periapsis_time_s + record->timing_error_s;
@@ -154,7 +154,7 @@ static bool is_permanent(const ab_world *world, const ab_case *truth, ab_reason 
 }
 
 /* A case ends as parked once aerobraking has stopped permanently, in an orbit that the truth model
- * confirms is safe. If the orbit is not safe, the case continues and is checked again in a day. */
+ * confirms is safe. If not, or if it cannot afford the exit burn, it is checked again in a day. */
 void ab_score_parking(const ab_world *world, ab_case *truth, const ab_decision *decision) {
     ab_score *score = &truth->score;
     const bool stopped = decision->mode == AB_MODE_SAFE || decision->reason == AB_REASON_INHIBITED;
@@ -190,7 +190,7 @@ static bool is_lost(const ab_world *world, const ab_case *truth) {
     }
 }
 
-/* A loss adds 1 to `expected_losses`, unless by overheating: ab_score_pass added that risk. */
+/* A loss adds 1 to `expected_losses`, except overheating, whose probability is already summed. */
 void ab_score_end(const ab_world *world, ab_case *truth, const ab_decision *last) {
     ab_score *score = &truth->score;
     if (last->mode == AB_MODE_EXIT)

@@ -1,7 +1,7 @@
 /* The true atmosphere of each pass: latitude mean, random variability, structure and storms. */
 #include "truth/parts.h"
 
-static const double STORM_RISE_DAYS = 1; /* our assumption */
+static const double STORM_RISE_DAYS = 1; /* a dust storm's time from onset to peak; assumed */
 
 /* The waves that MAVEN's accelerometer sees along a pass are of about these lengths. */
 static const double SHORTEST_WAVE_KM = 20, LONGEST_WAVE_KM = 400;
@@ -51,7 +51,7 @@ static double markov_step(const ab_case *truth, int32_t pass, ab_channel channel
 }
 
 /* Returns this pass's white-noise sigma = nominal * log-normal drift * sqrt((n - 2) / chi^2). The
- * last factor makes the noise Student's t with n degrees of freedom. Both keep the RMS nominal. */
+ * last factor makes the noise Student's t with n degrees of freedom. Neither changes its RMS. */
 static double white_sigma(const ab_variation *variation, const ab_case *truth,
                           const ab_orbit *orbit, int32_t pass, ab_weather *weather) {
     const bool high = variation->high_above_radius_km > 0 &&

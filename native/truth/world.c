@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MOST_ALARMS = 100 }; /* more wake-ups at one apoapsis mean the flight software is looping */
+enum { MOST_ALARMS = 100 }; /* more wake-ups than this at one apoapsis end the case in error */
 
 static const double FIRST_WAKING_S = 600; /* the first wake-up is this long before apoapsis */
 
@@ -106,7 +106,7 @@ static bool score_burn(const ab_world *world, ab_case *truth, const ab_decision 
         if (ab_lift_to_go_mps(world, truth) <= 0) { /* periapsis is out of the atmosphere */
             const double error_km = before->apoapsis_radius_km - truth->briefing.target_radius_km;
             const bool near = fabs(error_km) <= truth->briefing.tolerance_km;
-            truth->orbit = *before; /* the burn may swap the apses, so score the orbit before it */
+            truth->orbit = *before; /* score the orbit before the burn, which may swap the apses */
             score->outcome =
                 near && ab_is_on_time(world, truth) ? AB_OUTCOME_REACHED : AB_OUTCOME_MISSED;
             return false;
@@ -167,7 +167,7 @@ static ab_decision in_true_time(const ab_case *truth, ab_decision decision) {
     decision.periapsis_time_s -= truth->clock_offset_s;
     decision.drag_end_s -= truth->clock_offset_s;
     decision.wake_time_s -= truth->clock_offset_s;
-    decision.status = AB_CALL_DECIDED; /* even if the schedule came from a repeated call */
+    decision.status = AB_CALL_DECIDED; /* even if a repeated call returned this schedule */
     return decision;
 }
 

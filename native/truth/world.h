@@ -45,16 +45,16 @@ typedef enum {
     AB_DRAWS
 } ab_draw;
 
-/* The random part of ln(density), drawn once a pass. */
+/* The parameters of the atmosphere's random variability, from pass to pass and along a pass. */
 typedef struct {
     double white_sigma, high_white_sigma, high_above_radius_km;
     double slow_sigma, slow_correlation, wave_amplitude, wave_walk_rad;
-    double roughness_sigma, roughness_correlation; /* the Gauss-Markov drift of ln(white sigma) */
-    int32_t student_degrees, doubling_pass; /* 0 for normal noise; 0 if the sigma never doubles */
+    double roughness_sigma, roughness_correlation; /* of the random drift in ln(white_sigma) */
+    int32_t student_degrees, doubling_pass;        /* of the white noise; 0 turns either off */
     double scale_height_share, gradient_per_1000_km, pass_wave_share, wind_mps;
 } ab_variation;
 
-/* Density data from files, which replace the random variability. Counts of 0 mean none. */
+/* Densities from files. A record, or 2 or more profiles, replaces the pass-to-pass variability. */
 typedef struct {
     const double *record;         /* ln(density / its trend), one row per pass */
     const int32_t *series_starts; /* each series' first row, then the total number of rows */
@@ -64,12 +64,12 @@ typedef struct {
     double profile_step_km;
 } ab_density_data;
 
-/* Navigation, sensor and burn errors. Each is one sigma, except the two biases. */
+/* Navigation, sensor and burn errors. Each is one sigma, except the two biases and `late_fix`. */
 typedef struct {
     double periapsis_km, apoapsis_km, angle_deg, periapsis_bias_km, apoapsis_bias_km;
     double drag_share, burn_share, burn_mps, capture_share, density_knowledge;
     double fix_time_s;
-    double gauge_share; /* as a fraction of the initial propellant */
+    double gauge_share; /* the propellant gauge's error, as a fraction of the initial propellant */
     int32_t late_fix;   /* if 1, each fix after the first describes the previous apoapsis */
 } ab_errors;
 
@@ -77,7 +77,7 @@ typedef struct {
  * gets only each pass's totals, and both wakes and burns exactly at the true apoapsis. */
 typedef struct {
     double count_mm_s, noise_mm_s2, bias_mm_s2, scale_share;
-    double thruster_share, thruster_sigma; /* thruster firings' apparent drag / the true drag */
+    double thruster_share, thruster_sigma; /* mean and sigma of thruster acceleration / drag */
 } ab_accelerometer;
 
 typedef struct {
@@ -89,17 +89,17 @@ typedef struct {
     int32_t sampled; /* 1 to use ab_sample_pass; 0 for a smooth atmosphere */
     ab_vehicle vehicle;
     ab_limits limits;
-    ab_briefing briefing; /* initial conditions; each case redraws mass, target and density */
+    ab_briefing briefing; /* initial conditions; a case sets its own mass, target and density */
     ab_range ranges[AB_DRAWS];
     ab_variation variation;
     ab_errors errors;
     ab_accelerometer accelerometer;
-    double storm_factor, storm_days; /* the default dust storm's peak factor and decay time */
+    double storm_factor, storm_days; /* default dust storm: peak density factor; days to die away */
     double drag_scale_sigma, fix_interval_s;
     double exit_altitude_km;
     double finish_time_s, finish_local_time_h, finish_tolerance; /* tolerance in s or in h */
     int32_t finish;                                              /* an ab_finish */
-    double excess_speed_km_s; /* above 0, a case starts on a hyperbola */
+    double excess_speed_km_s; /* hyperbolic excess speed on arrival; 0 to start in orbit */
     int32_t fix_interval_passes, max_passes;
 } ab_world;
 
@@ -112,7 +112,7 @@ typedef struct {
     double clock_step_s, clock_glitch_s;
     double leak_kg_s;
     double storm_start_s;            /* since the case began; negative for none */
-    double storm_factor, storm_days; /* peak density factor and decay time; 0 for the default */
+    double storm_factor, storm_days; /* peak density factor; days to die away; 0 for the default */
 } ab_faults;
 
 /* A case's totals so far: a row of cases.parquet. */
@@ -134,7 +134,7 @@ typedef struct {
     double time_s;  /* since the case began */
     ab_orbit orbit; /* before the burn */
     double delivered_delta_v_mps, true_density_scale;
-    double alarm_delta_v_mps; /* delivered before `orbit`, by burns that raised the burn alarm */
+    double alarm_delta_v_mps; /* earlier burns at this apoapsis, already included in `orbit` */
     double peak_panel_temperature_c, timing_error_s;
     ab_drag drag; /* `density_scale` is adjusted so that a smooth pass gives the same delta-v */
     ab_pass pass;
@@ -160,15 +160,15 @@ typedef struct {
     ab_fix last_fix;   /* the last fix that was uplinked */
     double last_fix_s; /* the time of that uplink */
     int32_t last_fix_pass;
-    int32_t alarm_events; /* events of the decisions at this apoapsis that raised the burn alarm */
+    int32_t alarm_events; /* the event bits of earlier decisions at this apoapsis */
     double alarm_delta_v_mps;
     int32_t alarms;            /* wake-ups after a burn at this apoapsis */
     int32_t refusals;          /* consecutive wake-ups that gave no new decision */
-    double wake_time_s;        /* from the schedule that was last executed */
+    double wake_time_s;        /* of the last schedule executed, to recognise a repeat of it */
     double now_s;              /* the true time of the next wake-up */
     double clock_offset_s;     /* spacecraft clock - true time */
     int32_t stopped_passes;    /* consecutive passes with aerobraking halted for one reason */
-    double parking_check_days; /* when next to test for AB_OUTCOME_PARKED */
+    double parking_check_days; /* the `score.days` at which next to test for AB_OUTCOME_PARKED */
     double gravity_terms[AB_DRAWN_SIZE];
     ab_sensors sensors; /* the next readings to send; `sensors.counts` points to `counts` */
     int16_t counts[AB_RECORD_SAMPLES];
@@ -183,9 +183,9 @@ ab_planet ab_case_planet(const ab_world *world, const ab_case *truth);
 void ab_world_delay(ab_case *truth, double seconds);
 
 /* Executes a decision: makes the burn and propagates to the next apoapsis. Returns 1 and fills
- * `record` if a drag pass was flown. Returns 0 after a capture, an exit, a burn that wakes the
- * flight software again, or a schedule that was already executed. The case is over when its outcome
- * is no longer AB_OUTCOME_FLYING. */
+ * `record` if a drag pass was flown. Otherwise returns 0: for example after a capture, a completed
+ * exit, a burn that wakes the flight software again, or a repeated schedule. The case is over when
+ * its outcome is no longer AB_OUTCOME_FLYING. */
 int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
                       ab_record *record);
 

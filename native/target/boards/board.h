@@ -9,7 +9,7 @@
 size_t board_read(uint8_t *bytes, size_t most);
 void board_write(const uint8_t *bytes, size_t size);
 
-/* Returns the time since the last call. With QEMU's `-icount shift=0`, 1 ns is one instruction. */
+/* Returns the ns since the last call. With QEMU's `-icount shift=0`, 1 ns is one instruction. */
 uint32_t board_lap_ns(void);
 
 int main(void);

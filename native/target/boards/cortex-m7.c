@@ -1,4 +1,4 @@
-/* QEMU's MPS2 AN500. */
+/* Board support for a Cortex-M7: the MPS2 AN500 board, as QEMU emulates it. */
 #include "boards/semihosting.h"
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))

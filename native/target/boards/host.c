@@ -1,4 +1,4 @@
-/* A POSIX process, on its standard input and output. */
+/* Board support for an ordinary POSIX process, using its standard input and output. */
 #define _POSIX_C_SOURCE 200809L
 
 #include "boards/board.h"

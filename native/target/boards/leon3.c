@@ -1,4 +1,4 @@
-/* QEMU's leon3_generic, on its UART. Built with -mflat, it uses one register window. */
+/* Board support for QEMU's leon3_generic, with I/O by UART. -mflat keeps to one register window. */
 #include "boards/board.h"
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))

@@ -1,4 +1,4 @@
-/* The executive on a stream of bytes, with its packets framed by SLIP (RFC 1055). */
+/* Runs the executive on the board's byte stream. Packets are framed by SLIP (RFC 1055). */
 #include "boards/board.h"
 #include "side/side.h"
 

@@ -276,7 +276,7 @@ static uint32_t checksum_of(const side_slot *slot) {
 
 static bool is_intact(const side_slot *slot) { return checksum_of(slot) == slot->checksum; }
 
-/* Copies the intact slot over the other, or a reset in the next write could leave both bad. */
+/* Makes the slots equal: if one stayed bad, a reset while writing the other would lose both. */
 void side_boot(side *self, side_store *store) {
     const int first = is_intact(&store->slots[0]) ? 0 : 1;
     side_slot *slot = &self->slot;
@@ -335,7 +335,7 @@ size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_
         side_boot(self, self->store);
         reply_bytes = prepare(self, request, size, reply); /* as if the ground had sent it again */
     }
-    /* Store before replying, or a reset could cause a burn to be made twice. */
+    /* Store before replying. Otherwise a reset could cause a burn to be made twice. */
     memcpy(&slots[0], &self->slot, sizeof self->slot);
     memcpy(&slots[1], &self->slot, sizeof self->slot);
     return reply_bytes;

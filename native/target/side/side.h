@@ -53,7 +53,7 @@ typedef struct {
 /* Call after each reset. The executive resumes from the store if either slot is intact. */
 void side_boot(side *self, side_store *store);
 
-/* Returns the size of the reply, which stays at `*reply` until the next call. */
+/* Handles one request. Returns the reply's size; `*reply` points to it until the next call. */
 size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_t **reply);
 
 #endif

@@ -1,4 +1,4 @@
-/* Unit tests of the propagator, the exit rule and the network checks, on inputs no flight gives. */
+/* Unit tests of the propagator, the exit rule and the network checks, on hand-made inputs. */
 #include "test/selftest.h"
 
 #include <math.h>

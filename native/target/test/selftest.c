@@ -9,7 +9,7 @@
 #include "boards/board.h"
 #include "flight/guidance.h"
 
-/* libms differ, so a replayed decision's doubles may differ from the logged values x by
+/* Maths libraries round differently, so a replayed double may differ from its logged value x by
  * min(TOLERANCE_SHARE * |x|, MOST_TOLERANCE) + LEAST_TOLERANCE. */
 #define TOLERANCE_SHARE 1e-4
 #define LEAST_TOLERANCE 1e-7
@@ -157,7 +157,7 @@ static bool replay_entry(aerobrake_state *state, const aerobrake_model *model,
     return tied;
 }
 
-/* Returns the stack bytes used since the last call with `paint`, which fills them with PAINT. */
+/* If `paint`, fills the free stack with PAINT. Otherwise returns the bytes overwritten since. */
 __attribute__((noinline)) static uint32_t scan_stack(bool paint) {
     uint8_t area[PAINTED_BYTES];
     volatile uint8_t *volatile bytes = area;
