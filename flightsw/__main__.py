@@ -41,8 +41,8 @@ def serve(options: argparse.Namespace) -> None:
         checked_address(options.address, options.keys)
     elif options.keys:
         raise InputError(f"--keys {options.keys}: a serial port is not encrypted; expected no keys")
-    # Scrubbing the weights and writing the checkpoint each take longer than a decision. A board
-    # has time for both. The simulation harness (`--tethered`) enables them only for fault tests.
+    # Checking the weights' CRC and saving a checkpoint are each slower than a decision, so under
+    # the simulation harness (`--tethered`) they need `--allow-faults` and `--checkpoint`.
     on_board = not options.tethered
     folder = options.checkpoint or (BOARD_CHECKPOINT if on_board else None)
     checkpoint = Checkpoint(folder, durable=on_board) if folder else None

@@ -104,7 +104,7 @@ def members(ctype: Any, prefix: str = "", start: int = 0) -> Iterator[Member]:
 
 
 def fault_of(answer: Any) -> str:
-    """Return the fault that a C check function named, or "" if it returned NULL."""
+    """Convert a C check's result to text: the name of what failed, or "" for NULL (no fault)."""
     return "" if answer == ffi.NULL else str(ffi.string(answer).decode())
 
 
@@ -114,7 +114,7 @@ def pointer(ctype: str, array: np.ndarray[Any, Any]) -> Any:
 
 
 def new_config(values: dict[str, Any]) -> Any:
-    """An `ab_flight_config *` for this processor, from plain nested values."""
+    """Build an `ab_flight_config *` from nested dicts, using this processor's instruction set."""
     config = ffi.new("ab_flight_config *", values)
     config.planet.isa = ISA
     return config

@@ -13,7 +13,7 @@ HEADER, TIMED_HEADER = struct.Struct(">HHHIQ"), struct.Struct(">HHH6sIQ")
 PRIMARY_BYTES = 6
 CRC_BYTES = 2
 MAX_BYTES = PRIMARY_BYTES + (1 << 16)
-FEWEST_BYTES = 512  # a link must carry packets this large
+FEWEST_BYTES = 512  # each end must accept packets of up to this size; shorter packets are valid
 COUNTS = 1 << 14  # the sequence count wraps here
 
 _TELECOMMAND, _SECONDARY_HEADER, UNSEGMENTED = 0x1000, 0x0800, 0xC000
@@ -26,7 +26,7 @@ NO_TIME = bytes(6)
 
 
 def time_code(time_s: float) -> bytes:
-    """Encode 4 bytes of seconds and 2 of fraction. A time that is out of range gives zeros."""
+    """Encode seconds since J2000 as that code (4 bytes + 2 of fraction); zeros if out of range."""
     ticks = (time_s + J2000_S) * TICKS_A_SECOND
     return int(ticks).to_bytes(6) if 0 <= ticks < 2**48 else NO_TIME
 

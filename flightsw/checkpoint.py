@@ -11,7 +11,7 @@ from flightsw.errors import InputError
 from flightsw.packets import TABLE_CRC
 from flightsw.upgrade import RELEASED_FORMAT, upgrade_saved
 
-# This versions the checkpoint file. The C state inside it is an image with its own version.
+# The checkpoint file's version, and the packet table's CRC. The C state inside has its own version.
 FORMAT = f"2-{TABLE_CRC:08x}"
 
 Saved = tuple[dict[str, Any], dict[str, bytes]]  # the executive's values, and its files by hash
@@ -45,7 +45,7 @@ class Checkpoint:
         self._stored = set(files)
 
     def load(self) -> Saved | None:
-        """Return the last checkpoint, or None. A damaged upload is treated as missing."""
+        """Return the last checkpoint, or None if there is none. A damaged one raises InputError."""
         if not self._path.exists():
             return None
         heading, _, body = self._path.read_bytes().partition(b"\n")

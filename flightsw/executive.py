@@ -1,5 +1,5 @@
 """The executive answers each packet with one packet. Bad input never raises: it is rejected,
-counted and explained. A repeated request gets the same reply, and is not executed again."""
+counted and explained. A repeat of the last request gets the same reply, and is not run again."""
 
 from collections.abc import Callable
 
@@ -71,7 +71,7 @@ class Executive:
         self._request, self._reply = (bytes.fromhex(values[key]) for key in ("request", "reply"))
 
     def _admit(self, kind: Kind, session: int, step: int, values: Values) -> None:
-        """Reject a packet that is out of sequence, unless it is the `hello` of a new session."""
+        """Reject a stale step or another session's packet, except a new session's `hello`."""
         if session == self._session:
             raise Rejection("stale_step", f"step {step}; expected one after {self._step}")
         if kind is not packets.HELLO:

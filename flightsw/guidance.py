@@ -17,7 +17,7 @@ from flightsw.onnx_file import Array
 
 
 def check_fit(metadata: Metadata, name: str, kind: str, actions_mps: list[float]) -> None:
-    """Refuse a model of the wrong kind, or one trained for a different set of burns."""
+    """Refuse a model of the wrong kind, or one that cannot be used with these trim burns."""
     if metadata.kind != kind:
         raise InputError(f"{name}: it is a {metadata.kind}; expected a {kind}")
     if not metadata.fits(actions_mps):
@@ -79,7 +79,7 @@ class OnboardGuidance:
     def restore(self, image: bytes) -> None:
         """Restore the state from a checkpoint, keeping this object's configuration and models."""
         fault = fault_of(lib.aerobrake_restore(self.memory, image, len(image)))
-        # `aerobrake_configure` restarts the progress monitor, so skip it if nothing has changed.
+        # Put our configuration back only if it differs: doing so restarts the progress monitor.
         if not fault and ffi.buffer(self.memory.config + 0) != ffi.buffer(self.config):
             fault = fault_of(lib.aerobrake_configure(self.memory, self.config))
         if fault:

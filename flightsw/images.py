@@ -39,7 +39,7 @@ def save(memory: Any) -> bytes:
 
 
 def table(kind: int, config: Any, more: bytes = b"") -> bytes:
-    """Return a table image: the configuration, with `isa` set to portable, then `more`."""
+    """Pack `config`, then `more`, as an uplink table. `isa` is set to suit any processor."""
     portable = ffi.new("ab_flight_config *", config[0])
     portable.planet.isa = lib.AB_ISA_PORTABLE
     size = lib.AB_IMAGE_FRAME_BYTES + LAYOUTS.config.packed_bytes + len(more)

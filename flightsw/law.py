@@ -59,11 +59,11 @@ def _deadline(seconds: int) -> Iterator[None]:
 
 
 class TeamLaw:
-    """A team's law, whose module-level state `forget` resets between missions.
+    """A user's guidance function. `forget` resets its module-level state between missions.
 
-    `forget` re-imports the law's own package, and any module that the law imported from outside
-    the installed libraries. Installed libraries stay loaded, and so does any package with compiled
-    code, which may not survive being loaded twice."""
+    It does so by re-importing the law's package, and any module loaded after it from outside the
+    installed libraries. Other libraries stay loaded, and so does any package with compiled code,
+    which may not survive being loaded twice."""
 
     def __init__(self, name: str) -> None:
         self._name, self._module = name, name.partition(":")[0]

@@ -25,8 +25,8 @@ class Metadata:
     obstacle: str = ""  # why the C kernel cannot run an imported graph; empty if it can
     check_inputs: list[list[float]] = field(default_factory=list)
     check_outputs: list[list[float]] = field(default_factory=list)
-    # If given, the policy scores these, not burns: pass altitudes, in scale heights above the
-    # altitude at which the guard's heating limit is reached.
+    # If not empty, the policy chooses among these aims instead of among burns. An aim is the
+    # hottest coming pass's height, in scale heights, above where it would reach the heating limit.
     aims: list[float] = field(default_factory=list)
 
     @property
@@ -42,7 +42,7 @@ class Metadata:
         return len(self.actions_mps), lib.AB_SURROGATE_OUTPUTS
 
     def fits(self, actions_mps: list[float]) -> bool:
-        """A surrogate needs the same number of burns; a policy, the same burns or else `aims`."""
+        """Whether the model suits these trim burns. A policy with `aims` suits any."""
         if self.kind == "surrogate":
             return len(self.actions_mps) == len(actions_mps)
         return bool(self.aims) or self.actions_mps == actions_mps

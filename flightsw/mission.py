@@ -1,4 +1,4 @@
-"""The handler for each request. A refused request raises `Rejection` and changes nothing."""
+"""The handler for each request. A handler refuses a request by raising `Rejection`."""
 
 import threading
 from collections import deque
@@ -24,7 +24,7 @@ class Mission:
 
     def __init__(self, law: TeamLaw | None, allow_faults: bool, scrub: bool) -> None:
         self.uploads = Uploads()
-        self.notices: deque[tuple[str, str]] = deque(maxlen=8)  # each decision downlinks one
+        self.notices: deque[tuple[str, str]] = deque(maxlen=8)  # sent one per `decision` packet
         self._law, self._allow_faults, self._scrub = law, allow_faults, scrub
         self._configured: UploadedFiles | None = None  # the files that `start` begins with
         self._uploaded: UploadedFiles | None = None  # the files now in use

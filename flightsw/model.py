@@ -19,7 +19,7 @@ from flightsw.onnx_file import Array, OnnxFile
 BACKENDS = ("onnxruntime", "native")
 MAX_MODEL_BYTES = 32 * 2**20
 
-# Output tolerance / max(1, largest |output|). In int8, rounding can differ by a quantisation step.
+# Self-test tolerance, as a fraction of max(1, largest |output|). int8 runtimes round differently.
 _TOLERANCES = {"float": 1e-4, "int8": 2e-2}
 
 
@@ -108,7 +108,7 @@ class Model:
         return results
 
     def intact(self) -> bool:
-        """Whether the CRC of the weights (and of any `ab_network`) is unchanged since loading."""
+        """Whether the loaded weights (and, if native, their C struct) still match their CRC."""
         return self._weights_checksum() == self._checksum
 
     def self_test(self) -> bool:

@@ -10,7 +10,7 @@ from flightsw.onnx_file import Array, OnnxFile
 
 ACTIVATIONS = names("ab_activation")
 NO_CLIP = float(np.finfo(np.float32).max)
-SIGNED_ZERO = 128  # the kernel works on unsigned bytes
+SIGNED_ZERO = 128  # added to a signed int8 zero point, since the C kernel's inputs are unsigned
 _DEPTH, _WIDTH = lib.AB_DEPTH_MULTIPLE, lib.AB_WIDTH_MULTIPLE
 _C_TYPES = {
     "uint8": "uint8_t",
@@ -144,7 +144,7 @@ def c_type(array: Array) -> str:
 
 
 def aligned(array: Array) -> Array:
-    """A copy that starts on a cache line, so that no vector load straddles two."""
+    """Copy an array to a 64-byte boundary, so that no SIMD load straddles two cache lines."""
     return _padded(array, *array.shape)
 
 

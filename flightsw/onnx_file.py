@@ -12,7 +12,7 @@ import numpy as np
 _FIXED_BYTES = {1: 8, 5: 4}  # by wire type
 _DTYPES = {1: "<f4", 2: "u1", 3: "i1", 6: "<i4"}  # by TensorProto.DataType
 
-# Every path that leads from a model to a tensor: {message: {field: the message that it holds}}.
+# {message type: {field number: child type}}, walked to find tensors stored outside the file.
 _CHILDREN = {
     "model": {7: "graph", 20: "training", 25: "function"},
     "training": {1: "graph", 2: "graph"},

@@ -192,7 +192,7 @@ def type_name(field: Field) -> str:
 
 
 def listing() -> str:
-    """A line for each packet, and then one for each of its fields."""
+    """Return the packet table as text. Its CRC tells whether both ends have the same table."""
     lines = []
     for kind in TABLE:
         lines.append(f"{kind.name} {kind.apid}")

@@ -53,7 +53,7 @@ def open_socket(
     address = checked_address(address, keys)
     socket: zmq.Socket[bytes] = zmq.Context().socket(kind)
     socket.linger, socket.maxmsgsize, socket.ipv6 = 0, 2 * MAX_BYTES, "[" in address
-    socket.reconnect_ivl = 5  # ms: the ground end connects while the flight end is starting
+    socket.reconnect_ivl = 5  # ms; short, as the ground may connect before the flight end listens
     try:
         if keys is not None:
             lock(socket, keys)

@@ -36,7 +36,7 @@ class Stream:
             rest = rest[os.write(self._descriptor, rest) :]
 
     def receive(self, wait_s: float | None = None) -> bytes | None:
-        """Return the next packet, or None if no byte arrives for `wait_s`."""
+        """Return the next packet, or None once the line has been silent for `wait_s` seconds."""
         while True:
             frame, ended, rest = self._unread.lstrip(_END).partition(_END)
             if ended or len(frame) > 2 * MAX_BYTES:

@@ -34,16 +34,16 @@ _FIRST_SUM, _WORD = 0x4145524F, 0xFFFFFFFF
 
 # Values for the members that image version 2 added. Keep them fixed if the defaults later change.
 SAFE_S, DESCENT_STEPS = 30 * 86_400.0, 6  # the scenario defaults
-WORK_FACTOR, MOST_WORK = 10 / 7, 10**9  # a decision may now make 10 predictions, up from 7
+WORK_FACTOR, MOST_WORK = 10 / 7, 10**9  # scales `work_cap`: predictions per decision went 7 to 10
 
-# Version 1 had no hardware specification. Its orbit filter assumed errors of 1.5% in accelerometer
-# gain and 0.7% in each drag reading. Version 2 adds 0.5% in quadrature, so these give the same.
+# Version 1's orbit filter had fixed errors: 1.5% in accelerometer gain, 0.7% in each drag reading.
+# Version 2 uses √(share² + 0.5%²) for each, so these shares reproduce version 1's values.
 SCALE_SHARE, DRAG_SHARE = 0.014, 0.005
 BURN_MPS, BIAS_MPS2, GAUGE_SHARE = 0.002, 0.0005, 0.005  # as in the scenario `odyssey`
 
 OLD_STATES, PERIAPSIS = 6, 2  # version 1's orbit filter: its size, and the index of periapsis
-NEW_STATE_SIGMAS = 4, 0.8  # BIAS and CLIMATE, as in `start` of orbit_filter.c
-UNPROVEN_SHARE = 1 / 60  # of the allowable heat rate, until a pass is measured (see limits.c)
+NEW_STATE_SIGMAS = 4, 0.8  # prior sigmas of the added states, BIAS and CLIMATE (orbit_filter.c)
+UNPROVEN_SHARE = 1 / 60  # fraction of the allowable heat rate taken as safe before any measurement
 LONG_AGO_S = -1e11
 
 
@@ -98,7 +98,7 @@ def upgraded_config(config: Members, state: Members) -> Members:
         "descent_steps": [DESCENT_STEPS],
         "work_cap": [min(math.ceil(WORK_FACTOR * work_cap), MOST_WORK)],
         "hardware.burn_mps": [BURN_MPS],
-        # Kept low: if more noise were declared, constant counts in vacuum would mean a dead sensor.
+        # Declare little noise: if noise should show, a healthy sensor's constant counts look dead.
         "hardware.noise_mps2": [count_mps / 4],
         "hardware.bias_mps2": [BIAS_MPS2 if count_mps else 0],
         "hardware.scale_share": [SCALE_SHARE],
@@ -108,7 +108,7 @@ def upgraded_config(config: Members, state: Members) -> Members:
 
 
 def upgraded_state(state: Members) -> Members:
-    """Add version 2's state members. The schedule is new, and stays zero until a decision."""
+    """Add version 2's state members. Its schedule is left zero, for the next decision to fill."""
     filters = "navigator.filter.covariance", "navigator.rival.covariance"
     variance = state[filters[0]][PERIAPSIS * OLD_STATES + PERIAPSIS]
     # `measured_sigma_km` is the periapsis sigma when density was last measured. Version 1 did not
@@ -141,8 +141,8 @@ def upgrade_saved(
     if mission["state"]:
         image = bytes.fromhex(mission["state"])
         mission["state"], state = upgrade_image(image).hex(), read_version_1(image)[1]
-    # Both "loadouts" (`UploadedFiles`) name one configuration file: upgrade it and rename it in
-    # both. If it is missing, leave that for `Mission.restore` to report.
+    # "loadouts" holds the starting and the current `UploadedFiles`. They name one configuration
+    # file by its hash, which upgrading changes. `Mission.restore` reports a missing file.
     if mission["loadouts"] and (name := mission["loadouts"][0][0]) in files:
         config = json.dumps(_upgraded_upload(json.loads(files.pop(name)), state)).encode()
         files[name := sha256(config).hexdigest()] = config

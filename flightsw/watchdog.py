@@ -16,7 +16,7 @@ class ParentWatchdog:
         self._socket, self._checkpoint = Path(address.removeprefix("ipc://")), checkpoint
 
     def wait_for_go(self) -> None:
-        """Block until the harness sends one byte. A spare process, started early, waits here."""
+        """Block until the harness, which may start this process ahead of need, sends one byte."""
         if not os.read(0, 1):
             self._leave()
 

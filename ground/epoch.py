@@ -70,7 +70,7 @@ def utc_seconds(text: str) -> float:
 
 
 def clock_of(time_system: str) -> Callable[[str], float]:
-    """Return a parser from that time system's dates to TT since J2000. Raises ValueError."""
+    """Return a parser of dates in `time_system`, giving TT seconds since J2000."""
     name = time_system.strip().upper()
     if name == "UTC":
         return utc_seconds
@@ -93,7 +93,7 @@ def parse_utc(text: str) -> datetime:
 
 
 def _spelt_out(text: str) -> datetime:
-    """Parse a non-ISO date and time, in either order. `UTC+2` is two hours ahead of UTC."""
+    """Parse a non-ISO date, with any time of day before or after it. `UTC+2` is ahead of UTC."""
     if not (clock := _CLOCK.search(text)):
         return _day(text)
     day = _day(f"{text[: clock.start()]} {text[clock.end() :]}".strip())

@@ -45,7 +45,7 @@ def write_inside(folder: Path, name: str | Path, data: bytes) -> Path:
 def read_versioned(path: Path, key: str, newest: int, expected: str) -> tuple[int, dict[str, Any]]:
     """Return a JSON file's `format`, from 1 to `newest`, and the object under `key`.
 
-    If the file is missing, the error ends with `expected`, which says where it should be."""
+    If the file cannot be read, `expected` completes the error's "...; expected ..."."""
     try:
         values = json.loads(read_limited(path, MAX_RECORD_BYTES))
         version, content = values["format"], dict(values[key])

@@ -74,7 +74,7 @@ def propagate(
 
 
 def _planet(scenario: Scenario) -> TruePlanet:
-    """Return the scenario's planet, cached until its gravity or atmosphere file changes."""
+    """Return the scenario's planet from a cache, rebuilt if its gravity or density file changes."""
     files = [
         path for path in (scenario.gravity.file, scenario.atmosphere.file) if path and path.exists()
     ]

@@ -31,7 +31,7 @@ _SPACED_DATE = re.compile(r"(\d\d? [A-Za-z]{3} \d{4}|\d{4}-\d\d-\d\d) \d\d?:\S+"
 
 
 class NoHeader(InputError):
-    """No line of the file names any of the columns."""
+    """No header was found: none of the file's first lines names a required column."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Column:
     aliases: tuple[str, ...] = ()
     parse: Callable[[str], float] | None = None  # for cells that are not numbers
     ranked: bool = False  # match `aliases` only, not `name`; the earliest listed alias wins
-    # If the column is missing, an unread heading that matches this regex is refused as a misnaming.
+    # A regex for likely misnamings. If this column is absent, a matching heading is an error.
     resembles: str = ""
 
     def places(self, keys: Sequence[str]) -> list[tuple[int, str]]:
@@ -131,7 +131,7 @@ def rows_of_numbers(lines: Iterable[str]) -> Iterator[tuple[int, str, list[str]]
     for index, line in enumerate(lines):
         for delimiter in "" if line.startswith("# ") else "\t;| ,":
             cells = [cell for cell in _cells(line, delimiter) if cell.strip()]
-            # Only half the cells need be numbers, or a first row with a typo would pass as a title.
+            # Accept a row that is only half numbers, so a typo cannot make data pass as a title.
             if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(2, len(cells) / 2):
                 yield index, delimiter, cells
                 break
@@ -218,7 +218,7 @@ class _Reader:
         self.others = {i: h.strip() for i, h in enumerate(headings) if i not in read and h != "?"}
         for column in columns:
             given = self.found.get(column.name)
-            # A date found under an alias may be incomplete, with its time in another column.
+            # Also check a date matched by an alias: its time of day may be in an unread column.
             halved = column.ranked and column.parse and given != column.name
             if column.resembles and (given is None or halved):
                 self._refuse_lookalikes(column)
@@ -258,7 +258,7 @@ class _Reader:
         return Table(self.path, numbers.astype(np.int64), columns, self.found, self._unused(first))
 
     def _unused(self, cells: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-        """Return the unread columns. Skip one with no heading if it is empty, or is column 1."""
+        """Return unread columns by heading. Omit an untitled one that is empty or is the first."""
         return {
             heading or f"column {place + 1}": cells[place]
             for place, heading in self.others.items()
@@ -276,7 +276,7 @@ class _Reader:
                 yield line, self._aligned(line, cells)
 
     def _is_data(self, cells: list[str]) -> bool:
-        """Reject blanks, underlines, comments and repeated headers. A row label `#2` is data."""
+        """False for blanks, underlines, comments and repeated headers. A row label `#2` is data."""
         text = "".join(cells).strip()
         if all(map(_RULE.fullmatch, cells)):
             return False

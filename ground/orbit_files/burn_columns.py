@@ -9,7 +9,7 @@ from flightsw.errors import InputError
 from ground.tables import Table, heading_key, listed, number
 
 LARGEST_TRIM_MPS = 50  # `may_be_burns` rules out a column with a larger value
-LEAST_TRIM_MPS = 0.005  # if every burn is smaller, they are probably in km/s (0.005 is 5 m/s)
+LEAST_TRIM_MPS = 0.005  # if all burns are under this, refuse them as probably given in km/s
 
 # Patterns for headings that end in a unit other than speed, or that name a burn's direction.
 _OTHER_UNITS = re.compile(r"(?i)[\W_](km|deg|°|c|k|(?<!m.)s|h|pa|kg|%|\w*[ms][23²³])\W*$")
@@ -17,7 +17,7 @@ _DIRECTION = re.compile("direction|dir$|^sense|^(burn|dv)?sign$|updown")
 
 
 def check_burns(table: Table, name: str) -> None:
-    """Refuse burns that are in km/s, or whose direction is given in a separate column."""
+    """Refuse burns that look like km/s, or that are unsigned beside a column of directions."""
     burns_mps = np.nan_to_num(table[name])
     if not burns_mps.any():
         return
@@ -35,7 +35,7 @@ def check_burns(table: Table, name: str) -> None:
 
 
 def may_be_burns(heading: str, cells: Sequence[str]) -> bool:
-    """Guess if a column holds burns: small numbers, not all positive, and in no other unit."""
+    """Guess if a column holds burns: small numbers, some ≤ 0, with no non-speed unit named."""
     try:
         values = np.array(
             [number(cell, decimal_comma=True) if cell.strip() else 0 for cell in cells]

@@ -16,9 +16,9 @@ from ground.schema.scenario import Scenario
 AT_APOAPSIS_DEG = 0.05  # a state within this true anomaly of apoapsis counts as being there
 BURN_WINDOW = 1 / 8  # a burn within this fraction of a period before apoapsis is the apoapsis burn
 MAX_SAMPLES = 32  # the most states in that window that are searched for the burn
-LEAST_BURN_MPS = 0.01  # the detection threshold: a fifth of the smallest trim in a shipped scenario
-# Unmodelled acceleration ≤ UNMODELLED_SHARE × μR²/r⁴ + UNMODELLED_MPS2. Mars's terms beyond J2 are
-# about 1e-4 μR²/r⁴, and the Sun's tide is 1.5e-5 m/s² at 70,000 km from Venus.
+LEAST_BURN_MPS = 0.01  # a smaller jump in speed is not a burn; the smallest shipped trim is 0.05
+# Speed may also drift, with no burn, at UNMODELLED_SHARE × μR²/r⁴ + UNMODELLED_MPS2. This covers
+# Mars's terms beyond J2 (1e-4 μR²/r⁴), and the Sun's tide (1.5e-5 m/s² at 70,000 km from Venus).
 UNMODELLED_SHARE, UNMODELLED_MPS2 = 3e-4, 2e-5
 
 Rows = NDArray[np.intp]
@@ -61,7 +61,7 @@ class _Ephemeris:
         best = [
             self._best(each) for each in np.split(rows, 1 + np.flatnonzero(next_orbit)) if len(each)
         ]
-        # Skip hyperbolic states (before capture), but keep a final one for `elements_of` to refuse.
+        # Skip escape states (as before capture). If the file ends on one, keep it to be refused.
         last = [len(self.closed) - 1] if not (best and self.closed[-1]) else []
         return np.array(best + last, np.intp)
 

@@ -47,8 +47,8 @@ def read(path: Path, lines: Iterable[str], frames: Frames) -> States:
 
 
 def _frame(frames: Frames, system: str) -> int:
-    """Return the frame number. GMAT's coordinate systems are user-named, so accept only a name
-    that states origin and axes. `MarsInertial` could mean Earth's equator or Mars's."""
+    """Return the frame number of a GMAT coordinate system. Users name these freely, so accept only
+    a name that states origin and axes: `MarsInertial` could use Earth's equator or Mars's."""
     names = {"MJ2000Eq": "EME2000", "MJ2000Ec": "ECLIPJ2000", "ICRF": "ICRF"}
     names |= dict.fromkeys(("Fixed", "BodyFixed"), frames.fixed_name)
     for axes, name in names.items():

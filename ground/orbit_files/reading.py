@@ -26,7 +26,7 @@ from ground.tables import MAX_TITLE_LINES, Column, Table, read_lines, read_table
 
 ORBIT = tuple(name for name, _ in ffi.typeof("ab_orbit").fields)
 MAX_STATES = 100_000  # limits the run time, since states are converted and propagated one by one
-MARKED_LINES = 1000  # lines searched for a format's MARK; Horizons has a long preamble
+MARKED_LINES = 1000  # lines searched to recognise the file's format; Horizons has a long preamble
 STATES_FRAME = "EME2000"  # the default frame of a table of Cartesian states
 
 # The burn and date columns, shared by every kind of table.
@@ -92,7 +92,7 @@ def read_states(
 
 
 def read_orbits(path: Path, scenario: Scenario) -> Table:
-    """Read as `read_states` does, and propagate each orbit to its next apoapsis."""
+    """Read as `read_states` does, then propagate any orbit not at apoapsis to its next one."""
     table = read_states(path, scenario)
     if len(rows := np.flatnonzero(~at_apoapsis(table[ANOMALY.name]))) > MAX_STATES:
         raise InputError(f"{path}: expected at most {MAX_STATES:,} orbits that are not at apoapsis")
@@ -123,7 +123,7 @@ def check_elements(table: Table, scenario: Scenario) -> None:
     surface_km = scenario.planet.polar_radius_km
     metres = f"expected at most {MAX_RADIUS_KM:,.0f} km; is it in metres?"
     altitude = "deep inside the planet; expected a radius from its centre, not an altitude"
-    # A periapsis slightly below the surface is accepted: it is an impact, not a typing error.
+    # A periapsis underground is a valid impact, but one under half the radius must be an altitude.
     for name, least_km in zip(ORBIT, (surface_km, surface_km / 2), strict=False):
         table.require(name, table[name] <= MAX_RADIUS_KM, metres)
         table.require(name, table[name] > least_km, altitude)

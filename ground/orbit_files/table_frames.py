@@ -1,6 +1,6 @@
 """Find a table's central body, frame and time system, in its columns or its title.
 
-All three have defaults, so missing one that the file states would silently give a wrong orbit."""
+All three have defaults, so overlooking one that the file states would give a wrong orbit."""
 
 import math
 import re
@@ -93,7 +93,7 @@ def other_frame(table: Table, frames: Frames, usual: int) -> str:
 
 
 def _other_time(table: Table) -> str:
-    """Say where a time system other than UTC is mentioned, unless the date heading says UTC."""
+    """Say where the file mentions a non-UTC time system; "" if none, or if it states UTC."""
     if "utc" not in table.found.get("epoch_utc", "utc") and "time_system" not in table.found:
         for place, text in _unread(table).items():
             if found := (_OTHER_TIMES.search if place == _TITLE else _OTHER_TIMES.fullmatch)(text):

@@ -22,7 +22,7 @@ MAX_ALTITUDE_KM = 20_000.0
 MAX_RUNS = 10_000
 
 # A row is refused as a typing error if density / (lowest density at any lower altitude) > MAX_BUMP.
-# Perturbed profiles have a wider limit, since Mars-GRAM's span 0.1 to more than 2 × the mean.
+# Perturbed (Monte Carlo) profiles get the wider limit: Mars-GRAM's vary from 0.1 to over 2 × mean.
 MAX_BUMP, MAX_PERTURBED_BUMP = 5.0, 50.0
 
 # The equatorial and polar radii of Mars's areoid, averaged over longitude. The first is MOLA's. The
@@ -77,7 +77,7 @@ class Profile:
         return Profile(grid, np.interp(grid, x, y) + beyond, np.interp(grid, x, self.temperature_k))
 
     def end_slopes(self) -> tuple[float, float]:
-        """Return d ln(density)/dh per km, fitted to each end's last 5 km (40 if not monotonic)."""
+        """Return d ln(density)/dh per km in the bottom and top 5 km (40 km if it ever rises)."""
         x, y = self.altitude_km, self.log_density
         reach_km, points = (40.0, 41) if (np.diff(y) > 0).any() else (5.0, 2)
         steps = np.linspace(0, min(reach_km, x[-1] - x[0]), points)
@@ -161,8 +161,8 @@ def _read(
 
 
 def _run_starts(table: Table) -> NDArray[np.intp]:
-    """Return the first row of each run after the first: the rows where the first height recurs. A
-    recurrence in consecutive rows, or in the last row, does not start a run."""
+    """Return the row at which each Monte Carlo run but the first begins: where row 0's height
+    recurs. The table's last row is excluded, and so is a row that repeats the one above it."""
     height = table["height_km"]
     return 1 + np.flatnonzero((height[1:-1] == height[0]) & (height[:-2] != height[0]))
 
@@ -212,7 +212,7 @@ def _profile(run: Table, pass_km: float, radii_km: tuple[float, float], bump: fl
 
 
 def _altitude_km(run: Table, radii_km: tuple[float, float]) -> Floats:
-    """Return altitudes above the ellipsoid, correcting areoid heights if a radius is given."""
+    """Return heights above the ellipsoid. Others are converted only if the file gives a radius."""
     heading = run.found["height_km"]
     height, radius = run["height_km"] * _HEIGHTS[heading], run["radius_km"]
     metres = f"expected -20 to {MAX_ALTITUDE_KM:,.0f} km; is it in metres?"

@@ -50,7 +50,7 @@ def to_earth_equator(planet: Planet, time_s: float) -> Floats:
 
 
 def meridian_rad(planet: Planet, time_s: float) -> float:
-    """Return the angle from the x axis to the prime meridian; by default it is 0 at J2000."""
+    """Return the angle from the x axis to the prime meridian: IAU's W, or else spin × time."""
     if planet.meridian_deg is None:
         return planet.spin_rad_s * time_s
     at_j2000_deg, a_day_deg = planet.meridian_deg

@@ -56,8 +56,8 @@ class Frames:
         return self._axes[self.names[one]] == self._axes[self.names[other]]
 
     def require_centre(self, centre: str) -> float:
-        """Raise ValueError unless `centre` names this planet. The 0 returned is a dummy value: this
-        is also the `Column.parse` of a table's `center` column, which must return a number."""
+        """Raise ValueError unless `centre` names this planet. Return a dummy 0, so that this can
+        also serve as the `Column.parse` of a table's `center` column."""
         if _plain(centre) not in map(_plain, self._centres):
             raise ValueError(f"the orbit is about another body; expected {self.title.upper()}")
         return 0

@@ -26,8 +26,8 @@ from ground.tables import (
     rows_of_numbers,
 )
 
-# A parsed file: its radius and GM, its normalisation flag, and its rows of n, m, C, S. Header lines
-# become empty rows, so that errors give the file's own line numbers.
+# A parsed file: (radius and GM in either order, normalisation flag, rows of n, m, C, S).
+# Header lines become empty rows, so that errors give the file's own line numbers.
 Parts = tuple[list[str], str, Iterator[str]]
 
 # Whether the terms are fully normalised, by the flag of PDS and GMAT, or by ICGEM's keyword.

@@ -15,10 +15,10 @@ _RUN_NUMBER = "run|case|seed|sample|member|monte|^mc|^nr1$|^id$|profile|trial|re
 
 
 def require_one_condition(table: Table, starts: NDArray[np.intp]) -> None:
-    """Refuse profiles that differ in season, time or place: each pass draws a profile at random.
+    """Refuse profiles that differ in season, time or place, since passes draw them at random.
 
-    The sign is a column, other than a run number, that changes only from one profile to the next.
-    """
+    They are detected by a column that is constant within each profile but differs between them,
+    and is not a run number."""
     keys = [*map(heading_key, table.unused)]
     steady = [
         heading

@@ -10,8 +10,8 @@ from ground.physics.planet import planet_values
 from ground.schema.scenario import Scenario
 
 PLATE_DRAG_COEFFICIENT = 2.3  # approximates the free-molecular flat plate at orbital speeds
-PASS_SHARE = 0.3  # typical periapsis altitude = lowest + PASS_SHARE × (highest − lowest limit)
-LIMIT_SHARE = 0.4  # assumed fraction of a pressure or heat-load limit that a pass reaches
+PASS_SHARE = 0.3  # assume periapsis is this fraction of the way up the allowed range of altitude
+LIMIT_SHARE = 0.4  # assume that passes stay within this fraction of any pressure or heat-load limit
 
 
 class Pace(NamedTuple):

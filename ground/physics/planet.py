@@ -42,8 +42,8 @@ def planet_values(scenario: Scenario) -> dict[str, Any]:
 
 
 def zonal_values(scenario: Scenario, field: gravity.Field | None) -> dict[str, Any]:
-    """Return J5 to J(`flight.zonal_degree`) for the on-board gravity model. These terms make
-    periapsis drift steadily, which drag measurements cannot observe, so it must be modelled."""
+    """Return J5 to Jn for the on-board gravity model, where n is `flight.zonal_degree`. They make
+    periapsis drift, and drag alone cannot tell that drift from a change of density."""
     if field is None or field.degree < lib.AB_BUILT_IN_DEGREE:
         return {"has_zonals": 0, "zonals": []}
     first = lib.AB_BUILT_IN_DEGREE + 1
@@ -69,7 +69,7 @@ def true_planet(
     field: gravity.Field | None = None,
     profile: atmosphere.Profile | None = None,
 ) -> TruePlanet:
-    """Build the planet with its full gravity and mean atmosphere, or with those given here."""
+    """Build the simulation's planet. `field` and `profile`, if given, replace the scenario's."""
     field, profile, tables = field or known_field(scenario), profile or _profile(scenario), []
     planet = ffi.new("ab_planet *", _values(scenario, field, profile) | {"isa": ISA})
     if field and field.degree > lib.AB_BUILT_IN_DEGREE:
@@ -94,7 +94,7 @@ def known_field(scenario: Scenario) -> gravity.Field | None:
 
 
 def _pass_band_km(scenario: Scenario) -> tuple[float, float]:
-    """Return where most passes fly: the middle half of the periapsis altitude limits."""
+    """Return the altitudes of typical passes: the middle half of the allowed periapsis range."""
     low, high = scenario.limits.lowest_altitude_km, scenario.limits.highest_altitude_km
     return (3 * low + high) / 4, (low + 3 * high) / 4
 

@@ -14,9 +14,9 @@ from ground.physics.atmosphere import MEAN_DENSITIES, Floats
 from ground.tables import Column, Table, read_table
 
 TREND_PASSES = 51  # longer than density's correlation time (20 passes), shorter than a season
-FEWEST_PASSES = 5  # the fit uses three degrees of freedom
+FEWEST_PASSES = 5  # per series: two more than the fit's parameters (level, trend, altitude slope)
 MAX_SERIES = 10_000
-MAX_RESIDUAL = 5.0  # ln(150); MAVEN's 2,154 passes all lie within a factor of 10 of their trend
+MAX_RESIDUAL = 5.0  # refuse a density e^5 (150) times off its trend; MAVEN's stay within 10 times
 
 
 def read_record(path: Path) -> list[Floats]:

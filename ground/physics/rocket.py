@@ -6,7 +6,7 @@ STANDARD_GRAVITY_MPS2 = 9.80665
 
 
 def apse_burn_mps(mu_km3_s2: float, here_km: float, from_km: float, to_km: float) -> float:
-    """Return the ΔV at one apsis that moves the other from `from_km` to `to_km`, by vis-viva."""
+    """Return |ΔV| at apsis radius `here_km` to move the other apsis from `from_km` to `to_km`."""
     before, after = (
         math.sqrt(2 * mu_km3_s2 * (1 / here_km - 1 / (here_km + there_km)))
         for there_km in (from_km, to_km)

@@ -22,7 +22,7 @@ def sample_pass(
     time_s: float,
     step_s: float = 60.0,
 ) -> tuple[Floats, Floats]:
-    """Return times and (n, 6) states from one apoapsis to the next, at most `step_s` apart."""
+    """Sample one orbit from apoapsis, in steps of at most `step_s`. Return times and states."""
     _, nodes = trace(planet, drag, orbit, -math.pi, time_s)
     duration_s = nodes["elapsed_s"][-1] if len(nodes) > 1 else 0.0
     if not duration_s:

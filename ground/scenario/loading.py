@@ -29,7 +29,7 @@ MAX_DEPTH = 20
 
 Settings = Mapping[str, Any] | Iterable[str]  # {dotted key: value}, or `KEY=VALUE` strings
 
-# The keys that name a file, without their table's name.
+# The last part of each key that names a file: `file` for `gravity.file`, and so on.
 FILE_KEYS = frozenset(
     key.rpartition(".")[2] for key, field in KEYS.items() if Path in get_args(field.annotation)
 )
@@ -115,7 +115,7 @@ def _with_start(values: Values, source: str) -> Values:
     given = dict(values["start"])
     if not isinstance(file := given.pop("file"), str):
         raise InputError(f"{source}: start.file = {_short(repr(file))}: expected a file's name")
-    undated = {"epoch_utc": "2000-01-01"}  # a placeholder: the reader does not use the orbit
+    undated = {"epoch_utc": "2000-01-01"}  # a dummy: `read_orbits` needs a valid scenario
     blank = _validated(values | {"start": dict.fromkeys(ORBIT, 1.0) | undated}, source)
     table = read_orbits(Path(file), blank)
     start: Values = {name: float(table[name][0]) for name in ORBIT}
@@ -130,7 +130,7 @@ def _validated(values: Values, source: str) -> Scenario:
     try:
         return Scenario.model_validate(values)
     except ValidationError as error:
-        # A misspelt key gives two errors, unknown and missing. Report unknown: it suggests a key.
+        # A misspelt key is both "unknown" and "missing". Prefer "unknown", which suggests a fix.
         cause = min(error.errors(), key=lambda details: details["type"] != "extra_forbidden")
         raise InputError(f"{source}: {_explain(cause)}") from None
 
@@ -145,7 +145,7 @@ def _dotted(values: Values) -> list[str]:
 
 
 def _chosen_keys(own: Values) -> list[str]:
-    """Return the file's keys to check for having no effect; none if it is a full `to_toml` dump."""
+    """Return the keys to refuse if inactive. A `to_toml` dump lists every key, so it has none."""
     required = {name for name, field in Scenario.model_fields.items() if field.is_required()}
     if own.keys() >= {"format", *required}:
         return []
@@ -185,7 +185,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
 
 
 def _with_absolute_paths(values: Any, folder: Path) -> Any:
-    """Resolve file paths against `folder`; also `model`, if it names a model folder there."""
+    """Make file paths absolute, from `folder`. Likewise `model`, if it is a folder with a model."""
     if isinstance(values, list):
         return [_with_absolute_paths(item, folder) for item in values]
     if not isinstance(values, dict):

@@ -34,7 +34,7 @@ def is_model(key: str) -> bool:
 
 
 def short_name(path: str | Path) -> str:
-    """Return a path unchanged if it is within the working folder, or else only its last part."""
+    """Hide local folders: reduce a path that is absolute, or has `..` or `~/`, to its last part."""
     parts = Path(path).parts
     leaves = Path(path).is_absolute() or ".." in parts or str(path).startswith("~/")
     return parts[-1] if leaves else str(path)
@@ -57,7 +57,7 @@ def without_paths(words: Sequence[str]) -> list[str]:
 
 
 def stored(scenario: Scenario) -> Values:
-    """Return the values to store with a model. A file becomes `SHA-256 prefix/file name`."""
+    """Return the values to store with a model. A file's path becomes `<content hash>/<name>`."""
 
     def label(key: str, path: str) -> str:
         if is_model(key):

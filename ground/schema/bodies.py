@@ -23,7 +23,7 @@ _SIZE_TOLERANCE = 0.02  # relative, on μ and the equatorial radius
 
 
 def is_body(name: str, planet: Values) -> bool:
-    """Return whether `planet` has the named body's μ and radius. Non-numbers are not compared."""
+    """Whether `planet`'s μ and radius are within 2% of the named body's. A missing one passes."""
     known = BODIES[name]["planet"]
     return all(
         not isinstance(value := planet.get(key), int | float)
@@ -37,10 +37,10 @@ def name_of(planet: Values) -> str:
 
 
 def at_body(base: Values, changes: Values) -> Values:
-    """If `changes` name a different body, return `base` without the old body's values.
+    """If `changes` name a different planet, return `base` without the old planet's values.
 
-    A shipped body's values are filled in, but its [truth] values only where `base`'s are nonzero.
-    """
+    If the new one is a shipped body, its values replace them. A [truth] dispersion that is zero in
+    `base` stays off."""
     old, new = base.get("planet"), changes.get("planet")
     if not (isinstance(new, dict) and "name" in new):
         return base

@@ -99,7 +99,7 @@ class Gravity(Table):
     @model_validator(mode="before")
     @classmethod
     def _default_degree(cls, values: Any) -> Any:
-        """Default to the built-in field's degree. With a file, None means its full degree."""
+        """Without a file, `degree` defaults to the built-in field's. With one it stays None."""
         built_in = isinstance(values, dict) and values.get("file") is None
         return {"degree": lib.AB_BUILT_IN_DEGREE} | values if built_in else values
 
@@ -114,7 +114,7 @@ class Gravity(Table):
 
 
 def mismatch(planet: Planet, gravity: Gravity) -> str:
-    """Return a message if the planet has another body's data or lacks some; otherwise ""."""
+    """Return an error message if [planet] and [gravity] conflict or lack a needed key, else ""."""
     name, sized = planet.name, planet.model_dump()
     if name in BODIES and not is_body(name, sized):
         return (

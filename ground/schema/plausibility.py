@@ -5,7 +5,7 @@ import math
 from flightsw.binding import lib
 from ground.schema.scenario import Scenario
 
-# The largest orbit radius accepted. Beyond it the Sun's gravity, not the planet's, dominates.
+# The largest orbit radius accepted: of the order of Mars's and Venus's spheres of influence.
 MAX_RADIUS_KM = 500_000.0
 MAX_COUNTS = 2**15  # the accelerometer record holds signed 16-bit counts
 
@@ -90,7 +90,7 @@ def _check_truth(scenario: Scenario) -> None:
 def _check_accelerometer(scenario: Scenario) -> None:
     """Check that one second's counts cannot overflow at the allowable heat rate.
 
-    Dynamic pressure = heat rate / speed, so the worst case is the lowest speed: circular."""
+    Dynamic pressure = heat rate / speed, so the slowest pass is worst: a circular orbit's."""
     count, vehicle, planet = scenario.accelerometer.count_mm_s, scenario.vehicle, scenario.planet
     pressure_pa = (
         10 * scenario.limits.heat_rate_w_cm2 / math.sqrt(planet.mu_km3_s2 / planet.polar_radius_km)

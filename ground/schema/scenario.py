@@ -135,8 +135,8 @@ class Estimator(Table):
     scale_height_share: Annotated[float, flight_range("estimator.scale_height_share")] = 0
     heating_share: Annotated[float, flight_range("estimator.heating_share")] = 0
     burn_share: Annotated[float, flight_range("estimator.burn_share")] = 0
-    # Process noise on 1/a from unmodelled gravity. The default, from the GMM-3 field to degree 80,
-    # equals an apoapsis error of 0.14 to 0.45 km on Odyssey's orbits.
+    # Process noise on 1/a, in 1/km, for gravity terms that flight omits. The default was found with
+    # Mars's GMM-3 field to degree 80. On Odyssey's orbits it is 0.14 to 0.45 km of apoapsis.
     gravity_per_km: Annotated[float, flight_range("estimator.gravity_per_km")] = 3e-9
 
 
