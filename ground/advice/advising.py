@@ -30,14 +30,14 @@ class Advice:
     source: str  # the part of the flight software that chose the burn
     reason: str  # why the burn differs from the policy's first choice, if it does
     proposed_delta_v_mps: float  # the policy's first choice
-    events: list[str]  # the events raised by the last pass
+    events: list[str]  # the events that this decision raised
     orbit: dict[str, float]  # at that apoapsis, before the burn
     density_scale: float  # estimated density on the coming pass / the scenario's nominal density
     density_sigma: float  # the standard deviation of ln(density) on that pass
     passes: int  # the number of measured passes behind the density estimate
     burns: int  # the number of burns in the history
     options: list[Option]
-    notes: list[str]  # unread columns, rejected readings and assumptions
+    notes: list[str]  # unread columns, suspect readings, assumptions and warnings
 
 
 def advise(

@@ -13,7 +13,7 @@ from ground.tables import Table, listed
 
 # n passes estimate the variability σ to ±1/√(2n), or 13% at 30. The guard's margin is about 5σ.
 ENOUGH_PASSES = 30
-START_SHARE = 0.995  # a history omits early passes if its first apoapsis < this × the scenario's
+START_SHARE = 0.995  # a history is partial if its first apoapsis radius < this × the scenario's
 
 _MARGINS = "too_hot", "lifetime"  # pop-up reasons that density uncertainty alone can trigger
 _MOST_LISTED_CHARACTERS = 4000

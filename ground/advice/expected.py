@@ -19,7 +19,7 @@ class Expected:
     """The predictions, with one value for each pass. A value is NaN if it cannot be computed."""
 
     passes: list[Any]  # each pass's `ab_pass`, at the scenario's density
-    drag_mps: Floats  # the drag ΔV of each of `passes`
+    drag_mps: Floats  # the drag ΔV that the atmosphere model predicts
     peak_mps2: Floats
     timed_drag_mps: Floats  # the drag ΔV implied by the change in the orbital period
     burn_km: Floats  # how far the burn before the pass raised periapsis

@@ -20,7 +20,7 @@ from ground.scenario import Scenario
 from ground.schema.scenario import MAX_PASSES
 from ground.tables import Column, Table, listed, read_table
 
-LARGEST_MPS = 1000  # the largest plausible burn, or drag ΔV in one pass
+LARGEST_MPS = 1000  # a burn, or one pass's drag ΔV, this large is refused as a units error
 
 TIME = Column(
     "periapsis_utc",

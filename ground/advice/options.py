@@ -12,7 +12,7 @@ from ground.scenario import Scenario
 
 LIFETIME_HORIZON_DAYS = 100
 LONGEST_CAMPAIGN_DAYS = 3650
-_GENTLE_W_CM2 = 1e-6  # a heat rate so low that no other limit affects `steady_pace`
+_GENTLE_W_CM2 = 1e-6  # so low that no limit caps it in `steady_pace`; `_days_km` cancels it out
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Option:
     next_apoapsis_radius_km: float
     loss_chance: float  # the probability of loss by heating or pressure, as the guard computes it
     chances: dict[str, float]  # the probability of breaking each limit that is in force
-    lifetime_days: float | None  # with no later burn; None if over LIFETIME_HORIZON_DAYS
-    days_left: float | None  # with every pass as hot as this; None if over LONGEST_CAMPAIGN_DAYS
+    lifetime_days: float | None  # orbit lifetime with no later burn; None past the horizon above
+    days_left: float | None  # to the target at this heat rate; None if > LONGEST_CAMPAIGN_DAYS
 
 
 def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:

@@ -1,4 +1,4 @@
-"""Check a history's readings against the physics and each other, before any is used.
+"""Check a history's readings against physics and each other, before the flight software runs.
 
 Density ratio = measured drag / the drag on that orbit in the scenario's atmosphere. A pass whose
 ratio is far from its neighbours' shows either a real density change or a data error. Two
@@ -23,18 +23,18 @@ from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from ground.tables import Table
 
-JUDGED_MPS = 0.1  # a pass is not checked if its measured and expected drag are both below this
+JUDGED_MPS = 0.1  # a drag is checked only if it, or its expected value, exceeds this + 5σ of noise
 NEIGHBOURS = 3  # the passes on each side that a reading is compared with
 
 # Thresholds on a difference in ln(density ratio). Pass-to-pass σ is 0.15 to 0.5; ln(10) is 2.3.
-STEP = math.log(3)  # flags a lasting change; Mars Global Surveyor's dust storm was only ×2.3
+STEP = math.log(3)  # a larger step suggests a wrong burn; Mars Global Surveyor's storm was ×2.3
 ODD = math.log(4)  # this far from its neighbours, a drag is checked against its period and peak
 UNLIKELY = math.log(6)  # this far from its neighbours, a drag is used only if one of those agrees
 IMPOSSIBLE = math.log(25)  # this far from the scenario or the median, assume wrong units
 # Limit on |ln((peak / drag) / predicted)|. Peak / drag ∝ 1/√H, so scale height H may be off ×9.
 MISSHAPEN = math.log(3)
 
-MISTIMED = math.log(1.8)  # the limit on (drag implied by the periods) / drag; ft/s would give 3.28
+MISTIMED = math.log(1.8)  # limit on |ln(drag implied by the periods / drag)|; ft/s gives ln(3.28)
 MOST_SET_ASIDE = 0.2  # refuse the history if rejected drags > max(2, this × the passes checked)
 PANEL_SLACK_K = 40  # our assumption of the largest error of a one-node thermal model
 
@@ -91,7 +91,7 @@ class _Screen:
                 )
 
     def check_drags(self) -> None:
-        """Reject bad drags, worst first, so that none is compared with a worse neighbour."""
+        """Reject bad drags, worst first, so that no reading is judged against a worse one."""
         level = median(self.ratios[self.judged]) if len(self.judged) else 0
         wrong = 0
         for row in sorted(self.judged.tolist(), key=lambda row: -abs(self.ratios[row] - level)):

@@ -13,7 +13,7 @@ from ground.physics.rocket import STANDARD_GRAVITY_MPS2
 from ground.scenario import Scenario
 from ground.sim.world import World
 
-TIME_SLACK = 0.2  # the largest error allowed in a given time, as a share of the period
+TIME_SLACK = 0.2  # a time in the input may differ from its prediction by this share of a period
 
 
 def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
@@ -39,7 +39,7 @@ def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
 
 
 def _briefing(scenario: Scenario, first: Apoapsis) -> Any:
-    """Return the initial conditions. The prior density defaults to the latitude profile's value."""
+    """Return the initial conditions. With no prior density given, use the latitude profile's."""
     world = World(scenario)
     briefing = ffi.new("ab_briefing *", world.pointer.briefing)
     briefing.mass_kg = scenario.vehicle.mass_kg
@@ -87,7 +87,7 @@ def pass_of(prediction: Any) -> Any:
 
 
 def _sense(onboard: OnboardGuidance, flown: dict[str, Any]) -> None:
-    """Fill in the sensors for one pass. A missing peak is scaled from the predicted peak / drag."""
+    """Fill in one pass's sensors. A missing peak = measured drag × predicted (peak / drag)."""
     sensors, tank, expected = onboard.sensors, onboard.state.briefing, pass_of(onboard.state.flown)
     implied_mps2 = flown[DRAG.name] * expected.peak_deceleration_mps2
     implied_mps2 /= expected.drag_delta_v_mps or 1

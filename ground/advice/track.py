@@ -20,7 +20,7 @@ from ground.scenario import Scenario
 from ground.tables import Table
 
 MOST_ITERATIONS = 12
-CLOSE_ENOUGH = 1e-6  # in km and in degrees
+CLOSE_ENOUGH = 1e-6  # `_before` stops once each element matches to this, in km or degrees
 LEAST_DRAG_MPS = 0.02  # AB_LEAST_DRAG_MPS: less drag than this does not count as a measurement
 
 
@@ -35,7 +35,7 @@ class Apoapsis(NamedTuple):
 
 
 class Track:
-    """The `passes` of a history, with one of `apoapses` before each and one after the last. An
+    """A history's `passes`. `apoapses[i]` precedes `passes[i]`, and one more follows the last. An
     apoapsis after the latest known orbit is None, and the flight software propagates to it."""
 
     def __init__(self, scenario: Scenario, planet: Any, states: Table, history: Table | None):
@@ -65,7 +65,7 @@ class Track:
             orbit = _listed(result.next)
 
     def period_after_s(self, number: int) -> float:
-        """Return the drag-free period from the apoapsis after that pass, or NaN if unknown."""
+        """Return the drag-free period of the orbit after pass `number`, or NaN if unknown."""
         if (after := self.apoapses[number + 1]) is None:
             return math.nan
         self._drag.density_scale = 0
@@ -82,7 +82,7 @@ class Track:
         return Apoapsis(time_s, orbit, *(flown[column.name] for column in ABOUT_AN_ORBIT))
 
     def _place_latest(self, states: Table) -> int:
-        """Put in `apoapses` the first state after all passes, or the latest; return its index."""
+        """Put the first state after all passes (else the newest) in `apoapses`; give its index."""
         times_s = [flown[TIME.name] for flown in self.passes]
         order = np.argsort(states[DATE.name], kind="stable")
         later = order[states[DATE.name][order] > times_s[-1]] if times_s else order[:0]

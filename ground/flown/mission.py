@@ -67,7 +67,7 @@ def read_epoch_s(path: Path) -> float | None:
     table = read_table(path, [Column("elapsed_s"), DATE])
     table = table.rows(np.flatnonzero(np.isfinite(table[DATE.name])))
     epochs_s = table[DATE.name] - table["elapsed_s"]
-    agreed = abs(epochs_s - epochs_s[:1]) <= 60  # dates may be cut to the minute
+    agreed = abs(epochs_s - epochs_s[:1]) <= 60  # s, since dates may omit the seconds
     table.require("elapsed_s", agreed, "expected to keep step with the dates beside it")
     return float(epochs_s[0]) if len(epochs_s) else None
 

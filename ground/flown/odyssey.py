@@ -48,7 +48,7 @@ class Heating:
     days: float
     burns: float
     delta_v_mps: float
-    mean_heat_rate_w_cm2: float  # the mean of the passes' peaks
+    mean_heat_rate_w_cm2: float  # the mean of each pass's peak heat rate
     peak_heat_rate_w_cm2: float
     passes_above: tuple[float, ...]  # the number of passes above each of HEAT_LEVELS_W_CM2
 
@@ -70,7 +70,7 @@ def flown_span(start_radius_km: float, target_radius_km: float) -> Span | None:
 
 
 def flown_heating(start_radius_km: float, target_radius_km: float) -> Heating | None:
-    """Return Odyssey's heating if start to target spans HEATING_RADII_KM, and starts near it."""
+    """Return Odyssey's heating if a flight starts near 28,900 km and ends at or below 7,300 km."""
     high_km, low_km = HEATING_RADII_KM
     covered = 0.98 < start_radius_km / high_km < 1.05 and target_radius_km <= low_km
     return FLOWN_HEATING if covered else None

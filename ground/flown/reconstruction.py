@@ -22,9 +22,9 @@ from ground.schema.bodies import BODIES
 
 MAX_STEPS = 40
 
-_BOUNDS = np.array([8.0, 6.0])  # the limits of ln(density scale), and of its change across an arc
+_BOUNDS = np.array([8.0, 6.0])  # limits on |ln(density scale)| and |its change across an arc|
 _FITTED = [0, 5]  # the indices of apoapsis radius and time in `_Model.errors`
-_GOOD_FIT = np.array([0.01, 0.1])  # km, s
+_GOOD_FIT = np.array([0.01, 0.1])  # the apoapsis radius (km) and time (s) errors of a good fit
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Arc:
     periapsis_error_km: float
     inclination_error_deg: float
     density_kg_km3: float  # at `density_altitude_km`, in the middle of the arc
-    density_trend: float  # the change in its logarithm across the arc
+    density_trend: float  # ln(density) on the arc's last pass minus that on its first
     apoapsis_error_km: float
     time_error_s: float
     fitted: bool  # whether the fit converged to within _GOOD_FIT
@@ -115,7 +115,7 @@ class _Model:
         return self.fly(start, scales) - self.fly(end, {_leg(end): scales[_leg(end)]})
 
     def fly(self, fix: Fix, density_scales: dict[int, float]) -> Floats:
-        """Return the orbit and time after the last leg. A leg runs from apoapsis to apoapsis."""
+        """Return the orbit and time after flying each leg (orbit) that `density_scales` lists."""
         planet, drag, time_s = self.planet.pointer, ffi.new("ab_drag *", self.drag), fix.time_s
         for leg, scale in density_scales.items():
             drag.density_scale = scale
@@ -154,7 +154,7 @@ def _solve(misfit: Callable[[Floats], Floats], fit: Floats, unknowns: int) -> Fl
         for halvings in range(10):
             tried = np.clip(fit + step / 2**halvings, -_BOUNDS, _BOUNDS)
             then = misfit(tried)[:unknowns]
-            if math.hypot(*inverse @ then) < size:  # compare Newton steps: km and s do not mix
+            if math.hypot(*inverse @ then) < size:  # by Newton step, as misfits mix km and s
                 fit, now = tried, then
                 break
         else:

@@ -49,8 +49,8 @@ class Guidance:
     policy: bytes | None
     surrogate: bytes | None
     corridor: dict[str, float]  # the fields of ab_corridor_config
-    law: str | None  # "module:function"
-    hashes: dict[str, str]  # the SHA-256 of each uploaded file
+    law: str | None  # "module:function", if the law is a user's Python function
+    hashes: dict[str, str]  # the SHA-256 of each of the law's files, by file name
 
 
 def name_of(guidance: object) -> str:
@@ -137,7 +137,7 @@ def metadata_of(data: bytes, name: str = "policy.onnx") -> Metadata:
 
 
 def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
-    """Return a warning for each way in which the scenario differs from the policy's training."""
+    """Return warnings if the scenario is, or may be, outside the policy's training envelope."""
     if guidance.policy is None:
         return []
     metadata = metadata_of(guidance.policy)
@@ -161,14 +161,14 @@ def envelope_warnings(guidance: Guidance, scenario: Scenario) -> list[str]:
 
 
 def with_command(warning: str, typed: Sequence[str]) -> str:
-    """If `warning` advises training, append the command. `typed` is its scenario arguments."""
+    """If `warning` advises training, append a `train` command for the scenario as `typed`."""
     if not (typed and warning.endswith(_REMEDY)):
         return warning
     return f"{warning}: aerobrake train ppo {shlex.join(typed)} --out DIR"
 
 
 def short_names(names: Sequence[str]) -> list[str]:
-    """Return a distinct name to store for each law. A path is cut down to its last part."""
+    """Return each law's name in the results. A path keeps its last part, numbered if it clashes."""
     shorts = [printable(short_name(name)) for name in names]
     return [
         f"{short}-{names.index(name) + 1}" if short != name and shorts.count(short) > 1 else short
@@ -177,7 +177,7 @@ def short_names(names: Sequence[str]) -> list[str]:
 
 
 def _needs_a_policy(folder: Path) -> bool:
-    """Whether `folder` has or should have policy.onnx, so that a lost one is reported."""
+    """Whether `folder` has or should have policy.onnx, so that a missing one raises an error."""
     settings = folder / "training.json"
     only_fitted = settings.is_file() and (
         b"aerobrake train surrogate " in read_limited(settings, MAX_RECORD_BYTES)

@@ -1,4 +1,4 @@
-"""Run a guidance law in this process, and choose its default inference back end."""
+"""Set up a guidance law to run in this process, and choose its default inference back end."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -17,12 +17,11 @@ from ground.scenario import Scenario
 from ground.sim.recording import record
 
 _CALIBRATION_CASES = 32
-_TIE_STEPS, _NUDGE, _MOST_NUDGES = 3e-4, 0.004, 200  # float error is about 3e-5 steps
+_TIE_STEPS, _NUDGE, _MOST_NUDGES = 3e-4, 0.004, 200  # _TIE_STEPS is 10× float rounding error
 _SMALLEST_STEP = 1e-6  # for a layer whose inputs are all zero
 
 
 def calibrated_int8_policy(guidance: Guidance, scenario: Scenario) -> bytes:
-    """Return an int8 policy, calibrated on randomised cases that the float policy flies."""
     onboard = onboard_guidance(guidance, scenario, True, "native")
     assert isinstance(onboard.policy, Model)
     rows = record(onboard, scenario, _CALIBRATION_CASES, randomised=True).inputs["policy"]
@@ -33,7 +32,7 @@ def int8_policy(policy: Model, rows: Array) -> bytes:
     """Return an int8 ONNX file. The sample inputs in `rows` set each layer's quantisation range."""
     network = Network.read(parse_model(policy.data, policy.name))
     values = np.clip((rows - network.mean) * network.gain, -network.clip, network.clip)
-    # Scale each input to ±1, or the widest would set the shared int8 step and blur the others.
+    # Shrink each input to fit ±1. They share one int8 step, which the widest would make coarse.
     spans = np.maximum(np.abs(values).max(axis=0), 1)
     if network.clip < NO_CLIP:
         spans = np.full_like(spans, spans.max())  # the graph clips all inputs alike

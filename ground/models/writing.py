@@ -69,7 +69,7 @@ def write_surrogate(
 
 
 def with_checks(metadata: Metadata, inputs: Array, outputs: Array) -> Metadata:
-    """Return `metadata` with self-test vectors picked evenly from the given rows."""
+    """Return `metadata` with up to CHECK_ROWS evenly spaced rows as its self-test vectors."""
     rows = np.unique(np.linspace(0, len(inputs) - 1, CHECK_ROWS).astype(int))
     inputs, outputs = (np.asarray(array, np.float32)[rows] for array in (inputs, outputs))
     return replace(metadata, check_inputs=inputs.tolist(), check_outputs=outputs.tolist())

@@ -28,7 +28,7 @@ def dispersions(scenario: Scenario) -> Dispersions:
     field, spectrum = _gravity(scenario, len(zonals["zonals"]))
     mean, outside = _profiles(scenario)
     planet = true_planet(scenario, field, mean)
-    if not (scenario.gravity.file or scenario.truth.gravity_file):  # files have zonals
+    if not (scenario.gravity.file or scenario.truth.gravity_file):  # else a file gives them
         planet.pointer.has_zonals, planet.pointer.zonals = zonals["has_zonals"], zonals["zonals"]
     if scenario.truth.scale_height_km[1] and not planet.pointer.air_table:
         _move_reference_altitude(scenario, planet)
@@ -41,7 +41,7 @@ def dispersions(scenario: Scenario) -> Dispersions:
 def _gravity(
     scenario: Scenario, zonals: int
 ) -> tuple[gravity.Field | None, NDArray[np.float64] | None]:
-    """Return the true field (None if the same as on board), and the RMS of its drawn terms."""
+    """Return the true field and the RMS of its random terms, or None for each that is unneeded."""
     truth, planet = scenario.truth, scenario.planet
     if truth.gravity_file is not None:
         radius_km, mu = planet.equatorial_radius_km, planet.mu_km3_s2
@@ -73,7 +73,7 @@ def _profiles(scenario: Scenario) -> tuple[atmosphere.Profile | None, dict[str, 
     runs = atmosphere.read_profiles(path, None, kelvin, middle_km(scenario), radii_km)
     grid = np.arange(0, PROFILE_TOP_KM, PROFILE_STEP_KM)
     logs = np.array([run.at(grid).log_density for run in runs])
-    # The integrator needs a mean that never rises with altitude, so rises go into `logs - smooth`.
+    # The integrator needs a mean that never rises with altitude. Each profile keeps its own rises.
     smooth = np.minimum.accumulate(logs.mean(axis=0))
     mean = atmosphere.Profile(grid, smooth, runs[0].at(grid).temperature_k)
     return mean.at(atmosphere.GRID_KM), {
@@ -98,7 +98,7 @@ def _record(scenario: Scenario) -> dict[str, Any]:
 
 def _move_reference_altitude(scenario: Scenario, planet: TruePlanet) -> None:
     """If the reference altitude is outside the periapsis altitude limits, move it to `middle_km`.
-    A drawn scale height pivots the profile about it, so a distant one would bias the density."""
+    A random scale height pivots the profile there, so a distant reference would bias density."""
     limits, model = scenario.limits, planet.pointer
     if not limits.lowest_altitude_km <= model.reference_altitude_km <= limits.highest_altitude_km:
         model.density_kg_m3 = planet.density_kg_m3(middle_km(scenario))

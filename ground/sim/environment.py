@@ -57,7 +57,7 @@ class AerobrakeVectorEnv(VectorEnv[Floats, Array, Array]):
         self._fleet.restart(0, self._rests)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
-        """Start new cases. With a seed, they are the same as those of `aerobrake run --seed`.
+        """Start new cases. With a seed and no `stray`, they are those of `aerobrake run --seed`.
 
         `options["reset_mask"]` chooses the spacecraft to reset, and leaves the others flying."""
         super().reset(seed=seed)

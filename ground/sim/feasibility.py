@@ -16,15 +16,15 @@ from ground.sim.world import World
 
 STARTS = 16  # the number of initial states at which the propellant is checked
 SIGMAS = 4  # burn errors are checked out to this many standard deviations
-DENSITY_FACTOR = 12  # largest true / forecast density: the first pass's margin of 10, plus slack
-# The first pass's margin grows with σ = `estimator.initial_sigma`. A forecast error of up to
-# exp(COVERED_SIGMAS × σ) is accepted, which leaves some margin for pass-to-pass variability.
+DENSITY_FACTOR = 12  # true / forecast density accepted: the first pass's ×10 margin, plus slack
+# A ratio up to exp(COVERED_SIGMAS × `estimator.initial_sigma`) is accepted too, since the first
+# pass's margin grows with that σ. The rest of the margin is left for pass-to-pass variability.
 COVERED_SIGMAS = 3
-FARTHEST_RADII = 150  # in planet radii; beyond this apoapsis the Sun pulls the spacecraft away
+FARTHEST_RADII = 150  # in planet radii: capture into a higher apoapsis is taken to have failed
 
 
 def check_feasible(scenario: Scenario) -> None:
-    """Raise if the risk budget cannot be met. Skipped if `flight.guard_sigmas` is a number."""
+    """Raise InputError for a scenario that is plainly unsafe, if `guard_sigmas` is "risk"."""
     if scenario.flight.guard_sigmas != "risk":
         return
     world = World(scenario)

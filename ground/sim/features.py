@@ -13,7 +13,8 @@ _ALWAYS = (
     "burn_effect",
     "heat_drift",
 )
-# Inputs added only if the density varies. In a steady one, `near_*` make a policy brake too late.
+# Inputs added only if density varies from pass to pass. If it does not, the `near_*` inputs make
+# a policy brake too late.
 _WITH_VARIABILITY = (
     "near_distance",
     "near_passes_left",
@@ -42,7 +43,7 @@ RATIOS = (
     "log_least_burn",
     *(f"log_{name}_price" for name in ("trim", "burn", "hot", "error", "failure")),
 )
-# An aim is a target periapsis, in scale heights above the lowest one that the guard accepts.
+# An aim is a heating margin in scale heights: target heat rate = the guard's limit × exp(-aim).
 AIMS = (0.0, 0.05, 0.1, 0.16, 0.23, 0.31, 0.42, 0.56, 0.75, 1.0, 1.3, 1.7)
 
 

@@ -19,8 +19,8 @@ Floats = NDArray[np.float32]
 Policy = Callable[[Floats], Floats]  # maps rows of features to rows of action scores
 
 DECISIONS_PER_PASS = 3  # at most: guidance decides again if the burn monitor reports a bad burn
-MEMBERS_PER_THREAD = 64  # with fewer members, waking a thread costs more than it saves
-STEPS_PER_TURN = 512  # the rollout steps that a thread takes from the queue at a time
+MEMBERS_PER_THREAD = 64  # the minimum: with fewer, waking a thread costs more than it saves
+STEPS_PER_TURN = 512  # a thread takes rollout work in chunks of about this many (members × steps)
 
 
 class Rollout(NamedTuple):
@@ -37,7 +37,7 @@ class Rollout(NamedTuple):
 class Fleet:
     """`size` spacecraft, called members. Member `i` flies cases `i`, `i + size`, ... of `seed`.
 
-    - Scenarios share the members evenly. Without `aims`, all need the same number of actions.
+    - Members are split evenly among the scenarios, which without `aims` need equal action counts.
     - With `skips`, a step continues through the passes on which the policy has no choice.
     - The public arrays have a row per member, and the C overwrites them at each step."""
 
@@ -139,7 +139,7 @@ class Fleet:
         self._ages[index] = self.transitions["outcome"][index] = 0
 
     def step(self, scores: ArrayLike | None) -> None:
-        """Advance each member one step by its row of `scores`, or by the corridor law if None."""
+        """Step each member, given its row of action `scores`. None selects the corridor law."""
         rows = ffi.NULL
         if scores is not None:
             shaped = np.ascontiguousarray(scores, np.float32).reshape(self.allowed.shape)
@@ -192,7 +192,7 @@ class Fleet:
         self._ages = np.where(ended, 0, self._ages + 1)
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
-        """Return the number and action history of each current case, for `restore`."""
+        """Return each member's case number and its actions so far in that case, for `restore`."""
         history = self._history[: self._ages.max()]
         return {"cases": self.members["number"], "ages": self._ages, "actions": history}
 

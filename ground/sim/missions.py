@@ -11,14 +11,14 @@ from ground.scenario import Scenario, load_scenario
 from ground.schema.bodies import BODIES
 
 MASS_KG, LOADING_KG_M2 = (10, 5000), (20, 80)
-HIGHEST_APOAPSIS_KM = 100_000  # a radius
-LOWEST_START_KM, LOWEST_TARGET_KM = 3000, 450  # altitudes of apoapsis
+HIGHEST_APOAPSIS_KM = 100_000  # from the planet's centre; the highest start that is drawn
+LOWEST_START_KM, LOWEST_TARGET_KM = 3000, 450  # the lowest apoapsis altitudes that are drawn
 LOW_TARGET_KM = 1200  # a target below this altitude usually comes with a lifetime rule
 ALLOWABLE_W_CM2 = 0.35, 1.0
 LOSS_CHANCE = 1e-4, 1e-2
 HOURS_BETWEEN_BURNS = 3, 72
 OPTIONAL_SHARE, SPACED_SHARE = 0.25, 0.5  # P(each optional limit), P(`hours_between_burns` > 0)
-PULSE_S = 200  # heat-load limit ≈ allowable heat rate × PULSE_S
+PULSE_S = 200  # a heat-load limit is drawn as 0.7 to 1.5 × the allowable heat rate × PULSE_S
 TOLERANCE_MPS = 0.3  # `target.tolerance_km` = max(10, the apoapsis drop that this drag ΔV gives)
 TIMING_SHARE = 1 / 250  # `limits.timing_s` is at least this share of the first period
 LOSS_COST = 0.3  # `reward.loss` × `limits.loss_chance`, the same as on `odyssey`
@@ -29,7 +29,7 @@ TABLE_FACTOR = 2.5
 def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> Scenario:
     """Return `base` with a random planet, vehicle, start, target and limits.
 
-    A campaign that would take over `most_passes` is shortened at its beginning or its end."""
+    If it would need more than `most_passes` passes, its start is lowered or its target raised."""
     random = np.random.default_rng([seed, number])
 
     def between(low: float, high: float) -> float:
@@ -97,7 +97,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
 
 
 def with_drawn_costs(mission: Scenario, seed: int, number: int) -> Scenario:
-    """Return `mission` with its reward weights and `flight.actions_mps` scaled at random."""
+    """Return `mission` with random reward weights, and `flight.actions_mps` scaled at random."""
     random = np.random.default_rng([seed, number, 1])
 
     def scaled(value: float, most: float = PRICE_FACTOR) -> float:

@@ -14,9 +14,10 @@ from ground.schema.scenario import Accelerometer
 
 CAPTURE_ALLOWANCE = 1.05  # a factor on the planned capture burn, to allow for arrival errors
 
-DESCENT_STEP_DAYS = 6  # step of the safe-orbit forecast; resolves Venus's 112-day solar cycle
+DESCENT_STEP_DAYS = 6  # safe-orbit forecast step; the Sun's pull at Venus has a 112-day cycle
 
-# Passes integrated per decision: the last, the next with and without the burn, and 4 corrections.
+# Full-accuracy pass integrations budgeted for a decision: the pass just flown, the coming one with
+# and without the burn, and 4 corrections. See `usual_work_cap`.
 PREDICTIONS = 7
 # Work units (orbit.h) per pass at full and at low accuracy, with degree-4 gravity and the Sun.
 PASS_WORK, COARSE_PASS_WORK = 4530, 1130
@@ -85,7 +86,7 @@ def hardware_values(scenario: Scenario) -> dict[str, float]:
 
 
 def estimator_values(scenario: Scenario) -> dict[str, float]:
-    """Return an `ab_estimator_config`, with each σ at least as large as the scenario's error."""
+    """Return an `ab_estimator_config`. No σ in `declared` is below the error that is simulated."""
     errors, truth = scenario.errors, scenario.truth
     # Heating is inferred from deceleration, so it inherits the ballistic coefficient's error.
     mass_share = math.hypot(*map(math.log, truth.mass_scale)) / math.sqrt(2)
@@ -132,7 +133,7 @@ def capture_period_s(scenario: Scenario) -> float:
 
 
 def max_capture_mps(scenario: Scenario) -> float:
-    """The largest burn that the main engine may be asked for, by vis-viva."""
+    """The cap on the capture burn: the largest planned one (by vis-viva) × CAPTURE_ALLOWANCE."""
     if scenario.arrival is None:
         return 0
     mu, start = scenario.planet.mu_km3_s2, scenario.start
@@ -148,14 +149,14 @@ def _lowest_periapsis_km(scenario: Scenario) -> float:
 
 
 def _passes_in(scenario: Scenario, hours: float) -> int:
-    """Return how many passes of the final, shortest orbit fit in `hours`, up to the C's limit."""
+    """Return `hours` / the final (shortest) period, rounded up; at most AB_MOST_PASSES_AHEAD."""
     axis_km = (scenario.target.apoapsis_radius_km + _lowest_periapsis_km(scenario)) / 2
     passes = math.ceil(hours * 3600 / period_s(scenario.planet.mu_km3_s2, axis_km))
     return min(passes, int(lib.AB_MOST_PASSES_AHEAD))
 
 
 def most_passes_per_burn(scenario: Scenario) -> int:
-    """Return the most passes between two burns, all of which guidance has to predict."""
+    """Return the most passes that the burn-spacing limits can force between two burns."""
     counted = min(scenario.limits.passes_between_burns, int(lib.AB_MOST_PASSES_AHEAD))
     return max(counted, _passes_in(scenario, scenario.limits.hours_between_burns))
 

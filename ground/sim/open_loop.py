@@ -29,7 +29,7 @@ class Replay(NamedTuple):
 def replay_open_loop(
     scenario: Scenario, surrogate: Model, policy: Model | None, cases: int, seed: int
 ) -> list[Replay]:
-    """Replay a seed's first cases, flown by `policy` unguarded, or by the corridor law if None."""
+    """Fly `cases` cases, then replay them. `policy` flies unguarded; None is the corridor law."""
     features = policy.metadata.features if policy else ()
     fleet = Fleet(scenario, cases, seed, features, guard=not policy, surrogate=surrogate.network)
     epochs_s = fleet.members["truth"]["time_s"].copy()

@@ -22,19 +22,19 @@ class Recording:
 
     states: Array  # the bytes of the `ab_flight_state` before the decision
     checksums: Array  # the checksums of that state's two copies
-    sensors: Array  # the bytes of the ab_sensors, each of which points to its row of `counts`
+    sensors: Array  # the bytes of the `ab_sensors`, whose `counts` points into `counts` below
     counts: Array
     burns_mps: Array
     sources: Array  # the `ab_source` that chose each burn
     features: Array  # every feature, whether or not the policy uses it
-    inputs: dict[str, Array]  # network inputs, under "policy" and "surrogate" if that model ran
+    inputs: dict[str, Array]  # network inputs, under "policy" and "surrogate" if that one is loaded
     outputs: dict[str, Array]
 
 
 def record(
     onboard: OnboardGuidance, scenario: Scenario, cases: int, randomised: bool = False
 ) -> Recording:
-    """Fly and record `cases` cases. With `randomised`, they come from training's wider ranges."""
+    """Fly and record `cases` cases. With `randomised`, draw them from training's wider ranges."""
     world, scratch = World(scenario, randomised), ffi.new("ab_record *")
     models = {
         m.metadata.kind: m for m in (onboard.policy, onboard.surrogate) if isinstance(m, Model)
@@ -75,7 +75,7 @@ def record(
 
 
 def _run_surrogate(onboard: OnboardGuidance) -> None:
-    """Fill the surrogate's buffers for each action, since a decision may not have run it."""
+    """Run the surrogate for each action to fill its buffers, as a decision may skip it."""
     if onboard.surrogate is None:
         return
     planet, state = ffi.addressof(onboard.config, "planet"), onboard.state

@@ -15,8 +15,8 @@ from ground.sim.world import randomised_ranges
 Rows = NDArray[np.void]
 Values = NDArray[np.floating[Any]]
 
-TYPICAL_HEAT_SHARE = 0.7  # the typical heat rate, as a share of the corridor's top
-PASS_COST = 0.14  # `Cost.pass_cost` on `odyssey`, roughly; `Costs` scales every mission to it
+TYPICAL_HEAT_SHARE = 0.7  # days to go are estimated at this share of the corridor's top heat rate
+PASS_COST = 0.14  # about `odyssey`'s `Cost.pass_cost`; `Costs` scales a mix of missions to it
 LEAST_PASS_COST = 1e-3
 WORST_ERROR_TOLERANCES = 3  # the cost of the final error stops growing at this many tolerances
 BREAK_EVEN_SHARE = 0.68  # heat rate / limit at which a pass's progress equals its time and ΔV cost
@@ -49,7 +49,7 @@ class Cost:
         return self._spent(scores, error_km) + unflown
 
     def reward(self, transitions: Rows) -> Values:
-        """Return each `ab_transition`'s reward: day weight × the fall in days to go - step cost."""
+        """Return each `ab_transition`'s reward: (day weight × fall in days to go) - step cost."""
         after_km = transitions["next_apoapsis_km"]
         progress = self._days_cost(transitions["apoapsis_km"]) - self._days_cost(after_km)
         return progress - self._spent(transitions, after_km - transitions["target_radius_km"])
@@ -57,8 +57,8 @@ class Cost:
     def reward_in_passes(self, transitions: Rows, discount: float) -> Values:
         """Return a low-variance reward, in units of the time cost of one pass.
 
-        Progress = period × predicted heat rate / the guard's limit, which has no density noise.
-        Using risk budget tightens that limit later, so it is deducted from progress at once."""
+        Progress = period × predicted heat rate / the guard's limit, so density noise stays out.
+        Risk taken now tightens that limit later, so a charge for it is deducted from progress."""
         weights, passes = self._weights, transitions["passes"].clip(1)
         error_km = transitions["next_apoapsis_km"] - transitions["target_radius_km"]
         braking = transitions["braking_days"] - RISK_ELASTICITY * transitions["risking_days"]
@@ -77,7 +77,7 @@ class Cost:
         return self._weights.day * days
 
     def _spent(self, rows: Rows, error_km: Values) -> Values:
-        """Return each row's cost. Overheating and overshoot count by probability, to cut noise."""
+        """Return each row's cost, using the expected overheats and overshoots to reduce noise."""
         weights, outcome, tolerance_km = self._weights, rows["outcome"], self._target.tolerance_km
         by_chance = (outcome == lib.AB_OUTCOME_OVERHEATED) | (error_km < -tolerance_km)
         failed = (outcome > lib.AB_OUTCOME_REACHED) & ~by_chance
@@ -96,7 +96,7 @@ class Cost:
 
 
 class Costs:
-    """The `Cost` of each of a fleet's missions. Several are scaled to an equal `pass_cost`."""
+    """One `Cost` per mission. If there are several, each is scaled so a pass costs PASS_COST."""
 
     def __init__(self, scenarios: Sequence[Scenario]) -> None:
         self._costs = [Cost(scenario) for scenario in scenarios]

@@ -13,9 +13,10 @@ from ground.sim.dispersions import dispersions
 from ground.sim.onboard import finish_values, limit_values, vehicle_values
 
 DRAWS = names("ab_draw")
-# Timeout = factor × passes needed at mid-corridor. The second is for `guard_sigmas` = "risk".
+# A case times out after this factor × the passes that it would need at mid-corridor heating.
+# RISK_TIMEOUT_FACTOR applies if `flight.guard_sigmas` is "risk".
 TIMEOUT_FACTOR, RISK_TIMEOUT_FACTOR = 3, 12
-FEWEST_PASSES = 100  # so that even a short campaign has room for walk-in and safe mode
+FEWEST_PASSES = 100  # the shortest default timeout, which leaves room for walk-in and safe mode
 
 _STRUCTURE = "scale_height_share", "gradient_per_1000_km", "pass_wave_share", "wind_mps"
 
@@ -82,7 +83,7 @@ def _max_passes(scenario: Scenario, ranges: Ranges) -> int:
 
 
 def is_sampled(scenario: Scenario) -> bool:
-    """Whether to simulate each second of a pass: for density structure or accelerometer counts."""
+    """Whether each second is simulated, as density structure and accelerometer counts require."""
     structure = (getattr(scenario.variation, key) for key in _STRUCTURE)
     return any((*structure, scenario.accelerometer.count_mm_s, scenario.truth.atmosphere_file))
 
@@ -103,7 +104,7 @@ def simplified_for_surrogate(scenario: Scenario) -> Scenario:
 
 
 class World:
-    """Owns an `ab_world`, which `lib.ab_world_step` takes as `pointer`."""
+    """The truth for a scenario. Its `pointer` is the `ab_world *` for `lib.ab_world_step`."""
 
     def __init__(self, scenario: Scenario, randomised: bool = False) -> None:
         ranges = randomised_ranges(scenario) if randomised else case_ranges(scenario)
@@ -141,13 +142,12 @@ class World:
         )
 
     def start(self, seed: int, case: int) -> Any:
-        """Return a new `ab_case *`, which depends only on the seed and the case's number."""
+        """Return a new `ab_case *`. Its random draws depend only on `seed` and `case`."""
         truth = ffi.new("ab_case *")
         lib.ab_world_start(self.pointer, seed, case, truth)
         return truth
 
     def planet_of(self, seed: int, case: int) -> TruePlanet:
-        """Return the true planet of one case, with that case's gravity and scale height."""
         truth = self.start(seed, case)
         planet = ffi.new("ab_planet *", lib.ab_case_planet(self.pointer, truth))
         return TruePlanet(planet, self.dispersions.planet.latitude_profile, (self, truth))

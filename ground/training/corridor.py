@@ -1,4 +1,4 @@
-"""Tune the corridor law by the cross-entropy method, to the same cost as the policy."""
+"""Tune the corridor law by the cross-entropy method, minimising the same cost as a policy does."""
 
 import json
 import time

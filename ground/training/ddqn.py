@@ -17,7 +17,7 @@ class Recipe:
     steps: int
     hidden: tuple[int, ...] = (128, 128, 128)
     activation: Activation = "relu"
-    environments: int = 64  # the network is updated once each time they all take a step
+    environments: int = 64  # spacecraft flown together; one gradient step follows each fleet step
     horizon: int = 64  # steps of each environment between two rows of the log
     replay_steps: int = 256_000
     minibatch: int = 256
@@ -93,7 +93,6 @@ def train(task: Task, recipe: Recipe, session: Session) -> None:
 
 @torch.no_grad()
 def explore(learner: Learner, replay: Replay, epsilon: float) -> None:
-    """Take one ε-greedy step of the fleet, and add it to the replay buffer."""
     fleet = learner.fleet
     inputs = learner.normalised(fleet.inputs)
     best = learner.network(inputs).argmax(1)

@@ -72,7 +72,7 @@ class Learner:
         self._returns = np.zeros(recipe.environments)
         self._episodes: list[tuple[Values, NDArray[np.int32]]] = []
         self._learned, self.is_new = False, not (self._saved or first)
-        self.will_save = False  # whether this round ends in a checkpoint, so must not fly ahead
+        self.will_save = False  # a checkpoint ends this round, so the next rollout must wait
 
     def normalised(self, inputs: Floats) -> Tensor:
         return torch.from_numpy((inputs - self._survey["mean"]) / self._survey["scale"])
@@ -125,7 +125,7 @@ class Learner:
 
     @torch.no_grad()
     def validate(self, cases: int) -> dict[str, float]:
-        """Evaluate the greedy policy on cases that training never sees, and keep the best."""
+        """Evaluate the greedy policy on held-out cases. Keep the best weights for `export`."""
         fleet = self.task.fleet(cases, VALIDATION)
         scores = fleet.finish(lambda inputs: self.network(self.normalised(inputs)).numpy())
         cost = float(Costs(self.task.missions).of_cases(scores).mean())
@@ -167,7 +167,6 @@ class Learner:
         )
 
     def _episode_means(self) -> dict[str, float]:
-        """Return the mean return and length of the episodes that ended since the last call."""
         returns, lengths = map(np.concatenate, zip(*self._episodes, strict=True))
         self._episodes.clear()
         return {"return": returns.mean(), "length": lengths.mean()} if len(returns) else {}

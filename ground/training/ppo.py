@@ -16,7 +16,7 @@ from ground.training.task import Task
 SHORT_TRAINING = 500_000  # steps; a shorter training uses small batches, to update more often
 LONG_TRAINING = 8_000_000  # steps; a training at least this long uses larger batches
 LEAST_SPREAD = 0.05
-FORBIDDEN = -50.0  # added to a masked action's logit; much lower would cause slow underflows
+FORBIDDEN = -50.0  # added to a masked action's logit; far lower would make slow denormal floats
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class Recipe:
     clip: float = 0.2
     entropy: float = 0.01
     gradient_norm: float = 1.0
-    burn_prior: float = 3.0  # initial logit = -burn_prior × |burn| / max |burn|, to favour small
+    burn_prior: float = 3.0  # how strongly the initial logits favour small burns or aims
     masked: bool = True  # sample only actions that the guard accepts, and penalise the others
     mask_loss: float = 1.0
-    aims: tuple[float, ...] = ()  # the periapsis targets to choose among; empty to choose burns
+    aims: tuple[float, ...] = ()  # heating margins to choose among (AIMS); empty to choose burns
     overlapped: bool = False  # fly the next batch with the old policy while learning from this one
     weighted: bool = False  # divide each advantage by the critic's estimate of |advantage|
     bfloat16: bool = False  # multiply the policy's matrices in bfloat16, which suits wide layers

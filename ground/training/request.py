@@ -1,4 +1,4 @@
-"""Carry out a `train` command, to make a model folder that is ready to fly."""
+"""Carry out a `train` command, which writes a model folder."""
 
 import shlex
 from collections.abc import Collection, Iterator
@@ -40,7 +40,7 @@ from ground.training.session import (
 from ground.training.task import POLICY, Task
 
 SURROGATE = "surrogate.onnx"
-MISSION_PASSES = 150  # the cap on a random mission, so that training often reaches the target
+MISSION_PASSES = 150  # random missions are cut to about this, so training sees many arrivals
 # A surrogate can be reused if these TOML sections match the scenario that it was fitted to.
 SURROGATE_TABLES = ("planet", "gravity", "atmosphere", "vehicle", "start", "target", "limits")
 
@@ -81,7 +81,7 @@ class Request:
         return cls(kind, scenario, *given, seed)  # type: ignore[arg-type]
 
     def settings(self) -> Settings:
-        """Return the record stored in the model, which is enough to reproduce the training."""
+        """Return the command, seed and scenario, which the model stores as its provenance."""
         name, *changes = without_paths(as_typed(self.source or self.scenario.name, self.changes))
         words = ["aerobrake", "train", self.kind, name]
         recipe = self.recipe if self.kind in ("ppo", "ddqn") else None
@@ -111,7 +111,7 @@ class Request:
 def make_model(
     request: Request, out: Path, resume: bool = False, lender: Path | None = None
 ) -> None:
-    """Train into `out`. Reuse the surrogate in folder `lender` or `scenario.model` if it fits."""
+    """Train into `out`. A policy reuses a suitable surrogate from `lender` or `scenario.model`."""
     scenario = request.scenario
     if request.kind == "surrogate" and (request.steps or request.physics):
         raise InputError("a surrogate is fitted, not flown: --steps and --physics do not apply")
@@ -210,7 +210,7 @@ def _train_policy(request: Request, task: Task, session: Session) -> None:
     except (KeyError, ValidationError):
         raise InputError(f"{session.folder / SETTINGS}: its `settings` are damaged") from None
     published = request.recipe == "study"
-    task = replace(task, aims=getattr(recipe, "aims", ()))  # the stored recipe decides
+    task = replace(task, aims=getattr(recipe, "aims", ()))  # on resume, the stored aims apply
     if task.aims:
         reward = partial(Costs(task.missions).reward_in_passes, discount=recipe.discount)
         task = replace(task, reward=reward)

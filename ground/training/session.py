@@ -55,9 +55,9 @@ def unequal(before: Settings, now: Settings) -> list[str]:
 
 
 class Session:
-    """Takes over a new or empty folder, or with `resume` one that was begun with these settings.
+    """A training's folder, which must be new or empty unless `resume` is set.
 
-    `changes` lists the differences that forbid resuming. On resume, the stored settings apply."""
+    Resuming uses the stored settings. It is refused if `changes(stored, given)` lists any."""
 
     def __init__(
         self,

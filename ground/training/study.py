@@ -1,6 +1,6 @@
-"""The task of Karumanchi et al. (2024), "the study": five orbit values in, and its form of reward.
+"""The task of Karumanchi et al. (2024), "the study": its five inputs and its form of reward.
 
-The study published no reward weights and had no heating limit, so the numbers are ours."""
+The study published no reward weights and had no heating limit, so `Weights` is ours."""
 
 from dataclasses import dataclass
 
@@ -31,7 +31,7 @@ def recipe(steps: int) -> Recipe:
         learning_rate=4e-4,
         discount=0.99,
         trace_decay=0.8,
-        entropy=0.2,  # with much less, the policy drops the large burns that it needs at the end
+        entropy=0.2,  # with much less, the policy stops trying the large burns needed at the end
         burn_prior=1.0,
         masked=False,
         bfloat16=bool(processor.get("avx512_bf16") or processor.get("amx_bf16")),
@@ -45,7 +45,7 @@ class Weights:
     heat: float = 1.0  # penalty per pass = this × clip(heat rate / corridor top - heat_onset, 0, 1)
     heat_onset: float = 0.88  # as a share of the corridor's top
     arrival: float = 4.0  # bonus at exit = this × 2^(-|error| / (error_halving × tolerance))
-    error_halving: float = 1.2  # in tolerances
+    error_halving: float = 1.2  # the final apoapsis error, in tolerances, that halves the bonus
     loss: float = 5.0  # the penalty for any ending other than the exit burn
 
 

@@ -26,11 +26,12 @@ from ground.training.survey import (
 HIDDEN = (32, 32)
 PASSES, HELD_OUT_PASSES, ROUNDS = 12_000, 4_000, 20
 MOST_MISSIONS = 64
-LEAST_USABLE = 0.1  # the fit is refused if a smaller share of the passes is usable
+LEAST_USABLE = 0.1  # the fit is refused if `survey_of` keeps less than this share of PASSES
 J2_ALONE = {"gravity.field": "j2", "gravity.sun": False}
 
 # For each output: the `ab_pass` field that it corrects, and the RMS error that the fit aims for.
-# Periapsis needs 5 mm: flown open loop, its error grows ~1e6-fold into the final apoapsis error.
+# Periapsis needs 5 mm: in an open-loop campaign, an error there moves the final apoapsis by about
+# a million times as much.
 CORRECTS = {
     "log_drop": ("apoapsis_radius_km", 2e-5),
     "log_heat_rate": ("peak_heat_rate_w_cm2", 2e-4),
@@ -48,7 +49,7 @@ CORRECTS = {
 def ideal_outputs(survey: Survey) -> NDArray[np.float64]:
     """Return the fit's targets: the network outputs that would decode to the integrator's passes.
 
-    Outputs 0 and 1 are decoded to find each offset and scale, so as not to repeat the C here."""
+    Decoding trial outputs of 0.0 and 1.0 gives each offset and scale, without copying the C."""
     physics, vacuum = survey.propagate(), survey.in_vacuum().propagate()
     zeros = np.zeros((len(physics), len(OUTPUTS)), np.float32)
     guess = survey.decode(zeros)
@@ -81,7 +82,7 @@ def train_surrogate(
 ) -> None:
     """Fit a surrogate and write it to `path`, with its errors on held-out passes in its recipe.
 
-    Given `drawn` (random) missions, fit only drag and J2: other forces differ between planets."""
+    With `drawn` (random) missions, fit to those, with drag and J2 as the only perturbations."""
     torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     missions = [load_scenario(each, J2_ALONE) for each in drawn[:MOST_MISSIONS]] or [scenario]
     flights = max(FLIGHTS // len(missions), 1)

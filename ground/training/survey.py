@@ -111,7 +111,7 @@ def _scatter(survey: Survey, actions_mps: tuple[float, ...], random: np.random.G
 
 
 def survey_of(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS) -> Survey:
-    """Return up to `count` passes. Those that are far too hot or have no drag are left out."""
+    """Sample `count` passes, then drop those that crash, are too hot or high, or have no drag."""
     random = np.random.default_rng(seed)
     flown = _flown(scenario, count, seed, flights)
     survey = flown.where(random.choice(len(flown.orbits), count, replace=False))
@@ -136,7 +136,7 @@ def allowable_survey(scenario: Scenario, count: int, seed: int, flights: int = F
 
 
 def surrogate_errors(physics: Records, surrogate: Records) -> dict[str, dict[str, float]]:
-    """Return the RMS and the largest error of each quantity that the surrogate predicts."""
+    """Return the surrogate's RMS and largest errors in the orbit, altitude and peak heat rate."""
     errors = {
         name: difference(surrogate, physics, name) for name in (*ELEMENTS, "periapsis_altitude_km")
     }

@@ -37,8 +37,8 @@ class Task:
     features: tuple[str, ...]
     reward: Callable[[Rows], Values]
     randomised: bool
-    surrogate: Any = None  # an `ab_network *` that replaces the integrator, if given
-    aims: tuple[float, ...] = ()  # the periapsis targets to choose among; empty to choose burns
+    surrogate: Any = None  # if given, an `ab_network *` that replaces the integrator
+    aims: tuple[float, ...] = ()  # heating margins to choose among (AIMS); empty to choose burns
     first_policy: bytes | None = None  # an ONNX policy that gives the initial weights
 
     @property

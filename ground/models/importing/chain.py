@@ -1,4 +1,4 @@
-"""Recognise a chain of dense layers in an ONNX graph, whichever operators express it."""
+"""Recognise a chain of dense layers in an ONNX graph that uses only the `_KNOWN` operators."""
 
 import tempfile
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ class NotDense(Exception):
 
 
 def dense_network(model: onnx.ModelProto, inputs: int) -> Network:
-    """Convert a single-input, single-output graph. The caller must check that the outputs match."""
+    """Convert a single-input, single-output graph. The caller must test the result against it."""
     graph = _constants_folded(model).graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     nodes = graph.node
@@ -74,7 +74,7 @@ class _Chain:
         options = {item.name: helper.get_attribute_value(item) for item in node.attribute}
         if node.op_type in _AFFINE:
             self._affine(node.op_type, *operands)
-        elif node.op_type == "Scaler":  # scikit-learn's
+        elif node.op_type == "Scaler":  # scikit-learn's: (x - offset) × scale
             self._affine("Sub", None, options.get("offset", 0))
             self._affine("Mul", None, options.get("scale", 1))
         elif node.op_type in ("Gemm", "MatMul"):

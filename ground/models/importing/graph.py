@@ -27,7 +27,7 @@ def load(data: bytes, path: Path) -> onnx.ModelProto:
         raise InputError(f"{path}: damaged, or not an ONNX model ({error})") from error
     _load_external_weights(model, path)
     parse_model(model.SerializeToString(), str(path))
-    # IR versions before 4 require every weight to be listed as a graph input.
+    # At least 4: earlier IR versions require every weight to be a graph input, which `cut` undoes.
     model.ir_version = min(max(model.ir_version, 4), _SAFE_IR_VERSION)
     _tidy(model)
     _bypass_zip_maps(model.graph)
@@ -92,7 +92,7 @@ def _reads(node: onnx.NodeProto) -> Iterator[str]:
 
 
 def cut(model: onnx.ModelProto, result: str) -> onnx.ModelProto:
-    """Return the model with `result` as its only output, and only the parts that it depends on."""
+    """Return a copy whose only output is the tensor `result`, with the unneeded nodes removed."""
     needed, nodes, graph = {result}, [], model.graph
     for node in reversed(graph.node):
         if needed.intersection(filter(None, node.output)):

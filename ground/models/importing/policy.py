@@ -37,7 +37,7 @@ def import_policy(path: Path, features: list[str], actions_mps: list[float], row
     metadata = Metadata("policy", actions_mps, recipe, features)
     model, obstacle = _pinned(cut(model, result), probe, path), ""
     made = {name for node in model.graph.node for name in node.output}
-    # Guidance uses only the order of the scores, so a final softmax in any form can be dropped.
+    # A final softmax or log-softmax keeps the scores' order, so try cutting the graph before it.
     for name in [n for n in reversed(stable) if n in made and _gives(stable[n], stable[result])]:
         try:
             return Model(_rewritten(cut(model, name), metadata, rows, stable[name]), name=str(path))
@@ -55,7 +55,7 @@ def _scores_in(
     actions: int,
     path: Path,
 ) -> str:
-    """Name the tensor of action scores: an output, or else the last tensor before an ArgMax etc."""
+    """Name the tensor of action scores: an output, or else one that feeds a `_CHOOSING` node."""
     names: list[str] = [output.name for output in probe.outputs if output.name in tensors]
     if not names:
         outputs = {output.name for output in probe.outputs}
@@ -88,7 +88,7 @@ def _scores_in(
 
 
 def _pinned(model: onnx.ModelProto, probe: Probe, path: Path) -> onnx.ModelProto:
-    """Fix the shape of the model's input, and refuse a model that has more than one, or none."""
+    """Give the input a static shape. Refuse a model whose inputs are not just the features."""
     inputs = model.graph.input
     if others := [value.name for value in inputs if value.name != probe.source.name]:
         raise InputError(
