@@ -1,1 +1,1 @@
-"""The Python API that `import aerobrake` exposes. The command line is built on it."""
+"""The Python API that `import aerobrake` exposes: runs, sweeps and their results."""

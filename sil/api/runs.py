@@ -49,7 +49,7 @@ class RunResults:
 
     @cached_property
     def events(self) -> pa.Table:
-        """A row for each fault, command, response and error."""
+        """A row for each injected fault, ground command, executive's notice and software error."""
         return self._table("events")
 
     @cached_property
@@ -92,11 +92,11 @@ def run(
     out: str | Path | None = None,
     report: bool = True,
 ) -> RunResults:
-    """Fly a Monte Carlo campaign over the link, as `aerobrake run` does.
+    """Fly a Monte Carlo campaign through the flight software, as `aerobrake run` does.
 
     Args:
         scenario: A shipped name, a TOML file, or a `Scenario` from `load_scenario`.
-        cases: The number of cases per guidance law. Case k depends only on `seed` and k.
+        cases: The number of cases per guidance law. `seed` and k fix case k's random draws.
         guidance: The laws: "ppo", "corridor", a model's name or folder, "module:function", or
             such a function itself.
         settings: Overrides of scenario keys, as in `{"vehicle.mass_kg": 500}`.
@@ -105,9 +105,9 @@ def run(
         backend: "native" or "onnxruntime". The default is "native", if it supports the models.
         workers: The number of worker processes. The default is one per core.
         scheduler: The address of a Dask cluster to fly on.
-        target: The processor that runs the exported C, in place of the Python executive.
+        target: Build the flight C for this processor, and fly it in place of the Python executive.
         flight: The address of a running executive. `keys` is the folder of its CURVE keys.
-        timeout_s: The wait before a request is resent.
+        timeout_s: How long to wait for a reply before a request is resent.
         max_packet_bytes: The largest packet that the link carries.
         baud: The serial port's bit rate.
         out: A new or empty folder. By default, one under `runs/`.
@@ -144,7 +144,7 @@ def resume(
 
 
 def open_run(folder: str | Path) -> RunResults:
-    """Open a finished run of this or an earlier version. No code in the folder is executed."""
+    """Open a finished run, even an earlier release's. No code in the folder is executed."""
     stored = Run.open(Path(folder))
     stored.require_finished()
     return RunResults(stored, stored.folder)

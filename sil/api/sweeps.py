@@ -82,8 +82,8 @@ def sweep(
     """Fly the same cases at each point of a grid. Each point's results equal those of `run`.
 
     Args:
-        vary: The values of each key, as in `{"vehicle.mass_kg": [400, 500]}`, or as `--vary`
-            takes them. Every combination is flown.
+        vary: The values of each scenario key, as in `{"vehicle.mass_kg": [400, 500]}` or
+            `["vehicle.mass_kg=400,500"]`. Every combination is flown.
         resume: Finish the sweep in `out`, which must have been started with the same arguments.
 
     The other arguments, and the errors, are those of `run`.

@@ -30,8 +30,8 @@ class ExecutiveIdentity:
 
     name: str
     config_checksum: str
-    hashes: dict[str, str]  # the SHA-256 of each ONNX file that the build was generated from
-    # Holds "model", "configuration" or both, where the built-in one is not the one requested.
+    hashes: dict[str, str]  # by file name, the SHA-256 of each ONNX file that was compiled in
+    # Which of "model" and "configuration" differ between the executive and the user's request.
     foreign: tuple[str, ...] = field(default=(), compare=False)
 
 
@@ -43,11 +43,11 @@ class Setup:
     seed: int
     guidance: Guidance
     guard: bool = True
-    faults: tuple[str, ...] = ()  # injected at a random pass; the scenario may schedule more
+    faults: tuple[str, ...] = ()  # names of faults to start at random, besides the scenario's own
     backend: str = "onnxruntime"
     flight: str | None = None  # the address of an executive that is already running
     keys: Path | None = None
-    target: str | None = None  # the processor that runs the exported C, in place of Python
+    target: str | None = None  # if set, the flight C is built for this processor and flown
     link: LinkSettings = field(default_factory=LinkSettings)
     side: ExecutiveIdentity | None = None  # the compiled executive expected at `flight`
 
@@ -81,7 +81,7 @@ class Setup:
 
     @property
     def program(self) -> Program:
-        """The compiled flight software for this scenario and guidance law."""
+        """What to compile for a target: this scenario, guidance law and guard setting."""
         return Program(self.scenario, self.guidance, self.guard)
 
     @property
@@ -101,7 +101,7 @@ def _check_loadable(model: str) -> None:
 
 
 class Event(NamedTuple):
-    pass_number: int  # counted from 1: the pass that the next decision is for
+    pass_number: int  # the pass that was about to be flown, counted from 1
     kind: Literal["fault", "response", "command", "error"]
     name: str
     detail: str
@@ -115,7 +115,7 @@ class CaseResult:
     score: np.void  # an ab_score
     draws: NDArray[np.float64]  # the case's random draws, indexed by ab_draw
     records: NDArray[np.void]  # an ab_record for each drag pass
-    decision_us: NDArray[np.float32]  # for each pass, the time spent inside the executive
-    round_trip_us: NDArray[np.float32]  # for each pass, from request to reply at the ground
+    decision_us: NDArray[np.float32]  # for each pass, the executive's own timing of its decision
+    round_trip_us: NDArray[np.float32]  # for each pass, the harness's time from request to reply
     events: tuple[Event, ...]
-    packets: tuple[bytes, ...]  # each request and its reply; empty unless flown with `log`
+    packets: tuple[bytes, ...]  # each request and its reply, if `Harness.fly` had `log` set

@@ -24,7 +24,7 @@ def is_due(command: Command, score: Any) -> bool:
 
 def send(command: Command, flight: RemoteExecutive, briefing: Any) -> str:
     """Send a command, and return "accepted" or the reason for its rejection.
-    An accepted target or corridor is copied to `briefing`, so that scoring uses the new one."""
+    An accepted target or corridor is copied to `briefing`, against which the case is scored."""
     link = flight.link
     try:
         if command.model is not None:

@@ -13,10 +13,10 @@ STANDARD_ERROR = 2
 
 
 class FlightProcess:
-    """If `restartable`, it saves checkpoints, and a preloaded spare process makes restarts fast."""
+    """An executive's process. If `restartable`, it checkpoints, and a spare waits to take over."""
 
     def __init__(self, law: str | None, allow_faults: bool, restartable: bool) -> None:
-        # Not TMPDIR: a socket's path may be only about 100 bytes long.
+        # Use /tmp, as TMPDIR may be too long: a Unix socket's path is limited to about 100 bytes.
         self._folder = tempfile.mkdtemp(prefix="aerobrake-", dir="/tmp")
         self.address = f"ipc://{self._folder}/link"
         self._options = [
@@ -66,7 +66,7 @@ class FlightProcess:
             stdin=subprocess.PIPE,
             stdout=STANDARD_ERROR,  # a user's guidance law must not print into --json output
             env=os.environ | {"PYTHONPATH": same_modules, "OPENBLAS_NUM_THREADS": "1"},
-            process_group=0,  # only the parent process handles Ctrl-C
+            process_group=0,  # so that Ctrl-C reaches only the parent process
         )
 
 

@@ -24,7 +24,7 @@ __all__ = ["CaseResult", "Event", "Harness", "Setup"]
 
 class Harness:
     """A context manager that flies cases. If `core` is given, this process and the executive it
-    starts are pinned to that CPU core: they take turns, so sharing one is several times faster."""
+    starts are both pinned to that CPU core. They take turns, and switch much faster on one core."""
 
     def __init__(self, setup: Setup, core: int | None = None) -> None:
         self._setup, self._core = setup, core
@@ -47,7 +47,7 @@ class Harness:
         self._exits.close()
 
     def fly(self, case: int, log: bool = False, without: str = "") -> CaseResult:
-        """Fly one case. After a software failure (outcome `error`), the executive is replaced.
+        """Fly one case. A link failure or a rejection ends it as `error`, and drops the executive.
 
         `without` names a fault to omit. All other random draws are unchanged."""
         setup = self._setup

@@ -11,8 +11,8 @@ from flightsw.ccsds import FEWEST_BYTES, MAX_BYTES, Kind, Packet, Rejection, dec
 from flightsw.errors import InputError
 from flightsw.streams import USUAL_BAUD
 
-WAIT_S = 0.25  # the wait for a reply before the request is resent
-# Give up after this many sends. A wall-clock deadline would expire while a run is suspended.
+WAIT_S = 0.25  # how long to wait for a reply before the request is resent
+# Give up after this many sends. A deadline in seconds would expire if the user suspended the run.
 TRIES = 40
 
 
@@ -81,7 +81,7 @@ class Link:
         return self.ask(self.number(kind, values, tail))
 
     def number(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> bytes:
-        """Encode a request with the next step number. Send excess accelerometer data first."""
+        """Encode the next request. Accelerometer data that does not fit in it is sent now."""
         if kind is packets.SENSORS and kind.size + len(tail) > self.largest_bytes:
             tail = self._send_ahead(tail)
         self._step += 1
@@ -91,7 +91,7 @@ class Link:
         return data
 
     def ask(self, data: bytes) -> Packet:
-        """Send the current step's request until its reply arrives, and return that reply."""
+        """Send `data`, the latest request from `number`, until its reply arrives. Return that."""
         wire = self.wire
         for _ in range(self.tries):
             wire.send(data)
@@ -123,12 +123,12 @@ class Link:
         return digest
 
     def _send_ahead(self, counts: bytes) -> bytes:
-        """Send excess accelerometer counts in RECORD packets. Return the rest, for SENSORS."""
+        """Send the counts that do not fit in SENSORS as RECORD packets. Return those that do."""
         ahead, room = len(counts) - self._room(packets.SENSORS), self._room(packets.RECORD)
         for offset in range(0, ahead, room):
             self.request(packets.RECORD, (offset,), counts[offset : min(offset + room, ahead)])
         return counts[ahead:]
 
     def _room(self, kind: Kind) -> int:
-        """Return the bytes free after the fixed fields, rounded down to whole 16-bit samples."""
+        """Return how many bytes fit after a packet's fixed fields, in whole 16-bit samples."""
         return (self.largest_bytes - kind.size) // 2 * 2

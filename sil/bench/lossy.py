@@ -1,4 +1,4 @@
-"""A link that drops, repeats, reorders and corrupts packets, in simulated time."""
+"""The `lossy-link` fault: a link that drops, repeats, reorders and corrupts packets."""
 
 from collections import Counter, deque
 from random import Random

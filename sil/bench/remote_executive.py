@@ -31,7 +31,7 @@ def identity_of(origin: Origin) -> ExecutiveIdentity:
 
 
 class RemoteExecutive:
-    """The ground's handle on an executive. With `configure` false, only HELLO is exchanged."""
+    """The ground's handle on an executive. If not `configure`, it only asks for its identity."""
 
     compiled: ExecutiveIdentity | None  # None for the Python executive
 
@@ -54,7 +54,7 @@ class RemoteExecutive:
             self.close = stack.pop_all().close
 
     def restart(self) -> None:
-        """Reconnect, replacing a local process. Packets queued on the old socket are lost."""
+        """Reconnect, restarting the executive if we launched it. Queued packets are lost."""
         self.end.close()
         self.end = self._connect()
         (self._lossy or self.link).wire = self.end
@@ -63,7 +63,7 @@ class RemoteExecutive:
         self.link.request(packets.INJECT, [packets.INJECTIONS.index(injection)])
 
     def hang_on(self, sensors: Sequence[Any], record: bytes) -> None:
-        """Make the executive hang on these sensor inputs, then restart it as a watchdog would."""
+        """Hang the executive on these inputs, then restart it. A compiled one is only reset."""
         if self.compiled:
             self.inject("reset")
             return
@@ -72,7 +72,7 @@ class RemoteExecutive:
         self.restart()
 
     def reset_during(self, request: bytes) -> None:
-        """Send `request`, on which an injected `torn_reset` stops the executive. Restart it."""
+        """Send `request`, wait for the `torn_reset` already injected, and restart the executive."""
         self.end.send(request)
         if self.process is not None:
             self.process.wait(TRIES * self._setup.link.wait_s)

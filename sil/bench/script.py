@@ -1,4 +1,4 @@
-"""Inject one case's faults and send its ground commands, each at its scheduled pass."""
+"""Inject one case's faults and send its ground commands, each when it falls due."""
 
 import math
 from random import Random
@@ -19,10 +19,10 @@ from sil.bench.triggers import Trigger
 OUTAGE_PASSES = 20
 # The next three values are our assumptions, with no published source.
 LEAK_DAYS = 30  # the time in which a leak would empty a full tank
-CLOCK_ERRORS_S = 100, 1e6  # the range of a clock error's size, drawn log-uniformly
-WATCHDOG_S = 300  # from the time of the burn to the restart after a hang
+CLOCK_ERRORS_S = 100, 1e6  # smallest and largest clock error; the size is drawn log-uniformly
+WATCHDOG_S = 300  # after a hang, the executive restarts this long after the burn was due
 
-# Lasting faults: the flag that each holds in `ab_faults`, and its default duration in passes.
+# Lasting faults: the `ab_faults` flag (if any) held while active, and default duration in passes.
 _LASTING = {
     "nav-dropout": ("nav_dropout", OUTAGE_PASSES),
     "frozen-fix": ("frozen_fix", math.inf),
@@ -30,7 +30,7 @@ _LASTING = {
     "dead-accelerometer": ("dead_accelerometer", OUTAGE_PASSES),
     "lossy-link": ("", math.inf),
 }
-# One-shot faults: the flag that each sets in `ab_faults`. The simulation clears it once it acts.
+# One-shot faults: the `ab_faults` flag to set. The simulation clears it once the fault has acted.
 _ONE_SHOT = {
     "missed-burn": "miss_next_burn",
     "bad-burn": "bad_burn",
@@ -77,7 +77,7 @@ class Script:
         self._read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
         fixes = setup.scenario.flight
         self._has_fixes = bool(fixes.fix_interval_passes or fixes.fix_interval_days)
-        self._ends: dict[str, float] = {}  # for each lasting fault, the first pass after it ends
+        self._ends: dict[str, float] = {}  # each active lasting fault -> the first pass free of it
         self._commands = list(setup.scenario.commands)
         self._update_schedule()
 
@@ -191,8 +191,8 @@ class Script:
         return f"the clock will step by {error_s:+,} s"
 
     def _period_s(self) -> float:
-        """Return the true orbit period, rounded to a minute so the executive cannot read it exactly
-        from the timestamp of an early or late call."""
+        """Return the true orbit period, rounded to a minute. Early and late calls are timed from
+        this, so without rounding their timestamps would leak the truth to the executive."""
         orbit, mu = self._truth.orbit, self._scenario.planet.mu_km3_s2
         axis_km = abs(orbit.apoapsis_radius_km + orbit.periapsis_radius_km) / 2
         return 60 * round(period_s(mu, axis_km) / 60)
@@ -204,8 +204,8 @@ class Script:
         lib.ab_world_delay(self._truth, early_s)
 
     def _ask(self, reboot: Random | None, torn: bool) -> Packet:
-        """Request a decision, injecting a reboot, or a reset during the decision if `torn`.
-        Half of the Python executive's reboots come after it has decided, and lose the reply."""
+        """Request a decision. Inject a reboot if `reboot`, and a reset in mid-decision if `torn`.
+        Half the time, the Python executive reboots after deciding, so its reply is lost."""
         flight, link = self._flight, self._flight.link
         if reboot and flight.compiled:
             flight.inject("reset")

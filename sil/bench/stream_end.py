@@ -1,4 +1,4 @@
-"""The ground end of a byte stream: a serial port, plain TCP, or a build that we launch."""
+"""The ground end of a byte stream: a serial port, plain TCP, or a child executive's stdio."""
 
 import re
 import shutil
@@ -16,13 +16,13 @@ from sil.bench.link import LinkError, LinkSettings
 from sil.bench.target.program import Build
 
 SOCKET = "socket://"
-EMULATOR_WAIT_S = 2.0  # reply timeout; long, since an emulator may be slow but loses no packets
+EMULATOR_WAIT_S = 2.0  # reply timeout for a --target build: it may be slow, but loses no packets
 _SOCKET = re.compile(rf"{SOCKET}(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>\d{{1,5}})")
 _BITS_PER_BYTE = 10  # 8 data bits, a start bit and a stop bit
 
 
 class StreamEnd:
-    """`diagnose` returns text to add to the error message if the stream ends."""
+    """Sends and receives packets. If the stream fails, `diagnose()` adds to the error's text."""
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class StreamEnd:
         self._s_per_byte, self._diagnose = s_per_byte, diagnose
 
     def send(self, data: bytes) -> None:
-        """Send a request, and extend the timeout by the serial transmission time, both ways."""
+        """Send a request. The timeout allows extra serial time for it and for a 512-byte reply."""
         self._waiting_s = self.wait_s + self._s_per_byte * (len(data) + FEWEST_BYTES)
         try:
             self._stream.send(data, self._waiting_s)
@@ -96,7 +96,7 @@ def launch(build: Build, settings: LinkSettings) -> StreamEnd:
             stdin=theirs.fileno(),
             stdout=theirs.fileno(),
             stderr=errors,
-            process_group=0,  # only the parent process handles Ctrl-C
+            process_group=0,  # so that Ctrl-C reaches only the parent process
         )
         exits.enter_context(process)
         exits.callback(process.kill)

@@ -1,8 +1,8 @@
 """Decide when each fault of a case begins.
 
-A fault with no `at_pass` begins when the apoapsis falls to a random radius: that of a uniformly
-drawn pass of a reference descent at constant heat rate. The trigger is not a pass number because
-cases differ in length: it could fall after a short case's end, or never late in a long one."""
+A fault with no `at_pass` begins when the apoapsis falls to a random radius. To draw it, pick a pass
+uniformly from a reference descent at constant heat rate, and take its apoapsis. A random pass
+number would not do: cases differ in length, so it could come after a short case has ended."""
 
 from collections import Counter
 from collections.abc import Iterator

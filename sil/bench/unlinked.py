@@ -1,4 +1,4 @@
-"""Fly cases in this process, for speed. The results equal those over the link, bit for bit.
+"""Fly cases without the link where possible, for speed. The scores are the same, bit for bit.
 
 scores = fly_scores(Setup(scenario, 2027, resolve("ppo", scenario), backend="native"), range(1000))
 """
@@ -39,7 +39,7 @@ def fly_scores(setup: Setup, cases: Iterable[int], threads: int = 1) -> NDArray[
 
 
 def flies_in_c(setup: Setup) -> bool:
-    """Whether a case can run wholly in C: no faults, commands, Python guidance or remote link."""
+    """Whether C alone can fly it: no faults, commands, user's law, onnxruntime or remote link."""
     guidance = setup.guidance
     needs_python = guidance.law or (guidance.policy and setup.backend != "native")
     scheduled = setup.all_faults or setup.scenario.commands
@@ -48,8 +48,8 @@ def flies_in_c(setup: Setup) -> bool:
 
 @contextmanager
 def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
-    """Yield a function that flies a case by its number: wholly in C, or else in this process.
-    A user's law (which may crash), `flight` or `target` uses a `Harness` pinned to `core`."""
+    """Yield a function that flies a case by its number, in this process if possible.
+    A user's law (which may crash), `flight` or `target` needs the link, and is pinned to `core`."""
     if flies_in_c(setup):
         yield _InC(setup).record
     elif setup.guidance.law or setup.flight or setup.target:
@@ -60,7 +60,7 @@ def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
 
 
 def scorer_in_c(setup: Setup, briefing: Any = ffi.NULL) -> Scorer:
-    """Return a `Scorer`. If given, `briefing` is every case's on-board initial conditions."""
+    """Return a `Scorer`. `briefing`, if given, replaces each case's on-board initial conditions."""
     return _InC(setup, briefing).score
 
 

@@ -19,7 +19,7 @@ def complain(line: str) -> None:
 
 @contextmanager
 def running_campaign() -> Iterator[None]:
-    """Reserve stdout for the results. If the campaign stops, exit 130 for Ctrl-C, or else 1."""
+    """Send prints to stderr, keeping stdout for results. On `Stopped`, exit 1 (130 for Ctrl-C)."""
     from sil.bench.campaign import Stopped
 
     try:

@@ -35,7 +35,7 @@ def replay(
     run = Run.open(folder, [guidance] if guidance else [])
     if guidance not in run.guidance:
         short = short_names([guidance])[0] if guidance else run.guidance[0]
-        # Accept the short name that the report shows, though release 0.1.0 stored the full path.
+        # Release 0.1.0 stored a model's full path as its name. Accept the report's short name too.
         guidance = dict(zip(short_names(run.guidance), run.guidance, strict=True)).get(short, short)
     version = run.record.version
     other = f"The run was flown by another version, {version}, and this is {__version__}"

@@ -36,7 +36,7 @@ def run(
     timeout_s: Annotated[float | None, typer.Option(metavar="T", help=_TIMEOUT_HELP)] = None,
     max_packet_bytes: Annotated[
         int, typer.Option(metavar="N", help="The largest packet that the link carries.")
-    ] = 65_542,  # LinkSettings' default, copied because that import would slow start-up
+    ] = 65_542,  # copied from LinkSettings, since importing that would slow start-up
     baud: Annotated[int, typer.Option(metavar="N", help="The serial port's bit rate.")] = 115_200,
     workers: options.WorkerCount = None,
     scheduler: options.Scheduler = None,

@@ -13,13 +13,13 @@ from sil.bench.campaign.grid import Variant
 from sil.bench.campaign.request import Request
 from sil.bench.unlinked import fly_scores
 
-# Factors on the onboard model's scale height. Applied to 7 km, they give 5 and 11 km, near the
-# 5th and 95th percentiles of Mars-GRAM runs. The factors below are our own choice.
+# The true scale height is set to these multiples of the on-board model's. From 7 km they give 5 and
+# 11 km, near the 5th and 95th percentiles of Mars-GRAM runs. The other factors are our own choice.
 SCALE_HEIGHT_FACTORS = 5 / 7, 11 / 7
-FACTORS = 0.5, 2  # on the pass-to-pass variability, and on the density
+FACTORS = 0.5, 2  # multipliers of the pass-to-pass variability and, separately, of the density
 WAVE_FACTOR = 3
 STUDENT_DEGREES = 5
-PACING_CASES = 9  # trial cases; the variability doubles at half their median number of passes
+PACING_CASES = 9  # cases flown first to find the halfway pass, where one test doubles σ
 
 
 def atmospheres_of(

@@ -15,7 +15,7 @@ FAILURES_PER_PART = 3
 
 def baselines(run: Run, harness: Harness, setup: Setup, flown: dict[str, Columns]) -> Columns:
     """Return the `baselines` table: a case is rerun once per fault that fired, without that fault.
-    Only cases below `baseline_cases`, and the first few failures in `flown`, are rerun."""
+    Only cases numbered below `baseline_cases`, and this batch's first few failures, are rerun."""
     cases = flown["cases"]
     failed = cases["case"][cases["outcome"] != "reached"][:FAILURES_PER_PART]
 

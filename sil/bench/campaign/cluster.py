@@ -45,7 +45,7 @@ def fly_on_cluster(
 
 
 def _version_on(run: Callable[..., Any], **options: Any) -> Any:
-    """Ask for the remote version by a stdlib function, which unpickles even without aerobrake."""
+    """Fetch aerobrake's remote version. A stdlib call can report that it is not installed."""
     try:
         return run(pkgutil.resolve_name, "sil:__version__", **options)
     except ImportError as error:
@@ -53,7 +53,7 @@ def _version_on(run: Callable[..., Any], **options: Any) -> Any:
 
 
 def _require_package(where: str, version: object) -> None:
-    """Require our version at `where`. Without aerobrake, Dask cannot even report a task's error."""
+    """Raise unless `where` has our version. If it lacks aerobrake, tasks give no clear error."""
     if version != __version__:
         found = f"aerobrake {version}" if isinstance(version, str) else "no aerobrake"
         raise InputError(f"{where} has {found}; expected {__version__} installed there")
@@ -82,7 +82,7 @@ class _Roster:
 def _gather(
     job: Job, parts: Sequence[Part], client: Any, progress: Progress
 ) -> Generator[Flown, None, None]:
-    """Yield parts as they finish. At most two parts per worker thread are submitted at once."""
+    """Yield parts as they finish, keeping up to two per worker thread queued or running."""
     from distributed import KilledWorker, wait
 
     waiting, pending, roster = iter(parts), set[Any](), _Roster(client)
@@ -93,7 +93,7 @@ def _gather(
         for part in islice(waiting, max(0, room)):
             run = job.points[part.point]
             if run.folder not in files:
-                # Send the files as a task: if a worker dies, Dask redoes tasks, but not `scatter`.
+                # Send the files as a task: `scatter` would lose them if their worker died.
                 files[run.folder] = client.submit(dict, run.plan().files, pure=False)
             task = run.record.model_dump_json(), files[run.folder], list(part), run is not job
             pending.add(client.submit(_fly_part, *task, pure=False))

@@ -1,4 +1,4 @@
-"""Assign cores. A simulation and its executive run in lock step, so they share one core."""
+"""Assign CPU cores to workers. A simulation and its executive take turns, so they share a core."""
 
 import os
 from collections.abc import Iterator

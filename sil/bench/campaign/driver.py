@@ -18,7 +18,7 @@ from sil.bench.harness import Setup
 from sil.bench.results import Part, Plan, Run, plan_of
 from sil.bench.results.run import locked
 
-# A worker takes time to start, so start at most one per this many cases.
+# A worker process is slow to start, so start only one for each this many cases, rounded up.
 RUN_CASES_PER_WORKER, SWEEP_CASES_PER_WORKER = 10, 50
 MAX_WORKERS = 1024
 
@@ -69,7 +69,7 @@ def start_job(
 
 
 def require_named_laws(job: Job) -> None:
-    """Resuming imports each stored `module:function` law, so the user must have named them all."""
+    """Raise unless the user named each stored `module:function` law: resuming runs its code."""
     if set(job.points[0].team_laws) - set(job.named):
         raise InputError(
             f"{job.folder}: it is flown by Python code, which runs only if you name it. "
@@ -100,7 +100,7 @@ def resumable(job: Job) -> Iterator[None]:
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
-    """Lock an empty folder. If the job fails to start, remove whatever it wrote there."""
+    """Lock an empty folder. Remove the job's files if it fails before it is worth resuming."""
     try:
         existed = folder.exists()
         folder.mkdir(parents=True, exist_ok=True)

@@ -12,8 +12,8 @@ from sil.bench.target.toolchains import require_tools
 
 
 def as_flown(setups: Sequence[Setup], law_was_chosen: bool) -> list[Setup]:
-    """Return `setups`, with the guidance changed to the model built into the `--flight` executive.
-    If that executive is compiled with another model and `law_was_chosen`, raise `InputError`."""
+    """Return `setups`. If the `--flight` executive has another model built in, use that one.
+    Raise `InputError` instead if the user asked for a specific law (`law_was_chosen`)."""
     first = setups[0]
     if first.target is not None:
         require_tools(first.target)

@@ -86,7 +86,7 @@ def _check(request: Request, grid: Grid) -> None:
 
 
 def _column(key: str, texts: Sequence[str]) -> dict[Value, str]:
-    """Map each value, as the table shows it, to its text. A column's values all have one type."""
+    """Map each value shown in the sweep's table to its `--vary` text. All get the same type."""
     try:
         values = [parse_value(text) for text in texts]
     except RecursionError:

@@ -1,4 +1,4 @@
-"""Fly parts (batches of cases) locally, with one worker process pinned to each core."""
+"""Fly parts (batches of cases) in local worker processes, one for each entry of `cores`."""
 
 import json
 import os
@@ -21,7 +21,7 @@ CASE_DONE, FLOWN, REFUSED = b"c", b"f", b"r"
 
 
 class Worker:
-    """The driver's end of one worker process."""
+    """The parent process's handle on one worker process, and the pipe to it."""
 
     def __init__(self, job: Job, core: int | None) -> None:
         self.core, self._tables = core, job.tables
@@ -35,7 +35,7 @@ class Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=sys.__stderr__,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"},
-                process_group=0,  # only the driver handles Ctrl-C
+                process_group=0,  # so that Ctrl-C reaches only the parent process
             )
 
     def assign(self, part: Part) -> None:

@@ -37,7 +37,7 @@ class Request:
     no_guard: bool
     settings: list[str]
     faults: list[str]
-    backend: str | None  # None selects the C kernel, if it supports the models
+    backend: str | None  # None means "native" (our C inference), if that supports the models
     target: str | None = None
     link: LinkSettings = field(default_factory=LinkSettings)
 
@@ -71,7 +71,7 @@ class Request:
         return [Setup(scenario, self.seed, law, *common) for law in laws]
 
     def scenario_arguments(self, more: Sequence[str] = ()) -> list[str]:
-        """Return the command-line arguments for this scenario, or [] for a `Scenario` object."""
+        """Return the scenario's name and `--set` options as typed; [] for a `Scenario` object."""
         named = self.scenario
         return as_typed(named, [*self.settings, *more]) if isinstance(named, str) else []
 
@@ -132,7 +132,7 @@ def finish_run(out: Path | None, request: Request, given: Collection[str], worke
 
 
 def _reloaded_laws(run: Run, names: list[str], scenario: Scenario) -> Iterator[Guidance]:
-    """Yield the named laws. A model folder is reread, to be compared with the run's copy."""
+    """Yield the named laws. Reload a model folder, so the caller can detect that it has changed."""
     for name, short in zip(names, short_names(names), strict=True):
         if short in run.guidance and not Path(name).is_dir():
             yield run.setup(short).guidance

@@ -1,4 +1,4 @@
-"""Fly parts (batches of cases) of a run or a sweep, in the driver, a worker or a cluster."""
+"""Fly parts (batches of cases) of a run or a sweep in this process, and encode their tables."""
 
 from collections.abc import Callable, Generator, Iterable
 from itertools import groupby
@@ -35,7 +35,7 @@ def score_parts(
         with recorder(setup, core) as fly:
             for part in same_law:
                 cases, size = range(part.first, part.first + part.size), run.record.part_cases
-                blocks = [  # reduce `part_cases` cases at a time, to limit the passes in memory
+                blocks = [  # summarise a few cases at a time, so few per-pass rows are in memory
                     sweep_tables(part, _flown(setup, fly, cases[at : at + size], progress))
                     for at in range(0, part.size, size)
                 ]

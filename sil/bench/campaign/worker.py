@@ -1,6 +1,6 @@
 """A local worker process, which flies the parts that it is sent until its pipe closes.
 
-The pipe closes however the driver exits, and the worker notices after its current case."""
+If the parent exits, even by a crash, the pipe closes and the worker ends after its case."""
 
 import json
 import sys

@@ -40,7 +40,7 @@ _TRUTH_RECORD_FIELDS = (
 
 
 def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns]:
-    """Return each table's columns. Only `latency` differs when the same cases are rerun."""
+    """Return each table's columns. All but `latency` (wall-clock times) are reproducible."""
     cases = np.array([result.case for result in results], np.int64)
     lengths = [len(result.records) for result in results]
     pass_numbers = np.concatenate([np.arange(1, length + 1) for length in lengths])

@@ -7,7 +7,7 @@ import numpy as np
 from sil.bench.results.columns import Columns, rows_of
 from sil.bench.results.stretches import Stretches
 
-# The columns of a failed case's last pass from which the cause of failure is diagnosed.
+# The report diagnoses why a case failed from these columns of its last pass.
 ENDING_COLUMNS = (
     "case",
     "delta_v_mps",
@@ -27,7 +27,7 @@ class Flights(NamedTuple):
     cases: Columns
     events: Columns
     telemetry: Stretches
-    endings: Columns  # each failed case's last pass, and its start epoch
+    endings: Columns  # for each failed case: its last pass's row, and the epoch when the case began
 
     @classmethod
     def of(cls, tables: dict[str, Columns]) -> "Flights":

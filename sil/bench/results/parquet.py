@@ -16,7 +16,7 @@ from sil.bench.results.stretches import Coded, Stretches, Telemetry
 from sil.bench.results.upgrades import upgrades_for
 
 _STAMP = b"aerobrake_part"
-_ALL = range(256)  # read every string column, by index, as a dictionary
+_ALL = range(256)  # column indices, to have pyarrow dictionary-encode every string column it reads
 
 
 def encode(columns: Columns, stamp: str = "") -> bytes:
@@ -53,7 +53,7 @@ def decode(path: Path, wanted: Sequence[str] | None, stamp: str = "") -> Columns
 def decode_passes(path: Path, wanted: Collection[str], stamp: str) -> tuple[Columns, Stretches]:
     """Return the `wanted` numeric columns that a `passes` file has, and its telemetry.
 
-    Telemetry stays dictionary-encoded: a Python string per row would take longer than the read."""
+    Telemetry is read as integer codes: making a Python string for each row would be slow."""
     with _opened(path, stamp) as file:
         words = Telemetry._fields
         numbers = {"case", "pass", *wanted}.intersection(file.schema.names).difference(words)

@@ -37,8 +37,8 @@ MAX_LAWS = 12
 # A part is a batch of cases saved together. Its size never depends on the number of workers.
 _PARTS, _FEWEST_CASES, _MOST_CASES, _MOST_PASSES = 50, 10, 200, 200_000
 
-# A baseline is a rerun with one fault omitted. With n faults, their cost per case is about n²
-# (n reruns, each slowed by about n faults), so only the first _BASELINES / n² cases get them.
+# A baseline reruns a case with one fault omitted. With n faults, a case needs n reruns, each about
+# n times as slow as with one fault. So only the first _BASELINES / n² cases get baselines.
 _BASELINES, _FEWEST_BASELINES = 200, 3
 
 Name = Annotated[str, AfterValidator(printable)]
@@ -56,7 +56,7 @@ class Law(BaseModel):
 
 
 class Settings(BaseModel):
-    """The settings that must not change when a run is resumed."""
+    """The settings that must not change when a run is resumed, except that `cases` may grow."""
 
     version: Name
     seed: int
@@ -80,8 +80,8 @@ class Record(Settings):
     fingerprint: str = ""  # hash of the initial `Settings`, for `Run.stamp`; empty in release 0.1.0
     link: LinkSettings = LinkSettings()
     side: ExecutiveIdentity | None = None  # the compiled executive at `flight`, if there was one
-    baseline_cases: int = 0  # cases below this number are also rerun without each fault
-    extending_to: Annotated[int, Field(ge=0, le=MAX_CASES)] = 0  # the new total, while extending
+    baseline_cases: int = 0  # cases numbered below this are rerun with each fault omitted in turn
+    extending_to: Annotated[int, Field(ge=0, le=MAX_CASES)] = 0  # new `cases`, if being extended
 
 
 @dataclass(frozen=True)
@@ -90,13 +90,13 @@ class Plan:
 
     record: Record
     files: dict[str, bytes]
-    warnings: Sequence[str] = ()  # as in the record, but with the user's full paths
+    warnings: Sequence[str] = ()  # `record.warnings`, but with full paths, for the terminal
 
 
 def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> Plan:
     """Plan a run of the same cases for each of `setups`, which differ only in their guidance.
 
-    `typed` is the scenario's command-line arguments, which warnings quote in suggested commands."""
+    `typed` is the scenario's command-line arguments, for warnings that suggest a command."""
     _check_size([setup.guidance.name for setup in setups], cases)
     first = setups[0]
     most_passes = World(first.scenario).max_passes  # `World` also validates the input files
@@ -175,7 +175,7 @@ def _check_size(laws: list[str], cases: int) -> None:
 
 def _keep(files: dict[str, bytes], key: str, path: str) -> str:
     """Add a file, or the networks of a model, to `files`, and return the path of the copy."""
-    if key == "model":  # only the name is needed, since each law stores its own networks
+    if key == "model":  # keep only the model's name: `_networks` copies each law's networks
         return short_name(path)
     folder = f"inputs/{len(files)}"
     sources = sorted(model_folder(path).glob("*.onnx")) if is_model(key) else [Path(path)]

@@ -14,7 +14,7 @@ from sil.bench.results.stretches import Integers, Stretches, Telemetry
 NO_EFFECT = "no effect"  # prefix of `Event.detail`, for an injected fault that changed nothing
 _NEVER = 2**31  # a pass that no case reaches
 
-# Each response: its telemetry column, the value whose appearance marks it, and its description.
+# Each response: the telemetry column, the value there that signals it, and the text for reports.
 _RESPONSES = (
     ("events", "no_fix", "noticed the missing fix, and propagated its estimate"),
     ("events", "fix_rejected", "rejected a fix that disagreed with the orbit filter"),
@@ -67,7 +67,7 @@ def logged(events: Columns) -> list[Event]:
 
 
 def onsets(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Onsets]:
-    """Yield each response's onsets. `since` maps the cases wanted to the first pass to count."""
+    """Yield where each response began. Only the cases in `since` count, from pass `since[case]`."""
     if not since or not telemetry.kinds:
         return
     starts = np.flatnonzero(np.diff(telemetry.case, prepend=-1))
@@ -88,9 +88,9 @@ def responses(telemetry: Stretches, since: Mapping[int, int]) -> Iterator[Event]
             yield Event(case, number, "response", name, detail)
 
 
-@lru_cache(maxsize=1)  # called with the same `kinds` once for each fault
+@lru_cache(maxsize=1)  # a report calls this once per fault, each time with the same `kinds`
 def _shown_by(kinds: tuple[Telemetry, ...]) -> list[tuple[str, str, NDArray[np.bool_]]]:
-    """Return (name, description, which of `kinds` show it) for each response found in `kinds`.
+    """Return (name, description, mask over `kinds`) for each response that any of `kinds` shows.
     Every event flag counts as a response, even if _RESPONSES does not describe it."""
     details = {(column, word): detail for column, word, detail in _RESPONSES}
     shown: dict[tuple[str, str], NDArray[np.bool_]] = {}
@@ -118,7 +118,7 @@ def starts(log: list[Event], fault: str) -> dict[int, Event]:
 
 
 def following(log: list[Event], telemetry: Stretches, began: Mapping[int, Event]) -> list[Onsets]:
-    """Return each response's first onset in each case, from the pass where a fault began.
+    """Return each response's first onset in each case, at or after the pass where a fault began.
 
     `began` maps cases to the fault's event. The result is sorted by earliest case, then pass."""
     since = {case: event.pass_number for case, event in began.items()}

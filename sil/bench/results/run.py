@@ -27,11 +27,11 @@ from sil.bench.results.flights import ENDING_COLUMNS, Flights, endings_of
 from sil.bench.results.parquet import damaged, decode, decode_passes
 from sil.bench.results.record import Plan, Record, Settings, differences, law_of, read_record
 
-# In writing order. `cases` is last, so a case listed there is complete in the other tables.
+# A batch's tables are written in this order, so a case found in `cases` is complete in the others.
 TABLES = ("latency", "events", "passes", "cases")
 SWEEP_TABLES = ("log", "telemetry", "endings", "scores")
 SCORES = SWEEP_TABLES[-1]
-PENDING = "pending"  # the folder in which added cases wait until all of them are flown
+PENDING = "pending"  # when a run is extended, the new cases wait in this folder until all are flown
 
 
 class Part(NamedTuple):
@@ -169,7 +169,7 @@ class Run:
             )
 
     def extended(self, cases: int) -> "Run":
-        """Record `cases` as the new total. Readers see the old total until `completed` runs."""
+        """Plan to extend the run to `cases`. `self.cases` keeps the old total until `completed`."""
         wanted = cases if cases > self.cases else 0
         same = wanted == self.record.extending_to
         return self if same else self._with_record(extending_to=wanted)
@@ -189,12 +189,12 @@ class Run:
                 for part in run.parts(law):
                     waiting = inside(self.folder, run._place(table, part))
                     waiting.replace(self.folder / file_of(table, part))
-            with suppress(OSError):  # not empty if the extension was later reduced
+            with suppress(OSError):  # files remain if a larger extension was begun and abandoned
                 (self.folder / PENDING).rmdir()
         return run
 
     def parts(self, guidance: str, cases: int = 0) -> list[Part]:
-        """Return one law's parts for the first `cases` cases; by default, `self.cases`."""
+        """Return one law's parts for the first `cases` cases, or for `self.cases` if that is 0."""
         law, size, cases = self._number(guidance), self.record.part_cases, cases or self.cases
         return [Part(law, at, min(size, cases - at)) for at in range(0, cases, size)]
 
@@ -215,7 +215,7 @@ class Run:
         return decode(self._checked(table, part), wanted, self.stamp(table, part))
 
     def read_flights(self, part: Part, wanted: Collection[str]) -> tuple[Flights, Columns]:
-        """Read a part. Also return those `wanted` numeric columns that its `passes` file has."""
+        """Return a part's `Flights`, and the `wanted` numeric columns in its `passes` file."""
         cases = self.read_part("cases", part)
         more = ENDING_COLUMNS if (cases["outcome"] != "reached").any() else ()
         path, stamp = self._checked("passes", part), self.stamp("passes", part)

@@ -1,4 +1,4 @@
-"""The telemetry of passes, run-length encoded: it seldom changes from one pass to the next."""
+"""Each pass's mode, source, reason and events, run-length encoded because they seldom change."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Telemetry(NamedTuple):
 
 @dataclass(frozen=True)
 class Stretches:
-    """Parallel arrays of stretches. A stretch is consecutive passes with the same telemetry."""
+    """Arrays with an entry per stretch: consecutive passes of one case with equal `Telemetry`."""
 
     case: Integers
     first: Integers  # the stretch's first pass

@@ -46,7 +46,7 @@ class SweepRecord(BaseModel):
     format: Literal[1]
     kind: Literal["sweep", "stress"]
     points: Annotated[list[Point], Field(min_length=1, max_length=MAX_POINTS)]
-    skipped: dict[Name, Name] = {}  # each point that could not be flown, and why
+    skipped: dict[Name, Name] = {}  # each atmosphere that a stress test left out, and why
     telemetry: bool = False  # true if each part has all of SWEEP_TABLES, false if scores only
 
 
@@ -103,7 +103,7 @@ class Sweep:
         return shlex.join(["aerobrake", "sweep", "--resume", "--out", str(self.folder), *named])
 
     def parts(self, point: int, law: int) -> list[Part]:
-        """Return one law's batches of cases at a grid point, sized in multiples of `part_cases`."""
+        """Return one law's parts at a grid point. Each merges one or more of a run's parts."""
         run = self.points[point]
         own = run.record.part_cases
         size = own * max(min(len(self.points) * len(run.guidance), _MAX_CASES_PER_PART // own), 1)
@@ -136,7 +136,7 @@ class Sweep:
         return Flights(self.read_part(part), log, Stretches.of(telemetry), endings)
 
     def blocks(self, part: Part, scores: Columns) -> Iterator[Columns]:
-        """Split scores into blocks of `part_cases` rows, as a run does, so sums round alike."""
+        """Split scores into a run's batch size, so that floating-point sums match a run's."""
         size = self.points[part.point].record.part_cases
         return (rows_of(scores, slice(first, first + size)) for first in range(0, part.size, size))
 

@@ -1,4 +1,4 @@
-"""Derive the columns that earlier releases did not write, as their tables are read."""
+"""When a table from an earlier release is read, add the columns that it lacks."""
 
 from collections.abc import Callable, Collection
 
@@ -10,7 +10,7 @@ Upgrade = Callable[[Columns], Columns]  # takes a table, and returns the columns
 
 
 def _lost(cases: Columns) -> Columns:
-    """Add `lost`. Older runs did not count a lifetime violation or an empty tank as a loss."""
+    """Add `lost`, and count `lifetime` and `out_of_propellant` as losses, as old runs did not."""
     uncounted = np.isin(cases["outcome"], ("lifetime", "out_of_propellant"))
     return {
         "lost": uncounted | np.isin(cases["outcome"], ("overheated", "too_low")),

@@ -1,4 +1,4 @@
-"""Values as C initialisers. Every number is written so that it reads back to the same bits."""
+"""Write Python values as C initialisers, with enough digits to reproduce each number exactly."""
 
 import math
 from typing import Any

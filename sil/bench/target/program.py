@@ -1,4 +1,4 @@
-"""The compiled executive, built for one scenario and one guidance law."""
+"""Generate and build the C executive for one scenario and one guidance law."""
 
 import shlex
 from contextlib import suppress
@@ -56,7 +56,7 @@ class Program:
         return origin_of(self.name, self.onboard())
 
     def briefing(self) -> Any:
-        """Return case 0's initial conditions, with the median `density_scale` over many cases."""
+        """Return the initial conditions to compile in: case 0's, with a median `density_scale`."""
         world = World(self.scenario)
         cases = [world.start(SEED, case) for case in range(_MEDIAN_CASES)]
         briefing = ffi.new("ab_briefing *", cases[0].briefing)
@@ -64,10 +64,10 @@ class Program:
         return briefing
 
     def sources(self, **variants: OnboardGuidance) -> dict[str, bytes]:
-        """Return the C sources, without test data. `variants` maps C names to extra models."""
+        """Return the C sources, less test data. Each variant is compiled as `aerobrake_<key>`."""
         loadable = []
         for model in filter(None, (command.model for command in self.scenario.commands)):
-            with suppress(InputError):  # a bad model is refused in flight, when it is loaded
+            with suppress(InputError):  # skip a bad model: `load-model` will fail during the case
                 loadable.append(self.with_model(model).onboard())
         variants = {"policy": self.onboard()} | variants
         return code_files() | model_files(self.name, variants, self.briefing(), loadable)

@@ -25,8 +25,8 @@ MODEL_FILES = "model/config.c", "model/networks.c"
 TEST_FILES = "test/vectors.c", "test/campaigns.c"
 _FIXED = NATIVE / "target"
 _GROUND_ONLY = "x86", "ground", "options"
-_LEAST_WIDTH, _LEAST_TABLE_BYTES = 64, 48 * 1024  # so that any build can load a shipped policy
-_TABLE_ROOM = 1.25  # size of the model table buffer / size of the largest known model table
+_LEAST_WIDTH, _LEAST_TABLE_BYTES = 64, 48 * 1024  # minimum buffers; a shipped policy fits in them
+_TABLE_ROOM = 1.25  # the upload buffer is this multiple of the largest model table in the build
 
 
 class Origin(NamedTuple):
@@ -46,7 +46,7 @@ def origin_of(name: str, onboard: OnboardGuidance) -> Origin:
 
 
 def code_files() -> dict[str, bytes]:
-    """Return the files that do not depend on the model: all but model/, test data and options.h."""
+    """Return the sources that every build shares. That excludes model/, test data and options.h."""
     files = {name: text.encode() for name, text in generated_files().items()}
     for source, target in (_FIXED, ""), (NATIVE / "orbit", "orbit"), (NATIVE / "flight", "flight"):
         for path in source.rglob("*"):
@@ -71,7 +71,7 @@ def model_files(
     briefing: Any,
     loadable: Sequence[OnboardGuidance] = (),
 ) -> dict[str, bytes]:
-    """Return model/*.c, which defines `aerobrake_<key>` for each of `variants`, and options.h.
+    """Return options.h, and model/*.c, where each of `variants` is defined as `aerobrake_<key>`.
     The buffers in options.h also fit the `loadable` models, which are uploaded in flight."""
     onboard, every = variants["policy"], [*variants.values(), *loadable]
     widths = [width for each in every for m in models_of(each) for width in network_of(m).widths]
@@ -87,7 +87,7 @@ def model_files(
 
 
 def options_header(width: int, table_bytes: int) -> bytes:
-    """Do not reword this text: `verify` compares the hand-offs of earlier releases with it."""
+    """Return options.h. Do not reword it: `verify` expects this text in older hand-offs too."""
     return f"""\
 /* The sizes of the buffers, for the model that was exported. Raise them to load a larger one. */
 #ifndef AB_OPTIONS_H

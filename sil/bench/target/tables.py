@@ -1,4 +1,4 @@
-"""Binary tables for upload to the flight C: a configuration, or a model with its configuration."""
+"""Pack the two binary uploads of the flight C: a configuration alone, or one with a model."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

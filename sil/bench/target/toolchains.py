@@ -1,4 +1,4 @@
-"""Build the C for a target with its own Makefile, and run the self-test."""
+"""Build the exported C for a target processor by running its Makefile, and run the self-test."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 from flightsw.errors import InputError
 from ground.machine import core_count
 
-# Each target's programs, and the Debian packages that bring them.
+# For each target, the tools that it needs, and the Debian packages that provide each.
 TARGETS = {
     "host": {"cc": "gcc libc6-dev", "size": "binutils"},
     "cortex-m7": {"arm-none-eabi-gcc": "gcc-arm-none-eabi", "qemu-system-arm": "qemu-system-arm"},
@@ -25,7 +25,7 @@ TARGETS = {
         "qemu-system-riscv32": "qemu-system-misc",
     },
 }
-# On these targets QEMU's clock advances 1 ns per instruction, so it counts instructions.
+# On these targets QEMU's clock advances 1 ns per instruction, so elapsed ns = instruction count.
 COUNTING = ("cortex-m7", "leon3", "riscv32")
 
 
