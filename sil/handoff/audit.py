@@ -1,4 +1,4 @@
-"""Check that a hand-off's C is aerobrake's own before running it. A manifest can be forged."""
+"""Check that a hand-off's C is aerobrake's own. Its manifest cannot show that: it can be forged."""
 
 import hashlib
 import re

@@ -36,11 +36,11 @@ class Facts:
     name: str
     scenario: Scenario
     config: dict[str, Any]
-    models: dict[str, Model]  # keyed by file stem, as are `ranges` and `vectors`
+    models: dict[str, Model]  # keyed by file name less ".onnx", as are `ranges` and `vectors`
     ranges: dict[str, Array]
     vectors: dict[str, Vectors]
     campaigns: list[Campaign]
-    closed_loop: dict[str, Scores]  # by precision
+    closed_loop: dict[str, Scores]  # simulated results of the "float" and the "int8" policy
     briefing: dict[str, float]
     costs: list[TargetCost]  # one for each processor that was measured
     commit: str

@@ -1,4 +1,4 @@
-"""Record a simulated flight, and keep each decision that takes a new path as a coverage vector."""
+"""Simulate a flight, and keep as coverage vectors the decisions that seem to reach new code."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,9 +19,9 @@ MOST_DECISIONS = 700
 
 
 class CoverageRecording:
-    """One case, guided by the corridor law, or by `scores` as the policy's outputs if they are set.
+    """One case under the corridor law. Once `scores` is set, it stands in for a policy's outputs,
 
-    `correction` stands in for every surrogate output. `vectors` holds (checkpoint, log entry)."""
+    and `correction` for every surrogate output. `vectors` collects (checkpoint, log entry)."""
 
     def __init__(self, name: str, settings: list[str], seen: set[Any]) -> None:
         scenario = load_scenario(name, settings)
@@ -46,8 +46,8 @@ class CoverageRecording:
     def what_if(self, changes: Values, keep: bool = True) -> Any:
         """Make a trial decision with `changes` applied, then restore the flight software's memory.
 
-        It is recorded if it takes a new path, or if `keep`. Each key of `changes` is a dotted path
-        into the sensors, unless it starts with `state` or `config`."""
+        It is recorded if `keep`, or if its `_signature` is new. A key of `changes` is a dotted name
+        of a member of the sensors, unless it starts with `state` or `config`."""
         before = ffi.new("ab_memory *", self.memory[0])
         sensors = ffi.new("ab_sensors *", self.truth.sensors)
         for path, value in changes.items():
@@ -65,7 +65,7 @@ class CoverageRecording:
         return {"time_s": time_s, "counter_s": sensors.counter_s + time_s - sensors.time_s}
 
     def after_burn(self, alarms: int) -> Values:
-        """Return the changes for a burn alarm that follows `alarms` earlier ones."""
+        """Return `what_if` changes that raise a burn alarm, after `alarms` earlier alarms."""
         return self.at(self.state.schedule.burn_time_s + lib.AB_BURN_WINDOW_S) | {
             "burn_alarm": 1,
             "state.schedule.burn_tolerance_mps": 1,

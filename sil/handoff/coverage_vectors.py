@@ -1,6 +1,6 @@
 """Coverage vectors: single decisions and commands that take the rarer branches of the flight C.
 
-They are recorded from shipped scenarios with faults, whichever scenario is being exported. Each is
+They always come from the shipped scenarios in `_SCRIPTS`, not from the one being exported. Each is
 stored with the checkpoint from just before it, so the self-test can replay it by itself."""
 
 import itertools
@@ -80,7 +80,7 @@ def _aiming(flight: CoverageRecording) -> None:
 
 
 def _rare_states(flight: CoverageRecording) -> None:
-    """Set states by hand that would take weeks of faults to reach, such as large uncertainties."""
+    """Force states, such as large uncertainties, that would take weeks of faults to reach."""
     flight.fly(8)
     navigator, orbit = "state.navigator", flight.truth.orbit
     at_target = {"state.briefing.target_radius_km": orbit.apoapsis_radius_km + 5}
@@ -193,7 +193,7 @@ def _clock(flight: CoverageRecording) -> None:
 
 
 def _guard_remedies(flight: CoverageRecording) -> None:
-    """Try each combination of the values that decide how the guard corrects an unsafe burn."""
+    """Vary the limits and states that decide how the guard corrects an unsafe burn."""
     flight.fly(8)
     choices: Values = {
         "config.limits.heat_rate_w_cm2": [0.45, 0.3, 0.26],
@@ -322,7 +322,7 @@ def _strange_orbits(flight: CoverageRecording) -> None:
 
 
 def _wrong_fixes(flight: CoverageRecording) -> None:
-    """Jump the true time and orbit, so that fixes agree with each other but not the estimate."""
+    """Step the true time and orbit, so fixes agree with each other but not with the estimate."""
     for seconds in 150, -300:
         flight.fly(8)
         flight.truth.time_s += seconds

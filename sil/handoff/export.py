@@ -54,7 +54,7 @@ def write_handoff(
     """Write a hand-off. Its model card reports `cases` closed-loop cases each for float and int8,
     and the execution cost on each processor in `targets`.
 
-    `typed` is the command-line arguments that chose the scenario, for warnings to quote."""
+    `typed` holds the scenario's command-line arguments, which the card's warnings quote."""
     program = Program(scenario, guidance)
     onboard = program.onboard()
     policy, surrogate = onboard.policy, onboard.surrogate

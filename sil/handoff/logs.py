@@ -1,4 +1,4 @@
-"""Log campaigns of the Python executive over the link, for the C self-test to replay."""
+"""Fly campaigns with the Python executive and log their packets, for the C self-test to replay."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ _COMMANDS = {"dust storm and ground commands": {"enter-safe-mode": 0.6, "leave-s
 @dataclass(frozen=True)
 class Campaign:
     name: str
-    start: Values  # its `briefing`, or its `checkpoint`
+    start: Values  # where the replay starts: a `briefing` (initial conditions) or a `checkpoint`
     entries: list[Values]  # each a `log_entry` of c/test/selftest.h
 
 

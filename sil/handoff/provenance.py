@@ -5,7 +5,7 @@ from importlib import metadata
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-STAMP = Path(__file__).with_name("commit.txt")  # which setup.py writes into an sdist or a wheel
+STAMP = Path(__file__).with_name("commit.txt")  # setup.py writes the commit here when packaging
 
 
 def commit() -> str:

@@ -55,7 +55,7 @@ def _vectors(onboard: OnboardGuidance, vectors: dict[str, Vectors]) -> Source:
 
 
 def _small_models(onboard: OnboardGuidance) -> Iterator[Model]:
-    """Yield a random policy and surrogate with `onboard`'s interfaces and every kind of layer."""
+    """Yield a random policy and surrogate with `onboard`'s interfaces for the test model table."""
     assert isinstance(onboard.policy, Model) and onboard.surrogate is not None
     policy, rows = _random_model(onboard.policy.metadata, [16], ["tanh"])
     yield Model(int8_policy(policy, rows), "native")

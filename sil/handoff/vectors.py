@@ -20,7 +20,7 @@ from sil.handoff.data_dictionary import columns
 
 NETWORKS = ("policy", "policy_int8", "surrogate")
 # Tolerance = max(_OVER_SEEN * max |onnxruntime - C|, _LEAST_SHARE * max(1, max |output|)),
-# capped at the general tolerance for a float model.
+# capped at `flightsw.model.tolerance` for a float model.
 _OVER_SEEN, _LEAST_SHARE = 8, 2e-6
 _FLOWN_SETS = {"policy": 64, "surrogate": 8}
 

@@ -43,7 +43,7 @@ def run_checks(folder: Path, target: str, trusted: bool = False) -> Iterator[Che
 
 
 def _check_c(folder: Path, listed: Iterable[str], target: str, trusted: bool) -> Check:
-    """Run the self-test on a copy of the listed files, so that no unlisted file is built."""
+    """Run the self-test on a copy of the manifest's c/ files, so that nothing else is built."""
     files = {name[2:]: (folder / name).read_bytes() for name in listed if name.startswith("c/")}
     if not trusted and (reason := foreign_code(files)):
         advice = "If you trust whoever wrote it, --run-its-code builds and runs it."

@@ -12,7 +12,7 @@ NONE = "–"
 class Cell:
     """A table cell. `style` is "good", "warn", "bad", "code", or a chart colour from `swatch`.
 
-    `value`, `bounds` and `unit` go into the CSV. With no `value`, `text` is parsed for one."""
+    `value`, `bounds` and `unit` go into the CSV. `value` defaults to the number in `text`."""
 
     text: str
     detail: str = ""  # small print under the text, such as an interval
@@ -36,7 +36,7 @@ class Table:
     rows: Sequence[Sequence[str | Cell]]
     caption: str = ""
     words: Sequence[int] = (0,)  # the indices of the text columns; the others hold numbers
-    shape: str = "wide"  # or "half"
+    shape: str = "wide"  # or "half": the full page width, or half of it
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Listing:
 
 @dataclass(frozen=True)
 class Group:
-    """Blocks that can be collapsed under a note."""
+    """Collapsible blocks, with `note` as their heading. They start collapsed if `folded`."""
 
     note: Note
     blocks: Sequence["Block"]

@@ -1,4 +1,4 @@
-"""A chart, built up mark by mark. charts.js hands the marks to Plotly in the reader's browser."""
+"""A chart as a list of marks (lines, dots, bands), which charts.js draws with Plotly."""
 
 import math
 from collections.abc import Callable
@@ -25,8 +25,8 @@ class Mark:
 
 @dataclass
 class Chart:
-    """Each method adds a mark and returns the chart. A mark with a `label` is in the legend, and
-    marks that share one are shown and hidden together.
+    """Each drawing method adds a mark and returns the chart. A mark with a `label` is in the
+    legend, and marks with the same label are shown and hidden together.
 
     `x` may be numbers, words, or numpy's dates. A NaN is a gap."""
 
@@ -67,7 +67,7 @@ class Chart:
         colour: Colour = 0,
         label: str = "",
     ) -> Self:
-        """Dots, each with its interval. A `line` of the same label joins them."""
+        """Dots, each with a bar from `low` to `high`. To join the dots, also call `line`."""
         self.interval = self.interval or "95% confidence"
         return self._add("error-bars", colour, label, x=x, y=y, low=low, high=high)
 
@@ -83,11 +83,11 @@ class Chart:
         return self._add("bars", colour, label, y=heights, low=ends[:-1], high=ends[1:])
 
     def level(self, y: float, colour: Colour = "grey", label: str = "") -> Self:
-        """A dashed line across the whole chart."""
+        """A dashed horizontal line across the whole chart."""
         return self._add("level", colour, label, y=y)
 
     def zone(self, low: float, high: float, colour: Colour = "grey", label: str = "") -> Self:
-        """A band across the whole chart."""
+        """A horizontal band across the whole chart."""
         return self._add("zone", colour, label, low=low, high=high)
 
     def upright(self, x: ArrayLike, colour: Colour = "grey", label: str = "") -> Self:
@@ -98,7 +98,7 @@ class Chart:
         return self._add("text", "ink", words, x=x, y=y)
 
     def to_json(self, edit: Callable[[str], str]) -> dict[str, Any]:
-        """The chart as charts.js reads it. `edit` is applied to all text."""
+        """The chart as charts.js reads it. `edit` rewrites its labels, such as to hide paths."""
         kinds = {mark.values["x"].dtype.kind for mark in self.marks if "x" in mark.values}
         x_type = "date" if "M" in kinds else "category" if kinds & set("OU") else "linear"
         return {

@@ -19,7 +19,7 @@ def is_formula(text: str) -> bool:
 
 
 def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    """Text that begins like a formula gets a `'` before it."""
+    """The rows as CSV. Formula-like text is prefixed with `'`, so no spreadsheet runs it."""
     csv.writer(file := io.StringIO()).writerows(
         [f"'{value}" if isinstance(value, str) and is_formula(value) else value for value in row]
         for row in rows

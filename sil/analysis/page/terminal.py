@@ -29,7 +29,7 @@ def terminal() -> Console:
 
 
 def drawn(table: Table) -> RichTable:
-    """Headings are shortened and stacked, to fit 80 columns."""
+    """The table for `rich` to print. Headings are abbreviated and split into lines, for width."""
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
     for column, title in enumerate(map(printable, table.head)):
         for long, short in _SHORT.items():

@@ -41,7 +41,7 @@ def render(
     edit: Callable[[str], str] = str,
     source: Source | None = None,
 ) -> bytes:
-    """The page's HTML, without its empty sections. `edit` is applied to all text."""
+    """The page's HTML, without its empty sections. `edit` rewrites its text, to hide paths."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_HERE),
         autoescape=True,

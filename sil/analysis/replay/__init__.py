@@ -25,7 +25,7 @@ class Replay(NamedTuple):
 
 
 def replay(run: Run, guidance: str, case: int, dictionary: str, out: Path | None = None) -> Replay:
-    """Write the files to `out`, or else under the run's folder. `dictionary` is the XTCE text."""
+    """Fly the case again; write its logs to `out` or the run's folder. `dictionary` is XTCE."""
     stored = {table: run.read(table, guidance, case) for table in ("cases", "passes")}
     if (side := run.record.side) and side.foreign:
         raise InputError(

@@ -15,13 +15,13 @@ from ground.sim.world import World
 from sil.bench.case import CaseResult, Setup
 
 STEP_S = 60.0
-MOST_STATES = 500_000  # a longer mission is sampled less often
+MOST_STATES = 500_000  # the step grows beyond STEP_S to keep the file to about this many states
 
 _J2000_TT = datetime(2000, 1, 1, 12)
 
 
 def oem(setup: Setup, result: CaseResult) -> str:
-    """The OEM text, or "" if no orbit was flown. Burns are impulses, so each orbit is a segment."""
+    """The OEM text, or "" if no orbit was flown. One segment per orbit, as burns are impulses."""
     planet = World(setup.scenario).planet_of(setup.seed, result.case)
     epoch_s = result.draws[lib.AB_DRAW_EPOCH_J2000_S]
     step_s = max(STEP_S, result.records["pass"]["duration_s"].sum() / MOST_STATES)

@@ -38,7 +38,7 @@ _TITLES = {
 class Bands:
     cases: int
     days: Floats
-    percentiles: dict[str, Floats]  # a row for each of PERCENTILES
+    percentiles: dict[str, Floats]  # by quantity: a row per entry of PERCENTILES, a column per time
 
 
 def bands(run: Run, summary: Summary) -> Section:
@@ -117,7 +117,7 @@ def _course(passes: Columns) -> Columns:
 
 
 def _add_flown(chart: Chart, span: Span) -> None:
-    """Add Odyssey's flown apoapsis, with day 0 where it equals the scenario's initial apoapsis."""
+    """Add Odyssey's flown apoapsis, shifted so that day 0 is at the scenario's initial radius."""
     track = flown_track()
     days, radii = track["days"], track["apoapsis_radius_km"]
     ends_km = np.clip([span.from_radius_km, span.to_radius_km], radii.min(), radii.max())
@@ -130,7 +130,7 @@ def _add_flown(chart: Chart, span: Span) -> None:
 
 
 class Spread:
-    """Keeps each finished case's results, since the bins need the whole run's min and max."""
+    """Keeps finished cases' results for histograms, whose bins are known only after all cases."""
 
     def __init__(self) -> None:
         self._blocks: list[NDArray[np.float32]] = []

@@ -18,7 +18,7 @@ Values = dict[str, Any]
 
 
 def basis(run: Run, summary: Summary, changes: Changes) -> Section:
-    """The assumptions, from the run's stored record, in which keys added since may be missing."""
+    """The Assumptions section, from the run's stored scenario. An old run may lack newer keys."""
     values = run.record.scenario
     facts = {
         "Spacecraft": _spacecraft(values),

@@ -8,7 +8,7 @@ from ground.scenario import SHIPPED, load_scenario
 from ground.scenario.stored import flat
 from sil.analysis.report.figures import date
 
-_LABELS = ("name", "description")  # these identify the parent scenario, and affect no result
+_LABELS = ("name", "description")  # these keys affect no result, so are not listed as changes
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sil.analysis.summary.scores import finished
 from sil.bench.results import Columns, Run
 
 FIFTHS, MOST_ROWS, FEWEST_CASES, SAMPLE_CASES = 5, 5, 20, 2000
-CLEAR_SIGMAS = 3  # the significance threshold; with a dozen dispersions, 2σ is often met by chance
+CLEAR_SIGMAS = 3  # significant if |r|√cases > this; with 12 dispersions, 2 is often met by chance
 
 _EFFECTS = ("failure", "risk of loss", "exceedances", "days")
 
@@ -79,7 +79,7 @@ class Drivers:
         return abs(self.correlations(draw)[effect] or 0) * math.sqrt(cases) > CLEAR_SIGMAS
 
     def strongest(self) -> list[int]:
-        """Varying draws, sorted by |r| with failure if significant, then by their largest |r|."""
+        """Rank the draws that vary: by correlation with failure if significant, then by max |r|."""
 
         def strength(draw: int) -> tuple[float, float]:
             sizes = [abs(r or 0) for r in self.correlations(draw)]

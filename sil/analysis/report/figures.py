@@ -129,7 +129,7 @@ def days_p95_cell(scores: Scores) -> Cell:
 
 
 def marked_cell(name: str, law: Assessment, style: str = "") -> Cell:
-    """A law's name, with a mark if the fallback or the guard chose most of its burns."""
+    """A law's name, noting "mostly fallback" or "mostly guard" if those chose most burns."""
     other = law.passes.mostly_flown_by
     return Cell(name, f"mostly {other}" if other else "", style)
 
@@ -156,7 +156,7 @@ def listed(items: list[str], joint: str = "and") -> str:
 
 
 def replay_cell(run: Run, guidance: str, case: int) -> Cell:
-    """The replay command, with a relative path so that it works if the folder is moved."""
+    """The replay command, to be typed in the run's folder, so that the folder can be moved."""
     return Cell(replace(run, folder=Path()).replay_command(guidance, case), style="code")
 
 

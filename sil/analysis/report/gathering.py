@@ -1,4 +1,4 @@
-"""Collect all of the report's statistics in one reading of the run's tables."""
+"""Collect the report's whole-run statistics, in a single scan of the run's tables."""
 
 from dataclasses import dataclass
 

@@ -50,7 +50,7 @@ _REASONS = {
 class Verdict(NamedTuple):
     heading: str
     style: str  # "good", "warn" or "bad"
-    caveats: str = ""  # caveats, any of which turns a green verdict amber
+    caveats: str = ""  # joined by semicolons; any caveat turns "good" into "warn"
 
     def __str__(self) -> str:
         return "; ".join(filter(None, [self.heading, self.caveats]))
@@ -117,7 +117,7 @@ def how_to_read(faults: list[str]) -> str:
 
 
 def risk_in_words(law: Assessment) -> str:
-    """Sentences on the chance of loss. The interval is omitted if there are too few cases."""
+    """Sentences on the chance of loss. Its interval is omitted if cases are too few to judge."""
     scores, safety, risk = law.scores, law.safety, law.scores.loss_chance
     said = f"The chance of losing the spacecraft in one mission is {odds(risk.value)}"
     if not safety:
@@ -138,7 +138,7 @@ def risk_in_words(law: Assessment) -> str:
 
 
 def cause_in_words(failures: Failures, lone: bool = False) -> str:
-    """The cause and its remedy. With `lone`, omit the opening that says which cases failed."""
+    """The cause and its remedy. Unless `lone`, first say which cases failed, and how."""
     which = f"Case {failures.first_case}"
     if failures.cases > 1:
         which = f"{failures.cases:,} cases, of which the first is case {failures.first_case}"

@@ -22,13 +22,13 @@ from sil.bench.results.stretches import Stretches
 
 DECAY_PASSES = 5  # the lifetime estimate averages the decay rate over this many passes
 
-# Telemetry does not flag terminal targeting, so `_is_terminal` estimates it: at most this many
-# passes to go at the corridor's top heat rate. (The flight rule is 6, at the guard's heat limit.)
+# Telemetry does not flag terminal targeting. `_is_terminal` assumes it once this many passes at the
+# corridor's top heat rate would finish. (On board it is 6 passes, at the guard's heat limit.)
 TERMINAL_PASSES = 9
 
 Measure = Callable[[Scenario, Columns, Stretches], Floats]
 FINE_BINS, MOST_BARS = 1600, 40
-CELSIUS_BELOW = 400  # a temperature histogram starts this far below the limit
+CELSIUS_BELOW = 400  # °C: a temperature histogram's range starts this far below the limit
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Limit:
     what: str
     unit: str
     outcome: str  # the case's outcome if the limit is broken
-    # The columns of `passes` that `measure` reads or, with no `measure`, the limited quantity.
+    # The `passes` columns that `measure` reads. With no `measure`, the first is the value itself.
     columns: tuple[str, ...]
     measure: Measure | None = None  # computes each pass's value; NaN where the limit does not apply
     is_floor: bool = False
@@ -98,7 +98,7 @@ def _passes_between_burns(_: Scenario, passes: Columns, telemetry: Stretches) ->
 
 
 def _hours_between_burns(scenario: Scenario, passes: Columns, telemetry: Stretches) -> Floats:
-    """Hours since the last burn, by the on-board clock, which enforces the minimum spacing."""
+    """On-board hours from the previous burn, for each burn under the spacing rule; else NaN."""
     bound = telemetry.passes_in("main") & ~_is_terminal(scenario, passes)
     return np.where(bound, _since_a_burn(passes["burn_time_s"], passes, telemetry) / 3600, np.nan)
 
@@ -201,7 +201,7 @@ _LIMITS = {
 
 
 def limits_of(run: Run) -> list[Limit]:
-    """The limits in the run's stored record, since current defaults may not apply to an old run."""
+    """The limits that applied, read from the run's record because defaults may have changed."""
     scenario = run.scenario
     bounds = run.record.scenario["limits"] | {"propellant_kg": scenario.vehicle.propellant_kg}
     if run.record.version == __version__:
@@ -221,7 +221,7 @@ class Margin:
         reach = 10 if limit.outcome in ("lifetime", "") else 2
         below = CELSIUS_BELOW if limit.unit == "°C" else limit.bound
         self.edges = limit.bound + below * np.linspace(-1, reach - 1, FINE_BINS + 1)
-        if not limit.unit:  # a count
+        if not limit.unit:  # the limit is a count, so use one bin per whole number
             self.edges = np.arange(reach * limit.bound + 1) + 0.5
         self.counts, self.worst = np.zeros(len(self.edges) - 1, int), math.nan
 

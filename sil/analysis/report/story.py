@@ -111,7 +111,7 @@ class Story:
         return date(utc_of(self.score["start_epoch_j2000_s"] + time_s))
 
     def _pass_date(self, number: int) -> str:
-        """The date of the apoapsis before pass `number`, when that pass's burn is decided."""
+        """The date of the apoapsis before pass `number`; the case's end if it was not flown."""
         passes = self.tables["passes"]
         if number <= len(passes["pass"]):
             return self._date(passes["time_s"][number - 1])
@@ -131,7 +131,7 @@ class Story:
 
     @cached_property
     def _critical(self) -> tuple[Limit, int] | None:
-        """The limit and pass index to highlight: the failure if any, else the peak heat rate."""
+        """(Limit, pass index) to highlight: the one that ended the case, else the hottest pass."""
         if not self.score["passes"]:
             return None
         passes = self.tables["passes"]
@@ -238,7 +238,7 @@ class Story:
         return sorted([*logged(self.tables["events"]), *shown], key=lambda event: event.pass_number)
 
     def _event_table(self, events: list[Event], most: int | None) -> Table:
-        """At most `most` events. The earliest responses are dropped first; faults are kept."""
+        """A table of at most `most` events. Responses are dropped first, starting earliest."""
         by_worth = sorted(events, key=lambda event: (event.kind == "response", -event.pass_number))
         kept = set(by_worth[:most])
         rows: list[Row] = [
@@ -305,7 +305,7 @@ def _density(passes: Columns) -> Chart:
     chart.interval = "±2σ of the forecast"
     chart.band(numbers, forecast / factor, forecast * factor, 0, "forecast, ±2σ")
     chart.line(numbers, forecast, 0, "forecast, ±2σ")
-    # Use the heat rate ratio: `true_density_scale` is relative to the truth's model, not this one.
+    # Infer density from heat rate: `true_density_scale` is not relative to the on-board model.
     predicted = passes["predicted_heat_rate_w_cm2"]
     actual = forecast * passes["peak_heat_rate_w_cm2"] / np.where(predicted > 0, predicted, np.nan)
     return chart.dots(numbers, actual, "ink", "actual")

@@ -18,7 +18,7 @@ from sil.bench.results.columns import rows_of
 MOST_CASES = 5
 ODD_SIGMAS = 4
 
-# Each pass plotted adds about 400 bytes to the page. These caps keep the stories within 4 MB.
+# Each pass plotted adds about 400 bytes to the page. These caps keep the plots under 4 MB.
 MOST_STORIES, MOST_PASSES, MOST_PASSES_EACH = 12, 6000, 1500
 
 _SHOWN = ("case", "outcome", "lost", "passes", "peak_heat_rate_w_cm2", "apoapsis_error_km")
@@ -81,7 +81,7 @@ def worst_section(
     run: Run, summary: Summary, limits: list[Limit], worst: dict[str, Worst], odd: dict[str, Odd]
 ) -> Section:
     tables: list[Block] = []
-    turns: list[list[tuple[str, int, str]]] = []  # each law's cases, in order of priority
+    turns: list[list[tuple[str, int, str]]] = []  # per law: (law, case, why shown), by priority
     for name, law in worst.items():
         cases = [int(case) for case in law.cases["case"]]
         odd_ones = odd[name].cases(set(law.cases["outcome"]))

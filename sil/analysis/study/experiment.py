@@ -26,10 +26,10 @@ RUN_SEED = 2027
 
 @dataclass(frozen=True)
 class Trained:
-    """The checks of a policy trained on the surrogate, run in-process without the packet link."""
+    """Results of checking one trained policy. The checks run in-process, with no packet link."""
 
     replays: list[Replay]
-    study_stop: Scores  # on the integrator, ending at the first apoapsis at or below the target
+    study_stop: Scores  # flown with full physics, until the first apoapsis at or below the target
 
 
 @dataclass(frozen=True)

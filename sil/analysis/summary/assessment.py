@@ -16,7 +16,7 @@ from sil.bench.results.responses import Event
 @dataclass(frozen=True)
 class Assessment:
     scores: Scores
-    safety: Safety | None  # if the scenario states an accepted chance of loss
+    safety: Safety | None  # None if the scenario states no accepted probability of loss
     passes: Passes
     causes: list[Failures]  # the commonest first
     events: list[EventSummary]
@@ -31,8 +31,8 @@ class AssessmentTally:
         self._causes, self._unfired = CauseTally(run.scenario, run.record.guard), UnfiredTally(run)
 
     def add(self, flights: Flights, log: list[Event]) -> None:
-        """Update every tally but `scores`. The caller updates `scores` itself, in batches of the
-        same size for a sweep as for a run, so that both round identically."""
+        """Update every tally except `scores`, which the caller updates. That lets a sweep use the
+        same batch size for `scores` as a run does, so both get the same rounding errors."""
         self.passes.add(flights.telemetry)
         self._causes.add(flights)
         self._events.add(log, flights.telemetry, flights.cases)

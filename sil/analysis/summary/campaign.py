@@ -30,9 +30,9 @@ Observer = Callable[[str, Flights, Columns], None]  # (law name, a batch of case
 
 @dataclass(frozen=True)
 class LawSummary(Assessment):
-    navigation: Navigation | None  # if the run stored it
-    saving: Saving | None  # if any case reached the target
-    faults: dict[str, FaultSummary]  # those that fired
+    navigation: Navigation | None  # None if the run stored no navigation errors
+    saving: Saving | None  # None if no case reached the target, or a command changes the target
+    faults: dict[str, FaultSummary]  # by name; only the injected faults that fired in some case
     heating: MeanHeating | None  # over the same apoapsis range as `Summary.odyssey_heating`
     latency: dict[str, Timing]
 
@@ -42,8 +42,8 @@ class Summary:
     laws: dict[str, LawSummary]
     paired: dict[str, dict[str, Estimate]]  # each other law − the first law, case by case
     paired_exits: dict[str, PairedExits]  # as `paired`, for cases that finished under both laws
-    odyssey: Span | None  # the part of Odyssey's real flight between the same apoapsis radii
-    odyssey_heating: Heating | None  # None unless the run spans the apoapsis range of these data
+    odyssey: Span | None  # Mars Odyssey's real flight, from this run's initial to target apoapsis
+    odyssey_heating: Heating | None  # as flown; None unless the run covers HEATING_RADII_KM
     flown: Campaign | None  # another real mission that the scenario reproduces
     smooth_air: bool  # no density variability, so a comparison with a real flight would be unfair
 
@@ -90,7 +90,7 @@ class _LawTally:
 def summarise(run: Run, observer: Observer | None = None, columns: Collection[str] = ()) -> Summary:
     """Summarise a run. It must be finished, because every rate is over all of its cases.
 
-    `observer` is called with each batch of cases read. `columns` names extra `passes` columns."""
+    `observer` is called with each batch of cases. `columns` lists the `passes` columns it needs."""
     run.require_finished()
     task = fmean(run.scenario.start.apoapsis_radius_km), run.scenario.target.apoapsis_radius_km
     at_mars = run.scenario.planet.name == "mars"
@@ -119,9 +119,9 @@ def summarise(run: Run, observer: Observer | None = None, columns: Collection[st
 
 
 def _read_ahead(run: Run, wanted: set[str]) -> Iterator[tuple[Part, Flights, Columns, Columns]]:
-    """Yield each batch of cases with its passes and latency, for every law before the next batch.
+    """Yield each batch of cases with its passes and latency: taking the laws in turn.
 
-    A thread prefetches the next part, which overlaps well because pyarrow releases the GIL."""
+    A thread reads the next batch meanwhile. It runs in parallel, as pyarrow releases the GIL."""
 
     def read(part: Part) -> tuple[Part, Flights, Columns, Columns]:
         flights, passes = run.read_flights(part, wanted)

@@ -1,6 +1,6 @@
 """Rates, means and percentiles, with their 95% confidence intervals.
 
-The quantiles are closed-form approximations, tested against scipy's, because scipy would add
+The t and gamma quantiles are approximations, tested against scipy. Using scipy itself would add
 0.2 s to every command that reports results and 140 MB to the installation."""
 
 import math
@@ -72,7 +72,7 @@ def percentile(values: NDArray[np.float64], share: float) -> Estimate:
 
 
 def chance_bound(cases: float, mean: float, mean_square: float) -> float:
-    """The upper bound that `Moments.chance` would give for a sample of this size and moments."""
+    """The upper bound that `Moments.chance` would give for a sample with this size and moments."""
     return _gamma_point(cases * mean + 1, cases * mean_square + 1, Z_95) / cases
 
 
@@ -95,7 +95,7 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
 
 
 class Moments:
-    """Running means, covariances and extremes of several columns, updated by blocks of rows."""
+    """Running means, covariances and extremes of several columns, fed a block of rows at a time."""
 
     def __init__(self, columns: int) -> None:
         self.count = 0

@@ -22,9 +22,9 @@ class Saving:
     delta_v_mps: float  # commanded trim ΔV + exit ΔV
     propellant_kg: float  # the propellant for that ΔV with no execution error
     engine_delta_v_mps: float
-    engine_propellant_kg: float  # all-propulsive, for the same final mass
+    engine_propellant_kg: float  # propellant for an all-propulsive transfer, at equal final mass
     saved_kg: float  # engine_propellant_kg − propellant_kg
-    engine_propellant_as_given_kg: float  # all-propulsive, from the same initial mass
+    engine_propellant_as_given_kg: float  # the same, but at equal initial mass
     saved_as_given_kg: float  # engine_propellant_as_given_kg − propellant_kg
 
 
@@ -42,7 +42,7 @@ def engine_delta_v_mps(scenario: Scenario) -> float:
 
 
 def saving(scenario: Scenario, cases: int, delta_v_mps: float, used_kg: float) -> Saving:
-    """Apply the rocket equation. The all-propulsive transfer uses the capture engine, if any."""
+    """Apply the rocket equation. The all-propulsive Isp is the capture engine's, if any."""
     vehicle, by_engine_mps = scenario.vehicle, engine_delta_v_mps(scenario)
     engine_isp_s = scenario.arrival.engine_isp_s if scenario.arrival else vehicle.isp_s
     final_kg = vehicle.mass_kg / math.exp(delta_v_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2))

@@ -25,8 +25,8 @@ class Response:
     detail: str  # the description of its first occurrence
     cases: int = 0
     passes_after: float = 0  # the mean number of passes from the fault to this response
-    with_fault: int = 0  # how many cases with a baseline showed this response
-    without_fault: int = 0  # how many baselines showed it, at or after the fault's pass
+    with_fault: int = 0  # how many of the cases in the baseline comparison showed this response
+    without_fault: int = 0  # how many baselines showed it, from the pass at which the fault fired
 
 
 @dataclass
@@ -87,7 +87,7 @@ class FaultTally:
         for seen in following(log, flights.telemetry, began):
             self._count(seen, fault_pass[np.searchsorted(cases["case"], seen.cases)])
 
-        # Beyond the first `baseline_cases`, only failed cases have a baseline. Omit them as biased.
+        # Compare only the first `baseline_cases`. Later ones have a baseline only if they failed.
         sampled = met & (cases["case"] < self._baseline_cases)
         listed = np.flatnonzero(failed)[: MOST_FAILURES - len(summary.failures)]
         otherwise: dict[int, str] = {}

@@ -16,7 +16,7 @@ HEATING_COLUMNS = ("apoapsis_radius_km", "next_apoapsis_radius_km", "duration_s"
 
 @dataclass(frozen=True)
 class MeanHeating(Heating):
-    cases: int  # how many cases reached the end of that range
+    cases: int  # how many cases are averaged: those that got to the low end of HEATING_RADII_KM
 
 
 class HeatingTally:

@@ -48,7 +48,7 @@ def errors_of(passes: Columns) -> dict[str, tuple[Floats, Floats]]:
 class NavigationTally:
     def __init__(self) -> None:
         self._timing, self._cases = TimingTally(), Moments(2)
-        self._errors: dict[str, Floats] = {}  # passes, Σ error², Σ σ², passes within 3σ
+        self._errors: dict[str, Floats] = {}  # by error: [passes, Σ error², Σ σ², passes within 3σ]
 
     def add(self, cases: Columns, passes: Columns) -> None:
         # TimingTally is given milliseconds here, not µs, so that its bins reach to about a day.

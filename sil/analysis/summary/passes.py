@@ -14,13 +14,13 @@ from sil.bench.results import Columns
 from sil.bench.results.stretches import Stretches, Telemetry
 
 GUIDED_MODES = ("main", "walk_out")
-_STEPS_AT_ONCE = 8192  # larger blocks make BLAS start threads, which is slower
+_STEPS_AT_ONCE = 8192  # rows per `Moments.add`; more make BLAS start threads, which is slower
 BURN_COLUMNS = ("delta_v_mps", "delivered_delta_v_mps", "alarm_delta_v_mps")
 
 
 @dataclass(frozen=True)
 class Choice:
-    """How many burns one source chose for one reason."""
+    """On how many passes one source chose the burn (or no burn) for one reason."""
 
     source: str
     reason: str
@@ -41,7 +41,7 @@ class Passes:
 
 
 def in_place_of_the_policy(sources: Counter[str]) -> str | None:
-    """Who chose most burns, if not the policy. Burns set by the mode logic do not count."""
+    """The busier of "fallback" and "guard", if together they chose more burns than the policy."""
     if sources["policy"] >= sources["corridor"] + sources["guard"]:
         return None
     return "fallback" if sources["corridor"] >= sources["guard"] else "guard"
@@ -90,15 +90,15 @@ class PassTally:
 
 
 def alarm_mps(passes: Columns) -> Floats:
-    """The ΔV delivered before each pass by out-of-tolerance burns, which trigger a retry."""
+    """The ΔV before each pass from out-of-tolerance burns, which each force a new decision."""
     return passes.get("alarm_delta_v_mps", np.zeros(len(passes["pass"])))
 
 
 def trim_mps(cases: Columns, passes: Columns, telemetry: Stretches) -> Floats:
     """The trim ΔV commanded before each pass. It sums to each case's `delta_v_mps`.
 
-    The commanded ΔV of an out-of-tolerance burn is not stored, so `delta_v_mps` − Σ stored trims
-    is shared among such burns in proportion to delivered ΔV. With none, the last pass gets it."""
+    The commanded ΔV of an out-of-tolerance burn is not stored. So the case's unexplained ΔV is
+    split among such burns in proportion to delivered ΔV, or put on the last pass if it has none."""
     counted = (passes["delivered_delta_v_mps"] != 0) & ~telemetry.passes_in("exit")
     plain, weights = np.abs(passes["delta_v_mps"]) * counted, np.abs(alarm_mps(passes))
     row = np.searchsorted(cases["case"], passes["case"])

@@ -15,8 +15,8 @@ MOST_CASES_NEEDED = 10**12
 class Safety:
     accepted: float
     safe_enough: bool | None  # None while `accepted` lies within the confidence interval
-    fewest_cases: int  # the sample size needed to show `safe_enough` even with no risk observed
-    cases_needed: int | None  # cases needed at the observed risk; None if no number is enough
+    fewest_cases: int  # the cases needed to show `safe_enough` at best, when no risk is observed
+    cases_needed: int | None  # the same at the observed risk; None if no number is enough
 
 
 def safety(scores: Scores, accepted: float) -> Safety:
@@ -30,7 +30,7 @@ def safety(scores: Scores, accepted: float) -> Safety:
 
 
 def _cases_needed(scores: Scores, accepted: float, fewest: int) -> int | None:
-    """The number of cases at which the risk's upper bound <= `accepted`, found in 10% steps."""
+    """About how many cases would bring the risk's upper 95% bound down to `accepted`."""
     mean, cases = scores.means["expected_losses"], fewest
     if mean.value >= accepted:
         return None

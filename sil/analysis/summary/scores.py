@@ -41,7 +41,7 @@ class Scores:
     lost: int
     lost_rate: Estimate
     loss_chance: Estimate  # the probability of losing the spacecraft in one mission
-    expected_losses: Estimate  # the probability of loss, summed over all passes of all cases
+    expected_losses: Estimate  # the expected number of spacecraft lost in the whole run
     means: dict[str, Estimate]  # over every case
     means_of_exits: dict[str, Estimate]  # over the finished cases; used to compare laws
     days_p95: Estimate | None  # the 95th percentile of the finished cases' durations

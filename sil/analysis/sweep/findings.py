@@ -24,7 +24,7 @@ from sil.analysis.report.judgement import (
 from sil.analysis.sweep.table import Result
 from sil.bench.results.sweep import Sweep, Value
 
-MOST_PLACES = 6  # the most points that one note lists by name
+MOST_PLACES = 6  # a note names at most this many of the sweep's points, and counts the rest
 _STYLES = ("bad", "warn", "good")  # most severe first
 
 

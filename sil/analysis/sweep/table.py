@@ -15,7 +15,7 @@ from sil.analysis.summary.scores import PairTally, Scores
 from sil.bench.results.responses import logged
 from sil.bench.results.sweep import Sweep, Value
 
-MEANS = ("days", "delta_v_mps", "total_delta_v_mps", "hot_passes", "burns")  # of finished cases
+MEANS = ("days", "delta_v_mps", "total_delta_v_mps", "hot_passes", "burns")  # finished cases only
 
 
 class Result(NamedTuple):
@@ -27,7 +27,7 @@ class Result(NamedTuple):
     scores: Scores
     safety: Safety
     assessment: Assessment  # includes `scores` and `safety`
-    extra_days: Estimate | None  # stress tests only: paired difference from the nominal atmosphere
+    extra_days: Estimate | None  # stress tests only: mean of (days − days in nominal atmosphere)
 
     def estimate(self, name: str) -> Estimate | None:
         """The estimate in column `name`. Means and percentiles are None if no case finished."""
@@ -65,7 +65,7 @@ def _assessment(sweep: Sweep, point: int, law: int) -> Assessment:
     found = tally.result()
     if sweep.record.telemetry:
         return found
-    # Older sweeps have no telemetry: infer the fallback's share from scores; omit unfired faults.
+    # An old sweep kept only scores. They give the fallback's share, but not which faults fired.
     means = found.scores.means
     other = "fallback" if means["fallback_passes"].value > means["passes"].value / 2 else None
     return replace(found, never_fired=[], passes=replace(found.passes, mostly_flown_by=other))

@@ -25,14 +25,14 @@ METERED = {
     "add_air": lib.AB_WORK_AIR,
 }
 _NETWORK = "ab_network_run"
-_HOST_LIBRARY_BYTES = 256  # stack allowed for a host libc call, with x86-64's red zone
+_HOST_LIBRARY_BYTES = 256  # stack assumed for each host libc call, including x86-64's red zone
 
 
 @dataclass(frozen=True)
 class Bounds:
     flash_bytes: int
-    ram_bytes: int  # with the stack
-    stack_bytes: int | None  # for example.c, which makes every call; None without GCC
+    ram_bytes: int  # static data plus `stack_bytes`
+    stack_bytes: int | None  # worst case for example.c's `main`; None unless built with GCC
     parts: dict[str, int]  # the instruction bound of `aerobrake_decide`, by part; empty on host
 
     @property

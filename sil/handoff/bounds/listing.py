@@ -81,7 +81,7 @@ Place = tuple[str, int]  # a source file, and a line of it
 class Instruction(NamedTuple):
     place: Place
     following: tuple[int, ...]  # the successors, as indices in the function
-    executed: int = 1  # 2 for a branch with a delay slot, which `following` skips
+    executed: int = 1  # 2 for a branch and its delay slot; `following` then omits the slot
     callee: int | None = None  # the address that it calls
     size_bytes: int | None = None  # a call's third argument, if that is plainly a constant
     stores_word: bool = False
@@ -89,7 +89,7 @@ class Instruction(NamedTuple):
 
 @dataclass
 class Function:
-    name: str  # without the suffix of a copy that the compiler specialised
+    name: str  # without any suffix that the compiler added, such as ".constprop.0"
     syntax: Syntax
     lines: list[tuple[int, str, Place]]  # the address, text and place of each instruction
 

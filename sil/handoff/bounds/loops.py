@@ -1,6 +1,6 @@
 """Read each loop's largest iteration count from the C source.
 
-A `for` that counts up from 0 or more to a constant or a configuration member bounds itself. Any
+A `for` that counts up to a constant or a configuration member is assumed to start at 0. Any
 other loop that a decision can reach needs a comment in its heading or on the line before:
 `/* at most N */` for each entry to the loop, or `/* in all, at most N */` for a whole decision."""
 

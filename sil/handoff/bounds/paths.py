@@ -1,4 +1,4 @@
-"""The longest path through a function, in instructions, whether or not any input can take it.
+"""The longest path through a function, in instructions. It may be one that no input can take.
 
 From the innermost outward, each loop becomes one node that costs (its longest iteration) x (its
 iteration bound). That leaves an acyclic graph."""
@@ -17,7 +17,7 @@ Graph = dict[int, list[int]]
 class Paths:
     """Finds longest paths. A call to a function in `apart` counts as 0: the caller adds its cost.
 
-    `values` gives each name used in a loop bound; `largest_copy` is the most bytes in any copy."""
+    `values` maps the names in loop bounds to numbers. Its `largest_copy` bounds memcpy's bytes."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class Paths:
         self._call = cache(self._through)
 
     def longest(self, name: str) -> int:
-        """Return the longest path through `name` and its callees. `pooled` adds "in all" loops."""
+        """Return the longest path through `name` and its callees. Add `pooled()` for a total."""
         copies = [address for address, each in self._functions.items() if each.name == name]
         if not copies:
             raise Unbounded(f"the program has no function {name}")
@@ -108,7 +108,7 @@ class Paths:
             trips = values["largest_copy"] // (4 * words)  # a compiler-made struct copy
         else:
             raise Unbounded(f"no loop of the source ends at {exits}")
-        # Add one iteration for the exit test, unless the loop has inner loops and tests at its end.
+        # Add an iteration per entry point; one fewer if the loop has inner loops and tests last.
         tested_last = all(header in code[at].following for at in leaving)
         nests = any(len(inner) > 1 for inner in _components(trip, header))
         return longest_trip * (trips + len(entries) - (tested_last and nests))

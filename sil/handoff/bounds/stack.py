@@ -12,7 +12,7 @@ _EDGE = re.compile(r'edge: { sourcename: "([^"]+)" targetname: "([^"]+)"')
 
 
 def stack_bound_bytes(graphs: Iterable[str], root: str, library_bytes: int | None = None) -> int:
-    """A function that is in no graph is charged `library_bytes`; if that is None, it raises."""
+    """Return the deepest stack from `root`. An unknown frame counts `library_bytes`, or raises."""
     text = "".join(graphs)
     frames = {name: int(size) for name, size, kind in _NODE.findall(text) if kind != "dynamic"}
     calls = defaultdict(set)

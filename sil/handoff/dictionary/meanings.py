@@ -5,7 +5,7 @@ The packet page, the XTCE dictionary and a hand-off's INTERFACE.md are all gener
 from flightsw.binding import EVENTS
 from flightsw.ccsds import Field, Kind
 
-# Unit by name suffix. Longest first, because one suffix may end with another.
+# The unit that each suffix of a field's name stands for.
 _UNITS = {
     "_w_cm2": "W/cm^2",
     "_bytes": "B",

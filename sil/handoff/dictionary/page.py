@@ -1,4 +1,4 @@
-"""The link protocol as a Markdown page, complete enough to write an executive from."""
+"""The link protocol as a Markdown page, with the detail needed to implement an executive."""
 
 from collections.abc import Iterator
 from pathlib import Path

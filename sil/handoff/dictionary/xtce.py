@@ -21,7 +21,7 @@ def xtce() -> str:
 
 
 def _telemetry() -> Element:
-    """Uplink packets get containers too, so that a recording of both directions can be decoded."""
+    """Describe every packet as telemetry, even uplink ones, so a two-way log can be decoded."""
     data = Element("TelemetryMetaData")
     types, parameters, containers = (
         SubElement(data, tag) for tag in ("ParameterTypeSet", "ParameterSet", "ContainerSet")

@@ -41,7 +41,7 @@ def survey(
 
 
 def _peak_memory_mib(setup: Setup) -> float | None:
-    """Return the peak resident memory of a flight process after one case; None except on Linux."""
+    """Return the peak resident memory of a flight process after one case. Needs Linux's /proc."""
     with Harness(setup) as harness:
         harness.fly(0)
         if harness.flight is None or harness.flight.process is None:

@@ -23,8 +23,8 @@ _CASES = 8
 
 @dataclass(frozen=True)
 class Stage:
-    """One function to time. `feeds` holds (input buffer, recorded rows) pairs. Before call i, row i
-    is copied into each buffer. After the call, `result` must equal `expected[i]`."""
+    """One function to time. `feeds` holds (input buffer, recorded rows) pairs. To replay row i, it
+    is copied into its buffer for each pair. After the call, `result` must equal `expected[i]`."""
 
     name: str
     backend: str

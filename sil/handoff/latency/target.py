@@ -17,7 +17,7 @@ from sil.bench.target.program import Build
 from sil.bench.target.toolchains import COUNTING
 from sil.handoff.bounds import Bounds, bounds_of
 
-TRACED_PASSES = 10  # passes to trace for each case requested
+TRACED_PASSES = 10  # tracing is slow, so it covers one case, cut to this many passes × `cases`
 _LOG = "-d", "in_asm,exec,nochain"  # QEMU logs each block that it translates, and each that it runs
 
 # (Clock in MHz, cycles per instruction), to turn instructions into time. Both are our assumptions,
@@ -29,7 +29,7 @@ SPEEDS = {"cortex-m7": (400, 2), "leon3": (50, 3), "ppc750": (133, 1.5), "riscv3
 class TargetCost:
     target: str
     bounds: Bounds
-    decisions: int  # how many were measured
+    decisions: int  # how many decisions were measured
     mean: int | None  # instructions per decision; None on the host
     most_seen: int | None
     clock_mhz: float | None
@@ -64,7 +64,7 @@ class TargetCost:
 def cost_on_target(
     setup: Setup, cases: int, clock_mhz: float | None = None, cycles: float | None = None
 ) -> TargetCost:
-    """Measure `cases` closed-loop cases, with every integrity check in each decision."""
+    """Bound a decision's cost, and measure it in closed loop. Both include integrity checks."""
     target, program = str(setup.target), setup.program
     bounds = bounds_of(program.build(target), program.onboard())
     counts = np.array(_counts(setup, cases))
@@ -75,7 +75,7 @@ def cost_on_target(
 
 
 def _counts(setup: Setup, cases: int) -> list[float]:
-    """Return instructions per decision. Targets not in COUNTING are traced, for a few passes."""
+    """Return instructions per decision. Targets not in COUNTING need a QEMU execution trace."""
     if setup.target == "host":
         return []
     if setup.target in COUNTING:

@@ -36,7 +36,7 @@ def measure(stage: Stage, calls: int, paced_calls: int) -> dict[str, Any]:
 
 
 def durations_us(stage: Stage, rows: Array, sweep: Array | None) -> Array:
-    """Time one call per row. With `sweep`, first sleep and read it all, to evict the caches."""
+    """Time one call per row. Given `sweep`, sleep and read it before each, to evict the caches."""
     durations_ns = np.empty(len(rows))
     call, clock = stage.call, time.perf_counter_ns
     gc.disable()
