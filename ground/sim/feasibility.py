@@ -16,7 +16,7 @@ from ground.sim.world import World
 
 STARTS = 16  # the number of initial states at which the propellant is checked
 SIGMAS = 4  # burn errors are checked out to this many standard deviations
-DENSITY_FACTOR = 12  # true / forecast density accepted: the first pass's ×10 margin, plus slack
+DENSITY_FACTOR = 12  # the largest ratio of true to forecast density; the first pass allows for 10
 # A ratio up to exp(COVERED_SIGMAS × `estimator.initial_sigma`) is accepted too, since the first
 # pass's margin grows with that σ. The rest of the margin is left for pass-to-pass variability.
 COVERED_SIGMAS = 3

@@ -21,7 +21,7 @@ OPTIONAL_SHARE, SPACED_SHARE = 0.25, 0.5  # P(each optional limit), P(`hours_bet
 PULSE_S = 200  # a heat-load limit is drawn as 0.7 to 1.5 × the allowable heat rate × PULSE_S
 TOLERANCE_MPS = 0.3  # `target.tolerance_km` = max(10, the apoapsis drop that this drag ΔV gives)
 TIMING_SHARE = 1 / 250  # `limits.timing_s` is at least this share of the first period
-LOSS_COST = 0.3  # `reward.loss` × `limits.loss_chance`, the same as on `odyssey`
+LOSS_COST = 0.3  # sets `reward.loss` = LOSS_COST / `limits.loss_chance`, as in `odyssey`
 PRICE_FACTOR, BURN_COSTS, FREE_BURN_SHARE = 4, (0.01, 0.5), 0.4
 TABLE_FACTOR = 2.5
 

@@ -1,9 +1,9 @@
 /* The corridor law: if the predicted heat rate leaves a band around a set point, burn back to it.
  *
- * In terminal targeting the apoapsis drop of a pass is capped at final_drop x tolerance + approach
- * x distance, so that the last pass's error stays within the tolerance. If the density is
- * predictable enough, the set point becomes the heat rate that arrives in a whole number of
- * passes. */
+ * Near the target, a pass may lower the apoapsis by at most
+ *     final_drop * tolerance + approach * distance left
+ * so that the last pass's error stays within the tolerance. If the density is predictable enough,
+ * the set point is chosen to reach the target in a whole number of passes. */
 #include "flight/guidance.h"
 
 static const double MOST_PLANNED_PASSES = 6;

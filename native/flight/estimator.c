@@ -19,9 +19,9 @@ static const double WIDTH_SIGMA = 0.6;
 /* Negative innovations are clipped at this many sigmas, lest one thin pass cause a deep burn. */
 static const double THINNEST_SIGMAS = 3;
 
-/* Before it is measured, the density may be UNPROVEN_FACTOR times the model's. Measurements raise
- * `proven_share`, which limits the next pass, and it decays by PROOF_MEMORY at each pass. */
-static const double UNPROVEN_FACTOR = 10, PROOF_MEMORY = 0.7;
+static const double UNPROVEN_FACTOR = 10; /* the most that unmeasured density may be, x the model */
+/* Each pass multiplies `proven_share`, the cap on heat rate / allowable heat rate, by this. */
+static const double PROOF_MEMORY = 0.7;
 /* Early in the walk-in (`proven_share` < PROBING_SHARE), an innovation above WRONG_LEVEL_SIGMAS is
  * attributed to a wrong prior for LEVEL. */
 static const double PROBING_SHARE = 0.25;

@@ -65,7 +65,7 @@ def _assessment(sweep: Sweep, point: int, law: int) -> Assessment:
     found = tally.result()
     if sweep.record.telemetry:
         return found
-    # An old sweep kept only scores. They give the fallback's share, but not which faults fired.
+    # An old sweep kept only totals for each case. They count fallback passes, but not faults fired.
     means = found.scores.means
     other = "fallback" if means["fallback_passes"].value > means["passes"].value / 2 else None
     return replace(found, never_fired=[], passes=replace(found.passes, mostly_flown_by=other))

@@ -175,7 +175,7 @@ def _check_size(laws: list[str], cases: int) -> None:
 
 def _keep(files: dict[str, bytes], key: str, path: str) -> str:
     """Add a file, or the networks of a model, to `files`, and return the path of the copy."""
-    if key == "model":  # keep only the model's name: `_networks` copies each law's networks
+    if key == "model":  # the scenario's own model is stored by name: `_networks` copies its files
         return short_name(path)
     folder = f"inputs/{len(files)}"
     sources = sorted(model_folder(path).glob("*.onnx")) if is_model(key) else [Path(path)]

@@ -61,7 +61,7 @@ class SweepPlan:
 
 @dataclass(frozen=True)
 class Sweep:
-    """A stored sweep. As with `Run`, only the Python laws listed in `named` are imported."""
+    """A stored sweep. Importing a Python law runs its code, so the user must list it in `named`."""
 
     folder: Path
     record: SweepRecord
