@@ -63,7 +63,7 @@ MUTANTS = {
     "29": (FLIGHT + "image.c", '? NULL : "checksum"', "? NULL : NULL"),
     "30": (FLIGHT + "monitors.c", "return !ab_has_record(config) ||", "return 1 ||"),
     "31": (FLIGHT + "safe_orbit.c", "+ state->descent.fall_km", ""),
-    "32": (FLIGHT + "modes.c", "BLIND_PARTS = 4", "BLIND_PARTS = 1"),
+    "32": (FLIGHT + "burns.c", "works && fabs(read_mps - commanded_mps) <= tolerance_mps", "true"),
     "33": (
         FLIGHT + "calls.c",
         "now_s < earliest_s(config, state)",

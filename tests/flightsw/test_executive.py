@@ -127,7 +127,7 @@ def test_each_bad_packet_is_counted_and_changes_nothing():
         flipped = int.from_bytes(good) ^ 1 << random.randrange(8 * len(good))
         noise = random.randbytes(random.randrange(200))
         bad = random.choice([noise, cut, sealed(cut), good + b"x", flipped.to_bytes(len(good))])
-        assert packets.read(bench.executive.answer(bad))[1]["rejections"] == count
+        assert packets.read(bench.executive.answer(bad))[1].get("rejections") == count
     assert bench.fly(2) == Bench().fly(4)
 
 

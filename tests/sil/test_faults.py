@@ -103,8 +103,8 @@ def test_a_bad_policy_is_overridden_and_then_replaced(scores):
     replaced = [result for result in results if len(flagged(result, "handover"))]
     assert len(replaced) >= (2 if scores == "random" else 6)
     for result in replaced:
-        (handover,) = flagged(result, "handover")
-        assert handover >= AT
+        handover, *later = flagged(result, "handover")
+        assert handover >= AT and not later
         assert not {"policy", "guard"} & set(telemetry(result, "source", SOURCES)[handover:])
     assert all(map(reached, results))
 
@@ -132,6 +132,7 @@ def test_a_lost_sensor_leads_to_safe_mode_and_back(how):
     modes = telemetry(result, "mode", MODES)
     safe = modes.index("safe", AT)
     assert safe < AT + 5
+    assert "blind" in telemetry(result, "reason", REASONS)[safe : AT + 19]
     assert (result.records["pass"]["periapsis_altitude_km"][safe : AT + 19] > 145).all()
     assert "main" in modes[AT + 20 :]
     assert reached(result)
