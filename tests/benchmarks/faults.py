@@ -28,9 +28,10 @@ def fly(scenario, cases, fault):
 def row(fault, scores, clean):
     outcomes = Counter(OUTCOMES[outcome] for outcome in scores["outcome"])
     days = scores["days"][scores["outcome"] == OUTCOMES.index("reached")]
+    mean_days = f"{days.mean():7.1f}" if days.size else "      -"
     return (
         f"{fault or 'none':<21}{outcomes.pop('reached', 0):8}{scores['lost'].sum():6}"
-        f"{1000 * scores['expected_losses'].mean():15.2f}{np.mean(days):7.1f}"
+        f"{1000 * scores['expected_losses'].mean():15.2f}{mean_days}"
         f"{np.sum(scores == clean):10}  " + ", ".join(f"{n} {name}" for name, n in outcomes.items())
     )
 
