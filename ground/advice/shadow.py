@@ -9,7 +9,7 @@ from flightsw.guidance import OnboardGuidance
 from ground.advice.history import COMMANDED, DETAILS, DRAG, MADE, PEAK, TIME
 from ground.advice.track import Apoapsis, Track
 from ground.epoch import iso_utc
-from ground.physics.rocket import STANDARD_GRAVITY_MPS2
+from ground.physics.rocket import propellant_kg
 from ground.scenario import Scenario
 from ground.sim.world import World
 
@@ -98,8 +98,7 @@ def _sense(onboard: OnboardGuidance, flown: dict[str, Any]) -> None:
     usual_mps2 = peak_mps2 * math.exp(onboard.state.estimator.spike.mean)
     sensors.highest_second_mps2 = sensors.highest_second_mps2 or usual_mps2
     sensors.delivered_delta_v_mps = flown[MADE.name]
-    exhaust_mps = onboard.config.vehicle.isp_s * STANDARD_GRAVITY_MPS2
-    used_kg = -tank.mass_kg * math.expm1(-abs(flown[MADE.name]) / exhaust_mps)
+    used_kg = propellant_kg(tank.mass_kg, abs(flown[MADE.name]), onboard.config.vehicle.isp_s)
     sensors.propellant_kg = tank.propellant_kg - used_kg
 
 

@@ -9,7 +9,7 @@ from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from flightsw.guidance import OnboardGuidance
 from ground.physics.planet import middle_km, planet_values
-from ground.physics.rocket import STANDARD_GRAVITY_MPS2
+from ground.physics.rocket import propellant_kg
 from ground.scenario import Scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, estimator_values, flight_values
 from ground.sim.world import World
@@ -97,7 +97,7 @@ def _propellant(scenario: Scenario, world: World) -> Iterator[str]:
         needed_mps = max(needed_mps, lib.ab_advice_climb_mps(onboard.config, onboard.state))
     vehicle = scenario.vehicle
     mass_kg = vehicle.mass_kg * scenario.truth.mass_scale[1]
-    needed_kg = -mass_kg * math.expm1(-needed_mps / (vehicle.isp_s * STANDARD_GRAVITY_MPS2))
+    needed_kg = propellant_kg(mass_kg, needed_mps, vehicle.isp_s)
     if needed_kg > vehicle.propellant_kg:
         yield (
             f"from its start, the climb to an orbit that is safe for {scenario.limits.safe_days:g} "
