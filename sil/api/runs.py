@@ -81,6 +81,7 @@ def run(
     faults: Sequence[str] = (),
     guard: bool = True,
     backend: str | None = None,
+    in_process: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     target: str | None = None,
@@ -103,6 +104,7 @@ def run(
         faults: The names of faults to start at a random pass of each case.
         guard: False disables the guard, the run-time assurance monitor that checks each burn.
         backend: "native" or "onnxruntime". The default is "native", if it supports the models.
+        in_process: Fly with no link. The results are the same, but no latency is measured.
         workers: The number of worker processes. The default is one per core.
         scheduler: The address of a Dask cluster to fly on.
         target: Build the flight C for this processor, and fly it in place of the Python executive.
@@ -118,7 +120,8 @@ def run(
         Stopped: If it was interrupted, or the disk or the cluster failed. `resume` finishes it.
     """
     request = request_of(scenario, cases, seed, guidance, guard, settings, faults, backend)
-    request = replace(request, target=target, link=LinkSettings(timeout_s, max_packet_bytes, baud))
+    link = LinkSettings(timeout_s, max_packet_bytes, baud)
+    request = replace(request, target=target, link=link, in_process=in_process)
     pool = Workers(workers, scheduler, flight, path_of(keys))
     return _finished(start_run(path_of(out), request, pool), report)
 
@@ -128,6 +131,7 @@ def resume(
     *,
     cases: int | None = None,
     guidance: Names = (),
+    in_process: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     report: bool = True,
@@ -137,8 +141,10 @@ def resume(
     Args:
         cases: The new total number of cases per guidance law.
         guidance: The run's "module:function" laws, which are imported only if named again here.
+        in_process: Fly the remaining cases with no link. A run that began so continues so anyway.
     """
     request = request_of("", 1 if cases is None else cases, 0, guidance, True, (), (), None)
+    request = replace(request, in_process=in_process)
     given = ["cases"] * (cases is not None) + ["guidance"] * bool(guidance)
     return _finished(finish_run(Path(folder), request, given, Workers(workers, scheduler)), report)
 

@@ -22,6 +22,7 @@ from sil.bench.target.toolchains import TARGETS
 RESTARTING_FAULTS = frozenset({"reboot", "hang", "reset-in-decision"})
 # These faults are injected inside the flight software, by an INJECT packet.
 INTERNAL_FAULTS = frozenset({"hang", "bad-policy", "bit-flip", "state-upset", "reset-in-decision"})
+UNTIMED = np.empty(0, np.float32)  # the latency of a case that was flown with no link
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,8 @@ class CaseResult:
     score: np.void  # an ab_score
     draws: NDArray[np.float64]  # the case's random draws, indexed by ab_draw
     records: NDArray[np.void]  # an ab_record for each drag pass
-    decision_us: NDArray[np.float32]  # for each pass, the executive's own timing of its decision
-    round_trip_us: NDArray[np.float32]  # for each pass, the harness's time from request to reply
+    # The next two have a value for each pass, or are both `UNTIMED`.
+    decision_us: NDArray[np.float32]  # the executive's own timing of its decision
+    round_trip_us: NDArray[np.float32]  # the harness's time from request to reply
     events: tuple[Event, ...]
     packets: tuple[bytes, ...]  # each request and its reply, if `Harness.fly` had `log` set

@@ -1,4 +1,4 @@
-"""Fly cases without the link where possible, for speed. The scores are the same, bit for bit.
+"""Fly cases without the link where possible, for speed. The results are the same, bit for bit.
 
 scores = fly_scores(Setup(scenario, 2027, resolve("ppo", scenario), backend="native"), range(1000))
 """
@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +21,17 @@ from flightsw.injection import Reset
 from flightsw.uploaded_files import networks_of
 from ground.models.in_process import onboard_guidance
 from ground.sim.world import World
-from sil.bench.case import RESTARTING_FAULTS, CaseResult, Setup
+from sil.bench.case import RESTARTING_FAULTS, UNTIMED, CaseResult, Setup
 from sil.bench.harness import Harness
 from sil.bench.link import Link
 from sil.bench.remote_executive import RemoteExecutive
 
-Recorder = Callable[[int], CaseResult]  # flies a case by its number
 Scorer = Callable[[int], np.void]  # flies a case by its number, and returns its `ab_score`
+
+
+class Recorder(Protocol):
+    def __call__(self, case: int, *, without: str = "") -> CaseResult:
+        """Fly a case by its number. `without` names a fault to omit."""
 
 
 def fly_scores(setup: Setup, cases: Iterable[int], threads: int = 1) -> NDArray[np.void]:
@@ -48,13 +53,13 @@ def flies_in_c(setup: Setup) -> bool:
 
 @contextmanager
 def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
-    """Yield a function that flies a case by its number, in this process if possible.
+    """Yield a function that flies a case by its number, untimed, and in this process if possible.
     A user's law (which may crash), `flight` or `target` needs the link, and is pinned to `core`."""
     if flies_in_c(setup):
         yield _InC(setup).record
     elif setup.guidance.law or setup.flight or setup.target:
         with Harness(setup, core) as harness:
-            yield harness.fly
+            yield partial(_untimed, harness)
     else:
         yield partial(_in_this_process, setup, Harness(setup))
 
@@ -76,19 +81,21 @@ class _InC:
         row: np.void = np.frombuffer(ffi.buffer(ffi.addressof(score))[:], dtype_of("ab_score"))[0]
         return row
 
-    def record(self, case: int) -> CaseResult:
+    def record(self, case: int, *, without: str = "") -> CaseResult:
         records = np.zeros(self._world.max_passes, dtype_of("ab_record"))
         score = self.score(case, pointer("ab_record", records))
         draws = np.array(list(self._world.start(self._seed, case).draws))
-        untimed = np.zeros(score["passes"], np.float32)
-        return CaseResult(
-            case, score, draws, records[: len(untimed)].copy(), untimed, untimed, (), ()
-        )
+        flown = records[: score["passes"]].copy()
+        return CaseResult(case, score, draws, flown, UNTIMED, UNTIMED, (), ())
 
 
-def _in_this_process(setup: Setup, harness: Harness, case: int) -> CaseResult:
+def _untimed(harness: Harness, case: int, *, without: str = "") -> CaseResult:
+    return replace(harness.fly(case, without=without), decision_us=UNTIMED, round_trip_us=UNTIMED)
+
+
+def _in_this_process(setup: Setup, harness: Harness, case: int, *, without: str = "") -> CaseResult:
     harness.flight = harness.flight or _LocalExecutive(setup)  # `fly` drops it after a failure
-    return harness.fly(case)
+    return _untimed(harness, case, without=without)
 
 
 class _MemoryCheckpoint:

@@ -13,6 +13,7 @@ from sil.cli.output import running_campaign
 _TARGET_HELP = "Build the exported C, and run it on this processor."
 _FLIGHT_HELP = "A running executive: tcp://HOST:PORT, socket://HOST:PORT or serial://DEVICE."
 _TIMEOUT_HELP = "Seconds of silence before a request is resent. Default: 0.25, or 2 with --target."
+_IN_PROCESS_HELP = "Fly with no link: the same results, much sooner, but no latency."
 _RESUME_HELP = "Finish the run in --out, with its stored settings. A higher --cases extends it."
 
 
@@ -26,6 +27,7 @@ def run(
     settings: options.Settings = None,
     faults: options.Faults = None,
     backend: options.Backend = None,
+    in_process: Annotated[bool, typer.Option("--in-process", help=_IN_PROCESS_HELP)] = False,
     target: Annotated[
         str | None, typer.Option(metavar=options.TARGET_NAMES, help=_TARGET_HELP)
     ] = None,
@@ -56,7 +58,7 @@ def run(
     request = request_of(
         scenario, cases, seed, guidance, not no_guard, settings or (), faults or (), backend
     )
-    request = replace(request, target=target, link=link)
+    request = replace(request, target=target, link=link, in_process=in_process)
     with running_campaign():
         if resume:
             flown = finish_run(out, request, options.given_options(context), pool)

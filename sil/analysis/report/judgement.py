@@ -16,7 +16,7 @@ from sil.analysis.report.figures import (
 )
 from sil.analysis.summary.assessment import Assessment
 from sil.analysis.summary.causes import Failures
-from sil.bench.results.record import Record
+from sil.bench.results.record import MAX_CASES, Record
 
 MOSTLY, NEARLY_ALL = 0.5, 0.99  # a success rate below MOSTLY is red; below NEARLY_ALL, amber
 
@@ -134,7 +134,10 @@ def risk_in_words(law: Assessment) -> str:
     counts = [f"at least {safety.fewest_cases:,} cases"] * few
     if safety.cases_needed and safety.cases_needed > max(safety.fewest_cases, scores.cases):
         counts.append(f"about {safety.cases_needed:,} cases like these")
-    return said + f" Demonstrating safety takes {', and '.join(counts)}." * bool(counts)
+    said += f" Demonstrating safety takes {', and '.join(counts)}." * bool(counts)
+    needed = min(max(safety.fewest_cases, safety.cases_needed or 0), MAX_CASES)
+    more = f" --cases {needed}" * (needed > scores.cases)
+    return f"{said} To fly more cases quickly, use `aerobrake run --in-process{more}`."
 
 
 def cause_in_words(failures: Failures, lone: bool = False) -> str:

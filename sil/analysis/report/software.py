@@ -111,5 +111,6 @@ def latency(run: Run, summary: Summary) -> Section:
         "simulator, from request to reply. Half took less than p50, and 99% less than p99. "
         "These times depend on the machine and its load, but the simulated results do not."
     )
+    text += " Cases flown with --in-process were not timed." * run.record.in_process
     table = Table("Microseconds", head, rows, words=(0, 1), shape="half")
     return Section("Latency", text, [table, chart] if rows else [])

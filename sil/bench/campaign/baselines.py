@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sil.bench.harness import Harness, Setup
+from sil.bench.harness import Setup
 from sil.bench.results import Columns, Run, columns_of
 from sil.bench.results.columns import joined, rows_of
 from sil.bench.results.responses import following, logged, starts
 from sil.bench.results.stretches import Stretches
+from sil.bench.unlinked import Recorder
 
 FAILURES_PER_PART = 3
 
 
-def baselines(run: Run, harness: Harness, setup: Setup, flown: dict[str, Columns]) -> Columns:
+def baselines(run: Run, fly: Recorder, setup: Setup, flown: dict[str, Columns]) -> Columns:
     """Return the `baselines` table: a case is rerun once per fault that fired, without that fault.
     Only cases numbered below `baseline_cases`, and this batch's first few failures, are rerun."""
     cases = flown["cases"]
@@ -26,7 +27,7 @@ def baselines(run: Run, harness: Harness, setup: Setup, flown: dict[str, Columns
         for fault in run.faults:
             for case, start in sorted(starts(logged(flown["events"]), fault).items()):
                 if case < run.record.baseline_cases or case in failed:
-                    again = columns_of(setup, [harness.fly(case, without=fault)])
+                    again = columns_of(setup, [fly(case, without=fault)])
                     telemetry = Stretches.of(again["passes"])
                     seen = following(logged(again["events"]), telemetry, {case: start})
                     more = {"without": fault, "responses": ",".join(event.name for event in seen)}

@@ -40,6 +40,7 @@ class Request:
     backend: str | None  # None means "native" (our C inference), if that supports the models
     target: str | None = None
     link: LinkSettings = field(default_factory=LinkSettings)
+    in_process: bool = False
 
     def __post_init__(self) -> None:
         for name, value in ("cases", self.cases), ("seed", self.seed):
@@ -79,17 +80,38 @@ class Request:
 def start_run(out: Path | None, request: Request, workers: Workers) -> Run:
     scenario = load_scenario(request.scenario, request.settings)
     setups = request.setups(scenario, workers.flight, workers.keys)
+    if request.in_process:
+        _check_in_process(setups, request.link)
     setups = as_flown(setups, request.guidance != defaults.GUIDANCE)
     plan = plan_of(setups, request.cases, request.scenario_arguments())
+    plan.record.in_process = request.in_process
     warn(plan.warnings)
     with showing_progress(scenario.name, request.cases * len(setups)) as progress:
         return start(out or fresh_folder(scenario.name), plan, workers, progress)
 
 
+def _check_in_process(setups: Sequence[Setup], link: LinkSettings) -> None:
+    """Refuse the options that only a link can honour."""
+    first, usual = setups[0], asdict(LinkSettings())
+    given = {"target": first.target, "flight": first.flight}
+    given |= {name: value for name, value in asdict(link).items() if value != usual[name]}
+    for name, value in given.items():
+        if value is not None:
+            option = f"--{name.replace('_', '-')} {value}"
+            raise InputError(f"{option} needs the link; expected no --in-process with it")
+    warn(
+        f"{setup.guidance.law} keeps a process of its own, so that it cannot crash the run; "
+        "--in-process does not speed up its cases"
+        for setup in setups
+        if setup.guidance.law
+    )
+
+
 def finish_run(out: Path | None, request: Request, given: Collection[str], workers: Workers) -> Run:
     """Resume the run in `out`. `given` names the options that the user set explicitly.
 
-    Those options must match run.json, except that `cases` may grow and link settings may change.
+    Those options must match run.json, except that `cases` may grow, link settings may change,
+    and `in_process` may be turned on.
     A `module:function` law is imported only if `request.guidance` names it again."""
     if out is None:
         raise InputError("--resume: expected --out DIR, the folder of the run to finish")
@@ -117,11 +139,14 @@ def finish_run(out: Path | None, request: Request, given: Collection[str], worke
     if set(names) - set(run.team_laws):
         setups = [replace(setups[0], guidance=law) for law in _reloaded_laws(run, names, scenario)]
     setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
+    if request.in_process or run.record.in_process:
+        _check_in_process(setups, request.link)
     cases = request.cases if "cases" in given else run.planned_cases
     wanted = plan_of(setups, cases).record
     run.check_same(wanted.model_copy(update={"cases": min(cases, run.cases)}))
     with locked(out), resumable(run):
         run = Run.open(out, names).extended(cases)
+        run = run.unlinked() if request.in_process else run
     link = {key: value for key, value in asdict(request.link).items() if key in given}
     run = replace(
         run, record=run.record.model_copy(update={"link": replace(run.record.link, **link)})

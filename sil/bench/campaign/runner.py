@@ -1,6 +1,7 @@
 """Fly parts (batches of cases) of a run or a sweep in this process, and encode their tables."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
@@ -60,13 +61,19 @@ def fly_parts(
     flight: str | None = None,
     keys: Path | None = None,
 ) -> Generator[Flown, None, None]:
-    """Fly a run's parts over the link. Consecutive parts of one law share an executive."""
+    """Fly a run's parts. Consecutive parts of one law share an executive."""
     for law, same_law in groupby(parts, lambda part: part.law):
         setup = run.setup(run.guidance[law], flight, keys)
-        with Harness(setup, core) as harness:
+        with (recorder if run.record.in_process else _over_the_link)(setup, core) as fly:
             for part in same_law:
                 cases = range(part.first, part.first + part.size)
-                tables = _flown(setup, harness.fly, cases, progress)
+                tables = _flown(setup, fly, cases, progress)
                 if "baselines" in run.tables:
-                    tables["baselines"] = baselines(run, harness, setup, tables)
+                    tables["baselines"] = baselines(run, fly, setup, tables)
                 yield part, [encode(tables[name], run.stamp(name, part)) for name in run.tables]
+
+
+@contextmanager
+def _over_the_link(setup: Setup, core: int | None) -> Iterator[Recorder]:
+    with Harness(setup, core) as harness:
+        yield harness.fly

@@ -43,19 +43,20 @@ def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns
     """Return each table's columns. All but `latency` (wall-clock times) are reproducible."""
     cases = np.array([result.case for result in results], np.int64)
     lengths = [len(result.records) for result in results]
-    pass_numbers = np.concatenate([np.arange(1, length + 1) for length in lengths])
 
     def keys(rows: Sequence[int] | int) -> Columns:
         repeated = np.repeat(cases, rows)
         return {"case": repeated, "guidance": np.full(len(repeated), setup.guidance.name, object)}
 
+    def each_pass(rows: Sequence[int]) -> Columns:
+        return keys(rows) | {"pass": np.concatenate([np.arange(1, count + 1) for count in rows])}
+
     records = [result.records for result in results]
-    each_pass = keys(lengths) | {"pass": pass_numbers}
     return {
         "cases": keys(1) | _cases(results) | {"seed": np.full(len(cases), setup.seed, np.int64)},
-        "passes": each_pass | _passes(np.concatenate(records, dtype=records[0].dtype)),
+        "passes": each_pass(lengths) | _passes(np.concatenate(records, dtype=records[0].dtype)),
         "events": keys([len(result.events) for result in results]) | _events(results),
-        "latency": each_pass | _latency(results),
+        "latency": each_pass([len(result.decision_us) for result in results]) | _latency(results),
     }
 
 

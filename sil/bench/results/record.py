@@ -82,6 +82,7 @@ class Record(Settings):
     side: ExecutiveIdentity | None = None  # the compiled executive at `flight`, if there was one
     baseline_cases: int = 0  # cases numbered below this are rerun with each fault omitted in turn
     extending_to: Annotated[int, Field(ge=0, le=MAX_CASES)] = 0  # new `cases`, if being extended
+    in_process: bool = False  # cases are flown with no link, so they add no rows to `latency`
 
 
 @dataclass(frozen=True)

@@ -174,6 +174,10 @@ class Run:
         same = wanted == self.record.extending_to
         return self if same else self._with_record(extending_to=wanted)
 
+    def unlinked(self) -> "Run":
+        """Plan to fly all further cases with no link."""
+        return self if self.record.in_process else self._with_record(in_process=True)
+
     def completed(self) -> "Run":
         """Move an extension's cases from the PENDING folder into the tables, once all are flown.
 
