@@ -229,7 +229,7 @@ def _refusal(verdict: str, values: Values, onboard: OnboardGuidance) -> str:
     if command == lib.AB_COMMAND_SET_CORRIDOR:
         return (
             f"a corridor of {first:g} to {second:g} W/cm2; expected 0 < floor < top, with the top "
-            f"within the allowable {onboard.config.limits.heat_rate_w_cm2:g}"
+            f"within the survival limit {onboard.config.limits.heat_rate_w_cm2:g}"
         )
     if command == lib.AB_COMMAND_SET_TARGET:
         return (

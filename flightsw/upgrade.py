@@ -43,7 +43,7 @@ BURN_MPS, BIAS_MPS2, GAUGE_SHARE = 0.002, 0.0005, 0.005  # as in the scenario `o
 
 OLD_STATES, PERIAPSIS = 6, 2  # version 1's orbit filter: its size, and the index of periapsis
 NEW_STATE_SIGMAS = 4, 0.8  # prior sigmas of the added states, BIAS and CLIMATE (orbit_filter.c)
-UNPROVEN_SHARE = 1 / 60  # fraction of the allowable heat rate taken as safe before any measurement
+UNPROVEN_SHARE = 1 / 60  # fraction of the survival limit taken as safe before any measurement
 LONG_AGO_S = -1e11
 
 
@@ -118,6 +118,12 @@ def upgraded_state(state: Members) -> Members:
         **{path: _with_new_states(state[path]) for path in filters},
         "navigator.measured_sigma_km": [math.sqrt(variance) if measured else 0],
         "navigator.passes_unseen": state["navigator.passes_drowned"],
+        "estimator.roughness.coming": state["estimator.roughness.weight"],
+        **{
+            f"{pass_}.survival.{new}": state[f"{pass_}.{old}"]
+            for pass_ in ("prediction", "flown")
+            for new, old in (("heat_rate_w_cm2", "allowable_w_cm2"), ("variance", "load_variance"))
+        },
         "estimator.proven_share": [UNPROVEN_SHARE],
         "descent.time_s": [LONG_AGO_S],
         "call": [lib.AB_CALL_QUERY],

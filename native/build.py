@@ -13,6 +13,8 @@ HEADERS = [
     "orbit/options.h",
     "orbit/isa.h",
     "orbit/orbit.h",
+    "orbit/grid.h",
+    "orbit/sun.h",
     "orbit/panel.h",
     "flight/network.h",
     "flight/surrogate.h",

@@ -55,7 +55,7 @@ def test_the_c_that_flies_includes_nothing_of_the_truth(folder, may):
 # The flight C, from the lowest layer to the highest.
 LAYERS = {
     "support": "checks checksum image network",
-    "navigation": "accelerometer burns estimator gauge orbit_filter roughness",
+    "navigation": "accelerometer burns estimator gauge orbit_filter roughness thermocouple",
     "prediction": "ahead descent prediction reconstruction surrogate",
     "constraints": "guard limits propellant rules safe_orbit",
     "guidance": "corridor features pacing scores trim walk_in",

@@ -9,6 +9,8 @@ import numpy as np
 from flightsw.binding import ffi, lib
 from ground.advice.history import DRAG, MADE, TIME
 from ground.advice.track import Track
+from ground.physics.planet import epoch_s, planet_values
+from ground.physics.thermal import panel_values
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from ground.tables import Table
@@ -55,8 +57,9 @@ def expected_of(history: Table, scenario: Scenario, planet: Any, states: Table) 
 
 
 def panel_peak_c(scenario: Scenario, mean_pass: Any, density_scale: float) -> float:
-    panel, heating = ffi.new("ab_panel *", dict(scenario.panel)), ffi.new("ab_heating *")
-    lib.ab_bell_heating(mean_pass, heating)
+    panel, heating = ffi.new("ab_panel *", panel_values(scenario)), ffi.new("ab_heating *")
+    planet = ffi.new("ab_planet *", planet_values(scenario))
+    lib.ab_bell_heating(mean_pass, lib.ab_panel_rest_k(panel, planet, epoch_s(scenario)), heating)
     return float(lib.ab_panel_peak_c(panel, heating, density_scale))
 
 

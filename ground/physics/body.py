@@ -78,8 +78,6 @@ def sun_values(planet: Planet, time_s: float) -> dict[str, Any]:
 def mean_sun_values(planet: Planet, time_s: float) -> dict[str, float]:
     """Return the `ab_planet` members for the mean Sun, which defines local mean time. It moves
     uniformly along the equator: its angle from the equinox = the true Sun's mean longitude."""
-    if not (planet.orbit and planet.has_pole):
-        return {}
     sun = sun_values(planet, time_s)
     major, minor = (
         np.array(axis) / math.hypot(*axis)

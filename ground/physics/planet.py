@@ -151,5 +151,6 @@ def _values(
     }
     if field:
         values["gravity_terms"] = gravity.terms(field, values["gravity_degree"]).tolist()
-    values |= body.mean_sun_values(planet, time_s)
-    return values | (body.sun_values(planet, time_s) if scenario.gravity.sun else {})
+    if planet.orbit and planet.has_pole:
+        values |= body.sun_values(planet, time_s) | body.mean_sun_values(planet, time_s)
+    return values if scenario.gravity.sun else values | {"sun_mu_km3_s2": 0}

@@ -139,6 +139,11 @@ RULES = (
         lambda s: s.estimator.initial_white_sigma <= s.estimator.white_sigma,
     ),
     _without("limits.lifetime_h", "limits.lifetime_altitude_km flight.lifetime_density_factor"),
+    _without("estimator.step_chance", "estimator.step_factor"),
+    _without("variation.step_chance", "variation.step_factor"),
+    _without("thermocouple.noise_k", "thermocouple.bias_k"),
+    Rule("allowable.exceedances", "without an allowable", lambda s: not s.allowable.loads),
+    _with("panel.file", "panel.heat_capacity_j_m2_k panel.accommodation panel.emissivity"),
     _without("training.stray_share", "training.storm_chance"),
 )
 

@@ -4,6 +4,7 @@ import math
 
 from flightsw.binding import lib
 from ground.schema.scenario import Scenario
+from ground.schema.sunlight import warmest_rest_k
 
 # The largest orbit radius accepted: of the order of Mars's and Venus's spheres of influence.
 MAX_RADIUS_KM = 500_000.0
@@ -71,7 +72,7 @@ def _check_limits(scenario: Scenario) -> None:
 
 
 def _check_truth(scenario: Scenario) -> None:
-    truth, limit_c = scenario.truth, scenario.limits.panel_temperature_c
+    truth = scenario.truth
     low, high = span = truth.scale_height_km
     _require(
         high == 0 or 1 <= low <= high <= 100, "truth.scale_height_km", span, "expected 1 to 100"
@@ -82,13 +83,24 @@ def _check_truth(scenario: Scenario) -> None:
         truth.gravity_degree,
         f"terms are drawn to degree {lib.AB_MAX_DRAWN_DEGREE} at most; give truth.gravity_file",
     )
-    rest_c = scenario.panel.rest_temperature_k - 273.15
+
+
+def _check_tiers(scenario: Scenario) -> None:
+    for key, allowable in scenario.allowable.loads.items():
+        survival = getattr(scenario.limits, key)
+        under = f"expected at most the survival limit, limits.{key} = {survival}"
+        _require(not survival or allowable <= survival, f"allowable.{key}", allowable, under)
+    rest_c = warmest_rest_k(scenario) - 273.15
     warmer = f"expected above panel.rest_temperature_k, which is {rest_c:.4g} °C"
-    _require(not limit_c or limit_c > rest_c + 1, "limits.panel_temperature_c", limit_c, warmer)
+    for tier in "limits", "allowable":
+        limit_c = getattr(scenario, tier).panel_temperature_c
+        _require(
+            not limit_c or limit_c > rest_c + 1, f"{tier}.panel_temperature_c", limit_c, warmer
+        )
 
 
 def _check_accelerometer(scenario: Scenario) -> None:
-    """Check that one second's counts cannot overflow at the allowable heat rate.
+    """Check that one second's counts cannot overflow at the survival limit on heat rate.
 
     Dynamic pressure = heat rate / speed, so the slowest pass is worst: a circular orbit's."""
     count, vehicle, planet = scenario.accelerometer.count_mm_s, scenario.vehicle, scenario.planet
@@ -122,4 +134,5 @@ def check_plausible(scenario: Scenario) -> None:
     _check_orbits(scenario)
     _check_limits(scenario)
     _check_truth(scenario)
+    _check_tiers(scenario)
     _check_accelerometer(scenario)

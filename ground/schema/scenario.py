@@ -45,7 +45,15 @@ class Panel(Table):
     )
     accommodation: Annotated[float, flight_range("vehicle.panel.accommodation")] = 0.9
     emissivity: Annotated[float, flight_range("vehicle.panel.emissivity")] = 0.8
-    rest_temperature_k: Annotated[float, flight_range("vehicle.panel.rest_temperature_k")] = 230
+    rest_temperature_k: (
+        Annotated[float, flight_range("vehicle.panel.rest_temperature_k")] | Literal["sunlight"]
+    ) = "sunlight"
+    file: Path | None = None
+
+
+class Thermocouple(Table):
+    noise_k: Annotated[float, Field(ge=0, le=20, strict=True)] = 0
+    bias_k: Annotated[float, Field(ge=0, le=20, strict=True)] = 0
 
 
 class Start(Table):
@@ -96,6 +104,19 @@ class Limits(Table):
     max_passes: Passes | None = None
 
 
+class Allowable(Table):
+    heat_rate_w_cm2: Annotated[float, flight_range("limits.allowable.heat_rate_w_cm2")] = 0
+    dynamic_pressure_pa: Annotated[float, flight_range("limits.allowable.dynamic_pressure_pa")] = 0
+    heat_load_j_cm2: Annotated[float, flight_range("limits.allowable.heat_load_j_cm2")] = 0
+    panel_temperature_c: Annotated[float, flight_range("limits.allowable.panel_temperature_c")] = 0
+    exceedances: Annotated[float, flight_range("limits.exceedances", ge=1e-4)] = 1
+
+    @property
+    def loads(self) -> dict[str, float]:
+        """The allowables that are set, by key."""
+        return {key: value for key, value in self if value and key != "exceedances"}
+
+
 class Flight(Table):
     actions_mps: Annotated[
         tuple[Annotated[float, flight_range("actions_mps")], ...],
@@ -138,6 +159,16 @@ class Estimator(Table):
     # Process noise on 1/a, in 1/km, for gravity terms that flight omits. The default was found with
     # Mars's GMM-3 field to degree 80. On Odyssey's orbits it is 0.14 to 0.45 km of apoapsis.
     gravity_per_km: Annotated[float, flight_range("estimator.gravity_per_km")] = 3e-9
+    student_degrees: Annotated[int, flight_range("estimator.student_degrees")] = 0
+    step_chance: Annotated[float, flight_range("estimator.step_chance")] = 0
+    step_factor: Annotated[float, flight_range("estimator.step_factor", ge=1)] = 2
+
+    @field_validator("student_degrees")
+    @classmethod
+    def _finite_variance(cls, degrees: int) -> int:
+        if degrees in (1, 2):
+            raise ValueError("expected 0 for normal noise, or at least 3")
+        return degrees
 
 
 class Variation(Table):
@@ -157,6 +188,8 @@ class Variation(Table):
     gradient_per_1000_km: Sigma = 0
     pass_wave_share: Annotated[float, Field(ge=0, le=0.5, strict=True)] = 0
     wind_mps: Annotated[float, Field(ge=0, le=500, strict=True)] = 0
+    step_chance: Share = 0
+    step_factor: Annotated[float, Field(ge=0.1, le=10, strict=True)] = 2
 
 
 class Errors(Table):
@@ -239,8 +272,10 @@ class Scenario(Table):
     arrival: Arrival | None = None
     target: Target
     limits: Limits
+    allowable: Allowable = Allowable()
     errors: Errors = Errors()
     accelerometer: Accelerometer = Accelerometer()
+    thermocouple: Thermocouple = Thermocouple()
     truth: Truth = Truth()
     flight: Flight
     estimator: Estimator

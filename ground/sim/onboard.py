@@ -9,6 +9,7 @@ from ground.epoch import DAY_S, seconds_since_j2000
 from ground.physics.body import conjunctions_s
 from ground.physics.pace import period_s
 from ground.physics.planet import planet_values
+from ground.physics.thermal import panel_values
 from ground.scenario import Scenario
 from ground.schema.scenario import Accelerometer
 
@@ -47,7 +48,7 @@ def vehicle_values(scenario: Scenario) -> dict[str, Any]:
         "area_m2": vehicle.area_m2,
         "drag_coefficient": coefficient,
         "isp_s": vehicle.isp_s,
-        "panel": dict(scenario.panel),
+        "panel": panel_values(scenario),
     }
 
 
@@ -58,6 +59,8 @@ def limit_values(scenario: Scenario) -> dict[str, Any]:
     first_s = seconds_since_j2000(scenario.start.epoch_utc[0])
     pauses = conjunctions_s(scenario.planet, first_s, limits.conjunction_deg)[: lib.AB_CONJUNCTIONS]
     return values | {
+        "allowable": scenario.allowable.loads,
+        "exceedances": scenario.allowable.exceedances,
         "lifetime_s": limits.lifetime_h * 3600,
         "seconds_between_burns": limits.hours_between_burns * 3600,
         "safe_s": limits.safe_days * DAY_S,
@@ -72,7 +75,7 @@ def sensor_of(scenario: Scenario) -> Accelerometer:
 
 
 def hardware_values(scenario: Scenario) -> dict[str, float]:
-    errors, sensor = scenario.errors, sensor_of(scenario)
+    errors, sensor, thermocouple = scenario.errors, sensor_of(scenario), scenario.thermocouple
     return {
         "burn_mps": errors.burn_mps,
         "noise_mps2": sensor.noise_mm_s2 / 1000,
@@ -82,6 +85,7 @@ def hardware_values(scenario: Scenario) -> dict[str, float]:
         "drag_share": math.hypot(errors.drag_share, sensor.thruster_sigma),
         "fix_km": math.hypot(errors.periapsis_bias_km, errors.apoapsis_bias_km),
         "gauge_kg": errors.gauge_share * scenario.vehicle.propellant_kg,
+        "thermocouple_k": thermocouple.noise_k and math.hypot(*dict(thermocouple).values()),
     }
 
 

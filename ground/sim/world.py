@@ -129,6 +129,7 @@ class World:
                 "variation": scenario.variation.model_dump(exclude={"record"}, exclude_none=True),
                 "errors": dict(scenario.errors, capture_share=arrival.burn_error if arrival else 0),
                 "accelerometer": dict(scenario.accelerometer),
+                "thermocouple": dict(scenario.thermocouple),
                 "storm_factor": scenario.atmosphere.storm_factor,
                 "storm_days": scenario.atmosphere.storm_days,
                 "drag_scale_sigma": scenario.truth.drag_coefficient_sigma,

@@ -35,7 +35,8 @@ void ab_look_ahead(const ab_flight_config *config, ab_flight_state *state,
             const double deeper_km = prediction->pass.periapsis_altitude_km -
                                      pass.periapsis_altitude_km - ahead * drift_km;
             log_ratio = deeper_km / planet->scale_height_km - log_scale +
-                        ab_estimator_mean(&config->estimator, &state->estimator, &site, ahead);
+                        ab_estimator_mean(&config->estimator, &state->estimator, &site, ahead) +
+                        ab_log_climate(config, &orbit, time_s);
             /* Assume that each pass lowers the apoapsis as the coming one does. By Kepler's third
              * law, that shortens the orbit by the fraction 0.75 drop / (2 a). */
             const double span_km = orbit.apoapsis_radius_km + orbit.periapsis_radius_km;

@@ -2,6 +2,8 @@
 #include "flight/checks.h"
 
 #include "flight/common.h"
+#include "orbit/grid.h"
+#include "orbit/sun.h"
 
 #include <float.h>
 
@@ -41,6 +43,10 @@ static const ab_member_range RANGES[] = {
     REAL(planet.mean_sun_rad_s, -1e-3, 1e-3),
     WHOLE(planet.air_rows, 0, 0),
     REAL(planet.air_step_km, 0, 0),
+    RANGE(AB_INTEGERS, climate.counts, 3, 0, AB_MOST_ONBOARD_NODES),
+    RANGE(AB_FLOATS, climate.nodes, AB_CLIMATE_NODES, -360, 720),
+    RANGE(AB_FLOATS, climate.log_density, AB_CLIMATE_CELLS, -10, 10),
+    REAL(climate.densest, -10, 10),
     REAL(vehicle.area_m2, 1e-3, 1e4),
     REAL(vehicle.drag_coefficient, 0, 10),
     REAL(vehicle.isp_s, TINY, VAST),
@@ -48,6 +54,10 @@ static const ab_member_range RANGES[] = {
     REAL(vehicle.panel.accommodation, TINY, 1),
     REAL(vehicle.panel.emissivity, 0, 1),
     REAL(vehicle.panel.rest_temperature_k, 20, 1e3),
+    WHOLE(vehicle.panel.sunlit, 0, 1),
+    RANGE(AB_INTEGERS, vehicle.panel.table.counts, 2, 0, AB_THERMAL_NODES),
+    RANGE(AB_FLOATS, vehicle.panel.table.nodes, AB_THERMAL_NODES, 0, 1e5),
+    RANGE(AB_FLOATS, vehicle.panel.table.peak_k, AB_THERMAL_CELLS, 0, 4e3),
     REAL(limits.heat_rate_w_cm2, TINY, 20),
     REAL(limits.dynamic_pressure_pa, 0, VAST),
     REAL(limits.heat_load_j_cm2, 0, VAST),
@@ -62,6 +72,11 @@ static const ab_member_range RANGES[] = {
     REAL(limits.safe_s, 0, 366 * AB_DAY_S),
     RANGE(AB_DOUBLES, limits.pause_start_s, AB_CONJUNCTIONS, -1e11, 1e11),
     RANGE(AB_DOUBLES, limits.pause_end_s, AB_CONJUNCTIONS, -1e11, 1e11),
+    REAL(limits.allowable.heat_rate_w_cm2, 0, 20),
+    REAL(limits.allowable.dynamic_pressure_pa, 0, VAST),
+    REAL(limits.allowable.heat_load_j_cm2, 0, VAST),
+    REAL(limits.allowable.panel_temperature_c, -200, 3e3),
+    REAL(limits.exceedances, 0, 1e3),
     WHOLE(limits.passes_between_burns, 1, 1e6),
     REAL(estimator.initial_sigma, 0, 2),
     REAL(estimator.initial_white_sigma, 0, 2),
@@ -78,6 +93,9 @@ static const ab_member_range RANGES[] = {
     REAL(estimator.heating_share, 0, 1),
     REAL(estimator.burn_share, 0, 1),
     REAL(estimator.gravity_per_km, 0, 1e-6),
+    REAL(estimator.step_chance, 0, 0.5),
+    REAL(estimator.step_factor, 0, 10),
+    WHOLE(estimator.student_degrees, 0, 50),
     REAL(hardware.burn_mps, 0, 2),
     REAL(hardware.noise_mps2, 0, 0.1),
     REAL(hardware.bias_mps2, 0, 0.1),
@@ -86,6 +104,7 @@ static const ab_member_range RANGES[] = {
     REAL(hardware.drag_share, 0, 2),
     REAL(hardware.fix_km, 0, 100),
     REAL(hardware.gauge_kg, 0, 1e5),
+    REAL(hardware.thermocouple_k, 0, 50),
     REAL(corridor.set_point, TINY, 100),
     REAL(corridor.upper_band, -100, 100),
     REAL(corridor.lower_band, -100, 100),
@@ -169,6 +188,17 @@ static bool actions_are_in_order(const ab_flight_config *config) {
     return ascending & has_zero & (last > 0) & (fmax(last, -actions[0]) <= config->max_burn_mps);
 }
 
+/* True if a table is absent, or has a node on every axis and fits its arrays. */
+static bool table_fits(const int32_t *counts, int32_t axes, int32_t most_nodes,
+                       int32_t most_cells) {
+    int32_t nodes = 0, cells = 1;
+    for (int32_t axis = 0; axis < axes; axis++) {
+        nodes += counts[axis];
+        cells *= counts[axis];
+    }
+    return (nodes <= most_nodes) & (cells <= most_cells) & ((cells > 0) | (nodes == 0));
+}
+
 const char *ab_config_fault(const ab_flight_config *config) {
     for (int32_t at = 0; at < COUNT_OF(RANGES); at++)
         for (int32_t index = 0; index < RANGES[at].count; index++)
@@ -181,6 +211,13 @@ const char *ab_config_fault(const ab_flight_config *config) {
          ab_within(planet->polar_radius_km / planet->equatorial_radius_km, 0.98, 1)},
         {"planet.high_degree_terms", planet->high_degree_terms == NULL},
         {"planet.air_table", planet->air_table == NULL},
+        {"climate.counts",
+         table_fits(config->climate.counts, 3, AB_CLIMATE_NODES, AB_CLIMATE_CELLS)},
+        {"vehicle.panel.table.counts",
+         table_fits(config->vehicle.panel.table.counts, 2, AB_THERMAL_NODES, AB_THERMAL_CELLS)},
+        {"vehicle.panel.sunlit",
+         !config->vehicle.panel.sunlit | (ab_sun_distance_au(planet, 0) > 0)},
+        {"estimator.student_degrees", !ab_within(config->estimator.student_degrees, 1, 2)},
         {"surrogate", config->surrogate == NULL},
         {"limits.highest_altitude_km", highest_km > config->limits.lowest_altitude_km},
         {"safe_altitude_km", config->safe_altitude_km > highest_km},

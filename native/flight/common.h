@@ -53,6 +53,11 @@ static inline double ab_paused_s(const ab_limits *limits, double from_s, double 
     return sum_s;
 }
 
+static inline ab_tier ab_survival_limits(const ab_limits *limits) {
+    return (ab_tier){limits->heat_rate_w_cm2, limits->dynamic_pressure_pa, limits->heat_load_j_cm2,
+                     limits->panel_temperature_c};
+}
+
 /* Whether the accelerometer gives a time series. If so, the flight software times its own calls. */
 static inline bool ab_has_record(const ab_flight_config *config) { return config->count_mps > 0; }
 

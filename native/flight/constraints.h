@@ -11,6 +11,8 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
 bool ab_is_timed(const ab_flight_config *config, const ab_flight_state *state, double sigma_s);
 double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
                       const ab_prediction *prediction);
+double ab_exceedance_chance(const ab_flight_config *config, const ab_flight_state *state,
+                            const ab_prediction *prediction);
 double ab_worst_drop_km(const ab_flight_state *state);
 double ab_highest_km(const ab_flight_config *config, const ab_flight_state *state, double share);
 double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit, double passes);

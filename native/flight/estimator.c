@@ -20,7 +20,7 @@ static const double WIDTH_SIGMA = 0.6;
 static const double THINNEST_SIGMAS = 3;
 
 static const double UNPROVEN_FACTOR = 10; /* the most that unmeasured density may be, x the model */
-/* Each pass multiplies `proven_share`, the cap on heat rate / allowable heat rate, by this. */
+/* Each pass multiplies `proven_share`, the cap on heat rate / survival limit, by this. */
 static const double PROOF_MEMORY = 0.7;
 /* Early in the walk-in (`proven_share` < PROBING_SHARE), an innovation above WRONG_LEVEL_SIGMAS is
  * attributed to a wrong prior for LEVEL. */
@@ -163,7 +163,8 @@ bool ab_estimator_measure(const ab_flight_config *flight, ab_estimator *filter, 
     ab_update(STATES, filter->mean, filter->covariance, row, predicted + innovation,
               filter->white_variance + noise);
     filter->covariance[LEVEL] += inflation; /* again, as a surge is likely to continue */
-    ab_variability_measure(&filter->roughness, innovation, state_variance + noise);
+    ab_variability_measure(&flight->estimator, &filter->roughness, innovation,
+                           state_variance + noise);
     measure_shape(flight, filter, reading);
     return filter->surge > SURGE_REPORTED;
 }

@@ -92,6 +92,7 @@ static void decide(const ab_flight_config *config, ab_flight_state *state, const
         report(config, state, decision);
         state->pass_risk = fmin(decision->loss_chance,
                                 config->guard ? 1 : UNGUARDED_SHARE * config->limits.loss_chance);
+        state->pass_exceedance = ab_exceedance_chance(config, state, &state->flown);
     } else if (state->orbit.apoapsis_radius_km < 0) {
         ab_choose_capture(config, state, decision);
         ab_schedule_capture(config, state, decision);

@@ -22,6 +22,8 @@
 #define AB_ORBIT_STATES 8
 #define AB_HARMLESS_PERCENT 1 /* % of the heat rate limit that is safe in any attitude */
 #define AB_CONJUNCTIONS 12    /* enough for 19 years at Venus, or 25 at Mars */
+#define AB_CLIMATE_NODES 40   /* on the three axes of `ab_climate_table` together */
+#define AB_CLIMATE_CELLS 192
 #define AB_MOST_DESCENT_STEPS 32
 #define AB_DESCENT_STEP_WORK 1600 /* integrator work allowed per step of descent.c */
 #define AB_RECORD_SAMPLES 4096    /* seconds in the longest record of a pass */
@@ -171,7 +173,13 @@ typedef struct {
     ab_panel panel;
 } ab_vehicle;
 
-/* A limit of 0 on pressure, heat load, temperature, timing or lifetime is no limit. */
+/* A tier of limits on the loads of one pass. A value of 0 is no limit. */
+typedef struct {
+    double heat_rate_w_cm2, dynamic_pressure_pa, heat_load_j_cm2, panel_temperature_c;
+} ab_tier;
+
+/* The first four are the survival limits, at which the spacecraft is lost. A limit of 0 on
+ * pressure, heat load, temperature, timing or lifetime is no limit. */
 typedef struct {
     double heat_rate_w_cm2, dynamic_pressure_pa, heat_load_j_cm2, panel_temperature_c;
     double loss_chance, timing_s; /* accepted probability of loss; largest periapsis time error */
@@ -181,8 +189,19 @@ typedef struct {
     double safe_s; /* how long a safe orbit must last with no further burn */
     /* Solar conjunctions, in order. Start equals end in an unused entry. */
     double pause_start_s[AB_CONJUNCTIONS], pause_end_s[AB_CONJUNCTIONS];
+    ab_tier allowable;  /* the flight allowables, which a pass may exceed now and then */
+    double exceedances; /* accepted mean number of passes over any allowable, in a campaign */
     int32_t passes_between_burns;
 } ab_limits;
+
+/* ln(density / the exponential model's) at the altitude of the passes, as an `ab_grid`. Its axes
+ * are those of `ab_periapsis_place`: latitude in degrees, local time in hours and Ls in degrees.
+ * Each has one node, or spans its whole range. */
+typedef struct {
+    int32_t counts[3]; /* 0 if there is no table */
+    float nodes[AB_CLIMATE_NODES], log_density[AB_CLIMATE_CELLS];
+    double densest; /* the largest value of `log_density` */
+} ab_climate_table;
 
 /* The density estimator's tuning. Sigmas are of ln(density); a random walk's is per pass. */
 typedef struct {
@@ -191,6 +210,8 @@ typedef struct {
     double measurement_sigma;
     double roughness_walk, scale_height_share, heating_share, burn_share;
     double gravity_per_km; /* sigma per pass of 1 / semi-major axis, from unmodelled gravity */
+    double step_chance, step_factor; /* a pass may meet a step in density, by this factor */
+    int32_t student_degrees;         /* of the white noise, as Student's t; 0 if it is normal */
 } ab_estimator_config;
 
 /* The errors of the engines and sensors. Each is 1 sigma, except `thruster_share`. */
@@ -199,7 +220,7 @@ typedef struct {
     double noise_mps2, bias_mps2, scale_share; /* of the accelerometer */
     double thruster_share; /* mean reading added by attitude thrusters, as a fraction of the drag */
     double drag_share;     /* pass-to-pass error of the measured drag, as a fraction */
-    double gauge_kg;
+    double gauge_kg, thermocouple_k;
     double fix_km; /* extra error in each apsis radius of a fix, RSS with its stated sigma */
 } ab_hardware;
 
@@ -223,6 +244,7 @@ typedef enum { AB_FINISH_SOONEST, AB_FINISH_AT_TIME, AB_FINISH_AT_LOCAL_TIME } a
 
 typedef struct {
     ab_planet planet;
+    ab_climate_table climate;
     ab_vehicle vehicle;
     ab_limits limits;
     ab_estimator_config estimator;
@@ -286,6 +308,8 @@ typedef struct {
     /* Totals for the last pass and burn, from an accelerometer that gives no time series. */
     double drag_delta_v_mps, peak_deceleration_mps2, delivered_delta_v_mps;
     double drag_sigma_mps, peak_sigma_mps2, highest_second_mps2; /* 0 if they are not known */
+    /* The thermocouple's readings before the last pass and at its hottest; 0 if there is none. */
+    double panel_rest_k, panel_peak_k;
     double record_start_s;
     double counter_s; /* now, by a free-running counter that is never set; 0 if there is none */
     int32_t fix_kind;
@@ -320,8 +344,16 @@ typedef struct {
 /* A discrete distribution over the pass-to-pass variability (white-noise sigma of ln(density)). */
 typedef struct {
     double variance[AB_ROUGHNESSES], weight[AB_ROUGHNESSES];
-    double log_step; /* grid spacing in ln(sigma) */
+    double log_step;              /* grid spacing in ln(sigma) */
+    float coming[AB_ROUGHNESSES]; /* the weights for the coming pass, with any long tails */
 } ab_roughness;
+
+/* What the thermocouple has shown. All are 0 until it has given a reading. */
+typedef struct {
+    double log_ratio;   /* ln(true heat rate / that inferred from drag) */
+    double information; /* of the readings about `log_ratio`: the sum of 1 / variance */
+    double rest_k;      /* the panel's temperature before the last pass */
+} ab_heating_estimate;
 
 /* The density estimator: a Kalman filter on ln(peak density / the on-board model's). */
 typedef struct {
@@ -331,7 +363,7 @@ typedef struct {
     double white_variance, surge; /* pass-to-pass variance; CUSUM of high readings, in sigmas */
     ab_average shape;    /* ln(drag delta-v / peak deceleration), less the on-board model's value */
     ab_average spike;    /* ln(highest one-second deceleration / smoothed peak) */
-    double proven_share; /* cap on the next pass's heat rate / allowable, from recent passes */
+    double proven_share; /* cap on the next pass's heat rate / survival limit, from recent passes */
     int32_t passes;      /* number of passes measured */
 } ab_estimator;
 
@@ -395,6 +427,12 @@ typedef struct {
     double burn_mps, drag_mps, drag_sigma_mps, peak_mps2, peak_sigma_mps2, highest_mps2;
 } ab_felt;
 
+/* The nearest limit of a tier, as the peak heat rate at which it is met; 0 if the tier is empty. */
+typedef struct {
+    double heat_rate_w_cm2;
+    double variance; /* of ln(load / that limit), without the white noise of density */
+} ab_threshold;
+
 /* The predicted pass after a given burn, with its sensitivities and its limits. */
 typedef struct {
     double burn_mps;
@@ -403,6 +441,7 @@ typedef struct {
     ab_site site;
     ab_drag drag;
     double density_scale, density_sigma; /* at the peak of the pass */
+    double log_climate; /* the part of ln(density_scale) that comes from `ab_climate_table` */
     double scale_height_km;
     double timing_sigma_s;
     double burn_sigma_km;  /* periapsis sigma from the burn's execution error */
@@ -411,11 +450,10 @@ typedef struct {
     double drop_km_per_mps;          /* apoapsis drop per m/s of drag */
     double km_per_mps;               /* periapsis rise per m/s of burn */
     double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
-    double allowable_w_cm2;          /* the heat rate at which the first fatal limit is met */
-    double load_variance;            /* of ln(load / fatal limit), without the white noise */
-    double even_risk;                /* remaining risk budget / passes still to fly */
-    double risk_limit_w_cm2;         /* the risk budget's limit when a trim burn is allowed */
-    double steady_limit_w_cm2;       /* the guard's limit, ignoring target overshoot */
+    ab_threshold survival, allowable;
+    double even_risk;          /* remaining risk budget / passes still to fly */
+    double risk_limit_w_cm2;   /* the risk budget's limit when a trim burn is allowed */
+    double steady_limit_w_cm2; /* the guard's limit, ignoring target overshoot */
     double heat_limit_w_cm2;
     int32_t limit_reason; /* the ab_reason behind that limit */
 } ab_prediction;
@@ -434,6 +472,7 @@ typedef struct {
 typedef struct {
     ab_briefing briefing; /* mass and propellant are kept up to date */
     ab_estimator estimator;
+    ab_heating_estimate heating;
     ab_prediction prediction; /* with no burn */
     ab_prediction flown;      /* with the burn that was commanded */
     ab_ahead ahead;
@@ -443,14 +482,15 @@ typedef struct {
     ab_clock clock;
     ab_progress_monitor progress;
     ab_descent descent;
-    ab_decision schedule;            /* the last decision, in ephemeris time */
-    ab_felt felt;                    /* measurements of the last burn and pass */
-    ab_orbit orbit;                  /* estimated */
-    double time_s, now_s;            /* estimated time of this apoapsis; time of the last packet */
-    double last_burn_s;              /* time of the apoapsis of the last burn */
-    double burn_anomaly_rad;         /* upper bound on a burn's mean anomaly from apoapsis */
-    double fault_count;              /* decaying count of the policy's unsafe choices */
-    double pass_risk, risk_spent;    /* probability of loss: coming pass; sum of past passes */
+    ab_decision schedule;         /* the last decision, in ephemeris time */
+    ab_felt felt;                 /* measurements of the last burn and pass */
+    ab_orbit orbit;               /* estimated */
+    double time_s, now_s;         /* estimated time of this apoapsis; time of the last packet */
+    double last_burn_s;           /* time of the apoapsis of the last burn */
+    double burn_anomaly_rad;      /* upper bound on a burn's mean anomaly from apoapsis */
+    double fault_count;           /* decaying count of the policy's unsafe choices */
+    double pass_risk, risk_spent; /* probability of loss: coming pass; sum of past passes */
+    double pass_exceedance, exceedances_spent; /* the same, for exceeding an allowable */
     double used_kg, expected_use_kg; /* of propellant: by the gauge, and by the rocket equation */
     float features[AB_FEATURES];
     int32_t mode, events, has_prediction, end_game, on_pace;

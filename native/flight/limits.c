@@ -1,7 +1,8 @@
 /* Expresses every limit on the coming pass as one ceiling on its predicted heat rate.
  *
  * Temperature, pressure, heat load, depth and apoapsis drop all rise with density, so each limit
- * has an equivalent heat rate. The risk budget sets the margin under the fatal limits. */
+ * has an equivalent heat rate. The risk budget sets the margin under the survival limits, and the
+ * accepted number of exceedances sets the margin under the allowables. */
 #include "flight/constraints.h"
 
 static const double ALTITUDE_MARGIN_KM = 2; /* for navigation and burn errors */
@@ -10,8 +11,8 @@ static const double LEAST_ROOM = 0.1;       /* floor on `overshoot_km` / target 
 static const double CORRIDOR_SIGMAS = 1.2;  /* cap on corridor top above the risk limit */
 static const double SIGMAS_PER_FAULT = 0.4; /* margin added per unit of `fault_count` */
 static const double LIFETIME_SIGMAS = 2.5;
-/* Until density has been measured, a predicted pass is limited to these fractions of the allowable
- * heat rate and of the lifetime rule's limit, in case the density is ten times the model's. */
+/* Until density has been measured, a predicted pass is limited to these fractions of the survival
+ * limit and of the lifetime rule's limit, in case the density is ten times the model's. */
 static const double UNPROVEN_SHARE = 1 / 60.0, UNPROVEN_LIFETIME_SHARE = 0.1;
 static const double WORST_DRIFT = 4; /* largest factor by which gravity raises a day's mean drag */
 
@@ -24,6 +25,10 @@ static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
 /* A pass may exceed its usual risk allocation if its drag would otherwise be too weak to measure,
  * or if no trim is allowed. It may then take up to this fraction of the remaining budget. */
 static const double MOST_SHARE = 0.05;
+
+/* Chance of exceeding an allowable at the heat limit / the even share of those left. Guidance flies
+ * well under the limit, where the chance is smaller. MOST_EXCEEDANCE caps the chance. */
+static const double EXCEEDANCE_SHARES = 3, MOST_EXCEEDANCE = 0.45;
 
 static const double LEAST_LIMIT_W_CM2 = 1e-10; /* so that its logarithm is finite */
 static const double WORST_DROPS = 3;   /* largest ratio of true to predicted apoapsis drop */
@@ -40,50 +45,90 @@ void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason rea
     }
 }
 
-/* Sets `allowable_w_cm2` from this limit if, with a USUAL_SIGMAS margin, it is the tightest so far.
- * `load` = predicted value / limit. `variance` is that of ln(load), beyond the density's. */
-static void add_fatal_limit(ab_prediction *prediction, double load, double variance,
-                            double *nearest, double *nearest_variance) {
-    const double allowable = prediction->pass.peak_heat_rate_w_cm2 / load;
-    const double sigma = sqrt(prediction->density_sigma * prediction->density_sigma + variance);
-    const double ceiling = allowable * exp(-USUAL_SIGMAS * sigma);
-    if (ceiling < *nearest) {
-        *nearest = ceiling;
-        *nearest_variance = variance;
-        prediction->allowable_w_cm2 = allowable;
-    }
+/* Replaces `nearest` by this limit if it is tighter, when each has a USUAL_SIGMAS margin. `load` =
+ * predicted value / limit. `variance` is that of ln(load), beyond the density's. */
+static void keep_nearer(const ab_prediction *prediction, double load, double variance,
+                        ab_threshold *nearest) {
+    const double heat = prediction->pass.peak_heat_rate_w_cm2 / load;
+    const double density = ab_square(prediction->density_sigma);
+    const double sigmas = sqrt(density + variance) - sqrt(density + nearest->variance);
+    if (nearest->heat_rate_w_cm2 == 0 ||
+        heat * exp(-USUAL_SIGMAS * sigmas) < nearest->heat_rate_w_cm2)
+        *nearest = (ab_threshold){heat, variance};
 }
 
-/* Sets `allowable_w_cm2` from the tightest of heat rate, pressure, heat load and temperature. */
-static void find_allowable(const ab_flight_config *config, const ab_estimator *estimator,
-                           ab_prediction *prediction) {
-    const ab_limits *limits = &config->limits;
+/* Returns the tightest of a tier's limits on heat rate, pressure, heat load and temperature. */
+static ab_threshold nearest_of(const ab_flight_config *config, const ab_flight_state *state,
+                               const ab_prediction *prediction, const ab_tier *tier) {
+    const ab_estimator *estimator = &state->estimator;
     const ab_pass *pass = &prediction->pass;
-    double nearest = INFINITY, variance = 0;
-    prediction->allowable_w_cm2 = limits->heat_rate_w_cm2;
-    add_fatal_limit(prediction, pass->peak_heat_rate_w_cm2 / limits->heat_rate_w_cm2, 0, &nearest,
-                    &variance);
+    ab_threshold nearest = {tier->heat_rate_w_cm2, 0};
     if (pass->status == AB_STATUS_OK && pass->drag_delta_v_mps > AB_NO_DRAG_MPS) {
-        if (limits->dynamic_pressure_pa > 0)
-            add_fatal_limit(prediction,
-                            pass->peak_dynamic_pressure_pa / limits->dynamic_pressure_pa,
-                            estimator->spike.variance, &nearest, &variance);
-        if (limits->heat_load_j_cm2 > 0)
-            add_fatal_limit(prediction, pass->heat_load_j_cm2 / limits->heat_load_j_cm2,
-                            estimator->shape.variance, &nearest, &variance);
-        if (limits->panel_temperature_c != 0) {
+        if (tier->dynamic_pressure_pa > 0)
+            keep_nearer(prediction, pass->peak_dynamic_pressure_pa / tier->dynamic_pressure_pa,
+                        estimator->spike.variance, &nearest);
+        if (tier->heat_load_j_cm2 > 0)
+            keep_nearer(prediction, pass->heat_load_j_cm2 / tier->heat_load_j_cm2,
+                        estimator->shape.variance, &nearest);
+        if (tier->panel_temperature_c != 0) {
             ab_heating heating;
-            ab_bell_heating(pass, &heating);
-            add_fatal_limit(
-                prediction,
-                ab_panel_load(&config->vehicle.panel, &heating, limits->panel_temperature_c),
-                estimator->shape.variance, &nearest, &variance);
+            ab_bell_heating(pass, ab_resting_k(config, state), &heating);
+            keep_nearer(prediction,
+                        ab_panel_load(&config->vehicle.panel, &heating, tier->panel_temperature_c),
+                        estimator->shape.variance, &nearest);
         }
     }
     /* Drag measures C_D x density, not density, so heating has an error of its own. */
-    const double sigma = prediction->density_sigma, heating = config->estimator.heating_share;
-    prediction->load_variance =
-        fmax(sigma * sigma - estimator->white_variance, 0) + variance + heating * heating;
+    nearest.variance += fmax(ab_square(prediction->density_sigma) - estimator->white_variance, 0) +
+                        ab_heating_variance(config, state);
+    return nearest;
+}
+
+/* Returns the probability that the predicted pass goes over `threshold`. */
+static double chance_over(const ab_flight_config *config, const ab_flight_state *state,
+                          const ab_prediction *prediction, const ab_threshold *threshold) {
+    return ab_chance_over(config, &state->estimator.roughness, threshold->variance,
+                          log(threshold->heat_rate_w_cm2 / prediction->pass.peak_heat_rate_w_cm2));
+}
+
+/* Returns the margin in ln(heat rate) under `threshold` that is exceeded with that probability. */
+static double margin_for(const ab_flight_config *config, const ab_flight_state *state,
+                         const ab_threshold *threshold, double chance) {
+    return ab_excess_for(config, &state->estimator.roughness, threshold->variance, chance);
+}
+
+/* Returns LEAST_PASSES_LEFT + the passes still to fly, at that heat rate or the limit if lower. */
+static double passes_left(const ab_flight_state *state, const ab_prediction *prediction,
+                          double heat_rate_w_cm2) {
+    const double drop_km =
+        ab_drop_at_heat_km(prediction, fmin(heat_rate_w_cm2, prediction->heat_limit_w_cm2));
+    return ab_clamp(ab_distance_km(state) / drop_km, 0, 1e6) + LEAST_PASSES_LEFT;
+}
+
+double ab_exceedance_chance(const ab_flight_config *config, const ab_flight_state *state,
+                            const ab_prediction *prediction) {
+    return prediction->allowable.heat_rate_w_cm2 > 0
+               ? chance_over(config, state, prediction, &prediction->allowable)
+               : 0;
+}
+
+/* Lowers the heat limit to where the probability of exceeding an allowable is
+ *
+ *     EXCEEDANCE_SHARES x exceedances left / passes left */
+static void keep_allowables(const ab_flight_config *config, const ab_flight_state *state,
+                            ab_prediction *prediction) {
+    const ab_threshold *allowable = &prediction->allowable;
+    prediction->allowable = nearest_of(config, state, prediction, &config->limits.allowable);
+    if (allowable->heat_rate_w_cm2 == 0)
+        return;
+    const double accepted = config->limits.exceedances;
+    const double left = fmax(accepted - state->exceedances_spent, LEAST_LEFT * accepted);
+    const double usual_w_cm2 =
+        allowable->heat_rate_w_cm2 * exp(-USUAL_SIGMAS / 2 * prediction->density_sigma);
+    const double chance = EXCEEDANCE_SHARES * left / passes_left(state, prediction, usual_w_cm2);
+    const double margin =
+        margin_for(config, state, allowable, ab_clamp(chance, 1e-12, MOST_EXCEEDANCE));
+    ab_tighten(prediction, allowable->heat_rate_w_cm2 * exp(-margin), AB_REASON_TOO_HOT);
 }
 
 static double risk_left(const ab_flight_config *config, const ab_flight_state *state) {
@@ -109,17 +154,14 @@ static double harmless_w_cm2(const ab_flight_config *config, const ab_prediction
            exp(-HARMLESS_SIGMAS * prediction->density_sigma);
 }
 
-/* Returns P(loss in this pass) = P(load > allowable) + P(not in the drag attitude in time). */
+/* Returns P(loss in this pass) = P(load > survival limit) + P(not in the drag attitude in time). */
 double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *state,
                       const ab_prediction *prediction) {
     const double heat = prediction->pass.peak_heat_rate_w_cm2;
     const double mistimed = heat > harmless_w_cm2(config, prediction)
                                 ? mistiming_chance(config, prediction->timing_sigma_s)
                                 : 0;
-    return fmin(ab_chance_over(config->planet.isa, &state->estimator.roughness,
-                               prediction->load_variance, log(prediction->allowable_w_cm2 / heat)) +
-                    mistimed,
-                1);
+    return fmin(chance_over(config, state, prediction, &prediction->survival) + mistimed, 1);
 }
 
 /* Finds the margin in ln(heat rate) whose exceedance probability is
@@ -130,41 +172,38 @@ double ab_loss_chance(const ab_flight_config *config, const ab_flight_state *sta
  * trim burn is allowed, and `margin` the one that applies now. */
 static void allocate_risk(const ab_flight_config *config, const ab_flight_state *state,
                           ab_prediction *prediction, double *usual, double *margin) {
-    const ab_roughness *roughness = &state->estimator.roughness;
-    const double left = risk_left(config, state), allowable = prediction->allowable_w_cm2;
-    const double km_per_heat = prediction->drop_km / prediction->pass.peak_heat_rate_w_cm2;
-    const double heat = fmin(allowable * exp(-USUAL_SIGMAS * prediction->density_sigma),
-                             prediction->heat_limit_w_cm2);
-    const double passes = ab_clamp(ab_distance_km(state) / (km_per_heat * heat), 0, 1e6);
-    const double measurable =
-        log(allowable * km_per_heat / (AB_MEASURABLE_DRAG_MPS * prediction->drop_km_per_mps));
-    prediction->even_risk = left / (passes + LEAST_PASSES_LEFT);
-    *usual = *margin = ab_excess_for(config->planet.isa, roughness, prediction->load_variance,
-                                     CEILING_SHARES * prediction->even_risk);
+    const ab_threshold *survival = &prediction->survival;
+    const double left = risk_left(config, state), fatal_w_cm2 = survival->heat_rate_w_cm2;
+    const double measurable = log(ab_drop_at_heat_km(prediction, fatal_w_cm2) /
+                                  (AB_MEASURABLE_DRAG_MPS * prediction->drop_km_per_mps));
+    prediction->even_risk =
+        left / passes_left(state, prediction,
+                           fatal_w_cm2 * exp(-USUAL_SIGMAS * prediction->density_sigma));
+    *usual = *margin = margin_for(config, state, survival, CEILING_SHARES * prediction->even_risk);
     if (!(*usual > measurable) && ab_may_trim(config, state))
         return;
-    const double least =
-        ab_excess_for(config->planet.isa, roughness, prediction->load_variance, left * MOST_SHARE);
+    const double least = margin_for(config, state, survival, left * MOST_SHARE);
     *usual = fmin(*usual, fmax(measurable, least));
     *margin = ab_may_trim(config, state) ? *usual : fmin(*usual, least);
 }
 
-/* Lowers the heat limit to allowable x exp(-margin), with more margin after the policy's faults. */
-static void keep_fatal_limits(const ab_flight_config *config, const ab_flight_state *state,
-                              ab_prediction *prediction) {
+/* Lowers the heat limit to survival limit x exp(-margin), with more after the policy's faults. */
+static void keep_survival_limits(const ab_flight_config *config, const ab_flight_state *state,
+                                 ab_prediction *prediction) {
     const double sigma = prediction->density_sigma;
-    find_allowable(config, &state->estimator, prediction);
-    double usual =
-        config->guard_sigmas * sqrt(prediction->load_variance + state->estimator.white_variance);
+    const ab_tier limits = ab_survival_limits(&config->limits);
+    prediction->survival = nearest_of(config, state, prediction, &limits);
+    double usual = config->guard_sigmas *
+                   sqrt(prediction->survival.variance + state->estimator.white_variance);
     double margin = usual;
     prediction->even_risk = 1;
     if (config->guard_sigmas < 0)
         allocate_risk(config, state, prediction, &usual, &margin);
     const double distrust = sigma * SIGMAS_PER_FAULT * state->fault_count;
-    const double ceiling = prediction->allowable_w_cm2 * exp(-margin - distrust);
+    const double ceiling = prediction->survival.heat_rate_w_cm2 * exp(-margin - distrust);
     prediction->risk_limit_w_cm2 = ceiling * exp(margin - usual);
     ab_tighten(prediction, ceiling, AB_REASON_TOO_HOT);
-    if (prediction->allowable_w_cm2 < config->limits.heat_rate_w_cm2 * 0.999)
+    if (prediction->survival.heat_rate_w_cm2 < config->limits.heat_rate_w_cm2 * 0.999)
         prediction->corridor_top_w_cm2 =
             fmin(prediction->corridor_top_w_cm2, ceiling * exp(CORRIDOR_SIGMAS * sigma));
     prediction->steady_limit_w_cm2 =
@@ -186,7 +225,7 @@ double ab_lifetime_drop_km(const ab_flight_config *config, const ab_orbit *orbit
 /* Caps the lifetime rule's limit by what recent passes have shown safe, under the risk budget. */
 static double proven_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
                            const ab_prediction *prediction, double limit_w_cm2) {
-    const double shown_w_cm2 = state->estimator.proven_share * prediction->allowable_w_cm2;
+    const double shown_w_cm2 = state->estimator.proven_share * prediction->survival.heat_rate_w_cm2;
     return config->guard_sigmas < 0
                ? ab_clamp(shown_w_cm2, UNPROVEN_LIFETIME_SHARE * limit_w_cm2, limit_w_cm2)
                : limit_w_cm2;
@@ -230,11 +269,12 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
     /* Start just under the corridor's top. With high variability, the risk limit is lower still. */
     prediction->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
     prediction->limit_reason = AB_REASON_TOO_HOT;
-    keep_fatal_limits(config, state, prediction);
+    keep_allowables(config, state, prediction);
+    keep_survival_limits(config, state, prediction);
     if (config->guard_sigmas < 0)
         ab_tighten(prediction,
                    fmax(state->estimator.proven_share, UNPROVEN_SHARE) *
-                       prediction->allowable_w_cm2,
+                       prediction->survival.heat_rate_w_cm2,
                    AB_REASON_DENSITY_UNKNOWN);
     if (!ab_is_timed(config, state, prediction->timing_sigma_s))
         ab_tighten(prediction, harmless_w_cm2(config, prediction), AB_REASON_AWAITING_EARTH);

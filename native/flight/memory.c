@@ -51,6 +51,7 @@ void ab_memory_seal(ab_memory *memory) {
     critical->schedule = state->schedule;
     critical->clock = state->clock;
     critical->risk_spent = state->risk_spent + state->pass_risk;
+    critical->exceedances_spent = state->exceedances_spent + state->pass_exceedance;
     critical->inhibited = state->inhibited;
     memory->critical_sum = SUM_OF(memory->critical);
     memory->observed = 0;
@@ -91,6 +92,7 @@ static void restart_from_critical_data(ab_memory *memory) {
     state->schedule = critical->schedule;
     state->clock = critical->clock;
     state->risk_spent = critical->risk_spent;
+    state->exceedances_spent = critical->exceedances_spent;
     state->inhibited = critical->inhibited;
     if (critical->fix.orbit.apoapsis_radius_km > 0)
         ab_take_first_fix(&memory->config[0], state, &critical->fix);

@@ -14,7 +14,7 @@ typedef struct {
     ab_fix fix; /* the predicted next apoapsis, from which navigation restarts */
     ab_decision schedule;
     ab_clock clock;
-    double risk_spent;
+    double risk_spent, exceedances_spent;
     int32_t inhibited;
 } ab_critical_data;
 

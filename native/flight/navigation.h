@@ -5,12 +5,15 @@
 #include "flight/common.h"
 
 /* roughness.c */
-void ab_variability_start(const ab_estimator_config *config, ab_roughness *beliefs);
-void ab_variability_advance(const ab_estimator_config *config, ab_roughness *beliefs);
-void ab_variability_measure(ab_roughness *beliefs, double surprise, double variance);
-double ab_variability_variance(const ab_roughness *beliefs);
-double ab_chance_over(int32_t isa, const ab_roughness *beliefs, double variance, double excess);
-double ab_excess_for(int32_t isa, const ab_roughness *beliefs, double variance, double chance);
+void ab_variability_start(const ab_estimator_config *config, ab_roughness *grid);
+void ab_variability_advance(const ab_estimator_config *config, ab_roughness *grid);
+void ab_variability_measure(const ab_estimator_config *config, ab_roughness *grid,
+                            double innovation, double variance);
+double ab_variability_variance(const ab_roughness *grid);
+double ab_chance_over(const ab_flight_config *config, const ab_roughness *grid, double variance,
+                      double excess);
+double ab_excess_for(const ab_flight_config *config, const ab_roughness *grid, double variance,
+                     double chance);
 
 /* estimator.c. Densities are ln(density / the on-board model's), at the lowest point of a pass. */
 typedef struct {
@@ -51,6 +54,12 @@ typedef struct {
 
 bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors,
                   ab_pulse *pulse);
+
+/* thermocouple.c */
+double ab_heating_variance(const ab_flight_config *config, const ab_flight_state *state);
+double ab_resting_k(const ab_flight_config *config, const ab_flight_state *state);
+void ab_read_thermocouple(const ab_flight_config *config, ab_flight_state *state,
+                          const ab_sensors *sensors, const ab_pulse *pulse);
 
 /* burns.c */
 typedef struct {

@@ -1,6 +1,9 @@
 /* Predicts the coming pass with the integrator, and scales that prediction to any small burn. */
 #include "flight/prediction.h"
 
+#include "orbit/grid.h"
+#include "orbit/sun.h"
+
 static const double BLIND_SIGMA = 0.05; /* sigma of ln(density) added per unmeasured pass */
 /* A pass hotter than DEEP_FACTOR x the heat rate limit is redone with the density x THINNING. */
 static const double DEEP_FACTOR = 10, THINNING = 1e-12;
@@ -10,9 +13,20 @@ static const double LEAST_HEAT_W_CM2 = 1e-12, LEAST_DROP_KM = 1e-10;
 
 static const double TERMINAL_PASSES = 6;
 
+/* Returns the on-board table's offset to ln(density), at the periapsis that follows `time_s`. */
+double ab_log_climate(const ab_flight_config *config, const ab_orbit *orbit, double time_s) {
+    const ab_climate_table *table = &config->climate;
+    if (table->counts[0] == 0)
+        return 0;
+    double place[3];
+    ab_periapsis_place(&config->planet, orbit, time_s, place);
+    return ab_interpolate(&(ab_grid){3, table->counts, table->nodes, table->log_density}, place);
+}
+
 static double scale_at(const ab_flight_config *config, const ab_estimator *estimator,
-                       const ab_site *site) {
-    return exp(ab_clamp(ab_estimator_mean(&config->estimator, estimator, site, 0), -12, 12));
+                       const ab_site *site, double log_climate) {
+    return exp(
+        ab_clamp(ab_estimator_mean(&config->estimator, estimator, site, 0) + log_climate, -12, 12));
 }
 
 /* The most that the Sun can move periapsis in one orbit, from the orbit-averaged tidal potential:
@@ -55,12 +69,13 @@ static bool integrate_pass(const ab_flight_config *config, ab_flight_state *stat
     const double widening = exp(estimator->shape.mean);
     ab_pass *pass = &prediction->pass;
     prediction->site = ab_periapsis_site(&config->planet, &prediction->orbit, state->time_s);
+    prediction->log_climate = ab_log_climate(config, &prediction->orbit, state->time_s);
     /* The true lowest altitude is not yet known: J2 puts it up to 10 km from the osculating
      * periapsis. So integrate with the density scale at `anchor_km`, and rescale afterwards. */
     const ab_site usual = {estimator->anchor_km, 0, prediction->site.longitude_rad};
-    prediction->drag =
-        (ab_drag){config->vehicle.area_m2 / state->briefing.mass_kg,
-                  config->vehicle.drag_coefficient, widening * scale_at(config, estimator, &usual)};
+    prediction->drag = (ab_drag){
+        config->vehicle.area_m2 / state->briefing.mass_kg, config->vehicle.drag_coefficient,
+        widening * scale_at(config, estimator, &usual, prediction->log_climate)};
     propagate(config, state, prediction);
     const bool deep = pass->status != AB_STATUS_OK ||
                       pass->peak_heat_rate_w_cm2 > DEEP_FACTOR * config->limits.heat_rate_w_cm2;
@@ -74,16 +89,18 @@ static bool integrate_pass(const ab_flight_config *config, ab_flight_state *stat
         prediction->site.altitude_km = fmin(
             prediction->site.altitude_km - ab_solar_drift_km(&config->planet, &prediction->orbit),
             0);
-    prediction->density_scale = scale_at(config, estimator, &prediction->site);
+    prediction->density_scale =
+        scale_at(config, estimator, &prediction->site, prediction->log_climate);
     const double peak = prediction->density_scale / prediction->drag.density_scale;
+    const double heating = peak * exp(state->heating.log_ratio);
     if (deep)
         pass->drag_delta_v_mps *= peak * widening;
     else
         ab_add_drag(&config->planet, (peak * widening - 1) * pass->drag_delta_v_mps, pass);
-    pass->peak_heat_rate_w_cm2 = fmax(peak * pass->peak_heat_rate_w_cm2, LEAST_HEAT_W_CM2);
+    pass->peak_heat_rate_w_cm2 = fmax(heating * pass->peak_heat_rate_w_cm2, LEAST_HEAT_W_CM2);
     pass->peak_deceleration_mps2 *= peak;
-    pass->peak_dynamic_pressure_pa *= peak * exp(estimator->spike.mean);
-    pass->heat_load_j_cm2 *= peak * widening;
+    pass->peak_dynamic_pressure_pa *= heating * exp(estimator->spike.mean);
+    pass->heat_load_j_cm2 *= heating * widening;
     pass->width_s *= widening;
     prediction->drag.density_scale /= deep ? THINNING : 1;
     return !deep;

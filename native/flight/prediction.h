@@ -7,6 +7,7 @@
 /* prediction.c. Burns scaled from an existing prediction are in addition to its `burn_mps`. */
 void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                      ab_prediction *prediction);
+double ab_log_climate(const ab_flight_config *config, const ab_orbit *orbit, double time_s);
 double ab_solar_drift_km(const ab_planet *planet, const ab_orbit *orbit);
 double ab_pass_altitude_km(const ab_prediction *prediction);
 double ab_drag_ratio(const ab_prediction *prediction, double burn_mps);

@@ -10,7 +10,7 @@ static const double PLANNED_RESERVE = 1.2, LEAST_RESERVE = 1.1;
 static const double LAST_SHARE = 0.9, LAST_SIGMAS = 4;
 static const double LEAK_ORBITS = 2;  /* reserve for a leak: the next orbit, and one as margin */
 static const double FAULT_FACTOR = 3; /* delivered / commanded, for a faulty burn */
-/* If the coming pass is under this fraction of the allowable heat rate, a climb is not urgent, and
+/* If the coming pass is under this fraction of the survival limit, a climb is not urgent, and
  * may use only the propellant that is certain to be there. */
 static const double VACUUM_SHARE = 1e-6;
 

@@ -18,10 +18,11 @@ static const double TIMING_SIGMAS = 3; /* timing error assumed for a burn off ap
 /* Cap on next pass's heat rate / last pass's: if that was measured, and if too weak to measure. */
 static const double MEASURED_STEP = 8, UNMEASURED_STEP = 4;
 
-/* Caps the next pass at HIDDEN_SHARE x allowable, given HIDDEN_SIGMAS of drag hidden by noise. */
+/* Caps the next pass at HIDDEN_SHARE x the survival limit, given HIDDEN_SIGMAS of drag hidden by
+ * noise. */
 static const double HIDDEN_SHARE = 0.5, HIDDEN_SIGMAS = 2;
 
-/* Density measures altitude best at USUAL_SHARE x the allowable heat rate. Elsewhere, scale height
+/* Density measures altitude best at USUAL_SHARE x the survival limit. Elsewhere, scale height
  * error adds ALTIMETER_SLOPE x ln(share / USUAL_SHARE) of noise. Passes cooler than
  * LEAST_ALTIMETER_SHARE are not used. */
 static const double USUAL_SHARE = 0.3, LEAST_ALTIMETER_SHARE = 0.03;
@@ -80,7 +81,7 @@ static double reconstruct_burn(const ab_flight_config *config, ab_flight_state *
 }
 
 static double predicted_share(const ab_flight_state *state) {
-    return state->flown.pass.peak_heat_rate_w_cm2 / state->flown.allowable_w_cm2;
+    return state->flown.pass.peak_heat_rate_w_cm2 / state->flown.survival.heat_rate_w_cm2;
 }
 
 static void update_density(const ab_flight_config *config, ab_flight_state *state,
@@ -90,7 +91,7 @@ static void update_density(const ab_flight_config *config, ab_flight_state *stat
         ab_raise_event(state, AB_EVENT_DENSITY_SURGE);
 }
 
-/* Updates the density estimator and the altimeter. Returns measured heat rate / allowable. */
+/* Updates the density estimator and the altimeter. Returns measured heat rate / survival limit. */
 static double measure_density(const ab_flight_config *config, ab_flight_state *state,
                               const ab_pulse *pulse) {
     const ab_pass *pass = &state->flown.pass;
@@ -99,7 +100,7 @@ static double measure_density(const ab_flight_config *config, ab_flight_state *s
     const double noise = pulse->peak_sigma_mps2 / pulse->peak_mps2;
     const double drag_noise = pulse->drag_sigma_mps / pulse->drag_mps;
     const ab_density_reading reading = {
-        .log_scale = log(state->flown.density_scale) + peak,
+        .log_scale = log(state->flown.density_scale) - state->flown.log_climate + peak,
         .variance = noise * noise,
         .shape_variance = noise * noise + drag_noise * drag_noise,
         .shape = state->estimator.shape.mean + drag - peak,
@@ -123,7 +124,8 @@ static void bound_density(const ab_flight_config *config, ab_flight_state *state
     const double most_mps = fmax(pulse->drag_mps, 0) + pulse->drag_sigma_mps;
     const ab_density_reading reading = {
         .log_scale = log(state->flown.density_scale *
-                         ab_clamp(most_mps / state->flown.pass.drag_delta_v_mps, 1e-3, 1e3)),
+                         ab_clamp(most_mps / state->flown.pass.drag_delta_v_mps, 1e-3, 1e3)) -
+                     state->flown.log_climate,
         .variance = ab_square(pulse->drag_sigma_mps / most_mps) + estimator->shape.variance,
         .shape_variance = 1,
         .shape = estimator->shape.mean,
@@ -200,6 +202,7 @@ static void reconstruct_pass(const ab_flight_config *config, ab_flight_state *st
         pulse = (ab_pulse){0};
     state->passes_without_drag = works ? 0 : state->passes_without_drag + 1;
     state->risk_spent += state->pass_risk;
+    state->exceedances_spent += state->pass_exceedance;
     if (state->clock.passes_on_trial > 0)
         state->clock.passes_on_trial--;
 
@@ -216,6 +219,8 @@ static void reconstruct_pass(const ab_flight_config *config, ab_flight_state *st
     state->burn_alarms = 0;
     if (fixed || fabs(burn_mps - state->flown.burn_mps) > SAME_BURN_MPS)
         ab_predict_pass(config, state, burn_mps, &state->flown);
+    if (state->flown.pass.status == AB_STATUS_OK)
+        ab_read_thermocouple(config, state, sensors, &pulse);
     advance_over_pass(config, state, &pulse);
     for (int32_t orbit = 0; orbit < skipped; orbit++) { /* at most MOST_SKIPPED_ORBITS */
         ab_predict_pass(config, state, 0, &state->flown);

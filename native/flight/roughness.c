@@ -1,7 +1,10 @@
 /* Estimates the pass-to-pass variability of density, and from it the probability of a dense pass.
  *
  * ln(density) is nearly normal about its trend, but its sigma changes and is never well known. So a
- * probability is kept for each sigma on a grid, and the next pass is a mixture of those normals. */
+ * probability is kept for each sigma on a grid, and the next pass is a mixture of those normals.
+ *
+ * Student's t is itself a mixture of normals over sigma, so declared long tails only spread the
+ * weights. Declared steps add a copy of the mixture, shifted by ln(step factor). */
 #include "flight/navigation.h"
 
 enum { COUNT = AB_ROUGHNESSES, NEWTON_STEPS = 3 };
@@ -20,6 +23,40 @@ static void normalise(ab_roughness *grid) {
         grid->weight[k] *= 1 / sum;
 }
 
+/* Sets `kernel[COUNT + j]` = P(one pass's sigma is j grid points above the lasting sigma). For
+ * Student's t with n degrees, sigma^2 is scaled by (n - 2) / u, where u is chi-squared, so this is
+ * proportional to u^(n/2) exp(-u/2). For normal noise it is 1 at j = 0. */
+static void find_kernel(int32_t degrees, double log_step, double kernel[2 * COUNT]) {
+    double sum = 0;
+    for (int at = 0; at < 2 * COUNT; at++) {
+        const double log_u = 2 * (COUNT - at) * log_step;
+        sum += kernel[at] =
+            degrees == 0 ? at == COUNT
+                         : ab_exp((degrees * log_u - (degrees - 2) * (ab_exp(log_u) - 1)) / 2);
+    }
+    for (int at = 0; at < 2 * COUNT; at++)
+        kernel[at] *= 1 / sum;
+}
+
+/* Returns the index of the grid point `at` - COUNT points above `k`, or of the nearer end. */
+static int shifted(int k, int at) {
+    const int index = k + at - COUNT;
+    return index < 0 ? 0 : index < COUNT ? index : COUNT - 1;
+}
+
+static void find_coming(const ab_estimator_config *config, ab_roughness *grid) {
+    const bool normal = config->student_degrees == 0;
+    for (int k = 0; k < COUNT; k++)
+        grid->coming[k] = normal ? (float)grid->weight[k] : 0;
+    if (normal)
+        return;
+    double kernel[2 * COUNT];
+    find_kernel(config->student_degrees, grid->log_step, kernel);
+    for (int k = 0; k < COUNT; k++)
+        for (int at = 0; at < 2 * COUNT; at++)
+            grid->coming[shifted(k, at)] += (float)(kernel[at] * grid->weight[k]);
+}
+
 void ab_variability_start(const ab_estimator_config *config, ab_roughness *grid) {
     const double least = ab_clamp(config->white_sigma, LEAST_SIGMA, MOST_SIGMA / 2);
     const double first = log(fmax(config->initial_white_sigma, least) / least);
@@ -30,6 +67,7 @@ void ab_variability_start(const ab_estimator_config *config, ab_roughness *grid)
         grid->weight[k] = ab_exp(-away * away / 2);
     }
     normalise(grid);
+    find_coming(config, grid);
 }
 
 /* Moves the fraction `chance` of each weight up by `cells` grid points, and the same down. */
@@ -47,13 +85,26 @@ void ab_variability_advance(const ab_estimator_config *config, ab_roughness *gri
     const double cells = config->roughness_walk / grid->log_step;
     spread(grid, 1, ab_min(cells * cells / 2, 0.5));
     spread(grid, (int)ab_clamp(log(JUMP_FACTOR) / grid->log_step + 0.5, 1, COUNT), JUMP_CHANCE);
+    find_coming(config, grid);
 }
 
-/* Bayes's rule: weight[k] *= N(innovation; 0, variance + white-noise variance k). */
-void ab_variability_measure(ab_roughness *grid, double innovation, double variance) {
+/* Bayes's rule: weight[k] *= N(innovation; 0, variance + white-noise variance k), or with long
+ * tails the mean of that likelihood over the kernel. */
+void ab_variability_measure(const ab_estimator_config *config, ab_roughness *grid,
+                            double innovation, double variance) {
+    double likelihood[COUNT], kernel[2 * COUNT];
     for (int k = 0; k < COUNT; k++) {
         const double precision = 1 / (variance + grid->variance[k]);
-        grid->weight[k] *= sqrt(precision) * ab_exp(-innovation * innovation * precision / 2);
+        likelihood[k] = sqrt(precision) * ab_exp(-innovation * innovation * precision / 2);
+    }
+    const bool normal = config->student_degrees == 0;
+    if (!normal)
+        find_kernel(config->student_degrees, grid->log_step, kernel);
+    for (int k = 0; k < COUNT; k++) {
+        double mean = normal ? likelihood[k] : 0;
+        for (int at = 0; at < 2 * COUNT && !normal; at++)
+            mean += kernel[at] * likelihood[shifted(k, at)];
+        grid->weight[k] *= mean;
     }
     normalise(grid);
 }
@@ -76,7 +127,7 @@ AB_INLINE void find_tail(const ab_roughness *restrict grid, double variance, dou
     double chances[COUNT], densities[COUNT];
     for (int k = 0; k < COUNT; k++) {
         const double per_sigma = 1 / sqrt(variance + grid->variance[k]), z = excess * per_sigma;
-        const double bell = grid->weight[k] * ab_exp(-z * z / 2) / sqrt(2 * AB_PI);
+        const double bell = (double)grid->coming[k] * ab_exp(-z * z / 2) / sqrt(2 * AB_PI);
         chances[k] = bell / (0.661 * z + 0.339 * sqrt(z * z + 5.51));
         densities[k] = bell * per_sigma;
     }
@@ -91,19 +142,47 @@ AB_VARIANTS(find_tail_on, find_tail,
             (const ab_roughness *restrict grid, double variance, double excess, tail *restrict sum),
             (grid, variance, excess, sum))
 
-/* Returns P(ln(density) - its mean > excess). `variance` excludes the white noise. */
-double ab_chance_over(int32_t isa, const ab_roughness *grid, double variance, double excess) {
+/* Returns the upper tail at any `excess`, with no steps. */
+static tail tail_of(const ab_flight_config *config, const ab_roughness *grid, double variance,
+                    double excess) {
     tail sum;
-    find_tail_on(isa, grid, variance, fabs(excess), &sum);
-    return excess < 0 ? 1 - sum.chance : sum.chance;
+    find_tail_on(config->planet.isa, grid, variance, fabs(excess), &sum);
+    return (tail){excess < 0 ? 1 - sum.chance : sum.chance, sum.density};
 }
 
-/* Inverts ab_chance_over by Newton's method on ln(tail), starting from a single normal's bound. */
-double ab_excess_for(int32_t isa, const ab_roughness *grid, double variance, double chance) {
-    double excess = sqrt(-2 * log(chance) * (variance + ab_variability_variance(grid)));
+static double step_size(const ab_flight_config *config) {
+    return log(fmax(config->estimator.step_factor, 1));
+}
+
+/* With p the chance of a step, P(x) = (1 - p) tail(x) + p tail(x - ln(step factor)). */
+static tail tail_with_steps(const ab_flight_config *config, const ab_roughness *grid,
+                            double variance, double excess) {
+    const double p = config->estimator.step_chance;
+    const tail smooth = tail_of(config, grid, variance, excess);
+    if (p == 0)
+        return smooth;
+    const tail stepped = tail_of(config, grid, variance, excess - step_size(config));
+    return (tail){(1 - p) * smooth.chance + p * stepped.chance,
+                  (1 - p) * smooth.density + p * stepped.density};
+}
+
+/* Returns P(ln(density) - its mean > excess). `variance` excludes the white noise. */
+double ab_chance_over(const ab_flight_config *config, const ab_roughness *grid, double variance,
+                      double excess) {
+    return tail_with_steps(config, grid, variance, excess).chance;
+}
+
+/* Inverts ab_chance_over by Newton's method on ln(tail). It starts from a single normal's bound,
+ * sqrt(-2 variance ln(chance)), or from that bound for the passes with a step if it is larger. */
+double ab_excess_for(const ab_flight_config *config, const ab_roughness *grid, double variance,
+                     double chance) {
+    const double total = variance + ab_variability_variance(grid);
+    const double p = config->estimator.step_chance;
+    double excess = sqrt(-2 * log(chance) * total);
+    if (p > chance)
+        excess = fmax(excess, step_size(config) + sqrt(-2 * log(chance / p) * total));
     for (int step = 0; step < NEWTON_STEPS; step++) {
-        tail sum;
-        find_tail_on(isa, grid, variance, excess, &sum);
+        const tail sum = tail_with_steps(config, grid, variance, excess);
         excess = ab_max(excess + log(sum.chance / chance) * sum.chance / sum.density, 0);
     }
     return excess;

@@ -28,7 +28,8 @@ static double harmless_altitude_km(const ab_flight_config *config, const ab_flig
     const double excess =
         log(reference_w_cm2 / (AB_HARMLESS_SHARE * config->limits.heat_rate_w_cm2)) +
         (planet->reference_altitude_km - anchor_km) / planet->scale_height_km +
-        ab_estimator_densest(&state->estimator, SIGMAS);
+        ab_estimator_densest(&state->estimator, SIGMAS) + config->climate.densest +
+        fmax(state->heating.log_ratio, 0);
     const double height_km = fmax(planet->scale_height_km, state->prediction.scale_height_km) *
                              (1 + SCALE_HEIGHT_SIGMAS * config->estimator.scale_height_share);
     return fmax(anchor_km + height_km * excess, config->limits.highest_altitude_km);

@@ -53,9 +53,11 @@ const char *ab_change_config(ab_memory *memory, const ab_flight_config *config) 
     if (state->now_s == 0 && state->orbit.apoapsis_radius_km == 0) {
         const int32_t inhibited = state->inhibited, safe_commanded = state->safe_commanded;
         const int32_t events = state->events_to_report;
-        const double risk_spent = state->risk_spent; /* may date from before a memory loss */
+        /* These may date from before a memory loss. */
+        const double risk_spent = state->risk_spent, exceedances_spent = state->exceedances_spent;
         ab_flight_start(config, &briefing, state);
         state->risk_spent = risk_spent;
+        state->exceedances_spent = exceedances_spent;
         state->inhibited = inhibited;
         state->safe_commanded = safe_commanded;
         state->events_to_report = events;

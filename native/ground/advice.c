@@ -14,6 +14,7 @@ void ab_advice_command(const ab_flight_config *config, ab_flight_state *state, d
     state->work_left = config->work_cap;
     ab_predict(config, state, burn_mps, &state->flown);
     state->pass_risk = ab_loss_chance(config, state, &state->flown);
+    state->pass_exceedance = ab_exceedance_chance(config, state, &state->flown);
 }
 
 /* In flight, a periapsis correction inferred from drag also shifts the density estimate. Do the
@@ -93,7 +94,7 @@ static double overshoot_chance(const ab_flight_config *config, const ab_flight_s
     const double sigma = prediction->density_sigma;
     const double variance =
         fmax(sigma * sigma - estimator->white_variance, 0) + estimator->shape.variance;
-    return room_km > 0 ? ab_chance_over(config->planet.isa, &estimator->roughness, variance,
+    return room_km > 0 ? ab_chance_over(config, &estimator->roughness, variance,
                                         log(room_km / prediction->drop_km))
                        : 1;
 }
@@ -106,7 +107,7 @@ void ab_advice_option(const ab_flight_config *config, const ab_flight_state *sta
     ab_flight_state trial = *state;
     trial.work_left = INT32_MAX;
     ab_predict(config, &trial, burn_mps, &option->prediction);
-    ab_bell_heating(&prediction->pass, &heating);
+    ab_bell_heating(&prediction->pass, ab_resting_k(config, state), &heating);
     option->panel_temperature_c = ab_panel_peak_c(&config->vehicle.panel, &heating, 1);
     option->lifetime_s = lifetime_s(config, state, prediction, horizon_s);
     const bool survives = prediction->pass.status == AB_STATUS_OK;

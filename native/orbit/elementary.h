@@ -10,6 +10,8 @@
 
 #define AB_PI 3.14159265358979323846
 #define AB_RAD_PER_DEG (AB_PI / 180)
+#define AB_ZERO_C_K 273.15
+#define AB_STEFAN_BOLTZMANN_W_M2_K4 5.670374419e-8
 
 /* x + AB_ROUNDER is a double whose low bits hold x rounded to the nearest integer. */
 #define AB_ROUNDER 0x1.8p52

@@ -25,6 +25,8 @@ typedef struct {
     ab_vector radial, transverse, normal;
 } ab_axes;
 
+AB_INLINE ab_vector ab_vector_of(const double v[3]) { return (ab_vector){v[0], v[1], v[2]}; }
+
 AB_INLINE double ab_dot(ab_vector a, ab_vector b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 
 /* Returns the linear combination j a + k b. */

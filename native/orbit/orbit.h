@@ -35,7 +35,7 @@ typedef struct {
     int32_t has_zonals;
     double zonals[AB_ZONALS]; /* J5 to J12; used, with `gravity_terms`, if `has_zonals` */
 
-    /* The Sun's apparent motion, as a Kepler ellipse around the planet. */
+    /* The Sun's apparent motion, as a Kepler ellipse around the planet; 0 if it is not known. */
     double sun_mu_km3_s2; /* 0 turns solar gravity off */
     double sun_eccentricity, sun_anomaly_at_j2000_rad, sun_motion_rad_s;
     double sun_major_axis_km[3], sun_minor_axis_km[3]; /* the major points to perihelion */

@@ -1,12 +1,23 @@
 #include "orbit/panel.h"
 
 #include "orbit/elementary.h"
+#include "orbit/grid.h"
+#include "orbit/sun.h"
 
-static const double STEFAN_BOLTZMANN_W_M2_K4 = 5.670374419e-8, ZERO_C_K = 273.15;
+/* The search for a limit's heating starts at this peak heat rate, which is usual in aerobraking. */
+static const double FIRST_GUESS_W_CM2 = 0.3;
 
-enum { STEPS_A_WIDTH = 4, BELL_STEPS = 7 * STEPS_A_WIDTH, LOAD_ITERATIONS = 5 };
+enum { STEPS_A_WIDTH = 4, BELL_STEPS = 7 * STEPS_A_WIDTH, LOAD_ITERATIONS = 4 };
 
-void ab_bell_heating(const ab_pass *pass, ab_heating *heating) {
+double ab_panel_rest_k(const ab_panel *panel, const ab_planet *planet, double time_s) {
+    return panel->rest_temperature_k /
+           (panel->sunlit ? sqrt(ab_sun_distance_au(planet, time_s)) : 1);
+}
+
+void ab_bell_heating(const ab_pass *pass, double rest_k, ab_heating *heating) {
+    heating->rest_k = rest_k;
+    heating->peak_w_cm2 = pass->peak_heat_rate_w_cm2;
+    heating->load_j_cm2 = pass->heat_load_j_cm2;
     heating->count = BELL_STEPS;
     heating->step_s = pass->width_s / STEPS_A_WIDTH;
     for (int step = 0; step < BELL_STEPS; step++) {
@@ -16,12 +27,12 @@ void ab_bell_heating(const ab_pass *pass, ab_heating *heating) {
     }
 }
 
-/* Returns the peak temperature. Steps by the linearly implicit trapezoidal rule, for stability. */
-static double peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
+/* Returns the node's peak. It steps by the linearly implicit trapezoidal rule, for stability. */
+static double node_peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
     const double per_capacity = heating->step_s / panel->heat_capacity_j_m2_k;
     const double gain = 1e4 * factor * panel->accommodation * per_capacity;
-    const double radiance = 2 * panel->emissivity * STEFAN_BOLTZMANN_W_M2_K4 * per_capacity;
-    const double rest = panel->rest_temperature_k, sky = radiance * rest * rest * rest * rest;
+    const double radiance = 2 * panel->emissivity * AB_STEFAN_BOLTZMANN_W_M2_K4 * per_capacity;
+    const double rest = heating->rest_k, sky = radiance * rest * rest * rest * rest;
     double kelvin = rest, peak = rest;
     for (int32_t step = 0; step < heating->count; step++) { /* at most BELL_STEPS on board */
         const double cooling = radiance * kelvin * (kelvin * kelvin);
@@ -32,20 +43,30 @@ static double peak_k(const ab_panel *panel, const ab_heating *heating, double fa
     return peak;
 }
 
+static double peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
+    const ab_thermal_table *table = &panel->table;
+    if (table->counts[0] == 0)
+        return node_peak_k(panel, heating, factor);
+    const ab_grid grid = {2, table->counts, table->nodes, table->peak_k};
+    const double point[] = {factor * heating->peak_w_cm2, factor * heating->load_j_cm2};
+    return ab_max(ab_interpolate(&grid, point), heating->rest_k);
+}
+
 #if !AB_ON_BOARD
 double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double factor) {
-    return peak_k(panel, heating, factor) - ZERO_C_K;
+    return peak_k(panel, heating, factor) - AB_ZERO_C_K;
 }
 #endif
 
 /* Solves peak temperature = limit for the factor on the heating, by the secant method in
  * logarithms. Locally, the temperature rise goes as factor^power, with 1/4 <= power <= 1. */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c) {
-    const double rest = panel->rest_temperature_k, allowed = limit_c + ZERO_C_K - rest;
-    double log_factor = 0, power = 1, step = 0, last_excess = 0;
+    const double rest = heating->rest_k, allowed = ab_max(limit_c + AB_ZERO_C_K - rest, 1e-3);
+    double log_factor = log(FIRST_GUESS_W_CM2 / ab_max(heating->peak_w_cm2, 1e-30));
+    double power = 0.7, step = 0, last_excess = 0;
     for (int iteration = 0; iteration < LOAD_ITERATIONS; iteration++) {
         const double rise = peak_k(panel, heating, exp(log_factor)) - rest;
-        const double excess = log(ab_max(rise, 1e-9) / allowed);
+        const double excess = log(ab_max(rise, 0.1 * allowed) / allowed);
         if (fabs(step) > 1e-9)
             power = ab_min(ab_max((excess - last_excess) / step, 0.25), 1);
         step = -excess / power;

@@ -1,4 +1,4 @@
-/* The temperature of a solar panel through a pass, as one thermal node:
+/* The temperature of a solar panel through a pass: from a team's table, or as one thermal node,
  *
  *     C dT/dt = a q - 2 e sigma (T^4 - T0^4)
  *
@@ -11,21 +11,35 @@
 #include "orbit/orbit.h"
 
 #define AB_HEATING_STEPS 512
+#define AB_THERMAL_NODES 16 /* on both axes of a thermal table together */
+#define AB_THERMAL_CELLS 64
+
+/* The peak temperature against peak heat rate (W/cm2) and heat load (J/cm2); see `ab_grid`. */
+typedef struct {
+    int32_t counts[2]; /* 0 if there is no table */
+    float nodes[AB_THERMAL_NODES], peak_k[AB_THERMAL_CELLS];
+} ab_thermal_table;
 
 typedef struct {
     double heat_capacity_j_m2_k, accommodation, emissivity;
     double rest_temperature_k; /* T0, at which each pass begins */
+    int32_t sunlit;            /* if 1, `rest_temperature_k` is the value at 1 au from the Sun */
+    ab_thermal_table table;
 } ab_panel;
 
-/* A history of the heat rate: its mean over each of `count` steps of `step_s`. */
+/* The heating of one pass: its totals, and its mean rate over each of `count` steps of `step_s`. */
 typedef struct {
+    double rest_k, peak_w_cm2, load_j_cm2;
     int32_t count;
     double step_s;
     float heat_rate_w_cm2[AB_HEATING_STEPS];
 } ab_heating;
 
+/* Returns T0. In sunlight, T0^4 is proportional to the solar flux, so T0 = T0(1 au) / sqrt(r). */
+double ab_panel_rest_k(const ab_panel *panel, const ab_planet *planet, double time_s);
+
 /* Fills `heating` with a Gaussian pulse that has the pass's peak heat rate and RMS width. */
-void ab_bell_heating(const ab_pass *pass, ab_heating *heating);
+void ab_bell_heating(const ab_pass *pass, double rest_k, ab_heating *heating);
 
 #if !AB_ON_BOARD
 /* Returns the panel's peak temperature under `factor` times `heating`. */

@@ -2,19 +2,14 @@
 
 #include <math.h>
 
-static ab_vector vector_of(const double v[3]) { return (ab_vector){v[0], v[1], v[2]}; }
+#include "orbit/sun.h"
 
-/* Sets the Sun's state. One Newton step solves Kepler's equation to 1e-8 rad, for e <= 0.1. */
+/* Sets the Sun's position, velocity and acceleration. */
 static void place_sun(const ab_planet *planet, double time_s, ab_setting *setting) {
     const double e = planet->sun_eccentricity, motion = planet->sun_motion_rad_s;
-    const double mean_rad = planet->sun_anomaly_at_j2000_rad + motion * time_s;
-    const ab_angle mean = ab_cos_sin(mean_rad);
-    const double lead = e * mean.sin * (1 + e * mean.cos);
-    const ab_angle guess = ab_cos_sin(mean_rad + lead);
-    const double step = (e * guess.sin - lead) / (1 - e * guess.cos);
-    const ab_angle anomaly = ab_angle_sum(guess, (ab_angle){1 - step * step / 2, step});
-    const ab_vector major = vector_of(planet->sun_major_axis_km);
-    const ab_vector minor = vector_of(planet->sun_minor_axis_km);
+    const ab_angle anomaly = ab_cos_sin(ab_sun_anomaly_rad(planet, time_s));
+    const ab_vector major = ab_vector_of(planet->sun_major_axis_km);
+    const ab_vector minor = ab_vector_of(planet->sun_minor_axis_km);
     const double nearness = 1 / (1 - e * anomaly.cos), rate = motion * nearness;
     const double pull = -rate * rate * nearness;
     setting->sun_km = ab_mix(anomaly.cos - e, major, anomaly.sin, minor);

@@ -35,24 +35,11 @@ bool ab_would_decay(const ab_world *world, const ab_case *truth, const ab_record
     return false;
 }
 
-/* Returns the largest value / limit among heat rate, panel temperature, pressure and heat load. */
-double ab_worst_load(const ab_world *world, const ab_pass *pass, const ab_heating *heating) {
-    const ab_limits *limits = &world->limits;
-    double load = pass->peak_heat_rate_w_cm2 / limits->heat_rate_w_cm2;
-    if (limits->panel_temperature_c != 0)
-        load =
-            fmax(load, ab_panel_load(&world->vehicle.panel, heating, limits->panel_temperature_c));
-    if (limits->dynamic_pressure_pa > 0)
-        load = fmax(load, pass->peak_dynamic_pressure_pa / limits->dynamic_pressure_pa);
-    if (limits->heat_load_j_cm2 > 0)
-        load = fmax(load, pass->heat_load_j_cm2 / limits->heat_load_j_cm2);
-    return load;
-}
-
 /* Returns whether, for `limits.safe_s` with no burns, the limits hold and any attitude is safe. */
 bool ab_would_stay_safe(const ab_world *world, const ab_case *truth) {
     const ab_planet planet = ab_case_planet(world, truth);
     const ab_limits *limits = &world->limits;
+    const ab_tier survival = ab_survival_limits(limits);
     const double floor_km =
         planet.equatorial_radius_km + (limits->lifetime_s > 0 ? limits->lifetime_altitude_km : 0);
     ab_weather weather = truth->weather;
@@ -65,11 +52,12 @@ bool ab_would_stay_safe(const ab_world *world, const ab_case *truth) {
         ab_weather_next(world, truth, &orbit, time_s, ++number, &weather, &density);
         const ab_drag drag = ab_case_drag(world, truth, &density);
         ab_propagate_with(world->surrogate, &planet, &drag, &orbit, time_s, &pass);
-        ab_bell_heating(&pass, &heating);
+        ab_bell_heating(&pass, ab_true_rest_k(world, time_s), &heating);
         if (pass.status != AB_STATUS_OK ||
             pass.periapsis_altitude_km < limits->lowest_altitude_km ||
             pass.peak_heat_rate_w_cm2 > AB_HARMLESS_SHARE * limits->heat_rate_w_cm2 ||
-            ab_worst_load(world, &pass, &heating) > 1 || pass.next.apoapsis_radius_km < floor_km)
+            ab_worst_load(world, &survival, &pass, &heating) > 1 ||
+            pass.next.apoapsis_radius_km < floor_km)
             return false;
         orbit = pass.next;
         time_s += pass.duration_s;

@@ -11,21 +11,22 @@ static inline double ab_pass_error(const ab_case *truth, ab_channel channel, dou
 }
 
 /* weather.c */
-typedef struct {
-    double density_scale;      /* this pass's factor on the planet model's density */
-    double white, white_sigma; /* the white-noise part of ln(density_scale), and its sigma */
-    ab_structure structure;
-} ab_density;
-
 void ab_weather_start(const ab_world *world, ab_case *truth);
 void ab_weather_next(const ab_world *world, const ab_case *truth, const ab_orbit *orbit,
                      double time_s, int32_t pass, ab_weather *weather, ab_density *density);
 
 /* coast.c */
 ab_drag ab_case_drag(const ab_world *world, const ab_case *truth, const ab_density *density);
-double ab_worst_load(const ab_world *world, const ab_pass *pass, const ab_heating *heating);
 bool ab_would_decay(const ab_world *world, const ab_case *truth, const ab_record *record);
 bool ab_would_stay_safe(const ab_world *world, const ab_case *truth);
+
+/* thermal.c */
+double ab_true_rest_k(const ab_world *world, double time_s);
+void ab_find_heating(const ab_pass *pass, const ab_samples *samples, double rest_k,
+                     ab_heating *heating);
+double ab_worst_load(const ab_world *world, const ab_tier *tier, const ab_pass *pass,
+                     const ab_heating *heating);
+void ab_sense_temperature(const ab_world *world, ab_case *truth, const ab_record *record);
 
 /* gravity.c */
 void ab_draw_gravity(const ab_world *world, ab_case *truth);

@@ -21,6 +21,19 @@ typedef struct {
     double profile_step_km;
 } ab_structure;
 
+/* The state of the density variability, carried from one pass to the next. */
+typedef struct {
+    double slow, wave_phase_rad[AB_WAVES], log_roughness;
+    int32_t record_row, series_end;
+} ab_weather;
+
+/* The true atmosphere of one pass. */
+typedef struct {
+    double density_scale;      /* this pass's factor on the planet model's density */
+    double white, white_sigma; /* the white-noise part of ln(density_scale), and its sigma */
+    ab_structure structure;
+} ab_density;
+
 typedef struct {
     double start_s;    /* start of the first sample: a whole number of seconds since J2000 */
     double drag_ratio; /* drag delta-v of the sampled pass / that of the smooth pass */

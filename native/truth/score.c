@@ -5,7 +5,6 @@
  * exit altitude. The remainder is margin for burn errors. */
 static const double EXIT_LIFT_SHARE = 0.7;
 
-enum { PANEL_STEP_S = 8 };
 enum { SETTLING_PASSES = 3 }; /* a halt must persist this many passes to count as permanent */
 
 /* Returns P(this pass exceeds a limit) if only its white density noise were redrawn. `load` is
@@ -14,22 +13,6 @@ static double chance_over(double load, const ab_density *density) {
     if (density->white_sigma == 0)
         return load > 1;
     return erfc((density->white - log(load)) / (density->white_sigma * sqrt(2))) / 2;
-}
-
-static void find_heating(const ab_pass *pass, const ab_samples *samples, ab_heating *heating) {
-    /* cppcheck-suppress ctuuninitvar ; the count is always set */
-    if (samples->count == 0) {
-        ab_bell_heating(pass, heating);
-        return;
-    }
-    heating->count = samples->count / PANEL_STEP_S;
-    heating->step_s = PANEL_STEP_S;
-    for (int32_t step = 0; step < heating->count; step++) {
-        float sum = 0;
-        for (int second = 0; second < PANEL_STEP_S; second++)
-            sum += samples->heat_rate_w_cm2[step * PANEL_STEP_S + second];
-        heating->heat_rate_w_cm2[step] = sum / PANEL_STEP_S;
-    }
 }
 
 /* Returns (this pass's apoapsis drop) / (the drop that would reach target - tolerance). */
@@ -66,8 +49,10 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
     ab_score *score = &truth->score;
     const double heat = pass->peak_heat_rate_w_cm2 / truth->briefing.corridor_top_w_cm2;
     ab_heating heating;
-    find_heating(pass, samples, &heating);
-    const double load = ab_worst_load(world, pass, &heating);
+    ab_find_heating(pass, samples, ab_true_rest_k(world, truth->time_s), &heating);
+    const ab_tier survival = ab_survival_limits(limits);
+    const double load = ab_worst_load(world, &survival, pass, &heating);
+    const double allowable_load = ab_worst_load(world, &limits->allowable, pass, &heating);
     const bool in_atmosphere =
         pass->peak_heat_rate_w_cm2 > AB_HARMLESS_SHARE * limits->heat_rate_w_cm2;
     const bool too_low = pass->status == AB_STATUS_IMPACT || pass->status == AB_STATUS_CIRCULAR ||
@@ -76,6 +61,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
     count_decision(score, &record->decision);
     score->passes++;
     score->hot_passes += heat > 1;
+    score->allowable_exceedances += allowable_load > 1;
     score->main_passes += mode == AB_MODE_MAIN;
     score->main_hot_passes += mode == AB_MODE_MAIN && heat > 1;
     score->peak_heat_rate_w_cm2 = fmax(score->peak_heat_rate_w_cm2, pass->peak_heat_rate_w_cm2);
@@ -87,6 +73,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
             fmax(score->worst_timing_error_s, fabs(record->timing_error_s));
     score->expected_hot_passes += chance_over(heat, density);
     score->expected_losses += too_low ? 0 : chance_over(load, density);
+    score->expected_exceedances += chance_over(allowable_load, density);
     score->expected_overshoots += chance_over(overshoot_load(&truth->briefing, record), density);
 
     if (pass->status == AB_STATUS_INVALID)

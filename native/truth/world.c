@@ -48,11 +48,10 @@ static void draw_start(const ab_world *world, ab_case *truth) {
 
 void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_case *truth) {
     memset(truth, 0, sizeof *truth);
-    truth->score.peak_panel_temperature_c =
-        ab_panel_peak_c(&world->vehicle.panel, &(ab_heating){0}, 1);
     truth->key = ab_case_key(seed, number);
     truth->faults.storm_start_s = -1;
     draw_start(world, truth);
+    truth->score.peak_panel_temperature_c = ab_true_rest_k(world, truth->time_s) - AB_ZERO_C_K;
     ab_weather_start(world, truth);
     ab_draw_gravity(world, truth);
     ab_accelerometer_start(world, truth);
@@ -67,34 +66,52 @@ void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_ca
     wake(world, truth);
 }
 
-static void fly(const ab_world *world, ab_case *truth, ab_record *record) {
+/* Draws the pass's atmosphere, and propagates through it to the next apoapsis. */
+static void begin_pass(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     const ab_planet planet = ab_case_planet(world, truth);
-    const double start_s = truth->time_s;
-    ab_pass *pass = &record->pass;
-    ab_density density;
-    ab_samples samples;
-    samples.count = 0;
-    ab_weather_next(world, truth, &truth->orbit, start_s, truth->score.passes + 1, &truth->weather,
-                    &density);
-    record->true_density_scale = density.density_scale;
-    record->drag = ab_case_drag(world, truth, &density);
+    ab_record *record = &flyby->record;
+    flyby->samples.count = 0;
+    ab_weather_next(world, truth, &truth->orbit, truth->time_s, truth->score.passes + 1,
+                    &truth->weather, &flyby->density);
+    record->true_density_scale = flyby->density.density_scale;
+    record->drag = ab_case_drag(world, truth, &flyby->density);
     if (world->sampled) {
-        ab_sample_pass(&planet, &record->drag, &density.structure, &truth->orbit, start_s, pass,
-                       &samples);
-        record->drag.density_scale *= samples.drag_ratio;
+        ab_sample_pass(&planet, &record->drag, &flyby->density.structure, &truth->orbit,
+                       truth->time_s, &record->pass, &flyby->samples);
+        record->drag.density_scale *= flyby->samples.drag_ratio;
     } else
-        ab_propagate_with(world->surrogate, &planet, &record->drag, &truth->orbit, start_s, pass);
+        ab_propagate_with(world->surrogate, &planet, &record->drag, &truth->orbit, truth->time_s,
+                          &record->pass);
+}
+
+/* Moves to the next apoapsis, scores the pass, and sets the sensors' readings of it. */
+static void end_pass(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
+    ab_record *record = &flyby->record;
+    const ab_pass *pass = &record->pass;
     if (ab_keeps_own_schedule(world))
-        record->timing_error_s = start_s + pass->periapsis_s - record->decision.periapsis_time_s;
+        record->timing_error_s =
+            truth->time_s + pass->periapsis_s - record->decision.periapsis_time_s;
     truth->time_s += pass->duration_s;
+    if (!ab_keeps_own_schedule(world))
+        truth->now_s = truth->time_s;
     ab_leak(truth, pass->duration_s);
     if (pass->status == AB_STATUS_OK)
         truth->orbit = pass->next;
-    ab_score_pass(world, truth, &density, &samples, record);
+    ab_score_pass(world, truth, &flyby->density, &flyby->samples, record);
     if (truth->score.outcome == AB_OUTCOME_FLYING && world->limits.lifetime_s > 0 &&
         ab_would_decay(world, truth, record))
         truth->score.outcome = AB_OUTCOME_LIFETIME;
-    ab_sense_drag(world, truth, record, &samples);
+    ab_sense_drag(world, truth, record, &flyby->samples);
+    ab_sense_temperature(world, truth, record);
+    ab_score_parking(world, truth, &record->decision);
+    truth->score.days_alone =
+        fmax(truth->score.days_alone, (truth->time_s - truth->last_fix_s) / AB_DAY_S);
+    if (!ab_fix_is_due(world, truth))
+        return;
+    if (world->errors.late_fix)
+        ab_send_fix(world, truth, &record->orbit, flyby->apoapsis_s, AB_FIX_KIND_LATE);
+    else
+        ab_send_fix(world, truth, &truth->orbit, truth->time_s, AB_FIX_KIND_CURRENT);
 }
 
 /* Adds a burn to the case's totals. Returns whether the case continues. */
@@ -120,8 +137,10 @@ static bool score_burn(const ab_world *world, ab_case *truth, const ab_decision 
     return score->outcome == AB_OUTCOME_FLYING;
 }
 
-static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_decision *decision,
-                            ab_record *record) {
+/* Makes the burn. Returns 1, and starts the pass's record, if the pass is to follow it. */
+static int32_t burn(const ab_world *world, ab_case *truth, const ab_decision *decision,
+                    ab_flyby *flyby) {
+    ab_record *record = &flyby->record;
     const ab_orbit before = truth->orbit;
     const double before_s = truth->time_s, delivered_mps = ab_fire(world, truth, decision);
     if (!score_burn(world, truth, decision, &before, delivered_mps))
@@ -148,16 +167,7 @@ static int32_t burn_and_fly(const ab_world *world, ab_case *truth, const ab_deci
                           .decision = *decision};
     record->decision.events |= truth->alarm_events;
     truth->alarm_delta_v_mps = truth->alarm_events = truth->alarms = 0;
-    fly(world, truth, record);
-    ab_score_parking(world, truth, decision);
-    truth->score.days_alone =
-        fmax(truth->score.days_alone, (truth->time_s - truth->last_fix_s) / AB_DAY_S);
-    if (ab_fix_is_due(world, truth)) {
-        if (world->errors.late_fix)
-            ab_send_fix(world, truth, &before, before_s, AB_FIX_KIND_LATE);
-        else
-            ab_send_fix(world, truth, &truth->orbit, truth->time_s, AB_FIX_KIND_CURRENT);
-    }
+    flyby->apoapsis_s = before_s;
     return 1;
 }
 
@@ -171,10 +181,9 @@ static ab_decision in_true_time(const ab_case *truth, ab_decision decision) {
     return decision;
 }
 
-static int32_t carry_out(const ab_world *world, ab_case *truth, const ab_decision *decision,
-                         ab_record *record) {
+static void carry_out(const ab_world *world, ab_case *truth, const ab_decision *decision,
+                      ab_flyby *flyby) {
     ab_sensors *sensors = &truth->sensors;
-    int32_t flew = 0;
     sensors->fix = (ab_fix){0};
     sensors->fix_kind = AB_FIX_KIND_NONE;
     sensors->burn_alarm = 0;
@@ -185,33 +194,50 @@ static int32_t carry_out(const ab_world *world, ab_case *truth, const ab_decisio
         ab_capture(world, truth, decision->delta_v_mps);
         ab_send_fix(world, truth, &truth->orbit, truth->time_s, AB_FIX_KIND_CURRENT);
     } else
-        flew = burn_and_fly(world, truth, decision, record);
+        flyby->flying = burn(world, truth, decision, flyby);
     if (truth->alarms == 0)
         truth->now_s = ab_keeps_own_schedule(world) ? decision->wake_time_s : truth->time_s;
-    return flew;
 }
 
-int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
-                      ab_record *record) {
-    int32_t flew = 0;
+int32_t ab_world_begin(const ab_world *world, ab_case *truth, const ab_decision *decision,
+                       ab_flyby *flyby) {
+    flyby->decision = *decision;
+    flyby->flying = 0;
     if (decision->status == AB_CALL_DECIDED || (decision->status != AB_CALL_CLOCK_SUSPECT &&
                                                 decision->wake_time_s != truth->wake_time_s)) {
         const ab_decision schedule = in_true_time(truth, *decision);
         truth->wake_time_s = decision->wake_time_s;
         truth->refusals = 0;
-        flew = carry_out(world, truth, &schedule, record);
+        carry_out(world, truth, &schedule, flyby);
     } else if (++truth->refusals > MOST_ALARMS)
         truth->score.outcome = AB_OUTCOME_ERROR;
     else if (decision->status == AB_CALL_CLOCK_SUSPECT)
         truth->now_s += 1;
     else
         truth->now_s = fmax(truth->now_s, decision->wake_time_s - truth->clock_offset_s);
+    if (flyby->flying)
+        begin_pass(world, truth, flyby);
+    return flyby->flying;
+}
+
+int32_t ab_world_end(const ab_world *world, ab_case *truth, ab_flyby *flyby, ab_record *record) {
+    if (flyby->flying) {
+        end_pass(world, truth, flyby);
+        *record = flyby->record;
+    }
     if (truth->score.outcome != AB_OUTCOME_FLYING)
-        ab_score_end(world, truth, decision);
+        ab_score_end(world, truth, &flyby->decision);
     truth->score.days = (truth->time_s - truth->draws[AB_DRAW_EPOCH_J2000_S]) / AB_DAY_S;
     if (truth->orbit.apoapsis_radius_km > 0)
         truth->score.apoapsis_error_km =
             truth->orbit.apoapsis_radius_km - truth->briefing.target_radius_km;
     wake(world, truth);
-    return flew;
+    return flyby->flying;
+}
+
+int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
+                      ab_record *record) {
+    ab_flyby flyby;
+    ab_world_begin(world, truth, decision, &flyby);
+    return ab_world_end(world, truth, &flyby, record);
 }

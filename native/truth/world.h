@@ -45,25 +45,6 @@ typedef enum {
     AB_DRAWS
 } ab_draw;
 
-/* The parameters of the atmosphere's random variability, from pass to pass and along a pass. */
-typedef struct {
-    double white_sigma, high_white_sigma, high_above_radius_km;
-    double slow_sigma, slow_correlation, wave_amplitude, wave_walk_rad;
-    double roughness_sigma, roughness_correlation; /* of the random drift in ln(white_sigma) */
-    int32_t student_degrees, doubling_pass;        /* of the white noise; 0 turns either off */
-    double scale_height_share, gradient_per_1000_km, pass_wave_share, wind_mps;
-} ab_variation;
-
-/* Densities from files. A record, or 2 or more profiles, replaces the pass-to-pass variability. */
-typedef struct {
-    const double *record;         /* ln(density / its trend), one row per pass */
-    const int32_t *series_starts; /* each series' first row, then the total number of rows */
-    int32_t series;
-    const float *profiles; /* ln(density / the planet's density); see `ab_structure.profile` */
-    int32_t profile_count, profile_rows;
-    double profile_step_km;
-} ab_density_data;
-
 /* Navigation, sensor and burn errors. Each is one sigma, except the two biases and `late_fix`. */
 typedef struct {
     double periapsis_km, apoapsis_km, angle_deg, periapsis_bias_km, apoapsis_bias_km;
@@ -80,11 +61,17 @@ typedef struct {
     double thruster_share, thruster_sigma; /* mean and sigma of thruster acceleration / drag */
 } ab_accelerometer;
 
+/* The 1 sigma errors of the panel's thermocouple. With no noise there is no thermocouple. */
+typedef struct {
+    double noise_k, bias_k;
+} ab_thermocouple;
+
 typedef struct {
     const ab_planet *planet;
     const ab_network *surrogate;    /* a network that replaces the integrator, or NULL */
     const double *gravity_spectrum; /* the RMS of each gravity term's dispersion, or NULL */
     ab_latitude_profile latitude_profile;
+    ab_climatology climatology;
     ab_density_data outside_air;
     int32_t sampled; /* 1 to use ab_sample_pass; 0 for a smooth atmosphere */
     ab_vehicle vehicle;
@@ -94,6 +81,7 @@ typedef struct {
     ab_variation variation;
     ab_errors errors;
     ab_accelerometer accelerometer;
+    ab_thermocouple thermocouple;
     double storm_factor, storm_days; /* default dust storm: peak density factor; days to die away */
     double drag_scale_sigma, fix_interval_s;
     double exit_altitude_km;
@@ -121,12 +109,13 @@ typedef struct {
     double propellant_kg, peak_heat_rate_w_cm2, apoapsis_error_km;
     double peak_panel_temperature_c, worst_timing_error_s, days_alone;
     double exit_local_time_h; /* of the ascending node, at the end; -1 if the Sun is not known */
-    /* Each of these three is a sum of per-pass probabilities. */
-    double expected_hot_passes, expected_losses, expected_overshoots;
+    /* Each of these four is a sum of per-pass probabilities. */
+    double expected_hot_passes, expected_losses, expected_overshoots, expected_exceedances;
     int32_t stop_reason;   /* the last decision's ab_reason, if in safe mode or an exit */
     int32_t outcome, lost; /* lost: destroyed, or left in an orbit where it will be */
     int32_t passes, burns, hot_passes, main_passes, main_hot_passes;
     int32_t guard_overrides, fallback_passes, safe_passes, left_envelope, fixes;
+    int32_t allowable_exceedances; /* passes over any of the flight allowables */
 } ab_score;
 
 /* The true record of one pass: a row of passes.parquet. */
@@ -140,12 +129,6 @@ typedef struct {
     ab_pass pass;
     ab_decision decision;
 } ab_record;
-
-/* The state of the density variability, carried from one pass to the next. */
-typedef struct {
-    double slow, wave_phase_rad[AB_WAVES], log_roughness;
-    int32_t record_row, series_end;
-} ab_weather;
 
 typedef struct {
     uint64_t key; /* the random key: a hash of the seed and the case number */
@@ -182,10 +165,27 @@ ab_planet ab_case_planet(const ab_world *world, const ab_case *truth);
 /* Delays the next wake-up by `seconds`. A negative value brings it forward. */
 void ab_world_delay(ab_case *truth, double seconds);
 
-/* Executes a decision: makes the burn and propagates to the next apoapsis. Returns 1 and fills
- * `record` if a drag pass was flown. Otherwise returns 0: for example after a capture, a completed
- * exit, a burn that wakes the flight software again, or a repeated schedule. The case is over when
- * its outcome is no longer AB_OUTCOME_FLYING. */
+/* One step of the truth in progress, between ab_world_begin and ab_world_end. */
+typedef struct {
+    ab_decision decision; /* as it was received */
+    int32_t flying;       /* whether the step includes a drag pass; if so, the rest is filled in */
+    double apoapsis_s;    /* the time of the apoapsis of `record.orbit` */
+    ab_record record;
+    ab_density density;
+    ab_samples samples;
+} ab_flyby;
+
+/* Begins to execute a decision: makes its burn, and returns 1 if a drag pass follows. There is none
+ * after a capture, a completed exit, a burn that wakes the flight software again, or a repeated
+ * schedule. Either way, ab_world_end must be called next. */
+int32_t ab_world_begin(const ab_world *world, ab_case *truth, const ab_decision *decision,
+                       ab_flyby *flyby);
+
+/* Scores the pass, if any, and moves on to the next wake-up. Returns 1 and fills `record` if a pass
+ * was flown. The case is over when its outcome is no longer AB_OUTCOME_FLYING. */
+int32_t ab_world_end(const ab_world *world, ab_case *truth, ab_flyby *flyby, ab_record *record);
+
+/* ab_world_begin and ab_world_end in one call. */
 int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
                       ab_record *record);
 

@@ -173,7 +173,10 @@ def test_every_member_that_is_given_a_value_exists_today():
     lost = {
         path for ctype in given for path in given[ctype].keys() - {m.path for m in members(ctype)}
     }
-    assert lost == {"navigator.passes_drowned"}
+    renamed = {
+        f"{p}.{m}" for p in ("prediction", "flown") for m in ("allowable_w_cm2", "load_variance")
+    }
+    assert lost == {"navigator.passes_drowned", *renamed}
 
 
 def test_a_current_image_is_copied_unchanged(tmp_path):

@@ -10,10 +10,11 @@ from scipy.optimize import minimize_scalar
 from flightsw.binding import ffi, lib
 from ground import load_scenario
 from ground.physics.planet import true_planet
+from ground.physics.thermal import panel_values
 from tests.native.cartesian import Model
 
 SCENARIO = load_scenario("odyssey", ["gravity.field=j2", "gravity.sun=false"])
-PANEL = ffi.new("ab_panel *", dict(SCENARIO.panel))
+PANEL, REST_K = ffi.new("ab_panel *", panel_values(SCENARIO)), 230
 ORBITS = [(10038, 3478, 93.7, 30, 70), (28000, 3490, 60, 10, 150), (4200, 3500, 93, 0, 40)]
 
 
@@ -36,7 +37,7 @@ def drawn_structure(seed):
 
 def peak_c(heat_rates, step_s):
     heating = {"count": len(heat_rates), "step_s": step_s, "heat_rate_w_cm2": list(heat_rates)}
-    return lib.ab_panel_peak_c(PANEL, ffi.new("ab_heating *", heating), 1)
+    return lib.ab_panel_peak_c(PANEL, ffi.new("ab_heating *", heating | {"rest_k": REST_K}), 1)
 
 
 def sampled(orbit, structure):
@@ -129,7 +130,7 @@ def test_the_sampled_pass_agrees_with_a_fine_step_solution(seed, orbit):
 def test_a_bell_curve_warms_the_panel_as_a_fine_integration_does(heat_rate, width_s, celsius):
     flown = ffi.new("ab_pass *", {"peak_heat_rate_w_cm2": heat_rate, "width_s": width_s})
     heating = ffi.new("ab_heating *")
-    lib.ab_bell_heating(flown, heating)
+    lib.ab_bell_heating(flown, REST_K, heating)
     assert lib.ab_panel_peak_c(PANEL, heating, 1) == pytest.approx(celsius, abs=1)
     factor = 1 / lib.ab_panel_load(PANEL, heating, 100)
     assert lib.ab_panel_peak_c(PANEL, heating, factor) == pytest.approx(100, abs=0.05)

@@ -22,12 +22,16 @@ def _stop_reason(cases: Columns) -> Columns:
     return {"stop_reason": np.full(len(cases["outcome"]), "none", object)}
 
 
+def _exceedances(cases: Columns) -> Columns:
+    """Add the counts of passes over an allowable. An old run had no allowables, so they are 0."""
+    none = np.zeros(len(cases["outcome"]), np.int32)
+    return {"expected_exceedances": none.astype(float), "allowable_exceedances": none}
+
+
+_SCORES: dict[str, Upgrade] = {"stop_reason": _stop_reason, "allowable_exceedances": _exceedances}
+
 # Keyed by table, then by the missing column that triggers the upgrade. Applied oldest first.
-UPGRADES: dict[str, dict[str, Upgrade]] = {
-    "cases": {"lost": _lost, "stop_reason": _stop_reason},
-    "baselines": {"stop_reason": _stop_reason},
-    "scores": {"stop_reason": _stop_reason},
-}
+UPGRADES = {"cases": {"lost": _lost} | _SCORES, "baselines": _SCORES, "scores": _SCORES}
 
 
 def upgrades_for(table: str, stored: Collection[str]) -> list[Upgrade]:

@@ -15,6 +15,7 @@ _UNITS = {
     "_km": "km",
     "_kg": "kg",
     "_us": "us",
+    "_k": "K",
     "_s": "s",
 }
 _ELEMENTS = {
@@ -46,6 +47,8 @@ MEMBERS = {
         "propellant_kg": "propellant remaining, by the gauge",
         "drag_delta_v_mps": "used if there is no record: the last pass's drag delta-V, positive",
         "peak_deceleration_mps2": "used if there is no record: peak deceleration, positive",
+        "panel_rest_k": "the thermocouple's reading before the last pass; 0 if there is none",
+        "panel_peak_k": "its highest reading in that pass; 0 if there is none",
         "delivered_delta_v_mps": "used if there is no record: the measured burn, forward positive",
         "drag_sigma_mps": "1-sigma error of `drag_delta_v_mps`; 0 if unknown",
         "peak_sigma_mps2": "1-sigma error of `peak_deceleration_mps2`; 0 if unknown",
