@@ -6,16 +6,30 @@ from ground.advice.options import Option
 from ground.propagation import propagate
 from ground.scenario import Scenario, load_scenario
 from sil import __version__
+from sil.api.flight.decision import Decision, Event, Mode, Reason, Source, Status
+from sil.api.flight.fix import Fix, FixKind
+from sil.api.flight.sensors import Sensors
+from sil.api.flight.software import FlightSoftware
 from sil.api.runs import RunResults, open_run, resume, run
 from sil.api.sweeps import SweepResults, resume_sweep, stress, sweep
 from sil.bench.campaign import Stopped
 
 __all__ = [
     "Advice",
+    "Decision",
+    "Event",
+    "Fix",
+    "FixKind",
+    "FlightSoftware",
     "InputError",
+    "Mode",
     "Option",
+    "Reason",
     "RunResults",
     "Scenario",
+    "Sensors",
+    "Source",
+    "Status",
     "Stopped",
     "SweepResults",
     "__version__",

@@ -1,0 +1,1 @@
+"""The flight software as a Python object, for a team that owns the simulation loop."""
