@@ -72,7 +72,7 @@ def odyssey():
 def test_the_python_types_have_the_members_of_the_c_types():
     given = {field.name for field in (*fields(ab.Sensors), *fields(ab.Fix))}
     derived = {"fix_kind", "record_seconds"}
-    assert given - {"fix", "kind", "counts"} >= names_in("ab_sensors") - derived
+    assert given - {"fix", "kind", "counts"} == names_in("ab_sensors") - derived
     assert set(ab.Decision._fields) == names_in("ab_decision")
     start = inspect.signature(ab.FlightSoftware.start).parameters
     assert set(start) - {"self"} == names_in("ab_briefing")

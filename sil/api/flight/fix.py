@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flightsw.errors import InputError
-from ground.orbit_files.one_state import at_coming_apsis
 from ground.physics.frames import OWN_FRAME
 from ground.scenario import Scenario, load_scenario
 from ground.schema.plausibility import MAX_RADIUS_KM
+from sil.api.flight.apsis import at_coming_apsis
 from sil.api.flight.checks import finite_array, require_finite
 
 # Each uncertainty of a fix, and the key under the scenario's `[errors]` that is its default.
