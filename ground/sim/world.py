@@ -18,7 +18,13 @@ DRAWS = names("ab_draw")
 TIMEOUT_FACTOR, RISK_TIMEOUT_FACTOR = 3, 12
 FEWEST_PASSES = 100  # the shortest default timeout, which leaves room for walk-in and safe mode
 
-_STRUCTURE = "scale_height_share", "gradient_per_1000_km", "pass_wave_share", "wind_mps"
+_STRUCTURE = (
+    "scale_height_share",
+    "gradient_per_1000_km",
+    "pass_wave_share",
+    "wind_mps",
+    "step_chance",
+)
 
 Ranges = dict[str, tuple[float, float]]
 

@@ -23,6 +23,7 @@ typedef struct {
     const ab_structure *structure;
     double lowest_km, log_density; /* height and smooth ln(density) at the lowest point */
     float first_s;                 /* time of the first sample - time of the lowest point */
+    float step_s;                  /* time at which the step begins - time of the lowest point */
     float gradient_per_s, smoothed[AB_PASS_WAVES];
     double wave_rad_s[AB_PASS_WAVES];
     float knot_rad[AB_MAX_LATITUDES], bend[AB_MAX_LATITUDES], equator_factor;
@@ -153,6 +154,15 @@ AB_INLINE void find_density(const sampling *s, const lanes height_km, const lane
         actual[i] += profile_at(s->structure, s->lowest_km + height_km[i]);
 }
 
+/* A step adds to ln(density) linearly for AB_STEP_RISE_S, and then stays. */
+AB_INLINE void add_step(const sampling *s, const lanes time_s, lanes actual) {
+    const float log_step = (float)s->structure->log_step;
+    EACH_LANE(i) {
+        const float to_go = 1 - larger(time_s[i] - s->step_s, 0) * (1.f / AB_STEP_RISE_S);
+        actual[i] += log_step * (1 - larger(to_go, 0));
+    }
+}
+
 AB_INLINE void find_climate(const sampling *s, const lanes u, lanes climate) {
     lanes latitude;
     chebyshev(s->path.sin_latitude, u, latitude);
@@ -211,6 +221,8 @@ AB_INLINE void sample(const sampling *restrict s, ab_samples *restrict samples,
         chebyshev(s->path.height_km, u, height_km);
         chebyshev(s->path.airspeed_km_s, u, airspeed);
         find_density(s, height_km, time_s, smooth, actual);
+        if (s->structure->log_step != 0)
+            add_step(s, time_s, actual);
         find_climate(s, u, climate);
         find_waves(s, &train, waves, mean_waves);
         EACH_LANE(i) {
@@ -298,6 +310,7 @@ void ab_sample_pass(const ab_planet *planet, const ab_drag *drag, const ab_struc
                   .lowest_km = pass->periapsis_altitude_km,
                   .log_density = smooth_log_density(planet, pass->periapsis_altitude_km),
                   .first_s = (float)(start_s + 0.5 - pass->periapsis_s),
+                  .step_s = (float)(structure->step_widths * pass->width_s),
                   .mps2_per_pa =
                       (float)(pass->peak_deceleration_mps2 / pass->peak_dynamic_pressure_pa)};
     s.pa_per_speed2 = (float)(0.5e6 * drag->density_scale * exp(s.log_density));

@@ -6,6 +6,7 @@
 #include "truth/climate.h"
 
 #define AB_PASS_WAVES 8
+#define AB_STEP_RISE_S 10 /* the time that a step in density takes; assumed */
 
 /* How one pass's atmosphere differs from the planet's smooth one. Height and time are measured from
  * the pass's lowest point, and along-track distance is time * the airspeed at that point. */
@@ -15,6 +16,8 @@ typedef struct {
     double wind_km_s;       /* positive for a tailwind */
     double wave_amplitude;  /* of each wave, as a fraction of the density */
     double wavelength_km[AB_PASS_WAVES], wave_phase_rad[AB_PASS_WAVES];
+    double log_step;    /* ln(the factor of a step in density), or 0 for no step */
+    double step_widths; /* when the step begins, in units of the smooth pass's `width_s` */
     ab_latitude_profile latitudes; /* factors on the density, at each point's own latitude */
     const float *profile;          /* NULL, or offsets to ln(density) every `profile_step_km` */
     int32_t profile_rows;

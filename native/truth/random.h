@@ -43,6 +43,8 @@ typedef enum {
     AB_CHANNEL_THERMOCOUPLE_BIAS,
     AB_CHANNEL_REST_READING,
     AB_CHANNEL_PEAK_READING,
+    AB_CHANNEL_STEP,
+    AB_CHANNEL_STEP_TIME,
     AB_CHANNEL_PASS_WAVE = 96, /* the first of one channel per wave */
     AB_CHANNEL_STUDENT = 128,  /* the first of one channel per degree of freedom */
     AB_CHANNEL_GRAVITY = 192   /* the first of two channels per order; pass number = degree */

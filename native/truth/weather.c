@@ -6,6 +6,8 @@ static const double STORM_RISE_DAYS = 1; /* a dust storm's time from onset to pe
 /* The waves that MAVEN's accelerometer sees along a pass are of about these lengths. */
 static const double SHORTEST_WAVE_KM = 20, LONGEST_WAVE_KM = 400;
 
+static const double STEP_WIDTHS = 2; /* a step begins within this many pulse widths of periapsis */
+
 static double log_storm(const ab_world *world, const ab_case *truth, double periapsis_time_s) {
     const ab_faults *faults = &truth->faults;
     if (faults->storm_start_s < 0)
@@ -111,6 +113,11 @@ static void draw_structure(const ab_world *world, const ab_case *truth, int32_t 
         .latitudes = world->latitude_profile,
         .profile_rows = outside->profile_rows,
         .profile_step_km = outside->profile_step_km};
+    if (ab_uniform(truth->key, pass, AB_CHANNEL_STEP) < variation->step_chance) {
+        structure->log_step = log(variation->step_factor);
+        structure->step_widths =
+            STEP_WIDTHS * (2 * ab_uniform(truth->key, pass, AB_CHANNEL_STEP_TIME) - 1);
+    }
     for (int32_t k = 0; k < structure->latitudes.count; k++) {
         double *factor = &structure->latitudes.factor[k];
         *factor = (latitude_strength == 1 ? *factor : pow(*factor, latitude_strength)) / climate;
