@@ -28,6 +28,7 @@ HEADERS = [
     "truth/climate.h",
     "truth/pass.h",
     "truth/world.h",
+    "truth/outside.h",
     "ground/fleet.h",
     "ground/advice.h",
     "ground/hosted.h",

@@ -17,6 +17,11 @@ void ab_accelerometer_start(const ab_world *world, ab_case *truth) {
         ab_pass_error(truth, AB_CHANNEL_BIAS, 1e-3 * world->accelerometer.bias_mm_s2);
 }
 
+/* Returns another simulator's own readings of the pass, errors included, or else NULL. */
+static const float *own_readings(const ab_case *truth) {
+    return truth->outside ? truth->outside->readings_mps2 : NULL;
+}
+
 /* A stuck accelerometer repeats its last reading, so it cannot stick before the first pass. */
 static bool is_stuck(const ab_case *truth, int32_t passes_flown) {
     return truth->faults.stuck_accelerometer && passes_flown > 0;
@@ -34,9 +39,11 @@ double ab_sense_burn(const ab_world *world, ab_case *truth, double delivered_mps
         return sensors->delivered_delta_v_mps;
     }
     const double noise_mps = 1e-3 * world->accelerometer.noise_mm_s2 * sqrt(AB_BURN_WINDOW_S);
-    const double measured_mps =
+    const double modelled_mps =
         scale_factor(world, truth) * delivered_mps + truth->bias_mps2 * AB_BURN_WINDOW_S +
         ab_normal(ab_burn_key(truth), truth->score.passes, AB_CHANNEL_BURN_NOISE, noise_mps);
+    const double measured_mps =
+        own_readings(truth) ? truth->outside->burn_reading_mps : modelled_mps;
     if (!stuck)
         sensors->burn_counts =
             (int32_t)ab_clamp(round(works * measured_mps / count_mps), -2e9, 2e9);
@@ -101,15 +108,21 @@ static void write_record(const ab_world *world, ab_case *truth, const ab_record 
     const double late_s = samples->start_s - start_s;
     truth->faults.short_record = 0;
     const int32_t from = (int32_t)ab_clamp(late_s, 0, seconds);
-    const reading r = {.drag = samples->drag_mps2 + (int32_t)ab_clamp(-late_s, 0, samples->count),
-                       .from = from,
-                       .to = (int32_t)ab_clamp(late_s + samples->count, from, seconds),
-                       .seconds = seconds,
-                       .gain = (float)(gain * per_count),
-                       .bias = (float)(truth->bias_mps2 * per_count),
-                       .drift = (float)(drift_mps3 * per_count),
-                       .noise = (float)(device->noise_mm_s2 / device->count_mm_s),
-                       .key = (uint32_t)ab_bits(truth->key, truth->score.passes, AB_CHANNEL_NOISE)};
+    const int32_t skipped = (int32_t)ab_clamp(-late_s, 0, samples->count);
+    reading r = {.drag = samples->drag_mps2 + skipped,
+                 .from = from,
+                 .to = (int32_t)ab_clamp(late_s + samples->count, from, seconds),
+                 .seconds = seconds,
+                 .gain = (float)(gain * per_count),
+                 .bias = (float)(truth->bias_mps2 * per_count),
+                 .drift = (float)(drift_mps3 * per_count),
+                 .noise = (float)(device->noise_mm_s2 / device->count_mm_s),
+                 .key = (uint32_t)ab_bits(truth->key, truth->score.passes, AB_CHANNEL_NOISE)};
+    if (own_readings(truth)) {
+        r.drag = own_readings(truth) + skipped;
+        r.gain = (float)per_count;
+        r.bias = r.drift = r.noise = 0;
+    }
     if (truth->faults.dead_accelerometer)
         memset(truth->counts, 0, (size_t)seconds * sizeof *truth->counts);
     else

@@ -69,8 +69,11 @@ static double fault_factor(ab_case *truth) {
 double ab_fire(const ab_world *world, ab_case *truth, const ab_decision *decision) {
     const double commanded_mps =
         decision->delta_v_mps == 0 ? 0 : decision->delta_v_mps * fault_factor(truth);
-    if (commanded_mps == 0)
+    if (commanded_mps == 0) {
+        if (truth->outside && decision->delta_v_mps != 0)
+            truth->outside->burn(0); /* its accelerometer reads a missed burn too */
         return 0;
+    }
     const int32_t pass = truth->score.passes + 1;
     const double isp_s = world->vehicle.isp_s;
     const double asked_mps =
@@ -84,7 +87,9 @@ double ab_fire(const ab_world *world, ab_case *truth, const ab_decision *decisio
     truth->mass_kg -= used_kg;
     truth->propellant_kg -= used_kg;
     truth->score.propellant_kg += used_kg;
-    if (ab_keeps_own_schedule(world))
+    if (truth->outside)
+        truth->outside->burn(delivered_mps);
+    else if (ab_keeps_own_schedule(world))
         burn_off_apoapsis(world->planet, truth, decision->burn_time_s - truth->time_s,
                           delivered_mps);
     else

@@ -2,12 +2,17 @@
 #ifndef AB_TRUTH_PARTS_H
 #define AB_TRUTH_PARTS_H
 
+#include "truth/outside.h"
 #include "truth/random.h"
-#include "truth/world.h"
 
 /* Returns a normal error with that sigma, drawn for the case's current pass. */
 static inline double ab_pass_error(const ab_case *truth, ab_channel channel, double sigma) {
     return ab_normal(truth->key, truth->score.passes, channel, sigma);
+}
+
+/* Whether another simulator supplies the panel's temperature. */
+static inline bool ab_has_own_panel(const ab_case *truth) {
+    return truth->outside && !isnan(truth->outside->panel_peak_c);
 }
 
 /* weather.c */

@@ -41,6 +41,26 @@ static void count_decision(ab_score *score, const ab_decision *decision) {
     score->left_envelope |= decision->reason == AB_REASON_OUTSIDE_ENVELOPE;
 }
 
+/* Returns the panel's peak temperature. It is NaN if another simulator gives no way to know it. */
+static double peak_panel_c(const ab_world *world, const ab_case *truth, const ab_heating *heating) {
+    if (ab_has_own_panel(truth))
+        return truth->outside->panel_peak_c;
+    return isnan(heating->peak_w_cm2) ? NAN : ab_panel_peak_c(&world->vehicle.panel, heating, 1);
+}
+
+/* ab_worst_load, but another simulator's own temperature replaces ours, and NaNs are left out. */
+static double worst_load(const ab_world *world, const ab_case *truth, ab_tier tier,
+                         const ab_pass *pass, const ab_heating *heating) {
+    double load = 0;
+    if (ab_has_own_panel(truth) && tier.panel_temperature_c != 0) {
+        const double rest_c = fmin(truth->outside->panel_rest_c, tier.panel_temperature_c - 1);
+        load = (truth->outside->panel_peak_c - rest_c) / (tier.panel_temperature_c - rest_c);
+    }
+    if (ab_has_own_panel(truth) || isnan(heating->peak_w_cm2))
+        tier.panel_temperature_c = 0;
+    return fmax(load, ab_worst_load(world, &tier, pass, heating));
+}
+
 void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *density,
                    const ab_samples *samples, ab_record *record) {
     const ab_limits *limits = &world->limits;
@@ -50,11 +70,11 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
     const double heat = pass->peak_heat_rate_w_cm2 / truth->briefing.corridor_top_w_cm2;
     ab_heating heating;
     ab_find_heating(pass, samples, ab_true_rest_k(world, truth->time_s), &heating);
-    const ab_tier survival = ab_survival_limits(limits);
-    const double load = ab_worst_load(world, &survival, pass, &heating);
-    const double allowable_load = ab_worst_load(world, &limits->allowable, pass, &heating);
+    const double load = worst_load(world, truth, ab_survival_limits(limits), pass, &heating);
+    const double allowable_load = worst_load(world, truth, limits->allowable, pass, &heating);
     const bool in_atmosphere =
-        pass->peak_heat_rate_w_cm2 > AB_HARMLESS_SHARE * limits->heat_rate_w_cm2;
+        isnan(heat) ? pass->periapsis_altitude_km < limits->highest_altitude_km
+                    : pass->peak_heat_rate_w_cm2 > AB_HARMLESS_SHARE * limits->heat_rate_w_cm2;
     const bool too_low = pass->status == AB_STATUS_IMPACT || pass->status == AB_STATUS_CIRCULAR ||
                          pass->periapsis_altitude_km < limits->lowest_altitude_km;
 
@@ -65,7 +85,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
     score->main_passes += mode == AB_MODE_MAIN;
     score->main_hot_passes += mode == AB_MODE_MAIN && heat > 1;
     score->peak_heat_rate_w_cm2 = fmax(score->peak_heat_rate_w_cm2, pass->peak_heat_rate_w_cm2);
-    record->peak_panel_temperature_c = ab_panel_peak_c(&world->vehicle.panel, &heating, 1);
+    record->peak_panel_temperature_c = peak_panel_c(world, truth, &heating);
     score->peak_panel_temperature_c =
         fmax(score->peak_panel_temperature_c, record->peak_panel_temperature_c);
     if (in_atmosphere)

@@ -82,6 +82,8 @@ static void begin_pass(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     } else
         ab_propagate_with(world->surrogate, &planet, &record->drag, &truth->orbit, truth->time_s,
                           &record->pass);
+    if (truth->outside)
+        truth->outside->fly(flyby);
 }
 
 /* Moves to the next apoapsis, scores the pass, and sets the sensors' readings of it. */
@@ -98,11 +100,15 @@ static void end_pass(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     if (pass->status == AB_STATUS_OK)
         truth->orbit = pass->next;
     ab_score_pass(world, truth, &flyby->density, &flyby->samples, record);
+    const bool can_look_ahead = !truth->outside || truth->outside->takes_atmosphere;
     if (truth->score.outcome == AB_OUTCOME_FLYING && world->limits.lifetime_s > 0 &&
-        ab_would_decay(world, truth, record))
+        can_look_ahead && ab_would_decay(world, truth, record))
         truth->score.outcome = AB_OUTCOME_LIFETIME;
     ab_sense_drag(world, truth, record, &flyby->samples);
     ab_sense_temperature(world, truth, record);
+    if (ab_has_own_panel(truth) && world->thermocouple.noise_k > 0) /* keep the reading's error */
+        truth->sensors.panel_rest_k +=
+            truth->outside->panel_rest_c + AB_ZERO_C_K - ab_true_rest_k(world, truth->time_s);
     ab_score_parking(world, truth, &record->decision);
     truth->score.days_alone =
         fmax(truth->score.days_alone, (truth->time_s - truth->last_fix_s) / AB_DAY_S);
@@ -141,6 +147,9 @@ static bool score_burn(const ab_world *world, ab_case *truth, const ab_decision 
 static int32_t burn(const ab_world *world, ab_case *truth, const ab_decision *decision,
                     ab_flyby *flyby) {
     ab_record *record = &flyby->record;
+    const bool timed = ab_keeps_own_schedule(world) && decision->delta_v_mps != 0;
+    if (truth->outside)
+        truth->outside->reach(timed ? decision->burn_time_s : truth->time_s);
     const ab_orbit before = truth->orbit;
     const double before_s = truth->time_s, delivered_mps = ab_fire(world, truth, decision);
     if (!score_burn(world, truth, decision, &before, delivered_mps))

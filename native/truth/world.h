@@ -130,8 +130,11 @@ typedef struct {
     ab_decision decision;
 } ab_record;
 
+typedef struct ab_outside ab_outside;
+
 typedef struct {
-    uint64_t key; /* the random key: a hash of the seed and the case number */
+    uint64_t key;              /* the random key: a hash of the seed and the case number */
+    const ab_outside *outside; /* another simulator that supplies the dynamics, or NULL */
     double draws[AB_DRAWS];
     ab_briefing briefing; /* initial conditions, with the target and corridor used in scoring */
     ab_faults faults;

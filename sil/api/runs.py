@@ -1,16 +1,18 @@
 """Start, resume and open Monte Carlo runs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 
+from flightsw.errors import InputError
 from flightsw.law import Law
 from ground.models.guidance import name_of
 from ground.scenario import Scenario
 from ground.scenario.loading import Settings, settings_of
+from ground.simulators import Simulator, Start
 from sil.analysis.report.gathering import Gathered, gather
 from sil.analysis.report.page import write_report
 from sil.analysis.summary import Summary
@@ -23,6 +25,7 @@ from sil.bench.results.parquet import as_table
 
 # One guidance law, a sequence of them, or a string of comma-separated names.
 Names = str | Path | Law | Sequence[str | Path | Law]
+TruthName = str | Callable[[Start], Simulator]
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ def run(
     guard: bool = True,
     backend: str | None = None,
     in_process: bool = False,
+    truth: TruthName | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     target: str | None = None,
@@ -105,6 +109,7 @@ def run(
         guard: False disables the guard, the run-time assurance monitor that checks each burn.
         backend: "native" or "onnxruntime". The default is "native", if it supports the models.
         in_process: Fly with no link. The results are the same, but no latency is measured.
+        truth: The simulator to fly against: "basilisk", "module:name", or such a class itself.
         workers: The number of worker processes. The default is one per core.
         scheduler: The address of a Dask cluster to fly on.
         target: Build the flight C for this processor, and fly it in place of the Python executive.
@@ -122,6 +127,7 @@ def run(
     request = request_of(scenario, cases, seed, guidance, guard, settings, faults, backend)
     link = LinkSettings(timeout_s, max_packet_bytes, baud)
     request = replace(request, target=target, link=link, in_process=in_process)
+    request = replace(request, truth=_truth_name(truth))
     pool = Workers(workers, scheduler, flight, path_of(keys))
     return _finished(start_run(path_of(out), request, pool), report)
 
@@ -131,6 +137,7 @@ def resume(
     *,
     cases: int | None = None,
     guidance: Names = (),
+    truth: TruthName | None = None,
     in_process: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -141,10 +148,11 @@ def resume(
     Args:
         cases: The new total number of cases per guidance law.
         guidance: The run's "module:function" laws, which are imported only if named again here.
+        truth: The run's "module:name" simulator, likewise.
         in_process: Fly the remaining cases with no link. A run that began so continues so anyway.
     """
     request = request_of("", 1 if cases is None else cases, 0, guidance, True, (), (), None)
-    request = replace(request, in_process=in_process)
+    request = replace(request, in_process=in_process, truth=_truth_name(truth))
     given = ["cases"] * (cases is not None) + ["guidance"] * bool(guidance)
     return _finished(finish_run(Path(folder), request, given, Workers(workers, scheduler)), report)
 
@@ -176,6 +184,18 @@ def with_commas(names: Names) -> str:
     if isinstance(names, str) or not isinstance(names, Iterable):
         return name_of(names)
     return ",".join(map(name_of, names))
+
+
+def _truth_name(truth: TruthName | None) -> str | None:
+    if truth is None or isinstance(truth, str):
+        return truth
+    module, name = getattr(truth, "__module__", "__main__"), getattr(truth, "__qualname__", "")
+    if module == "__main__" or not name.isidentifier():
+        raise InputError(
+            f"truth={truth!r}: it runs in another process; expected a class or function at the top "
+            "level of a module that can be imported"
+        )
+    return f"{module}:{name}"
 
 
 def path_of(path: str | Path | None) -> Path | None:

@@ -14,6 +14,7 @@ from flightsw.sockets import checked_address
 from ground.models.guidance import Guidance, model_folder
 from ground.scenario import Scenario
 from ground.schema.operations import FAULTS, Fault
+from ground.simulators.identity import SimulatorIdentity
 from sil.bench.link import LinkSettings
 from sil.bench.stream_end import SOCKET, host_and_port, is_stream
 from sil.bench.target.program import Program
@@ -51,6 +52,7 @@ class Setup:
     target: str | None = None  # if set, the flight C is built for this processor and flown
     link: LinkSettings = field(default_factory=LinkSettings)
     side: ExecutiveIdentity | None = None  # the compiled executive expected at `flight`
+    truth: SimulatorIdentity | None = None  # another simulator, in place of our own dynamics
 
     def __post_init__(self) -> None:
         for name in self.faults:
@@ -61,6 +63,8 @@ class Setup:
         for command in self.scenario.commands:
             if command.model is not None:
                 _check_loadable(command.model)
+        if self.truth is not None:
+            self.truth.check(self.scenario, self.fault_names)
         if self.target is not None:
             self._check_target()
         if self.keys is not None and (self.flight is None or is_stream(self.flight)):
@@ -113,7 +117,7 @@ class CaseResult:
     """The result of one case. A rerun reproduces all of it except the two timing arrays."""
 
     case: int
-    score: np.void  # an ab_score
+    score: np.void  # an ab_score; NaN where another simulator supplied too little
     draws: NDArray[np.float64]  # the case's random draws, indexed by ab_draw
     records: NDArray[np.void]  # an ab_record for each drag pass
     # The next two have a value for each pass, or are both `UNTIMED`.

@@ -1,6 +1,7 @@
 """Fly cases with the truth simulation at one end of the link and the executive at the other."""
 
 import os
+import sys
 from contextlib import ExitStack
 from time import perf_counter
 from typing import Any, Self
@@ -13,8 +14,10 @@ from flightsw.ccsds import Rejection
 from flightsw.errors import InputError
 from ground.machine import CAN_PIN
 from ground.sim.world import World
+from ground.simulators.process import SimulatorError
 from sil.bench.case import CaseResult, Event, Setup
 from sil.bench.link import LinkError
+from sil.bench.outside import Outside
 from sil.bench.remote_executive import RemoteExecutive
 from sil.bench.script import Script
 from sil.bench.triggers import Triggers
@@ -30,6 +33,7 @@ class Harness:
         self._setup, self._core = setup, core
         self._world, self._triggers = World(setup.scenario), Triggers(setup)
         self._records = np.zeros(self._world.max_passes + 1, dtype_of("ab_record"))
+        self._outside = Outside(setup, self._world) if setup.truth else None
         self._exits = ExitStack()
         self.flight: RemoteExecutive | None = None
 
@@ -44,10 +48,15 @@ class Harness:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._exits.close()
+        self.close()
+
+    def close(self) -> None:
+        with self._exits:
+            if self._outside:
+                self._outside.close()
 
     def fly(self, case: int, log: bool = False, without: str = "") -> CaseResult:
-        """Fly one case. A link failure or a rejection ends it as `error`, and drops the executive.
+        """Fly one case. A failure of the link, the executive or a simulator ends it as `error`.
 
         `without` names a fault to omit. All other random draws are unchanged."""
         setup = self._setup
@@ -61,6 +70,11 @@ class Harness:
         try:
             self._run(flight, truth, script, timings)
             script.finish()
+        except SimulatorError as error:
+            truth.score.outcome = lib.AB_OUTCOME_ERROR
+            script.log_event("error", "simulator", str(error))
+            print(f"warning: case {case}: {error}", file=sys.stderr)
+            self._drop_flight()
         except (LinkError, Rejection, InputError) as error:
             truth.score.outcome = lib.AB_OUTCOME_ERROR
             law = setup.guidance.law if isinstance(error, LinkError) else None
@@ -68,7 +82,7 @@ class Harness:
             script.log_event("error", "software", f"{error}{blame}")
             self._drop_flight()
         decision_us, round_trip_us = np.array(timings, np.float32).reshape(-1, 2).T
-        return CaseResult(
+        result = CaseResult(
             case,
             np.frombuffer(ffi.buffer(ffi.addressof(truth, "score"))[:], dtype_of("ab_score"))[0],
             np.array(list(truth.draws)),
@@ -78,6 +92,7 @@ class Harness:
             tuple(script.events),
             tuple(logged),
         )
+        return self._outside.without_unknowns(result) if self._outside else result
 
     def _run(
         self,
@@ -87,7 +102,8 @@ class Harness:
         timings: list[tuple[float, float]],
     ) -> None:
         """Run one case to its end. This is the hot loop, so lookups are cached in local names."""
-        request, step, world = flight.link.request, lib.ab_world_step, self._world.pointer
+        request, world = flight.link.request, self._world.pointer
+        step = self._outside.start(truth).step if self._outside else lib.ab_world_step
         read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
         pack = packets.DECISION_MEMORY.pack_into
         decision, records = ffi.new("ab_decision *"), pointer("ab_record", self._records)

@@ -6,7 +6,7 @@ scores = fly_scores(Setup(scenario, 2027, resolve("ppo", scenario), backend="nat
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
@@ -44,11 +44,11 @@ def fly_scores(setup: Setup, cases: Iterable[int], threads: int = 1) -> NDArray[
 
 
 def flies_in_c(setup: Setup) -> bool:
-    """Whether C alone can fly it: no faults, commands, user's law, onnxruntime or remote link."""
+    """Whether C alone can fly it: no faults, commands, user's code, onnxruntime or remote link."""
     guidance = setup.guidance
     needs_python = guidance.law or (guidance.policy and setup.backend != "native")
     scheduled = setup.all_faults or setup.scenario.commands
-    return not (needs_python or scheduled or setup.flight or setup.target)
+    return not (needs_python or scheduled or setup.flight or setup.target or setup.truth)
 
 
 @contextmanager
@@ -61,7 +61,8 @@ def recorder(setup: Setup, core: int | None = None) -> Iterator[Recorder]:
         with Harness(setup, core) as harness:
             yield partial(_untimed, harness)
     else:
-        yield partial(_in_this_process, setup, Harness(setup))
+        with closing(Harness(setup)) as harness:
+            yield partial(_in_this_process, setup, harness)
 
 
 def scorer_in_c(setup: Setup, briefing: Any = ffi.NULL) -> Scorer:

@@ -12,12 +12,14 @@ from sil.cli.options import Json
 from sil.cli.output import say
 
 _GUIDANCE_HELP = "The law to replay. Default: the run's first. A module:function must be named."
+_TRUTH_HELP = "The run's own simulator, which runs only if it is named."
 
 
 def replay(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `run` wrote.")],
     case: Annotated[int, typer.Option(metavar="K", help="The case's number, from 0.")],
     guidance: Annotated[str | None, typer.Option(metavar="G", help=_GUIDANCE_HELP)] = None,
+    truth: Annotated[str | None, typer.Option(metavar="MODULE:NAME", help=_TRUTH_HELP)] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder; by default inside the run.")
     ] = None,
@@ -27,12 +29,15 @@ def replay(
     from ground.models.guidance import short_names
     from sil.analysis.replay import replay
     from sil.bench.results import Run
+    from sil.bench.results.run import truth_key
     from sil.folders import require_empty
     from sil.handoff.dictionary.xtce import xtce
 
     if out:
         require_empty(out)
-    run = Run.open(folder, [guidance] if guidance else [])
+    run = Run.open(folder, [*filter(None, [guidance, truth and truth_key(truth)])])
+    if truth not in (None, run.record.truth and run.record.truth.name):
+        raise InputError(f"--truth {truth}: {folder} was not flown against it")
     if guidance not in run.guidance:
         short = short_names([guidance])[0] if guidance else run.guidance[0]
         # Release 0.1.0 stored a model's full path as its name. Accept the report's short name too.

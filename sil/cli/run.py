@@ -14,6 +14,7 @@ _TARGET_HELP = "Build the exported C, and run it on this processor."
 _FLIGHT_HELP = "A running executive: tcp://HOST:PORT, socket://HOST:PORT or serial://DEVICE."
 _TIMEOUT_HELP = "Seconds of silence before a request is resent. Default: 0.25, or 2 with --target."
 _IN_PROCESS_HELP = "Fly with no link: the same results, much sooner, but no latency."
+_TRUTH_HELP = "Fly against Basilisk or your own simulator, in place of our own dynamics."
 _RESUME_HELP = "Finish the run in --out, with its stored settings. A higher --cases extends it."
 
 
@@ -28,6 +29,9 @@ def run(
     faults: options.Faults = None,
     backend: options.Backend = None,
     in_process: Annotated[bool, typer.Option("--in-process", help=_IN_PROCESS_HELP)] = False,
+    truth: Annotated[
+        str | None, typer.Option(metavar="basilisk|MODULE:NAME", help=_TRUTH_HELP)
+    ] = None,
     target: Annotated[
         str | None, typer.Option(metavar=options.TARGET_NAMES, help=_TARGET_HELP)
     ] = None,
@@ -58,7 +62,7 @@ def run(
     request = request_of(
         scenario, cases, seed, guidance, not no_guard, settings or (), faults or (), backend
     )
-    request = replace(request, target=target, link=link, in_process=in_process)
+    request = replace(request, target=target, link=link, in_process=in_process, truth=truth)
     with running_campaign():
         if resume:
             flown = finish_run(out, request, options.given_options(context), pool)

@@ -46,7 +46,8 @@ def replay(run: Run, guidance: str, case: int, dictionary: str, out: Path | None
     }
     if history := history_text(result.packets):
         contents["history.csv"] = history.encode()
-    if ephemeris := oem(setup, result):
+    # The ephemeris is propagated again by our own dynamics, so it is not another simulator's.
+    if not setup.truth and (ephemeris := oem(setup, result)):
         contents["trajectory.oem"] = ephemeris.encode()
     number = run.guidance.index(guidance)
     own = Path("replay", f"case-{case}" + f"-law-{number + 1}" * (number > 0))

@@ -14,6 +14,7 @@ from ground.models.in_process import usual_backend
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.stored import as_typed
 from ground.sim.feasibility import check_feasible
+from ground.simulators.identity import identify
 from sil.bench import defaults
 from sil.bench.campaign.driver import Workers, require_named_laws, resumable, resume, start
 from sil.bench.campaign.executives import as_flown
@@ -21,7 +22,7 @@ from sil.bench.campaign.progress import showing_progress, warn
 from sil.bench.harness import Setup
 from sil.bench.link import LinkSettings
 from sil.bench.results import Run, plan_of
-from sil.bench.results.run import locked
+from sil.bench.results.run import locked, truth_key
 
 RUNS = Path("runs")
 
@@ -41,6 +42,7 @@ class Request:
     target: str | None = None
     link: LinkSettings = field(default_factory=LinkSettings)
     in_process: bool = False
+    truth: str | None = None  # "basilisk" or "module:name"; None for our own
 
     def __post_init__(self) -> None:
         for name, value in ("cases", self.cases), ("seed", self.seed):
@@ -69,7 +71,8 @@ class Request:
         backend = self.backend or ("native" if self.target else usual_backend(laws, scenario))
         guard, faults = not self.no_guard, tuple(self.faults)
         common = guard, faults, backend, flight, keys, self.target, self.link
-        return [Setup(scenario, self.seed, law, *common) for law in laws]
+        truth = None if self.truth is None else identify(self.truth, scenario, self.seed)
+        return [Setup(scenario, self.seed, law, *common, truth=truth) for law in laws]
 
     def scenario_arguments(self, more: Sequence[str] = ()) -> list[str]:
         """Return the scenario's name and `--set` options as typed; [] for a `Scenario` object."""
@@ -112,12 +115,17 @@ def finish_run(out: Path | None, request: Request, given: Collection[str], worke
 
     Those options must match run.json, except that `cases` may grow, link settings may change,
     and `in_process` may be turned on.
-    A `module:function` law is imported only if `request.guidance` names it again."""
+    A user's law or simulator is imported only if the request names it again."""
     if out is None:
         raise InputError("--resume: expected --out DIR, the folder of the run to finish")
     names = request.laws() if "guidance" in given else []
-    run = Run.open(out, names)
+    named = names if request.truth is None else [*names, truth_key(request.truth)]
+    run = Run.open(out, named)
     require_named_laws(run)
+    flown = run.record.truth and run.record.truth.name
+    if request.truth not in (None, flown):
+        against = f"with --truth {flown}" if flown else "without --truth"
+        raise InputError(f"{out}: it was flown {against}; expected the same to finish it")
     if bool(workers.flight) != bool(run.record.flight):  # do not mix local and remote latencies
         flew = f"with --flight {run.record.flight}" if run.record.flight else "without --flight"
         raise InputError(f"{out}: it was flown {flew}; expected the same to finish it")
@@ -136,6 +144,8 @@ def finish_run(out: Path | None, request: Request, given: Collection[str], worke
         if option in given
     }
     setups = [run.setup(name, workers.flight, workers.keys) for name in run.guidance]
+    if flown:  # only now, since `run.setup` has checked that the user named it
+        changes["truth"] = identify(flown, scenario, run.seed)
     if set(names) - set(run.team_laws):
         setups = [replace(setups[0], guidance=law) for law in _reloaded_laws(run, names, scenario)]
     setups = [replace(setup, scenario=scenario, **changes) for setup in setups]  # type: ignore[arg-type]
@@ -145,7 +155,7 @@ def finish_run(out: Path | None, request: Request, given: Collection[str], worke
     wanted = plan_of(setups, cases).record
     run.check_same(wanted.model_copy(update={"cases": min(cases, run.cases)}))
     with locked(out), resumable(run):
-        run = Run.open(out, names).extended(cases)
+        run = Run.open(out, named).extended(cases)
         run = run.unlinked() if request.in_process else run
     link = {key: value for key, value in asdict(request.link).items() if key in given}
     run = replace(
@@ -153,7 +163,7 @@ def finish_run(out: Path | None, request: Request, given: Collection[str], worke
     )
     with showing_progress(scenario.name, run.flights) as progress:
         resume(run, workers, progress)
-    return Run.open(out, names)
+    return Run.open(out, named)
 
 
 def _reloaded_laws(run: Run, names: list[str], scenario: Scenario) -> Iterator[Guidance]:

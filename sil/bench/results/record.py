@@ -25,6 +25,7 @@ from ground.models.cautions import cautions
 from ground.models.guidance import Guidance, model_folder, with_command
 from ground.scenario.stored import is_model, short_name, with_paths, without_paths
 from ground.sim.world import World
+from ground.simulators.identity import SimulatorIdentity
 from ground.tables import MAX_BYTES
 from sil import __version__
 from sil.bench.case import ExecutiveIdentity, Setup
@@ -65,6 +66,7 @@ class Settings(BaseModel):
     faults: list[Name]
     backend: Name
     target: Name | None = None  # the processor that ran the exported C
+    truth: SimulatorIdentity | None = None  # another simulator, in place of our own dynamics
     guidance: Annotated[list[Law], Field(min_length=1)]
     scenario: dict[str, Any]
     files: dict[KeptPath, str]  # the SHA-256 of each copy in the run's folder
@@ -106,6 +108,8 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
     for number, setup in enumerate(setups):
         files |= _networks(number, setup.guidance)
     warnings = list(cautions([setup.guidance for setup in setups], first.scenario))
+    if first.truth:
+        warnings += first.truth.cautions(first.scenario)
     if first.side and first.side.foreign:
         warnings.append(
             f"the executive holds {first.side.name}, with another "
@@ -122,6 +126,7 @@ def plan_of(setups: Sequence[Setup], cases: int, typed: Sequence[str] = ()) -> P
         faults=list(first.faults),
         backend=first.backend,
         target=first.target,
+        truth=first.truth,
         link=first.link,
         side=first.side,
         guidance=[law_of(setup.guidance) for setup in setups],

@@ -6,7 +6,7 @@ import os
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -46,7 +46,7 @@ class Part(NamedTuple):
 @dataclass(frozen=True)
 class Run:
     """A stored run. The folder may be untrusted, so nothing outside it is read or written, and a
-    `module:function` law in its record is imported only if the user listed it in `named`."""
+    `module:function` law or simulator in its record runs only if the user listed it in `named`."""
 
     folder: Path
     record: Record
@@ -57,7 +57,8 @@ class Run:
         for path, data in plan.files.items():
             write_inside(folder, path, data)
         write_inside(folder, "run.json", plan.record.model_dump_json(indent=2).encode())
-        return cls(folder, plan.record, [law.law for law in plan.record.guidance if law.law])
+        run = cls(folder, plan.record)
+        return replace(run, named=[*run.team_laws, *map(truth_key, run.users_truths)])
 
     @classmethod
     def open(cls, folder: Path, named: Collection[str] = ()) -> "Run":
@@ -103,13 +104,25 @@ class Run:
         return [law.law for law in self.record.guidance if law.law]
 
     @property
+    def users_truths(self) -> list[str]:
+        """The name of the user's simulator, if one was the truth."""
+        truth = self.record.truth
+        return [truth.name] if truth and truth.is_users else []
+
+    @property
+    def _truth_option(self) -> list[str]:
+        return [word for name in self.users_truths for word in ("--truth", name)]
+
+    @property
     def resume_command(self) -> str:
         laws = ["--guidance", ",".join(self.team_laws)] * bool(self.team_laws)
-        return shlex.join(["aerobrake", "run", "--resume", "--out", str(self.folder), *laws])
+        named = [*laws, *self._truth_option]
+        return shlex.join(["aerobrake", "run", "--resume", "--out", str(self.folder), *named])
 
     def replay_command(self, guidance: str, case: int) -> str:
         folder = "./" * str(self.folder).startswith("-") + str(self.folder)  # avoid a leading -
         which = ["--guidance", guidance] * (len(self.guidance) > 1 or bool(self.team_laws))
+        which += self._truth_option
         return shlex.join(["aerobrake", "replay", folder, "--case", str(case), *which])
 
     @cached_property
@@ -129,6 +142,12 @@ class Run:
                 f"{self.folder}: it was flown by the Python function {law}, which runs only if you "
                 f"name it. If you trust that code, add --guidance {shlex.quote(law)}"
             )
+        for name in self.users_truths:
+            if truth_key(name) not in self.named:
+                raise InputError(
+                    f"{self.folder}: it was flown against the simulator {name}, which runs only if "
+                    f"you name it. If you trust that code, add {shlex.join(self._truth_option)}"
+                )
         return Setup(
             self.scenario,
             record.seed,
@@ -145,6 +164,7 @@ class Run:
             record.target or ("host" if record.side and not flight else None),
             record.link,
             record.side,
+            record.truth,
         )
 
     def check_same(self, wanted: Record, where: Path | None = None) -> None:
@@ -299,6 +319,11 @@ class Run:
         if hashlib.sha256(data).hexdigest() != self.record.files[path]:
             raise InputError(f"{self.folder / path}: changed; expected the SHA-256 in run.json")
         return data
+
+
+def truth_key(name: str) -> str:
+    """Return a simulator's entry in `Run.named`. Naming a law must not let a simulator run."""
+    return f"--truth {name}"
 
 
 def file_of(table: str, part: Part) -> str:
