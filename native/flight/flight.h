@@ -452,7 +452,7 @@ typedef struct {
     double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
     ab_threshold survival, allowable;
     double even_risk;          /* remaining risk budget / passes still to fly */
-    double risk_limit_w_cm2;   /* the risk budget's limit when a trim burn is allowed */
+    double risk_limit_w_cm2;   /* the two budgets' limit when a trim burn is allowed */
     double steady_limit_w_cm2; /* the guard's limit, ignoring target overshoot */
     double heat_limit_w_cm2;
     int32_t limit_reason; /* the ab_reason behind that limit */

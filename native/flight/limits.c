@@ -29,6 +29,12 @@ static const double MOST_SHARE = 0.05;
 /* Chance of exceeding an allowable at the heat limit / the even share of those left. Guidance flies
  * well under the limit, where the chance is smaller. MOST_EXCEEDANCE caps the chance. */
 static const double EXCEEDANCE_SHARES = 3, MOST_EXCEEDANCE = 0.45;
+static const double SPENT_EXCEEDANCES =
+    0.8; /* the fraction of those accepted that is planned for */
+
+/* The panel follows the heating with a lag of about a minute. So its peak temperature depends on
+ * peak heat rate x (pulse width)^WIDTH_POWER, by the thermal node under Odyssey's pulses. */
+static const double WIDTH_POWER = 0.3;
 
 static const double LEAST_LIMIT_W_CM2 = 1e-10; /* so that its logarithm is finite */
 static const double WORST_DROPS = 3;   /* largest ratio of true to predicted apoapsis drop */
@@ -75,7 +81,7 @@ static ab_threshold nearest_of(const ab_flight_config *config, const ab_flight_s
             ab_bell_heating(pass, ab_resting_k(config, state), &heating);
             keep_nearer(prediction,
                         ab_panel_load(&config->vehicle.panel, &heating, tier->panel_temperature_c),
-                        estimator->shape.variance, &nearest);
+                        ab_square(WIDTH_POWER) * estimator->shape.variance, &nearest);
         }
     }
     /* Drag measures C_D x density, not density, so heating has an error of its own. */
@@ -112,23 +118,24 @@ double ab_exceedance_chance(const ab_flight_config *config, const ab_flight_stat
                : 0;
 }
 
-/* Lowers the heat limit to where the probability of exceeding an allowable is
+/* Returns the heat rate at which the probability of exceeding an allowable is
  *
  *     EXCEEDANCE_SHARES x exceedances left / passes left */
-static void keep_allowables(const ab_flight_config *config, const ab_flight_state *state,
+static double allowed_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
                             ab_prediction *prediction) {
     const ab_threshold *allowable = &prediction->allowable;
     prediction->allowable = nearest_of(config, state, prediction, &config->limits.allowable);
     if (allowable->heat_rate_w_cm2 == 0)
-        return;
+        return HUGE_VAL;
     const double accepted = config->limits.exceedances;
-    const double left = fmax(accepted - state->exceedances_spent, LEAST_LEFT * accepted);
+    const double left =
+        fmax(SPENT_EXCEEDANCES * accepted - state->exceedances_spent, LEAST_LEFT * accepted);
     const double usual_w_cm2 =
         allowable->heat_rate_w_cm2 * exp(-USUAL_SIGMAS / 2 * prediction->density_sigma);
     const double chance = EXCEEDANCE_SHARES * left / passes_left(state, prediction, usual_w_cm2);
     const double margin =
         margin_for(config, state, allowable, ab_clamp(chance, 1e-12, MOST_EXCEEDANCE));
-    ab_tighten(prediction, allowable->heat_rate_w_cm2 * exp(-margin), AB_REASON_TOO_HOT);
+    return allowable->heat_rate_w_cm2 * exp(-margin);
 }
 
 static double risk_left(const ab_flight_config *config, const ab_flight_state *state) {
@@ -269,8 +276,10 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
     /* Start just under the corridor's top. With high variability, the risk limit is lower still. */
     prediction->heat_limit_w_cm2 = state->briefing.corridor_top_w_cm2 * exp(-fmin(3 * sigma, 0.01));
     prediction->limit_reason = AB_REASON_TOO_HOT;
-    keep_allowables(config, state, prediction);
+    const double allowed = allowed_w_cm2(config, state, prediction);
+    ab_tighten(prediction, allowed, AB_REASON_TOO_HOT);
     keep_survival_limits(config, state, prediction);
+    prediction->risk_limit_w_cm2 = fmin(prediction->risk_limit_w_cm2, allowed);
     if (config->guard_sigmas < 0)
         ab_tighten(prediction,
                    fmax(state->estimator.proven_share, UNPROVEN_SHARE) *
