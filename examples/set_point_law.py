@@ -1,27 +1,29 @@
 """A guidance law as a plain function: the features in, a burn in m/s out.
 
-    aerobrake run reference --guidance examples.set_point_law:burn
+    aerobrake run odyssey --guidance examples.set_point_law:burn
 
-The function runs in the flight process. The guard takes the safe action nearest to its result.
+The law steers by the guard's limit on heat rate, and not by the corridor. That limit moves with the
+uncertainty of the density, and falls near the target so that no pass overshoots it. A law that
+keeps choosing burns above it is replaced by the corridor law.
 """
 
 import math
 from collections.abc import Mapping
 
-SET_POINT = math.log(0.85)  # ln(target heat rate / the top of the corridor)
-BAND = 0.12
-LAST_DROP_TOLERANCES = 0.8
+# All three are ln(predicted heat rate / the guard's limit). A wider band takes fewer burns and
+# more days.
+TOP, SET_POINT, FLOOR = 0.0, -0.2, -0.4
+FEWEST_PASSES_LEFT = 2
 
 
 def burn(features: Mapping[str, float]) -> float:
-    """Hold the heat rate at a set point, and near the target ease off so as not to overshoot."""
-    too_hot = features["log_heat_ratio"] - SET_POINT
-    # Limit the apoapsis drop to a third of the distance left or 0.8 tolerances, whichever is more.
-    too_fast = min(
-        math.log(3) - features["log_passes_left"],
-        features["log_drop"] - math.log(LAST_DROP_TOLERANCES),
-    )
-    excess = max(too_hot, too_fast)
-    if abs(excess) < BAND:
+    """Hold the heat rate in a band under the guard's limit. Outside it, burn to the set point."""
+    # The guard judges a burn by the hottest pass before another burn is allowed.
+    margin = features["log_heat_margin"] + features["ahead_worst"]
+    # Near the target, also limit the apoapsis drop to half the distance left, or to the tolerance
+    # if that is more. The last pass then ends within the tolerance, even with no guard.
+    too_fast = min(math.log(FEWEST_PASSES_LEFT) - features["log_passes_left"], features["log_drop"])
+    margin = max(margin, too_fast)
+    if FLOOR < margin < TOP:
         return 0.0
-    return excess / features["burn_effect"]  # 1 m/s lowers ln(heat rate) by `burn_effect`
+    return (margin - SET_POINT) / features["burn_effect"]  # 1 m/s lowers `margin` by this much
