@@ -70,7 +70,7 @@ def test_a_file_is_compared_with_the_shipped_scenario_that_it_extends(tmp_path):
 def test_each_limit_in_force_has_a_chart_that_counts_every_case(heavy):
     page, passes = heavy.folder / "report.html", heavy.read("passes", "ppo")
     marks = marks_of(page, "Greatest heat load")
-    assert marks["upright", "at most 45 J/cm²"]["x"] == [45]
+    assert marks["upright", "survival limit, 45 J/cm²"]["x"] == [45]
     bars = marks["bars", next(label for style, label in marks if label.startswith("ppo"))]
     over = sum(count for count, low in zip(bars["y"], bars["low"], strict=True) if low >= 45)
     assert sum(bars["y"]) == CASES
@@ -116,7 +116,7 @@ def test_the_worst_case_has_its_story_and_replay_tells_the_same(heavy, tmp_path,
         marks = marks_of(page, "Heat load")
         failing = marks["big-dots", f"pass {last}: overheated"]
         assert (failing["x"], failing["y"]) == ([last], [pytest.approx(load)])
-        assert marks["level", "at most 45 J/cm²"]["y"] == [45]
+        assert marks["level", "survival limit, 45 J/cm²"]["y"] == [45]
         assert "overheated, and the spacecraft was lost. The case began on 1" in text_of(page)
 
 
@@ -219,5 +219,5 @@ def test_a_mistimed_pass_is_marked_against_the_limit_on_timing(tmp_path):
     tables["passes"]["timing_error_s"] = np.linspace(0, -300, len(tables["passes"]["pass"]))
     tables["passes"]["peak_heat_rate_w_cm2"] = np.full(len(tables["passes"]["pass"]), 0.1)
     story = Story(run.scenario, limits_of(run), tables)
-    assert "Timing error: 300 s, where at most 225 s is allowed" in story.note("").text
+    assert "Timing error: 300 s, where the survival limit is 225 s" in story.note("").text
     assert story.blocks()[0].title == "Timing error"

@@ -44,7 +44,7 @@ def assessed(cases, *telemetry):
     scores.add(cases)
     passes.add(Stretches.of(passes_of(*telemetry or ["main policy none"])))
     found = scores.result()
-    return Assessment(found, safety(found, 0.001), passes.result(True), [], [], [])
+    return Assessment(found, safety(found, 0.001), passes.result(True), [], [], [], None)
 
 
 @pytest.mark.parametrize(

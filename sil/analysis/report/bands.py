@@ -43,11 +43,14 @@ class Bands:
 
 def bands(run: Run, summary: Summary) -> Section:
     apoapsis = Chart("Apoapsis", "Days", "Radius, km")
+    heat = Chart("Heat rate", "Days", "Peak heat rate, W/cm²", from_zero=True)
+    heat.zone(*run.scenario.limits.corridor_w_cm2, "good", "heat-rate corridor")
+    heat.level(run.scenario.limits.heat_rate_w_cm2, "bad", "survival limit")
+    if allowable := run.scenario.allowable.heat_rate_w_cm2:
+        heat.level(allowable, "warn", "allowable")
     charts = [
         apoapsis,
-        Chart("Heat rate", "Days", "Peak heat rate, W/cm²", from_zero=True)
-        .zone(*run.scenario.limits.corridor_w_cm2, "good", "heat-rate corridor")
-        .level(run.scenario.limits.heat_rate_w_cm2, "bad", "allowable"),
+        heat,
         Chart("Periapsis", "Days", "Altitude, km"),
         Chart("Trim ΔV spent", "Days", "Commanded so far, m/s"),
     ]

@@ -22,17 +22,18 @@ def basis(run: Run, summary: Summary, changes: Changes) -> Section:
     values = run.record.scenario
     facts = {
         "Spacecraft": _spacecraft(values),
+        "Panel temperature": " ".join(_panel(values)),
         "Start": _start(run),
         "Atmosphere": " ".join(_atmosphere(values, summary.smooth_air)),
         "Gravity": _gravity(values),
         "Navigation": _navigation(values),
-        "Guard": _guard(run),
+        "Guard": " ".join(_guard(run)),
     }
     lacked = f"That version lacked these scenario keys: {', '.join(changes.unknown)}."
     blocks: list[Block] = [
         _changed(changes),
         *[Note("An earlier version made this run.", lacked, "warn")] * bool(changes.unknown),
-        Table("Assumed", [], [list(fact) for fact in facts.items()], words=(0, 1)),
+        Table("Assumed", [], [list(fact) for fact in facts.items() if fact[1]], words=(0, 1)),
         Note("Not modelled.", "; ".join(_left_out(values)).capitalize() + "."),
     ]
     text = (
@@ -70,6 +71,27 @@ def _spacecraft(values: Values) -> str:
     )
 
 
+def _panel(values: Values) -> Iterator[str]:
+    if not (panel := values.get("panel")):
+        return
+    if panel.get("file"):
+        yield f"Its peak in each pass comes from the thermal table {Path(panel['file']).name}."
+    else:
+        capacity = figure(panel["heat_capacity_j_m2_k"])
+        yield f"The panel is one thermal node of {capacity} J/(m² K), radiating from both faces."
+    if (rest := panel["rest_temperature_k"]) == "sunlight":
+        yield "Its resting temperature follows from the sunlight."
+    else:
+        yield f"It rests at {figure(rest)} K."
+    if (sensor := values.get("thermocouple", {})).get("noise_k"):
+        yield (
+            f"A thermocouple, with a noise of {sensor['noise_k']:g} K and a bias of "
+            f"{sensor['bias_k']:g} K (1σ), lets the flight software separate heating from drag."
+        )
+    else:
+        yield "There is no thermocouple, so the flight software infers heating from drag."
+
+
 def _start(run: Run) -> str:
     start = run.scenario.start
     when = " to ".join(dict.fromkeys(map(date, start.epoch_utc)))
@@ -100,6 +122,8 @@ def _atmosphere(values: Values, smooth: bool) -> Iterator[str]:
         yield f"Its logarithm varies from pass to pass with a σ of {variation['white_sigma']:g}."
         if variation.get("roughness_sigma"):
             yield "That σ itself drifts over time."
+    if chance := variation.get("step_chance"):
+        yield f"The density steps by ×{variation['step_factor']:g} on {percent(chance)} of passes."
     if waves := variation.get("pass_wave_share"):
         yield f"Along a pass, the density has waves of {percent(waves)}."
     if wind_mps := variation.get("wind_mps"):
@@ -145,17 +169,28 @@ def _navigation(values: Values) -> str:
     )
 
 
-def _guard(run: Run) -> str:
-    what = "The guard is the run-time assurance monitor, which overrides any unsafe burn."
+def _guard(run: Run) -> Iterator[str]:
+    yield "The guard is the run-time assurance monitor, which overrides any unsafe burn."
     if not run.record.guard:
-        return f"{what} It was switched off."
+        yield "It was switched off."
+        return
     sigmas = run.record.scenario["flight"]["guard_sigmas"]
     how = (
         "budgets the accepted chance of loss across the campaign's passes"
         if sigmas == "risk"
-        else f"keeps the heat rate allowable even at a density {sigmas:g}σ above the forecast"
+        else f"holds the survival limits even at a density {sigmas:g}σ above the forecast"
     )
-    return f"{what} It {how}. If a policy cannot be trusted, the corridor law is its fallback."
+    yield f"It {how}."
+    allowable, declared = run.scenario.allowable, run.scenario.estimator
+    if allowable.loads:
+        yield f"It budgets the passes over an allowable, to a mean of {allowable.exceedances:g}."
+    if degrees := declared.student_degrees:
+        yield f"It allows for long tails in density: Student's t with {degrees} degrees of freedom."
+    if chance := declared.step_chance:
+        yield f"It allows for a step of ×{declared.step_factor:g} on {percent(chance)} of passes."
+    if not (degrees or chance):
+        yield "No long tails or steps in density were declared to it."
+    yield "If a policy cannot be trusted, the corridor law is its fallback."
 
 
 def _left_out(values: Values) -> Iterator[str]:

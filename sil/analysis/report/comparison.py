@@ -3,7 +3,6 @@
 from ground.flown.odyssey import HEAT_LEVELS_W_CM2, HEATING_RADII_KM, Heating, Span
 from sil.analysis.page import NONE, Cell, Row, Table
 from sil.analysis.report.figures import (
-    TITLES,
     chance_cell,
     chance_change_cell,
     clear_sign,
@@ -13,6 +12,7 @@ from sil.analysis.report.figures import (
     number,
     percent,
     rate_cell,
+    titles_of,
     words,
 )
 from sil.analysis.report.judgement import MOSTLY
@@ -20,54 +20,57 @@ from sil.analysis.summary import LawSummary, Scores, Summary
 from sil.analysis.summary.confidence import Estimate
 
 SCORE_TITLES = ("Reached", "Lost", "Loss chance", "Finished")
+_COUNTS = ("hot_passes", "allowable_exceedances")
 _ODYSSEY = Cell("Odyssey", "as flown")
 _OWN_CHOICE = "Own choice is how often the policy's first choice was flown, when it could choose."
 
 
 def comparison_table(summary: Summary) -> Table:
-    rows = [[law_cell(summary, name), *_results(law)] for name, law in summary.laws.items()]
+    titles = titles_of(summary)
+    rows = [[law_cell(summary, name), *_results(law, titles)] for name, law in summary.laws.items()]
     caption = (
         "Intervals are at 95%. Loss chance is per mission. A case has finished once its exit burn "
         "lifts periapsis out of the atmosphere, and the means are over those cases. Error is the "
         "final apoapsis's distance from the target. Lowering ΔV is the part of the trim ΔV that "
         f"lowered periapsis, and total ΔV is trim plus exit. {_OWN_CHOICE}"
     )
+    head = [*SCORE_TITLES, *titles.values(), "Own choice"]
     if (flown := summary.odyssey) and not summary.smooth_air:
-        rows.append(_flown(flown))
+        known = _flown(flown)
+        rows.append(known + [NONE] * (1 + len(head) - len(known)))
         caption += (
             f" Odyssey flew {flown.passes} passes from {flown.from_radius_km:,} to "
             f"{flown.to_radius_km:,} km in the real atmosphere."
         )
-    head = [*SCORE_TITLES, *TITLES.values(), "Own choice"]
     return Table("Rates and means", ["Guidance", *head], rows, caption)
 
 
 def flights_table(summary: Summary) -> Table:
     """The results table for a run of one case, which has no rates and no intervals."""
-    rows: list[Row] = []
+    rows, titles = list[Row](), titles_of(summary)
     for name, law in summary.laws.items():
         outcome = next(outcome for outcome, count in law.scores.outcomes.items() if count)
         rows.append(
             [
                 law_cell(summary, name),
                 Cell(words(outcome), "lost" * law.scores.lost, "bad" * (outcome != "reached")),
-                *(number(law.scores.most[key], 0 if key == "hot_passes" else 2) for key in TITLES),
+                *(number(law.scores.most[key], 0 if key in _COUNTS else 2) for key in titles),
                 percent(law.passes.policy_share),
             ]
         )
     caption = (
         "Error is the final apoapsis's distance from the target. Trim burns steer periapsis, and "
-        "total ΔV adds the exit burn. An exceedance is a pass above the corridor, the target band "
-        f"of heat rate. {_OWN_CHOICE}"
+        "total ΔV adds the exit burn. A corridor exceedance is a pass above the corridor, the "
+        f"target band of heat rate. {_OWN_CHOICE}"
     )
     return Table(
-        "In figures", ["Guidance", "Outcome", *TITLES.values(), "Own choice"], rows, caption
+        "In figures", ["Guidance", "Outcome", *titles.values(), "Own choice"], rows, caption
     )
 
 
 def paired_table(summary: Summary) -> Table:
     first, *_ = summary.laws
-    head = ["Reached, points", "Lost", "Loss chance", "Both finished", *TITLES.values()]
+    head = ["Reached, points", "Lost", "Loss chance", "Both finished", *titles_of(summary).values()]
     return Table(
         f"Difference from {first}, case by case",
         ["Guidance", *head],
@@ -175,10 +178,10 @@ def score_cells(scores: Scores) -> Row:
     ]
 
 
-def _results(law: LawSummary) -> Row:
+def _results(law: LawSummary, titles: dict[str, str]) -> Row:
     return [
         *score_cells(law.scores),
-        *(finished_cell(law.scores, key) for key in TITLES),
+        *(finished_cell(law.scores, key) for key in titles),
         Cell(percent(law.passes.policy_share), style="warn" * bool(law.passes.mostly_flown_by)),
     ]
 
@@ -192,7 +195,6 @@ def _flown(flown: Span) -> Row:
         number(flown.delta_v_mps, 2),
         number(flown.lowering_delta_v_mps, 2),
         number(total, 2) if total else NONE,
-        *[NONE] * 2,
     ]
 
 
@@ -220,7 +222,7 @@ def _differences(summary: Summary, name: str) -> Row:
         return {-1: green, 0: "", 1: "bad"}[clear_sign(excess)]
 
     more_lost = law.scores.lost - first.scores.lost
-    means = (exits.means.get(key) for key in TITLES)
+    means = (exits.means.get(key) for key in titles_of(summary))
     return [
         mean_cell(reached, "+", {-1: "bad", 0: "", 1: green}[clear_sign(reached)]),
         number(more_lost, 0, "+"),

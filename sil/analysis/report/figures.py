@@ -26,6 +26,7 @@ TITLES = {
     "total_delta_v_mps": "Total ΔV, m/s",
     "hot_passes": "Corridor exceedances",
 }
+EXCEEDANCES_TITLE = "Allowable exceedances"
 _FOLDERS = re.compile(r"""(?<![^\s"'(=])/(?:[^/\s"']+/)+""")  # the folders of an absolute path
 
 
@@ -97,6 +98,20 @@ def chance_cell(risk: Estimate) -> Cell:
 def chance_change_cell(change: Estimate, style: str) -> Cell:
     ends = f"{chance(change.low, '+')} to {chance(change.high, '+')}"
     return _cell(change, chance(change.value, "+"), ends, style, "%")
+
+
+def exceedances_cell(law: Assessment) -> Cell:
+    if not (found := law.exceedances):
+        return Cell(NONE)
+    mean = found.per_campaign
+    ends = "–".join(figure(end, 3) for end in (mean.low, mean.high) if end is not None)
+    return _cell(mean, figure(mean.value, 3), ends, "bad" * (found.few_enough is False))
+
+
+def titles_of(summary: Summary) -> dict[str, str]:
+    """TITLES, with the allowable exceedances if the scenario has an allowable."""
+    has_allowable = any(law.exceedances for law in summary.laws.values())
+    return TITLES | ({"allowable_exceedances": EXCEEDANCES_TITLE} if has_allowable else {})
 
 
 def clear_sign(difference: Estimate) -> int:

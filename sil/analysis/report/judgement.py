@@ -1,13 +1,16 @@
 """The wording and colour of a guidance law's verdict and remarks, for runs and sweeps alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sil.analysis.page import Cell, Row
 from sil.analysis.report.figures import (
+    EXCEEDANCES_TITLE,
     chance_cell,
     counted,
     days_p95_cell,
+    exceedances_cell,
+    figure,
     finished_cell,
     odds,
     percent,
@@ -19,18 +22,7 @@ from sil.analysis.summary.causes import Failures
 from sil.bench.results.record import MAX_CASES, Record
 
 MOSTLY, NEARLY_ALL = 0.5, 0.99  # a success rate below MOSTLY is red; below NEARLY_ALL, amber
-
-HEADLINE_TITLES = (
-    "Verdict",
-    "Chance of loss",
-    "Lost",
-    "Reached",
-    "Finished",
-    "Days",
-    "Days, p95",
-    "Total ΔV, m/s",
-    "Burns",
-)
+_TOO_FEW = "too few cases to judge"
 
 # Why the guard refused a burn, or why the corridor law flew.
 _REASONS = {
@@ -60,10 +52,16 @@ def verdict_on(law: Assessment) -> Verdict:
     """The law's verdict. The most severe finding sets the heading and the colour."""
     scores, (heading, style, _) = law.scores, _on_risk(law)
     errors, reached = scores.outcomes["error"], scores.reached.value
-    if errors or reached < MOSTLY:
-        failure = "the software failed" if errors else "mostly fails"
+    over = law.exceedances
+    failures = [
+        "exceeds the allowables too often" * bool(over and over.few_enough is False),
+        "the software failed" if errors else "mostly fails" * (reached < MOSTLY),
+    ]
+    for failure in filter(None, failures):
         heading, style = f"{failure}, and {heading}" if style == "bad" else failure, "bad"
     caveats = [
+        "too few cases to judge the exceedances"
+        * bool(over and over.few_enough is None and heading != _TOO_FEW),
         f"{percent(1 - reached)} of cases fail" * (MOSTLY <= reached < NEARLY_ALL),
         "the law raised errors" * any(event.name == "law_failed" for event in law.events),
         f"mostly flown by the {law.passes.mostly_flown_by}" * bool(law.passes.mostly_flown_by),
@@ -84,33 +82,44 @@ def _on_risk(law: Assessment) -> Verdict:
     if max(scores.loss_chance.value, scores.lost_rate.value) > safety.accepted:
         return Verdict("looks too risky", "bad")
     few = scores.cases < safety.fewest_cases
-    return Verdict("too few cases to judge" if few else "looks safe enough, not yet shown", "warn")
+    return Verdict(_TOO_FEW if few else "looks safe enough, not yet shown", "warn")
 
 
-def headline(law: Assessment) -> Row:
+def headlines(laws: Sequence[Assessment]) -> tuple[list[str], list[Row]]:
+    """The titles and rows of the headline figures. Exceedances appear only with an allowable."""
+    rows = [_headline(law) for law in laws]
+    has_allowable = any(law.exceedances for law in laws)
+    titles = [title for title in rows[0] if has_allowable or title != EXCEEDANCES_TITLE]
+    return titles, [[row[title] for title in titles] for row in rows]
+
+
+def _headline(law: Assessment) -> dict[str, str | Cell]:
     scores, verdict = law.scores, verdict_on(law)
-    return [
-        Cell(verdict.heading, verdict.caveats, verdict.style),
-        chance_cell(scores.loss_chance),
-        Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),
-        rate_cell(scores.reached),
-        f"{scores.finished:,}",
-        finished_cell(scores, "days"),
-        days_p95_cell(scores),
-        finished_cell(scores, "total_delta_v_mps"),
-        finished_cell(scores, "burns"),
-    ]
+    return {
+        "Verdict": Cell(verdict.heading, verdict.caveats, verdict.style),
+        "Chance of loss": chance_cell(scores.loss_chance),
+        "Lost": Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),
+        EXCEEDANCES_TITLE: exceedances_cell(law),
+        "Reached": rate_cell(scores.reached),
+        "Finished": f"{scores.finished:,}",
+        "Days": finished_cell(scores, "days"),
+        "Days, p95": days_p95_cell(scores),
+        "Total ΔV, m/s": finished_cell(scores, "total_delta_v_mps"),
+        "Burns": finished_cell(scores, "burns"),
+    }
 
 
-def how_to_read(faults: list[str]) -> str:
-    """The caption for a table whose rows come from `headline`."""
+def how_to_read(faults: list[str], has_allowable: bool) -> str:
+    """The caption for a table whose rows come from `headlines`."""
+    over = " Allowable exceedances are the mean number of passes over any allowable in a case."
     forced = (
         " The faults were forced in every case, so the chance of loss is not that of a mission in "
         "which they are rare."
     )
     return (
-        "The chance of loss is the sum of every pass's probability of breaking a limit, averaged "
-        f"over the cases. Lost is the number actually lost.{forced * bool(faults)} Days, ΔV and "
+        "The chance of loss is the sum of every pass's probability of breaking a survival limit, "
+        "averaged over the cases. Lost is the number actually lost."
+        f"{forced * bool(faults)}{over * has_allowable} Days, ΔV and "
         "burns are means over the cases that finished (made the exit burn), and p95 is the 95th "
         "percentile. Intervals are at 95%."
     )
@@ -138,6 +147,23 @@ def risk_in_words(law: Assessment) -> str:
     needed = min(max(safety.fewest_cases, safety.cases_needed or 0), MAX_CASES)
     more = f" --cases {needed}" * (needed > scores.cases)
     return f"{said} To fly more cases quickly, use `aerobrake run --in-process{more}`."
+
+
+def exceedances_in_words(law: Assessment) -> Iterator[str]:
+    """Sentences on how often the allowables were exceeded, if the scenario has any."""
+    if not (found := law.exceedances):
+        return
+    mean, accepted = found.per_campaign, figure(found.accepted)
+    if mean.low is None or mean.high is None:
+        passes = counted(found.most, "pass", "passes")
+        yield f"{passes} exceeded an allowable. The accepted mean is {accepted} per campaign."
+        return
+    judged = {True: "within", False: "more than", None: "too uncertain to judge against"}
+    yield (
+        f"The mean number of passes over an allowable is {figure(mean.value, 3)} per campaign "
+        f"(95% interval: {figure(mean.low, 3)} to {figure(mean.high, 3)}), which is "
+        f"{judged[found.few_enough]} the {accepted} accepted. The worst case had {found.most}."
+    )
 
 
 def cause_in_words(failures: Failures, lone: bool = False) -> str:

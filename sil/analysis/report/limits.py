@@ -13,7 +13,14 @@ from ground.scenario import Scenario
 from ground.sim.world import World
 from sil import __version__
 from sil.analysis.page import NONE, Block, Cell, Chart, Row, Section, Table
-from sil.analysis.report.figures import SMALLEST_CHANCE, figure, law_cell, law_label, words
+from sil.analysis.report.figures import (
+    EXCEEDANCES_TITLE,
+    SMALLEST_CHANCE,
+    figure,
+    law_cell,
+    law_label,
+    words,
+)
 from sil.analysis.summary import Summary
 from sil.analysis.summary.passes import GUIDED_MODES
 from sil.bench.results import Columns, Run
@@ -25,6 +32,8 @@ DECAY_PASSES = 5  # the lifetime estimate averages the decay rate over this many
 # Telemetry does not flag terminal targeting. `_is_terminal` assumes it once this many passes at the
 # corridor's top heat rate would finish. (On board it is 6 passes, at the guard's heat limit.)
 TERMINAL_PASSES = 9
+
+_LOSSES = ("overheated", "mistimed", "too_low", "lifetime")  # always lose the spacecraft
 
 Measure = Callable[[Scenario, Columns, Stretches], Floats]
 FINE_BINS, MOST_BARS = 1600, 40
@@ -43,6 +52,18 @@ class Limit:
     caption: str = ""
     total: str = ""  # the column of `cases` that has each case's worst value, if one does
     bound: float = 0
+    is_allowable: bool = False
+
+    @property
+    def tier(self) -> str:
+        if self.is_allowable:
+            return "allowable"
+        return "survival limit" if self.outcome in _LOSSES else "operating limit"
+
+    @property
+    def line(self) -> tuple[str, str]:
+        """The colour and label of this limit's line on a chart."""
+        return "warn" if self.is_allowable else "bad", f"{self.tier}, {self.amount(self.bound)}"
 
     @property
     def label(self) -> str:
@@ -210,7 +231,13 @@ def limits_of(run: Run) -> list[Limit]:
         del bounds["passes_between_burns"]
     if not run.record.scenario.get("accelerometer", {}).get("count_mm_s"):
         bounds["timing_s"] = 0  # with no accelerometer model, the bench wakes the software on time
-    return [replace(limit, bound=bounds[key]) for key, limit in _LIMITS.items() if bounds.get(key)]
+    limits = []
+    for key, limit in _LIMITS.items():
+        if bound := bounds.get(key):
+            limits.append(replace(limit, bound=bound))
+        if bound := scenario.allowable.loads.get(key):
+            limits.append(replace(limit, bound=bound, outcome="", is_allowable=True))
+    return limits
 
 
 class Margin:
@@ -243,17 +270,19 @@ def margins_section(run: Run, summary: Summary, laws: dict[str, list[Margin]]) -
     rows: list[Row] = [
         [
             Cell(same[0].limit.what.capitalize(), same[0].limit.rule),
-            words(same[0].limit.outcome) or NONE,
+            same[0].limit.tier,
+            "exceedance" if same[0].limit.is_allowable else words(same[0].limit.outcome) or NONE,
             *map(_worst, same),
         ]
         for same in by_limit
     ]
-    head = ["Limit", "If broken", *(f"Worst, {law_cell(summary, name).text}" for name in laws)]
-    blocks: list[Block] = [Table("Worst value against each limit", head, rows, words=(0, 1))]
+    head = ["Limit", "Tier", "If broken", *(f"Worst, {law_cell(summary, n).text}" for n in laws)]
+    blocks: list[Block] = [Table("Worst value against each limit", head, rows, words=(0, 1, 2))]
     if run.cases > 1:
         names = [law_label(summary, name) for name in laws]
-        blocks += [_risk(summary), *(_chart(run, names, same) for same in by_limit)]
-    text = "The table lists every limit that applied."
+        blocks += [_risk(summary), *_exceedances(summary), *_charts(run, names, by_limit)]
+    text = "These are all the limits that applied. Breaking a survival limit loses the spacecraft."
+    text += " Exceeding an allowable does not, but is counted." * bool(run.scenario.allowable.loads)
     text += " Each histogram counts a case once, at its worst pass." * (run.cases > 1)
     return Section("Limits", text, blocks)
 
@@ -262,8 +291,8 @@ def _worst(margin: Margin) -> Cell:
     if math.isnan(margin.worst):
         return Cell(NONE)
     broken = margin.limit.excess(np.array(margin.worst)) > 0
-    style = "warn" if margin.limit.outcome == "lifetime" else "bad"  # lifetime is only an estimate
     limit, worst = margin.limit, margin.worst
+    style = "warn" if limit.outcome == "lifetime" else limit.line[0]  # lifetime is only an estimate
     return Cell(limit.amount(worst), "", style * bool(broken), worst, unit=limit.unit)
 
 
@@ -288,6 +317,33 @@ def _risk(summary: Summary) -> Chart:
     return chart
 
 
+def exceedances_chart(x_label: str, accepted: float | None) -> Chart:
+    """An empty chart for the mean number of passes over an allowable."""
+    caption = "The mean number of passes over any allowable. Bars are 95% intervals."
+    chart = Chart(EXCEEDANCES_TITLE, x_label, "Passes per campaign", caption, from_zero=True)
+    return chart.level(accepted, "bad", "accepted") if accepted else chart
+
+
+def _exceedances(summary: Summary) -> list[Chart]:
+    laws = {name: law.exceedances for name, law in summary.laws.items() if law.exceedances}
+    chart = exceedances_chart("", min((found.accepted for found in laws.values()), default=None))
+    for index, (name, found) in enumerate(laws.items()):
+        mean = found.per_campaign
+        chart.error_bars(law_label(summary, name), mean.value, mean.low or 0, mean.high or 0, index)
+    return [chart] * bool(laws)
+
+
+def _charts(run: Run, names: list[str], by_limit: list[tuple[Margin, ...]]) -> list[Chart]:
+    """A histogram for each limit. An allowable shares that of its survival limit, if it has one."""
+    charts: dict[tuple[str, bool], Chart] = {}
+    for laws in by_limit:
+        limit = laws[0].limit
+        if (quantity := (limit.what, limit.is_floor)) not in charts:
+            charts[quantity] = _chart(run, names, laws)
+        charts[quantity].upright(limit.bound, *limit.line)
+    return list(charts.values())
+
+
 def _chart(run: Run, names: list[str], laws: tuple[Margin, ...]) -> Chart:
     limit, edges = laws[0].limit, laws[0].edges
     title = f"{'Least' if limit.is_floor else 'Greatest'} {limit.what}"
@@ -303,4 +359,4 @@ def _chart(run: Run, names: list[str], laws: tuple[Margin, ...]) -> Chart:
             chart.histogram(edges[ends], np.add.reduceat(law.counts, ends[:-1]), index, name)
     if limit.what == "heat rate":
         chart.upright(run.scenario.limits.corridor_w_cm2[1], "good", "top of the corridor")
-    return chart.upright(limit.bound, "bad", limit.rule)
+    return chart

@@ -73,6 +73,7 @@ class Story:
             "propellant in all.",
             self._ending(),
             self._closest_call(),
+            self._exceedances(),
             self._distrust(),
         ]
         if score.get("days_alone") and self.scenario.flight.fix_interval_passes != 1:
@@ -151,11 +152,15 @@ class Story:
             return f"{found}."
         expected = figure(passes["predicted_heat_rate_w_cm2"][row])
         return (
-            f"{found}. {limit.what.capitalize()}: {limit.amount(value)}, where {limit.rule} is "
-            "allowed"
+            f"{found}. {limit.what.capitalize()}: {limit.amount(value)}, where the "
+            f"{limit.tier} is {limit.amount(limit.bound)}"
             + f" and the flight software had predicted {expected}"
             * (limit is self.limits[0])
         ) + "."
+
+    def _exceedances(self) -> str:
+        passes = counted(self.score["allowable_exceedances"], "pass", "passes")
+        return f"{passes} exceeded an allowable." * bool(self.scenario.allowable.loads)
 
     def _limit_charts(self, shown: slice) -> list[Chart]:
         """A chart for each limited quantity, with the limit from `_critical` first."""
@@ -177,7 +182,7 @@ class Story:
                 chart.dots(numbers, values[: len(passes["pass"])][shown], 0, "flown")
                 if len(values) > len(passes["pass"]):
                     chart.dots(len(values), values[-1], "ink", "at the end", big=True)
-            chart = charts[limit.what].level(limit.bound, "bad", limit.rule)
+            chart = charts[limit.what].level(limit.bound, *limit.line)
             chart.caption += limit.caption
             if limit is critical and limit.outcome != "out_of_propellant":
                 failed = limit.outcome == outcome

@@ -18,7 +18,7 @@ from sil.analysis.report.comparison import (
 )
 from sil.analysis.report.gathering import gather
 from sil.analysis.report.judgement import (
-    how_to_read,
+    exceedances_in_words,
     remarks,
     risk_in_words,
     verdict_on,
@@ -65,15 +65,16 @@ def _about(run: Run) -> dict[str, Any]:
 
 def _print_results(console: Console, run: Run, summary: Summary) -> None:
     many = run.cases > 1
-    console.print(drawn(headline_table(run, summary) if many else flights_table(summary)))
+    first = headline_table(run, summary) if many else flights_table(summary)
+    console.print(drawn(first))
     for table in (comparison_table(summary), paired_table(summary), heating_table(summary)):
         if table.rows and many:
             console.print(f"\n{printable(table.title)}", drawn(table))
     lines = [f"Warning: {warning}" for warning in warnings_of(run.record)]
     for name, law in summary.laws.items():
         answer = [f"{verdict_on(law)}. {risk_in_words(law)}"] * many
-        said = (*answer, *remarks(law), *on_board_latency(run, law))
+        said = (*answer, *exceedances_in_words(law), *remarks(law), *on_board_latency(run, law))
         lines += [f"{name}: {line}" for line in said]
-    lines += [how_to_read(run.faults)] * many
+    lines += [first.caption] * many
     if lines:
         console.print("", *map(printable, lines), sep="\n")

@@ -15,10 +15,11 @@ from sil.analysis.report.figures import (
     listed,
     number,
     percent,
+    titles_of,
 )
 from sil.analysis.report.judgement import (
-    HEADLINE_TITLES,
-    headline,
+    exceedances_in_words,
+    headlines,
     how_to_read,
     remarks,
     risk_in_words,
@@ -39,6 +40,7 @@ _MERITS = {
     "days": ("duration", " days"),
     "delta_v_mps": ("trim ΔV", " m/s"),
     "hot_passes": ("corridor exceedances", ""),
+    "allowable_exceedances": ("allowable exceedances", ""),
     "abs_error_km": ("accuracy", " km"),
 }
 
@@ -72,8 +74,11 @@ def terms(run: Run) -> Note:
         "Each pass through the atmosphere, at periapsis, lowers the orbit's far point, or "
         "apoapsis. A case reaches the target if it leaves the atmosphere within "
         f"{target.tolerance_km:g} km of an apoapsis radius of {target.apoapsis_radius_km:,g} km,"
-        f"{when} with no limit broken on the way. A spacecraft is lost if it is destroyed, or left "
-        "in an orbit that will destroy it. A guidance law chooses the burns: "
+        f"{when} with no limit broken on the way. A spacecraft is lost if it breaks a survival "
+        "limit, or is left in an orbit that will destroy it. "
+        + "An allowable is a lower level, which a pass may exceed now and then. "
+        * bool(run.scenario.allowable.loads)
+        + "A guidance law chooses the burns: "
         f"{'; '.join(_laws(run))}.",
     )
 
@@ -92,9 +97,10 @@ def warnings(run: Run) -> list[Note]:
 
 
 def headline_table(run: Run, summary: Summary) -> Table:
-    rows = [[law_cell(summary, name), *headline(law)] for name, law in summary.laws.items()]
-    head = ["Guidance", *HEADLINE_TITLES]
-    return Table("The laws at a glance", head, rows, how_to_read(run.faults), (0, 1))
+    titles, figures = headlines(list(summary.laws.values()))
+    rows = [[law_cell(summary, n), *row] for n, row in zip(summary.laws, figures, strict=True)]
+    caption = how_to_read(run.faults, bool(run.scenario.allowable.loads))
+    return Table("The laws at a glance", ["Guidance", *titles], rows, caption, (0, 1))
 
 
 def verdict(run: Run, summary: Summary) -> Section:
@@ -114,8 +120,9 @@ def verdict(run: Run, summary: Summary) -> Section:
 def _note(run: Run, name: str, law: LawSummary) -> Note:
     found = verdict_on(law)
     reached = f"{law.scores.outcomes['reached']:,} of {counted(law.scores.cases, 'case')}"
-    said = [f"{reached} reached the target.", risk_in_words(law), *remarks(law)]
-    return Note(f"{name}: {found}.", " ".join([*said, *on_board_latency(run, law)]), found.style)
+    said = [f"{reached} reached the target.", risk_in_words(law), *exceedances_in_words(law)]
+    said += [*remarks(law), *on_board_latency(run, law)]
+    return Note(f"{name}: {found}.", " ".join(said), found.style)
 
 
 def _against_the_first(summary: Summary, name: str) -> Note:
@@ -125,7 +132,8 @@ def _against_the_first(summary: Summary, name: str) -> Note:
         "risk": (of_all["loss_chance"].times(1000), " in 1,000"),
         "success": (of_all["reached"].times(-100), " points"),
     }
-    merits |= {what: (exits.means[k], unit) for k, (what, unit) in _MERITS.items() if exits.means}
+    shown = titles_of(summary).keys() & exits.means.keys()
+    merits |= {what: (exits.means[k], unit) for k, (what, unit) in _MERITS.items() if k in shown}
     sides: dict[int, list[str]] = {-1: [], 0: [], 1: []}
     for what, (excess, unit) in merits.items():
         sign = clear_sign(excess)

@@ -119,7 +119,7 @@ def _surrogate(findings: Findings) -> Section:
             [", ".join(title), f"{errors[key]['rms']:.2g}", f"{errors[key]['worst']:.2g}"]
             for key, title in titles.items()
         ],
-        "Measured on held-out passes that are within the allowable heat rate.",
+        "Measured on held-out passes that are within the survival limit on heat rate.",
     )
     text = f"The first case of {name}. Each model propagates its own orbit, with the same burns."
     return Section("Surrogate against physics", text, [*charts, table])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sil.analysis.summary.causes import CauseTally, Failures
 from sil.analysis.summary.events import EventSummary, EventTally, Unfired, UnfiredTally
+from sil.analysis.summary.exceedances import Exceedances, exceedances
 from sil.analysis.summary.passes import Passes, PassTally
 from sil.analysis.summary.safety import Safety, safety
 from sil.analysis.summary.scores import Scores, ScoreTally
@@ -21,11 +22,13 @@ class Assessment:
     causes: list[Failures]  # the commonest first
     events: list[EventSummary]
     never_fired: list[Unfired]
+    exceedances: Exceedances | None  # None if the scenario has no allowable
 
 
 class AssessmentTally:
     def __init__(self, run: Run, law: Law) -> None:
         self._accepted = run.record.scenario["limits"].get("loss_chance")
+        self._allowable = run.scenario.allowable
         self._has_policy = bool(law.law) or "policy.onnx" in law.hashes
         self.scores, self.passes, self._events = ScoreTally(), PassTally(), EventTally()
         self._causes, self._unfired = CauseTally(run.scenario, run.record.guard), UnfiredTally(run)
@@ -47,4 +50,5 @@ class AssessmentTally:
             self._causes.result(),
             self._events.result(),
             self._unfired.result(),
+            exceedances(scores, self._allowable.exceedances) if self._allowable.loads else None,
         )

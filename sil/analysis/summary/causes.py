@@ -95,7 +95,7 @@ CAUSES = (
         TOO_DEEP,
         lambda case: case["last_predicted_heat_rate_w_cm2"] > case["heat_limit_w_cm2"],
         "The flight software predicted {last_predicted_heat_rate_w_cm2:.3g} W/cm² for the last "
-        "pass, which is over the limit, and made no burn that avoided it.",
+        "pass, which is over the survival limit, and made no burn that avoided it.",
     ),
     Cause(
         "forecast_far_off",

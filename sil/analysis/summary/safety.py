@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from sil.analysis.summary.confidence import chance_bound, student_t
 from sil.analysis.summary.scores import Scores
 
-# The 97.5% Poisson upper bound on the expected losses when none is observed: -ln(0.025).
-UNSEEN_LOSSES = 3.7
+# The 97.5% Poisson upper bound on the expected count when none is observed: -ln(0.025).
+UNSEEN_EVENTS = 3.7
 MOST_CASES_NEEDED = 10**12
 
 
@@ -24,7 +24,7 @@ def safety(scores: Scores, accepted: float) -> Safety:
     risk, counted = scores.loss_chance, scores.lost_rate
     too_high = max(risk.low or 0, counted.low or 0) > accepted
     shown = risk.high is not None and risk.high <= accepted
-    fewest = math.ceil(UNSEEN_LOSSES / accepted)
+    fewest = math.ceil(UNSEEN_EVENTS / accepted)
     needed = None if too_high else _cases_needed(scores, accepted, fewest)
     return Safety(accepted, False if too_high else shown or None, fewest, needed)
 

@@ -24,6 +24,8 @@ _STORED = (
     "hot_passes",
     "expected_hot_passes",
     "expected_losses",
+    "allowable_exceedances",
+    "expected_exceedances",
     "peak_heat_rate_w_cm2",
     "guard_overrides",
     "fallback_passes",

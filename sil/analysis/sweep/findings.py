@@ -8,20 +8,20 @@ from sil.analysis.report.figures import (
     chance,
     clear_sign,
     counted,
+    figure,
     marked_cell,
     mean_cell,
     number,
     odds,
 )
 from sil.analysis.report.judgement import (
-    HEADLINE_TITLES,
-    headline,
+    headlines,
     how_to_read,
     remarks,
     verdict_on,
     warnings_of,
 )
-from sil.analysis.sweep.table import Result
+from sil.analysis.sweep.table import Result, accepted_exceedances
 from sil.bench.results.sweep import Sweep, Value
 
 MOST_PLACES = 6  # a note names at most this many of the sweep's points, and counts the rest
@@ -47,14 +47,15 @@ def value_text(value: Value) -> str:
 
 def results_table(sweep: Sweep, results: Sequence[Result]) -> Table:
     keys = ["Atmosphere"] if sweep.is_stress else list(results[0].values)
-    head = [*keys, "Law", *HEADLINE_TITLES]
+    titles, figures = headlines([row.assessment for row in results])
+    head = [*keys, "Law", *titles]
     rows: list[Row] = [
         [
             *map(_value_cell, row.values.values()),
             marked_cell(row.guidance, row.assessment),
-            *headline(row.assessment),
+            *headline,
         ]
-        for row in results
+        for row, headline in zip(results, figures, strict=True)
     ]
     if sweep.is_stress:
         head.append("Extra days")
@@ -70,7 +71,8 @@ def _value_cell(value: Value) -> Cell:
 
 def _reading(sweep: Sweep, results: Sequence[Result]) -> str:
     """The table's caption, with a warning if there are too few cases to demonstrate safety."""
-    said = [how_to_read([fault for run in sweep.points for fault in run.faults])]
+    counts = sorted(accepted_exceedances(results))
+    said = [how_to_read([fault for run in sweep.points for fault in run.faults], bool(counts))]
     if sweep.is_stress:
         said.append(
             "Extra days are relative to the “as given” row, in cases that finished in both."
@@ -78,6 +80,9 @@ def _reading(sweep: Sweep, results: Sequence[Result]) -> str:
     accepted = sorted({row.safety.accepted for row in results})
     ends = " to ".join(dict.fromkeys(map(odds, (accepted[0], accepted[-1]))))
     said.append(f"The accepted chance of loss is {ends}.")
+    if counts:
+        ends = " to ".join(dict.fromkeys(map(figure, (counts[0], counts[-1]))))
+        said.append(f"The accepted number of allowable exceedances is {ends}.")
     if results[0].scores.cases < (fewest := max(row.safety.fewest_cases for row in results)):
         said.append(
             f"Demonstrating a chance below {chance(accepted[0])} takes at least {fewest:,} cases."

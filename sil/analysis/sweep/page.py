@@ -8,7 +8,7 @@ from pathlib import Path
 from sil.analysis.page import Block, Chart, Section, Source, Table, write_page
 from sil.analysis.report.changes import changes_of
 from sil.analysis.report.figures import PathFilter, listed, marked_cell
-from sil.analysis.report.limits import risk_chart
+from sil.analysis.report.limits import exceedances_chart, risk_chart
 from sil.analysis.sweep.findings import (
     conditions,
     first_notes,
@@ -18,7 +18,7 @@ from sil.analysis.sweep.findings import (
     value_text,
     warning_notes,
 )
-from sil.analysis.sweep.table import Result
+from sil.analysis.sweep.table import Result, accepted_exceedances
 from sil.bench.results.sweep import Sweep
 
 MOST_LINES = 12  # per chart; if there would be more, each key not on the x axis is held fixed
@@ -30,6 +30,7 @@ _CHARTS = {
     "delta_v_mps": ("Trim ΔV", "m/s", 1),
     "burns": ("Burns", "Trim burns", 1),
     "loss_chance": ("", "", 100),
+    "allowable_exceedances": ("", "", 1),
     "reached": ("Reached the target", "% of cases", 100),
 }
 
@@ -61,11 +62,16 @@ def _against(key: str, label: str, results: Sequence[Result]) -> Section:
         lines = _lines([], [row for row in results if held.items() <= row.values.items()])
         where = listed([f"{other} is {value_text(held[other])}" for other in held])
     accepted = {row.safety.accepted for rows in lines.values() for row in rows}
+    counts = accepted_exceedances(row for rows in lines.values() for row in rows)
     charts: list[Block] = []
     for name, (title, unit, factor) in _CHARTS.items():
         chart = Chart(title, label, unit)
         if name == "loss_chance":
             chart = risk_chart(label, min(accepted) if len(accepted) == 1 else None)
+        elif name == "allowable_exceedances":
+            if not counts:
+                continue
+            chart = exceedances_chart(label, min(counts) if len(counts) == 1 else None)
         chart.cases = where and f"{results[0].scores.cases:,} cases a point, where {where}"
         for colour, (legend, rows) in enumerate(lines.items()):
             _draw(chart, key, name, factor, rows, colour, legend)

@@ -1,6 +1,6 @@
 """A finished sweep's statistics, as one row for each point and guidance law."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,7 +34,14 @@ class Result(NamedTuple):
         scores = self.scores
         others = {"reached": scores.reached, "loss_chance": scores.loss_chance}
         days = {"days_p95": scores.days_p95, "extra_days": self.extra_days}
-        return (scores.means_of_exits | others | days).get(name)
+        over = self.assessment.exceedances
+        counts = {"allowable_exceedances": over.per_campaign if over else None}
+        return (scores.means_of_exits | others | days | counts).get(name)
+
+
+def accepted_exceedances(results: Iterable[Result]) -> set[float]:
+    """The values of `allowable.exceedances` at the points that have an allowable."""
+    return {over.accepted for row in results if (over := row.assessment.exceedances)}
 
 
 def results_of(sweep: Sweep) -> list[Result]:
@@ -84,7 +91,9 @@ def table_of(results: Sequence[Result], stress: bool = False) -> pa.Table:
     """The table that is written to sweep.parquet and sweep.csv."""
     columns = {key: pa.array([row.values[key] for row in results]) for key in results[0].values}
     columns["guidance"] = pa.array([row.guidance for row in results])
-    for name in ("reached", "loss_chance", *MEANS, "days_p95", *["extra_days"] * stress):
+    has_allowable = bool(accepted_exceedances(results))
+    extra = ["extra_days"] * stress + ["allowable_exceedances"] * has_allowable
+    for name in ("reached", "loss_chance", *MEANS, "days_p95", *extra):
         estimates = [row.estimate(name) for row in results]
         for suffix, end in ("", "value"), ("_low", "low"), ("_high", "high"):
             ends = [estimate and getattr(estimate, end) for estimate in estimates]
@@ -93,6 +102,10 @@ def table_of(results: Sequence[Result], stress: bool = False) -> pa.Table:
         columns[name] = pa.array([getattr(row.scores, name) for row in results])
     columns["accepted_loss_chance"] = pa.array([row.safety.accepted for row in results])
     columns["safe_enough"] = pa.array([row.safety.safe_enough for row in results], pa.bool_())
+    if has_allowable:
+        overs = [row.assessment.exceedances for row in results]
+        columns["accepted_exceedances"] = pa.array([o and o.accepted for o in overs], pa.float64())
+        columns["few_enough"] = pa.array([o and o.few_enough for o in overs], pa.bool_())
     columns["point"] = pa.array([row.point for row in results])
     laws = [row.assessment for row in results]
     texts = {

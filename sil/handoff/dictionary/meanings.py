@@ -32,7 +32,7 @@ MEMBERS = {
         "target_radius_km": "the apoapsis radius to exit at; above the exit orbit's periapsis",
         "tolerance_km": "allowed error either side of the target; above 0, and up to 1,000",
         "corridor_floor_w_cm2": "the corridor's lowest peak heat rate; above 0",
-        "corridor_top_w_cm2": "the corridor's highest; from the floor to the allowable heat rate",
+        "corridor_top_w_cm2": "the corridor's highest; from the floor to the survival limit",
         "density_scale": "initial density estimate, as a multiple of the on-board model's",
     },
     "ab_sensors": {
@@ -99,7 +99,7 @@ MEMBERS = {
 }
 # The arguments of each ground command, and what it does.
 COMMANDS = {
-    "set_corridor": (("floor_w_cm2", "top_w_cm2"), "Sets the corridor, within the allowable."),
+    "set_corridor": (("floor_w_cm2", "top_w_cm2"), "Sets the corridor, within the survival limit."),
     "set_target": (
         ("radius_km", "tolerance_km"),
         "Sets the target, which must be below the current apoapsis. Aborts an exit.",
