@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from flightsw.errors import InputError
+from sil.bench.results.arrays import to_arrow, to_numpy
 from sil.bench.results.columns import Columns
 from sil.bench.results.stretches import Coded, Stretches, Telemetry
 from sil.bench.results.upgrades import upgrades_for
@@ -24,12 +25,7 @@ def encode(columns: Columns, stamp: str = "") -> bytes:
 
 
 def as_table(columns: Columns) -> pa.Table:
-    return pa.table(
-        {
-            name: pa.array(column, pa.string() if column.dtype == object else None)
-            for name, column in columns.items()
-        }
-    )
+    return pa.table({name: to_arrow(column) for name, column in columns.items()})
 
 
 def as_bytes(table: pa.Table) -> bytes:
@@ -87,11 +83,17 @@ def _arrays(table: pa.Table) -> Columns:
 
 def _array(column: Any) -> NDArray[Any]:
     if not pa.types.is_dictionary(column.type):
-        return np.asarray(column)
+        return to_numpy(_whole(column))
     codes, words = _coded(column)  # one Python string per distinct value, not per row
     return np.take(np.array(words, object), codes)
 
 
 def _coded(column: Any) -> Coded:
-    whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    return np.asarray(whole.indices), whole.dictionary.to_pylist()
+    whole = _whole(column)
+    return to_numpy(whole.indices), whole.dictionary.to_pylist()
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    if column.num_chunks == 0:  # `combine_chunks` would import pandas
+        return pa.nulls(0, column.type)
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
