@@ -1,5 +1,6 @@
 """Ask the flight software for the next burn."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,7 @@ from ground.epoch import utc_of
 from ground.models.guidance import envelope_warnings, name_of, resolve
 from ground.models.in_process import onboard_guidance, usual_backend
 from ground.orbit_files.reading import ORBIT, read_states
+from ground.physics.thermal import thinning_warnings
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.loading import Settings
 
@@ -34,8 +36,11 @@ class Advice:
     orbit: dict[str, float]  # at that apoapsis, before the burn
     density_scale: float  # estimated density on the coming pass / the scenario's nominal density
     density_sigma: float  # the standard deviation of ln(density) on that pass
+    heating_ratio: float  # heating by the thermocouple / heating inferred from drag; 1 with none
     passes: int  # the number of measured passes behind the density estimate
     burns: int  # the number of burns in the history
+    exceedances_spent: float | None  # the sum of each past pass's `exceedance_chance`
+    exceedances_accepted: float | None  # `allowable.exceedances`; None with no allowable
     options: list[Option]
     notes: list[str]  # unread columns, suspect readings, assumptions and warnings
 
@@ -54,7 +59,8 @@ def advise(
         scenario: The vehicle as it was at the start of the history, the target and the limits.
         orbit: The latest orbit: a CCSDS OPM or OEM, states from Horizons, STK or GMAT, or a CSV.
         passes: A CSV file with a row for each recent pass: `periapsis_utc`, `drag_delta_v_mps`,
-            and if known `peak_deceleration_mps2` and the burn before it, `delta_v_mps`.
+            and if known `peak_deceleration_mps2`, `panel_temperature_c` and the burn before it,
+            `delta_v_mps`.
         guidance: "ppo", "corridor", a model's name or folder, or "module:function".
         settings: Changes to the scenario, as in `{"vehicle.mass_kg": 500}`.
 
@@ -90,8 +96,11 @@ def advise(
         {name: getattr(onboard.state.orbit, name) for name in ORBIT},
         decision.density_scale,
         decision.density_sigma,
+        math.exp(onboard.state.heating.log_ratio),
         onboard.state.estimator.passes,
         sum(flown[MADE.name] != 0 for flown in track.passes),
+        onboard.state.exceedances_spent if scenario.allowable.loads else None,
+        scenario.allowable.exceedances if scenario.allowable.loads else None,
         options,
-        [*notes, *failure, *envelope_warnings(law, scenario)],
+        [*notes, *failure, *thinning_warnings(scenario), *envelope_warnings(law, scenario)],
     )

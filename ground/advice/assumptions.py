@@ -45,7 +45,8 @@ def require_a_measured_alarm(
     density uncertainty, so the guard's margin is wider here than it would be in flight."""
     coasting = min(options, key=lambda option: abs(option.delta_v_mps))
     burn_mps = next(option.delta_v_mps for option in options if option.recommended)
-    dangers = (p for name, p in coasting.chances.items() if name != "highest_altitude")
+    dangers = [p for name, p in coasting.chances.items() if name != "highest_altitude"]
+    dangers.append(coasting.exceedance_chance)
     if reason not in _MARGINS or burn_mps <= 0 or max(dangers) > 0.5:
         return
     if _is_short(scenario, history, track):

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from flightsw.binding import ffi, lib
+from flightsw.binding import lib
 from ground.advice.history import DRAG, MADE, TIME
 from ground.advice.track import Track
-from ground.physics.planet import epoch_s, planet_values
-from ground.physics.thermal import panel_values
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from ground.tables import Table
@@ -54,13 +52,6 @@ def expected_of(history: Table, scenario: Scenario, planet: Any, states: Table) 
     timed_mps = shortened_s / (per_speed * slow_km_s * far_km / near_km)
     burn_km = 4e-3 * axis_km**2 * slow_km_s / mu * history[MADE.name]
     return Expected([*passes], drag_mps, peak_mps2, timed_mps, burn_km)
-
-
-def panel_peak_c(scenario: Scenario, mean_pass: Any, density_scale: float) -> float:
-    panel, heating = ffi.new("ab_panel *", panel_values(scenario)), ffi.new("ab_heating *")
-    planet = ffi.new("ab_planet *", planet_values(scenario))
-    lib.ab_bell_heating(mean_pass, lib.ab_panel_rest_k(panel, planet, epoch_s(scenario)), heating)
-    return float(lib.ab_panel_peak_c(panel, heating, density_scale))
 
 
 def _running_median(values: Floats) -> Floats:

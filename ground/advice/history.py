@@ -16,6 +16,7 @@ from ground.orbit_files.burn_columns import check_burns, may_be_burns
 from ground.orbit_files.reading import BURN, DATE, ORBIT, check_elements
 from ground.orbit_files.table_frames import other_frame
 from ground.physics.frames import OWN_FRAME, Frames
+from ground.physics.thermal import ZERO_C_K
 from ground.scenario import Scenario
 from ground.schema.scenario import MAX_PASSES
 from ground.tables import Column, Table, listed, read_table
@@ -43,6 +44,8 @@ MADE = replace(
 )
 COMMANDED = Column("commanded_delta_v_mps", math.nan)
 PANEL = Column("panel_temperature_c", math.nan, ("peak_panel_temperature_c", "panel_temp_c"))
+REST = Column("panel_rest_temperature_c", math.nan, ("rest_temperature_c", "panel_rest_c"))
+THERMOCOUPLE = {REST: "panel_rest_k", PANEL: "panel_peak_k"}  # each one's name in `ab_sensors`
 # Optional statistics of the accelerometer's samples, named as in `ab_sensors`.
 DETAILS = tuple(
     Column(name, 0.0) for name in ("drag_sigma_mps", "peak_sigma_mps2", "highest_second_mps2")
@@ -59,7 +62,7 @@ def read_history(path: Path, scenario: Scenario) -> Table:
 
     MADE, the delivered burn, is in the table's `found` only if some row gives a value for it."""
     orbit = (Column(name, math.nan) for name in ORBIT)
-    columns = [TIME, DRAG, PEAK, MADE, COMMANDED, PANEL, *DETAILS, *orbit, *ABOUT_AN_ORBIT]
+    columns = [TIME, DRAG, PEAK, MADE, COMMANDED, *THERMOCOUPLE, *DETAILS, *orbit, *ABOUT_AN_ORBIT]
     if path.is_file() and not path.stat().st_size:
         raise _empty(path)
     table = read_table(path, columns, empty=True)
@@ -80,6 +83,9 @@ def read_history(path: Path, scenario: Scenario) -> Table:
         )
     for column in (DRAG, PEAK, *DETAILS):
         table.require(column.name, ~(table[column.name] < 0), "expected its size, with no sign")
+    for column in THERMOCOUPLE:
+        possible = ~(table[column.name] <= -ZERO_C_K)
+        table.require(column.name, possible, "expected °C, or a blank for no reading")
     for column in (DRAG, MADE):
         table.require(column.name, abs(table[column.name]) < LARGEST_MPS, "is it in m/s?")
     given = ~np.isnan([table[name] for name in ORBIT])
@@ -127,17 +133,23 @@ def history_text(log: Sequence[bytes]) -> str:
     """Return a case's history as CSV. A row has the on-board orbit estimate at an apoapsis, and the
     burn and pass measured after it. `advise` takes any row as `orbit`, earlier ones as `passes`."""
     decisions: list[dict[str, Any]] = []
-    prior = ""
+    prior, readings = "", dict[str, float]()
     for kind, values in map(packets.read, log):
         if kind is packets.START:
             prior = values["density_scale"]
-        elif kind is packets.SENSORS and values["burn_alarm"]:
-            decisions.pop()  # a burn alarm repeats the decision, so keep only the later one
+        elif kind is packets.SENSORS:
+            readings = {name: values[name] for name in THERMOCOUPLE.values()}
+            if values["burn_alarm"]:
+                decisions.pop()  # a burn alarm repeats the decision, so keep only the later one
         elif kind is packets.DECISION and values["believed_apoapsis_radius_km"] > 0:
-            decisions.append(values)
+            decisions.append(values | readings)
     rows = [_row(now, after) for now, after in zip_longest(decisions, decisions[1:])]
     if not rows:
         return ""
+    if any(decision[THERMOCOUPLE[PANEL]] for decision in decisions):
+        for row, after in zip_longest(rows, decisions[1:]):
+            for column, name in THERMOCOUPLE.items():
+                row[column.name] = after[name] - ZERO_C_K if after and after[name] else ""
     lines = [",".join([*rows[0], "prior_density_scale"])]
     for place, row in enumerate(rows):
         lines.append(",".join(map(str, [*row.values(), "" if place else prior])))

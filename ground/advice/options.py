@@ -14,6 +14,14 @@ LIFETIME_HORIZON_DAYS = 100
 LONGEST_CAMPAIGN_DAYS = 3650
 _GENTLE_W_CM2 = 1e-6  # so low that no limit caps it in `steady_pace`; `_days_km` cancels it out
 
+# The scenario's key for each load, in both `[limits]` and `[allowable]`.
+_LOADS = {
+    "heat_rate": "heat_rate_w_cm2",
+    "panel_temperature": "panel_temperature_c",
+    "dynamic_pressure": "dynamic_pressure_pa",
+    "heat_load": "heat_load_j_cm2",
+}
+
 
 @dataclass(frozen=True)
 class Option:
@@ -30,6 +38,8 @@ class Option:
     next_apoapsis_radius_km: float
     loss_chance: float  # the probability of loss by heating or pressure, as the guard computes it
     chances: dict[str, float]  # the probability of breaking each limit that is in force
+    exceedance_chance: float  # the probability of exceeding an allowable, as the guard computes it
+    allowable_chances: dict[str, float]  # the probability of exceeding each allowable that is set
     lifetime_days: float | None  # orbit lifetime with no later burn; None past the horizon above
     days_left: float | None  # to the target at this heat rate; None if > LONGEST_CAMPAIGN_DAYS
 
@@ -37,13 +47,10 @@ class Option:
 def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:
     """Return an `Option` for each of the scenario's actions, and for the recommended burn."""
     chosen_mps, limits = onboard.decision.delta_v_mps, scenario.limits
-    absent = {
-        "panel_temperature": not limits.panel_temperature_c,
-        "dynamic_pressure": not limits.dynamic_pressure_pa,
-        "heat_load": not limits.heat_load_j_cm2,
-        "lifetime": not limits.lifetime_h,
-    }
-    names = [name for name, _ in ffi.typeof("ab_chances").fields if not absent.get(name)]
+    keys = _LOADS | {"lifetime": "lifetime_h"}
+    absent = [name for name, key in keys.items() if not getattr(limits, key)]
+    names = [name for name, _ in ffi.typeof("ab_chances").fields if name not in absent]
+    allowables = [name for name, key in _LOADS.items() if key in scenario.allowable.loads]
     days_km = _days_km(scenario, onboard.state.orbit.apoapsis_radius_km)
     options, option = [], ffi.new("ab_option *")
     for burn_mps in sorted({*scenario.flight.actions_mps, chosen_mps}):
@@ -63,6 +70,8 @@ def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:
                 coming.next.apoapsis_radius_km,
                 option.loss_chance,
                 {name: getattr(option.chances, name) for name in names},
+                option.exceedance_chance,
+                {name: getattr(option.allowable_chances, name) for name in allowables},
                 option.lifetime_s / DAY_S if math.isfinite(option.lifetime_s) else None,
                 days_left if days_left <= LONGEST_CAMPAIGN_DAYS else None,
             )

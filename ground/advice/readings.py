@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from flightsw.errors import InputError
-from ground.advice.expected import expected_of, panel_peak_c
-from ground.advice.history import DETAILS, DRAG, MADE, PANEL, PEAK
+from ground.advice.expected import expected_of
+from ground.advice.history import DETAILS, DRAG, MADE, PEAK
+from ground.advice.temperatures import temperature_notes
 from ground.advice.track import LEAST_DRAG_MPS
 from ground.orbit_files.reading import ORBIT
 from ground.physics.trajectory import Floats
@@ -36,7 +37,6 @@ MISSHAPEN = math.log(3)
 
 MISTIMED = math.log(1.8)  # limit on |ln(drag implied by the periods / drag)|; ft/s gives ln(3.28)
 MOST_SET_ASIDE = 0.2  # refuse the history if rejected drags > max(2, this × the passes checked)
-PANEL_SLACK_K = 40  # our assumption of the largest error of a one-node thermal model
 
 
 def screened(
@@ -50,8 +50,9 @@ def screened(
     screen.check_drags()
     screen.check_peaks()
     screen.check_steps()
-    screen.check_panel()
-    return screen.history, [screen.notes[key] for key in sorted(screen.notes)]
+    measured = {row: screen.expected.passes[row] for row in screen.trusted}
+    thermal = temperature_notes(screen.history, scenario, planet, measured)
+    return screen.history, [*thermal, *(screen.notes[key] for key in sorted(screen.notes))]
 
 
 class _Screen:
@@ -197,28 +198,6 @@ class _Screen:
             flown_back = row == earlier + 1 and math.isnan(self.history[ORBIT[0]][earlier])
             if flown_back and abs(step) > STEP and at_once / step > 0.5 and len(before + after) > 2:
                 yield row, step, min(len(before), len(after)) > 1
-
-    def check_panel(self) -> None:
-        measured_c = self.history[PANEL.name]
-        excess_k = [
-            measured_c[row]
-            - panel_peak_c(self.scenario, self.expected.passes[row], math.exp(self.ratios[row]))
-            for row in self.trusted
-            if math.isfinite(measured_c[row])
-        ]
-        if not excess_k or abs(usual_k := median(excess_k)) < PANEL_SLACK_K:
-            return
-        side = "above" if usual_k > 0 else "below"
-        found = (
-            f"{self.history.path}: {PANEL.name} is typically {abs(usual_k):.0f} K {side} "
-            "what the scenario's [panel] gives for these passes"
-        )
-        if usual_k > 0:
-            raise InputError(
-                f"{found}, so the predicted temperatures would be too low; is it in °C? Fit "
-                "[panel] to the vehicle, or remove the column"
-            )
-        self.notes[-1, PANEL.name] = f"{found}, so the predicted temperatures are too high."
 
     def _neighbours(self, below: int, above: int) -> tuple[list[int], list[int]]:
         """Return the nearest trusted rows before row `below`, and those after row `above`."""

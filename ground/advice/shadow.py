@@ -6,10 +6,11 @@ from typing import Any
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from flightsw.guidance import OnboardGuidance
-from ground.advice.history import COMMANDED, DETAILS, DRAG, MADE, PEAK, TIME
+from ground.advice.history import COMMANDED, DETAILS, DRAG, MADE, PANEL, PEAK, REST, TIME
 from ground.advice.track import Apoapsis, Track
 from ground.epoch import iso_utc
 from ground.physics.rocket import propellant_kg
+from ground.physics.thermal import ZERO_C_K
 from ground.scenario import Scenario
 from ground.sim.world import World
 
@@ -29,12 +30,14 @@ def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
     _decide(onboard, scenario, first)
     for flown, after in zip(track.passes, track.apoapses[1:], strict=True):
         lib.ab_advice_command(config, onboard.state, _commanded_mps(flown))
-        risk = onboard.state.pass_risk  # as in flight, keep the commanded burn's risk
+        # As in flight, the budgets are charged for the commanded burn.
+        charges = onboard.state.pass_risk, onboard.state.pass_exceedance
         lib.ab_advice_command(config, onboard.state, flown[MADE.name])
-        onboard.state.pass_risk = risk
+        onboard.state.pass_risk, onboard.state.pass_exceedance = charges
         lib.ab_memory_seal(onboard.memory)
         _check_times(onboard.state, flown, after)
         _sense(onboard, flown)
+        _sense_temperature(onboard, flown)
         _decide(onboard, scenario, after)
 
 
@@ -100,6 +103,17 @@ def _sense(onboard: OnboardGuidance, flown: dict[str, Any]) -> None:
     sensors.delivered_delta_v_mps = flown[MADE.name]
     used_kg = propellant_kg(tank.mass_kg, abs(flown[MADE.name]), onboard.config.vehicle.isp_s)
     sensors.propellant_kg = tank.propellant_kg - used_kg
+
+
+def _sense_temperature(onboard: OnboardGuidance, flown: dict[str, Any]) -> None:
+    """Fill in the thermocouple's readings, with 0 for none. If only the peak is given, the resting
+    temperature is the flight software's own: as last measured, or else as modelled."""
+    rest_k, peak_k = (flown.get(column.name, math.nan) + ZERO_C_K for column in (REST, PANEL))
+    config, state = onboard.config, onboard.state
+    planet, panel = ffi.addressof(config, "planet"), ffi.addressof(config.vehicle, "panel")
+    usual_k = state.heating.rest_k or lib.ab_panel_rest_k(panel, planet, state.time_s)
+    onboard.sensors.panel_rest_k = _known(rest_k, 0 if math.isnan(peak_k) else usual_k)
+    onboard.sensors.panel_peak_k = _known(peak_k, 0)
 
 
 def _check_times(state: Any, flown: dict[str, Any], after: Apoapsis | None) -> None:

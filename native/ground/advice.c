@@ -112,6 +112,7 @@ void ab_advice_option(const ab_flight_config *config, const ab_flight_state *sta
     option->lifetime_s = lifetime_s(config, state, prediction, horizon_s);
     const bool survives = prediction->pass.status == AB_STATUS_OK;
     option->loss_chance = survives ? ab_loss_chance(config, state, prediction) : 1;
+    option->exceedance_chance = ab_exceedance_chance(config, state, prediction);
 
     const double altitude_km = prediction->pass.periapsis_altitude_km;
     const double sigma_km = hypot(ab_periapsis_sigma_km(state),
@@ -128,6 +129,12 @@ void ab_advice_option(const ab_flight_config *config, const ab_flight_state *sta
         .highest_altitude = normal_chance(limits->highest_altitude_km - altitude_km, sigma_km),
         .overshoot = overshoot_chance(config, state, prediction),
         .lifetime = lifetime_chance(config, state, option)};
+    const ab_tier *allowable = &limits->allowable;
+    option->allowable_chances = (ab_allowable_chances){
+        .heat_rate = BY(heat_rate_w_cm2, allowable->heat_rate_w_cm2),
+        .panel_temperature = BY(panel_temperature_c, allowable->panel_temperature_c),
+        .dynamic_pressure = BY(dynamic_pressure_pa, allowable->dynamic_pressure_pa),
+        .heat_load = BY(heat_load_j_cm2, allowable->heat_load_j_cm2)};
 #undef BY
 }
 

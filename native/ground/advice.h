@@ -11,11 +11,18 @@ typedef struct {
     double lowest_altitude, highest_altitude, overshoot, lifetime;
 } ab_chances;
 
+/* The probability of exceeding each allowable on the coming pass; 0 for one that is not set. */
+typedef struct {
+    double heat_rate, panel_temperature, dynamic_pressure, heat_load;
+} ab_allowable_chances;
+
 typedef struct {
     ab_prediction prediction;
     double panel_temperature_c;
-    double loss_chance; /* the guard's estimate, for the tightest heating or pressure limit */
+    double loss_chance;       /* the guard's estimate, for the tightest heating or pressure limit */
+    double exceedance_chance; /* the same, for the tightest allowable */
     ab_chances chances;
+    ab_allowable_chances allowable_chances;
     double lifetime_s; /* with no later burn, at today's density; infinite if > `horizon_s` */
 } ab_option;
 

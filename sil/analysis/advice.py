@@ -1,6 +1,6 @@
 """The text and tables that `aerobrake advise` prints."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ground.advice.advising import Advice
 from ground.advice.options import LIFETIME_HORIZON_DAYS, LONGEST_CAMPAIGN_DAYS, Option
@@ -8,6 +8,7 @@ from sil.analysis.page import Cell, Row, Table
 
 SMALLEST_CHANCE = 1e-6
 
+_BURN = "Burn m/s"
 _CHOOSERS = {
     "policy": "The policy chose it",
     "guard": "The guard chose it",
@@ -44,13 +45,20 @@ def headline(advice: Advice) -> Iterator[str]:
         f"Density: {advice.density_scale:.2f} times the scenario's, σ {advice.density_sigma:.0%}. "
         f"Passes measured: {advice.passes:,}. Burns: {advice.burns:,}."
     )
+    if advice.heating_ratio != 1:
+        yield f"Thermocouple: {advice.heating_ratio:.2f} times the heating that the drag implies."
+    if advice.exceedances_accepted:
+        yield (
+            f"Allowable exceedances spent: {advice.exceedances_spent:.2f} of "
+            f"{advice.exceedances_accepted:g}, as the sum of each past pass's chance."
+        )
     if advice.events:
         yield f"Events: {', '.join(map(_words, advice.events))}."
     yield from advice.notes
 
 
-def tables(advice: Advice) -> tuple[Table, Table]:
-    head = "Burn m/s", "Periapsis km", "Heat W/cm²", "Guard's limit", "Panel °C", "Apoapsis km"
+def tables(advice: Advice) -> list[Table]:
+    head = _BURN, "Periapsis km", "Heat W/cm²", "Guard's limit", "Panel °C", "Apoapsis km"
     predictions: list[Row] = [
         [
             _burn(option),
@@ -64,15 +72,19 @@ def tables(advice: Advice) -> tuple[Table, Table]:
         ]
         for option in advice.options
     ]
-    chances: list[Row] = [[_burn(o), *map(_chance, o.chances.values())] for o in advice.options]
-    return (
+    found = [
         Table("The coming pass", [*head, "Lifetime days", "Days left"], predictions),
-        Table(
-            "The chance of breaking each limit in that pass",
-            [head[0], *(_LIMITS[name] for name in advice.options[0].chances)],
-            chances,
-        ),
-    )
+        _chances("breaking each limit", advice, lambda option: option.chances),
+    ]
+    if advice.exceedances_accepted:
+        found.append(_chances("exceeding each allowable", advice, lambda o: o.allowable_chances))
+    return found
+
+
+def _chances(what: str, advice: Advice, chances: Callable[[Option], dict[str, float]]) -> Table:
+    rows: list[Row] = [[_burn(o), *map(_chance, chances(o).values())] for o in advice.options]
+    names = (_LIMITS[name] for name in chances(advice.options[0]))
+    return Table(f"The chance of {what} in that pass", [_BURN, *names], rows)
 
 
 def _words(name: str) -> str:

@@ -16,7 +16,8 @@ from sil.cli.output import say
 _ORBIT_HELP = "The latest orbit: an OPM, an OEM, states from Horizons, STK or GMAT, or a CSV table."
 _PASSES_HELP = (
     "A row for each recent pass, with the columns periapsis_utc and drag_delta_v_mps. Optional "
-    "columns: peak_deceleration_mps2, and delta_v_mps for the burn before the pass."
+    "columns: peak_deceleration_mps2, panel_temperature_c, and delta_v_mps for the burn before "
+    "the pass."
 )
 
 

@@ -266,7 +266,7 @@ def test_simulated_panel_temperatures_are_accepted(ask):
     measured = zip(rows[:20], result.records["peak_panel_temperature_c"], strict=False)
     passes = [row | {"panel_temperature_c": celsius} for row, celsius in measured]
     advice = ask("odyssey", rows[20], passes, [*OPERATORS, "panel_temperature_c"])
-    assert not any("[panel]" in note for note in advice.notes)
+    assert int(re.search(r"is typically (\d+) K", " ".join(advice.notes))[1]) < 15
 
 
 @pytest.mark.parametrize("heading", ["abm_dv_mps", "OTM (m/s)", "kick", "Импульс", ""])
