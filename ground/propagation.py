@@ -12,7 +12,9 @@ from flightsw.binding import STATUSES, dtype_of, ffi, lib, pointer
 from flightsw.errors import InputError
 from ground.machine import core_count
 from ground.orbit_files.reading import BURN, DATE, ORBIT, read_orbits
+from ground.physics.atmosphere import stamp_of
 from ground.physics.planet import TruePlanet, drag_values, epoch_s, true_planet
+from ground.physics.track import periapsis_places
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario, load_scenario
 
@@ -44,14 +46,19 @@ def propagate(
     burns = _per_orbit("delta_v_mps", delta_v_mps, count)
     times = _per_orbit("time_s", epoch_s(scenario) if time_s is None else time_s, count)
     passes = np.empty(count, dtype_of("ab_pass"))
-    climate = ffi.new("ab_latitude_profile *", planet.latitude_profile)
+    if planet.grid and not planet.grid.is_global():
+        places = periapsis_places(planet.pointer, starts, times)
+        planet.grid.require_cover(places, "an orbit has its periapsis at")
+    latitudes = ffi.new("ab_latitude_profile *", planet.latitude_profile)
+    climatology = ffi.new("ab_climatology *", planet.climatology)
     drag = ffi.new("ab_drag *", drag_values(scenario))
 
     def fly(first: int) -> None:
         rows = slice(first, first + ORBITS_PER_TASK)
         lib.ab_propagate_in_climate(
             planet.pointer,
-            climate,
+            latitudes,
+            climatology,
             drag,
             len(starts[rows]),
             pointer("ab_orbit", starts[rows]),
@@ -75,16 +82,12 @@ def propagate(
 
 def _planet(scenario: Scenario) -> TruePlanet:
     """Return the scenario's planet from a cache, rebuilt if its gravity or density file changes."""
-    files = [
-        path for path in (scenario.gravity.file, scenario.atmosphere.file) if path and path.exists()
-    ]
-    return _cached_planet(
-        scenario, tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in files)
-    )
+    files = scenario.gravity.file, scenario.atmosphere.file
+    return _cached_planet(scenario, tuple(stamp_of(path) for path in files if path))
 
 
 @lru_cache(maxsize=8)
-def _cached_planet(scenario: Scenario, _stamps: tuple[tuple[int, int], ...]) -> TruePlanet:
+def _cached_planet(scenario: Scenario, _stamps: tuple[object, ...]) -> TruePlanet:
     return true_planet(scenario)
 
 

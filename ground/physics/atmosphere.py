@@ -1,16 +1,19 @@
-"""Read and validate a user's atmosphere table: one profile, or a Monte Carlo set of them."""
+"""Read and validate a user's atmosphere table: one profile, a Monte Carlo set of them, or a grid of
+them by latitude, local time and season."""
 
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from flightsw.errors import InputError
+from ground.physics.climatology import AXES, AXIS_NAMES, Climatology, arrange, is_grid
 from ground.physics.monte_carlo_sets import require_one_condition
 from ground.schema.planet import QUANTITIES
 from ground.tables import Column, NoHeader, Table, read_table
@@ -40,14 +43,16 @@ _ABOVE_ELLIPSOID = {
     "altitude_km": 1.0,
     "altitude_m": 1e-3,
 }
-_HEIGHTS = _ABOVE_ELLIPSOID | {
+_ABOVE_DATUM = {
     "Height_km": 1.0,
     "Height_m": 1e-3,
     "HgtMOLA": 1.0,
     "Var_X": 1.0,  # GRAM's plot files
     "z_km": 1.0,
     "z_m": 1e-3,
+    "altitude above MOLA_0 (m)": 1e-3,  # the Mars Climate Database
 }
+_HEIGHTS = _ABOVE_ELLIPSOID | _ABOVE_DATUM
 MEAN_DENSITIES = {
     "density_kg_m3": 1.0,
     "density_kg_km3": 1e-9,
@@ -68,13 +73,15 @@ class Profile:
     altitude_km: Floats
     log_density: Floats  # ln(density in kg/m3)
     temperature_k: Floats
+    climatology: Climatology | None = None  # the offsets from this profile, if it is a grid's mean
 
     def at(self, altitude_km: ArrayLike) -> "Profile":
         """Resample at other altitudes. Log density is interpolated and extrapolated linearly."""
         grid, x, y = np.asarray(altitude_km, np.float64), self.altitude_km, self.log_density
         low, high = self.end_slopes()
         beyond = low * np.minimum(grid - x[0], 0) + high * np.maximum(grid - x[-1], 0)
-        return Profile(grid, np.interp(grid, x, y) + beyond, np.interp(grid, x, self.temperature_k))
+        kelvin = np.interp(grid, x, self.temperature_k)
+        return Profile(grid, np.interp(grid, x, y) + beyond, kelvin, self.climatology)
 
     def end_slopes(self) -> tuple[float, float]:
         """Return d ln(density)/dh per km in the bottom and top 5 km (40 km if it ever rises)."""
@@ -101,12 +108,33 @@ def read_profile(
     radii_km: tuple[float, float],
 ) -> Profile:
     """Read a file's mean profile, resampled on `GRID_KM`. Arguments are as in `read_profiles`."""
+    how = tuple(order) if order else None, temperature_k, pass_altitude_km, radii_km
+    return _mean_profile(path, stamp_of(path), *how)
+
+
+def stamp_of(path: Path) -> tuple[int, int] | None:
+    """Return a file's time and size, by which a cache can tell that it has changed."""
+    with suppress(OSError):  # the reader reports it
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size
+    return None
+
+
+@lru_cache(maxsize=4)  # a grid may take seconds to read, and a run needs its mean several times
+def _mean_profile(
+    path: Path,
+    _stamp: tuple[int, int] | None,
+    order: Sequence[str] | None,
+    temperature_k: float,
+    pass_km: float,
+    radii_km: tuple[float, float],
+) -> Profile:
     table = _read(path, order, MEAN_DENSITIES | _PERTURBED_DENSITIES, temperature_k)
-    first, *others = _profiles(table, pass_altitude_km, radii_km)
+    first, *others = _profiles(table, pass_km, radii_km)
     if not all(np.array_equal(first.log_density, run.log_density) for run in others):
         raise InputError(
             f"{path}: {table.found['density_kg_m3']} differs among its {1 + len(others)} runs; "
-            "expected one mean profile"
+            f"expected one mean profile, or a grid by {AXIS_NAMES}"
         )
     return first.at(GRID_KM)
 
@@ -122,7 +150,8 @@ def read_profiles(
 
     `order` names the columns of a file with no header. `temperature_k` is used if the file has
     none. Each run must span `pass_altitude_km`. `radii_km` are the ellipsoid's equatorial and polar
-    radii. A new run begins wherever the file's first height recurs."""
+    radii. A new run begins wherever the file's first height recurs. A grid gives one profile, its
+    mean, with the grid as its `climatology`."""
     table = _read(path, order, _PERTURBED_DENSITIES | MEAN_DENSITIES, temperature_k)
     first, *others = runs = _profiles(table, pass_altitude_km, radii_km)
     if others and all(np.array_equal(first.log_density, run.log_density) for run in others):
@@ -149,7 +178,8 @@ def _read(
         Column("density_kg_m3", aliases=(*densities,), ranked=True),
         Column("temperature_k", temperature_k, (*_TEMPERATURES,), ranked=True, resembles="^temp"),
         Column("radius_km", math.nan, ("TotalRadius_km", "Radius"), ranked=True),
-        Column("latitude_deg", math.nan, ("Latitude_deg", "LatPC"), ranked=True),
+        Column("datum_height", math.nan, (*_ABOVE_DATUM,), ranked=True),
+        *(axis.column for axis in AXES),
         Column("LOGSCALE", 0.0),
     ]
     try:
@@ -168,15 +198,8 @@ def _run_starts(table: Table) -> NDArray[np.intp]:
 
 
 def _profiles(table: Table, pass_km: float, radii_km: tuple[float, float]) -> list[Profile]:
-    height, starts = table["height_km"], _run_starts(table)
-    if len(starts) >= MAX_RUNS:
-        raise InputError(f"{table.path}: {len(starts) + 1:,} runs; expected at most {MAX_RUNS:,}")
-    perturbed = len(starts) or table.found["density_kg_m3"] in _PERTURBED_DENSITIES
-    bump = MAX_PERTURBED_BUMP if perturbed else MAX_BUMP
-    runs = [
-        _profile(table.rows(rows[np.argsort(height[rows], kind="stable")]), pass_km, radii_km, bump)
-        for rows in np.split(np.arange(len(height)), starts)
-    ]
+    read = _grid if is_grid(table) else _runs
+    runs = read(table, pass_km, radii_km)
     around = [pass_km - 5, pass_km, pass_km + 5]
     below, here, above = np.mean([run.at(around).log_density for run in runs], axis=0)
     if not 1e-12 < np.exp(here) < 1e-4 or not 0.1 < below - above < 10:
@@ -188,9 +211,40 @@ def _profiles(table: Table, pass_km: float, radii_km: tuple[float, float]) -> li
     return runs
 
 
+def _runs(table: Table, pass_km: float, radii_km: tuple[float, float]) -> list[Profile]:
+    height, starts = table["height_km"], _run_starts(table)
+    if len(starts) >= MAX_RUNS:
+        raise InputError(f"{table.path}: {len(starts) + 1:,} runs; expected at most {MAX_RUNS:,}")
+    perturbed = len(starts) or table.found["density_kg_m3"] in _PERTURBED_DENSITIES
+    bump = MAX_PERTURBED_BUMP if perturbed else MAX_BUMP
+    return [
+        _profile(table.rows(rows[np.argsort(height[rows], kind="stable")]), pass_km, radii_km, bump)
+        for rows in np.split(np.arange(len(height)), starts)
+    ]
+
+
+def _grid(table: Table, pass_km: float, radii_km: tuple[float, float]) -> list[Profile]:
+    """Return a grid's one mean profile: the mean of ln(density) over its places and seasons."""
+    # GRAM gives heights above both the ellipsoid and the areoid. Only one of them is on a grid.
+    heights = [name for name in ("height_km", "datum_height") if name in table.found]
+    nodes, rows = arrange(table, min(heights, key=lambda name: len(np.unique(table[name]))))
+    bump = MAX_PERTURBED_BUMP if table.found["density_kg_m3"] in _PERTURBED_DENSITIES else MAX_BUMP
+    profiles = [
+        _profile(table.rows(each), pass_km, radii_km, bump)
+        for each in rows.reshape(-1, rows.shape[-1])
+    ]
+    altitude_km = np.mean([each.altitude_km for each in profiles], axis=0)
+    level = [each.at(altitude_km) for each in profiles]
+    logs = np.array([each.log_density for each in level])
+    kelvin = np.mean([each.temperature_k for each in level], axis=0)
+    offsets = (logs - logs.mean(axis=0)).reshape(rows.shape)
+    grid = Climatology(table.path, altitude_km, nodes, offsets)
+    return [Profile(altitude_km, logs.mean(axis=0), kelvin, grid)]
+
+
 def _profile(run: Table, pass_km: float, radii_km: tuple[float, float], bump: float) -> Profile:
     altitude, kelvin = _altitude_km(run, radii_km), run["temperature_k"]
-    once = "given twice; expected each altitude once in a profile"
+    once = f"given twice; expected each altitude once in a profile, or a grid by {AXIS_NAMES}"
     run.require("height_km", np.diff(altitude, prepend=-np.inf) > 0, once)
     run.require("temperature_k", (kelvin >= 20) & (kelvin <= 5000), "expected 20 to 5,000 kelvin")
     unit = (MEAN_DENSITIES | _PERTURBED_DENSITIES)[run.found["density_kg_m3"]]
@@ -218,8 +272,8 @@ def _altitude_km(run: Table, radii_km: tuple[float, float]) -> Floats:
     metres = f"expected -20 to {MAX_ALTITUDE_KM:,.0f} km; is it in metres?"
     run.require("height_km", (height >= -20) & (height <= MAX_ALTITUDE_KM), metres)
     if heading in _ABOVE_ELLIPSOID or "radius_km" not in run.found:
-        if heading == "HgtMOLA":
-            _warn_of_areoid(run.path)
+        if "MOLA" in heading:
+            _warn_of_areoid(run.path, heading)
         return height
     if "latitude_deg" in run.found:
         sine_squared = np.sin(np.radians(run["latitude_deg"])) ** 2
@@ -234,9 +288,10 @@ def _altitude_km(run: Table, radii_km: tuple[float, float]) -> Floats:
 
 
 @cache  # warn only once for each file
-def _warn_of_areoid(path: Path) -> None:
+def _warn_of_areoid(path: Path, heading: str) -> None:
+    remedy = "run Mars-GRAM with MOLAhgts = 0" if heading == "HgtMOLA" else "give altitude_km"
     print(
-        f"warning: {path.name}: HgtMOLA is above the areoid, up to 2 km from the ellipsoid, and no "
-        "radius is given to correct it by; run Mars-GRAM with MOLAhgts = 0",
+        f"warning: {path.name}: {heading} is above the areoid, up to 2 km from the ellipsoid, and "
+        f"no radius is given to correct it by; {remedy}",
         file=sys.stderr,
     )

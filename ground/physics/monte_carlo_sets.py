@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.errors import InputError
+from ground.physics.climatology import AXES, AXIS_NAMES
 from ground.tables import Column, Table, heading_key, listed, number, read_table
 
 # Patterns for headings that give a physical condition, and for those that number the runs.
@@ -26,7 +27,7 @@ def require_one_condition(table: Table, starts: NDArray[np.intp]) -> None:
         if len(set(cells[: starts[0]])) == 1 and key and keys.count(key) == 1
         if re.search(_CONDITION, key) or not re.search(_RUN_NUMBER, key)
     ]
-    labels = {table.found.get("latitude_deg", ""): np.nan_to_num(table["latitude_deg"])}
+    labels = {table.found.get(axis.name, ""): np.nan_to_num(table[axis.name]) for axis in AXES}
     if steady:
         codes: dict[str, float] = {}
         columns = [Column(heading, 0, parse=partial(_label, codes)) for heading in steady]
@@ -41,8 +42,7 @@ def require_one_condition(table: Table, starts: NDArray[np.intp]) -> None:
             raise InputError(
                 f"{table.where(changes[0])}: {listed([heading])} changes from one profile to the "
                 "next, so they are not Monte Carlo runs of one atmosphere, to be drawn at random "
-                "on each pass; seasons, local times and places are not modelled. Keep the rows "
-                "of one of them"
+                f"on each pass. Keep the rows of one of them, or give a grid by {AXIS_NAMES}"
             )
 
 

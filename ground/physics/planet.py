@@ -8,7 +8,8 @@ import numpy as np
 
 from flightsw.binding import ISA, ffi, lib, pointer
 from ground.epoch import seconds_since_j2000
-from ground.physics import atmosphere, body, gravity
+from ground.physics import atmosphere, body, climate, gravity
+from ground.physics.climatology import Climatology
 from ground.schema.bodies import FIELDS
 from ground.schema.scenario import Scenario
 
@@ -20,6 +21,12 @@ class TruePlanet:
     pointer: Any  # an `ab_planet *`, valid while this object lives
     latitude_profile: dict[str, Any]  # the values of an `ab_latitude_profile`
     tables: tuple[Any, ...]  # keeps alive the arrays that `pointer` refers to
+    climatology: dict[str, Any] | None = None  # the values of an `ab_climatology`
+    grid: Climatology | None = None  # the table that those values come from, if any
+
+    @property
+    def has_night(self) -> bool:
+        return bool((self.climatology or {}).get("night_log_per_km"))
 
     def density_kg_m3(self, altitude_km: float) -> float:
         """Return the mean density without the latitude factor. A table's nearest row is used."""
@@ -38,7 +45,7 @@ def epoch_s(scenario: Scenario) -> float:
 def planet_values(scenario: Scenario) -> dict[str, Any]:
     """Return the on-board `ab_planet` as plain values, without its `isa` member."""
     field = known_field(scenario)
-    return _values(scenario, field, _profile(scenario)) | zonal_values(scenario, field)
+    return _values(scenario, field, mean_profile(scenario)) | zonal_values(scenario, field)
 
 
 def zonal_values(scenario: Scenario, field: gravity.Field | None) -> dict[str, Any]:
@@ -70,7 +77,7 @@ def true_planet(
     profile: atmosphere.Profile | None = None,
 ) -> TruePlanet:
     """Build the simulation's planet. `field` and `profile`, if given, replace the scenario's."""
-    field, profile, tables = field or known_field(scenario), profile or _profile(scenario), []
+    field, profile, tables = field or known_field(scenario), profile or mean_profile(scenario), []
     planet = ffi.new("ab_planet *", _values(scenario, field, profile) | {"isa": ISA})
     if field and field.degree > lib.AB_BUILT_IN_DEGREE:
         tables.append(pointer("double", gravity.terms(field, field.degree)))
@@ -80,7 +87,11 @@ def true_planet(
         tables.append(pointer("double", np.column_stack([profile.log_density, thermal_km_s])))
         planet.air_table, planet.air_rows = tables[-1], len(thermal_km_s)
         planet.air_step_km = atmosphere.STEP_KM
-    return TruePlanet(planet, _latitude_profile(scenario), tuple(tables))
+    climatology, grid = (
+        climate.true_values(scenario, profile),
+        profile.climatology if profile else None,
+    )
+    return TruePlanet(planet, _latitude_profile(scenario), tuple(tables), climatology, grid)
 
 
 def known_field(scenario: Scenario) -> gravity.Field | None:
@@ -103,7 +114,8 @@ def middle_km(scenario: Scenario) -> float:
     return sum(_pass_band_km(scenario)) / 2
 
 
-def _profile(scenario: Scenario) -> atmosphere.Profile | None:
+def mean_profile(scenario: Scenario) -> atmosphere.Profile | None:
+    """Return the mean profile of `atmosphere.file`, or None if there is no such file."""
     air = scenario.atmosphere
     if air.file is None:
         return None
@@ -151,6 +163,6 @@ def _values(
     }
     if field:
         values["gravity_terms"] = gravity.terms(field, values["gravity_degree"]).tolist()
-    if planet.orbit and planet.has_pole:
+    if planet.has_sun:
         values |= body.sun_values(planet, time_s) | body.mean_sun_values(planet, time_s)
     return values if scenario.gravity.sun else values | {"sun_mu_km3_s2": 0}

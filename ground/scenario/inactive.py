@@ -44,7 +44,14 @@ def _in_table(table: str, keys: str) -> str:
 
 def _no_white_noise(scenario: Scenario) -> bool:
     noise = scenario.variation
-    return not (noise.white_sigma or (noise.high_above_radius_km and noise.high_white_sigma))
+    high = noise.high_above_radius_km and noise.high_white_sigma
+    return not (noise.white_sigma or noise.night_white_sigma or high)
+
+
+def _no_night(scenario: Scenario) -> bool:
+    tabulated = scenario.atmosphere.file or scenario.truth.atmosphere_file
+    thinner = scenario.atmosphere.night_factor < 1 and not tabulated
+    return not (thinner or (scenario.variation.night_white_sigma and not scenario.variation.record))
 
 
 def _no_fixes(scenario: Scenario) -> bool:
@@ -55,8 +62,9 @@ _WHITE_NOISE_KEYS = "roughness_sigma roughness_correlation student_degrees doubl
 _PASS_TO_PASS_KEYS = _in_table(
     "variation",
     "white_sigma high_white_sigma high_above_radius_km slow_sigma slow_correlation "
-    f"wave_amplitude wave_walk_rad {_WHITE_NOISE_KEYS}",
+    f"night_white_sigma wave_amplitude wave_walk_rad {_WHITE_NOISE_KEYS}",
 )
+_NIGHT_SHAPE_KEYS = "atmosphere.night_altitude_km atmosphere.night_base_km"
 
 RULES = (
     _with("variation.record", _PASS_TO_PASS_KEYS),
@@ -121,6 +129,17 @@ RULES = (
     ),
     Rule("atmosphere.temperature_k", "where atmosphere.file gives it", _temperature_in_file),
     _without("atmosphere.file", "atmosphere.columns"),
+    _with("atmosphere.file", f"atmosphere.night_factor {_NIGHT_SHAPE_KEYS}"),
+    _with("truth.atmosphere_file", f"atmosphere.night_factor {_NIGHT_SHAPE_KEYS}"),
+    Rule(
+        _NIGHT_SHAPE_KEYS,
+        "while atmosphere.night_factor is 1",
+        lambda s: s.atmosphere.night_factor == 1,
+    ),
+    Rule("atmosphere.terminator_deg", "without a night side", _no_night),
+    Rule(
+        "truth.season_days", "while truth.season_factor is 1", lambda s: s.truth.season_factor == 1
+    ),
     _without("atmosphere.latitude_deg", "truth.latitude_strength training.latitude_strength"),
     _without("variation.high_above_radius_km", "variation.high_white_sigma"),
     Rule(

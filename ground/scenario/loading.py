@@ -144,10 +144,15 @@ def _dotted(values: Values) -> list[str]:
     return [f"{name}.{key}" for name, table in tables.items() for key in table]
 
 
+def _is_dump(own: Values) -> bool:
+    """Whether a file's own values look like the output of `to_toml`."""
+    required = {name for name, field in Scenario.model_fields.items() if field.is_required()}
+    return own.keys() >= {"format", *required}
+
+
 def _chosen_keys(own: Values) -> list[str]:
     """Return the keys to refuse if inactive. A `to_toml` dump lists every key, so it has none."""
-    required = {name for name, field in Scenario.model_fields.items() if field.is_required()}
-    if own.keys() >= {"format", *required}:
+    if _is_dump(own):
         return []
     keys = (key for key in _dotted(own) if key != "start.file")
     return [key for key in keys if "extends" in own or not KEYS[key].is_required()]
@@ -179,7 +184,10 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> tuple[Values, Values]:
         raise InputError(f"{path}: expected TOML in UTF-8: {_short(str(error))}") from None
     values = {"name": path.stem, "description": "", **_with_absolute_paths(own, path.parent)}
     if "extends" not in values:
-        return _merged(at_body({}, values), values), own
+        body = at_body({}, values)
+        if _is_dump(own):  # one that was stored without a night side keeps its results
+            body.get("atmosphere", {}).pop("night_factor", None)
+        return _merged(body, values), own
     base = _locate(str(values.pop("extends")), path.parent, f"{path}: extends = ")
     return _overlaid(_read(base, (*extended_by, path.resolve()))[0], values), own
 

@@ -19,6 +19,8 @@ USUAL, UNNAMED = "mars", "planet"  # default planet.name: USUAL if Mars-sized, e
 
 _WHOLE_TABLES = "planet", "gravity", "atmosphere"
 _TRUTH_KEYS = BODIES[USUAL]["truth"].keys()
+# These keys of [variation] describe the old body's atmosphere alone.
+_OWN_VARIATION = "night_white_sigma", "high_white_sigma", "high_above_radius_km"
 _SIZE_TOLERANCE = 0.02  # relative, on μ and the equatorial radius
 
 
@@ -39,8 +41,8 @@ def name_of(planet: Values) -> str:
 def at_body(base: Values, changes: Values) -> Values:
     """If `changes` name a different planet, return `base` without the old planet's values.
 
-    If the new one is a shipped body, its values replace them. A [truth] dispersion that is zero in
-    `base` stays off."""
+    If the new one is a shipped body, its values replace them. A [truth] dispersion or a
+    [variation] term that is zero in `base` stays off."""
     old, new = base.get("planet"), changes.get("planet")
     if not (isinstance(new, dict) and "name" in new):
         return base
@@ -58,4 +60,14 @@ def at_body(base: Values, changes: Values) -> Values:
         drawn = {key: body["truth"][key] for key in _TRUTH_KEYS if body and np.any(truth.get(key))}
         dropped = (*_TRUTH_KEYS, "gravity_file", "gravity_degree", "atmosphere_file")
         moved["truth"] = {key: truth[key] for key in truth if key not in dropped} | drawn
+    if isinstance(panel := base.get("panel"), dict):
+        moved["panel"] = panel | {"rest_temperature_k": "sunlight"}
+    if isinstance(variation := base.get("variation"), dict):
+        moved["variation"] = _variation_at(body, variation)
     return moved
+
+
+def _variation_at(body: Values, old: Values) -> Values:
+    is_on = old | {"night_white_sigma": old.get("white_sigma")}
+    new = {key: value for key, value in body.get("variation", {}).items() if is_on.get(key)}
+    return {key: old[key] for key in old if key not in _OWN_VARIATION} | new

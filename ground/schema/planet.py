@@ -26,6 +26,9 @@ QUANTITIES = {
         "density_kg_km3",
         "density_g_cm3",
         "temperature_k",
+        "latitude_deg",
+        "local_time_h",
+        "ls_deg",
     )
 }
 
@@ -45,6 +48,11 @@ class Planet(Table):
     @property
     def has_pole(self) -> bool:
         return self.pole_declination_deg is not None
+
+    @property
+    def has_sun(self) -> bool:
+        """Whether the Sun's direction is known, and with it the local time and the season."""
+        return self.has_pole and self.orbit is not None
 
     @model_validator(mode="before")
     @classmethod
@@ -128,7 +136,7 @@ def mismatch(planet: Planet, gravity: Gravity) -> str:
                 f"[planet] is not {owner.title()}, but has that body's gravity field; "
                 f"give planet.name: {', '.join(BODIES)}, or another with its own values"
             )
-    if gravity.sun and not (planet.orbit and planet.has_pole):
+    if gravity.sun and not planet.has_sun:
         return "gravity.sun needs the planet's orbit and pole; give them, or planet.name"
     if gravity.file and not planet.meridian_deg:
         return "gravity.file needs planet.meridian_deg; give it, or planet.name"
@@ -143,6 +151,10 @@ class Atmosphere(Table):
     gas_constant_j_kg_k: Annotated[float, Field(ge=20, le=10_000, strict=True)]
     latitude_deg: Annotated[tuple[Latitude, ...], Field(max_length=lib.AB_MAX_LATITUDES)] = ()
     latitude_factor: tuple[Positive, ...] = ()
+    night_factor: Annotated[float, Field(ge=0.01, le=1, strict=True)] = 1
+    night_altitude_km: Annotated[float, Field(ge=0, le=1000, strict=True)] = 135
+    night_base_km: Annotated[float, Field(ge=0, le=1000, strict=True)] = 116
+    terminator_deg: Annotated[float, Field(ge=1, le=180, strict=True)] = 15
     storm_factor: Annotated[float, Field(gt=1, le=20, strict=True)] = 2.3
     storm_days: Annotated[float, Field(ge=0.1, le=1000, strict=True)] = 14
     file: Path | None = None
@@ -160,10 +172,10 @@ class Atmosphere(Table):
     def _known_columns(cls, columns: tuple[str, ...] | None) -> tuple[str, ...] | None:
         if columns is None:
             return None
-        quantities = sorted(QUANTITIES[name] for name in columns if name in QUANTITIES)
-        if quantities not in (["altitude", "density"], ["altitude", "density", "temperature"]):
+        given = [QUANTITIES[name] for name in columns if name in QUANTITIES]
+        if len(set(given)) < len(given) or not {"altitude", "density"} <= set(given):
             raise ValueError(
-                f"expected an altitude, a density and perhaps a temperature among "
+                "expected an altitude and a density, and no quantity twice, among "
                 f"{', '.join(QUANTITIES)}; columns with other names are skipped"
             )
         return columns
@@ -172,4 +184,10 @@ class Atmosphere(Table):
     def _one_factor_per_latitude(self) -> Self:
         if len(self.latitude_deg) != len(self.latitude_factor):
             raise ValueError("expected one latitude_factor for each latitude_deg")
+        return self
+
+    @model_validator(mode="after")
+    def _night_deepens_with_height(self) -> Self:
+        if self.night_altitude_km < self.night_base_km + 1:
+            raise ValueError("expected night_altitude_km at least 1 km above night_base_km")
         return self

@@ -121,7 +121,10 @@ def _check_rules(scenario: Scenario) -> None:
     sunless = "it needs the planet's orbit and pole"
     if (hours := target.local_time_h) is not None:
         _require(not date, "target.local_time_h", hours, "expected it or target.date_utc, not both")
-        _require(bool(planet.orbit) and planet.has_pole, "target.local_time_h", hours, sunless)
+        _require(planet.has_sun, "target.local_time_h", hours, sunless)
+    factor, sigma = scenario.atmosphere.night_factor, scenario.variation.night_white_sigma
+    _require(planet.has_sun or factor == 1, "atmosphere.night_factor", factor, sunless)
+    _require(planet.has_sun or not sigma, "variation.night_white_sigma", sigma, sunless)
     if angle_deg:
         apart = bool(planet.orbit and abs(planet.orbit[0] - 1) > 0.1)
         _require(

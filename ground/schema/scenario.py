@@ -173,6 +173,7 @@ class Estimator(Table):
 
 class Variation(Table):
     white_sigma: Sigma = 0
+    night_white_sigma: Sigma = 0
     high_white_sigma: Sigma = 0
     high_above_radius_km: NonNegative = 0
     slow_sigma: Sigma = 0
@@ -223,6 +224,8 @@ class Truth(Table):
     latitude_strength: NonNegativeRange = (1, 1)
     scale_height_km: NonNegativeRange = (0, 0)
     drag_coefficient_sigma: Share = 0
+    season_factor: Annotated[float, Field(ge=0.05, le=20, strict=True)] = 1
+    season_days: Annotated[float, Field(ge=1, le=10_000, strict=True)] = 100
     atmosphere_file: Path | None = None
     gravity_rms: tuple[GravityRms, GravityRms] = (0, 0)
     gravity_file: Path | None = None

@@ -8,8 +8,16 @@ from numpy.typing import NDArray
 
 from flightsw.binding import lib, pointer
 from ground.physics import atmosphere, gravity
-from ground.physics.planet import TruePlanet, known_field, middle_km, true_planet, zonal_values
+from ground.physics.planet import (
+    TruePlanet,
+    known_field,
+    mean_profile,
+    middle_km,
+    true_planet,
+    zonal_values,
+)
 from ground.physics.record import read_record
+from ground.physics.track import campaign_places
 from ground.scenario import Scenario
 
 DRAWN_DEGREE = 12
@@ -32,7 +40,16 @@ def dispersions(scenario: Scenario) -> Dispersions:
         planet.pointer.has_zonals, planet.pointer.zonals = zonals["has_zonals"], zonals["zonals"]
     if scenario.truth.scale_height_km[1] and not planet.pointer.air_table:
         _move_reference_altitude(scenario, planet)
-    values = {"planet": planet.pointer, "outside_air": outside | _record(scenario)}
+    known = mean_profile(scenario)
+    for grid in planet.grid, known.climatology if known else None:
+        if grid and not grid.is_global():
+            places = campaign_places(scenario, planet.pointer)
+            grid.require_cover(places, "the campaign's periapsis is forecast to reach")
+    values = {
+        "planet": planet.pointer,
+        "climatology": planet.climatology,
+        "outside_air": outside | _record(scenario),
+    }
     if spectrum is not None:
         values["gravity_spectrum"] = pointer("double", spectrum)
     return Dispersions(planet, values)
@@ -75,7 +92,7 @@ def _profiles(scenario: Scenario) -> tuple[atmosphere.Profile | None, dict[str, 
     logs = np.array([run.at(grid).log_density for run in runs])
     # The integrator needs a mean that never rises with altitude. Each profile keeps its own rises.
     smooth = np.minimum.accumulate(logs.mean(axis=0))
-    mean = atmosphere.Profile(grid, smooth, runs[0].at(grid).temperature_k)
+    mean = atmosphere.Profile(grid, smooth, runs[0].at(grid).temperature_k, runs[0].climatology)
     return mean.at(atmosphere.GRID_KM), {
         "profiles": pointer("float", (logs - smooth).astype(np.float32)),
         "profile_count": len(runs),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from flightsw.guidance import OnboardGuidance
-from ground.physics.planet import middle_km, planet_values
+from ground.physics.planet import middle_km, planet_values, true_planet
 from ground.physics.rocket import propellant_kg
 from ground.scenario import Scenario
 from ground.sim.onboard import UNTUNED_CORRIDOR, estimator_values, flight_values
@@ -74,6 +74,7 @@ def _density(scenario: Scenario, world: World) -> Iterator[str]:
     exponent = (known["reference_altitude_km"] - height_km) / known["scale_height_km"]
     forecast = known["density_kg_m3"] * math.exp(exponent)
     true = world.dispersions.planet.density_kg_m3(height_km) * scenario.truth.density_scale[1]
+    true *= math.exp(_unknown_offset(scenario, world))
     covered = math.exp(COVERED_SIGMAS * estimator_values(scenario)["initial_sigma"])
     if true > max(DENSITY_FACTOR, covered) * forecast > 0:
         factor = true / forecast
@@ -82,6 +83,25 @@ def _density(scenario: Scenario, world: World) -> Iterator[str]:
             "ten; correct [atmosphere], or raise estimator.initial_sigma to "
             f"{math.ceil(10 * math.log(factor) / COVERED_SIGMAS) / 10:g}"
         )
+
+
+def _unknown_offset(scenario: Scenario, world: World) -> float:
+    """Return the most by which a true table's offset to ln(density) at the start exceeds the
+    on-board table's."""
+    if not scenario.truth.atmosphere_file:
+        return 0
+    planets, gaps = (world.dispersions.planet, true_planet(scenario)), []
+    true, known = (ffi.new("ab_climatology *", each.climatology) for each in planets)
+    known.night_log_per_km = 0  # the night side is not known on board
+    for case in range(STARTS):
+        truth = world.start(0, case)
+        orbit = ffi.addressof(truth, "orbit")
+        point = ffi.new(
+            "ab_point *", lib.ab_periapsis_point(planets[0].pointer, orbit, truth.time_s)
+        )
+        point.altitude_km = middle_km(scenario)
+        gaps.append(lib.ab_climate_offset(true, point) - lib.ab_climate_offset(known, point))
+    return float(max(gaps))
 
 
 def _propellant(scenario: Scenario, world: World) -> Iterator[str]:

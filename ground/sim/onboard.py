@@ -7,6 +7,7 @@ from typing import Any
 from flightsw.binding import lib
 from ground.epoch import DAY_S, seconds_since_j2000
 from ground.physics.body import conjunctions_s
+from ground.physics.onboard_climate import onboard_climate
 from ground.physics.pace import period_s
 from ground.physics.planet import planet_values
 from ground.physics.thermal import panel_values
@@ -187,6 +188,7 @@ def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -
         "fix_interval_s": flight.fix_interval_days * DAY_S,
         "count_mps": scenario.accelerometer.count_mm_s / 1000,
         "planet": planet_values(scenario),
+        "climate": onboard_climate(scenario),
         "vehicle": vehicle_values(scenario),
         "limits": limit_values(scenario),
         "estimator": estimator_values(scenario),

@@ -1,6 +1,7 @@
 """Build the truth simulation's configuration, an `ab_world`, from a scenario."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from flightsw.binding import ffi, lib, names
@@ -157,4 +158,4 @@ class World:
     def planet_of(self, seed: int, case: int) -> TruePlanet:
         truth = self.start(seed, case)
         planet = ffi.new("ab_planet *", lib.ab_case_planet(self.pointer, truth))
-        return TruePlanet(planet, self.dispersions.planet.latitude_profile, (self, truth))
+        return replace(self.dispersions.planet, pointer=planet, tables=(self, truth))

@@ -42,6 +42,8 @@ static void keep_path(const ab_segment *s, ab_path *path) {
         path->height_km[path->count] = s->height_km[i];
         path->airspeed_km_s[path->count] = s->airspeed_km_s[i];
         path->sin_latitude[path->count] = at.radial.z;
+        path->up_x[path->count] = at.radial.x;
+        path->up_y[path->count] = at.radial.y;
     }
 }
 

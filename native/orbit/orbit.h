@@ -121,6 +121,7 @@ typedef struct {
     int32_t count;
     double elapsed_s[AB_PATH_NODES], height_km[AB_PATH_NODES];
     double airspeed_km_s[AB_PATH_NODES], sin_latitude[AB_PATH_NODES];
+    double up_x[AB_PATH_NODES], up_y[AB_PATH_NODES]; /* the rest of the position's unit vector */
 } ab_path;
 
 /* The same as ab_propagate, and also fills `path`. */

@@ -1,6 +1,7 @@
 #include "truth/climate.h"
 
-#include <math.h>
+#include "flight/common.h"
+#include "truth/pass.h"
 
 double ab_latitude_factor(const ab_latitude_profile *profile, double latitude_rad) {
     const int count = profile->count < AB_MAX_LATITUDES ? profile->count : AB_MAX_LATITUDES;
@@ -15,15 +16,71 @@ double ab_latitude_factor(const ab_latitude_profile *profile, double latitude_ra
     return y[count - 1];
 }
 
+ab_point ab_point_at(const ab_planet *planet, const ab_sun *sun, double altitude_km,
+                     double sin_latitude, double right_ascension_rad) {
+    const double cos_latitude = sqrt(ab_max(1 - ab_square(sin_latitude), 0));
+    const double cos_declination = sqrt(1 - ab_square(sun->sin_declination));
+    const double cos_hour = ab_cos_sin(right_ascension_rad - sun->right_ascension_rad).cos;
+    return (ab_point){altitude_km, ab_atan2(sin_latitude, cos_latitude) / AB_RAD_PER_DEG,
+                      ab_solar_time_h(planet, sun, right_ascension_rad), sun->ls_deg,
+                      sin_latitude * sun->sin_declination +
+                          cos_latitude * cos_declination * cos_hour};
+}
+
+ab_point ab_periapsis_point(const ab_planet *planet, const ab_orbit *orbit, double time_s) {
+    const double periapsis_s = time_s + ab_period_s(planet, orbit) / 2;
+    const double meridian_rad = planet->meridian_at_j2000_rad + planet->spin_rad_s * periapsis_s;
+    const ab_site site = ab_periapsis_site(planet, orbit, time_s);
+    const ab_sun sun = ab_sun_at(planet, periapsis_s);
+    return ab_point_at(planet, &sun, site.altitude_km, ab_cos_sin(site.latitude_rad).sin,
+                       site.longitude_rad + meridian_rad);
+}
+
+double ab_night_share(const ab_climatology *climatology, const ab_point *point) {
+    return ab_clamp((1 - point->cos_zenith / climatology->terminator_sine) / 2, 0, 1);
+}
+
+int32_t ab_varies_by_place(const ab_climatology *climatology) {
+    return climatology->grid.values || climatology->night_log_per_km != 0;
+}
+
+double ab_climate_offset(const ab_climatology *climatology, const ab_point *point) {
+    if (!climatology->grid.values)
+        return ab_night_share(climatology, point) * climatology->night_log_per_km *
+               ab_max(point->altitude_km - climatology->night_base_km, 0);
+    const double at[] = {
+        point->latitude_deg, point->local_time_h, point->ls_deg,
+        ab_clamp(point->altitude_km, climatology->lowest_km, climatology->highest_km)};
+    return ab_interpolate(&climatology->grid, at);
+}
+
+/* Samples a pass through the mean atmosphere, so that the offset follows it from point to point. */
+static void propagate_through(const ab_planet *planet, const ab_climatology *climatology,
+                              ab_drag drag, const ab_orbit *orbit, double time_s, ab_pass *pass) {
+    const ab_point periapsis = ab_periapsis_point(planet, orbit, time_s);
+    ab_structure calm = {.stretch = 1,
+                         .climatology = climatology,
+                         .periapsis_offset = ab_climate_offset(climatology, &periapsis)};
+    ab_samples samples;
+    for (int k = 0; k < AB_PASS_WAVES; k++)
+        calm.wavelength_km[k] = 1; /* any length serves, since the amplitude is 0 */
+    drag.density_scale *= exp(calm.periapsis_offset);
+    ab_sample_pass(planet, &drag, &calm, orbit, time_s, pass, &samples);
+}
+
 void ab_propagate_in_climate(const ab_planet *planet, const ab_latitude_profile *profile,
-                             const ab_drag *drag, int64_t count, const ab_orbit *orbits,
-                             const double *delta_v_mps, const double *time_s, ab_pass *passes) {
+                             const ab_climatology *climatology, const ab_drag *drag, int64_t count,
+                             const ab_orbit *orbits, const double *delta_v_mps,
+                             const double *time_s, ab_pass *passes) {
     for (int64_t i = 0; i < count; i++) {
         const ab_orbit orbit = ab_burn(planet, &orbits[i], delta_v_mps[i]);
         ab_drag local = *drag;
         if (profile->count > 0)
             local.density_scale *= ab_latitude_factor(
                 profile, ab_periapsis_site(planet, &orbit, time_s[i]).latitude_rad);
-        ab_propagate(planet, &local, &orbit, time_s[i], &passes[i]);
+        if (ab_varies_by_place(climatology))
+            propagate_through(planet, climatology, local, &orbit, time_s[i], &passes[i]);
+        else
+            ab_propagate(planet, &local, &orbit, time_s[i], &passes[i]);
     }
 }

@@ -1,10 +1,11 @@
-/* The dependence of the mean atmospheric density on latitude. */
+/* The true atmosphere: its mean by place and season, and the parameters of its variability. */
 #ifndef AB_CLIMATE_H
 #define AB_CLIMATE_H
 
 #include <stdint.h>
 
-#include "orbit/orbit.h"
+#include "orbit/grid.h"
+#include "orbit/sun.h"
 
 #define AB_MAX_LATITUDES 16
 
@@ -35,17 +36,46 @@ typedef struct {
     double profile_step_km;
 } ab_density_data;
 
-/* The true mean density's dependence on place and season. */
+/* How the mean density depends on place and season, as an offset to the planet's ln(density). */
 typedef struct {
-    int32_t counts[4];
+    /* A table by latitude in degrees, local time in hours, Ls in degrees and altitude in km, or
+     * none if its `values` are NULL. The nodes of the first three span their whole range. */
+    ab_grid grid;
+    double lowest_km, highest_km; /* the offset is constant beyond these ends of the grid */
+    /* With no table, the night side's offset = night_log_per_km * (height above night_base_km). */
+    double night_log_per_km, night_base_km;
+    double terminator_sine; /* of half the terminator's width in solar zenith angle */
+    double season_log,
+        season_s; /* a case's ln(density) gains `season_log` in its first `season_s` */
 } ab_climatology;
+
+/* A point of the atmosphere. The last three members mean nothing if the Sun is not known. */
+typedef struct {
+    double altitude_km, latitude_deg;
+    double local_time_h, ls_deg, cos_zenith; /* true solar time, season and solar zenith angle */
+} ab_point;
+
+ab_point ab_point_at(const ab_planet *planet, const ab_sun *sun, double altitude_km,
+                     double sin_latitude, double right_ascension_rad);
+
+/* Returns the osculating periapsis that follows the apoapsis at `time_s`. */
+ab_point ab_periapsis_point(const ab_planet *planet, const ab_orbit *orbit, double time_s);
+
+/* Returns 0 by day and 1 by night. Across the terminator it is linear in cos(zenith angle). */
+double ab_night_share(const ab_climatology *climatology, const ab_point *point);
+
+/* Returns 0 if `ab_climate_offset` is 0 everywhere. */
+int32_t ab_varies_by_place(const ab_climatology *climatology);
+double ab_climate_offset(const ab_climatology *climatology, const ab_point *point);
 
 /* Interpolates the factor linearly in |latitude|, and holds it constant beyond the end points. */
 double ab_latitude_factor(const ab_latitude_profile *profile, double latitude_rad);
 
-/* Burns, then propagates, each of `count` orbits. Density is scaled for its periapsis latitude. */
+/* Burns, then propagates, each of `count` orbits. The latitude factor is that of periapsis, and the
+ * climatology is followed along the pass. */
 void ab_propagate_in_climate(const ab_planet *planet, const ab_latitude_profile *profile,
-                             const ab_drag *drag, int64_t count, const ab_orbit *orbits,
-                             const double *delta_v_mps, const double *time_s, ab_pass *passes);
+                             const ab_climatology *climatology, const ab_drag *drag, int64_t count,
+                             const ab_orbit *orbits, const double *delta_v_mps,
+                             const double *time_s, ab_pass *passes);
 
 #endif

@@ -5,6 +5,7 @@
 #include "flight/common.h"
 
 enum { LANES = 16, TERMS = 9, STENCIL = 6 };
+enum { MOST_KNOTS = AB_RECORD_SAMPLES / LANES + 3 };
 
 #define EACH_LANE(i) AB_LANES for (int i = 0; i < LANES; i++)
 
@@ -13,7 +14,7 @@ typedef float lanes[LANES];
 /* The path, as Chebyshev series in u, which runs from -1 to 1 over the samples. */
 typedef struct {
     float height_km[TERMS]; /* measured from the pass's lowest point */
-    float airspeed_km_s[TERMS], sin_latitude[TERMS];
+    float airspeed_km_s[TERMS], sin_latitude[TERMS], up_x[TERMS], up_y[TERMS];
 } fitted_path;
 
 /* The inputs to the sampling loop, mostly in single precision. */
@@ -28,6 +29,7 @@ typedef struct {
     double wave_rad_s[AB_PASS_WAVES];
     float knot_rad[AB_MAX_LATITUDES], bend[AB_MAX_LATITUDES], equator_factor;
     float pa_per_speed2, mps2_per_pa;
+    const float *knots; /* NULL, or the climatology's offsets; see `find_knots` */
 } sampling;
 
 typedef struct {
@@ -60,16 +62,18 @@ static int weights_at(const ab_path *path, double time_s, int from, double weigh
 
 /* Fits the path by interpolation at the Chebyshev points. */
 static fitted_path fit(const ab_path *path, double middle_s, double half_s, double lowest_km) {
-    fitted_path series = {{0}, {0}, {0}};
+    fitted_path series = {0};
     int first = 0;
     for (int point = 0; point < TERMS; point++) {
         const double u = -ab_cos_sin(AB_PI * (point + 0.5) / TERMS).cos;
-        double weights[STENCIL], height = -lowest_km, speed = 0, sine = 0;
+        double weights[STENCIL], height = -lowest_km, speed = 0, sine = 0, x = 0, y = 0;
         first = weights_at(path, middle_s + half_s * u, first, weights);
         for (int j = 0; j < STENCIL; j++) {
             height += weights[j] * path->height_km[first + j];
             speed += weights[j] * path->airspeed_km_s[first + j];
             sine += weights[j] * path->sin_latitude[first + j];
+            x += weights[j] * path->up_x[first + j];
+            y += weights[j] * path->up_y[first + j];
         }
         double term = 1, before = u;
         for (int k = 0; k < TERMS; k++) {
@@ -77,6 +81,8 @@ static fitted_path fit(const ab_path *path, double middle_s, double half_s, doub
             series.height_km[k] += (float)(share * height);
             series.airspeed_km_s[k] += (float)(share * speed);
             series.sin_latitude[k] += (float)(share * sine);
+            series.up_x[k] += (float)(share * x);
+            series.up_y[k] += (float)(share * y);
             before = term;
             term = next;
         }
@@ -154,6 +160,38 @@ AB_INLINE void find_density(const sampling *s, const lanes height_km, const lane
         actual[i] += profile_at(s->structure, s->lowest_km + height_km[i]);
 }
 
+/* Sets the climatology's offset at each edge of the `blocks` blocks of samples, in knots[1] to
+ * knots[blocks + 1]. The two end values are repeated, for `add_climatology`. */
+static void find_knots(const sampling *s, double periapsis_time_s, int blocks, float *knots) {
+    const ab_sun sun = ab_sun_at(s->planet, periapsis_time_s);
+    for (int first = 0; first <= blocks; first += LANES) {
+        lanes u, height_km, x, y, z;
+        EACH_LANE(i) u[i] = 2 * (float)(first + i) / (float)blocks - 1;
+        chebyshev(s->path.height_km, u, height_km);
+        chebyshev(s->path.up_x, u, x);
+        chebyshev(s->path.up_y, u, y);
+        chebyshev(s->path.sin_latitude, u, z);
+        for (int i = 0; i < LANES && first + i <= blocks; i++) {
+            const ab_point point = ab_point_at(s->planet, &sun, s->lowest_km + height_km[i], z[i],
+                                               ab_atan2(y[i], x[i]));
+            knots[1 + first + i] = (float)(ab_climate_offset(s->structure->climatology, &point) -
+                                           s->structure->periapsis_offset);
+        }
+    }
+    knots[0] = knots[1];
+    knots[blocks + 2] = knots[blocks + 1];
+}
+
+/* A Catmull-Rom spline from k[1] to k[2]. Unlike a line, it follows the height's parabola. */
+AB_INLINE void add_climatology(const float k[4], lanes actual) {
+    const float linear = (k[2] - k[0]) / 2, cube = (k[3] - k[0] + 3 * (k[1] - k[2])) / 2;
+    const float square = k[2] - k[1] - linear - cube;
+    EACH_LANE(i) {
+        const float t = ((float)i + 0.5f) / LANES;
+        actual[i] += k[1] + t * (linear + t * (square + t * cube));
+    }
+}
+
 /* A step adds to ln(density) linearly for AB_STEP_RISE_S, and then stays. */
 AB_INLINE void add_step(const sampling *s, const lanes time_s, lanes actual) {
     const float log_step = (float)s->structure->log_step;
@@ -221,6 +259,8 @@ AB_INLINE void sample(const sampling *restrict s, ab_samples *restrict samples,
         chebyshev(s->path.height_km, u, height_km);
         chebyshev(s->path.airspeed_km_s, u, airspeed);
         find_density(s, height_km, time_s, smooth, actual);
+        if (s->knots)
+            add_climatology(s->knots + first / LANES, actual);
         if (s->structure->log_step != 0)
             add_step(s, time_s, actual);
         find_climate(s, u, climate);
@@ -318,6 +358,11 @@ void ab_sample_pass(const ab_planet *planet, const ab_drag *drag, const ab_struc
     lanes airspeed_km_s;
     chebyshev(s.path.airspeed_km_s, lowest_u, airspeed_km_s);
     set_structure(structure, airspeed_km_s[0], &s);
+    float knots[MOST_KNOTS];
+    if (structure->climatology) {
+        find_knots(&s, time_s + pass->periapsis_s, samples->count / LANES, knots);
+        s.knots = knots;
+    }
     tallies sum = {0};
     sample_on(planet->isa, &s, samples, &sum);
 

@@ -18,8 +18,10 @@ typedef struct {
     double wavelength_km[AB_PASS_WAVES], wave_phase_rad[AB_PASS_WAVES];
     double log_step;    /* ln(the factor of a step in density), or 0 for no step */
     double step_widths; /* when the step begins, in units of the smooth pass's `width_s` */
-    ab_latitude_profile latitudes; /* factors on the density, at each point's own latitude */
-    const float *profile;          /* NULL, or offsets to ln(density) every `profile_step_km` */
+    ab_latitude_profile latitudes;     /* factors on the density, at each point's own latitude */
+    const ab_climatology *climatology; /* NULL, or offsets to ln(density) at each point's place */
+    double periapsis_offset;           /* the offset that the smooth pass already includes */
+    const float *profile;              /* NULL, or offsets to ln(density) every `profile_step_km` */
     int32_t profile_rows;
     double profile_step_km;
 } ab_structure;

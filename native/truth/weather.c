@@ -1,4 +1,4 @@
-/* The true atmosphere of each pass: latitude mean, random variability, structure and storms. */
+/* The true atmosphere of each pass: local mean, random variability, structure and storms. */
 #include "truth/parts.h"
 
 static const double STORM_RISE_DAYS = 1; /* a dust storm's time from onset to peak; assumed */
@@ -21,6 +21,11 @@ static double log_storm(const ab_world *world, const ab_case *truth, double peri
            fmax(fmin(risen, left), 0);
 }
 
+static double log_season(const ab_world *world, const ab_case *truth, double periapsis_time_s) {
+    const double elapsed_s = periapsis_time_s - truth->draws[AB_DRAW_EPOCH_J2000_S];
+    return world->climatology.season_log * fmin(elapsed_s / world->climatology.season_s, 1);
+}
+
 static int32_t drawn_index(const ab_case *truth, int32_t pass, int32_t count) {
     return (int32_t)(count * ab_uniform(truth->key, pass, AB_CHANNEL_ROW));
 }
@@ -39,7 +44,8 @@ void ab_weather_start(const ab_world *world, ab_case *truth) {
         for (int32_t series = 1; weather->series_end <= weather->record_row; series++)
             weather->series_end = outside->series_starts[series];
     }
-    /* The a priori density uses the nominal latitude profile, not this case's dispersed one. */
+    /* The a priori density uses the nominal latitude profile, not this case's dispersed one. It
+     * leaves out the climatology: the flight software applies its own table, if it has one. */
     const ab_site site = ab_periapsis_site(world->planet, &truth->orbit, truth->time_s);
     truth->briefing.density_scale =
         ab_latitude_factor(&world->latitude_profile, site.latitude_rad) *
@@ -55,14 +61,17 @@ static double markov_step(const ab_case *truth, int32_t pass, ab_channel channel
 /* Returns this pass's white-noise sigma = nominal * log-normal drift * sqrt((n - 2) / chi^2). The
  * last factor makes the noise Student's t with n degrees of freedom. Neither changes its RMS. */
 static double white_sigma(const ab_variation *variation, const ab_case *truth,
-                          const ab_orbit *orbit, int32_t pass, ab_weather *weather) {
+                          const ab_orbit *orbit, double night, int32_t pass, ab_weather *weather) {
     const bool high = variation->high_above_radius_km > 0 &&
                       orbit->apoapsis_radius_km > variation->high_above_radius_km;
     const double spread = variation->roughness_sigma;
     weather->log_roughness = markov_step(truth, pass, AB_CHANNEL_ROUGHNESS, weather->log_roughness,
                                          spread, variation->roughness_correlation);
-    double sigma = (high ? variation->high_white_sigma : variation->white_sigma) *
-                   exp(weather->log_roughness - spread * spread);
+    const double by_day = high ? variation->high_white_sigma : variation->white_sigma;
+    const double by_night =
+        variation->night_white_sigma > 0 ? variation->night_white_sigma : by_day;
+    double sigma =
+        (by_day + night * (by_night - by_day)) * exp(weather->log_roughness - spread * spread);
     double chi_square = 0;
     for (int32_t degree = 0; degree < variation->student_degrees; degree++)
         chi_square += pow(ab_normal(truth->key, pass, AB_CHANNEL_STUDENT + degree, 1), 2);
@@ -94,10 +103,10 @@ static double recorded(const ab_density_data *outside, const ab_case *truth, int
     return outside->record[weather->record_row++];
 }
 
-/* Draws the variation along one pass. The latitude factors are divided by `climate`, the factor at
- * periapsis, because `density_scale` already includes it. */
+/* Draws the variation along one pass. `density_scale` already includes `climate` and `offset`, the
+ * latitude factor and the climatology's offset at periapsis, so the structure leaves them out. */
 static void draw_structure(const ab_world *world, const ab_case *truth, int32_t pass,
-                           double climate, ab_structure *structure) {
+                           double climate, double offset, ab_structure *structure) {
     const ab_variation *variation = &world->variation;
     const ab_density_data *outside = &world->outside_air;
     const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
@@ -111,6 +120,8 @@ static void draw_structure(const ab_world *world, const ab_case *truth, int32_t 
         .wind_km_s = ab_normal(truth->key, pass, AB_CHANNEL_WIND, variation->wind_mps / 1e3),
         .wave_amplitude = strength * variation->pass_wave_share * sqrt(2.0 / AB_PASS_WAVES),
         .latitudes = world->latitude_profile,
+        .climatology = ab_varies_by_place(&world->climatology) ? &world->climatology : NULL,
+        .periapsis_offset = offset,
         .profile_rows = outside->profile_rows,
         .profile_step_km = outside->profile_step_km};
     if (ab_uniform(truth->key, pass, AB_CHANNEL_STEP) < variation->step_chance) {
@@ -142,20 +153,26 @@ void ab_weather_next(const ab_world *world, const ab_case *truth, const ab_orbit
     const double strength = truth->draws[AB_DRAW_VARIATION_SCALE];
     const double log_climate = truth->draws[AB_DRAW_LATITUDE_STRENGTH] *
                                log(ab_latitude_factor(&world->latitude_profile, site.latitude_rad));
-    double lasting = 0;
+    double lasting = 0, offset = 0, night = 0;
+    if (ab_varies_by_place(&world->climatology) || world->variation.night_white_sigma > 0) {
+        const ab_point periapsis = ab_periapsis_point(world->planet, orbit, time_s);
+        offset = ab_climate_offset(&world->climatology, &periapsis);
+        night = ab_night_share(&world->climatology, &periapsis);
+    }
     density->white = density->white_sigma = 0;
     if (world->outside_air.series > 0)
         lasting = recorded(&world->outside_air, truth, pass, weather);
     else if (world->outside_air.profile_count < 2) {
         lasting = predictable(&world->variation, truth, site.longitude_rad, pass, weather);
         density->white_sigma =
-            strength * white_sigma(&world->variation, truth, orbit, pass, weather);
+            strength * white_sigma(&world->variation, truth, orbit, night, pass, weather);
         density->white = ab_normal(truth->key, pass, AB_CHANNEL_WHITE, density->white_sigma);
     }
     const double periapsis_time_s = time_s + ab_period_s(world->planet, orbit) / 2;
     density->density_scale = truth->draws[AB_DRAW_DENSITY_SCALE] *
                              exp(log_climate + strength * lasting + density->white +
-                                 log_storm(world, truth, periapsis_time_s));
+                                 log_storm(world, truth, periapsis_time_s) + offset +
+                                 log_season(world, truth, periapsis_time_s));
     if (world->sampled)
-        draw_structure(world, truth, pass, exp(log_climate), &density->structure);
+        draw_structure(world, truth, pass, exp(log_climate), offset, &density->structure);
 }

@@ -98,9 +98,8 @@ def labelled_runs(tmp_path, heading, labels):
 @pytest.mark.parametrize(
     ("heading", "labels"),
     [
-        ("ls_deg", [90, 270]),
+        ("longitude_deg", [90, 270]),
         ("month", [1, 2]),
-        ("Latitude_deg", [0, 60]),
         ("scenario", ["cold", "warm"]),
     ],
 )

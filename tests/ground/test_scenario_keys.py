@@ -41,6 +41,8 @@ ARRIVAL = ["arrival={excess_speed_km_s=3.5, engine_isp_s=317, burn_error=0.001}"
 LIFETIME = ["limits.lifetime_h=24", "limits.lifetime_altitude_km=2000"]
 LIFETIME += ["start.apoapsis_radius_km=5800", "target.apoapsis_radius_km=5500"]
 LATITUDES = ["atmosphere={latitude_deg=[0, 89], latitude_factor=[1, 0.9]}"]
+# Periapsis is on the night side, near the terminator.
+NIGHT = ["atmosphere={night_factor=0.5, night_altitude_km=100, night_base_km=80}"]
 CONTEXTS = {
     "steady": ["reference"],
     "variable": [
@@ -68,6 +70,13 @@ CHANGES = {
     "atmosphere.reference_altitude_km": [95],
     "atmosphere.latitude_deg": [lambda old: [0.9 * x for x in old], *LATITUDES],
     "atmosphere.latitude_factor": [lambda old: [0.9 * x for x in old], *LATITUDES],
+    "atmosphere.night_factor": [0.6, *NIGHT],
+    "atmosphere.night_altitude_km": [120, *NIGHT],
+    "atmosphere.night_base_km": [70, *NIGHT],
+    "atmosphere.terminator_deg": [120, *NIGHT],
+    "variation.step_chance": [1],
+    "variation.step_factor": [1.5, "variation.step_chance=1"],
+    "truth.season_days": [2, "truth.season_factor=2"],
     "atmosphere.file": ["other.csv"],
     "atmosphere.columns": [["altitude_km", "", "", "density_kg_m3"]],
     "variation.high_above_radius_km": [9800],

@@ -198,7 +198,11 @@ def test_stress_derives_each_atmosphere_from_the_scenario_as_given(tmp_path):
     settings = SHORT | {"truth.density_scale": (1, 1.2), "variation.white_sigma": 0.1}
     results = stress(cases=3, settings=settings, records=[record], workers=1, out=tmp_path / "out")
     flown = dict(zip(results.table["air"].to_pylist(), results.stored.points, strict=True))
-    assert (len(flown), results.skipped) == (11, {})
+    assert (len(flown), results.skipped) == (13, {"terminator": "the atmosphere has no night side"})
+    assert flown["steps × 2 on 2% of passes"].scenario.variation.step_chance == 0.02
+    season, days = flown["season × 3"].scenario.truth, results.cases["days"].to_pylist()[:3]
+    assert season.season_factor == 3
+    assert min(days) - 1 < season.season_days < max(days) + 1
     assert flown["roughness × 2"].scenario.truth.variation_scale == (2, 2)
     assert flown["scale height 11 km"].scenario.truth.scale_height_km == (11, 11)
     assert flown["waves × 3"].scenario.variation.pass_wave_share == 0.36
@@ -207,7 +211,7 @@ def test_stress_derives_each_atmosphere_from_the_scenario_as_given(tmp_path):
     passes = sorted(results.cases["passes"].to_pylist()[:3])
     doubling = results.stored.points[9].scenario.variation.doubling_pass
     assert 0.3 * passes[0] < doubling < 0.7 * passes[-1]
-    assert len(set(results.table["loss_chance"].to_pylist())) == 11
+    assert len(set(results.table["loss_chance"].to_pylist())) >= 12  # a step may not come
     assert str(tmp_path) not in (results.folder / "sweep.json").read_text()
 
 
