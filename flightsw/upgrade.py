@@ -124,6 +124,11 @@ def upgraded_state(state: Members) -> Members:
             for pass_ in ("prediction", "flown")
             for new, old in (("heat_rate_w_cm2", "allowable_w_cm2"), ("variance", "load_variance"))
         },
+        **{
+            f"{pass_}.steering.{share}": [1]
+            for pass_ in ("prediction", "flown")
+            for share in ("drag_share", "least_share")
+        },
         "estimator.proven_share": [UNPROVEN_SHARE],
         "descent.time_s": [LONG_AGO_S],
         "call": [lib.AB_CALL_QUERY],

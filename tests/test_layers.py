@@ -54,10 +54,10 @@ def test_the_c_that_flies_includes_nothing_of_the_truth(folder, may):
 
 # The flight C, from the lowest layer to the highest.
 LAYERS = {
-    "support": "checks checksum image network",
-    "navigation": "accelerometer burns estimator gauge orbit_filter roughness thermocouple",
+    "support": "checks checksum image network steering",
+    "navigation": "accelerometer burns drive estimator gauge orbit_filter roughness thermocouple",
     "prediction": "ahead descent prediction reconstruction surrogate",
-    "constraints": "guard limits propellant rules safe_orbit",
+    "constraints": "guard limits pass_plan propellant rules safe_orbit",
     "guidance": "corridor features pacing scores trim walk_in",
     "fault protection": "modes monitors schedule",
     "executive interface": "calls commands executive flight memory model tables",

@@ -56,6 +56,15 @@ class Thermocouple(Table):
     bias_k: Annotated[float, Field(ge=0, le=20, strict=True)] = 0
 
 
+class Steering(Table):
+    panel_area_m2: NonNegative = 0
+    rate_deg_s: Annotated[float, flight_range("steering.rate_deg_s")] = 1
+    delay_s: Annotated[int, Field(ge=0, le=lib.AB_MOST_DELAY_S, strict=True)] = 1
+    case_sigma_deg: Annotated[float, Field(ge=0, le=5, strict=True)] = 1
+    pass_sigma_deg: Annotated[float, Field(ge=0, le=5, strict=True)] = 2
+    share_sigma: Annotated[float, flight_range("steering.share_sigma")] = 0.1
+
+
 class Start(Table):
     epoch_utc: UtcRange
     apoapsis_radius_km: PositiveRange
@@ -87,6 +96,7 @@ class Limits(Table):
     dynamic_pressure_pa: Annotated[float, flight_range("limits.dynamic_pressure_pa")] = 0
     heat_load_j_cm2: Annotated[float, flight_range("limits.heat_load_j_cm2")] = 0
     panel_temperature_c: Annotated[float, flight_range("limits.panel_temperature_c")] = 0
+    panel_heat_rate_w_cm2: Annotated[float, flight_range("limits.panel_heat_rate_w_cm2")] = 0
     loss_chance: Annotated[float, flight_range("limits.loss_chance")] = 0.001
     timing_s: Annotated[float, flight_range("limits.timing_s")] = 225
     lowest_altitude_km: Annotated[float, flight_range("limits.lowest_altitude_km")]
@@ -271,6 +281,7 @@ class Scenario(Table):
     variation: Variation = Variation()
     vehicle: Vehicle
     panel: Panel = Panel()
+    steering: Steering = Steering()
     start: Start
     arrival: Arrival | None = None
     target: Target

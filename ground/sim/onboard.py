@@ -53,6 +53,19 @@ def vehicle_values(scenario: Scenario) -> dict[str, Any]:
     }
 
 
+def steering_values(scenario: Scenario) -> dict[str, float]:
+    """Return an `ab_steering_config`: what a team knows of its own drive and attitude control."""
+    steering = scenario.steering
+    if not steering.panel_area_m2:
+        return {}
+    return {
+        "panel_share": steering.panel_area_m2 / scenario.vehicle.area_m2,
+        "rate_deg_s": steering.rate_deg_s,
+        "angle_sigma_deg": math.hypot(steering.case_sigma_deg, steering.pass_sigma_deg),
+        "share_sigma": steering.share_sigma,
+    }
+
+
 def limit_values(scenario: Scenario) -> dict[str, Any]:
     limits = scenario.limits
     converted = {"lifetime_h", "hours_between_burns", "conjunction_deg", "safe_days"}
@@ -190,6 +203,7 @@ def flight_values(scenario: Scenario, corridor: dict[str, float], guard: bool) -
         "planet": planet_values(scenario),
         "climate": onboard_climate(scenario),
         "vehicle": vehicle_values(scenario),
+        "steering": steering_values(scenario),
         "limits": limit_values(scenario),
         "estimator": estimator_values(scenario),
         "hardware": hardware_values(scenario),

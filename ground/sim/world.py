@@ -137,6 +137,8 @@ class World:
                 "errors": dict(scenario.errors, capture_share=arrival.burn_error if arrival else 0),
                 "accelerometer": dict(scenario.accelerometer),
                 "thermocouple": dict(scenario.thermocouple),
+                "drive": scenario.steering.model_dump(exclude={"panel_area_m2"})
+                | {"panel_share": scenario.steering.panel_area_m2 / scenario.vehicle.area_m2},
                 "storm_factor": scenario.atmosphere.storm_factor,
                 "storm_days": scenario.atmosphere.storm_days,
                 "drag_scale_sigma": scenario.truth.drag_coefficient_sigma,

@@ -55,7 +55,7 @@ static inline double ab_paused_s(const ab_limits *limits, double from_s, double 
 
 static inline ab_tier ab_survival_limits(const ab_limits *limits) {
     return (ab_tier){limits->heat_rate_w_cm2, limits->dynamic_pressure_pa, limits->heat_load_j_cm2,
-                     limits->panel_temperature_c};
+                     limits->panel_temperature_c, limits->panel_heat_rate_w_cm2};
 }
 
 /* Whether the accelerometer gives a time series. If so, the flight software times its own calls. */

@@ -4,6 +4,11 @@
 
 #include "flight/prediction.h"
 
+/* pass_plan.c */
+void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *state,
+                      ab_prediction *prediction);
+void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision);
+
 /* limits.c */
 void ab_tighten(ab_prediction *prediction, double heat_rate_w_cm2, ab_reason reason);
 void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,

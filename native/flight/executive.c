@@ -46,6 +46,11 @@ void aerobrake_conclude(aerobrake_state *state, const float *scores, ab_decision
     ab_memory_seal(state);
 }
 
+void aerobrake_step(aerobrake_state *state, const ab_panel_sample *sample,
+                    ab_panel_command *command) {
+    ab_memory_step(state, sample, command);
+}
+
 void aerobrake_schedule(aerobrake_state *state, ab_decision *decision) {
     scrub(state);
     ab_flight_schedule(state->state, AB_CALL_QUERY, decision);

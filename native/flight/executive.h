@@ -28,6 +28,11 @@ int32_t aerobrake_follow(aerobrake_state *state, float *inputs, const float *out
 void aerobrake_score(aerobrake_state *state, const float *outputs, float *scores);
 void aerobrake_conclude(aerobrake_state *state, const float *scores, ab_decision *decision);
 
+/* With steered panels, call once a second in the drag window, and send the command to the drive.
+ * Call it for a missed reading too, with that reading's `valid` bit clear. */
+void aerobrake_step(aerobrake_state *state, const ab_panel_sample *sample,
+                    ab_panel_command *command);
+
 /* Returns the schedule in force: the last decision, with the status `query`. */
 void aerobrake_schedule(aerobrake_state *state, ab_decision *decision);
 

@@ -90,6 +90,7 @@ static void decide(const ab_flight_config *config, ab_flight_state *state, const
         const bool burns_again = ab_choose_burn(config, state, scores, decision);
         ab_schedule_pass(config, state, burns_again, decision);
         report(config, state, decision);
+        ab_write_plan(config, state, decision);
         state->pass_risk = fmin(decision->loss_chance,
                                 config->guard ? 1 : UNGUARDED_SHARE * config->limits.loss_chance);
         state->pass_exceedance = ab_exceedance_chance(config, state, &state->flown);

@@ -10,6 +10,7 @@
 #ifndef AB_FLIGHT_H
 #define AB_FLIGHT_H
 
+#include "flight/steering.h"
 #include "flight/surrogate.h"
 #include "orbit/panel.h"
 
@@ -140,7 +141,8 @@ typedef enum {
     AB_EVENT_RECORD_SHORT,
     AB_EVENT_BURN_UNVERIFIED,
     AB_EVENT_CLOCK_ERROR,
-    AB_EVENT_PROPELLANT_LEAK
+    AB_EVENT_PROPELLANT_LEAK,
+    AB_EVENT_PANEL_STUCK
 } ab_event;
 
 /* How a call was classified. All but the first return the schedule already in force. */
@@ -173,15 +175,24 @@ typedef struct {
     ab_panel panel;
 } ab_vehicle;
 
+/* The panels that turn, and their drive. Each sigma is 1 standard deviation. */
+typedef struct {
+    double panel_share; /* of the vehicle's area; 0 if the panels are fixed */
+    double rate_deg_s;  /* with 0, the angle is chosen before each pass, and held */
+    double angle_sigma_deg, share_sigma; /* of the angle to the flow; of `panel_share`, relative */
+} ab_steering_config;
+
 /* A tier of limits on the loads of one pass. A value of 0 is no limit. */
 typedef struct {
     double heat_rate_w_cm2, dynamic_pressure_pa, heat_load_j_cm2, panel_temperature_c;
+    double panel_heat_rate_w_cm2; /* on the panel as it is turned; `heat_rate_w_cm2` is face-on */
 } ab_tier;
 
-/* The first four are the survival limits, at which the spacecraft is lost. A limit of 0 on
+/* The first five are the survival limits, at which the spacecraft is lost. A limit of 0 on
  * pressure, heat load, temperature, timing or lifetime is no limit. */
 typedef struct {
     double heat_rate_w_cm2, dynamic_pressure_pa, heat_load_j_cm2, panel_temperature_c;
+    double panel_heat_rate_w_cm2;
     double loss_chance, timing_s; /* accepted probability of loss; largest periapsis time error */
     double lowest_altitude_km, highest_altitude_km;
     double lifetime_s, lifetime_altitude_km;
@@ -246,6 +257,7 @@ typedef struct {
     ab_planet planet;
     ab_climate_table climate;
     ab_vehicle vehicle;
+    ab_steering_config steering;
     ab_limits limits;
     ab_estimator_config estimator;
     ab_hardware hardware;
@@ -310,13 +322,18 @@ typedef struct {
     double drag_sigma_mps, peak_sigma_mps2, highest_second_mps2; /* 0 if they are not known */
     /* The thermocouple's readings before the last pass and at its hottest; 0 if there is none. */
     double panel_rest_k, panel_peak_k;
+    /* The drive's angle now, and how far it turned when checked; see AB_DRIVE_CHECK_DEG. */
+    double panel_angle_deg, drive_check_deg;
     double record_start_s;
     double counter_s; /* now, by a free-running counter that is never set; 0 if there is none */
     int32_t fix_kind;
     int32_t burn_alarm;  /* this call comes before the pass, because a burn was off its command */
     int32_t burn_counts; /* accelerometer total for the last burn; prograde is positive */
+    int32_t angle_count; /* 0 if the panels are fixed */
     int32_t record_seconds;
     const int16_t *counts; /* accelerometer counts per second of the pass; drag is positive */
+    /* The drive's angle in 0.01 degree, at `record_start_s` and every AB_ANGLE_STEP_S after it. */
+    const int16_t *panel_angles;
 } ab_sensors;
 
 typedef struct {
@@ -332,6 +349,9 @@ typedef struct {
     /* The measurements of the burn and the pass before this apoapsis. */
     double felt_burn_mps, felt_drag_mps, felt_drag_sigma_mps;
     double felt_peak_mps2, felt_peak_sigma_mps2, felt_highest_mps2;
+    /* The plan for steered panels: turn them to `panel_start_deg` before the drag window. */
+    double panel_start_deg, panel_limit_w_cm2; /* the face-on peak at which they need feathering */
+    double stop_delta_v_mps, predicted_drag_share; /* 0 for no stop; drag / face-on drag */
     int32_t mode, source, reason, events;
     int32_t status; /* an ab_call */
 } ab_decision;
@@ -433,6 +453,20 @@ typedef struct {
     double variance; /* of ln(load / that limit), without the white noise of density */
 } ab_threshold;
 
+/* How the panels are to be steered in a predicted pass. For fixed panels both shares are 1. */
+typedef struct {
+    double start_deg, stop_mps;
+    double limit_w_cm2, worst_w_cm2; /* face-on peaks: the panel's limit; the most to allow for */
+    double face_on_mps;              /* the drag with the panels face-on */
+    double drag_share, least_share;  /* of that drag: with no stop; with the panels feathered */
+} ab_steering_plan;
+
+/* The result of the drive's last check. */
+typedef struct {
+    double angle_deg;
+    int32_t stuck;
+} ab_drive;
+
 /* The predicted pass after a given burn, with its sensitivities and its limits. */
 typedef struct {
     double burn_mps;
@@ -450,6 +484,7 @@ typedef struct {
     double drop_km_per_mps;          /* apoapsis drop per m/s of drag */
     double km_per_mps;               /* periapsis rise per m/s of burn */
     double corridor_top_w_cm2;       /* lowered by a tight limit on pressure or heat load */
+    ab_steering_plan steering;
     ab_threshold survival, allowable;
     double even_risk;          /* remaining risk budget / passes still to fly */
     double risk_limit_w_cm2;   /* the two budgets' limit when a trim burn is allowed */
@@ -479,6 +514,8 @@ typedef struct {
     ab_navigator navigator;
     ab_calibration calibration;
     ab_tank tank;
+    ab_drive drive;
+    ab_pass_plan plan; /* for the steps of the coming pass */
     ab_clock clock;
     ab_progress_monitor progress;
     ab_descent descent;

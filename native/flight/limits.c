@@ -36,6 +36,10 @@ static const double SPENT_EXCEEDANCES =
  * peak heat rate x (pulse width)^WIDTH_POWER, by the thermal node under Odyssey's pulses. */
 static const double WIDTH_POWER = 0.3;
 
+/* A turned panel meets the flow at the drive's angle + ANGLE_SIGMAS of error + LEAST_ANGLE_DEG. The
+ * last stands for the heating that thermal motion gives to a plate edge-on. */
+static const double ANGLE_SIGMAS = 2, LEAST_ANGLE_DEG = 1;
+
 static const double LEAST_LIMIT_W_CM2 = 1e-10; /* so that its logarithm is finite */
 static const double WORST_DROPS = 3;   /* largest ratio of true to predicted apoapsis drop */
 static const double LOWEST_SIGMAS = 4; /* periapsis margin above the lowest altitude */
@@ -63,12 +67,27 @@ static void keep_nearer(const ab_prediction *prediction, double load, double var
         *nearest = (ab_threshold){heat, variance};
 }
 
-/* Returns the tightest of a tier's limits on heat rate, pressure, heat load and temperature. */
+/* Returns the panel's heating / face-on heating, at the least angle that the drive can reach. */
+static double least_exposure(const ab_flight_config *config, const ab_flight_state *state) {
+    const double least_deg = state->drive.stuck ? state->drive.angle_deg : 0;
+    return config->steering.panel_share > 0
+               ? (double)ab_exposure((float)(least_deg +
+                                             ANGLE_SIGMAS * config->steering.angle_sigma_deg +
+                                             LEAST_ANGLE_DEG))
+               : 1;
+}
+
+/* Returns the tightest of a tier's limits. The plan keeps steered panels within theirs at any heat
+ * rate that the body stands, unless even the least angle is too much. */
 static ab_threshold nearest_of(const ab_flight_config *config, const ab_flight_state *state,
                                const ab_prediction *prediction, const ab_tier *tier) {
     const ab_estimator *estimator = &state->estimator;
     const ab_pass *pass = &prediction->pass;
+    const double exposure = least_exposure(config, state);
     ab_threshold nearest = {tier->heat_rate_w_cm2, 0};
+    if (tier->panel_heat_rate_w_cm2 > 0)
+        nearest.heat_rate_w_cm2 =
+            fmin(nearest.heat_rate_w_cm2, tier->panel_heat_rate_w_cm2 / exposure);
     if (pass->status == AB_STATUS_OK && pass->drag_delta_v_mps > AB_NO_DRAG_MPS) {
         if (tier->dynamic_pressure_pa > 0)
             keep_nearer(prediction, pass->peak_dynamic_pressure_pa / tier->dynamic_pressure_pa,
@@ -80,13 +99,17 @@ static ab_threshold nearest_of(const ab_flight_config *config, const ab_flight_s
             ab_heating heating;
             ab_bell_heating(pass, ab_resting_k(config, state), &heating);
             keep_nearer(prediction,
-                        ab_panel_load(&config->vehicle.panel, &heating, tier->panel_temperature_c),
+                        exposure * ab_panel_load(&config->vehicle.panel, &heating,
+                                                 tier->panel_temperature_c),
                         ab_square(WIDTH_POWER) * estimator->shape.variance, &nearest);
         }
     }
-    /* Drag measures C_D x density, not density, so heating has an error of its own. */
-    nearest.variance += fmax(ab_square(prediction->density_sigma) - estimator->white_variance, 0) +
-                        ab_heating_variance(config, state);
+    /* Drag measures C_D x density, not density, so heating has an error of its own. It is larger
+     * for feathered panels, whose share of the drag is uncertain. */
+    nearest.variance +=
+        fmax(ab_square(prediction->density_sigma) - estimator->white_variance, 0) +
+        ab_heating_variance(config, state) +
+        ab_square(config->steering.share_sigma * (1 / prediction->steering.drag_share - 1));
     return nearest;
 }
 
@@ -239,13 +262,15 @@ static double proven_w_cm2(const ab_flight_config *config, const ab_flight_state
 }
 
 /* Lowers the heat limit to keep the lifetime rule. `lifetime_density_factor` covers a storm not yet
- * detected, and LIFETIME_SIGMAS covers the uncertainty of the density estimate. */
+ * detected, and LIFETIME_SIGMAS covers the uncertainty of the density estimate. The rule is for a
+ * spacecraft that no longer steers, so it takes the panels as face-on. */
 static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state,
                           ab_prediction *prediction) {
     const int32_t passes = (int32_t)ab_clamp(
         config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
     const double heat_per_km =
         prediction->pass.peak_heat_rate_w_cm2 / prediction->drop_km *
+        prediction->steering.drag_share *
         exp(-LIFETIME_SIGMAS * ab_rss(ab_sigma_ahead(config, state, passes, passes / 2.0),
                                       prediction->burn_sigma_km / prediction->scale_height_km));
     if (proven_w_cm2(config, state, prediction,
@@ -301,7 +326,7 @@ void ab_find_heat_limit(const ab_flight_config *config, ab_flight_state *state,
     const double drop_sigma = sqrt(sigma * sigma + state->estimator.shape.variance);
     ab_tighten(prediction,
                pass->peak_heat_rate_w_cm2 * exp(-OVERSHOOT_SIGMAS * drop_sigma) *
-                   overshoot_km(state, prediction) / prediction->drop_km,
+                   overshoot_km(state, prediction) / ab_least_drop_km(prediction),
                AB_REASON_OVERSHOOT);
 }
 
@@ -314,6 +339,7 @@ double ab_highest_km(const ab_flight_config *config, const ab_flight_state *stat
 void ab_predict(const ab_flight_config *config, ab_flight_state *state, double burn_mps,
                 ab_prediction *prediction) {
     ab_predict_pass(config, state, burn_mps, prediction);
+    ab_plan_steering(config, state, prediction);
     ab_find_heat_limit(config, state, prediction);
 }
 

@@ -45,6 +45,7 @@ void ab_memory_seal(ab_memory *memory) {
     memory->state_sums[0] = SUM_OF(*state);
     memcpy(&memory->state[1], state, sizeof *state);
     memory->state_sums[1] = memory->state_sums[0];
+    memory->plan_sum = SUM_OF(state->plan);
     ab_critical_data *critical = &memory->critical;
     critical->briefing = state->briefing;
     critical->fix = next_apoapsis(state);
@@ -68,6 +69,7 @@ const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
     if (config != &memory->config[0])
         memory->config[0] = *config;
     ab_flight_start(&memory->config[0], &kept, &memory->state[0]);
+    memset(&memory->steering, 0, sizeof memory->steering);
     ab_memory_seal_config(memory);
     ab_memory_seal(memory);
     return NULL;
@@ -120,4 +122,16 @@ void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in) {
     state->events_to_report |= 1 << (lost ? AB_EVENT_MEMORY_LOST : AB_EVENT_MEMORY_MENDED);
     ab_memory_seal_config(memory);
     ab_memory_seal(memory);
+}
+
+void ab_memory_step(ab_memory *memory, const ab_panel_sample *sample, ab_panel_command *command) {
+    static const ab_pass_plan NO_PLAN = {0};
+    const ab_pass_plan *plan = &memory->state[1].plan;
+    if (SUM_OF(*plan) != memory->plan_sum)
+        plan =
+            SUM_OF(memory->state[0].plan) == memory->plan_sum ? &memory->state[0].plan : &NO_PLAN;
+    if (SUM_OF(memory->steering) != memory->steering_sum)
+        memset(&memory->steering, 0, sizeof memory->steering);
+    ab_steer(plan, &memory->steering, sample, command);
+    memory->steering_sum = SUM_OF(memory->steering);
 }

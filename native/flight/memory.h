@@ -24,6 +24,9 @@ typedef struct {
     ab_flight_state state[2];
     uint32_t config_sums[2], state_sums[2], critical_sum;
     int32_t observed; /* a decision has begun in copy 0 of the state, and is not yet sealed */
+    /* The step's state, its checksum, and that of the plan in `state`: a step checks only these. */
+    ab_steering_state steering;
+    uint32_t steering_sum, plan_sum;
 } ab_memory;
 
 /* Returns NULL on success. If an input is invalid, returns its name and changes nothing. */
@@ -35,6 +38,9 @@ const char *ab_memory_start(ab_memory *memory, const ab_flight_config *config,
  * holds until the ground ends it. The next decision reports the event. A decision that was begun
  * and never concluded is rolled back in the same way, with no event. */
 void ab_memory_check(ab_memory *memory, const ab_flight_config *built_in);
+
+/* Runs ab_steer on an intact copy of the plan. A damaged step state is cleared, as by a reset. */
+void ab_memory_step(ab_memory *memory, const ab_panel_sample *sample, ab_panel_command *command);
 
 void ab_memory_seal(ab_memory *memory);
 void ab_memory_seal_config(ab_memory *memory);

@@ -47,13 +47,32 @@ typedef struct {
     double drag_mps, drag_sigma_mps;
     double peak_mps2, peak_sigma_mps2, highest_mps2; /* smoothed peak; largest 1 s sample */
     double centroid_s, centroid_sigma_s;
-    bool seen;    /* the pulse stood out of the noise */
-    bool bounded; /* the record covered the pass, so `drag_mps` is valid even if not `seen` */
-    bool timed;   /* the centroid was measured */
+    double
+        drag_share;  /* drag / face-on drag. The peaks and the centroid are the face-on pulse's. */
+    double exposure; /* the panel's heating / face-on heating, or 0 if that was not steady */
+    bool seen;       /* the pulse stood out of the noise */
+    bool bounded;    /* the record covered the pass, so `drag_mps` is valid even if not `seen` */
+    bool timed;      /* the centroid was measured */
 } ab_pulse;
 
 bool ab_read_pass(const ab_flight_config *config, ab_flight_state *state, const ab_sensors *sensors,
                   ab_pulse *pulse);
+
+/* drive.c */
+static inline bool ab_can_steer(const ab_flight_config *config, const ab_flight_state *state) {
+    return config->steering.panel_share > 0 && !state->drive.stuck;
+}
+
+/* Returns the predicted drag / the face-on drag. */
+static inline double ab_planned_share(const ab_prediction *prediction) {
+    const double face_on_mps = prediction->steering.face_on_mps;
+    return face_on_mps > AB_NO_DRAG_MPS ? prediction->pass.drag_delta_v_mps / face_on_mps : 1;
+}
+
+void ab_check_drive(const ab_flight_config *config, ab_flight_state *state,
+                    const ab_sensors *sensors);
+bool ab_read_angles(const ab_flight_config *config, ab_flight_state *state,
+                    const ab_sensors *sensors, ab_pulse *pulse);
 
 /* thermocouple.c */
 double ab_heating_variance(const ab_flight_config *config, const ab_flight_state *state);

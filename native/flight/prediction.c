@@ -116,6 +116,8 @@ void ab_predict_pass(const ab_flight_config *config, ab_flight_state *state, dou
     prediction->orbit = ab_burn(&config->planet, &state->orbit, phase.efficiency * burn_mps);
     prediction->scale_height_km = ab_estimator_scale_height_km(&config->planet, &state->estimator);
     const bool survives = integrate_pass(config, state, prediction);
+    prediction->steering = (ab_steering_plan){
+        .face_on_mps = pass->drag_delta_v_mps, .drag_share = 1, .least_share = 1};
 
     /* Vis-viva: a speed change at one apse moves the other by 4 a^2 v / mu. */
     const double axis_km = ab_axis_km(orbit);
@@ -148,8 +150,15 @@ double ab_drag_ratio(const ab_prediction *prediction, double burn_mps) {
     return exp(ab_clamp(-heights, -50, 50));
 }
 
+/* Returns the drop by drag with the panels as feathered as they can be. */
+double ab_least_drop_km(const ab_prediction *prediction) {
+    return prediction->drop_km * prediction->steering.least_share / prediction->steering.drag_share;
+}
+
+/* Returns the smallest drop of the apoapsis that can be had after a further burn. */
 double ab_drop_km(const ab_prediction *prediction, double burn_mps) {
-    return prediction->gravity_drop_km + prediction->drop_km * ab_drag_ratio(prediction, burn_mps);
+    return prediction->gravity_drop_km +
+           ab_least_drop_km(prediction) * ab_drag_ratio(prediction, burn_mps);
 }
 
 /* Returns the further burn that gives that heat rate: H ln(predicted / wanted) / km_per_mps. */

@@ -11,6 +11,7 @@ double ab_log_climate(const ab_flight_config *config, const ab_orbit *orbit, dou
 double ab_solar_drift_km(const ab_planet *planet, const ab_orbit *orbit);
 double ab_pass_altitude_km(const ab_prediction *prediction);
 double ab_drag_ratio(const ab_prediction *prediction, double burn_mps);
+double ab_least_drop_km(const ab_prediction *prediction);
 double ab_drop_km(const ab_prediction *prediction, double burn_mps);
 double ab_burn_for_heat_mps(const ab_prediction *prediction, double heat_rate_w_cm2);
 double ab_burn_for_altitude_mps(const ab_flight_config *config, const ab_prediction *prediction,

@@ -187,6 +187,15 @@ static void advance_over_pass(const ab_flight_config *config, ab_flight_state *s
         state->passes_since_burn++;
 }
 
+/* Changes the predicted drag from that of the planned angles to that of the angles flown. */
+static void apply_angles(const ab_flight_config *config, ab_prediction *flown,
+                         const ab_pulse *pulse) {
+    if (config->steering.panel_share > 0)
+        ab_add_drag(&config->planet,
+                    pulse->drag_share * flown->steering.face_on_mps - flown->pass.drag_delta_v_mps,
+                    &flown->pass);
+}
+
 /* Processes the last burn and pass, and then propagates over any orbits that had no call. */
 static void reconstruct_pass(const ab_flight_config *config, ab_flight_state *state,
                              const ab_sensors *sensors) {
@@ -195,11 +204,12 @@ static void reconstruct_pass(const ab_flight_config *config, ab_flight_state *st
     const int32_t skipped = (int32_t)ab_clamp(orbits - 0.5, 0, MOST_SKIPPED_ORBITS);
     state->now_s = sensors->time_s;
     ab_pulse pulse;
-    const bool works = ab_read_pass(config, state, sensors, &pulse);
+    const bool sensed = ab_read_pass(config, state, sensors, &pulse);
+    const bool works = ab_read_angles(config, state, sensors, &pulse) && sensed;
     /* After a skipped orbit the readings are of a pass that was never predicted. */
     const bool readable = works && skipped == 0;
     if (!readable)
-        pulse = (ab_pulse){0};
+        pulse = (ab_pulse){.drag_share = pulse.drag_share};
     state->passes_without_drag = works ? 0 : state->passes_without_drag + 1;
     state->risk_spent += state->pass_risk;
     state->exceedances_spent += state->pass_exceedance;
@@ -219,8 +229,10 @@ static void reconstruct_pass(const ab_flight_config *config, ab_flight_state *st
     state->burn_alarms = 0;
     if (fixed || fabs(burn_mps - state->flown.burn_mps) > SAME_BURN_MPS)
         ab_predict_pass(config, state, burn_mps, &state->flown);
-    if (state->flown.pass.status == AB_STATUS_OK)
+    if (state->flown.pass.status == AB_STATUS_OK) {
+        apply_angles(config, &state->flown, &pulse);
         ab_read_thermocouple(config, state, sensors, &pulse);
+    }
     advance_over_pass(config, state, &pulse);
     for (int32_t orbit = 0; orbit < skipped; orbit++) { /* at most MOST_SKIPPED_ORBITS */
         ab_predict_pass(config, state, 0, &state->flown);
@@ -245,6 +257,7 @@ void ab_navigate(const ab_flight_config *config, ab_flight_state *state,
         state->now_s = sensors->time_s;
     if (!(state->briefing.mass_kg > 0))
         return; /* not started, or all memory lost: with no orbit, no burn is made */
+    ab_check_drive(config, state, sensors);
     if (!state->has_prediction) {
         if (has_fix(config, state, sensors, AB_FIX_KIND_CURRENT))
             ab_take_first_fix(config, state, &sensors->fix);

@@ -83,6 +83,7 @@ const char *ab_restore(const ab_layouts *layouts, ab_memory *memory, const uint8
         return fault;
     memory->config[0] = config;
     memory->state[0] = state;
+    memset(&memory->steering, 0, sizeof memory->steering);
     ab_memory_seal_config(memory);
     ab_memory_seal(memory);
     return NULL;

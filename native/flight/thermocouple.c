@@ -44,21 +44,25 @@ void ab_read_thermocouple(const ab_flight_config *config, ab_flight_state *state
     if (!(sigma_k > 0 && fabs(rest_k - modelled_rest_k(config, state)) < MOST_REST_ERROR_K))
         return;
     estimate->rest_k = rest_k;
-    if (!pulse->seen || !ab_within(rise_k, LEAST_RISES * sigma_k, 1e4))
+    if (!pulse->seen || pulse->exposure == 0 || !ab_within(rise_k, LEAST_RISES * sigma_k, 1e4))
         return;
 
     /* Scale the predicted pass to the measured pulse, and find the heating that gives the rise. */
     ab_pass pass = state->flown.pass;
     const double peak = ab_clamp(pulse->peak_mps2 / pass.peak_deceleration_mps2, 1e-3, 1e3);
     const double drag = ab_clamp(pulse->drag_mps / pass.drag_delta_v_mps, 1e-3, 1e3);
-    pass.peak_heat_rate_w_cm2 *= peak;
-    pass.heat_load_j_cm2 *= drag;
+    pass.peak_heat_rate_w_cm2 *= peak * pulse->exposure;
+    pass.heat_load_j_cm2 *= drag * pulse->exposure;
     pass.width_s *= drag / peak;
     ab_heating heating;
     ab_bell_heating(&pass, rest_k, &heating);
     const double innovation =
         -log(ab_panel_load(&config->vehicle.panel, &heating, sensors->panel_peak_k - AB_ZERO_C_K));
-    const double noise = ab_square(PASS_SIGMA) + ab_square(sigma_k / (LEAST_POWER * rise_k)) +
+    /* An error in the angle changes ln(heating) by that error x cot(angle). */
+    const double tilt = ab_square(config->steering.angle_sigma_deg * AB_RAD_PER_DEG) *
+                        (1 / ab_square(pulse->exposure) - 1);
+    const double noise = ab_square(PASS_SIGMA) + fabs(tilt) +
+                         ab_square(sigma_k / (LEAST_POWER * rise_k)) +
                          ab_square(pulse->peak_sigma_mps2 / pulse->peak_mps2);
     const double variance = filter_variance(config, state);
     const double gate = GATE_SIGMAS * sqrt(variance + noise);

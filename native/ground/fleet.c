@@ -67,6 +67,19 @@ void ab_fleet_start(const ab_fleet *fleet, int32_t index, uint64_t number) {
     find_allowed(fleet, index);
 }
 
+/* ab_world_step, with the flight software's step at each second of a steered pass. */
+static bool steer_and_step(const ab_world *world, ab_case *truth, const ab_flight_state *flight,
+                           const ab_decision *decision, ab_record *record) {
+    ab_flyby flyby;
+    ab_steering_state steering = {0};
+    ab_panel_command command = {.angle_deg = (float)decision->panel_start_deg};
+    ab_world_begin(world, truth, decision, &flyby);
+    while (flight->plan.rate_deg_s > 0 &&
+           ab_world_tick(world, truth, &flyby, (double)command.angle_deg))
+        ab_steer(&flight->plan, &steering, &flyby.steered.sample, &command);
+    return ab_world_end(world, truth, &flyby, record);
+}
+
 /* Returns whether a pass was flown. */
 static bool fly(const ab_fleet *fleet, int32_t index, const float *scores, ab_transition *made) {
     ab_member *member = &fleet->members[index];
@@ -74,7 +87,7 @@ static bool fly(const ab_fleet *fleet, int32_t index, const float *scores, ab_tr
     ab_decision decision;
     ab_flight_decide(fleet->missions[index].config, &member->flight, scores, &decision);
     const bool flew =
-        ab_world_step(world_of(fleet, index), &member->truth, &decision, &member->record);
+        steer_and_step(world_of(fleet, index), &member->truth, flight, &decision, &member->record);
     if (flew && flight->has_prediction) {
         const double days = member->record.pass.duration_s / AB_DAY_S;
         made->braking_days +=
@@ -183,8 +196,8 @@ ab_score ab_fly_case(const ab_world *world, const ab_flight_config *config,
         ab_decision decision;
         ab_record record;
         ab_model_decide(config, &flight, networks, &truth.sensors, &decision);
-        ab_world_step(world, &truth, &decision,
-                      records != NULL ? records + truth.score.passes : &record);
+        steer_and_step(world, &truth, &flight, &decision,
+                       records != NULL ? records + truth.score.passes : &record);
     }
     return truth.score;
 }

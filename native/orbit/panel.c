@@ -27,17 +27,29 @@ void ab_bell_heating(const ab_pass *pass, double rest_k, ab_heating *heating) {
     }
 }
 
-/* Returns the node's peak. It steps by the linearly implicit trapezoidal rule, for stability. */
-static double node_peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
-    const double per_capacity = heating->step_s / panel->heat_capacity_j_m2_k;
-    const double gain = 1e4 * factor * panel->accommodation * per_capacity;
+/* One step of the linearly implicit trapezoidal rule, which is stable for any `step_s`. */
+AB_INLINE double warmed_k(const ab_panel *panel, double rest_k, double kelvin,
+                          double heat_rate_w_cm2, double step_s) {
+    const double per_capacity = step_s / panel->heat_capacity_j_m2_k;
     const double radiance = 2 * panel->emissivity * AB_STEFAN_BOLTZMANN_W_M2_K4 * per_capacity;
-    const double rest = heating->rest_k, sky = radiance * rest * rest * rest * rest;
-    double kelvin = rest, peak = rest;
+    const double gain = 1e4 * panel->accommodation * per_capacity * heat_rate_w_cm2;
+    const double sky = radiance * (rest_k * rest_k) * (rest_k * rest_k);
+    const double cooling = radiance * kelvin * (kelvin * kelvin);
+    return kelvin + (gain + sky - cooling * kelvin) / (1 + 2 * cooling);
+}
+
+#if !AB_ON_BOARD
+double ab_warmed_k(const ab_panel *panel, double rest_k, double kelvin, double heat_rate_w_cm2,
+                   double step_s) {
+    return warmed_k(panel, rest_k, kelvin, heat_rate_w_cm2, step_s);
+}
+#endif
+
+static double node_peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
+    double kelvin = heating->rest_k, peak = kelvin;
     for (int32_t step = 0; step < heating->count; step++) { /* at most BELL_STEPS on board */
-        const double cooling = radiance * kelvin * (kelvin * kelvin);
-        kelvin +=
-            (gain * heating->heat_rate_w_cm2[step] + sky - cooling * kelvin) / (1 + 2 * cooling);
+        kelvin = warmed_k(panel, heating->rest_k, kelvin, factor * heating->heat_rate_w_cm2[step],
+                          heating->step_s);
         peak = ab_max(kelvin, peak);
     }
     return peak;

@@ -42,6 +42,10 @@ double ab_panel_rest_k(const ab_panel *panel, const ab_planet *planet, double ti
 void ab_bell_heating(const ab_pass *pass, double rest_k, ab_heating *heating);
 
 #if !AB_ON_BOARD
+/* Returns the node's temperature after `step_s` at that heat rate. */
+double ab_warmed_k(const ab_panel *panel, double rest_k, double kelvin, double heat_rate_w_cm2,
+                   double step_s);
+
 /* Returns the panel's peak temperature under `factor` times `heating`. */
 double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double factor);
 #endif

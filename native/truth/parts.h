@@ -31,6 +31,7 @@ void ab_find_heating(const ab_pass *pass, const ab_samples *samples, double rest
                      ab_heating *heating);
 double ab_worst_load(const ab_world *world, const ab_tier *tier, const ab_pass *pass,
                      const ab_heating *heating);
+double ab_thermocouple_bias_k(const ab_world *world, const ab_case *truth);
 void ab_sense_temperature(const ab_world *world, ab_case *truth, const ab_record *record);
 
 /* gravity.c */
@@ -58,8 +59,19 @@ static inline bool ab_keeps_own_schedule(const ab_world *world) {
 
 void ab_accelerometer_start(const ab_world *world, ab_case *truth);
 double ab_sense_burn(const ab_world *world, ab_case *truth, double delivered_mps);
+ab_readout ab_readout_of(const ab_world *world, const ab_case *truth, const ab_record *record,
+                         int32_t pass);
+int32_t ab_count_second(const ab_case *truth, ab_readout *errors, int32_t second, float drag_mps2);
 void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *record,
                    const ab_samples *samples);
+
+/* panels.c */
+static inline bool ab_is_steered(const ab_world *world) { return world->drive.panel_share > 0; }
+
+void ab_sense_drive(const ab_world *world, ab_case *truth);
+double ab_planned_drag_share(const ab_world *world, const ab_decision *decision);
+void ab_begin_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby);
+void ab_end_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby);
 
 /* score.c */
 void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *density,

@@ -45,6 +45,8 @@ typedef enum {
     AB_CHANNEL_PEAK_READING,
     AB_CHANNEL_STEP,
     AB_CHANNEL_STEP_TIME,
+    AB_CHANNEL_PANEL_ANGLE,
+    AB_CHANNEL_PANEL_SHARE,
     AB_CHANNEL_PASS_WAVE = 96, /* the first of one channel per wave */
     AB_CHANNEL_STUDENT = 128,  /* the first of one channel per degree of freedom */
     AB_CHANNEL_GRAVITY = 192   /* the first of two channels per order; pass number = degree */
@@ -78,6 +80,16 @@ static inline double ab_normal(uint64_t key, int32_t pass, int32_t channel, doub
     const uint64_t bits = ab_bits(key, pass, channel);
     const double radius = sqrt(-2 * log(((double)(bits >> 32) + 0.5) * 0x1p-32));
     return sigma * radius * cos(AB_TURN_RAD * (double)(uint32_t)bits * 0x1p-32);
+}
+
+/* Returns nearly normal noise of unit variance: the sum of the bytes of MurmurHash3's finaliser. */
+AB_INLINE float ab_quick_noise(uint32_t key, int32_t second) {
+    uint32_t bits = key + (uint32_t)second * 0x9e3779b9u;
+    bits = (bits ^ bits >> 16) * 0x85ebca6bu;
+    bits = (bits ^ bits >> 13) * 0xc2b2ae35u;
+    bits ^= bits >> 16;
+    const uint32_t pairs = (bits & 0xff00ffu) + (bits >> 8 & 0xff00ffu);
+    return (float)((int32_t)((pairs & 0xffffu) + (pairs >> 16)) - 510) * (1 / 147.8f);
 }
 
 #endif

@@ -61,6 +61,24 @@ static double worst_load(const ab_world *world, const ab_case *truth, ab_tier ti
     return fmax(load, ab_worst_load(world, &tier, pass, heating));
 }
 
+typedef struct {
+    bool happened;
+    double chance;
+} exceedance;
+
+/* Under feedback the panel's loads do not scale with density, so its part of the chance is 0 or 1.
+ * That keeps the sum unbiased: P(body) + P(panel and not body). */
+static exceedance exceedance_of(const ab_world *world, const ab_case *truth, ab_tier tier,
+                                const ab_pass *pass, const ab_heating *heating,
+                                const ab_density *density) {
+    const double load = worst_load(world, truth, tier, pass, heating);
+    if (!ab_is_steered(world) || world->drive.rate_deg_s == 0 || truth->faults.stuck_panel)
+        return (exceedance){load > 1, chance_over(load, density)};
+    tier.panel_temperature_c = tier.panel_heat_rate_w_cm2 = 0;
+    const double body = worst_load(world, truth, tier, pass, heating);
+    return (exceedance){load > 1, chance_over(body, density) + (load > 1 && !(body > 1))};
+}
+
 void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *density,
                    const ab_samples *samples, ab_record *record) {
     const ab_limits *limits = &world->limits;
@@ -70,8 +88,11 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
     const double heat = pass->peak_heat_rate_w_cm2 / truth->briefing.corridor_top_w_cm2;
     ab_heating heating;
     ab_find_heating(pass, samples, ab_true_rest_k(world, truth->time_s), &heating);
-    const double load = worst_load(world, truth, ab_survival_limits(limits), pass, &heating);
-    const double allowable_load = worst_load(world, truth, limits->allowable, pass, &heating);
+    heating.peak_w_cm2 = record->peak_panel_heat_rate_w_cm2;
+    const exceedance survival =
+        exceedance_of(world, truth, ab_survival_limits(limits), pass, &heating, density);
+    const exceedance allowable =
+        exceedance_of(world, truth, limits->allowable, pass, &heating, density);
     const bool in_atmosphere =
         isnan(heat) ? pass->periapsis_altitude_km < limits->highest_altitude_km
                     : pass->peak_heat_rate_w_cm2 > AB_HARMLESS_SHARE * limits->heat_rate_w_cm2;
@@ -81,7 +102,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
     count_decision(score, &record->decision);
     score->passes++;
     score->hot_passes += heat > 1;
-    score->allowable_exceedances += allowable_load > 1;
+    score->allowable_exceedances += allowable.happened;
     score->main_passes += mode == AB_MODE_MAIN;
     score->main_hot_passes += mode == AB_MODE_MAIN && heat > 1;
     score->peak_heat_rate_w_cm2 = fmax(score->peak_heat_rate_w_cm2, pass->peak_heat_rate_w_cm2);
@@ -92,15 +113,15 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
         score->worst_timing_error_s =
             fmax(score->worst_timing_error_s, fabs(record->timing_error_s));
     score->expected_hot_passes += chance_over(heat, density);
-    score->expected_losses += too_low ? 0 : chance_over(load, density);
-    score->expected_exceedances += chance_over(allowable_load, density);
+    score->expected_losses += too_low ? 0 : survival.chance;
+    score->expected_exceedances += allowable.chance;
     score->expected_overshoots += chance_over(overshoot_load(&truth->briefing, record), density);
 
     if (pass->status == AB_STATUS_INVALID)
         score->outcome = AB_OUTCOME_ERROR;
     else if (too_low)
         score->outcome = AB_OUTCOME_TOO_LOW;
-    else if (load > 1)
+    else if (survival.happened)
         score->outcome = AB_OUTCOME_OVERHEATED;
     else if (in_atmosphere && is_mistimed(world, record))
         score->outcome = AB_OUTCOME_MISTIMED;

@@ -28,12 +28,14 @@ void ab_find_heating(const ab_pass *pass, const ab_samples *samples, double rest
     }
 }
 
-/* Returns the largest value / limit among heat rate, panel temperature, pressure and heat load. */
+/* Returns the largest value / limit of a tier. `heating` is the panel's, as it was turned. */
 double ab_worst_load(const ab_world *world, const ab_tier *tier, const ab_pass *pass,
                      const ab_heating *heating) {
     double load = 0;
     if (tier->heat_rate_w_cm2 > 0)
         load = pass->peak_heat_rate_w_cm2 / tier->heat_rate_w_cm2;
+    if (tier->panel_heat_rate_w_cm2 > 0)
+        load = fmax(load, heating->peak_w_cm2 / tier->panel_heat_rate_w_cm2);
     if (tier->panel_temperature_c != 0)
         load = fmax(load, ab_panel_load(&world->vehicle.panel, heating, tier->panel_temperature_c));
     if (tier->dynamic_pressure_pa > 0)
@@ -43,12 +45,16 @@ double ab_worst_load(const ab_world *world, const ab_tier *tier, const ab_pass *
     return load;
 }
 
+double ab_thermocouple_bias_k(const ab_world *world, const ab_case *truth) {
+    return ab_normal(truth->key, 0, AB_CHANNEL_THERMOCOUPLE_BIAS, world->thermocouple.bias_k);
+}
+
 /* Sets the thermocouple's readings of the pass that has just been scored. */
 void ab_sense_temperature(const ab_world *world, ab_case *truth, const ab_record *record) {
     const ab_thermocouple *device = &world->thermocouple;
     if (device->noise_k == 0)
         return;
-    const double bias_k = ab_normal(truth->key, 0, AB_CHANNEL_THERMOCOUPLE_BIAS, device->bias_k);
+    const double bias_k = ab_thermocouple_bias_k(world, truth);
     truth->sensors.panel_rest_k = ab_true_rest_k(world, truth->time_s) + bias_k +
                                   ab_pass_error(truth, AB_CHANNEL_REST_READING, device->noise_k);
     truth->sensors.panel_peak_k = record->peak_panel_temperature_c + AB_ZERO_C_K + bias_k +

@@ -17,6 +17,7 @@ static void wake(const ab_world *world, ab_case *truth) {
     sensors->time_s = truth->now_s + truth->clock_offset_s + faults->clock_glitch_s;
     sensors->counter_s = COUNTER_START_S + (truth->now_s - truth->draws[AB_DRAW_EPOCH_J2000_S]);
     sensors->propellant_kg = ab_gauge_kg(world, truth);
+    ab_sense_drive(world, truth);
     faults->clock_step_s = faults->clock_glitch_s = 0;
 }
 
@@ -50,6 +51,7 @@ void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_ca
     memset(truth, 0, sizeof *truth);
     truth->key = ab_case_key(seed, number);
     truth->faults.storm_start_s = -1;
+    truth->panel_angle_deg = 90;
     draw_start(world, truth);
     truth->score.peak_panel_temperature_c = ab_true_rest_k(world, truth->time_s) - AB_ZERO_C_K;
     ab_weather_start(world, truth);
@@ -75,6 +77,7 @@ static void begin_pass(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
                     &truth->weather, &flyby->density);
     record->true_density_scale = flyby->density.density_scale;
     record->drag = ab_case_drag(world, truth, &flyby->density);
+    record->drag.area_over_mass_m2_kg *= ab_planned_drag_share(world, &record->decision);
     if (world->sampled) {
         ab_sample_pass(&planet, &record->drag, &flyby->density.structure, &truth->orbit,
                        truth->time_s, &record->pass, &flyby->samples);
@@ -84,12 +87,18 @@ static void begin_pass(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
                           &record->pass);
     if (truth->outside)
         truth->outside->fly(flyby);
+    record->peak_panel_heat_rate_w_cm2 = record->pass.peak_heat_rate_w_cm2;
+    record->least_panel_angle_deg = truth->panel_angle_deg;
+    if (ab_is_steered(world))
+        ab_begin_steering(world, truth, flyby);
 }
 
 /* Moves to the next apoapsis, scores the pass, and sets the sensors' readings of it. */
 static void end_pass(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     ab_record *record = &flyby->record;
     const ab_pass *pass = &record->pass;
+    if (ab_is_steered(world))
+        ab_end_steering(world, truth, flyby);
     if (ab_keeps_own_schedule(world))
         record->timing_error_s =
             truth->time_s + pass->periapsis_s - record->decision.periapsis_time_s;

@@ -3,7 +3,10 @@
 #define AB_WORLD_H
 
 #include "truth/pass.h"
+#include "truth/plate.h"
 
+#define AB_MOST_DELAY_S 2
+#define AB_LONGEST_PASS_S 10000000 /* a bound on any time within an orbit */
 #define AB_MAX_DRAWN_DEGREE 16
 #define AB_DRAWN_SIZE 1071 /* 153 terms up to that degree and order, of AB_TERM_SIZE each */
 
@@ -66,6 +69,14 @@ typedef struct {
     double noise_k, bias_k;
 } ab_thermocouple;
 
+/* The panels that turn, their drive, and their 1 sigma errors. A share of 0 is fixed panels. */
+typedef struct {
+    double panel_share, rate_deg_s;
+    double case_sigma_deg, pass_sigma_deg; /* of the angle to the flow: for a case; for a pass */
+    double share_sigma;                    /* of `panel_share`, as a fraction of it */
+    int32_t delay_s;                       /* from a command to the start of the drive's response */
+} ab_true_drive;
+
 typedef struct {
     const ab_planet *planet;
     const ab_network *surrogate;    /* a network that replaces the integrator, or NULL */
@@ -82,6 +93,7 @@ typedef struct {
     ab_errors errors;
     ab_accelerometer accelerometer;
     ab_thermocouple thermocouple;
+    ab_true_drive drive;
     double storm_factor, storm_days; /* default dust storm: peak density factor; days to die away */
     double drag_scale_sigma, fix_interval_s;
     double exit_altitude_km;
@@ -94,6 +106,7 @@ typedef struct {
 /* The faults that act on the truth model. The caller sets them before a step. */
 typedef struct {
     int32_t nav_dropout, frozen_fix, stuck_accelerometer, dead_accelerometer;
+    int32_t stuck_panel; /* the drive stays at its angle; see ab_stick_panel */
     int32_t bad_fix, miss_next_burn, bad_burn, short_record; /* each acts once, then is cleared */
     int32_t no_help_to_come; /* 1 if no command is pending and no active fault will clear */
     /* Clock errors, cleared once applied. A step is permanent; a glitch affects one reading. */
@@ -108,6 +121,7 @@ typedef struct {
     double days, delta_v_mps, lowering_delta_v_mps, exit_delta_v_mps, capture_delta_v_mps;
     double propellant_kg, peak_heat_rate_w_cm2, apoapsis_error_km;
     double peak_panel_temperature_c, worst_timing_error_s, days_alone;
+    double panel_travel_deg;  /* of the drive, in both directions */
     double exit_local_time_h; /* of the ascending node, at the end; -1 if the Sun is not known */
     /* Each of these four is a sum of per-pass probabilities. */
     double expected_hot_passes, expected_losses, expected_overshoots, expected_exceedances;
@@ -124,7 +138,8 @@ typedef struct {
     ab_orbit orbit; /* before the burn */
     double delivered_delta_v_mps, true_density_scale;
     double alarm_delta_v_mps; /* earlier burns at this apoapsis, already included in `orbit` */
-    double peak_panel_temperature_c, timing_error_s;
+    double peak_panel_temperature_c, peak_panel_heat_rate_w_cm2, timing_error_s;
+    double least_panel_angle_deg; /* of the drive, in the drag window */
     ab_drag drag; /* `density_scale` is adjusted so that a smooth pass gives the same delta-v */
     ab_pass pass;
     ab_decision decision;
@@ -142,9 +157,10 @@ typedef struct {
     ab_orbit orbit;
     double time_s, mass_kg, propellant_kg;
     ab_weather weather;
-    double bias_mps2;  /* of the accelerometer */
-    ab_fix last_fix;   /* the last fix that was uplinked */
-    double last_fix_s; /* the time of that uplink */
+    double panel_angle_deg; /* of the drive */
+    double bias_mps2;       /* of the accelerometer */
+    ab_fix last_fix;        /* the last fix that was uplinked */
+    double last_fix_s;      /* the time of that uplink */
     int32_t last_fix_pass;
     int32_t alarm_events; /* the event bits of earlier decisions at this apoapsis */
     double alarm_delta_v_mps;
@@ -157,7 +173,7 @@ typedef struct {
     double parking_check_days; /* the `score.days` at which next to test for AB_OUTCOME_PARKED */
     double gravity_terms[AB_DRAWN_SIZE];
     ab_sensors sensors; /* the next readings to send; `sensors.counts` points to `counts` */
-    int16_t counts[AB_RECORD_SAMPLES];
+    int16_t counts[AB_RECORD_SAMPLES], angles[AB_RECORD_ANGLES];
 } ab_case;
 
 void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_case *truth);
@@ -165,8 +181,33 @@ void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_ca
 /* Returns the planet with this case's scale height and gravity. The result points into `truth`. */
 ab_planet ab_case_planet(const ab_world *world, const ab_case *truth);
 
+/* Jams the drive at that angle, before the next wake-up. */
+void ab_stick_panel(ab_case *truth, double angle_deg);
+
 /* Delays the next wake-up by `seconds`. A negative value brings it forward. */
 void ab_world_delay(ab_case *truth, double seconds);
+
+/* The accelerometer's errors in one pass. `gain` converts m/s2 to counts; the rest are counts. */
+typedef struct {
+    float gain, bias, drift, noise;
+    uint32_t key;
+    int32_t remainder; /* the fraction of a count that is carried into the next second */
+} ab_readout;
+
+/* A steered pass in progress. */
+typedef struct {
+    ab_panel_sample sample;  /* the readings of the last second, for the flight software's step */
+    int32_t second, seconds; /* of the drag window: those flown, and all */
+    double face_on_w_cm2, panel_k; /* the truth in the last second */
+    double late_s;                 /* start of the samples - start of the drag window */
+    double speed_ratio, angle_error_deg, panel_share, per_planned_share;
+    ab_plate face_on, loads; /* `loads` are fractions of the face-on values, at `loads_deg` */
+    double loads_deg, commands_deg[3]; /* the newest command, and up to AB_MOST_DELAY_S before it */
+    double more_mps, lift_mps;         /* so far: drag beyond the planned drag, and lift */
+    const ab_panel *panel;
+    double rest_k, thermocouple_bias_k;
+    ab_readout accelerometer;
+} ab_steered_pass;
 
 /* One step of the truth in progress, between ab_world_begin and ab_world_end. */
 typedef struct {
@@ -175,7 +216,8 @@ typedef struct {
     double apoapsis_s;    /* the time of the apoapsis of `record.orbit` */
     ab_record record;
     ab_density density;
-    ab_samples samples;
+    ab_samples samples; /* with steering, each second is changed as it is flown, to the panel's */
+    ab_steered_pass steered;
 } ab_flyby;
 
 /* Begins to execute a decision: makes its burn, and returns 1 if a drag pass follows. There is none
@@ -184,11 +226,16 @@ typedef struct {
 int32_t ab_world_begin(const ab_world *world, ab_case *truth, const ab_decision *decision,
                        ab_flyby *flyby);
 
+/* Flies one second of the drag window, with the drive commanded to `command_deg`. The first command
+ * is the decision's `panel_start_deg`. Returns 1 and sets `flyby->steered.sample`, or returns 0 if
+ * the window is over, there is no pass, or the panels are fixed. */
+int32_t ab_world_tick(const ab_world *world, ab_case *truth, ab_flyby *flyby, double command_deg);
+
 /* Scores the pass, if any, and moves on to the next wake-up. Returns 1 and fills `record` if a pass
  * was flown. The case is over when its outcome is no longer AB_OUTCOME_FLYING. */
 int32_t ab_world_end(const ab_world *world, ab_case *truth, ab_flyby *flyby, ab_record *record);
 
-/* ab_world_begin and ab_world_end in one call. */
+/* ab_world_begin and ab_world_end in one call. Steered panels stay at their starting angle. */
 int32_t ab_world_step(const ab_world *world, ab_case *truth, const ab_decision *decision,
                       ab_record *record);
 

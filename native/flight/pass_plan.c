@@ -1,0 +1,212 @@
+/* Plans a steered pass: the starting angle, the heating to hold, and the drag at which to stop. */
+#include "flight/constraints.h"
+
+enum { BELL_POINTS = 8 };
+
+static const double FACE_ON_DEG = 90;
+/* The panels must stand a pass BODY_MARGIN times as hot as the body can, or one WORST_SIGMAS above
+ * the prediction if that is cooler. Either is so rare that the body's limit carries the risk. */
+static const double BODY_MARGIN = 1.1, WORST_SIGMAS = 7;
+/* The drive is counted on to feather from this many pulse widths before periapsis. */
+static const double LEAD_WIDTHS = 2, LEAD_SIGMAS = 3;
+static const double HELD_SIGMAS = 1.5; /* of the angle's error, allowed for at a held angle */
+
+/* The step holds the panel HOLD_K + SENSOR_SIGMAS x the thermocouple's error under its limit, and
+ * allows for HEATING_SIGMAS of error in the heat rate that it infers from drag. */
+static const double HOLD_K = 5, SENSOR_SIGMAS = 3, HEATING_SIGMAS = 3;
+static const double LEAST_MARGIN = 1.05, NO_LIMIT_K = 2000, NO_LIMIT_W_CM2 = 1000;
+static const double HOLD_SHARE = 0.85; /* mean heating of a steered panel / its limit; measured */
+
+/* The last pass is given LAST_SHARE of a full pass's drop, so that it can correct either way. The
+ * passes before it begin to make room when the target is under APPROACH_PASSES away. */
+static const double LAST_SHARE = 0.55, SINGLE_SHARE = 0.75, APPROACH_PASSES = 1 + LAST_SHARE + 0.3;
+
+/* Returns the lower of two temperature limits in degrees C, where 0 is no limit. */
+static double lowest_c(const ab_limits *limits) {
+    const double survival = limits->panel_temperature_c,
+                 allowable = limits->allowable.panel_temperature_c;
+    return allowable != 0 ? allowable : survival;
+}
+
+static double heating_sigma(const ab_flight_config *config, const ab_flight_state *state) {
+    return sqrt(ab_heating_variance(config, state));
+}
+
+/* Whether the panels can be turned while the drag is measured. */
+static bool steers_in_pass(const ab_flight_config *config, const ab_flight_state *state) {
+    return config->steering.rate_deg_s > 0 && ab_can_steer(config, state) &&
+           state->passes_without_drag == 0;
+}
+
+/* Returns the peak face-on heat rate at which a face-on panel would reach its nearest limit. */
+static double face_on_limit_w_cm2(const ab_flight_config *config, const ab_flight_state *state,
+                                  const ab_prediction *prediction) {
+    const ab_limits *limits = &config->limits;
+    const double by_rate =
+        limits->panel_heat_rate_w_cm2 > 0 ? limits->panel_heat_rate_w_cm2 : NO_LIMIT_W_CM2;
+    if (lowest_c(limits) == 0 || !(prediction->pass.width_s > 0))
+        return by_rate;
+    ab_heating heating;
+    ab_bell_heating(&prediction->pass, ab_resting_k(config, state), &heating);
+    return fmin(by_rate, prediction->pass.peak_heat_rate_w_cm2 /
+                             ab_panel_load(&config->vehicle.panel, &heating, lowest_c(limits)));
+}
+
+static double angle_deg(double sine) {
+    const double held = ab_clamp(sine, 0, 1);
+    return ab_atan2(held, sqrt(1 - held * held)) / AB_RAD_PER_DEG;
+}
+
+/* Returns the angle at which the panels stand `worst_w_cm2`, plus what the drive can turn in time:
+ * asin(face-on limit / worst) - the angle's error + rate x lead. */
+static double start_deg(const ab_flight_config *config, const ab_flight_state *state,
+                        const ab_prediction *prediction, double limit_w_cm2) {
+    const double sine = limit_w_cm2 / prediction->steering.worst_w_cm2;
+    const double lead_s =
+        fmax(LEAD_WIDTHS * prediction->pass.width_s - LEAD_SIGMAS * prediction->timing_sigma_s, 0);
+    const double turn_deg = steers_in_pass(config, state) * config->steering.rate_deg_s * lead_s;
+    const double error_deg = sine < 1 ? HELD_SIGMAS * config->steering.angle_sigma_deg : 0;
+    return ab_clamp(angle_deg(sine) - error_deg + turn_deg, 0, FACE_ON_DEG);
+}
+
+static double share_at(const ab_flight_config *config, double angle_deg) {
+    return (double)ab_drag_share((float)config->steering.panel_share, (float)angle_deg);
+}
+
+/* Returns the mean drag share over a Gaussian pulse, if the angle is the starting one or that
+ * which holds the panel's heating at HOLD_SHARE of its limit, whichever is smaller. */
+static double steered_share(const ab_flight_config *config, const ab_prediction *prediction,
+                            double limit_w_cm2) {
+    double sum = 0, weights = 0;
+    for (int point = 0; point < BELL_POINTS; point++) {
+        const double weight = ab_exp(-ab_square((point + 0.5) * 3 / BELL_POINTS) / 2);
+        const double heat = weight * prediction->pass.peak_heat_rate_w_cm2;
+        sum += weight * share_at(config, fmin(angle_deg(HOLD_SHARE * limit_w_cm2 / heat),
+                                              prediction->steering.start_deg));
+        weights += weight;
+    }
+    return sum / weights;
+}
+
+/* Returns the drop by drag at which to stop, or 0 to take all there is. */
+static double stop_km(const ab_flight_state *state, const ab_prediction *prediction) {
+    const double left_km = ab_distance_km(state) - prediction->gravity_drop_km;
+    const double full_km = prediction->drop_km;
+    if (left_km > APPROACH_PASSES * full_km)
+        return 0;
+    const double drop_km = left_km < SINGLE_SHARE * full_km
+                               ? left_km
+                               : left_km - fmin(LAST_SHARE * full_km, left_km / 2);
+    return fmax(drop_km, 1e-3);
+}
+
+/* Plans to stop at the target, or short of it by a last pass's drop. The starting angle is lowered
+ * to the one that gives that drag, by inverting ab_drag_share with s^3 taken as s. */
+static void plan_stop(const ab_flight_config *config, const ab_flight_state *state,
+                      ab_prediction *prediction, double face_on_mps) {
+    ab_steering_plan *plan = &prediction->steering;
+    const double drop_km = stop_km(state, prediction);
+    if (drop_km == 0)
+        return;
+    const double goal_km =
+        prediction->orbit.apoapsis_radius_km - prediction->gravity_drop_km - drop_km;
+    ab_pass trial = prediction->pass;
+    for (int iteration = 0; iteration < 2; iteration++) /* the drop is not quite linear in drag */
+        ab_add_drag(&config->planet,
+                    (trial.next.apoapsis_radius_km - goal_km) / prediction->drop_km_per_mps,
+                    &trial);
+    plan->stop_mps = fmax(trial.drag_delta_v_mps, AB_NO_DRAG_MPS);
+    const double share =
+        ab_clamp(plan->stop_mps / face_on_mps, share_at(config, 0), plan->drag_share);
+    const double plate = 1 - (1 - share) / config->steering.panel_share;
+    const double sine = plate / (0.8 + 0.2 * plate * plate);
+    if (share < plan->drag_share)
+        plan->start_deg = fmin(plan->start_deg, angle_deg(sine));
+    ab_add_drag(&config->planet, share * face_on_mps - prediction->pass.drag_delta_v_mps,
+                &prediction->pass);
+}
+
+/* Fills `prediction->steering`, and reduces the predicted drag, which was face-on, to suit. */
+void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *state,
+                      ab_prediction *prediction) {
+    ab_steering_plan *plan = &prediction->steering;
+    ab_pass *pass = &prediction->pass;
+    if (config->steering.panel_share == 0)
+        return;
+    const bool turns = ab_can_steer(config, state);
+    const double limit_w_cm2 = face_on_limit_w_cm2(config, state, prediction);
+    const double sigma = ab_rss(prediction->density_sigma, heating_sigma(config, state));
+    const bool tails = config->estimator.student_degrees > 0 || config->estimator.step_chance > 0;
+    plan->worst_w_cm2 =
+        fmin(BODY_MARGIN * config->limits.heat_rate_w_cm2,
+             tails ? HUGE_VAL : pass->peak_heat_rate_w_cm2 * exp(WORST_SIGMAS * sigma));
+    plan->start_deg =
+        turns ? start_deg(config, state, prediction, limit_w_cm2) : state->drive.angle_deg;
+    plan->limit_w_cm2 = limit_w_cm2;
+    plan->drag_share = steers_in_pass(config, state)
+                           ? steered_share(config, prediction, limit_w_cm2)
+                           : share_at(config, plan->start_deg);
+    plan->least_share = turns ? share_at(config, 0) : plan->drag_share;
+    if (pass->status != AB_STATUS_OK || pass->peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
+        plan->drag_share = 1; /* it will not be flown, and its next orbit may be without drag */
+    ab_add_drag(&config->planet, (plan->drag_share - 1) * plan->face_on_mps, pass);
+    prediction->drop_km *= plan->drag_share;
+    if (turns && pass->status == AB_STATUS_OK && plan->face_on_mps > AB_LEAST_DRAG_MPS)
+        plan_stop(config, state, prediction, plan->face_on_mps);
+}
+
+/* Writes the step function's plan for the pass in `state->flown`, and reports it in `decision`. */
+void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision) {
+    decision->panel_start_deg = FACE_ON_DEG;
+    decision->predicted_drag_share = 1;
+    if (config->steering.panel_share == 0)
+        return;
+    const ab_prediction *flown = &state->flown;
+    const ab_steering_plan *steering = &flown->steering;
+    const ab_panel *panel = &config->vehicle.panel;
+    const ab_limits *limits = &config->limits;
+    const ab_hardware *hardware = &config->hardware;
+    const double count_mps = config->count_mps, sigma = heating_sigma(config, state);
+    const double mps_per_count = count_mps / (1 + hardware->thruster_share);
+    const double w_cm2_per_mps2 =
+        flown->pass.peak_heat_rate_w_cm2 / fmax(flown->pass.peak_deceleration_mps2, 1e-15);
+    const double step =
+        config->estimator.step_chance > 0 ? fmax(config->estimator.step_factor, 1) : 1;
+    const double hold_k =
+        lowest_c(limits) + AB_ZERO_C_K - HOLD_K - SENSOR_SIGMAS * hardware->thermocouple_k;
+    const bool measured = hardware->thermocouple_k > 0;
+    const bool steers = steers_in_pass(config, state) && flown->pass.status == AB_STATUS_OK &&
+                        steering->face_on_mps > AB_NO_DRAG_MPS;
+    state->plan = (ab_pass_plan){
+        .periapsis_time_s = decision->periapsis_time_s + state->clock.offset_s,
+        .first_s = (float)(decision->drag_start_s - decision->periapsis_time_s),
+        .last_s = (float)(decision->drag_end_s - decision->periapsis_time_s),
+        .width_s = (float)fmax(flown->pass.width_s, 1),
+        .timing_sigma_s = (float)flown->timing_sigma_s,
+        .start_deg = (float)(round(steering->start_deg * 16) / 16),
+        .rate_deg_s = steers ? (float)config->steering.rate_deg_s : 0,
+        .panel_share = (float)config->steering.panel_share,
+        .w_cm2_per_count = (float)(steers * w_cm2_per_mps2 * mps_per_count),
+        .mps_per_count = (float)mps_per_count,
+        .bias_counts = (float)(steers ? state->calibration.bias_mps2 / count_mps : 0),
+        .noise_counts = (float)(steers ? ab_rss(hardware->noise_mps2 / count_mps, 0.3) : 0),
+        .margin =
+            (float)(LEAST_MARGIN * step * exp(state->estimator.spike.mean + !measured * sigma)),
+        .worst_w_cm2 = (float)fmax(steering->worst_w_cm2, 1e-6),
+        .hold_w_cm2 = (float)(limits->panel_heat_rate_w_cm2 > 0
+                                  ? limits->panel_heat_rate_w_cm2 * exp(-HEATING_SIGMAS * sigma)
+                                  : NO_LIMIT_W_CM2),
+        .hold_k = (float)(lowest_c(limits) != 0 ? hold_k : NO_LIMIT_K),
+        .k_per_j_cm2 = (float)(1e4 * panel->accommodation / panel->heat_capacity_j_m2_k),
+        .radiance = (float)(2 * fmax(panel->emissivity, 1e-6) * AB_STEFAN_BOLTZMANN_W_M2_K4 /
+                            panel->heat_capacity_j_m2_k),
+        .rest_k = (float)ab_resting_k(config, state),
+        .rise_factor = (float)exp((measured ? -2 : HEATING_SIGMAS) * sigma),
+        .thermocouple_k = (float)hardware->thermocouple_k,
+        .face_on_mps = (float)(steers * steering->face_on_mps),
+        .stop_mps = (float)steering->stop_mps};
+    decision->panel_start_deg = (double)state->plan.start_deg;
+    decision->panel_limit_w_cm2 = steering->limit_w_cm2;
+    decision->stop_delta_v_mps = steering->stop_mps;
+    decision->predicted_drag_share = ab_planned_share(flown);
+}

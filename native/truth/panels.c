@@ -1,0 +1,195 @@
+/* The true panels of a steered vehicle: the drive, and the loads at its angle, second by second.
+ *
+ * The pass is first sampled as for fixed panels. Each tick then scales one second of its drag and
+ * heating for the angle, and the next orbit is corrected for the difference. The path is that of
+ * the planned drag, which differs from the true path by metres. */
+#include "truth/parts.h"
+
+static const double FACE_ON_DEG = 90;
+static const double LEAST_PLANNED_SHARE = 0.01;
+
+static void turn_to(ab_case *truth, double angle_deg) {
+    if (truth->faults.stuck_panel)
+        return;
+    truth->score.panel_travel_deg += fabs(angle_deg - truth->panel_angle_deg);
+    truth->panel_angle_deg = angle_deg;
+}
+
+/* Sets the readings of the drive's check, which turns it a little and back before each decision. */
+void ab_sense_drive(const ab_world *world, ab_case *truth) {
+    if (!ab_is_steered(world))
+        return;
+    truth->sensors.panel_angle_deg = truth->panel_angle_deg;
+    truth->sensors.drive_check_deg = truth->faults.stuck_panel ? 0 : AB_DRIVE_CHECK_DEG;
+    truth->score.panel_travel_deg += 2 * truth->sensors.drive_check_deg;
+}
+
+void ab_stick_panel(ab_case *truth, double angle_deg) {
+    truth->panel_angle_deg = truth->sensors.panel_angle_deg = angle_deg;
+    truth->sensors.drive_check_deg = 0;
+    truth->faults.stuck_panel = 1;
+}
+
+double ab_planned_drag_share(const ab_world *world, const ab_decision *decision) {
+    return ab_is_steered(world) ? ab_clamp(decision->predicted_drag_share, LEAST_PLANNED_SHARE, 1)
+                                : 1;
+}
+
+/* Sets the loads for the drive's angle, as fractions of the vehicle's face-on drag and heating. The
+ * angle to the flow differs from the drive's, and past 0 or 90 degrees the plate is mirrored. */
+static void find_loads(const ab_case *truth, ab_steered_pass *steered) {
+    const double angle_deg = truth->panel_angle_deg + steered->angle_error_deg;
+    const double mirrored_deg = FACE_ON_DEG - fabs(FACE_ON_DEG - fabs(angle_deg));
+    const ab_plate plate = ab_plate_at(steered->speed_ratio, mirrored_deg);
+    const ab_plate *face_on = &steered->face_on;
+    const double sense = ab_within(angle_deg, 0, FACE_ON_DEG) ? 1 : -1;
+    steered->loads = (ab_plate){1 - steered->panel_share * (1 - plate.drag / face_on->drag),
+                                sense * steered->panel_share * plate.lift / face_on->drag,
+                                plate.heating / face_on->heating};
+    steered->loads_deg = truth->panel_angle_deg;
+}
+
+/* Scales the samples from `first` up to `last`, which are counted from the drag window's start. */
+static void apply_loads(ab_flyby *flyby, int32_t first, int32_t last) {
+    ab_steered_pass *steered = &flyby->steered;
+    ab_samples *samples = &flyby->samples;
+    const int32_t from = (int32_t)ab_clamp(first - steered->late_s, 0, samples->count);
+    const int32_t to = (int32_t)ab_clamp(last - steered->late_s, 0, samples->count);
+    for (int32_t at = from; at < to; at++) {
+        const double planned_mps = (double)samples->drag_mps2[at];
+        const double face_on_mps = planned_mps * steered->per_planned_share;
+        steered->more_mps += face_on_mps * steered->loads.drag - planned_mps;
+        steered->lift_mps += face_on_mps * steered->loads.lift;
+        samples->drag_mps2[at] = (float)(face_on_mps * steered->loads.drag);
+        samples->heat_rate_w_cm2[at] *= (float)steered->loads.heating;
+        steered->panel_k = ab_warmed_k(steered->panel, steered->rest_k, steered->panel_k,
+                                       (double)samples->heat_rate_w_cm2[at], 1);
+    }
+}
+
+/* Turns the drive to the planned angle, and flies up to the start of the drag window. */
+void ab_begin_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
+    const ab_true_drive *drive = &world->drive;
+    const ab_decision *decision = &flyby->record.decision;
+    const int32_t pass = truth->score.passes + 1;
+    const double start_s = floor(decision->drag_start_s);
+    const ab_orbit *orbit = &truth->orbit;
+    const double speed_km_s =
+        sqrt(world->planet->mu_km3_s2 * (1 + ab_eccentricity(orbit)) / orbit->periapsis_radius_km);
+    ab_steered_pass *steered = &flyby->steered;
+    turn_to(truth, ab_clamp(decision->panel_start_deg, 0, FACE_ON_DEG));
+    *steered = (ab_steered_pass){
+        .seconds = (int32_t)ab_clamp(decision->drag_end_s - start_s, 0, AB_RECORD_SAMPLES),
+        .late_s = flyby->samples.start_s - start_s,
+        .speed_ratio = speed_km_s / world->planet->thermal_speed_km_s,
+        .angle_error_deg =
+            ab_normal(truth->key, 0, AB_CHANNEL_PANEL_ANGLE, drive->case_sigma_deg) +
+            ab_normal(truth->key, pass, AB_CHANNEL_PANEL_ANGLE, drive->pass_sigma_deg),
+        .panel_share =
+            ab_clamp(drive->panel_share *
+                         (1 + ab_normal(truth->key, 0, AB_CHANNEL_PANEL_SHARE, drive->share_sigma)),
+                     0, 1),
+        .per_planned_share = 1 / ab_planned_drag_share(world, decision),
+        .panel = &world->vehicle.panel,
+        .rest_k = ab_true_rest_k(world, truth->time_s),
+        .thermocouple_bias_k = ab_thermocouple_bias_k(world, truth),
+        .accelerometer = ab_readout_of(world, truth, &flyby->record, pass),
+        .sample = {.time_s = start_s + truth->clock_offset_s}};
+    steered->panel_k = steered->rest_k;
+    steered->face_on = ab_plate_at(steered->speed_ratio, FACE_ON_DEG);
+    for (int delay = 0; delay < AB_MOST_DELAY_S + 1; delay++)
+        steered->commands_deg[delay] = truth->panel_angle_deg;
+    find_loads(truth, steered);
+    apply_loads(flyby, -AB_LONGEST_PASS_S, 0);
+    flyby->record.least_panel_angle_deg = truth->panel_angle_deg;
+    truth->angles[0] = (int16_t)round(100 * truth->panel_angle_deg);
+}
+
+/* Moves the drive for one second toward the command that is `delay_s` old. */
+static void move_drive(const ab_true_drive *drive, ab_case *truth, ab_steered_pass *steered,
+                       double command_deg) {
+    double *commands = steered->commands_deg;
+    for (int32_t age = drive->delay_s; age > 0; age--)
+        commands[age] = commands[age - 1];
+    commands[0] = ab_clamp(command_deg, 0, FACE_ON_DEG);
+    const double now_deg = truth->panel_angle_deg;
+    turn_to(truth, ab_clamp(commands[drive->delay_s], now_deg - drive->rate_deg_s,
+                            now_deg + drive->rate_deg_s));
+    if (truth->panel_angle_deg != steered->loads_deg)
+        find_loads(truth, steered);
+}
+
+int32_t ab_world_tick(const ab_world *world, ab_case *truth, ab_flyby *flyby, double command_deg) {
+    ab_steered_pass *steered = &flyby->steered;
+    if (!flyby->flying || !ab_is_steered(world) || steered->second >= steered->seconds)
+        return 0;
+    const int32_t second = steered->second++;
+    const double at = second - steered->late_s;
+    const bool sampled = at >= 0 && at < flyby->samples.count;
+    move_drive(&world->drive, truth, steered, command_deg);
+    flyby->record.least_panel_angle_deg =
+        ab_min(truth->panel_angle_deg, flyby->record.least_panel_angle_deg);
+    steered->face_on_w_cm2 = sampled ? (double)flyby->samples.heat_rate_w_cm2[(int32_t)at] : 0;
+    if (sampled)
+        apply_loads(flyby, second, second + 1);
+    else if (at > 0)
+        steered->panel_k = ab_warmed_k(steered->panel, steered->rest_k, steered->panel_k, 0, 1);
+    if (steered->second % AB_ANGLE_STEP_S == 0)
+        truth->angles[steered->second / AB_ANGLE_STEP_S] =
+            (int16_t)round(100 * truth->panel_angle_deg);
+
+    const ab_readout *readout = &steered->accelerometer;
+    const double noise_k = world->thermocouple.noise_k;
+    const double measured_k = steered->panel_k + steered->thermocouple_bias_k +
+                              noise_k * (double)ab_quick_noise(~readout->key, second);
+    steered->sample = (ab_panel_sample){
+        .time_s = steered->sample.time_s + 1,
+        .angle_deg = (float)truth->panel_angle_deg,
+        .panel_k = noise_k > 0 ? (float)measured_k : 0,
+        .count = ab_count_second(truth, &steered->accelerometer, second,
+                                 sampled ? flyby->samples.drag_mps2[(int32_t)at] : 0),
+        .valid = AB_VALID_COUNT | AB_VALID_ANGLE | (noise_k > 0 ? AB_VALID_TEMPERATURE : 0)};
+    return 1;
+}
+
+/* Gauss's equations for an outward impulse dv at periapsis, with v the speed there: the apsides
+ * turn by -(1 + e) dv / (e v), and the mean anomaly gains sqrt(1 - e^2) (1 - e) dv / (e v). */
+static void add_lift(const ab_planet *planet, double lift_mps, ab_pass *pass) {
+    ab_orbit *next = &pass->next;
+    const double e = ab_eccentricity(next);
+    const double rad =
+        1e-3 * lift_mps / (e * sqrt(planet->mu_km3_s2 * (1 + e) / next->periapsis_radius_km));
+    next->aop_deg -= (1 + e) * rad / AB_RAD_PER_DEG;
+    next->aop_deg -= 360 * floor(next->aop_deg / 360);
+    pass->duration_s -= sqrt(1 - e * e) * (1 - e) * rad / AB_TURN_RAD * ab_period_s(planet, next);
+}
+
+/* Returns the largest running mean of the values over AB_SMOOTHING_S. */
+static double smoothed_peak(const float *values, int32_t count) {
+    double sum = 0, peak = 0;
+    for (int32_t at = 0; at < count; at++) {
+        sum += (double)values[at] - (at < AB_SMOOTHING_S ? 0 : (double)values[at - AB_SMOOTHING_S]);
+        peak = ab_max(sum, peak);
+    }
+    return peak / AB_SMOOTHING_S;
+}
+
+/* Flies any seconds that were not ticked at the last angle, and corrects the pass for steering. */
+void ab_end_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
+    ab_steered_pass *steered = &flyby->steered;
+    ab_record *record = &flyby->record;
+    ab_pass *pass = &record->pass;
+    apply_loads(flyby, steered->second, AB_LONGEST_PASS_S);
+    truth->sensors.angle_count = steered->seconds / AB_ANGLE_STEP_S + 1;
+    for (int32_t at = steered->second / AB_ANGLE_STEP_S + 1; at < truth->sensors.angle_count; at++)
+        truth->angles[at] = (int16_t)round(100 * truth->panel_angle_deg);
+    if (flyby->samples.count == 0)
+        return;
+    record->drag.area_over_mass_m2_kg *= 1 + steered->more_mps / pass->drag_delta_v_mps;
+    record->peak_panel_heat_rate_w_cm2 =
+        smoothed_peak(flyby->samples.heat_rate_w_cm2, flyby->samples.count);
+    pass->peak_deceleration_mps2 = smoothed_peak(flyby->samples.drag_mps2, flyby->samples.count);
+    ab_add_drag(world->planet, steered->more_mps, pass);
+    if (pass->status == AB_STATUS_OK)
+        add_lift(world->planet, steered->lift_mps, pass);
+}

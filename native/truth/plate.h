@@ -1,0 +1,13 @@
+/* A flat plate in free-molecular flow. */
+#ifndef AB_PLATE_H
+#define AB_PLATE_H
+
+typedef struct {
+    double drag, lift; /* the coefficients C_D and C_L */
+    double heating;    /* proportional to the heat rate */
+} ab_plate;
+
+/* `speed_ratio` is airspeed / sqrt(2 R T). At an angle of 90 degrees the plate is face-on. */
+ab_plate ab_plate_at(double speed_ratio, double angle_deg);
+
+#endif
