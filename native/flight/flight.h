@@ -119,7 +119,8 @@ typedef enum {
     AB_REASON_UNTIMED,         /* even with fixes, periapsis cannot be timed within the limit */
     AB_REASON_NO_PROGRESS,
     AB_REASON_CLOCK,
-    AB_REASON_TOO_CIRCULAR /* there is no room for a safe orbit below the apoapsis */
+    AB_REASON_TOO_CIRCULAR, /* there is no room for a safe orbit below the apoapsis */
+    AB_REASON_STEERING      /* no burn is needed, since the panels steer to the target */
 } ab_reason;
 
 /* The events detected at this apoapsis: bit numbers in `ab_decision.events`. */

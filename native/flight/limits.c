@@ -7,7 +7,8 @@
 
 static const double ALTITUDE_MARGIN_KM = 2; /* for navigation and burn errors */
 static const double OVERSHOOT_SIGMAS = 2.5;
-static const double LEAST_ROOM = 0.1;       /* floor on `overshoot_km` / target tolerance */
+static const double LEAST_ROOM = 0.1; /* floor on `overshoot_km` / target tolerance */
+static const double STEERED_ROOM = 0.5;
 static const double CORRIDOR_SIGMAS = 1.2;  /* cap on corridor top above the risk limit */
 static const double SIGMAS_PER_FAULT = 0.4; /* margin added per unit of `fault_count` */
 static const double LIFETIME_SIGMAS = 2.5;
@@ -287,9 +288,12 @@ static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state
                AB_REASON_DENSITY_UNKNOWN);
 }
 
-/* Returns the largest drop by drag that leaves the apoapsis within the target's tolerance. */
+/* Returns the largest drop by drag that leaves the apoapsis within the target's tolerance. A pass
+ * that can be steered to a stop may use only STEERED_ROOM of it, since it can end much nearer. */
 static double overshoot_km(const ab_flight_state *state, const ab_prediction *prediction) {
-    return fmax(ab_distance_km(state) + ab_sure_tolerance_km(state) - prediction->gravity_drop_km,
+    const double share = prediction->steering.stop_mps > 0 ? STEERED_ROOM : 1;
+    return fmax(ab_distance_km(state) + share * ab_sure_tolerance_km(state) -
+                    prediction->gravity_drop_km,
                 LEAST_ROOM * state->briefing.tolerance_km);
 }
 

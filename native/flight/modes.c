@@ -51,8 +51,10 @@ static double propose_mps(const ab_flight_config *config, ab_flight_state *state
         return ab_walk_in_mps(config, state);
     if (ab_has_choice(config, state))
         ab_choose_trim(config, state, scores, decision);
+    else if (state->on_pace)
+        decision->reason = AB_REASON_EARLY;
     else
-        decision->reason = state->on_pace ? AB_REASON_EARLY : AB_REASON_BURN_SPACING;
+        decision->reason = ab_may_trim(config, state) ? AB_REASON_STEERING : AB_REASON_BURN_SPACING;
     if (!ab_should_exit(state, decision->delta_v_mps))
         return decision->delta_v_mps;
     state->mode = AB_MODE_EXIT;

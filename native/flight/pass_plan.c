@@ -17,9 +17,10 @@ static const double HOLD_K = 5, SENSOR_SIGMAS = 3, HEATING_SIGMAS = 3;
 static const double LEAST_MARGIN = 1.05, NO_LIMIT_K = 2000, NO_LIMIT_W_CM2 = 1000;
 static const double HOLD_SHARE = 0.85; /* mean heating of a steered panel / its limit; measured */
 
-/* The last pass is given LAST_SHARE of a full pass's drop, so that it can correct either way. The
- * passes before it begin to make room when the target is under APPROACH_PASSES away. */
-static const double LAST_SHARE = 0.55, SINGLE_SHARE = 0.75, APPROACH_PASSES = 1 + LAST_SHARE + 0.3;
+/* The last pass is given LAST_SHARE of a full pass's drop, so that it can correct either way. */
+static const double LAST_SHARE = 0.68;
+/* The drag can be steered to a stop only if the drive turns this far in a pulse width. */
+static const double LEAST_TURN_DEG = 15;
 
 /* Returns the lower of two temperature limits in degrees C, where 0 is no limit. */
 static double lowest_c(const ab_limits *limits) {
@@ -88,16 +89,14 @@ static double steered_share(const ab_flight_config *config, const ab_prediction 
     return sum / weights;
 }
 
-/* Returns the drop by drag at which to stop, or 0 to take all there is. */
+/* Returns the drop by drag at which to stop: the target, or a last pass's drop short of it. Returns
+ * 0 if even a pass twice as dense as predicted would leave more than that. */
 static double stop_km(const ab_flight_state *state, const ab_prediction *prediction) {
     const double left_km = ab_distance_km(state) - prediction->gravity_drop_km;
     const double full_km = prediction->drop_km;
-    if (left_km > APPROACH_PASSES * full_km)
+    if (left_km > (2 + LAST_SHARE) * full_km)
         return 0;
-    const double drop_km = left_km < SINGLE_SHARE * full_km
-                               ? left_km
-                               : left_km - fmin(LAST_SHARE * full_km, left_km / 2);
-    return fmax(drop_km, 1e-3);
+    return fmax(left_km < full_km ? left_km : left_km - LAST_SHARE * full_km, 1e-3);
 }
 
 /* Plans to stop at the target, or short of it by a last pass's drop. The starting angle is lowered
@@ -146,12 +145,14 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
     plan->drag_share = steers_in_pass(config, state)
                            ? steered_share(config, prediction, limit_w_cm2)
                            : share_at(config, plan->start_deg);
-    plan->least_share = turns ? share_at(config, 0) : plan->drag_share;
     if (pass->status != AB_STATUS_OK || pass->peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
         plan->drag_share = 1; /* it will not be flown, and its next orbit may be without drag */
+    const bool stops = steers_in_pass(config, state) &&
+                       config->steering.rate_deg_s * pass->width_s > LEAST_TURN_DEG;
+    plan->least_share = stops ? share_at(config, 0) : plan->drag_share;
     ab_add_drag(&config->planet, (plan->drag_share - 1) * plan->face_on_mps, pass);
     prediction->drop_km *= plan->drag_share;
-    if (turns && pass->status == AB_STATUS_OK && plan->face_on_mps > AB_LEAST_DRAG_MPS)
+    if (stops && pass->status == AB_STATUS_OK && plan->face_on_mps > AB_LEAST_DRAG_MPS)
         plan_stop(config, state, prediction, plan->face_on_mps);
 }
 

@@ -28,8 +28,16 @@ bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state) {
            (rested || state->end_game);
 }
 
+/* Whether steering alone will bring the coming pass to the target, or to the last pass's start. */
+static bool steers_to_target(const ab_flight_state *state) {
+    const ab_prediction *prediction = &state->prediction;
+    return prediction->steering.stop_mps > 0 &&
+           prediction->steering.stop_mps < prediction->steering.face_on_mps &&
+           prediction->pass.peak_heat_rate_w_cm2 <= prediction->heat_limit_w_cm2;
+}
+
 bool ab_has_choice(const ab_flight_config *config, const ab_flight_state *state) {
-    return ab_may_trim(config, state) && !state->on_pace;
+    return ab_may_trim(config, state) && !state->on_pace && !steers_to_target(state);
 }
 
 /* Returns the passes until the next trim is allowed, up to `most_followed`; 1 if none is now. */
