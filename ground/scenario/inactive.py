@@ -163,6 +163,10 @@ RULES = (
     _without("thermocouple.noise_k", "thermocouple.bias_k"),
     Rule("allowable.exceedances", "without an allowable", lambda s: not s.allowable.loads),
     _with("panel.file", "panel.heat_capacity_j_m2_k panel.accommodation panel.emissivity"),
+    _without(
+        "steering.panel_area_m2",
+        _in_table("steering", "rate_deg_s delay_s case_sigma_deg pass_sigma_deg share_sigma"),
+    ),
     _without("training.stray_share", "training.storm_chance"),
 )
 

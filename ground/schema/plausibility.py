@@ -8,6 +8,7 @@ from ground.schema.sunlight import warmest_rest_k
 
 # The largest orbit radius accepted: of the order of Mars's and Venus's spheres of influence.
 MAX_RADIUS_KM = 500_000.0
+MOST_PANEL_SHARE = 0.95  # of the vehicle's area, as in native/flight/checks.c
 MAX_COUNTS = 2**15  # the accelerometer record holds signed 16-bit counts
 
 
@@ -99,6 +100,18 @@ def _check_tiers(scenario: Scenario) -> None:
         )
 
 
+def _check_steering(scenario: Scenario) -> None:
+    key, area, whole = "steering.panel_area_m2", scenario.steering.panel_area_m2, scenario.vehicle
+    if not area:
+        return
+    body = f"expected at most {MOST_PANEL_SHARE:.0%} of vehicle.area_m2, {whole.area_m2}"
+    _require(area <= MOST_PANEL_SHARE * whole.area_m2, key, area, body)
+    counts = "steering needs each second's drag; give accelerometer.count_mm_s"
+    _require(scenario.accelerometer.count_mm_s > 0, key, area, counts)
+    node = "steering forecasts the temperature with the thermal node; leave out panel.file"
+    _require(scenario.panel.file is None, key, area, node)
+
+
 def _check_accelerometer(scenario: Scenario) -> None:
     """Check that one second's counts cannot overflow at the survival limit on heat rate.
 
@@ -138,4 +151,5 @@ def check_plausible(scenario: Scenario) -> None:
     _check_limits(scenario)
     _check_truth(scenario)
     _check_tiers(scenario)
+    _check_steering(scenario)
     _check_accelerometer(scenario)

@@ -1,6 +1,6 @@
 #include "orbit/grid.h"
 
-enum { ONBOARD_AXES = 3, ONBOARD_CORNERS = 1 << ONBOARD_AXES };
+enum { ONBOARD_AXES = 3, ONBOARD_CORNERS = 8 };
 
 /* Returns the index of the node that begins the interval holding `x`, or the nearest interval. */
 static int32_t interval_of(const float *nodes, int32_t count, double x) {

@@ -71,7 +71,8 @@ double ab_panel_peak_c(const ab_panel *panel, const ab_heating *heating, double 
 #endif
 
 /* Solves peak temperature = limit for the factor on the heating, by the secant method in
- * logarithms. Locally, the temperature rise goes as factor^power, with 1/4 <= power <= 1. */
+ * logarithms. Locally, the temperature rise goes as factor^power, with 1/4 <= power <= 1 for the
+ * node. A table may give more. */
 double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double limit_c) {
     const double rest = heating->rest_k, allowed = ab_max(limit_c + AB_ZERO_C_K - rest, 1e-3);
     double log_factor = log(FIRST_GUESS_W_CM2 / ab_max(heating->peak_w_cm2, 1e-30));
@@ -80,7 +81,7 @@ double ab_panel_load(const ab_panel *panel, const ab_heating *heating, double li
         const double rise = peak_k(panel, heating, exp(log_factor)) - rest;
         const double excess = log(ab_max(rise, 0.1 * allowed) / allowed);
         if (fabs(step) > 1e-9)
-            power = ab_min(ab_max((excess - last_excess) / step, 0.25), 1);
+            power = ab_min(ab_max((excess - last_excess) / step, 0.25), 4);
         step = -excess / power;
         log_factor += step;
         last_excess = excess;

@@ -67,6 +67,7 @@ class Reason(StrEnum):
     NO_PROGRESS = auto()
     CLOCK = auto()
     TOO_CIRCULAR = auto()
+    STEERING = auto()
 
 
 class Event(StrEnum):
@@ -90,6 +91,7 @@ class Event(StrEnum):
     BURN_UNVERIFIED = auto()
     CLOCK_ERROR = auto()
     PROPELLANT_LEAK = auto()
+    PANEL_STUCK = auto()
 
 
 class Decision(NamedTuple):

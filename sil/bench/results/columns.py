@@ -35,6 +35,8 @@ _TRUTH_RECORD_FIELDS = (
     "alarm_delta_v_mps",
     "true_density_scale",
     "peak_panel_temperature_c",
+    "peak_panel_heat_rate_w_cm2",
+    "least_panel_angle_deg",
     "timing_error_s",
 )
 

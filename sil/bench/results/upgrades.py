@@ -28,7 +28,15 @@ def _exceedances(cases: Columns) -> Columns:
     return {"expected_exceedances": none.astype(float), "allowable_exceedances": none}
 
 
-_SCORES: dict[str, Upgrade] = {"stop_reason": _stop_reason, "allowable_exceedances": _exceedances}
+def _travel(cases: Columns) -> Columns:
+    return {"panel_travel_deg": np.zeros(len(cases["outcome"]))}
+
+
+_SCORES: dict[str, Upgrade] = {
+    "stop_reason": _stop_reason,
+    "allowable_exceedances": _exceedances,
+    "panel_travel_deg": _travel,
+}
 
 # Keyed by table, then by the missing column that triggers the upgrade. Applied oldest first.
 UPGRADES = {"cases": {"lost": _lost} | _SCORES, "baselines": _SCORES, "scores": _SCORES}

@@ -49,6 +49,9 @@ MEMBERS = {
         "peak_deceleration_mps2": "used if there is no record: peak deceleration, positive",
         "panel_rest_k": "the thermocouple's reading before the last pass; 0 if there is none",
         "panel_peak_k": "its highest reading in that pass; 0 if there is none",
+        "panel_angle_deg": "with steered panels: the drive's angle now; 90 is face-on, 0 feathered",
+        "drive_check_deg": "with steered panels: how far the drive turned when told to turn by 2",
+        "angle_count": "how many of the drive's angles follow the record; 0 for fixed panels",
         "delivered_delta_v_mps": "used if there is no record: the measured burn, forward positive",
         "drag_sigma_mps": "1-sigma error of `drag_delta_v_mps`; 0 if unknown",
         "peak_sigma_mps2": "1-sigma error of `peak_deceleration_mps2`; 0 if unknown",
@@ -89,6 +92,10 @@ MEMBERS = {
         "felt_peak_mps2": "measured peak deceleration of the last pass; 0 if lost in the noise",
         "felt_peak_sigma_mps2": "1-sigma error of `felt_peak_mps2`",
         "felt_highest_mps2": "highest 1 s deceleration measured in the last pass",
+        "panel_start_deg": "the panels' angle at the start of the drag window; 90 if they are fixed",
+        "panel_limit_w_cm2": "the peak heat rate above which face-on panels would pass their limit",
+        "stop_delta_v_mps": "the drag delta-V to which the pass is steered; 0 for all there is",
+        "predicted_drag_share": "predicted drag of the coming pass / its drag with panels face-on",
         "mode": "the mission mode",
         "source": "which part of the software chose the burn",
         "reason": "why the burn is not the policy's first choice",
@@ -177,6 +184,10 @@ RESPONSES = {
     "propellant_leak": (
         "The gauge fell by more than the burns explain. Aerobraking stops while the reserve lasts.",
         "Isolate the leak.",
+    ),
+    "panel_stuck": (
+        "The panels' drive failed its check. Passes are planned for panels fixed at its angle.",
+        "Check the drive. Steering resumes when a check succeeds.",
     ),
 }
 
