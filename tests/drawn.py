@@ -57,7 +57,8 @@ def drawn_scenario(seed, number):
     scenario, passes = _with_orbits(draw, load_scenario("odyssey", settings))
     phase = draw.choices(["any", "start", "together", "exit"], [5, 1, 2, 2])[0]
     events = {"faults": _faults(draw, phase, passes), "commands": _commands(draw, scenario, passes)}
-    return load_scenario(scenario, events), phase == "exit"
+    climate = _climate(Draw(f"{seed} {number} climate"), name)  # a stream of its own
+    return load_scenario(scenario, events | climate), phase == "exit"
 
 
 def _vehicle(draw):
@@ -106,6 +107,22 @@ def _navigation(draw):
         "accelerometer.scale_share": draw.sometimes(0.25, draw.between(0.001, 0.03), 0.001),
         "accelerometer.thruster_sigma": draw.sometimes(0.25, draw.between(0.005, 0.03), 0.005),
     }
+
+
+def _climate(draw, planet_name):
+    """Draw steps in density, which are declared, and a night side or a season, which are not."""
+    settings = {}
+    if draw.random() < 0.15:
+        steps = {"step_chance": draw.between(0.005, 0.05), "step_factor": draw.between(1.3, 2.5)}
+        settings |= {"variation": steps, "estimator": steps}
+    if planet_name == "venus" and draw.random() < 0.3:
+        settings["atmosphere.night_factor"] = draw.between(0.3, 0.8)
+        settings["atmosphere.terminator_deg"] = draw.between(8, 40)
+        settings["variation.night_white_sigma"] = draw.between(0.15, 0.35)
+    elif planet_name == "mars" and draw.random() < 0.3:
+        settings["truth.season_factor"] = draw.between(1 / 3, 3)
+        settings["truth.season_days"] = draw.between(60, 340)
+    return settings
 
 
 def _with_orbits(draw, base):

@@ -158,6 +158,11 @@ RULES = (
         lambda s: s.estimator.initial_white_sigma <= s.estimator.white_sigma,
     ),
     _without("limits.lifetime_h", "limits.lifetime_altitude_km flight.lifetime_density_factor"),
+    Rule(
+        "estimator.step_chance estimator.step_factor",
+        'without an allowable, unless flight.guard_sigmas is "risk"',
+        lambda s: s.flight.guard_sigmas != "risk" and not s.allowable.loads,
+    ),
     _without("estimator.step_chance", "estimator.step_factor"),
     _without("variation.step_chance", "variation.step_factor"),
     _without("thermocouple.noise_k", "thermocouple.bias_k"),

@@ -41,7 +41,7 @@ ARRIVAL = ["arrival={excess_speed_km_s=3.5, engine_isp_s=317, burn_error=0.001}"
 LIFETIME = ["limits.lifetime_h=24", "limits.lifetime_altitude_km=2000"]
 LIFETIME += ["start.apoapsis_radius_km=5800", "target.apoapsis_radius_km=5500"]
 LATITUDES = ["atmosphere={latitude_deg=[0, 89], latitude_factor=[1, 0.9]}"]
-# Periapsis is on the night side, near the terminator.
+HOT = ["limits.panel_temperature_c=60"]
 NIGHT = ["atmosphere={night_factor=0.5, night_altitude_km=100, night_base_km=80}"]
 CONTEXTS = {
     "steady": ["reference"],
@@ -112,6 +112,14 @@ CHANGES = {
     "target.exit_altitude_km": [190, "target.apoapsis_radius_km=10000"],
     "reward.error_km": [0.1, "limits.max_passes=3"],
     "limits.panel_temperature_c": [10],
+    "panel.rest_temperature_k": [250],
+    "panel.file": ["panel.csv"],
+    "allowable.exceedances": [0.01, "allowable.heat_rate_w_cm2=0.15"],
+    "thermocouple.noise_k": [1, *HOT],
+    "thermocouple.bias_k": [3, "thermocouple.noise_k=1", *HOT],
+    "estimator.student_degrees": [5],
+    "estimator.step_chance": [0.1],
+    "estimator.step_factor": [3, "estimator.step_chance=0.1"],
     "variation.student_degrees": [5],
     "variation.doubling_pass": [3],
     "variation.record": ["record.csv"],
@@ -170,6 +178,8 @@ def files(tmp_path_factory):
         rows = [(n, m) for n in range(2, 8) for m in range(n + 1)]
         terms = "".join(f"{n},{m},{scale * 1e-5 / n},0\n" for n, m in rows)
         (folder / field).write_text(f"3396,42828,0,7,7,1\n{terms}")
+    peaks = "".join(f"{q},{e},{100 * q + e - 40}\n" for q in (0, 1) for e in (0, 300))
+    (folder / "panel.csv").write_text(f"heat_rate_w_cm2,heat_load_j_cm2,temperature_c\n{peaks}")
     (folder / "record.csv").write_text("density_kg_km3\n" + "1\n1.2\n0.9\n" * 4)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)

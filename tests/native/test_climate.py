@@ -1,5 +1,6 @@
 """The true density by place and season, and the table of it that is carried on board."""
 
+import itertools
 import math
 
 import numpy as np
@@ -21,7 +22,6 @@ from tests.native.flight import STILL, Flight
 
 CALM = [change for change in STILL if "height_km" not in change and "latitude" not in change]
 ODYSSEY = level("odyssey")
-AT_2001 = seconds_since_j2000(parse_utc("2001-12-18"))
 
 
 def place_of(model, time_s, position):
@@ -170,6 +170,38 @@ def test_with_the_table_on_board_the_first_pass_is_forecast_well(tmp_path, aop_d
     assert flight.decision.predicted_heat_rate_w_cm2 == pytest.approx(
         flight.flown.peak_heat_rate_w_cm2, rel=0.12
     )
+
+
+def onboard_errors(tmp_path, axes, offset):
+    """Return the error of the table on board, against `offset`, at each periapsis of a campaign."""
+    path = write(tmp_path / "air.csv", rows(axes, offset, heights=[80, 200]))
+    flight, errors = Flight("odyssey", *CALM, f"atmosphere.file={path}"), []
+    table, place = flight.config.climate, ffi.new("double[3]")
+    grid = ffi.new("ab_grid *", [3, table.counts, table.nodes, table.log_density])
+    mean = np.mean([offset(110, *node) for node in itertools.product(*axes)])
+    for _ in flight.steps():
+        orbit = ffi.addressof(flight.truth, "orbit")
+        lib.ab_periapsis_place(flight.world.pointer.planet, orbit, flight.truth.time_s, place)
+        errors.append(lib.ab_interpolate(grid, place) - (offset(110, *place) - mean))
+    return np.array(errors)
+
+
+def test_the_table_on_board_spends_its_nodes_where_the_campaign_goes(tmp_path, capsys):
+    def vortex(altitude_km, latitude_deg, *time):
+        return log_offset(altitude_km, latitude_deg, *time) - np.interp(
+            latitude_deg, [70, 80], [0, 1]
+        )
+
+    axes = range(-90, 91, 10), range(0, 24, 2), range(0, 360, 30)  # 2,736 cells
+    assert abs(onboard_errors(tmp_path, axes, vortex)).max() < 0.06
+    assert not capsys.readouterr().err
+
+
+def test_a_grid_too_rough_for_the_table_on_board_gives_a_warning(tmp_path, capsys):
+    axes = range(30, 91), [0], [0]
+    errors = onboard_errors(tmp_path, axes, lambda *at: 0.4 * (-1) ** round(at[1]))
+    assert errors.std() > 0.1
+    assert "air.csv: the on-board table has room for 192 cells" in capsys.readouterr().err
 
 
 def test_a_truth_table_is_not_known_on_board(table):

@@ -14,16 +14,20 @@ import pyarrow.parquet as pq
 import pytest
 
 from flightsw.errors import InputError
+from ground.physics.planet import epoch_s
 from sil.analysis.sweep.terminal import print_sweep
 from sil.api.runs import run
 from sil.api.sweeps import resume_sweep, stress, sweep
 from sil.bench.campaign import Stopped
+from sil.bench.campaign.atmospheres import atmospheres_of
 from sil.bench.campaign.grid import parse_grid
+from sil.bench.campaign.request import Request
 from sil.bench.results.parquet import encode
 from sil.bench.results.run import file_of
 from sil.bench.results.sweep import Sweep
 from sil.bench.unlinked import flies_in_c, fly_scores, recorder
 from tests.flying import fly, same_flight, setup_of
+from tests.native.cartesian import Model
 from tests.pages import charts_of, notes_of, tables_of, text_of
 
 SHORT = {"target.apoapsis_radius_km": 9000}
@@ -213,6 +217,22 @@ def test_stress_derives_each_atmosphere_from_the_scenario_as_given(tmp_path):
     assert 0.3 * passes[0] < doubling < 0.7 * passes[-1]
     assert len(set(results.table["loss_chance"].to_pylist())) >= 12  # a step may not come
     assert str(tmp_path) not in (results.folder / "sweep.json").read_text()
+
+
+def test_stress_takes_a_venus_orbiter_from_night_into_day():
+    request = Request("magellan", 1, 1, "ppo", False, ["target.apoapsis_radius_km=13000"], [], None)
+    variants, skipped = atmospheres_of(request, [], [])
+    assert skipped == {"season × 3": "Venus has no seasons"}
+    scenario = next(each.scenario for each in variants if each.values["air"] == "terminator")
+    with recorder(request.setups(scenario)[0]) as record:
+        passes, model = record(0).records, Model(scenario)
+    by_day = [
+        model.state_of(row["orbit"].tolist())[:3] @ model.sun_km(epoch_s(scenario) + row["time_s"])
+        < 0
+        for row in passes
+    ]
+    assert (by_day[0], by_day[-1]) == (False, True)
+    assert np.mean(by_day) == pytest.approx(0.5, abs=0.25)
 
 
 def test_stress_says_which_atmospheres_cannot_apply(aerobrake, tmp_path):
