@@ -45,11 +45,8 @@ class Basilisk:
 
         self._craft = spacecraft.Spacecraft()
         hub = self._craft.hub
-        hub.mHub, hub.r_CN_NInit, hub.v_CN_NInit = (
-            start.mass_kg,
-            self._position_m,
-            self._velocity_m_s,
-        )
+        hub.mHub = start.mass_kg
+        hub.r_CN_NInit, hub.v_CN_NInit = self._position_m, self._velocity_m_s
         self._engine = extForceTorque.ExtForceTorque()
         self._craft.addDynamicEffector(self._engine)
         self._add_planet(start)
@@ -60,7 +57,7 @@ class Basilisk:
         for module in (*self._sunlight, self._atmosphere, self._drag, self._craft, self._imu):
             module.SelfInit()
             module.Reset(0)
-        self._states = self._craft.scStateOutMsg.addSubscriber()
+        self._state = self._craft.scStateOutMsg.addSubscriber()()  # a live view of the message
         self._step(start.time_s)
 
     def set_atmosphere(self, atmosphere: Atmosphere) -> None:
@@ -84,10 +81,12 @@ class Basilisk:
             radius_km = math.hypot(*self._position_m) / 1e3
             step_s = max(STEP_RAD * math.sqrt(radius_km**3 / self._planet.mu_km3_s2), 1)
             self._step(min(self._now_s + step_s, time_s))
+        (x, y, z), (vx, vy, vz) = self._position_m, self._velocity_m_s
+        (drag_x,), (drag_y,), (drag_z,) = self._drag.forceExternal_B
         return State(
-            [x / 1e3 for x in self._position_m],
-            [v / 1e3 for v in self._velocity_m_s],
-            math.hypot(*(row[0] for row in self._drag.forceExternal_B)) / controls.mass_kg,
+            (x / 1e3, y / 1e3, z / 1e3),
+            (vx / 1e3, vy / 1e3, vz / 1e3),
+            math.hypot(drag_x, drag_y, drag_z) / controls.mass_kg,
             self._drag.getDensity(),
             accelerometer_mps2=self._read_accelerometer(time_s - began_s),
         )
@@ -102,10 +101,9 @@ class Basilisk:
         self._set_flow(end_s)
         self._atmosphere.UpdateState(now_ns)
         self._drag.UpdateState(now_ns)
-        self._engine.UpdateState(now_ns)
         self._craft.UpdateState(end_ns)
-        state = self._states()
-        self._now_s, self._position_m, self._velocity_m_s = end_s, state.r_BN_N, state.v_BN_N
+        self._now_s = end_s
+        self._position_m, self._velocity_m_s = self._state.r_BN_N, self._state.v_BN_N
 
     def _nanoseconds(self, time_s: float) -> int:
         return round(1e9 * (time_s - self._epoch_s))
@@ -126,6 +124,7 @@ class Basilisk:
         self._orientation = messaging.SpicePlanetStateMsgPayload()
         self._orientation.PlanetName = "custom"  # so that the shadow takes `rEqCustom`
         self._orientations = messaging.SpicePlanetStateMsg()
+        self._write_orientation = self._orientations.addAuthor()
         planet.planetBodyInMsg.subscribeTo(self._orientations)
         self._craft.gravField.addGravBody(planet)
         self._bodies = [planet]  # Basilisk does not keep the Python objects alive
@@ -136,7 +135,7 @@ class Basilisk:
         angle = body.meridian_rad(self._planet, time_s)
         cos, sin = math.cos(angle), math.sin(angle)
         self._orientation.J20002Pfix = [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]
-        self._orientations.write(self._orientation)
+        self._write_orientation(self._orientation, 0, 0)
 
     def _add_sun(self, start: Start) -> list[planetEphemeris.SysModel]:
         """Add the Sun's gravity and its radiation pressure, with the planet's shadow. Seen from the
@@ -182,6 +181,7 @@ class Basilisk:
         self._atmosphere.envMinReach = -math.inf  # heights are from `Atmosphere.radius_km`
         self._atmosphere.addSpacecraftToModel(self._craft.scStateOutMsg)
         self._wind, self._winds = messaging.WindMsgPayload(), messaging.WindMsg()
+        self._write_wind = self._winds.addAuthor()
         self._drag = dragDynamicEffector.DragDynamicEffector()
         self._drag.coreParams.dragCoeff = 1  # `Atmosphere.drag_area_m2` includes it
         self._drag.atmoDensInMsg.subscribeTo(self._atmosphere.envOutMsgs[0])
@@ -193,7 +193,8 @@ class Basilisk:
         air, atmosphere = self._air, self._atmosphere
         second = math.floor(self._now_s - air.start_s) if air else -1
         if not (air and 0 <= second < len(air.radius_km) and end_s - self._now_s <= 1):
-            atmosphere.baseDensity = atmosphere.planetRadius = 0
+            if atmosphere.baseDensity:
+                atmosphere.baseDensity = atmosphere.planetRadius = 0
             return
         atmosphere.baseDensity = air.density_kg_m3[second]
         atmosphere.planetRadius = 1e3 * air.radius_km[second]
@@ -202,14 +203,14 @@ class Basilisk:
         ux, uy = vx + spin * y, vy - spin * x
         share = 1e3 * air.tailwind_km_s / math.hypot(ux, uy, vz)
         self._wind.v_air_N = [share * ux - spin * y, share * uy + spin * x, share * vz]
-        self._winds.write(self._wind)
+        self._write_wind(self._wind, 0, 0)
 
     def _add_accelerometer(self, seed: int) -> None:
         device, self._imu = self._device, imuSensor.ImuSensor()
         self._imu.RNGSeed = seed
         self._imu.scStateInMsg.subscribeTo(self._craft.scStateOutMsg)
         self._imu.PMatrixAccel = 1e-3 * device.noise_mm_s2 * np.eye(3)
-        self._readings = self._imu.sensorOutMsg.addSubscriber()
+        self._reading = self._imu.sensorOutMsg.addSubscriber()()
         self._scale = 1 + self._random.normal(0, device.scale_share)
         self._set_errors(1)
 
@@ -226,4 +227,4 @@ class Basilisk:
             vx, vy, vz = -vx - spin * y, spin * x - vy, -vz
         self._imu.setBodyToPlatformDCM(math.atan2(vy, vx), math.atan2(-vz, math.hypot(vx, vy)), 0)
         self._imu.UpdateState(self._nanoseconds(self._now_s))
-        return float(self._readings().DVFramePlatform[0] / seconds) if seconds else 0.0
+        return float(self._reading.DVFramePlatform[0] / seconds) if seconds else 0.0

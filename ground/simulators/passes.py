@@ -21,11 +21,7 @@ LONGEST_SHARE = 0.4  # a pass stays within this fraction of a period of periapsi
 
 def pass_span_s(scenario: Scenario, truth: Any, decision: Any, now_s: float) -> tuple[int, int]:
     """Return the first and last second to sample: the true pass, and the scheduled drag window."""
-    planet, far, near = (
-        scenario.planet,
-        truth.orbit.apoapsis_radius_km,
-        truth.orbit.periapsis_radius_km,
-    )
+    planet, (far, near, *_) = scenario.planet, elements(truth.orbit)
     axis, e = (far + near) / 2, max((far - near) / (far + near), 1e-9)
     period = period_s(planet.mu_km3_s2, axis)
     lowest_km = max(near, planet.equatorial_radius_km + scenario.limits.lowest_altitude_km)
