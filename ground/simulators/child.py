@@ -23,6 +23,9 @@ from flightsw.law import import_law
 from ground.simulators import Atmosphere, Controls, Start, State
 from ground.simulators.process import BASILISK, OPTIONAL, ROW, TIMEOUT_S
 
+_SIZES = [3 if name in ("position_km", "velocity_km_s") else 1 for name in State._fields]
+_LEAST = [0 if name.startswith(("density", "heat")) else -math.inf for name in State._fields]
+
 
 class _Host:
     def load(self, name: str) -> tuple[str, float]:
@@ -52,7 +55,7 @@ class _Host:
             kind = type(self._simulator).__name__
             raise InputError(f"it made a {kind}; expected an object with a method `advance`")
         state = self._state(start.time_s, Controls(start.mass_kg))
-        self._missing = [value is None for value in state[3:]]
+        self._missing = {name for name in OPTIONAL if getattr(state, name) is None}
         row = self._row(state, start.time_s)
         for found, given in (row[:3], start.position_km), (row[3:6], start.velocity_km_s):
             if math.dist(found, given) > 1e-6 * math.hypot(*given):
@@ -60,7 +63,7 @@ class _Host:
                     f"at the start it reports {np.round(found, 6).tolist()}; expected the "
                     f"{given.round(6).tolist()} that it was given, in km or km/s"
                 )
-        gives = (name for name, gone in zip(OPTIONAL, self._missing, strict=True) if not gone)
+        gives = (name for name in OPTIONAL if name not in self._missing)
         return tuple(gives), hasattr(self._simulator, "set_atmosphere")
 
     def set_atmosphere(self, atmosphere: Atmosphere) -> None:
@@ -73,7 +76,7 @@ class _Host:
             rows.append(self._row(self._state(time_s, controls), time_s))
             if math.hypot(*rows[-1][:3]) < floor_km:
                 break
-        return np.array(rows).view(ROW)[:, 0]
+        return np.array(rows, float).view(ROW)[:, 0]
 
     def _state(self, time_s: float, controls: Controls) -> State:
         state = self._simulator.advance(time_s, controls)
@@ -81,23 +84,33 @@ class _Host:
             raise InputError(f"`advance` returned a {type(state).__name__}; expected a State")
         return state
 
-    def _row(self, state: State, time_s: float) -> list[float]:
+    def _row(self, state: State, time_s: float) -> list[Any]:
         """Flatten and check a state. A value that the simulator does not give becomes NaN."""
-        position, velocity, drag, *optional = state
-        with suppress(TypeError, ValueError):
-            row = [*map(float, (*position, *velocity, drag))]
-            row += [math.nan if value is None else float(value) for value in optional]
-            gaps = [not math.isfinite(value) for value in row]
-            same = gaps[7:] == self._missing == [value is None for value in optional]
-            sized = len(position) == len(velocity) == 3
-            if sized and same and not (any(gaps[:7]) or row[7] < 0 or row[8] < 0):
-                return row
-        said = " ".join(repr(state).split())
-        raise InputError(
-            f"{time_s - self._epoch_s:,.0f} s into the case it returned {said:.400}; expected "
-            "finite numbers, no negative density or heat rate, and each optional value always or "
-            "never"
-        )
+        for name, value, size, least in zip(State._fields, state, _SIZES, _LEAST, strict=True):
+            if expected := _unmet(value, size, least, name in self._missing):
+                said = " ".join(repr(value).split())
+                raise InputError(
+                    f"{time_s - self._epoch_s:,.0f} s into the case, its {name} was {said:.100}; "
+                    f"expected {expected}"
+                )
+        position, velocity, *others = state
+        return [*position, *velocity, *(math.nan if value is None else value for value in others)]
+
+
+def _unmet(value: Any, size: int, least: float, missing: bool) -> str:
+    """Return what a member of a `State` should have been, or "" if it is that."""
+    if missing:
+        return "" if value is None else "None, as at the start"
+    try:
+        if size > 1:
+            fits = len(value) == size and math.isfinite(math.hypot(*value))
+        else:
+            fits = math.isfinite(value) and value >= least
+    except TypeError:
+        fits = False
+    if fits:
+        return ""
+    return f"{size} finite numbers" if size > 1 else "a finite number" + ", from 0" * (least == 0)
 
 
 def _account(error: BaseException) -> str:
