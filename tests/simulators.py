@@ -22,11 +22,11 @@ class Steady(own_simulator.Simulator):
 class Flaky(Steady):
     """Cases 1 to 4 each fail in their own way, in the third orbit."""
 
-    timeout_s = 3
+    timeout_s = 2
 
     def __init__(self, start):
         super().__init__(start)
-        world, self.fails_s = World(start.scenario), start.time_s + 20_000
+        world, self.fails_s = World(start.scenario), start.time_s + 19_000
         self.case = [world.start(SEED, case).key % 2**32 for case in range(6)].index(start.seed)
 
     def advance(self, time_s, controls):
@@ -47,14 +47,18 @@ class Bare(Steady):
 
 
 class Instrumented(Bare):
-    """Its accelerometer reads 20% high, and its panel is at 100 °C for each mm/s² of drag."""
+    """Its accelerometer reads 20% high, and its panel peaks 100 °C higher in each pass."""
+
+    passes, dragging = 0, False
 
     def advance(self, time_s, controls):
         state = super().advance(time_s, controls)
         ahead = sum(f * v for f, v in zip(controls.thrust_n, state.velocity_km_s, strict=True))
         thrust_mps2 = math.copysign(math.hypot(*controls.thrust_n), ahead) / controls.mass_kg
+        self.passes += state.drag_mps2 > 1e-3 and not self.dragging
+        self.dragging = state.drag_mps2 > 1e-3
         return state._replace(
-            panel_temperature_c=1e5 * state.drag_mps2,
+            panel_temperature_c=100.0 * self.passes * self.dragging,
             accelerometer_mps2=thrust_mps2 or 1.2 * state.drag_mps2,
         )
 

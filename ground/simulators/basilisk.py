@@ -74,6 +74,7 @@ class Basilisk:
         if controls != self._controls:
             self._controls = controls
             self._craft.hub.mHub, self._engine.extForce_N = controls.mass_kg, controls.thrust_n
+            self._craft.updateSCMassProps(self._now_s - self._epoch_s)  # else it lags by a step
             if any(controls.thrust_n):
                 self._set_errors(1)
         began_s = self._now_s

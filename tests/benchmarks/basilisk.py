@@ -44,11 +44,13 @@ def main(seed="2031", *campaigns):
         _, our_days = fly(scenario, int(cases), int(seed), None)
         outcomes, days = fly(scenario, int(cases), int(seed), "basilisk")
         reached, mistimed, more = outcomes["reached"], outcomes["mistimed"], days / our_days - 1
-        met = reached / int(cases) >= LEAST_REACHED and not mistimed
+        met = (
+            reached / int(cases) >= LEAST_REACHED and not mistimed and abs(more) <= MOST_DIFFERENCE
+        )
         print(
             f"{scenario}, seed {seed}: {reached} of {cases} reached (goal: {LEAST_REACHED:.0%}), "
             f"{mistimed} lost to timing (goal: 0), days {more:+.1%} (goal: within "
-            f"{MOST_DIFFERENCE:.0%}): {'met' if met and abs(more) <= MOST_DIFFERENCE else 'NOT MET'}"
+            f"{MOST_DIFFERENCE:.0%}): {'met' if met else 'NOT MET'}"
         )
 
 

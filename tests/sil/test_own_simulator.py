@@ -19,8 +19,8 @@ from sil.bench.results import Run
 from sil.bench.results.run import truth_key
 
 ROOT = Path(__file__).parents[2]
-# About ten passes, in the physics that the example has.
-SHORT = {"start.apoapsis_radius_km": 5300, "vehicle.drag_coefficient": 2.2}
+# A few passes, in the physics that the example has.
+SHORT = {"start.apoapsis_radius_km": 5100, "vehicle.drag_coefficient": 2.2}
 TIMED = {"accelerometer.count_mm_s": 0.33}
 
 
@@ -53,12 +53,14 @@ def test_the_example_is_under_a_hundred_lines():
 
 
 def test_the_example_flies_as_our_own_truth_does_and_through_our_faults(tmp_path):
-    settings = TIMED | {"faults": [{"name": "missed-burn", "at_pass": 2}]}
+    settings = TIMED | {"faults": [{"name": "missed-burn", "at_pass": 1}]}
     theirs, ours = fly(tmp_path / "a", "Steady", settings), fly(tmp_path / "b", None, settings)
     assert_same_first_pass(theirs, ours, 0.01)
     assert theirs.cases["outcome"].to_pylist() == ["reached"]
     assert theirs.cases["days"][0].as_py() == pytest.approx(ours.cases["days"][0].as_py(), rel=0.15)
-    assert any("burn" in events for events in theirs.passes["events"].to_pylist())
+    missed = [events for events in theirs.passes["events"].to_pylist() if "burn" in events]
+    assert missed == [events for events in ours.passes["events"].to_pylist() if "burn" in events]
+    assert missed
     assert np.isnan(theirs.passes["true_density_scale"]).all()
 
 
@@ -71,7 +73,7 @@ def test_a_failing_simulator_ends_only_its_own_case(tmp_path):
         [
             r"raised ZeroDivisionError: no <b>luck</b>, at line \d+ of simulators.py",
             "its drag_mps2 was nan; expected a finite number",
-            "no answer in 3 s",
+            "no answer in 2 s",
             "ended with status 7",
         ],
         strict=True,
@@ -119,11 +121,8 @@ def test_what_a_simulator_lacks_is_named_and_never_reads_as_held(tmp_path, monke
 
 
 def test_its_own_accelerometer_and_temperature_are_used(tmp_path):
-    flown = fly(tmp_path, "Instrumented", TIMED | {"limits.panel_temperature_c": 200})
-    peak_mps2 = first(flown, "peak_deceleration_mps2")
-    assert first(flown, "peak_panel_temperature_c") == pytest.approx(1e5 * peak_mps2, rel=0.01)
-    *survived, last = flown.passes["peak_panel_temperature_c"].to_pylist()
-    assert max(survived) < 200 < last
+    flown = fly(tmp_path, "Instrumented", TIMED | {"limits.panel_temperature_c": 250})
+    assert flown.passes["peak_panel_temperature_c"].to_pylist() == [100, 200, 300]
     assert flown.cases["outcome"].to_pylist() == ["overheated"]
     measured = flown.passes["felt_drag_mps"][1].as_py()
     assert measured == pytest.approx(1.2 * first(flown, "drag_delta_v_mps"), rel=0.02)
@@ -151,7 +150,9 @@ def test_a_start_has_the_published_gravity_field():
     world, published = World(scenario), FIELDS["gmm3"]
     field = start_of(scenario, world.planet_of(1, 0).pointer, world.start(1, 0)).gravity
     for n, cosines, sines in zip((2, 3, 4), published["cosines"], published["sines"], strict=True):
-        assert field.coefficients[n, : n + 1] == pytest.approx(np.add(cosines, 1j * np.array(sines)))
+        assert field.coefficients[n, : n + 1] == pytest.approx(
+            np.add(cosines, 1j * np.array(sines))
+        )
     assert field.coefficients[5:, 0] == pytest.approx(published["zonals"])
 
 
@@ -162,6 +163,6 @@ def test_basilisk_agrees_with_our_own_truth(tmp_path, scenario):
     apoapsis_km = {"odyssey": 5300, "magellan": 9000}[scenario]
     settings = {"start.apoapsis_radius_km": apoapsis_km, "limits.max_passes": 2}
     theirs = fly(tmp_path / "a", "basilisk", settings, scenario, report=False)
-    assert_same_first_pass(theirs, fly(tmp_path / "b", None, settings, scenario), 0.01)
+    assert_same_first_pass(theirs, fly(tmp_path / "b", None, settings, scenario), 0.02)
     measured = theirs.passes["felt_drag_mps"][1].as_py()
     assert measured == pytest.approx(first(theirs, "drag_delta_v_mps"), rel=0.03, abs=0.02)

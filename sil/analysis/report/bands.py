@@ -55,11 +55,14 @@ def bands(run: Run, summary: Summary) -> Section:
         Chart("Trim ΔV spent", "Days", "Commanded so far, m/s"),
     ]
     laws = {index: band for index, name in enumerate(run.guidance) if (band := _bands(run, name))}
+    by_key = dict(zip(_DRAWN, charts, strict=True))
+    charts = [by_key[key] for key in by_key if any(key in b.percentiles for b in laws.values())]
     for index, band in laws.items():
-        for key, chart in zip(_DRAWN, charts, strict=True):
+        for key in band.percentiles:
             low, median, high = band.percentiles[key]
             label = law_label(summary, run.guidance[index])
-            chart.band(band.days, low, high, index, label).line(band.days, median, index, label)
+            chart = by_key[key].band(band.days, low, high, index, label)
+            chart.line(band.days, median, index, label)
     apoapsis.level(run.scenario.target.apoapsis_radius_km, "good", "target")
     if summary.odyssey and not summary.smooth_air:
         _add_flown(apoapsis, summary.odyssey)
@@ -71,7 +74,7 @@ def bands(run: Run, summary: Summary) -> Section:
         "Heat rate and periapsis cover the cases still aerobraking. Apoapsis and ΔV also include "
         "finished cases, at their final values."
     )
-    return Section("Through the campaign", text, charts if laws else [])
+    return Section("Through the campaign", text, charts)
 
 
 def _bands(run: Run, guidance: str) -> Bands | None:
@@ -88,7 +91,8 @@ def _bands(run: Run, guidance: str) -> Bands | None:
     for key in _DRAWN:
         rows = [case[key][index] for case, index in zip(cases, latest, strict=True)]
         values = np.where(ended & (unfinished | (key not in _KEPT)), np.nan, rows)
-        percentiles[key] = np.nanpercentile(values, PERCENTILES, axis=0)
+        if not np.isnan(values).all():  # another simulator may give no heat rate
+            percentiles[key] = np.nanpercentile(values, PERCENTILES, axis=0)
     return Bands(len(cases), times_s / DAY_S, percentiles)
 
 
@@ -148,8 +152,9 @@ class Spread:
 
 
 def spread_section(run: Run, summary: Summary, laws: dict[str, Spread]) -> Section:
-    charts = {key: Chart(title, label, "Cases") for key, (title, label) in _TITLES.items()}
+    charts = {}
     for key, edges in _edges(run, summary).items():
+        charts[key] = Chart(*_TITLES[key], "Cases")
         for index, (name, law) in enumerate(laws.items()):
             charts[key].histogram(edges, law.counts(key, edges), index, law_label(summary, name))
     tolerance_km = run.scenario.target.tolerance_km
@@ -164,7 +169,8 @@ def _edges(run: Run, summary: Summary) -> dict[str, Floats]:
     bins = min(10 * math.ceil(math.sqrt(run.cases) / 6), MOST_BINS)
     reach_km = 1.25 * run.scenario.target.tolerance_km
     edges = {_ERROR: np.linspace(-reach_km, reach_km, bins + 1)}
-    for key in list(_TITLES)[1:]:
+    first, *_ = summary.laws.values()
+    for key in filter(first.scores.means.__contains__, _TITLES):
         least = min(law.scores.least[key] for law in summary.laws.values())
         most = max(law.scores.most[key] for law in summary.laws.values())
         edges[key] = np.linspace(least, max(most, least + 0.001), bins + 1)

@@ -8,6 +8,7 @@ from ground.epoch import parse_utc
 from ground.scenario import to_toml
 from ground.schema.bodies import FIELDS
 from sil.analysis.page import Block, Cell, Listing, Note, Row, Section, Table
+from sil.analysis.report import simulator
 from sil.analysis.report.changes import Changes
 from sil.analysis.report.figures import counted, date, figure, law_cell, percent, words
 from sil.analysis.report.verdict import conditions
@@ -29,12 +30,16 @@ def basis(run: Run, summary: Summary, changes: Changes) -> Section:
         "Navigation": _navigation(values),
         "Guard": " ".join(_guard(run)),
     }
+    left_out = "; ".join(_left_out(values)).capitalize() + "."
+    if truth := run.record.truth:
+        facts = simulator.assumed(truth, facts)
+        left_out = simulator.left_out(truth)
     lacked = f"That version lacked these scenario keys: {', '.join(changes.unknown)}."
     blocks: list[Block] = [
         _changed(changes),
         *[Note("An earlier version made this run.", lacked, "warn")] * bool(changes.unknown),
         Table("Assumed", [], [list(fact) for fact in facts.items() if fact[1]], words=(0, 1)),
-        Note("Not modelled.", "; ".join(_left_out(values)).capitalize() + "."),
+        Note("Not modelled.", left_out),
     ]
     text = (
         "These are simulated results. Intervals cover only sampling error, not differences between "
@@ -224,6 +229,7 @@ def provenance(run: Run, summary: Summary) -> Section:
         ["Started", date(parse_utc(record.started_utc))],
         ["Software", f"aerobrake {record.version}, {record.backend} back end"],
         *_flight_software(run),
+        *(["Simulator", f"{truth.name}, {truth.code}"] for truth in [record.truth] if truth),
         *([words(key).capitalize(), value] for key, value in record.machine.items()),
     ]
     hashes: list[list[str | Cell]] = [

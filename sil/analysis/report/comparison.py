@@ -1,13 +1,15 @@
 """Tables that compare guidance laws with each other, with real flights and with engine braking."""
 
+import math
+
 from ground.flown.odyssey import HEAT_LEVELS_W_CM2, HEATING_RADII_KM, Heating, Span
 from sil.analysis.page import NONE, Cell, Row, Table
 from sil.analysis.report.figures import (
-    chance_cell,
     chance_change_cell,
     clear_sign,
     finished_cell,
     law_cell,
+    loss_cell,
     mean_cell,
     number,
     percent,
@@ -89,7 +91,7 @@ def outcomes_table(summary: Summary) -> Table:
         [
             law_cell(summary, name),
             *(f"{law.scores.outcomes[outcome]:,}" for outcome in seen),
-            number(law.scores.most["peak_heat_rate_w_cm2"], 3),
+            number(law.scores.most.get("peak_heat_rate_w_cm2", math.nan), 3),
             percent(law.scores.main_phase_hot_share),
             NONE if (sigma := law.passes.heat_step_sigma) is None else number(sigma, 3),
         ]
@@ -173,7 +175,7 @@ def score_cells(scores: Scores) -> Row:
     return [
         rate_cell(scores.reached),
         Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),
-        chance_cell(scores.loss_chance),
+        loss_cell(scores),
         f"{scores.finished:,}",
     ]
 
@@ -226,7 +228,7 @@ def _differences(summary: Summary, name: str) -> Row:
     return [
         mean_cell(reached, "+", {-1: "bad", 0: "", 1: green}[clear_sign(reached)]),
         number(more_lost, 0, "+"),
-        chance_change_cell(risk, style(risk)),
+        chance_change_cell(risk, style(risk)) if law.scores.risk_is_known else NONE,
         f"{exits.finished:,}",
         *(mean_cell(mean, "+", style(mean)) if mean else NONE for mean in means),
     ]

@@ -61,7 +61,11 @@ def _tables(run: Run, summary: Summary, laws: dict[str, FaultSummary]) -> Iterat
     yield Table(
         "Cost of the fault",
         ["Guidance", "Cases", "Reached", "Lost", "Loss chance", *(TITLES[key] for key in _COSTS)],
-        [[law_cell(summary, name), *_cost(law.cost)] for name, law in laws.items() if law.cost],
+        [
+            [law_cell(summary, name), *_cost(law.cost, summary.laws[name].scores.risk_is_known)]
+            for name, law in laws.items()
+            if law.cost
+        ],
         "Loss chance and the columns after it are differences: with the fault minus without it, in "
         "the same cases. The last four use only cases that finished both ways. Red marks a cost "
         "whose 95% interval excludes zero.",
@@ -114,12 +118,13 @@ def _tables(run: Run, summary: Summary, laws: dict[str, FaultSummary]) -> Iterat
     )
 
 
-def _cost(cost: Cost) -> Row:
+def _cost(cost: Cost, risk_is_known: bool) -> Row:
+    risk = chance_change_cell(cost.loss_chance, "bad" * (clear_sign(cost.loss_chance) > 0))
     means = (cost.exits.means.get(key) for key in _COSTS)
     return [
         f"{cost.cases:,}",
         Cell(f"{cost.reached:,}", f"{cost.reached_without:,} without"),
         Cell(f"{cost.lost:,}", f"{cost.lost_without:,} without"),
-        chance_change_cell(cost.loss_chance, "bad" * (clear_sign(cost.loss_chance) > 0)),
+        risk if risk_is_known else NONE,
         *(mean_cell(mean, "+", "bad" * (clear_sign(mean) > 0)) if mean else NONE for mean in means),
     ]

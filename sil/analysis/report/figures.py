@@ -31,7 +31,7 @@ _FOLDERS = re.compile(r"""(?<![^\s"'(=])/(?:[^/\s"']+/)+""")  # the folders of a
 
 
 def number(value: float, places: int, sign: str = "") -> str:
-    return f"{value:{sign}z,.{places}f}".replace("-", "−")
+    return NONE if math.isnan(value) else f"{value:{sign}z,.{places}f}".replace("-", "−")
 
 
 def figure(value: float, digits: int = 4) -> str:
@@ -95,6 +95,10 @@ def chance_cell(risk: Estimate) -> Cell:
     return _cell(risk, chance(risk.value), f"{low}–{chance(risk.high)}", unit="%")
 
 
+def loss_cell(scores: Scores) -> Cell:
+    return chance_cell(scores.loss_chance) if scores.risk_is_known else Cell(NONE, "not known")
+
+
 def chance_change_cell(change: Estimate, style: str) -> Cell:
     ends = f"{chance(change.low, '+')} to {chance(change.high, '+')}"
     return _cell(change, chance(change.value, "+"), ends, style, "%")
@@ -109,9 +113,11 @@ def exceedances_cell(law: Assessment) -> Cell:
 
 
 def titles_of(summary: Summary) -> dict[str, str]:
-    """TITLES, with the allowable exceedances if the scenario has an allowable."""
+    """Those of TITLES that are known, with the allowable exceedances if there is an allowable."""
+    first, *_ = summary.laws.values()
+    known = {key: title for key, title in TITLES.items() if key in first.scores.means}
     has_allowable = any(law.exceedances for law in summary.laws.values())
-    return TITLES | ({"allowable_exceedances": EXCEEDANCES_TITLE} if has_allowable else {})
+    return known | ({"allowable_exceedances": EXCEEDANCES_TITLE} if has_allowable else {})
 
 
 def clear_sign(difference: Estimate) -> int:
@@ -133,7 +139,7 @@ def mean_cell(mean: Estimate, sign: str = "", style: str = "") -> Cell:
 
 def finished_cell(scores: Scores, measure: str) -> Cell:
     """The mean over finished cases only, since a case lost early would look fast and cheap."""
-    return mean_cell(scores.means_of_exits[measure]) if scores.finished else Cell(NONE)
+    return mean_cell(mean) if (mean := scores.means_of_exits.get(measure)) else Cell(NONE)
 
 
 def days_p95_cell(scores: Scores) -> Cell:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from sil.analysis.page import Cell, Row
 from sil.analysis.report.figures import (
     EXCEEDANCES_TITLE,
-    chance_cell,
     counted,
     days_p95_cell,
     exceedances_cell,
     figure,
     finished_cell,
+    loss_cell,
     odds,
     percent,
     rate_cell,
@@ -51,15 +51,18 @@ class Verdict(NamedTuple):
 def verdict_on(law: Assessment) -> Verdict:
     """The law's verdict. The most severe finding sets the heading and the colour."""
     scores, (heading, style, _) = law.scores, _on_risk(law)
-    errors, reached = scores.outcomes["error"], scores.reached.value
+    causes, reached = {failures.cause for failures in law.causes}, scores.reached.value
     over = law.exceedances
     failures = [
         "exceeds the allowables too often" * bool(over and over.few_enough is False),
-        "the software failed" if errors else "mostly fails" * (reached < MOSTLY),
+        "mostly fails" * (reached < MOSTLY and not scores.outcomes["error"]),
+        "the simulator failed" * ("simulator_error" in causes),
+        "the software failed" * ("software_error" in causes),
     ]
     for failure in filter(None, failures):
         heading, style = f"{failure}, and {heading}" if style == "bad" else failure, "bad"
     caveats = [
+        "some limits are not checked" * bool(scores.unchecked_limits),
         "too few cases to judge the exceedances"
         * bool(over and over.few_enough is None and heading != _TOO_FEW),
         f"{percent(1 - reached)} of cases fail" * (MOSTLY <= reached < NEARLY_ALL),
@@ -97,7 +100,7 @@ def _headline(law: Assessment) -> dict[str, str | Cell]:
     scores, verdict = law.scores, verdict_on(law)
     return {
         "Verdict": Cell(verdict.heading, verdict.caveats, verdict.style),
-        "Chance of loss": chance_cell(scores.loss_chance),
+        "Chance of loss": loss_cell(scores),
         "Lost": Cell(f"{scores.lost:,}", style="bad" * bool(scores.lost)),
         EXCEEDANCES_TITLE: exceedances_cell(law),
         "Reached": rate_cell(scores.reached),
@@ -128,6 +131,11 @@ def how_to_read(faults: list[str], has_allowable: bool) -> str:
 def risk_in_words(law: Assessment) -> str:
     """Sentences on the chance of loss. Its interval is omitted if cases are too few to judge."""
     scores, safety, risk = law.scores, law.safety, law.scores.loss_chance
+    if not scores.risk_is_known:
+        return (
+            "The chance of losing the spacecraft is not known, since a survival limit was not "
+            "checked. A case that broke only such a limit counts as reached."
+        )
     said = f"The chance of losing the spacecraft in one mission is {odds(risk.value)}"
     if not safety:
         return f"{said}. The run states no accepted chance to judge it by."

@@ -12,7 +12,7 @@ from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from ground.sim.world import World
 from sil import __version__
-from sil.analysis.page import NONE, Block, Cell, Chart, Row, Section, Table
+from sil.analysis.page import NONE, Block, Cell, Chart, Note, Row, Section, Table
 from sil.analysis.report.figures import (
     EXCEEDANCES_TITLE,
     SMALLEST_CHANCE,
@@ -88,7 +88,9 @@ class Limit:
 
 def _timing_s(scenario: Scenario, passes: Columns, _: Stretches) -> Floats:
     harmless_w_cm2 = lib.AB_HARMLESS_PERCENT / 100 * scenario.limits.heat_rate_w_cm2
-    in_atmosphere = passes["peak_heat_rate_w_cm2"] > harmless_w_cm2
+    heat = passes["peak_heat_rate_w_cm2"]  # NaN if another simulator gives none
+    low = passes["periapsis_altitude_km"] < scenario.limits.highest_altitude_km
+    in_atmosphere = np.where(np.isnan(heat), low, heat > harmless_w_cm2)
     return np.where(in_atmosphere, np.abs(passes["timing_error_s"]), np.nan)
 
 
@@ -134,7 +136,7 @@ def _is_terminal(scenario: Scenario, passes: Columns) -> NDArray[np.bool_]:
     last = np.searchsorted(passes["case"], passes["case"], "right") - 1
     to_go_km = far_km - passes["next_apoapsis_radius_km"][last]  # a command may move the target
     reach = TERMINAL_PASSES * drop_km * scenario.limits.corridor_w_cm2[1]
-    return np.asarray(to_go_km * passes["peak_heat_rate_w_cm2"] < reach)
+    return ~np.asarray(to_go_km * passes["peak_heat_rate_w_cm2"] >= reach)  # true if unknown
 
 
 _TERMINAL_COLUMNS = (
@@ -166,7 +168,7 @@ _LIMITS = {
         "timing error",
         "s",
         "mistimed",
-        ("timing_error_s", "peak_heat_rate_w_cm2"),
+        ("timing_error_s", "peak_heat_rate_w_cm2", "periapsis_altitude_km"),
         _timing_s,
         caption="The difference between the true and planned times of a drag pass.",
         total="worst_timing_error_s",
@@ -221,6 +223,10 @@ _LIMITS = {
 }
 
 
+def _unchecked(run: Run) -> list[str]:
+    return run.record.truth.unchecked_limits(run.scenario) if run.record.truth else []
+
+
 def limits_of(run: Run) -> list[Limit]:
     """The limits that applied, read from the run's record because defaults may have changed."""
     scenario = run.scenario
@@ -231,11 +237,11 @@ def limits_of(run: Run) -> list[Limit]:
         del bounds["passes_between_burns"]
     if not run.record.scenario.get("accelerometer", {}).get("count_mm_s"):
         bounds["timing_s"] = 0  # with no accelerometer model, the bench wakes the software on time
-    limits = []
+    limits, unchecked = [], _unchecked(run)
     for key, limit in _LIMITS.items():
-        if bound := bounds.get(key):
+        if (bound := bounds.get(key)) and f"limits.{key}" not in unchecked:
             limits.append(replace(limit, bound=bound))
-        if bound := scenario.allowable.loads.get(key):
+        if (bound := scenario.allowable.loads.get(key)) and f"allowable.{key}" not in unchecked:
             limits.append(replace(limit, bound=bound, outcome="", is_allowable=True))
     return limits
 
@@ -280,10 +286,18 @@ def margins_section(run: Run, summary: Summary, laws: dict[str, list[Margin]]) -
     blocks: list[Block] = [Table("Worst value against each limit", head, rows, words=(0, 1, 2))]
     if run.cases > 1:
         names = [law_label(summary, name) for name in laws]
-        blocks += [_risk(summary), *_exceedances(summary), *_charts(run, names, by_limit)]
+        known = all(law.scores.risk_is_known for law in summary.laws.values())
+        blocks += [
+            *[_risk(summary)] * known,
+            *_exceedances(summary),
+            *_charts(run, names, by_limit),
+        ]
     text = "These are all the limits that applied. Breaking a survival limit loses the spacecraft."
     text += " Exceeding an allowable does not, but is counted." * bool(run.scenario.allowable.loads)
     text += " Each histogram counts a case once, at its worst pass." * (run.cases > 1)
+    if unchecked := _unchecked(run):
+        why = f"The simulator supplies too little for {', '.join(unchecked)}."
+        blocks.insert(0, Note("Not checked.", f"{why} They may have been broken.", "warn"))
     return Section("Limits", text, blocks)
 
 

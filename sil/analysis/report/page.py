@@ -63,6 +63,7 @@ def _subtitle(run: Run, changes: Changes, flown: str) -> str:
         f"{counted(len(changes.values), 'value')} changed from {changes.shipped}"
         * bool(changes.values),
         flown,
+        f"against {run.record.truth.name}" if run.record.truth else "",
         f"faults: {', '.join(map(words, run.faults))}" * bool(run.faults),
     ]
     return " · ".join(filter(None, said))

@@ -139,7 +139,12 @@ class Story:
         if ended := [limit for limit in self.limits if limit.outcome == self.score["outcome"]]:
             excess = [each.excess(self._values(each))[-1] / abs(each.bound) for each in ended]
             return ended[int(np.argmax(excess))], self.score["passes"] - 1
-        return self.limits[0], int(np.argmax(passes["peak_heat_rate_w_cm2"]))
+        return (self._heat, int(np.argmax(passes["peak_heat_rate_w_cm2"]))) if self._heat else None
+
+    @property
+    def _heat(self) -> Limit | None:
+        """The survival limit on heat rate, unless another simulator could not check it."""
+        return self.limits[0] if self.limits[0].what == "heat rate" else None
 
     def _closest_call(self) -> str:
         if not self._critical:
@@ -155,18 +160,19 @@ class Story:
             f"{found}. {limit.what.capitalize()}: {limit.amount(value)}, where the "
             f"{limit.tier} is {limit.amount(limit.bound)}"
             + f" and the flight software had predicted {expected}"
-            * (limit is self.limits[0])
+            * (limit is self._heat)
         ) + "."
 
     def _exceedances(self) -> str:
-        passes = counted(self.score["allowable_exceedances"], "pass", "passes")
-        return f"{passes} exceeded an allowable." * bool(self.scenario.allowable.loads)
+        count = self.score["allowable_exceedances"]
+        known = bool(self.scenario.allowable.loads) and not math.isnan(count)
+        return f"{counted(count, 'pass', 'passes')} exceeded an allowable." * known
 
     def _limit_charts(self, shown: slice) -> list[Chart]:
         """A chart for each limited quantity, with the limit from `_critical` first."""
         passes, outcome = self.tables["passes"], self.score["outcome"]
         numbers = passes["pass"][shown]
-        critical, row = self._critical or (self.limits[0], 0)
+        critical, row = self._critical or (None, 0)
         charts: dict[str, Chart] = {}
         for limit in self.limits:
             if limit.outcome == "timeout" != outcome:  # the chart would be pass number vs itself
@@ -174,7 +180,7 @@ class Story:
             values = self._values(limit)
             if limit.what not in charts:
                 chart = charts[limit.what] = Chart(limit.what.capitalize(), "Pass", limit.label)
-                if limit is self.limits[0]:
+                if limit is self._heat:
                     chart.from_zero = True
                     chart.zone(*self.scenario.limits.corridor_w_cm2, "good", "heat-rate corridor")
                     expected = passes["predicted_heat_rate_w_cm2"][shown]
@@ -188,7 +194,7 @@ class Story:
                 failed = limit.outcome == outcome
                 label = self._last_pass if failed else f"pass {row + 1}, the hottest"
                 chart.dots(row + 1, values[row], "bad" if failed else "warn", label, big=True)
-        return [charts.pop(critical.what), *charts.values()]
+        return [*([charts.pop(critical.what)] if critical else []), *charts.values()]
 
     def _estimates(self, shown: slice) -> Iterator[Chart]:
         """Charts of panel temperature, risk and atmosphere estimates, if the run stored them."""
@@ -198,7 +204,7 @@ class Story:
             return
         if not any(limit.unit == "°C" for limit in self.limits):
             chart = Chart("Panel temperature", "Pass", "Peak, °C", "No limit applies in this run.")
-            if np.ptp(peaks := passes["peak_panel_temperature_c"]):
+            if np.ptp(peaks := passes["peak_panel_temperature_c"]) > 0:
                 yield chart.dots(numbers, peaks[shown])
         caption = "The running sum of each pass's chance of loss, as estimated on board."
         spent = Chart("Risk spent", "Pass", "In 1,000 missions", caption, from_zero=True)

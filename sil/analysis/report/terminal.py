@@ -58,7 +58,7 @@ def _print(run: Run, summary: Summary, page: str | None, as_json: bool) -> None:
 
 
 def _about(run: Run) -> dict[str, Any]:
-    settings = {"seed", "cases", "guard", "faults", "backend", "flight", "warnings"}
+    settings = {"seed", "cases", "guard", "faults", "backend", "flight", "truth", "warnings"}
     where = {"folder": str(run.folder), "scenario": run.scenario.name}
     return where | run.record.model_dump(include=settings)
 

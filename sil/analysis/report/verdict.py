@@ -49,6 +49,7 @@ def conditions(run: Run) -> str:
     said = [
         counted(run.cases, "case") + " for each law" * (len(run.guidance) > 1),
         f"seed {run.seed}",
+        *(f"against {truth.name}" for truth in [run.record.truth] if truth),
         "guard on" if run.record.guard else "guard off",
     ]
     return ", ".join(said) + f"; faults: {', '.join(run.faults)}" * bool(run.faults)
@@ -132,6 +133,8 @@ def _against_the_first(summary: Summary, name: str) -> Note:
         "risk": (of_all["loss_chance"].times(1000), " in 1,000"),
         "success": (of_all["reached"].times(-100), " points"),
     }
+    if not summary.laws[name].scores.risk_is_known:
+        del merits["risk"]
     shown = titles_of(summary).keys() & exits.means.keys()
     merits |= {what: (exits.means[k], unit) for k, (what, unit) in _MERITS.items() if k in shown}
     sides: dict[int, list[str]] = {-1: [], 0: [], 1: []}
@@ -158,8 +161,8 @@ def _tiles(law: LawSummary, whose: str) -> Iterator[Tile]:
     if passes.mostly_flown_by:
         own = f"the policy's own choice: {percent(passes.policy_share)}"
         yield Tile("Mostly flown by", f"the {passes.mostly_flown_by}", own)
-    for key, meaning in _TILES.items():
-        cell = finished_cell(scores, key)
+    for key in filter(scores.means.__contains__, _TILES):
+        cell, meaning = finished_cell(scores, key), _TILES[key]
         yield Tile(TITLES[key], cell.text, whose + "; ".join(filter(None, [cell.detail, meaning])))
     if law.navigation and law.navigation.errors:
         longest = number(law.navigation.days_alone["most"], 1)

@@ -1,6 +1,6 @@
 """The statistics behind the verdict on one guidance law, for a run or a point of a sweep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sil.analysis.summary.causes import CauseTally, Failures
 from sil.analysis.summary.events import EventSummary, EventTally, Unfired, UnfiredTally
@@ -17,18 +17,20 @@ from sil.bench.results.responses import Event
 @dataclass(frozen=True)
 class Assessment:
     scores: Scores
-    safety: Safety | None  # None if the scenario states no accepted probability of loss
+    safety: Safety | None  # None if the scenario accepts no stated risk, or the risk is not known
     passes: Passes
     causes: list[Failures]  # the commonest first
     events: list[EventSummary]
     never_fired: list[Unfired]
-    exceedances: Exceedances | None  # None if the scenario has no allowable
+    exceedances: Exceedances | None  # None if the scenario has no allowable, or it was not checked
 
 
 class AssessmentTally:
     def __init__(self, run: Run, law: Law) -> None:
         self._accepted = run.record.scenario["limits"].get("loss_chance")
         self._allowable = run.scenario.allowable
+        truth = run.record.truth
+        self._unchecked = tuple(truth.unchecked_limits(run.scenario)) if truth else ()
         self._has_policy = bool(law.law) or "policy.onnx" in law.hashes
         self.scores, self.passes, self._events = ScoreTally(), PassTally(), EventTally()
         self._causes, self._unfired = CauseTally(run.scenario, run.record.guard), UnfiredTally(run)
@@ -42,13 +44,14 @@ class AssessmentTally:
         self._unfired.add(log, len(flights.cases["case"]))
 
     def result(self) -> Assessment:
-        scores = self.scores.result()
+        scores = replace(self.scores.result(), unchecked_limits=self._unchecked)
+        counted = self._allowable.loads and "allowable_exceedances" in scores.means
         return Assessment(
             scores,
-            safety(scores, self._accepted) if self._accepted else None,
+            safety(scores, self._accepted) if self._accepted and scores.risk_is_known else None,
             self.passes.result(self._has_policy),
             self._causes.result(),
             self._events.result(),
             self._unfired.result(),
-            exceedances(scores, self._allowable.exceedances) if self._allowable.loads else None,
+            exceedances(scores, self._allowable.exceedances) if counted else None,
         )

@@ -48,7 +48,11 @@ class Summary:
     smooth_air: bool  # no density variability, so a comparison with a real flight would be unfair
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self, dict_factory=lambda items: {k: v for k, v in items if k != "counts"})
+        values = asdict(self, dict_factory=lambda items: {k: v for k, v in items if k != "counts"})
+        for name, law in self.laws.items():
+            if not law.scores.risk_is_known:
+                values["laws"][name]["scores"] |= {"loss_chance": None, "expected_losses": None}
+        return values
 
 
 class _LawTally:
@@ -93,8 +97,11 @@ def summarise(run: Run, observer: Observer | None = None, columns: Collection[st
     `observer` is called with each batch of cases. `columns` lists the `passes` columns it needs."""
     run.require_finished()
     task = fmean(run.scenario.start.apoapsis_radius_km), run.scenario.target.apoapsis_radius_km
-    at_mars = run.scenario.planet.name == "mars"
-    heating = flown_heating(*task) if at_mars else None
+    truth = run.record.truth
+    # A real flight is a fair comparison only in an atmosphere that we know to be like the real one.
+    our_atmosphere = not truth or truth.takes_atmosphere
+    at_mars = run.scenario.planet.name == "mars" and our_atmosphere
+    heating = flown_heating(*task) if at_mars and (not truth or truth.gives_heating) else None
     wanted = {"peak_heat_rate_w_cm2", *NAVIGATION_COLUMNS, *HEATING_COLUMNS * bool(heating)}
     tallies = {law.name: _LawTally(run, law, bool(heating)) for law in run.record.guidance}
     pairs = {name: PairTally() for name in run.guidance[1:]}
@@ -113,8 +120,8 @@ def summarise(run: Run, observer: Observer | None = None, columns: Collection[st
         {name: pair.of_exits() for name, pair in pairs.items()},
         flown_span(*task) if at_mars else None,
         heating,
-        flown_campaign(run.scenario),
-        _is_smooth(run.record.scenario),
+        flown_campaign(run.scenario) if our_atmosphere else None,
+        our_atmosphere and _is_smooth(run.record.scenario),
     )
 
 

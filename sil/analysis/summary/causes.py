@@ -48,6 +48,13 @@ _MORE_FIXES = "Send orbit fixes more often, with flight.fix_interval_days."
 # The first row that applies is the cause.
 CAUSES = (
     Cause(
+        "simulator_error",
+        ("error",),
+        lambda case: case["error"].startswith("--truth"),
+        "The simulator failed: {error}.",
+        "`aerobrake replay` repeats the case.",
+    ),
+    Cause(
         "software_error",
         ("error",),
         _always,

@@ -1,5 +1,6 @@
 """Statistics of the cases' scores, for one guidance law and as paired differences between two."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -51,6 +52,12 @@ class Scores:
     most: dict[str, float]
     main_phase_hot_share: float | None
     left_envelope: int  # how many cases left the model's training envelope
+    # The keys of the limits that another simulator could not check. `loss_chance` omits them.
+    unchecked_limits: tuple[str, ...] = ()
+
+    @property
+    def risk_is_known(self) -> bool:
+        return not any(key.startswith("limits.") for key in self.unchecked_limits)
 
 
 def finished(cases: Columns) -> NDArray[np.bool_]:
@@ -69,7 +76,9 @@ def measures_of(cases: Columns) -> NDArray[np.float64]:
 
 
 def means_of(moments: Moments) -> dict[str, Estimate]:
-    return {name: moments.mean(column) for column, name in enumerate(MEASURES) if moments.count}
+    """The mean of each of MEASURES, but for any that another simulator left unknown (NaN)."""
+    means = {name: moments.mean(column) for column, name in enumerate(MEASURES) if moments.count}
+    return {name: mean for name, mean in means.items() if not math.isnan(mean.value)}
 
 
 class ScoreTally:
@@ -84,8 +93,9 @@ class ScoreTally:
         self._exits.add(measures[exits := finished(cases)])
         self._days.append(cases["days"][exits])
         self._outcomes.update(cases["outcome"].tolist())
-        for name in ("lost", "main_passes", "main_hot_passes"):
-            self._sums[name] += int(cases[name].sum())
+        known = ~np.isnan(cases["main_hot_passes"])
+        for name, rows in ("lost", ...), ("main_passes", known), ("main_hot_passes", known):
+            self._sums[name] += int(cases[name][rows].sum())
         self._sums["left_envelope"] += int(np.count_nonzero(cases["left_envelope"]))
 
     def result(self) -> Scores:
