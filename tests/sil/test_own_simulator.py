@@ -27,6 +27,7 @@ TIMED = {"accelerometer.count_mm_s": 0.33}
 def fly(out, truth, settings=(), scenario="reference", cases=1, **options):
     truth = truth and (truth if truth == "basilisk" else f"tests.simulators:{truth}")
     options |= {"truth": truth, "settings": SHORT | dict(settings), "in_process": True}
+    options.setdefault("report", False)
     return aerobrake.run(scenario, cases=cases, seed=1, out=out, **options)
 
 
@@ -65,7 +66,7 @@ def test_the_example_flies_as_our_own_truth_does_and_through_our_faults(tmp_path
 
 
 def test_a_failing_simulator_ends_only_its_own_case(tmp_path):
-    flown = fly(tmp_path, "Flaky", {"limits.max_passes": 4}, cases=6)
+    flown = fly(tmp_path, "Flaky", {"limits.max_passes": 4}, cases=6, report=True)
     assert flown.cases["outcome"].to_pylist() == ["timeout", *["error"] * 4, "timeout"]
     assert flown.cases["passes"].to_pylist() == [4, 2, 2, 2, 2, 4]
     for detail, expected in zip(
@@ -121,7 +122,7 @@ def test_what_a_simulator_lacks_is_named_and_never_reads_as_held(tmp_path, monke
 
 
 def test_its_own_accelerometer_and_temperature_are_used(tmp_path):
-    flown = fly(tmp_path, "Instrumented", TIMED | {"limits.panel_temperature_c": 250})
+    flown = fly(tmp_path, "Instrumented", TIMED | {"limits.panel_temperature_c": 250}, report=True)
     assert flown.passes["peak_panel_temperature_c"].to_pylist() == [100, 200, 300]
     assert flown.cases["outcome"].to_pylist() == ["overheated"]
     measured = flown.passes["felt_drag_mps"][1].as_py()
@@ -162,7 +163,7 @@ def test_basilisk_agrees_with_our_own_truth(tmp_path, scenario):
     pytest.importorskip("Basilisk")
     apoapsis_km = {"odyssey": 5300, "magellan": 9000}[scenario]
     settings = {"start.apoapsis_radius_km": apoapsis_km, "limits.max_passes": 2}
-    theirs = fly(tmp_path / "a", "basilisk", settings, scenario, report=False)
+    theirs = fly(tmp_path / "a", "basilisk", settings, scenario)
     assert_same_first_pass(theirs, fly(tmp_path / "b", None, settings, scenario), 0.02)
     measured = theirs.passes["felt_drag_mps"][1].as_py()
     assert measured == pytest.approx(first(theirs, "drag_delta_v_mps"), rel=0.03, abs=0.02)
