@@ -40,7 +40,7 @@ def timeline(setup: Setup, result: CaseResult) -> str:
             number = str(flown)
             truth = "{:6.3f} {:10.2f}".format(
                 *drag_pass[["peak_heat_rate_w_cm2", "periapsis_altitude_km"]].item()
-            )
+            ).replace("nan", "  -")  # another simulator may give no heat rate
         line = f"{number:>5} {day:8.3f} {_on_board(sensors, decision)} |{truth}  {_why(decision)}"
         lines.append(line.rstrip())
     lines += ["      >> {1} {2}: {3}".format(*event) for event in events]

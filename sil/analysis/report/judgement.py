@@ -51,13 +51,14 @@ class Verdict(NamedTuple):
 def verdict_on(law: Assessment) -> Verdict:
     """The law's verdict. The most severe finding sets the heading and the colour."""
     scores, (heading, style, _) = law.scores, _on_risk(law)
-    causes, reached = {failures.cause for failures in law.causes}, scores.reached.value
+    errors, reached = scores.outcomes["error"], scores.reached.value
+    theirs = sum(found.cases for found in law.causes if found.cause == "simulator_error")
     over = law.exceedances
     failures = [
         "exceeds the allowables too often" * bool(over and over.few_enough is False),
-        "mostly fails" * (reached < MOSTLY and not scores.outcomes["error"]),
-        "the simulator failed" * ("simulator_error" in causes),
-        "the software failed" * ("software_error" in causes),
+        "mostly fails" * (reached < MOSTLY and not errors),
+        "the simulator failed" * bool(theirs),
+        "the software failed" * (errors > theirs),
     ]
     for failure in filter(None, failures):
         heading, style = f"{failure}, and {heading}" if style == "bad" else failure, "bad"
