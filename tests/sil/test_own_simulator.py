@@ -83,6 +83,7 @@ def test_a_failing_simulator_ends_only_its_own_case(tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "the simulator failed" in page
     assert "<b>luck" not in page
+    assert "known only from the share of cases lost, 0%" in page
 
 
 def test_what_a_simulator_lacks_is_named_and_never_reads_as_held(tmp_path, monkeypatch, capsys):
@@ -100,7 +101,7 @@ def test_what_a_simulator_lacks_is_named_and_never_reads_as_held(tmp_path, monke
         assert "these keys do nothing: variation.slow_sigma" in text
         assert "not judged" in text
         assert "one mission is under" not in text
-        assert not re.search(r"[ >±]nan\b", text.partition("<script")[0])
+        assert not re.search(r"[ >±]nan\b", re.sub(r"(?s)<script.*?</script>", "", text))
     conclude(Run.open(out), as_json=True)
     (law,) = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)["laws"].values()
     assert law["safety"] is None

@@ -173,14 +173,15 @@ FAILURES = [
     ("parked", "safe sequencer brand_new", {}, {}, "gave the reason “brand new”"),
     ("unheard_of", "main policy none", {}, FAR, "900 km from the target"),
     ("error", "main policy none", {}, {}, "The software failed: no answer."),
+    ("error", "main policy none", {}, {"case": 1}, "The simulator failed: --truth a:b: it hung."),
 ]
 
 
 @pytest.fixture(scope="module")
 def causes():
     scenario = load_scenario("odyssey", ["target.local_time_h=1"])
-    log = {"case": [0], "kind": ["error"], "detail": ["no answer"]}
-    events = {name: column(values, 1) for name, values in log.items()}
+    log = {"case": [0, 1], "kind": ["error"] * 2, "detail": ["no answer", "--truth a:b: it hung"]}
+    events = {name: column(values, 2) for name, values in log.items()}
 
     def cause_of(outcome, decision, last, score):
         passes = passes_of("main guard too_hot", decision)

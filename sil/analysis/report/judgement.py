@@ -138,6 +138,11 @@ def risk_in_words(law: Assessment) -> str:
             "checked. A case that broke only such a limit counts as reached."
         )
     said = f"The chance of losing the spacecraft in one mission is {odds(risk.value)}"
+    if scores.risk_is_counted:
+        said = (
+            "In the simulator's own atmosphere, the chance of losing the spacecraft is known only "
+            f"from the share of cases lost, {percent(risk.value)}"
+        )
     if not safety:
         return f"{said}. The run states no accepted chance to judge it by."
     few = safety.safe_enough is None and scores.cases < safety.fewest_cases

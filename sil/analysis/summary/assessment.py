@@ -31,6 +31,7 @@ class AssessmentTally:
         self._allowable = run.scenario.allowable
         truth = run.record.truth
         self._unchecked = tuple(truth.unchecked_limits(run.scenario)) if truth else ()
+        self._own_atmosphere = bool(truth and not truth.takes_atmosphere)
         self._has_policy = bool(law.law) or "policy.onnx" in law.hashes
         self.scores, self.passes, self._events = ScoreTally(), PassTally(), EventTally()
         self._causes, self._unfired = CauseTally(run.scenario, run.record.guard), UnfiredTally(run)
@@ -44,7 +45,11 @@ class AssessmentTally:
         self._unfired.add(log, len(flights.cases["case"]))
 
     def result(self) -> Assessment:
-        scores = replace(self.scores.result(), unchecked_limits=self._unchecked)
+        scores = replace(
+            self.scores.result(),
+            unchecked_limits=self._unchecked,
+            risk_is_counted=self._own_atmosphere,
+        )
         counted = self._allowable.loads and "allowable_exceedances" in scores.means
         return Assessment(
             scores,

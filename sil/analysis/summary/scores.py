@@ -54,6 +54,7 @@ class Scores:
     left_envelope: int  # how many cases left the model's training envelope
     # The keys of the limits that another simulator could not check. `loss_chance` omits them.
     unchecked_limits: tuple[str, ...] = ()
+    risk_is_counted: bool = False  # in another simulator's atmosphere, only losses can be counted
 
     @property
     def risk_is_known(self) -> bool:
