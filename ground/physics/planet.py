@@ -87,10 +87,8 @@ def true_planet(
         tables.append(pointer("double", np.column_stack([profile.log_density, thermal_km_s])))
         planet.air_table, planet.air_rows = tables[-1], len(thermal_km_s)
         planet.air_step_km = atmosphere.STEP_KM
-    climatology, grid = (
-        climate.true_values(scenario, profile),
-        profile.climatology if profile else None,
-    )
+    climatology = climate.true_values(scenario, profile)
+    grid = profile.climatology if profile else None
     return TruePlanet(planet, _latitude_profile(scenario), tuple(tables), climatology, grid)
 
 
