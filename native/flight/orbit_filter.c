@@ -177,7 +177,8 @@ static void add_noise(ab_orbit_filter *filter, double periapsis_km, double axis_
     covariance[PERIAPSIS * STATES + PERIAPSIS] += periapsis_km * periapsis_km;
 }
 
-static ab_fix widened(const ab_flight_config *config, ab_fix fix) {
+static ab_fix widened(const ab_flight_config *config, const ab_fix *stated) {
+    ab_fix fix = *stated;
     fix.apoapsis_sigma_km = ab_rss(fix.apoapsis_sigma_km, config->hardware.fix_km);
     fix.periapsis_sigma_km = ab_rss(fix.periapsis_sigma_km, config->hardware.fix_km);
     return fix;
@@ -235,7 +236,7 @@ static bool update_with_fix(orbit_estimate estimate, const ab_fix *fix) {
 
 void ab_take_first_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *fix) {
     state->navigator = (ab_navigator){.heard_s = state->now_s, .scatter = 1};
-    const ab_fix first = widened(config, *fix);
+    const ab_fix first = widened(config, fix);
     start(config, primary(state), &first);
 }
 
@@ -252,7 +253,7 @@ static void inflate_after_correction(const ab_flight_config *config, ab_orbit_fi
 /* Processes a fix, and returns whether it was accepted. Rejected fixes feed a second estimate, the
  * rival, which replaces the primary once AGREEING_FIXES of them in a row agree. */
 bool ab_take_fix(const ab_flight_config *config, ab_flight_state *state, const ab_fix *stated) {
-    const ab_fix whole = widened(config, *stated), *fix = &whole;
+    const ab_fix whole = widened(config, stated), *fix = &whole;
     ab_navigator *navigator = &state->navigator;
     const bool was_known = ab_apoapsis_sigma_km(state) <
                            fmax(state->briefing.tolerance_km / 2, 2 * fix->apoapsis_sigma_km);

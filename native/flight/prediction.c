@@ -13,14 +13,18 @@ static const double LEAST_HEAT_W_CM2 = 1e-12, LEAST_DROP_KM = 1e-10;
 
 static const double TERMINAL_PASSES = 6;
 
-/* Returns the on-board table's offset to ln(density), at the periapsis that follows `time_s`. */
-double ab_log_climate(const ab_flight_config *config, const ab_orbit *orbit, double time_s) {
+/* only if config->climate.counts[0] */
+AB_OUTLINED double look_up_climate(const ab_flight_config *config, const ab_orbit *orbit,
+                                   double time_s) {
     const ab_climate_table *table = &config->climate;
-    if (table->counts[0] == 0)
-        return 0;
     double place[3];
     ab_periapsis_place(&config->planet, orbit, time_s, place);
     return ab_interpolate(&(ab_grid){3, table->counts, table->nodes, table->log_density}, place);
+}
+
+/* Returns the on-board table's offset to ln(density), at the periapsis that follows `time_s`. */
+double ab_log_climate(const ab_flight_config *config, const ab_orbit *orbit, double time_s) {
+    return config->climate.counts[0] == 0 ? 0 : look_up_climate(config, orbit, time_s);
 }
 
 static double scale_at(const ab_flight_config *config, const ab_estimator *estimator,

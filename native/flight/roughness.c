@@ -25,14 +25,12 @@ static void normalise(ab_roughness *grid) {
 
 /* Sets `kernel[COUNT + j]` = P(one pass's sigma is j grid points above the lasting sigma). For
  * Student's t with n degrees, sigma^2 is scaled by (n - 2) / u, where u is chi-squared, so this is
- * proportional to u^(n/2) exp(-u/2). For normal noise it is 1 at j = 0. */
+ * proportional to u^(n/2) exp(-u/2). */
 static void find_kernel(int32_t degrees, double log_step, double kernel[2 * COUNT]) {
     double sum = 0;
     for (int at = 0; at < 2 * COUNT; at++) {
         const double log_u = 2 * (COUNT - at) * log_step;
-        sum += kernel[at] =
-            degrees == 0 ? at == COUNT
-                         : ab_exp((degrees * log_u - (degrees - 2) * (ab_exp(log_u) - 1)) / 2);
+        sum += kernel[at] = ab_exp((degrees * log_u - (degrees - 2) * (ab_exp(log_u) - 1)) / 2);
     }
     for (int at = 0; at < 2 * COUNT; at++)
         kernel[at] *= 1 / sum;
@@ -44,17 +42,21 @@ static int shifted(int k, int at) {
     return index < 0 ? 0 : index < COUNT ? index : COUNT - 1;
 }
 
+/* only if config->estimator.student_degrees */
+AB_OUTLINED void spread_by_kernel(int32_t degrees, ab_roughness *grid) {
+    double kernel[2 * COUNT];
+    find_kernel(degrees, grid->log_step, kernel);
+    for (int k = 0; k < COUNT; k++)
+        for (int at = 0; at < 2 * COUNT; at++)
+            grid->coming[shifted(k, at)] += (float)(kernel[at] * grid->weight[k]);
+}
+
 static void find_coming(const ab_estimator_config *config, ab_roughness *grid) {
     const bool normal = config->student_degrees == 0;
     for (int k = 0; k < COUNT; k++)
         grid->coming[k] = normal ? (float)grid->weight[k] : 0;
-    if (normal)
-        return;
-    double kernel[2 * COUNT];
-    find_kernel(config->student_degrees, grid->log_step, kernel);
-    for (int k = 0; k < COUNT; k++)
-        for (int at = 0; at < 2 * COUNT; at++)
-            grid->coming[shifted(k, at)] += (float)(kernel[at] * grid->weight[k]);
+    if (!normal)
+        spread_by_kernel(config->student_degrees, grid);
 }
 
 void ab_variability_start(const ab_estimator_config *config, ab_roughness *grid) {
@@ -88,24 +90,33 @@ void ab_variability_advance(const ab_estimator_config *config, ab_roughness *gri
     find_coming(config, grid);
 }
 
+/* only if config->estimator.student_degrees */
+AB_OUTLINED void weigh_by_kernel(int32_t degrees, const double likelihood[COUNT],
+                                 ab_roughness *grid) {
+    double kernel[2 * COUNT];
+    find_kernel(degrees, grid->log_step, kernel);
+    for (int k = 0; k < COUNT; k++) {
+        double mean = 0;
+        for (int at = 0; at < 2 * COUNT; at++)
+            mean += kernel[at] * likelihood[shifted(k, at)];
+        grid->weight[k] *= mean;
+    }
+}
+
 /* Bayes's rule: weight[k] *= N(innovation; 0, variance + white-noise variance k), or with long
  * tails the mean of that likelihood over the kernel. */
 void ab_variability_measure(const ab_estimator_config *config, ab_roughness *grid,
                             double innovation, double variance) {
-    double likelihood[COUNT], kernel[2 * COUNT];
+    double likelihood[COUNT];
     for (int k = 0; k < COUNT; k++) {
         const double precision = 1 / (variance + grid->variance[k]);
         likelihood[k] = sqrt(precision) * ab_exp(-innovation * innovation * precision / 2);
     }
-    const bool normal = config->student_degrees == 0;
-    if (!normal)
-        find_kernel(config->student_degrees, grid->log_step, kernel);
-    for (int k = 0; k < COUNT; k++) {
-        double mean = normal ? likelihood[k] : 0;
-        for (int at = 0; at < 2 * COUNT && !normal; at++)
-            mean += kernel[at] * likelihood[shifted(k, at)];
-        grid->weight[k] *= mean;
-    }
+    if (config->student_degrees == 0)
+        for (int k = 0; k < COUNT; k++)
+            grid->weight[k] *= likelihood[k];
+    else
+        weigh_by_kernel(config->student_degrees, likelihood, grid);
     normalise(grid);
 }
 

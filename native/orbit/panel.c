@@ -55,13 +55,17 @@ static double node_peak_k(const ab_panel *panel, const ab_heating *heating, doub
     return peak;
 }
 
-static double peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
-    const ab_thermal_table *table = &panel->table;
-    if (table->counts[0] == 0)
-        return node_peak_k(panel, heating, factor);
+/* only if config->vehicle.panel.table.counts[0] */
+AB_OUTLINED double table_peak_k(const ab_thermal_table *table, const ab_heating *heating,
+                                double factor) {
     const ab_grid grid = {2, table->counts, table->nodes, table->peak_k};
     const double point[] = {factor * heating->peak_w_cm2, factor * heating->load_j_cm2};
     return ab_max(ab_interpolate(&grid, point), heating->rest_k);
+}
+
+static double peak_k(const ab_panel *panel, const ab_heating *heating, double factor) {
+    return panel->table.counts[0] == 0 ? node_peak_k(panel, heating, factor)
+                                       : table_peak_k(&panel->table, heating, factor);
 }
 
 #if !AB_ON_BOARD

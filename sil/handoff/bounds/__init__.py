@@ -55,7 +55,8 @@ def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
     command = [syntax.objdump, "-dl", "--no-show-raw-insn", "build/example"]
     listing = subprocess.check_output(command, cwd=build.folder, text=True)
     functions = dict(functions_of(listing, syntax))
-    paths = Paths(functions, sources, [*METERED, _NETWORK], _values(onboard))
+    values = _values(onboard)
+    paths = Paths(functions, sources, [*METERED, _NETWORK, *sources.never_called(values)], values)
     followed = onboard.config.most_followed
     networks, runs = 0, {"policy": 1, "surrogate": followed if followed > 1 else 0}
     for model in models_of(onboard):
@@ -75,19 +76,25 @@ def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
 
 def _values(onboard: OnboardGuidance) -> dict[str, int]:
     """Return values for the names in loop bounds that are not constants in the C source."""
-    config, state, critical, model = (
+    config, state, critical, model, plan = (
         ffi.sizeof(f"ab_{name}")
-        for name in ("flight_config", "flight_state", "critical_data", "model")
+        for name in ("flight_config", "flight_state", "critical_data", "model", "pass_plan")
     )
     widths = [network_of(each).widths for each in models_of(onboard)]
     table_words = len(model_table(onboard)) // 4
     raw = memoryview(ffi.buffer(onboard.config)).cast("i")
-    whole = (each for each in members("ab_flight_config") if each.code == "i" and each.length == 1)
-    return {f"config.{each.path}": raw[each.offset // 4] for each in whole} | {
+    whole = {
+        f"config.{each.path}" + "[0]" * (each.length > 1): raw[each.offset // 4]
+        for each in members("ab_flight_config")
+        if each.code == "i"
+    }
+    return whole | {
         "largest_copy": state,
         "layers": max(map(len, widths), default=1) - 1,
         # Words checksummed in a decision. Configuration, state and critical data count 3 times:
         # two copies, then again after a scrub. The state counts a 4th time, as the decision ends.
-        "checked_words": (3 * config + 4 * state + 3 * critical + model) // 4 + table_words,
+        # The steps' plan counts after a scrub, and as the decision ends.
+        "checked_words": (3 * config + 4 * state + 3 * critical + model + 2 * plan) // 4
+        + table_words,
         "int8_words": table_words // 4,
     }

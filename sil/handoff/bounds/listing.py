@@ -20,7 +20,7 @@ class Syntax(NamedTuple):
     call: str
     ends: str  # an instruction that never falls through
     computed: str  # an indirect jump or call, other than a return
-    third_argument: str  # the register that holds a call's third argument
+    third_argument: str  # an instruction that may write the register of a call's third argument
     constant: str  # a load of a constant (group 1) into that register
     store: str  # a store of a word or more
     delay_slot: bool = False
@@ -34,7 +34,7 @@ SYNTAXES = {
         rf"bl{_ARM_CONDITION} ",
         r"b(\.[nw])? |bx lr|(pop|ldmia)(\.w)? .*pc}|ldr(\.w)? pc, \[sp\]",
         r"tb[bh]|blx|bx\w* (?!lr)|(ldr|mov|add)\S* pc, (?!\[sp\])",
-        r"\br2\b",
+        r"^(?!(add|mov)\S* (?!r2\b)).*\br2\b",
         r"mov[sw]?(?:\.w)? r2, #(\d+)",
         r"(strd?|stmia)(\.w)? ",
     ),

@@ -2,7 +2,10 @@
 
 A `for` that counts up to a constant or a configuration member is assumed to start at 0. Any
 other loop that a decision can reach needs a comment in its heading or on the line before:
-`/* at most N */` for each entry to the loop, or `/* in all, at most N */` for a whole decision."""
+`/* at most N */` for each entry to the loop, or `/* in all, at most N */` for a whole decision.
+
+`/* only if config->MEMBER */` on the line before a function says that it is never called while
+that member is 0."""
 
 import ast
 import operator
@@ -16,6 +19,7 @@ from sil.handoff.bounds.listing import Place, Unbounded
 
 _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 _STATED = re.compile(r"/\* (in all, )?at most (.+?)(?: on board)? \*/")
+_ONLY_IF = re.compile(r"/\* only if (.+?) \*/\n[^(]*?(\w+)\(")
 _START = re.compile(r"\b(?:for|while|EACH_NODE) ?\(")
 _COUNTED = re.compile(
     r"for \([^;]*; (?P<i>\w+) <(?P<equal>=?) (?P<end>[^;&]+)(&&[^;]*)?; (?P=i)(\+\+| \+= \d+)\)"
@@ -54,6 +58,15 @@ class Sources:
             return _value(loop.most, known)
         except (KeyError, SyntaxError):
             raise Unbounded(f"the loop at {Path(file).name}:{line} needs /* at most N */") from None
+
+    def never_called(self, values: Mapping[str, int]) -> Iterator[str]:
+        """Yield the name of each function whose `/* only if MEMBER */` has a member of 0."""
+        texts = [path.read_text("utf-8") for path in self._folder.glob("*/*.c")]
+        for member, name in _ONLY_IF.findall("\n".join(texts)):
+            if sum(f" {name}(" in text for text in texts) > 1:
+                raise Unbounded(f"{name} has /* only if */, so it must be private to one file")
+            if not _value(member, values):
+                yield name
 
     @cached_property
     def _headers(self) -> dict[str, str]:
