@@ -178,6 +178,7 @@ static void find_knots(const sampling *s, double periapsis_time_s, int blocks, f
                                            s->structure->periapsis_offset);
         }
     }
+    /* cppcheck-suppress uninitvar ; there is at least one block */
     knots[0] = knots[1];
     knots[blocks + 2] = knots[blocks + 1];
 }
