@@ -13,12 +13,16 @@ static const double HELD_SIGMAS = 1.5; /* of the angle's error, allowed for at a
 
 /* The step holds the panel HOLD_K + SENSOR_SIGMAS x the thermocouple's error under its limit, and
  * allows for HEATING_SIGMAS of error in the heat rate that it infers from drag. */
-static const double HOLD_K = 5, SENSOR_SIGMAS = 3, HEATING_SIGMAS = 3;
+static const double HOLD_K = 2, SENSOR_SIGMAS = 3, HEATING_SIGMAS = 3;
 static const double LEAST_MARGIN = 1.05, NO_LIMIT_K = 2000, NO_LIMIT_W_CM2 = 1000;
+/* The temperature is forecast for this much more heating, so that the panel also stands a sudden
+ * step in density that nobody declared. Our choice: it adds about 1% to `odyssey-steered`'s days.
+ */
+static const double UNDECLARED_STEP = 1.4;
 static const double HOLD_SHARE = 0.85; /* mean heating of a steered panel / its limit; measured */
 
 /* The last pass is given LAST_SHARE of a full pass's drop, so that it can correct either way. */
-static const double LAST_SHARE = 0.68;
+static const double LAST_SHARE = 0.72;
 /* The drag can be steered to a stop only if the drive turns this far in a pulse width. */
 static const double LEAST_TURN_DEG = 15;
 
@@ -135,10 +139,15 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
     const bool turns = ab_can_steer(config, state);
     const double limit_w_cm2 = face_on_limit_w_cm2(config, state, prediction);
     const double sigma = ab_rss(prediction->density_sigma, heating_sigma(config, state));
-    const bool tails = config->estimator.student_degrees > 0 || config->estimator.step_chance > 0;
+    const bool stops = steers_in_pass(config, state) &&
+                       config->steering.rate_deg_s * pass->width_s > LEAST_TURN_DEG;
+    /* Near the target, a pass that cannot be stopped keeps its angle whatever the burn, so that its
+     * drop scales with density as guidance expects. */
+    const bool at_worst = config->estimator.student_degrees > 0 ||
+                          config->estimator.step_chance > 0 || (state->end_game && !stops);
     plan->worst_w_cm2 =
         fmin(BODY_MARGIN * config->limits.heat_rate_w_cm2,
-             tails ? HUGE_VAL : pass->peak_heat_rate_w_cm2 * exp(WORST_SIGMAS * sigma));
+             at_worst ? HUGE_VAL : pass->peak_heat_rate_w_cm2 * exp(WORST_SIGMAS * sigma));
     plan->start_deg =
         turns ? start_deg(config, state, prediction, limit_w_cm2) : state->drive.angle_deg;
     plan->limit_w_cm2 = limit_w_cm2;
@@ -147,8 +156,6 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
                            : share_at(config, plan->start_deg);
     if (pass->status != AB_STATUS_OK || pass->peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
         plan->drag_share = 1; /* it will not be flown, and its next orbit may be without drag */
-    const bool stops = steers_in_pass(config, state) &&
-                       config->steering.rate_deg_s * pass->width_s > LEAST_TURN_DEG;
     plan->least_share = stops ? share_at(config, 0) : plan->drag_share;
     ab_add_drag(&config->planet, (plan->drag_share - 1) * plan->face_on_mps, pass);
     prediction->drop_km *= plan->drag_share;
@@ -191,12 +198,13 @@ void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_de
         .mps_per_count = (float)mps_per_count,
         .bias_counts = (float)(steers ? state->calibration.bias_mps2 / count_mps : 0),
         .noise_counts = (float)(steers ? ab_rss(hardware->noise_mps2 / count_mps, 0.3) : 0),
-        .margin =
-            (float)(LEAST_MARGIN * step * exp(state->estimator.spike.mean + !measured * sigma)),
+        .margin = (float)(LEAST_MARGIN * exp(state->estimator.spike.mean + !measured * sigma)),
+        .step_margin = (float)fmax(step, UNDECLARED_STEP),
         .worst_w_cm2 = (float)fmax(steering->worst_w_cm2, 1e-6),
-        .hold_w_cm2 = (float)(limits->panel_heat_rate_w_cm2 > 0
-                                  ? limits->panel_heat_rate_w_cm2 * exp(-HEATING_SIGMAS * sigma)
-                                  : NO_LIMIT_W_CM2),
+        .hold_w_cm2 =
+            (float)(limits->panel_heat_rate_w_cm2 > 0
+                        ? limits->panel_heat_rate_w_cm2 / step * exp(-HEATING_SIGMAS * sigma)
+                        : NO_LIMIT_W_CM2),
         .hold_k = (float)(lowest_c(limits) != 0 ? hold_k : NO_LIMIT_K),
         .k_per_j_cm2 = (float)(1e4 * panel->accommodation / panel->heat_capacity_j_m2_k),
         .radiance = (float)(2 * fmax(panel->emissivity, 1e-6) * AB_STEFAN_BOLTZMANN_W_M2_K4 /

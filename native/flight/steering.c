@@ -25,7 +25,8 @@ static const float ANGLE_ERROR_DEG = 2; /* added to the drive's angle, for the a
 
 /* To turn toward face-on, the forecast must be this far under the limits, so as not to chatter. */
 static const float SPARE_K = 8, SPARE_SHARE = 0.05f;
-static const float SPARE_DRAG = 0.04f; /* the same, in drag / face-on drag */
+static const float OPENING_WIDTHS = 1.5f; /* later than this, too little drag is left to turn for */
+static const float SPARE_DRAG = 0.04f;    /* the same, in drag / face-on drag */
 
 /* The drag so far counts as much as the predicted drag once this fraction of the pulse is past. */
 static const float PRIOR_SHARE = 0.02f;
@@ -175,19 +176,22 @@ static float allowed_turn(const ab_pass_plan *plan, const ab_steering_state *sta
     const float worst = larger(plan->worst_w_cm2, now);
     float over_k = kelvin - plan->hold_k, hottest_k = over_k, highest = 0;
     const float most = now * exponential(rising_s * (to_peak_s - rising_s / 2) * per_s2);
-    const bool harmless = plan->k_per_j_cm2 * most < cooling / 2 && most < plan->hold_w_cm2 / 2;
+    const bool harmless =
+        plan->k_per_j_cm2 * plan->step_margin * most < cooling / 2 && most < plan->hold_w_cm2 / 2;
     const float step_s = span_s / FORECAST_STEPS;
     const float kept = 1 / (1 + 2 * step_s * plan->radiance * plan->hold_k * squared(plan->hold_k));
-    float heat[FORECAST_STEPS];
+    float heat[FORECAST_STEPS], stepped[FORECAST_STEPS];
     for (int step = 0; step < FORECAST_STEPS && !harmless; step++) {
         const float t = step_s * ((float)step + 0.5f);
-        const float face_on = smaller(now * exponential(t * (to_peak_s - t / 2) * per_s2), worst);
+        const float face_on = now * exponential(t * (to_peak_s - t / 2) * per_s2);
         const float turned_deg = plan->rate_deg_s * larger(t - REACTION_S, 0);
-        heat[step] = face_on * ab_exposure(angle_deg + ANGLE_ERROR_DEG - turned_deg);
+        const float exposure = ab_exposure(angle_deg + ANGLE_ERROR_DEG - turned_deg);
+        heat[step] = exposure * smaller(face_on, worst);
+        stepped[step] = exposure * smaller(plan->step_margin * face_on, worst);
     }
     for (int step = 0; step < FORECAST_STEPS && !harmless; step++) { /* the trapezoidal rule */
         over_k =
-            (2 * kept - 1) * over_k + kept * step_s * (plan->k_per_j_cm2 * heat[step] - cooling);
+            (2 * kept - 1) * over_k + kept * step_s * (plan->k_per_j_cm2 * stepped[step] - cooling);
         hottest_k = larger(over_k, hottest_k);
         highest = larger(heat[step], highest);
     }
@@ -202,8 +206,8 @@ static float wanted_turn(const ab_pass_plan *plan, const ab_steering_state *stat
     if (time_s < -FARTHEST_WIDTHS * plan->width_s) /* the drag so far is mostly noise */
         return state->command_deg < plan->start_deg ? 1 : 0;
     if (plan->stop_mps == 0)
-        return state->command_deg < plan->start_deg || time_s < FARTHEST_WIDTHS * plan->width_s ? 1
-                                                                                                : 0;
+        return state->command_deg < plan->start_deg || time_s < OPENING_WIDTHS * plan->width_s ? 1
+                                                                                               : 0;
     const float past = share_past(plan, time_s);
     const float whole_mps =
         (state->face_on_mps + PRIOR_SHARE * plan->face_on_mps) / (past + PRIOR_SHARE);

@@ -54,7 +54,8 @@ typedef struct {
     float start_deg, rate_deg_s; /* with a rate of 0, the starting angle is held */
     float panel_share;           /* of the face-on drag */
     float w_cm2_per_count, mps_per_count, bias_counts, noise_counts; /* noise is 1 sigma */
-    float margin;      /* factor on the measured heat rate, for waves and steps in density */
+    float margin;      /* factor on the measured heat rate, for waves in density */
+    float step_margin; /* a further factor for the temperature, for a step in density */
     float worst_w_cm2; /* the face-on peak that the panels must stand; the body stands no more */
     float hold_w_cm2, hold_k; /* the most heating, and the highest temperature, of the panel */
     /* The thermal node: dT/dt = k_per_j_cm2 q - radiance (T^4 - rest_k^4). */
