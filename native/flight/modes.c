@@ -151,7 +151,10 @@ static double first_part_mps(const ab_flight_config *config, const ab_flight_sta
     const double burn_mps = state->flown.burn_mps, km_per_mps = state->prediction.km_per_mps;
     if (burn_mps * km_per_mps < config->planet.scale_height_km || state->burn_alarms >= MOST_BURNS)
         return burn_mps;
+    /* Away from apoapsis a burn gains less but may err as much, so the parts are made smaller.
+     * Otherwise each part's uncertainty would call for a larger part. */
     const double blind_mps =
+        ab_phase_of_burn(state).efficiency *
         fmax(burn_mps / BLIND_PARTS, state->navigator.unverified_km / km_per_mps);
     const double thrifty_mps =
         fmax(burn_mps / THRIFTY_PARTS, (ab_tank_mps(config, state) - burn_mps) / 2);

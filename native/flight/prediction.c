@@ -71,6 +71,10 @@ static bool integrate_pass(const ab_flight_config *config, ab_flight_state *stat
                            ab_prediction *prediction) {
     const ab_estimator *estimator = &state->estimator;
     const double widening = exp(estimator->shape.mean);
+    /* Steered panels will give about the same share of the face-on drag as in the last prediction.
+     */
+    const double last_share = state->flown.steering.drag_share,
+                 share = last_share > 0 ? last_share : 1;
     ab_pass *pass = &prediction->pass;
     prediction->site = ab_periapsis_site(&config->planet, &prediction->orbit, state->time_s);
     prediction->log_climate = ab_log_climate(config, &prediction->orbit, state->time_s);
@@ -79,7 +83,7 @@ static bool integrate_pass(const ab_flight_config *config, ab_flight_state *stat
     const ab_site usual = {estimator->anchor_km, 0, prediction->site.longitude_rad};
     prediction->drag = (ab_drag){
         config->vehicle.area_m2 / state->briefing.mass_kg, config->vehicle.drag_coefficient,
-        widening * scale_at(config, estimator, &usual, prediction->log_climate)};
+        share * widening * scale_at(config, estimator, &usual, prediction->log_climate)};
     propagate(config, state, prediction);
     const bool deep = pass->status != AB_STATUS_OK ||
                       pass->peak_heat_rate_w_cm2 > DEEP_FACTOR * config->limits.heat_rate_w_cm2;
