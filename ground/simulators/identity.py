@@ -18,6 +18,8 @@ ATMOSPHERE_DRAWS = "density_scale", "variation_scale", "latitude_strength", "sca
 _ATMOSPHERE_KEYS = (
     *(key for key in KEYS if key.startswith("variation.")),
     *(f"truth.{key}" for key in (*ATMOSPHERE_DRAWS, "atmosphere_file", "drag_coefficient_sigma")),
+    "truth.season_factor",
+    "atmosphere.night_factor",
 )
 _ACCELEROMETER_KEYS = (
     *(key for key in KEYS if key.startswith("accelerometer.") and "count" not in key),
