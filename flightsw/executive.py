@@ -1,5 +1,6 @@
 """The executive answers each packet with one packet. Bad input never raises: it is rejected,
-counted and explained. A repeat of the last request gets the same reply, and is not run again."""
+counted and explained. A repeat of the last request gets the same reply, and is not run again.
+Each request is checkpointed, except the steps of a steered pass."""
 
 from collections.abc import Callable
 
@@ -22,7 +23,7 @@ class Executive:
         scrub: bool = True,
     ) -> None:
         self.rejections = 0
-        self._mission = mission = Mission(TeamLaw(law) if law else None, allow_faults, scrub)
+        self.mission = mission = Mission(TeamLaw(law) if law else None, allow_faults, scrub)
         self._checkpoint = checkpoint
         identity = allow_faults, False, MAX_BYTES, 0, packets.NO_FILE, packets.NO_FILE
         self._identity: Answer = packets.IDENTITY, identity, law or ""
@@ -52,11 +53,11 @@ class Executive:
             if session != self._session or step <= self._step:
                 self._admit(kind, session, step, values)
         except Rejection as rejection:
-            reply = self._encode(session, step, self._reject(rejection))
+            reply = self._encode(session, step, answer := self._reject(rejection))
         else:
-            reply = self._encode(session, step, self._carry_out(kind, values, tail))
+            reply = self._encode(session, step, answer := self._carry_out(kind, values, tail))
             self._session, self._step, self._request, self._reply = session, step, data, reply
-        if self._checkpoint is not None:
+        if self._checkpoint is not None and answer[0] is not packets.PANEL_COMMAND:
             self._save(self._checkpoint)  # before replying, or a reset could repeat a burn
         return reply
 
@@ -64,8 +65,8 @@ class Executive:
         if self._checkpoint is None or (saved := self._checkpoint.load()) is None:
             return
         values, files = saved
-        self._counts, self.rejections = values["counts"], values["rejections"]
-        self._mission.restore(values["mission"], files)
+        self._counts, self.rejections = self._counts | values["counts"], values["rejections"]
+        self.mission.restore(values["mission"], files)
         self._largest_bytes = values["largest_bytes"]
         self._session, self._step = values["session"], values["step"]
         self._request, self._reply = (bytes.fromhex(values[key]) for key in ("request", "reply"))
@@ -81,8 +82,10 @@ class Executive:
 
     def _carry_out(self, kind: Kind, values: Values, tail: bytes) -> Answer:
         try:
+            if kind is packets.SAMPLE:
+                return packets.PANEL_COMMAND, self.mission.step(values), ""
             if kind is packets.SENSORS:
-                return packets.DECISION, *self._mission.sensors(values, tail)
+                return packets.DECISION, *self.mission.sensors(values, tail)
             if kind is packets.HELLO:
                 self._largest_bytes = max(values[1], FEWEST_BYTES)
                 return self._identity
@@ -103,7 +106,7 @@ class Executive:
         count = self._counts[kind.name]
         self._counts[kind.name] = count + 1
         tail = packets.text(words, self._largest_bytes - kind.size) if words else b""
-        return kind.encode(count, session, step, values, tail, time_code(self._mission.clock_s))
+        return kind.encode(count, session, step, values, tail, time_code(self.mission.clock_s))
 
     def _save(self, checkpoint: Store) -> None:
         values = {
@@ -114,9 +117,9 @@ class Executive:
             "step": self._step,
             "request": (self._request or b"").hex(),
             "reply": self._reply.hex(),
-            "mission": self._mission.snapshot(),
+            "mission": self.mission.snapshot(),
         }
         try:
-            checkpoint.save(values, self._mission.files_in_use())
+            checkpoint.save(values, self.mission.files_in_use())
         except OSError as error:  # such as a full disk: report it, and keep running
-            self._mission.notices.append(("checkpoint_failed", str(error)))
+            self.mission.notices.append(("checkpoint_failed", str(error)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flightsw import images
+from flightsw import images, packets
 from flightsw.binding import FEATURES, fault_of, ffi, lib, new_config, pointer
 from flightsw.errors import InputError
 from flightsw.law import Law
@@ -43,7 +43,7 @@ def policy_values(
 
 
 class OnboardGuidance:
-    """Fill `sensors` and `counts`, call `decide`, read `decision`.
+    """Fill `sensors`, `counts` and `angles`, call `decide`, read `decision`.
 
     `decide` makes the same `aerobrake_*` calls as the exported flight C, and runs the networks
     between those calls. With no policy, the corridor law decides."""
@@ -57,7 +57,14 @@ class OnboardGuidance:
         self._check_config()
         self.counts = np.zeros(lib.AB_RECORD_SAMPLES, np.int16)
         self.sensors = ffi.new("ab_sensors *", {"counts": pointer("int16_t", self.counts)})
+        self.angles = np.zeros(lib.AB_RECORD_ANGLES, np.int16)
+        self.sensors.panel_angles = pointer("int16_t", self.angles)
         self.decision = ffi.new("ab_decision *")
+        sample, command = ffi.new("ab_panel_sample *"), ffi.new("ab_panel_command *")
+        self._step = partial(lib.aerobrake_step, self.memory, sample, command)
+        self._pack_sample = partial(packets.SAMPLE_MEMORY.pack_into, ffi.buffer(sample), 0)
+        self._read_command = partial(packets.PANEL_COMMAND_MEMORY.unpack_from, ffi.buffer(command))
+        self._pack_sensors = partial(packets.SENSORS_MEMORY.pack_into, ffi.buffer(self.sensors), 0)
         self.tamper: Callable[[Array], None] | None = None  # fault injection: edits the scores
         self.law_error = ""  # the last error from a user's Python law
         self._actions_mps = list(self.config.actions_mps)[: self.config.action_count]
@@ -70,6 +77,21 @@ class OnboardGuidance:
     def start(self, briefing: Any) -> None:
         if fault := fault_of(lib.aerobrake_start(self.memory, briefing)):
             raise InputError(f"{fault} is out of range in the initial conditions")
+
+    def take_sensors(self, values: Sequence[Any], record: bytes) -> None:
+        """Fill `sensors`, `counts` and `angles` from a packet's values and its whole record."""
+        self._pack_sensors(*values)
+        if record:
+            seconds, numbers = values[-1], np.frombuffer(record, packets.COUNT)
+            self.counts[:seconds] = numbers[:seconds]
+            if angles := values[-2]:
+                self.angles[:angles] = numbers[seconds:]
+
+    def step(self, sample: Sequence[Any]) -> tuple[Any, ...]:
+        """Take the values of an `ab_panel_sample`, and return those of an `ab_panel_command`."""
+        self._pack_sample(*sample)
+        self._step()
+        return self._read_command()
 
     def save(self) -> bytes:
         image = ffi.new("uint8_t[]", images.CHECKPOINT_BYTES)

@@ -6,8 +6,6 @@ from math import nan
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from flightsw import injection, packets
 from flightsw.binding import MODES, fault_of, ffi, lib
 from flightsw.ccsds import Rejection
@@ -31,7 +29,7 @@ class Mission:
         self._onboard: OnboardGuidance | None = None
         self._started = self._hang = self._resets = self._law_failed = False
         self._bad_policy: str | None = None
-        self._record = b""  # the first part of an accelerometer record, from `record` packets
+        self._record = b""  # the first part of a pass's record, from `record` packets
         self.clock_s = nan  # the spacecraft's time in the last `sensors` packet
 
     def upload(self, values: Values, piece: bytes) -> None:
@@ -68,26 +66,26 @@ class Mission:
 
     def record(self, values: Values, piece: bytes) -> None:
         (offset,) = values
-        fits = len(piece) % 2 == 0 and offset + len(piece) <= 2 * lib.AB_RECORD_SAMPLES
+        fits = len(piece) % 2 == 0 and offset + len(piece) <= packets.RECORD_BYTES
         if offset not in (0, len(self._record)) or not fits:
             raise Rejection("bad_length", f"{len(piece)} bytes of counts at {offset}")
         self._record = self._record[:offset] + piece
 
     def sensors(self, values: Values, record: bytes) -> tuple[Values, str]:
         began = perf_counter()
-        onboard = self._flying()
-        seconds = values[-1]
-        if len(record) < 2 * seconds:
+        onboard = self.flying()
+        angles, seconds = values[-2:]
+        if len(record) < 2 * (seconds + angles):
             record = self._record + record
-        if len(record) != 2 * seconds or seconds > lib.AB_RECORD_SAMPLES:
-            raise Rejection("bad_length", f"{len(record)} bytes of counts for {seconds} seconds")
+        if not packets.is_whole_record(values, record):
+            raise Rejection(
+                "bad_length", f"{len(record)} bytes for {seconds} seconds and {angles} angles"
+            )
         if self._hang:
             threading.Event().wait()
         if self._scrub:
             onboard = self._scrubbed(onboard)
-        packets.SENSORS_MEMORY.pack_into(self._sensors, 0, *values)
-        if seconds:
-            onboard.counts[:seconds] = np.frombuffer(record, packets.COUNT)
+        onboard.take_sensors(values, record)
         onboard.decide()
         if self._resets:
             raise injection.Reset  # after the decision, but before its checkpoint is saved
@@ -101,14 +99,20 @@ class Mission:
         notice, remark = self.notices.popleft()
         return (*decision, elapsed_us, packets.NOTICES.index(notice)), remark
 
+    def step(self, sample: Values) -> Values:
+        began = perf_counter()
+        if self._hang:
+            threading.Event().wait()
+        return *self.flying().step(sample), (perf_counter() - began) * 1e6
+
     def command(self, values: Values, _: bytes) -> None:
-        onboard = self._flying()
+        onboard = self.flying()
         verdict = packets.VERDICTS[lib.aerobrake_command(onboard.memory, *values)]
         if verdict != "accepted":
             raise Rejection(verdict, _refusal(verdict, values, onboard))
 
     def load_model(self, values: Values, _: bytes) -> None:
-        self._flying()
+        self.flying()
         assert self._uploaded is not None
         policy, surrogate = map(_file, values)
         onboard = self._load_guidance(
@@ -123,7 +127,7 @@ class Mission:
         raise Rejection(verdict, "tables are for a compiled executive; expected `load_model`")
 
     def inject(self, values: Values, _: bytes) -> None:
-        onboard = self._flying()
+        onboard = self.flying()
         if not self._allow_faults:
             raise Rejection("not_allowed", "the executive was started without --allow-faults")
         fault = _label(values[0], packets.INJECTIONS)
@@ -146,7 +150,7 @@ class Mission:
 
     def snapshot(self) -> dict[str, Any]:
         """Return everything that a restart needs, other than the files in use."""
-        state = self._started and self._flying().save().hex()
+        state = self._started and self.flying().save().hex()
         return {
             "loadouts": self._configured and (self._configured, self._uploaded),
             "state": state,
@@ -169,7 +173,7 @@ class Mission:
             self._started = True
             self.notices.append(("restarted", "the executive restarted from its checkpoint"))
 
-    def _flying(self) -> OnboardGuidance:
+    def flying(self) -> OnboardGuidance:
         if not self._started or self._onboard is None:
             raise Rejection("not_ready", "expected `start` first")
         return self._onboard
@@ -178,11 +182,11 @@ class Mission:
         """Switch to guidance built from `uploaded`. If that fails, the old guidance stays."""
         onboard = build_guidance(uploaded, self.uploads, self._law)
         if carry_on and self._started:
-            onboard.restore(self._flying().save())
+            onboard.restore(self.flying().save())
         if self._bad_policy is not None and onboard.policy is not None:
             onboard.tamper = injection.bad_policy(self._bad_policy, onboard)
         self._onboard, self._uploaded = onboard, uploaded
-        self._sensors, self._decision = ffi.buffer(onboard.sensors), ffi.buffer(onboard.decision)
+        self._decision = ffi.buffer(onboard.decision)
         return onboard
 
     def _load_or_fall_back(self, uploaded: UploadedFiles) -> OnboardGuidance:

@@ -1,7 +1,7 @@
 """The packet table. The codec, the XTCE dictionary and the interface page all come from it."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 from zlib import crc32
 
@@ -29,6 +29,7 @@ VERDICTS = (
 )
 INJECTIONS = ("hang", "bit_flip", "nan", "dive", "random", "state_upset", "reset", "torn_reset")
 NOTICES = ("none", "restarted", "reloaded", "fell_back", "law_failed", "checkpoint_failed")
+STEP_STATUSES = names("ab_step")
 NO_FILE = bytes(32)
 
 _MODELS = (
@@ -87,7 +88,8 @@ SENSORS = Kind(
     tail=Field(
         "counts",
         "bytes",
-        "the accelerometer record, one int16 per second, continuing any `record` packets",
+        "the record, continuing any `record` packets: an int16 count for each of `record_seconds`, "
+        "then `angle_count` int16 angles of the drive, in 0.01°, 8 s apart from `record_start_s`",
     ),
     carries="ab_sensors",
 )
@@ -119,16 +121,24 @@ INJECT = Kind(
 RECORD = Kind(
     "record",
     0x18,
-    "An early piece of an accelerometer record that is too long for one `sensors` packet.",
+    "An early piece of a pass's record that is too long for one `sensors` packet.",
     [Field("offset_bytes", "I", "pieces come in order; 0 starts a record")],
     uplink=True,
-    tail=Field("counts", "bytes", "one int16 per second"),
+    tail=Field("counts", "bytes", "a whole number of the record's int16 values"),
 )
 LOAD_TABLE = Kind(
     "load_table",
     0x19,
     "Makes a compiled executive load the last upload, a configuration table or a model table.",
     uplink=True,
+)
+SAMPLE = Kind(
+    "sample",
+    0x1A,
+    "One second's readings in a steered pass, an `ab_panel_sample`. Answered by `panel_command`.",
+    fields_of("ab_panel_sample"),
+    uplink=True,
+    carries="ab_panel_sample",
 )
 IDENTITY = Kind(
     "identity",
@@ -171,10 +181,21 @@ DECISION = Kind(
     tail=Field("remark", "text", "the notice in words"),
     carries="ab_decision",
 )
+PANEL_COMMAND = Kind(
+    "panel_command",
+    0x23,
+    "The angle to turn the panels to: an `ab_panel_command`, then the executive's timing.",
+    [
+        *fields_of("ab_panel_command", status=STEP_STATUSES),
+        Field("elapsed_us", "f", "the time that the step took"),
+    ],
+    uplink=False,
+    carries="ab_panel_command",
+)
 
 TABLE = (
     *(HELLO, UPLOAD, CONFIGURE, START, SENSORS, COMMAND, LOAD_MODEL, INJECT, RECORD, LOAD_TABLE),
-    *(IDENTITY, ACKNOWLEDGEMENT, DECISION),
+    *(SAMPLE, IDENTITY, ACKNOWLEDGEMENT, DECISION, PANEL_COMMAND),
 )
 UPLINK = {kind.identity: kind for kind in TABLE if kind.uplink}
 DOWNLINK = {kind.identity: kind for kind in TABLE if not kind.uplink}
@@ -206,17 +227,31 @@ TABLE_CRC = crc32(listing().encode())
 BRIEFING_MEMORY = memory_layout("ab_briefing")
 SENSORS_MEMORY = memory_layout("ab_sensors")
 DECISION_MEMORY = memory_layout("ab_decision")
-COUNT = np.dtype(">i2")  # one accelerometer count, as sent on the wire
+SAMPLE_MEMORY = memory_layout("ab_panel_sample")
+PANEL_COMMAND_MEMORY = memory_layout("ab_panel_command")
+COUNT = np.dtype(">i2")  # one accelerometer count or one angle, as sent on the wire
+RECORD_BYTES = 2 * (lib.AB_RECORD_SAMPLES + lib.AB_RECORD_ANGLES)  # of the longest record
+
+
+def is_whole_record(values: Sequence[Any], record: bytes) -> bool:
+    """Whether `record` has the counts and the angles that a `sensors` packet's values state."""
+    angles, seconds = values[-2:]
+    fits = 0 <= seconds <= lib.AB_RECORD_SAMPLES and 0 <= angles <= lib.AB_RECORD_ANGLES
+    return bool(fits and len(record) == 2 * (seconds + angles))
 
 
 def sensors_reader(sensors: Any) -> Callable[[], tuple[tuple[Any, ...], bytes]]:
     """Return a function that reads the `ab_sensors *` as a packet's values and tail."""
     memory, unpack = ffi.buffer(sensors), SENSORS_MEMORY.unpack_from
     counts = np.frombuffer(ffi.buffer(sensors.counts, 2 * lib.AB_RECORD_SAMPLES), np.int16)
+    angles = np.frombuffer(ffi.buffer(sensors.panel_angles, 2 * lib.AB_RECORD_ANGLES), np.int16)
 
     def read() -> tuple[tuple[Any, ...], bytes]:
         values = unpack(memory)
-        return values, counts[: values[-1]].astype(COUNT).tobytes()
+        record = counts[: values[-1]].astype(COUNT).tobytes()
+        if values[-2]:
+            record += angles[: values[-2]].astype(COUNT).tobytes()
+        return values, record
 
     return read
 

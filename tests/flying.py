@@ -15,6 +15,12 @@ def setup_of(scenario="odyssey", *settings, guidance="ppo", **options):
     return Setup(scenario, SEED, resolve(guidance, scenario), **options)
 
 
+def steered(*settings, passes=8, **options):
+    """A steered campaign of about ten passes. `passes` is not on board, so builds are shared."""
+    short = "target.apoapsis_radius_km=9700", f"limits.max_passes={passes}"
+    return setup_of("odyssey-steered", *short, *settings, **{"backend": "native"} | options)
+
+
 def fly(setup, cases=(0,), log=False):
     with Harness(setup) as harness:
         return [harness.fly(case, log) for case in cases]

@@ -28,6 +28,7 @@ FaultName = Literal[
     "short-record",
     "reset-in-decision",
     "propellant-leak",
+    "stuck-panel",
 ]
 CommandName = Literal[
     "set-corridor",
@@ -53,6 +54,9 @@ _PARAMETERS = {
     "dust-storm": ["factor", "days"],
     "propellant-leak": ["days"],
     "bad-policy": ["scores"],
+    "stuck-panel": ["angle_deg", "in_pass"],
+    "reboot": ["in_pass"],
+    "hang": ["in_pass"],
     "set-corridor": ["corridor_w_cm2"],
     "set-target": ["apoapsis_radius_km", "tolerance_km"],
     "load-model": ["model"],
@@ -72,10 +76,14 @@ class Fault(Table):
     scores: BadScores | None = None
     factor: Annotated[float, Field(gt=1, le=20, strict=True)] | None = None
     days: Annotated[float, Field(ge=0.1, le=1000, strict=True)] | None = None
+    angle_deg: Annotated[float, Field(ge=0, le=90, strict=True)] | None = None
+    in_pass: Annotated[bool, Field(strict=True)] | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _refuse_other_keys(self.name, self.model_dump(exclude_none=True))
+        if self.in_pass and self.angle_deg is not None:
+            raise ValueError("with in_pass the drive jams where it is; expected no angle_deg")
         return self
 
 

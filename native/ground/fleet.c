@@ -80,6 +80,13 @@ static bool steer_and_step(const ab_world *world, ab_case *truth, const ab_fligh
     return ab_world_end(world, truth, &flyby, record);
 }
 
+void ab_steer_until(const ab_world *world, ab_case *truth, ab_flyby *flyby, aerobrake_state *state,
+                    ab_panel_command *command, int32_t until) {
+    while (command->status != AB_STEP_HOLDING && flyby->steered.second < until &&
+           ab_world_tick(world, truth, flyby, (double)command->angle_deg))
+        aerobrake_step(state, &flyby->steered.sample, command);
+}
+
 /* Returns whether a pass was flown. */
 static bool fly(const ab_fleet *fleet, int32_t index, const float *scores, ab_transition *made) {
     ab_member *member = &fleet->members[index];

@@ -2,7 +2,7 @@
 #ifndef AB_FLEET_H
 #define AB_FLEET_H
 
-#include "flight/model.h"
+#include "flight/executive.h"
 #include "truth/world.h"
 
 typedef struct {
@@ -66,6 +66,11 @@ void ab_fleet_step(const ab_fleet *fleet, int32_t first, int32_t last, const flo
 
 /* Steps members `first` to `last` - 1 `rollout->steps` times, with sampled policy actions. */
 void ab_fleet_roll(const ab_fleet *fleet, int32_t first, int32_t last, const ab_rollout *rollout);
+
+/* Ticks a steered pass up to second `until` of its drag window, with `aerobrake_step` after each
+ * tick. `command` is the one in force, and is updated. It stops early if that is `holding`. */
+void ab_steer_until(const ab_world *world, ab_case *truth, ab_flyby *flyby, aerobrake_state *state,
+                    ab_panel_command *command, int32_t until);
 
 /* Flies one whole case, with no faults or commands. If `networks` is NULL, the corridor law
  * decides. If `briefing` is NULL, the flight software gets the case's own initial conditions.

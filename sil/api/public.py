@@ -10,6 +10,7 @@ from sil.api.flight.decision import Decision, Event, Mode, Reason, Source, Statu
 from sil.api.flight.fix import Fix, FixKind
 from sil.api.flight.sensors import Sensors
 from sil.api.flight.software import FlightSoftware
+from sil.api.flight.step import PanelCommand, Sample, StepStatus
 from sil.api.runs import RunResults, open_run, resume, run
 from sil.api.sweeps import SweepResults, resume_sweep, stress, sweep
 from sil.bench.campaign import Stopped
@@ -24,12 +25,15 @@ __all__ = [
     "InputError",
     "Mode",
     "Option",
+    "PanelCommand",
     "Reason",
     "RunResults",
+    "Sample",
     "Scenario",
     "Sensors",
     "Source",
     "Status",
+    "StepStatus",
     "Stopped",
     "SweepResults",
     "__version__",

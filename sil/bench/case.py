@@ -24,6 +24,9 @@ RESTARTING_FAULTS = frozenset({"reboot", "hang", "reset-in-decision"})
 # These faults are injected inside the flight software, by an INJECT packet.
 INTERNAL_FAULTS = frozenset({"hang", "bad-policy", "bit-flip", "state-upset", "reset-in-decision"})
 UNTIMED = np.empty(0, np.float32)  # the latency of a case that was flown with no link
+# For each steered pass: its steps over the link; the executive's own mean and longest time for
+# one; and the harness's mean time for one, from a tick of the truth to the next.
+STEP_TIMING = "steps", "step_us", "longest_step_us", "step_round_trip_us"
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,11 @@ class Setup:
                 _check_loadable(command.model)
         if self.truth is not None:
             self.truth.check(self.scenario, self.fault_names)
+            if self.is_steered:
+                raise InputError(
+                    f"--truth {self.truth.name} cannot turn the panels; expected "
+                    "steering.panel_area_m2 = 0, or no --truth"
+                )
         if self.target is not None:
             self._check_target()
         if self.keys is not None and (self.flight is None or is_stream(self.flight)):
@@ -88,6 +96,10 @@ class Setup:
     def program(self) -> Program:
         """What to compile for a target: this scenario, guidance law and guard setting."""
         return Program(self.scenario, self.guidance, self.guard)
+
+    @property
+    def is_steered(self) -> bool:
+        return self.scenario.steering.panel_area_m2 > 0
 
     @property
     def all_faults(self) -> list[Fault]:
@@ -114,7 +126,7 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseResult:
-    """The result of one case. A rerun reproduces all of it except the two timing arrays."""
+    """The result of one case. A rerun reproduces all of it except the timings."""
 
     case: int
     score: np.void  # an ab_score; NaN where another simulator supplied too little
@@ -125,3 +137,6 @@ class CaseResult:
     round_trip_us: NDArray[np.float32]  # the harness's time from request to reply
     events: tuple[Event, ...]
     packets: tuple[bytes, ...]  # each request and its reply, if `Harness.fly` had `log` set
+    step_timings: tuple[
+        tuple[float, ...], ...
+    ] = ()  # each pass's STEP_TIMING, if steered and timed

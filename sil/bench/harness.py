@@ -20,6 +20,7 @@ from sil.bench.link import LinkError
 from sil.bench.outside import Outside
 from sil.bench.remote_executive import RemoteExecutive
 from sil.bench.script import Script
+from sil.bench.steering import Steering
 from sil.bench.triggers import Triggers
 
 __all__ = ["CaseResult", "Event", "Harness", "Setup"]
@@ -67,8 +68,9 @@ class Harness:
         triggers = [trigger for trigger in self._triggers.of(case) if trigger.fault.name != without]
         script = Script(setup, triggers, flight, truth, self._world.max_passes)
         timings: list[tuple[float, float]] = []
+        steering = Steering(flight, script) if setup.is_steered else None
         try:
-            self._run(flight, truth, script, timings)
+            self._run(flight, truth, script, steering, timings)
             script.finish()
         except SimulatorError as error:
             truth.score.outcome = lib.AB_OUTCOME_ERROR
@@ -91,6 +93,7 @@ class Harness:
             round_trip_us,
             tuple(script.events),
             tuple(logged),
+            tuple(steering.timings) if steering else (),
         )
         return self._outside.without_unknowns(result) if self._outside else result
 
@@ -99,11 +102,13 @@ class Harness:
         flight: RemoteExecutive,
         truth: Any,
         script: Script,
+        steering: Steering | None,
         timings: list[tuple[float, float]],
     ) -> None:
         """Run one case to its end. This is the hot loop, so lookups are cached in local names."""
         request, world = flight.link.request, self._world.pointer
-        step = self._outside.start(truth).step if self._outside else lib.ab_world_step
+        stepper = self._outside.start(truth) if self._outside else steering
+        step = stepper.step if stepper else lib.ab_world_step
         read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
         pack = packets.DECISION_MEMORY.pack_into
         decision, records = ffi.new("ab_decision *"), pointer("ab_record", self._records)

@@ -40,7 +40,11 @@ class LinkSettings:
         return self.timeout_s or WAIT_S
 
 
-_ANSWERS = {packets.HELLO.apid: packets.IDENTITY, packets.SENSORS.apid: packets.DECISION}
+_ANSWERS = {
+    packets.HELLO.apid: packets.IDENTITY,
+    packets.SENSORS.apid: packets.DECISION,
+    packets.SAMPLE.apid: packets.PANEL_COMMAND,
+}
 _LABELLED = {
     kind: [(at, len(field.labels)) for at, field in enumerate(kind.fields) if field.labels]
     for kind in packets.DOWNLINK.values()

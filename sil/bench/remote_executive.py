@@ -2,13 +2,13 @@
 
 import json
 import secrets
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from random import Random
 from typing import Any
 
 from flightsw import packets
-from flightsw.ccsds import FEWEST_BYTES, Rejection
+from flightsw.ccsds import FEWEST_BYTES, Kind, Rejection
 from flightsw.errors import InputError, printable
 from flightsw.model import BACKENDS
 from ground.sim.onboard import flight_values
@@ -59,16 +59,25 @@ class RemoteExecutive:
         self.end = self._connect()
         (self._lossy or self.link).wire = self.end
 
+    def reboot(self) -> None:
+        if self.compiled:
+            self.inject("reset")
+        else:
+            self.restart()
+
+    def local_state(self) -> Any:
+        """Return the executive's `aerobrake_state *` if it is in this process, or else None."""
+
     def inject(self, injection: str) -> None:
         self.link.request(packets.INJECT, [packets.INJECTIONS.index(injection)])
 
-    def hang_on(self, sensors: Sequence[Any], record: bytes) -> None:
-        """Hang the executive on these inputs, then restart it. A compiled one is only reset."""
+    def hang_on(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> None:
+        """Hang the executive on this request, then restart it. A compiled one is only reset."""
         if self.compiled:
             self.inject("reset")
             return
         self.inject("hang")
-        self.end.send(self.link.number(packets.SENSORS, sensors, record))
+        self.end.send(self.link.number(kind, values, tail))
         self.restart()
 
     def reset_during(self, request: bytes) -> None:
@@ -94,6 +103,15 @@ class RemoteExecutive:
     def degrade_link(self, random: Random) -> None:
         if self._lossy is None:
             self.link.wire = self._lossy = LossyWire(self.end, random)
+
+    @contextmanager
+    def sound_link(self) -> Iterator[Link]:
+        """Bypass the lossy-link fault, for a caller that applies the losses itself."""
+        self.link.wire = self.end
+        try:
+            yield self.link
+        finally:
+            self.link.wire = self._lossy or self.end
 
     def restore_link(self) -> dict[str, int]:
         """End the lossy-link fault. Return how many packets were delivered, dropped and so on."""

@@ -1,6 +1,8 @@
 """Inject one case's faults and send its ground commands, each when it falls due."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from random import Random
 from typing import Any, get_args
 
@@ -12,15 +14,17 @@ from ground.physics.pace import period_s
 from ground.schema.operations import BadScores
 from sil.bench import commands
 from sil.bench.case import Event, Setup
-from sil.bench.lossy import FATES
+from sil.bench.lossy import FATES, Crossing
 from sil.bench.remote_executive import RemoteExecutive
 from sil.bench.triggers import Trigger
 
 OUTAGE_PASSES = 20
-# The next three values are our assumptions, with no published source.
+# The next five values are our assumptions, with no published source.
 LEAK_DAYS = 30  # the time in which a leak would empty a full tank
 CLOCK_ERRORS_S = 100, 1e6  # smallest and largest clock error; the size is drawn log-uniformly
 WATCHDOG_S = 300  # after a hang, the executive restarts this long after the burn was due
+RESTART_S = 10  # the steps that a reboot in mid-pass misses
+STEP_WATCHDOG_S = 20  # in mid-pass, a hang is ended by a reboot after this long
 
 # Lasting faults: the `ab_faults` flag (if any) held while active, and default duration in passes.
 _LASTING = {
@@ -78,6 +82,10 @@ class Script:
         fixes = setup.scenario.flight
         self._has_fixes = bool(fixes.fix_interval_passes or fixes.fix_interval_days)
         self._ends: dict[str, float] = {}  # each active lasting fault -> the first pass free of it
+        self._is_steered = setup.is_steered
+        self._in_pass: list[Trigger] = []  # faults that are due, and wait for a drag window
+        self._step_random: Random | None = None  # for the fates of steps on a lossy link
+        self._step_fates: Counter[str] = Counter()
         self._commands = list(setup.scenario.commands)
         self._update_schedule()
 
@@ -85,13 +93,19 @@ class Script:
         """Apply the commands and faults that are due, then request this wake-up's decision."""
         now = self._truth.score.passes + 1
         self._send_commands()
-        starting = [trigger for trigger in self._waiting if trigger.is_due(self._truth)]
-        for trigger in starting:
+        draws: dict[str, Random] = {}  # of the faults that begin at this wake-up
+        for trigger in [trigger for trigger in self._waiting if trigger.is_due(self._truth)]:
             self._waiting.remove(trigger)
-            self._begin(trigger, now)
+            fault = trigger.fault
+            if not self._is_steered and (fault.in_pass or fault.name == "stuck-panel"):
+                self.log_event("fault", fault.name, "no effect: the panels are fixed")
+            elif self._falls_in_pass(trigger):
+                self._in_pass.append(trigger)
+            else:
+                self._begin(trigger, now)
+                draws[fault.name] = trigger.random
         self._update_lasting_faults(now)
         self._update_schedule()
-        draws = {trigger.fault.name: trigger.random for trigger in starting}
         if "early-call" in draws:
             self._call_early(draws["early-call"])
         if "hang" in draws:
@@ -99,9 +113,39 @@ class Script:
         answer = self._ask(draws.get("reboot"), "reset-in-decision" in draws)
         return self._ask(None, False) if "repeated-call" in draws else answer
 
+    def faults_in_pass(self, seconds: int) -> list[tuple[int, Trigger]]:
+        """Take the faults that fall in a drag window of this length, each with its second."""
+        if not seconds:
+            return []
+        due, self._in_pass = self._in_pass, []
+        timed = [(int(trigger.random.random() * seconds), trigger) for trigger in due]
+        return sorted(timed, key=lambda pair: pair[0])
+
+    def strike(self, trigger: Trigger, second: int, sample: Sequence[Any]) -> int:
+        """Inject a fault in mid-pass. Return the seconds for which there will be no steps."""
+        name, when = trigger.fault.name, f"{second} s into the drag window"
+        if name == "stuck-panel":
+            self.log_event("fault", name, f"{self._jam(self._truth.panel_angle_deg)}, {when}")
+            return 0
+        missed_s = RESTART_S + STEP_WATCHDOG_S * (name == "hang")
+        self.log_event("fault", name, f"{_DETAILS[name]}, {when}; {missed_s} s have no step")
+        if name == "hang":
+            self._flight.hang_on(packets.SAMPLE, sample)
+        else:
+            self._flight.reboot()
+        return missed_s
+
+    def step_crossings(self) -> tuple[Crossing, Crossing] | None:
+        """Return the way up and the way down for one pass's steps, if the link is lossy."""
+        if (random := self._step_random) is None:
+            return None
+        return Crossing(random, self._step_fates), Crossing(random, self._step_fates)
+
     def finish(self) -> None:
         """Restore the link for the next case, and mark the faults that had no effect."""
         self._restore_link()
+        for trigger in self._in_pass:
+            self.log_event("fault", trigger.fault.name, "no effect: no pass came after it")
         for number, event in enumerate(self.events):
             if event.kind == "fault" and (why := self._why_no_effect(event)):
                 self.events[number] = event._replace(detail=f"no effect: {why}")
@@ -117,7 +161,9 @@ class Script:
         return ""
 
     def _restore_link(self) -> None:
-        if fates := self._flight.restore_link():
+        fates = Counter(self._flight.restore_link()) + self._step_fates
+        self._step_random, self._step_fates = None, Counter()
+        if fates:
             counts = ", ".join(f"{fates.get(fate, 0)} {fate}" for fate in FATES)
             self.log_event("response", "lossy-link", f"{sum(fates.values())} packets: {counts}")
 
@@ -139,6 +185,16 @@ class Script:
             self._commands.remove(command)
             answer = commands.send(command, self._flight, self._truth.briefing)
             self.log_event("command", command.name, answer)
+
+    def _falls_in_pass(self, trigger: Trigger) -> bool:
+        if trigger.fault.in_pass is not None:
+            return trigger.fault.in_pass
+        may = self._is_steered and trigger.fault.name in ("reboot", "hang")
+        return may and trigger.random.random() < 0.5
+
+    def _jam(self, angle_deg: float) -> str:
+        lib.ab_stick_panel(self._truth, angle_deg)
+        return f"the panels' drive jams at {angle_deg:.1f}°"
 
     def _begin(self, trigger: Trigger, now: int) -> None:
         name, faults = trigger.fault.name, self._truth.faults
@@ -165,7 +221,12 @@ class Script:
             faults.leak_kg_s = self._scenario.vehicle.propellant_kg / (days * DAY_S)
         elif name == "clock-jump":
             detail = self._upset_clock(trigger.random)
+        elif name == "stuck-panel":
+            angle_deg = trigger.fault.angle_deg
+            detail = self._jam(trigger.random.uniform(0, 90) if angle_deg is None else angle_deg)
         elif name == "lossy-link":
+            if self._is_steered:  # a stream of its own, which other packets' number cannot shift
+                self._step_random = Random(trigger.random.random())
             self._flight.degrade_link(trigger.random)
         if name in _LASTING:
             passes = trigger.fault.passes or _LASTING[name][1]
@@ -225,7 +286,7 @@ class Script:
     def _hang(self) -> None:
         """Hang the executive, and advance simulated time to its restart: burn time + WATCHDOG_S.
         If `on_schedule`, it woke a quarter orbit before the burn time, so add period / 4."""
-        self._flight.hang_on(*self._read())
+        self._flight.hang_on(packets.SENSORS, *self._read())
         on_schedule = self._truth.score.passes and self._scenario.accelerometer.count_mm_s
         lib.ab_world_delay(self._truth, WATCHDOG_S + bool(on_schedule) * self._period_s() / 4)
         try:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flightsw.binding import dtype_of, ffi, lib, pointer
+from flightsw.ccsds import Kind
 from flightsw.checkpoint import Saved
 from flightsw.executive import Executive
 from flightsw.injection import Reset
@@ -91,7 +92,8 @@ class _InC:
 
 
 def _untimed(harness: Harness, case: int, *, without: str = "") -> CaseResult:
-    return replace(harness.fly(case, without=without), decision_us=UNTIMED, round_trip_us=UNTIMED)
+    result = harness.fly(case, without=without)
+    return replace(result, decision_us=UNTIMED, round_trip_us=UNTIMED, step_timings=())
 
 
 def _in_this_process(setup: Setup, harness: Harness, case: int, *, without: str = "") -> CaseResult:
@@ -116,13 +118,13 @@ class _DirectWire:
     """A wire whose other end is an executive in this process."""
 
     def __init__(self, checkpoint: _MemoryCheckpoint | None, scrub: bool) -> None:
-        self._executive = Executive(None, checkpoint, allow_faults=True, scrub=scrub)
-        self._executive.resume()
+        self.executive = Executive(None, checkpoint, allow_faults=True, scrub=scrub)
+        self.executive.resume()
         self._replies = deque[bytes]()
 
     def send(self, data: bytes) -> None:
         with suppress(Reset):
-            self._replies.append(self._executive.answer(data))
+            self._replies.append(self.executive.answer(data))
 
     def receive(self) -> bytes | None:
         return self._replies.popleft() if self._replies else None
@@ -139,8 +141,13 @@ class _LocalExecutive(RemoteExecutive):
         self.link = Link(self.end, 1)
         self._prepare()
 
-    def hang_on(self, sensors: Sequence[Any], record: bytes) -> None:
+    def hang_on(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> None:
+        self.inject("hang")  # as over the link, so that a lossy link counts the same packets
         self.restart()  # skip the hang itself, which would block this process too
+
+    def local_state(self) -> Any:
+        wire: Any = self.end
+        return wire.executive.mission.flying().memory
 
     def _connect(self) -> Any:
         return _DirectWire(self._checkpoint, "bit-flip" in self._setup.fault_names)

@@ -18,7 +18,7 @@ _FAULT_HELP = (
     "Inject a fault at a random pass of each case: lossy-link, reboot, hang, bad-policy, bit-flip, "
     "nav-dropout, bad-fix, frozen-fix, stuck-accelerometer, dead-accelerometer, missed-burn, "
     "bad-burn, dust-storm, state-upset, repeated-call, early-call, clock-jump, short-record, "
-    "reset-in-decision or propellant-leak."
+    "reset-in-decision, propellant-leak or stuck-panel."
 )
 _BACKEND_HELP = "The inference back end. Default: native (the C kernel), if it supports the models."
 

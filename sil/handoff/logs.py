@@ -111,7 +111,7 @@ def _entries(log: list[tuple[Kind, Values]], actions: int) -> Iterator[Values]:
         elif kind is packets.INJECT and values["fault"] in get_args(BadScores):
             fault = values["fault"]
         elif kind is packets.SENSORS:
-            sensors = _nested("ab_sensors", values)
+            sensors = _nested("ab_sensors", values) | _record(values)
         elif kind is packets.DECISION:
             entry: Values = {"sensors": sensors, "decision": _decided(values)}
             if fault is not None:
@@ -128,11 +128,18 @@ def _nested(ctype: Any, logged: Values) -> Values:
             values[name] = _nested(member.type, logged)
         elif name == "fix_kind":
             values[name] = names("ab_fix_kind").index(logged[name])
-        elif name != "counts":
+        elif member.type.kind != "pointer":
             values[name] = logged[name]
-        elif logged[name]:
-            values[name] = np.frombuffer(logged[name], packets.COUNT).astype(np.int16)
     return values
+
+
+def _record(logged: Values) -> Values:
+    """Split a `sensors` packet's record into the arrays of an `ab_sensors` that are not empty."""
+    record = np.frombuffer(logged["counts"], packets.COUNT).astype(np.int16)
+    parts = zip(
+        ("counts", "panel_angles"), np.split(record, [logged["record_seconds"]]), strict=True
+    )
+    return {name: part for name, part in parts if part.size}
 
 
 def _decided(logged: Values) -> Values:

@@ -10,12 +10,14 @@ import pytest
 from flightsw import packets
 from flightsw.binding import ffi, lib, names
 from flightsw.ccsds import MAX_BYTES, decode
+from ground.sim.onboard import flight_values
+from ground.sim.world import World
 from sil.bench.link import LinkSettings
 from sil.bench.stream_end import launch
-from tests.flightsw.test_executive import WORLD, Bench, sealed
-from tests.flying import setup_of
+from tests.flightsw.test_executive import Bench, sealed
+from tests.flying import setup_of, steered
 
-PROGRAM = setup_of("odyssey", "limits.max_passes=12", backend="native").program
+SETUP = setup_of("odyssey", backend="native")
 FIELDS = [field.name for field in packets.SENSORS.fields]
 FREE = {"explanation", "remark", "elapsed_us"}
 EXACT = {"delta_v_mps", "burn_time_s", "drag_start_s", "drag_end_s", "wake_time_s"}
@@ -26,8 +28,11 @@ SESSION = 2
 class Both:
     """One flight, in which each packet goes to both executives."""
 
-    def __init__(self, end):
-        bench = Bench(allow_faults=True)
+    def __init__(self, end, setup):
+        self.world = World(setup.scenario)
+        bench = Bench(
+            flight_values(setup.scenario, setup.guidance.corridor, True), allow_faults=True
+        )
         bench.link.request(packets.CONFIGURE, bench.configured)  # configured, but not yet started
         self._python, self._end = bench.executive, end
         self.step, self.seen, self.compared = 0, set(), Counter()
@@ -60,7 +65,7 @@ class Both:
         self.ask(packets.HELLO, (packets.TABLE_CRC, MAX_BYTES))
 
     def start(self, case=0, passes=0):
-        self.truth = WORLD.start(1, case)
+        self.truth = self.world.start(1, case)
         briefing = ffi.buffer(ffi.addressof(self.truth, "briefing"))
         assert self.ask(packets.START, packets.BRIEFING_MEMORY.unpack_from(briefing)) == "accepted"
         self.fly(passes)
@@ -81,7 +86,7 @@ class Both:
         if status == "decided" and self.truth.score.outcome == lib.AB_OUTCOME_FLYING:
             decision, values = ffi.new("ab_decision *"), decode(self.last, packets.DOWNLINK)[3]
             packets.DECISION_MEMORY.pack_into(ffi.buffer(decision), 0, *values[:-2])
-            lib.ab_world_step(WORLD.pointer, self.truth, decision, ffi.new("ab_record *"))
+            lib.ab_world_step(self.world.pointer, self.truth, decision, ffi.new("ab_record *"))
         return status
 
 
@@ -89,7 +94,13 @@ def requests_out_of_turn(both, _):
     assert both.ask(packets.COMMAND, (0, 0, 0)) == "wrong_session"
     assert both.ask(packets.HELLO, (0, MAX_BYTES)) == "wrong_version"
     both.greet()
-    for kind in packets.SENSORS, packets.COMMAND, packets.INJECT, packets.LOAD_TABLE:
+    for kind in (
+        packets.SENSORS,
+        packets.COMMAND,
+        packets.INJECT,
+        packets.LOAD_TABLE,
+        packets.SAMPLE,
+    ):
         assert both.ask(kind, [0] * len(kind.fields)) == "not_ready"
     both.start(passes=3)
     old, last = (both.number(packets.COMMAND, (lib.AB_COMMAND_TRUST_POLICY, 0, 0)) for _ in "12")
@@ -109,7 +120,7 @@ def damaged_packets(both, random):
             both.send(bad)
         for body in cut, segment, good[:-2] + b"xx":
             both.send(sealed(body))
-    too_large = both.number(packets.COMMAND, (0, 0, 0), bytes(4 * lib.AB_RECORD_SAMPLES))
+    too_large = both.number(packets.COMMAND, (0, 0, 0), bytes(2 * packets.RECORD_BYTES))
     assert both.send(too_large) == "bad_length"
     both.fly(2)
 
@@ -123,7 +134,7 @@ def bad_sensors(both, _):
 
 
 def bad_records(both, random):
-    most = 2 * lib.AB_RECORD_SAMPLES
+    most = 2 * (lib.AB_RECORD_SAMPLES + lib.AB_RECORD_ANGLES)
     for seconds in 0, 2, 99, 200, lib.AB_RECORD_SAMPLES:
         both.start(seconds, 8)
         values, record = both.sensors(record_seconds=seconds)
@@ -203,9 +214,54 @@ def test_both_executives_give_the_same_replies_to_good_packets_and_bad():
         *(requests_out_of_turn, damaged_packets, bad_sensors, bad_records),
         *(calls_at_the_wrong_time, bad_commands, a_whole_flight, nonsense),
     )
-    with closing(launch(PROGRAM.build("host"), LinkSettings(timeout_s=30))) as end:
-        both = Both(end)
+    with closing(launch(SETUP.program.build("host"), LinkSettings(timeout_s=30))) as end:
+        both = Both(end, SETUP)
         for trial in trials:
             trial(both, Random(1))
     assert both.seen >= set(names("ab_call")) - {"query"}
     assert both.seen >= set(packets.VERDICTS[: packets.VERDICTS.index("bad_upload")])
+
+
+def steps(both, random):
+    """Steer through a pass. In its second half, one sample in twenty has a field that is wrong."""
+    both.start(passes=6)
+    both.ask(packets.SENSORS, *both.sensors())
+    decision, flyby = ffi.new("ab_decision *"), ffi.new("ab_flyby *")
+    values = decode(both.last, packets.DOWNLINK)[3]
+    packets.DECISION_MEMORY.pack_into(ffi.buffer(decision), 0, *values[:-2])
+    lib.ab_world_begin(both.world.pointer, both.truth, decision, flyby)
+    angle_deg, memory = decision.panel_start_deg, ffi.buffer(ffi.addressof(flyby.steered, "sample"))
+    while lib.ab_world_tick(both.world.pointer, both.truth, flyby, angle_deg):
+        sample = list(packets.SAMPLE_MEMORY.unpack_from(memory))
+        if 2 * flyby.steered.second > flyby.steered.seconds and random.random() < 0.05:
+            at = random.randrange(len(sample))
+            near = sample[0] - 1, sample[0] - 10
+            sample[at] = random.choice(
+                [(*ODD, *near), ODD[-4:], ODD[-4:], (0, 2**31 - 1), (0, -1)][at]
+            )
+        request = both.number(packets.SAMPLE, sample)
+        for _ in range(random.choice([1, 1, 2])):
+            both.send(request)
+        angle_deg = decode(both.last, packets.DOWNLINK)[3][0]
+    lib.ab_world_end(both.world.pointer, both.truth, flyby, ffi.new("ab_record *"))
+    assert both.ask(packets.SAMPLE, (decision.drag_end_s + 60, *sample[1:])) == "outside"
+    assert both.send(both.number(packets.SAMPLE, sample)[:-1]) == "bad_crc"
+
+
+def records_with_angles(both, _):
+    values, record = both.sensors()
+    for angles in -1, 0, values[-2] + 1, lib.AB_RECORD_ANGLES + 1:
+        assert both.wake(both.sensors(angle_count=angles)[0], record) == "bad_length"
+    assert both.ask(packets.RECORD, [0], record[:-10]) == "accepted"  # it ends among the angles
+    assert both.wake(values, record[-10:]) == "decided"
+    assert packets.read(both.last)[1]["events"] == 0
+
+
+def test_both_executives_give_the_same_steps():
+    setup = steered()
+    with closing(launch(setup.program.build("host"), LinkSettings(timeout_s=30))) as end:
+        both = Both(end, setup)
+        both.greet()
+        for trial in steps, records_with_angles:
+            trial(both, Random(1))
+    assert both.seen >= {"steering", "gap", "invalid", "settling"}

@@ -38,6 +38,8 @@ def stream():
             harness.flight.link.request(packets.LOAD_TABLE, ())
         harness.flight.link.largest_bytes = 1000
         recorded = [*log, *harness.fly(0, log=True).packets]
+        harness.flight.link.log = recorded
+        harness.flight.link.request(packets.SAMPLE, (6e7, 45.5, 300.25, -3, 7))
     assert {packets.read(data)[0] for data in recorded} == set(packets.TABLE)
     return recorded
 

@@ -33,8 +33,9 @@ def sensors_of(values):
     """Turn a logged `sensors` packet into `Sensors`, by the names of its fields."""
     values = dict(values)
     fix = {field.name: values.pop(field.name) for field in fields(ab.Fix) if field.name != "kind"}
-    kind, _ = values.pop("fix_kind"), values.pop("record_seconds")
-    values["counts"] = np.frombuffer(values["counts"], ">i2").astype(np.int16)
+    kind, seconds, _ = map(values.pop, ("fix_kind", "record_seconds", "angle_count"))
+    record = np.frombuffer(values["counts"], ">i2").astype(np.int16)
+    values["counts"], values["panel_angles_deg"] = record[:seconds], record[seconds:] / 100
     return ab.Sensors(**values, fix=None if kind == "none" else ab.Fix(**fix, kind=kind))
 
 
@@ -71,15 +72,17 @@ def odyssey():
 
 def test_the_python_types_have_the_members_of_the_c_types():
     given = {field.name for field in (*fields(ab.Sensors), *fields(ab.Fix))}
-    derived = {"fix_kind", "record_seconds"}
-    assert given - {"fix", "kind", "counts"} == names_in("ab_sensors") - derived
+    derived = {"fix_kind", "record_seconds", "angle_count"}
+    assert set(ab.Sample._fields) == names_in("ab_panel_sample") - {"valid"}
+    assert set(ab.PanelCommand._fields) == names_in("ab_panel_command")
+    assert given - {"fix", "kind", "counts", "panel_angles_deg"} == names_in("ab_sensors") - derived
     assert set(ab.Decision._fields) == names_in("ab_decision")
     start = inspect.signature(ab.FlightSoftware.start).parameters
     assert set(start) - {"self"} == names_in("ab_briefing")
     assert set(names("ab_command")) <= set(dir(ab.FlightSoftware))
     assert ("none", *ab.FixKind) == names("ab_fix_kind")
     enums = {"call": ab.Status, "mode": ab.Mode, "source": ab.Source, "reason": ab.Reason}
-    for name, enum in (enums | {"event": ab.Event}).items():
+    for name, enum in (enums | {"event": ab.Event, "step": ab.StepStatus}).items():
         assert set(enum) == set(names(f"ab_{name}"))
 
 

@@ -140,13 +140,15 @@ static void decide(side *self, packet *in, packet *out) {
     side_link *link = &self->slot.link;
     ab_sensors *sensors = &in->fields.sensors.carried;
     const uint32_t seconds = (uint32_t)sensors->record_seconds;
-    const size_t ahead = 2 * (size_t)seconds - in->tail_bytes;
-    if (seconds > AB_RECORD_SAMPLES || !add_counts(self, ahead, in)) {
-        refuse(out, VERDICT_BAD_LENGTH, "the number of counts is not record_seconds");
+    const uint32_t angles = (uint32_t)sensors->angle_count;
+    const size_t ahead = 2 * ((size_t)seconds + angles) - in->tail_bytes;
+    if (seconds > AB_RECORD_SAMPLES || angles > AB_RECORD_ANGLES || !add_counts(self, ahead, in)) {
+        refuse(out, VERDICT_BAD_LENGTH, "the record's length is not record_seconds + angle_count");
         return;
     }
     decision_fields *decision = &out->fields.decision;
     sensors->counts = self->store->record;
+    sensors->panel_angles = self->store->record + seconds;
     out->kind = &DOWNLINK[DOWNLINK_DECISION];
     (void)board_lap_ns();
     aerobrake_decide(&self->state, model_of(self), sensors, &decision->carried);
@@ -156,6 +158,14 @@ static void decide(side *self, packet *in, packet *out) {
         put_text(out, "the executive restarted from its checkpoint");
     link->record_bytes = link->notice = 0;
     set_clock(link, sensors->time_s);
+}
+
+static void steer(side *self, const ab_panel_sample *sample, packet *out) {
+    panel_command_fields *command = &out->fields.panel_command;
+    out->kind = &DOWNLINK[DOWNLINK_PANEL_COMMAND];
+    (void)board_lap_ns();
+    aerobrake_step(&self->state, sample, &command->carried);
+    command->elapsed_us = (float)board_lap_ns() / 1000;
 }
 
 /* The packet's SHA-256 is ignored, because a table carries its own checksum. */
@@ -231,7 +241,9 @@ static void inject(side *self, uint8_t fault, packet *out) {
 static void carry_out_in_flight(side *self, packet *in, packet *out) {
     const uint16_t identity = in->kind->identity;
     const command_fields *command = &in->fields.command;
-    if (identity == PACKET_SENSORS)
+    if (identity == PACKET_SAMPLE)
+        steer(self, &in->fields.sample.carried, out);
+    else if (identity == PACKET_SENSORS)
         decide(self, in, out);
     else if (identity == PACKET_COMMAND)
         out->fields.acknowledgement.verdict = (uint8_t)aerobrake_command(
@@ -290,8 +302,10 @@ void side_boot(side *self, side_store *store) {
     slot->link.notice = NOTICE_RESTARTED;
 }
 
-/* Answers the request and checksums the working slot. The store's slots are not written. */
-static size_t prepare(side *self, const uint8_t *request, size_t size, const uint8_t **reply) {
+/* Answers the request, and returns whether the working slot is to be stored. If so, it has been
+ * checksummed. Neither a repeat nor the step of a steered pass is stored. */
+static bool prepare(side *self, const uint8_t *request, size_t size, const uint8_t **reply,
+                    size_t *reply_bytes) {
     side_link *link = &self->slot.link;
     uplink_header header = {0};
     packet in, out;
@@ -305,35 +319,40 @@ static size_t prepare(side *self, const uint8_t *request, size_t size, const uin
     else
         header = (uplink_header){0};
     *reply = link->reply;
+    *reply_bytes = link->reply_bytes;
     if (verdict == VERDICT_STALE_STEP && header.step == link->step && crc == link->request_crc)
-        return link->reply_bytes;
+        return false;
     if (verdict == VERDICT_ACCEPTED) {
         carry_out(self, &in, &out);
         link->is_open = 1;
         link->session = header.session;
         link->step = header.step;
         link->request_crc = crc;
-        size = link->reply_bytes = (uint32_t)encode(link, &header, &out, link->reply);
+        *reply_bytes = link->reply_bytes = (uint32_t)encode(link, &header, &out, link->reply);
+        if (out.kind->identity == PACKET_PANEL_COMMAND)
+            return false;
         if (link->is_flying && in.kind->identity != PACKET_INJECT &&
             in.kind->identity != PACKET_RECORD)
             aerobrake_save(&self->state, self->slot.checkpoint);
     } else {
         refuse(&out, verdict, "");
-        size = encode(link, &header, &out, self->refusal);
+        *reply_bytes = encode(link, &header, &out, self->refusal);
         *reply = self->refusal;
     }
     self->slot.checksum = checksum_of(&self->slot);
-    return size;
+    return true;
 }
 
 size_t side_answer(side *self, const uint8_t *request, size_t size, const uint8_t **reply) {
     side_slot *slots = self->store->slots;
     const uint32_t decisions = self->slot.link.counts[DOWNLINK_DECISION];
-    size_t reply_bytes = prepare(self, request, size, reply);
+    size_t reply_bytes;
+    if (!prepare(self, request, size, reply, &reply_bytes))
+        return reply_bytes;
     if (self->resets_in_decision && self->slot.link.counts[DOWNLINK_DECISION] != decisions) {
         memcpy(&slots[0], &self->slot, sizeof self->slot / 2);
         side_boot(self, self->store);
-        reply_bytes = prepare(self, request, size, reply); /* as if the ground had sent it again */
+        (void)prepare(self, request, size, reply, &reply_bytes); /* as if it were sent again */
     }
     /* Store before replying. Otherwise a reset could cause a burn to be made twice. */
     memcpy(&slots[0], &self->slot, sizeof self->slot);

@@ -4,8 +4,9 @@
 
 #include "side/packets.h"
 
+#define SIDE_RECORD_VALUES (AB_RECORD_SAMPLES + AB_RECORD_ANGLES)
 #ifndef SIDE_REQUEST_BYTES
-#define SIDE_REQUEST_BYTES (SENSORS_BYTES + 2 * AB_RECORD_SAMPLES)
+#define SIDE_REQUEST_BYTES (SENSORS_BYTES + 2 * SIDE_RECORD_VALUES)
 #endif
 #define SIDE_REPLY_BYTES 512
 
@@ -36,7 +37,7 @@ typedef struct {
  * record or upload, which the ground will resend, or the table and model that are not in use. */
 typedef struct {
     side_slot slots[2];
-    int16_t record[AB_RECORD_SAMPLES];
+    int16_t record[SIDE_RECORD_VALUES];        /* the counts, then the angles */
     aerobrake_model models[2];                 /* models[i] points into tables[i] */
     float tables[2][AB_MODEL_TABLE_BYTES / 4]; /* one may be in use; uploads go to the other */
 } side_store;
@@ -44,7 +45,7 @@ typedef struct {
 /* The working memory, which a reset may wipe. */
 typedef struct {
     aerobrake_state state;
-    side_slot slot; /* the working copy, written to the store after each request */
+    side_slot slot; /* the working copy, written to the store after each request but a sample */
     side_store *store;
     bool resets_in_decision;           /* an injected fault: reset during the next decision */
     uint8_t refusal[SIDE_REPLY_BYTES]; /* the reply to a damaged or out-of-turn packet */

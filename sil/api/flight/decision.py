@@ -117,6 +117,10 @@ class Decision(NamedTuple):
         believed_*: The estimated orbit, before the burn.
         timing_sigma_s, apoapsis_sigma_km, periapsis_sigma_km: The orbit filter's 1σ uncertainties.
         felt_*: The measurements of the last burn and the last pass, with their 1σ errors.
+        panel_start_deg: The angle to turn steered panels to before `drag_start_s`; 90 if fixed.
+        panel_limit_w_cm2: The peak heat rate above which face-on panels would pass their limit.
+        stop_delta_v_mps: The drag ΔV to which the pass is steered; 0 for all there is.
+        predicted_drag_share: The pass's predicted drag / its drag with the panels face-on.
     """
 
     status: Status
@@ -154,6 +158,10 @@ class Decision(NamedTuple):
     felt_peak_mps2: float
     felt_peak_sigma_mps2: float
     felt_highest_mps2: float
+    panel_start_deg: float
+    panel_limit_w_cm2: float
+    stop_delta_v_mps: float
+    predicted_drag_share: float
 
 
 _STATUSES = names("ab_call")

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from flightsw import packets
 from flightsw.binding import ffi, lib
 from flightsw.ccsds import Kind, Rejection
@@ -25,14 +23,15 @@ class InProcess:
 
     def __init__(self, onboard: OnboardGuidance) -> None:
         self._onboard = onboard
-        self._sensors, self._decision = ffi.buffer(onboard.sensors), ffi.buffer(onboard.decision)
+        self._decision = ffi.buffer(onboard.decision)
 
     def request(self, kind: Kind, values: Values, record: bytes) -> Values:
-        """Return the values of the `ab_decision`, if `kind` is SENSORS. May raise `Rejection`."""
+        """Return the values of the C struct that answers it, if any. May raise `Rejection`."""
         onboard = self._onboard
+        if kind is packets.SAMPLE:
+            return onboard.step(values)
         if kind is packets.SENSORS:
-            packets.SENSORS_MEMORY.pack_into(self._sensors, 0, *values)
-            onboard.counts[: len(record) // 2] = np.frombuffer(record, packets.COUNT)
+            onboard.take_sensors(values, record)
             onboard.decide()
             return packets.DECISION_MEMORY.unpack_from(self._decision)
         if kind is packets.START:

@@ -8,7 +8,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from flightsw import packets
-from flightsw.binding import lib
 from flightsw.ccsds import Kind
 from flightsw.errors import InputError
 from flightsw.guidance import OnboardGuidance
@@ -19,7 +18,9 @@ from sil.bench.target.tables import config_table
 
 FORMAT = 1
 MAX_BYTES = 1 << 29  # when unpacked: over 30,000 passes, each with the longest record
-_KINDS = {kind.name: kind for kind in (packets.START, packets.SENSORS, packets.COMMAND)}
+_KINDS = {
+    kind.name: kind for kind in (packets.START, packets.SENSORS, packets.COMMAND, packets.SAMPLE)
+}
 
 
 class Call(NamedTuple):
@@ -51,7 +52,15 @@ def decode(software: str, data: bytes) -> list[Call]:
         if not unpacker.eof or (ours and calls[0].kind is not packets.START):
             raise ValueError("incomplete")
         same = saved["software"] == software
-    except (zlib.error, struct.error, ValueError, TypeError, LookupError, RecursionError):
+    except (
+        zlib.error,
+        struct.error,
+        ValueError,
+        TypeError,
+        LookupError,
+        OverflowError,
+        RecursionError,
+    ):
         raise InputError("the saved flight is damaged; expected bytes from `save`") from None
     if not ours:
         raise InputError(
@@ -65,7 +74,6 @@ def decode(software: str, data: bytes) -> list[Call]:
 def _call(name: str, values: Values, counts: str, burn_mps: float) -> Call:
     kind, record = _KINDS[name], bytes.fromhex(counts)
     kind.encode(0, 0, 0, values)  # raises unless each value fits its field
-    seconds = values[-1] if kind is packets.SENSORS else 0
-    if len(record) != 2 * seconds or seconds > lib.AB_RECORD_SAMPLES:
+    if not packets.is_whole_record(values if kind is packets.SENSORS else (0, 0), record):
         raise ValueError("the record's length")
     return Call(kind, tuple(values), record, float(burn_mps))

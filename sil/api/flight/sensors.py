@@ -23,6 +23,8 @@ _ZEROS = dict.fromkeys(_NAMES, 0)
 _FIX_KINDS = names("ab_fix_kind")
 _COUNT_RANGE = np.iinfo(np.int16)
 _MOST_BURN_COUNTS = np.iinfo(np.int32).max
+_DRIVE = "panel_angle_deg", "drive_check_deg"
+_ANGLE_COUNTS_PER_DEG = 100  # as in `ab_sensors.panel_angles`
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,11 @@ class Sensors:
         delivered_delta_v_mps: The total for the last burn, with forward positive.
         drag_sigma_mps, peak_sigma_mps2: The 1σ errors of the pass's totals; 0 if unknown.
         highest_second_mps2: The pass's highest deceleration over one second; 0 if unknown.
+        panel_angle_deg: With steered panels, the drive's angle now. 90 is face-on.
+        drive_check_deg: With steered panels, how far the drive turned when it was told, just
+            before this call, to turn by 2°. A drive that did not turn is taken as stuck.
+        panel_angles_deg: With steered panels, the drive's angle at `record_start_s` and every 8 s
+            after it, to the end of `counts`.
     """
 
     time_s: float
@@ -66,6 +73,9 @@ class Sensors:
     drag_sigma_mps: float = 0.0
     peak_sigma_mps2: float = 0.0
     highest_second_mps2: float = 0.0
+    panel_angle_deg: float | None = None
+    drive_check_deg: float | None = None
+    panel_angles_deg: ArrayLike = ()
 
 
 def packed(sensors: Sensors, scenario: Scenario) -> tuple[Values, bytes]:
@@ -75,6 +85,13 @@ def packed(sensors: Sensors, scenario: Scenario) -> tuple[Values, bytes]:
     record = _record(sensors.counts)
     named = _ZEROS | vars(sensors)
     named["record_seconds"], named["burn_alarm"] = len(record) // 2, int(bool(sensors.burn_alarm))
+    angles = _angles(sensors.panel_angles_deg)
+    named["angle_count"] = len(angles) // 2
+    for name in _DRIVE:
+        if named[name] is None:
+            if scenario.steering.panel_area_m2:
+                raise InputError(f"{name}: expected a reading, as the scenario steers its panels")
+            named[name] = 0.0
     if sensors.fix is not None:
         named |= _fix_values(sensors.fix, scenario)
     burn = sensors.burn_counts
@@ -84,7 +101,9 @@ def packed(sensors: Sensors, scenario: Scenario) -> tuple[Values, bytes]:
     values = _IN_ORDER(named)
     require_finite(_NAMES, values)
     _check_accelerometer(sensors, bool(record), scenario)
-    return values, record
+    if record and not angles and scenario.steering.panel_area_m2:
+        raise InputError("panel_angles_deg: expected the drive's angles with `counts`")
+    return values, record + angles
 
 
 def _fix_values(fix: Fix, scenario: Scenario) -> dict[str, Any]:
@@ -117,6 +136,18 @@ def _record(counts: ArrayLike) -> bytes:
             f"counts: {len(counts):,} seconds; expected at most {lib.AB_RECORD_SAMPLES:,}"
         )
     return counts.astype(packets.COUNT).tobytes()
+
+
+def _angles(angles_deg: ArrayLike) -> bytes:
+    if isinstance(angles_deg, tuple) and not angles_deg:
+        return b""
+    angles_deg = finite_array("panel_angles_deg", angles_deg)
+    if len(angles_deg) > lib.AB_RECORD_ANGLES or (abs(angles_deg) > 180).any():
+        raise InputError(
+            f"panel_angles_deg: expected at most {lib.AB_RECORD_ANGLES} angles in degrees, "
+            f"one for every {lib.AB_ANGLE_STEP_S} s"
+        )
+    return np.round(_ANGLE_COUNTS_PER_DEG * angles_deg).astype(packets.COUNT).tobytes()
 
 
 def _check_accelerometer(sensors: Sensors, has_record: bool, scenario: Scenario) -> None:

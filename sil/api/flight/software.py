@@ -22,10 +22,11 @@ from ground.scenario.loading import Settings
 from ground.sim.onboard import flight_values
 from sil.api.flight import history
 from sil.api.flight.checks import finite_array, require_finite
-from sil.api.flight.decision import Decision, decision_of
+from sil.api.flight.decision import Decision, Status, decision_of
 from sil.api.flight.executives import InProcess, OnTarget, briefing_of
 from sil.api.flight.history import Call
 from sil.api.flight.sensors import Sensors, Values, packed
+from sil.api.flight.step import PanelCommand, Sample, command_of, sample_values
 from sil.bench import defaults
 from sil.bench.campaign.request import Request
 from sil.bench.case import Setup
@@ -79,6 +80,7 @@ class FlightSoftware:
         self._executive = InProcess(self._onboard) if target is None else OnTarget(setup)
         self._closer = weakref.finalize(self, self._executive.close)
         self._calls: list[Call] = []
+        self._is_steered = setup.is_steered
         self.start()
 
     def __enter__(self) -> Self:
@@ -123,10 +125,20 @@ class FlightSoftware:
     def decide(self, sensors: Sensors) -> Decision:
         """Take in the readings of one wake-up, and return the burn and the orbit's schedule."""
         decision = decision_of(self._request(packets.SENSORS, *packed(sensors, self.scenario)))
+        if self._is_steered and decision.status is Status.DECIDED:  # no earlier step matters now
+            self._calls = [call for call in self._calls if call.kind is not packets.SAMPLE]
         if error := self._onboard.law_error:
             self._onboard.law_error = ""
             warnings.warn(f"the law failed, so the corridor law decided: {error}", stacklevel=2)
         return decision
+
+    def step(self, sample: Sample) -> PanelCommand:
+        """Take in one second's readings of a steered pass, and return the drive's command.
+
+        Call it each second from `drag_start_s` to `drag_end_s`, even if a reading is missing."""
+        if not self._is_steered:
+            raise InputError("the scenario's steering.panel_area_m2 is 0, so it has no steps")
+        return command_of(self._request(packets.SAMPLE, sample_values(sample)))
 
     def counts_of(self, delta_v_mps: ArrayLike) -> NDArray[np.int16]:
         """Convert each second's drag ΔV to the accelerometer counts of `Sensors.counts`.
@@ -168,7 +180,7 @@ class FlightSoftware:
         self._command("skip_burn", 0, 0, "a mode other than capture or exit")
 
     def save(self) -> bytes:
-        """Return the flight so far, for `restore`. It holds every call since `start`."""
+        """Return the flight so far, for `restore`. It holds the calls since `start`."""
         return history.encode(self._software, self._calls)
 
     def restore(self, saved: bytes) -> None:

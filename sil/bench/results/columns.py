@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from flightsw.binding import EVENTS, MODES, OUTCOMES, REASONS, SOURCES
 from ground.sim.world import DRAWS
+from sil.bench.case import STEP_TIMING
 from sil.bench.harness import CaseResult, Setup
 
 Columns = dict[str, NDArray[Any]]
@@ -58,7 +59,9 @@ def columns_of(setup: Setup, results: Sequence[CaseResult]) -> dict[str, Columns
         "cases": keys(1) | _cases(results) | {"seed": np.full(len(cases), setup.seed, np.int64)},
         "passes": each_pass(lengths) | _passes(np.concatenate(records, dtype=records[0].dtype)),
         "events": keys([len(result.events) for result in results]) | _events(results),
-        "latency": each_pass([len(result.decision_us) for result in results]) | _latency(results),
+        "latency": each_pass([len(result.decision_us) for result in results])
+        | _latency(results)
+        | (_step_latency(results) if setup.is_steered else {}),
     }
 
 
@@ -124,3 +127,9 @@ def _latency(results: Sequence[CaseResult]) -> Columns:
         name: np.concatenate([getattr(result, name) for result in results], dtype=np.float32)
         for name in ("decision_us", "round_trip_us")
     }
+
+
+def _step_latency(results: Sequence[CaseResult]) -> Columns:
+    rows = np.array([row for result in results for row in result.step_timings], np.float32)
+    columns = dict(zip(STEP_TIMING, rows.reshape(-1, len(STEP_TIMING)).T.copy(), strict=True))
+    return columns | {"steps": columns["steps"].astype(np.int32)}

@@ -23,6 +23,7 @@ _RESPONSES = (
     ("events", "accelerometer_dead", "noticed the dead accelerometer, and stopped using it"),
     ("events", "missed_burn", "noticed that a burn was not made"),
     ("events", "bad_burn", "noticed that a burn was not the one commanded"),
+    ("events", "panel_stuck", "noticed the stuck drive, and planned for panels fixed at its angle"),
     ("events", "density_surge", "noticed a surge in density, and widened its margin"),
     ("events", "surrogate_disagrees", "found the surrogate far from theory, and stopped using it"),
     ("events", "handover", "handed over from the policy to the corridor law"),

@@ -65,6 +65,18 @@ MEMBERS = {
         "burn_counts": "accelerometer counts in the 10 s over the last burn; forward positive",
         "record_seconds": "length of the last pass's accelerometer record, up to 4,096; 0 for none",
     },
+    "ab_panel_sample": {
+        "time_s": "the end of the second that was sampled, by the spacecraft's clock",
+        "angle_deg": "the drive's angle; 90 is face-on, 0 feathered",
+        "panel_k": "the thermocouple's reading; ignored if there is none",
+        "count": "the accelerometer's count for that second; drag positive",
+        "valid": "a bit for each good reading: 1 for `count`, 2 for `angle_deg`, 4 for `panel_k`",
+    },
+    "ab_panel_command": {
+        "angle_deg": "the angle to turn the drive toward; 90 is face-on, 0 feathered",
+        "heat_rate_w_cm2": "estimated heat rate now, on a face-on surface",
+        "status": "why that angle is commanded; from `outside` on, the panels are feathered",
+    },
     "ab_decision": {
         "delta_v_mps": "the burn to make, along the velocity: positive raises periapsis; 0 is none",
         "proposed_delta_v_mps": "the burn that guidance proposed, before the guard checked it",
@@ -92,7 +104,7 @@ MEMBERS = {
         "felt_peak_mps2": "measured peak deceleration of the last pass; 0 if lost in the noise",
         "felt_peak_sigma_mps2": "1-sigma error of `felt_peak_mps2`",
         "felt_highest_mps2": "highest 1 s deceleration measured in the last pass",
-        "panel_start_deg": "the panels' angle at the start of the drag window; 90 if they are fixed",
+        "panel_start_deg": "the panels' angle at the start of the drag window; 90 if fixed",
         "panel_limit_w_cm2": "the peak heat rate above which face-on panels would pass their limit",
         "stop_delta_v_mps": "the drag delta-V to which the pass is steered; 0 for all there is",
         "predicted_drag_share": "predicted drag of the coming pass / its drag with panels face-on",
