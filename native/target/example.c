@@ -10,6 +10,9 @@ static uint8_t *volatile checkpoints[2], *volatile config_table;
 static float *volatile model_table;
 static aerobrake_model *volatile loaded_model;
 static volatile size_t table_bytes;
+static volatile ab_panel_sample sampled;
+static volatile float drive_deg; /* the drive turns toward this angle */
+static volatile bool panels_turn, in_drag_window;
 
 static aerobrake_state state;
 
@@ -21,6 +24,16 @@ static int restore(void) {
     return -1;
 }
 
+/* Steers the panels until `drag_end_s`. There is no need to save a checkpoint between steps. */
+static void steer_pass(void) {
+    while (in_drag_window) { /* one iteration per second */
+        const ab_panel_sample sample = sampled;
+        ab_panel_command panels;
+        aerobrake_step(&state, &sample, &panels);
+        drive_deg = panels.angle_deg;
+    }
+}
+
 int main(void) {
     const aerobrake_model *model = &aerobrake_policy;
     ab_decision decision;
@@ -29,6 +42,10 @@ int main(void) {
         aerobrake_save(&state, checkpoints[1 - restored]); /* the other copy may be half-written */
         aerobrake_schedule(&state, &decision);
         schedule = decision;
+        if (panels_turn) { /* the reset may have come before or during a pass */
+            drive_deg = in_drag_window ? 0 : (float)decision.panel_start_deg;
+            steer_pass();
+        }
     } else if (aerobrake_start(&state, &aerobrake_briefing) != NULL)
         return 1;
 
@@ -41,12 +58,16 @@ int main(void) {
             aerobrake_load_model(&state, model_table, table_bytes, loaded_model) == NULL)
             model = loaded_model;
 
-        const ab_sensors sensors = sensed;
+        const ab_sensors sensors = sensed; /* with the drive's check, and its record of angles */
         aerobrake_decide(&state, model, &sensors, &decision);
         /* Save both checkpoints before the burn, so that a reset cannot repeat it. */
         aerobrake_save(&state, checkpoints[0]);
         aerobrake_save(&state, checkpoints[1]);
         if (decision.status == AB_CALL_DECIDED)
             schedule = decision;
+        if (panels_turn) {
+            drive_deg = (float)decision.panel_start_deg; /* in time to arrive by `drag_start_s` */
+            steer_pass();
+        }
     }
 }

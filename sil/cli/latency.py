@@ -32,9 +32,10 @@ def latency(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Time the policy, the surrogate, the prediction and the whole decision on this machine.
+    """Time the policy, the surrogate, the prediction, the whole decision and any steering step.
 
-    With --target, report a decision's instruction count, stack and flash on that processor."""
+    With --target, report the instruction counts, stack and flash on that processor. Exit 1 if a
+    step misses its deadline of 1 s."""
     from flightsw.model import BACKENDS
     from ground.models.guidance import resolve
     from ground.scenario import load_scenario
@@ -42,7 +43,7 @@ def latency(
     from sil.bench.case import Setup
     from sil.handoff.latency import survey
     from sil.handoff.latency.target import cost_on_target
-    from sil.handoff.latency.text import lines, target_lines
+    from sil.handoff.latency.text import lines, longest_step_us, target_lines
     from sil.handoff.latency.timing import WrongOutput
 
     for option, value in ("budget-us", budget_us), ("clock-mhz", clock_mhz), ("cycles", cycles):
@@ -58,7 +59,7 @@ def latency(
             loaded, SEED, resolve(model, loaded), backend=backend or "native", target=target
         )
         cost = cost_on_target(setup, cases, clock_mhz, cycles)
-        bound_ms = cost.times_ms["bound"]
+        bound_ms = cost.decision.times_ms["bound"]
         if budget_us and bound_ms is None:
             raise InputError(
                 f"--budget-us: expected a --target with a WCET bound; {target} has none"
@@ -68,6 +69,7 @@ def latency(
             if budget_us and bound_ms and 1e3 * bound_ms > budget_us
             else []
         )
+        over += _late("a step's bound is", 1e3 * (cost.step.times_ms["bound"] or 0))
         names = {"model": model, "scenario": loaded.name}
         _conclude(
             names | cost.as_json(), target_lines(setup.program.name, cost), budget_us, over, as_json
@@ -83,7 +85,15 @@ def latency(
         if (result["stage"], result["precision"]) == ("cycle", "float")
         if budget_us is not None and result["p99_us"] > budget_us
     ]
+    over += _late("a step took", longest_step_us(found) or 0)
     _conclude(found, lines(found), budget_us, over, as_json)
+
+
+def _late(words: str, step_us: float) -> list[str]:
+    from sil.handoff.steps import DEADLINE_S
+
+    late = step_us > 1e6 * DEADLINE_S
+    return [f"{words} {step_us:,.0f} us; its deadline is {DEADLINE_S:g} s"] if late else []
 
 
 def _conclude(

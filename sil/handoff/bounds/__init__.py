@@ -1,6 +1,7 @@
 """Worst-case execution (WCET) and memory bounds, by static analysis of the compiled program."""
 
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from flightsw.binding import ffi, lib, members
@@ -9,7 +10,7 @@ from flightsw.uploaded_files import models_of
 from sil.bench.target.program import Build
 from sil.bench.target.tables import model_table, network_of
 from sil.bench.target.toolchains import sizes_of
-from sil.handoff.bounds.listing import SYNTAXES, Unbounded, functions_of
+from sil.handoff.bounds.listing import SYNTAXES, Function, Unbounded, functions_of
 from sil.handoff.bounds.loops import Sources
 from sil.handoff.bounds.paths import Paths
 from sil.handoff.bounds.stack import stack_bound_bytes
@@ -34,6 +35,7 @@ class Bounds:
     ram_bytes: int  # static data plus `stack_bytes`
     stack_bytes: int | None  # worst case for example.c's `main`; None unless built with GCC
     parts: dict[str, int]  # the instruction bound of `aerobrake_decide`, by part; empty on host
+    step_instructions: int | None  # the bound of `aerobrake_step`; None on the host
 
     @property
     def instructions(self) -> int | None:
@@ -46,15 +48,31 @@ def bounds_of(build: Build, onboard: OnboardGuidance) -> Bounds:
     graphs = [graph for graph in graphs if not graph.startswith('graph: { title: "side/')]
     library_bytes = _HOST_LIBRARY_BYTES if build.target == "host" else None
     stack_bytes = stack_bound_bytes(graphs, "main", library_bytes) if graphs else None
-    parts = _instructions(build, onboard) if build.target in SYNTAXES else {}
-    return Bounds(flash_bytes, static_bytes + (stack_bytes or 0), stack_bytes, parts)
+    sizes = flash_bytes, static_bytes + (stack_bytes or 0), stack_bytes
+    if build.target not in SYNTAXES:
+        return Bounds(*sizes, {}, None)
+    program = disassembled(build), Sources(build.folder)
+    return Bounds(*sizes, _decision_parts(*program, onboard), _step_instructions(*program))
 
 
-def _instructions(build: Build, onboard: OnboardGuidance) -> dict[str, int]:
-    syntax, sources = SYNTAXES[build.target], Sources(build.folder)
+def disassembled(build: Build) -> dict[int, Function]:
+    """Return the functions of example.c's program, which `make size` links, by address."""
+    syntax = SYNTAXES[build.target]
     command = [syntax.objdump, "-dl", "--no-show-raw-insn", "build/example"]
-    listing = subprocess.check_output(command, cwd=build.folder, text=True)
-    functions = dict(functions_of(listing, syntax))
+    return dict(functions_of(subprocess.check_output(command, cwd=build.folder, text=True), syntax))
+
+
+def _step_instructions(functions: Mapping[int, Function], sources: Sources) -> int:
+    """A step checksums up to two copies of the plan, and its own state before and after."""
+    plan, state = ffi.sizeof("ab_pass_plan"), ffi.sizeof("ab_steering_state")
+    values = {"largest_copy": max(plan, state), "checked_words": 2 * (plan + state) // 4}
+    paths = Paths(functions, sources, (), values)
+    return paths.longest("aerobrake_step") + paths.pooled()
+
+
+def _decision_parts(
+    functions: Mapping[int, Function], sources: Sources, onboard: OnboardGuidance
+) -> dict[str, int]:
     values = _values(onboard)
     paths = Paths(functions, sources, [*METERED, _NETWORK, *sources.never_called(values)], values)
     followed = onboard.config.most_followed

@@ -1,4 +1,4 @@
-"""Measure a decision's time and memory, on the host or on an emulated target."""
+"""Measure the time and memory of a decision and of a step, on the host or on an emulated target."""
 
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,9 @@ from sil.bench.harness import Harness, Setup
 from sil.bench.machine import machine
 from sil.handoff.latency.stages import obstacle_of, stages
 from sil.handoff.latency.timing import measure
+from sil.handoff.steps import DEADLINE_S
 
-_STAGES = ("policy", "surrogate", "predict", "cycle")
+_STAGES = ("policy", "surrogate", "predict", "cycle", "step")
 
 
 def survey(
@@ -36,6 +37,7 @@ def survey(
             "state_bytes": ffi.sizeof("ab_flight_state"),
         },
         "not_native": obstacle_of(guidance) or None,
+        "step_deadline_us": 1e6 * DEADLINE_S,
         "results": results,
     }
 

@@ -1,7 +1,7 @@
 """The calls to time, each with inputs and outputs recorded from simulated flights."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,6 +17,7 @@ from ground.models.in_process import onboard_guidance
 from ground.models.quantise import calibrated_int8_policy
 from ground.scenario import Scenario
 from ground.sim.recording import Recording, record
+from sil.handoff.steps import SteeredPass, steered_passes, step_memory
 
 _CASES = 8
 
@@ -61,6 +62,9 @@ def stages(guidance: Guidance, scenario: Scenario, backends: list[str]) -> Itera
             if precision == "float" and backend == backends[0]:
                 yield _predict(replace(variant, policy=None, surrogate=None), scenario, flown)
             yield _cycle(load, backend, precision, flown)
+    load = partial(onboard_guidance, guidance, scenario, True, backends[0])
+    if passes := list(steered_passes(load(), scenario)):
+        yield _step(passes)
 
 
 def _loaded(load: Callable[[], Any]) -> tuple[Any, float]:
@@ -101,3 +105,30 @@ def _cycle(
     burn = np.frombuffer(ffi.buffer(ffi.addressof(onboard.decision, "delta_v_mps")))
     feeds, expected = _feeds(onboard, flown), flown.burns_mps[:, None]
     return Stage("cycle", backend, precision, load_us, onboard.decide, feeds, burn, expected)
+
+
+def _step(passes: list[SteeredPass]) -> Stage:
+    """Return the step of a steered pass. Its rows are shuffled, so that a few cover a campaign."""
+    memory, load_us = _loaded(partial(ffi.new, "ab_memory *"))
+    sample, command = ffi.new("ab_panel_sample *"), ffi.new("ab_panel_command *")
+    plans = [np.tile(np.frombuffer(p.plan, np.uint8), (len(p.samples), 1)) for p in passes]
+    order = np.random.default_rng(0).permutation(sum(map(len, plans)))
+
+    def rows(arrays: Iterable[Array]) -> Array:
+        return np.concatenate([each.view(np.uint8).reshape(len(each), -1) for each in arrays])[
+            order
+        ]
+
+    def view(data: Any) -> Array:
+        return np.frombuffer(ffi.buffer(data), np.uint8)
+
+    feeds = [
+        (view(ffi.addressof(memory.state[1], "plan")), rows(plans)),
+        (step_memory(memory), rows(each.memories for each in passes)),
+        (view(sample), rows(each.samples for each in passes)),
+    ]
+    call, expected = (
+        partial(lib.aerobrake_step, memory, sample, command),
+        rows(each.commands for each in passes),
+    )
+    return Stage("step", "native", "float", load_us, call, feeds, view(command), expected)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sil.handoff.latency.target import TargetCost
+from sil.handoff.latency.target import CallCost, TargetCost
+from sil.handoff.steps import DEADLINE_S
 
 _PERCENTILES = {"p50_us": "p50", "p99_us": "p99", "p999_us": "p99.9", "max_us": "max"}
 _BAR = 40
@@ -28,6 +29,8 @@ def lines(survey: dict[str, Any]) -> Iterator[str]:
         yield f"The C cannot run this policy: {survey['not_native']}."
     yield from _histogram(next(result for result in results if result["stage"] == "cycle"))
     yield ""
+    if (step_us := longest_step_us(survey)) is not None:
+        yield f"The longest step took {step_us:.1f} us of its deadline of {DEADLINE_S:g} s."
     memory = survey["memory"]
     for backend, mib in memory["flight_process_mib"].items():
         if mib is not None:
@@ -36,6 +39,12 @@ def lines(survey: dict[str, Any]) -> Iterator[str]:
         "The policy's file is {policy_file_bytes:,} bytes, the surrogate's "
         "{surrogate_file_bytes:,}, and the state {state_bytes:,}."
     ).format(**memory)
+
+
+def longest_step_us(survey: dict[str, Any]) -> float | None:
+    """Return the longest time of any step, warm or cold, or None if the panels are not steered."""
+    steps = (result for result in survey["results"] if result["stage"] == "step")
+    return next((max(s["first_us"], s["max_us"], s["paced"]["max_us"]) for s in steps), None)
 
 
 def _histogram(result: dict[str, Any]) -> Iterator[str]:
@@ -48,19 +57,28 @@ def _histogram(result: dict[str, Any]) -> Iterator[str]:
 
 
 def target_lines(name: str, cost: TargetCost) -> Iterator[str]:
-    bounds, times_ms = cost.bounds, cost.times_ms
+    bounds, (mhz, cycles) = cost.bounds, cost.speed
     yield f"{name}, as exported C for {cost.target}, with its integrity checks."
     if bounds.instructions:
-        speed = f"ms at {cost.clock_mhz:g} MHz and {cost.cycles_an_instruction:g} cycles each"
-        yield f"\n{'':12}{'instructions':>12}   {speed}"
-        for key, count in cost.instructions.items():
-            if count is not None:
-                yield f"{key.replace('_', ' '):<12}{count:>12,}{times_ms[key]:>10.1f}"
+        speed = f"ms at {mhz:g} MHz and {cycles:g} cycles each"
+        yield f"\n{'a decision':<12}{'instructions':>12}   {speed}"
+        yield from _rows(cost.decision, 1)
+        yield "\na step of steering"
+        yield from _rows(cost.step, 3)
         parts = ", ".join(f"{part} {count:,}" for part, count in bounds.parts.items())
-        yield f"\nThe WCET bound holds for any input: {parts}."
-    if cost.decisions:
-        yield f"The mean and the most seen are from {cost.decisions:,} closed-loop decisions."
+        yield f"\nThe WCET bounds hold for any input. That of a decision is: {parts}."
+    if step_ms := cost.step.times_ms["bound"]:
+        yield f"A step's bound is {step_ms / 1e3 / DEADLINE_S:.3%} of its {DEADLINE_S:g} s deadline."
+    if cost.decision.calls:
+        calls = f"{cost.decision.calls:,} decisions and {cost.step.calls:,} steps"
+        yield f"The mean and the most seen are from {calls}, in closed loop."
     else:
         yield "Instructions are counted and bounded only on the emulated processors."
     stack = f"{bounds.stack_bytes:,} at most" if bounds.stack_bytes else "known only with GCC"
     yield f"Flash {bounds.flash_bytes:,} bytes; RAM {bounds.ram_bytes:,}; of that, stack {stack}."
+
+
+def _rows(cost: CallCost, decimals: int) -> Iterator[str]:
+    for key, count in cost.instructions.items():
+        if count is not None:
+            yield f"{key.replace('_', ' '):<12}{count:>12,}{cost.times_ms[key]:>10.{decimals}f}"
