@@ -14,13 +14,13 @@ from ground.sim.recording import SEED
 from ground.sim.world import World
 from sil.bench.target.literals import plain
 from sil.handoff.logs import Values
+from sil.handoff.steps import SteeredPass, execute
 
 MOST_DECISIONS = 700
 
 
 class CoverageRecording:
     """One case under the corridor law. Once `scores` is set, it stands in for a policy's outputs,
-
     and `correction` for every surrogate output. `vectors` collects (checkpoint, log entry)."""
 
     def __init__(self, name: str, settings: list[str], seen: set[Any]) -> None:
@@ -36,12 +36,15 @@ class CoverageRecording:
         self.scores: Any = None
         self.correction = 0.0
         self.vectors: list[tuple[bytes, Values]] = []
+        self.passes: list[SteeredPass] = []
 
     def fly(self, decisions: int = MOST_DECISIONS) -> None:
         for _ in range(decisions):
             if self.truth.score.outcome == lib.AB_OUTCOME_FLYING:
                 decision = self.decide(ffi.addressof(self.truth, "sensors"), False)
-                lib.ab_world_step(self._world.pointer, self.truth, decision, ffi.new("ab_record *"))
+                lib.ab_memory_seal(self.memory)  # a step takes only a sealed plan
+                if flown := execute(self._world, self.truth, self.memory, decision):
+                    self.passes.append(flown)
 
     def what_if(self, changes: Values, keep: bool = True) -> Any:
         """Make a trial decision with `changes` applied, then restore the flight software's memory.
@@ -123,10 +126,14 @@ class CoverageRecording:
         yield state.burn_alarms, state.has_prediction, limits.passes_between_burns
         yield state.on_pace, state.ahead.followed > 1, max(state.ahead.rise) >= 5
         yield state.end_game, decision.reason, self.config.finish, limits.seconds_between_burns
+        yield state.drive.stuck, state.plan.rate_deg_s > 0, state.plan.stop_mps > 0, decision.mode
 
 
 def _sensor_values(sensors: Any) -> Values:
     values: Values = plain(sensors[0])
     if sensors.counts != ffi.NULL and 0 < sensors.record_seconds <= lib.AB_RECORD_SAMPLES:
         values["counts"] = np.array(ffi.unpack(sensors.counts, sensors.record_seconds), np.int16)
+    if sensors.panel_angles != ffi.NULL and 0 < sensors.angle_count <= lib.AB_RECORD_ANGLES:
+        angles = ffi.unpack(sensors.panel_angles, sensors.angle_count)
+        values["panel_angles"] = np.array(angles, np.int16)
     return values

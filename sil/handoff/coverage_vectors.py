@@ -15,6 +15,7 @@ from flightsw.binding import ffi, lib, members, pointer
 from ground.epoch import DAY_S
 from sil.handoff.coverage_recording import MOST_DECISIONS, CoverageRecording
 from sil.handoff.logs import Campaign, Values, checkpoint_start
+from sil.handoff.steps import SteeredPass, notable
 
 _SHORT = "start.apoapsis_radius_km=6000"
 _FIXES = "flight.fix_interval_passes=2"
@@ -399,6 +400,7 @@ _SCRIPTS = (
         "odyssey",
         [_SHORT, "vehicle.propellant_kg=2", "start.periapsis_radius_km=3560"],
     ),
+    Script("steering", "odyssey-steered", [_SHORT]),
     Script("no accelerometer", "odyssey", [], _no_accelerometer),
     Script(
         "wrong fixes",
@@ -428,12 +430,14 @@ _SCRIPTS = (
 
 
 @cache
-def coverage_vectors() -> list[Campaign]:
-    found, seen = [], set[Any]()
+def coverage_vectors() -> tuple[list[Campaign], dict[str, SteeredPass]]:
+    """Return the single decisions and commands, and the steered passes by name."""
+    found, passes, seen = [], {}, set[Any]()
     for name, scenario, settings, run in _SCRIPTS:
         run(flight := CoverageRecording(scenario, settings, seen))
         found += [
             Campaign(f"{name} {number}", checkpoint_start(image) | {"is_coverage": 1}, [entry])
             for number, (image, entry) in enumerate(flight.vectors)
         ]
-    return found
+        passes |= notable(flight.passes, name)
+    return found, passes

@@ -38,6 +38,7 @@ from sil.handoff.logs import SEED, log_campaigns
 from sil.handoff.manifest import write_manifest
 from sil.handoff.provenance import commit, licence
 from sil.handoff.selftest import self_test_files
+from sil.handoff.steps import notable, steered_passes
 from sil.handoff.vectors import make_vectors, ranges_of, write_vectors
 
 _RECORDED_CASES = 16
@@ -71,7 +72,9 @@ def write_handoff(
         write_vectors(folder / "vectors", name, model, vectors[name])
     _write_scenario(scenario, folder)
     campaigns, briefing = log_campaigns(guidance, scenario), program.briefing()
-    tests = self_test_files(onboard, vectors, [*campaigns, *coverage_vectors()])
+    own = notable(steered_passes(program.onboard(), scenario), "this scenario")
+    decisions, passes = coverage_vectors()
+    tests = self_test_files(onboard, vectors, [*campaigns, *decisions], own | passes)
     write_files(folder / "c", program.sources(policy_int8=int8_onboard) | tests)
     faultless = scenario.model_copy(update={"faults": (), "commands": ()})
     check_feasible(faultless)

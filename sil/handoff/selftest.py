@@ -1,6 +1,6 @@
-"""Generate the data of the C self-test: network vectors, tables and logged campaigns."""
+"""Generate the data of the C self-test: network vectors, tables, campaigns and steered passes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -16,7 +16,8 @@ from ground.models.writing import dense_file, with_checks
 from sil.bench.target.literals import Source
 from sil.bench.target.sources import TEST_FILES
 from sil.bench.target.tables import config_table, model_table
-from sil.handoff.logs import Campaign
+from sil.handoff.logs import Campaign, checkpoint_start
+from sil.handoff.steps import SteeredPass
 from sil.handoff.vectors import Vectors
 
 _NETWORKS = {
@@ -27,9 +28,12 @@ _NETWORKS = {
 
 
 def self_test_files(
-    onboard: OnboardGuidance, vectors: dict[str, Vectors], campaigns: Sequence[Campaign]
+    onboard: OnboardGuidance,
+    vectors: dict[str, Vectors],
+    campaigns: Sequence[Campaign],
+    passes: Mapping[str, SteeredPass],
 ) -> dict[str, bytes]:
-    sources = _vectors(onboard, vectors), _campaigns(campaigns)
+    sources = _vectors(onboard, vectors), _logs(campaigns, passes)
     return {name: source.text().encode() for name, source in zip(TEST_FILES, sources, strict=True)}
 
 
@@ -78,8 +82,10 @@ def _random_model(like: Metadata, hidden: list[int], activations: list[str]) -> 
     return Model(dense_file(network, metadata), "native"), rows
 
 
-def _campaigns(campaigns: Sequence[Campaign]) -> Source:
-    source = Source("The inputs and decisions that were logged on the bench.", "test/selftest.h")
+def _logs(campaigns: Sequence[Campaign], passes: Mapping[str, SteeredPass]) -> Source:
+    source = Source(
+        "The inputs, decisions and steps that were logged on the bench.", "test/selftest.h"
+    )
     table = []
     for number, campaign in enumerate(campaigns):
         source.define(f"static const log_entry log_{number}[]", campaign.entries)
@@ -87,4 +93,17 @@ def _campaigns(campaigns: Sequence[Campaign]) -> Source:
         table.append(names | campaign.start | {"length": len(campaign.entries)})
     source.define("const campaign campaigns[]", table)
     source.define("const int32_t campaign_count", len(campaigns))
+    _define_steps(source, passes)
     return source
+
+
+def _define_steps(source: Source, passes: Mapping[str, SteeredPass]) -> None:
+    table = []
+    for number, (name, flown) in enumerate(passes.items()):
+        steps = zip(flown.samples.tolist(), flown.commands.tolist(), strict=True)
+        entries = [{"sample": [*sample], "command": [*command]} for sample, command in steps]
+        source.define(f"static const step_entry steps_{number}[]", entries)
+        names = {"name": f'"{name}"', "steps": f"steps_{number}", "length": len(entries)}
+        table.append(names | checkpoint_start(flown.checkpoint))
+    source.define("const step_log step_logs[]", table)
+    source.define("const int32_t step_log_count", len(passes))

@@ -1,6 +1,6 @@
 """Fly steered passes in this process, and record each step, to replay it or to time it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,3 +69,11 @@ def steered_passes(onboard: OnboardGuidance, scenario: Scenario) -> Iterator[Ste
         onboard.decide()
         if flown := execute(world, truth, onboard.memory, onboard.decision):
             yield flown
+
+
+def notable(passes: Iterable[SteeredPass], name: str) -> dict[str, SteeredPass]:
+    """Return the hottest of the passes, and the last, which is steered to the target."""
+    if not (flown := list(passes)):
+        return {}
+    hottest = max(flown, key=lambda each: each.commands["heat_rate_w_cm2"].max())
+    return {f"{name}, the hottest pass": hottest, f"{name}, the last pass": flown[-1]}

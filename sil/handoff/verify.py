@@ -102,4 +102,6 @@ def _described(test: SelfTest) -> Check:
         "{decisions:.0f} decisions the same, {near_ties:.0f} near ties",
         "flash {flash_bytes:,.0f} bytes; RAM {ram_bytes:,.0f}, of which stack {stack_bytes:,.0f}",
     ]
+    if "steps" in figures:  # a hand-off from before 0.3.0 has none
+        lines.insert(1, "{steps:.0f} steps of steering the same")
     return Check(name, True, "\n".join(lines).format(**figures), figures)

@@ -26,7 +26,8 @@ from tests import emx
 NAME = "<b>x</b> | */ [y](z)"
 SAFETY = (
     r"flight/(flight|executive|guard|limits|modes|monitors|propellant|gauge|schedule|commands"
-    r"|memory|checks|tables|rules|pacing|trim|walk_in|calls|burns|safe_orbit)\.c"
+    r"|memory|checks|tables|rules|pacing|trim|walk_in|calls|burns|safe_orbit"
+    r"|steering|pass_plan|drive|thermocouple)\.c"
 )
 
 

@@ -20,7 +20,8 @@
 #define MEMORY_ENTRY 2 /* the entry of the first campaign at which `test_memory` runs */
 
 static struct {
-    uint32_t failures, vectors, campaigns, decisions, coverage_vectors, near_ties, stack_bytes;
+    uint32_t failures, vectors, campaigns, decisions, steps, coverage_vectors, near_ties,
+        stack_bytes;
     double largest_error;
 } total;
 
@@ -196,17 +197,21 @@ int main(void) {
         (void)replay(log, log->length, &state);
         *(log->is_coverage ? &total.coverage_vectors : &total.campaigns) += 1;
     }
+    for (const step_log *log = step_logs; log < step_logs + step_log_count; log++)
+        total.steps += replay_steps(log);
     total.stack_bytes = scan_stack(false);
     const int32_t entry = campaigns->length > MEMORY_ENTRY ? MEMORY_ENTRY : campaigns->length - 1;
     if (total.failures == 0 && replay(campaigns, entry, &state))
         test_memory(&state, &campaigns->entries[entry]);
     test_edges();
     test_faults();
+    test_steps();
     print_number("vectors: ", total.vectors, "\n");
     print_number("largest_error: ", (uint32_t)fmin(ceil(1e9 * total.largest_error), 4e9), "e-9\n");
     print_number("campaigns: ", total.campaigns, "\n");
     print_number("drills: ", total.coverage_vectors, "\n"); /* the released name of this figure */
     print_number("decisions: ", total.decisions, "\n");
+    print_number("steps: ", total.steps, "\n");
     print_number("near_ties: ", total.near_ties, "\n");
     print_number("stack_bytes: ", total.stack_bytes, "\n");
     print(total.failures == 0 ? "self-test passed\n" : "self-test FAILED\n");

@@ -34,13 +34,27 @@ typedef struct {
 } campaign;
 
 typedef struct {
+    ab_panel_sample sample;
+    ab_panel_command command;
+} step_entry;
+
+/* A steered pass to replay, from the checkpoint of the decision that planned it. */
+typedef struct {
+    const char *name;
+    const uint8_t *checkpoint;
+    int32_t length;
+    const step_entry *steps;
+} step_log;
+
+typedef struct {
     size_t size;
     const uint8_t *bytes;
 } table;
 
 extern const vector_set policy_vectors, policy_int8_vectors, surrogate_vectors;
 extern const campaign campaigns[];
-extern const int32_t campaign_count;
+extern const step_log step_logs[];
+extern const int32_t campaign_count, step_log_count;
 extern const table config_table, model_table; /* the model is small, with every kind of layer */
 
 void expect(bool holds, const char *name, const char *what, uint32_t number);
@@ -49,6 +63,10 @@ void expect(bool holds, const char *name, const char *what, uint32_t number);
 void test_memory(const aerobrake_state *before, const log_entry *entry);
 void test_edges(void);
 void test_faults(void);
+void test_steps(void);
+
+/* Returns the number of steps in the log. */
+uint32_t replay_steps(const step_log *log);
 
 #define CHECK(holds) expect(holds, __FILE__, "line", __LINE__)
 
