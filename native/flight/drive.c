@@ -96,7 +96,7 @@ static void turn_face_on(const ab_flight_config *config, const ab_flight_state *
             moment[k] += values[k] * widths;
         }
     }
-    if (!(sum[0] > 0 && sum[1] > 0 && peak[0] > 0))
+    if (!(fmin(fmin(sum[0], sum[1]), peak[0]) > 0))
         return;
     pulse->drag_share = ab_clamp(sum[0] / sum[1], 1 - config->steering.panel_share, 1);
     pulse->centroid_s += state->flown.pass.width_s * (moment[1] / sum[1] - moment[0] / sum[0]);

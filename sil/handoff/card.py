@@ -73,6 +73,7 @@ def page(facts: Facts, template: str) -> str:
         networks={name: _summary(model) for name, model in facts.models.items()},
         columns=columns,
         zip=zip,
+        lib=lib,
         seed=SEED,
         state_bytes=ffi.sizeof("ab_memory"),
         record_bytes=2 * lib.AB_RECORD_SAMPLES,

@@ -361,10 +361,81 @@ def _rules(flight: CoverageRecording) -> None:
     flight.fly()
 
 
+def _declarations(flight: CoverageRecording) -> None:
+    """Turn on what a user may declare: allowables, tails, steps, and the two on-board tables."""
+    flight.fly(12)
+    allowable, climate = "config.limits.allowable", "config.climate"
+    thermal = {
+        "counts": [3, 2],
+        "nodes": [0, 0.1, 1, 0, 100],
+        "peak_k": [230, 240, 300, 320, 600, 700],
+    }
+    cases: list[Values] = [
+        {f"{allowable}.heat_rate_w_cm2": 0.1, "config.limits.exceedances": 1},
+        {f"{allowable}.dynamic_pressure_pa": 0.2, "config.limits.exceedances": 1},
+        {"config.estimator.student_degrees": 5},
+        {"config.estimator.step_chance": 0.02, "config.estimator.step_factor": 2},
+        {"config.vehicle.panel.table": thermal, "config.limits.panel_temperature_c": 100},
+        {"config.vehicle.panel.sunlit": 1, "config.limits.panel_temperature_c": 100},
+        {f"{climate}.counts": [3, 1, 2], f"{climate}.nodes": [-90, 0, 90, 12, 0, 360]}
+        | {f"{climate}.log_density": [0, 0.1, 0.2, 0.1, -0.1, 0], f"{climate}.densest": 0.2},
+    ]
+    for changes in cases:
+        flight.what_if(changes)
+
+
+def _steering(flight: CoverageRecording) -> None:
+    """Faults of the drive, its record and the thermocouple; and each kind of plan for a pass."""
+    flight.what_if({"config.planet.density_kg_m3": 1e-19})
+    flight.fly(12)
+    sensors, limits = flight.truth.sensors, "config.limits"
+    radius_km = flight.config.planet.equatorial_radius_km
+
+    def constant(value: int) -> Any:
+        return pointer("int16_t", np.full(lib.AB_RECORD_ANGLES, value, np.int16))
+
+    cases: list[Values] = [
+        {"drive_check_deg": 0},
+        {"panel_angle_deg": math.nan},
+        {"panel_angles": ffi.NULL},
+        {"angle_count": 1},
+        {"angle_count": 2},
+        *({"panel_angles": constant(value)} for value in (-101, -100, 9100, 9101)),
+        _NO_RECORD,
+        {"panel_rest_k": 0},
+        {"panel_peak_k": sensors.panel_rest_k},
+        {"panel_peak_k": sensors.panel_rest_k + 15},
+        {"config.hardware.thermocouple_k": 0},
+        {"config.steering.rate_deg_s": 0},
+        {"config.steering.rate_deg_s": 0.1},
+        {"config.estimator.student_degrees": 5},
+        {"config.estimator.step_chance": 0.02, "config.estimator.step_factor": 2},
+        {f"{limits}.panel_heat_rate_w_cm2": 0.2, f"{limits}.panel_temperature_c": 0},
+        {f"{limits}.allowable.panel_temperature_c": 120, f"{limits}.exceedances": 1},
+        {"state.estimator.mean": [3], "config.max_burn_mps": 1.0},
+        {
+            "state.estimator.mean": [0.8],
+            "state.briefing.target_radius_km": flight.truth.orbit.apoapsis_radius_km - 200,
+        },
+    ]
+    for height_km in -500, 3000:  # a pass that would end in impact, and one with no drag
+        orbit = [flight.truth.orbit.apoapsis_radius_km, radius_km + height_km, 93, 30, 200]
+        fix = {"fix": (flight.truth.time_s, orbit), "fix_kind": lib.AB_FIX_KIND_IMPOSED}
+        cases.append(fix | {"config.max_burn_mps": 1.0})
+    for changes in cases:
+        flight.what_if(changes)
+    flight.fly()
+
+
 _LIMITS = (
     "limits.dynamic_pressure_pa=0.5",
     "limits.heat_load_j_cm2=40",
     "limits.panel_temperature_c=90",
+)
+_BY_HEAT_RATE = (
+    "limits.panel_heat_rate_w_cm2=0.1",
+    "thermocouple.noise_k=0",
+    "thermocouple.bias_k=0",
 )
 _SCRIPTS = (
     Script("the reference study", "reference", []),
@@ -400,7 +471,9 @@ _SCRIPTS = (
         "odyssey",
         [_SHORT, "vehicle.propellant_kg=2", "start.periapsis_radius_km=3560"],
     ),
-    Script("steering", "odyssey-steered", [_SHORT]),
+    Script("declarations", "odyssey", [], _declarations),
+    Script("steering", "odyssey-steered", [], _steering),
+    Script("steering by heat rate", "odyssey-steered", [_SHORT, *_BY_HEAT_RATE]),
     Script("no accelerometer", "odyssey", [], _no_accelerometer),
     Script(
         "wrong fixes",

@@ -150,6 +150,7 @@ def test_other_processors_restore_our_checkpoints_and_decide_the_same(handoff, a
     assert len(checks) == 8
     assert (figures["largest_error"], figures["campaigns"]) == (0, 4)
     assert figures["decisions"] > figures["drills"] > 200
+    assert figures["steps"] > 2000
     if target == "cortex-m7":
         bound = re.search(
             r"^\| cortex-m7 .* ([\d,]+) \|$", (handoff / "MODEL_CARD.md").read_text(), re.MULTILINE
@@ -187,9 +188,20 @@ def test_the_initial_density_estimate_is_for_the_first_periapsis(handoff):
 
 def test_the_interface_page_has_every_member_and_event(handoff):
     page = (handoff / "INTERFACE.md").read_text()
-    for name in (*EVENTS, "burn_alarm", "wake_time_s", "mass_kg"):
+    for name in (*EVENTS, "burn_alarm", "wake_time_s", "mass_kg", "valid", "no_plan"):
         assert f"| `{name}` |" in page
     assert "**The largest burn** is 50 m/s" in page
+
+
+def test_a_steered_scenario_exports_with_its_own_steps_and_assumptions(tmp_path, aerobrake):
+    scenario = 'extends = "odyssey-steered"\nstart.apoapsis_radius_km = 5200\n'
+    (tmp_path / "short.toml").write_text(scenario + "steering.rate_deg_s = 0.75\n")
+    options = "--scenario", "short.toml", "--cases", 2, "--target", "host", "--out", "out"
+    done = aerobrake("export", *options, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert all(check.passed for check in run_checks(tmp_path / "out", "host"))
+    assert "this scenario, the last pass" in (tmp_path / "out/c/test/campaigns.c").read_text()
+    assert "The drive turns at 0.75°/s" in (tmp_path / "out/MODEL_CARD.md").read_text()
 
 
 def test_the_library_needs_no_heap_and_no_system(built):
@@ -208,6 +220,7 @@ def test_the_library_needs_no_heap_and_no_system(built):
         ("model/config.c", r"(\.lifetime_altitude_km = )", r"\g<1>1 + ", "clean: aerobrake_config"),
         ("flight/limits.c", r"SPENT_SHARE = 0.95", "SPENT_SHARE = 0.96", "clean: not as logged"),
         ("flight/monitors.c", r"passes_on_trial > 0", "passes_on_trial > 1", "monitors"),
+        ("flight/steering.c", r"HEAT_GAIN = ", "HEAT_GAIN = 0.01f + ", "steering, the hottest"),
     ],
 )
 def test_the_self_test_fails_on_one_changed_number(built, tmp_path, file, old, new, message):

@@ -2,9 +2,11 @@ import json
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from ground.models.guidance import resolve
 from ground.scenario import load_scenario
+from sil.cli import app
 from sil.handoff.latency.stages import stages
 from sil.handoff.latency.timing import WrongOutput, durations_us
 
@@ -35,6 +37,18 @@ def test_a_decision_over_budget_exits_1(aerobrake):
     assert done.returncode == 1
     assert "on native; the budget is 0.001" in done.stderr
     assert "#" in done.stdout
+
+
+def test_the_step_is_timed_against_its_deadline(monkeypatch):
+    words = ["latency", "corridor", "--scenario", "odyssey-steered", *map(str, QUICK)]
+    survey = json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout)
+    step, cycle = (next(r for r in survey["results"] if r["stage"] == s) for s in ("step", "cycle"))
+    assert (step["calls"], survey["step_deadline_us"], survey["over_budget"]) == (200, 1e6, False)
+    assert 0 < step["p50_us"] < cycle["p50_us"]
+    monkeypatch.setattr("sil.handoff.latency.survey", lambda *_: survey)
+    step["paced"]["max_us"] = 1.1e6
+    done = CliRunner().invoke(app, words)
+    assert (done.exit_code, done.stderr) == (1, "a step took 1,100,000 us; its deadline is 1 s\n")
 
 
 def test_a_timed_call_whose_output_is_wrong_is_caught():

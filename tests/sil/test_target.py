@@ -4,11 +4,14 @@ import ctypes
 import json
 import math
 import os
+import re
 import socketserver
 import subprocess
 import sys
 import threading
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
@@ -26,8 +29,8 @@ from sil.bench.harness import Harness
 from sil.bench.link import Link, LinkError, LinkSettings
 from sil.bench.target import toolchains
 from sil.bench.target.tables import config_table
-from sil.handoff.bounds import Unbounded, bounds_of
-from sil.handoff.latency.target import instructions_of, traced_counts
+from sil.handoff.bounds import Unbounded, bounds_of, disassembled
+from sil.handoff.latency.target import cost_on_target, instructions_of, traced_counts
 from tests.drawn import drawn_scenario
 from tests.flying import fly, same_flight, setup_of
 from tests.serial_line import behind_a_port, line
@@ -37,10 +40,10 @@ from tests.work import shares_used
 SHORT = "limits.max_passes=12"  # not in the on-board configuration, so all tests share a build
 
 
-def on(target, *settings, **options):
+def on(target, *settings, scenario="odyssey", **options):
     if missing := toolchains.missing_tools(target):
         pytest.skip(f"no {' or '.join(missing)}")
-    return setup_of("odyssey", SHORT, *settings, backend="native", target=target, **options)
+    return setup_of(scenario, SHORT, *settings, backend="native", target=target, **options)
 
 
 def burns(result):
@@ -261,14 +264,20 @@ def test_the_maths_for_bare_targets_agrees_with_libm(host, tmp_path):
     assert all(map(math.isnan, [ours.exp(math.nan), ours.log(-1), ours.log(math.nan)]))
 
 
+def check_budgets(bounds):
+    assert bounds.instructions <= 8_000_000
+    assert bounds.step_instructions <= 20_000
+    assert bounds.flash_bytes <= 192 * 1024
+    assert bounds.ram_bytes <= 32 * 1024
+
+
 @pytest.mark.parametrize("target", list(toolchains.TARGETS)[1:])
 def test_each_processor_flies_the_hosts_bits_and_stays_under_its_bound(target, clean):
     setup = on(target)
     assert same_flight(*fly(setup), clean)
     bounds = bounds_of(setup.program.build(target), setup.program.onboard())
     if target == "cortex-m7":
-        assert bounds.instructions <= 8_000_000
-        assert (bounds.flash_bytes <= 192 * 1024, bounds.ram_bytes <= 32 * 1024) == (True, True)
+        check_budgets(bounds)
         assert bounds.ram_bytes > bounds.stack_bytes + ffi.sizeof("ab_memory") - 100
     if target in toolchains.COUNTING:
         counts, capped = search(setup, 60 if target == "cortex-m7" else 8)
@@ -302,13 +311,46 @@ def test_latency_gives_the_measured_counts_and_the_wcet_bound(aerobrake, tmp_pat
     assert (done.returncode, "the bound is" in done.stderr) == (1, True)
 
 
-def test_a_trace_gives_the_instructions_of_each_decision():
-    setup = on("ppc750", "limits.max_passes=1")
+def test_a_steered_flight_stays_under_its_bounds_and_its_step_is_single_precision():
+    setup = on("cortex-m7", scenario="odyssey-steered")
+    cost = cost_on_target(setup, 1)
+    check_budgets(cost.bounds)
+    found = cost.as_json()
+    assert found["instructions"]["most_seen"] < found["instructions"]["bound"]
+    mean, most_seen, bound = found["step"]["instructions"].values()
+    assert found["step"]["steps"] > 1000
+    assert bound / 8 < mean < most_seen < bound
+
+    functions = disassembled(setup.program.build("cortex-m7"))
+    reached = [each for each in functions.values() if each.name == "aerobrake_step"]
+    for function in reached:
+        reached += [
+            functions[each.callee] for each in function.instructions().values() if each.callee
+        ]
+    doubles = {place for each in reached for _, text, place in each.lines if ".f64" in text}
+    lines = [Path(file).read_text().splitlines()[line - 1] for file, line in doubles]
+    assert lines
+    assert [line for line in lines if not re.search("time_s|since_s", line)] == []
+
+
+def test_a_feature_counts_in_the_bound_only_if_it_is_turned_on():
+    program = on("cortex-m7").program
+    build, onboard = program.build("cortex-m7"), program.onboard()
+    normal = bounds_of(build, onboard).instructions
+    onboard.config.estimator.student_degrees = 5
+    assert bounds_of(build, onboard).instructions - normal > 24 * 48  # its kernel's products
+
+
+def test_a_trace_gives_the_instructions_of_each_decision_and_step():
+    steered = partial(on, scenario="odyssey-steered")
+    setup = steered("ppc750", "limits.max_passes=1")
     hello = packets.HELLO.encode(0, 1, 0, (packets.TABLE_CRC, 512))
     requests = fly(setup, log=True)[0].packets[::2]
-    (count,) = traced_counts(setup.program.build("ppc750"), [hello, *requests])
-    (on_arm,) = instructions_of(*fly(on("cortex-m7", "limits.max_passes=1"), log=True))
-    assert 0.8 < count / on_arm < 1.6
+    traced = traced_counts(setup.program.build("ppc750"), [hello, *requests])
+    on_arm = instructions_of(fly(steered("cortex-m7", "limits.max_passes=1"), log=True))
+    for counts, expected in zip(traced, on_arm, strict=True):
+        assert len(counts) == len(expected) > 0
+        assert 0.8 < sum(counts) / sum(expected) < 1.6
 
 
 @pytest.mark.parametrize("spoilt", ["kind", "mode"])

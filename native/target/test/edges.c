@@ -107,7 +107,8 @@ static void test_first_guess(void) {
 static void test_exit_rule(void) {
     static ab_flight_state state;
     state.briefing = (ab_briefing){.target_radius_km = 5000, .tolerance_km = 10};
-    state.prediction = (ab_prediction){.drop_km = 30, .scale_height_km = 7};
+    state.prediction = (ab_prediction){
+        .drop_km = 30, .scale_height_km = 7, .steering = {.drag_share = 1, .least_share = 1}};
     state.orbit.apoapsis_radius_km = 4999;
     CHECK(ab_should_exit(&state, 0));
     state.orbit.apoapsis_radius_km = 5005;
