@@ -505,7 +505,7 @@ _SCRIPTS = (
 @cache
 def coverage_vectors() -> tuple[list[Campaign], dict[str, SteeredPass]]:
     """Return the single decisions and commands, and the steered passes by name."""
-    found, passes, seen = [], {}, set[Any]()
+    found, passes, seen = [], dict[str, SteeredPass](), set[Any]()
     for name, scenario, settings, run in _SCRIPTS:
         run(flight := CoverageRecording(scenario, settings, seen))
         found += [

@@ -68,7 +68,8 @@ def target_lines(name: str, cost: TargetCost) -> Iterator[str]:
         parts = ", ".join(f"{part} {count:,}" for part, count in bounds.parts.items())
         yield f"\nThe WCET bounds hold for any input. That of a decision is: {parts}."
     if step_ms := cost.step.times_ms["bound"]:
-        yield f"A step's bound is {step_ms / 1e3 / DEADLINE_S:.3%} of its {DEADLINE_S:g} s deadline."
+        share = step_ms / 1e3 / DEADLINE_S
+        yield f"A step's bound is {share:.3%} of its deadline of {DEADLINE_S:g} s."
     if cost.decision.calls:
         calls = f"{cost.decision.calls:,} decisions and {cost.step.calls:,} steps"
         yield f"The mean and the most seen are from {calls}, in closed loop."
