@@ -35,7 +35,7 @@ class Draw(Random):
         return value if self.random() < share else otherwise
 
 
-def drawn_scenario(seed, number):
+def drawn_scenario(seed, number, steered=False):
     """Return a random scenario, and whether its faults are to begin at the exit burn."""
     draw = Draw(f"{seed} {number}")
     name = list(BODIES)[number % len(BODIES)]
@@ -51,7 +51,8 @@ def drawn_scenario(seed, number):
         "truth.variation_scale": [0.5, 1.3],
         "truth.drag_coefficient_sigma": draw.sometimes(0.3, draw.between(0.05, 0.25), 0.05),
     }
-    if draw.random() < 0.08:
+    settings |= _thermal(Draw(f"{seed} {number} thermal"), settings, steered)
+    if draw.random() < 0.08 and not steered:
         settings = {k: v for k, v in settings.items() if not k.startswith("accelerometer.")}
         settings["accelerometer.count_mm_s"] = 0
     scenario, passes = _with_orbits(draw, load_scenario("odyssey", settings))
@@ -75,13 +76,13 @@ def _vehicle(draw):
 
 
 def _limits(draw, planet_name):
-    planet, allowable = BODIES[planet_name]["planet"], draw.between(0.25, 1.2)
+    planet, survival = BODIES[planet_name]["planet"], draw.between(0.25, 1.2)
     speed_km_s = math.sqrt(1.5 * planet["mu_km3_s2"] / planet["equatorial_radius_km"])
     limits = {
-        "heat_rate_w_cm2": allowable,
-        "corridor_w_cm2": [0.1 * allowable, draw.between(0.45, 0.65) * allowable],
-        "dynamic_pressure_pa": draw.sometimes(0.25, draw.between(7, 12) * allowable / speed_km_s),
-        "heat_load_j_cm2": draw.sometimes(0.25, draw.between(140, 300) * allowable),
+        "heat_rate_w_cm2": survival,
+        "corridor_w_cm2": [0.1 * survival, draw.between(0.45, 0.65) * survival],
+        "dynamic_pressure_pa": draw.sometimes(0.25, draw.between(7, 12) * survival / speed_km_s),
+        "heat_load_j_cm2": draw.sometimes(0.25, draw.between(140, 300) * survival),
         "panel_temperature_c": draw.sometimes(0.25, draw.between(120, 200)),
         "lifetime_h": draw.sometimes(0.35, draw.choice([24, 48])),
         "loss_chance": draw.between(3e-4, 3e-3),
@@ -91,6 +92,25 @@ def _limits(draw, planet_name):
         "max_passes": MOST_PASSES,
     }
     return {f"limits.{key}": value for key, value in limits.items()}
+
+
+def _thermal(draw, drawn, steered):
+    """Draw an allowable and a thermocouple. With `steered`, also draw a drive, and a limit on the
+    panels that is tighter than the body's."""
+    survival, settings = drawn["limits.heat_rate_w_cm2"], {}
+    if draw.random() < 0.15:
+        settings["allowable.heat_rate_w_cm2"] = draw.between(0.5, 0.9) * survival
+        settings["allowable.exceedances"] = draw.between(0.1, 10)
+    if draw.random() < (0.75 if steered else 0.25):
+        settings["thermocouple"] = {"noise_k": draw.between(0.3, 3), "bias_k": draw.between(0.3, 3)}
+    if steered:
+        settings["steering.panel_area_m2"] = draw.uniform(0.3, 0.85) * drawn["vehicle.area_m2"]
+        settings["steering.rate_deg_s"] = draw.sometimes(0.9, draw.between(0.1, 3))
+        if draw.random() < 0.7:
+            settings["limits.panel_temperature_c"] = draw.between(100, 200)
+        else:
+            settings["limits.panel_heat_rate_w_cm2"] = draw.between(0.3, 0.8) * survival
+    return settings
 
 
 def _navigation(draw):
@@ -206,9 +226,9 @@ def setups_of(scenario, at_exit, seed, cases):
     ]
 
 
-def fly_drawn(seed, number, count):
+def fly_drawn(seed, number, count, steered=False):
     """Return the scenario and its cases' scores, or None for the scores if it is infeasible."""
-    scenario, at_exit = drawn_scenario(seed, number)
+    scenario, at_exit = drawn_scenario(seed, number, steered)
     try:
         check_feasible(scenario)
     except InputError:

@@ -30,9 +30,9 @@ static double modelled_rest_k(const ab_flight_config *config, const ab_flight_st
     return ab_panel_rest_k(&config->vehicle.panel, &config->planet, state->time_s);
 }
 
-/* Returns the panel's temperature before the coming pass: as last measured, or else as modelled. */
+/* Returns the panel's temperature before the coming pass: as modelled, or as measured if higher. */
 double ab_resting_k(const ab_flight_config *config, const ab_flight_state *state) {
-    return state->heating.rest_k > 0 ? state->heating.rest_k : modelled_rest_k(config, state);
+    return fmax(state->heating.rest_k, modelled_rest_k(config, state));
 }
 
 /* Updates the estimate from the readings of the last pass, whose drag is in `pulse`. */

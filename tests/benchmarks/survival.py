@@ -1,6 +1,7 @@
-"""Drawn scenarios with faults, judged in the truth: `survival [SCENARIOS [CASES [SEED]]]`.
+"""Drawn scenarios with faults, judged in the truth: `survival [SCENARIOS [CASES [SEED [steered]]]]`.
 
-It exits 1 if more are lost than twice the accepted chance allows, storms apart.
+With `steered`, every vehicle steers its panels. It exits 1 if more are lost than twice the
+accepted chance allows, storms apart.
 """
 
 import sys
@@ -11,14 +12,13 @@ from functools import partial
 import numpy as np
 
 from flightsw.binding import OUTCOMES, REASONS
+from tests.benchmarks.scoring import SEED
 from tests.drawn import fly_drawn
 
-SEED = 2030  # which no tuning, and no test, has seen
 
-
-def main(scenarios="2000", cases="10", seed=SEED):
+def main(scenarios="2000", cases="10", seed=SEED, steered=""):
     with ProcessPoolExecutor() as pool:
-        fly = partial(fly_drawn, int(seed), count=int(cases))
+        fly = partial(fly_drawn, int(seed), count=int(cases), steered=bool(steered))
         flights = list(enumerate(pool.map(fly, range(int(scenarios)), chunksize=4)))
     flown = [(number, *flight) for number, flight in flights if flight[1] is not None]
     print(f"{len(flights) - len(flown)} of {len(flights):,} scenarios refused")
