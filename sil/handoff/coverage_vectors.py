@@ -407,7 +407,7 @@ def _steering(flight: CoverageRecording) -> None:
         {"panel_peak_k": sensors.panel_rest_k + 15},
         {"config.hardware.thermocouple_k": 0},
         {"config.steering.rate_deg_s": 0},
-        {"config.steering.rate_deg_s": 0.1},
+        {"config.steering.rate_deg_s": 0.1, "state.end_game": 1},
         {"config.estimator.student_degrees": 5},
         {"config.estimator.step_chance": 0.02, "config.estimator.step_factor": 2},
         {f"{limits}.panel_heat_rate_w_cm2": 0.2, f"{limits}.panel_temperature_c": 0},
@@ -418,8 +418,8 @@ def _steering(flight: CoverageRecording) -> None:
             "state.briefing.target_radius_km": flight.truth.orbit.apoapsis_radius_km - 200,
         },
     ]
-    for height_km in -500, 3000:  # a pass that would end in impact, and one with no drag
-        orbit = [flight.truth.orbit.apoapsis_radius_km, radius_km + height_km, 93, 30, 200]
+    for heights_km in (2000, -500), (200, 200):  # a pass that would end in impact, and no pass
+        orbit = [*(radius_km + height for height in heights_km), 93, 30, 200]
         fix = {"fix": (flight.truth.time_s, orbit), "fix_kind": lib.AB_FIX_KIND_IMPOSED}
         cases.append(fix | {"config.max_burn_mps": 1.0})
     for changes in cases:
