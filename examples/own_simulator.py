@@ -14,6 +14,10 @@ VARIABILITY = 0.01  # the sigma of ln(density), which is drawn again at each apo
 
 
 class Simulator:
+    turns_panels = True  # with a fit to a flat plate's drag, and no lift
+        True  # crudely: their drag goes as the sine of their angle, and they give no lift
+    )
+
     def __init__(self, start: Start) -> None:
         self.planet, self.air = start.scenario.planet, start.scenario.atmosphere
         self.j2_km2 = start.gravity.j2 * start.gravity.radius_km**2
@@ -21,7 +25,7 @@ class Simulator:
         plate = vehicle.drag_coefficient == "plate"  # its coefficient is about 2.3
         self.drag_area_m2 = vehicle.area_m2 * (2.3 if plate else vehicle.drag_coefficient)
         self.random, self.density_scale, self.climbing = Random(start.seed), 1.0, False
-        self.time_s = start.time_s
+        self.time_s, self.panel_share = start.time_s, start.panel_share
         self.y = [*start.position_km.tolist(), *start.velocity_km_s.tolist()]
 
     def advance(self, time_s: float, controls: Controls) -> State:
@@ -54,7 +58,9 @@ class Simulator:
         density = self.density_scale * air.density_kg_m3 * math.exp(folds)
         airspeed = vx + planet.spin_rad_s * y, vy - planet.spin_rad_s * x, vz
         speed = math.hypot(*airspeed)
-        drag_mps2 = 0.5e6 * density * speed**2 * self.drag_area_m2 / controls.mass_kg
+        sine = abs(math.sin(math.radians(controls.panel_angle_deg)))
+        shed = self.panel_share * (1 - 0.8 * sine - 0.2 * sine**3)
+        drag_mps2 = 0.5e6 * density * speed**2 * self.drag_area_m2 * (1 - shed) / controls.mass_kg
         return density, drag_mps2, [v / speed for v in airspeed]
 
     def rates(self, state: list[float], controls: Controls) -> list[float]:

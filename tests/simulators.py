@@ -19,6 +19,10 @@ class Steady(own_simulator.Simulator):
     pass
 
 
+class Rigid(Steady):
+    turns_panels = False
+
+
 class Flaky(Steady):
     """Cases 1 to 4 each fail in their own way, in the third orbit."""
 

@@ -25,6 +25,7 @@ class Start(NamedTuple):
     scenario: Scenario
     seed: int  # for the simulator's own random draws: 32 bits, from the run's seed and the case
     gravity: Field  # the scenario's true field in this case, for a simulator that wants it
+    panel_share: float = 0.0  # the part of the face-on drag that turns, with this case's error
 
 
 class Controls(NamedTuple):
@@ -32,6 +33,7 @@ class Controls(NamedTuple):
 
     mass_kg: float
     thrust_n: tuple[float, float, float] = (0.0, 0.0, 0.0)  # in the inertial frame
+    panel_angle_deg: float = 90.0  # to the flow, errors included: 90 is face-on, and 0 feathered
 
 
 class State(NamedTuple):
@@ -41,7 +43,7 @@ class State(NamedTuple):
     velocity_km_s: Vector
     drag_mps2: float  # the deceleration along the flow
     density_kg_m3: float | None = None
-    heat_rate_w_cm2: float | None = None  # by default, it is computed from the density
+    heat_rate_w_cm2: float | None = None  # face-on; by default, it comes from the density
     panel_temperature_c: float | None = None  # by default, it is computed from the heat rate
     # The mean reading since the last call, errors included. The instrument's axis points along the
     # velocity while there is thrust, and otherwise along the drag.
@@ -50,7 +52,8 @@ class State(NamedTuple):
 
 class Simulator(Protocol):
     """A user's simulator. `--truth MODULE:NAME` names a class or function that takes a `Start` and
-    returns one. It may also have a method `set_atmosphere`, which takes an `Atmosphere`."""
+    returns one. It may also have a method `set_atmosphere`, which takes an `Atmosphere`.
+    One that acts on `Controls.panel_angle_deg` says so with the attribute `turns_panels = True`."""
 
     def advance(self, time_s: float, controls: Controls) -> State:
         """Integrate to `time_s`, which is never in the past, and report the state there."""
@@ -67,4 +70,4 @@ class Atmosphere(NamedTuple):
     radius_km: Floats
     scale_height_km: float
     tailwind_km_s: float  # beyond the atmosphere's rotation with the planet
-    drag_area_m2: float  # this case's true drag coefficient × area
+    drag_area_m2: float  # this case's true drag coefficient × area, with the panels face-on

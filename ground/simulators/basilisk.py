@@ -1,7 +1,8 @@
 """Basilisk (AVS Lab, University of Colorado) as the truth: `aerobrake run --truth basilisk`.
 
 It supplies the integrator, the gravity, the Sun, radiation pressure, drag, thrust and the
-accelerometer. The modules are updated directly, with no task scheduler, so that steps can vary."""
+accelerometer. The modules are updated directly, with no task scheduler, so that steps can vary.
+It has no free-molecular plate, so the coefficients of a turned panel are ours."""
 
 import math
 
@@ -20,6 +21,7 @@ from Basilisk.simulation import (
     sphericalHarmonicsGravityModel,
 )
 
+from flightsw.binding import ffi, lib
 from ground.physics import body
 from ground.physics.trajectory import osculating
 from ground.simulators import Atmosphere, Controls, Start, State
@@ -31,10 +33,14 @@ BIAS_CORRELATION = 0.99  # of the accelerometer's bias on successive passes, as 
 
 
 class Basilisk:
+    turns_panels = True
+
     def __init__(self, start: Start) -> None:
         scenario = start.scenario
         self._planet, self._device = scenario.planet, scenario.accelerometer
         self._drag_share = scenario.errors.drag_share
+        self._panel_share, gas = start.panel_share, scenario.atmosphere
+        self._thermal_speed_m_s = math.sqrt(2 * gas.gas_constant_j_kg_k * gas.temperature_k)
         self._epoch_s = self._now_s = self._held_until_s = start.time_s
         self._random = np.random.default_rng(start.seed)
         self._bias_mps2: float = self._random.normal(0, 1e-3 * self._device.bias_mm_s2)
@@ -102,6 +108,8 @@ class Basilisk:
         self._set_flow(end_s)
         self._atmosphere.UpdateState(now_ns)
         self._drag.UpdateState(now_ns)
+        if self._panel_share and self._air:
+            self._turn_panels(self._air)
         self._craft.UpdateState(end_ns)
         self._now_s = end_s
         self._position_m, self._velocity_m_s = self._state.r_BN_N, self._state.v_BN_N
@@ -205,6 +213,23 @@ class Basilisk:
         share = 1e3 * air.tailwind_km_s / math.hypot(ux, uy, vz)
         self._wind.v_air_N = [share * ux - spin * y, share * uy + spin * x, share * vz]
         self._write_wind(self._wind, 0, 0)
+
+    def _turn_panels(self, air: Atmosphere) -> None:
+        """Set the drag's area for the panels' angle, and add their lift to the thrust. The lift is
+        at right angles to the flow, and away from the planet."""
+        controls, density = self._controls, self._drag.getDensity()
+        if not density:
+            self._engine.extForce_N = controls.thrust_n
+            return
+        flow = np.subtract(self._velocity_m_s, self._wind.v_air_N)
+        squared = flow @ flow
+        ratio = math.sqrt(squared) / self._thermal_speed_m_s
+        face_on = ffi.new("ab_plate *", lib.ab_plate_at(ratio, 90))
+        loads = lib.ab_turned_loads(face_on, ratio, self._panel_share, controls.panel_angle_deg)
+        self._drag.coreParams.projectedArea = loads.drag * air.drag_area_m2
+        up = self._position_m - flow * (flow @ self._position_m / squared)
+        lift_n = density * squared / 2 * loads.lift * air.drag_area_m2
+        self._engine.extForce_N = (controls.thrust_n + lift_n / math.hypot(*up) * up).tolist()
 
     def _add_accelerometer(self, seed: int) -> None:
         device, self._imu = self._device, imuSensor.ImuSensor()

@@ -2,6 +2,7 @@
 and still does the rest: burn errors, faults, sensors, fixes and scoring."""
 
 import math
+from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
@@ -13,8 +14,8 @@ from ground.physics.planet import TruePlanet
 from ground.physics.trajectory import Floats, osculating, trace
 from ground.scenario import Scenario
 from ground.simulators import Controls
-from ground.simulators.passes import lent_atmosphere, pass_span_s, summarise_pass
-from ground.simulators.process import SimulatorError, SimulatorProcess
+from ground.simulators.passes import fill_samples, lent_atmosphere, pass_span_s, summarise_pass
+from ground.simulators.process import ROW, SimulatorError, SimulatorProcess
 from ground.simulators.start import at_apoapsis, elements, start_of
 
 NO_DRAG = {"area_over_mass_m2_kg": 0.0, "drag_coefficient": 1.0, "density_scale": 0.0}
@@ -23,36 +24,43 @@ BURN_REACH = 0.25  # a burn comes within this fraction of a period of apoapsis, 
 
 
 class Bridge:
-    """One case in a simulator. `step` takes the place of `lib.ab_world_step`."""
+    """One case in a simulator. `step` wraps `lib.ab_world_step`, or whatever stands for it."""
 
     def __init__(
         self, process: SimulatorProcess, scenario: Scenario, world: Any, truth: Any
     ) -> None:
         self._process, self._scenario, self._truth = process, scenario, truth
+        self._world = world
         world.sampled = 1  # our own truth's samples give the atmosphere that is lent
         own = ffi.new("ab_planet *", lib.ab_case_planet(world, truth))
         self._planet = TruePlanet(own, {}, (world, truth))
-        start = start_of(scenario, own, truth)
+        start = start_of(scenario, own, truth, lib.ab_case_panel_share(world, truth))
         self._now_s, self._motion = start.time_s, np.append(start.position_km, start.velocity_km_s)
         self.gives, self.takes_atmosphere = process.call("start", start)
         self._error: BaseException | None = None
+        self._panel_angle_deg, self._tailwind_km_s = Controls(0).panel_angle_deg, 0.0
+        self._rows = np.empty(lib.AB_RECORD_SAMPLES + 1, ROW)  # the pass's state at each second
+        self._known = self._wanted = 0  # how many of those there are so far, and are to be
         self._readings = np.zeros(lib.AB_RECORD_SAMPLES, np.float32)
         self._outside = truth.outside = ffi.new("ab_outside *")
         self._outside.takes_atmosphere = self.takes_atmosphere
         self._outside.panel_rest_c = self._outside.panel_peak_c = math.nan
         if "accelerometer_mps2" in self.gives:
             self._outside.readings_mps2 = pointer("float", self._readings)
+        methods = {"reach": self._reach, "burn": self._burn, "enter": self._enter, "fly": self._fly}
         self._callbacks = {
             name: ffi.callback(ffi.typeof(getattr(self._outside, name)), method, onerror=self._keep)
-            for name, method in (("reach", self._reach), ("burn", self._burn), ("fly", self._fly))
+            for name, method in methods.items()
         }
         for name, callback in self._callbacks.items():
             setattr(self._outside, name, callback)
 
-    def step(self, world: Any, truth: Any, decision: Any, record: Any) -> int:
+    def step(
+        self, inner: Callable[..., int], world: Any, truth: Any, decision: Any, record: Any
+    ) -> int:
         """Execute a decision. If the simulator fails, raise, and leave the score as it was."""
         score = ffi.new("ab_score *", truth.score)
-        flew: int = lib.ab_world_step(world, truth, decision, record)
+        flew = inner(world, truth, decision, record)
         if self._error:
             truth.score = score[0]
             raise self._error
@@ -62,11 +70,14 @@ class Bridge:
         """Keep a callback's exception, which cannot pass through the C, for `step` to raise."""
         self._error = self._error or error
 
-    def _advance(self, times_s: Floats | list[float], controls: Controls) -> NDArray[np.void]:
+    def _advance(
+        self, times_s: Floats | list[float], thrust_n: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    ) -> NDArray[np.void]:
         """Return the state at each time. There are fewer if the spacecraft goes far too low."""
         if self._error:
             raise self._error
         floor_km = self._scenario.planet.polar_radius_km + self._scenario.limits.lowest_altitude_km
+        controls = Controls(self._truth.mass_kg, thrust_n, self._panel_angle_deg)
         times_s = np.maximum(times_s, self._now_s).tolist()
         rows: NDArray[np.void] = self._process.call("advance", times_s, controls, floor_km)
         self._now_s, self._motion = times_s[len(rows) - 1], rows["motion"][-1]
@@ -74,7 +85,7 @@ class Bridge:
 
     def _coast(self, time_s: float) -> None:
         if time_s > self._now_s:
-            self._advance([time_s], Controls(self._truth.mass_kg))
+            self._advance([time_s])
 
     def _apoapsis(self) -> tuple[list[float], float, int]:
         """Return the orbit at the nearest apoapsis, its time, and an `ab_status`. A simulator
@@ -109,36 +120,54 @@ class Bridge:
         truth, seconds = self._truth, lib.AB_BURN_WINDOW_S
         _, along = at_apoapsis(truth.orbit, self._planet.pointer.mu_km3_s2)
         x, y, z = (truth.mass_kg * delta_v_mps / seconds / math.hypot(*along) * along).tolist()
-        rows = self._advance([self._now_s + seconds], Controls(truth.mass_kg, (x, y, z)))
+        rows = self._advance([self._now_s + seconds], (x, y, z))
         self._outside.burn_reading_mps = seconds * rows["accelerometer_mps2"][0]
         self._update_orbit()
 
-    def _walk(self, first_s: int, last_s: int) -> NDArray[np.void]:
-        """Step through a pass, and return the state at each whole second. Nothing changes the
-        controls within a pass, so all of its seconds go in one request."""
-        return self._advance(np.arange(first_s, last_s + 1.0), Controls(self._truth.mass_kg))
-
-    def _fly(self, flyby: Any) -> None:
-        """Fly to the next wake-up. The `ab_flyby` holds our own truth's pass, which gives the
-        atmosphere if the simulator takes it. That pass is replaced by the simulator's."""
+    def _enter(self, flyby: Any) -> None:
+        """Choose the seconds of the pass. The `ab_flyby` holds our own truth's pass, which gives
+        the atmosphere if the simulator takes it."""
+        self._known = self._wanted = 0
         if self._error:
             return
         truth, record, samples = self._truth, flyby.record, flyby.samples
-        flown, decision = getattr(record, "pass"), record.decision
-        tailwind_km_s = flyby.density.structure.wind_km_s if self.takes_atmosphere else 0
         if self.takes_atmosphere:
-            if flown.status != lib.AB_STATUS_OK:
+            if getattr(record, "pass").status != lib.AB_STATUS_OK:
                 return  # there is no atmosphere to lend for a pass that ends the flight
-            lent = lent_atmosphere(self._planet, truth, record, samples, tailwind_km_s)
-            self._process.call("set_atmosphere", lent)
+            self._tailwind_km_s = flyby.density.structure.wind_km_s
+            lent = lent_atmosphere(self._planet, truth, record, samples, self._tailwind_km_s)
+            planned = lib.ab_planned_drag_share(self._world, ffi.addressof(record, "decision"))
+            face_on = lent._replace(drag_area_m2=lent.drag_area_m2 / planned)
+            self._process.call("set_atmosphere", face_on)
         else:  # none of our own density noise acts, so each chance of an exceedance is 0 or 1
             record.true_density_scale, flyby.density.white_sigma = math.nan, 0
-        first_s, last_s = pass_span_s(self._scenario, truth, decision, self._now_s)
-        rows = self._walk(first_s, last_s)
-        summarise_pass(self._planet, rows, first_s, truth.time_s, tailwind_km_s, flown, samples)
-        self._readings[: len(rows) - 1] = rows["accelerometer_mps2"][1:]
-        self._outside.panel_rest_c = rows["panel_temperature_c"][0]
-        self._outside.panel_peak_c = rows["panel_temperature_c"].max()
+        first_s, last_s = pass_span_s(self._scenario, truth, record.decision, self._now_s)
+        samples.start_s, samples.count = first_s, last_s - first_s
+        self._wanted = samples.count + 1
+
+    def _fly(self, flyby: Any, until: int, panel_angle_deg: float) -> None:
+        """Fly the samples before number `until`, in one request: with fixed panels, all of them."""
+        if self._error or self._known == self._wanted:
+            return
+        samples, known, self._panel_angle_deg = flyby.samples, self._known, panel_angle_deg
+        new = self._advance(samples.start_s + np.arange(known, until + 1.0))
+        self._known, first = known + len(new), max(known - 1, 0)
+        self._rows[known : self._known] = new
+        rows = self._rows[: self._known]
+        fill_samples(self._planet, rows[first:], self._tailwind_km_s, samples, first)
+        self._readings[first : len(rows) - 1] = rows["accelerometer_mps2"][first + 1 :]
+        outside, celsius = self._outside, rows["panel_temperature_c"]
+        outside.panel_rest_c, outside.panel_now_c = celsius[0], celsius[-1]
+        outside.panel_peak_c = celsius.max()
+        if self._known <= until:  # it went far too low
+            self._wanted, samples.count = self._known, self._known - 1
+        if self._known == self._wanted:
+            self._leave(flyby.record, rows, int(samples.start_s))
+
+    def _leave(self, record: Any, rows: NDArray[np.void], first_s: int) -> None:
+        """Fly on to the next wake-up, and replace our own truth's pass by the simulator's."""
+        truth, flown, decision = self._truth, getattr(record, "pass"), record.decision
+        summarise_pass(self._planet, rows, first_s, truth.time_s, self._tailwind_km_s, flown)
         if flown.periapsis_altitude_km < self._scenario.limits.lowest_altitude_km:
             orbit, time_s, status = elements(truth.orbit), self._now_s, lib.AB_STATUS_IMPACT
         else:

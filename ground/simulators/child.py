@@ -54,6 +54,13 @@ class _Host:
         if not hasattr(self._simulator, "advance"):
             kind = type(self._simulator).__name__
             raise InputError(f"it made a {kind}; expected an object with a method `advance`")
+        steered = start.scenario.steering.panel_area_m2 > 0
+        if steered and not getattr(self._simulator, "turns_panels", False):
+            raise InputError(
+                "it cannot turn the panels, which this scenario steers; expected "
+                "steering.panel_area_m2 = 0, or a simulator that acts on Controls.panel_angle_deg "
+                "and has the attribute `turns_panels = True`"
+            )
         state = self._state(start.time_s, Controls(start.mass_kg))
         self._missing = {name for name in OPTIONAL if getattr(state, name) is None}
         row = self._row(state, start.time_s)

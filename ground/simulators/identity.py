@@ -52,6 +52,7 @@ class SimulatorIdentity:
         """Return the dotted keys of the limits that are set, but cannot be checked in it."""
         known = {
             "heat_rate_w_cm2": self.gives_heating,
+            "panel_heat_rate_w_cm2": self.gives_heating,
             "heat_load_j_cm2": self.gives_heating,
             "panel_temperature_c": self.gives_temperature,
             "dynamic_pressure_pa": "density_kg_m3" in self.gives,

@@ -66,6 +66,20 @@ def lent_atmosphere(
     return Atmosphere(samples.start_s, density, radius_km, height_km, tailwind_km_s, area_m2)
 
 
+def _heat_rates(rows: NDArray[np.void], flows: NDArray[np.void]) -> Floats:
+    given: Floats = rows["heat_rate_w_cm2"]
+    return rows["density_kg_m3"] * flows["heat_rate_w_cm2"] if math.isnan(given[0]) else given
+
+
+def fill_samples(
+    planet: TruePlanet, rows: NDArray[np.void], tailwind_km_s: float, samples: Any, first: int
+) -> None:
+    """Fill an `ab_samples` from number `first` on, with the means of successive states."""
+    heat = _heat_rates(rows, _flows(planet, rows["motion"], tailwind_km_s))
+    for means, values in (samples.drag_mps2, rows["drag_mps2"]), (samples.heat_rate_w_cm2, heat):
+        _floats(means)[first : first + len(rows) - 1] = (values[1:] + values[:-1]) / 2
+
+
 def summarise_pass(
     planet: TruePlanet,
     rows: NDArray[np.void],
@@ -73,21 +87,16 @@ def summarise_pass(
     apoapsis_s: float,
     tailwind_km_s: float,
     flown: Any,
-    samples: Any,
 ) -> None:
-    """Fill an `ab_pass`, but for the next orbit, and its `ab_samples`, from a state each second.
+    """Fill an `ab_pass`, but for the next orbit, from a state each second.
     Whatever rests on a value that the simulator does not give is NaN."""
     flows = _flows(planet, rows["motion"], tailwind_km_s)
     height_km, drag, density = flows["height_km"], rows["drag_mps2"], rows["density_kg_m3"]
-    heat = rows["heat_rate_w_cm2"]
-    heat = density * flows["heat_rate_w_cm2"] if np.isnan(heat[0]) else heat
-    samples.start_s, samples.count = first_s, len(rows) - 1
-    for means, values in (samples.drag_mps2, drag), (samples.heat_rate_w_cm2, heat):
-        _floats(means)[: samples.count] = (values[1:] + values[:-1]) / 2
+    heat = _heat_rates(rows, flows)
 
     lowest, start_s = int(height_km.argmin()), first_s - apoapsis_s
     flown.periapsis_altitude_km, flown.periapsis_s = height_km[lowest], start_s + lowest
-    if 0 < lowest < samples.count:  # the vertex of the parabola through three heights
+    if 0 < lowest < len(rows) - 1:  # the vertex of the parabola through three heights
         before, at, after = height_km[lowest - 1 : lowest + 2]
         flown.periapsis_s += (before - after) / (2 * (before - 2 * at + after))
 

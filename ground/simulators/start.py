@@ -26,9 +26,10 @@ def at_apoapsis(orbit: Any, mu_km3_s2: float) -> tuple[Floats, Floats]:
     return -far * to_periapsis, -math.sqrt(2 * mu_km3_s2 * near / (far * (far + near))) * along
 
 
-def start_of(scenario: Scenario, planet: Any, truth: Any) -> Start:
+def start_of(scenario: Scenario, planet: Any, truth: Any, panel_share: float = 0.0) -> Start:
     motion = at_apoapsis(truth.orbit, planet.mu_km3_s2)
-    return Start(truth.time_s, *motion, truth.mass_kg, scenario, truth.key % 2**32, _field(planet))
+    seed = truth.key % 2**32
+    return Start(truth.time_s, *motion, truth.mass_kg, scenario, seed, _field(planet), panel_share)
 
 
 def _field(planet: Any) -> gravity.Field:

@@ -23,6 +23,10 @@ static const float *own_readings(const ab_case *truth) {
     return truth->outside ? truth->outside->readings_mps2 : NULL;
 }
 
+static const float *sensed_drag(const ab_case *truth, const ab_samples *samples) {
+    return own_readings(truth) ? own_readings(truth) : samples->drag_mps2;
+}
+
 /* A stuck accelerometer repeats its last reading, so it cannot stick before the first pass. */
 static bool is_stuck(const ab_case *truth, int32_t passes_flown) {
     return truth->faults.stuck_accelerometer && passes_flown > 0;
@@ -93,8 +97,11 @@ AB_INLINE void count(const reading *restrict r, int16_t *restrict counts) {
 AB_FUSED_VARIANTS(count_on, count, (const reading *restrict r, int16_t *restrict counts),
                   (r, counts))
 
-/* Returns the count of one second, as it is measured. A stuck sensor gives a constant count. */
-int32_t ab_count_second(const ab_case *truth, ab_readout *errors, int32_t second, float drag_mps2) {
+/* Returns the count of one second of the drag window, which is sample `at`, or -1 if it is not
+ * sampled. A stuck sensor gives a constant count. */
+int32_t ab_count_second(const ab_case *truth, ab_readout *errors, int32_t second,
+                        const ab_samples *samples, int32_t at) {
+    const float drag_mps2 = at < 0 ? 0 : sensed_drag(truth, samples)[at];
     if (truth->faults.dead_accelerometer)
         return 0;
     if (is_stuck(truth, truth->score.passes))
@@ -150,8 +157,7 @@ static void write_record(const ab_world *world, ab_case *truth, const ab_record 
     truth->faults.short_record = 0;
     const int32_t from = (int32_t)ab_clamp(late_s, 0, seconds);
     const int32_t skipped = (int32_t)ab_clamp(-late_s, 0, samples->count);
-    const reading r = {.drag = (own_readings(truth) ? own_readings(truth) : samples->drag_mps2) +
-                               skipped,
+    const reading r = {.drag = sensed_drag(truth, samples) + skipped,
                        .from = from,
                        .to = (int32_t)ab_clamp(late_s + samples->count, from, seconds),
                        .seconds = seconds,

@@ -8,10 +8,13 @@
 struct ab_outside {
     void (*reach)(double time_s); /* coasts to that time, near apoapsis */
     void (*burn)(double delta_v_mps);
-    /* Replaces our own truth's pass and samples. What the simulator cannot supply is NaN. */
-    void (*fly)(ab_flyby *flyby);
+    /* Takes our own truth's pass, and sets the start and the count of the samples to be flown. */
+    void (*enter)(ab_flyby *flyby);
+    /* Fills the samples before number `until`, with the panels at that angle to the flow. After the
+     * last sample it replaces our own truth's pass. What the simulator cannot supply is NaN. */
+    void (*fly)(ab_flyby *flyby, int32_t until, double angle_deg);
     int32_t takes_atmosphere; /* 1 if it flies through our atmosphere; 0 if it has its own */
-    double panel_rest_c, panel_peak_c; /* in the last pass; NaN to use our own thermal model */
+    double panel_rest_c, panel_peak_c, panel_now_c; /* in this pass; NaN to use our own model */
     const float *readings_mps2; /* of its own accelerometer, for each of the samples; or NULL */
     double burn_reading_mps;    /* of that accelerometer, in the last burn */
 };

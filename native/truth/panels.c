@@ -35,36 +35,46 @@ double ab_planned_drag_share(const ab_world *world, const ab_decision *decision)
                                 : 1;
 }
 
-/* Sets the loads for the drive's angle, as fractions of the vehicle's face-on drag and heating. The
- * angle to the flow differs from the drive's, and past 0 or 90 degrees the plate is mirrored. */
-static void find_loads(const ab_case *truth, ab_steered_pass *steered) {
-    const double angle_deg = truth->panel_angle_deg + steered->angle_error_deg;
-    const double mirrored_deg = FACE_ON_DEG - fabs(FACE_ON_DEG - fabs(angle_deg));
-    const ab_plate plate = ab_plate_at(steered->speed_ratio, mirrored_deg);
-    const ab_plate *face_on = &steered->face_on;
-    const double sense = ab_within(angle_deg, 0, FACE_ON_DEG) ? 1 : -1;
-    steered->loads = (ab_plate){1 - steered->panel_share * (1 - plate.drag / face_on->drag),
-                                sense * steered->panel_share * plate.lift / face_on->drag,
-                                plate.heating / face_on->heating};
-    steered->loads_deg = truth->panel_angle_deg;
+double ab_case_panel_share(const ab_world *world, const ab_case *truth) {
+    const double error = ab_normal(truth->key, 0, AB_CHANNEL_PANEL_SHARE, world->drive.share_sigma);
+    return ab_clamp(world->drive.panel_share * (1 + error), 0, 1);
 }
 
-/* Scales the samples from `first` up to `last`, which are counted from the drag window's start. */
-static void apply_loads(ab_flyby *flyby, int32_t first, int32_t last) {
+/* Sets the loads for the drive's angle, from which the angle to the flow differs by an error. */
+static void find_loads(ab_steered_pass *steered, double drive_deg) {
+    steered->loads_deg = drive_deg;
+    steered->loads = ab_turned_loads(&steered->face_on, steered->speed_ratio, steered->panel_share,
+                                     steered->loads_deg + steered->angle_error_deg);
+    steered->least_heating = ab_min(steered->loads.heating, steered->least_heating);
+}
+
+/* Changes sample `at` from the planned drag to that at the panels' angle. */
+static void turn_drag(ab_steered_pass *steered, ab_samples *samples, int32_t at) {
+    const double planned_mps = (double)samples->drag_mps2[at];
+    const double face_on_mps = planned_mps * steered->per_planned_share;
+    steered->more_mps += face_on_mps * steered->loads.drag - planned_mps;
+    steered->lift_mps += face_on_mps * steered->loads.lift;
+    samples->drag_mps2[at] = (float)(face_on_mps * steered->loads.drag);
+}
+
+/* Flies the seconds from `first` up to `last`, which are counted from the drag window's start. */
+static void apply_loads(const ab_case *truth, ab_flyby *flyby, int32_t first, int32_t last) {
     ab_steered_pass *steered = &flyby->steered;
     ab_samples *samples = &flyby->samples;
     const int32_t from = (int32_t)ab_clamp(first - steered->late_s, 0, samples->count);
     const int32_t to = (int32_t)ab_clamp(last - steered->late_s, 0, samples->count);
+    if (truth->outside && to > from)
+        truth->outside->fly(flyby, to, steered->loads_deg + steered->angle_error_deg);
     for (int32_t at = from; at < to; at++) {
-        const double planned_mps = (double)samples->drag_mps2[at];
-        const double face_on_mps = planned_mps * steered->per_planned_share;
-        steered->more_mps += face_on_mps * steered->loads.drag - planned_mps;
-        steered->lift_mps += face_on_mps * steered->loads.lift;
-        samples->drag_mps2[at] = (float)(face_on_mps * steered->loads.drag);
+        if (!truth->outside)
+            turn_drag(steered, samples, at);
+        steered->face_on_w_cm2 = (double)samples->heat_rate_w_cm2[at];
         samples->heat_rate_w_cm2[at] *= (float)steered->loads.heating;
         steered->panel_k = ab_warmed_k(steered->panel, steered->rest_k, steered->panel_k,
                                        (double)samples->heat_rate_w_cm2[at], 1);
     }
+    if (ab_has_own_panel(truth))
+        steered->panel_k = truth->outside->panel_now_c + AB_ZERO_C_K;
 }
 
 /* Turns the drive to the planned angle, and flies up to the start of the drag window. */
@@ -85,10 +95,8 @@ void ab_begin_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
         .angle_error_deg =
             ab_normal(truth->key, 0, AB_CHANNEL_PANEL_ANGLE, drive->case_sigma_deg) +
             ab_normal(truth->key, pass, AB_CHANNEL_PANEL_ANGLE, drive->pass_sigma_deg),
-        .panel_share =
-            ab_clamp(drive->panel_share *
-                         (1 + ab_normal(truth->key, 0, AB_CHANNEL_PANEL_SHARE, drive->share_sigma)),
-                     0, 1),
+        .panel_share = ab_case_panel_share(world, truth),
+        .least_heating = 1,
         .per_planned_share = 1 / ab_planned_drag_share(world, decision),
         .panel = &world->vehicle.panel,
         .rest_k = ab_true_rest_k(world, truth->time_s),
@@ -99,13 +107,14 @@ void ab_begin_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     steered->face_on = ab_plate_at(steered->speed_ratio, FACE_ON_DEG);
     for (int delay = 0; delay < AB_MOST_DELAY_S + 1; delay++)
         steered->commands_deg[delay] = truth->panel_angle_deg;
-    find_loads(truth, steered);
-    apply_loads(flyby, -AB_LONGEST_PASS_S, 0);
+    find_loads(steered, truth->panel_angle_deg);
+    apply_loads(truth, flyby, -AB_LONGEST_PASS_S, 0);
     flyby->record.least_panel_angle_deg = truth->panel_angle_deg;
     truth->angles[0] = (int16_t)round(100 * truth->panel_angle_deg);
 }
 
-/* Moves the drive for one second toward the command that is `delay_s` old. */
+/* Moves the drive for one second toward the command that is `delay_s` old. The loads are those of
+ * its mean angle in that second. */
 static void move_drive(const ab_true_drive *drive, ab_case *truth, ab_steered_pass *steered,
                        double command_deg) {
     double *commands = steered->commands_deg;
@@ -115,8 +124,11 @@ static void move_drive(const ab_true_drive *drive, ab_case *truth, ab_steered_pa
     const double now_deg = truth->panel_angle_deg;
     turn_to(truth, ab_clamp(commands[drive->delay_s], now_deg - drive->rate_deg_s,
                             now_deg + drive->rate_deg_s));
-    if (truth->panel_angle_deg != steered->loads_deg)
-        find_loads(truth, steered);
+    const double turn_deg = truth->panel_angle_deg - now_deg;
+    const double turning_s = turn_deg == 0 ? 0 : fabs(turn_deg) / drive->rate_deg_s;
+    const double mean_deg = truth->panel_angle_deg - turn_deg * turning_s / 2;
+    if (mean_deg != steered->loads_deg)
+        find_loads(steered, mean_deg);
 }
 
 int32_t ab_world_tick(const ab_world *world, ab_case *truth, ab_flyby *flyby, double command_deg) {
@@ -129,9 +141,9 @@ int32_t ab_world_tick(const ab_world *world, ab_case *truth, ab_flyby *flyby, do
     move_drive(&world->drive, truth, steered, command_deg);
     flyby->record.least_panel_angle_deg =
         ab_min(truth->panel_angle_deg, flyby->record.least_panel_angle_deg);
-    steered->face_on_w_cm2 = sampled ? (double)flyby->samples.heat_rate_w_cm2[(int32_t)at] : 0;
+    steered->face_on_w_cm2 = 0;
     if (sampled)
-        apply_loads(flyby, second, second + 1);
+        apply_loads(truth, flyby, second, second + 1);
     else if (at > 0)
         steered->panel_k = ab_warmed_k(steered->panel, steered->rest_k, steered->panel_k, 0, 1);
     if (steered->second % AB_ANGLE_STEP_S == 0)
@@ -146,8 +158,8 @@ int32_t ab_world_tick(const ab_world *world, ab_case *truth, ab_flyby *flyby, do
         .time_s = steered->sample.time_s + 1,
         .angle_deg = (float)truth->panel_angle_deg,
         .panel_k = noise_k > 0 ? (float)measured_k : 0,
-        .count = ab_count_second(truth, &steered->accelerometer, second,
-                                 sampled ? flyby->samples.drag_mps2[(int32_t)at] : 0),
+        .count = ab_count_second(truth, &steered->accelerometer, second, &flyby->samples,
+                                 sampled ? (int32_t)at : -1),
         .valid = AB_VALID_COUNT | AB_VALID_ANGLE | (noise_k > 0 ? AB_VALID_TEMPERATURE : 0)};
     return 1;
 }
@@ -179,15 +191,21 @@ void ab_end_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     ab_steered_pass *steered = &flyby->steered;
     ab_record *record = &flyby->record;
     ab_pass *pass = &record->pass;
-    apply_loads(flyby, steered->second, AB_LONGEST_PASS_S);
+    find_loads(steered, truth->panel_angle_deg);
+    apply_loads(truth, flyby, steered->second, AB_LONGEST_PASS_S);
     truth->sensors.angle_count = steered->seconds / AB_ANGLE_STEP_S + 1;
     for (int32_t at = steered->second / AB_ANGLE_STEP_S + 1; at < truth->sensors.angle_count; at++)
         truth->angles[at] = (int16_t)round(100 * truth->panel_angle_deg);
     if (flyby->samples.count == 0)
         return;
-    record->drag.area_over_mass_m2_kg *= 1 + steered->more_mps / pass->drag_delta_v_mps;
+    /* A running mean flattens the pulse, which the face-on peak does not. So that a panel which is
+     * held still has its exact share of that peak, the least share is a lower bound. */
     record->peak_panel_heat_rate_w_cm2 =
-        smoothed_peak(flyby->samples.heat_rate_w_cm2, flyby->samples.count);
+        ab_max(smoothed_peak(flyby->samples.heat_rate_w_cm2, flyby->samples.count),
+               steered->least_heating * pass->peak_heat_rate_w_cm2);
+    if (truth->outside)
+        return;
+    record->drag.area_over_mass_m2_kg *= 1 + steered->more_mps / pass->drag_delta_v_mps;
     pass->peak_deceleration_mps2 = smoothed_peak(flyby->samples.drag_mps2, flyby->samples.count);
     ab_add_drag(world->planet, steered->more_mps, pass);
     if (pass->status == AB_STATUS_OK)

@@ -61,7 +61,8 @@ void ab_accelerometer_start(const ab_world *world, ab_case *truth);
 double ab_sense_burn(const ab_world *world, ab_case *truth, double delivered_mps);
 ab_readout ab_readout_of(const ab_world *world, const ab_case *truth, const ab_record *record,
                          int32_t pass);
-int32_t ab_count_second(const ab_case *truth, ab_readout *errors, int32_t second, float drag_mps2);
+int32_t ab_count_second(const ab_case *truth, ab_readout *errors, int32_t second,
+                        const ab_samples *samples, int32_t at);
 void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *record,
                    const ab_samples *samples);
 
@@ -69,7 +70,6 @@ void ab_sense_drag(const ab_world *world, ab_case *truth, const ab_record *recor
 static inline bool ab_is_steered(const ab_world *world) { return world->drive.panel_share > 0; }
 
 void ab_sense_drive(const ab_world *world, ab_case *truth);
-double ab_planned_drag_share(const ab_world *world, const ab_decision *decision);
 void ab_begin_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby);
 void ab_end_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby);
 

@@ -22,3 +22,12 @@ ab_plate ab_plate_at(double speed_ratio, double angle_deg) {
     const double axial = s * g * a.cos / (root_pi * speed_ratio);
     return (ab_plate){normal * a.sin + axial * a.cos, normal * a.cos - axial * a.sin, g};
 }
+
+ab_plate ab_turned_loads(const ab_plate *face_on, double speed_ratio, double panel_share,
+                         double angle_deg) {
+    const ab_plate plate = ab_plate_at(speed_ratio, 90 - fabs(90 - fabs(angle_deg)));
+    const double sense = angle_deg >= 0 && angle_deg <= 90 ? 1 : -1;
+    return (ab_plate){1 - panel_share * (1 - plate.drag / face_on->drag),
+                      sense * panel_share * plate.lift / face_on->drag,
+                      plate.heating / face_on->heating};
+}

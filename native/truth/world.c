@@ -86,7 +86,9 @@ static void begin_pass(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
         ab_propagate_with(world->surrogate, &planet, &record->drag, &truth->orbit, truth->time_s,
                           &record->pass);
     if (truth->outside)
-        truth->outside->fly(flyby);
+        truth->outside->enter(flyby);
+    if (truth->outside && !ab_is_steered(world))
+        truth->outside->fly(flyby, flyby->samples.count, truth->panel_angle_deg);
     record->peak_panel_heat_rate_w_cm2 = record->pass.peak_heat_rate_w_cm2;
     record->least_panel_angle_deg = truth->panel_angle_deg;
     if (ab_is_steered(world))

@@ -181,6 +181,12 @@ void ab_world_start(const ab_world *world, uint64_t seed, uint64_t number, ab_ca
 /* Returns the planet with this case's scale height and gravity. The result points into `truth`. */
 ab_planet ab_case_planet(const ab_world *world, const ab_case *truth);
 
+/* Returns the part of the face-on drag that turns with the panels, with this case's error. */
+double ab_case_panel_share(const ab_world *world, const ab_case *truth);
+
+/* Returns the fraction of the face-on drag with which a pass is first sampled. */
+double ab_planned_drag_share(const ab_world *world, const ab_decision *decision);
+
 /* Jams the drive at that angle, before the next wake-up. */
 void ab_stick_panel(ab_case *truth, double angle_deg);
 
@@ -203,6 +209,7 @@ typedef struct {
     double speed_ratio, angle_error_deg, panel_share, per_planned_share;
     ab_plate face_on, loads; /* `loads` are fractions of the face-on values, at `loads_deg` */
     double loads_deg, commands_deg[3]; /* the newest command, and up to AB_MOST_DELAY_S before it */
+    double least_heating;              /* of `loads`, so far */
     double more_mps, lift_mps;         /* so far: drag beyond the planned drag, and lift */
     const ab_panel *panel;
     double rest_k, thermocouple_bias_k;

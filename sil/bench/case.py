@@ -68,11 +68,6 @@ class Setup:
                 _check_loadable(command.model)
         if self.truth is not None:
             self.truth.check(self.scenario, self.fault_names)
-            if self.is_steered:
-                raise InputError(
-                    f"--truth {self.truth.name} cannot turn the panels; expected "
-                    "steering.panel_area_m2 = 0, or no --truth"
-                )
         if self.target is not None:
             self._check_target()
         if self.keys is not None and (self.flight is None or is_stream(self.flight)):

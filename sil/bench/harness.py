@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import ExitStack
+from functools import partial
 from time import perf_counter
 from typing import Any, Self
 
@@ -107,8 +108,9 @@ class Harness:
     ) -> None:
         """Run one case to its end. This is the hot loop, so lookups are cached in local names."""
         request, world = flight.link.request, self._world.pointer
-        stepper = self._outside.start(truth) if self._outside else steering
-        step = stepper.step if stepper else lib.ab_world_step
+        step = steering.step if steering else lib.ab_world_step
+        if self._outside:
+            step = partial(self._outside.start(truth).step, step)
         read = packets.sensors_reader(ffi.addressof(truth, "sensors"))
         pack = packets.DECISION_MEMORY.pack_into
         decision, records = ffi.new("ab_decision *"), pointer("ab_record", self._records)

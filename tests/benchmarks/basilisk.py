@@ -5,7 +5,8 @@
 Both truths get the whole scenario: its true gravity field with each case's unknown terms, the Sun,
 its atmosphere with all its variability, and the errors of the burns and the accelerometer. Basilisk
 adds radiation pressure, which is unknown on board, and burns that last 10 s. The accelerometer's
-errors have the same sizes in both, but other draws.
+errors have the same sizes in both, but other draws. With steering, Basilisk is stepped second by
+second, with the drag and the lift of the panels' angle. Of ten cases, all must reach the target.
 """
 
 import sys
@@ -18,7 +19,7 @@ import numpy as np
 import aerobrake
 
 NO_FIXES = {"flight.fix_interval_passes": 0, "flight.fix_interval_days": 0}
-CAMPAIGNS = "odyssey=50", "venus-express=10"
+CAMPAIGNS = "odyssey=50", "venus-express=10", "odyssey-steered=10"
 LEAST_REACHED, MOST_DIFFERENCE = 49 / 50, 0.05
 
 

@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[2]
 # A few passes, in the physics that the example has.
 SHORT = {"start.apoapsis_radius_km": 5100, "vehicle.drag_coefficient": 2.2}
 TIMED = {"accelerometer.count_mm_s": 0.33}
+STEERED = TIMED | {"steering.panel_area_m2": 7.26, "limits.panel_heat_rate_w_cm2": 0.015}
 
 
 def fly(out, truth, settings=(), scenario="reference", cases=1, **options):
@@ -134,6 +135,7 @@ def test_its_own_accelerometer_and_temperature_are_used(tmp_path):
     ("truth", "options", "message"),
     [
         ("InMetres", {}, "expected the .* that it was given, in km or km/s"),
+        ("Rigid", {"settings": STEERED}, "cannot turn the panels, .* `turns_panels = True`"),
         ("Absent", {}, "cannot import it: AttributeError"),
         ("a b", {}, "expected basilisk, or MODULE:NAME"),
         ("Steady", {"faults": ["dust-storm"]}, "dust-storm cannot act"),
@@ -168,3 +170,16 @@ def test_basilisk_agrees_with_our_own_truth(tmp_path, scenario):
     assert_same_first_pass(theirs, fly(tmp_path / "b", None, settings, scenario), 0.02)
     measured = theirs.passes["felt_drag_mps"][1].as_py()
     assert measured == pytest.approx(first(theirs, "drag_delta_v_mps"), rel=0.03, abs=0.02)
+
+
+@pytest.mark.parametrize(("truth", "share"), [("Steady", 0.03), ("basilisk", 0.01)])
+def test_a_simulator_turns_its_panels_as_the_step_commands(tmp_path, truth, share):
+    """The example's panels are approximate, so it gets a wider tolerance."""
+    if truth == "basilisk":
+        pytest.importorskip("Basilisk")
+    settings = STEERED | {"start.apoapsis_radius_km": 6000, "limits.max_passes": 1}
+    theirs, ours = (fly(tmp_path / str(each), each, settings) for each in (truth, None))
+    assert first(theirs, "peak_panel_heat_rate_w_cm2") < 0.015
+    assert first(theirs, "peak_heat_rate_w_cm2") > 0.02
+    for column in "drag_delta_v_mps", "peak_heat_rate_w_cm2", "peak_panel_heat_rate_w_cm2":
+        assert first(theirs, column) == pytest.approx(first(ours, column), rel=share), column
