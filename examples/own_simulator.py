@@ -15,8 +15,6 @@ VARIABILITY = 0.01  # the sigma of ln(density), which is drawn again at each apo
 
 class Simulator:
     turns_panels = True  # with a fit to a flat plate's drag, and no lift
-        True  # crudely: their drag goes as the sine of their angle, and they give no lift
-    )
 
     def __init__(self, start: Start) -> None:
         self.planet, self.air = start.scenario.planet, start.scenario.atmosphere
