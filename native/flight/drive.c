@@ -102,10 +102,7 @@ static void turn_face_on(const ab_flight_config *config, const ab_flight_state *
     pulse->centroid_s += state->flown.pass.width_s * (moment[1] / sum[1] - moment[0] / sum[0]);
     pulse->highest_mps2 *= highest[1] / highest[0];
     pulse->peak_mps2 *= peak[1] / peak[0];
-    /* The panels' share of the drag is uncertain, and so is what is inferred by dividing it out. */
-    pulse->peak_sigma_mps2 =
-        ab_rss(pulse->peak_sigma_mps2 * peak[1] / peak[0],
-               pulse->peak_mps2 * config->steering.share_sigma * (peak[1] / peak[0] - 1));
+    pulse->peak_sigma_mps2 *= peak[1] / peak[0];
 }
 
 /* Corrects `pulse` for the panels' angles. Returns false if the record of them is unusable. */

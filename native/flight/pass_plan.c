@@ -18,7 +18,8 @@ static const double LEAST_MARGIN = 1.05, NO_LIMIT_K = 2000, NO_LIMIT_W_CM2 = 100
 /* The temperature is forecast for this much more heating, so that the panel also stands a sudden
  * step in density that nobody declared. Our choice: it adds about 1% to `odyssey-steered`'s days.
  */
-static const double UNDECLARED_STEP = 1.4;
+static const double UNDECLARED_STEP = 1.3;
+static const double SHARE_SIGMAS = 2, MOST_PANEL_SHARE = 0.96; /* for `most_panel_share` */
 static const double HOLD_SHARE = 0.85; /* mean heating of a steered panel / its limit; measured */
 
 /* The last pass is given LAST_SHARE of a full pass's drop, so that it can correct either way. */
@@ -194,6 +195,9 @@ void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_de
         .start_deg = (float)(round(steering->start_deg * 16) / 16),
         .rate_deg_s = steers ? (float)config->steering.rate_deg_s : 0,
         .panel_share = (float)config->steering.panel_share,
+        .most_panel_share = (float)fmin(config->steering.panel_share *
+                                            (1 + SHARE_SIGMAS * config->steering.share_sigma),
+                                        MOST_PANEL_SHARE),
         .w_cm2_per_count = (float)(steers * w_cm2_per_mps2 * mps_per_count),
         .mps_per_count = (float)mps_per_count,
         .bias_counts = (float)(steers ? state->calibration.bias_mps2 / count_mps : 0),

@@ -69,6 +69,13 @@ static float share_past(const ab_pass_plan *plan, float time_s) {
     return 1 / (1 + exponential(-z * (1.5976f + 0.0706f * z * z))); /* Page 1977 */
 }
 
+/* Returns the factor by which the heat rate may exceed its estimate, if the panels have more of the
+ * drag than is assumed: the assumed drag share / the least credible one. */
+static float share_margin(const ab_pass_plan *plan, float angle_deg) {
+    const float lost = 1 - ab_drag_share(plan->panel_share, angle_deg);
+    return (1 - lost) / (1 - lost * plan->most_panel_share / plan->panel_share);
+}
+
 static float cooling_k_s(const ab_pass_plan *plan, float kelvin) {
     return plan->radiance * (squared(kelvin * kelvin) - squared(plan->rest_k * plan->rest_k));
 }
@@ -111,7 +118,8 @@ static void measure(const ab_pass_plan *plan, ab_steering_state *state,
     const float heat = plan->w_cm2_per_count * face_on;
     state->heat_rate_w_cm2 =
         larger(state->heat_rate_w_cm2 + HEAT_GAIN * (heat - state->heat_rate_w_cm2), 1e-9f);
-    const float absorbed = plan->k_per_j_cm2 * heat * ab_exposure(sample->angle_deg);
+    const float absorbed = plan->k_per_j_cm2 * heat * share_margin(plan, sample->angle_deg) *
+                           ab_exposure(sample->angle_deg);
     const float damping = 4 * plan->radiance * state->model_k * squared(state->model_k);
     state->model_k +=
         (absorbed - cooling_k_s(plan, state->model_k)) * seconds / (1 + damping * seconds / 2);
@@ -170,8 +178,9 @@ static float allowed_turn(const ab_pass_plan *plan, const ab_steering_state *sta
         limited(TIMING_SIGMAS * plan->timing_sigma_s - time_s, 0, FARTHEST_WIDTHS * width_s);
     const float span_s =
         smaller(angle_deg / plan->rate_deg_s + REACTION_S, to_peak_s + 1.5f * width_s);
-    const float now = plan->margin * (state->heat_rate_w_cm2 +
-                                      NOISE_SIGMAS * plan->noise_counts * plan->w_cm2_per_count);
+    const float now =
+        plan->margin * share_margin(plan, angle_deg) *
+        (state->heat_rate_w_cm2 + NOISE_SIGMAS * plan->noise_counts * plan->w_cm2_per_count);
     const float cooling = cooling_k_s(plan, plan->hold_k), rising_s = smaller(span_s, to_peak_s);
     const float worst = larger(plan->worst_w_cm2, now);
     float over_k = kelvin - plan->hold_k, hottest_k = over_k, highest = 0;

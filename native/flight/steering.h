@@ -51,8 +51,8 @@ typedef struct {
     double periapsis_time_s; /* by the spacecraft's clock; 0 if there is no plan */
     float first_s, last_s;   /* the drag window */
     float width_s, timing_sigma_s;
-    float start_deg, rate_deg_s; /* with a rate of 0, the starting angle is held */
-    float panel_share;           /* of the face-on drag */
+    float start_deg, rate_deg_s;         /* with a rate of 0, the starting angle is held */
+    float panel_share, most_panel_share; /* of the face-on drag: assumed, and at most */
     float w_cm2_per_count, mps_per_count, bias_counts, noise_counts; /* noise is 1 sigma */
     float margin;      /* factor on the measured heat rate, for waves in density */
     float step_margin; /* a further factor for the temperature, for a step in density */

@@ -1,4 +1,4 @@
-"""Drawn scenarios with faults, judged in the truth: `survival [SCENARIOS [CASES [SEED [steered]]]]`.
+"""Drawn scenarios, judged in the truth: `survival [SCENARIOS [CASES [SEED [steered]]]]`.
 
 With `steered`, every vehicle steers its panels. It exits 1 if more are lost than twice the
 accepted chance allows, storms apart.

@@ -43,6 +43,7 @@ static ab_pass_plan *fresh_plan(void) {
                                       .start_deg = START_DEG,
                                       .rate_deg_s = 1,
                                       .panel_share = 0.6f,
+                                      .most_panel_share = 0.7f,
                                       .w_cm2_per_count = 1e-6f,
                                       .mps_per_count = 1e-4f,
                                       .noise_counts = 1,
