@@ -39,8 +39,10 @@ def test_a_decision_over_budget_exits_1(aerobrake):
     assert "#" in done.stdout
 
 
-def test_the_step_is_timed_against_its_deadline(monkeypatch):
-    words = ["latency", "corridor", "--scenario", "odyssey-steered", *map(str, QUICK)]
+def test_the_step_is_timed_against_its_deadline(monkeypatch, tmp_path):
+    short = tmp_path / "short.toml"
+    short.write_text('extends = "odyssey-steered"\nstart.apoapsis_radius_km = 5400')
+    words = list(map(str, ["latency", "corridor", "--scenario", short, *QUICK]))
     survey = json.loads(CliRunner().invoke(app, [*words, "--json"]).stdout)
     step, cycle = (next(r for r in survey["results"] if r["stage"] == s) for s in ("step", "cycle"))
     assert (step["calls"], survey["step_deadline_us"], survey["over_budget"]) == (200, 1e6, False)

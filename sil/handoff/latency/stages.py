@@ -35,6 +35,7 @@ class Stage:
     feeds: list[tuple[Array, Array]]
     result: Array
     expected: Array
+    owner: Any = None  # keeps alive any memory that `call` has only pointers into
 
 
 def obstacle_of(guidance: Guidance) -> str:
@@ -94,7 +95,7 @@ def _predict(guidance: Guidance, scenario: Scenario, flown: Recording) -> Stage:
     call = partial(lib.ab_flight_observe, onboard.config, onboard.state, onboard.sensors, inputs)
     result = np.frombuffer(ffi.buffer(onboard.state.features), np.float32)
     feeds = _feeds(onboard, flown)
-    return Stage("predict", "native", "float", load_us, call, feeds, result, flown.features)
+    return Stage("predict", "native", "float", load_us, call, feeds, result, flown.features, onboard)
 
 
 def _cycle(
