@@ -21,7 +21,8 @@ def flown(label, name, settings, cases, seed=SEED):
     done = scores[[OUTCOMES[outcome] in ("reached", "missed") for outcome in scores["outcome"]]]
     print(
         f"{label:<44}{len(scores):6} cases, {summary.reached.value:.2%} reached,"
-        f" {summary.lost} lost, risk {1e3 * risk.value:.2f} ({1e3 * risk.low:.2f} to {1e3 * risk.high:.2f}),"
+        f" {summary.lost} lost,"
+        f" risk {1e3 * risk.value:.2f} ({1e3 * risk.low:.2f} to {1e3 * risk.high:.2f}),"
         f" {means['days'].value:.2f} days, {done['burns'].mean():.1f} burns,"
         f" {done['delta_v_mps'].mean():.1f} m/s of trim,"
         f" {(done['delta_v_mps'] + done['exit_delta_v_mps']).mean():.1f} with the exit,"
