@@ -28,7 +28,10 @@ def check_fit(metadata: Metadata, name: str, kind: str, actions_mps: list[float]
 
 
 def policy_values(
-    features: Sequence[str], envelope: dict[str, list[float]], aims: Sequence[float] = ()
+    features: Sequence[str],
+    envelope: dict[str, list[float]],
+    aims: Sequence[float] = (),
+    last_shares: Sequence[float] = (),
 ) -> dict[str, Any]:
     """The fields of `ab_flight_config` that belong to the policy."""
     low, high = zip(*(envelope.get(feature, (0, 0)) for feature in FEATURES), strict=True)
@@ -36,6 +39,7 @@ def policy_values(
         "policy_inputs": [FEATURES.index(feature) for feature in features],
         "policy_input_count": len(features),
         "policy_aims": list(aims),
+        "policy_last_shares": [*last_shares, *[0] * (lib.AB_MAX_ACTIONS - len(last_shares))],
         "policy_aim_count": len(aims),
         "envelope_low": list(low),
         "envelope_high": list(high),
@@ -71,6 +75,7 @@ class OnboardGuidance:
         self.scores = np.zeros(len(self._actions_mps), np.float32)
         if surrogate is not None:
             check_fit(surrogate.metadata, surrogate.name, "surrogate", self._actions_mps)
+            *self._surrogate_rows, self._run_surrogate = surrogate.at_full_width()
         self.surrogate = surrogate
         self._set_policy(policy)
 
@@ -112,7 +117,9 @@ class OnboardGuidance:
         if isinstance(policy, Model):
             metadata = policy.metadata
             check_fit(metadata, policy.name, "policy", self._actions_mps)
-            values = policy_values(metadata.features, metadata.envelope, metadata.aims)
+            values = policy_values(
+                metadata.features, metadata.envelope, metadata.aims, metadata.last_shares
+            )
             self._features, self._outputs, self._run = policy.inputs, policy.outputs, policy.run
         else:
             values = policy_values(FEATURES if policy else [], {})
@@ -130,7 +137,7 @@ class OnboardGuidance:
             self._decide_unscored()
             return
         while self.surrogate is not None and self._follow():
-            self.surrogate.run()
+            self._run_surrogate()
         self._score()
         if self.tamper is not None:
             self.tamper(self.scores)
@@ -147,7 +154,7 @@ class OnboardGuidance:
 
         self._observe = call(lib.aerobrake_observe, self.sensors, self._features)
         if self.surrogate is not None:
-            self._follow = call(lib.aerobrake_follow, self.surrogate.inputs, self.surrogate.outputs)
+            self._follow = call(lib.aerobrake_follow, *self._surrogate_rows)
         self._score = call(lib.aerobrake_score, self._outputs, self.scores)
         self._decide = call(lib.aerobrake_conclude, self.scores, self.decision)
         self._decide_unscored = call(lib.aerobrake_conclude, ffi.NULL, self.decision)

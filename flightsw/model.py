@@ -107,6 +107,21 @@ class Model:
             results[start : start + count] = self.outputs[:count]
         return results
 
+    def at_full_width(self) -> tuple[Array, Array, Callable[[], None]]:
+        """Return a surrogate's `inputs`, `outputs` and `run`, as the flight C lays out its rows.
+        One of format 1 or 2 reads and writes only their first columns."""
+        if not self.metadata.is_narrow:
+            return self.inputs, self.outputs, lambda: self.run()
+        inputs = np.zeros((len(self.inputs), lib.AB_SURROGATE_INPUTS), np.float32)
+        outputs = np.zeros((len(self.inputs), lib.AB_SURROGATE_OUTPUTS), np.float32)
+
+        def run() -> None:
+            self.inputs[:] = inputs[:, : self.inputs.shape[1]]
+            self.run()
+            outputs[:, : self.outputs.shape[1]] = self.outputs
+
+        return inputs, outputs, run
+
     def intact(self) -> bool:
         """Whether the loaded weights (and, if native, their C struct) still match their CRC."""
         return self._weights_checksum() == self._checksum

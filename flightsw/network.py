@@ -1,6 +1,6 @@
 """A network of dense layers, read from a model file and laid out for the C kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -82,6 +82,21 @@ class Network:
     @property
     def fits_kernel(self) -> bool:
         return bool(len(self.layers) <= lib.AB_MAX_LAYERS and max(self.widths) <= lib.AB_MAX_WIDTH)
+
+    def widened(self, inputs: int, outputs: int) -> "Network":
+        """Return this float network with more inputs, which it ignores, and more outputs of 0."""
+        layers = list(self.layers)
+        layers[0] = replace(
+            layers[0], weights=_padded(layers[0].weights, inputs, len(layers[0].biases))
+        )
+        last = layers[-1]
+        layers[-1] = replace(
+            last,
+            weights=_padded(last.weights, len(last.weights), outputs),
+            biases=_padded(last.biases, outputs),
+        )
+        mean, gain = _padded(self.mean, inputs), _padded(self.gain, inputs)
+        return Network(mean, gain, tuple(layers), self.clip)
 
     def c_values(self) -> dict[str, Any]:
         """The fields of an `ab_network`, with a new numpy array for each pointer member."""

@@ -20,6 +20,7 @@ from flightsw import images
 from flightsw.binding import lib, members
 from flightsw.errors import InputError
 from flightsw.images import CONFIG, STATE
+from flightsw.old_networks import with_wide_surrogate
 
 Members = dict[str, list[float]]  # values by member path; a scalar is a list of one
 
@@ -72,6 +73,8 @@ def upgrade_image(image: bytes) -> bytes:
     contents = _packed(CONFIG, upgraded_config(config, state))
     if state:
         contents += _packed(STATE, upgraded_state(state))
+    if kind == lib.AB_IMAGE_MODEL:
+        networks = with_wide_surrogate(networks)
     size = lib.AB_IMAGE_FRAME_BYTES + len(contents + networks)
     head = _HEAD.pack(kind, lib.AB_IMAGE_VERSION, _layout_id(kind, lib.AB_IMAGE_VERSION), size)
     return head + contents + networks + _checksum(head + contents + networks)

@@ -94,13 +94,14 @@ def resolve(name: str, scenario: Scenario) -> Guidance:
 
 
 def surrogate_for(path: Path, actions_mps: list[float]) -> bytes:
-    """Return a surrogate's ONNX file, rewritten if need be so its batch size = len(actions_mps)."""
+    """Return a surrogate's ONNX file, rewritten if need be in the current format, and so that its
+    batch size = len(actions_mps)."""
     data, metadata = _read(path)
-    if metadata.kind == "surrogate" and not metadata.fits(actions_mps):
-        from ground.models.writing import dense_file
+    if metadata.kind == "surrogate" and (metadata.is_narrow or not metadata.fits(actions_mps)):
+        from ground.models.writing import surrogate_file
 
         network = Network.read(parse_model(data, str(path)))
-        return dense_file(network, replace(metadata, actions_mps=actions_mps))
+        return surrogate_file(network, replace(metadata, actions_mps=actions_mps))
     check_fit(metadata, str(path), "surrogate", actions_mps)
     return data
 

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from flightsw.binding import lib
 from flightsw.metadata import Metadata
 from flightsw.model import BACKENDS, Model, tolerance
 from flightsw.network import NO_CLIP, Layer, Network
@@ -38,12 +39,21 @@ def write_policy(
     check_inputs: Array,
     expected: Array,
     aims: Sequence[float] = (),
+    last_shares: Sequence[float] = (),
 ) -> None:
     """Write a policy whose first layer takes (features - mean) / scale. The saved file must
     reproduce `expected`, the trainer's own outputs for `check_inputs`."""
     ranges = {feature: [float(low), float(high)] for feature, (low, high) in envelope.items()}
     burns = [] if aims else list(actions_mps)
-    metadata = Metadata("policy", burns, recipe, list(features), ranges, aims=list(aims))
+    metadata = Metadata(
+        "policy",
+        burns,
+        recipe,
+        list(features),
+        ranges,
+        aims=list(aims),
+        last_shares=list(last_shares),
+    )
     _write(path, dense_network(layers, mean, scale, activation), metadata, check_inputs, expected)
 
 
@@ -103,6 +113,17 @@ def dense_file(network: Network, metadata: Metadata) -> bytes:
     )
     onnx.checker.check_model(model, full_check=True)
     return serialise(model, metadata)
+
+
+def surrogate_file(network: Network, metadata: Metadata) -> bytes:
+    """Like `dense_file`. A surrogate of format 1 or 2 gains corrections of 0 for steered panels."""
+    widths = lib.AB_SURROGATE_INPUTS, lib.AB_SURROGATE_OUTPUTS
+    inputs, outputs = (
+        [row + [0.0] * (width - len(row)) for row in rows]
+        for rows, width in zip((metadata.check_inputs, metadata.check_outputs), widths, strict=True)
+    )
+    metadata = replace(metadata, check_inputs=inputs, check_outputs=outputs)
+    return dense_file(network.widened(*widths), metadata)
 
 
 def flushed(array: Array) -> Array:

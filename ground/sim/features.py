@@ -45,6 +45,16 @@ RATIOS = (
 )
 # An aim is a heating margin in scale heights: target heat rate = the guard's limit × exp(-aim).
 AIMS = (0.0, 0.05, 0.1, 0.16, 0.23, 0.31, 0.42, 0.56, 0.75, 1.0, 1.3, 1.7)
+# The inputs added for steered panels. All are 0 for fixed ones.
+STEERING = ("log_panel_load", "sheddable_drag", "shed_drag")
+# The choices added for steered panels, as (aim, drop to leave for the last pass / a full pass's).
+NO_BURN = -1.0
+PLANS = tuple((aim, share) for aim in (NO_BURN, 0.23) for share in (0.3, 0.5, 0.7, 0.9))
+
+
+def is_steered(scenario: Scenario) -> bool:
+    """Whether the panels turn during each pass."""
+    return scenario.steering.panel_area_m2 > 0 and scenario.steering.rate_deg_s > 0
 
 
 def has_variability(scenario: Scenario) -> bool:
@@ -55,4 +65,5 @@ def has_variability(scenario: Scenario) -> bool:
 def flight_features(scenario: Scenario) -> tuple[str, ...]:
     """Return the inputs of a policy that chooses among the burns of `flight.actions_mps`."""
     ahead = (f"ahead_{number + 1}" for number in range(scenario.flight.lookahead_passes))
-    return (*_ALWAYS, *_WITH_VARIABILITY * has_variability(scenario), *ahead)
+    variable, steered = has_variability(scenario), is_steered(scenario)
+    return (*_ALWAYS, *_WITH_VARIABILITY * variable, *ahead, *STEERING * steered)

@@ -52,6 +52,7 @@ class Fleet:
         randomised: bool = False,
         corridor: dict[str, float] | None = None,
         aims: Sequence[float] = (),
+        last_shares: Sequence[float] = (),
         skips: bool = False,
         surrogate: Any = None,
         threads: int = 1,
@@ -69,7 +70,7 @@ class Fleet:
         self.scores = np.zeros(size, dtype_of("ab_score"))
         self.transitions = np.zeros(size, dtype_of("ab_transition"))
 
-        policy = policy_values(features, {}, aims)
+        policy = policy_values(features, {}, aims, last_shares)
         self.configs = [
             new_config(flight_values(each, corridor or UNTUNED_CORRIDOR, guard) | policy)
             for each in scenarios
@@ -109,6 +110,9 @@ class Fleet:
     def config(self) -> Any:
         (config,) = self.configs
         return config
+
+    def config_of(self, member: int) -> Any:
+        return self._missions[member].config
 
     @property
     def ended(self) -> NDArray[np.bool_]:

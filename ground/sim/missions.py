@@ -14,16 +14,19 @@ MASS_KG, LOADING_KG_M2 = (10, 5000), (20, 80)
 HIGHEST_APOAPSIS_KM = 100_000  # from the planet's centre; the highest start that is drawn
 LOWEST_START_KM, LOWEST_TARGET_KM = 3000, 450  # the lowest apoapsis altitudes that are drawn
 LOW_TARGET_KM = 1200  # a target below this altitude usually comes with a lifetime rule
-ALLOWABLE_W_CM2 = 0.35, 1.0
+SURVIVAL_W_CM2 = 0.35, 1.0
 LOSS_CHANCE = 1e-4, 1e-2
 HOURS_BETWEEN_BURNS = 3, 72
 OPTIONAL_SHARE, SPACED_SHARE = 0.25, 0.5  # P(each optional limit), P(`hours_between_burns` > 0)
-PULSE_S = 200  # a heat-load limit is drawn as 0.7 to 1.5 × the allowable heat rate × PULSE_S
+PULSE_S = 200  # a heat-load limit is drawn as 0.7 to 1.5 × the survival limit × PULSE_S
 TOLERANCE_MPS = 0.3  # `target.tolerance_km` = max(10, the apoapsis drop that this drag ΔV gives)
 TIMING_SHARE = 1 / 250  # `limits.timing_s` is at least this share of the first period
 LOSS_COST = 0.3  # sets `reward.loss` = LOSS_COST / `limits.loss_chance`, as in `odyssey`
 PRICE_FACTOR, BURN_COSTS, FREE_BURN_SHARE = 4, (0.01, 0.5), 0.4
 TABLE_FACTOR = 2.5
+STEERED_SHARE, PANEL_SHARE, RATE_DEG_S = 0.4, (0.3, 0.85), (0.1, 3)
+PANEL_C, HEAT_CAPACITY_J_M2_K = (130, 220), (900, 3600)
+PANEL_RATE_SHARE = 0.3, 0.8  # `limits.panel_heat_rate_w_cm2` / the body's survival limit
 
 
 def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> Scenario:
@@ -43,7 +46,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
     radius_km, mass_kg = planet["equatorial_radius_km"], between(*MASS_KG)
     start_km = between(radius_km + LOWEST_START_KM, HIGHEST_APOAPSIS_KM)
     target_km = radius_km + between(LOWEST_TARGET_KM, 0.7 * (start_km - radius_km))
-    allowable = between(*ALLOWABLE_W_CM2)
+    survival = between(*SURVIVAL_W_CM2)
     speed_km_s = math.sqrt(1.5 * planet["mu_km3_s2"] / radius_km)
     loss_chance = between(*LOSS_CHANCE)
     low = target_km < radius_km + LOW_TARGET_KM
@@ -57,6 +60,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
             "propellant_kg": 0.15 * mass_kg,
             "area_m2": mass_kg / between(*LOADING_KG_M2),
         },
+        "steering.panel_area_m2": 0,
         "start": {
             "epoch_utc": [datetime(2020, 1, 1), datetime(2022, 1, 1)],
             "apoapsis_radius_km": start_km,
@@ -67,10 +71,10 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
         },
         "target.apoapsis_radius_km": target_km,
         "limits": {
-            "heat_rate_w_cm2": allowable,
-            "corridor_w_cm2": [0.1 * allowable, between(0.45, 0.65) * allowable],
-            "dynamic_pressure_pa": sometimes(between(7, 12) * allowable / speed_km_s),
-            "heat_load_j_cm2": sometimes(between(0.7, 1.5) * allowable * PULSE_S),
+            "heat_rate_w_cm2": survival,
+            "corridor_w_cm2": [0.1 * survival, between(0.45, 0.65) * survival],
+            "dynamic_pressure_pa": sometimes(between(7, 12) * survival / speed_km_s),
+            "heat_load_j_cm2": sometimes(between(0.7, 1.5) * survival * PULSE_S),
             "panel_temperature_c": sometimes(between(120, 200)),
             "lifetime_h": sometimes(
                 random.choice([24, 48]), 1 - OPTIONAL_SHARE if low else OPTIONAL_SHARE
@@ -85,7 +89,7 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
     }
     mission = load_scenario(base, settings)
 
-    pace = steady_pace(mission, 0.3 * allowable, target_km, start_km)
+    pace = steady_pace(mission, 0.3 * survival, target_km, start_km)
     skipped = max(pace.passes[-1] - most_passes, 0) * (random.random() < 0.5)
     ends_km = np.interp([skipped, skipped + most_passes], pace.passes, pace.apoapsis_radius_km)
     nearest_km, start_km = ends_km.tolist()
@@ -94,6 +98,31 @@ def drawn_mission(base: Scenario, seed: int, number: int, most_passes: int) -> S
     tolerance_km = max(10, round(TOLERANCE_MPS * km_per_mps))
     target = {"apoapsis_radius_km": round(nearest_km), "tolerance_km": tolerance_km}
     return load_scenario(mission, {"target": target, "start.apoapsis_radius_km": round(start_km)})
+
+
+def with_drawn_steering(
+    mission: Scenario, seed: int, number: int, share: float = STEERED_SHARE
+) -> Scenario:
+    """With probability `share`, give `mission` steered panels whose limit is under the body's."""
+    random = np.random.default_rng([seed, number, 2])
+
+    def between(low: float, high: float) -> float:
+        return float(low * (high / low) ** random.random())
+
+    if random.random() >= share or not mission.accelerometer.count_mm_s or mission.panel.file:
+        return mission
+    survival, by_rate = mission.limits.heat_rate_w_cm2, random.random() < OPTIONAL_SHARE
+    sensor_k = float(random.random() > OPTIONAL_SHARE)
+    settings = {
+        "steering.panel_area_m2": random.uniform(*PANEL_SHARE) * mission.vehicle.area_m2,
+        "steering.rate_deg_s": between(*RATE_DEG_S),
+        "panel.heat_capacity_j_m2_k": between(*HEAT_CAPACITY_J_M2_K),
+        "thermocouple": {"noise_k": sensor_k, "bias_k": sensor_k},
+        "limits.corridor_w_cm2": [0.1 * survival, between(0.6, 1) * survival],
+        "limits.panel_temperature_c": 0 if by_rate else between(*PANEL_C),
+        "limits.panel_heat_rate_w_cm2": by_rate * between(*PANEL_RATE_SHARE) * survival,
+    }
+    return load_scenario(mission, settings)
 
 
 def with_drawn_costs(mission: Scenario, seed: int, number: int) -> Scenario:

@@ -19,9 +19,10 @@ from ground.models.writing import Weights, dense_network, write_policy
 from ground.sim.fleet import Floats
 from ground.sim.reward import Costs, Rows, Values
 from ground.training.session import Arrays, Session
-from ground.training.task import POLICY, VALIDATION, Task, survey, survey_in
+from ground.training.task import POLICY, VALIDATION, Task, survey, survey_in, with_features
 
 Activation = Literal["tanh", "relu"]
+PLAN_HANDICAP = 2.0
 
 
 class Tanh(nn.Module):
@@ -60,14 +61,17 @@ class Learner:
             session.save(self._steps, _flat(self._saved))
         first = task.first_policy
         self._survey = self._saved.get("survey") or (
-            survey_in(first, "training.model") if first else survey(task)
+            with_features(survey_in(first, "training.model"), task.features)
+            if first
+            else survey(task)
         )
         self.task = replace(task, features=tuple(self._survey["features"].tolist()))
         self.fleet = self.task.fleet(recipe.environments)
         widths = len(self.task.features), *recipe.hidden, self.fleet.action_count
         self.network = mlp(widths, recipe.activation, last_gain=0.01)
         if first:
-            _take_weights(self.network, Network.read(parse_model(first, "training.model")))
+            given = Network.read(parse_model(first, "training.model"))
+            _take_weights(self.network, given, task.aims)
         self._best, self._best_cost = copy.deepcopy(self.network), np.inf
         self._returns = np.zeros(recipe.environments)
         self._episodes: list[tuple[Values, NDArray[np.int32]]] = []
@@ -164,6 +168,7 @@ class Learner:
             surveyed["checks"],
             self._best(self.normalised(surveyed["checks"])).numpy(),
             self.task.aims,
+            self.task.last_shares,
         )
 
     def _episode_means(self) -> dict[str, float]:
@@ -212,11 +217,19 @@ def _weights_of(network: nn.Sequential) -> Weights:
 
 
 @torch.no_grad()
-def _take_weights(ours: nn.Sequential, theirs: Network) -> None:
+def _take_weights(ours: nn.Sequential, theirs: Network, aims: Sequence[float]) -> None:
+    """Copy a trained network. It ignores any new inputs. Each new output, which is a plan, scores
+    PLAN_HANDICAP under the old output that has the same burn, so the best choice is unchanged."""
     dense = [layer for layer in ours if isinstance(layer, nn.Linear)]
-    for layer, given in zip(dense, theirs.layers, strict=True):
+    wide = theirs.widened(dense[0].in_features, dense[-1].out_features)
+    for layer, given in zip(dense, wide.layers, strict=True):
         layer.weight.copy_(torch.tensor(given.weights.T))
         layer.bias.copy_(torch.tensor(given.biases))
+    for output in range(theirs.widths[-1], dense[-1].out_features):
+        aim, known = aims[output - 1], np.array(aims[: theirs.widths[-1] - 1])
+        like = 0 if aim < 0 else 1 + int(abs(known - aim).argmin())
+        dense[-1].weight[output] = dense[-1].weight[like]
+        dense[-1].bias[output] = dense[-1].bias[like] - PLAN_HANDICAP
 
 
 def _flat(groups: Mapping[str, Mapping[str, Any]]) -> Arrays:

@@ -39,6 +39,7 @@ class Recipe:
     masked: bool = True  # sample only actions that the guard accepts, and penalise the others
     mask_loss: float = 1.0
     aims: tuple[float, ...] = ()  # heating margins to choose among (AIMS); empty to choose burns
+    last_shares: tuple[float, ...] = ()  # each aim's plan for steered panels, if any has one
     overlapped: bool = False  # fly the next batch with the old policy while learning from this one
     weighted: bool = False  # divide each advantage by the critic's estimate of |advantage|
     bfloat16: bool = False  # multiply the policy's matrices in bfloat16, which suits wide layers

@@ -13,8 +13,8 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from flightsw.errors import InputError
 from flightsw.guidance import check_fit
 from flightsw.model import Model, read_model
-from ground.models.guidance import metadata_of, model_folder, read_corridor
-from ground.scenario import Scenario, load_scenario, scenario_from_values
+from ground.models.guidance import metadata_of, model_folder, read_corridor, surrogate_for
+from ground.scenario import SHIPPED, Scenario, load_scenario, scenario_from_values
 from ground.scenario.stored import (
     as_typed,
     changed_keys,
@@ -24,8 +24,16 @@ from ground.scenario.stored import (
     with_paths,
     without_paths,
 )
-from ground.sim.features import AIMS, RATIOS, flight_features, has_variability
-from ground.sim.missions import drawn_mission, with_drawn_costs
+from ground.sim.features import (
+    AIMS,
+    PLANS,
+    RATIOS,
+    STEERING,
+    flight_features,
+    has_variability,
+    is_steered,
+)
+from ground.sim.missions import drawn_mission, with_drawn_costs, with_drawn_steering
 from ground.sim.reward import Costs
 from ground.training.corridor import tune_corridor
 from ground.training.session import (
@@ -57,9 +65,10 @@ class Request:
     source: str | None = None  # the scenario as it was typed, if that is not its name
 
     @classmethod
-    def stored_in(cls, folder: Path, typed: Scenario | None = None) -> "Request":
-        """Rebuild the request that began the training in `folder`. If its scenario names data
-        files, which are not stored, use `typed` or else reload it as the stored command did."""
+    def stored_in(cls, folder: Path, typed: Scenario | None = None, source: str = "") -> "Request":
+        """Rebuild the request that began the training in `folder`, for the scenario `typed` if one
+        was given, as `source`. Otherwise, or if `source` is the shipped scenario that the training
+        began with, the stored values apply, since a release may change a shipped scenario."""
         settings = read_settings(folder)
         try:
             _, _, kind, name, *words = shlex.split(settings["command"])
@@ -74,10 +83,14 @@ class Request:
             )
         except (ValueError, LookupError, TypeError, AttributeError):
             raise damaged_settings(folder) from None
-        if typed is None and names_files:
-            typed = load_scenario(name, [value for option, value in pairs if option == "--set"])
-        begun = scenario_from_values(values, str(folder / SETTINGS))
-        scenario = _without_newer_keys(typed, begun, flat(values)) if typed else begun
+        scenario = scenario_from_values(values, str(folder / SETTINGS))
+        if typed is not None and not (source == name and name in SHIPPED):
+            scenario = _without_newer_keys(typed, scenario, flat(values))
+        elif names_files:  # only their hashes are stored, so find them as the command did
+            sets = [value for option, value in pairs if option == "--set"]
+            paths = flat((typed or load_scenario(name, sets)).model_dump(mode="json"))
+            found = with_paths(values, lambda key, path: paths.get(key) or path)
+            scenario = scenario_from_values(found, str(folder / SETTINGS))
         return cls(kind, scenario, *given, seed)  # type: ignore[arg-type]
 
     def settings(self) -> Settings:
@@ -166,6 +179,7 @@ def _recipe(request: Request, task: Task) -> Settings:
     else:
         asked = request.scenario.training
         recipe = ppo.flight_recipe(request.steps or asked.steps, task.aims, bool(asked.model))
+        recipe = replace(recipe, last_shares=task.last_shares)
     weights = {"reward": asdict(study.Weights())} if published else {}
     return {"steps": recipe.steps, "settings": asdict(recipe) | weights}
 
@@ -183,8 +197,13 @@ def _task(request: Request) -> Task:
         raise InputError(
             "training.model and training.missions are for PPO's flight recipe on the integrator"
         )
+    if scenario.steering.panel_area_m2 and _physics(request) == "surrogate":
+        raise InputError("steered panels are flown second by second: expected --physics integrator")
     drawn, seed = _drawn_missions(scenario, request.seed), private_seed(request.seed, 0)
-    missions = [with_drawn_costs(each, seed, n) for n, each in enumerate(drawn)] or [scenario]
+    missions = [
+        with_drawn_costs(with_drawn_steering(each, seed, n), seed, n)
+        for n, each in enumerate(drawn)
+    ] or [scenario]
     features = study.STATE if published else flight_features(scenario)
     task = Task(missions, request.seed, features, Costs(missions).reward, randomised=not published)
     if training.model:
@@ -193,10 +212,23 @@ def _task(request: Request) -> Task:
         check_fit(first, str(path), "policy", list(task.burns))
         if first.recipe.get("settings", {}).get("hidden") != list(Recipe.hidden):
             raise InputError(f"{path}: training.model is not a policy of PPO's flight recipe")
-        return replace(task, aims=tuple(first.aims), first_policy=data)
+        aims, shares = tuple(first.aims), tuple(first.last_shares)
+        inputs = tuple(first.features)
+        return _with_plans(
+            replace(task, features=inputs, aims=aims, last_shares=shares, first_policy=data)
+        )
     if may_aim and (training.missions or has_variability(scenario)):
-        return replace(task, features=RATIOS, aims=AIMS)
+        return _with_plans(replace(task, features=RATIOS, aims=AIMS))
     return task
+
+
+def _with_plans(task: Task) -> Task:
+    """If any mission is steered, add the inputs and the choices for that to a task with aims."""
+    if not task.aims or task.last_shares or not any(map(is_steered, task.missions)):
+        return task
+    aims, shares = zip(*((aim, 0.0) for aim in task.aims), *PLANS, strict=True)
+    features = tuple(dict.fromkeys(task.features + STEERING))
+    return replace(task, features=features, aims=aims, last_shares=shares)
 
 
 def _train_policy(request: Request, task: Task, session: Session) -> None:
@@ -210,14 +242,17 @@ def _train_policy(request: Request, task: Task, session: Session) -> None:
     except (KeyError, ValidationError):
         raise InputError(f"{session.folder / SETTINGS}: its `settings` are damaged") from None
     published = request.recipe == "study"
-    task = replace(task, aims=getattr(recipe, "aims", ()))  # on resume, the stored aims apply
+    # On resuming, the stored choices apply.
+    task = replace(task, **{key: getattr(recipe, key, ()) for key in ("aims", "last_shares")})
     if task.aims:
         reward = partial(Costs(task.missions).reward_in_passes, discount=recipe.discount)
         task = replace(task, reward=reward)
     if published:
         task = replace(task, reward=study.StudyReward(request.scenario, weights))
     if _physics(request) == "surrogate":
-        surrogate = Model(read_model(session.folder / SURROGATE), "native", SURROGATE)
+        surrogate = Model(
+            surrogate_for(session.folder / SURROGATE, list(task.burns)), "native", SURROGATE
+        )
         task = replace(task, surrogate=surrogate.network)
     algorithm.train(task, recipe, session)
 
@@ -263,6 +298,7 @@ def _is_reusable(surrogate: Path, scenario: Scenario, as_physics: bool) -> bool:
     if scenario.training.missions or not fitted.keys() >= set(SURROGATE_TABLES):
         return False
     tables = {table: fitted[table] for table in SURROGATE_TABLES}
+    tables["steering"] = fitted.get("steering", {})
     try:
         return not changed_keys(stored(scenario) | tables, scenario, str(surrogate))
     except InputError:  # those tables do not form a valid scenario with the rest of this one

@@ -1,31 +1,42 @@
-"""Fit the surrogate, a network that approximates the flight software's pass integrator."""
+"""Fit the surrogate, a network that approximates the flight software's pass integrator, and
+the response of the loop that steers the panels."""
 
 from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from flightsw.binding import lib
 from flightsw.errors import InputError
-from ground.models.writing import write_surrogate
+from flightsw.onnx_file import Array
+from ground.models.writing import Weights, write_surrogate
 from ground.scenario import Scenario, load_scenario
 from ground.scenario.stored import stored
+from ground.sim.features import is_steered
+from ground.sim.missions import with_drawn_steering
 from ground.training.regression import TanhNetwork, fit
+from ground.training.response import FIRST_INPUT, FIRST_OUTPUT, response_errors, responses_of
+from ground.training.session import private_seed
 from ground.training.survey import (
     FLIGHTS,
     OUTPUTS,
     Survey,
-    allowable_survey,
     column,
     difference,
     surrogate_errors,
     survey_of,
+    survivable_survey,
 )
 
 HIDDEN = (32, 32)
 PASSES, HELD_OUT_PASSES, ROUNDS = 12_000, 4_000, 20
 MOST_MISSIONS = 64
+STEERING_UNITS, STEERED_PASSES = 10, 30_000  # of each hidden layer; passes that they are fitted to
+STEERING_AIMS = 0.01, 0.01  # the RMS errors that their fit aims for
 LEAST_USABLE = 0.1  # the fit is refused if `survey_of` keeps less than this share of PASSES
 J2_ALONE = {"gravity.field": "j2", "gravity.sun": False}
 
@@ -59,6 +70,8 @@ def ideal_outputs(survey: Survey) -> NDArray[np.float64]:
     start["next"] = survey.orbits
 
     def ideal(output: str) -> NDArray[np.float64]:
+        if output not in CORRECTS:  # it is for steered panels
+            return np.zeros(len(physics))
         field = CORRECTS[output][0]
         if output == "log_drop":
             return np.log(difference(physics, vacuum, field) / difference(guess, start, field))
@@ -77,12 +90,77 @@ def _spread(values: NDArray[np.floating]) -> tuple[torch.Tensor, torch.Tensor]:
     return mean, torch.where(scale > 0, scale, 1)
 
 
+@dataclass(frozen=True)
+class Block:
+    """A fitted network, and its normalisers. The surrogate is one block, or two side by side."""
+
+    layers: Weights
+    mean: Array
+    scale: Array
+    output_mean: Array
+    output_scale: Array
+
+    def __call__(self, rows: Array) -> Array:
+        values = (rows - self.mean) / self.scale
+        for depth, (weights, biases) in enumerate(self.layers):
+            values = (np.tanh(values) if depth else values) @ weights.T + biases
+        return np.asarray(values * self.output_scale + self.output_mean, np.float32)
+
+    def beside(self, other: "Block") -> "Block":
+        """Join two blocks with no weights between them, so that neither disturbs the other."""
+        layers = [
+            (torch.block_diag(torch.tensor(w), torch.tensor(v)).numpy(), np.concatenate([b, c]))
+            for (w, b), (v, c) in zip(self.layers, other.layers, strict=True)
+        ]
+        pairs = zip(astuple(self)[1:], astuple(other)[1:], strict=True)
+        return Block(layers, *map(np.concatenate, pairs))
+
+
+def _fitted(
+    inputs: Array, outputs: Array, hidden: Sequence[int], aims: Sequence[float], seed: int
+) -> Block:
+    """Fit a block. `aims` are the RMS errors that are good enough, for each output."""
+    (mean, scale), (output_mean, output_scale) = _spread(inputs), _spread(outputs)
+    generator = torch.Generator().manual_seed(seed)
+    network = TanhNetwork((len(mean), *hidden, len(aims)), generator)
+    fit(
+        network,
+        (torch.tensor(inputs) - mean) / scale,
+        ((torch.tensor(outputs) - output_mean) / output_scale).float(),
+        torch.tensor(aims) / output_scale,
+        ROUNDS,
+        generator,
+    )
+    layers = [
+        (each[:, :-1].numpy(), each[:, -1].numpy()) for each in network.layers(network.weights)
+    ]
+    # Zero the weights of constant inputs, which the fit has left at their random initial values.
+    layers[0][0][:] *= np.ptp(inputs, axis=0) > 0
+    return Block(layers, *(each.numpy() for each in (mean, scale, output_mean, output_scale)))
+
+
+def _unsteered() -> Block:
+    """Return a block of no units, whose corrections for steered panels are 0."""
+    inputs = lib.AB_SURROGATE_INPUTS - FIRST_INPUT
+    widths = inputs, *(0 for _ in HIDDEN), len(STEERING_AIMS)
+    layers = [(np.zeros((n, m), np.float32), np.zeros(n, np.float32)) for m, n in pairwise(widths)]
+    ends = (np.full(width, value) for width in (inputs, widths[-1]) for value in (0.0, 1.0))
+    return Block(layers, *ends)
+
+
+def _steered_missions(scenario: Scenario, drawn: Sequence[Scenario], seed: int) -> list[Scenario]:
+    seed = private_seed(seed, 0)
+    missions = [with_drawn_steering(each, seed, n, share=1) for n, each in enumerate(drawn)]
+    return list(filter(is_steered, missions or [scenario]))
+
+
 def train_surrogate(
     scenario: Scenario, seed: int, path: Path, command: str = "", drawn: Sequence[Scenario] = ()
 ) -> None:
     """Fit a surrogate and write it to `path`, with its errors on held-out passes in its recipe.
 
-    With `drawn` (random) missions, fit to those, with drag and J2 as the only perturbations."""
+    With `drawn` (random) missions, fit to those, with drag and J2 as the only perturbations. The
+    steering loop's response is then fitted to four in five of them, and checked on the rest."""
     torch.set_num_threads(1)  # so that a seed gives one model on any number of cores
     missions = [load_scenario(each, J2_ALONE) for each in drawn[:MOST_MISSIONS]] or [scenario]
     flights = max(FLIGHTS // len(missions), 1)
@@ -95,52 +173,50 @@ def train_surrogate(
             "can aerobrake"
         )
     outputs = np.concatenate([ideal_outputs(survey) for survey in surveys])
-    (mean, scale), (output_mean, output_scale) = _spread(inputs), _spread(outputs)
-    generator = torch.Generator().manual_seed(seed)
-    network = TanhNetwork((len(mean), *HIDDEN, len(OUTPUTS)), generator)
-    fit(
-        network,
-        (torch.tensor(inputs) - mean) / scale,
-        ((torch.tensor(outputs) - output_mean) / output_scale).float(),
-        torch.tensor([CORRECTS[output][1] for output in OUTPUTS]) / output_scale,
-        ROUNDS,
-        generator,
-    )
 
-    # Zero the weights of constant inputs, which the fit has left at their random initial values.
-    network.layers(network.weights)[0][:, :-1] *= torch.tensor(np.ptp(inputs, axis=0) > 0)
-
-    def predicted(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        found = network((torch.tensor(rows) - mean) / scale) * output_scale + output_mean
-        return found.numpy()
+    steered = _steered_missions(scenario, drawn, seed)
+    unseen = steered[::5]
+    seen = [each for n, each in enumerate(steered) if n % 5] or steered
+    responses = responses_of(seen, STEERED_PASSES, seed) if steered else None
+    hidden, steering = list(HIDDEN), _unsteered()
+    if responses is not None and len(responses.inputs) >= LEAST_USABLE * STEERED_PASSES:
+        hidden = [width - STEERING_UNITS for width in HIDDEN]
+        rows, units = responses.inputs[:, FIRST_INPUT:], [STEERING_UNITS] * len(HIDDEN)
+        steering = _fitted(rows, responses.errors, units, STEERING_AIMS, seed)
+    aims = [aim for _, aim in CORRECTS.values()]
+    block = _fitted(inputs[:, :FIRST_INPUT], outputs[:, :FIRST_OUTPUT], hidden, aims, seed)
+    block = block.beside(steering)
 
     count = HELD_OUT_PASSES // len(missions)
-    held_out = [allowable_survey(each, count, seed + 1, flights) for each in missions]
+    held_out = [survivable_survey(each, count, seed + 1, flights) for each in missions]
     check_inputs = np.concatenate([survey.encode() for survey in held_out])
     errors = surrogate_errors(
         np.concatenate([survey.propagate() for survey in held_out]),
-        np.concatenate([survey.decode(predicted(survey.encode())) for survey in held_out]),
+        np.concatenate([survey.decode(block(survey.encode())) for survey in held_out]),
     )
+    if hidden != list(HIDDEN):
+        responses = responses_of(unseen, HELD_OUT_PASSES, seed + 1)
+        errors |= response_errors(responses, block(responses.inputs))
+        rows = responses.inputs[:, FIRST_INPUT:]
+        check_inputs[:, FIRST_INPUT:] = np.resize(rows, (len(check_inputs), rows.shape[1]))
+    recipe = {
+        "command": command,
+        "scenario": stored(scenario),
+        "seed": seed,
+        "rounds": ROUNDS,
+        "passes": len(inputs),
+        "held_out_errors": errors,
+    }
     write_surrogate(
         path,
-        [
-            (layer[:, :-1].numpy(), layer[:, -1].numpy())
-            for layer in network.layers(network.weights)
-        ],
-        mean.numpy(),
-        scale.numpy(),
+        block.layers,
+        block.mean,
+        block.scale,
         "tanh",
-        output_mean.numpy(),
-        output_scale.numpy(),
+        block.output_mean,
+        block.output_scale,
         scenario.flight.actions_mps,
-        {
-            "command": command,
-            "scenario": stored(scenario),
-            "seed": seed,
-            "rounds": ROUNDS,
-            "passes": len(inputs),
-            "held_out_errors": errors,
-        },
+        recipe,
         check_inputs,
-        predicted(check_inputs),
+        block(check_inputs),
     )

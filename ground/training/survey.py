@@ -14,7 +14,7 @@ from ground.training.session import private_seed
 OUTPUTS = names("ab_surrogate_output")
 ELEMENTS = dtype_of("ab_orbit").names or ()
 FLIGHTS = 64
-HOTTEST = 1.5  # fit up to this × the allowable heat rate, so that unsafe passes are predicted too
+HOTTEST = 1.5  # fit up to this × the survival limit, so that unsafe passes are predicted too
 LEAST_DRAG_MPS = 1e-3  # below this drag, ln(apoapsis drop) is dominated by integration error
 
 Records = NDArray[Any]
@@ -127,8 +127,8 @@ def survey_of(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS)
     return survey.where(usable)
 
 
-def allowable_survey(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS) -> Survey:
-    """Like `survey_of`, but only the passes within the allowable heat rate."""
+def survivable_survey(scenario: Scenario, count: int, seed: int, flights: int = FLIGHTS) -> Survey:
+    """Like `survey_of`, but only the passes within the survival limit."""
     survey = survey_of(scenario, count, seed, flights)
     return survey.where(
         survey.propagate()["peak_heat_rate_w_cm2"] <= scenario.limits.heat_rate_w_cm2

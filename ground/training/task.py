@@ -39,6 +39,7 @@ class Task:
     randomised: bool
     surrogate: Any = None  # if given, an `ab_network *` that replaces the integrator
     aims: tuple[float, ...] = ()  # heating margins to choose among (AIMS); empty to choose burns
+    last_shares: tuple[float, ...] = ()  # each aim's plan for steered panels, if any has one
     first_policy: bytes | None = None  # an ONNX policy that gives the initial weights
 
     @property
@@ -54,6 +55,7 @@ class Task:
             guard=bool(self.aims),  # an aim is relative to the guard's limit, and relies on it
             randomised=self.randomised and purpose != VALIDATION,
             aims=self.aims,
+            last_shares=self.last_shares,
             skips=bool(self.aims),
             surrogate=self.surrogate,
             threads=core_count(),
@@ -90,6 +92,18 @@ def survey_in(policy: bytes, name: str) -> Arrays:
     return _as_survey(
         metadata.features, network.mean, scale, metadata.check_inputs, metadata.envelope
     )
+
+
+def with_features(surveyed: Arrays, features: Sequence[str]) -> Arrays:
+    """Add any of `features` that a survey lacks. They are ratios of order 1, and are not scaled."""
+    added = [name for name in features if name not in surveyed["features"]]
+    after = 0, len(added)
+    return surveyed | {
+        "features": np.array([*surveyed["features"], *added]),
+        "mean": np.pad(surveyed["mean"], after),
+        "scale": np.pad(surveyed["scale"], after, constant_values=1),
+        "checks": np.pad(surveyed["checks"], [(0, 0), after], "wrap"),
+    }
 
 
 def _as_survey(

@@ -2,8 +2,9 @@
  *
  * Gravity and the atmosphere's waves hardly depend on the burn, so they are predicted once, by a
  * coarse integration in vacuum. The effect of drag does depend on the burn, so the surrogate
- * predicts it for each candidate burn (action). */
-#include "flight/prediction.h"
+ * predicts it for each candidate burn (action). It also predicts the coming pass of steered panels,
+ * whose drag and temperature do not scale with density. */
+#include "flight/constraints.h"
 
 /* ln(1.25): the limit on each of the surrogate's corrections to the analytic model. */
 static const double MOST_CORRECTION = 0.223;
@@ -92,6 +93,74 @@ static void encode(const ab_flight_config *config, ab_flight_state *state, int32
     ab_surrogate_encode(&config->planet, &state->prediction.drag, &orbit, state->time_s, row);
 }
 
+/* Returns the panel's time constant C / (8 e sigma T^3) at its temperature limit, or 0 if its limit
+ * on heat rate is the nearer. */
+static double time_constant_s(const ab_flight_config *config, const ab_steering_plan *plan) {
+    const ab_panel *panel = &config->vehicle.panel;
+    const double kelvin = ab_panel_limit_c(&config->limits) + AB_ZERO_C_K;
+    const double radiance = 8 * fmax(panel->emissivity, 1e-6) * AB_STEFAN_BOLTZMANN_W_M2_K4;
+    return plan->limit_w_cm2 == config->limits.panel_heat_rate_w_cm2
+               ? 0
+               : panel->heat_capacity_j_m2_k / fmax(radiance * kelvin * kelvin * kelvin, NOTHING);
+}
+
+/* Fills the ratios that describe the steered pass, in each action's row. Only the first differs. */
+static void encode_steering(const ab_flight_config *config, const ab_flight_state *state,
+                            float *inputs) {
+    const ab_prediction *prediction = &state->prediction;
+    const ab_steering_plan *plan = &prediction->steering;
+    const double width_s = fmax(prediction->pass.width_s, 1), lag_s = time_constant_s(config, plan);
+    const double load = log(prediction->pass.peak_heat_rate_w_cm2 / plan->limit_w_cm2);
+    const double heights_per_mps = prediction->km_per_mps / prediction->scale_height_km;
+    const double noise_mps2 = ab_rss(config->hardware.noise_mps2, 0.3 * config->count_mps);
+    const double noise = ab_clamp(
+        load + log(noise_mps2 / fmax(prediction->pass.peak_deceleration_mps2, NOTHING)), -9, 0);
+    const float worst = (float)ab_clamp(log(plan->worst_w_cm2 / plan->limit_w_cm2), -3, 3);
+    const float turn = (float)log(config->steering.rate_deg_s * width_s / 90);
+    const float sine = ab_exposure((float)plan->safe_start_deg);
+    for (int32_t action = 0; action < config->action_count; action++) {
+        float *row = inputs + action * AB_SURROGATE_INPUTS;
+        row[AB_SURROGATE_INPUT_LOG_PANEL_LOAD] =
+            (float)ab_clamp(load - heights_per_mps * config->actions_mps[action], -3, 3);
+        row[AB_SURROGATE_INPUT_LOG_WORST_LOAD] = worst;
+        row[AB_SURROGATE_INPUT_START_SINE] = sine;
+        row[AB_SURROGATE_INPUT_LOG_TURN] = turn;
+        row[AB_SURROGATE_INPUT_PANEL_SHARE] = (float)config->steering.panel_share;
+        row[AB_SURROGATE_INPUT_THERMAL_LAG] = (float)(lag_s / (lag_s + width_s));
+        row[AB_SURROGATE_INPUT_LOG_NOISE] = (float)noise;
+        row[AB_SURROGATE_INPUT_THERMOCOUPLE] = (float)(config->hardware.thermocouple_k > 0);
+    }
+}
+
+/* Returns the correction within its limit, or 0 if it is not a number. */
+static double bounded(float correction) {
+    const double most = AB_STEERING_CORRECTION_PERCENT / 100.0;
+    return isnan(correction) ? 0 : ab_clamp((double)correction, -most, most);
+}
+
+static void decode_steering(ab_ahead *ahead, int32_t action, const float *inputs,
+                            const float *outputs) {
+    ahead->log_drag_shares[action] = (float)bounded(outputs[AB_SURROGATE_OUTPUT_LOG_DRAG_SHARE]);
+    if (ab_panel_margin(inputs) + bounded(outputs[AB_SURROGATE_OUTPUT_PANEL_MARGIN]) < 0)
+        ahead->hot_panels |= 1 << action;
+}
+
+/* Returns the surrogate's factor on the steered drag after a burn, or 1 if that is no candidate. */
+double ab_drag_correction(const ab_flight_config *config, const ab_flight_state *state,
+                          double burn_mps) {
+    for (int32_t action = 0; action < config->action_count; action++)
+        if (config->actions_mps[action] == burn_mps && !state->distrusted)
+            return exp((double)state->ahead.log_drag_shares[action]);
+    return 1;
+}
+
+/* Discards the surrogate's results, so that what follows depends on no network. */
+void ab_forget_surrogate(ab_ahead *ahead) {
+    ahead->followed = ahead->hot_panels = 0;
+    for (int32_t action = 0; action < AB_MAX_ACTIONS; action++)
+        ahead->log_drag_shares[action] = 0;
+}
+
 static double guessed_altitude_km(const ab_flight_config *config, const ab_flight_state *state,
                                   double drop_km) {
     float row[AB_SURROGATE_INPUTS];
@@ -148,8 +217,10 @@ static void advance(const ab_flight_config *config, ab_flight_state *state, int3
         ahead->rise[action] = (float)fmax((double)ahead->rise[action],
                                           common->drift + common->margin +
                                               log(heat / (double)ahead->first_heat_w_cm2[action]));
+    const double steering =
+        ab_clamp((double)ahead->log_drag_shares[action], -MOST_CORRECTION, MOST_CORRECTION);
     const double scale = first->drop_km * ab_drag_ratio(first, config->actions_mps[action]) *
-                         exp(common->drift) / (double)ahead->first_drop_km[action];
+                         exp(common->drift + steering) / (double)ahead->first_drop_km[action];
     ahead->drop_km[action] += (float)(scale * drop_km);
     ahead->fall_km[action] +=
         (float)(scale * (orbit.periapsis_radius_km - pass.next.periapsis_radius_km));
@@ -164,9 +235,11 @@ static bool is_plausible(const float *outputs) {
 int32_t ab_flight_follow(const ab_flight_config *config, ab_flight_state *state, float *inputs,
                          const float *outputs) {
     ab_ahead *ahead = &state->ahead;
-    if (!ab_deciding(state) || ahead->horizon < 2 || ahead->followed > ahead->horizon)
+    const bool several = ahead->horizon > 1;
+    const bool steered = ahead->horizon > 0 && ab_steers_in_pass(config, state);
+    if (!ab_deciding(state) || !(several || steered) || ahead->followed > ahead->horizon)
         return 0;
-    if (ahead->followed == 1 &&
+    if (several && ahead->followed == 1 &&
         !is_plausible(outputs + ab_no_burn(config) * AB_SURROGATE_OUTPUTS)) {
         ab_raise_event(state, AB_EVENT_SURROGATE_DISAGREES);
         ahead->followed = 0;
@@ -176,10 +249,15 @@ int32_t ab_flight_follow(const ab_flight_config *config, ab_flight_state *state,
         common_terms_at(config, state, ahead->followed > 0 ? ahead->followed - 1 : 0);
     for (int32_t action = 0; action < config->action_count; action++) {
         float *row = inputs + action * AB_SURROGATE_INPUTS;
-        if (ahead->followed > 0)
+        if (steered && ahead->followed == 1)
+            decode_steering(ahead, action, row, outputs + action * AB_SURROGATE_OUTPUTS);
+        if (several && ahead->followed > 0)
             advance(config, state, action, &common, row, outputs + action * AB_SURROGATE_OUTPUTS);
-        encode(config, state, action, ahead->followed, row);
+        if (ahead->followed < ahead->horizon)
+            encode(config, state, action, ahead->followed, row);
     }
+    if (steered && ahead->followed == 0)
+        encode_steering(config, state, inputs);
     ahead->followed++;
     return ahead->followed <= ahead->horizon;
 }

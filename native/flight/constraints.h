@@ -5,6 +5,8 @@
 #include "flight/prediction.h"
 
 /* pass_plan.c */
+double ab_panel_limit_c(const ab_limits *limits);
+bool ab_steers_in_pass(const ab_flight_config *config, const ab_flight_state *state);
 void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *state,
                       ab_prediction *prediction);
 void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision);
@@ -28,6 +30,7 @@ void ab_predict(const ab_flight_config *config, ab_flight_state *state, double b
 bool ab_safety_burns_only(const ab_flight_config *config, const ab_flight_state *state);
 bool ab_burns_blind(const ab_flight_state *state);
 bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state);
+bool ab_steers_to_target(const ab_flight_state *state);
 bool ab_has_choice(const ab_flight_config *config, const ab_flight_state *state);
 bool ab_in_pause(const ab_flight_config *config, const ab_flight_state *state);
 int32_t ab_passes_to_burn(const ab_flight_config *config, const ab_flight_state *state);

@@ -66,6 +66,16 @@ static void fill_prices(const ab_flight_config *config, const ab_flight_state *s
     features[AB_FEATURE_LOG_FAILURE_PRICE] = log_ratio(prices->failure / 100, pass);
 }
 
+static void fill_steering(const ab_prediction *prediction, float *features) {
+    const ab_steering_plan *plan = &prediction->steering;
+    features[AB_FEATURE_LOG_PANEL_LOAD] =
+        plan->limit_w_cm2 > 0 ? log_ratio(prediction->pass.peak_heat_rate_w_cm2, plan->limit_w_cm2)
+                              : 0;
+    features[AB_FEATURE_SHEDDABLE_DRAG] = (float)(1 - plan->least_share / plan->drag_share);
+    features[AB_FEATURE_SHED_DRAG] =
+        plan->stop_mps > 0 ? (float)(1 - ab_planned_share(prediction) / plan->drag_share) : 0;
+}
+
 void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     const ab_orbit *orbit = &state->orbit;
     const ab_prediction *prediction = &state->prediction;
@@ -97,6 +107,7 @@ void ab_fill_features(const ab_flight_config *config, ab_flight_state *state) {
     fill_progress(state, features);
     fill_ahead(config, state, features);
     fill_prices(config, state, features);
+    fill_steering(prediction, features);
 }
 
 bool ab_inside_envelope(const ab_flight_config *config, const ab_flight_state *state) {

@@ -74,6 +74,9 @@ typedef enum {
     AB_FEATURE_LOG_HOT_PRICE,  /* 1: ln(cost of a corridor exceedance / of a pass's time) */
     AB_FEATURE_LOG_ERROR_PRICE,   /* 1: ln(cost of missing by 0.1 tolerances / of a pass's time) */
     AB_FEATURE_LOG_FAILURE_PRICE, /* 1: ln(cost of a 1% chance of failure / of a pass's time) */
+    AB_FEATURE_LOG_PANEL_LOAD, /* 1: ln(heat rate / a face-on panel's limit); 0 for fixed panels */
+    AB_FEATURE_SHEDDABLE_DRAG, /* 1: the fraction of the drag that feathering could shed */
+    AB_FEATURE_SHED_DRAG, /* 1: the fraction that the plan sheds, to stop at or before the target */
     AB_FEATURES
 } ab_feature;
 
@@ -284,8 +287,10 @@ typedef struct {
     int32_t policy_input_count;
     /* With no aims, a policy's outputs score the burns directly. Otherwise output 0 scores "no
      * burn" and the others score these aims. An aim is a margin, in scale heights of altitude,
-     * between the heat limit and the hottest pass before the next burn. */
-    float policy_aims[AB_MAX_ACTIONS];
+     * between the heat limit and the hottest pass before the next burn; a negative one is no burn.
+     * Each aim may come with a plan for steered panels: the drop to leave for the last pass, as a
+     * fraction of a full pass's. With 0, closed forms make the plan. */
+    float policy_aims[AB_MAX_ACTIONS], policy_last_shares[AB_MAX_ACTIONS];
     int32_t policy_aim_count;
     float envelope_low[AB_FEATURES], envelope_high[AB_FEATURES]; /* skipped if low >= high */
     const ab_network *surrogate; /* only for training on the surrogate; NULL in flight */
@@ -456,7 +461,8 @@ typedef struct {
 
 /* How the panels are to be steered in a predicted pass. For fixed panels both shares are 1. */
 typedef struct {
-    double start_deg, stop_mps;
+    double safe_start_deg, start_deg; /* the most that the limits allow; as lowered for a stop */
+    double stop_mps;
     double limit_w_cm2, worst_w_cm2; /* face-on peaks: the panel's limit; the most to allow for */
     double face_on_mps;              /* the drag with the panels face-on */
     double drag_share, least_share;  /* of that drag: with no stop; with the panels feathered */
@@ -501,8 +507,11 @@ typedef struct {
     float drop_km[AB_MAX_ACTIONS], fall_km[AB_MAX_ACTIONS]; /* of apoapsis and periapsis, by drag */
     float first_heat_w_cm2[AB_MAX_ACTIONS], first_drop_km[AB_MAX_ACTIONS]; /* by the surrogate */
     float rise[AB_MAX_ACTIONS]; /* ln(highest heat rate, with a margin / the first pass's) */
-    int32_t known;              /* how many of `log_ratios` are filled */
-    int32_t horizon, followed;  /* passes to predict, and passes begun so far */
+    float log_drag_shares[AB_MAX_ACTIONS]; /* the surrogate's corrections to the steered drag */
+    int32_t hot_panels;        /* a bit for each burn after which it leaves the panels no margin */
+    float last_share;          /* of the policy's choice; see `policy_last_shares` */
+    int32_t known;             /* how many of `log_ratios` are filled */
+    int32_t horizon, followed; /* passes to predict, and passes begun so far */
 } ab_ahead;
 
 typedef struct {

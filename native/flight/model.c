@@ -16,6 +16,7 @@ uint32_t ab_model_interface(const ab_flight_config *config) {
         ab_add_words(AB_FIRST_SUM, config->policy_inputs, WORDS(config->policy_input_count));
     for (int32_t action = 0; action < config->action_count; action++)
         sum = add_float(sum, (float)config->actions_mps[action]);
+    sum = ab_add_words(sum, config->policy_last_shares, WORDS(config->policy_aim_count));
     return ab_add_words(sum, config->policy_aims, WORDS(config->policy_aim_count));
 }
 

@@ -20,7 +20,7 @@ static const double LEAST_MARGIN = 1.05, NO_LIMIT_K = 2000, NO_LIMIT_W_CM2 = 100
  */
 static const double UNDECLARED_STEP = 1.3;
 static const double SHARE_SIGMAS = 2, MOST_PANEL_SHARE = 0.96; /* for `most_panel_share` */
-static const double HOLD_SHARE = 0.85; /* mean heating of a steered panel / its limit; measured */
+static const double HOLD_SHARE = AB_HOLD_PERCENT / 100.0;
 
 /* The last pass is given LAST_SHARE of a full pass's drop, so that it can correct either way. */
 static const double LAST_SHARE = 0.72;
@@ -28,7 +28,7 @@ static const double LAST_SHARE = 0.72;
 static const double LEAST_TURN_DEG = 15;
 
 /* Returns the lower of two temperature limits in degrees C, where 0 is no limit. */
-static double lowest_c(const ab_limits *limits) {
+double ab_panel_limit_c(const ab_limits *limits) {
     const double survival = limits->panel_temperature_c,
                  allowable = limits->allowable.panel_temperature_c;
     return allowable != 0 ? allowable : survival;
@@ -39,7 +39,7 @@ static double heating_sigma(const ab_flight_config *config, const ab_flight_stat
 }
 
 /* Whether the panels can be turned while the drag is measured. */
-static bool steers_in_pass(const ab_flight_config *config, const ab_flight_state *state) {
+bool ab_steers_in_pass(const ab_flight_config *config, const ab_flight_state *state) {
     return config->steering.rate_deg_s > 0 && ab_can_steer(config, state) &&
            state->passes_without_drag == 0;
 }
@@ -50,12 +50,13 @@ static double face_on_limit_w_cm2(const ab_flight_config *config, const ab_fligh
     const ab_limits *limits = &config->limits;
     const double by_rate =
         limits->panel_heat_rate_w_cm2 > 0 ? limits->panel_heat_rate_w_cm2 : NO_LIMIT_W_CM2;
-    if (lowest_c(limits) == 0 || !(prediction->pass.width_s > 0))
+    if (ab_panel_limit_c(limits) == 0 || !(prediction->pass.width_s > 0))
         return by_rate;
     ab_heating heating;
     ab_bell_heating(&prediction->pass, ab_resting_k(config, state), &heating);
-    return fmin(by_rate, prediction->pass.peak_heat_rate_w_cm2 /
-                             ab_panel_load(&config->vehicle.panel, &heating, lowest_c(limits)));
+    return fmin(by_rate,
+                prediction->pass.peak_heat_rate_w_cm2 /
+                    ab_panel_load(&config->vehicle.panel, &heating, ab_panel_limit_c(limits)));
 }
 
 static double angle_deg(double sine) {
@@ -70,7 +71,7 @@ static double start_deg(const ab_flight_config *config, const ab_flight_state *s
     const double sine = limit_w_cm2 / prediction->steering.worst_w_cm2;
     const double lead_s =
         fmax(LEAD_WIDTHS * prediction->pass.width_s - LEAD_SIGMAS * prediction->timing_sigma_s, 0);
-    const double turn_deg = steers_in_pass(config, state) * config->steering.rate_deg_s * lead_s;
+    const double turn_deg = ab_steers_in_pass(config, state) * config->steering.rate_deg_s * lead_s;
     const double error_deg = sine < 1 ? HELD_SIGMAS * config->steering.angle_sigma_deg : 0;
     return ab_clamp(angle_deg(sine) - error_deg + turn_deg, 0, FACE_ON_DEG);
 }
@@ -94,22 +95,27 @@ static double steered_share(const ab_flight_config *config, const ab_prediction 
     return sum / weights;
 }
 
-/* Returns the drop by drag at which to stop: the target, or a last pass's drop short of it. Returns
- * 0 if even a pass twice as dense as predicted would leave more than that. */
-static double stop_km(const ab_flight_state *state, const ab_prediction *prediction) {
+/* Returns the drop by drag at which to stop: the target, or `last_share` of a full pass's drop
+ * short of it. Returns 0 if even a pass twice as dense as predicted would leave a usual last pass.
+ */
+static double stop_km(const ab_flight_state *state, const ab_prediction *prediction, double factor,
+                      double last_share) {
     const double left_km = ab_distance_km(state) - prediction->gravity_drop_km;
-    const double full_km = prediction->drop_km;
-    if (left_km > (2 + LAST_SHARE) * full_km)
+    const double full_km = factor * prediction->drop_km;
+    if (left_km > (2 + LAST_SHARE) * prediction->drop_km)
         return 0;
-    return fmax(left_km < full_km ? left_km : left_km - LAST_SHARE * full_km, 1e-3);
+    return fmax(left_km < full_km ? left_km : left_km - last_share * full_km, 1e-3);
 }
 
 /* Plans to stop at the target, or short of it by a last pass's drop. The starting angle is lowered
- * to the one that gives that drag, by inverting ab_drag_share with s^3 taken as s. */
+ * to the one that gives that drag, by inverting ab_drag_share with s^3 taken as s. `factor`
+ * corrects the closed form's drag. */
 static void plan_stop(const ab_flight_config *config, const ab_flight_state *state,
-                      ab_prediction *prediction, double face_on_mps) {
+                      ab_prediction *prediction, double factor, double last_share) {
     ab_steering_plan *plan = &prediction->steering;
-    const double drop_km = stop_km(state, prediction);
+    const double face_on_mps = plan->face_on_mps;
+    const double most_share = fmin(factor * plan->drag_share, 1);
+    const double drop_km = stop_km(state, prediction, most_share / plan->drag_share, last_share);
     if (drop_km == 0)
         return;
     const double goal_km =
@@ -120,12 +126,11 @@ static void plan_stop(const ab_flight_config *config, const ab_flight_state *sta
                     (trial.next.apoapsis_radius_km - goal_km) / prediction->drop_km_per_mps,
                     &trial);
     plan->stop_mps = fmax(trial.drag_delta_v_mps, AB_NO_DRAG_MPS);
-    const double share =
-        ab_clamp(plan->stop_mps / face_on_mps, share_at(config, 0), plan->drag_share);
+    const double share = ab_clamp(plan->stop_mps / face_on_mps, share_at(config, 0), most_share);
     const double plate = 1 - (1 - share) / config->steering.panel_share;
     const double sine = plate / (0.8 + 0.2 * plate * plate);
-    if (share < plan->drag_share)
-        plan->start_deg = fmin(plan->start_deg, angle_deg(sine));
+    plan->start_deg =
+        fmin(plan->safe_start_deg, share < most_share ? angle_deg(sine) : FACE_ON_DEG);
     ab_add_drag(&config->planet, share * face_on_mps - prediction->pass.drag_delta_v_mps,
                 &prediction->pass);
 }
@@ -140,7 +145,7 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
     const bool turns = ab_can_steer(config, state);
     const double limit_w_cm2 = face_on_limit_w_cm2(config, state, prediction);
     const double sigma = ab_rss(prediction->density_sigma, heating_sigma(config, state));
-    const bool stops = steers_in_pass(config, state) &&
+    const bool stops = ab_steers_in_pass(config, state) &&
                        config->steering.rate_deg_s * pass->width_s > LEAST_TURN_DEG;
     /* Near the target, a pass that cannot be stopped keeps its angle whatever the burn, so that its
      * drop scales with density as guidance expects. */
@@ -149,10 +154,10 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
     plan->worst_w_cm2 =
         fmin(BODY_MARGIN * config->limits.heat_rate_w_cm2,
              at_worst ? HUGE_VAL : pass->peak_heat_rate_w_cm2 * exp(WORST_SIGMAS * sigma));
-    plan->start_deg =
+    plan->start_deg = plan->safe_start_deg =
         turns ? start_deg(config, state, prediction, limit_w_cm2) : state->drive.angle_deg;
     plan->limit_w_cm2 = limit_w_cm2;
-    plan->drag_share = steers_in_pass(config, state)
+    plan->drag_share = ab_steers_in_pass(config, state)
                            ? steered_share(config, prediction, limit_w_cm2)
                            : share_at(config, plan->start_deg);
     if (pass->status != AB_STATUS_OK || pass->peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
@@ -161,7 +166,28 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
     ab_add_drag(&config->planet, (plan->drag_share - 1) * plan->face_on_mps, pass);
     prediction->drop_km *= plan->drag_share;
     if (stops && pass->status == AB_STATUS_OK && plan->face_on_mps > AB_LEAST_DRAG_MPS)
-        plan_stop(config, state, prediction, plan->face_on_mps);
+        plan_stop(config, state, prediction, 1, LAST_SHARE);
+}
+
+/* Revises the flown pass with the surrogate's drag and the policy's plan. Every limit has been
+ * checked by now, and the starting angle stays within the safe one, so no network can affect them.
+ */
+static void revise(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision) {
+    ab_prediction *flown = &state->flown;
+    const ab_steering_plan *plan = &flown->steering;
+    const double factor = ab_drag_correction(config, state, flown->burn_mps);
+    const bool planned = decision->source == AB_SOURCE_POLICY && state->ahead.last_share > 0;
+    if ((factor == 1 && !planned) || flown->pass.status != AB_STATUS_OK)
+        return;
+    if (plan->stop_mps > 0)
+        plan_stop(config, state, flown, factor,
+                  planned ? (double)state->ahead.last_share : LAST_SHARE);
+    else
+        ab_add_drag(&config->planet,
+                    fmin(factor * plan->drag_share, 1) * plan->face_on_mps -
+                        flown->pass.drag_delta_v_mps,
+                    &flown->pass);
+    decision->predicted_apoapsis_km = flown->pass.next.apoapsis_radius_km;
 }
 
 /* Writes the step function's plan for the pass in `state->flown`, and reports it in `decision`. */
@@ -170,6 +196,7 @@ void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_de
     decision->predicted_drag_share = 1;
     if (config->steering.panel_share == 0)
         return;
+    revise(config, state, decision);
     const ab_prediction *flown = &state->flown;
     const ab_steering_plan *steering = &flown->steering;
     const ab_panel *panel = &config->vehicle.panel;
@@ -182,9 +209,9 @@ void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_de
     const double step =
         config->estimator.step_chance > 0 ? fmax(config->estimator.step_factor, 1) : 1;
     const double hold_k =
-        lowest_c(limits) + AB_ZERO_C_K - HOLD_K - SENSOR_SIGMAS * hardware->thermocouple_k;
+        ab_panel_limit_c(limits) + AB_ZERO_C_K - HOLD_K - SENSOR_SIGMAS * hardware->thermocouple_k;
     const bool measured = hardware->thermocouple_k > 0;
-    const bool steers = steers_in_pass(config, state) && flown->pass.status == AB_STATUS_OK &&
+    const bool steers = ab_steers_in_pass(config, state) && flown->pass.status == AB_STATUS_OK &&
                         steering->face_on_mps > AB_NO_DRAG_MPS;
     state->plan = (ab_pass_plan){
         .periapsis_time_s = decision->periapsis_time_s + state->clock.offset_s,
@@ -209,7 +236,7 @@ void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_de
             (float)(limits->panel_heat_rate_w_cm2 > 0
                         ? limits->panel_heat_rate_w_cm2 / step * exp(-HEATING_SIGMAS * sigma)
                         : NO_LIMIT_W_CM2),
-        .hold_k = (float)(lowest_c(limits) != 0 ? hold_k : NO_LIMIT_K),
+        .hold_k = (float)(ab_panel_limit_c(limits) != 0 ? hold_k : NO_LIMIT_K),
         .k_per_j_cm2 = (float)(1e4 * panel->accommodation / panel->heat_capacity_j_m2_k),
         .radiance = (float)(2 * fmax(panel->emissivity, 1e-6) * AB_STEFAN_BOLTZMANN_W_M2_K4 /
                             panel->heat_capacity_j_m2_k),

@@ -32,6 +32,9 @@ double ab_sigma_ahead(const ab_flight_config *config, const ab_flight_state *sta
                       double passes_on);
 double ab_worst_ahead(const ab_flight_state *state, int32_t passes);
 double ab_sum_ahead(const ab_flight_state *state, int32_t passes);
+double ab_drag_correction(const ab_flight_config *config, const ab_flight_state *state,
+                          double burn_mps);
+void ab_forget_surrogate(ab_ahead *ahead);
 void ab_follow_analytically(const ab_flight_config *config, ab_flight_state *state);
 
 /* descent.c */

@@ -29,15 +29,24 @@ bool ab_may_trim(const ab_flight_config *config, const ab_flight_state *state) {
 }
 
 /* Whether steering alone will bring the coming pass to the target, or to the last pass's start. */
-static bool steers_to_target(const ab_flight_state *state) {
+bool ab_steers_to_target(const ab_flight_state *state) {
     const ab_prediction *prediction = &state->prediction;
     return prediction->steering.stop_mps > 0 &&
            prediction->steering.stop_mps < prediction->steering.face_on_mps &&
            prediction->pass.peak_heat_rate_w_cm2 <= prediction->heat_limit_w_cm2;
 }
 
+static bool policy_plans(const ab_flight_config *config) {
+    bool plans = false;
+    for (int32_t aim = 0; aim < AB_MAX_ACTIONS; aim++)
+        plans |= config->policy_last_shares[aim] > 0;
+    return plans;
+}
+
+/* Whether guidance is asked. Once steering alone is enough, only a policy that plans is asked. */
 bool ab_has_choice(const ab_flight_config *config, const ab_flight_state *state) {
-    return ab_may_trim(config, state) && !state->on_pace && !steers_to_target(state);
+    return ab_may_trim(config, state) && !state->on_pace &&
+           (!ab_steers_to_target(state) || policy_plans(config));
 }
 
 /* Returns the passes until the next trim is allowed, up to `most_followed`; 1 if none is now. */

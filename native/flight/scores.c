@@ -4,7 +4,8 @@
 static const double UNSAFE_MPS = 100;
 
 /* score = -|the action's equivalent burn - the burn that meets the aim|, less a penalty that puts
- * every action over the heat limit below every action under it. */
+ * every action over the heat limit below every action under it. A smaller penalty is for
+ * an action after which the surrogate expects a steered panel to reach its limit. */
 void ab_score_aim(const ab_flight_config *config, const ab_flight_state *state, double aim_w_cm2,
                   float *scores) {
     const ab_prediction *prediction = &state->prediction;
@@ -13,20 +14,28 @@ void ab_score_aim(const ab_flight_config *config, const ab_flight_state *state, 
     for (int32_t action = 0; action < config->action_count; action++) {
         const double burn_mps = ab_equivalent_burn_mps(config, state, action);
         const double unsafe = burn_mps < least_mps ? UNSAFE_MPS * (1 + least_mps - burn_mps) : 0;
-        scores[action] = (float)(-fabs(burn_mps - wanted_mps) - unsafe);
+        const double hot = (state->ahead.hot_panels >> action & 1) * UNSAFE_MPS / 2;
+        scores[action] = (float)(-fabs(burn_mps - wanted_mps) - unsafe - hot);
     }
 }
 
-/* Scores the actions for one policy output. Output 0 picks "no burn" even if the guard objects. */
+static float last_share_of(const ab_flight_config *config, int32_t output) {
+    return output > 0 ? config->policy_last_shares[output - 1] : 0;
+}
+
+/* Scores the actions for one policy output. Output 0 picks "no burn" even if the guard objects. So
+ * does a negative aim, and any output with no plan of its own once steering alone is enough. */
 void ab_score_output(const ab_flight_config *config, const ab_flight_state *state, int32_t output,
                      float *scores) {
     const ab_prediction *prediction = &state->prediction;
+    const bool coasts = output == 0 || config->policy_aims[output - 1] < 0 ||
+                        (last_share_of(config, output) == 0 && ab_steers_to_target(state));
     ab_score_aim(config, state,
-                 output == 0
+                 coasts
                      ? prediction->pass.peak_heat_rate_w_cm2
                      : prediction->heat_limit_w_cm2 * exp(-(double)config->policy_aims[output - 1]),
                  scores);
-    if (output == 0)
+    if (coasts)
         scores[ab_no_burn(config)] = 1;
 }
 
@@ -60,7 +69,9 @@ void ab_flight_score(const ab_flight_config *config, ab_flight_state *state, con
     if (aims && ab_deciding(state) && state->has_prediction &&
         ab_usable(outputs, ab_policy_outputs(config))) {
         ab_follow_analytically(config, state);
-        ab_score_output(config, state, ab_best(outputs, ab_policy_outputs(config), NULL), scores);
+        const int32_t output = ab_best(outputs, ab_policy_outputs(config), NULL);
+        state->ahead.last_share = last_share_of(config, output);
+        ab_score_output(config, state, output, scores);
         return;
     }
     for (int32_t action = 0; action < config->action_count; action++)

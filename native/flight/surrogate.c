@@ -193,6 +193,12 @@ void ab_surrogate_decode(const ab_planet *planet, const ab_drag *drag, const ab_
     }
 }
 
+double ab_panel_margin(const float *inputs) {
+    const double unsteered = ab_exp(inputs[AB_SURROGATE_INPUT_LOG_PANEL_LOAD]) *
+                             (double)inputs[AB_SURROGATE_INPUT_START_SINE];
+    return 1 - ab_min(unsteered, AB_HOLD_PERCENT / 100.0);
+}
+
 void ab_guess_pass(const ab_planet *planet, const ab_drag *drag, const ab_orbit *orbit,
                    double time_s, ab_pass *pass) {
     static const float NO_CORRECTIONS[AB_SURROGATE_OUTPUTS] = {0};

@@ -38,7 +38,11 @@ void ab_choose_trim(const ab_flight_config *config, ab_flight_state *state, cons
     decision->reason = (int32_t)fallback_reason(config, state, scores);
     const bool by_law = scores == NULL || decision->reason != AB_REASON_NONE;
     if (by_law)
-        state->ahead.followed = 0; /* discard the surrogate's results: they come from a network */
+        ab_forget_surrogate(&state->ahead);
+    if (ab_steers_to_target(state) && (by_law || state->ahead.last_share == 0)) {
+        decision->reason = AB_REASON_STEERING;
+        return;
+    }
     ab_follow_analytically(config, state);
     if (by_law) {
         ab_corridor_scores(config, state, law_scores);

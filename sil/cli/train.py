@@ -65,7 +65,7 @@ def train(
     options: dict[str, Any] = {"recipe": recipe, "physics": physics, "steps": steps, "seed": seed}
     if resume:
         named = load_scenario(scenario, changes) if "scenario" in given else None
-        request = Request.stored_in(out, named)
+        request = Request.stored_in(out, named, scenario)
         if changes:
             request = replace(request, scenario=load_scenario(request.scenario, changes))
         options["kind"] = kind

@@ -72,7 +72,7 @@ def test_a_missing_or_oversized_file_is_named(tmp_path):
 
 @pytest.mark.parametrize(
     ("properties", "message"),
-    [({}, "`aerobrake import` adds that"), ({"aerobrake_format": "3"}, "is '3'; expected")],
+    [({}, "`aerobrake import` adds that"), ({"aerobrake_format": "4"}, "is '4'; expected")],
 )
 def test_a_file_of_another_format_is_refused(policy, properties, message):
     model = onnx.load_from_string(policy[0])

@@ -11,7 +11,7 @@ from ground.scenario import load_scenario
 from ground.sim.open_loop import replay_open_loop
 from ground.training import surrogate
 from ground.training.regression import TanhNetwork, fit, gauss_newton_matrix
-from ground.training.survey import allowable_survey, surrogate_errors, survey_of
+from ground.training.survey import surrogate_errors, survey_of, survivable_survey
 
 UNSEEN_SEED = 2027
 
@@ -25,7 +25,7 @@ def held_out(name):
     scenario = load_scenario(name)
     if scenario.model == "general":  # that surrogate models no gravity term beyond J2
         scenario = load_scenario(scenario, surrogate.J2_ALONE)
-    survey = allowable_survey(scenario, 3000, UNSEEN_SEED)
+    survey = survivable_survey(scenario, 3000, UNSEEN_SEED)
     return survey.propagate(), survey.decode(shipped(name).evaluate(survey.encode()))
 
 

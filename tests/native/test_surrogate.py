@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from flightsw.binding import STATUSES, dtype_of, ffi, lib, pointer
 from ground.physics.planet import drag_values, true_planet
 from ground.scenario import load_scenario
-from ground.training.survey import OUTPUTS, allowable_survey, surrogate_errors
+from ground.training.survey import OUTPUTS, surrogate_errors, survivable_survey
 
 ODYSSEY = load_scenario("odyssey")
 PLANET = true_planet(ODYSSEY)
@@ -31,7 +31,7 @@ def decode(orbit, outputs):
 
 
 def test_the_guess_alone_is_within_a_few_percent_of_the_integrator():
-    survey = allowable_survey(load_scenario("reference"), 300, seed=1)
+    survey = survivable_survey(load_scenario("reference"), 300, seed=1)
     guess = survey.decode(np.zeros((len(survey.orbits), len(OUTPUTS)), np.float32))
     errors = surrogate_errors(survey.propagate(), guess)
     assert errors["peak_heat_rate_share"]["worst"] < 0.05
