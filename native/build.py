@@ -29,6 +29,7 @@ HEADERS = [
     "truth/climate.h",
     "truth/pass.h",
     "truth/plate.h",
+    "truth/departure.h",
     "truth/world.h",
     "truth/outside.h",
     "ground/fleet.h",

@@ -1,12 +1,15 @@
 /* The true panels of a steered vehicle: the drive, and the loads at its angle, second by second.
  *
  * The pass is first sampled as for fixed panels. Each tick then scales one second of its drag and
- * heating for the angle, and the next orbit is corrected for the difference. The path is that of
- * the planned drag, which differs from the true path by metres. */
+ * heating for the angle, and for the departure from the sampled path. At the end, the next orbit is
+ * corrected for the difference. */
 #include "truth/parts.h"
 
 static const double FACE_ON_DEG = 90;
 static const double LEAST_PLANNED_SHARE = 0.01;
+/* With more unplanned drag than this, the orbit is propagated again. ab_add_drag leaves out J2's
+ * effect on the osculating periapsis, which is up to 30 m for each m/s. */
+static const double MOST_ADDED_MPS = 0.5;
 
 static void turn_to(ab_case *truth, double angle_deg) {
     if (truth->faults.stuck_panel)
@@ -48,13 +51,19 @@ static void find_loads(ab_steered_pass *steered, double drive_deg) {
     steered->least_heating = ab_min(steered->loads.heating, steered->least_heating);
 }
 
-/* Changes sample `at` from the planned drag to that at the panels' angle. */
+/* Changes sample `at` from the planned drag to that at the panels' angle, on the true path. */
 static void turn_drag(ab_steered_pass *steered, ab_samples *samples, int32_t at) {
-    const double planned_mps = (double)samples->drag_mps2[at];
-    const double face_on_mps = planned_mps * steered->per_planned_share;
-    steered->more_mps += face_on_mps * steered->loads.drag - planned_mps;
-    steered->lift_mps += face_on_mps * steered->loads.lift;
-    samples->drag_mps2[at] = (float)(face_on_mps * steered->loads.drag);
+    const ab_flow_change change = ab_changed_flow(&steered->departure);
+    const double planned_mps = (double)samples->drag_mps2[at], time_s = at - steered->centroid_at;
+    const double face_on_mps = planned_mps * steered->per_planned_share * change.drag;
+    const double drag_mps = face_on_mps * steered->loads.drag;
+    ab_depart(&steered->departure, time_s, planned_mps, drag_mps,
+              face_on_mps * steered->loads.lift);
+    if (time_s < 0)
+        steered->at_centroid = change;
+    steered->more_j_cm2 += (change.heating - 1) * (double)samples->heat_rate_w_cm2[at];
+    samples->drag_mps2[at] = (float)drag_mps;
+    samples->heat_rate_w_cm2[at] *= (float)change.heating;
 }
 
 /* Flies the seconds from `first` up to `last`, which are counted from the drag window's start. */
@@ -83,15 +92,18 @@ void ab_begin_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     const ab_decision *decision = &flyby->record.decision;
     const int32_t pass = truth->score.passes + 1;
     const double start_s = floor(decision->drag_start_s);
-    const ab_orbit *orbit = &truth->orbit;
-    const double speed_km_s =
-        sqrt(world->planet->mu_km3_s2 * (1 + ab_eccentricity(orbit)) / orbit->periapsis_radius_km);
+    const ab_planet planet = ab_case_planet(world, truth);
+    const ab_departure departure =
+        ab_no_departure(&planet, &truth->orbit, flyby->density.structure.stretch);
     ab_steered_pass *steered = &flyby->steered;
     turn_to(truth, ab_clamp(decision->panel_start_deg, 0, FACE_ON_DEG));
     *steered = (ab_steered_pass){
         .seconds = (int32_t)ab_clamp(decision->drag_end_s - start_s, 0, AB_RECORD_SAMPLES),
         .late_s = flyby->samples.start_s - start_s,
-        .speed_ratio = speed_km_s / world->planet->thermal_speed_km_s,
+        .departure = departure,
+        .centroid_at = truth->time_s + flyby->record.pass.centroid_s - flyby->samples.start_s - 0.5,
+        .at_centroid = {1, 1},
+        .speed_ratio = departure.speed_km_s / world->planet->thermal_speed_km_s,
         .angle_error_deg =
             ab_normal(truth->key, 0, AB_CHANNEL_PANEL_ANGLE, drive->case_sigma_deg) +
             ab_normal(truth->key, pass, AB_CHANNEL_PANEL_ANGLE, drive->pass_sigma_deg),
@@ -164,16 +176,25 @@ int32_t ab_world_tick(const ab_world *world, ab_case *truth, ab_flyby *flyby, do
     return 1;
 }
 
-/* Gauss's equations for an outward impulse dv at periapsis, with v the speed there: the apsides
- * turn by -(1 + e) dv / (e v), and the mean anomaly gains sqrt(1 - e^2) (1 - e) dv / (e v). */
-static void add_lift(const ab_planet *planet, double lift_mps, ab_pass *pass) {
-    ab_orbit *next = &pass->next;
-    const double e = ab_eccentricity(next);
-    const double rad =
-        1e-3 * lift_mps / (e * sqrt(planet->mu_km3_s2 * (1 + e) / next->periapsis_radius_km));
-    next->aop_deg -= (1 + e) * rad / AB_RAD_PER_DEG;
-    next->aop_deg -= 360 * floor(next->aop_deg / 360);
-    pass->duration_s -= sqrt(1 - e * e) * (1 - e) * rad / AB_TURN_RAD * ab_period_s(planet, next);
+/* Corrects the next orbit for the drag and the lift that were flown. */
+static void correct_orbit(const ab_world *world, const ab_case *truth,
+                          const ab_departure *departure, ab_record *record) {
+    ab_pass *pass = &record->pass;
+    const double flown_mps = pass->drag_delta_v_mps + departure->more_mps;
+    record->drag.area_over_mass_m2_kg *= flown_mps / pass->drag_delta_v_mps;
+    if (fabs(departure->more_mps) > MOST_ADDED_MPS) {
+        const ab_planet planet = ab_case_planet(world, truth);
+        ab_pass again;
+        ab_propagate(&planet, &record->drag, &truth->orbit, truth->time_s, &again);
+        pass->status = again.status;
+        pass->next = again.next;
+        pass->duration_s = again.duration_s;
+        pass->drag_delta_v_mps = again.drag_delta_v_mps;
+    }
+    if (pass->status == AB_STATUS_OK)
+        ab_add_drag(world->planet, flown_mps - pass->drag_delta_v_mps, pass);
+    if (pass->status == AB_STATUS_OK)
+        ab_add_departure(world->planet, departure, pass);
 }
 
 /* Returns the largest running mean of the values over AB_SMOOTHING_S. */
@@ -198,6 +219,9 @@ void ab_end_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
         truth->angles[at] = (int16_t)round(100 * truth->panel_angle_deg);
     if (flyby->samples.count == 0)
         return;
+    pass->peak_heat_rate_w_cm2 *= steered->at_centroid.heating;
+    pass->peak_dynamic_pressure_pa *= steered->at_centroid.drag;
+    pass->heat_load_j_cm2 += steered->more_j_cm2;
     /* A running mean flattens the pulse, which the face-on peak does not. So that a panel which is
      * held still has its exact share of that peak, the least share is a lower bound. */
     record->peak_panel_heat_rate_w_cm2 =
@@ -205,9 +229,6 @@ void ab_end_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
                steered->least_heating * pass->peak_heat_rate_w_cm2);
     if (truth->outside)
         return;
-    record->drag.area_over_mass_m2_kg *= 1 + steered->more_mps / pass->drag_delta_v_mps;
     pass->peak_deceleration_mps2 = smoothed_peak(flyby->samples.drag_mps2, flyby->samples.count);
-    ab_add_drag(world->planet, steered->more_mps, pass);
-    if (pass->status == AB_STATUS_OK)
-        add_lift(world->planet, steered->lift_mps, pass);
+    correct_orbit(world, truth, &steered->departure, record);
 }

@@ -2,6 +2,7 @@
 #ifndef AB_WORLD_H
 #define AB_WORLD_H
 
+#include "truth/departure.h"
 #include "truth/pass.h"
 #include "truth/plate.h"
 
@@ -210,7 +211,10 @@ typedef struct {
     ab_plate face_on, loads; /* `loads` are fractions of the face-on values, at `loads_deg` */
     double loads_deg, commands_deg[3]; /* the newest command, and up to AB_MOST_DELAY_S before it */
     double least_heating;              /* of `loads`, so far */
-    double more_mps, lift_mps;         /* so far: drag beyond the planned drag, and lift */
+    ab_departure departure;
+    double centroid_at; /* of the planned drag, as a sample's number */
+    ab_flow_change at_centroid;
+    double more_j_cm2; /* the face-on heat load that the departure adds */
     const ab_panel *panel;
     double rest_k, thermocouple_bias_k;
     ab_readout accelerometer;
