@@ -1,7 +1,6 @@
 #include "truth/departure.h"
 
-#include "orbit/elementary.h"
-#include "orbit/elements.h"
+#include "flight/common.h"
 
 static double periapsis_speed_km_s(const ab_planet *planet, const ab_orbit *orbit) {
     return sqrt(planet->mu_km3_s2 * (1 + ab_eccentricity(orbit)) / orbit->periapsis_radius_km);

@@ -27,8 +27,8 @@ bool ab_would_stay_safe(const ab_world *world, const ab_case *truth);
 
 /* thermal.c */
 double ab_true_rest_k(const ab_world *world, double time_s);
-void ab_find_heating(const ab_pass *pass, const ab_samples *samples, double rest_k,
-                     ab_heating *heating);
+void ab_find_heating(const ab_world *world, const ab_pass *pass, const ab_samples *samples,
+                     double rest_k, ab_heating *heating);
 double ab_worst_load(const ab_world *world, const ab_tier *tier, const ab_pass *pass,
                      const ab_heating *heating);
 double ab_thermocouple_bias_k(const ab_world *world, const ab_case *truth);

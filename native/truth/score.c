@@ -87,7 +87,7 @@ void ab_score_pass(const ab_world *world, ab_case *truth, const ab_density *dens
     ab_score *score = &truth->score;
     const double heat = pass->peak_heat_rate_w_cm2 / truth->briefing.corridor_top_w_cm2;
     ab_heating heating;
-    ab_find_heating(pass, samples, ab_true_rest_k(world, truth->time_s), &heating);
+    ab_find_heating(world, pass, samples, ab_true_rest_k(world, truth->time_s), &heating);
     heating.peak_w_cm2 = record->peak_panel_heat_rate_w_cm2;
     const exceedance survival =
         exceedance_of(world, truth, ab_survival_limits(limits), pass, &heating, density);

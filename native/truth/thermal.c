@@ -1,30 +1,33 @@
 /* The true heating of the panel, the loads that follow from it, and the thermocouple's readings. */
 #include "truth/parts.h"
 
-enum { PANEL_STEP_S = 8 };
+/* The thermal node's steps. Those of a steered panel are shorter, if the pass has room for them. */
+enum { PANEL_STEP_S = 8, STEERED_STEP_S = 4 };
 
 double ab_true_rest_k(const ab_world *world, double time_s) {
     return ab_panel_rest_k(&world->vehicle.panel, world->planet, time_s);
 }
 
 /* Fills `heating` from the samples of a pass, or as a Gaussian pulse if it has none. */
-void ab_find_heating(const ab_pass *pass, const ab_samples *samples, double rest_k,
-                     ab_heating *heating) {
+void ab_find_heating(const ab_world *world, const ab_pass *pass, const ab_samples *samples,
+                     double rest_k, ab_heating *heating) {
     /* cppcheck-suppress ctuuninitvar ; the count is always set */
     if (samples->count == 0) {
         ab_bell_heating(pass, rest_k, heating);
         return;
     }
+    const bool fits = samples->count <= STEERED_STEP_S * AB_HEATING_STEPS;
+    const int32_t step_s = ab_is_steered(world) && fits ? STEERED_STEP_S : PANEL_STEP_S;
     heating->rest_k = rest_k;
     heating->peak_w_cm2 = pass->peak_heat_rate_w_cm2;
     heating->load_j_cm2 = pass->heat_load_j_cm2;
-    heating->count = samples->count / PANEL_STEP_S;
-    heating->step_s = PANEL_STEP_S;
+    heating->count = samples->count / step_s;
+    heating->step_s = step_s;
     for (int32_t step = 0; step < heating->count; step++) {
         float sum = 0;
-        for (int second = 0; second < PANEL_STEP_S; second++)
-            sum += samples->heat_rate_w_cm2[step * PANEL_STEP_S + second];
-        heating->heat_rate_w_cm2[step] = sum / PANEL_STEP_S;
+        for (int second = 0; second < step_s; second++)
+            sum += samples->heat_rate_w_cm2[step * step_s + second];
+        heating->heat_rate_w_cm2[step] = sum / (float)step_s;
     }
 }
 

@@ -7,6 +7,7 @@ from ground.physics.planet import epoch_s
 from tests.conftest import SHARED
 from tests.native.cartesian import Model
 from tests.native.comparisons import AT_VENUS, KNOWN, allowed_km, fly, level, open_loop_error_km
+from tests.native.turned import EXACT_DRIVE, ORBITS, SCRIPTS, Scripted, errors
 
 
 def abts():
@@ -52,7 +53,22 @@ def single_orbits(name, count, scenario, apoapsis_km=(3700, 50_000), air_km=(346
     )
 
 
+def steered_passes():
+    """Each script at a face-on peak of 1 W/cm², whatever share of the drag was planned."""
+    for orbit in ORBITS:
+        flown = Scripted(orbit, 1.0, EXACT_DRIVE)
+        found = [errors(flown, script, planned) for script in SCRIPTS for planned in (0.35, 0.7, 1)]
+        worst = {key: max(abs(each[key]) for each in found) for key in found[0]}
+        print(
+            f"steered, {orbit}, {len(found)} passes, worst: drag {worst['drag']:.2%} (goal 0.5%), "
+            f"temperature {worst['temperature_k']:.2f} K (goal 1), drop {worst['drop']:.2%}, "
+            f"its effect on the time {worst['time']:.2%}, periapsis "
+            f"{1e3 * worst['periapsis_km']:.0f} m, apsides {worst['aop_deg']:.3f}°"
+        )
+
+
 def main():
+    steered_passes()
     if SHARED.is_dir():
         abts()
     single_orbits("reference", 300, level("reference"))
