@@ -17,7 +17,7 @@ FEWEST_BYTES = 512  # each end must accept packets of up to this size; shorter p
 COUNTS = 1 << 14  # the sequence count wraps here
 
 _TELECOMMAND, _SECONDARY_HEADER, UNSEGMENTED = 0x1000, 0x0800, 0xC000
-_CRC_START = 0xFFFF  # CRC-16-CCITT, the one that CCSDS links use
+CRC_START = 0xFFFF  # CRC-16-CCITT, the one that CCSDS links use
 
 # CCSDS 301.0-B-4's unsegmented time code counts TAI from 1958. This is J2000 on that count.
 J2000_S = 15_340.5 * 86_400 - 32.184
@@ -83,7 +83,7 @@ class Kind:
         length = self.size + len(tail) - PRIMARY_BYTES - 1
         secondary = (session, step) if self.uplink else (time, session, step)
         body = self.layout.pack(self.identity, sequence, length, *secondary, *values) + tail
-        return body + crc_hqx(body, _CRC_START).to_bytes(CRC_BYTES)
+        return body + crc_hqx(body, CRC_START).to_bytes(CRC_BYTES)
 
 
 # (kind, session, step, values of the fixed fields, tail). It is a plain tuple for speed.
@@ -95,7 +95,7 @@ def decode(data: bytes, kinds: dict[int, Kind]) -> Packet:
     size = len(data)
     if size < HEADER.size + CRC_BYTES:
         raise Rejection("bad_length", f"{size} bytes; expected {HEADER.size + CRC_BYTES} or more")
-    if crc_hqx(data, _CRC_START):
+    if crc_hqx(data, CRC_START):
         raise Rejection("bad_crc", "the CRC does not match")
     kind = kinds.get(data[0] << 8 | data[1])
     if kind is None:

@@ -3,12 +3,16 @@ counted and explained. A repeat of the last request gets the same reply, and is 
 Each request is checkpointed, except the steps of a steered pass."""
 
 from collections.abc import Callable
+from time import perf_counter
 
 from flightsw import packets
-from flightsw.ccsds import FEWEST_BYTES, MAX_BYTES, Kind, Rejection, decode, time_code
+from flightsw.ccsds import FEWEST_BYTES, MAX_BYTES, Kind, Rejection, decode
 from flightsw.checkpoint import Store
 from flightsw.law import TeamLaw
 from flightsw.mission import Mission, Values
+from flightsw.step_packets import read_sample, write_command
+
+_COMMAND = packets.PANEL_COMMAND.name
 
 Answer = tuple[Kind, Values, str]
 
@@ -47,17 +51,19 @@ class Executive:
     def answer(self, data: bytes) -> bytes:
         if data == self._request:
             return self._reply
+        if (sample := read_sample(data)) and (reply := self._steer(data, sample)):
+            return reply
         session = step = 0
         try:
             kind, session, step, values, tail = decode(data, packets.UPLINK)
             if session != self._session or step <= self._step:
                 self._admit(kind, session, step, values)
         except Rejection as rejection:
-            reply = self._encode(session, step, answer := self._reject(rejection))
+            reply = self._encode(session, step, self._reject(rejection))
         else:
-            reply = self._encode(session, step, answer := self._carry_out(kind, values, tail))
+            reply = self._encode(session, step, self._carry_out(kind, values, tail))
             self._session, self._step, self._request, self._reply = session, step, data, reply
-        if self._checkpoint is not None and answer[0] is not packets.PANEL_COMMAND:
+        if self._checkpoint is not None:
             self._save(self._checkpoint)  # before replying, or a reset could repeat a burn
         return reply
 
@@ -71,6 +77,19 @@ class Executive:
         self._session, self._step = values["session"], values["step"]
         self._request, self._reply = (bytes.fromhex(values[key]) for key in ("request", "reply"))
 
+    def _steer(self, data: bytes, sample: Values) -> bytes | None:
+        """Make one step, with no checkpoint. Return None if the sample is to be rejected."""
+        began, mission, session, step = perf_counter(), self.mission, sample[0], sample[1]
+        if session != self._session or step <= self._step or not (onboard := mission.stepping()):
+            return None
+        angle_deg, heat_rate, status = onboard.step(sample[2:])
+        count, elapsed_us = self._counts[_COMMAND], (perf_counter() - began) * 1e6
+        self._counts[_COMMAND], self._step, self._request = count + 1, step, data
+        self._reply = write_command(
+            count, mission.time_code, session, step, angle_deg, heat_rate, status, elapsed_us
+        )
+        return self._reply
+
     def _admit(self, kind: Kind, session: int, step: int, values: Values) -> None:
         """Reject a stale step or another session's packet, except a new session's `hello`."""
         if session == self._session:
@@ -82,8 +101,8 @@ class Executive:
 
     def _carry_out(self, kind: Kind, values: Values, tail: bytes) -> Answer:
         try:
-            if kind is packets.SAMPLE:
-                return packets.PANEL_COMMAND, self.mission.step(values), ""
+            if kind is packets.SAMPLE:  # `_steer` has answered all the others
+                raise Rejection("not_ready", "expected `start` first")
             if kind is packets.SENSORS:
                 return packets.DECISION, *self.mission.sensors(values, tail)
             if kind is packets.HELLO:
@@ -106,7 +125,7 @@ class Executive:
         count = self._counts[kind.name]
         self._counts[kind.name] = count + 1
         tail = packets.text(words, self._largest_bytes - kind.size) if words else b""
-        return kind.encode(count, session, step, values, tail, time_code(self.mission.clock_s))
+        return kind.encode(count, session, step, values, tail, self.mission.time_code)
 
     def _save(self, checkpoint: Store) -> None:
         values = {

@@ -8,7 +8,7 @@ from typing import Any
 
 from flightsw import injection, packets
 from flightsw.binding import MODES, fault_of, ffi, lib
-from flightsw.ccsds import Rejection
+from flightsw.ccsds import Rejection, time_code
 from flightsw.guidance import OnboardGuidance
 from flightsw.law import TeamLaw
 from flightsw.model import BACKENDS
@@ -30,7 +30,7 @@ class Mission:
         self._started = self._hang = self._resets = self._law_failed = False
         self._bad_policy: str | None = None
         self._record = b""  # the first part of a pass's record, from `record` packets
-        self.clock_s = nan  # the spacecraft's time in the last `sensors` packet
+        self._set_clock(nan)
 
     def upload(self, values: Values, piece: bytes) -> None:
         digest, size, offset = values
@@ -58,7 +58,8 @@ class Mission:
         if self._law is not None:
             self._law.forget()
         self._onboard.start(briefing)
-        self._record, self.clock_s = b"", nan
+        self._record = b""
+        self._set_clock(nan)
         self._onboard.tamper = self._bad_policy = None
         self._started = True
         self._hang = self._resets = self._law_failed = False
@@ -73,7 +74,7 @@ class Mission:
 
     def sensors(self, values: Values, record: bytes) -> tuple[Values, str]:
         began = perf_counter()
-        onboard = self.flying()
+        onboard = self._flying()
         angles, seconds = values[-2:]
         if len(record) < 2 * (seconds + angles):
             record = self._record + record
@@ -89,7 +90,8 @@ class Mission:
         onboard.decide()
         if self._resets:
             raise injection.Reset  # after the decision, but before its checkpoint is saved
-        self._record, self.clock_s = b"", values[0]
+        self._record = b""
+        self._set_clock(values[0])
         decision = packets.DECISION_MEMORY.unpack_from(self._decision)
         if onboard.law_error:
             self._note_law_error(onboard)
@@ -99,20 +101,20 @@ class Mission:
         notice, remark = self.notices.popleft()
         return (*decision, elapsed_us, packets.NOTICES.index(notice)), remark
 
-    def step(self, sample: Values) -> Values:
-        began = perf_counter()
+    def stepping(self) -> OnboardGuidance | None:
+        """Return the guidance that makes the steps, or None if no mission has started."""
         if self._hang:
             threading.Event().wait()
-        return *self.flying().step(sample), (perf_counter() - began) * 1e6
+        return self._onboard if self._started else None
 
     def command(self, values: Values, _: bytes) -> None:
-        onboard = self.flying()
+        onboard = self._flying()
         verdict = packets.VERDICTS[lib.aerobrake_command(onboard.memory, *values)]
         if verdict != "accepted":
             raise Rejection(verdict, _refusal(verdict, values, onboard))
 
     def load_model(self, values: Values, _: bytes) -> None:
-        self.flying()
+        self._flying()
         assert self._uploaded is not None
         policy, surrogate = map(_file, values)
         onboard = self._load_guidance(
@@ -127,7 +129,7 @@ class Mission:
         raise Rejection(verdict, "tables are for a compiled executive; expected `load_model`")
 
     def inject(self, values: Values, _: bytes) -> None:
-        onboard = self.flying()
+        onboard = self._flying()
         if not self._allow_faults:
             raise Rejection("not_allowed", "the executive was started without --allow-faults")
         fault = _label(values[0], packets.INJECTIONS)
@@ -150,12 +152,12 @@ class Mission:
 
     def snapshot(self) -> dict[str, Any]:
         """Return everything that a restart needs, other than the files in use."""
-        state = self._started and self.flying().save().hex()
+        state = self._started and self._flying().save().hex()
         return {
             "loadouts": self._configured and (self._configured, self._uploaded),
             "state": state,
             "record": self._record.hex(),
-            "clock_s": self.clock_s,
+            "clock_s": self._clock_s,
             "bad_policy": self._bad_policy,
         }
 
@@ -167,22 +169,27 @@ class Mission:
         self._bad_policy = snapshot["bad_policy"] if self._allow_faults else None
         onboard = self._load_or_fall_back(uploaded)
         self._configured = configured
-        self._record, self.clock_s = bytes.fromhex(snapshot["record"]), snapshot["clock_s"]
+        self._record = bytes.fromhex(snapshot["record"])
+        self._set_clock(snapshot["clock_s"])
         if snapshot["state"]:
             onboard.restore(bytes.fromhex(snapshot["state"]))
             self._started = True
             self.notices.append(("restarted", "the executive restarted from its checkpoint"))
 
-    def flying(self) -> OnboardGuidance:
+    def _flying(self) -> OnboardGuidance:
         if not self._started or self._onboard is None:
             raise Rejection("not_ready", "expected `start` first")
         return self._onboard
+
+    def _set_clock(self, time_s: float) -> None:
+        """Keep the time of the last `sensors` packet, with which each reply is stamped."""
+        self._clock_s, self.time_code = time_s, time_code(time_s)
 
     def _load_guidance(self, uploaded: UploadedFiles, carry_on: bool = True) -> OnboardGuidance:
         """Switch to guidance built from `uploaded`. If that fails, the old guidance stays."""
         onboard = build_guidance(uploaded, self.uploads, self._law)
         if carry_on and self._started:
-            onboard.restore(self.flying().save())
+            onboard.restore(self._flying().save())
         if self._bad_policy is not None and onboard.policy is not None:
             onboard.tamper = injection.bad_policy(self._bad_policy, onboard)
         self._onboard, self._uploaded = onboard, uploaded

@@ -19,7 +19,7 @@ _TCP = re.compile(r"tcp://(?P<host>[\w.-]+|\*|\[[0-9a-fA-F:]+\]):(?P<port>\d{1,5
 
 # Bypass pyzmq's Python wrapper of `send`, and its enums: they cost more than encoding a packet.
 send_frame = zmq.backend.Socket.send
-_SNDMORE, _RCVMORE = int(zmq.SNDMORE), zmq.RCVMORE
+_SNDMORE, _RCVMORE = int(zmq.SNDMORE), int(zmq.RCVMORE)
 
 
 def checked_address(address: str, keys: Path | None) -> str:

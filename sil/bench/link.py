@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from flightsw import packets
 from flightsw.ccsds import FEWEST_BYTES, MAX_BYTES, Kind, Packet, Rejection, decode
 from flightsw.errors import InputError
+from flightsw.step_packets import read_command, write_sample
 from flightsw.streams import USUAL_BAUD
 
 WAIT_S = 0.25  # how long to wait for a reply before the request is resent
@@ -45,6 +46,7 @@ _ANSWERS = {
     packets.SENSORS.apid: packets.DECISION,
     packets.SAMPLE.apid: packets.PANEL_COMMAND,
 }
+_STATUSES = frozenset(range(len(packets.STEP_STATUSES)))
 _LABELLED = {
     kind: [(at, len(field.labels)) for at, field in enumerate(kind.fields) if field.labels]
     for kind in packets.DOWNLINK.values()
@@ -79,10 +81,26 @@ class Link:
         self.log: list[bytes] | None = None  # each request and its reply, without retransmissions
         self._session, self._step = session, 0
         self._counts = {kind: count() for kind in packets.TABLE}
+        self._sample_count = self._counts[packets.SAMPLE]
 
     def request(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> Packet:
         """Send a new request and return the reply. Raise `Rejection` if it is rejected."""
         return self.ask(self.number(kind, values, tail))
+
+    def step(self, sample: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Return the values of `request(SAMPLE, sample)`, by a quicker path if all goes well."""
+        if self.log is not None:
+            return self.request(packets.SAMPLE, sample)[3]
+        self._step = step = self._step + 1
+        wire, session = self.wire, self._session
+        wire.send(data := write_sample(next(self._sample_count), session, step, *sample))
+        while (received := wire.receive()) is not None:
+            reply = read_command(received)  # time, session, step, angle, heat rate, status, ...
+            if reply and reply[1] == session and reply[2] == step and reply[5] in _STATUSES:
+                return reply[3:]
+            if packet := self._as_reply(received, data):
+                return packet[3]
+        return self.ask(data)[3]
 
     def number(self, kind: Kind, values: Sequence[Any], tail: bytes = b"") -> bytes:
         """Encode the next request. Accelerometer data that does not fit in it is sent now."""
@@ -100,21 +118,26 @@ class Link:
         for _ in range(self.tries):
             wire.send(data)
             while (received := wire.receive()) is not None:
-                try:
-                    packet = decode(received, packets.DOWNLINK)
-                except Rejection:
-                    continue
-                kind, session, step, values, tail = packet
-                if step != self._step or session != self._session:
-                    continue
-                if self.log is not None:
-                    self.log.append(received)
-                if kind is packets.ACKNOWLEDGEMENT and 0 < values[0] < len(packets.VERDICTS):
-                    raise Rejection(packets.VERDICTS[values[0]], tail.decode(errors="replace"))
-                if not _is_valid_reply(packet, data):
-                    raise LinkError(f"the executive's {kind.name} is out of turn, or out of range")
-                return packet
+                if packet := self._as_reply(received, data):
+                    return packet
         raise LinkError(f"no answer from the executive in {self.tries * self._wait_s:g} s")
+
+    def _as_reply(self, received: bytes, request: bytes) -> Packet | None:
+        """Decode the reply to the latest request. Return None for a damaged or an older one."""
+        try:
+            packet = decode(received, packets.DOWNLINK)
+        except Rejection:
+            return None
+        kind, session, step, values, tail = packet
+        if step != self._step or session != self._session:
+            return None
+        if self.log is not None:
+            self.log.append(received)
+        if kind is packets.ACKNOWLEDGEMENT and 0 < values[0] < len(packets.VERDICTS):
+            raise Rejection(packets.VERDICTS[values[0]], tail.decode(errors="replace"))
+        if not _is_valid_reply(packet, request):
+            raise LinkError(f"the executive's {kind.name} is out of turn, or out of range")
+        return packet
 
     def upload(self, data: bytes | None) -> bytes:
         """Upload a file, and return its SHA-256, by which later packets refer to it."""

@@ -59,7 +59,7 @@ class Steering:
 
     def _steer_over_link(self, until: int) -> None:
         """This is the hot loop, so lookups are cached in local names."""
-        request, kind, note = self._flight.link.request, packets.SAMPLE, self._elapsed_us.append
+        step, note = self._flight.link.step, self._elapsed_us.append
         tick, (world, truth, flyby) = lib.ab_world_tick, self._tick_on
         unpack, sample, holding = (
             packets.SAMPLE_MEMORY.unpack_from,
@@ -71,7 +71,7 @@ class Steering:
             if status == holding:
                 break
             tick(world, truth, flyby, angle_deg)
-            angle_deg, _, status, elapsed_us = request(kind, unpack(sample))[3]
+            angle_deg, _, status, elapsed_us = step(unpack(sample))
             note(elapsed_us)
         self._command.angle_deg, self._command.status = angle_deg, status
 
@@ -83,7 +83,7 @@ class Steering:
                 if self._command.status == lib.AB_STEP_HOLDING:
                     break
                 for sample in up.cross(self._read()):
-                    *command, elapsed_us = link.request(packets.SAMPLE, sample)[3]
+                    *command, elapsed_us = link.step(sample)
                     self._elapsed_us.append(elapsed_us)
                     for arrived in down.cross(command):
                         self._command[0] = arrived

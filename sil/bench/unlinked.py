@@ -147,7 +147,7 @@ class _LocalExecutive(RemoteExecutive):
 
     def local_state(self) -> Any:
         wire: Any = self.end
-        return wire.executive.mission.flying().memory
+        return wire.executive.mission.stepping().memory
 
     def _connect(self) -> Any:
         return _DirectWire(self._checkpoint, "bit-flip" in self._setup.fault_names)
