@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -11,10 +12,12 @@ import pytest
 import aerobrake as ab
 from flightsw import packets
 from flightsw.binding import EVENTS, OUTCOMES, lib
+from flightsw.ccsds import decode
 from flightsw.errors import InputError
 from sil.analysis.replay import replay
 from sil.bench.harness import Harness
 from sil.bench.link import LinkSettings
+from sil.bench.lossy import LossyWire
 from sil.bench.results import Run
 from sil.bench.target import toolchains
 from sil.bench.unlinked import recorder
@@ -214,3 +217,23 @@ def test_bad_input_to_a_steered_flight_is_refused(linked):
             flight.decide(replace(sensors_of(logged[1]), **{name: value}))
     with pytest.raises(InputError, match="has no steps"):
         ab.FlightSoftware("odyssey").step(ab.Sample(1, 2, 3))
+
+
+def test_a_users_law_is_steered_too():
+    (result,) = fly(steered(guidance="examples.set_point_law:law", passes=2))
+    assert not result.events
+    assert min(timing[0] for timing in result.step_timings) > 500
+
+
+def test_a_step_is_made_once_when_its_packets_are_lost_or_repeated(linked):
+    """The link's own resending, which a slow machine can set off, changes no command."""
+    with Harness(steered(passes=1)) as harness:
+        link = harness.flight.link
+        link.wire = LossyWire(link.wire, Random(1))
+        for data in linked.packets[:4:2]:
+            kind, _, _, values, tail = decode(data, packets.UPLINK)
+            link.request(kind, values, tail)
+        for sample, reply in steps_of(linked)[:300]:
+            angle_deg, heat_rate, status, _ = link.step(tuple(sample.values()))
+            assert (angle_deg, heat_rate) == (reply["angle_deg"], reply["heat_rate_w_cm2"])
+            assert packets.STEP_STATUSES[status] == reply["status"]
