@@ -220,7 +220,7 @@ def test_bad_input_to_a_steered_flight_is_refused(linked):
 
 
 def test_a_users_law_is_steered_too():
-    (result,) = fly(steered(guidance="examples.set_point_law:law", passes=2))
+    (result,) = fly(steered(guidance="examples.set_point_law:burn", passes=2))
     assert not result.events
     assert min(timing[0] for timing in result.step_timings) > 500
 
