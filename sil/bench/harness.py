@@ -94,7 +94,7 @@ class Harness:
             round_trip_us,
             tuple(script.events),
             tuple(logged),
-            tuple(steering.timings) if steering else (),
+            tuple(steering.timings[: len(timings)]) if steering else (),
         )
         return self._outside.without_unknowns(result) if self._outside else result
 
