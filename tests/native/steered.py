@@ -25,6 +25,10 @@ class Pass(NamedTuple):
     celsius = property(lambda self: self.record.peak_panel_temperature_c)
     flown = property(lambda self: getattr(self.record, "pass"))
 
+    @property
+    def drop_km(self):
+        return self.record.orbit.apoapsis_radius_km - self.flown.next.apoapsis_radius_km
+
 
 class SteeredFlight:
     """The corridor law chooses the burns, so that nothing here rests on a trained model."""
@@ -48,8 +52,9 @@ class SteeredFlight:
         lib.aerobrake_step(self.memory, sample, command)
         return command
 
-    def advance(self, passes=1):
-        """Fly that many passes, or to the end of the case, and make the next decision."""
+    def advance(self, passes=1, then=None):
+        """Fly that many passes, or to the end of the case, and make the next decision.
+        `then(truth)` is called before the wake-up that follows the last of them."""
         world, last = self.world.pointer, self.truth.score.passes + passes
         command, record = ffi.new("ab_panel_command *"), ffi.new("ab_record *")
         while self.outcome == "flying" and self.truth.score.passes < last:
@@ -58,6 +63,8 @@ class SteeredFlight:
                 seconds = self.flyby.steered.seconds
                 lib.ab_steer_until(world, self.truth, self.flyby, self.memory, command, seconds)
             lib.ab_world_end(world, self.truth, self.flyby, record)
+            if then and self.truth.score.passes == last:
+                then(self.truth)
             self.decide()
         return self
 
