@@ -34,6 +34,10 @@ static const float PRIOR_SHARE = 0.02f;
 /* The accelerometer is doubted if the measured temperature rise is over
  * SUSPECT_FACTOR x the modelled rise + SUSPECT_K + SUSPECT_SIGMAS x the thermocouple's error. */
 static const float SUSPECT_FACTOR = 2, SUSPECT_K = 10, SUSPECT_SIGMAS = 5;
+/* A repeated count shows a fault after FROZEN_STEPS, or after FROZEN_HOT_STEPS if the sensor is
+ * noisy and the drag is over HOT_COUNTS, since the panel could not wait. */
+static const float HOT_COUNTS = 30;
+static const int32_t FROZEN_HOT_STEPS = 8;
 static const float LAG_S = 3, LAG_DEG = 1; /* the drive may lag by LAG_S of travel + LAG_DEG */
 
 static float smaller(float a, float b) { return a < b ? a : b; }
@@ -116,14 +120,17 @@ static void measure(const ab_pass_plan *plan, ab_steering_state *state,
         state->face_on_mps += seconds * plan->mps_per_count * face_on;
     }
     const float heat = plan->w_cm2_per_count * face_on;
+    /* A repeated count never lowers the estimate, since the sensor may just have died. */
+    const bool repeated = sample->count == state->last_count;
     state->heat_rate_w_cm2 =
-        larger(state->heat_rate_w_cm2 + HEAT_GAIN * (heat - state->heat_rate_w_cm2), 1e-9f);
+        larger(state->heat_rate_w_cm2 + HEAT_GAIN * (heat - state->heat_rate_w_cm2),
+               larger(repeated ? state->heat_rate_w_cm2 : 0, 1e-9f));
     const float absorbed = plan->k_per_j_cm2 * heat * share_margin(plan, sample->angle_deg) *
                            ab_exposure(sample->angle_deg);
     const float damping = 4 * plan->radiance * state->model_k * squared(state->model_k);
     state->model_k +=
         (absorbed - cooling_k_s(plan, state->model_k)) * seconds / (1 + damping * seconds / 2);
-    state->same_counts = sample->count == state->last_count ? state->same_counts + 1 : 0;
+    state->same_counts = repeated ? state->same_counts + 1 : 0;
     state->last_count = sample->count;
     const float lag_deg =
         larger(sample->angle_deg - state->command_deg, state->command_deg - sample->angle_deg);
@@ -134,20 +141,21 @@ static void measure(const ab_pass_plan *plan, ab_steering_state *state,
  */
 static bool disagrees(const ab_pass_plan *plan, const ab_steering_state *state,
                       const ab_panel_sample *sample, float time_s) {
-    const bool should_vary = plan->noise_counts > 0.5f ||
-                             (time_s > -FARTHEST_WIDTHS * plan->width_s && time_s < 0 &&
-                              plan->face_on_mps > plan->width_s * plan->mps_per_count * 100);
+    const bool noisy = plan->noise_counts > 0.5f;
+    const bool hot = noisy && state->heat_rate_w_cm2 > HOT_COUNTS * plan->w_cm2_per_count;
+    const bool should_vary =
+        noisy || (time_s > -FARTHEST_WIDTHS * plan->width_s && time_s < 0 &&
+                  plan->face_on_mps > plan->width_s * plan->mps_per_count * 100);
     const float suspect_k = SUSPECT_FACTOR * (state->model_k - plan->rest_k) + SUSPECT_K +
                             SUSPECT_SIGMAS * plan->thermocouple_k;
-    return (should_vary && state->same_counts >= FROZEN_STEPS) ||
+    return (should_vary && state->same_counts >= (hot ? FROZEN_HOT_STEPS : FROZEN_STEPS)) ||
            (plan->thermocouple_k > 0 &&
             sample->panel_k - plan->rest_k > larger(suspect_k, SUSPECT_K));
 }
 
 /* Takes in a sample from inside the drag window, and returns whether it can be steered by. */
 static ab_step take(const ab_pass_plan *plan, ab_steering_state *state,
-                    const ab_panel_sample *sample, float time_s) {
-    const float seconds = time_s - state->last_s;
+                    const ab_panel_sample *sample, float time_s, float seconds) {
     state->repeats = within(seconds, -0.5f, 0.5f) ? state->repeats + 1 : 0;
     if (within((float)state->repeats, 1, AB_LONGEST_GAP_S))
         return AB_STEP_REPEATED;
@@ -188,7 +196,9 @@ static float allowed_turn(const ab_pass_plan *plan, const ab_steering_state *sta
     const bool harmless =
         plan->k_per_j_cm2 * plan->step_margin * most < cooling / 2 && most < plan->hold_w_cm2 / 2;
     const float step_s = span_s / FORECAST_STEPS;
-    const float kept = 1 / (1 + 2 * step_s * plan->radiance * plan->hold_k * squared(plan->hold_k));
+    /* exp(-a) is taken as 1 / (1 + a + a^2 / 2), which does not overshoot however large a is. */
+    const float a = 4 * step_s * plan->radiance * plan->hold_k * squared(plan->hold_k);
+    const float kept = 1 / (1 + a * (1 + a / 2)), gain_s = kept * step_s * (1 + a / 2);
     float heat[FORECAST_STEPS], stepped[FORECAST_STEPS];
     for (int step = 0; step < FORECAST_STEPS && !harmless; step++) {
         const float t = step_s * ((float)step + 0.5f);
@@ -198,9 +208,8 @@ static float allowed_turn(const ab_pass_plan *plan, const ab_steering_state *sta
         heat[step] = exposure * smaller(face_on, worst);
         stepped[step] = exposure * smaller(plan->step_margin * face_on, worst);
     }
-    for (int step = 0; step < FORECAST_STEPS && !harmless; step++) { /* the trapezoidal rule */
-        over_k =
-            (2 * kept - 1) * over_k + kept * step_s * (plan->k_per_j_cm2 * stepped[step] - cooling);
+    for (int step = 0; step < FORECAST_STEPS && !harmless; step++) {
+        over_k = kept * over_k + gain_s * (plan->k_per_j_cm2 * stepped[step] - cooling);
         hottest_k = larger(over_k, hottest_k);
         highest = larger(heat[step], highest);
     }
@@ -229,15 +238,17 @@ static float wanted_turn(const ab_pass_plan *plan, const ab_steering_state *stat
                                                     : 0;
 }
 
-/* The panel's temperature is the higher of the measured one and the modelled one. */
+/* The panel's temperature is the higher of the measured one and the modelled one. It feathers
+ * by all that the drive can turn between samples that are `seconds` apart. */
 static float steered_deg(const ab_pass_plan *plan, const ab_steering_state *state,
-                         const ab_panel_sample *sample, float time_s) {
+                         const ab_panel_sample *sample, float time_s, float seconds) {
     const float modelled_k = plan->rest_k + plan->rise_factor * (state->model_k - plan->rest_k);
     const float kelvin =
         plan->thermocouple_k > 0 ? larger(sample->panel_k, modelled_k) : modelled_k;
     const float turn = smaller(wanted_turn(plan, state, time_s),
                                allowed_turn(plan, state, state->command_deg, kelvin, time_s));
-    return limited(state->command_deg + turn * plan->rate_deg_s, 0, FACE_ON_DEG);
+    const float turn_s = turn < 0 ? -larger(seconds, 1) : turn;
+    return limited(state->command_deg + turn_s * plan->rate_deg_s, 0, FACE_ON_DEG);
 }
 
 void ab_steer(const ab_pass_plan *plan, ab_steering_state *state, const ab_panel_sample *sample,
@@ -253,16 +264,17 @@ void ab_steer(const ab_pass_plan *plan, ab_steering_state *state, const ab_panel
                                      .bias_counts = plan->bias_counts,
                                      .bias_seconds = BIAS_SECONDS,
                                      .model_k = plan->rest_k};
+    const float seconds = time_s - state->last_s;
     ab_step status = AB_STEP_OUTSIDE;
     if (plan->periapsis_time_s == 0)
         status = AB_STEP_NO_PLAN;
     else if (plan->rate_deg_s == 0 || (time_s <= plan->first_s && state->last_s == plan->first_s))
         status = AB_STEP_HOLDING;
     else if (time_s <= plan->last_s + AB_LONGEST_GAP_S)
-        status = take(plan, state, sample, time_s);
+        status = take(plan, state, sample, time_s, seconds);
 
     if (status == AB_STEP_STEERING)
-        state->command_deg = steered_deg(plan, state, sample, time_s);
+        state->command_deg = steered_deg(plan, state, sample, time_s, seconds);
     else if (status >= AB_STEP_OUTSIDE) {
         state->settling = status == AB_STEP_SETTLING ? state->settling - 1 : AB_SETTLING_STEPS;
         const bool follows = status != AB_STEP_STUCK && within(sample->angle_deg, 0, FACE_ON_DEG);

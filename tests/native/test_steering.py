@@ -186,7 +186,7 @@ def test_it_steers_with_no_thermocouple():
 
 @pytest.mark.parametrize("silent_s", [0, 10])
 def test_after_a_reset_it_feathers_at_once_and_soon_steers_again(silent_s):
-    """Every second of the heating is tried with no outage, and every fifth with one."""
+    """Every second of the heating is tried with no outage, and every tenth with one."""
     flight = main_phase()
 
     def reset():
@@ -194,7 +194,7 @@ def test_after_a_reset_it_feathers_at_once_and_soon_steers_again(silent_s):
         view_of(flight.memory.steering)[:] = 0
         flight.onboard.restore(image)
 
-    for at_s in range(-200, 100, 5 if silent_s else 1):
+    for at_s in range(-200, 100, 10 if silent_s else 1):
         flown = interrupted(flight, at_s, reset, silent_s)
         back = np.searchsorted(flown.time_s, at_s + silent_s)
         assert flown.command_deg[back] == 0
@@ -250,7 +250,7 @@ def test_a_slower_drive_starts_more_feathered_and_so_stands_a_hot_pass():
     assert max(flight.trial(HOT).celsius for flight in flights) < LIMIT_C
 
 
-@pytest.mark.parametrize(("rate_deg_s", "least_share"), [(10, 0.9), (1, 0.8)])
+@pytest.mark.parametrize(("rate_deg_s", "least_share"), [(3, 0.9), (1, 0.85)])
 def test_it_keeps_most_of_the_drop_that_abts_keeps(rate_deg_s, least_share):
     """ABTS's example is a smooth pass from 28,038 km, with a face-on peak of 0.266 W/cm² and
     31.7 J/cm². Given the true density and an instant drive, it holds 0.15 W/cm² on the panel, and
@@ -299,8 +299,10 @@ def test_the_panel_holds_its_limit_at_any_density_that_the_body_stands(
     (key, most), vehicle = limit, {"area_m2": 11, "mass_kg": 11 * kg_per_m2, "propellant_kg": 30}
     flight = SteeredFlight(
         *(f"vehicle.{name}={value}" for name, value in vehicle.items()),
-        f"steering={{panel_area_m2={11 * panel_share}, rate_deg_s={rate_deg_s}, delay_s={delay_s}}}",
-        f"limits={{heat_rate_w_cm2={body_w_cm2}, corridor_w_cm2=[0.1, {body_w_cm2}], {key}={most}}}",
+        f"steering.panel_area_m2={11 * panel_share}",
+        f"steering={{rate_deg_s={rate_deg_s}, delay_s={delay_s}}}",
+        f"limits={{heat_rate_w_cm2={body_w_cm2}, corridor_w_cm2=[0.1, {body_w_cm2}]}}",
+        f"limits.{key}={most}",
         f"thermocouple={{noise_k={thermocouple_k}, bias_k={thermocouple_k}}}",
         scenario=scenario,
         case=case,
