@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from flightsw.binding import fault_of, ffi, lib
 from flightsw.errors import InputError
 from flightsw.model import Model, parse_model
-from ground.models.guidance import envelope_warnings, resolve
+from ground.models.guidance import envelope_warnings, resolve, surrogate_for
 from ground.models.in_process import onboard_guidance
 from ground.scenario import load_scenario
 from ground.sim.world import World
@@ -138,6 +138,18 @@ def test_the_model_flies_exports_and_is_timed(version):
     assert "int8 policy reaches" in invoke(f"export model --scenario {scenario} --cases 2 --out c")
     timed = invoke(f"latency model --scenario {scenario} --calls 10 --paced-calls 1 --json")
     assert json.loads(timed)["results"]
+
+
+def test_an_old_surrogate_gives_the_same_outputs_however_it_is_widened(released):
+    old = Model((path := released / "model/surrogate.onnx").read_bytes(), "native")
+    new = Model(surrogate_for(path, old.metadata.actions_mps), "native")
+    assert (old.inputs.shape[1], new.inputs.shape[1]) == (16, 24)
+    rows = np.resize(np.float32(old.metadata.check_inputs), old.inputs.shape)
+    expected = np.pad(old.evaluate(rows), [(0, 0), (0, 2)])
+    for inputs, outputs, run in (old.at_full_width(), new.at_full_width()):
+        inputs[:, :16], inputs[:, 16:] = rows, 5
+        run()
+        assert (outputs == expected).all()
 
 
 @pytest.mark.parametrize("guidance", ["model", "general"])

@@ -69,7 +69,7 @@ class Learner:
         self.fleet = self.task.fleet(recipe.environments)
         widths = len(self.task.features), *recipe.hidden, self.fleet.action_count
         self.network = mlp(widths, recipe.activation, last_gain=0.01)
-        if first:
+        if first and not self._saved:
             given = Network.read(parse_model(first, "training.model"))
             _take_weights(self.network, given, task.aims)
         self._best, self._best_cost = copy.deepcopy(self.network), np.inf

@@ -10,7 +10,7 @@ from ground.sim.fleet import fly
 from ground.sim.reward import Cost
 
 
-@pytest.mark.parametrize("scenario", ["reference", "odyssey"])
+@pytest.mark.parametrize("scenario", ["reference", "odyssey", "odyssey-steered"])
 @pytest.mark.filterwarnings("error")
 def test_the_environment_passes_gymnasiums_checker(scenario):
     check_env(gymnasium.make("Aerobrake-v0", scenario=scenario).unwrapped, skip_render_check=True)
@@ -113,3 +113,17 @@ def test_a_reset_mask_leaves_the_others_flying():
         vector.step(np.full(3, 6))
     with pytest.raises(InputError, match="expected 3 booleans"):
         vector.reset(options={"reset_mask": [1]})
+
+
+def test_steered_panels_are_observed_and_steered_in_each_pass():
+    env = gymnasium.make("Aerobrake-v0", scenario="odyssey-steered", guard=True)
+    features = env.unwrapped.features
+    (observation, _), ended, sheds = env.reset(seed=4), False, False
+    while not ended:  # make the deepest burn that the guard accepts
+        sheds |= observation[features.index("shed_drag")] > 0
+        observation, _, ended, _, totals = env.step(env.unwrapped.action_masks().argmax())
+    assert sheds
+    assert totals["outcome"] == "reached"
+    assert totals["days"] < 12  # with fixed panels, `odyssey` takes about 20
+    assert totals["panel_travel_deg"] > 4 * totals["passes"] + 90  # more than the drive's checks
+    assert "shed_drag" not in gymnasium.make("Aerobrake-v0").unwrapped.features

@@ -5,14 +5,17 @@ import pytest
 
 from flightsw.binding import lib
 from flightsw.errors import InputError
-from flightsw.model import Model
+from flightsw.model import Model, parse_model
 from flightsw.network import Layer, Network
 from ground import load_scenario
 from ground.models.guidance import model_folder, read_corridor
+from ground.sim.features import PLANS, STEERING
 from ground.sim.fleet import Fleet, fly
 from ground.sim.onboard import UNTUNED_CORRIDOR
 from ground.sim.reward import Cost
-from ground.training.request import Request, make_model
+from ground.training.learner import Learner
+from ground.training.ppo import Recipe
+from ground.training.request import Request, _task, make_model
 from ground.training.session import Session, read_log
 
 REFERENCE = load_scenario("reference")
@@ -113,3 +116,26 @@ def test_a_rollout_draws_from_the_softmax_of_the_actions_that_the_guard_accepts(
         assert rollout.chances[:, step] == pytest.approx(chances[range(40), choices], rel=1e-5)
         stepped.act(choices)
     assert np.array_equal(rollout.last_inputs, stepped.inputs) and not rollout.allowed.all()
+
+
+def test_a_policy_gains_the_steering_inputs_and_plans_without_changing_its_choices(tmp_path):
+    first = Network.read(parse_model((model_folder("general") / "policy.onnx").read_bytes(), ""))
+    task = _task(Request("ppo", load_scenario("odyssey-steered", ["training.model=general"])))
+    recipe = Recipe(1, environments=2, aims=task.aims, last_shares=task.last_shares)
+    learner = Learner(task, recipe, Session(tmp_path / "new", {}))
+    learner.export()
+    policy = Model((tmp_path / "new" / "policy.onnx").read_bytes())
+    assert policy.metadata.features[-3:] == list(STEERING)
+    assert list(zip(policy.metadata.aims, policy.metadata.last_shares, strict=True))[-8:] == [
+        *PLANS
+    ]
+    rows = np.random.default_rng(0).normal(size=(200, len(task.features))).astype(np.float32)
+    before = first.evaluate(rows[:, : first.widths[0]]).argmax(1)
+    assert len(set(before)) > 3
+    assert (policy.evaluate(rows).argmax(1) == before).all()
+
+
+def test_steered_panels_cannot_be_trained_on_the_surrogate(tmp_path):
+    with pytest.raises(InputError, match="expected --physics integrator"):
+        make_model(Request("ppo", load_scenario("odyssey-steered"), physics="surrogate"), tmp_path)
+    assert not any(tmp_path.iterdir())
