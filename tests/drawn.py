@@ -58,6 +58,8 @@ def drawn_scenario(seed, number, steered=False):
     scenario, passes = _with_orbits(draw, load_scenario("odyssey", settings))
     phase = draw.choices(["any", "start", "together", "exit"], [5, 1, 2, 2])[0]
     events = {"faults": _faults(draw, phase, passes), "commands": _commands(draw, scenario, passes)}
+    if steered and draw.random() < 0.2:
+        events["faults"].append({"name": "stuck-panel"})
     climate = _climate(Draw(f"{seed} {number} climate"), name)  # a stream of its own
     return load_scenario(scenario, events | climate), phase == "exit"
 

@@ -21,7 +21,7 @@ MUTANTS = {
     "3": (FLIGHT + "propellant.c", "= 1.2, LEAST_RESERVE = 1.1", "= 0, LEAST_RESERVE = 0"),
     "4": (FLIGHT + "trim.c", "state->distrusted = 1", "state->distrusted = 0"),
     "5": (FLIGHT + "trim.c", "if (!ab_inside_envelope(config, state))", "if (0)"),
-    "6": (FLIGHT + "reconstruction.c", "works = ab_read_pass", "works = 1 | ab_read_pass"),
+    "6": (FLIGHT + "reconstruction.c", "sensed = ab_read_pass", "sensed = 1 | ab_read_pass"),
     "7": (FLIGHT + "monitors.c", "return state->navigator.confirmed &&", "return 1 ||"),
     "8": (
         FLIGHT + "modes.c",
@@ -71,6 +71,12 @@ MUTANTS = {
     "37": ("native/truth/score.c", "truth) && ab_would_stay_safe(world, truth))", "truth))"),
     "38": ("native/target/side/side.c", "memcpy(&slots[1], &self->slot, sizeof self->slot);", ""),
     "39": ("flightsw/mission.py", "len(piece) % 2 == 0 and ", ""),
+    "40": (FLIGHT + "limits.c", "EXCEEDANCE_SHARES * left", "30 * accepted"),
+    "41": (FLIGHT + "roughness.c", "log(fmax(config->estimator.step_factor, 1))", "0"),
+    "42": (FLIGHT + "steering.c", "return -1;", "return 0;"),
+    "43": (FLIGHT + "steering.c", "if (!is_valid(plan, sample))", "if (0)"),
+    "44": (FLIGHT + "steering.c", "return AB_STEP_GAP;", "return AB_STEP_STEERING;"),
+    "45": (FLIGHT + "drive.c", "!(readable && turned)", "0 * turned"),
 }
 
 

@@ -95,7 +95,9 @@ def _predict(guidance: Guidance, scenario: Scenario, flown: Recording) -> Stage:
     call = partial(lib.ab_flight_observe, onboard.config, onboard.state, onboard.sensors, inputs)
     result = np.frombuffer(ffi.buffer(onboard.state.features), np.float32)
     feeds = _feeds(onboard, flown)
-    return Stage("predict", "native", "float", load_us, call, feeds, result, flown.features, onboard)
+    return Stage(
+        "predict", "native", "float", load_us, call, feeds, result, flown.features, onboard
+    )
 
 
 def _cycle(
