@@ -11,6 +11,7 @@ import numpy as np
 
 from flightsw import packets
 from flightsw.errors import InputError
+from ground.advice import panels
 from ground.epoch import iso_utc
 from ground.orbit_files.burn_columns import check_burns, may_be_burns
 from ground.orbit_files.reading import BURN, DATE, ORBIT, check_elements
@@ -63,6 +64,8 @@ def read_history(path: Path, scenario: Scenario) -> Table:
     MADE, the delivered burn, is in the table's `found` only if some row gives a value for it."""
     orbit = (Column(name, math.nan) for name in ORBIT)
     columns = [TIME, DRAG, PEAK, MADE, COMMANDED, *THERMOCOUPLE, *DETAILS, *orbit, *ABOUT_AN_ORBIT]
+    is_steered = scenario.steering.panel_area_m2 > 0
+    columns += panels.COLUMNS * is_steered
     if path.is_file() and not path.stat().st_size:
         raise _empty(path)
     table = read_table(path, columns, empty=True)
@@ -95,7 +98,7 @@ def read_history(path: Path, scenario: Scenario) -> Table:
         raise InputError(f"{path}: {other}; expected the orbits of a history in {OWN_FRAME}")
     check_elements(table.rows(np.flatnonzero(given[0])), scenario)
     check_uncertainties(table)
-    return table
+    return panels.checked(table, scenario, DRAG, PEAK) if is_steered else table
 
 
 def _with_burns(table: Table) -> Table:
@@ -133,12 +136,13 @@ def history_text(log: Sequence[bytes]) -> str:
     """Return a case's history as CSV. A row has the on-board orbit estimate at an apoapsis, and the
     burn and pass measured after it. `advise` takes any row as `orbit`, earlier ones as `passes`."""
     decisions: list[dict[str, Any]] = []
-    prior, readings = "", dict[str, float]()
+    prior, readings = "", dict[str, Any]()
     for kind, values in map(packets.read, log):
         if kind is packets.START:
             prior = values["density_scale"]
         elif kind is packets.SENSORS:
             readings = {name: values[name] for name in THERMOCOUPLE.values()}
+            readings["panels"] = panels.logged_columns(values) if values["angle_count"] else None
             if values["burn_alarm"]:
                 decisions.pop()  # a burn alarm repeats the decision, so keep only the later one
         elif kind is packets.DECISION and values["believed_apoapsis_radius_km"] > 0:
@@ -150,6 +154,11 @@ def history_text(log: Sequence[bytes]) -> str:
         for row, after in zip_longest(rows, decisions[1:]):
             for column, name in THERMOCOUPLE.items():
                 row[column.name] = after[name] - ZERO_C_K if after and after[name] else ""
+    if any(decision["panels"] is not None for decision in decisions):
+        for row, after in zip_longest(rows, decisions[1:]):
+            row[panels.FACE_ON_PEAK.name] = row.pop(PEAK.name)
+            for column in panels.HELD, panels.STUCK:
+                row[column.name] = ((after and after["panels"]) or {}).get(column.name, "")
     lines = [",".join([*rows[0], "prior_density_scale"])]
     for place, row in enumerate(rows):
         lines.append(",".join(map(str, [*row.values(), "" if place else prior])))

@@ -2,25 +2,41 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from flightsw.binding import ffi, lib
 from flightsw.guidance import OnboardGuidance
 from ground.advice.shadow import pass_of
 from ground.epoch import DAY_S
 from ground.physics.pace import steady_pace
+from ground.physics.thermal import ZERO_C_K
 from ground.scenario import Scenario
 
 LIFETIME_HORIZON_DAYS = 100
 LONGEST_CAMPAIGN_DAYS = 3650
 _GENTLE_W_CM2 = 1e-6  # so low that no limit caps it in `steady_pace`; `_days_km` cancels it out
 
-# The scenario's key for each load, in both `[limits]` and `[allowable]`.
+# The scenario's key for each load, in `[limits]` and, if it has one, in `[allowable]`.
 _LOADS = {
     "heat_rate": "heat_rate_w_cm2",
+    "panel_heat_rate": "panel_heat_rate_w_cm2",
     "panel_temperature": "panel_temperature_c",
     "dynamic_pressure": "dynamic_pressure_pa",
     "heat_load": "heat_load_j_cm2",
 }
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How the panels are to be steered in the coming pass. 90° is face-on, and 0° is feathered."""
+
+    start_deg: float
+    turns_in_pass: bool  # if false, `start_deg` is held through the pass
+    hold_temperature_c: float | None  # the drive keeps the panel under this; None for no limit
+    hold_heat_rate_w_cm2: float | None  # and keeps its heat rate under this
+    stop_delta_v_mps: float | None  # the drag ΔV to steer to; None to take all there is
+    drag_delta_v_mps: float  # as predicted
+    drag_share: float  # that drag / the drag with the panels face-on
 
 
 @dataclass(frozen=True)
@@ -42,6 +58,7 @@ class Option:
     allowable_chances: dict[str, float]  # the probability of exceeding each allowable that is set
     lifetime_days: float | None  # orbit lifetime with no later burn; None past the horizon above
     days_left: float | None  # to the target at this heat rate; None if > LONGEST_CAMPAIGN_DAYS
+    plan: Plan | None = None  # None for fixed panels
 
 
 def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:
@@ -74,9 +91,26 @@ def options_of(onboard: OnboardGuidance, scenario: Scenario) -> list[Option]:
                 {name: getattr(option.allowable_chances, name) for name in allowables},
                 option.lifetime_s / DAY_S if math.isfinite(option.lifetime_s) else None,
                 days_left if days_left <= LONGEST_CAMPAIGN_DAYS else None,
+                _plan(option, scenario) if scenario.steering.panel_area_m2 else None,
             )
         )
     return options
+
+
+def _plan(option: Any, scenario: Scenario) -> Plan:
+    plan, limits, turns = option.plan, scenario.limits, option.plan.rate_deg_s > 0
+    drag_mps = pass_of(option.prediction).drag_delta_v_mps
+    face_on_mps = option.prediction.steering.face_on_mps
+    by_temperature = limits.panel_temperature_c or scenario.allowable.panel_temperature_c
+    return Plan(
+        plan.start_deg,
+        turns,
+        plan.hold_k - ZERO_C_K if turns and by_temperature else None,
+        plan.hold_w_cm2 if turns and limits.panel_heat_rate_w_cm2 else None,
+        plan.stop_mps or None,
+        drag_mps,
+        drag_mps / face_on_mps if face_on_mps > 0 else 1,
+    )
 
 
 def _days_km(scenario: Scenario, apoapsis_km: float) -> float:

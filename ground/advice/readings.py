@@ -16,9 +16,9 @@ import numpy as np
 
 from flightsw.errors import InputError
 from ground.advice.expected import expected_of
-from ground.advice.history import DETAILS, DRAG, MADE, PEAK
+from ground.advice.history import DETAILS, DRAG, MADE, PANEL, PEAK
+from ground.advice.panels import HELD, LEAST_DRAG_MPS, SHARE, exposures, shares_of
 from ground.advice.temperatures import temperature_notes
-from ground.advice.track import LEAST_DRAG_MPS
 from ground.orbit_files.reading import ORBIT
 from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
@@ -51,8 +51,22 @@ def screened(
     screen.check_peaks()
     screen.check_steps()
     measured = {row: screen.expected.passes[row] for row in screen.trusted}
-    thermal = temperature_notes(screen.history, scenario, planet, measured)
+    thermal = [
+        *_drop_steered_temperatures(screen.history),
+        *temperature_notes(screen.history, scenario, planet, measured),
+    ]
     return screen.history, [*thermal, *(screen.notes[key] for key in sorted(screen.notes))]
+
+
+def _drop_steered_temperatures(history: Table) -> Iterator[str]:
+    """Blank the peak temperature of each pass in which the panels' angle may have changed."""
+    turned = np.isnan(exposures(history)) & ~np.isnan(history[PANEL.name])
+    history[PANEL.name][turned] = math.nan
+    if turned.any():
+        yield (
+            f"{history.path}: {PANEL.name} is not used in {turned.sum()} of the passes, since it "
+            f"depends on when the drive turned. It needs {HELD.name}, or a {SHARE.name} of 1."
+        )
 
 
 class _Screen:
@@ -62,8 +76,11 @@ class _Screen:
         self.notes: dict[tuple[int, str], str] = {}
         self.drag_mps = drag = history[DRAG.name]
         with np.errstate(all="ignore"):  # an unmeasured pass gives a non-finite logarithm
-            self.ratios: Floats = np.log(drag / expected.drag_mps)
-            self.shapes: Floats = np.log(history[PEAK.name] / expected.peak_mps2) - self.ratios
+            drags, peaks = drag / expected.drag_mps, history[PEAK.name] / expected.peak_mps2
+            if scenario.steering.panel_area_m2:
+                drags /= shares_of(scenario, history[SHARE.name], drags, peaks)
+            self.ratios: Floats = np.log(drags)
+            self.shapes: Floats = np.log(peaks) - self.ratios
         floor_mps = JUDGED_MPS + 5 * history["drag_sigma_mps"]
         known = np.isfinite(self.ratios)
         self.judged = np.flatnonzero(known & (np.maximum(drag, expected.drag_mps) > floor_mps))
@@ -160,8 +177,12 @@ class _Screen:
             cause = f"does not match its drag, which implies about {implied_mps2:.2g}"
             if len(wrong) > len(rows) / 2:
                 raise InputError(f"{self._cell(row, PEAK.name)} {cause}; are they in m/s² and m/s?")
-            self._set_aside(row, PEAK.name, cause, "The drag alone is used.")
-            for column in (PEAK, *DETAILS[1:]):
+            needed = self.scenario.steering.panel_area_m2 and np.isnan(
+                self.history[SHARE.name][row]
+            )
+            result = "The pass counts as not measured." if needed else "The drag alone is used."
+            self._set_aside(row, PEAK.name, cause, result)
+            for column in (PEAK, DRAG, *DETAILS) if needed else (PEAK, *DETAILS[1:]):
                 self.history[column.name][row] = column.default
 
     def check_burns(self) -> None:

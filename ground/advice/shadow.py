@@ -6,6 +6,7 @@ from typing import Any
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from flightsw.guidance import OnboardGuidance
+from ground.advice import panels
 from ground.advice.history import COMMANDED, DETAILS, DRAG, MADE, PANEL, PEAK, REST, TIME
 from ground.advice.track import Apoapsis, Track
 from ground.epoch import iso_utc
@@ -27,6 +28,9 @@ def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
     config.count_mps = 0  # operators give each pass's totals, not accelerometer samples
     onboard.memory.config[0] = config[0]
     lib.ab_memory_seal_config(onboard.memory)
+    is_steered = scenario.steering.panel_area_m2 > 0
+    if is_steered:
+        panels.sense_drive(onboard.sensors)
     _decide(onboard, scenario, first)
     for flown, after in zip(track.passes, track.apoapses[1:], strict=True):
         lib.ab_advice_command(config, onboard.state, _commanded_mps(flown))
@@ -36,7 +40,7 @@ def shadow(onboard: OnboardGuidance, scenario: Scenario, track: Track) -> None:
         onboard.state.pass_risk, onboard.state.pass_exceedance = charges
         lib.ab_memory_seal(onboard.memory)
         _check_times(onboard.state, flown, after)
-        _sense(onboard, flown)
+        _sense(onboard, flown, _sense_panels(onboard, scenario, flown) if is_steered else 1)
         _sense_temperature(onboard, flown)
         _decide(onboard, scenario, after)
 
@@ -89,11 +93,23 @@ def pass_of(prediction: Any) -> Any:
     return getattr(prediction, "pass")
 
 
-def _sense(onboard: OnboardGuidance, flown: dict[str, Any]) -> None:
-    """Fill in one pass's sensors. A missing peak = measured drag × predicted (peak / drag)."""
+def _sense_panels(onboard: OnboardGuidance, scenario: Scenario, flown: dict[str, Any]) -> float:
+    """Fill in the drive's readings. Return the pass's drag share / its planned drag share."""
+    expected, face_on_mps = pass_of(onboard.state.flown), onboard.state.flown.steering.face_on_mps
+    drag = flown[DRAG.name] / (face_on_mps or 1)
+    peak = flown.get(PEAK.name, math.nan) / (expected.peak_deceleration_mps2 or 1)
+    share = float(panels.shares_of(scenario, flown.get(panels.SHARE.name, math.nan), drag, peak))
+    panels.sense_angles(onboard.sensors, scenario, share)
+    panels.sense_drive(onboard.sensors, flown.get(panels.STUCK.name, math.nan))
+    return float(share * face_on_mps / (expected.drag_delta_v_mps or 1)) or 1
+
+
+def _sense(onboard: OnboardGuidance, flown: dict[str, Any], over_plan: float) -> None:
+    """Fill in one pass's sensors. A missing peak = measured drag × predicted (peak / drag), where
+    `over_plan` corrects the predicted drag for the panels' angles."""
     sensors, tank, expected = onboard.sensors, onboard.state.briefing, pass_of(onboard.state.flown)
     implied_mps2 = flown[DRAG.name] * expected.peak_deceleration_mps2
-    implied_mps2 /= expected.drag_delta_v_mps or 1
+    implied_mps2 /= over_plan * expected.drag_delta_v_mps or 1
     peak_mps2 = _known(flown.get(PEAK.name, math.nan), implied_mps2)
     sensors.drag_delta_v_mps, sensors.peak_deceleration_mps2 = flown[DRAG.name], peak_mps2
     for column in DETAILS:

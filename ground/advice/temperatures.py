@@ -10,6 +10,7 @@ import numpy as np
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from ground.advice.history import DRAG, PANEL, REST, TIME
+from ground.advice.panels import SHARE, exposures
 from ground.physics.thermal import ZERO_C_K, panel_values
 from ground.scenario import Scenario
 from ground.sim.onboard import estimator_values
@@ -41,9 +42,12 @@ def temperature_notes(
         history.require(REST.name, ~(abs(read_k - rests_k) >= MOST_REST_ERROR_K), near)
         rests_k = np.where(np.isnan(read_k), rests_k, read_k)
     excess_k, ratios, heating = [], [], ffi.new("ab_heating *")
+    per_drag = exposures(history) / history.columns.get(SHARE.name, 1)  # 1 for fixed panels
     for row, mean_pass in measured.items():
+        if not per_drag[row] > 0:
+            continue
         lib.ab_bell_heating(mean_pass, rests_k[row], heating)
-        scale = history[DRAG.name][row] / mean_pass.drag_delta_v_mps
+        scale = history[DRAG.name][row] / mean_pass.drag_delta_v_mps * per_drag[row]
         read_c, model_c = history[PANEL.name][row], lib.ab_panel_peak_c(panel, heating, scale)
         if math.isfinite(read_c) and max(read_c, model_c) + ZERO_C_K > rests_k[row] + LEAST_RISE_K:
             excess_k.append(read_c - model_c)

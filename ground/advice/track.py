@@ -12,6 +12,7 @@ import numpy as np
 from flightsw.binding import ffi, lib
 from flightsw.errors import InputError
 from ground.advice.history import ABOUT_AN_ORBIT, DRAG, MADE, TIME
+from ground.advice.panels import LEAST_DRAG_MPS
 from ground.orbit_files.ephemeris import top_of_atmosphere_km
 from ground.orbit_files.reading import ANOMALY, DATE, ORBIT, at_apoapsis, require_apoapsis
 from ground.physics.planet import TruePlanet, drag_values
@@ -21,7 +22,6 @@ from ground.tables import Table
 
 MOST_ITERATIONS = 12
 CLOSE_ENOUGH = 1e-6  # `_before` stops once each element matches to this, in km or degrees
-LEAST_DRAG_MPS = 0.02  # AB_LEAST_DRAG_MPS: less drag than this does not count as a measurement
 
 
 class Apoapsis(NamedTuple):

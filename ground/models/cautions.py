@@ -7,6 +7,7 @@ from pathlib import Path
 from ground.models.guidance import BUILT_IN_NAMES, Guidance, envelope_warnings
 from ground.physics.pace import pass_radius_km
 from ground.physics.rocket import STANDARD_GRAVITY_MPS2, apse_burn_mps
+from ground.physics.thermal import thinning_warnings
 from ground.scenario import Scenario
 
 EXIT_RESERVE = 1.2  # the flight software reserves this multiple of the exit burn's ΔV
@@ -15,9 +16,23 @@ EXIT_RESERVE = 1.2  # the flight software reserves this multiple of the exit bur
 def cautions(laws: Sequence[Guidance], scenario: Scenario) -> Iterator[str]:
     yield from _cannot_afford_the_exit(scenario)
     yield from _target_breaks_the_lifetime_rule(scenario)
+    yield from _steering_protects_nothing(scenario)
+    yield from thinning_warnings(scenario)
     for guidance in laws:
         yield from _hides_a_folder(guidance.name)
         yield from envelope_warnings(guidance, scenario)
+
+
+def _steering_protects_nothing(scenario: Scenario) -> Iterator[str]:
+    limits, area_m2 = scenario.limits, scenario.steering.panel_area_m2
+    by_temperature = limits.panel_temperature_c or scenario.allowable.panel_temperature_c
+    by_rate = 0 < limits.panel_heat_rate_w_cm2 < limits.heat_rate_w_cm2
+    if area_m2 and not (by_temperature or by_rate):
+        yield (
+            f"steering.panel_area_m2 = {area_m2:g}, but the panels have no limit below the body's, "
+            "so they are never turned for heating. Give limits.panel_temperature_c or "
+            "limits.panel_heat_rate_w_cm2, and the body's limit as limits.heat_rate_w_cm2"
+        )
 
 
 def _hides_a_folder(name: str) -> Iterator[str]:

@@ -7,7 +7,7 @@
 
 /* The probability of breaking each limit on the coming pass; 0 for a limit that is not in force. */
 typedef struct {
-    double corridor_top, heat_rate, panel_temperature, dynamic_pressure, heat_load;
+    double corridor_top, heat_rate, panel_heat_rate, panel_temperature, dynamic_pressure, heat_load;
     double lowest_altitude, highest_altitude, overshoot, lifetime;
 } ab_chances;
 
@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     ab_prediction prediction;
+    ab_pass_plan plan; /* all zeros for fixed panels */
     double panel_temperature_c;
     double loss_chance;       /* the guard's estimate, for the tightest heating or pressure limit */
     double exceedance_chance; /* the same, for the tightest allowable */

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from ground.advice.advising import Advice
-from ground.advice.options import LIFETIME_HORIZON_DAYS, LONGEST_CAMPAIGN_DAYS, Option
-from sil.analysis.page import Cell, Row, Table
+from ground.advice.options import LIFETIME_HORIZON_DAYS, LONGEST_CAMPAIGN_DAYS, Option, Plan
+from sil.analysis.page import NONE, Cell, Row, Table
 
 SMALLEST_CHANCE = 1e-6
 
@@ -18,6 +18,7 @@ _CHOOSERS = {
 _LIMITS = {
     "corridor_top": "Over corridor",
     "heat_rate": "Heat rate",
+    "panel_heat_rate": "Panel heat",
     "panel_temperature": "Panel temp.",
     "dynamic_pressure": "Pressure",
     "heat_load": "Heat load",
@@ -34,6 +35,8 @@ def headline(advice: Advice) -> Iterator[str]:
     burn = f"Burn {advice.delta_v_mps:+.3f} m/s {when}, to {way} periapsis."
     yield burn if advice.delta_v_mps else f"No burn {when}."
     why = f": {_words(advice.reason)}" * (advice.reason != "none")
+    if advice.reason == "steering":
+        why = ": the panels can steer to the target"
     if advice.source == "guard":
         why += f" with {advice.proposed_delta_v_mps:+.2f} m/s"
     yield f"Mode: {_words(advice.mode)}. {_CHOOSERS[advice.source]}{why}."
@@ -45,6 +48,7 @@ def headline(advice: Advice) -> Iterator[str]:
         f"Density: {advice.density_scale:.2f} times the scenario's, σ {advice.density_sigma:.0%}. "
         f"Passes measured: {advice.passes:,}. Burns: {advice.burns:,}."
     )
+    yield from (_in_words(o.plan) for o in advice.options if o.recommended and o.plan)
     if advice.heating_ratio != 1:
         yield f"Thermocouple: {advice.heating_ratio:.2f} times the heating that the drag implies."
     if advice.exceedances_accepted:
@@ -76,9 +80,34 @@ def tables(advice: Advice) -> list[Table]:
         Table("The coming pass", [*head, "Lifetime days", "Days left"], predictions),
         _chances("breaking each limit", advice, lambda option: option.chances),
     ]
+    if plans := [[_burn(o), *_plan(o.plan)] for o in advice.options if o.plan]:
+        titles = "Start °", "Hold °C", "Hold W/cm²", "Stop at m/s", "Drag m/s", "Drag share"
+        found.insert(1, Table("The plan for the panels", [_BURN, *titles], plans))
     if advice.exceedances_accepted:
         found.append(_chances("exceeding each allowable", advice, lambda o: o.allowable_chances))
     return found
+
+
+def _in_words(plan: Plan) -> str:
+    start = f"Panels: turn them to {plan.start_deg:.0f}° before the pass (90° is face-on)"
+    if not plan.turns_in_pass:
+        return f"{start}, and hold that angle."
+    holds = (plan.hold_temperature_c, "{:.0f} °C"), (plan.hold_heat_rate_w_cm2, "{:.3f} W/cm²")
+    under = " and ".join(form.format(value) for value, form in holds if value is not None)
+    stop = f" Stop at {plan.stop_delta_v_mps:.3f} m/s of drag." if plan.stop_delta_v_mps else ""
+    return f"{start}{f', then steer to keep them under {under}' * bool(under)}.{stop}"
+
+
+def _plan(plan: Plan) -> Row:
+    figures = [
+        (plan.start_deg, 0),
+        (plan.hold_temperature_c, 0),
+        (plan.hold_heat_rate_w_cm2, 3),
+        (plan.stop_delta_v_mps, 3),
+        (plan.drag_delta_v_mps, 3),
+        (plan.drag_share, 2),
+    ]
+    return [NONE if value is None else f"{value:.{places}f}" for value, places in figures]
 
 
 def _chances(what: str, advice: Advice, chances: Callable[[Option], dict[str, float]]) -> Table:

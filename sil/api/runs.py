@@ -22,6 +22,7 @@ from sil.bench.campaign.request import Request, finish_run, start_run
 from sil.bench.link import LinkSettings
 from sil.bench.results import Run
 from sil.bench.results.parquet import as_table
+from sil.bench.seconds import seconds_of
 
 # One guidance law, a sequence of them, or a string of comma-separated names.
 Names = str | Path | Law | Sequence[str | Path | Law]
@@ -59,6 +60,15 @@ class RunResults:
     def summary(self) -> Summary:
         """The statistics that `run --json` prints, as in `summary.laws["ppo"].scores.reached`."""
         return self._gathered.summary
+
+    def seconds(self, case: int, pass_number: int, guidance: Names = ()) -> pa.Table:
+        """A row for each second of one pass: heating, temperature, drag and the panels' angle.
+
+        The case is flown again, and must match the run. `guidance` is the run's first law by
+        default. A "module:function" law runs only if it is named here."""
+        name = with_commas(guidance)
+        run = replace(self.stored, named=[*self.stored.named, name])
+        return as_table(seconds_of(run, name or run.guidance[0], case, [pass_number])[pass_number])
 
     def write_report(self) -> Path:
         """Write report.html in the run's folder, and return its path."""

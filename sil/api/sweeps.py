@@ -20,8 +20,9 @@ from sil.api.runs import Names, path_of, request_of, with_commas
 from sil.bench import defaults
 from sil.bench.campaign import Workers
 from sil.bench.campaign.atmospheres import atmospheres_of
+from sil.bench.campaign.body_limit import variants_with_corridor
 from sil.bench.campaign.driver import resumable
-from sil.bench.campaign.grid import Grid, parse_grid, variants_of
+from sil.bench.campaign.grid import Grid, parse_grid
 from sil.bench.campaign.sweeping import finish_sweep, plan_sweep, start_sweep
 from sil.bench.results.parquet import as_bytes, as_table
 from sil.bench.results.sweep import MAX_POINTS, Sweep
@@ -89,7 +90,8 @@ def sweep(
     The other arguments, and the errors, are those of `run`.
     """
     request = request_of(scenario, cases, seed, guidance, guard, settings, faults, backend)
-    plan, pool = plan_sweep(request, variants_of(request, _grid(vary))), Workers(workers, scheduler)
+    plan = plan_sweep(request, variants_with_corridor(request, _grid(vary)))
+    pool = Workers(workers, scheduler)
     if not resume:
         return finished_sweep(start_sweep(path_of(out), plan, pool))
     if out is None:

@@ -17,7 +17,8 @@ _ORBIT_HELP = "The latest orbit: an OPM, an OEM, states from Horizons, STK or GM
 _PASSES_HELP = (
     "A row for each recent pass, with the columns periapsis_utc and drag_delta_v_mps. Optional "
     "columns: peak_deceleration_mps2, panel_temperature_c, and delta_v_mps for the burn before "
-    "the pass."
+    "the pass. Steered panels also need drag_share, held_panel_angle_deg or "
+    "face_on_peak_deceleration_mps2."
 )
 
 

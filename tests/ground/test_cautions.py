@@ -21,3 +21,9 @@ def test_a_scenario_that_cannot_afford_its_exit_gets_a_warning():
     assert warnings("vehicle.propellant_kg=7") == []
     assert warnings("vehicle.propellant_kg=7", "start.periapsis_radius_km=3600")
     assert "lifetime" in warnings("limits.lifetime_h=24", "limits.lifetime_altitude_km=1600")[0]
+
+
+def test_steered_panels_with_no_limit_of_their_own_get_a_warning():
+    assert list(cautions([], load_scenario("odyssey-steered"))) == []
+    (caution,) = cautions([], load_scenario("odyssey", ["steering.panel_area_m2=7"]))
+    assert "never turned for heating" in caution

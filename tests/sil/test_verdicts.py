@@ -130,6 +130,7 @@ DENSE = {"peak_heat_rate_w_cm2": 0.55, "predicted_heat_rate_w_cm2": 0.2}
 FAR = {"apoapsis_error_km": 900.0}
 
 # The case's outcome, its last decision, its last pass, its score, and the expected phrase.
+HOT_PANEL = {"peak_panel_temperature_c": 180.0}
 FAILURES = [
     ("overheated", "main policy none", DENSE, {}, "2.75 times the forecast"),
     ("overheated", "main policy none", {}, {}, "101.0 km and 0.5 W/cm², broke a limit"),
@@ -174,21 +175,31 @@ FAILURES = [
     ("unheard_of", "main policy none", {}, FAR, "900 km from the target"),
     ("error", "main policy none", {}, {}, "The software failed: no answer."),
     ("error", "main policy none", {}, {"case": 1}, "The simulator failed: --truth a:b: it hung."),
+    ("overheated", "main policy none", {}, HOT_PANEL, "not turned away far enough"),
+    ("overheated", "main policy none jammed", {}, HOT_PANEL, "drive was jammed"),
 ]
 
 
 @pytest.fixture(scope="module")
 def causes():
     scenario = load_scenario("odyssey", ["target.local_time_h=1"])
-    log = {"case": [0, 1], "kind": ["error"] * 2, "detail": ["no answer", "--truth a:b: it hung"]}
-    events = {name: column(values, 2) for name, values in log.items()}
+    steered = load_scenario("odyssey-steered")
+    log = {
+        "case": [0, 1, 0],
+        "kind": ["error", "error", "fault"],
+        "name": ["software", "simulator", "stuck-panel"],
+        "detail": ["no answer", "--truth a:b: it hung", "the drive jams"],
+    }
+    events = {name: column(values, 3) for name, values in log.items()}
 
     def cause_of(outcome, decision, last, score):
         passes = passes_of("main guard too_hot", decision)
         passes |= {name: np.array([0, value]) for name, value in (NOMINAL_PASS | last).items()}
         cases = cases_of(1, **{"outcome": outcome, "passes": 2} | score)
-        flights = Flights.of({"cases": cases, "passes": passes, "events": events})
-        (found,) = CauseTally(scenario, "unguarded" not in decision).add(flights).result()
+        logged = {name: values[: 2 + ("jammed" in decision)] for name, values in events.items()}
+        flights = Flights.of({"cases": cases, "passes": passes, "events": logged})
+        flown = steered if HOT_PANEL.keys() <= score.keys() else scenario
+        (found,) = CauseTally(flown, "unguarded" not in decision).add(flights).result()
         return found
 
     return [cause_of(*failure[:4]) for failure in FAILURES]

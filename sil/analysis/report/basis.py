@@ -17,12 +17,22 @@ from sil.bench.results import Run
 
 Values = dict[str, Any]
 
+STEERING_NOTE = Note(
+    "The gain from steering rests on the body's limit.",
+    "Turning the panels shields only the panels. The body takes the whole flow, so its limit, "
+    "limits.heat_rate_w_cm2, sets the pace. In the shipped scenarios that limit is an assumption, "
+    "and not a figure from a real spacecraft. If the body stands no more than a face-on panel, "
+    "steering gains little or nothing.",
+    "warn",
+)
+
 
 def basis(run: Run, summary: Summary, changes: Changes) -> Section:
     """The Assumptions section, from the run's stored scenario. An old run may lack newer keys."""
     values = run.record.scenario
     facts = {
         "Spacecraft": _spacecraft(values),
+        "Steering": _steering(run),
         "Panel temperature": " ".join(_panel(values)),
         "Start": _start(run),
         "Atmosphere": " ".join(_atmosphere(values, summary.smooth_air)),
@@ -39,6 +49,7 @@ def basis(run: Run, summary: Summary, changes: Changes) -> Section:
         _changed(changes),
         *[Note("An earlier version made this run.", lacked, "warn")] * bool(changes.unknown),
         Table("Assumed", [], [list(fact) for fact in facts.items() if fact[1]], words=(0, 1)),
+        *[STEERING_NOTE] * bool(run.scenario.steering.panel_area_m2),
         Note("Not modelled.", left_out),
     ]
     text = (
@@ -73,6 +84,25 @@ def _spacecraft(values: Values) -> str:
         f"{percent(values['errors']['burn_share'])}"
         + (f", and the drag coefficient's error is {percent(unsure)}" if unsure else "")
         + " (1σ)."
+    )
+
+
+def _steering(run: Run) -> str:
+    drive = run.scenario.steering
+    if not drive.panel_area_m2:
+        return ""
+    how = (
+        f"turn during each pass at up to {drive.rate_deg_s:g}°/s, {drive.delay_s} s after a command"
+        if drive.rate_deg_s
+        else "are turned before each pass, and held at that angle"
+    )
+    return (
+        f"{figure(drive.panel_area_m2)} m² of panels {how}. They are free-molecular flat plates, "
+        f"with lift. Their angle to the flow errs by {drive.case_sigma_deg:g}° for a case and "
+        f"{drive.pass_sigma_deg:g}° for a pass, and their share of the drag by "
+        f"{percent(drive.share_sigma)} (1σ). Heat rate, heat load and the corridor are for a "
+        "face-on surface, such as the body, which is taken to survive "
+        f"{run.scenario.limits.heat_rate_w_cm2:g} W/cm²."
     )
 
 
@@ -199,7 +229,12 @@ def _guard(run: Run) -> Iterator[str]:
 
 
 def _left_out(values: Values) -> Iterator[str]:
-    yield "lift, and any attitude but the one planned"
+    if values.get("steering", {}).get("panel_area_m2"):
+        yield "the body's lift, shadowing of the panels, and the torques from turning them"
+        yield "the drive's wear and the power lost while feathered"
+        yield "any attitude but the one planned"
+    else:
+        yield "lift, and any attitude but the one planned"
     if not values["variation"].get("wind_mps"):
         yield "winds"
     if not values["variation"].get("pass_wave_share"):

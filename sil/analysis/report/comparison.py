@@ -22,7 +22,7 @@ from sil.analysis.summary import LawSummary, Scores, Summary
 from sil.analysis.summary.confidence import Estimate
 
 SCORE_TITLES = ("Reached", "Lost", "Loss chance", "Finished")
-_COUNTS = ("hot_passes", "allowable_exceedances")
+_COUNTS = ("hot_passes", "allowable_exceedances", "panel_travel_deg")
 _ODYSSEY = Cell("Odyssey", "as flown")
 _OWN_CHOICE = "Own choice is how often the policy's first choice was flown, when it could choose."
 

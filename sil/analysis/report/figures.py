@@ -27,6 +27,7 @@ TITLES = {
     "hot_passes": "Corridor exceedances",
 }
 EXCEEDANCES_TITLE = "Allowable exceedances"
+TRAVEL_TITLE = "Panel travel, °"
 _FOLDERS = re.compile(r"""(?<![^\s"'(=])/(?:[^/\s"']+/)+""")  # the folders of an absolute path
 
 
@@ -113,11 +114,14 @@ def exceedances_cell(law: Assessment) -> Cell:
 
 
 def titles_of(summary: Summary) -> dict[str, str]:
-    """Those of TITLES that are known, with the allowable exceedances if there is an allowable."""
+    """Those of TITLES that are known, then allowable exceedances and travel where they apply."""
     first, *_ = summary.laws.values()
     known = {key: title for key, title in TITLES.items() if key in first.scores.means}
-    has_allowable = any(law.exceedances for law in summary.laws.values())
-    return known | ({"allowable_exceedances": EXCEEDANCES_TITLE} if has_allowable else {})
+    if any(law.exceedances for law in summary.laws.values()):
+        known["allowable_exceedances"] = EXCEEDANCES_TITLE
+    if any(law.scores.turned_panels for law in summary.laws.values()):
+        known["panel_travel_deg"] = TRAVEL_TITLE
+    return known
 
 
 def clear_sign(difference: Estimate) -> int:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sil.analysis.page import Cell, Row
 from sil.analysis.report.figures import (
     EXCEEDANCES_TITLE,
+    TRAVEL_TITLE,
     counted,
     days_p95_cell,
     exceedances_cell,
@@ -90,10 +91,13 @@ def _on_risk(law: Assessment) -> Verdict:
 
 
 def headlines(laws: Sequence[Assessment]) -> tuple[list[str], list[Row]]:
-    """The titles and rows of the headline figures. Exceedances appear only with an allowable."""
+    """The titles and rows of the headline figures, with exceedances and travel if they apply."""
     rows = [_headline(law) for law in laws]
-    has_allowable = any(law.exceedances for law in laws)
-    titles = [title for title in rows[0] if has_allowable or title != EXCEEDANCES_TITLE]
+    applies = {
+        EXCEEDANCES_TITLE: any(law.exceedances for law in laws),
+        TRAVEL_TITLE: any(law.scores.turned_panels for law in laws),
+    }
+    titles = [title for title in rows[0] if applies.get(title, True)]
     return titles, [[row[title] for title in titles] for row in rows]
 
 
@@ -110,12 +114,14 @@ def _headline(law: Assessment) -> dict[str, str | Cell]:
         "Days, p95": days_p95_cell(scores),
         "Total ΔV, m/s": finished_cell(scores, "total_delta_v_mps"),
         "Burns": finished_cell(scores, "burns"),
+        TRAVEL_TITLE: finished_cell(scores, "panel_travel_deg"),
     }
 
 
-def how_to_read(faults: list[str], has_allowable: bool) -> str:
+def how_to_read(faults: list[str], has_allowable: bool, is_steered: bool) -> str:
     """The caption for a table whose rows come from `headlines`."""
     over = " Allowable exceedances are the mean number of passes over any allowable in a case."
+    travel = " Panel travel is the mean angle through which the drive turned, in both directions."
     forced = (
         " The faults were forced in every case, so the chance of loss is not that of a mission in "
         "which they are rare."
@@ -125,7 +131,7 @@ def how_to_read(faults: list[str], has_allowable: bool) -> str:
         "averaged over the cases. Lost is the number actually lost."
         f"{forced * bool(faults)}{over * has_allowable} Days, ΔV and "
         "burns are means over the cases that finished (made the exit burn), and p95 is the 95th "
-        "percentile. Intervals are at 95%."
+        f"percentile.{travel * is_steered} Intervals are at 95%."
     )
 
 

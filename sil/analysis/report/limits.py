@@ -153,6 +153,13 @@ _LIMITS = {
     "heat_rate_w_cm2": Limit(
         "heat rate", "W/cm²", "overheated", ("peak_heat_rate_w_cm2",), total="peak_heat_rate_w_cm2"
     ),
+    "panel_heat_rate_w_cm2": Limit(
+        "panel heat rate",
+        "W/cm²",
+        "overheated",
+        ("peak_panel_heat_rate_w_cm2",),
+        caption="On the panel as it is turned.",
+    ),
     "panel_temperature_c": Limit(
         "panel temperature",
         "°C",

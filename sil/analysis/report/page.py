@@ -1,12 +1,14 @@
 """The report's sections in order, and the page of one case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
 from flightsw.errors import InputError
+from ground.folders import write_inside
 from sil.analysis.page import Block, Group, Note, Section, Source, render, write_page
-from sil.analysis.report import comparison, software
+from sil.analysis.page.sheet import csv_text
+from sil.analysis.report import comparison, seconds, software
 from sil.analysis.report.bands import bands, spread_section
 from sil.analysis.report.basis import basis, provenance
 from sil.analysis.report.changes import Changes, changes_of
@@ -21,6 +23,7 @@ from sil.analysis.report.story import MOST_EVENTS, Story
 from sil.analysis.report.verdict import conditions, on_board_latency, terms, verdict, warnings
 from sil.analysis.report.worst import MOST_PASSES_EACH, worst_section
 from sil.bench.results import Columns, Run
+from sil.bench.seconds import seconds_of
 
 
 def write_report(run: Run, gathered: Gathered | None = None) -> Path:
@@ -47,11 +50,33 @@ def write_report(run: Run, gathered: Gathered | None = None) -> Path:
 def story_page(run: Run, guidance: str, tables: dict[str, Columns], remark: Note) -> bytes:
     """story.html: the page of one replayed case, built from its rows of the tables."""
     story = Story(run.scenario, limits_of(run), tables, run.record.guard)
-    title = f"Case {story.score['case']} under {guidance}"
-    section = Section("The flight", "", [story.note(title), remark, terms(run), *story.blocks()])
+    return _story_page(run, story, [remark], seconds.default_section(run, story))
+
+
+def write_passes(run: Run, guidance: str, case: int, numbers: Sequence[int]) -> list[Path]:
+    """Write a case's story with those passes second by second, and a CSV file of each pass."""
+    tables = seconds_of(run, guidance, case, numbers)
+    story = Story.stored(run, limits_of(run), guidance, case)
+    files = {"passes.html": _story_page(run, story, [], seconds.chosen_section(run, story, tables))}
+    for number, table in tables.items():
+        rows = zip(*(column.tolist() for column in table.values()), strict=True)
+        cells = ([value if value == value else "" for value in row] for row in rows)  # NaN is blank
+        files[f"pass-{number}.csv"] = csv_text([list(table), *cells]).encode()
+    law = run.guidance.index(guidance)
+    folder = Path("seconds", f"case-{case}" + f"-law-{law + 1}" * (law > 0))
+    try:
+        return [write_inside(run.folder, folder / name, data) for name, data in files.items()]
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+
+
+def _story_page(run: Run, story: Story, remarks: list[Note], in_seconds: Section) -> bytes:
+    title = f"Case {story.score['case']} under {story.score['guidance']}"
+    flight = Section("The flight", "", [story.note(title), *remarks, terms(run)])
+    sections = [flight, in_seconds, Section("Pass by pass", "", story.blocks())]
     subtitle = _subtitle(run, changes_of(run.record.scenario), f"seed {run.seed}")
     source = Source(run.scenario.name, f"seed {run.seed}")
-    return render(f"{title}: {run.scenario.name}", subtitle, [section], PathFilter(run), source)
+    return render(f"{title}: {run.scenario.name}", subtitle, sections, PathFilter(run), source)
 
 
 def _subtitle(run: Run, changes: Changes, flown: str) -> str:

@@ -12,6 +12,7 @@ from sil.bench.results import Run
 from sil.bench.target.toolchains import COUNTING
 
 _BINS_PER_BAR = 6
+_REASONS = {"none": "", "steering": "no burn, as the panels steer to the target"}
 _SOURCES = {
     "policy": "the policy's first choice",
     "guard": "the guard, overriding",
@@ -50,7 +51,7 @@ def guard(summary: Summary) -> Section:
 
 
 def _choice(source: str, reason: str) -> Cell:
-    return Cell(_SOURCES.get(source, words(source)), words(reason) * (reason != "none"))
+    return Cell(_SOURCES.get(source, words(source)), _REASONS.get(reason, words(reason)))
 
 
 def events(summary: Summary) -> Section:

@@ -74,6 +74,7 @@ class Story:
             self._ending(),
             self._closest_call(),
             self._exceedances(),
+            self._travel(),
             self._distrust(),
         ]
         if score.get("days_alone") and self.scenario.flight.fix_interval_passes != 1:
@@ -96,6 +97,8 @@ class Story:
         shown = slice(-(most_passes or 0), None)
         last = rows_of(passes, shown)
         charts = [*self._limit_charts(shown), _burns(last), _density(last)]
+        if self._is_steered:
+            charts.append(_angles(last))
         charts += [*self._estimates(shown), *error_charts([last])]
         for chart in charts:
             self._mark(chart, [event for event in events if event.pass_number >= last["pass"][0]])
@@ -168,6 +171,14 @@ class Story:
         known = bool(self.scenario.allowable.loads) and not math.isnan(count)
         return f"{counted(count, 'pass', 'passes')} exceeded an allowable." * known
 
+    @property
+    def _is_steered(self) -> bool:
+        return self.scenario.steering.panel_area_m2 > 0
+
+    def _travel(self) -> str:
+        travel = f"The panels' drive turned through {self.score['panel_travel_deg']:,.0f}° in all."
+        return travel * self._is_steered
+
     def _limit_charts(self, shown: slice) -> list[Chart]:
         """A chart for each limited quantity, with the limit from `_critical` first."""
         passes, outcome = self.tables["passes"], self.score["outcome"]
@@ -186,6 +197,10 @@ class Story:
                     expected = passes["predicted_heat_rate_w_cm2"][shown]
                     chart.line(numbers, expected, "grey", "predicted on board", "thin")
                 chart.dots(numbers, values[: len(passes["pass"])][shown], 0, "flown")
+                if limit is self._heat and self._is_steered:
+                    chart.caption = "Face-on, as the body meets it. The limit is the body's."
+                    on_panel = passes["peak_panel_heat_rate_w_cm2"][shown]
+                    chart.dots(numbers, on_panel, 1, "on the panel")
                 if len(values) > len(passes["pass"]):
                     chart.dots(len(values), values[-1], "ink", "at the end", big=True)
             chart = charts[limit.what].level(limit.bound, *limit.line)
@@ -306,6 +321,13 @@ def _burns(passes: Columns) -> Chart:
     if (alarms := alarm_mps(passes)).any():
         chart.stems(numbers[alarms != 0], alarms[alarms != 0], "ink", "raised the alarm")
     return chart
+
+
+def _angles(passes: Columns) -> Chart:
+    caption = "The drive's angle to the flow in the drag window: 90° is face-on, and 0° feathered."
+    chart = Chart("Panel angle", "Pass", "Degrees", caption, from_zero=True)
+    chart.line(passes["pass"], passes["panel_start_deg"], "grey", "planned for the start", "thin")
+    return chart.dots(passes["pass"], passes["least_panel_angle_deg"], 0, "least")
 
 
 def _density(passes: Columns) -> Chart:

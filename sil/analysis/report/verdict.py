@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sil.analysis.page import Block, Note, Section, Table, Tile
 from sil.analysis.report.figures import (
     TITLES,
+    TRAVEL_TITLE,
     clear_sign,
     counted,
     date,
@@ -42,6 +43,7 @@ _MERITS = {
     "hot_passes": ("corridor exceedances", ""),
     "allowable_exceedances": ("allowable exceedances", ""),
     "abs_error_km": ("accuracy", " km"),
+    "panel_travel_deg": ("panel travel", "°"),
 }
 
 
@@ -100,7 +102,7 @@ def warnings(run: Run) -> list[Note]:
 def headline_table(run: Run, summary: Summary) -> Table:
     titles, figures = headlines(list(summary.laws.values()))
     rows = [[law_cell(summary, n), *row] for n, row in zip(summary.laws, figures, strict=True)]
-    caption = how_to_read(run.faults, bool(run.scenario.allowable.loads))
+    caption = how_to_read(run.faults, bool(run.scenario.allowable.loads), TRAVEL_TITLE in titles)
     return Table("The laws at a glance", ["Guidance", *titles], rows, caption, (0, 1))
 
 

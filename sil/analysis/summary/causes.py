@@ -98,6 +98,24 @@ CAUSES = (
         "Run without --no-guard.",
     ),
     Cause(
+        "stuck_panel",
+        ("overheated",),
+        lambda case: case["only_the_panel"] and case["jammed"],
+        "The panels' drive was jammed, so it could not feather them in a pass of "
+        "{last_peak_heat_rate_w_cm2:.3g} W/cm² face-on, and they overheated.",
+        "A pass is planned for a drive that passed its check. To survive a jam after that check, "
+        "lower limits.heat_rate_w_cm2 to what a face-on panel stands.",
+    ),
+    Cause(
+        "panel_overheated",
+        ("overheated",),
+        lambda case: case["only_the_panel"],
+        "The body stood the last pass, at {last_peak_heat_rate_w_cm2:.3g} W/cm² face-on, but the "
+        "panels did not: they were not turned away far enough, or soon enough.",
+        "Raise steering.rate_deg_s, lower limits.heat_rate_w_cm2, or declare any steps in density "
+        "with estimator.step_chance.",
+    ),
+    Cause(
         "foreseen",
         TOO_DEEP,
         lambda case: case["last_predicted_heat_rate_w_cm2"] > case["heat_limit_w_cm2"],
@@ -299,11 +317,13 @@ def _failed(flights: Flights) -> Iterator[Facts]:
     ends = {row["case"]: row for row in _rows(endings)}
     kinds = dict(zip(telemetry.case.tolist(), telemetry.kind.tolist(), strict=True))  # last pass
     errors = {e["case"]: e["detail"] for e in _rows(rows_of(events, events["kind"] == "error"))}
+    jammed = set(events["case"][(events["kind"] == "fault") & (events["name"] == "stuck-panel")])
     for row in _rows(rows_of(cases, failed)):
         last = ends.get(number := row["case"], {})
         row.setdefault("start_epoch_j2000_s", last.get("start_epoch_j2000_s", math.nan))
         if number in kinds:
             last |= zip(Telemetry._fields, telemetry.kinds[kinds[number]], strict=True)
+        row["jammed"] = number in jammed
         row["error"] = errors.get(number, "a decision or a pass was not a number")
         yield defaultdict(lambda: math.nan, row | {f"last_{key}": last[key] for key in last})
 
@@ -340,9 +360,22 @@ def _derived(case: Facts, scenario: Scenario) -> Facts:
             case["last_delta_v_mps"] - case["last_delivered_delta_v_mps"], mps_per_km
         ),
         "heat_limit_w_cm2": scenario.limits.heat_rate_w_cm2,
+        "only_the_panel": _only_the_panel(case, scenario),
         "timing_error_s": abs(case["last_timing_error_s"]),
         "reason": f"“{str(case['last_reason']).replace('_', ' ')}”",
     }
+
+
+def _only_the_panel(case: Facts, scenario: Scenario) -> bool:
+    """Whether steered panels broke a limit of their own, in a pass that the body stood."""
+    limits = scenario.limits
+    too_hot = case["peak_panel_temperature_c"] > (limits.panel_temperature_c or math.inf)
+    others = limits.dynamic_pressure_pa or limits.heat_load_j_cm2  # their values are not kept
+    return bool(
+        scenario.steering.panel_area_m2
+        and case["last_peak_heat_rate_w_cm2"] <= limits.heat_rate_w_cm2
+        and (too_hot or (limits.panel_heat_rate_w_cm2 and not others))
+    )
 
 
 def against_schedule(case: Facts, scenario: Scenario) -> str:

@@ -69,7 +69,7 @@ class PassTally:
         for kind, count in self._telemetry.items():
             mode, source, reason, _ = kind
             choices[source, reason] += count
-            no_choice = source == "sequencer" and reason in ("burn_spacing", "early")
+            no_choice = source == "sequencer" and reason in ("burn_spacing", "early", "steering")
             if mode in GUIDED_MODES and not no_choice:
                 guided[source, reason] += count
                 sources[source] += count

@@ -31,6 +31,7 @@ _STORED = (
     "guard_overrides",
     "fallback_passes",
     "safe_passes",
+    "panel_travel_deg",
 )
 MEASURES = ("reached", "lost", "abs_error_km", "total_delta_v_mps", *_STORED)
 
@@ -55,6 +56,10 @@ class Scores:
     # The keys of the limits that another simulator could not check. `loss_chance` omits them.
     unchecked_limits: tuple[str, ...] = ()
     risk_is_counted: bool = False  # in another simulator's atmosphere, only losses can be counted
+
+    @property
+    def turned_panels(self) -> bool:
+        return self.most["panel_travel_deg"] > 0
 
     @property
     def risk_is_known(self) -> bool:

@@ -21,7 +21,7 @@ from sil.analysis.report.judgement import (
     verdict_on,
     warnings_of,
 )
-from sil.analysis.sweep.table import Result, accepted_exceedances
+from sil.analysis.sweep.table import Result, accepted_exceedances, has_travel
 from sil.bench.results.sweep import Sweep, Value
 
 MOST_PLACES = 6  # a note names at most this many of the sweep's points, and counts the rest
@@ -72,7 +72,8 @@ def _value_cell(value: Value) -> Cell:
 def _reading(sweep: Sweep, results: Sequence[Result]) -> str:
     """The table's caption, with a warning if there are too few cases to demonstrate safety."""
     counts = sorted(accepted_exceedances(results))
-    said = [how_to_read([fault for run in sweep.points for fault in run.faults], bool(counts))]
+    faults = [fault for run in sweep.points for fault in run.faults]
+    said = [how_to_read(faults, bool(counts), has_travel(results))]
     if sweep.is_stress:
         said.append(
             "Extra days are relative to the “as given” row, in cases that finished in both."

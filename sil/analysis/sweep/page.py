@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sil.analysis.page import Block, Chart, Section, Source, Table, write_page
+from sil.analysis.report.basis import STEERING_NOTE
 from sil.analysis.report.changes import changes_of
 from sil.analysis.report.figures import PathFilter, listed, marked_cell
 from sil.analysis.report.limits import exceedances_chart, risk_chart
@@ -18,7 +19,7 @@ from sil.analysis.sweep.findings import (
     value_text,
     warning_notes,
 )
-from sil.analysis.sweep.table import Result, accepted_exceedances
+from sil.analysis.sweep.table import Result, accepted_exceedances, has_travel
 from sil.bench.results.sweep import Sweep
 
 MOST_LINES = 12  # per chart; if there would be more, each key not on the x axis is held fixed
@@ -29,6 +30,7 @@ _CHARTS = {
     "days_p95": ("Days, 95th percentile", "Days", 1),
     "delta_v_mps": ("Trim ΔV", "m/s", 1),
     "burns": ("Burns", "Trim burns", 1),
+    "panel_travel_deg": ("Panel travel", "Degrees, in both directions", 1),
     "loss_chance": ("", "", 100),
     "allowable_exceedances": ("", "", 1),
     "reached": ("Reached the target", "% of cases", 100),
@@ -43,10 +45,11 @@ def write_sweep_page(path: Path, sweep: Sweep, results: Sequence[Result]) -> Non
         *warning_notes(sweep),
         *first_notes(remark_notes(sweep, results), MOST_REMARKS),
     ]
+    steered = [STEERING_NOTE] * has_travel(results)
     sections = [
         Section("Results", "", blocks),
         *(_against(key, "atmosphere" if sweep.is_stress else key, results) for key in keys),
-        Section("Assumptions", "These settings apply to every point.", [_shared(sweep)]),
+        Section("Assumptions", "These settings apply to every point.", [_shared(sweep), *steered]),
     ]
     title, about = "off-nominal atmospheres" if sweep.is_stress else listed(keys), conditions(sweep)
     edit = PathFilter(sweep.points[0])
@@ -68,6 +71,8 @@ def _against(key: str, label: str, results: Sequence[Result]) -> Section:
         chart = Chart(title, label, unit)
         if name == "loss_chance":
             chart = risk_chart(label, min(accepted) if len(accepted) == 1 else None)
+        elif name == "panel_travel_deg" and not has_travel(results):
+            continue
         elif name == "allowable_exceedances":
             if not counts:
                 continue

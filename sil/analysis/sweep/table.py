@@ -44,6 +44,10 @@ def accepted_exceedances(results: Iterable[Result]) -> set[float]:
     return {over.accepted for row in results if (over := row.assessment.exceedances)}
 
 
+def has_travel(results: Iterable[Result]) -> bool:
+    return any(row.scores.turned_panels for row in results)
+
+
 def results_of(sweep: Sweep) -> list[Result]:
     if missing := sum(part.size for part in sweep.missing()):
         raise InputError(
@@ -93,6 +97,7 @@ def table_of(results: Sequence[Result], stress: bool = False) -> pa.Table:
     columns["guidance"] = pa.array([row.guidance for row in results])
     has_allowable = bool(accepted_exceedances(results))
     extra = ["extra_days"] * stress + ["allowable_exceedances"] * has_allowable
+    extra += ["panel_travel_deg"] * has_travel(results)
     for name in ("reached", "loss_chance", *MEANS, "days_p95", *extra):
         estimates = [row.estimate(name) for row in results]
         for suffix, end in ("", "value"), ("_low", "low"), ("_high", "high"):
