@@ -265,8 +265,9 @@ static double proven_w_cm2(const ab_flight_config *config, const ab_flight_state
 /* Lowers the heat limit to keep the lifetime rule. `lifetime_density_factor` covers a storm not yet
  * detected, and LIFETIME_SIGMAS covers the uncertainty of the density estimate. The rule is for a
  * spacecraft that no longer steers, so it takes the panels as face-on. */
-static void keep_lifetime(const ab_flight_config *config, ab_flight_state *state,
-                          ab_prediction *prediction) {
+/* only if config->limits.lifetime_s */
+AB_OUTLINED void keep_lifetime(const ab_flight_config *config, ab_flight_state *state,
+                               ab_prediction *prediction) {
     const int32_t passes = (int32_t)ab_clamp(
         config->limits.lifetime_s / prediction->pass.duration_s + 1, 1, AB_MOST_PASSES_AHEAD);
     const double heat_per_km =

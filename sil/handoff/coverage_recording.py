@@ -127,6 +127,10 @@ class CoverageRecording:
         yield state.on_pace, state.ahead.followed > 1, max(state.ahead.rise) >= 5
         yield state.end_game, decision.reason, self.config.finish, limits.seconds_between_burns
         yield state.drive.stuck, state.plan.rate_deg_s > 0, state.plan.stop_mps > 0, decision.mode
+        if self.config.steering.panel_share:
+            stops = state.plan.stop_mps > 0, 0 < state.plan.stop_mps < state.plan.face_on_mps
+            plan = state.ahead.last_share > 0, stops, str(self.correction)
+            yield plan, decision.source, decision.reason, getattr(state.flown, "pass").status
 
 
 def _sensor_values(sensors: Any) -> Values:

@@ -427,6 +427,22 @@ def _steering(flight: CoverageRecording) -> None:
     flight.fly()
 
 
+def _planning(flight: CoverageRecording) -> None:
+    """A policy that plans the last steered passes, with several corrections from the surrogate."""
+    config = flight.config
+    config.policy_aims, config.policy_last_shares = [0.3, -1, 0.3], [0.6, 0.8, 0]
+    config.policy_aim_count = 3
+    for _ in range(MOST_DECISIONS):
+        if flight.truth.score.outcome != lib.AB_OUTCOME_FLYING:
+            break
+        tries = [*np.eye(4), [math.nan]], (0, -0.3, math.nan)
+        for flight.scores, flight.correction in itertools.product(*tries):
+            flight.what_if({}, keep=False)
+        flight.scores, flight.correction = None, 0
+        flight.fly(1)
+    flight.passes.clear()  # other scripts cover the steps
+
+
 _LIMITS = (
     "limits.dynamic_pressure_pa=0.5",
     "limits.heat_load_j_cm2=40",
@@ -473,6 +489,7 @@ _SCRIPTS = (
     ),
     Script("declarations", "odyssey", [], _declarations),
     Script("steering", "odyssey-steered", [], _steering),
+    Script("planning", "odyssey-steered", [_SHORT], _planning),
     Script("steering by heat rate", "odyssey-steered", [_SHORT, *_BY_HEAT_RATE]),
     Script("no accelerometer", "odyssey", [], _no_accelerometer),
     Script(

@@ -1,6 +1,7 @@
 """The unit and meaning of each network input and output, from the comments of the C enums."""
 
 import re
+from itertools import starmap, zip_longest
 from typing import NamedTuple
 
 from flightsw.metadata import Metadata
@@ -19,10 +20,16 @@ def columns(metadata: Metadata) -> tuple[list[Column], list[Column]]:
     features = {column.name: column for column in _enum("flight.h", "FEATURE")}
     choices = [f"a burn of {burn_mps:+g} m/s" for burn_mps in metadata.actions_mps] or [
         "no burn",
-        *(f"aiming {aim:g} scale heights above the guard's limit" for aim in metadata.aims),
+        *starmap(_aim, zip_longest(metadata.aims, metadata.last_shares)),
     ]
     scores = [Column(f"logit_{k}", "1", f"the score of {what}") for k, what in enumerate(choices)]
     return [features[name] for name in metadata.features], scores
+
+
+def _aim(heights: float, last_share: float | None) -> str:
+    burn = "no burn" if heights < 0 else f"aiming {heights:g} scale heights above the guard's limit"
+    plan = f", with {last_share:g} of a full pass's drop left for the last" if last_share else ""
+    return burn + plan
 
 
 def _enum(header: str, prefix: str) -> list[Column]:

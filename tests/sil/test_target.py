@@ -316,6 +316,9 @@ def test_a_steered_flight_stays_under_its_bounds_and_its_step_is_single_precisio
     cost = cost_on_target(setup, 1)
     check_budgets(cost.bounds)
     found = cost.as_json()
+    fixed = on("cortex-m7").program
+    networks = bounds_of(fixed.build("cortex-m7"), fixed.onboard()).parts["networks"]
+    assert found["bound_parts"]["networks"] > networks  # the surrogate predicts a steered pass
     assert found["instructions"]["most_seen"] < found["instructions"]["bound"]
     mean, most_seen, bound = found["step"]["instructions"].values()
     assert found["step"]["steps"] > 1000

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "flight/constraints.h"
+
 #define ALL_VALID (AB_VALID_COUNT | AB_VALID_ANGLE | AB_VALID_TEMPERATURE)
 
 enum { PERIAPSIS_S = 100000, FIRST_S = -400, LAST_S = 400, START_DEG = 60, REST_K = 230 };
@@ -43,6 +45,7 @@ static ab_pass_plan *fresh_plan(void) {
                                       .start_deg = START_DEG,
                                       .rate_deg_s = 1,
                                       .panel_share = 0.6f,
+                                      .most_panel_share = 0.7f,
                                       .most_panel_share = 0.7f,
                                       .w_cm2_per_count = 1e-6f,
                                       .mps_per_count = 1e-4f,
@@ -209,7 +212,20 @@ static void test_upsets_and_resets(void) {
     }
 }
 
+/* A pass that is predicted to fail is neither steered nor revised by the policy's plan. */
+static void test_plan_for_an_impact(void) {
+    ab_decision decision = {.source = AB_SOURCE_POLICY, .predicted_apoapsis_km = 5000};
+    (void)fresh_plan();
+    state.config[0] = aerobrake_config;
+    state.config->steering = (ab_steering_config){.panel_share = 0.6, .rate_deg_s = 1};
+    state.state->ahead.last_share = 0.5f;
+    state.state->flown.pass.status = AB_STATUS_IMPACT;
+    ab_write_plan(state.config, state.state, &decision);
+    CHECK(decision.predicted_apoapsis_km == 5000 && state.state->plan.rate_deg_s == 0);
+}
+
 void test_steps(void) {
+    test_plan_for_an_impact();
     test_window();
     test_missing_and_repeated_samples();
     test_invalid_readings();

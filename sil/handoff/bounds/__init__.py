@@ -1,5 +1,6 @@
 """Worst-case execution (WCET) and memory bounds, by static analysis of the compiled program."""
 
+import struct
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -73,10 +74,10 @@ def _step_instructions(functions: Mapping[int, Function], sources: Sources) -> i
 def _decision_parts(
     functions: Mapping[int, Function], sources: Sources, onboard: OnboardGuidance
 ) -> dict[str, int]:
-    values = _values(onboard)
-    paths = Paths(functions, sources, [*METERED, _NETWORK, *sources.never_called(values)], values)
-    followed = onboard.config.most_followed
-    networks, runs = 0, {"policy": 1, "surrogate": followed if followed > 1 else 0}
+    unused = sources.never_called(_config_members(onboard))
+    paths = Paths(functions, sources, [*METERED, _NETWORK, *unused], _values(onboard))
+    followed, steered = onboard.config.most_followed, onboard.config.steering.panel_share > 0
+    networks, runs = 0, {"policy": 1, "surrogate": followed if followed > 1 or steered else 0}
     for model in models_of(onboard):
         widths = network_of(model).widths
         widest = max(width + -width % lib.AB_WIDTH_MULTIPLE for width in widths)
@@ -92,6 +93,15 @@ def _decision_parts(
     return {"integrator": integrator, "networks": networks, "rest": rest + paths.pooled()}
 
 
+def _config_members(onboard: OnboardGuidance) -> dict[str, float]:
+    """Return each member of the configuration by its path. Of an array, return the first value."""
+    raw = ffi.buffer(onboard.config)
+    return {
+        path + "[0]" * (length > 1): struct.unpack_from(code, raw, offset)[0]
+        for path, code, offset, length in members("ab_flight_config")
+    }
+
+
 def _values(onboard: OnboardGuidance) -> dict[str, int]:
     """Return values for the names in loop bounds that are not constants in the C source."""
     config, state, critical, model, plan = (
@@ -100,12 +110,8 @@ def _values(onboard: OnboardGuidance) -> dict[str, int]:
     )
     widths = [network_of(each).widths for each in models_of(onboard)]
     table_words = len(model_table(onboard)) // 4
-    raw = memoryview(ffi.buffer(onboard.config)).cast("i")
-    whole = {
-        f"config.{each.path}" + "[0]" * (each.length > 1): raw[each.offset // 4]
-        for each in members("ab_flight_config")
-        if each.code == "i"
-    }
+    model += 4 * (lib.AB_FEATURES + 2 * lib.AB_MAX_ACTIONS)  # what `ab_model_interface` sums
+    whole = {f"config.{k}": v for k, v in _config_members(onboard).items() if isinstance(v, int)}
     return whole | {
         "largest_copy": state,
         "layers": max(map(len, widths), default=1) - 1,

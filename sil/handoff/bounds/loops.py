@@ -19,7 +19,7 @@ from sil.handoff.bounds.listing import Place, Unbounded
 
 _COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
 _STATED = re.compile(r"/\* (in all, )?at most (.+?)(?: on board)? \*/")
-_ONLY_IF = re.compile(r"/\* only if (.+?) \*/\n[^(]*?(\w+)\(")
+_ONLY_IF = re.compile(r"/\* only if config->(.+?) \*/\n[^(]*?(\w+)\(")
 _START = re.compile(r"\b(?:for|while|EACH_NODE) ?\(")
 _COUNTED = re.compile(
     r"for \([^;]*; (?P<i>\w+) <(?P<equal>=?) (?P<end>[^;&]+)(&&[^;]*)?; (?P=i)(\+\+| \+= \d+)\)"
@@ -59,13 +59,13 @@ class Sources:
         except (KeyError, SyntaxError):
             raise Unbounded(f"the loop at {Path(file).name}:{line} needs /* at most N */") from None
 
-    def never_called(self, values: Mapping[str, int]) -> Iterator[str]:
-        """Yield the name of each function whose `/* only if MEMBER */` has a member of 0."""
+    def never_called(self, config: Mapping[str, float]) -> Iterator[str]:
+        """Yield each function whose `/* only if config->MEMBER */` names a member that is 0."""
         texts = [path.read_text("utf-8") for path in self._folder.glob("*/*.c")]
         for member, name in _ONLY_IF.findall("\n".join(texts)):
             if sum(f" {name}(" in text for text in texts) > 1:
                 raise Unbounded(f"{name} has /* only if */, so it must be private to one file")
-            if not _value(member, values):
+            if config[member] == 0:
                 yield name
 
     @cached_property
