@@ -35,7 +35,8 @@ from ground.training.survey import (
 HIDDEN = (32, 32)
 PASSES, HELD_OUT_PASSES, ROUNDS = 12_000, 4_000, 20
 MOST_MISSIONS = 64
-STEERING_UNITS, STEERED_PASSES = 10, 30_000  # of each hidden layer; passes that they are fitted to
+STEERING_UNITS = 14  # of each hidden layer, if the panels are steered
+STEERED_PASSES = 30_000
 STEERING_AIMS = 0.01, 0.01  # the RMS errors that their fit aims for
 LEAST_USABLE = 0.1  # the fit is refused if `survey_of` keeps less than this share of PASSES
 J2_ALONE = {"gravity.field": "j2", "gravity.sun": False}

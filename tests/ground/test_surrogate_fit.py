@@ -8,9 +8,11 @@ from flightsw.errors import InputError
 from flightsw.model import Model, read_model
 from ground.models.guidance import model_folder
 from ground.scenario import load_scenario
+from ground.sim.missions import drawn_mission, with_drawn_steering
 from ground.sim.open_loop import replay_open_loop
 from ground.training import surrogate
 from ground.training.regression import TanhNetwork, fit, gauss_newton_matrix
+from ground.training.response import response_errors, responses_of
 from ground.training.survey import surrogate_errors, survey_of, survivable_survey
 
 UNSEEN_SEED = 2027
@@ -101,3 +103,22 @@ def test_a_seed_gives_one_surrogate(tmp_path, monkeypatch):
     for name in ("first", "again"):
         surrogate.train_surrogate(load_scenario("reference"), 1, tmp_path / name)
     assert (tmp_path / "first").read_bytes() == (tmp_path / "again").read_bytes()
+
+
+def test_the_general_surrogate_beats_the_closed_forms_on_unseen_steered_vehicles():
+    base = load_scenario("odyssey")
+    missions = [
+        with_drawn_steering(drawn_mission(base, 7, number, 150), 7, number, share=1)
+        for number in range(64)
+    ]
+    responses = responses_of(missions, 2500, 7)
+    errors = response_errors(responses, shipped("general").evaluate(responses.inputs))
+    for error in errors.values():
+        assert error["rms"] < 0.9 * error["closed_form_rms"]
+
+
+def test_panels_that_never_turn_have_the_closed_form_s_drag():
+    cool = ["limits.panel_temperature_c=900", "limits.panel_heat_rate_w_cm2=0"]
+    responses = responses_of([load_scenario("odyssey-steered", cool)], 100, 7)
+    assert len(responses.errors) >= 100
+    assert abs(responses.errors[:, 0]).max() < 0.01
