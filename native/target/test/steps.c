@@ -46,7 +46,6 @@ static ab_pass_plan *fresh_plan(void) {
                                       .rate_deg_s = 1,
                                       .panel_share = 0.6f,
                                       .most_panel_share = 0.7f,
-                                      .most_panel_share = 0.7f,
                                       .w_cm2_per_count = 1e-6f,
                                       .mps_per_count = 1e-4f,
                                       .noise_counts = 1,
