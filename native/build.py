@@ -56,6 +56,13 @@ builder.set_source(
     depends=files("*.h"),
     define_macros=[("AB_HOST_KERNELS", None)],
     include_dirs=[str(ROOT)],
-    extra_compile_args=["-std=c11", "-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"],
+    extra_compile_args=[
+        "-std=c11",
+        "-O3",
+        "-g0",
+        "-fno-math-errno",
+        "-fno-trapping-math",
+        "-fvisibility=hidden",
+    ],
     libraries=["m"],
 )

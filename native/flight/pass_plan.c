@@ -4,9 +4,8 @@
 enum { BELL_POINTS = 8 };
 
 static const double FACE_ON_DEG = 90;
-/* The panels must stand a pass BODY_MARGIN times as hot as the body can, or one WORST_SIGMAS above
- * the prediction if that is cooler. Either is so rare that the body's limit carries the risk. */
-static const double BODY_MARGIN = 1.1, WORST_SIGMAS = 7;
+/* The panels must stand a pass this many times as hot as the body can. */
+static const double BODY_MARGIN = 1.1;
 /* The drive is counted on to feather from this many pulse widths before periapsis. */
 static const double LEAD_WIDTHS = 2, LEAD_SIGMAS = 3;
 static const double HELD_SIGMAS = 1.5; /* of the angle's error, allowed for at a held angle */
@@ -144,16 +143,9 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
         return;
     const bool turns = ab_can_steer(config, state);
     const double limit_w_cm2 = face_on_limit_w_cm2(config, state, prediction);
-    const double sigma = ab_rss(prediction->density_sigma, heating_sigma(config, state));
     const bool stops = ab_steers_in_pass(config, state) &&
                        config->steering.rate_deg_s * pass->width_s > LEAST_TURN_DEG;
-    /* Near the target, a pass that cannot be stopped keeps its angle whatever the burn, so that its
-     * drop scales with density as guidance expects. */
-    const bool at_worst = config->estimator.student_degrees > 0 ||
-                          config->estimator.step_chance > 0 || (state->end_game && !stops);
-    plan->worst_w_cm2 =
-        fmin(BODY_MARGIN * config->limits.heat_rate_w_cm2,
-             at_worst ? HUGE_VAL : pass->peak_heat_rate_w_cm2 * exp(WORST_SIGMAS * sigma));
+    plan->worst_w_cm2 = BODY_MARGIN * config->limits.heat_rate_w_cm2;
     plan->start_deg = plan->safe_start_deg =
         turns ? start_deg(config, state, prediction, limit_w_cm2) : state->drive.angle_deg;
     plan->limit_w_cm2 = limit_w_cm2;

@@ -193,14 +193,15 @@ static float allowed_turn(const ab_pass_plan *plan, const ab_steering_state *sta
     const float worst = larger(plan->worst_w_cm2, now);
     float over_k = kelvin - plan->hold_k, hottest_k = over_k, highest = 0;
     const float most = now * exponential(rising_s * (to_peak_s - rising_s / 2) * per_s2);
-    const bool harmless =
-        plan->k_per_j_cm2 * plan->step_margin * most < cooling / 2 && most < plan->hold_w_cm2 / 2;
+    if (plan->k_per_j_cm2 * plan->step_margin * most < cooling / 2 && most < plan->hold_w_cm2 / 2 &&
+        over_k < -SPARE_K)
+        return 1; /* even face-on, this heating is harmless */
     const float step_s = span_s / FORECAST_STEPS;
     /* exp(-a) is taken as 1 / (1 + a + a^2 / 2), which does not overshoot however large a is. */
     const float a = 4 * step_s * plan->radiance * plan->hold_k * squared(plan->hold_k);
     const float kept = 1 / (1 + a * (1 + a / 2)), gain_s = kept * step_s * (1 + a / 2);
     float heat[FORECAST_STEPS], stepped[FORECAST_STEPS];
-    for (int step = 0; step < FORECAST_STEPS && !harmless; step++) {
+    for (int step = 0; step < FORECAST_STEPS; step++) {
         const float t = step_s * ((float)step + 0.5f);
         const float face_on = now * exponential(t * (to_peak_s - t / 2) * per_s2);
         const float turned_deg = plan->rate_deg_s * larger(t - REACTION_S, 0);
@@ -208,7 +209,7 @@ static float allowed_turn(const ab_pass_plan *plan, const ab_steering_state *sta
         heat[step] = exposure * smaller(face_on, worst);
         stepped[step] = exposure * smaller(plan->step_margin * face_on, worst);
     }
-    for (int step = 0; step < FORECAST_STEPS && !harmless; step++) {
+    for (int step = 0; step < FORECAST_STEPS; step++) {
         over_k = kept * over_k + gain_s * (plan->k_per_j_cm2 * stepped[step] - cooling);
         hottest_k = larger(over_k, hottest_k);
         highest = larger(heat[step], highest);

@@ -28,7 +28,7 @@ MUTANTS = {
         "capped_mps = ab_capped_mps(",
         "capped_mps = burn_mps + 0 * ab_capped_mps(",
     ),
-    "9": ("flightsw/ccsds.py", "if crc_hqx(data, _CRC_START):", "if False:"),
+    "9": ("flightsw/ccsds.py", "if crc_hqx(data, CRC_START):", "if False:"),
     "10": ("flightsw/executive.py", "if data == self._request:", "if False:"),
     "11": (FLIGHT + "tables.c", "memory->state[0] = state;", ""),
     "12": (

@@ -42,9 +42,9 @@ def speed(scale, _):
     cases, best = range(round(100 * scale)), dict.fromkeys(setups, float("inf"))
     for _ in range(5):
         for name, setup in setups.items():
-            began = time.perf_counter()
+            began = time.process_time()
             fly_scores(setup, cases)
-            best[name] = min(best[name], (time.perf_counter() - began) / len(cases))
+            best[name] = min(best[name], (time.process_time() - began) / len(cases))
     fixed, steered = best.values()
     print(
         f"A case: {1e3 * fixed:.1f} ms fixed, {1e3 * steered:.1f} steered: {steered / fixed:.2f}×"
