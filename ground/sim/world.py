@@ -76,10 +76,13 @@ def randomised_ranges(scenario: Scenario) -> Ranges:
 
 
 def _expected_passes(scenario: Scenario, ranges: Ranges) -> int:
-    """Return how many passes the longest case would take at the middle of the corridor."""
+    """Return how many passes the longest case would take at the middle of the corridor, or at an
+    allowable heat rate that is lower. Steered panels are taken as feathered."""
     span = ranges["target_radius_km"][0], ranges["apoapsis_radius_km"][1]
-    pace = steady_pace(scenario, sum(scenario.limits.corridor_w_cm2) / 2, *span)
-    return math.ceil(float(pace.passes[-1]))
+    middle = sum(scenario.limits.corridor_w_cm2) / 2
+    pace = steady_pace(scenario, min(middle, scenario.allowable.heat_rate_w_cm2 or middle), *span)
+    body_share = 1 - scenario.steering.panel_area_m2 / scenario.vehicle.area_m2
+    return math.ceil(float(pace.passes[-1]) / body_share)
 
 
 def _max_passes(scenario: Scenario, ranges: Ranges) -> int:
