@@ -243,7 +243,8 @@ def _train_policy(request: Request, task: Task, session: Session) -> None:
         raise InputError(f"{session.folder / SETTINGS}: its `settings` are damaged") from None
     published = request.recipe == "study"
     # On resuming, the stored choices apply.
-    task = replace(task, **{key: getattr(recipe, key, ()) for key in ("aims", "last_shares")})
+    aims, last_shares = (getattr(recipe, key, ()) for key in ("aims", "last_shares"))
+    task = replace(task, aims=aims, last_shares=last_shares)
     if task.aims:
         reward = partial(Costs(task.missions).reward_in_passes, discount=recipe.discount)
         task = replace(task, reward=reward)

@@ -110,11 +110,16 @@ class Block:
     def beside(self, other: "Block") -> "Block":
         """Join two blocks with no weights between them, so that neither disturbs the other."""
         layers = [
-            (torch.block_diag(torch.tensor(w), torch.tensor(v)).numpy(), np.concatenate([b, c]))
+            (_block_diagonal(w, v), np.concatenate([b, c]))
             for (w, b), (v, c) in zip(self.layers, other.layers, strict=True)
         ]
         pairs = zip(astuple(self)[1:], astuple(other)[1:], strict=True)
         return Block(layers, *map(np.concatenate, pairs))
+
+
+def _block_diagonal(first: Array, second: Array) -> Array:
+    above = np.pad(first, [(0, 0), (0, second.shape[1])])
+    return np.vstack([above, np.pad(second, [(0, 0), (first.shape[1], 0)])])
 
 
 def _fitted(
