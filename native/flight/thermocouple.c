@@ -8,6 +8,9 @@
 /* The 1 sigma error of a heat rate inferred from a temperature, by the one-node model under a
  * Gaussian pulse. PASS_SIGMA is new on each pass; MODEL_SIGMA never averages out. Both assumed. */
 static const double PASS_SIGMA = 0.06, MODEL_SIGMA = 0.03;
+/* The panel smooths the waves in density that set the peak heat rate, so a temperature understates
+ * that peak a little. This is added to each innovation, on the safe side. */
+static const double WAVE_ALLOWANCE = 0.02;
 static const double MEMORY = 0.98;     /* factor on the past readings' weight at each new reading */
 static const double LEAST_RISES = 8;   /* a usable temperature rise, in sigmas of one reading */
 static const double GATE_SIGMAS = 4;   /* a reading this much cooler than predicted is ignored */
@@ -57,7 +60,8 @@ void ab_read_thermocouple(const ab_flight_config *config, ab_flight_state *state
     ab_heating heating;
     ab_bell_heating(&pass, rest_k, &heating);
     const double innovation =
-        -log(ab_panel_load(&config->vehicle.panel, &heating, sensors->panel_peak_k - AB_ZERO_C_K));
+        WAVE_ALLOWANCE -
+        log(ab_panel_load(&config->vehicle.panel, &heating, sensors->panel_peak_k - AB_ZERO_C_K));
     /* An error in the angle changes ln(heating) by that error x cot(angle). */
     const double tilt = ab_square(config->steering.angle_sigma_deg * AB_RAD_PER_DEG) *
                         (1 / ab_square(pulse->exposure) - 1);
