@@ -22,8 +22,9 @@ class Recording:
 
     states: Array  # the bytes of the `ab_flight_state` before the decision
     checksums: Array  # the checksums of that state's two copies
-    sensors: Array  # the bytes of the `ab_sensors`, whose `counts` points into `counts` below
+    sensors: Array  # the bytes of the `ab_sensors`, whose pointers are into the next two
     counts: Array
+    angles: Array
     burns_mps: Array
     sources: Array  # the `ab_source` that chose each burn
     features: Array  # every feature, whether or not the policy uses it
@@ -35,13 +36,14 @@ def record(
     onboard: OnboardGuidance, scenario: Scenario, cases: int, randomised: bool = False
 ) -> Recording:
     """Fly and record `cases` cases. With `randomised`, draw them from training's wider ranges."""
-    world, scratch = World(scenario, randomised), ffi.new("ab_record *")
+    world = World(scenario, randomised)
     models = {
         m.metadata.kind: m for m in (onboard.policy, onboard.surrogate) if isinstance(m, Model)
     }
     buffers = [
         np.frombuffer(ffi.buffer(onboard.sensors), np.uint8),
         onboard.counts,
+        onboard.angles,
         np.frombuffer(ffi.buffer(onboard.decision), dtype_of("ab_decision")),
         np.frombuffer(ffi.buffer(onboard.state.features), np.float32),
         *(model.inputs for model in models.values()),
@@ -57,21 +59,32 @@ def record(
             before = state.copy(), sums.copy()
             onboard.sensors[0] = truth.sensors
             ffi.memmove(onboard.counts, truth.counts, onboard.counts.nbytes)
+            ffi.memmove(onboard.angles, truth.angles, onboard.angles.nbytes)
             onboard.decide()
             if onboard.decision.source != lib.AB_SOURCE_SEQUENCER:
                 _run_surrogate(onboard)
                 rows.append([*before, *(buffer.copy() for buffer in buffers)])
-            lib.ab_world_step(world.pointer, truth, onboard.decision, scratch)
+            _execute(world, truth, onboard)
     if not rows:
         raise InputError(f"{scenario.name}: its flights end before guidance has chosen any burn")
     columns = map(np.array, zip(*rows, strict=True))
-    states, checksums, sensors, counts, decisions, features, *ends = columns
-    sensors.view(dtype_of("ab_sensors"))["counts"][:, 0] = [row.ctypes.data for row in counts]
+    states, checksums, sensors, counts, angles, decisions, features, *ends = columns
+    for name, records in ("counts", counts), ("panel_angles", angles):
+        sensors.view(dtype_of("ab_sensors"))[name][:, 0] = [row.ctypes.data for row in records]
     inputs, outputs = (dict(zip(models, ends[at:], strict=False)) for at in (0, len(models)))
     burns_mps, sources = decisions["delta_v_mps"][:, 0], decisions["source"][:, 0]
     return Recording(
-        states, checksums, sensors, counts, burns_mps, sources, features, inputs, outputs
+        states, checksums, sensors, counts, angles, burns_mps, sources, features, inputs, outputs
     )
+
+
+def _execute(world: World, truth: Any, onboard: OnboardGuidance) -> None:
+    """Execute the last decision in the truth, with the steps of any steered pass."""
+    flight = world.pointer, truth, ffi.new("ab_flyby *")
+    lib.ab_world_begin(world.pointer, truth, onboard.decision, flight[-1])
+    command = ffi.new("ab_panel_command *", [onboard.decision.panel_start_deg])
+    lib.ab_steer_until(*flight, onboard.memory, command, lib.AB_RECORD_SAMPLES)
+    lib.ab_world_end(*flight, ffi.new("ab_record *"))
 
 
 def _run_surrogate(onboard: OnboardGuidance) -> None:
