@@ -4,7 +4,7 @@
  * coarse integration in vacuum. The effect of drag does depend on the burn, so the surrogate
  * predicts it for each candidate burn (action). It also predicts the coming pass of steered panels,
  * whose drag and temperature do not scale with density. */
-#include "flight/constraints.h"
+#include "flight/prediction.h"
 
 /* ln(1.25): the limit on each of the surrogate's corrections to the analytic model. */
 static const double MOST_CORRECTION = 0.223;
@@ -128,7 +128,7 @@ static void encode_steering(const ab_flight_config *config, const ab_flight_stat
         row[AB_SURROGATE_INPUT_PANEL_SHARE] = (float)config->steering.panel_share;
         row[AB_SURROGATE_INPUT_THERMAL_LAG] = (float)(lag_s / (lag_s + width_s));
         row[AB_SURROGATE_INPUT_LOG_NOISE] = (float)noise;
-        row[AB_SURROGATE_INPUT_THERMOCOUPLE] = (float)(config->hardware.thermocouple_k > 0);
+        row[AB_SURROGATE_INPUT_THERMOCOUPLE] = config->hardware.thermocouple_k > 0 ? 1.f : 0.f;
     }
 }
 

@@ -5,8 +5,6 @@
 #include "flight/prediction.h"
 
 /* pass_plan.c */
-double ab_panel_limit_c(const ab_limits *limits);
-bool ab_steers_in_pass(const ab_flight_config *config, const ab_flight_state *state);
 void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *state,
                       ab_prediction *prediction);
 void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision);

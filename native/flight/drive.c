@@ -121,3 +121,16 @@ bool ab_read_angles(const ab_flight_config *config, ab_flight_state *state,
         turn_face_on(config, state, sensors, pulse);
     return true;
 }
+
+/* Returns the lower of two temperature limits in degrees C, where 0 is no limit. */
+double ab_panel_limit_c(const ab_limits *limits) {
+    const double survival = limits->panel_temperature_c,
+                 allowable = limits->allowable.panel_temperature_c;
+    return allowable != 0 ? allowable : survival;
+}
+
+/* Whether the panels can be turned while the drag is measured. */
+bool ab_steers_in_pass(const ab_flight_config *config, const ab_flight_state *state) {
+    return config->steering.rate_deg_s > 0 && ab_can_steer(config, state) &&
+           state->passes_without_drag == 0;
+}

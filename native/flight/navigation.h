@@ -69,6 +69,8 @@ static inline double ab_planned_share(const ab_prediction *prediction) {
     return face_on_mps > AB_NO_DRAG_MPS ? prediction->pass.drag_delta_v_mps / face_on_mps : 1;
 }
 
+double ab_panel_limit_c(const ab_limits *limits);
+bool ab_steers_in_pass(const ab_flight_config *config, const ab_flight_state *state);
 void ab_check_drive(const ab_flight_config *config, ab_flight_state *state,
                     const ab_sensors *sensors);
 bool ab_read_angles(const ab_flight_config *config, ab_flight_state *state,

@@ -26,21 +26,8 @@ static const double LAST_SHARE = 0.72;
 /* The drag can be steered to a stop only if the drive turns this far in a pulse width. */
 static const double LEAST_TURN_DEG = 15;
 
-/* Returns the lower of two temperature limits in degrees C, where 0 is no limit. */
-double ab_panel_limit_c(const ab_limits *limits) {
-    const double survival = limits->panel_temperature_c,
-                 allowable = limits->allowable.panel_temperature_c;
-    return allowable != 0 ? allowable : survival;
-}
-
 static double heating_sigma(const ab_flight_config *config, const ab_flight_state *state) {
     return sqrt(ab_heating_variance(config, state));
-}
-
-/* Whether the panels can be turned while the drag is measured. */
-bool ab_steers_in_pass(const ab_flight_config *config, const ab_flight_state *state) {
-    return config->steering.rate_deg_s > 0 && ab_can_steer(config, state) &&
-           state->passes_without_drag == 0;
 }
 
 /* Returns the peak face-on heat rate at which a face-on panel would reach its nearest limit. */
