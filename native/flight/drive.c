@@ -1,14 +1,18 @@
-/* The panels' drive: its health, and the face-on drag that its record of angles implies. */
+/* The panels' drive: its health, and the face-on drag that its record of angles implies.
+ *
+ * A "block" is the AB_ANGLE_STEP_S between two recorded angles. "Exposure" is the sine of the angle
+ * to the flow. A constant with no source is our own choice. */
 #include "flight/navigation.h"
 
 enum { PEAK_BLOCKS = 5 }; /* of AB_ANGLE_STEP_S each: about AB_SMOOTHING_S together */
 
 static const double FACE_ON_DEG = 90, DEG_PER_COUNT = 0.01;
 static const double STEADY_EXPOSURE = 0.9; /* least / mean exposure, for an angle that was steady */
-static const double CORE_WIDTHS = 2;       /* the heating that counts is this near the peak */
+static const double CORE_WIDTHS = 2;       /* angles are averaged within this of the centroid */
 
-/* Reads the drive's check. A drive that did not turn is taken as fixed at its angle, which is
- * taken as face-on if it cannot be read. A later check that succeeds clears the fault. */
+/* Reads the drive's check. It fails unless the drive turned by half to twice the commanded angle.
+ * The panels are then taken as fixed at the drive's angle, or as face-on if that cannot be read. A
+ * later check that succeeds clears the fault. */
 void ab_check_drive(const ab_flight_config *config, ab_flight_state *state,
                     const ab_sensors *sensors) {
     if (config->steering.panel_share == 0)
@@ -22,7 +26,7 @@ void ab_check_drive(const ab_flight_config *config, ab_flight_state *state,
         ab_raise_event(state, AB_EVENT_PANEL_STUCK);
 }
 
-/* Whether the record has an angle at both ends of each whole block, and each is in range. */
+/* Whether the record has two or more angles, all between -1 and 91 degrees. */
 static bool has_angles(const ab_sensors *sensors) {
     bool good =
         sensors->panel_angles != NULL && ab_within(sensors->angle_count, 2, AB_RECORD_ANGLES);
@@ -36,6 +40,7 @@ static float block_angle_deg(const ab_sensors *sensors, int32_t block) {
     return (float)(angles[0] + angles[1]) * (float)(DEG_PER_COUNT / 2);
 }
 
+/* Returns the time from `centre_s` to the middle of a block, in pulse widths. */
 static double block_widths(const ab_flight_state *state, const ab_sensors *sensors, double centre_s,
                            int32_t block) {
     const double time_s = sensors->record_start_s + (block + 0.5) * AB_ANGLE_STEP_S;
@@ -43,7 +48,8 @@ static double block_widths(const ab_flight_state *state, const ab_sensors *senso
 }
 
 /* Sets the pulse's drag share and exposure as means over the predicted pulse, which is weighted
- * by the parabola 1 - (t / 2.5 widths)^2. It needs no accelerometer. */
+ * by the parabola 1 - (t / 2.5 widths)^2. It needs no accelerometer. The exposure is set to 0 if
+ * the angle was not steady, so that thermocouple.c does not use the pass. */
 static void average_angles(const ab_flight_config *config, const ab_flight_state *state,
                            const ab_sensors *sensors, ab_pulse *pulse) {
     const double centre_s =
@@ -122,7 +128,8 @@ bool ab_read_angles(const ab_flight_config *config, ab_flight_state *state,
     return true;
 }
 
-/* Returns the lower of two temperature limits in degrees C, where 0 is no limit. */
+/* Returns the panel's allowable temperature in degrees C, or else its survival limit, or 0 for
+ * none. A scenario's allowable is never above its survival limit. */
 double ab_panel_limit_c(const ab_limits *limits) {
     const double survival = limits->panel_temperature_c,
                  allowable = limits->allowable.panel_temperature_c;

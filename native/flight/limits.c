@@ -2,16 +2,18 @@
  *
  * Temperature, pressure, heat load, depth and apoapsis drop all rise with density, so each limit
  * has an equivalent heat rate. The risk budget sets the margin under the survival limits, and the
- * accepted number of exceedances sets the margin under the allowables. */
+ * accepted number of exceedances sets the margin under the allowables.
+ *
+ * A constant with no source is our own choice. */
 #include "flight/constraints.h"
 
 static const double ALTITUDE_MARGIN_KM = 2; /* for navigation and burn errors */
-static const double OVERSHOOT_SIGMAS = 2.5;
-static const double LEAST_ROOM = 0.1; /* floor on `overshoot_km` / target tolerance */
-static const double STEERED_ROOM = 0.5;
+static const double OVERSHOOT_SIGMAS = 2.5; /* of ln(drop), against overshooting the target */
+static const double LEAST_ROOM = 0.1;       /* floor on `overshoot_km` / target tolerance */
+static const double STEERED_ROOM = 0.5; /* fraction of the tolerance that a steered stop may use */
 static const double CORRIDOR_SIGMAS = 1.2;  /* cap on corridor top above the risk limit */
 static const double SIGMAS_PER_FAULT = 0.4; /* margin added per unit of `fault_count` */
-static const double LIFETIME_SIGMAS = 2.5;
+static const double LIFETIME_SIGMAS = 2.5;  /* of ln(density), for the lifetime rule */
 /* Until density has been measured, a predicted pass is limited to these fractions of the survival
  * limit and of the lifetime rule's limit, in case the density is ten times the model's. */
 static const double UNPROVEN_SHARE = 1 / 60.0, UNPROVEN_LIFETIME_SHARE = 0.1;
@@ -19,22 +21,26 @@ static const double WORST_DRIFT = 4; /* largest factor by which gravity raises a
 
 /* The risk budget is this fraction of `limits.loss_chance`. The rest covers unmodelled risks. */
 static const double SPENT_SHARE = 0.95;
-/* Risk allowed in a pass at the heat limit / `even_risk`. Above 1, since most passes fly cooler. */
+/* A pass at the heat limit may take this multiple of the risk per pass, `even_risk`. It is above 1
+ * because most passes are flown under the limit, and take less. */
 static const double CEILING_SHARES = 2;
 static const double USUAL_SIGMAS = 4.5; /* a nominal margin, to estimate the passes left */
+/* LEAST_PASSES_LEFT is added to the passes still to fly, so that the last ones cannot spend all
+ * that remains. A budget that is spent is taken to have the fraction LEAST_LEFT remaining. */
 static const double LEAST_PASSES_LEFT = 6, LEAST_LEFT = 0.01;
 /* A pass may exceed its usual risk allocation if its drag would otherwise be too weak to measure,
  * or if no trim is allowed. It may then take up to this fraction of the remaining budget. */
 static const double MOST_SHARE = 0.05;
 
-/* Chance of exceeding an allowable at the heat limit / the even share of those left. Guidance flies
- * well under the limit, where the chance is smaller. MOST_EXCEEDANCE caps the chance. */
+/* At the heat limit, P(exceeding an allowable) = EXCEEDANCE_SHARES x exceedances left / passes
+ * left, capped at MOST_EXCEEDANCE. The factor is above 1 because guidance flies well under the
+ * limit. */
 static const double EXCEEDANCE_SHARES = 3, MOST_EXCEEDANCE = 0.45;
-static const double SPENT_EXCEEDANCES =
-    0.8; /* the fraction of those accepted that is planned for */
+/* The guard plans to use this fraction of the accepted exceedances. */
+static const double SPENT_EXCEEDANCES = 0.8;
 
 /* The panel follows the heating with a lag of about a minute. So its peak temperature depends on
- * peak heat rate x (pulse width)^WIDTH_POWER, by the thermal node under Odyssey's pulses. */
+ * peak heat rate x (pulse width)^WIDTH_POWER, as the thermal node gives for Odyssey's pulses. */
 static const double WIDTH_POWER = 0.3;
 
 /* A turned panel meets the flow at the drive's angle + ANGLE_SIGMAS of error + LEAST_ANGLE_DEG. The
@@ -78,8 +84,9 @@ static double least_exposure(const ab_flight_config *config, const ab_flight_sta
                : 1;
 }
 
-/* Returns the tightest of a tier's limits. The plan keeps steered panels within theirs at any heat
- * rate that the body stands, unless even the least angle is too much. */
+/* Returns the tightest limit of a tier (the survival limits, or the allowables), as a face-on heat
+ * rate. Steered panels are judged at the least angle that the drive can reach, since the plan keeps
+ * them within their limits at any heat rate that the body survives, if any angle can. */
 static ab_threshold nearest_of(const ab_flight_config *config, const ab_flight_state *state,
                                const ab_prediction *prediction, const ab_tier *tier) {
     const ab_estimator *estimator = &state->estimator;
@@ -180,6 +187,7 @@ bool ab_is_timed(const ab_flight_config *config, const ab_flight_state *state, d
     return mistiming_chance(config, sigma_s) <= TIMING_SHARE * risk_left(config, state);
 }
 
+/* Returns the highest predicted heat rate that is safe in any attitude, less a density margin. */
 static double harmless_w_cm2(const ab_flight_config *config, const ab_prediction *prediction) {
     return AB_HARMLESS_SHARE * config->limits.heat_rate_w_cm2 *
            exp(-HARMLESS_SIGMAS * prediction->density_sigma);

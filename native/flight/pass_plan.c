@@ -1,27 +1,33 @@
-/* Plans a steered pass: the starting angle, the heating to hold, and the drag at which to stop. */
+/* Plans a steered pass: the starting angle, the heating to hold, and the drag at which to stop.
+ *
+ * A "drop" is one pass's fall in apoapsis radius. A constant with no source is our own choice. */
 #include "flight/constraints.h"
 
-enum { BELL_POINTS = 8 };
+enum { BELL_POINTS = 8 }; /* for a mean over a Gaussian pulse, from its peak to 3 widths away */
 
 static const double FACE_ON_DEG = 90;
-/* The panels must stand a pass this many times as hot as the body can. */
+/* The panels must survive a pass whose heat rate is this factor x the body's survival limit. */
 static const double BODY_MARGIN = 1.1;
-/* The drive is counted on to feather from this many pulse widths before periapsis. */
+/* The time that the drive has for feathering = LEAD_WIDTHS x the pulse's width - LEAD_SIGMAS x the
+ * uncertainty of the time of periapsis. */
 static const double LEAD_WIDTHS = 2, LEAD_SIGMAS = 3;
-static const double HELD_SIGMAS = 1.5; /* of the angle's error, allowed for at a held angle */
+static const double HELD_SIGMAS = 1.5; /* of the angle's error, taken off the starting angle */
 
 /* The step holds the panel HOLD_K + SENSOR_SIGMAS x the thermocouple's error under its limit, and
  * allows for HEATING_SIGMAS of error in the heat rate that it infers from drag. */
 static const double HOLD_K = 2, SENSOR_SIGMAS = 3, HEATING_SIGMAS = 3;
+/* LEAST_MARGIN is a fixed factor on the measured heat rate. The others stand in for a limit that is
+ * not set, and are too high to be reached. */
 static const double LEAST_MARGIN = 1.05, NO_LIMIT_K = 2000, NO_LIMIT_W_CM2 = 1000;
-/* The temperature is forecast for this much more heating, so that the panel also stands a sudden
- * step in density that nobody declared. Our choice: it adds about 1% to `odyssey-steered`'s days.
- */
+/* The temperature is forecast with this factor on the heating, so that the panel also survives an
+ * undeclared step in density. Our choice: it adds about 1% to `odyssey-steered`'s days. */
 static const double UNDECLARED_STEP = 1.3;
-static const double SHARE_SIGMAS = 2, MOST_PANEL_SHARE = 0.96; /* for `most_panel_share` */
+/* The panels' share of the drag may be SHARE_SIGMAS above its nominal value, up to this cap. */
+static const double SHARE_SIGMAS = 2, MOST_PANEL_SHARE = 0.96;
 static const double HOLD_SHARE = AB_HOLD_PERCENT / 100.0;
 
-/* The last pass is given LAST_SHARE of a full pass's drop, so that it can correct either way. */
+/* This fraction of a full pass's drop is left for the last pass, which can then make up for either
+ * too much or too little drag. */
 static const double LAST_SHARE = 0.72;
 /* The drag can be steered to a stop only if the drive turns this far in a pulse width. */
 static const double LEAST_TURN_DEG = 15;
@@ -94,8 +100,8 @@ static double stop_km(const ab_flight_state *state, const ab_prediction *predict
 }
 
 /* Plans to stop at the target, or short of it by a last pass's drop. The starting angle is lowered
- * to the one that gives that drag, by inverting ab_drag_share with s^3 taken as s. `factor`
- * corrects the closed form's drag. */
+ * to the one that gives that drag: plate = 0.8 s + 0.2 s^3, as in ab_drag_share, is solved for the
+ * sine s by one iteration from s = plate. `factor` is the surrogate's correction to the drag. */
 static void plan_stop(const ab_flight_config *config, const ab_flight_state *state,
                       ab_prediction *prediction, double factor, double last_share) {
     ab_steering_plan *plan = &prediction->steering;
@@ -121,7 +127,7 @@ static void plan_stop(const ab_flight_config *config, const ab_flight_state *sta
                 &prediction->pass);
 }
 
-/* Fills `prediction->steering`, and reduces the predicted drag, which was face-on, to suit. */
+/* Fills `prediction->steering`, and scales the predicted face-on drag by the drag share. */
 void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *state,
                       ab_prediction *prediction) {
     ab_steering_plan *plan = &prediction->steering;
@@ -140,7 +146,7 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
                            ? steered_share(config, prediction, limit_w_cm2)
                            : share_at(config, plan->start_deg);
     if (pass->status != AB_STATUS_OK || pass->peak_heat_rate_w_cm2 > config->limits.heat_rate_w_cm2)
-        plan->drag_share = 1; /* it will not be flown, and its next orbit may be without drag */
+        plan->drag_share = 1; /* not fit to fly, and its next orbit may have no drag to scale */
     plan->least_share = stops ? share_at(config, 0) : plan->drag_share;
     ab_add_drag(&config->planet, (plan->drag_share - 1) * plan->face_on_mps, pass);
     prediction->drop_km *= plan->drag_share;
@@ -148,9 +154,9 @@ void ab_plan_steering(const ab_flight_config *config, const ab_flight_state *sta
         plan_stop(config, state, prediction, 1, LAST_SHARE);
 }
 
-/* Revises the flown pass with the surrogate's drag and the policy's plan. Every limit has been
- * checked by now, and the starting angle stays within the safe one, so no network can affect them.
- */
+/* Revises the chosen burn's pass with the surrogate's drag and the policy's plan. Every limit has
+ * been checked by now, and the starting angle stays within the safe one, so no network can affect
+ * a limit. */
 static void revise(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision) {
     ab_prediction *flown = &state->flown;
     const ab_steering_plan *plan = &flown->steering;
@@ -198,6 +204,7 @@ void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_de
         .last_s = (float)(decision->drag_end_s - decision->periapsis_time_s),
         .width_s = (float)fmax(flown->pass.width_s, 1),
         .timing_sigma_s = (float)flown->timing_sigma_s,
+        /* A multiple of 1/16 degree is exact in single precision. */
         .start_deg = (float)(round(steering->start_deg * 16) / 16),
         .rate_deg_s = steers ? (float)config->steering.rate_deg_s : 0,
         .panel_share = (float)config->steering.panel_share,
@@ -207,7 +214,9 @@ void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_de
         .w_cm2_per_count = (float)(steers * w_cm2_per_mps2 * mps_per_count),
         .mps_per_count = (float)mps_per_count,
         .bias_counts = (float)(steers ? state->calibration.bias_mps2 / count_mps : 0),
+        /* Rounding to whole counts adds noise of 1 / sqrt(12), or about 0.3. */
         .noise_counts = (float)(steers ? ab_rss(hardware->noise_mps2 / count_mps, 0.3) : 0),
+        /* `spike` is ln(highest second / peak). With no thermocouple, add 1 sigma of heating. */
         .margin = (float)(LEAST_MARGIN * exp(state->estimator.spike.mean + !measured * sigma)),
         .step_margin = (float)fmax(step, UNDECLARED_STEP),
         .worst_w_cm2 = (float)fmax(steering->worst_w_cm2, 1e-6),
@@ -220,6 +229,7 @@ void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_de
         .radiance = (float)(2 * fmax(panel->emissivity, 1e-6) * AB_STEFAN_BOLTZMANN_W_M2_K4 /
                             panel->heat_capacity_j_m2_k),
         .rest_k = (float)ab_resting_k(config, state),
+        /* With a thermocouple the model is only a backup, so it is set 2 sigma low, not high. */
         .rise_factor = (float)exp((measured ? -2 : HEATING_SIGMAS) * sigma),
         .thermocouple_k = (float)hardware->thermocouple_k,
         .face_on_mps = (float)(steers * steering->face_on_mps),

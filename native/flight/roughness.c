@@ -4,12 +4,14 @@
  * probability is kept for each sigma on a grid, and the next pass is a mixture of those normals.
  *
  * Student's t is itself a mixture of normals over sigma, so declared long tails only spread the
- * weights. Declared steps add a copy of the mixture, shifted by ln(step factor). */
+ * weights. Declared steps add a copy of the mixture, shifted by ln(step factor).
+ *
+ * A constant with no source is our own choice. */
 #include "flight/navigation.h"
 
 enum { COUNT = AB_ROUGHNESSES, NEWTON_STEPS = 3 };
 
-static const double LEAST_SIGMA = 1e-4, MOST_SIGMA = 1.5;
+static const double LEAST_SIGMA = 1e-4, MOST_SIGMA = 1.5; /* bounds on the grid of sigmas */
 static const double PRIOR_SPREAD = 0.38; /* prior standard deviation of ln(sigma) */
 
 /* Besides its random walk, sigma may double or halve, as MAVEN's does between day and night. */
@@ -23,9 +25,9 @@ static void normalise(ab_roughness *grid) {
         grid->weight[k] *= 1 / sum;
 }
 
-/* Sets `kernel[COUNT + j]` = P(one pass's sigma is j grid points above the lasting sigma). For
- * Student's t with n degrees, sigma^2 is scaled by (n - 2) / u, where u is chi-squared, so this is
- * proportional to u^(n/2) exp(-u/2). */
+/* Sets `kernel[COUNT + j]` = P(one pass's sigma is j grid points above the underlying sigma). For
+ * Student's t with n degrees of freedom, sigma^2 is scaled by (n - 2) / u, where u is chi-squared,
+ * so this is proportional to u^(n/2) exp(-u/2). */
 static void find_kernel(int32_t degrees, double log_step, double kernel[2 * COUNT]) {
     double sum = 0;
     for (int at = 0; at < 2 * COUNT; at++) {
@@ -51,6 +53,7 @@ AB_OUTLINED void spread_by_kernel(int32_t degrees, ab_roughness *grid) {
             grid->coming[shifted(k, at)] += (float)(kernel[at] * grid->weight[k]);
 }
 
+/* Sets `coming`, the weights for the next pass's own sigma. Long tails make them wider. */
 static void find_coming(const ab_estimator_config *config, ab_roughness *grid) {
     const bool normal = config->student_degrees == 0;
     for (int k = 0; k < COUNT; k++)
@@ -83,6 +86,7 @@ static void spread(ab_roughness *grid, int cells, double chance) {
     }
 }
 
+/* The time update, once a pass: ln(sigma) takes a step of its random walk, and may jump. */
 void ab_variability_advance(const ab_estimator_config *config, ab_roughness *grid) {
     const double cells = config->roughness_walk / grid->log_step;
     spread(grid, 1, ab_min(cells * cells / 2, 0.5));
@@ -153,7 +157,7 @@ AB_VARIANTS(find_tail_on, find_tail,
             (const ab_roughness *restrict grid, double variance, double excess, tail *restrict sum),
             (grid, variance, excess, sum))
 
-/* Returns the upper tail at any `excess`, with no steps. */
+/* Returns the upper tail at an `excess` of either sign, leaving out steps in density. */
 static tail tail_of(const ab_flight_config *config, const ab_roughness *grid, double variance,
                     double excess) {
     tail sum;

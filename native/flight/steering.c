@@ -2,20 +2,25 @@
  *
  * Each second it asks: if the drive began to feather now, at its full rate, while the heating rose
  * as fast as it credibly could, would the panel stay within its limits? If not, it feathers. If it
- * would with room to spare, it turns toward face-on, unless that would give too much drag. */
+ * would with room to spare, it turns toward face-on, unless that would give too much drag.
+ *
+ * A "width" is the standard deviation in time of the drag pulse. A constant with no source is our
+ * own choice. */
 #include "flight/steering.h"
 
 #include "orbit/elementary.h"
 
 #include <stdbool.h>
 
+/* The points in a forecast; the consecutive samples that show a frozen count, and a stuck drive;
+ * and the size from which a 16-bit count is taken as saturated. */
 enum { FORECAST_STEPS = 8, FROZEN_STEPS = 30, LAGGING_STEPS = 5, SATURATED = INT16_MAX - 1 };
 
 static const float FACE_ON_DEG = 90;
 static const float HEAT_GAIN = 0.4f;  /* of the exponential filter on the heat rate, per sample */
 static const float NOISE_SIGMAS = 2;  /* of a count's noise, added to the filtered heat rate */
 static const float BIAS_SECONDS = 10; /* the weight of the plan's bias, in samples */
-static const float VACUUM_WIDTHS = 4.5f; /* this far from periapsis, the counts are all bias */
+static const float VACUUM_WIDTHS = 4.5f; /* this long before periapsis, a count is all bias */
 
 /* The forecast allows for a pulse that is NARROW x the predicted width and TIMING_SIGMAS late. It
  * takes the peak as at most FARTHEST_WIDTHS away, since noise hides the heating further out. */
@@ -25,17 +30,18 @@ static const float ANGLE_ERROR_DEG = 2; /* added to the drive's angle, for the a
 
 /* To turn toward face-on, the forecast must be this far under the limits, so as not to chatter. */
 static const float SPARE_K = 8, SPARE_SHARE = 0.05f;
-static const float OPENING_WIDTHS = 1.5f; /* later than this, too little drag is left to turn for */
-static const float SPARE_DRAG = 0.04f;    /* the same, in drag / face-on drag */
+static const float OPENING_WIDTHS = 1.5f; /* this long after periapsis, little drag is left */
+static const float SPARE_DRAG = 0.04f;    /* dead band on the drag share, when steering to a stop */
 
-/* The drag so far counts as much as the predicted drag once this fraction of the pulse is past. */
+/* The pass's whole drag is estimated from the prediction and from the drag measured so far. The two
+ * have equal weight once this fraction of the pulse is past. */
 static const float PRIOR_SHARE = 0.02f;
 
-/* The accelerometer is doubted if the measured temperature rise is over
+/* The accelerometer is taken as failed if the measured temperature rise is over
  * SUSPECT_FACTOR x the modelled rise + SUSPECT_K + SUSPECT_SIGMAS x the thermocouple's error. */
 static const float SUSPECT_FACTOR = 2, SUSPECT_K = 10, SUSPECT_SIGMAS = 5;
 /* A repeated count shows a fault after FROZEN_STEPS, or after FROZEN_HOT_STEPS if the sensor is
- * noisy and the drag is over HOT_COUNTS, since the panel could not wait. */
+ * noisy and the face-on drag is over HOT_COUNTS, when the panel could overheat in less time. */
 static const float HOT_COUNTS = 30;
 static const int32_t FROZEN_HOT_STEPS = 8;
 static const float LAG_S = 3, LAG_DEG = 1; /* the drive may lag by LAG_S of travel + LAG_DEG */
@@ -45,7 +51,7 @@ static float larger(float a, float b) { return a > b ? a : b; }
 static float limited(float x, float low, float high) { return smaller(larger(x, low), high); }
 static float squared(float x) { return x * x; }
 
-/* (1 + x / 256)^256, which is within 2% of e^x for |x| < 3, and is never subnormal. */
+/* Returns (1 + x / 256)^256, which is up to 2% under e^x for |x| < 3, and never subnormal. */
 static float exponential(float x) {
     float power = 1 + limited(x, -20, 20) / 256;
     for (int doubling = 0; doubling < 8; doubling++)
@@ -67,7 +73,8 @@ float ab_drag_share(float panel_share, float angle_deg) {
            panel_share * (face_on * (0.8f + 0.2f * face_on * face_on) - s * (0.8f + 0.2f * s * s));
 }
 
-/* Returns the fraction of a Gaussian pulse that is past at `time_s`, by the logistic fit. */
+/* Returns the fraction of a Gaussian pulse that is past at `time_s`, by a logistic approximation to
+ * the normal distribution function. */
 static float share_past(const ab_pass_plan *plan, float time_s) {
     const float z = limited(time_s / plan->width_s, -4, 4);
     return 1 / (1 + exponential(-z * (1.5976f + 0.0706f * z * z))); /* Page 1977 */
@@ -96,8 +103,8 @@ static bool is_valid(const ab_pass_plan *plan, const ab_panel_sample *sample) {
            (!has_thermocouple || within(sample->panel_k, 10, 4000));
 }
 
-/* Starts again after a gap or a reset. The panel is taken as hot unless it is measured, and the
- * drag so far as planned. */
+/* Starts again after a gap or a reset. If the pulse may have begun, the thermal node is set to the
+ * highest allowed temperature. The drag so far is raised to what the plan expects by this time. */
 static void resume(const ab_pass_plan *plan, ab_steering_state *state, float time_s) {
     const float past = share_past(plan, time_s);
     state->model_k =
@@ -127,6 +134,7 @@ static void measure(const ab_pass_plan *plan, ab_steering_state *state,
                larger(repeated ? state->heat_rate_w_cm2 : 0, 1e-9f));
     const float absorbed = plan->k_per_j_cm2 * heat * share_margin(plan, sample->angle_deg) *
                            ab_exposure(sample->angle_deg);
+    /* The damping makes this the linearly implicit trapezoidal rule, as in orbit/panel.c. */
     const float damping = 4 * plan->radiance * state->model_k * squared(state->model_k);
     state->model_k +=
         (absorbed - cooling_k_s(plan, state->model_k)) * seconds / (1 + damping * seconds / 2);
@@ -137,8 +145,8 @@ static void measure(const ab_pass_plan *plan, ab_steering_state *state,
     state->lagging = lag_deg > LAG_S * plan->rate_deg_s + LAG_DEG ? state->lagging + 1 : 0;
 }
 
-/* Whether the accelerometer looks dead or stuck. A quiet one may give a constant count in vacuum.
- */
+/* Whether the accelerometer looks dead or stuck. One with under half a count of noise may give a
+ * constant count in vacuum, so its count must vary only while a strong pulse is rising. */
 static bool disagrees(const ab_pass_plan *plan, const ab_steering_state *state,
                       const ab_panel_sample *sample, float time_s) {
     const bool noisy = plan->noise_counts > 0.5f;
@@ -153,7 +161,8 @@ static bool disagrees(const ab_pass_plan *plan, const ab_steering_state *state,
             sample->panel_k - plan->rest_k > larger(suspect_k, SUSPECT_K));
 }
 
-/* Takes in a sample from inside the drag window, and returns whether it can be steered by. */
+/* Checks a sample from inside the drag window, updates the state with it, and returns the step's
+ * status. `seconds` is the time since the last valid sample. */
 static ab_step take(const ab_pass_plan *plan, ab_steering_state *state,
                     const ab_panel_sample *sample, float time_s, float seconds) {
     state->repeats = within(seconds, -0.5f, 0.5f) ? state->repeats + 1 : 0;
@@ -220,7 +229,7 @@ static float allowed_turn(const ab_pass_plan *plan, const ab_steering_state *sta
 }
 
 /* Returns the turn toward the drag share that ends the pass at `stop_mps`: the drag still wanted
- * over the face-on drag still to come. Without a stop, the wish is for face-on. */
+ * over the face-on drag still to come. Without a stop, it returns a turn toward face-on. */
 static float wanted_turn(const ab_pass_plan *plan, const ab_steering_state *state, float time_s) {
     if (time_s < -FARTHEST_WIDTHS * plan->width_s) /* the drag so far is mostly noise */
         return state->command_deg < plan->start_deg ? 1 : 0;
@@ -239,8 +248,9 @@ static float wanted_turn(const ab_pass_plan *plan, const ab_steering_state *stat
                                                     : 0;
 }
 
-/* The panel's temperature is the higher of the measured one and the modelled one. It feathers
- * by all that the drive can turn between samples that are `seconds` apart. */
+/* Returns the next command, from the more feathered of the wanted and the allowed turn. The panel's
+ * temperature is the higher of the measured and the modelled one. The command rises by one second
+ * of the drive's travel, but falls by the travel in all the `seconds` since the last sample. */
 static float steered_deg(const ab_pass_plan *plan, const ab_steering_state *state,
                          const ab_panel_sample *sample, float time_s, float seconds) {
     const float modelled_k = plan->rest_k + plan->rise_factor * (state->model_k - plan->rest_k);
@@ -255,6 +265,7 @@ static float steered_deg(const ab_pass_plan *plan, const ab_steering_state *stat
 void ab_steer(const ab_pass_plan *plan, ab_steering_state *state, const ab_panel_sample *sample,
               ab_panel_command *command) {
     const double since_s = sample->time_s - plan->periapsis_time_s;
+    /* Limit the time for single precision. A NaN becomes 1e6, which is after the drag window. */
     const float time_s = since_s > -1e6 ? (since_s < 1e6 ? (float)since_s : 1e6f)
                          : since_s < 0  ? -1e6f
                                         : 1e6f;

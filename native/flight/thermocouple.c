@@ -2,7 +2,7 @@
  *
  * An accelerometer measures density x C_D A / m, so heat rates inferred from it share the error of
  * the ballistic coefficient. The panel's temperature depends on density alone. A scalar Kalman
- * filter compares the two on each pass. */
+ * filter compares the two on each pass. A constant with no source is our own choice. */
 #include "flight/navigation.h"
 
 /* The 1 sigma error of a heat rate inferred from a temperature, by the one-node model under a
@@ -14,10 +14,11 @@ static const double WAVE_ALLOWANCE = 0.02;
 static const double MEMORY = 0.98;     /* factor on the past readings' weight at each new reading */
 static const double LEAST_RISES = 8;   /* a usable temperature rise, in sigmas of one reading */
 static const double GATE_SIGMAS = 4;   /* a reading this much cooler than predicted is ignored */
-static const double LEAST_POWER = 0.5; /* of the heat rate, in the temperature rise */
-static const double MOST_REST_ERROR_K =
-    100; /* a resting reading further off means a failed sensor */
+static const double LEAST_POWER = 0.5; /* the assumed p in: temperature rise ~ heat rate^p */
+/* A resting reading this far from the model's means that the thermocouple has failed. */
+static const double MOST_REST_ERROR_K = 100;
 
+/* Returns the variance of `log_ratio`: 1 / (1 / prior variance + the readings' information). */
 static double filter_variance(const ab_flight_config *config, const ab_flight_state *state) {
     const double prior = ab_square(config->estimator.heating_share);
     return prior / (1 + prior * state->heating.information);
@@ -72,6 +73,7 @@ void ab_read_thermocouple(const ab_flight_config *config, ab_flight_state *state
     const double gate = GATE_SIGMAS * sqrt(variance + noise);
     if (!(innovation > -gate))
         return;
+    /* A reading that is too hot is clipped to the gate, since ignoring it would be unsafe. */
     estimate->log_ratio += variance / (variance + noise) * fmin(innovation, gate);
     estimate->information = MEMORY * estimate->information + 1 / noise;
 }

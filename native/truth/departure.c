@@ -1,3 +1,4 @@
+/* The linear correction to a sampled pass, for lift and for drag that differs from the plan. */
 #include "truth/departure.h"
 
 #include "flight/common.h"
@@ -6,6 +7,7 @@ static double periapsis_speed_km_s(const ab_planet *planet, const ab_orbit *orbi
     return sqrt(planet->mu_km3_s2 * (1 + ab_eccentricity(orbit)) / orbit->periapsis_radius_km);
 }
 
+/* Returns the state before a pass. `stretch` is the factor on this pass's scale height. */
 ab_departure ab_no_departure(const ab_planet *planet, const ab_orbit *orbit, double stretch) {
     const double r = orbit->periapsis_radius_km, v = periapsis_speed_km_s(planet, orbit);
     return (ab_departure){.speed_km_s = v,
@@ -27,7 +29,9 @@ ab_flow_change ab_changed_flow(const ab_departure *d) {
  *
  *     dr'' = 2 n dh / r - (n^2 + 2 g / r) dr + lift - extra drag x g t / v
  *
- * The last term is the drag's radial part, since the path climbs at the angle g t / v. */
+ * The last term is the drag's radial part, since the path climbs at the angle g t / v. Here h is
+ * the angular momentum, and t the time from the centroid. Each call is one step of 1 s, so a
+ * delta-v in m/s is also an acceleration in m/s^2. */
 void ab_depart(ab_departure *d, double time_s, double planned_mps, double drag_mps,
                double lift_mps) {
     const double more_mps = drag_mps - planned_mps, turn_rad_s = d->climb_km_s2 / d->speed_km_s;
@@ -48,7 +52,8 @@ void ab_depart(ab_departure *d, double time_s, double planned_mps, double drag_m
  *     apsides            -(2 f D + (1 + e) L) / (e v)
  *     mean anomaly       sqrt(1 - e^2) (2 f D (1 + e^2 / (1 + e)) + (1 - e) L) / (e v)
  *
- * Drag that comes t later also shortens the period for t less, which adds 3 a v D t / mu. */
+ * D and L are impulses. If D comes t later, the spacecraft keeps its longer period for that much
+ * more time, which delays the next apoapsis by 3 a v D t / mu. */
 void ab_add_departure(const ab_planet *planet, const ab_departure *d, ab_pass *pass) {
     ab_orbit *next = &pass->next;
     const double e = ab_eccentricity(next), v = periapsis_speed_km_s(planet, next);

@@ -1,7 +1,10 @@
+/* Gives the height, pressure and heat rate along a path that another simulator has flown. */
 #include "truth/outside.h"
 
 #include "orbit/segment.h"
 
+/* The airspeed is |v - spin x r| - tailwind, since the atmosphere turns with the planet. At a
+ * density of 1 kg/m3, the pressure in Pa is (1000 x the airspeed in km/s)^2 / 2. */
 void ab_find_flows(const ab_planet *planet, double tailwind_km_s, int32_t count,
                    const double *motion, ab_flow *flows) {
     for (int32_t i = 0; i < count; i++, motion += 6) {

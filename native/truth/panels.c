@@ -6,9 +6,9 @@
 #include "truth/parts.h"
 
 static const double FACE_ON_DEG = 90;
-static const double LEAST_PLANNED_SHARE = 0.01;
+static const double LEAST_PLANNED_SHARE = 0.01; /* our floor on a share that is used as a divisor */
 /* With more unplanned drag than this, the orbit is propagated again. ab_add_drag leaves out J2's
- * effect on the osculating periapsis, which is up to 30 m for each m/s. */
+ * effect on the osculating periapsis, which is up to 30 m for each m/s. Our choice. */
 static const double MOST_ADDED_MPS = 0.5;
 
 static void turn_to(ab_case *truth, double angle_deg) {
@@ -38,12 +38,13 @@ double ab_planned_drag_share(const ab_world *world, const ab_decision *decision)
                                 : 1;
 }
 
+/* Returns the panels' true share of the face-on drag, with the error drawn for this case. */
 double ab_case_panel_share(const ab_world *world, const ab_case *truth) {
     const double error = ab_normal(truth->key, 0, AB_CHANNEL_PANEL_SHARE, world->drive.share_sigma);
     return ab_clamp(world->drive.panel_share * (1 + error), 0, 1);
 }
 
-/* Sets the loads for the drive's angle, from which the angle to the flow differs by an error. */
+/* Sets the loads at the true angle to the flow, which is the drive's angle + the attitude error. */
 static void find_loads(ab_steered_pass *steered, double drive_deg) {
     steered->loads_deg = drive_deg;
     steered->loads = ab_turned_loads(&steered->face_on, steered->speed_ratio, steered->panel_share,
@@ -143,6 +144,8 @@ static void move_drive(const ab_true_drive *drive, ab_case *truth, ab_steered_pa
         find_loads(steered, mean_deg);
 }
 
+/* Flies one second of the drag window, and sets the step's next sample. Returns 0, and does
+ * nothing, if no steered second is left. */
 int32_t ab_world_tick(const ab_world *world, ab_case *truth, ab_flyby *flyby, double command_deg) {
     ab_steered_pass *steered = &flyby->steered;
     if (!flyby->flying || !ab_is_steered(world) || steered->second >= steered->seconds)
@@ -207,7 +210,7 @@ static double smoothed_peak(const float *values, int32_t count) {
     return peak / AB_SMOOTHING_S;
 }
 
-/* Flies any seconds that were not ticked at the last angle, and corrects the pass for steering. */
+/* Flies the rest of the pass at the drive's last angle, and corrects the pass for steering. */
 void ab_end_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     ab_steered_pass *steered = &flyby->steered;
     ab_record *record = &flyby->record;
@@ -222,8 +225,9 @@ void ab_end_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     pass->peak_heat_rate_w_cm2 *= steered->at_centroid.heating;
     pass->peak_dynamic_pressure_pa *= steered->at_centroid.drag;
     pass->heat_load_j_cm2 += steered->more_j_cm2;
-    /* A running mean flattens the pulse, which the face-on peak does not. So that a panel which is
-     * held still has its exact share of that peak, the least share is a lower bound. */
+    /* The running mean lowers the top of the pulse, but the face-on peak is not lowered in that
+     * way. The lower bound, least heating share x face-on peak, is exact for a panel that is held
+     * still. */
     record->peak_panel_heat_rate_w_cm2 =
         ab_max(smoothed_peak(flyby->samples.heat_rate_w_cm2, flyby->samples.count),
                steered->least_heating * pass->peak_heat_rate_w_cm2);

@@ -1,7 +1,8 @@
 /* The true heating of the panel, the loads that follow from it, and the thermocouple's readings. */
 #include "truth/parts.h"
 
-/* The thermal node's steps. Those of a steered panel are shorter, if the pass has room for them. */
+/* The thermal node's time steps, which are our choice. A steered panel's heating changes faster, so
+ * it gets the shorter step, unless the pass would then need more than AB_HEATING_STEPS. */
 enum { PANEL_STEP_S = 8, STEERED_STEP_S = 4 };
 
 double ab_true_rest_k(const ab_world *world, double time_s) {
@@ -31,7 +32,8 @@ void ab_find_heating(const ab_world *world, const ab_pass *pass, const ab_sample
     }
 }
 
-/* Returns the largest value / limit of a tier. `heating` is the panel's, as it was turned. */
+/* Returns the largest ratio of a load to its limit in `tier`, so a result over 1 breaks a limit.
+ * `heating` is the panel's, at the angles that were flown. */
 double ab_worst_load(const ab_world *world, const ab_tier *tier, const ab_pass *pass,
                      const ab_heating *heating) {
     double load = 0;
