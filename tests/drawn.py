@@ -58,6 +58,9 @@ def drawn_scenario(seed, number, steered=False):
     scenario, passes = _with_orbits(draw, load_scenario("odyssey", settings))
     phase = draw.choices(["any", "start", "together", "exit"], [5, 1, 2, 2])[0]
     events = {"faults": _faults(draw, phase, passes), "commands": _commands(draw, scenario, passes)}
+    for fault in events["faults"] if steered else ():
+        if fault["name"] == "lossy-link":  # each of its steps is a Python call, so it is kept short
+            fault["passes"] = 3
     if steered and draw.random() < 0.2:
         events["faults"].append({"name": "stuck-panel"})
     climate = _climate(Draw(f"{seed} {number} climate"), name)  # a stream of its own

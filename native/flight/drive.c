@@ -17,11 +17,13 @@ void ab_check_drive(const ab_flight_config *config, ab_flight_state *state,
                     const ab_sensors *sensors) {
     if (config->steering.panel_share == 0)
         return;
-    const bool readable = ab_within(sensors->panel_angle_deg, 0, FACE_ON_DEG);
+    const bool readable =
+        ab_within(sensors->panel_angle_deg, -AB_OVERTRAVEL_DEG, FACE_ON_DEG + AB_OVERTRAVEL_DEG);
     const bool turned =
         ab_within(sensors->drive_check_deg, AB_DRIVE_CHECK_DEG / 2.0, 2 * AB_DRIVE_CHECK_DEG);
     state->drive =
-        (ab_drive){readable ? sensors->panel_angle_deg : FACE_ON_DEG, !(readable && turned)};
+        (ab_drive){readable ? ab_clamp(sensors->panel_angle_deg, 0, FACE_ON_DEG) : FACE_ON_DEG,
+                   !(readable && turned)};
     if (state->drive.stuck)
         ab_raise_event(state, AB_EVENT_PANEL_STUCK);
 }
@@ -133,7 +135,7 @@ bool ab_read_angles(const ab_flight_config *config, ab_flight_state *state,
 double ab_panel_limit_c(const ab_limits *limits) {
     const double survival = limits->panel_temperature_c,
                  allowable = limits->allowable.panel_temperature_c;
-    return allowable != 0 ? allowable : survival;
+    return fmin(allowable != 0 ? allowable : survival, survival != 0 ? survival : allowable);
 }
 
 /* Whether the panels can be turned while the drag is measured. */

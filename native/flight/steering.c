@@ -99,7 +99,7 @@ static bool is_valid(const ab_pass_plan *plan, const ab_panel_sample *sample) {
         AB_VALID_COUNT | AB_VALID_ANGLE | (has_thermocouple ? AB_VALID_TEMPERATURE : 0);
     return (sample->valid & needed) == needed && sample->count > -SATURATED &&
            sample->count < SATURATED &&
-           within(sample->angle_deg, -LAG_DEG, FACE_ON_DEG + LAG_DEG) &&
+           within(sample->angle_deg, -AB_OVERTRAVEL_DEG, FACE_ON_DEG + AB_OVERTRAVEL_DEG) &&
            (!has_thermocouple || within(sample->panel_k, 10, 4000));
 }
 

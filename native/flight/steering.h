@@ -10,6 +10,7 @@
 #define AB_ANGLE_STEP_S 8    /* interval of the panel's angle in the record of a pass */
 #define AB_RECORD_ANGLES 513 /* the most angles in one record */
 #define AB_DRIVE_CHECK_DEG 2 /* how far the drive is turned, and turned back, before a decision */
+#define AB_OVERTRAVEL_DEG 1  /* how far past 0 or 90 degrees a good reading of the angle may be */
 #define AB_SETTLING_STEPS 5  /* good samples needed after a doubtful one, or after a reset */
 #define AB_LONGEST_GAP_S 3   /* the longest interval between samples that is bridged */
 

@@ -42,6 +42,8 @@ LIFETIME = ["limits.lifetime_h=24", "limits.lifetime_altitude_km=2000"]
 LIFETIME += ["start.apoapsis_radius_km=5800", "target.apoapsis_radius_km=5500"]
 LATITUDES = ["atmosphere={latitude_deg=[0, 89], latitude_factor=[1, 0.9]}"]
 HOT = ["limits.panel_temperature_c=60"]
+STEERED = ["accelerometer.count_mm_s=0.33", "steering.panel_area_m2=7"]
+STEERED += ["limits.panel_temperature_c=0.5"]
 NIGHT = ["atmosphere={night_factor=0.5, night_altitude_km=100, night_base_km=80}"]
 CONTEXTS = {
     "steady": ["reference"],
@@ -56,6 +58,11 @@ CONTEXTS = {
 # By default a key is changed by 10%. Where that is invalid or has no effect, this table gives the
 # new value, followed by any settings that are needed for the key to matter.
 CHANGES = {
+    "steering.panel_area_m2": [6.0, *STEERED],
+    "steering.rate_deg_s": [0.3, *STEERED],
+    "steering.delay_s": [2, *STEERED],
+    **{f"steering.{key}": [0.2, *STEERED] for key in ("case_sigma_deg", "pass_sigma_deg")},
+    "steering.share_sigma": [0.2, *STEERED],
     "flight.safe_altitude_km": [400.0],  # above the safe orbit
     "limits.safe_days": [365, "start.apoapsis_radius_km=30000"],
     "errors.gauge_share": [0.1, "vehicle.propellant_kg=5"],

@@ -154,7 +154,7 @@ def test_the_shipped_policy_makes_fewer_burns_where_they_cost_more():
 
 
 def test_the_shipped_policy_keeps_mros_local_time_in_few_burns():
-    scores = flown("mro", 4)
+    scores = flown("mro", 16)
     assert (scores["outcome"] == lib.AB_OUTCOME_REACHED).all()
     assert scores["burns"].mean() <= 45
 

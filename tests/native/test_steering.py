@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flightsw.binding import ffi, lib
-from tests.native.flight import events_of
+from tests.native.flight import Flight, events_of
 from tests.native.steered import SteeredFlight
 from tests.native.turned import EXACT_DRIVE
 
@@ -313,3 +313,11 @@ def test_the_panel_holds_its_limit_at_any_density_that_the_body_stands(
     assert (flight.outcome, flight.mode) == ("flying", "main")
     for share in 0.2, 0.4, 0.6, 0.8, 0.99:
         assert getattr(flight.trial(share * body_w_cm2).record, f"peak_{key}") < most
+
+
+@pytest.mark.parametrize(("angle_deg", "stuck"), [(-0.01, False), (90.01, False), (92, True)])
+def test_a_reading_just_past_an_end_stop_is_not_a_stuck_drive(angle_deg, stuck):
+    flight = Flight("odyssey-steered")
+    flight.truth.sensors.panel_angle_deg = angle_deg
+    flight.decide()
+    assert ("panel_stuck" in flight.events) == stuck
