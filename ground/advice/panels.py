@@ -16,7 +16,7 @@ from ground.physics.trajectory import Floats
 from ground.scenario import Scenario
 from ground.tables import Column, Table
 
-FACE_ON_DEG = 90
+FACE_ON_DEG: int = lib.AB_FACE_ON_DEG
 FACE_ON_SHARE = 0.995  # with a drag share this high, the panels' mean heating is 99% of face-on
 SHARE_SLACK = 0.8  # a given share may be this × the model's least, since a team's model may differ
 LEAST_DRAG_MPS = 0.02  # AB_LEAST_DRAG_MPS: less drag than this does not count as a measurement

@@ -6,7 +6,7 @@
 
 enum { PEAK_BLOCKS = 5 }; /* of AB_ANGLE_STEP_S each: about AB_SMOOTHING_S together */
 
-static const double FACE_ON_DEG = 90, DEG_PER_COUNT = 0.01;
+static const double DEG_PER_COUNT = 0.01;
 static const double STEADY_EXPOSURE = 0.9; /* least / mean exposure, for an angle that was steady */
 static const double CORE_WIDTHS = 2;       /* angles are averaged within this of the centroid */
 
@@ -18,12 +18,12 @@ void ab_check_drive(const ab_flight_config *config, ab_flight_state *state,
     if (config->steering.panel_share == 0)
         return;
     const bool readable =
-        ab_within(sensors->panel_angle_deg, -AB_OVERTRAVEL_DEG, FACE_ON_DEG + AB_OVERTRAVEL_DEG);
+        ab_within(sensors->panel_angle_deg, -AB_OVERTRAVEL_DEG, AB_FACE_ON_DEG + AB_OVERTRAVEL_DEG);
     const bool turned =
         ab_within(sensors->drive_check_deg, AB_DRIVE_CHECK_DEG / 2.0, 2 * AB_DRIVE_CHECK_DEG);
-    state->drive =
-        (ab_drive){readable ? ab_clamp(sensors->panel_angle_deg, 0, FACE_ON_DEG) : FACE_ON_DEG,
-                   !(readable && turned)};
+    state->drive = (ab_drive){readable ? ab_clamp(sensors->panel_angle_deg, 0, AB_FACE_ON_DEG)
+                                       : AB_FACE_ON_DEG,
+                              !(readable && turned)};
     if (state->drive.stuck)
         ab_raise_event(state, AB_EVENT_PANEL_STUCK);
 }
@@ -130,8 +130,8 @@ bool ab_read_angles(const ab_flight_config *config, ab_flight_state *state,
     return true;
 }
 
-/* Returns the panel's allowable temperature in degrees C, or else its survival limit, or 0 for
- * none. A scenario's allowable is never above its survival limit. */
+/* Returns the lower of the panel's allowable temperature and its survival limit, in degrees C. A
+ * limit of 0 is not set, and the result is 0 if neither is. */
 double ab_panel_limit_c(const ab_limits *limits) {
     const double survival = limits->panel_temperature_c,
                  allowable = limits->allowable.panel_temperature_c;

@@ -5,7 +5,6 @@
 
 enum { BELL_POINTS = 8 }; /* for a mean over a Gaussian pulse, from its peak to 3 widths away */
 
-static const double FACE_ON_DEG = 90;
 /* The panels must survive a pass whose heat rate is this factor x the body's survival limit. */
 static const double BODY_MARGIN = 1.1;
 /* The time that the drive has for feathering = LEAD_WIDTHS x the pulse's width - LEAD_SIGMAS x the
@@ -65,7 +64,7 @@ static double start_deg(const ab_flight_config *config, const ab_flight_state *s
         fmax(LEAD_WIDTHS * prediction->pass.width_s - LEAD_SIGMAS * prediction->timing_sigma_s, 0);
     const double turn_deg = ab_steers_in_pass(config, state) * config->steering.rate_deg_s * lead_s;
     const double error_deg = sine < 1 ? HELD_SIGMAS * config->steering.angle_sigma_deg : 0;
-    return ab_clamp(angle_deg(sine) - error_deg + turn_deg, 0, FACE_ON_DEG);
+    return ab_clamp(angle_deg(sine) - error_deg + turn_deg, 0, AB_FACE_ON_DEG);
 }
 
 static double share_at(const ab_flight_config *config, double angle_deg) {
@@ -122,7 +121,7 @@ static void plan_stop(const ab_flight_config *config, const ab_flight_state *sta
     const double plate = 1 - (1 - share) / config->steering.panel_share;
     const double sine = plate / (0.8 + 0.2 * plate * plate);
     plan->start_deg =
-        fmin(plan->safe_start_deg, share < most_share ? angle_deg(sine) : FACE_ON_DEG);
+        fmin(plan->safe_start_deg, share < most_share ? angle_deg(sine) : AB_FACE_ON_DEG);
     ab_add_drag(&config->planet, share * face_on_mps - prediction->pass.drag_delta_v_mps,
                 &prediction->pass);
 }
@@ -177,7 +176,7 @@ static void revise(const ab_flight_config *config, ab_flight_state *state, ab_de
 
 /* Writes the step function's plan for the pass in `state->flown`, and reports it in `decision`. */
 void ab_write_plan(const ab_flight_config *config, ab_flight_state *state, ab_decision *decision) {
-    decision->panel_start_deg = FACE_ON_DEG;
+    decision->panel_start_deg = AB_FACE_ON_DEG;
     decision->predicted_drag_share = 1;
     if (config->steering.panel_share == 0)
         return;

@@ -16,7 +16,6 @@
  * and the size from which a 16-bit count is taken as saturated. */
 enum { FORECAST_STEPS = 8, FROZEN_STEPS = 30, LAGGING_STEPS = 5, SATURATED = INT16_MAX - 1 };
 
-static const float FACE_ON_DEG = 90;
 static const float HEAT_GAIN = 0.4f;  /* of the exponential filter on the heat rate, per sample */
 static const float NOISE_SIGMAS = 2;  /* of a count's noise, added to the filtered heat rate */
 static const float BIAS_SECONDS = 10; /* the weight of the plan's bias, in samples */
@@ -61,14 +60,14 @@ static float exponential(float x) {
 
 /* The sine's Taylor series to x^7, whose error is at most 2e-4. */
 float ab_exposure(float angle_deg) {
-    const float x = limited(angle_deg, 0.01f, FACE_ON_DEG) * (float)AB_RAD_PER_DEG, x2 = x * x;
+    const float x = limited(angle_deg, 0.01f, AB_FACE_ON_DEG) * (float)AB_RAD_PER_DEG, x2 = x * x;
     return x * (1 - x2 * (1.f / 6) + x2 * x2 * (1.f / 120 - x2 * (1.f / 5040)));
 }
 
 /* In free-molecular flow with accommodation 0.9, a flat plate's drag over its face-on drag is
  * 0.8 s + 0.2 s^3 to within 0.02, where s is the sine of its angle to the flow. */
 float ab_drag_share(float panel_share, float angle_deg) {
-    const float s = ab_exposure(angle_deg), face_on = ab_exposure(FACE_ON_DEG);
+    const float s = ab_exposure(angle_deg), face_on = ab_exposure(AB_FACE_ON_DEG);
     return 1 -
            panel_share * (face_on * (0.8f + 0.2f * face_on * face_on) - s * (0.8f + 0.2f * s * s));
 }
@@ -99,7 +98,7 @@ static bool is_valid(const ab_pass_plan *plan, const ab_panel_sample *sample) {
         AB_VALID_COUNT | AB_VALID_ANGLE | (has_thermocouple ? AB_VALID_TEMPERATURE : 0);
     return (sample->valid & needed) == needed && sample->count > -SATURATED &&
            sample->count < SATURATED &&
-           within(sample->angle_deg, -AB_OVERTRAVEL_DEG, FACE_ON_DEG + AB_OVERTRAVEL_DEG) &&
+           within(sample->angle_deg, -AB_OVERTRAVEL_DEG, AB_FACE_ON_DEG + AB_OVERTRAVEL_DEG) &&
            (!has_thermocouple || within(sample->panel_k, 10, 4000));
 }
 
@@ -259,7 +258,7 @@ static float steered_deg(const ab_pass_plan *plan, const ab_steering_state *stat
     const float turn = smaller(wanted_turn(plan, state, time_s),
                                allowed_turn(plan, state, state->command_deg, kelvin, time_s));
     const float turn_s = turn < 0 ? -larger(seconds, 1) : turn;
-    return limited(state->command_deg + turn_s * plan->rate_deg_s, 0, FACE_ON_DEG);
+    return limited(state->command_deg + turn_s * plan->rate_deg_s, 0, AB_FACE_ON_DEG);
 }
 
 void ab_steer(const ab_pass_plan *plan, ab_steering_state *state, const ab_panel_sample *sample,
@@ -289,7 +288,8 @@ void ab_steer(const ab_pass_plan *plan, ab_steering_state *state, const ab_panel
         state->command_deg = steered_deg(plan, state, sample, time_s, seconds);
     else if (status >= AB_STEP_OUTSIDE) {
         state->settling = status == AB_STEP_SETTLING ? state->settling - 1 : AB_SETTLING_STEPS;
-        const bool follows = status != AB_STEP_STUCK && within(sample->angle_deg, 0, FACE_ON_DEG);
+        const bool follows =
+            status != AB_STEP_STUCK && within(sample->angle_deg, 0, AB_FACE_ON_DEG);
         state->command_deg = follows ? sample->angle_deg : 0; /* to resume from where it is */
     }
     const bool feathers = status >= AB_STEP_OUTSIDE || state->settling > 0;

@@ -7,6 +7,7 @@
 
 #include <stdint.h>
 
+#define AB_FACE_ON_DEG 90
 #define AB_ANGLE_STEP_S 8    /* interval of the panel's angle in the record of a pass */
 #define AB_RECORD_ANGLES 513 /* the most angles in one record */
 #define AB_DRIVE_CHECK_DEG 2 /* how far the drive is turned, and turned back, before a decision */

@@ -5,7 +5,6 @@
  * corrected for the difference. */
 #include "truth/parts.h"
 
-static const double FACE_ON_DEG = 90;
 static const double LEAST_PLANNED_SHARE = 0.01; /* our floor on a share that is used as a divisor */
 /* With more unplanned drag than this, the orbit is propagated again. ab_add_drag leaves out J2's
  * effect on the osculating periapsis, which is up to 30 m for each m/s. Our choice. */
@@ -97,7 +96,7 @@ void ab_begin_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
     const ab_departure departure =
         ab_no_departure(&planet, &truth->orbit, flyby->density.structure.stretch);
     ab_steered_pass *steered = &flyby->steered;
-    turn_to(truth, ab_clamp(decision->panel_start_deg, 0, FACE_ON_DEG));
+    turn_to(truth, ab_clamp(decision->panel_start_deg, 0, AB_FACE_ON_DEG));
     *steered = (ab_steered_pass){
         .seconds = (int32_t)ab_clamp(decision->drag_end_s - start_s, 0, AB_RECORD_SAMPLES),
         .late_s = flyby->samples.start_s - start_s,
@@ -117,7 +116,7 @@ void ab_begin_steering(const ab_world *world, ab_case *truth, ab_flyby *flyby) {
         .accelerometer = ab_readout_of(world, truth, &flyby->record, pass),
         .sample = {.time_s = start_s + truth->clock_offset_s}};
     steered->panel_k = steered->rest_k;
-    steered->face_on = ab_plate_at(steered->speed_ratio, FACE_ON_DEG);
+    steered->face_on = ab_plate_at(steered->speed_ratio, AB_FACE_ON_DEG);
     for (int delay = 0; delay < AB_MOST_DELAY_S + 1; delay++)
         steered->commands_deg[delay] = truth->panel_angle_deg;
     find_loads(steered, truth->panel_angle_deg);
@@ -133,7 +132,7 @@ static void move_drive(const ab_true_drive *drive, ab_case *truth, ab_steered_pa
     double *commands = steered->commands_deg;
     for (int32_t age = drive->delay_s; age > 0; age--)
         commands[age] = commands[age - 1];
-    commands[0] = ab_clamp(command_deg, 0, FACE_ON_DEG);
+    commands[0] = ab_clamp(command_deg, 0, AB_FACE_ON_DEG);
     const double now_deg = truth->panel_angle_deg;
     turn_to(truth, ab_clamp(commands[drive->delay_s], now_deg - drive->rate_deg_s,
                             now_deg + drive->rate_deg_s));
