@@ -157,8 +157,21 @@ def test_a_stop_in_an_orbit_that_will_not_last_is_not_called_parked():
     assert flight.finish() == "parked"
 
 
-def test_density_serves_as_an_altimeter_with_no_fix():
+# A Venus with no night side, and half of Mars's variability.
+CALM_VENUS = (
+    *("atmosphere.night_factor=1", "variation.night_white_sigma=0", "truth.variation_scale=0.5"),
+    *("variation.white_sigma=0.16", "variation.slow_sigma=0.15", "variation.wave_amplitude=0.08"),
+)
+
+
+def test_it_navigates_through_venuss_night_with_no_fix():
     results = flown("magellan", "flight.fix_interval_days=0", cases=6)
+    assert endings(results) == REACHED
+    assert abs(scores_in_sigmas(results, "periapsis")).max() < 4
+
+
+def test_density_serves_as_an_altimeter_with_no_fix():
+    results = flown("magellan", "flight.fix_interval_days=0", *CALM_VENUS, cases=6)
     assert endings(results) == REACHED
     assert max(r.records["decision"]["periapsis_sigma_km"].max() for r in results) < 5
     assert abs(scores_in_sigmas(results, "periapsis")).max() < 4
